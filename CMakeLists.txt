@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.20)
+project(gpulua VERSION 0.1.0 DESCRIPTION "CUDA kernels from Lua" LANGUAGES C)
+
+option(GPULUA_WERROR "Treat warnings as errors" OFF)
+set(GPULUA_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+                    $<$<BOOL:${GPULUA_WERROR}>:-Werror>)
+add_compile_definitions(_GNU_SOURCE)
+if(GPULUA_SANITIZE)
+  add_compile_options(-fsanitize=${GPULUA_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${GPULUA_SANITIZE})
+endif()
+
+include(cmake/Cuda.cmake)
+include(cmake/Embed.cmake)
+find_package(Threads REQUIRED)
+find_path(GPULUA_XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_path(GPULUA_UTHASH_INCLUDE_DIR uthash.h REQUIRED)
+
+# Everything below the Lua face.
+add_library(gpulua_core OBJECT)
+target_include_directories(gpulua_core PUBLIC src "${PROJECT_BINARY_DIR}/generated")
+target_include_directories(gpulua_core SYSTEM PUBLIC "${GPULUA_CUDA_INCLUDE_DIR}"
+                           "${GPULUA_XXHASH_INCLUDE_DIR}" "${GPULUA_UTHASH_INCLUDE_DIR}")
+target_link_libraries(gpulua_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
+foreach(layer base os types ptx backends core)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${layer}/*.c)
+  target_sources(gpulua_core PRIVATE ${sources})
+endforeach()
+include(src/compiler/sources.cmake)
+include(src/interpreter/sources.cmake)

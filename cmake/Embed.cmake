@@ -1,0 +1,34 @@
+# Turns files into a C table, so that the built products need nothing from the checkout.
+#
+#   gpulua_embed(<target> <table name> <folder>)
+#
+# defines `const EmbeddedFile <table name>[]` (base/embedded.h) from every file under the folder.
+
+if(CMAKE_SCRIPT_MODE_FILE)
+  file(GLOB_RECURSE names RELATIVE "${FOLDER}" "${FOLDER}/*")
+  set(arrays "")
+  set(rows "")
+  set(index 0)
+  foreach(name IN LISTS names)
+    file(READ "${FOLDER}/${name}" hex HEX)
+    string(REGEX REPLACE "(..)" "0x\\1," bytes "${hex}")
+    string(APPEND arrays "static const unsigned char file${index}[] = {${bytes}0};\n")
+    string(APPEND rows "{\"${name}\", (const char *)file${index}, sizeof file${index} - 1},\n")
+    math(EXPR index "${index} + 1")
+  endforeach()
+  file(WRITE "${OUTPUT}"
+       "#include \"base/embedded.h\"\n${arrays}const EmbeddedFile ${TABLE}[] = {\n${rows}{0}};\n")
+  return()
+endif()
+
+function(gpulua_embed target table folder)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS "${folder}/*")
+  set(output "${PROJECT_BINARY_DIR}/generated/${table}.c")
+  add_custom_command(
+    OUTPUT "${output}"
+    COMMAND "${CMAKE_COMMAND}" "-DFOLDER=${folder}" "-DTABLE=${table}" "-DOUTPUT=${output}" -P
+            "${CMAKE_CURRENT_FUNCTION_LIST_FILE}"
+    DEPENDS ${files} "${CMAKE_CURRENT_FUNCTION_LIST_FILE}"
+    VERBATIM)
+  target_sources(${target} PRIVATE "${output}")
+endfunction()

@@ -1,0 +1,37 @@
+/* The extent of a grid, a block or a cluster. */
+#ifndef GPULUA_BASE_DIM3_H
+#define GPULUA_BASE_DIM3_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+typedef struct {
+    uint32_t x, y, z;
+} Dim3;
+
+static inline bool dim3_equal(Dim3 a, Dim3 b)
+{
+    return a.x == b.x && a.y == b.y && a.z == b.z;
+}
+
+static inline bool dim3_is_empty(Dim3 d)
+{
+    return !d.x || !d.y || !d.z;
+}
+
+/* Saturates at UINT64_MAX. */
+static inline uint64_t dim3_total(Dim3 d)
+{
+    uint64_t total;
+    return __builtin_mul_overflow((uint64_t)d.x * d.y, d.z, &total) ? UINT64_MAX : total;
+}
+
+/* The smallest grid of such blocks that covers the extent. The block must not be empty. */
+static inline Dim3 dim3_cover(Dim3 extent, Dim3 block)
+{
+    return (Dim3){ extent.x / block.x + (extent.x % block.x != 0),
+                   extent.y / block.y + (extent.y % block.y != 0),
+                   extent.z / block.z + (extent.z % block.z != 0) };
+}
+
+#endif

@@ -1,0 +1,22 @@
+/* Files that the build puts inside the binary; see cmake/Embed.cmake. */
+#ifndef GPULUA_BASE_EMBEDDED_H
+#define GPULUA_BASE_EMBEDDED_H
+
+#include <stddef.h>
+#include <string.h>
+
+/* A table of these ends with a NULL name. */
+typedef struct {
+    const char *name;
+    const char *text; /* followed by a NUL */
+    size_t size;
+} EmbeddedFile;
+
+static inline const EmbeddedFile *embedded_find(const EmbeddedFile *table, const char *name)
+{
+    while (table->name && strcmp(table->name, name) != 0)
+        table++;
+    return table->name ? table : NULL;
+}
+
+#endif

@@ -1,0 +1,40 @@
+/* Failures travel as `false` plus a caller-owned Error. The message is inline, so a Lua error
+ * that unwinds past one leaks nothing. */
+#ifndef GPULUA_BASE_ERROR_H
+#define GPULUA_BASE_ERROR_H
+
+#include <stdbool.h>
+
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+
+typedef enum {
+    ERROR_INVALID,       /* the request was wrong; nothing was done */
+    ERROR_UNAVAILABLE,   /* a library, device or feature is missing */
+    ERROR_HOST_MEMORY,   /* malloc failed */
+    ERROR_DEVICE_MEMORY, /* worth retrying after a collection */
+    ERROR_COMPILE,       /* the message is the compiler's log */
+    ERROR_FAULT,         /* a kernel went wrong; the device works on */
+    ERROR_DEVICE_LOST,   /* a kernel went wrong and took the device with it */
+    ERROR_INTERRUPTED,
+    ERROR_SYSTEM, /* the driver or the operating system refused */
+} ErrorKind;
+
+typedef struct {
+    ErrorKind kind;
+    char message[8192]; /* a longer one is cut, and ends in "..." */
+} Error;
+
+void error_set(Error *err, ErrorKind kind, const char *format, ...) PRINTF_LIKE(3);
+void error_append(Error *err, const char *format, ...) PRINTF_LIKE(2);
+void error_prepend(Error *err, const char *format, ...) PRINTF_LIKE(2);
+
+static inline bool error_result(void)
+{
+    return false;
+}
+
+/* `return FAIL(...)`. Macros, so that compilers and analysers see the false. */
+#define FAIL(err, kind, ...) (error_set(err, kind, __VA_ARGS__), error_result())
+#define FAIL_NO_MEMORY(err) FAIL(err, ERROR_HOST_MEMORY, "out of host memory")
+
+#endif

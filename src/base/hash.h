@@ -1,0 +1,15 @@
+/* xxHash and uthash, set up for a library that must not exit. Include them only through here. */
+#ifndef GPULUA_BASE_HASH_H
+#define GPULUA_BASE_HASH_H
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#define HASH_NONFATAL_OOM 1
+#define HASH_FUNCTION(key, length, hash) ((hash) = (unsigned)XXH3_64bits(key, length))
+#include <uthash.h>
+
+/* After HASH_ADD: false if memory ran out, and the item is not in the table. */
+#define HASH_ADDED(item) ((item)->hh.tbl != NULL)
+
+#endif

@@ -1,0 +1,116 @@
+/* Turns CUDA source into a Program: device code, plus what the compiler knows about its kernels,
+ * globals and types. Knows nothing of devices or of Lua. */
+#ifndef GPULUA_COMPILER_COMPILER_H
+#define GPULUA_COMPILER_COMPILER_H
+
+#include "base/error.h"
+#include "types/type.h"
+
+#include <signal.h>
+
+#define COMPILER_MAX_SOURCE ((size_t)64 << 20) /* the source, and each header */
+
+typedef struct {
+    const char *data;
+    size_t size;
+} Bytes;
+
+typedef struct {
+    const char *name;
+    Bytes text;
+} SourceHeader;
+
+typedef struct {
+    Bytes source;
+    const char *path;   /* the file that diagnostics and line info name */
+    int first_line;     /* the line of that file on which the source starts */
+    const char *folder; /* searched first by quoted includes; may be NULL */
+
+    const char *const *options; /* for NVRTC, -D and -I among them */
+    size_t option_count;
+    const SourceHeader *headers;
+    size_t header_count;
+    const char *const *instantiations; /* such as "reduce<float, 256>" */
+    size_t instantiation_count;
+
+    /* "sm_90" gives a cubin and its PTX, "compute_80" PTX alone. With any_arch, an architecture
+     * that NVRTC does not know gives PTX for the newest older one that it does. */
+    const char *arch;
+    bool any_arch;
+    bool unoptimised; /* the PTX is -G's, in which no bug has been optimised away */
+} CompileRequest;
+
+typedef struct {
+    const char *name;
+    const Type *type;
+    size_t offset; /* in the argument bytes, where each lies at the next multiple of its .align */
+} Parameter;
+
+typedef struct {
+    const char *name;   /* as users write it: "saxpy", "ns::blur", "reduce<float, 256>" */
+    const char *symbol; /* the .entry's name */
+    const Parameter *parameters;
+    size_t parameter_count;
+    size_t argument_size;
+    bool uses_dynamic_shared; /* it, or a function it calls, names an extern __shared__ array */
+} KernelInfo;
+
+typedef struct {
+    const char *name; /* "weights", "ns::table"; NULL for a function's own static variable */
+    const char *symbol;
+    const Type *type;
+    bool is_const; /* declared const, which __constant__ alone is not */
+} GlobalInfo;
+
+/* Immutable. Bytes are followed by a NUL that their size leaves out. */
+typedef struct {
+    Bytes cubin;     /* empty if only PTX was made */
+    Bytes ptx;       /* empty for a cubin file */
+    const char *log; /* the warnings; "" if there were none */
+    bool prints;     /* some kernel may call printf */
+
+    const KernelInfo *kernels; /* in source order; overloads share a name */
+    size_t kernel_count;
+    const char *const *instantiated; /* the symbol of each of the request's instantiations */
+    const GlobalInfo *globals;       /* the user's own, not the toolkit headers' */
+    size_t global_count;
+} Program;
+
+typedef struct {
+    const char *cache_dir; /* NULL: GPULUA_CACHE_DIR, else the user's cache folder */
+    bool no_cache;
+    /* A program that calls compiler_helper_main when its one argument is COMPILER_HELPER_FLAG.
+     * NULL compiles in this process. */
+    const char *helper;
+    const volatile sig_atomic_t *interrupt; /* may be NULL; once set, helpers' compiles stop */
+} CompilerOptions;
+
+#define COMPILER_HELPER_FLAG "--compile-helper"
+
+/* A Compiler serves one thread at a time. Creating one copies the options and loads nothing. */
+typedef struct Compiler Compiler;
+bool compiler_create(const CompilerOptions *options, Compiler **out, Error *err);
+void compiler_destroy(Compiler *compiler);
+int compiler_helper_main(void);
+
+/* NVRTC's version; false, with the places tried, if there is no NVRTC. */
+bool compiler_version(Compiler *compiler, int *major, int *minor, Error *err);
+
+/* A cache hit does not load NVRTC. */
+bool compiler_compile(Compiler *compiler, const CompileRequest *request, Program **out, Error *err);
+
+/* The layout of any type that the source can name, used by a kernel or not. The caller releases
+ * it. */
+bool compiler_find_type(Compiler *compiler, const CompileRequest *request, const char *name,
+                        const Type **out, Error *err);
+
+/* The contents of a .ptx or .cubin file, whose parameters and globals are untyped. */
+bool program_from_image(Bytes image, const char *path, Program **out, Error *err);
+
+/* The PTX of one kernel, as a part of program->ptx; empty if there is none. */
+Bytes program_kernel_ptx(const Program *program, const KernelInfo *kernel);
+
+/* Types that were retained outlive it. */
+void program_destroy(Program *program);
+
+#endif

@@ -1,0 +1,10 @@
+#include "os/clock.h"
+
+#include <time.h>
+
+uint64_t os_nanoseconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}

@@ -1,0 +1,9 @@
+#ifndef GPULUA_OS_CLOCK_H
+#define GPULUA_OS_CLOCK_H
+
+#include <stdint.h>
+
+/* Monotonic, from an arbitrary start. */
+uint64_t os_nanoseconds(void);
+
+#endif

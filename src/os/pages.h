@@ -1,0 +1,11 @@
+/* Memory straight from the operating system. */
+#ifndef GPULUA_OS_PAGES_H
+#define GPULUA_OS_PAGES_H
+
+#include <stddef.h>
+
+/* Zeroed and page-aligned, and resident only once touched. NULL if there is no room. */
+void *os_pages_alloc(size_t size);
+void os_pages_free(void *pages, size_t size);
+
+#endif

@@ -1,0 +1,78 @@
+#include "os/thread.h"
+
+#include <sched.h>
+#include <signal.h>
+
+bool os_thread_start(OsThread *thread, size_t stack_size, void *(*run)(void *), void *argument)
+{
+    pthread_attr_t attributes;
+    if (pthread_attr_init(&attributes))
+        return false;
+    sigset_t blocked, previous;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGBUS);
+    sigdelset(&blocked, SIGFPE);
+    sigdelset(&blocked, SIGILL);
+    pthread_sigmask(SIG_SETMASK, &blocked, &previous);
+    bool started = (!stack_size || !pthread_attr_setstacksize(&attributes, stack_size)) &&
+                   !pthread_create(thread, &attributes, run, argument);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    pthread_attr_destroy(&attributes);
+    return started;
+}
+
+void os_thread_join(OsThread thread)
+{
+    pthread_join(thread, NULL);
+}
+
+void os_lock(OsMutex *mutex)
+{
+    pthread_mutex_lock(mutex);
+}
+
+void os_unlock(OsMutex *mutex)
+{
+    pthread_mutex_unlock(mutex);
+}
+
+void os_wait(OsCondition *condition, OsMutex *mutex)
+{
+    pthread_cond_wait(condition, mutex);
+}
+
+void os_wake_all(OsCondition *condition)
+{
+    pthread_cond_broadcast(condition);
+}
+
+void os_once(OsOnce *once, void (*run)(void))
+{
+    pthread_once(once, run);
+}
+
+int os_core_count(void)
+{
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) ? 1 : CPU_COUNT(&cores);
+}
+
+static unsigned fork_count;
+
+static void count_fork(void)
+{
+    fork_count++;
+}
+
+static void watch_forks(void)
+{
+    pthread_atfork(NULL, NULL, count_fork);
+}
+
+unsigned os_fork_count(void)
+{
+    static OsOnce watching = OS_ONCE_INIT;
+    os_once(&watching, watch_forks);
+    return fork_count;
+}

@@ -1,0 +1,119 @@
+#include "types/type.h"
+
+#include "base/util.h"
+
+#include <string.h>
+
+TypeSet *type_set_create(void)
+{
+    TypeSet *set = calloc(1, sizeof *set);
+    if (set)
+        atomic_init(&set->references, 1);
+    return set;
+}
+
+void type_set_release(TypeSet *set)
+{
+    if (set && atomic_fetch_sub(&set->references, 1) == 1) {
+        arena_free(&set->arena);
+        free(set);
+    }
+}
+
+const Type *type_retain(const Type *type)
+{
+    if (type->set)
+        atomic_fetch_add(&type->set->references, 1);
+    return type;
+}
+
+void type_release(const Type *type)
+{
+    if (type)
+        type_set_release(type->set);
+}
+
+const Field *type_field(const Type *type, const char *name)
+{
+    for (size_t i = 0; i < type->field_count; i++)
+        if (!strcmp(type->fields[i].name, name))
+            return &type->fields[i];
+    return NULL;
+}
+
+static bool equal_within(const Type *a, const Type *b, bool follow_pointers);
+
+static bool fields_equal(const Type *a, const Type *b, bool follow_pointers)
+{
+    if (a->field_count != b->field_count)
+        return false;
+    for (size_t i = 0; i < a->field_count; i++) {
+        const Field *x = &a->fields[i], *y = &b->fields[i];
+        if (x->offset != y->offset || x->bit_offset != y->bit_offset ||
+            x->bit_count != y->bit_count || strcmp(x->name, y->name) != 0 ||
+            !equal_within(x->type, y->type, follow_pointers))
+            return false;
+    }
+    return true;
+}
+
+static bool is_opaque(const Type *type)
+{
+    return type->kind == TYPE_STRUCT && type->size == 0;
+}
+
+/* Pointers to structs are followed one level, which is enough to end on cyclic types. */
+static bool equal_within(const Type *a, const Type *b, bool follow_pointers)
+{
+    if (a == b)
+        return true;
+    if (a->size != b->size)
+        return false;
+    if (type_is_integer(a) && type_is_integer(b))
+        return a->kind == b->kind || a->any_sign || b->any_sign;
+    if (a->kind != b->kind)
+        return false;
+    switch (a->kind) {
+    case TYPE_POINTER:
+        if (!follow_pointers || is_opaque(a->element) || is_opaque(b->element))
+            return type_has_fields(a->element) == type_has_fields(b->element);
+        return equal_within(a->element, b->element, false);
+    case TYPE_ARRAY:
+        return a->count == b->count && equal_within(a->element, b->element, follow_pointers);
+    case TYPE_STRUCT:
+    case TYPE_UNION:
+        return fields_equal(a, b, follow_pointers);
+    default:
+        return true;
+    }
+}
+
+bool type_equal(const Type *a, const Type *b)
+{
+    return equal_within(a, b, true);
+}
+
+bool type_has_pointers(const Type *type)
+{
+    if (type->kind == TYPE_ARRAY)
+        return type_has_pointers(type->element);
+    for (size_t i = 0; i < type->field_count; i++)
+        if (type_has_pointers(type->fields[i].type))
+            return true;
+    return type->kind == TYPE_POINTER;
+}
+
+bool type_visit_pointers(const Type *type, size_t offset, PointerVisitor *visit, void *user)
+{
+    if (type->kind == TYPE_POINTER)
+        return visit(user, type, offset);
+    if (type->kind == TYPE_ARRAY && type_has_pointers(type->element))
+        for (size_t i = 0; i < type->count; i++)
+            if (!type_visit_pointers(type->element, offset + i * type->element->size, visit, user))
+                return false;
+    for (size_t i = 0; i < type->field_count; i++)
+        if (!type_visit_pointers(type->fields[i].type, offset + type->fields[i].offset, visit,
+                                 user))
+            return false;
+    return true;
+}
