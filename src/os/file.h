@@ -1,0 +1,61 @@
+/* Files and paths. Strings that these functions give are malloc'd; the caller frees them. */
+#ifndef GPULUA_OS_FILE_H
+#define GPULUA_OS_FILE_H
+
+#include "base/error.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum { OS_MISSING, OS_FILE, OS_FOLDER, OS_DEVICE } OsFileKind;
+
+/* Changes when the file does, unless twice within one tick of the file system's clock. It has no
+ * padding, so it can be hashed and stored as bytes. Times are those of os_wall_nanoseconds. */
+typedef struct {
+    uint64_t kind; /* an OsFileKind; all is zero for a missing file */
+    uint64_t inode, size;
+    int64_t modified;
+    int64_t changed; /* of contents or of metadata; programs cannot set it */
+} OsFileStamp;
+
+OsFileStamp os_file_stamp(const char *path);
+bool os_file_stamp_equal(OsFileStamp a, OsFileStamp b);
+int64_t os_wall_nanoseconds(void);
+
+/* The whole file, followed by a NUL that size leaves out. One of over `limit` bytes is refused. */
+bool os_file_read(const char *path, size_t limit, char **data, size_t *size, Error *err);
+
+/* Readers see the old contents or the new, never a part. Only the user may read a private file. */
+bool os_file_replace(const char *path, const void *data, size_t size, bool is_private, Error *err);
+
+void os_file_touch(const char *path);
+void os_file_remove(const char *path);
+
+/* A nameless file in memory, for a library that can only write to a path. */
+typedef struct {
+    int descriptor;
+    char path[32];
+} OsScratchFile;
+
+bool os_scratch_open(OsScratchFile *file);
+void os_scratch_close(OsScratchFile *file);
+
+/* Makes the folder and its parents. False unless it then belongs to this user, and only they may
+ * write to it. */
+bool os_folder_make_private(const char *path);
+
+/* Calls visit with each path that matches the shell pattern, which lies under `folder` (taken
+ * literally), in reverse order of name, until one gives false. */
+typedef bool OsPathVisitor(void *user, const char *path);
+bool os_path_match(const char *folder, const char *pattern, OsPathVisitor *visit, void *user);
+
+/* These give NULL on failure. An absolute path need not exist; a real one does, and has no links.
+ */
+char *os_path_absolute(const char *path);
+char *os_path_real(const char *path);
+
+/* The length of the path's folder part, the last separator included; 0 if it has none. */
+size_t os_path_folder_length(const char *path);
+bool os_path_is_absolute(const char *path);
+
+#endif
