@@ -1,0 +1,66 @@
+/* Splits PTX into tokens, without copying or allocating. */
+#ifndef GPULUA_PTX_LEXER_H
+#define GPULUA_PTX_LEXER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+/* A part of the source; no NUL follows it. */
+typedef struct {
+    const char *data;
+    size_t size;
+} PtxText;
+
+/* The arguments of a "%.*s". */
+#define PTX_TEXT_ARGUMENTS(text) (int)((text).size < 400 ? (text).size : 400), (text).data
+
+static inline bool ptx_text_is(PtxText text, const char *word)
+{
+    return strlen(word) == text.size && memcmp(text.data, word, text.size) == 0;
+}
+
+typedef enum {
+    PTX_TOKEN_END,
+    PTX_TOKEN_NAME,      /* with its suffixes: `$L__BB0_1`, `%tid.x`, `ld.shared::cta.u32` */
+    PTX_TOKEN_DIRECTIVE, /* one word: `.param`, `.b8`, `.debug_info` */
+    PTX_TOKEN_INTEGER,   /* a minus sign is a token of its own */
+    PTX_TOKEN_FLOAT32,   /* `0f3F800000` */
+    PTX_TOKEN_FLOAT64,   /* `0d3FF0000000000000`, `1.5e3` */
+    PTX_TOKEN_STRING,    /* the text includes the quotes */
+    PTX_TOKEN_PUNCTUATION,
+    PTX_TOKEN_INVALID,
+} PtxTokenKind;
+
+typedef struct {
+    PtxTokenKind kind;
+    PtxText text;
+    uint64_t value; /* an integer, or a float's bits */
+} PtxToken;
+
+/* Copy it to look ahead. */
+typedef struct {
+    PtxToken token; /* the current one */
+    const char *cursor, *end;
+} PtxLexer;
+
+/* Stands on the first token. */
+PtxLexer ptx_lexer(PtxText source);
+void ptx_advance(PtxLexer *lexer);
+
+static inline bool ptx_at(const PtxLexer *lexer, const char *spelling)
+{
+    return ptx_text_is(lexer->token.text, spelling);
+}
+
+/* Advances if the current token is spelt so. */
+static inline bool ptx_accept(PtxLexer *lexer, const char *spelling)
+{
+    if (!ptx_at(lexer, spelling))
+        return false;
+    ptx_advance(lexer);
+    return true;
+}
+
+#endif

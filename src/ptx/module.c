@@ -1,0 +1,425 @@
+#include "ptx/module.h"
+
+#include "base/hash.h"
+#include "ptx/parser.h"
+
+typedef struct PtxSymbolEntry {
+    PtxFunction *function;
+    PtxVariable *variable;
+    const char *last_named_in; /* the body whose references already list it */
+    UT_hash_handle hh;
+} Entry;
+
+typedef struct {
+    PtxParser parser;
+    PtxModule *module;
+    LIST(PtxVariable) parameters; /* scratch */
+    LIST(PtxSymbol) references;   /* scratch */
+} Reader;
+
+static Entry *find_entry(const PtxModule *module, PtxText name)
+{
+    Entry *entry;
+    HASH_FIND(hh, module->symbols, name.data, name.size, entry);
+    return entry;
+}
+
+PtxSymbol ptx_find_symbol(const PtxModule *module, PtxText name)
+{
+    const Entry *entry = find_entry(module, name);
+    return entry ? (PtxSymbol){ entry->function, entry->variable } : (PtxSymbol){ 0 };
+}
+
+const char *ptx_find_file(const PtxModule *module, uint64_t number)
+{
+    for (size_t i = 0; i < module->files.count; i++)
+        if (module->files.items[i].number == number)
+            return module->files.items[i].path;
+    return NULL;
+}
+
+size_t ptx_line_of(const PtxModule *module, const char *position)
+{
+    size_t line = 1;
+    for (const char *c = module->source.data; c < position; c++)
+        line += *c == '\n';
+    return line;
+}
+
+/* Finds the name's entry, or adds an empty one. NULL if memory runs out. */
+static Entry *intern(PtxModule *module, const char *name)
+{
+    PtxText text = { name, strlen(name) };
+    Entry *entry = find_entry(module, text);
+    if (entry)
+        return entry;
+    if (!(entry = arena_alloc(&module->arena, 1, sizeof *entry)))
+        return NULL;
+    HASH_ADD_KEYPTR(hh, module->symbols, text.data, text.size, entry);
+    return HASH_ADDED(entry) ? entry : NULL;
+}
+
+/* A definition takes the place of an earlier declaration, so that references to it stay good. */
+static bool declare_variable(Reader *reader, const PtxVariable *variable, PtxVariable **out)
+{
+    PtxModule *module = reader->module;
+    Entry *entry = intern(module, variable->name);
+    if (!entry)
+        return FAIL_NO_MEMORY(reader->parser.err);
+    if (entry->function || (entry->variable && !entry->variable->is_extern && !variable->is_extern))
+        return PTX_FAIL(&reader->parser, "%s is defined twice", variable->name);
+    if (!entry->variable) {
+        entry->variable = arena_alloc(&module->arena, 1, sizeof *variable);
+        if (!entry->variable || !LIST_PUSH(module->variables, entry->variable))
+            return FAIL_NO_MEMORY(reader->parser.err);
+        *entry->variable = (PtxVariable){ .index = module->variables.count - 1, .is_extern = true };
+    }
+    *out = entry->variable;
+    if ((*out)->is_extern) {
+        size_t index = (*out)->index;
+        **out = *variable;
+        (*out)->index = index;
+    }
+    return true;
+}
+
+/* variables = specifiers declarator initialiser { "," declarator initialiser } ";" */
+static bool variables(Reader *reader, bool is_extern)
+{
+    PtxParser *parser = &reader->parser;
+    PtxVariable variable;
+    if (!ptx_specifiers(parser, &variable))
+        return false;
+    variable.is_extern = is_extern;
+    do {
+        PtxShape shape;
+        PtxVariable *declared;
+        if (!ptx_declarator(parser, &variable, &shape) ||
+            !declare_variable(reader, &variable, &declared) ||
+            !ptx_initialiser(parser, declared, &shape))
+            return false;
+    } while (ptx_accept(&parser->lexer, ","));
+    return ptx_expect(parser, ";");
+}
+
+/* parameters = ["(" [specifiers declarator { "," specifiers declarator }] ")"] */
+static bool parameters(Reader *reader, const PtxVariable **out, size_t *count)
+{
+    PtxParser *parser = &reader->parser;
+    if (!ptx_accept(&parser->lexer, "("))
+        return true;
+    uint64_t end = 0;
+    for (reader->parameters.count = 0; !ptx_accept(&parser->lexer, ")");) {
+        PtxVariable parameter;
+        PtxShape shape;
+        if ((reader->parameters.count && !ptx_expect(parser, ",")) ||
+            !ptx_specifiers(parser, &parameter) || !ptx_declarator(parser, &parameter, &shape))
+            return false;
+        parameter.index = reader->parameters.count;
+        parameter.offset = round_up(end, parameter.align);
+        end = parameter.offset + parameter.size;
+        if (end > UINT32_MAX)
+            return PTX_FAIL(parser, "the parameters are too large");
+        if (!LIST_PUSH(reader->parameters, parameter))
+            return FAIL_NO_MEMORY(parser->err);
+    }
+    *count = reader->parameters.count;
+    *out = ptx_keep(parser, reader->parameters.items, *count, sizeof **out);
+    return *out != NULL;
+}
+
+/* extent = [integer { "," integer }] */
+static Dim3 extent(PtxLexer *lexer)
+{
+    uint32_t sizes[3] = { 1, 1, 1 };
+    for (size_t i = 0; i < COUNT_OF(sizes) && lexer->token.kind == PTX_TOKEN_INTEGER; i++) {
+        sizes[i] = (uint32_t)MIN(lexer->token.value, UINT32_MAX);
+        ptx_advance(lexer);
+        ptx_accept(lexer, ",");
+    }
+    return (Dim3){ sizes[0], sizes[1], sizes[2] };
+}
+
+/* tuning = { ".pragma" strings ";" | directive extent } */
+static bool tuning(PtxParser *parser, PtxFunction *function)
+{
+    PtxLexer *lexer = &parser->lexer;
+    while (lexer->token.kind == PTX_TOKEN_DIRECTIVE) {
+        PtxText directive = lexer->token.text;
+        ptx_advance(lexer);
+        Dim3 sizes = extent(lexer);
+        if (ptx_text_is(directive, ".maxntid"))
+            function->max_block = sizes;
+        else if (ptx_text_is(directive, ".reqntid"))
+            function->required_block = sizes;
+        else if (ptx_text_is(directive, ".reqnctapercluster"))
+            function->required_cluster = sizes;
+        else if (ptx_text_is(directive, ".pragma") && !ptx_skip_past(parser, ";"))
+            return false;
+    }
+    return true;
+}
+
+static bool note_reference(Reader *reader, const char *body)
+{
+    PtxText name = reader->parser.lexer.token.text;
+    Entry *entry = *name.data == '%' ? NULL : find_entry(reader->module, name);
+    if (!entry || entry->last_named_in == body)
+        return true;
+    entry->last_named_in = body;
+    return LIST_PUSH(reader->references, (PtxSymbol){ entry->function, entry->variable }) ||
+           FAIL_NO_MEMORY(reader->parser.err);
+}
+
+/* Skims from a brace to its partner, and lists the symbols between them. */
+static bool block(Reader *reader, PtxText *out)
+{
+    PtxLexer *lexer = &reader->parser.lexer;
+    *out = lexer->token.text;
+    reader->references.count = 0;
+    if (!ptx_expect(&reader->parser, "{"))
+        return false;
+    for (size_t depth = 1; depth; ptx_advance(lexer)) {
+        if (lexer->token.kind == PTX_TOKEN_END)
+            return PTX_UNEXPECTED(&reader->parser, "}");
+        if (lexer->token.kind == PTX_TOKEN_NAME && !note_reference(reader, out->data))
+            return false;
+        depth = depth + ptx_at(lexer, "{") - ptx_at(lexer, "}");
+        out->size = (size_t)(lexer->cursor - out->data);
+    }
+    return true;
+}
+
+/* header = [".attribute" group] parameters name parameters tuning */
+static bool header(Reader *reader, PtxFunction *function)
+{
+    PtxParser *parser = &reader->parser;
+    PtxToken name;
+    if ((ptx_accept(&parser->lexer, ".attribute") && !ptx_skip_group(parser)) ||
+        (!function->is_entry && !parameters(reader, &function->results, &function->result_count)) ||
+        !ptx_take(parser, PTX_TOKEN_NAME, &name) ||
+        !(function->name = ptx_keep(parser, name.text.data, name.text.size, 1)) ||
+        !parameters(reader, &function->parameters, &function->parameter_count))
+        return false;
+    if (function->parameter_count) {
+        const PtxVariable *last = &function->parameters[function->parameter_count - 1];
+        function->parameter_size = last->offset + last->size;
+    }
+    return tuning(parser, function);
+}
+
+static bool declare_function(Reader *reader, PtxFunction *function, PtxFunction **out)
+{
+    PtxModule *module = reader->module;
+    Entry *entry = intern(module, function->name);
+    if (!entry)
+        return FAIL_NO_MEMORY(reader->parser.err);
+    bool has_body = !ptx_at(&reader->parser.lexer, ";");
+    if (entry->variable || (entry->function && entry->function->body.size && has_body))
+        return PTX_FAIL(&reader->parser, "%s is defined twice", function->name);
+    if (!entry->function) {
+        entry->function = arena_alloc(&module->arena, 1, sizeof *function);
+        if (!entry->function || !LIST_PUSH(module->functions, entry->function))
+            return FAIL_NO_MEMORY(reader->parser.err);
+        entry->function->index = module->functions.count - 1;
+    }
+    *out = entry->function;
+    function->index = (*out)->index;
+    if (!(*out)->body.size)
+        **out = *function;
+    return true;
+}
+
+/* function = (".entry" | ".func") header (";" | block) */
+static bool function(Reader *reader, const char *start, bool is_entry)
+{
+    PtxParser *parser = &reader->parser;
+    PtxFunction declaration = { .is_entry = is_entry };
+    PtxFunction *declared;
+    if (!header(reader, &declaration))
+        return false;
+    declaration.text = (PtxText){ start, (size_t)(parser->lexer.cursor - start) };
+    if (!declare_function(reader, &declaration, &declared))
+        return false;
+    if (ptx_accept(&parser->lexer, ";"))
+        return true;
+    if (!block(reader, &declared->body))
+        return false;
+    declared->text.size = (size_t)(declared->body.data - start) + declared->body.size;
+    declared->reference_count = reader->references.count;
+    declared->references =
+        ptx_keep(parser, reader->references.items, reader->references.count, sizeof(PtxSymbol));
+    return declared->references != NULL;
+}
+
+static bool is_octal(char c)
+{
+    return c >= '0' && c <= '7';
+}
+
+/* Drops a string's quotes and undoes its escapes, in place. */
+static void unquote(char *string)
+{
+    char *out = string;
+    for (const char *c = string + 1; c[1]; c++) {
+        if (*c == '\\' && is_octal(c[1]) && is_octal(c[2]) && is_octal(c[3])) {
+            *out++ = (char)((c[1] & 7) << 6 | (c[2] & 7) << 3 | (c[3] & 7));
+            c += 3;
+        } else {
+            c += *c == '\\';
+            *out++ = *c;
+        }
+    }
+    *out = '\0';
+}
+
+/* file = ".file" integer string ["," integer "," integer] */
+static bool file(Reader *reader)
+{
+    PtxParser *parser = &reader->parser;
+    PtxToken number, string;
+    char *path;
+    if (!ptx_take(parser, PTX_TOKEN_INTEGER, &number) ||
+        !ptx_take(parser, PTX_TOKEN_STRING, &string) ||
+        !(path = ptx_keep(parser, string.text.data, string.text.size, 1)))
+        return false;
+    unquote(path);
+    if (ptx_accept(&parser->lexer, ","))
+        extent(&parser->lexer);
+    return LIST_PUSH(reader->module->files, (PtxFile){ number.value, path }) ||
+           FAIL_NO_MEMORY(parser->err);
+}
+
+/* section = ".section" directive block */
+static bool section(Reader *reader)
+{
+    PtxParser *parser = &reader->parser;
+    PtxToken name;
+    PtxText text;
+    if (!ptx_take(parser, PTX_TOKEN_DIRECTIVE, &name) || !block(reader, &text))
+        return false;
+    PtxSection kept = { ptx_keep(parser, name.text.data, name.text.size, 1),
+                        { text.data + 1, text.size - 2 } };
+    return (kept.name && LIST_PUSH(reader->module->sections, kept)) || FAIL_NO_MEMORY(parser->err);
+}
+
+/* target = ".target" name { "," name } */
+static bool target(Reader *reader)
+{
+    PtxParser *parser = &reader->parser;
+    PtxModule *module = reader->module;
+    do {
+        PtxToken name;
+        if (!ptx_take(parser, PTX_TOKEN_NAME, &name))
+            return false;
+        if (ptx_text_is(name.text, "debug"))
+            module->is_debug = true;
+        else if (!module->target &&
+                 !(module->target = ptx_keep(parser, name.text.data, name.text.size, 1)))
+            return false;
+    } while (ptx_accept(&parser->lexer, ","));
+    return true;
+}
+
+static bool address_size(Reader *reader)
+{
+    PtxToken bits;
+    if (!ptx_take(&reader->parser, PTX_TOKEN_INTEGER, &bits))
+        return false;
+    reader->module->address_size = (unsigned)bits.value;
+    return true;
+}
+
+/* alias = ".alias" name "," name ";", which makes the first function another name of the second */
+static bool alias(Reader *reader)
+{
+    PtxParser *parser = &reader->parser;
+    PtxToken name, original_name;
+    if (!ptx_take(parser, PTX_TOKEN_NAME, &name) || !ptx_expect(parser, ",") ||
+        !ptx_take(parser, PTX_TOKEN_NAME, &original_name))
+        return false;
+    Entry *entry = find_entry(reader->module, name.text);
+    const PtxFunction *original = ptx_find_symbol(reader->module, original_name.text).function;
+    if (!entry || !entry->function || !original)
+        return PTX_FAIL(parser, "an alias needs two declared functions");
+    PtxFunction copy = *original;
+    copy.name = entry->function->name;
+    copy.index = entry->function->index;
+    *entry->function = copy;
+    return ptx_expect(parser, ";");
+}
+
+/* definition = { linkage } (function | variables) */
+static bool definition(Reader *reader)
+{
+    PtxLexer *lexer = &reader->parser.lexer;
+    const char *start = lexer->token.text.data;
+    bool is_extern = false;
+    while (ptx_at(lexer, ".extern") || ptx_at(lexer, ".visible") || ptx_at(lexer, ".weak") ||
+           ptx_at(lexer, ".common")) {
+        is_extern |= ptx_at(lexer, ".extern");
+        ptx_advance(lexer);
+    }
+    if (ptx_accept(lexer, ".entry"))
+        return function(reader, start, true);
+    if (ptx_accept(lexer, ".func"))
+        return function(reader, start, false);
+    if (ptx_space_at(lexer) == PTX_GENERIC)
+        return PTX_UNEXPECTED(&reader->parser, "a declaration");
+    return variables(reader, is_extern);
+}
+
+static bool statement(Reader *reader)
+{
+    PtxLexer *lexer = &reader->parser.lexer;
+    if (ptx_accept(lexer, ".target"))
+        return target(reader);
+    if (ptx_accept(lexer, ".address_size"))
+        return address_size(reader);
+    if (ptx_accept(lexer, ".file"))
+        return file(reader);
+    if (ptx_accept(lexer, ".section"))
+        return section(reader);
+    if (ptx_accept(lexer, ".alias"))
+        return alias(reader);
+    if (ptx_accept(lexer, ".pragma"))
+        return ptx_skip_past(&reader->parser, ";");
+    return ptx_accept(lexer, ";") || definition(reader);
+}
+
+/* module = ".version" number { statement } */
+static bool statements(Reader *reader)
+{
+    PtxParser *parser = &reader->parser;
+    PtxConstant version;
+    if (!ptx_expect(parser, ".version") || !ptx_constant(parser, &version))
+        return false;
+    while (parser->lexer.token.kind != PTX_TOKEN_END)
+        if (!statement(reader))
+            return false;
+    return reader->module->target || PTX_UNEXPECTED(parser, ".target");
+}
+
+bool ptx_module_read(PtxModule *module, PtxText source, Error *err)
+{
+    *module = (PtxModule){ .source = source, .address_size = 32 };
+    Reader reader = { .parser = { ptx_lexer(source), module, &module->arena, err },
+                      .module = module };
+    bool ok = statements(&reader);
+    LIST_FREE(reader.parameters);
+    LIST_FREE(reader.references);
+    if (!ok)
+        ptx_module_free(module);
+    return ok;
+}
+
+void ptx_module_free(PtxModule *module)
+{
+    HASH_CLEAR(hh, module->symbols);
+    LIST_FREE(module->functions);
+    LIST_FREE(module->variables);
+    LIST_FREE(module->files);
+    LIST_FREE(module->sections);
+    arena_free(&module->arena);
+    *module = (PtxModule){ 0 };
+}

@@ -1,0 +1,50 @@
+/* The grammar that modules and function bodies share. Private to the reader. */
+#ifndef GPULUA_PTX_PARSER_H
+#define GPULUA_PTX_PARSER_H
+
+#include "ptx/module.h"
+
+enum { PTX_MAX_NESTING = 64, PTX_MAX_RANK = 32 };
+
+typedef struct {
+    PtxLexer lexer;
+    const PtxModule *module;
+    Arena *arena;
+    Error *err;
+} PtxParser;
+
+/* An array's extents, outermost first; the first is 0 where it was left out. */
+typedef struct {
+    uint64_t extents[PTX_MAX_RANK];
+    unsigned rank;
+} PtxShape;
+
+/* Puts the current line in front of the message. */
+void ptx_locate_error(PtxParser *parser);
+#define PTX_FAIL(parser, ...) \
+    (error_set((parser)->err, ERROR_COMPILE, __VA_ARGS__), ptx_locate_error(parser), error_result())
+
+void ptx_report_unexpected(PtxParser *parser, const char *expected);
+#define PTX_UNEXPECTED(parser, expected) (ptx_report_unexpected(parser, expected), error_result())
+
+bool ptx_expect(PtxParser *parser, const char *spelling);
+/* Takes the current token if it is of this kind. */
+bool ptx_take(PtxParser *parser, PtxTokenKind kind, PtxToken *out);
+bool ptx_skip_past(PtxParser *parser, const char *spelling);
+/* Skips from an opening parenthesis to its partner. */
+bool ptx_skip_group(PtxParser *parser);
+
+/* A copy of the items in the parser's arena; NULL, with the error set, if memory runs out. */
+void *ptx_keep(PtxParser *parser, const void *items, size_t count, size_t size);
+
+bool ptx_constant(PtxParser *parser, PtxConstant *out);
+bool ptx_integer(PtxParser *parser, uint64_t *out);
+
+/* The state space that the current token names, or PTX_GENERIC. */
+PtxSpace ptx_space_at(const PtxLexer *lexer);
+/* A declaration is specifiers, then for each variable a declarator and maybe an initialiser. */
+bool ptx_specifiers(PtxParser *parser, PtxVariable *variable);
+bool ptx_declarator(PtxParser *parser, PtxVariable *variable, PtxShape *shape);
+bool ptx_initialiser(PtxParser *parser, PtxVariable *variable, const PtxShape *shape);
+
+#endif

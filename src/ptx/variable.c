@@ -1,0 +1,217 @@
+/* Declarations of variables and parameters, and their initialisers. */
+#include "ptx/parser.h"
+
+#define MAX_VARIABLE_SIZE ((uint64_t)1 << 40)
+#define MAX_INITIAL_SIZE GIB
+#define MAX_ALIGN MIB
+
+static PtxText directive_word(const PtxLexer *lexer)
+{
+    PtxText text = lexer->token.text;
+    bool is_directive = lexer->token.kind == PTX_TOKEN_DIRECTIVE;
+    return (PtxText){ text.data + is_directive, is_directive ? text.size - 1 : 0 };
+}
+
+PtxSpace ptx_space_at(const PtxLexer *lexer)
+{
+    return ptx_space_named(directive_word(lexer));
+}
+
+static bool alignment(PtxParser *parser, uint32_t *out)
+{
+    PtxToken token;
+    if (!ptx_take(parser, PTX_TOKEN_INTEGER, &token))
+        return false;
+    if (!token.value || token.value > MAX_ALIGN || token.value & (token.value - 1))
+        return PTX_FAIL(parser, "an alignment must be a power of two, up to %zu", MAX_ALIGN);
+    *out = (uint32_t)token.value;
+    return true;
+}
+
+/* pointer = ".ptr" [space] [".align" integer], which all describe what is pointed to */
+static bool pointer(PtxParser *parser)
+{
+    uint32_t ignored;
+    if (ptx_space_at(&parser->lexer) != PTX_GENERIC)
+        ptx_advance(&parser->lexer);
+    return !ptx_accept(&parser->lexer, ".align") || alignment(parser, &ignored);
+}
+
+/* specifier = ".align" integer | pointer | ".attribute" "(" ... ")" | vector | type */
+static bool specifier(PtxParser *parser, PtxVariable *variable)
+{
+    PtxLexer *lexer = &parser->lexer;
+    if (ptx_accept(lexer, ".align"))
+        return alignment(parser, &variable->align);
+    if (ptx_accept(lexer, ".ptr"))
+        return pointer(parser);
+    if (ptx_accept(lexer, ".attribute"))
+        return ptx_skip_group(parser);
+
+    PtxText word = directive_word(lexer);
+    if (ptx_text_is(word, "v2") || ptx_text_is(word, "v4") || ptx_text_is(word, "v8"))
+        variable->width = (unsigned)(word.data[1] - '0');
+    else if (!(variable->type = ptx_type_named(word)))
+        return PTX_UNEXPECTED(parser, "a type");
+    ptx_advance(lexer);
+    return true;
+}
+
+/* specifiers = space { specifier } */
+bool ptx_specifiers(PtxParser *parser, PtxVariable *variable)
+{
+    *variable = (PtxVariable){ .space = ptx_space_at(&parser->lexer), .width = 1 };
+    if (variable->space == PTX_GENERIC)
+        return PTX_UNEXPECTED(parser, "a state space");
+    ptx_advance(&parser->lexer);
+    while (parser->lexer.token.kind == PTX_TOKEN_DIRECTIVE)
+        if (!specifier(parser, variable))
+            return false;
+    if (!variable->type)
+        return PTX_UNEXPECTED(parser, "a type");
+    variable->align = MAX(variable->align, ptx_type_size(variable->type) * variable->width);
+    return true;
+}
+
+/* declarator = name { "[" [integer] "]" } */
+bool ptx_declarator(PtxParser *parser, PtxVariable *variable, PtxShape *shape)
+{
+    PtxToken name;
+    if (!ptx_take(parser, PTX_TOKEN_NAME, &name) ||
+        !(variable->name = ptx_keep(parser, name.text.data, name.text.size, 1)))
+        return false;
+
+    variable->size = (uint64_t)ptx_type_size(variable->type) * variable->width;
+    for (shape->rank = 0; ptx_accept(&parser->lexer, "["); shape->rank++) {
+        uint64_t extent = 0;
+        if ((!ptx_at(&parser->lexer, "]") && !ptx_integer(parser, &extent)) ||
+            !ptx_expect(parser, "]"))
+            return false;
+        if (shape->rank == PTX_MAX_RANK - 1 ||
+            __builtin_mul_overflow(variable->size, extent, &variable->size) ||
+            variable->size > MAX_VARIABLE_SIZE)
+            return PTX_FAIL(parser, "%s is too large", variable->name);
+        shape->extents[shape->rank] = extent;
+    }
+    variable->is_array = shape->rank > 0;
+    if (variable->width > 1)
+        shape->extents[shape->rank++] = variable->width;
+    return true;
+}
+
+typedef struct {
+    PtxParser *parser;
+    PtxType type;
+    const PtxShape *shape;
+    uint64_t offset; /* of the next scalar */
+    LIST(uint8_t) bytes;
+    LIST(PtxRelocation) relocations;
+} Initialiser;
+
+static bool store(Initialiser *init, uint64_t bits)
+{
+    size_t size = ptx_type_size(init->type);
+    if (init->offset > MAX_INITIAL_SIZE)
+        return PTX_FAIL(init->parser, "the initialiser is too large");
+    if (!LIST_RESERVE(init->bytes, init->offset + size))
+        return FAIL_NO_MEMORY(init->parser->err);
+    memset(init->bytes.items + init->bytes.count, 0, init->offset + size - init->bytes.count);
+    memcpy(init->bytes.items + init->offset, &bits, MIN(size, sizeof bits));
+    init->bytes.count = init->offset += size;
+    return true;
+}
+
+/* address = ("generic" "(" name ")" | name) [("+" | "-") integer] */
+static bool address(Initialiser *init, unsigned shift)
+{
+    PtxParser *parser = init->parser;
+    PtxRelocation relocation = { .offset = init->offset,
+                                 .size = MIN(ptx_type_size(init->type), 8),
+                                 .shift = shift,
+                                 .is_generic = ptx_accept(&parser->lexer, "generic") };
+    PtxToken name;
+    if ((relocation.is_generic && !ptx_expect(parser, "(")) ||
+        !ptx_take(parser, PTX_TOKEN_NAME, &name) ||
+        (relocation.is_generic && !ptx_expect(parser, ")")))
+        return false;
+    relocation.target = ptx_find_symbol(parser->module, name.text);
+    if (!relocation.target.function && !relocation.target.variable)
+        return PTX_FAIL(parser, "%.*s is not declared", PTX_TEXT_ARGUMENTS(name.text));
+    if ((ptx_at(&parser->lexer, "+") || ptx_at(&parser->lexer, "-")) &&
+        !ptx_integer(parser, &relocation.addend))
+        return false;
+    return LIST_PUSH(init->relocations, relocation) ? store(init, 0) : FAIL_NO_MEMORY(parser->err);
+}
+
+/* scalar = address | constant | mask "(" (address | constant) ")" */
+static bool scalar(Initialiser *init)
+{
+    PtxParser *parser = init->parser;
+    if (parser->lexer.token.kind == PTX_TOKEN_NAME)
+        return address(init, 0);
+    PtxConstant constant;
+    if (!ptx_constant(parser, &constant))
+        return false;
+    if (!constant.bits || !ptx_accept(&parser->lexer, "("))
+        return store(init, ptx_constant_as(constant, init->type));
+
+    unsigned shift = (unsigned)__builtin_ctzll(constant.bits);
+    uint64_t value;
+    bool stored = parser->lexer.token.kind == PTX_TOKEN_NAME
+                      ? address(init, shift)
+                      : ptx_integer(parser, &value) && store(init, value >> shift & 0xff);
+    return stored && ptx_expect(parser, ")");
+}
+
+/* The size of a part of the array that has only the axes from this one on; 0 if unknown. */
+static uint64_t part_size(const Initialiser *init, unsigned axis)
+{
+    uint64_t size = ptx_type_size(init->type);
+    for (; axis < init->shape->rank; axis++)
+        if (__builtin_mul_overflow(size, init->shape->extents[axis], &size))
+            return MAX_VARIABLE_SIZE;
+    return MIN(size, MAX_VARIABLE_SIZE);
+}
+
+/* value = scalar | "{" [value { "," value }] "}" */
+static bool value(Initialiser *init, unsigned axis)
+{
+    PtxLexer *lexer = &init->parser->lexer;
+    if (axis >= init->shape->rank || !ptx_accept(lexer, "{"))
+        return scalar(init);
+    uint64_t end = init->offset + part_size(init, axis);
+    while (!ptx_accept(lexer, "}"))
+        if (!value(init, axis + 1) || (!ptx_at(lexer, "}") && !ptx_expect(init->parser, ",")))
+            return false;
+    init->offset = MAX(init->offset, end);
+    return init->offset <= MAX_VARIABLE_SIZE || PTX_FAIL(init->parser, "the array is too large");
+}
+
+static bool keep_initialiser(Initialiser *init, PtxVariable *variable)
+{
+    PtxParser *parser = init->parser;
+    if (!variable->size)
+        variable->size = init->offset;
+    if (init->offset > variable->size)
+        return PTX_FAIL(parser, "%s has too many initial values", variable->name);
+    variable->initial_size = init->bytes.count;
+    variable->relocation_count = init->relocations.count;
+    variable->initial = ptx_keep(parser, init->bytes.items, init->bytes.count, 1);
+    variable->relocations =
+        ptx_keep(parser, init->relocations.items, init->relocations.count, sizeof(PtxRelocation));
+    return variable->initial && variable->relocations;
+}
+
+/* initialiser = ["=" value] */
+bool ptx_initialiser(PtxParser *parser, PtxVariable *variable, const PtxShape *shape)
+{
+    if (!ptx_accept(&parser->lexer, "="))
+        return true;
+    if (ptx_type_kind(variable->type) == PTX_OPAQUE)
+        return ptx_skip_past(parser, "}");
+    Initialiser init = { .parser = parser, .type = variable->type, .shape = shape };
+    bool ok = value(&init, 0) && keep_initialiser(&init, variable);
+    LIST_FREE(init.bytes);
+    LIST_FREE(init.relocations);
+    return ok;
+}
