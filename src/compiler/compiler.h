@@ -99,6 +99,37 @@ bool compiler_version(Compiler *compiler, int *major, int *minor, Error *err);
 /* A cache hit does not load NVRTC. */
 bool compiler_compile(Compiler *compiler, const CompileRequest *request, Program **out, Error *err);
 
+/* Starts the helpers and has them load NVRTC, without waiting. A failure is left for the first
+ * compile to report. */
+void compiler_warm_up(Compiler *compiler);
+
+/* A compile in the background. Jobs share one helper per core, or one thread if there are no
+ * helpers, and move on during any call that takes one. Starting a job takes a copy of the request
+ * and of the files that it includes. Finish or cancel each before destroying its Compiler. */
+typedef struct CompileJob CompileJob;
+bool compiler_start(Compiler *compiler, const CompileRequest *request, CompileJob **out,
+                    Error *err);
+/* Whether finishing would not block. */
+bool compile_job_poll(CompileJob *job);
+/* These two destroy the job. */
+bool compile_job_finish(CompileJob *job, Program **out, Error *err);
+void compile_job_cancel(CompileJob *job);
+
+/* The files that a job read, and the places where a new file would shadow one. The caller destroys
+ * the record. Unlike a Program's, it is there when the compile fails, which tells a watcher when to
+ * try again. NULL when memory runs out. */
+typedef struct Dependencies Dependencies;
+Dependencies *compile_job_dependencies(const CompileJob *job);
+/* The Program's own record. It is empty for an image. */
+Dependencies *program_dependencies(Program *program);
+/* Adds a file whose contents, read by the caller, were these: the source file itself. */
+bool dependencies_add(Dependencies *dependencies, const char *path, Bytes contents, Error *err);
+/* Whether any contents differ now. Costs one stat for each path. */
+bool dependencies_changed(Dependencies *dependencies);
+/* The absolute paths in turn, those of missing files too; NULL past the last. */
+const char *dependencies_path(const Dependencies *dependencies, size_t index);
+void dependencies_destroy(Dependencies *dependencies);
+
 /* The layout of any type that the source can name, used by a kernel or not. The caller releases
  * it. */
 bool compiler_find_type(Compiler *compiler, const CompileRequest *request, const char *name,

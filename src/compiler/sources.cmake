@@ -1,2 +1,17 @@
 file(GLOB sources CONFIGURE_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/*.c")
 target_sources(gpulua_core PRIVATE ${sources})
+gpulua_embed(gpulua_core stand_in_files "${CMAKE_CURRENT_LIST_DIR}/headers")
+
+set_property(SOURCE "${CMAKE_CURRENT_LIST_DIR}/toolkit.c" PROPERTY COMPILE_DEFINITIONS
+             "GPULUA_CUDA_ROOT=\"${GPULUA_CUDA_ROOT}\"")
+
+# Cache entries belong to the code that made them, so no one has to remember to raise a version.
+file(GLOB_RECURSE makers "${CMAKE_CURRENT_LIST_DIR}/*" "${PROJECT_SOURCE_DIR}/src/types/*")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${makers})
+set(revision "")
+foreach(maker IN LISTS makers)
+  file(SHA1 "${maker}" digest)
+  string(SHA1 revision "${revision}${digest}")
+endforeach()
+set_property(SOURCE "${CMAKE_CURRENT_LIST_DIR}/cache.c" PROPERTY COMPILE_DEFINITIONS
+             "COMPILER_REVISION=\"${revision}\"")

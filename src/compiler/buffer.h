@@ -1,0 +1,85 @@
+/* Bytes that grow at one end, and a cursor that reads them back. Both remember a failure, so that
+ * a run of calls needs one check. */
+#ifndef GPULUA_COMPILER_BUFFER_H
+#define GPULUA_COMPILER_BUFFER_H
+
+#include "base/util.h"
+#include "compiler/compiler.h"
+
+#include <string.h>
+
+typedef LIST(const char *) StringList;
+
+static inline Bytes bytes_of(const char *text)
+{
+    return (Bytes){ text, strlen(text) };
+}
+
+static inline Bytes bytes_between(const char *start, const char *end)
+{
+    return (Bytes){ start, (size_t)(end - start) };
+}
+
+static inline const char *bytes_end(Bytes bytes)
+{
+    return bytes.data + bytes.size;
+}
+
+static inline const char *bytes_find(Bytes bytes, const char *part)
+{
+    return memmem(bytes.data, bytes.size, part, strlen(part));
+}
+
+static inline bool bytes_are(Bytes bytes, const char *text)
+{
+    return bytes.size == strlen(text) && !memcmp(bytes.data, text, bytes.size);
+}
+
+static inline bool starts_with(const char *text, const char *prefix)
+{
+    return !strncmp(text, prefix, strlen(prefix));
+}
+
+static inline const char *past_bom(const char *text)
+{
+    static const char bom[] = "\xEF\xBB\xBF";
+    return starts_with(text, bom) ? text + strlen(bom) : text;
+}
+
+/* All zeros is empty. A NUL follows the contents. */
+typedef struct {
+    LIST(char) bytes;
+    bool failed; /* memory ran out */
+} Buffer;
+
+Bytes buffer_bytes(const Buffer *buffer);
+void buffer_add(Buffer *buffer, Bytes bytes);
+void buffer_format(Buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
+/* Moves the contents to the arena. NULL if memory ran out, now or before. */
+char *buffer_finish(Buffer *buffer, Arena *arena);
+void buffer_free(Buffer *buffer);
+
+/* The encoding of messages and cache entries. A string may be NULL. */
+void put_number(Buffer *buffer, uint64_t number);
+void put_bytes(Buffer *buffer, Bytes bytes);
+void put_string(Buffer *buffer, const char *string);
+void put_strings(Buffer *buffer, const char *const *strings, size_t count);
+
+/* Strings and bytes that are taken point into the input. After a failure they are empty. */
+typedef struct {
+    Bytes rest;
+    Arena *arena; /* for arrays */
+    bool failed;
+} Cursor;
+
+Bytes take_raw(Cursor *cursor, uint64_t size);
+/* Little-endian, of at most 8 bytes. */
+uint64_t take_integer(Cursor *cursor, size_t size);
+uint64_t take_number(Cursor *cursor);
+Bytes take_bytes(Cursor *cursor);
+const char *take_string(Cursor *cursor);
+/* Takes a count, and gives room for that many items. */
+void *take_array(Cursor *cursor, size_t item_size, size_t *count);
+const char *const *take_strings(Cursor *cursor, size_t *count);
+
+#endif

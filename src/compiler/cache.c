@@ -1,0 +1,136 @@
+/* Entries are spread over shards by their first digit, and each shard keeps to its share of the
+ * limit. So a store looks at few files, and processes need no lock and no common index. */
+#include "compiler/cache.h"
+
+#include "base/hash.h"
+
+#include <limits.h>
+#include <stdio.h>
+
+#define ENTRY_SUFFIX ".gpulua"
+#define DEFAULT_LIMIT (512 * MIB)
+#define HOUR (INT64_C(3600) * 1000000000)
+
+enum { SHARD_COUNT = 16, MAX_ENTRIES_PER_SHARD = 256 };
+
+typedef struct {
+    const char *path;
+    OsFileStamp stamp;
+} Entry;
+
+typedef struct {
+    LIST(Entry) entries;
+    Arena arena;
+} Listing;
+
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+char *cache_open(const char *wanted)
+{
+    char path[PATH_MAX];
+    const char *base;
+    if ((base = wanted) || (base = variable("GPULUA_CACHE_DIR")))
+        snprintf(path, sizeof path, "%s", base);
+    else if ((base = variable("XDG_CACHE_HOME")))
+        snprintf(path, sizeof path, "%s/gpulua", base);
+    else if ((base = variable("HOME")))
+        snprintf(path, sizeof path, "%s/.cache/gpulua", base);
+    return base && os_folder_make_private(path) ? os_path_absolute(path) : NULL;
+}
+
+static uint64_t shard_limit(void)
+{
+    const char *text = variable("GPULUA_CACHE_SIZE");
+    char *end = NULL;
+    uint64_t bytes = text ? strtoull(text, &end, 10) : 0;
+    return (text && !*end ? bytes : DEFAULT_LIMIT) / SHARD_COUNT;
+}
+
+CacheKey cache_key(Bytes task)
+{
+    uint64_t seed = XXH3_64bits(COMPILER_REVISION, sizeof COMPILER_REVISION);
+    XXH128_hash_t hash = XXH3_128bits_withSeed(task.data, task.size, seed);
+    return (CacheKey){ hash.high64, hash.low64 };
+}
+
+static bool entry_path(char path[PATH_MAX], const char *folder, CacheKey key)
+{
+    return snprintf(path, PATH_MAX, "%s/%016llx%016llx" ENTRY_SUFFIX, folder,
+                    (unsigned long long)key.high, (unsigned long long)key.low) < PATH_MAX;
+}
+
+/* Seeded with the key, so that a whole entry under another's name is damage too. */
+static uint64_t checksum(CacheKey key, Bytes program)
+{
+    return XXH3_64bits_withSeed(program.data, program.size, key.high ^ key.low);
+}
+
+/* entry = checksum program */
+OwnedProgram *cache_load(const char *folder, CacheKey key)
+{
+    char path[PATH_MAX], *data;
+    size_t size;
+    Error ignored;
+    if (!entry_path(path, folder, key))
+        return NULL;
+    OsFileStamp stamp = os_file_stamp(path);
+    if (stamp.kind != OS_FILE || !os_file_read(path, shard_limit(), &data, &size, &ignored))
+        return NULL;
+    Cursor cursor = { .rest = { data, size } };
+    uint64_t sum = take_number(&cursor);
+    OwnedProgram *owned = sum == checksum(key, cursor.rest) ? program_decode(cursor.rest) : NULL;
+    free(data);
+    if (owned && stamp.modified < os_wall_nanoseconds() - HOUR)
+        os_file_touch(path);
+    return owned;
+}
+
+static bool list_entry(void *user, const char *path)
+{
+    Listing *listing = user;
+    Entry entry = { arena_format(&listing->arena, "%s", path), os_file_stamp(path) };
+    return entry.path && LIST_PUSH(listing->entries, entry);
+}
+
+static int newest_first(const void *a, const void *b)
+{
+    int64_t x = ((const Entry *)a)->stamp.modified, y = ((const Entry *)b)->stamp.modified;
+    return (x < y) - (x > y);
+}
+
+/* Drafts that a killed process left behind match the pattern too, and age out like entries. */
+static void trim_shard(const char *folder, CacheKey key)
+{
+    char pattern[sizeof "0*" ENTRY_SUFFIX "*"];
+    snprintf(pattern, sizeof pattern, "%x*" ENTRY_SUFFIX "*", (unsigned)(key.high >> 60));
+    Listing listing = { 0 };
+    os_path_match(folder, pattern, list_entry, &listing);
+    if (listing.entries.count)
+        qsort(listing.entries.items, listing.entries.count, sizeof(Entry), newest_first);
+    uint64_t total = 0, limit = shard_limit();
+    for (size_t i = 0; i < listing.entries.count; i++) {
+        total += listing.entries.items[i].stamp.size;
+        if (total > limit || i >= MAX_ENTRIES_PER_SHARD)
+            os_file_remove(listing.entries.items[i].path);
+    }
+    LIST_FREE(listing.entries);
+    arena_free(&listing.arena);
+}
+
+void cache_store(const char *folder, CacheKey key, Bytes program)
+{
+    Buffer entry = { 0 };
+    put_number(&entry, checksum(key, program));
+    buffer_add(&entry, program);
+    char path[PATH_MAX];
+    Error ignored;
+    if (!entry.failed && entry.bytes.count <= shard_limit() && entry_path(path, folder, key) &&
+        os_folder_make_private(folder) &&
+        os_file_replace(path, entry.bytes.items, entry.bytes.count, true, &ignored))
+        trim_shard(folder, key);
+    buffer_free(&entry);
+}

@@ -1,0 +1,315 @@
+/* A job takes a snapshot of the sources and looks in the cache. On a miss it has the code and the
+ * signatures compiled side by side, and joins the two. */
+#include "compiler/compiler.h"
+
+#include "compiler/cache.h"
+#include "compiler/diagnostics.h"
+#include "compiler/pool.h"
+#include "compiler/probes.h"
+
+/* A signal ends a wait at once, unless it goes to another thread. */
+enum { INTERRUPT_CHECK_MILLISECONDS = 50 };
+
+struct Compiler {
+    CompilerOptions options;
+    Toolkit toolkit;
+    bool is_ready;      /* the toolkit has been found, and the cache opened */
+    char *cache_folder; /* NULL if there is no cache */
+    Pool pool;
+    Arena arena;
+};
+
+struct CompileJob {
+    Compiler *compiler;
+    Snapshot snapshot;
+    Buffer task;
+    CacheKey key;
+    bool wants_code;
+    Ticket code, signatures;
+    OwnedProgram *cached;
+};
+
+static bool keep_string(Arena *arena, const char **string)
+{
+    return !*string || (*string = arena_format(arena, "%s", *string));
+}
+
+bool compiler_create(const CompilerOptions *options, Compiler **out, Error *err)
+{
+    Compiler *compiler = calloc(1, sizeof *compiler);
+    *out = NULL;
+    if (!compiler)
+        return FAIL_NO_MEMORY(err);
+    compiler->options = *options;
+    if (!keep_string(&compiler->arena, &compiler->options.cache_dir) ||
+        !keep_string(&compiler->arena, &compiler->options.helper)) {
+        compiler_destroy(compiler);
+        return FAIL_NO_MEMORY(err);
+    }
+    compiler->pool.helper = compiler->options.helper;
+    *out = compiler;
+    return true;
+}
+
+void compiler_destroy(Compiler *compiler)
+{
+    if (!compiler)
+        return;
+    pool_free(&compiler->pool);
+    free(compiler->cache_folder);
+    arena_free(&compiler->arena);
+    free(compiler);
+}
+
+static bool get_ready(Compiler *compiler, Error *err)
+{
+    if (compiler->is_ready)
+        return true;
+    if (!toolkit_find(&compiler->toolkit, &compiler->arena, err))
+        return false;
+    if (!compiler->options.no_cache)
+        compiler->cache_folder = cache_open(compiler->options.cache_dir);
+    compiler->is_ready = true;
+    return true;
+}
+
+bool compiler_version(Compiler *compiler, int *major, int *minor, Error *err)
+{
+    if (!get_ready(compiler, err))
+        return false;
+    *major = compiler->toolkit.version / TOOLKIT_VERSION(1, 0);
+    *minor = compiler->toolkit.version % TOOLKIT_VERSION(1, 0);
+    return true;
+}
+
+static CompileJob *create_job(Compiler *compiler, const CompileRequest *request,
+                              const char *type_name, Error *err)
+{
+    CompileJob *job = calloc(1, sizeof *job);
+    if (!job) {
+        (void)FAIL_NO_MEMORY(err);
+        return NULL;
+    }
+    job->compiler = compiler;
+    job->wants_code = !type_name;
+    Snapshot *snapshot = &job->snapshot;
+    if (get_ready(compiler, err) && snapshot_take(snapshot, request, &compiler->toolkit, err)) {
+        task_encode(&job->task, &(Task){ .toolkit = compiler->toolkit,
+                                         .request = snapshot->request,
+                                         .type_name = type_name,
+                                         .mentions_alignment = snapshot->mentions_alignment });
+        if (!job->task.failed || FAIL_NO_MEMORY(err))
+            return job;
+    }
+    compile_job_cancel(job);
+    return NULL;
+}
+
+void compiler_warm_up(Compiler *compiler)
+{
+    const CompileRequest request = { .source = bytes_of("__global__ void warm_up() {}"),
+                                     .path = "warm_up",
+                                     .arch = "sm_80" };
+    Error ignored;
+    CompileJob *job = create_job(compiler, &request, NULL, &ignored);
+    if (job)
+        pool_warm_up(&compiler->pool, buffer_bytes(&job->task));
+    compile_job_cancel(job);
+}
+
+static const char *cache_folder(const CompileJob *job)
+{
+    return job->snapshot.is_partial ? NULL : job->compiler->cache_folder;
+}
+
+static void launch(CompileJob *job)
+{
+    Bytes task = buffer_bytes(&job->task);
+    job->key = cache_key(task);
+    if (cache_folder(job) && (job->cached = cache_load(cache_folder(job), job->key)))
+        return;
+    job->code = (Ticket){ .kind = TASK_CODE, .task = task };
+    job->signatures = (Ticket){ .kind = TASK_SIGNATURES, .task = task };
+    if (job->wants_code)
+        pool_submit(&job->compiler->pool, &job->code);
+    pool_submit(&job->compiler->pool, &job->signatures);
+}
+
+bool compiler_start(Compiler *compiler, const CompileRequest *request, CompileJob **out, Error *err)
+{
+    *out = create_job(compiler, request, NULL, err);
+    if (*out)
+        launch(*out);
+    return *out != NULL;
+}
+
+static void destroy_job(CompileJob *job, bool stop_helpers)
+{
+    if (!job)
+        return;
+    /* The later one first, or it would be handed out when the other's helper goes. */
+    pool_withdraw(&job->compiler->pool, &job->signatures, stop_helpers);
+    pool_withdraw(&job->compiler->pool, &job->code, stop_helpers);
+    program_free(job->cached);
+    buffer_free(&job->task);
+    snapshot_free(&job->snapshot);
+    free(job);
+}
+
+void compile_job_cancel(CompileJob *job)
+{
+    destroy_job(job, true);
+}
+
+bool compile_job_poll(CompileJob *job)
+{
+    pool_advance(&job->compiler->pool, 0);
+    return job->cached || (job->signatures.is_done && (job->code.is_done || !job->wants_code));
+}
+
+Dependencies *compile_job_dependencies(const CompileJob *job)
+{
+    return dependencies_copy(&job->snapshot.dependencies);
+}
+
+/* NULL, with the error, if the task failed. The log lasts as long as the job. */
+static OwnedProgram *await(CompileJob *job, const Ticket *ticket, Bytes *log, Error *err)
+{
+    const volatile sig_atomic_t *interrupt = job->compiler->options.interrupt;
+    while (!ticket->is_done) {
+        if (interrupt && *interrupt) {
+            error_set(err, ERROR_INTERRUPTED, "interrupted");
+            return NULL;
+        }
+        pool_advance(&job->compiler->pool, INTERRUPT_CHECK_MILLISECONDS);
+    }
+    if (!ticket->reply) {
+        error_set(err, ERROR_SYSTEM, "%s: %s", job->snapshot.request.path, ticket->failure);
+        return NULL;
+    }
+    OwnedProgram *owned = reply_decode((Bytes){ ticket->reply, ticket->reply_size }, log, err);
+    if (!owned && err->kind == ERROR_COMPILE)
+        diagnostics_report(err, *log, &job->snapshot);
+    return owned;
+}
+
+/* The optimiser may have dropped some that the compile for signatures kept. */
+static bool drop_absent_globals(Program *program, Error *err)
+{
+    PtxModule module;
+    if (!program->global_count)
+        return true;
+    if (!ptx_module_read(&module, (PtxText){ program->ptx.data, program->ptx.size }, err))
+        return false;
+    GlobalInfo *globals = (GlobalInfo *)program->globals;
+    size_t kept = 0;
+    for (size_t i = 0; i < program->global_count; i++)
+        if (ptx_symbol_named(&module, globals[i].symbol).variable)
+            globals[kept++] = globals[i];
+    program->global_count = kept;
+    ptx_module_free(&module);
+    return true;
+}
+
+/* Gives `code` the signatures, whose memory stays theirs, and encodes the whole. */
+static bool encode_joined(CompileJob *job, OwnedProgram *code, Bytes log, const Program *signatures,
+                          Buffer *out, Error *err)
+{
+    Program *program = &code->program;
+    program->prints = signatures->prints;
+    program->kernels = signatures->kernels;
+    program->kernel_count = signatures->kernel_count;
+    program->globals = signatures->globals;
+    program->global_count = signatures->global_count;
+    if (!diagnostics_keep_warnings(code, log, &job->snapshot, &job->compiler->toolkit))
+        return FAIL_NO_MEMORY(err);
+    if (!drop_absent_globals(program, err))
+        return false;
+    program_encode(out, code);
+    return true;
+}
+
+/* A fresh result takes the same way as a cached one, through its encoding. */
+static bool encode_result(CompileJob *job, Buffer *out, Error *err)
+{
+    Bytes log = bytes_of(""), debug_log;
+    OwnedProgram *code = NULL;
+    if (job->wants_code && !(code = await(job, &job->code, &log, err)))
+        return false;
+    OwnedProgram *signatures = await(job, &job->signatures, &debug_log, err);
+    bool ok = signatures != NULL;
+    if (ok && code)
+        ok = encode_joined(job, code, log, &signatures->program, out, err);
+    else if (ok)
+        program_encode(out, signatures);
+    program_free(code);
+    program_free(signatures);
+    return ok;
+}
+
+static OwnedProgram *compile_afresh(CompileJob *job, Error *err)
+{
+    Buffer encoded = { 0 };
+    OwnedProgram *owned = NULL;
+    if (encode_result(job, &encoded, err)) {
+        owned = encoded.failed ? NULL : program_decode(buffer_bytes(&encoded));
+        if (!owned)
+            (void)FAIL_NO_MEMORY(err);
+        else if (cache_folder(job))
+            cache_store(cache_folder(job), job->key, buffer_bytes(&encoded));
+    }
+    buffer_free(&encoded);
+    return owned;
+}
+
+bool compile_job_finish(CompileJob *job, Program **out, Error *err)
+{
+    OwnedProgram *owned = job->cached ? job->cached : compile_afresh(job, err);
+    job->cached = NULL;
+    *out = owned ? &owned->program : NULL;
+    if (owned) {
+        owned->dependencies = job->snapshot.dependencies;
+        job->snapshot.dependencies = (Dependencies){ 0 };
+    }
+    /* After an error in the source the other task fails by itself, and its helper stays warm. */
+    destroy_job(job, !owned && err->kind != ERROR_COMPILE);
+    return owned != NULL;
+}
+
+bool compiler_compile(Compiler *compiler, const CompileRequest *request, Program **out, Error *err)
+{
+    CompileJob *job;
+    *out = NULL;
+    return compiler_start(compiler, request, &job, err) && compile_job_finish(job, out, err);
+}
+
+static const Type *probed_type(const Program *program)
+{
+    for (size_t i = 0; i < program->global_count; i++)
+        if (program->globals[i].name && !strcmp(program->globals[i].name, PROBED_POINTER))
+            return program->globals[i].type->element;
+    return NULL;
+}
+
+bool compiler_find_type(Compiler *compiler, const CompileRequest *request, const char *name,
+                        const Type **out, Error *err)
+{
+    *out = NULL;
+    if (!*name || strpbrk(name, ";{}#\n"))
+        return FAIL(err, ERROR_INVALID, "\"%s\" is not the name of a type", name);
+    CompileJob *job = create_job(compiler, request, name, err);
+    if (!job)
+        return false;
+    launch(job);
+    Program *program;
+    if (!compile_job_finish(job, &program, err)) {
+        if (err->kind == ERROR_COMPILE)
+            diagnostics_explain_type(err, name);
+        return false;
+    }
+    const Type *type = probed_type(program);
+    if (type && type->size)
+        *out = type_retain(type);
+    program_destroy(program);
+    return *out || FAIL(err, ERROR_INVALID, "the type %s is incomplete, so it has no layout", name);
+}

@@ -1,0 +1,221 @@
+#include "compiler/cubin.h"
+
+#include "compiler/names.h"
+
+#include <elf.h>
+
+enum {
+    SYMBOL_IS_ENTRY = 0x10,  /* in st_other */
+    SYMBOL_CUDA_OBJECT = 13, /* a type beside STT_OBJECT */
+    SECTION_NV_INFO = SHT_LOPROC,
+    SECTION_NV_GLOBAL = SHT_LOPROC + 7, /* these two have no bytes, like SHT_NOBITS */
+    SECTION_NV_SHARED = SHT_LOPROC + 10,
+    FORMAT_SIZED = 4, /* of an attribute that bytes follow */
+    ATTRIBUTE_PARAMETER = 0x17,
+    ATTRIBUTE_LARGE_PARAMETER = 0x45,
+    MAX_ARGUMENT_BYTES = 32764,
+};
+
+typedef struct {
+    OwnedProgram *owned;
+    Bytes image;
+    Elf64_Ehdr header;
+    bool is_damaged; /* every read of a damaged file gives zeros */
+} Elf;
+
+static Bytes part(Elf *elf, Bytes whole, uint64_t offset, uint64_t size)
+{
+    elf->is_damaged |= offset > whole.size || size > whole.size - offset;
+    return elf->is_damaged ? bytes_of("") : (Bytes){ whole.data + offset, size };
+}
+
+static void copy_part(Elf *elf, void *out, Bytes whole, uint64_t offset, size_t size)
+{
+    Bytes bytes = part(elf, whole, offset, size);
+    memset(out, 0, size);
+    memcpy(out, bytes.data, bytes.size);
+}
+
+static Elf64_Shdr section_at(Elf *elf, size_t index)
+{
+    Elf64_Shdr section;
+    Bytes table = part(elf, elf->image, elf->header.e_shoff, elf->header.e_shnum * sizeof section);
+    copy_part(elf, &section, table, index * sizeof section, sizeof section);
+    return section;
+}
+
+static Bytes contents(Elf *elf, Elf64_Shdr section)
+{
+    bool is_empty = section.sh_type == SHT_NOBITS || section.sh_type == SECTION_NV_GLOBAL ||
+                    section.sh_type == SECTION_NV_SHARED;
+    return is_empty ? bytes_of("") : part(elf, elf->image, section.sh_offset, section.sh_size);
+}
+
+static const char *string_at(Elf *elf, size_t table_index, size_t offset)
+{
+    Bytes table = contents(elf, section_at(elf, table_index));
+    elf->is_damaged |= offset >= table.size || bytes_end(table)[-1];
+    return elf->is_damaged ? "" : table.data + offset;
+}
+
+static const char *section_name(Elf *elf, Elf64_Shdr section)
+{
+    return string_at(elf, elf->header.e_shstrndx, section.sh_name);
+}
+
+/* The attributes of the kernel whose code is in this section. */
+static Bytes kernel_attributes(Elf *elf, size_t code_index)
+{
+    for (size_t i = 0; i < elf->header.e_shnum; i++) {
+        Elf64_Shdr section = section_at(elf, i);
+        if (section.sh_type == SECTION_NV_INFO && section.sh_info == code_index)
+            return contents(elf, section);
+    }
+    elf->is_damaged = true;
+    return bytes_of("");
+}
+
+typedef struct {
+    size_t ordinal, offset, size;
+} ParameterRecord;
+
+/* attribute = format:1 name:1 (size:2 bytes | value:2)
+ * parameter = index:4 ordinal:2 offset:2 size-and-flags:4 */
+static bool next_parameter(Cursor *cursor, ParameterRecord *out)
+{
+    while (cursor->rest.size && !cursor->failed) {
+        uint64_t format = take_integer(cursor, 1), name = take_integer(cursor, 1);
+        uint64_t size = take_integer(cursor, 2);
+        Cursor value = { .rest = take_raw(cursor, format == FORMAT_SIZED ? size : 0) };
+        if (name != ATTRIBUTE_PARAMETER && name != ATTRIBUTE_LARGE_PARAMETER)
+            continue;
+        take_integer(&value, 4);
+        out->ordinal = take_integer(&value, 2);
+        out->offset = take_integer(&value, 2);
+        uint64_t packed = take_integer(&value, 4);
+        out->size = name == ATTRIBUTE_PARAMETER ? packed >> 18 : packed & 0xffff;
+        cursor->failed |= value.failed;
+        return !cursor->failed;
+    }
+    return false;
+}
+
+static bool read_parameters(Elf *elf, Bytes attributes, KernelInfo *kernel)
+{
+    ParameterRecord record;
+    Cursor cursor = { .rest = attributes };
+    while (next_parameter(&cursor, &record))
+        kernel->parameter_count++;
+    elf->is_damaged |= cursor.failed;
+    Parameter *parameters =
+        arena_alloc(&elf->owned->arena, kernel->parameter_count, sizeof *parameters);
+    kernel->parameters = parameters;
+
+    cursor = (Cursor){ .rest = attributes };
+    while (parameters && next_parameter(&cursor, &record)) {
+        if (record.ordinal >= kernel->parameter_count || parameters[record.ordinal].type ||
+            !record.size || record.offset + record.size > MAX_ARGUMENT_BYTES) {
+            elf->is_damaged = true;
+            break;
+        }
+        size_t align = record.offset % record.size ? 1 : MIN(record.size & -record.size, 16);
+        Parameter parameter = { .name = program_parameter_number(elf->owned, record.ordinal),
+                                .type = program_untyped(elf->owned, record.size, align),
+                                .offset = record.offset };
+        if (!parameter.name || !parameter.type)
+            return false;
+        parameters[record.ordinal] = parameter;
+        kernel->argument_size = MAX(kernel->argument_size, record.offset + record.size);
+    }
+    return parameters != NULL;
+}
+
+static bool read_kernel(Elf *elf, Elf64_Sym symbol, const char *name, KernelInfo *kernel)
+{
+    kernel->symbol = name;
+    kernel->name = symbol_name(&elf->owned->arena, name);
+    return kernel->name && read_parameters(elf, kernel_attributes(elf, symbol.st_shndx), kernel);
+}
+
+static bool read_global(Elf *elf, Elf64_Sym symbol, const char *name, GlobalInfo *global)
+{
+    elf->is_damaged |= symbol.st_size > section_at(elf, symbol.st_shndx).sh_size;
+    global->type = program_array(elf->owned, type_scalar(TYPE_UINT8), symbol.st_size);
+    return global->type && program_name_global(elf->owned, global, name);
+}
+
+static bool is_kernel(Elf64_Sym symbol)
+{
+    return ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && (symbol.st_other & SYMBOL_IS_ENTRY) &&
+           symbol.st_shndx != SHN_UNDEF;
+}
+
+static bool is_global(Elf *elf, Elf64_Sym symbol, const char *name)
+{
+    unsigned type = ELF64_ST_TYPE(symbol.st_info);
+    if ((type != STT_OBJECT && type != SYMBOL_CUDA_OBJECT) || !symbol.st_size ||
+        symbol.st_shndx >= elf->header.e_shnum || symbol_is_the_compilers(name))
+        return false;
+    const char *home = section_name(elf, section_at(elf, symbol.st_shndx));
+    return starts_with(home, ".nv.global") || !strcmp(home, ".nv.constant3");
+}
+
+/* False when memory runs out. */
+static bool read_symbols(Elf *elf, Elf64_Shdr table)
+{
+    Program *program = &elf->owned->program;
+    Bytes symbols = contents(elf, table);
+    size_t count = symbols.size / sizeof(Elf64_Sym);
+    KernelInfo *kernels = arena_alloc(&elf->owned->arena, count, sizeof *kernels);
+    GlobalInfo *globals = arena_alloc(&elf->owned->arena, count, sizeof *globals);
+    program->kernels = kernels;
+    program->globals = globals;
+
+    bool ok = kernels && globals;
+    for (size_t i = 0; ok && !elf->is_damaged && i < count; i++) {
+        Elf64_Sym symbol;
+        copy_part(elf, &symbol, symbols, i * sizeof symbol, sizeof symbol);
+        const char *name = string_at(elf, table.sh_link, symbol.st_name);
+        program->prints |= !strcmp(name, "vprintf");
+        if (is_kernel(symbol))
+            ok = read_kernel(elf, symbol, name, &kernels[program->kernel_count++]);
+        else if (is_global(elf, symbol, name))
+            ok = read_global(elf, symbol, name, &globals[program->global_count++]);
+    }
+    return ok;
+}
+
+/* The driver is given no size with an image, so all that it will read must be checked here. */
+static Elf64_Shdr check_sections(Elf *elf)
+{
+    const Elf64_Ehdr *header = &elf->header;
+    Elf64_Shdr symbols = { 0 };
+    for (size_t i = 0; i < header->e_shnum; i++) {
+        Elf64_Shdr section = section_at(elf, i);
+        contents(elf, section);
+        section_name(elf, section);
+        if (section.sh_type == SHT_SYMTAB)
+            symbols = section;
+    }
+    part(elf, elf->image, header->e_phoff, (uint64_t)header->e_phnum * header->e_phentsize);
+    elf->is_damaged |= header->e_shentsize != sizeof symbols || symbols.sh_type != SHT_SYMTAB;
+    return symbols;
+}
+
+bool is_cubin(Bytes image)
+{
+    return image.size >= SELFMAG && !memcmp(image.data, ELFMAG, SELFMAG);
+}
+
+bool cubin_read(OwnedProgram *owned, Bytes image, Error *err)
+{
+    Elf elf = { .owned = owned, .image = image };
+    copy_part(&elf, &elf.header, image, 0, sizeof elf.header);
+    if (!elf.is_damaged &&
+        (elf.header.e_machine != EM_CUDA || elf.header.e_ident[EI_CLASS] != ELFCLASS64))
+        return FAIL(err, ERROR_INVALID, "it is an ELF file, but not a cubin");
+    owned->program.cubin = image;
+    if (!read_symbols(&elf, check_sections(&elf)))
+        return FAIL_NO_MEMORY(err);
+    return !elf.is_damaged || FAIL(err, ERROR_INVALID, "the cubin is truncated or damaged");
+}

@@ -1,0 +1,255 @@
+/* A log is a series of diagnostics. Each has a heading, and indented lines that show the source. */
+#include "compiler/diagnostics.h"
+
+#include "compiler/probes.h"
+#include "compiler/stand_ins.h"
+
+enum { MAX_REPORT = 6000, MAX_LINE = 1000 };
+
+/* What word processors and web pages put in code. */
+static const struct {
+    const char *utf8, *name, *fix;
+} impostors[] = {
+    { "\u00A0", "a non-breaking space (U+00A0)", "a plain space" },
+    { "\u202F", "a narrow non-breaking space (U+202F)", "a plain space" },
+    { "\u2002", "an en space (U+2002)", "a plain space" },
+    { "\u2003", "an em space (U+2003)", "a plain space" },
+    { "\u2009", "a thin space (U+2009)", "a plain space" },
+    { "\u3000", "an ideographic space (U+3000)", "a plain space" },
+    { "\u200B", "a zero-width space (U+200B)", "nothing" },
+    { "\uFEFF", "a byte order mark (U+FEFF)", "nothing" },
+    { "\u201C", "a curly quote (U+201C)", "\"" },
+    { "\u201D", "a curly quote (U+201D)", "\"" },
+    { "\u2018", "a curly quote (U+2018)", "'" },
+    { "\u2019", "a curly quote (U+2019)", "'" },
+    { "\u2013", "an en dash (U+2013)", "-" },
+    { "\u2014", "an em dash (U+2014)", "-" },
+    { "\u2212", "a minus sign (U+2212)", "-" },
+    { "\u00D7", "a multiplication sign (U+00D7)", "*" },
+};
+
+static const char *const signs_of_host_code[] = {
+    "__host__ function",
+    "host functions are not allowed",
+    "kernel launch",
+    "a __device__ function call cannot be configured",
+    "identifier \"cuda",
+    "extern function 'cuda",
+    "\"std\" has no member",
+    "__host_only",
+    "\"std::vector<",
+    "identifier \"FILE\"",
+    "identifier \"stderr\"",
+    "identifier \"fprintf\"",
+    "identifier \"exit\"",
+    "identifier \"rand\"",
+    "identifier \"srand\"",
+    "identifier \"time\"",
+    "identifier \"cout\"",
+    "\"std::cout\"",
+    "\"std::cerr\"",
+    "identifier \"gettimeofday\"",
+    "__global__ function call",
+};
+
+static const char host_advice[] =
+    "note: only device code is compiled, and main() is skipped. Move other host code into main(), "
+    "or put it between #ifndef __CUDACC_RTC__ and #endif.\n";
+
+static Bytes first_line(Bytes text)
+{
+    const char *end = memchr(text.data, '\n', text.size);
+    return end ? bytes_between(text.data, end + 1) : text;
+}
+
+static Bytes take_line(Bytes *rest)
+{
+    Bytes line = first_line(*rest);
+    *rest = bytes_between(bytes_end(line), bytes_end(*rest));
+    return line;
+}
+
+static Bytes take_diagnostic(Bytes *rest)
+{
+    const char *start = take_line(rest).data;
+    while (rest->size && (rest->data[0] == ' ' || rest->data[0] == '\n'))
+        take_line(rest);
+    return bytes_between(start, rest->data);
+}
+
+static bool says(Bytes diagnostic, const char *words)
+{
+    return bytes_find(first_line(diagnostic), words) != NULL;
+}
+
+static bool is_chatter(Bytes diagnostic)
+{
+    return starts_with(diagnostic.data, "\n") || starts_with(diagnostic.data, "Remark: ") ||
+           starts_with(diagnostic.data, "Compilation terminated") ||
+           says(diagnostic, "detected in the compilation of") ||
+           says(diagnostic, "Error in parsing name expression");
+}
+
+static bool is_warning(Bytes diagnostic)
+{
+    return says(diagnostic, "): warning") || says(diagnostic, "): remark");
+}
+
+static void add_renamed(Buffer *out, Bytes line, const Snapshot *snapshot)
+{
+    for (size_t i = 0; i < snapshot->renamings.count; i++) {
+        Renaming renaming = snapshot->renamings.items[i];
+        for (const char *found; (found = bytes_find(line, renaming.plain));) {
+            buffer_add(out, bytes_between(line.data, found));
+            buffer_add(out, bytes_of(renaming.real));
+            line = bytes_between(found + strlen(renaming.plain), bytes_end(line));
+        }
+    }
+    buffer_add(out, (Bytes){ line.data, MIN(line.size, MAX_LINE) });
+    if (line.size > MAX_LINE)
+        buffer_add(out, bytes_of("...\n"));
+}
+
+/* NVRTC compiles each instantiation as a #pragma in a file of its own. */
+static void add_instantiation_error(Buffer *out, Bytes diagnostic, const Snapshot *snapshot)
+{
+    static const char pragma[] = "#pragma nv_mangled_name ";
+    Bytes heading = first_line(diagnostic);
+    const char *what = bytes_find(heading, "error: "), *name = bytes_find(diagnostic, pragma);
+    what = what ? what + strlen("error: ") : heading.data;
+    name = name ? name + strlen(pragma) : "the template";
+    buffer_format(out, "%s: error: cannot instantiate %.*s: %.*s", snapshot->request.path,
+                  (int)strcspn(name, "\n"), name, (int)(bytes_end(heading) - what), what);
+}
+
+static void add_diagnostic(Buffer *out, Bytes diagnostic, const Snapshot *snapshot)
+{
+    if (starts_with(diagnostic.data, "__nv_name_map(")) {
+        add_instantiation_error(out, diagnostic, snapshot);
+        return;
+    }
+    while (diagnostic.size) {
+        Bytes line = take_line(&diagnostic);
+        const char *generated = bytes_find(line, " at line ");
+        if (generated && bytes_find(line, "of __nv_name_map")) {
+            add_renamed(out, bytes_between(line.data, generated), snapshot);
+            line = bytes_of("\n");
+        }
+        add_renamed(out, line, snapshot);
+    }
+}
+
+static const char *finish(Buffer *out, Arena *arena)
+{
+    while (out->bytes.count && out->bytes.items[out->bytes.count - 1] == '\n')
+        out->bytes.count--;
+    return buffer_finish(out, arena);
+}
+
+/* Whether the heading quotes this name, perhaps with a namespace in front. */
+static bool quotes(Bytes diagnostic, const char *name)
+{
+    Bytes heading = first_line(diagnostic);
+    const char *found = name ? bytes_find(heading, name) : NULL;
+    for (; found; found = bytes_find(bytes_between(found + 1, bytes_end(heading)), name))
+        if (found > heading.data && strchr("\":", found[-1]) && strchr("\"(", found[strlen(name)]))
+            return true;
+    return false;
+}
+
+/* Kernels and globals are used from Lua, and other things may have been used by main(). */
+static bool is_used_elsewhere(Bytes warning, const Program *program, const Snapshot *snapshot)
+{
+    if (!says(warning, "#177-D") && !says(warning, "#550-D"))
+        return false;
+    bool is_used = snapshot->had_main;
+    for (size_t i = 0; !is_used && i < program->kernel_count; i++)
+        is_used = says(warning, ": function ") && quotes(warning, program->kernels[i].name);
+    for (size_t i = 0; !is_used && i < program->global_count; i++)
+        is_used = quotes(warning, program->globals[i].name);
+    return is_used;
+}
+
+/* The user can do nothing about the toolkit's headers, and may define what the prelude does. */
+static bool is_not_the_users(Bytes warning, const Toolkit *toolkit)
+{
+    return says(warning, BUILT_IN_MARK) || toolkit_holds(toolkit, warning.data);
+}
+
+bool diagnostics_keep_warnings(OwnedProgram *owned, Bytes log, const Snapshot *snapshot,
+                               const Toolkit *toolkit)
+{
+    Buffer out = { 0 };
+    while (log.size) {
+        Bytes warning = take_diagnostic(&log);
+        if (!is_chatter(warning) && !is_not_the_users(warning, toolkit) &&
+            !is_used_elsewhere(warning, &owned->program, snapshot))
+            add_diagnostic(&out, warning, snapshot);
+    }
+    owned->program.log = finish(&out, &owned->arena);
+    return owned->program.log != NULL;
+}
+
+/* `named` has a bit for each impostor, so that each is named once. */
+static void name_impostors(Buffer *notes, Bytes error, const Snapshot *snapshot, uint32_t *named)
+{
+    const char *place_end = bytes_find(first_line(error), "): ");
+    for (size_t i = 0; place_end && i < COUNT_OF(impostors); i++) {
+        if (*named >> i & 1 ||
+            !bytes_find(bytes_between(place_end, bytes_end(error)), impostors[i].utf8))
+            continue;
+        *named |= 1U << i;
+        add_renamed(notes, bytes_between(error.data, place_end), snapshot);
+        buffer_format(notes, "): note: this line has %s; replace it with %s\n", impostors[i].name,
+                      impostors[i].fix);
+    }
+}
+
+static bool suggests_host_code(Bytes error)
+{
+    for (size_t i = 0; i < COUNT_OF(signs_of_host_code); i++)
+        if (says(error, signs_of_host_code[i]))
+            return true;
+    return bytes_find(error, "<<<") != NULL;
+}
+
+void diagnostics_report(Error *err, Bytes log, const Snapshot *snapshot)
+{
+    Buffer out = { 0 }, notes = { 0 };
+    uint32_t named = 0;
+    size_t left_out = 0;
+    bool has_host_code = false;
+    while (log.size) {
+        Bytes error = take_diagnostic(&log);
+        if (is_chatter(error) || is_warning(error))
+            continue;
+        name_impostors(&notes, error, snapshot, &named);
+        has_host_code |= suggests_host_code(error);
+        if (left_out || (out.bytes.count && out.bytes.count + error.size > MAX_REPORT))
+            left_out++;
+        else
+            add_diagnostic(&out, (Bytes){ error.data, MIN(error.size, MAX_REPORT) }, snapshot);
+    }
+    if (left_out)
+        buffer_format(&out, "(and %zu more)\n", left_out);
+    buffer_add(&out, buffer_bytes(&notes));
+    buffer_add(&out, bytes_of(has_host_code ? host_advice : ""));
+
+    Arena arena = { 0 };
+    const char *message = finish(&out, &arena);
+    if (message && *message)
+        error_set(err, ERROR_COMPILE, "%s", message);
+    arena_free(&arena);
+    buffer_free(&notes);
+}
+
+void diagnostics_explain_type(Error *err, const char *name)
+{
+    const Error report = *err;
+    const char *cause = strstr(report.message, "error: ");
+    if (!cause || !starts_with(report.message, PROBED_TYPE_FILE))
+        return;
+    cause += strlen("error: ");
+    error_set(err, ERROR_COMPILE, "the source has no type \"%s\": %.*s", name,
+              (int)strcspn(cause, "\n"), cause);
+}

@@ -1,0 +1,17 @@
+/* One run of NVRTC on a task: its options, the stand-ins, and the text around the source. */
+#ifndef GPULUA_COMPILER_INVOCATION_H
+#define GPULUA_COMPILER_INVOCATION_H
+
+#include "compiler/nvrtc.h"
+#include "compiler/task.h"
+
+typedef struct {
+    Nvrtc nvrtc;
+    const Task *task;
+    TaskKind kind;
+} Invocation;
+
+/* Compiles the task's source with the epilogue after it, as nvrtc_compile does. */
+bool invocation_run(const Invocation *invocation, Bytes epilogue, OwnedProgram *owned, Error *err);
+
+#endif

@@ -1,0 +1,27 @@
+/* Turns mangled symbols back into what the user wrote. Both functions give NULL when memory runs
+ * out. */
+#ifndef GPULUA_COMPILER_NAMES_H
+#define GPULUA_COMPILER_NAMES_H
+
+#include "compiler/buffer.h"
+
+/* "saxpy", "ns::blur", "reduce<float, 256>", with anonymous namespaces left out. A symbol that
+ * cannot be read is its own name. */
+const char *symbol_name(Arena *arena, const char *symbol);
+
+/* A function's parameter list, such as "(ns::Body*, int)"; "" if the symbol does not tell. */
+const char *symbol_parameters(Arena *arena, const char *symbol);
+
+static inline bool symbol_is_function_static(const char *symbol)
+{
+    return starts_with(symbol, "_ZZ");
+}
+
+/* String literals, virtual tables, guard variables and the like. */
+static inline bool symbol_is_the_compilers(const char *symbol)
+{
+    return symbol[0] == '$' || symbol[0] == '.' || starts_with(symbol, "__") ||
+           starts_with(symbol, "_ZT") || starts_with(symbol, "_ZG");
+}
+
+#endif

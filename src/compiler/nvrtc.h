@@ -1,0 +1,48 @@
+/* NVRTC itself, loaded at run time and called under one lock. It needs a very large stack. */
+#ifndef GPULUA_COMPILER_NVRTC_H
+#define GPULUA_COMPILER_NVRTC_H
+
+#include "compiler/program.h"
+#include "compiler/toolkit.h"
+
+#define NVRTC_STACK_SIZE (256 * MIB)
+
+/* id, result, parameters. Declared here, so that the build needs no NVRTC. */
+#define NVRTC_FUNCTIONS(X)                                                                  \
+    X(GetErrorString, const char *, (int))                                                  \
+    X(GetNumSupportedArchs, int, (int *))                                                   \
+    X(GetSupportedArchs, int, (int *))                                                      \
+    X(CreateProgram, int,                                                                   \
+      (void **, const char *, const char *, int, const char *const *, const char *const *)) \
+    X(DestroyProgram, int, (void **))                                                       \
+    X(AddNameExpression, int, (void *, const char *))                                       \
+    X(CompileProgram, int, (void *, int, const char *const *))                              \
+    X(GetLoweredName, int, (void *, const char *, const char **))                           \
+    X(GetProgramLogSize, int, (void *, size_t *))                                           \
+    X(GetProgramLog, int, (void *, char *))                                                 \
+    X(GetPTXSize, int, (void *, size_t *))                                                  \
+    X(GetPTX, int, (void *, char *))                                                        \
+    X(GetCUBINSize, int, (void *, size_t *))                                                \
+    X(GetCUBIN, int, (void *, char *))
+
+typedef struct {
+#define AS_POINTER(id, result, parameters) result(*id) parameters;
+    NVRTC_FUNCTIONS(AS_POINTER)
+#undef AS_POINTER
+    /* From 12.8 on; NULL before. */
+    int (*SetFlowCallback)(void *, int (*)(void *, void *), void *);
+} Nvrtc;
+
+bool nvrtc_load(Nvrtc *nvrtc, const Toolkit *toolkit, Error *err);
+
+/* The value for -arch that serves the request. NULL, with the error, if there is none. */
+const char *nvrtc_choose_arch(const Nvrtc *nvrtc, const CompileRequest *request, Arena *arena,
+                              Error *err);
+
+/* Takes the request's source, headers, options and instantiations just as they are. Fills in the
+ * program's code, instantiations and log. If the source is at fault the error is ERROR_COMPILE, and
+ * the log says why. */
+bool nvrtc_compile(const Nvrtc *nvrtc, const CompileRequest *request, OwnedProgram *owned,
+                   Error *err);
+
+#endif

@@ -1,0 +1,56 @@
+#include "compiler/options.h"
+
+#include "compiler/buffer.h"
+
+static const struct {
+    const char *short_name, *long_name;
+    OptionKind kind;
+    bool has_value;
+} known[] = {
+    { "-I", "--include-path", OPTION_INCLUDE_PATH, true },
+    { "-include", "--pre-include", OPTION_PRE_INCLUDE, true },
+    { "-D", "--define-macro", OPTION_DEFINE, true },
+    { "-arch", "--gpu-architecture", OPTION_ARCH, true },
+    { "-dopt", "--dopt", OPTION_CODE_ONLY, true },
+    { "-Ofc", "--Ofast-compile", OPTION_CODE_ONLY, true },
+    { "-Xptxas", "--ptxas-options", OPTION_CODE_ONLY, true },
+    { "-split-compile", "--split-compile", OPTION_CODE_ONLY, true },
+    { "-G", "--device-debug", OPTION_DEBUG, false },
+    { "-lineinfo", "--generate-line-info", OPTION_REDUNDANT, false },
+    { "-default-device", "--device-as-default-execution-space", OPTION_REDUNDANT, false },
+    { "-device-int128", "--device-int128", OPTION_REDUNDANT, false },
+    { "-no-cache", "--no-cache", OPTION_REDUNDANT, false },
+    { "-modify-stack-limit", "--modify-stack-limit", OPTION_REDUNDANT, true },
+    { "-dlto", "--dlink-time-opt", OPTION_UNSUPPORTED, false },
+    { "-optix-ir", "--optix-ir", OPTION_UNSUPPORTED, false },
+    { "-fdevice-syntax-only", "--fdevice-syntax-only", OPTION_UNSUPPORTED, false },
+    { "-pch", "--pch", OPTION_UNSUPPORTED, false },
+    { "-create-pch", "--create-pch", OPTION_UNSUPPORTED, true },
+    { "-use-pch", "--use-pch", OPTION_UNSUPPORTED, true },
+};
+
+/* What follows the name and its separator; NULL if the option has another name. */
+static const char *after_name(const char *option, const char *name)
+{
+    if (!starts_with(option, name))
+        return NULL;
+    const char *rest = option + strlen(name);
+    bool needs_no_separator = strlen(name) == strlen("-I");
+    if (*rest && *rest != '=' && *rest != ' ' && !needs_no_separator)
+        return NULL;
+    return rest + strspn(rest, "= ");
+}
+
+Option option_at(const CompileRequest *request, size_t index)
+{
+    const char *text = request->options[index];
+    for (size_t i = 0; i < COUNT_OF(known); i++) {
+        const char *value = after_name(text, known[i].short_name);
+        if (!value && !(value = after_name(text, known[i].long_name)))
+            continue;
+        if (known[i].has_value && !*value && index + 1 < request->option_count)
+            return (Option){ known[i].kind, request->options[index + 1], 2 };
+        return (Option){ known[i].kind, value, 1 };
+    }
+    return (Option){ OPTION_OTHER, "", 1 };
+}

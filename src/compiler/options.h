@@ -1,0 +1,27 @@
+/* Reads the few NVRTC options that gpulua has to understand. */
+#ifndef GPULUA_COMPILER_OPTIONS_H
+#define GPULUA_COMPILER_OPTIONS_H
+
+#include "compiler/compiler.h"
+
+typedef enum {
+    OPTION_OTHER,
+    OPTION_INCLUDE_PATH,
+    OPTION_PRE_INCLUDE,
+    OPTION_DEFINE,
+    OPTION_ARCH,
+    OPTION_CODE_ONLY,   /* changes no type, but would spoil the compile for signatures */
+    OPTION_DEBUG,       /* -G */
+    OPTION_REDUNDANT,   /* gpulua gives it anyway */
+    OPTION_UNSUPPORTED, /* NVRTC would give no code that can be loaded, or stale code */
+} OptionKind;
+
+typedef struct {
+    OptionKind kind;
+    const char *value;
+    size_t width; /* 2 if the value is a string of its own */
+} Option;
+
+Option option_at(const CompileRequest *request, size_t index);
+
+#endif

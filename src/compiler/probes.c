@@ -1,0 +1,182 @@
+#include "compiler/probes.h"
+
+#include "compiler/dwarf_types.h"
+#include "compiler/names.h"
+#include "compiler/stand_ins.h"
+
+#include <stdio.h>
+
+#define PROBE_FILE BUILT_IN_MARK "/probe %zu."
+#define PROBE_BOX "__gpulua_box"
+
+typedef struct {
+    Probes *probes;
+    const Dwarf *dwarf;
+    bool *seen; /* for each entry: whether its members have been visited, and whether probed */
+} Search;
+
+static void write_probe(Buffer *source, size_t number, const char *type)
+{
+    buffer_format(source,
+                  "#line 1 \"" PROBE_FILE "\"\n"
+                  "static __global__ void __gpulua_probe%zu(" PROBE_BOX "<__gpulua_core<%s>> *p)"
+                  "{ p[1].pad = 0; }\n",
+                  number, number, type);
+}
+
+void probes_write(const Probes *probes, Buffer *source)
+{
+    if (probes->type_name || probes->list.count)
+        buffer_format(source, "\n\n#include <gpulua/probes.h>\n");
+    if (probes->type_name)
+        buffer_format(source,
+                      "#line 1 \"" PROBED_TYPE_FILE "\"\nusing __gpulua_type =\n%s\n;\n"
+                      "static __device__ __gpulua_type *" PROBED_POINTER ";\n"
+                      "#line 1 \"" BUILT_IN_MARK "\"\n"
+                      "static __global__ void __gpulua_use(" PROBE_BOX "<__gpulua_type> *p)"
+                      "{ p[1].pad = !" PROBED_POINTER "; }\n",
+                      probes->type_name);
+    for (size_t i = 0; i < probes->list.count; i++)
+        if (probes->list.items[i].spelling)
+            write_probe(source, i, probes->list.items[i].spelling);
+}
+
+static bool add_probe(Probes *probes, const Die *record, const char *path)
+{
+    for (size_t i = 0; i < probes->list.count; i++)
+        if (!strcmp(probes->list.items[i].path, path))
+            return true;
+    const char *name = record->name ? arena_format(&probes->arena, "%s", record->name) : NULL;
+    return (name || !record->name) && LIST_PUSH(probes->list, (Probe){ path, path, name });
+}
+
+static bool is_first_visit(Search *search, const Die *record, bool as_pointee)
+{
+    bool *seen = &search->seen[2 * (record - search->dwarf->entries.items) + as_pointee];
+    bool is_first = !*seen;
+    *seen = true;
+    return is_first;
+}
+
+static bool visit(Search *search, Die *type, const char *path);
+
+static bool visit_members(Search *search, const Die *record, const char *path)
+{
+    for (const Die *member = record->child; member; member = member->sibling) {
+        bool ok = true;
+        if (die_is_embedded(member))
+            ok = visit_members(search, die_unwrap(member->type), path);
+        else if (member->name)
+            ok = visit(search, member->type,
+                       arena_format(&search->probes->arena, "decltype(__gpulua_core<%s>::%s)", path,
+                                    member->name));
+        if (!ok)
+            return false;
+    }
+    return true;
+}
+
+/* The path is C++ for the type; NULL if memory ran out. */
+static bool visit(Search *search, Die *type, const char *path)
+{
+    if (!path)
+        return false;
+    bool is_pointee = false;
+    for (type = die_unwrap(type); die_is_pointer(type) || (type && type->tag == TAG_ARRAY);
+         type = die_unwrap(type->type))
+        is_pointee |= die_is_pointer(type);
+    if (!die_is_record(type) || dwarf_builtin(type))
+        return true;
+    bool is_wanted = !type->size || (search->probes->wants_alignments && !type->align);
+    if (is_pointee && is_wanted && is_first_visit(search, type, true) &&
+        !add_probe(search->probes, type, path))
+        return false;
+    return !is_first_visit(search, type, false) || visit_members(search, type, path);
+}
+
+/* A kernel's own name will not do where it is overloaded, but then its symbol has the types. */
+static bool visit_kernel(Search *search, const Die *kernel)
+{
+    Arena *arena = &search->probes->arena;
+    const char *parameters = symbol_parameters(arena, kernel->symbol);
+    const char *name = symbol_name(arena, kernel->symbol);
+    if (!parameters || !name)
+        return false;
+    const char *type = *parameters ? arena_format(arena, "void%s", parameters)
+                                   : arena_format(arena, "decltype(%s)", name);
+    size_t index = 0;
+    for (const Die *child = kernel->child; type && child; child = child->sibling)
+        if (child->tag == TAG_PARAMETER &&
+            !visit(search, child->type,
+                   arena_format(arena, "__gpulua_parameter<%zu, %s>::type", index++, type)))
+            return false;
+    return type != NULL;
+}
+
+static bool visit_global(Search *search, const Die *global)
+{
+    Arena *arena = &search->probes->arena;
+    const char *name = symbol_name(arena, global->symbol);
+    return name && visit(search, global->type, arena_format(arena, "decltype(%s)", name));
+}
+
+static bool visit_roots(Search *search, const DebugInfo *info)
+{
+    const PtxModule *module = info->module;
+    for (size_t i = 0; i < module->functions.count; i++) {
+        const PtxFunction *function = module->functions.items[i];
+        const Die *die = function->is_entry ? signatures_user_entry(info, function->name) : NULL;
+        if (die && !visit_kernel(search, die))
+            return false;
+    }
+    for (size_t i = 0; i < module->variables.count; i++) {
+        const PtxVariable *variable = module->variables.items[i];
+        const Die *die = signatures_user_entry(info, variable->name);
+        if (die && variable->space != PTX_SHARED && !visit_global(search, die))
+            return false;
+    }
+    return true;
+}
+
+bool probes_extend(Probes *probes, const DebugInfo *info)
+{
+    Search search = { .probes = probes,
+                      .dwarf = info->dwarf,
+                      .seen = calloc(info->dwarf->entries.count + 1, 2 * sizeof(bool)) };
+    bool ok = search.seen && visit_roots(&search, info);
+    free(search.seen);
+    return ok;
+}
+
+bool probes_retreat(Probes *probes, const char *log)
+{
+    bool any = false;
+    for (size_t i = 0; i < probes->list.count; i++) {
+        char file[sizeof PROBE_FILE + 20];
+        snprintf(file, sizeof file, PROBE_FILE, i);
+        Probe *probe = &probes->list.items[i];
+        if (probe->spelling && strstr(log, file)) {
+            probe->spelling = probe->spelling == probe->path ? probe->name : NULL;
+            any = true;
+        }
+    }
+    return any;
+}
+
+void probes_note_alignments(Dwarf *dwarf)
+{
+    for (size_t i = 0; i < dwarf->entries.count; i++) {
+        const Die *box = &dwarf->entries.items[i];
+        if (!die_is_record(box) || !box->name || !starts_with(box->name, PROBE_BOX))
+            continue;
+        for (const Die *member = box->child; member; member = member->sibling)
+            if (die_is_record(die_unwrap(member->type)))
+                die_unwrap(member->type)->align = member->location;
+    }
+}
+
+void probes_free(Probes *probes)
+{
+    LIST_FREE(probes->list);
+    arena_free(&probes->arena);
+}

@@ -1,0 +1,39 @@
+/* Makes DWARF tell what it otherwise leaves out.
+ *
+ * A struct that is only pointed to has no members there, and none has an alignment. A probe is a
+ * little kernel, added to the end of the source, that uses `struct { char pad; T value; }`. That
+ * completes T's own entry, and the offset of `value` is T's alignment. */
+#ifndef GPULUA_COMPILER_PROBES_H
+#define GPULUA_COMPILER_PROBES_H
+
+#include "compiler/signatures.h"
+
+/* With a type's name, the source gains a global of this name that points to such a type. */
+#define PROBED_POINTER "__gpulua_asked_for"
+#define PROBED_TYPE_FILE "<type>"
+
+typedef struct {
+    const char *path;     /* names the struct by the way from a kernel or a global to it */
+    const char *spelling; /* the path; if that does not compile, the bare name; then NULL */
+    const char *name;
+} Probe;
+
+typedef struct {
+    const char *type_name; /* may be NULL */
+    bool wants_alignments; /* else only incomplete structs are probed */
+    LIST(Probe) list;
+    Arena arena;
+} Probes;
+
+void probes_write(const Probes *probes, Buffer *source);
+
+/* Adds those that this compile shows to be needed. False when memory runs out. */
+bool probes_extend(Probes *probes, const DebugInfo *info);
+/* Respells or drops those that the log complains of. False if it names none. */
+bool probes_retreat(Probes *probes, const char *log);
+/* Notes in the entries what the probes have shown. */
+void probes_note_alignments(Dwarf *dwarf);
+
+void probes_free(Probes *probes);
+
+#endif

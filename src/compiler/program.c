@@ -1,0 +1,125 @@
+#include "compiler/program.h"
+
+#include "compiler/cubin.h"
+#include "compiler/names.h"
+#include "compiler/signatures.h"
+
+OwnedProgram *program_create(void)
+{
+    OwnedProgram *owned = calloc(1, sizeof *owned);
+    if (!owned || !(owned->types = type_set_create())) {
+        free(owned);
+        return NULL;
+    }
+    owned->program = (Program){ .cubin = bytes_of(""), .ptx = bytes_of(""), .log = "" };
+    return owned;
+}
+
+void program_free(OwnedProgram *owned)
+{
+    if (!owned)
+        return;
+    dependencies_free(&owned->dependencies);
+    type_set_release(owned->types);
+    arena_free(&owned->arena);
+    free(owned);
+}
+
+void program_destroy(Program *program)
+{
+    program_free((OwnedProgram *)program);
+}
+
+Dependencies *program_dependencies(Program *program)
+{
+    return &((OwnedProgram *)program)->dependencies;
+}
+
+static const Type *keep_type(OwnedProgram *owned, Type model)
+{
+    model.set = owned->types;
+    return model.name ? (const Type *)arena_copy(&model.set->arena, &model, sizeof model) : NULL;
+}
+
+const Type *program_untyped(OwnedProgram *owned, size_t size, size_t align)
+{
+    Type model = { .kind = TYPE_BYTES, .size = size, .align = align, .untyped = true };
+    for (TypeKind kind = TYPE_INT8; kind <= TYPE_INT64; kind++)
+        if (type_scalar(kind)->size == size && size == align)
+            model.kind = kind;
+    model.any_sign = model.kind != TYPE_BYTES;
+    model.name = model.any_sign ? arena_format(&owned->types->arena, "b%zu", 8 * size)
+                                : arena_format(&owned->types->arena, "b8[%zu]", size);
+    return keep_type(owned, model);
+}
+
+const Type *program_array(OwnedProgram *owned, const Type *element, size_t count)
+{
+    if (!element)
+        return NULL;
+    const char *name = arena_format(&owned->types->arena, "%s[%zu]", type_c_name(element), count);
+    return keep_type(owned, (Type){ .kind = TYPE_ARRAY,
+                                    .name = name,
+                                    .size = count * element->size,
+                                    .align = element->align,
+                                    .element = element,
+                                    .count = count,
+                                    .untyped = true });
+}
+
+const char *program_parameter_number(OwnedProgram *owned, size_t index)
+{
+    return arena_format(&owned->arena, "#%zu", index + 1);
+}
+
+bool program_name_global(OwnedProgram *owned, GlobalInfo *global, const char *symbol)
+{
+    global->symbol = arena_format(&owned->arena, "%s", symbol);
+    return global->symbol && (symbol_is_function_static(symbol) ||
+                              (global->name = symbol_name(&owned->arena, symbol)));
+}
+
+static bool read_ptx_image(OwnedProgram *owned, Bytes ptx, Error *err)
+{
+    ptx = bytes_between(past_bom(ptx.data), bytes_end(ptx));
+    /* A file written straight from nvrtcGetPTX ends with its NUL. */
+    while (ptx.size && !bytes_end(ptx)[-1])
+        ptx.size--;
+    owned->program.ptx = ptx;
+
+    PtxModule module;
+    if (!ptx_module_read(&module, (PtxText){ ptx.data, ptx.size }, err))
+        return false;
+    bool ok = signatures_read(owned, &(DebugInfo){ .module = &module }, err);
+    ptx_module_free(&module);
+    return ok;
+}
+
+bool program_from_image(Bytes image, const char *path, Program **out, Error *err)
+{
+    *out = NULL;
+    OwnedProgram *owned = program_create();
+    if (!owned || !(image.data = arena_copy(&owned->arena, image.data, image.size))) {
+        program_free(owned);
+        return FAIL_NO_MEMORY(err);
+    }
+    if (!(is_cubin(image) ? cubin_read(owned, image, err) : read_ptx_image(owned, image, err))) {
+        error_prepend(err, "%s: ", path);
+        program_free(owned);
+        return false;
+    }
+    *out = &owned->program;
+    return true;
+}
+
+Bytes program_kernel_ptx(const Program *program, const KernelInfo *kernel)
+{
+    PtxModule module;
+    Error ignored;
+    if (!ptx_module_read(&module, (PtxText){ program->ptx.data, program->ptx.size }, &ignored))
+        return bytes_of("");
+    const PtxFunction *entry = ptx_symbol_named(&module, kernel->symbol).function;
+    Bytes text = entry ? (Bytes){ entry->text.data, entry->text.size } : bytes_of("");
+    ptx_module_free(&module);
+    return text;
+}

@@ -1,0 +1,34 @@
+/* The inside of a Program, and its one encoding for helpers' replies and for the cache. */
+#ifndef GPULUA_COMPILER_PROGRAM_H
+#define GPULUA_COMPILER_PROGRAM_H
+
+#include "compiler/dependencies.h"
+
+typedef struct {
+    Program program; /* first, so that either pointer converts to the other */
+    size_t instantiated_count;
+    Arena arena;
+    TypeSet *types;
+    Dependencies dependencies;
+} OwnedProgram;
+
+/* An empty one; NULL when memory runs out. */
+OwnedProgram *program_create(void);
+void program_free(OwnedProgram *owned);
+
+/* Its dependencies are not encoded. */
+void program_encode(Buffer *out, const OwnedProgram *owned);
+/* Keeps a copy of the bytes. NULL if they are malformed or memory runs out. */
+OwnedProgram *program_decode(Bytes bytes);
+
+/* The type of something of which an image tells only the size: an integer if there is one that
+ * fits, else bytes. NULL when memory runs out. */
+const Type *program_untyped(OwnedProgram *owned, size_t size, size_t align);
+/* An array of `element`, which may be NULL. NULL then, and when memory runs out. */
+const Type *program_array(OwnedProgram *owned, const Type *element, size_t count);
+/* "#1" for the first parameter. NULL when memory runs out. */
+const char *program_parameter_number(OwnedProgram *owned, size_t index);
+/* Sets its symbol and its name. False when memory runs out. */
+bool program_name_global(OwnedProgram *owned, GlobalInfo *global, const char *symbol);
+
+#endif

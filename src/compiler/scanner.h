@@ -1,0 +1,26 @@
+/* Splits C++ into tokens, just well enough to find its directives and match its braces. */
+#ifndef GPULUA_COMPILER_SCANNER_H
+#define GPULUA_COMPILER_SCANNER_H
+
+#include "compiler/buffer.h"
+
+/* The text ends with a NUL, and its lines with a bare newline. Copy it to look ahead. */
+typedef struct {
+    Bytes token;           /* empty at the end of the text */
+    bool starts_line;      /* the token is the first of its line */
+    bool starts_directive; /* it is a line's opening # */
+} Scanner;
+
+/* Stands on the first token. */
+Scanner scanner_start(const char *text);
+void scanner_advance(Scanner *scanner);
+
+static inline bool scanner_at(const Scanner *scanner, const char *spelling)
+{
+    return scanner->token.data[0] == spelling[0] && bytes_are(scanner->token, spelling);
+}
+
+/* If the token opens a "name" or a <name>, it grows to the whole of that. */
+bool scanner_take_header_name(Scanner *scanner);
+
+#endif

@@ -1,0 +1,354 @@
+#include "compiler/snapshot.h"
+
+#include "compiler/includes.h"
+#include "compiler/options.h"
+#include "compiler/scanner.h"
+
+typedef struct {
+    Snapshot *snapshot;
+    const Toolkit *toolkit;
+    Includes includes;
+    LIST(Bytes) macro_values; /* each "name" or <name> that is the whole of some macro */
+    Buffer pre_includes;
+    Error *err;
+} Gathering;
+
+/* One file on its way to NVRTC. */
+typedef struct {
+    Gathering *gathering;
+    const SourceFile *file;
+    Scanner scanner;
+    const char *copied; /* the text before this is in the output */
+    Buffer output;
+} Rewriting;
+
+/* Leaves the part out of the output. The caller may add something in its place. */
+static void cut(Rewriting *rewriting, Bytes part)
+{
+    buffer_add(&rewriting->output, bytes_between(rewriting->copied, part.data));
+    rewriting->copied = bytes_end(part);
+}
+
+static void blank_out(Rewriting *rewriting, Bytes part)
+{
+    cut(rewriting, part);
+    for (size_t i = 0; i < part.size; i++)
+        buffer_add(&rewriting->output, bytes_of(part.data[i] == '\n' ? "\n" : " "));
+}
+
+static bool redirect_include(Rewriting *rewriting)
+{
+    Gathering *gathering = rewriting->gathering;
+    const SourceFile *found;
+    if (!includes_find(&gathering->includes, rewriting->file, rewriting->scanner.token, &found,
+                       gathering->err))
+        return false;
+    if (found) {
+        cut(rewriting, rewriting->scanner.token);
+        buffer_format(&rewriting->output, "\"%s\"", found->name);
+    }
+    return true;
+}
+
+static bool note_macro_value(Gathering *gathering, Scanner value)
+{
+    return value.starts_line || !scanner_take_header_name(&value) ||
+           LIST_PUSH(gathering->macro_values, value.token) || FAIL_NO_MEMORY(gathering->err);
+}
+
+static bool add_option(Gathering *gathering, const char *option)
+{
+    return (option && LIST_PUSH(gathering->snapshot->options, option)) ||
+           FAIL_NO_MEMORY(gathering->err);
+}
+
+static bool add_folder_options(Gathering *gathering, const char *const *folders, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (!add_option(gathering, arena_format(&gathering->snapshot->arena, "-I%s", folders[i])))
+            return false;
+    return true;
+}
+
+/* `#include MACRO` is left to NVRTC. Its likely meanings are read so that reloads follow them. */
+static bool computed_include(Rewriting *rewriting)
+{
+    Gathering *gathering = rewriting->gathering;
+    const SourceFile *file = rewriting->file, *found;
+    gathering->snapshot->is_partial = true;
+    for (size_t i = 0; i < gathering->macro_values.count; i++) {
+        Error not_a_header;
+        includes_find(&gathering->includes, file, gathering->macro_values.items[i], &found,
+                      &not_a_header);
+    }
+    return !file->folder || add_folder_options(gathering, &file->folder, 1);
+}
+
+/* Advances within a directive; false at its end. */
+static bool next_in_line(Scanner *scanner)
+{
+    scanner_advance(scanner);
+    return !scanner->starts_line;
+}
+
+/* operand = header-name | tokens */
+static bool include_operand(Rewriting *rewriting)
+{
+    return scanner_take_header_name(&rewriting->scanner) ? redirect_include(rewriting)
+                                                         : computed_include(rewriting);
+}
+
+static void note_alignment(Rewriting *rewriting)
+{
+    Bytes token = rewriting->scanner.token;
+    if (token.size >= strlen("align") && bytes_find(token, "align"))
+        rewriting->gathering->snapshot->mentions_alignment = true;
+}
+
+static bool define_operands(Rewriting *rewriting)
+{
+    Scanner value = rewriting->scanner;
+    scanner_advance(&value);
+    return note_macro_value(rewriting->gathering, value);
+}
+
+/* directive = "#" ("include" operand | "define" name tokens | tokens), where tokens may hold
+ * "__has_include" "(" operand ")". Ends on the first token of the next line. */
+static bool directive(Rewriting *rewriting)
+{
+    Scanner *scanner = &rewriting->scanner;
+    bool ok = true;
+    if (!next_in_line(scanner))
+        return true;
+    if (scanner_at(scanner, "include") && next_in_line(scanner))
+        ok = include_operand(rewriting);
+    else if (scanner_at(scanner, "define") && next_in_line(scanner))
+        ok = define_operands(rewriting);
+    while (ok && !scanner->starts_line && next_in_line(scanner)) {
+        note_alignment(rewriting);
+        if (scanner_at(scanner, "__has_include") && next_in_line(scanner) &&
+            scanner_at(scanner, "(") && next_in_line(scanner))
+            ok = include_operand(rewriting);
+    }
+    return ok;
+}
+
+/* main = ("int" | "void" | "auto") "main" "(" ... */
+static bool at_main(Scanner scanner)
+{
+    if (!scanner_at(&scanner, "int") && !scanner_at(&scanner, "void") &&
+        !scanner_at(&scanner, "auto"))
+        return false;
+    scanner_advance(&scanner);
+    if (!scanner_at(&scanner, "main"))
+        return false;
+    scanner_advance(&scanner);
+    return scanner_at(&scanner, "(");
+}
+
+static bool rewrite_tokens(Rewriting *rewriting)
+{
+    Scanner *scanner = &rewriting->scanner;
+    bool in_main = false, after_global = false;
+    long depth = 0;
+    while (scanner->token.size) {
+        if (scanner->starts_directive) {
+            if (!directive(rewriting))
+                return false;
+            continue;
+        }
+        note_alignment(rewriting);
+        if (!depth && !after_global && at_main(*scanner))
+            in_main = rewriting->gathering->snapshot->had_main = true;
+        if (in_main)
+            blank_out(rewriting, scanner->token);
+        depth += scanner_at(scanner, "{") - scanner_at(scanner, "}");
+        if (!depth && (scanner_at(scanner, "}") || scanner_at(scanner, ";")))
+            in_main = false;
+        after_global = scanner_at(scanner, "__global__");
+        scanner_advance(scanner);
+    }
+    cut(rewriting, scanner->token);
+    return true;
+}
+
+static const char *plain_path(Snapshot *snapshot, const char *path)
+{
+    char *plain = arena_copy(&snapshot->arena, path, strlen(path));
+    for (char *c = plain; c && *c; c++)
+        if (*c == '"' || *c == '\\' || (unsigned char)*c < ' ')
+            *c = '_';
+    if (plain && strcmp(plain, path) != 0 &&
+        !LIST_PUSH(snapshot->renamings, (Renaming){ plain, path }))
+        return NULL;
+    return plain;
+}
+
+static bool rewrite(Gathering *gathering, const SourceFile *file, Bytes *out)
+{
+    Snapshot *snapshot = gathering->snapshot;
+    const char *path = plain_path(snapshot, file->path);
+    if (!path)
+        return FAIL_NO_MEMORY(gathering->err);
+    Rewriting rewriting = { .gathering = gathering,
+                            .file = file,
+                            .scanner = scanner_start(file->text.data),
+                            .copied = file->text.data };
+    buffer_format(&rewriting.output, "#line %d \"%s\"\n", file->first_line, path);
+    bool ok = rewrite_tokens(&rewriting);
+    out->size = rewriting.output.bytes.count;
+    out->data = buffer_finish(&rewriting.output, &snapshot->arena);
+    return ok && (out->data || FAIL_NO_MEMORY(gathering->err));
+}
+
+static const char *absolute_path(Gathering *gathering, const char *path)
+{
+    char *absolute = os_path_absolute(path);
+    const char *copy = absolute ? arena_format(&gathering->snapshot->arena, "%s", absolute) : NULL;
+    free(absolute);
+    if (!copy)
+        error_set(gathering->err, ERROR_SYSTEM, "cannot find the folder %s from here", path);
+    return copy;
+}
+
+static bool add_include_folder(Gathering *gathering, const char *folder)
+{
+    char *real = os_path_real(folder);
+    bool is_toolkits = real && toolkit_holds(gathering->toolkit, real);
+    free(real);
+    if (is_toolkits)
+        return add_folder_options(gathering, &folder, 1);
+    const char *absolute = absolute_path(gathering, folder);
+    return absolute &&
+           (LIST_PUSH(gathering->includes.folders, absolute) || FAIL_NO_MEMORY(gathering->err));
+}
+
+/* define = name "=" value */
+static bool note_define_option(Gathering *gathering, const char *define)
+{
+    Scanner value = scanner_start(define + strcspn(define, "="));
+    scanner_advance(&value);
+    return note_macro_value(gathering, value);
+}
+
+static bool read_option(Gathering *gathering, const char *const *strings, Option option)
+{
+    switch (option.kind) {
+    case OPTION_INCLUDE_PATH:
+        return add_include_folder(gathering, option.value);
+    case OPTION_PRE_INCLUDE:
+        buffer_format(&gathering->pre_includes, "#include \"%s\"\n", option.value);
+        return true;
+    case OPTION_ARCH:
+        return FAIL(gathering->err, ERROR_INVALID,
+                    "give the architecture as arch = \"%s\", not among the options", option.value);
+    case OPTION_UNSUPPORTED:
+        return FAIL(gathering->err, ERROR_INVALID, "the option %s is not supported", strings[0]);
+    case OPTION_REDUNDANT:
+        return true;
+    default:
+        return (option.kind != OPTION_DEFINE || note_define_option(gathering, option.value)) &&
+               add_option(gathering, strings[0]) &&
+               (option.width == 1 || add_option(gathering, strings[1]));
+    }
+}
+
+static bool read_options(Gathering *gathering, const CompileRequest *request)
+{
+    for (size_t i = 0; i < request->option_count;) {
+        Option option = option_at(request, i);
+        if (!read_option(gathering, &request->options[i], option))
+            return false;
+        i += option.width;
+    }
+    return !gathering->pre_includes.failed || FAIL_NO_MEMORY(gathering->err);
+}
+
+/* The source comes first, and then the file of --pre-include options. */
+static bool add_request_files(Gathering *gathering, const CompileRequest *request)
+{
+    Includes *includes = &gathering->includes;
+    Error *err = gathering->err;
+    SourceFile source = { .name = "gpulua/source",
+                          .path = arena_format(includes->arena, "%s", request->path),
+                          .first_line = MAX(request->first_line, 1),
+                          .text = request->source };
+    if (!source.path)
+        return FAIL_NO_MEMORY(err);
+    if (request->folder && !(source.folder = absolute_path(gathering, request->folder)))
+        return false;
+    gathering->snapshot->request.path = source.path;
+    SourceFile pre_includes = { .name = SNAPSHOT_PRE_INCLUDES,
+                                .path = "--pre-include",
+                                .folder = source.folder,
+                                .first_line = 1,
+                                .text = buffer_bytes(&gathering->pre_includes) };
+    bool ok = includes_add(includes, source, err) && includes_add(includes, pre_includes, err);
+    for (size_t i = 0; ok && i < request->header_count; i++) {
+        const char *name = arena_format(includes->arena, "%s", request->headers[i].name);
+        SourceFile header = { name, name, source.folder, 1, true, request->headers[i].text };
+        ok = name ? includes_add(includes, header, err) : FAIL_NO_MEMORY(err);
+    }
+    return ok;
+}
+
+static bool rewrite_files(Gathering *gathering)
+{
+    CompileRequest *request = &gathering->snapshot->request;
+    Includes *includes = &gathering->includes;
+    for (size_t i = 0; i < includes->files.count; i++) {
+        SourceFile *file = includes->files.items[i];
+        Bytes rewritten;
+        if (!rewrite(gathering, file, &rewritten))
+            return false;
+        file->text = rewritten;
+    }
+    request->source = includes->files.items[0]->text;
+    request->header_count = includes->files.count - 1;
+    SourceHeader *headers = arena_alloc(includes->arena, request->header_count, sizeof *headers);
+    request->headers = headers;
+    for (size_t i = 0; headers && i < request->header_count; i++) {
+        const SourceFile *file = includes->files.items[i + 1];
+        headers[i] = (SourceHeader){ file->name, file->text };
+    }
+    return headers || FAIL_NO_MEMORY(gathering->err);
+}
+
+/* Unless it must, NVRTC is not told of the user's folders. Then no file there can shadow what one
+ * toolkit header includes of another, where the snapshot does not look. */
+static bool add_search_path(Gathering *gathering)
+{
+    const StringList *folders = &gathering->includes.folders;
+    const Toolkit *toolkit = gathering->toolkit;
+    return (!gathering->snapshot->is_partial ||
+            add_folder_options(gathering, folders->items, folders->count)) &&
+           add_folder_options(gathering, toolkit->includes, toolkit->include_count);
+}
+
+bool snapshot_take(Snapshot *snapshot, const CompileRequest *request, const Toolkit *toolkit,
+                   Error *err)
+{
+    Gathering gathering = {
+        .snapshot = snapshot,
+        .toolkit = toolkit,
+        .includes = { .arena = &snapshot->arena, .dependencies = &snapshot->dependencies },
+        .err = err,
+    };
+    snapshot->request = *request;
+    bool ok = read_options(&gathering, request) && add_request_files(&gathering, request) &&
+              rewrite_files(&gathering) && add_search_path(&gathering);
+    snapshot->request.options = snapshot->options.items;
+    snapshot->request.option_count = snapshot->options.count;
+    includes_free(&gathering.includes);
+    LIST_FREE(gathering.macro_values);
+    buffer_free(&gathering.pre_includes);
+    return ok;
+}
+
+void snapshot_free(Snapshot *snapshot)
+{
+    dependencies_free(&snapshot->dependencies);
+    LIST_FREE(snapshot->renamings);
+    LIST_FREE(snapshot->options);
+    arena_free(&snapshot->arena);
+}

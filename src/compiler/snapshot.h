@@ -1,0 +1,39 @@
+/* A request together with the text of every header of the user's that it may include.
+ *
+ * NVRTC is given those texts and never reads the files. So what is hashed for the cache is exactly
+ * what is compiled, whenever a file is edited, and a BOM in a header can be dropped. Conditionals
+ * are not evaluated: a header that is read for nothing costs at worst a needless compile. */
+#ifndef GPULUA_COMPILER_SNAPSHOT_H
+#define GPULUA_COMPILER_SNAPSHOT_H
+
+#include "compiler/dependencies.h"
+#include "compiler/toolkit.h"
+
+/* The header, always among a snapshot's, that includes what --pre-include options name. */
+#define SNAPSHOT_PRE_INCLUDES "gpulua/pre-includes"
+
+/* ptxas cannot read every character of a path, so NVRTC knows some files by a plainer one. */
+typedef struct {
+    const char *plain, *real;
+} Renaming;
+
+typedef struct {
+    /* Its options name every include folder. Its source, headers and path belong to the snapshot;
+     * the rest lasts only as long as the caller's request. */
+    CompileRequest request;
+    Dependencies dependencies;
+    LIST(Renaming) renamings;
+    bool is_partial; /* a macro names some header, which NVRTC will look for itself */
+    bool had_main;   /* main() is host code, and has been blanked out */
+    bool mentions_alignment;
+
+    StringList options;
+    Arena arena;
+} Snapshot;
+
+/* Fills in a zeroed snapshot. Free it even after a failure. */
+bool snapshot_take(Snapshot *snapshot, const CompileRequest *request, const Toolkit *toolkit,
+                   Error *err);
+void snapshot_free(Snapshot *snapshot);
+
+#endif

@@ -1,0 +1,98 @@
+#include "compiler/task.h"
+
+static void put_toolkit(Buffer *out, const Toolkit *toolkit)
+{
+    put_string(out, toolkit->library);
+    put_string(out, toolkit->builtins);
+    put_strings(out, toolkit->includes, toolkit->include_count);
+    put_number(out, (uint64_t)toolkit->version);
+    put_number(out, toolkit->identity);
+}
+
+static void take_toolkit(Cursor *cursor, Toolkit *toolkit)
+{
+    toolkit->library = take_string(cursor);
+    toolkit->builtins = take_string(cursor);
+    toolkit->includes = take_strings(cursor, &toolkit->include_count);
+    toolkit->version = (int)take_number(cursor);
+    toolkit->identity = take_number(cursor);
+}
+
+static void put_request(Buffer *out, const CompileRequest *request)
+{
+    put_bytes(out, request->source);
+    put_string(out, request->path);
+    put_strings(out, request->options, request->option_count);
+    put_strings(out, request->instantiations, request->instantiation_count);
+    put_string(out, request->arch);
+    put_number(out, request->any_arch);
+    put_number(out, request->unoptimised);
+    put_number(out, request->header_count);
+    for (size_t i = 0; i < request->header_count; i++) {
+        put_string(out, request->headers[i].name);
+        put_bytes(out, request->headers[i].text);
+    }
+}
+
+static void take_request(Cursor *cursor, CompileRequest *request)
+{
+    request->source = take_bytes(cursor);
+    request->path = take_string(cursor);
+    request->options = take_strings(cursor, &request->option_count);
+    request->instantiations = take_strings(cursor, &request->instantiation_count);
+    request->arch = take_string(cursor);
+    request->any_arch = take_number(cursor);
+    request->unoptimised = take_number(cursor);
+    SourceHeader *headers = take_array(cursor, sizeof *headers, &request->header_count);
+    for (size_t i = 0; i < request->header_count; i++) {
+        headers[i].name = take_string(cursor);
+        headers[i].text = take_bytes(cursor);
+    }
+    request->headers = headers;
+}
+
+void task_encode(Buffer *out, const Task *task)
+{
+    put_toolkit(out, &task->toolkit);
+    put_request(out, &task->request);
+    put_string(out, task->type_name);
+    put_number(out, task->mentions_alignment);
+}
+
+bool task_decode(Task *task, Bytes bytes, Arena *arena)
+{
+    Cursor cursor = { .rest = bytes, .arena = arena };
+    *task = (Task){ 0 };
+    take_toolkit(&cursor, &task->toolkit);
+    take_request(&cursor, &task->request);
+    task->type_name = take_string(&cursor);
+    task->mentions_alignment = take_number(&cursor);
+    return !cursor.failed;
+}
+
+void reply_encode(Buffer *out, const OwnedProgram *owned, Bytes log, const Error *err)
+{
+    put_bytes(out, log);
+    put_number(out, owned != NULL);
+    if (owned) {
+        program_encode(out, owned);
+    } else {
+        put_number(out, err->kind);
+        put_bytes(out, bytes_of(err->message));
+    }
+}
+
+OwnedProgram *reply_decode(Bytes bytes, Bytes *log, Error *err)
+{
+    Cursor cursor = { .rest = bytes };
+    *log = take_bytes(&cursor);
+    if (!take_number(&cursor)) {
+        ErrorKind kind = (ErrorKind)take_number(&cursor);
+        error_set(err, kind, "%s", take_bytes(&cursor).data);
+        return NULL;
+    }
+    OwnedProgram *owned = program_decode(cursor.rest);
+    if (!owned)
+        (void)FAIL_NO_MEMORY(err);
+    return owned;
+}

@@ -1,0 +1,32 @@
+/* What a worker is asked, and what it answers. */
+#ifndef GPULUA_COMPILER_TASK_H
+#define GPULUA_COMPILER_TASK_H
+
+#include "compiler/program.h"
+#include "compiler/toolkit.h"
+
+typedef enum {
+    TASK_CODE,       /* the PTX and the cubin */
+    TASK_SIGNATURES, /* the kernels and the globals */
+    TASK_WARM_UP,    /* has no reply */
+} TaskKind;
+
+/* All that decides a compile's result, so its encoding is also what the cache hashes. It is sent
+ * after one byte of TaskKind. */
+typedef struct {
+    Toolkit toolkit;
+    CompileRequest request; /* a snapshot's */
+    const char *type_name;  /* of a type to probe; may be NULL */
+    bool mentions_alignment;
+} Task;
+
+void task_encode(Buffer *out, const Task *task);
+/* The task points into the bytes and the arena. */
+bool task_decode(Task *task, Bytes bytes, Arena *arena);
+
+/* A program, or with none the error. The log is NVRTC's own, whole. */
+void reply_encode(Buffer *out, const OwnedProgram *owned, Bytes log, const Error *err);
+/* NULL, with the error, if the task failed. The log points into the bytes. */
+OwnedProgram *reply_decode(Bytes bytes, Bytes *log, Error *err);
+
+#endif

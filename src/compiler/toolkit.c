@@ -1,0 +1,221 @@
+#include "compiler/toolkit.h"
+
+#include "base/hash.h"
+#include "os/file.h"
+#include "os/loader.h"
+
+#include <stdio.h>
+
+enum { OLDEST_VERSION = TOOLKIT_VERSION(12, 4), OLDEST_MAJOR = 12, NEWEST_MAJOR = 13 };
+
+/* Where the libraries lie under a root: in NVIDIA's installer, conda, Debian, and pip's wheels. */
+static const char *const library_folders[] = {
+    "lib64",
+    "lib",
+    "targets/*/lib",
+    "lib/*-linux-gnu",
+    ".",
+    "nvidia/cu13/lib",
+    "nvidia/cuda_nvrtc/lib",
+    "../cuda_nvrtc/lib",
+    "lib/python3*/site-packages/nvidia/cu13/lib",
+    "lib/python3*/site-packages/nvidia/cuda_nvrtc/lib",
+};
+
+/* Where the headers lie, from the libraries' folder, each with a file that proves it. pip's CUDA
+ * 12 has a folder for each package. */
+static const struct {
+    const char *folder, *proof;
+} header_folders[] = {
+    { "../include", "cuda_fp16.h" },
+    { "../include/cccl", "cub" },
+    { "../../include", "cuda_fp16.h" },
+    { "../../include/cccl", "cub" },
+    { "../../cuda_runtime/include", "cuda_fp16.h" },
+    { "../../cuda_nvcc/include", "crt" },
+    { "../../cuda_cccl/include", "cub" },
+    { "../../curand/include", "curand_kernel.h" },
+};
+
+typedef struct {
+    Toolkit *toolkit;
+    Arena *arena;
+    Buffer tried;
+    bool out_of_memory;
+} Search;
+
+static const char *kept(Search *search, const char *text)
+{
+    search->out_of_memory |= !text;
+    return text ? text : "";
+}
+
+/* "" if there is no such path. */
+static const char *real_path(Search *search, const char *path)
+{
+    char *real = os_path_real(path);
+    const char *copy = real ? kept(search, arena_format(search->arena, "%s", real)) : "";
+    free(real);
+    return copy;
+}
+
+static const char *folder_of(Search *search, const char *path)
+{
+    return kept(search, arena_copy(search->arena, path, os_path_folder_length(path)));
+}
+
+static const char *joined(Search *search, const char *folder, const char *name)
+{
+    return kept(search, arena_format(search->arena, "%s/%s", folder, name));
+}
+
+/* Whether it exists; if so it becomes a part of the toolkit's identity. */
+static bool identify(Toolkit *toolkit, const char *path)
+{
+    OsFileStamp stamp = os_file_stamp(path);
+    if (stamp.kind == OS_MISSING)
+        return false;
+    /* Not the inode or the change time, which differ between containers of one image. */
+    const uint64_t marks[] = { stamp.size, (uint64_t)stamp.modified };
+    toolkit->identity = XXH3_64bits_withSeed(marks, sizeof marks, toolkit->identity);
+    return true;
+}
+
+static void find_headers(Search *search)
+{
+    Toolkit *toolkit = search->toolkit;
+    const char **includes = arena_alloc(search->arena, COUNT_OF(header_folders), sizeof *includes);
+    search->out_of_memory |= !includes;
+    toolkit->includes = includes;
+    const char *libraries = folder_of(search, toolkit->library);
+    for (size_t i = 0; includes && i < COUNT_OF(header_folders); i++) {
+        const char *folder = joined(search, libraries, header_folders[i].folder);
+        if (identify(toolkit, joined(search, folder, header_folders[i].proof)) &&
+            identify(toolkit, folder))
+            includes[toolkit->include_count++] = real_path(search, folder);
+    }
+}
+
+/* Only the builtins have the whole version in their name in every layout. */
+static bool pass_over_builtins(void *user, const char *builtins)
+{
+    Search *search = user;
+    char *dot;
+    long major = strtol(strrchr(builtins, 'o') + strlen("o."), &dot, 10);
+    int version = (int)TOOLKIT_VERSION(major, strtol(dot + 1, NULL, 10));
+    if (version < OLDEST_VERSION || major > NEWEST_MAJOR) {
+        buffer_format(&search->tried, "\n    %s is of another version", builtins);
+        return true;
+    }
+    const char *name = kept(search, arena_format(search->arena, "libnvrtc.so.%ld", major));
+    Toolkit found = {
+        .library = real_path(search, joined(search, folder_of(search, builtins), name)),
+        .builtins = real_path(search, builtins),
+        .version = version,
+    };
+    if (!identify(&found, found.library) || !identify(&found, found.builtins))
+        return true;
+    *search->toolkit = found;
+    find_headers(search);
+    return false;
+}
+
+static bool try_root(Search *search, const char *root, const char *origin)
+{
+    if (!root || !*root)
+        return false;
+    buffer_format(&search->tried, "\n  %s (%s)", root, origin);
+    for (size_t i = 0; i < COUNT_OF(library_folders); i++) {
+        const char *pattern =
+            joined(search, library_folders[i], "libnvrtc-builtins.so.[0-9][0-9].[0-9]*");
+        if (!os_path_match(root, pattern, pass_over_builtins, search))
+            return true;
+    }
+    return false;
+}
+
+static bool try_variable(Search *search, const char *name)
+{
+    return try_root(search, getenv(name), name);
+}
+
+static bool try_nvcc(Search *search)
+{
+    for (const char *rest = getenv("PATH"); rest && *rest; rest += *rest == ':') {
+        int length = (int)strcspn(rest, ":");
+        const char *nvcc =
+            real_path(search, kept(search, arena_format(search->arena, "%.*s/nvcc", length, rest)));
+        if (*nvcc &&
+            try_root(search, real_path(search, joined(search, folder_of(search, nvcc), "..")),
+                     "nvcc on PATH"))
+            return true;
+        rest += length;
+    }
+    return false;
+}
+
+static bool pass_over_system_root(void *search, const char *root)
+{
+    return !try_root(search, root, "the system");
+}
+
+static bool try_system(Search *search)
+{
+    return !pass_over_system_root(search, "/usr/local/cuda") ||
+           !os_path_match("/usr/local", "cuda-*", pass_over_system_root, search) ||
+           !pass_over_system_root(search, "/opt/cuda") || !pass_over_system_root(search, "/usr");
+}
+
+static bool try_python(Search *search)
+{
+    const char *home = getenv("HOME");
+    return try_variable(search, "VIRTUAL_ENV") || try_variable(search, "CONDA_PREFIX") ||
+           (home && try_root(search, joined(search, home, ".local"), "pip install --user"));
+}
+
+static bool try_loader(Search *search)
+{
+    for (int major = NEWEST_MAJOR; major >= OLDEST_MAJOR; major--) {
+        const char *name = kept(search, arena_format(search->arena, "libnvrtc.so.%d", major));
+        const char *path = os_loader_locate(name);
+        if (path && try_root(search, folder_of(search, path), "the loader's path"))
+            return true;
+        buffer_format(&search->tried, "\n  %s (the loader's path)", name);
+    }
+    return false;
+}
+
+static bool try_everywhere(Search *search)
+{
+    const char *chosen = getenv("GPULUA_CUDA_HOME");
+    if (chosen && *chosen)
+        return try_root(search, chosen, "GPULUA_CUDA_HOME");
+    return try_variable(search, "CUDA_HOME") || try_variable(search, "CUDA_PATH") ||
+           try_root(search, GPULUA_CUDA_ROOT, "found by the build") || try_nvcc(search) ||
+           try_system(search) || try_python(search) || try_loader(search);
+}
+
+bool toolkit_find(Toolkit *toolkit, Arena *arena, Error *err)
+{
+    Search search = { .toolkit = toolkit, .arena = arena };
+    bool found = try_everywhere(&search);
+    if (search.out_of_memory)
+        found = FAIL_NO_MEMORY(err);
+    else if (!found)
+        error_set(err, ERROR_UNAVAILABLE,
+                  "NVRTC 12.4 to 13.x (libnvrtc and libnvrtc-builtins) was not found. Install the "
+                  "CUDA toolkit, or set GPULUA_CUDA_HOME to where it is. Tried:%s",
+                  buffer_bytes(&search.tried).data);
+    buffer_free(&search.tried);
+    return found;
+}
+
+bool toolkit_holds(const Toolkit *toolkit, const char *path)
+{
+    for (size_t i = 0; i < toolkit->include_count; i++) {
+        size_t length = strlen(toolkit->includes[i]);
+        if (!strncmp(path, toolkit->includes[i], length) && (!path[length] || path[length] == '/'))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,174 @@
+#include "compiler/worker.h"
+
+#include "compiler/invocation.h"
+#include "compiler/probes.h"
+#include "os/process.h"
+
+/* Each round of probes can reveal more structs that are only pointed to. */
+enum { MAX_PROBE_ROUNDS = 16 };
+
+/* NVRTC puts its current folder in front of a relative path. That folder is no part of the cache's
+ * key, and messages made from line info should name the file as diagnostics do. */
+static void restore_relative_path(OwnedProgram *owned, const char *path)
+{
+    char *absolute = os_path_is_absolute(path) ? NULL : os_path_absolute(path);
+    const char *quoted = absolute ? arena_format(&owned->arena, "\"%s\"", absolute) : NULL;
+    Bytes *ptx = &owned->program.ptx;
+    char *start = quoted ? strstr(ptx->data, quoted) : NULL;
+    if (start && strlen(absolute) > strlen(path)) {
+        size_t excess = strlen(absolute) - strlen(path);
+        memmove(start + 1, start + 1 + excess, (size_t)(bytes_end(*ptx) - start) - excess);
+        ptx->size -= excess;
+    }
+    free(absolute);
+}
+
+static bool make_code(const Invocation *invocation, OwnedProgram *owned, Error *err)
+{
+    if (!invocation_run(invocation, bytes_of(""), owned, err))
+        return false;
+    restore_relative_path(owned, invocation->task->request.path);
+    return true;
+}
+
+typedef struct {
+    const Invocation *invocation;
+    Probes probes;
+    bool is_last_round;
+    bool is_settled; /* the program has its signatures */
+} Inquiry;
+
+/* Either finds that more probes are needed, or reads the signatures into the program. */
+static bool digest(Inquiry *inquiry, const OwnedProgram *debug, OwnedProgram *owned, Error *err)
+{
+    PtxModule module;
+    if (!ptx_module_read(&module, (PtxText){ debug->program.ptx.data, debug->program.ptx.size },
+                         err))
+        return false;
+    Dwarf dwarf = { 0 };
+    DebugInfo info = { .module = &module,
+                       .dwarf = &dwarf,
+                       .toolkit = &inquiry->invocation->task->toolkit,
+                       .instantiated = debug->program.instantiated,
+                       .instantiated_count = debug->instantiated_count };
+    size_t probe_count = inquiry->probes.list.count;
+    bool ok = dwarf_read(&dwarf, &module, err);
+    if (ok) {
+        probes_note_alignments(&dwarf);
+        ok = probes_extend(&inquiry->probes, &info) || FAIL_NO_MEMORY(err);
+    }
+    inquiry->is_settled = inquiry->is_last_round || inquiry->probes.list.count == probe_count;
+    ok = ok && (!inquiry->is_settled || signatures_read(owned, &info, err));
+    dwarf_free(&dwarf);
+    ptx_module_free(&module);
+    return ok;
+}
+
+static bool compile_with_probes(Inquiry *inquiry, OwnedProgram *debug, Error *err)
+{
+    bool ok;
+    do {
+        Buffer epilogue = { 0 };
+        probes_write(&inquiry->probes, &epilogue);
+        ok = epilogue.failed
+                 ? FAIL_NO_MEMORY(err)
+                 : invocation_run(inquiry->invocation, buffer_bytes(&epilogue), debug, err);
+        buffer_free(&epilogue);
+    } while (!ok && probes_retreat(&inquiry->probes, debug->program.log));
+    return ok;
+}
+
+static bool inquire(Inquiry *inquiry, OwnedProgram *owned, Error *err)
+{
+    OwnedProgram *debug = program_create();
+    if (!debug)
+        return FAIL_NO_MEMORY(err);
+    bool ok = compile_with_probes(inquiry, debug, err);
+    if (ok) {
+        ok = digest(inquiry, debug, owned, err);
+    } else {
+        const char *log = arena_format(&owned->arena, "%s", debug->program.log);
+        owned->program.log = log ? log : "";
+    }
+    program_free(debug);
+    return ok;
+}
+
+static bool make_signatures(const Invocation *invocation, OwnedProgram *owned, Error *err)
+{
+    Inquiry inquiry = { .invocation = invocation,
+                        .probes = { .type_name = invocation->task->type_name,
+                                    .wants_alignments = invocation->task->mentions_alignment } };
+    bool ok = true;
+    for (int round = 1; ok && !inquiry.is_settled; round++) {
+        inquiry.is_last_round = round == MAX_PROBE_ROUNDS;
+        ok = inquire(&inquiry, owned, err);
+    }
+    probes_free(&inquiry.probes);
+    return ok;
+}
+
+static bool perform(TaskKind kind, Bytes encoded, OwnedProgram *owned, Error *err)
+{
+    Task task;
+    Invocation invocation = { .task = &task, .kind = kind };
+    if (!task_decode(&task, encoded, &owned->arena))
+        return FAIL_NO_MEMORY(err);
+    return nvrtc_load(&invocation.nvrtc, &task.toolkit, err) &&
+           (kind == TASK_SIGNATURES ? make_signatures(&invocation, owned, err)
+                                    : make_code(&invocation, owned, err));
+}
+
+static bool answer(OsChannel channel, TaskKind kind, Bytes encoded)
+{
+    Error err;
+    OwnedProgram *owned = program_create();
+    bool ok = owned ? perform(kind, encoded, owned, &err) : FAIL_NO_MEMORY(&err);
+    Buffer reply = { 0 };
+    Bytes log = bytes_of(owned ? owned->program.log : "");
+    if (owned)
+        owned->program.log = "";
+    reply_encode(&reply, ok ? owned : NULL, log, &err);
+    bool sent = kind == TASK_WARM_UP ||
+                (!reply.failed && os_channel_send(channel, reply.bytes.items, reply.bytes.count));
+    buffer_free(&reply);
+    program_free(owned);
+    return sent;
+}
+
+static bool serve_one(OsChannel channel)
+{
+    char *kind = NULL, *task = NULL;
+    size_t size;
+    bool ok = os_channel_receive(channel, &kind, &size) && size == 1 &&
+              os_channel_receive(channel, &task, &size) &&
+              answer(channel, (TaskKind)*kind, (Bytes){ task, size });
+    free(kind);
+    free(task);
+    return ok;
+}
+
+static void *serve(void *argument)
+{
+    OsChannel channel = (OsChannel)(intptr_t)argument;
+    while (serve_one(channel))
+        continue;
+    os_channel_close(channel);
+    return NULL;
+}
+
+bool worker_start(OsThread *thread, OsChannel channel, Error *err)
+{
+    void *argument = (void *)(intptr_t)channel; // NOLINT(performance-no-int-to-ptr)
+    return os_thread_start(thread, NVRTC_STACK_SIZE, serve, argument) ||
+           FAIL(err, ERROR_SYSTEM, "cannot start a thread for the compiler");
+}
+
+int compiler_helper_main(void)
+{
+    OsThread thread;
+    Error ignored;
+    if (!worker_start(&thread, os_process_parent(), &ignored))
+        return EXIT_FAILURE;
+    os_process_end_with_parent();
+}

@@ -1,0 +1,11 @@
+/* The far end of a channel: a thread, in this process or in a helper, that carries out tasks. */
+#ifndef GPULUA_COMPILER_WORKER_H
+#define GPULUA_COMPILER_WORKER_H
+
+#include "os/channel.h"
+#include "os/thread.h"
+
+/* The thread owns the channel, and ends when the other end closes. */
+bool worker_start(OsThread *thread, OsChannel channel, Error *err);
+
+#endif

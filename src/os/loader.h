@@ -1,0 +1,8 @@
+/* Asks the dynamic loader where it finds a library. */
+#ifndef GPULUA_OS_LOADER_H
+#define GPULUA_OS_LOADER_H
+
+/* The library's file, which stays loaded; NULL if there is none. */
+const char *os_loader_locate(const char *name);
+
+#endif
