@@ -96,6 +96,7 @@ static CompileJob *create_job(Compiler *compiler, const CompileRequest *request,
     if (get_ready(compiler, err) && snapshot_take(snapshot, request, &compiler->toolkit, err)) {
         task_encode(&job->task, &(Task){ .toolkit = compiler->toolkit,
                                          .request = snapshot->request,
+                                         .preamble = snapshot->preamble,
                                          .type_name = type_name,
                                          .mentions_alignment = snapshot->mentions_alignment });
         if (!job->task.failed || FAIL_NO_MEMORY(err))
@@ -283,12 +284,19 @@ bool compiler_compile(Compiler *compiler, const CompileRequest *request, Program
     return compiler_start(compiler, request, &job, err) && compile_job_finish(job, out, err);
 }
 
-static const Type *probed_type(const Program *program)
+/* The probe reaches the type through an alias, which takes the name that was asked for. */
+static bool take_probed_type(const Program *program, const char *name, const Type **out, Error *err)
 {
+    Type *type = NULL;
     for (size_t i = 0; i < program->global_count; i++)
         if (program->globals[i].name && !strcmp(program->globals[i].name, PROBED_POINTER))
-            return program->globals[i].type->element;
-    return NULL;
+            type = (Type *)program->globals[i].type->element;
+    if (!type || !type->size)
+        return FAIL(err, ERROR_INVALID, "the type %s is incomplete, so it has no layout", name);
+    if (!(type->name = arena_format(&type->set->arena, "%s", name)))
+        return FAIL_NO_MEMORY(err);
+    *out = type_retain(type);
+    return true;
 }
 
 bool compiler_find_type(Compiler *compiler, const CompileRequest *request, const char *name,
@@ -307,9 +315,7 @@ bool compiler_find_type(Compiler *compiler, const CompileRequest *request, const
             diagnostics_explain_type(err, name);
         return false;
     }
-    const Type *type = probed_type(program);
-    if (type && type->size)
-        *out = type_retain(type);
+    bool ok = take_probed_type(program, name, out, err);
     program_destroy(program);
-    return *out || FAIL(err, ERROR_INVALID, "the type %s is incomplete, so it has no layout", name);
+    return ok;
 }

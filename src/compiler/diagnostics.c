@@ -87,6 +87,7 @@ static bool is_chatter(Bytes diagnostic)
     return starts_with(diagnostic.data, "\n") || starts_with(diagnostic.data, "Remark: ") ||
            starts_with(diagnostic.data, "Compilation terminated") ||
            says(diagnostic, "detected in the compilation of") ||
+           says(diagnostic, "Disabling default position-independent-code") ||
            says(diagnostic, "Error in parsing name expression");
 }
 
@@ -125,7 +126,9 @@ static void add_instantiation_error(Buffer *out, Bytes diagnostic, const Snapsho
 static void add_diagnostic(Buffer *out, Bytes diagnostic, const Snapshot *snapshot)
 {
     if (starts_with(diagnostic.data, "__nv_name_map(")) {
-        add_instantiation_error(out, diagnostic, snapshot);
+        /* The parser's later complaints only follow from its first. */
+        if (!bytes_find(buffer_bytes(out), "cannot instantiate"))
+            add_instantiation_error(out, diagnostic, snapshot);
         return;
     }
     while (diagnostic.size) {

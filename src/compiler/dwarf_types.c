@@ -2,6 +2,8 @@
  * only what nests by value, and cyclic structs need no special care. */
 #include "compiler/dwarf_types.h"
 
+#include "compiler/names.h"
+
 #include <stdio.h>
 
 enum { ENCODING_BOOLEAN = 2, ENCODING_FLOAT = 4, ENCODING_SIGNED = 5, ENCODING_SIGNED_CHAR = 6 };
@@ -22,7 +24,8 @@ typedef LIST(Field) Fields;
 
 static bool build(Builder *builder, Die *die, const Type **out);
 
-/* The front end writes "V<float,3>" and has its own words for what has no C name. */
+/* The front end writes "V<float,3>", or in CUDA 12 a mangled name, and has its own words for what
+ * has no C name. */
 static void spell_name(Buffer *out, const Die *die)
 {
     const char *name = die ? die->name : "void";
@@ -30,8 +33,12 @@ static void spell_name(Buffer *out, const Die *die)
         name = "(anonymous)";
     else if (starts_with(name, "**128-BIT"))
         name = die->encoding == ENCODING_SIGNED ? "__int128" : "unsigned __int128";
-    for (const char *c = name; *c; c++)
+    Arena arena = { 0 };
+    name = symbol_name(&arena, name);
+    out->failed |= !name;
+    for (const char *c = name; c && *c; c++)
         buffer_add(out, c[0] == ',' && c[1] != ' ' ? bytes_of(", ") : (Bytes){ c, 1 });
+    arena_free(&arena);
 }
 
 static bool needs_parentheses(const Die *pointee)

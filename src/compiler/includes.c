@@ -1,6 +1,7 @@
 #include "compiler/includes.h"
 
 #include "base/hash.h"
+#include "compiler/snapshot.h"
 #include "compiler/stand_ins.h"
 
 /* A path that has been looked at, or the name of one of the request's headers. */
@@ -77,7 +78,7 @@ static bool add_from_disk(Includes *includes, const char *path, Bytes text, cons
 {
     size_t index = includes->files.count;
     SourceFile file = {
-        .name = arena_format(includes->arena, "gpulua/%zu", index),
+        .name = arena_format(includes->arena, SNAPSHOT_FOLDER "%zu", index),
         .path = path,
         .folder = arena_copy(includes->arena, path, os_path_folder_length(path) - 1),
         .first_line = 1,
@@ -151,7 +152,7 @@ bool includes_find(Includes *includes, const SourceFile *from, Bytes spelling,
 
     /* A system's own <math.h> would not compile, so -I does not put it before the stand-in. */
     bool is_quoted = spelling.data[0] == '"';
-    if (*out || (!is_quoted && stand_in_exists(name)))
+    if (*out || (!is_quoted && stand_in_file(bytes_of(name))))
         return true;
     if ((os_path_is_absolute(name) || (is_quoted && from->folder)) &&
         !look_in(includes, from->folder, name, out, err))

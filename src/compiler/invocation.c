@@ -1,13 +1,14 @@
 #include "compiler/invocation.h"
 
 #include "compiler/options.h"
-#include "compiler/snapshot.h"
 #include "compiler/stand_ins.h"
+
+#define PREAMBLE_HEADER STAND_IN_FOLDER "preamble"
 
 typedef struct {
     const Invocation *invocation;
     StringList options;
-    LIST(SourceHeader) headers;
+    SourceHeaders headers;
     StringList own_types; /* names from the prelude that the user declares differently */
     Arena arena;
 } Setup;
@@ -50,25 +51,14 @@ static bool add_options(Setup *setup, const char *arch)
            (is_debug || add_option(setup, wants_debug ? "-U__CUDACC_DEBUG__" : "-lineinfo"));
 }
 
-static bool has_header(const CompileRequest *request, const char *name)
-{
-    for (size_t i = 0; i < request->header_count; i++)
-        if (!strcmp(request->headers[i].name, name))
-            return true;
-    return false;
-}
-
 static bool add_headers(Setup *setup)
 {
-    const CompileRequest *request = &setup->invocation->task->request;
-    const SourceHeader *stand_ins;
-    size_t count;
-    bool ok = stand_ins_list(&setup->arena, &stand_ins, &count);
-    for (size_t i = 0; ok && i < request->header_count; i++)
-        ok = LIST_PUSH(setup->headers, request->headers[i]);
-    for (size_t i = 0; ok && i < count; i++)
-        ok = has_header(request, stand_ins[i].name) || LIST_PUSH(setup->headers, stand_ins[i]);
-    return ok;
+    const Task *task = setup->invocation->task;
+    for (size_t i = 0; i < task->request.header_count; i++)
+        if (!LIST_PUSH(setup->headers, task->request.headers[i]))
+            return false;
+    return LIST_PUSH(setup->headers, (SourceHeader){ PREAMBLE_HEADER, task->preamble }) &&
+           stand_ins_list(&setup->headers, &task->toolkit, &setup->arena);
 }
 
 static void write_prelude(const Setup *setup, Buffer *source)
@@ -76,27 +66,47 @@ static void write_prelude(const Setup *setup, Buffer *source)
     const StringList *own = &setup->own_types;
     for (size_t i = 0; i < own->count; i++)
         buffer_format(source, "#define %s __gpulua_%s\n", own->items[i], own->items[i]);
-    buffer_format(source, "#include <" STAND_IN_PRELUDE ">\n%s",
-                  own->count ? "#include <cstdint>\n" : "");
+    buffer_format(source, "#include <" STAND_IN_FOLDER "internal/prelude.h>\n");
+    if (own->count)
+        buffer_format(source, "#include <" STAND_IN_FOLDER "cstdint>\n");
     for (size_t i = 0; i < own->count; i++)
         buffer_format(source, "#undef %s\n", own->items[i]);
-    buffer_format(source, "#include <" SNAPSHOT_PRE_INCLUDES ">\n");
+    buffer_format(source, "#include <" PREAMBLE_HEADER ">\n");
+}
+
+static bool can_precompile(const Invocation *invocation)
+{
+    const Task *task = invocation->task;
+    return invocation->precompiled && task->toolkit.version >= TOOLKIT_VERSION(12, 8) &&
+           !bytes_find(task->preamble, "#include");
 }
 
 static bool attempt(const Setup *setup, Bytes epilogue, OwnedProgram *owned, Error *err)
 {
-    CompileRequest request = setup->invocation->task->request;
+    const Invocation *invocation = setup->invocation;
+    CompileRequest request = invocation->task->request;
     Buffer source = { 0 };
     write_prelude(setup, &source);
+    bool is_heavy = can_precompile(invocation) && precompiled_hoist(&source, request.source.data);
+    size_t top_size = source.bytes.count;
     buffer_add(&source, request.source);
     buffer_add(&source, epilogue);
+
     request.source = buffer_bytes(&source);
     request.options = setup->options.items;
     request.option_count = setup->options.count;
     request.headers = setup->headers.items;
     request.header_count = setup->headers.count;
-    bool ok = source.failed ? FAIL_NO_MEMORY(err)
-                            : nvrtc_compile(&setup->invocation->nvrtc, &request, owned, err);
+    /* A second compile of one source, for a template or a type, is no sign of more to come. */
+    bool may_be_edit = !request.instantiation_count && !epilogue.size;
+    bool ok;
+    if (source.failed)
+        ok = FAIL_NO_MEMORY(err);
+    else if (is_heavy)
+        ok = precompiled_compile(invocation->precompiled, &invocation->nvrtc, request,
+                                 (Bytes){ request.source.data, top_size }, may_be_edit, owned, err);
+    else
+        ok = nvrtc_compile(&invocation->nvrtc, &request, owned, err);
     buffer_free(&source);
     return ok;
 }
@@ -106,7 +116,7 @@ static bool attempt(const Setup *setup, Bytes epilogue, OwnedProgram *owned, Err
 static bool yield_clashing_types(Setup *setup, const char *log)
 {
     const char *place = log;
-    while ((place = strstr(place, " of " BUILT_IN_MARK "/gpulua/integers.h"))) {
+    while ((place = strstr(place, " of " BUILT_IN_MARK "/internal/integers.h"))) {
         const char *close = memrchr(log, '"', (size_t)(place++ - log));
         const char *open = close ? memrchr(log, '"', (size_t)(close - log)) : NULL;
         const char *name =

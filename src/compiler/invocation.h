@@ -2,13 +2,14 @@
 #ifndef GPULUA_COMPILER_INVOCATION_H
 #define GPULUA_COMPILER_INVOCATION_H
 
-#include "compiler/nvrtc.h"
+#include "compiler/precompiled.h"
 #include "compiler/task.h"
 
 typedef struct {
     Nvrtc nvrtc;
     const Task *task;
     TaskKind kind;
+    Precompiled *precompiled; /* may be NULL */
 } Invocation;
 
 /* Compiles the task's source with the epilogue after it, as nvrtc_compile does. */

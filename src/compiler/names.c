@@ -90,8 +90,10 @@ static const char *parameter_list(const char *text)
 
 const char *symbol_name(Arena *arena, const char *symbol)
 {
+    if (!starts_with(symbol, "_Z"))
+        return arena_copy(arena, symbol, strlen(symbol));
     Buffer name = { 0 };
-    if (!starts_with(symbol, "_Z") || !read_plain_name(&name, symbol)) {
+    if (!read_plain_name(&name, symbol)) {
         char *text = demangle(symbol);
         const char *start = text ? text : symbol;
         start += starts_with(start, "void ") ? strlen("void ") : 0;

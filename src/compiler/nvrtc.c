@@ -22,7 +22,6 @@ static bool load(Nvrtc *nvrtc, const Toolkit *toolkit, Error *err)
         os_library_open(toolkit->builtins, err) ? os_library_open(toolkit->library, err) : NULL;
     if (!library)
         return false;
-    os_library_find(library, "nvrtcSetFlowCallback", &nvrtc->SetFlowCallback);
 #define AND_FIND(id, result, parameters) &&find_function(library, "nvrtc" #id, &nvrtc->id, err)
     return true NVRTC_FUNCTIONS(AND_FIND);
 #undef AND_FIND
@@ -90,23 +89,14 @@ static int create(const Nvrtc *nvrtc, const CompileRequest *request, void **prog
     return result;
 }
 
-static int restore_handlers(void *handlers, void *reserved)
-{
-    (void)reserved;
-    os_signals_restore(handlers);
-    return 0;
-}
-
-/* NVRTC installs handlers that call exit, and afterwards puts the old ones back without their
- * flags. Its progress callback is the earliest chance to undo that. */
+/* NVRTC installs signal handlers that call exit, and afterwards puts the old ones back without
+ * their flags. */
 static int run(const Nvrtc *nvrtc, const CompileRequest *request, void *program)
 {
-    OsSignalHandlers handlers;
-    os_signals_save(&handlers);
-    if (nvrtc->SetFlowCallback)
-        nvrtc->SetFlowCallback(program, restore_handlers, &handlers);
+    OsSignalGuard guard;
+    os_signal_guard_begin(&guard);
     int result = nvrtc->CompileProgram(program, (int)request->option_count, request->options);
-    os_signals_restore(&handlers);
+    os_signal_guard_end(&guard);
     return result;
 }
 

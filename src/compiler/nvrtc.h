@@ -29,8 +29,6 @@ typedef struct {
 #define AS_POINTER(id, result, parameters) result(*id) parameters;
     NVRTC_FUNCTIONS(AS_POINTER)
 #undef AS_POINTER
-    /* From 12.8 on; NULL before. */
-    int (*SetFlowCallback)(void *, int (*)(void *, void *), void *);
 } Nvrtc;
 
 bool nvrtc_load(Nvrtc *nvrtc, const Toolkit *toolkit, Error *err);

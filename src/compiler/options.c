@@ -10,6 +10,7 @@ static const struct {
     { "-I", "--include-path", OPTION_INCLUDE_PATH, true },
     { "-include", "--pre-include", OPTION_PRE_INCLUDE, true },
     { "-D", "--define-macro", OPTION_DEFINE, true },
+    { "-U", "--undefine-macro", OPTION_UNDEFINE, true },
     { "-arch", "--gpu-architecture", OPTION_ARCH, true },
     { "-dopt", "--dopt", OPTION_CODE_ONLY, true },
     { "-Ofc", "--Ofast-compile", OPTION_CODE_ONLY, true },

@@ -9,6 +9,7 @@ typedef enum {
     OPTION_INCLUDE_PATH,
     OPTION_PRE_INCLUDE,
     OPTION_DEFINE,
+    OPTION_UNDEFINE,
     OPTION_ARCH,
     OPTION_CODE_ONLY,   /* changes no type, but would spoil the compile for signatures */
     OPTION_DEBUG,       /* -G */

@@ -19,22 +19,22 @@ static void write_probe(Buffer *source, size_t number, const char *type)
 {
     buffer_format(source,
                   "#line 1 \"" PROBE_FILE "\"\n"
-                  "static __global__ void __gpulua_probe%zu(" PROBE_BOX "<__gpulua_core<%s>> *p)"
-                  "{ p[1].pad = 0; }\n",
+                  "static __global__ void __gpulua_probe%zu(" PROBE_BOX "<__gpulua_core<%s>> *__p)"
+                  "{ __p[1].__pad = 0; }\n",
                   number, number, type);
 }
 
 void probes_write(const Probes *probes, Buffer *source)
 {
     if (probes->type_name || probes->list.count)
-        buffer_format(source, "\n\n#include <gpulua/probes.h>\n");
+        buffer_format(source, "\n\n#include <" STAND_IN_FOLDER "internal/probes.h>\n");
     if (probes->type_name)
         buffer_format(source,
                       "#line 1 \"" PROBED_TYPE_FILE "\"\nusing __gpulua_type =\n%s\n;\n"
                       "static __device__ __gpulua_type *" PROBED_POINTER ";\n"
                       "#line 1 \"" BUILT_IN_MARK "\"\n"
-                      "static __global__ void __gpulua_use(" PROBE_BOX "<__gpulua_type> *p)"
-                      "{ p[1].pad = !" PROBED_POINTER "; }\n",
+                      "static __global__ void __gpulua_use(" PROBE_BOX "<__gpulua_type> *__p)"
+                      "{ __p[1].__pad = !" PROBED_POINTER "; }\n",
                       probes->type_name);
     for (size_t i = 0; i < probes->list.count; i++)
         if (probes->list.items[i].spelling)
@@ -46,7 +46,7 @@ static bool add_probe(Probes *probes, const Die *record, const char *path)
     for (size_t i = 0; i < probes->list.count; i++)
         if (!strcmp(probes->list.items[i].path, path))
             return true;
-    const char *name = record->name ? arena_format(&probes->arena, "%s", record->name) : NULL;
+    const char *name = record->name ? symbol_name(&probes->arena, record->name) : NULL;
     return (name || !record->name) && LIST_PUSH(probes->list, (Probe){ path, path, name });
 }
 
@@ -108,7 +108,7 @@ static bool visit_kernel(Search *search, const Die *kernel)
     for (const Die *child = kernel->child; type && child; child = child->sibling)
         if (child->tag == TAG_PARAMETER &&
             !visit(search, child->type,
-                   arena_format(arena, "__gpulua_parameter<%zu, %s>::type", index++, type)))
+                   arena_format(arena, "__gpulua_parameter<%zu, %s>::__type", index++, type)))
             return false;
     return type != NULL;
 }
@@ -167,7 +167,7 @@ void probes_note_alignments(Dwarf *dwarf)
 {
     for (size_t i = 0; i < dwarf->entries.count; i++) {
         const Die *box = &dwarf->entries.items[i];
-        if (!die_is_record(box) || !box->name || !starts_with(box->name, PROBE_BOX))
+        if (!die_is_record(box) || !box->name || !strstr(box->name, PROBE_BOX))
             continue;
         for (const Die *member = box->child; member; member = member->sibling)
             if (die_is_record(die_unwrap(member->type)))

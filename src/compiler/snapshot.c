@@ -3,13 +3,17 @@
 #include "compiler/includes.h"
 #include "compiler/options.h"
 #include "compiler/scanner.h"
+#include "compiler/stand_ins.h"
+
+/* The order of the files. */
+enum { FILE_PREAMBLE, FILE_SOURCE, FILE_FIRST_HEADER };
 
 typedef struct {
     Snapshot *snapshot;
     const Toolkit *toolkit;
     Includes includes;
     LIST(Bytes) macro_values; /* each "name" or <name> that is the whole of some macro */
-    Buffer pre_includes;
+    Buffer macros, pre_includes;
     Error *err;
 } Gathering;
 
@@ -43,10 +47,14 @@ static bool redirect_include(Rewriting *rewriting)
     if (!includes_find(&gathering->includes, rewriting->file, rewriting->scanner.token, &found,
                        gathering->err))
         return false;
-    if (found) {
-        cut(rewriting, rewriting->scanner.token);
+    Bytes spelling = rewriting->scanner.token;
+    const char *stand_in = stand_in_file((Bytes){ spelling.data + 1, spelling.size - 2 });
+    if (found || stand_in)
+        cut(rewriting, spelling);
+    if (found)
         buffer_format(&rewriting->output, "\"%s\"", found->name);
-    }
+    else if (stand_in)
+        buffer_format(&rewriting->output, "<" STAND_IN_FOLDER "%s>", stand_in);
     return true;
 }
 
@@ -223,12 +231,25 @@ static bool add_include_folder(Gathering *gathering, const char *folder)
            (LIST_PUSH(gathering->includes.folders, absolute) || FAIL_NO_MEMORY(gathering->err));
 }
 
-/* define = name "=" value */
-static bool note_define_option(Gathering *gathering, const char *define)
+/* NVRTC applies -D to its built-in header too, which a macro named T or x breaks. So macros are
+ * defined after it, except those that are meant for it. */
+static bool is_for_builtin_header(const char *macro)
 {
-    Scanner value = scanner_start(define + strcspn(define, "="));
-    scanner_advance(&value);
-    return note_macro_value(gathering, value);
+    return macro[0] == '_' || starts_with(macro, "NDEBUG") || starts_with(macro, "CUDA_");
+}
+
+/* define = name ["=" value] */
+static void write_macro(Buffer *out, Option option)
+{
+    int length = (int)strcspn(option.value, "=\n");
+    if (option.kind == OPTION_UNDEFINE) {
+        buffer_format(out, "#undef %.*s\n", length, option.value);
+        return;
+    }
+    buffer_format(out, "#define %.*s ", length, option.value);
+    for (const char *c = option.value[length] ? option.value + length + 1 : "1"; *c; c++)
+        buffer_add(out, *c == '\n' ? bytes_of(" ") : (Bytes){ c, 1 });
+    buffer_add(out, bytes_of("\n\n"));
 }
 
 static bool read_option(Gathering *gathering, const char *const *strings, Option option)
@@ -246,11 +267,17 @@ static bool read_option(Gathering *gathering, const char *const *strings, Option
         return FAIL(gathering->err, ERROR_INVALID, "the option %s is not supported", strings[0]);
     case OPTION_REDUNDANT:
         return true;
+    case OPTION_DEFINE:
+    case OPTION_UNDEFINE:
+        if (is_for_builtin_header(option.value))
+            break;
+        write_macro(&gathering->macros, option);
+        return true;
     default:
-        return (option.kind != OPTION_DEFINE || note_define_option(gathering, option.value)) &&
-               add_option(gathering, strings[0]) &&
-               (option.width == 1 || add_option(gathering, strings[1]));
+        break;
     }
+    return add_option(gathering, strings[0]) &&
+           (option.width == 1 || add_option(gathering, strings[1]));
 }
 
 static bool read_options(Gathering *gathering, const CompileRequest *request)
@@ -261,15 +288,16 @@ static bool read_options(Gathering *gathering, const CompileRequest *request)
             return false;
         i += option.width;
     }
-    return !gathering->pre_includes.failed || FAIL_NO_MEMORY(gathering->err);
+    buffer_add(&gathering->macros, buffer_bytes(&gathering->pre_includes));
+    return (!gathering->macros.failed && !gathering->pre_includes.failed) ||
+           FAIL_NO_MEMORY(gathering->err);
 }
 
-/* The source comes first, and then the file of --pre-include options. */
 static bool add_request_files(Gathering *gathering, const CompileRequest *request)
 {
     Includes *includes = &gathering->includes;
     Error *err = gathering->err;
-    SourceFile source = { .name = "gpulua/source",
+    SourceFile source = { .name = "",
                           .path = arena_format(includes->arena, "%s", request->path),
                           .first_line = MAX(request->first_line, 1),
                           .text = request->source };
@@ -278,12 +306,9 @@ static bool add_request_files(Gathering *gathering, const CompileRequest *reques
     if (request->folder && !(source.folder = absolute_path(gathering, request->folder)))
         return false;
     gathering->snapshot->request.path = source.path;
-    SourceFile pre_includes = { .name = SNAPSHOT_PRE_INCLUDES,
-                                .path = "--pre-include",
-                                .folder = source.folder,
-                                .first_line = 1,
-                                .text = buffer_bytes(&gathering->pre_includes) };
-    bool ok = includes_add(includes, source, err) && includes_add(includes, pre_includes, err);
+    SourceFile preamble = { "", "<options>", source.folder,
+                            1,  false,       buffer_bytes(&gathering->macros) };
+    bool ok = includes_add(includes, preamble, err) && includes_add(includes, source, err);
     for (size_t i = 0; ok && i < request->header_count; i++) {
         const char *name = arena_format(includes->arena, "%s", request->headers[i].name);
         SourceFile header = { name, name, source.folder, 1, true, request->headers[i].text };
@@ -303,12 +328,13 @@ static bool rewrite_files(Gathering *gathering)
             return false;
         file->text = rewritten;
     }
-    request->source = includes->files.items[0]->text;
-    request->header_count = includes->files.count - 1;
+    gathering->snapshot->preamble = includes->files.items[FILE_PREAMBLE]->text;
+    request->source = includes->files.items[FILE_SOURCE]->text;
+    request->header_count = includes->files.count - FILE_FIRST_HEADER;
     SourceHeader *headers = arena_alloc(includes->arena, request->header_count, sizeof *headers);
     request->headers = headers;
     for (size_t i = 0; headers && i < request->header_count; i++) {
-        const SourceFile *file = includes->files.items[i + 1];
+        const SourceFile *file = includes->files.items[FILE_FIRST_HEADER + i];
         headers[i] = (SourceHeader){ file->name, file->text };
     }
     return headers || FAIL_NO_MEMORY(gathering->err);
@@ -341,6 +367,7 @@ bool snapshot_take(Snapshot *snapshot, const CompileRequest *request, const Tool
     snapshot->request.option_count = snapshot->options.count;
     includes_free(&gathering.includes);
     LIST_FREE(gathering.macro_values);
+    buffer_free(&gathering.macros);
     buffer_free(&gathering.pre_includes);
     return ok;
 }

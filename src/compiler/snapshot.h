@@ -9,8 +9,8 @@
 #include "compiler/dependencies.h"
 #include "compiler/toolkit.h"
 
-/* The header, always among a snapshot's, that includes what --pre-include options name. */
-#define SNAPSHOT_PRE_INCLUDES "gpulua/pre-includes"
+/* NVRTC knows the user's header files by a number in this folder, which does not exist. */
+#define SNAPSHOT_FOLDER "gpulua-user/"
 
 /* ptxas cannot read every character of a path, so NVRTC knows some files by a plainer one. */
 typedef struct {
@@ -21,6 +21,7 @@ typedef struct {
     /* Its options name every include folder. Its source, headers and path belong to the snapshot;
      * the rest lasts only as long as the caller's request. */
     CompileRequest request;
+    Bytes preamble; /* the -D, -U and --pre-include options, as directives */
     Dependencies dependencies;
     LIST(Renaming) renamings;
     bool is_partial; /* a macro names some header, which NVRTC will look for itself */

@@ -1,14 +1,13 @@
 #include "compiler/stand_ins.h"
 
 #include "base/embedded.h"
-#include "compiler/buffer.h"
 
 extern const EmbeddedFile stand_in_files[];
 
 /* Names that another file serves. */
 static const struct {
     const char *file;
-    const char *names[48];
+    const char *names[32]; /* up to a NULL */
 } aliases[] = {
     { "cassert", { "assert.h" } },
     { "cfloat", { "float.h" } },
@@ -19,84 +18,75 @@ static const struct {
     { "cstdio", { "stdio.h" } },
     { "cstdlib", { "stdlib.h" } },
     { "cstring", { "string.h", "memory.h" } },
-    { "gpulua/host.h",
-      { "cctype",
-        "cerrno",
-        "chrono",
-        "ctime",
-        "ctype.h",
-        "errno.h",
-        "exception",
-        "filesystem",
-        "fstream",
-        "functional",
-        "iomanip",
-        "iostream",
-        "iterator",
-        "list",
-        "malloc.h",
-        "map",
-        "memory",
-        "mutex",
-        "numeric",
-        "omp.h",
-        "random",
-        "set",
-        "sstream",
-        "stdexcept",
-        "string",
-        "thread",
-        "time.h",
-        "sys/time.h",
-        "sys/types.h",
-        "unistd.h",
-        "vector",
-        "queue",
-        "cuda_runtime.h",
-        "unordered_map",
-        "cuda_runtime_api.h",
-        "device_launch_parameters.h",
-        "device_functions.h",
-        "cuda_profiler_api.h" } },
+    { "internal/host.h",
+      { "cctype",  "cerrno",     "chrono",  "ctime",    "exception",     "filesystem",
+        "fstream", "functional", "iomanip", "iostream", "list",          "map",
+        "memory",  "mutex",      "numeric", "queue",    "random",        "set",
+        "sstream", "stdexcept",  "string",  "thread",   "unordered_map", "vector" } },
+    { "internal/host.h",
+      { "ctype.h", "errno.h", "malloc.h", "omp.h", "sys/time.h", "sys/types.h", "time.h",
+        "unistd.h" } },
+    { "internal/host.h",
+      { "cuda_profiler_api.h", "cuda_runtime.h", "cuda_runtime_api.h", "device_functions.h",
+        "device_launch_parameters.h" } },
 };
 
-static const EmbeddedFile *find(const char *name)
+/* The files in internal/ are not for users to include. */
+static bool is_standard(const EmbeddedFile *file)
+{
+    return !starts_with(file->name, "internal/");
+}
+
+const char *stand_in_file(Bytes name)
 {
     for (size_t i = 0; i < COUNT_OF(aliases); i++)
         for (const char *const *alias = aliases[i].names; *alias; alias++)
-            if (!strcmp(name, *alias))
-                return embedded_find(stand_in_files, aliases[i].file);
-    return embedded_find(stand_in_files, name);
-}
-
-bool stand_in_exists(const char *name)
-{
-    return find(name) != NULL;
-}
-
-static bool add(SourceHeader *headers, size_t *count, const char *name, const char *text)
-{
-    if (text)
-        headers[(*count)++] = (SourceHeader){ name, bytes_of(text) };
-    return text != NULL;
-}
-
-bool stand_ins_list(Arena *arena, const SourceHeader **headers, size_t *count)
-{
-    size_t room = COUNT_OF(aliases) * COUNT_OF(aliases[0].names);
+            if (bytes_are(name, *alias))
+                return aliases[i].file;
     for (const EmbeddedFile *file = stand_in_files; file->name; file++)
-        room++;
-    SourceHeader *list = arena_alloc(arena, room, sizeof *list);
-    *headers = list;
-    *count = 0;
+        if (is_standard(file) && bytes_are(name, file->name))
+            return file->name;
+    return NULL;
+}
 
-    bool ok = list != NULL;
+/* A header that is already there, such as the user's own "math.h", keeps its place. */
+static bool add(SourceHeaders *list, const char *name, const char *text)
+{
+    if (!name || !text)
+        return false;
+    for (size_t i = 0; i < list->count; i++)
+        if (!strcmp(list->items[i].name, name))
+            return true;
+    return LIST_PUSH(*list, (SourceHeader){ name, bytes_of(text) });
+}
+
+/* NVRTC prefers a header in memory to one beside the file that includes it, and the older libcu++
+ * includes its own "limits" and "type_traits" by those bare names. There they give both. */
+static bool add_standard_name(SourceHeaders *list, const char *name, const char *file,
+                              const Toolkit *toolkit, Arena *arena)
+{
+    Buffer text = { 0 };
+    buffer_format(&text, "#include <" STAND_IN_FOLDER "%s>\n", file);
+    if (toolkit->version < TOOLKIT_VERSION(12, 9) && !strchr(name, '.'))
+        buffer_format(
+            &text,
+            "#if defined(_LIBCUDACXX_BEGIN_NAMESPACE_STD) && __has_include(<cuda/std/%s>)\n"
+            "#include <cuda/std/%s>\n#endif\n",
+            name, name);
+    return add(list, name, buffer_finish(&text, arena));
+}
+
+bool stand_ins_list(SourceHeaders *list, const Toolkit *toolkit, Arena *arena)
+{
+    bool ok = true;
     for (const EmbeddedFile *file = stand_in_files; ok && file->name; file++)
-        ok = add(
-            list, count, file->name,
-            arena_format(arena, "#line 1 \"" BUILT_IN_MARK "/%s\"\n%s", file->name, file->text));
+        ok =
+            add(list, arena_format(arena, STAND_IN_FOLDER "%s", file->name),
+                arena_format(arena, "#line 1 \"" BUILT_IN_MARK "/%s\"\n%s", file->name,
+                             file->text)) &&
+            (!is_standard(file) || add_standard_name(list, file->name, file->name, toolkit, arena));
     for (size_t i = 0; i < COUNT_OF(aliases); i++)
         for (const char *const *alias = aliases[i].names; ok && *alias; alias++)
-            ok = add(list, count, *alias, arena_format(arena, "#include <%s>\n", aliases[i].file));
+            ok = add_standard_name(list, *alias, aliases[i].file, toolkit, arena);
     return ok;
 }

@@ -2,17 +2,21 @@
 #ifndef GPULUA_COMPILER_STAND_INS_H
 #define GPULUA_COMPILER_STAND_INS_H
 
-#include "compiler/compiler.h"
+#include "compiler/toolkit.h"
+
+typedef LIST(SourceHeader) SourceHeaders;
 
 /* Every file that gpulua makes up has this in its name, as diagnostics and line info give it. */
 #define BUILT_IN_MARK "<gpulua>"
 
-/* Included ahead of every source. */
-#define STAND_IN_PRELUDE "gpulua/prelude.h"
+/* NVRTC knows them by their file's name in this folder, which does not exist. */
+#define STAND_IN_FOLDER "gpulua/"
 
-bool stand_in_exists(const char *name);
+/* The file that serves this header; NULL if there is none. */
+const char *stand_in_file(Bytes name);
 
-/* One for each name that can be included. False when memory runs out. */
-bool stand_ins_list(Arena *arena, const SourceHeader **headers, size_t *count);
+/* Every file, and the standard names that lead to them for the sake of includes that no snapshot
+ * has redirected. False when memory runs out. */
+bool stand_ins_list(SourceHeaders *list, const Toolkit *toolkit, Arena *arena);
 
 #endif

@@ -55,6 +55,7 @@ void task_encode(Buffer *out, const Task *task)
 {
     put_toolkit(out, &task->toolkit);
     put_request(out, &task->request);
+    put_bytes(out, task->preamble);
     put_string(out, task->type_name);
     put_number(out, task->mentions_alignment);
 }
@@ -65,6 +66,7 @@ bool task_decode(Task *task, Bytes bytes, Arena *arena)
     *task = (Task){ 0 };
     take_toolkit(&cursor, &task->toolkit);
     take_request(&cursor, &task->request);
+    task->preamble = take_bytes(&cursor);
     task->type_name = take_string(&cursor);
     task->mentions_alignment = take_number(&cursor);
     return !cursor.failed;

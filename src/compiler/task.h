@@ -16,7 +16,8 @@ typedef enum {
 typedef struct {
     Toolkit toolkit;
     CompileRequest request; /* a snapshot's */
-    const char *type_name;  /* of a type to probe; may be NULL */
+    Bytes preamble;
+    const char *type_name; /* of a type to probe; may be NULL */
     bool mentions_alignment;
 } Task;
 

@@ -4,6 +4,10 @@
 #include "compiler/probes.h"
 #include "os/process.h"
 
+/* Only a helper has one: in a host's process it would take hundreds of megabytes, and any other
+ * user of NVRTC there could spoil it. */
+static Precompiled *precompiled;
+
 /* Each round of probes can reveal more structs that are only pointed to. */
 enum { MAX_PROBE_ROUNDS = 16 };
 
@@ -111,7 +115,7 @@ static bool make_signatures(const Invocation *invocation, OwnedProgram *owned, E
 static bool perform(TaskKind kind, Bytes encoded, OwnedProgram *owned, Error *err)
 {
     Task task;
-    Invocation invocation = { .task = &task, .kind = kind };
+    Invocation invocation = { .task = &task, .kind = kind, .precompiled = precompiled };
     if (!task_decode(&task, encoded, &owned->arena))
         return FAIL_NO_MEMORY(err);
     return nvrtc_load(&invocation.nvrtc, &task.toolkit, err) &&
@@ -166,6 +170,8 @@ bool worker_start(OsThread *thread, OsChannel channel, Error *err)
 
 int compiler_helper_main(void)
 {
+    static Precompiled only_one;
+    precompiled = &only_one;
     OsThread thread;
     Error ignored;
     if (!worker_start(&thread, os_process_parent(), &ignored))

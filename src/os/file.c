@@ -9,7 +9,6 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -95,11 +94,16 @@ bool os_file_read(const char *path, size_t limit, char **data, size_t *size, Err
     return FAIL(err, ERROR_SYSTEM, "cannot read %s: %s", path, strerror(cause));
 }
 
+/* Writing past the process's limit would end it with SIGXFSZ. */
+static bool may_write(rlim_t size)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_FSIZE, &limit) || size <= limit.rlim_cur;
+}
+
 static bool write_all(int file, const char *data, size_t size)
 {
-    /* Writing past this limit would end the process with SIGXFSZ. */
-    struct rlimit limit;
-    if (!getrlimit(RLIMIT_FSIZE, &limit) && size > limit.rlim_cur) {
+    if (!may_write(size)) {
         errno = EFBIG;
         return false;
     }
@@ -140,19 +144,14 @@ void os_file_remove(const char *path)
     unlink(path);
 }
 
-bool os_scratch_open(OsScratchFile *file)
+bool os_file_hold(OsHeldFile *file, const char *path)
 {
-    file->descriptor = memfd_create("gpulua", MFD_CLOEXEC);
-    if (file->descriptor < 0)
-        return false;
+    file->descriptor = open(path, O_RDONLY | O_CLOEXEC);
     snprintf(file->path, sizeof file->path, "/proc/self/fd/%d", file->descriptor);
-    if (!access(file->path, W_OK))
-        return true;
-    close(file->descriptor);
-    return false;
+    return file->descriptor >= 0;
 }
 
-void os_scratch_close(OsScratchFile *file)
+void os_file_release(OsHeldFile *file)
 {
     close(file->descriptor);
 }
@@ -178,6 +177,19 @@ bool os_folder_make_private(const char *path)
     }
     return S_ISDIR(info.st_mode) && info.st_uid == geteuid() &&
            !(info.st_mode & (S_IWGRP | S_IWOTH));
+}
+
+char *os_folder_temporary(const char *name)
+{
+    const char *parent = getenv("TMPDIR");
+    char *path;
+    if (!may_write(RLIM_INFINITY) ||
+        asprintf(&path, "%s/%s-%u", parent && *parent ? parent : "/tmp", name, geteuid()) < 0)
+        return NULL;
+    if (os_folder_make_private(path))
+        return path;
+    free(path);
+    return NULL;
 }
 
 bool os_path_match(const char *folder, const char *pattern, OsPathVisitor *visit, void *user)

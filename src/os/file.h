@@ -31,18 +31,21 @@ bool os_file_replace(const char *path, const void *data, size_t size, bool is_pr
 void os_file_touch(const char *path);
 void os_file_remove(const char *path);
 
-/* A nameless file in memory, for a library that can only write to a path. */
+/* Keeps a file readable, at another path, after it is removed and until this process ends. */
 typedef struct {
     int descriptor;
     char path[32];
-} OsScratchFile;
+} OsHeldFile;
 
-bool os_scratch_open(OsScratchFile *file);
-void os_scratch_close(OsScratchFile *file);
+bool os_file_hold(OsHeldFile *file, const char *path);
+void os_file_release(OsHeldFile *file);
 
 /* Makes the folder and its parents. False unless it then belongs to this user, and only they may
  * write to it. */
 bool os_folder_make_private(const char *path);
+/* Such a folder among the system's temporary files. NULL if there is none, or if this process may
+ * not write files of any size. */
+char *os_folder_temporary(const char *name);
 
 /* Calls visit with each path that matches the shell pattern, which lies under `folder` (taken
  * literally), in reverse order of name, until one gives false. */

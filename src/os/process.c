@@ -11,6 +11,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+OsProcess os_process_id(void)
+{
+    return getpid();
+}
+
 /* This and spawn give 0 or an errno. */
 static int arrange_streams(posix_spawn_file_actions_t *actions, OsChannel channel)
 {

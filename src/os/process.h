@@ -6,6 +6,8 @@
 
 typedef int OsProcess;
 
+OsProcess os_process_id(void);
+
 /* Runs `program argument`. The child has a process group of its own, so that the terminal's
  * signals pass it by, and what it prints is discarded. */
 bool os_process_start(OsProcess *process, const char *program, const char *argument,

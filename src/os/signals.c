@@ -2,16 +2,43 @@
 
 #include "base/util.h"
 
-static const int numbers[] = { SIGINT, SIGTERM, SIGXFSZ };
+#include <time.h>
 
-void os_signals_save(OsSignalHandlers *handlers)
+static const int numbers[] = { SIGTERM, SIGINT, SIGXFSZ };
+
+static void restore(const OsSignalGuard *guard)
 {
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        sigaction(numbers[i], NULL, &handlers->actions[i]);
+        sigaction(numbers[i], &guard->actions[i], NULL);
 }
 
-void os_signals_restore(const OsSignalHandlers *handlers)
+static void *watch(void *argument)
+{
+    OsSignalGuard *guard = argument;
+    bool is_replaced = false;
+    /* The pause after seeing one replaced lets the others follow. */
+    while (!is_replaced && !atomic_load(&guard->is_over)) {
+        struct sigaction now;
+        sigaction(numbers[0], NULL, &now);
+        is_replaced = now.sa_handler != guard->actions[0].sa_handler;
+        nanosleep(&(struct timespec){ .tv_nsec = 50000 }, NULL);
+    }
+    restore(guard);
+    return NULL;
+}
+
+void os_signal_guard_begin(OsSignalGuard *guard)
 {
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        sigaction(numbers[i], &handlers->actions[i], NULL);
+        sigaction(numbers[i], NULL, &guard->actions[i]);
+    atomic_init(&guard->is_over, false);
+    guard->is_watched = os_thread_start(&guard->watcher, 0, watch, guard);
+}
+
+void os_signal_guard_end(OsSignalGuard *guard)
+{
+    atomic_store(&guard->is_over, true);
+    if (guard->is_watched)
+        os_thread_join(guard->watcher);
+    restore(guard);
 }

@@ -1,15 +1,23 @@
-/* Shields the process's signal handlers from a library that replaces them. */
+/* Shields the process's signal handlers from a library call that replaces them while it runs. */
 #ifndef GPULUA_OS_SIGNALS_H
 #define GPULUA_OS_SIGNALS_H
 
-#include <signal.h>
+#include "os/thread.h"
 
-/* Those that ask a process to end: SIGINT, SIGTERM and SIGXFSZ. */
+#include <signal.h>
+#include <stdatomic.h>
+
+/* For the signals that ask a process to end: SIGTERM, SIGINT and SIGXFSZ. */
 typedef struct {
     struct sigaction actions[3];
-} OsSignalHandlers;
+    OsThread watcher;
+    bool is_watched;
+    atomic_bool is_over;
+} OsSignalGuard;
 
-void os_signals_save(OsSignalHandlers *handlers);
-void os_signals_restore(const OsSignalHandlers *handlers);
+/* Between the two, a thread waits for the handlers to be replaced and at once puts them back. The
+ * end puts them back again, flags and all. */
+void os_signal_guard_begin(OsSignalGuard *guard);
+void os_signal_guard_end(OsSignalGuard *guard);
 
 #endif

@@ -2,12 +2,12 @@
 // declares just what a file's `using std::cout;` lines may name.
 #pragma once
 
-#include <cstdio>
-#include <cstdlib>
+#include <gpulua/cstdio>
+#include <gpulua/cstdlib>
 
 namespace std {
 struct __host_only;
 typedef __host_only string, cout, cerr, cin, endl;
-template <class T> class vector;
+template <class _Tp> class vector;
 namespace chrono {}
 }

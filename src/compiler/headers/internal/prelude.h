@@ -1,22 +1,21 @@
 // What nvcc gives a source that includes nothing. Every compile reads it, so it stays small.
+// Here and in the other stand-ins, names are reserved ones because users define macros like T and N.
 #pragma once
 
-#include <gpulua/integers.h>
-#include <cfloat>
-#include <climits>
+// Symbols in anonymous namespaces are named after a source's first external definition, or with
+// none after the process. This makes them the same in every compile. It adds no code.
+__device__ void __gpulua_anchor() {}
 
-#ifndef INFINITY
+#include <gpulua/internal/integers.h>
+#include <gpulua/cfloat>
+#include <gpulua/climits>
+
 #define INFINITY __INFINITY__
-#endif
-#ifndef NAN
 #define NAN __NAN__
-#endif
 #define HUGE_VALF __INFINITY__
 #define HUGE_VAL ((double)__INFINITY__)
 
-#ifndef M_PI
 #define M_PI 3.14159265358979323846
-#endif
 #define M_E 2.7182818284590452354
 #define M_LOG2E 1.4426950408889634074
 #define M_LOG10E 0.43429448190325182765
@@ -32,4 +31,4 @@
 
 #define offsetof(type, member) ((size_t)__INTADDR__(&((type *)0)->member))
 
-#include <gpulua/promotions.h>
+#include <gpulua/internal/promotions.h>

@@ -1,0 +1,140 @@
+#include "compiler/precompiled.h"
+
+#include "base/hash.h"
+#include "compiler/scanner.h"
+#include "compiler/snapshot.h"
+#include "os/clock.h"
+#include "os/process.h"
+
+#define ABANDONED_AFTER (INT64_C(60) * 1000000000)
+
+static const char *const heavy_headers[] = { "cub/", "cuda/", "thrust/", "cooperative_groups",
+                                             "curand" };
+
+static bool is_heavy(Bytes name)
+{
+    for (size_t i = 0; i < COUNT_OF(heavy_headers); i++)
+        if (bytes_find(name, heavy_headers[i]))
+            return true;
+    return false;
+}
+
+/* top = { "#" ("line" tokens | "include" header-name) }, up to the first of the user's headers.
+ * The includes stay in the source too, where their guards make them empty. */
+bool precompiled_hoist(Buffer *top, const char *source)
+{
+    Buffer includes = { 0 };
+    bool has_heavy = false;
+    for (Scanner scanner = scanner_start(source); scanner.starts_directive;) {
+        scanner_advance(&scanner);
+        if (scanner_at(&scanner, "include")) {
+            scanner_advance(&scanner);
+            if (!scanner_take_header_name(&scanner) ||
+                starts_with(scanner.token.data, "\"" SNAPSHOT_FOLDER))
+                break;
+            has_heavy |= is_heavy(scanner.token);
+            buffer_format(&includes, "#include %.*s\n", (int)scanner.token.size,
+                          scanner.token.data);
+        } else if (!scanner_at(&scanner, "line")) {
+            break;
+        }
+        do
+            scanner_advance(&scanner);
+        while (!scanner.starts_line);
+    }
+    has_heavy &= !includes.failed;
+    if (has_heavy)
+        buffer_format(top, "%s#pragma nv_hdrstop\n", buffer_bytes(&includes).data);
+    buffer_free(&includes);
+    return has_heavy;
+}
+
+static uint64_t hash_top(const CompileRequest *request, Bytes top)
+{
+    uint64_t hash = XXH3_64bits(top.data, top.size);
+    for (size_t i = 0; i < request->option_count; i++)
+        hash = XXH3_64bits_withSeed(request->options[i], strlen(request->options[i]), hash);
+    /* The request's own headers can take the place of any that the toolkit includes. */
+    for (const SourceHeader *header = request->headers;
+         header < request->headers + request->header_count; header++) {
+        if (starts_with(header->name, SNAPSHOT_FOLDER))
+            continue;
+        hash = XXH3_64bits_withSeed(header->name, strlen(header->name), hash);
+        hash = XXH3_64bits_withSeed(header->text.data, header->text.size, hash);
+    }
+    return hash | 1;
+}
+
+static bool compile_with(const Nvrtc *nvrtc, CompileRequest request, const char *option,
+                         OwnedProgram *owned, Error *err)
+{
+    /* The two warnings say that a precompiled header was not made, or not used. */
+    const char *const added[] = { option, "--pch-messages=false", "--diag-suppress=20283,2226" };
+    const char **options =
+        arena_alloc(&owned->arena, request.option_count + COUNT_OF(added), sizeof *options);
+    if (!option || !options)
+        return FAIL_NO_MEMORY(err);
+    memcpy(options, request.options, request.option_count * sizeof *options);
+    memcpy(options + request.option_count, added, sizeof added);
+    request.options = options;
+    request.option_count += COUNT_OF(added);
+    return nvrtc_compile(nvrtc, &request, owned, err);
+}
+
+/* A helper that is killed while it writes one leaves it behind. */
+static bool remove_if_abandoned(void *unused, const char *path)
+{
+    (void)unused;
+    if (os_file_stamp(path).modified < os_wall_nanoseconds() - ABANDONED_AFTER)
+        os_file_remove(path);
+    return true;
+}
+
+/* NULL if there is no safe place. */
+static const char *draft_path(Arena *arena)
+{
+    char *folder = os_folder_temporary("gpulua");
+    if (!folder)
+        return NULL;
+    os_path_match(folder, "*.pch", remove_if_abandoned, NULL);
+    const char *path = arena_format(arena, "%s/%d-%llx.pch", folder, os_process_id(),
+                                    (unsigned long long)os_nanoseconds());
+    free(folder);
+    return path;
+}
+
+static bool create(Precompiled *precompiled, const Nvrtc *nvrtc, CompileRequest request,
+                   OwnedProgram *owned, Error *err)
+{
+    if (precompiled->held)
+        os_file_release(&precompiled->file);
+    precompiled->held = 0;
+    const char *path = draft_path(&owned->arena);
+    bool compiled =
+        path && compile_with(nvrtc, request, arena_format(&owned->arena, "--create-pch=%s", path),
+                             owned, err);
+    if (compiled && os_file_hold(&precompiled->file, path))
+        precompiled->held = precompiled->latest;
+    if (path)
+        os_file_remove(path);
+
+    /* A full disk fails the compile, just as an error in the source does. */
+    bool ok = compiled || nvrtc_compile(nvrtc, &request, owned, err);
+    precompiled->has_failed = ok && !precompiled->held;
+    return ok;
+}
+
+bool precompiled_compile(Precompiled *precompiled, const Nvrtc *nvrtc, CompileRequest request,
+                         Bytes top, bool may_create, OwnedProgram *owned, Error *err)
+{
+    uint64_t hash = hash_top(&request, top);
+    if (hash == precompiled->held)
+        return compile_with(nvrtc, request,
+                            arena_format(&owned->arena, "--use-pch=%s", precompiled->file.path),
+                            owned, err);
+    if (hash == precompiled->latest && may_create && !precompiled->has_failed)
+        return create(precompiled, nvrtc, request, owned, err);
+    bool ok = nvrtc_compile(nvrtc, &request, owned, err);
+    precompiled->latest = ok ? hash : 0;
+    return ok;
+}

@@ -1,0 +1,29 @@
+/* A helper's precompiled header, which makes recompiling a source with heavy includes four times
+ * as fast. NVRTC's work only within the process that made them, and only the latest one.
+ *
+ * It holds nothing but the toolkit includes at the very top of the source, so no edit of the user's
+ * can make it stale. Making one doubles a compile's time, so that waits for a second compile in a
+ * row with the same top. */
+#ifndef GPULUA_COMPILER_PRECOMPILED_H
+#define GPULUA_COMPILER_PRECOMPILED_H
+
+#include "compiler/nvrtc.h"
+#include "os/file.h"
+
+/* All zeros is empty. */
+typedef struct {
+    uint64_t latest; /* the hash of the last heavy top that compiled */
+    uint64_t held;   /* that of the one in the file; 0 if there is none */
+    OsHeldFile file;
+    bool has_failed;
+} Precompiled;
+
+/* Adds the toolkit includes with which the source starts to the top. False unless they are heavy.
+ */
+bool precompiled_hoist(Buffer *top, const char *source);
+
+/* As nvrtc_compile, for a source that starts with the top, which precompiled_hoist has ended. */
+bool precompiled_compile(Precompiled *precompiled, const Nvrtc *nvrtc, CompileRequest request,
+                         Bytes top, bool may_create, OwnedProgram *owned, Error *err);
+
+#endif
