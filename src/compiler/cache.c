@@ -29,7 +29,7 @@ static const char *variable(const char *name)
     return value && *value ? value : NULL;
 }
 
-char *cache_open(const char *wanted)
+char *cache_locate(const char *wanted)
 {
     char path[PATH_MAX];
     const char *base;
@@ -39,7 +39,7 @@ char *cache_open(const char *wanted)
         snprintf(path, sizeof path, "%s/gpulua", base);
     else if ((base = variable("HOME")))
         snprintf(path, sizeof path, "%s/.cache/gpulua", base);
-    return base && os_folder_make_private(path) ? os_path_absolute(path) : NULL;
+    return base ? os_path_absolute(path) : NULL;
 }
 
 static uint64_t shard_limit(void)
@@ -75,16 +75,15 @@ OwnedProgram *cache_load(const char *folder, CacheKey key)
     char path[PATH_MAX], *data;
     size_t size;
     Error ignored;
-    if (!entry_path(path, folder, key))
-        return NULL;
-    OsFileStamp stamp = os_file_stamp(path);
-    if (stamp.kind != OS_FILE || !os_file_read(path, shard_limit(), &data, &size, &ignored))
+    /* An entry is code, so one that another user could have planted will not do. */
+    if (!entry_path(path, folder, key) ||
+        !os_file_read_own(path, shard_limit(), &data, &size, &ignored))
         return NULL;
     Cursor cursor = { .rest = { data, size } };
     uint64_t sum = take_number(&cursor);
     OwnedProgram *owned = sum == checksum(key, cursor.rest) ? program_decode(cursor.rest) : NULL;
     free(data);
-    if (owned && stamp.modified < os_wall_nanoseconds() - HOUR)
+    if (owned && os_file_stamp(path).modified < os_wall_nanoseconds() - HOUR)
         os_file_touch(path);
     return owned;
 }
@@ -128,8 +127,9 @@ void cache_store(const char *folder, CacheKey key, Bytes program)
     buffer_add(&entry, program);
     char path[PATH_MAX];
     Error ignored;
+    os_folder_make(folder);
     if (!entry.failed && entry.bytes.count <= shard_limit() && entry_path(path, folder, key) &&
-        os_folder_make_private(folder) &&
+
         os_file_replace(path, entry.bytes.items, entry.bytes.count, true, &ignored))
         trim_shard(folder, key);
     buffer_free(&entry);

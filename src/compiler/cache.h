@@ -9,9 +9,8 @@ typedef struct {
     uint64_t high, low;
 } CacheKey;
 
-/* The folder to use, made if need be; `wanted` may be NULL. NULL if there is none that is safe
- * from other users. The caller frees it. */
-char *cache_open(const char *wanted);
+/* The folder to use, which the caller frees; `wanted` may be NULL. NULL if there is none. */
+char *cache_locate(const char *wanted);
 
 CacheKey cache_key(Bytes task);
 OwnedProgram *cache_load(const char *folder, CacheKey key);

@@ -13,7 +13,7 @@ enum { INTERRUPT_CHECK_MILLISECONDS = 50 };
 struct Compiler {
     CompilerOptions options;
     Toolkit toolkit;
-    bool is_ready;      /* the toolkit has been found, and the cache opened */
+    bool is_ready;      /* the toolkit and the cache have been looked for */
     char *cache_folder; /* NULL if there is no cache */
     Pool pool;
     Arena arena;
@@ -68,7 +68,7 @@ static bool get_ready(Compiler *compiler, Error *err)
     if (!toolkit_find(&compiler->toolkit, &compiler->arena, err))
         return false;
     if (!compiler->options.no_cache)
-        compiler->cache_folder = cache_open(compiler->options.cache_dir);
+        compiler->cache_folder = cache_locate(compiler->options.cache_dir);
     compiler->is_ready = true;
     return true;
 }
@@ -129,8 +129,10 @@ static void launch(CompileJob *job)
     job->key = cache_key(task);
     if (cache_folder(job) && (job->cached = cache_load(cache_folder(job), job->key)))
         return;
-    job->code = (Ticket){ .kind = TASK_CODE, .task = task };
+    job->code = (Ticket){ .kind = TASK_CODE, .task = task, .sequel = &job->signatures };
     job->signatures = (Ticket){ .kind = TASK_SIGNATURES, .task = task };
+    /* Frees the workers whose replies are waiting. */
+    pool_advance(&job->compiler->pool, 0);
     if (job->wants_code)
         pool_submit(&job->compiler->pool, &job->code);
     pool_submit(&job->compiler->pool, &job->signatures);

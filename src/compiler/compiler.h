@@ -100,7 +100,7 @@ bool compiler_version(Compiler *compiler, int *major, int *minor, Error *err);
 bool compiler_compile(Compiler *compiler, const CompileRequest *request, Program **out, Error *err);
 
 /* Starts the helpers and has them load NVRTC, without waiting. A failure is left for the first
- * compile to report. */
+ * compile to report. Does nothing if there are no helpers. */
 void compiler_warm_up(Compiler *compiler);
 
 /* A compile in the background. Jobs share one helper per core, or one thread if there are no

@@ -88,6 +88,7 @@ static bool is_chatter(Bytes diagnostic)
            starts_with(diagnostic.data, "Compilation terminated") ||
            says(diagnostic, "detected in the compilation of") ||
            says(diagnostic, "Disabling default position-independent-code") ||
+           says(diagnostic, "Ptx assembly aborted") ||
            says(diagnostic, "Error in parsing name expression");
 }
 
@@ -119,8 +120,23 @@ static void add_instantiation_error(Buffer *out, Bytes diagnostic, const Snapsho
     const char *what = bytes_find(heading, "error: "), *name = bytes_find(diagnostic, pragma);
     what = what ? what + strlen("error: ") : heading.data;
     name = name ? name + strlen(pragma) : "the template";
-    buffer_format(out, "%s: error: cannot instantiate %.*s: %.*s", snapshot->request.path,
-                  (int)strcspn(name, "\n"), name, (int)(bytes_end(heading) - what), what);
+    buffer_format(out, "%s(%d): error: cannot instantiate %.*s: %.*s", snapshot->request.path,
+                  snapshot->request.first_line, (int)strcspn(name, "\n"), name,
+                  (int)(bytes_end(heading) - what), what);
+}
+
+/* Neither the assembler nor a parser that has run out of text names a file. */
+static void add_missing_place(Buffer *out, Bytes *diagnostic, const Snapshot *snapshot)
+{
+    static const char at_end[] = "At end of source: ";
+    const CompileRequest *request = &snapshot->request;
+    if (starts_with(diagnostic->data, at_end)) {
+        buffer_format(out, "%s(%d): ", request->path, snapshot->last_line);
+        *diagnostic = bytes_between(diagnostic->data + strlen(at_end), bytes_end(*diagnostic));
+    } else if (starts_with(diagnostic->data, "ptxas ") &&
+               (says(*diagnostic, "error") || says(*diagnostic, "fatal"))) {
+        buffer_format(out, "%s(%d): ", request->path, request->first_line);
+    }
 }
 
 static void add_diagnostic(Buffer *out, Bytes diagnostic, const Snapshot *snapshot)
@@ -131,6 +147,7 @@ static void add_diagnostic(Buffer *out, Bytes diagnostic, const Snapshot *snapsh
             add_instantiation_error(out, diagnostic, snapshot);
         return;
     }
+    add_missing_place(out, &diagnostic, snapshot);
     while (diagnostic.size) {
         Bytes line = take_line(&diagnostic);
         const char *generated = bytes_find(line, " at line ");
@@ -149,13 +166,28 @@ static const char *finish(Buffer *out, Arena *arena)
     return buffer_finish(out, arena);
 }
 
-/* Whether the heading quotes this name, perhaps with a namespace in front. */
-static bool quotes(Bytes diagnostic, const char *name)
+static Bytes unqualified(Bytes name)
 {
-    Bytes heading = first_line(diagnostic);
-    const char *found = name ? bytes_find(heading, name) : NULL;
-    for (; found; found = bytes_find(bytes_between(found + 1, bytes_end(heading)), name))
-        if (found > heading.data && strchr("\":", found[-1]) && strchr("\"(", found[strlen(name)]))
+    const char *colon = memrchr(name.data, ':', name.size);
+    return colon ? bytes_between(colon + 1, bytes_end(name)) : name;
+}
+
+/* What the heading quotes, without its scope or its parameters. */
+static Bytes subject_of(Bytes warning)
+{
+    const char *open = bytes_find(first_line(warning), " \"");
+    return open ? unqualified((Bytes){ open + 2, strcspn(open + 2, "\"(\n") }) : bytes_of("");
+}
+
+static bool is_called(const char *name, Bytes subject)
+{
+    return name && bytes_are(subject, unqualified(bytes_of(name)).data);
+}
+
+static bool has_word(const char *words, Bytes word)
+{
+    for (const char *space = words; (space = strchr(space, ' ')); space++)
+        if (!strncmp(space + 1, word.data, word.size) && strchr(" ", space[1 + word.size]))
             return true;
     return false;
 }
@@ -163,13 +195,15 @@ static bool quotes(Bytes diagnostic, const char *name)
 /* Kernels and globals are used from Lua, and other things may have been used by main(). */
 static bool is_used_elsewhere(Bytes warning, const Program *program, const Snapshot *snapshot)
 {
-    if (!says(warning, "#177-D") && !says(warning, "#550-D"))
+    const char *number = bytes_find(first_line(warning), "#177-D");
+    if (!number && !(number = bytes_find(first_line(warning), "#550-D")))
         return false;
-    bool is_used = snapshot->had_main;
+    Bytes subject = subject_of(bytes_between(number, bytes_end(warning)));
+    bool is_used = has_word(buffer_bytes(&snapshot->main_words).data, subject);
     for (size_t i = 0; !is_used && i < program->kernel_count; i++)
-        is_used = says(warning, ": function ") && quotes(warning, program->kernels[i].name);
+        is_used = says(warning, ": function ") && is_called(program->kernels[i].name, subject);
     for (size_t i = 0; !is_used && i < program->global_count; i++)
-        is_used = quotes(warning, program->globals[i].name);
+        is_used = is_called(program->globals[i].name, subject);
     return is_used;
 }
 

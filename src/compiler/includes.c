@@ -30,6 +30,22 @@ static bool remember(Includes *includes, const char *path, const SourceFile *fil
     return HASH_ADDED(known) || FAIL_NO_MEMORY(err);
 }
 
+static int line_at(const SourceFile *file, const char *position)
+{
+    int line = file->first_line;
+    for (const char *c = file->text.data; c < position; c++)
+        line += *c == '\n';
+    return line;
+}
+
+int source_last_line(const SourceFile *file)
+{
+    const char *end = bytes_end(file->text);
+    while (end > file->text.data && end[-1] == '\n')
+        end--;
+    return line_at(file, end);
+}
+
 static bool check_text(const SourceFile *file, Error *err)
 {
     Bytes text = file->text;
@@ -37,14 +53,10 @@ static bool check_text(const SourceFile *file, Error *err)
         return FAIL(err, ERROR_INVALID, "the source in %s is too large: the limit is %zu MiB",
                     file->path, COMPILER_MAX_SOURCE / MIB);
     const char *nul = text.size ? memchr(text.data, '\0', text.size) : NULL;
-    if (!nul)
-        return true;
-    int line = file->first_line;
-    for (const char *c = text.data; c < nul; c++)
-        line += *c == '\n';
-    return FAIL(err, ERROR_COMPILE,
+    return !nul ||
+           FAIL(err, ERROR_COMPILE,
                 "%s(%d): error: the source has a NUL byte; if it is UTF-16, save it as UTF-8",
-                file->path, line);
+                file->path, line_at(file, nul));
 }
 
 static size_t clean_text(char *text, size_t size)

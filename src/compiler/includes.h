@@ -22,6 +22,9 @@ typedef struct {
     struct KnownPath *known;
 } Includes;
 
+/* The last that is not empty. */
+int source_last_line(const SourceFile *file);
+
 /* Keeps a cleaned copy of the text. Refuses what is too long, or is not text. */
 bool includes_add(Includes *includes, SourceFile file, Error *err);
 

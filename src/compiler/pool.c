@@ -133,12 +133,17 @@ static void dispatch(Pool *pool)
 
 static void collect(Pool *pool, Worker *worker)
 {
-    Ticket unwanted, *ticket = worker->ticket ? worker->ticket : &unwanted;
+    Ticket unwanted = { 0 }, *ticket = worker->ticket ? worker->ticket : &unwanted;
     if (!os_channel_receive(worker->channel, &ticket->reply, &ticket->reply_size)) {
         dismiss(pool, worker);
         return;
     }
     ticket->is_done = true;
+    if (ticket->sequel && ticket->sequel->is_queued &&
+        reply_is_failure((Bytes){ ticket->reply, ticket->reply_size })) {
+        dequeue(pool, ticket->sequel);
+        fail_ticket(ticket->sequel, "the compile was dropped", "an earlier step failed");
+    }
     if (!worker->ticket)
         free(ticket->reply);
     worker->is_busy = false;
@@ -150,7 +155,7 @@ void pool_submit(Pool *pool, Ticket *ticket)
     notice_fork(pool);
     ticket->is_queued = true;
     DL_APPEND(pool->queue, ticket);
-    pool_advance(pool, 0);
+    dispatch(pool);
 }
 
 void pool_advance(Pool *pool, int milliseconds)
@@ -191,7 +196,7 @@ void pool_withdraw(Pool *pool, Ticket *ticket, bool stop)
 void pool_warm_up(Pool *pool, Bytes task)
 {
     notice_fork(pool);
-    while (pool->workers.count < MIN(worker_limit(pool), TASKS_PER_COMPILE)) {
+    while (pool->helper && pool->workers.count < TASKS_PER_COMPILE) {
         Error ignored;
         const Worker *worker = hire(pool, &ignored);
         if (!worker || !send_task(worker, TASK_WARM_UP, task))

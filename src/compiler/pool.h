@@ -5,10 +5,11 @@
 
 #include "compiler/task.h"
 
-/* A task on its way. Its owner sets the first two fields, and keeps it until it is withdrawn. */
+/* A task on its way. Its owner sets the first three fields, and keeps it until it is withdrawn. */
 typedef struct Ticket {
     TaskKind kind;
     Bytes task;
+    struct Ticket *sequel; /* not worth starting if this one fails; may be NULL */
 
     bool is_done;
     char *reply; /* NULL if no worker answered */
@@ -32,7 +33,7 @@ void pool_advance(Pool *pool, int milliseconds);
 /* Frees its reply. A task that is under way runs on unheeded; `stop` ends its helper instead. */
 void pool_withdraw(Pool *pool, Ticket *ticket, bool stop);
 
-/* Starts enough workers for one compile, and has each new one do this task. */
+/* Starts enough helpers for one compile, and has each new one do this task. */
 void pool_warm_up(Pool *pool, Bytes task);
 void pool_free(Pool *pool);
 

@@ -33,11 +33,16 @@ static void cut(Rewriting *rewriting, Bytes part)
     rewriting->copied = bytes_end(part);
 }
 
-static void blank_out(Rewriting *rewriting, Bytes part)
+/* Spaces take its place, so that lines and columns stay where they are. */
+static void skip_host_token(Rewriting *rewriting)
 {
-    cut(rewriting, part);
-    for (size_t i = 0; i < part.size; i++)
-        buffer_add(&rewriting->output, bytes_of(part.data[i] == '\n' ? "\n" : " "));
+    Bytes token = rewriting->scanner.token;
+    Buffer *words = &rewriting->gathering->snapshot->main_words;
+    buffer_add(words, bytes_of(" "));
+    buffer_add(words, token);
+    cut(rewriting, token);
+    for (size_t i = 0; i < token.size; i++)
+        buffer_add(&rewriting->output, bytes_of(token.data[i] == '\n' ? "\n" : " "));
 }
 
 static bool redirect_include(Rewriting *rewriting)
@@ -167,9 +172,9 @@ static bool rewrite_tokens(Rewriting *rewriting)
         }
         note_alignment(rewriting);
         if (!depth && !after_global && at_main(*scanner))
-            in_main = rewriting->gathering->snapshot->had_main = true;
+            in_main = true;
         if (in_main)
-            blank_out(rewriting, scanner->token);
+            skip_host_token(rewriting);
         depth += scanner_at(scanner, "{") - scanner_at(scanner, "}");
         if (!depth && (scanner_at(scanner, "}") || scanner_at(scanner, ";")))
             in_main = false;
@@ -299,7 +304,7 @@ static bool add_request_files(Gathering *gathering, const CompileRequest *reques
     Error *err = gathering->err;
     SourceFile source = { .name = "",
                           .path = arena_format(includes->arena, "%s", request->path),
-                          .first_line = MAX(request->first_line, 1),
+                          .first_line = gathering->snapshot->request.first_line,
                           .text = request->source };
     if (!source.path)
         return FAIL_NO_MEMORY(err);
@@ -309,6 +314,8 @@ static bool add_request_files(Gathering *gathering, const CompileRequest *reques
     SourceFile preamble = { "", "<options>", source.folder,
                             1,  false,       buffer_bytes(&gathering->macros) };
     bool ok = includes_add(includes, preamble, err) && includes_add(includes, source, err);
+    if (ok)
+        gathering->snapshot->last_line = source_last_line(includes->files.items[FILE_SOURCE]);
     for (size_t i = 0; ok && i < request->header_count; i++) {
         const char *name = arena_format(includes->arena, "%s", request->headers[i].name);
         SourceFile header = { name, name, source.folder, 1, true, request->headers[i].text };
@@ -361,6 +368,7 @@ bool snapshot_take(Snapshot *snapshot, const CompileRequest *request, const Tool
         .err = err,
     };
     snapshot->request = *request;
+    snapshot->request.first_line = MAX(request->first_line, 1);
     bool ok = read_options(&gathering, request) && add_request_files(&gathering, request) &&
               rewrite_files(&gathering) && add_search_path(&gathering);
     snapshot->request.options = snapshot->options.items;
@@ -375,6 +383,7 @@ bool snapshot_take(Snapshot *snapshot, const CompileRequest *request, const Tool
 void snapshot_free(Snapshot *snapshot)
 {
     dependencies_free(&snapshot->dependencies);
+    buffer_free(&snapshot->main_words);
     LIST_FREE(snapshot->renamings);
     LIST_FREE(snapshot->options);
     arena_free(&snapshot->arena);

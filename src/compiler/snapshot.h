@@ -24,8 +24,9 @@ typedef struct {
     Bytes preamble; /* the -D, -U and --pre-include options, as directives */
     Dependencies dependencies;
     LIST(Renaming) renamings;
-    bool is_partial; /* a macro names some header, which NVRTC will look for itself */
-    bool had_main;   /* main() is host code, and has been blanked out */
+    bool is_partial;   /* a macro names some header, which NVRTC will look for itself */
+    Buffer main_words; /* main() is host code, and is blanked out; its tokens, each after a space */
+    int last_line;
     bool mentions_alignment;
 
     StringList options;

@@ -74,8 +74,8 @@ bool task_decode(Task *task, Bytes bytes, Arena *arena)
 
 void reply_encode(Buffer *out, const OwnedProgram *owned, Bytes log, const Error *err)
 {
+    put_number(out, owned == NULL);
     put_bytes(out, log);
-    put_number(out, owned != NULL);
     if (owned) {
         program_encode(out, owned);
     } else {
@@ -84,11 +84,17 @@ void reply_encode(Buffer *out, const OwnedProgram *owned, Bytes log, const Error
     }
 }
 
+bool reply_is_failure(Bytes bytes)
+{
+    return take_number(&(Cursor){ .rest = bytes });
+}
+
 OwnedProgram *reply_decode(Bytes bytes, Bytes *log, Error *err)
 {
     Cursor cursor = { .rest = bytes };
+    bool is_failure = take_number(&cursor);
     *log = take_bytes(&cursor);
-    if (!take_number(&cursor)) {
+    if (is_failure) {
         ErrorKind kind = (ErrorKind)take_number(&cursor);
         error_set(err, kind, "%s", take_bytes(&cursor).data);
         return NULL;

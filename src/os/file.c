@@ -46,11 +46,13 @@ int64_t os_wall_nanoseconds(void)
 
 /* Gives 0 or an errno. The size that fstat tells is only a hint: pipes have none, and files grow.
  */
-static int read_all(int file, size_t limit, char **data, size_t *size)
+static int read_all(int file, size_t limit, bool must_own, char **data, size_t *size)
 {
     struct stat info;
     if (fstat(file, &info))
         return errno;
+    if (must_own && (!S_ISREG(info.st_mode) || info.st_uid != geteuid()))
+        return EPERM;
     if (S_ISREG(info.st_mode) && (uint64_t)info.st_size > limit)
         return EFBIG;
     LIST(char) bytes = { 0 };
@@ -77,11 +79,12 @@ static int read_all(int file, size_t limit, char **data, size_t *size)
     return 0;
 }
 
-bool os_file_read(const char *path, size_t limit, char **data, size_t *size, Error *err)
+static bool read_file(const char *path, size_t limit, bool must_own, char **data, size_t *size,
+                      Error *err)
 {
     *data = NULL;
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    int cause = file < 0 ? errno : read_all(file, limit, data, size);
+    int file = open(path, O_RDONLY | O_CLOEXEC | (must_own ? O_NONBLOCK : 0));
+    int cause = file < 0 ? errno : read_all(file, limit, must_own, data, size);
     if (file >= 0)
         close(file);
     if (*data)
@@ -92,6 +95,16 @@ bool os_file_read(const char *path, size_t limit, char **data, size_t *size, Err
         return FAIL(err, ERROR_INVALID, "%s is too large: the limit is %g MiB", path,
                     (double)limit / MIB);
     return FAIL(err, ERROR_SYSTEM, "cannot read %s: %s", path, strerror(cause));
+}
+
+bool os_file_read(const char *path, size_t limit, char **data, size_t *size, Error *err)
+{
+    return read_file(path, limit, false, data, size, err);
+}
+
+bool os_file_read_own(const char *path, size_t limit, char **data, size_t *size, Error *err)
+{
+    return read_file(path, limit, true, data, size, err);
 }
 
 /* Writing past the process's limit would end it with SIGXFSZ. */
@@ -156,7 +169,7 @@ void os_file_release(OsHeldFile *file)
     close(file->descriptor);
 }
 
-static void make_folders(const char *path)
+void os_folder_make(const char *path)
 {
     char prefix[PATH_MAX];
     for (size_t i = 0; path[i] && i + 1 < sizeof prefix; i++) {
@@ -167,15 +180,10 @@ static void make_folders(const char *path)
     }
 }
 
-bool os_folder_make_private(const char *path)
+static bool is_private_folder(const char *path)
 {
     struct stat info;
-    if (stat(path, &info)) {
-        make_folders(path);
-        if (stat(path, &info))
-            return false;
-    }
-    return S_ISDIR(info.st_mode) && info.st_uid == geteuid() &&
+    return !lstat(path, &info) && S_ISDIR(info.st_mode) && info.st_uid == geteuid() &&
            !(info.st_mode & (S_IWGRP | S_IWOTH));
 }
 
@@ -186,7 +194,8 @@ char *os_folder_temporary(const char *name)
     if (!may_write(RLIM_INFINITY) ||
         asprintf(&path, "%s/%s-%u", parent && *parent ? parent : "/tmp", name, geteuid()) < 0)
         return NULL;
-    if (os_folder_make_private(path))
+    os_folder_make(path);
+    if (is_private_folder(path))
         return path;
     free(path);
     return NULL;

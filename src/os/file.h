@@ -25,6 +25,9 @@ int64_t os_wall_nanoseconds(void);
 /* The whole file, followed by a NUL that size leaves out. One of over `limit` bytes is refused. */
 bool os_file_read(const char *path, size_t limit, char **data, size_t *size, Error *err);
 
+/* The same, but refuses all but a regular file that this user owns. */
+bool os_file_read_own(const char *path, size_t limit, char **data, size_t *size, Error *err);
+
 /* Readers see the old contents or the new, never a part. Only the user may read a private file. */
 bool os_file_replace(const char *path, const void *data, size_t size, bool is_private, Error *err);
 
@@ -40,11 +43,10 @@ typedef struct {
 bool os_file_hold(OsHeldFile *file, const char *path);
 void os_file_release(OsHeldFile *file);
 
-/* Makes the folder and its parents. False unless it then belongs to this user, and only they may
- * write to it. */
-bool os_folder_make_private(const char *path);
-/* Such a folder among the system's temporary files. NULL if there is none, or if this process may
- * not write files of any size. */
+/* Makes whichever of the folder and its parents are missing, for this user alone. */
+void os_folder_make(const char *path);
+/* A folder among the system's temporary files that only this user may write to. NULL if there is
+ * none, or if this process may not write files of any size. */
 char *os_folder_temporary(const char *name);
 
 /* Calls visit with each path that matches the shell pattern, which lies under `folder` (taken
