@@ -122,9 +122,9 @@ static void trim_shard(const char *folder, CacheKey key)
 
 void cache_store(const char *folder, CacheKey key, Bytes program)
 {
-    Buffer entry = { 0 };
+    Writer entry = { 0 };
     put_number(&entry, checksum(key, program));
-    buffer_add(&entry, program);
+    writer_add(&entry, program);
     char path[PATH_MAX];
     Error ignored;
     os_folder_make(folder);
@@ -132,5 +132,5 @@ void cache_store(const char *folder, CacheKey key, Bytes program)
 
         os_file_replace(path, entry.bytes.items, entry.bytes.count, true, &ignored))
         trim_shard(folder, key);
-    buffer_free(&entry);
+    writer_free(&entry);
 }

@@ -3,8 +3,8 @@
 #include "compiler/compiler.h"
 
 #include "compiler/cache.h"
+#include "compiler/crew.h"
 #include "compiler/diagnostics.h"
-#include "compiler/pool.h"
 #include "compiler/probes.h"
 
 /* A signal ends a wait at once, unless it goes to another thread. */
@@ -15,14 +15,14 @@ struct Compiler {
     Toolkit toolkit;
     bool is_ready;      /* the toolkit and the cache have been looked for */
     char *cache_folder; /* NULL if there is no cache */
-    Pool pool;
+    Crew crew;
     Arena arena;
 };
 
 struct CompileJob {
     Compiler *compiler;
     Snapshot snapshot;
-    Buffer task;
+    Writer task;
     CacheKey key;
     bool wants_code;
     Ticket code, signatures;
@@ -46,7 +46,7 @@ bool compiler_create(const CompilerOptions *options, Compiler **out, Error *err)
         compiler_destroy(compiler);
         return FAIL_NO_MEMORY(err);
     }
-    compiler->pool.helper = compiler->options.helper;
+    compiler->crew.helper = compiler->options.helper;
     *out = compiler;
     return true;
 }
@@ -55,7 +55,7 @@ void compiler_destroy(Compiler *compiler)
 {
     if (!compiler)
         return;
-    pool_free(&compiler->pool);
+    crew_free(&compiler->crew);
     free(compiler->cache_folder);
     arena_free(&compiler->arena);
     free(compiler);
@@ -114,7 +114,7 @@ void compiler_warm_up(Compiler *compiler)
     Error ignored;
     CompileJob *job = create_job(compiler, &request, NULL, &ignored);
     if (job)
-        pool_warm_up(&compiler->pool, buffer_bytes(&job->task));
+        crew_warm_up(&compiler->crew, writer_bytes(&job->task));
     compile_job_cancel(job);
 }
 
@@ -125,17 +125,17 @@ static const char *cache_folder(const CompileJob *job)
 
 static void launch(CompileJob *job)
 {
-    Bytes task = buffer_bytes(&job->task);
+    Bytes task = writer_bytes(&job->task);
     job->key = cache_key(task);
     if (cache_folder(job) && (job->cached = cache_load(cache_folder(job), job->key)))
         return;
     job->code = (Ticket){ .kind = TASK_CODE, .task = task, .sequel = &job->signatures };
     job->signatures = (Ticket){ .kind = TASK_SIGNATURES, .task = task };
     /* Frees the workers whose replies are waiting. */
-    pool_advance(&job->compiler->pool, 0);
+    crew_advance(&job->compiler->crew, 0);
     if (job->wants_code)
-        pool_submit(&job->compiler->pool, &job->code);
-    pool_submit(&job->compiler->pool, &job->signatures);
+        crew_submit(&job->compiler->crew, &job->code);
+    crew_submit(&job->compiler->crew, &job->signatures);
 }
 
 bool compiler_start(Compiler *compiler, const CompileRequest *request, CompileJob **out, Error *err)
@@ -151,10 +151,10 @@ static void destroy_job(CompileJob *job, bool stop_helpers)
     if (!job)
         return;
     /* The later one first, or it would be handed out when the other's helper goes. */
-    pool_withdraw(&job->compiler->pool, &job->signatures, stop_helpers);
-    pool_withdraw(&job->compiler->pool, &job->code, stop_helpers);
+    crew_withdraw(&job->compiler->crew, &job->signatures, stop_helpers);
+    crew_withdraw(&job->compiler->crew, &job->code, stop_helpers);
     program_free(job->cached);
-    buffer_free(&job->task);
+    writer_free(&job->task);
     snapshot_free(&job->snapshot);
     free(job);
 }
@@ -166,7 +166,7 @@ void compile_job_cancel(CompileJob *job)
 
 bool compile_job_poll(CompileJob *job)
 {
-    pool_advance(&job->compiler->pool, 0);
+    crew_advance(&job->compiler->crew, 0);
     return job->cached || (job->signatures.is_done && (job->code.is_done || !job->wants_code));
 }
 
@@ -184,7 +184,7 @@ static OwnedProgram *await(CompileJob *job, const Ticket *ticket, Bytes *log, Er
             error_set(err, ERROR_INTERRUPTED, "interrupted");
             return NULL;
         }
-        pool_advance(&job->compiler->pool, INTERRUPT_CHECK_MILLISECONDS);
+        crew_advance(&job->compiler->crew, INTERRUPT_CHECK_MILLISECONDS);
     }
     if (!ticket->reply) {
         error_set(err, ERROR_SYSTEM, "%s: %s", job->snapshot.request.path, ticket->failure);
@@ -202,7 +202,7 @@ static bool drop_absent_globals(Program *program, Error *err)
     PtxModule module;
     if (!program->global_count)
         return true;
-    if (!ptx_module_read(&module, (PtxText){ program->ptx.data, program->ptx.size }, err))
+    if (!program_read_ptx(program, &module, err))
         return false;
     GlobalInfo *globals = (GlobalInfo *)program->globals;
     size_t kept = 0;
@@ -216,7 +216,7 @@ static bool drop_absent_globals(Program *program, Error *err)
 
 /* Gives `code` the signatures, whose memory stays theirs, and encodes the whole. */
 static bool encode_joined(CompileJob *job, OwnedProgram *code, Bytes log, const Program *signatures,
-                          Buffer *out, Error *err)
+                          Writer *out, Error *err)
 {
     Program *program = &code->program;
     program->prints = signatures->prints;
@@ -233,7 +233,7 @@ static bool encode_joined(CompileJob *job, OwnedProgram *code, Bytes log, const 
 }
 
 /* A fresh result takes the same way as a cached one, through its encoding. */
-static bool encode_result(CompileJob *job, Buffer *out, Error *err)
+static bool encode_result(CompileJob *job, Writer *out, Error *err)
 {
     Bytes log = bytes_of(""), debug_log;
     OwnedProgram *code = NULL;
@@ -252,16 +252,16 @@ static bool encode_result(CompileJob *job, Buffer *out, Error *err)
 
 static OwnedProgram *compile_afresh(CompileJob *job, Error *err)
 {
-    Buffer encoded = { 0 };
+    Writer encoded = { 0 };
     OwnedProgram *owned = NULL;
     if (encode_result(job, &encoded, err)) {
-        owned = encoded.failed ? NULL : program_decode(buffer_bytes(&encoded));
+        owned = encoded.failed ? NULL : program_decode(writer_bytes(&encoded));
         if (!owned)
             (void)FAIL_NO_MEMORY(err);
         else if (cache_folder(job))
-            cache_store(cache_folder(job), job->key, buffer_bytes(&encoded));
+            cache_store(cache_folder(job), job->key, writer_bytes(&encoded));
     }
-    buffer_free(&encoded);
+    writer_free(&encoded);
     return owned;
 }
 

@@ -13,7 +13,8 @@ static OsFileStamp stamp_to_trust(OsFileStamp stamp)
 {
     const int64_t second = 1000000000;
     int64_t tick = stamp.changed % second ? second / 50 : 2 * second;
-    return stamp.changed < os_wall_nanoseconds() - tick ? stamp : (OsFileStamp){ OS_MISSING };
+    return stamp.changed < os_wall_nanoseconds() - tick ? stamp
+                                                        : (OsFileStamp){ .kind = OS_MISSING };
 }
 
 /* Fills in all of the file but its path. */

@@ -2,7 +2,7 @@
 #ifndef GPULUA_COMPILER_DEPENDENCIES_H
 #define GPULUA_COMPILER_DEPENDENCIES_H
 
-#include "compiler/buffer.h"
+#include "compiler/writer.h"
 #include "os/file.h"
 
 typedef struct {

@@ -97,53 +97,53 @@ static bool is_warning(Bytes diagnostic)
     return says(diagnostic, "): warning") || says(diagnostic, "): remark");
 }
 
-static void add_renamed(Buffer *out, Bytes line, const Snapshot *snapshot)
+static void add_renamed(Writer *out, Bytes line, const Snapshot *snapshot)
 {
     for (size_t i = 0; i < snapshot->renamings.count; i++) {
         Renaming renaming = snapshot->renamings.items[i];
         for (const char *found; (found = bytes_find(line, renaming.plain));) {
-            buffer_add(out, bytes_between(line.data, found));
-            buffer_add(out, bytes_of(renaming.real));
+            writer_add(out, bytes_between(line.data, found));
+            writer_add(out, bytes_of(renaming.real));
             line = bytes_between(found + strlen(renaming.plain), bytes_end(line));
         }
     }
-    buffer_add(out, (Bytes){ line.data, MIN(line.size, MAX_LINE) });
+    writer_add(out, (Bytes){ line.data, MIN(line.size, MAX_LINE) });
     if (line.size > MAX_LINE)
-        buffer_add(out, bytes_of("...\n"));
+        writer_add(out, bytes_of("...\n"));
 }
 
 /* NVRTC compiles each instantiation as a #pragma in a file of its own. */
-static void add_instantiation_error(Buffer *out, Bytes diagnostic, const Snapshot *snapshot)
+static void add_instantiation_error(Writer *out, Bytes diagnostic, const Snapshot *snapshot)
 {
     static const char pragma[] = "#pragma nv_mangled_name ";
     Bytes heading = first_line(diagnostic);
     const char *what = bytes_find(heading, "error: "), *name = bytes_find(diagnostic, pragma);
     what = what ? what + strlen("error: ") : heading.data;
     name = name ? name + strlen(pragma) : "the template";
-    buffer_format(out, "%s(%d): error: cannot instantiate %.*s: %.*s", snapshot->request.path,
+    writer_format(out, "%s(%d): error: cannot instantiate %.*s: %.*s", snapshot->request.path,
                   snapshot->request.first_line, (int)strcspn(name, "\n"), name,
                   (int)(bytes_end(heading) - what), what);
 }
 
 /* Neither the assembler nor a parser that has run out of text names a file. */
-static void add_missing_place(Buffer *out, Bytes *diagnostic, const Snapshot *snapshot)
+static void add_missing_place(Writer *out, Bytes *diagnostic, const Snapshot *snapshot)
 {
     static const char at_end[] = "At end of source: ";
     const CompileRequest *request = &snapshot->request;
     if (starts_with(diagnostic->data, at_end)) {
-        buffer_format(out, "%s(%d): ", request->path, snapshot->last_line);
+        writer_format(out, "%s(%d): ", request->path, snapshot->last_line);
         *diagnostic = bytes_between(diagnostic->data + strlen(at_end), bytes_end(*diagnostic));
     } else if (starts_with(diagnostic->data, "ptxas ") &&
                (says(*diagnostic, "error") || says(*diagnostic, "fatal"))) {
-        buffer_format(out, "%s(%d): ", request->path, request->first_line);
+        writer_format(out, "%s(%d): ", request->path, request->first_line);
     }
 }
 
-static void add_diagnostic(Buffer *out, Bytes diagnostic, const Snapshot *snapshot)
+static void add_diagnostic(Writer *out, Bytes diagnostic, const Snapshot *snapshot)
 {
     if (starts_with(diagnostic.data, "__nv_name_map(")) {
         /* The parser's later complaints only follow from its first. */
-        if (!bytes_find(buffer_bytes(out), "cannot instantiate"))
+        if (!bytes_find(writer_bytes(out), "cannot instantiate"))
             add_instantiation_error(out, diagnostic, snapshot);
         return;
     }
@@ -159,11 +159,11 @@ static void add_diagnostic(Buffer *out, Bytes diagnostic, const Snapshot *snapsh
     }
 }
 
-static const char *finish(Buffer *out, Arena *arena)
+static const char *finish(Writer *out, Arena *arena)
 {
     while (out->bytes.count && out->bytes.items[out->bytes.count - 1] == '\n')
         out->bytes.count--;
-    return buffer_finish(out, arena);
+    return writer_finish(out, arena);
 }
 
 static Bytes unqualified(Bytes name)
@@ -199,7 +199,7 @@ static bool is_used_elsewhere(Bytes warning, const Program *program, const Snaps
     if (!number && !(number = bytes_find(first_line(warning), "#550-D")))
         return false;
     Bytes subject = subject_of(bytes_between(number, bytes_end(warning)));
-    bool is_used = has_word(buffer_bytes(&snapshot->main_words).data, subject);
+    bool is_used = has_word(writer_bytes(&snapshot->main_words).data, subject);
     for (size_t i = 0; !is_used && i < program->kernel_count; i++)
         is_used = says(warning, ": function ") && is_called(program->kernels[i].name, subject);
     for (size_t i = 0; !is_used && i < program->global_count; i++)
@@ -216,7 +216,7 @@ static bool is_not_the_users(Bytes warning, const Toolkit *toolkit)
 bool diagnostics_keep_warnings(OwnedProgram *owned, Bytes log, const Snapshot *snapshot,
                                const Toolkit *toolkit)
 {
-    Buffer out = { 0 };
+    Writer out = { 0 };
     while (log.size) {
         Bytes warning = take_diagnostic(&log);
         if (!is_chatter(warning) && !is_not_the_users(warning, toolkit) &&
@@ -228,7 +228,7 @@ bool diagnostics_keep_warnings(OwnedProgram *owned, Bytes log, const Snapshot *s
 }
 
 /* `named` has a bit for each impostor, so that each is named once. */
-static void name_impostors(Buffer *notes, Bytes error, const Snapshot *snapshot, uint32_t *named)
+static void name_impostors(Writer *notes, Bytes error, const Snapshot *snapshot, uint32_t *named)
 {
     const char *place_end = bytes_find(first_line(error), "): ");
     for (size_t i = 0; place_end && i < COUNT_OF(impostors); i++) {
@@ -237,7 +237,7 @@ static void name_impostors(Buffer *notes, Bytes error, const Snapshot *snapshot,
             continue;
         *named |= 1U << i;
         add_renamed(notes, bytes_between(error.data, place_end), snapshot);
-        buffer_format(notes, "): note: this line has %s; replace it with %s\n", impostors[i].name,
+        writer_format(notes, "): note: this line has %s; replace it with %s\n", impostors[i].name,
                       impostors[i].fix);
     }
 }
@@ -252,7 +252,7 @@ static bool suggests_host_code(Bytes error)
 
 void diagnostics_report(Error *err, Bytes log, const Snapshot *snapshot)
 {
-    Buffer out = { 0 }, notes = { 0 };
+    Writer out = { 0 }, notes = { 0 };
     uint32_t named = 0;
     size_t left_out = 0;
     bool has_host_code = false;
@@ -268,16 +268,16 @@ void diagnostics_report(Error *err, Bytes log, const Snapshot *snapshot)
             add_diagnostic(&out, (Bytes){ error.data, MIN(error.size, MAX_REPORT) }, snapshot);
     }
     if (left_out)
-        buffer_format(&out, "(and %zu more)\n", left_out);
-    buffer_add(&out, buffer_bytes(&notes));
-    buffer_add(&out, bytes_of(has_host_code ? host_advice : ""));
+        writer_format(&out, "(and %zu more)\n", left_out);
+    writer_add(&out, writer_bytes(&notes));
+    writer_add(&out, bytes_of(has_host_code ? host_advice : ""));
 
     Arena arena = { 0 };
     const char *message = finish(&out, &arena);
     if (message && *message)
         error_set(err, ERROR_COMPILE, "%s", message);
     arena_free(&arena);
-    buffer_free(&notes);
+    writer_free(&notes);
 }
 
 void diagnostics_explain_type(Error *err, const char *name)

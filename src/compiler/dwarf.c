@@ -50,7 +50,7 @@ typedef struct {
 
 /* section = { (".b8" | ".b16" | ".b32" | ".b64") value { "," value } | label ":" }
  * A value that is a symbol's address counts as zero. */
-static void assemble(Buffer *out, PtxText section)
+static void assemble(Writer *out, PtxText section)
 {
     size_t width = 0;
     bool wants_value = false;
@@ -61,7 +61,7 @@ static void assemble(Buffer *out, PtxText section)
             bool is_negative = ptx_accept(&lexer, "-");
             uint64_t value = lexer.token.kind == PTX_TOKEN_INTEGER ? lexer.token.value : 0;
             value = is_negative ? -value : value;
-            buffer_add(out, (Bytes){ (const char *)&value, width });
+            writer_add(out, (Bytes){ (const char *)&value, width });
             wants_value = false;
         } else if (token.kind == PTX_TOKEN_DIRECTIVE) {
             PtxType type = ptx_type_named((PtxText){ token.text.data + 1, token.text.size - 1 });
@@ -73,7 +73,7 @@ static void assemble(Buffer *out, PtxText section)
     }
 }
 
-static void assemble_sections(Buffer *out, const PtxModule *module, const char *name)
+static void assemble_sections(Writer *out, const PtxModule *module, const char *name)
 {
     for (size_t i = 0; i < module->sections.count; i++)
         if (!strcmp(module->sections.items[i].name, name))
@@ -225,7 +225,7 @@ static Die take_entry(Cursor *cursor, const Abbreviations *abbreviations, const 
 /* unit = length version abbreviations-offset address-size { entry } */
 static bool read_entries(Dwarf *dwarf, const Abbreviations *abbreviations, Error *err)
 {
-    Bytes info = buffer_bytes(&dwarf->info);
+    Bytes info = writer_bytes(&dwarf->info);
     if (!info.size)
         return true;
     Cursor cursor = { .rest = info };
@@ -284,15 +284,15 @@ static bool link_entries(Dwarf *dwarf)
 
 bool dwarf_read(Dwarf *dwarf, const PtxModule *module, Error *err)
 {
-    Buffer section = { 0 };
+    Writer section = { 0 };
     Abbreviations abbreviations = { 0 };
     assemble_sections(&section, module, ".debug_abbrev");
     assemble_sections(&dwarf->info, module, ".debug_info");
     bool ok = !section.failed && !dwarf->info.failed &&
-              read_abbreviations(&abbreviations, buffer_bytes(&section));
+              read_abbreviations(&abbreviations, writer_bytes(&section));
     ok = ok ? read_entries(dwarf, &abbreviations, err) : FAIL_NO_MEMORY(err);
     LIST_FREE(abbreviations);
-    buffer_free(&section);
+    writer_free(&section);
     return ok && (link_entries(dwarf) || FAIL_NO_MEMORY(err));
 }
 
@@ -300,7 +300,7 @@ void dwarf_free(Dwarf *dwarf)
 {
     LIST_FREE(dwarf->entries);
     LIST_FREE(dwarf->by_symbol);
-    buffer_free(&dwarf->info);
+    writer_free(&dwarf->info);
 }
 
 Die *dwarf_find(const Dwarf *dwarf, const char *symbol)

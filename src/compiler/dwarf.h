@@ -2,7 +2,7 @@
 #ifndef GPULUA_COMPILER_DWARF_H
 #define GPULUA_COMPILER_DWARF_H
 
-#include "compiler/buffer.h"
+#include "compiler/writer.h"
 #include "ptx/module.h"
 
 enum {
@@ -50,7 +50,7 @@ struct Die {
 typedef struct {
     LIST(Die) entries;
     LIST(Die *) by_symbol;
-    Buffer info; /* holds the names */
+    Writer info; /* holds the names */
 } Dwarf;
 
 /* Fills in a zeroed Dwarf. Free it even after a failure. */

@@ -26,7 +26,7 @@ static bool build(Builder *builder, Die *die, const Type **out);
 
 /* The front end writes "V<float,3>", or in CUDA 12 a mangled name, and has its own words for what
  * has no C name. */
-static void spell_name(Buffer *out, const Die *die)
+static void spell_name(Writer *out, const Die *die)
 {
     const char *name = die ? die->name : "void";
     if (!name || (starts_with(name, "__C") && name[3] >= '0' && name[3] <= '9'))
@@ -37,7 +37,7 @@ static void spell_name(Buffer *out, const Die *die)
     name = symbol_name(&arena, name);
     out->failed |= !name;
     for (const char *c = name; c && *c; c++)
-        buffer_add(out, c[0] == ',' && c[1] != ' ' ? bytes_of(", ") : (Bytes){ c, 1 });
+        writer_add(out, c[0] == ',' && c[1] != ' ' ? bytes_of(", ") : (Bytes){ c, 1 });
     arena_free(&arena);
 }
 
@@ -46,16 +46,16 @@ static bool needs_parentheses(const Die *pointee)
     return pointee && (pointee->tag == TAG_ARRAY || pointee->tag == TAG_FUNCTION_TYPE);
 }
 
-static void spell_word(Buffer *out, const char *word)
+static void spell_word(Writer *out, const char *word)
 {
-    Bytes so_far = buffer_bytes(out);
+    Bytes so_far = writer_bytes(out);
     if (so_far.size && !strchr("*( ", bytes_end(so_far)[-1]))
-        buffer_add(out, bytes_of(" "));
-    buffer_add(out, bytes_of(word));
+        writer_add(out, bytes_of(" "));
+    writer_add(out, bytes_of(word));
 }
 
 /* A C type is spelt around the place where a declaration has its name. This is the part before. */
-static void spell_left(Buffer *out, const Die *die)
+static void spell_left(Writer *out, const Die *die)
 {
     if (die_is_pointer(die)) {
         spell_left(out, die->type);
@@ -78,21 +78,21 @@ static void spell_left(Buffer *out, const Die *die)
     }
 }
 
-static void spell_right(Buffer *out, const Die *die)
+static void spell_right(Writer *out, const Die *die)
 {
     if (die_is_pointer(die) && needs_parentheses(die->type)) {
-        buffer_add(out, bytes_of(")"));
+        writer_add(out, bytes_of(")"));
     } else if (die && die->tag == TAG_ARRAY) {
         for (const Die *range = die->child; range; range = range->sibling)
-            buffer_format(out, "[%llu]", (unsigned long long)range->count);
+            writer_format(out, "[%llu]", (unsigned long long)range->count);
     } else if (die && die->tag == TAG_FUNCTION_TYPE) {
-        buffer_add(out, bytes_of("("));
+        writer_add(out, bytes_of("("));
         for (const Die *parameter = die->child; parameter; parameter = parameter->sibling) {
             spell_left(out, parameter->type);
             spell_right(out, parameter->type);
-            buffer_add(out, bytes_of(parameter->sibling ? ", " : ""));
+            writer_add(out, bytes_of(parameter->sibling ? ", " : ""));
         }
-        buffer_add(out, bytes_of(")"));
+        writer_add(out, bytes_of(")"));
     } else if (!die_is_pointer(die) && !die_is_qualifier(die)) {
         return;
     }
@@ -102,10 +102,10 @@ static void spell_right(Buffer *out, const Die *die)
 /* A copy of the model in the set, spelt as the entry is. */
 static Type *new_type(Builder *builder, const Die *die, Type model)
 {
-    Buffer name = { 0 };
+    Writer name = { 0 };
     spell_left(&name, die);
     spell_right(&name, die);
-    model.name = buffer_finish(&name, &builder->set->arena);
+    model.name = writer_finish(&name, &builder->set->arena);
     model.set = builder->set;
     Type *type = model.name ? arena_alloc(&builder->set->arena, 1, sizeof *type) : NULL;
     if (type)

@@ -11,7 +11,7 @@ typedef struct {
 } NumberedType;
 
 typedef struct {
-    Buffer *out;
+    Writer *out;
     NumberedType *numbered; /* in the order of their numbers */
     Arena arena;
 } Encoder;
@@ -91,7 +91,7 @@ static void take_field(Decoder *decoder, Field *field)
 
 static void put_type(Encoder *encoder, const Type *type)
 {
-    Buffer *out = encoder->out;
+    Writer *out = encoder->out;
     put_number(out, type->kind);
     put_bytes(out, bytes_of(type->name));
     put_number(out, type->size);
@@ -145,7 +145,7 @@ static void number_types(Encoder *encoder, const Program *program)
 
 static void put_kernel(Encoder *encoder, const KernelInfo *kernel)
 {
-    Buffer *out = encoder->out;
+    Writer *out = encoder->out;
     put_string(out, kernel->name);
     put_string(out, kernel->symbol);
     put_number(out, kernel->argument_size);
@@ -190,7 +190,7 @@ static void take_global(Decoder *decoder, GlobalInfo *global)
     global->is_const = take_number(&decoder->cursor);
 }
 
-void program_encode(Buffer *out, const OwnedProgram *owned)
+void program_encode(Writer *out, const OwnedProgram *owned)
 {
     const Program *program = &owned->program;
     Encoder encoder = { .out = out };

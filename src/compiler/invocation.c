@@ -61,17 +61,17 @@ static bool add_headers(Setup *setup)
            stand_ins_list(&setup->headers, &task->toolkit, &setup->arena);
 }
 
-static void write_prelude(const Setup *setup, Buffer *source)
+static void write_prelude(const Setup *setup, Writer *source)
 {
     const StringList *own = &setup->own_types;
     for (size_t i = 0; i < own->count; i++)
-        buffer_format(source, "#define %s __gpulua_%s\n", own->items[i], own->items[i]);
-    buffer_format(source, "#include <" STAND_IN_FOLDER "internal/prelude.h>\n");
+        writer_format(source, "#define %s __gpulua_%s\n", own->items[i], own->items[i]);
+    writer_format(source, "#include <" STAND_IN_FOLDER "internal/prelude.h>\n");
     if (own->count)
-        buffer_format(source, "#include <" STAND_IN_FOLDER "cstdint>\n");
+        writer_format(source, "#include <" STAND_IN_FOLDER "cstdint>\n");
     for (size_t i = 0; i < own->count; i++)
-        buffer_format(source, "#undef %s\n", own->items[i]);
-    buffer_format(source, "#include <" PREAMBLE_HEADER ">\n");
+        writer_format(source, "#undef %s\n", own->items[i]);
+    writer_format(source, "#include <" PREAMBLE_HEADER ">\n");
 }
 
 static bool can_precompile(const Invocation *invocation)
@@ -85,14 +85,14 @@ static bool attempt(const Setup *setup, Bytes epilogue, OwnedProgram *owned, Err
 {
     const Invocation *invocation = setup->invocation;
     CompileRequest request = invocation->task->request;
-    Buffer source = { 0 };
+    Writer source = { 0 };
     write_prelude(setup, &source);
     bool is_heavy = can_precompile(invocation) && precompiled_hoist(&source, request.source.data);
     size_t top_size = source.bytes.count;
-    buffer_add(&source, request.source);
-    buffer_add(&source, epilogue);
+    writer_add(&source, request.source);
+    writer_add(&source, epilogue);
 
-    request.source = buffer_bytes(&source);
+    request.source = writer_bytes(&source);
     request.options = setup->options.items;
     request.option_count = setup->options.count;
     request.headers = setup->headers.items;
@@ -107,7 +107,7 @@ static bool attempt(const Setup *setup, Bytes epilogue, OwnedProgram *owned, Err
                                  (Bytes){ request.source.data, top_size }, may_be_edit, owned, err);
     else
         ok = nvrtc_compile(&invocation->nvrtc, &request, owned, err);
-    buffer_free(&source);
+    writer_free(&source);
     return ok;
 }
 

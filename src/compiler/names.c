@@ -25,7 +25,7 @@ static bool is_made_up(const char *scope)
 }
 
 /* symbol = "_Z" (name | "N" { name } "E") ..., where name = ["L"] length identifier */
-static bool read_plain_name(Buffer *out, const char *symbol)
+static bool read_plain_name(Writer *out, const char *symbol)
 {
     const char *c = symbol + strlen("_Z");
     bool is_nested = *c == 'N';
@@ -37,7 +37,7 @@ static bool read_plain_name(Buffer *out, const char *symbol)
         if (!length || strnlen(identifier, length) < length)
             return false;
         if (!is_made_up(identifier))
-            buffer_format(out, "%s%.*s", out->bytes.count ? "::" : "", (int)length, identifier);
+            writer_format(out, "%s%.*s", out->bytes.count ? "::" : "", (int)length, identifier);
         c = identifier + length;
     } while (is_nested && *c != 'E');
     return *c != 'I';
@@ -92,16 +92,16 @@ const char *symbol_name(Arena *arena, const char *symbol)
 {
     if (!starts_with(symbol, "_Z"))
         return arena_copy(arena, symbol, strlen(symbol));
-    Buffer name = { 0 };
+    Writer name = { 0 };
     if (!read_plain_name(&name, symbol)) {
         char *text = demangle(symbol);
         const char *start = text ? text : symbol;
         start += starts_with(start, "void ") ? strlen("void ") : 0;
-        buffer_free(&name);
-        buffer_add(&name, bytes_between(start, parameter_list(start)));
+        writer_free(&name);
+        writer_add(&name, bytes_between(start, parameter_list(start)));
         free(text);
     }
-    return buffer_finish(&name, arena);
+    return writer_finish(&name, arena);
 }
 
 const char *symbol_parameters(Arena *arena, const char *symbol)

@@ -3,7 +3,7 @@
 #ifndef GPULUA_COMPILER_NAMES_H
 #define GPULUA_COMPILER_NAMES_H
 
-#include "compiler/buffer.h"
+#include "compiler/writer.h"
 
 /* "saxpy", "ns::blur", "reduce<float, 256>", with anonymous namespaces left out. A symbol that
  * cannot be read is its own name. */

@@ -1,6 +1,6 @@
 #include "compiler/options.h"
 
-#include "compiler/buffer.h"
+#include "compiler/writer.h"
 
 static const struct {
     const char *short_name, *long_name;

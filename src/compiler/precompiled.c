@@ -21,9 +21,9 @@ static bool is_heavy(Bytes name)
 
 /* top = { "#" ("line" tokens | "include" header-name) }, up to the first of the user's headers.
  * The includes stay in the source too, where their guards make them empty. */
-bool precompiled_hoist(Buffer *top, const char *source)
+bool precompiled_hoist(Writer *top, const char *source)
 {
-    Buffer includes = { 0 };
+    Writer includes = { 0 };
     bool has_heavy = false;
     for (Scanner scanner = scanner_start(source); scanner.starts_directive;) {
         scanner_advance(&scanner);
@@ -33,7 +33,7 @@ bool precompiled_hoist(Buffer *top, const char *source)
                 starts_with(scanner.token.data, "\"" SNAPSHOT_FOLDER))
                 break;
             has_heavy |= is_heavy(scanner.token);
-            buffer_format(&includes, "#include %.*s\n", (int)scanner.token.size,
+            writer_format(&includes, "#include %.*s\n", (int)scanner.token.size,
                           scanner.token.data);
         } else if (!scanner_at(&scanner, "line")) {
             break;
@@ -44,8 +44,8 @@ bool precompiled_hoist(Buffer *top, const char *source)
     }
     has_heavy &= !includes.failed;
     if (has_heavy)
-        buffer_format(top, "%s#pragma nv_hdrstop\n", buffer_bytes(&includes).data);
-    buffer_free(&includes);
+        writer_format(top, "%s#pragma nv_hdrstop\n", writer_bytes(&includes).data);
+    writer_free(&includes);
     return has_heavy;
 }
 

@@ -20,7 +20,7 @@ typedef struct {
 
 /* Adds the toolkit includes with which the source starts to the top. False unless they are heavy.
  */
-bool precompiled_hoist(Buffer *top, const char *source);
+bool precompiled_hoist(Writer *top, const char *source);
 
 /* As nvrtc_compile, for a source that starts with the top, which precompiled_hoist has ended. */
 bool precompiled_compile(Precompiled *precompiled, const Nvrtc *nvrtc, CompileRequest request,

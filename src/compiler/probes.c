@@ -15,21 +15,21 @@ typedef struct {
     bool *seen; /* for each entry: whether its members have been visited, and whether probed */
 } Search;
 
-static void write_probe(Buffer *source, size_t number, const char *type)
+static void write_probe(Writer *source, size_t number, const char *type)
 {
-    buffer_format(source,
+    writer_format(source,
                   "#line 1 \"" PROBE_FILE "\"\n"
                   "static __global__ void __gpulua_probe%zu(" PROBE_BOX "<__gpulua_core<%s>> *__p)"
                   "{ __p[1].__pad = 0; }\n",
                   number, number, type);
 }
 
-void probes_write(const Probes *probes, Buffer *source)
+void probes_write(const Probes *probes, Writer *source)
 {
     if (probes->type_name || probes->list.count)
-        buffer_format(source, "\n\n#include <" STAND_IN_FOLDER "internal/probes.h>\n");
+        writer_format(source, "\n\n#include <" STAND_IN_FOLDER "internal/probes.h>\n");
     if (probes->type_name)
-        buffer_format(source,
+        writer_format(source,
                       "#line 1 \"" PROBED_TYPE_FILE "\"\nusing __gpulua_type =\n%s\n;\n"
                       "static __device__ __gpulua_type *" PROBED_POINTER ";\n"
                       "#line 1 \"" BUILT_IN_MARK "\"\n"

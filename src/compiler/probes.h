@@ -25,7 +25,7 @@ typedef struct {
     Arena arena;
 } Probes;
 
-void probes_write(const Probes *probes, Buffer *source);
+void probes_write(const Probes *probes, Writer *source);
 
 /* Adds those that this compile shows to be needed. False when memory runs out. */
 bool probes_extend(Probes *probes, const DebugInfo *info);

@@ -35,6 +35,11 @@ Dependencies *program_dependencies(Program *program)
     return &((OwnedProgram *)program)->dependencies;
 }
 
+bool program_read_ptx(const Program *program, PtxModule *module, Error *err)
+{
+    return ptx_module_read(module, (PtxText){ program->ptx.data, program->ptx.size }, err);
+}
+
 static const Type *keep_type(OwnedProgram *owned, Type model)
 {
     model.set = owned->types;
@@ -88,7 +93,7 @@ static bool read_ptx_image(OwnedProgram *owned, Bytes ptx, Error *err)
     owned->program.ptx = ptx;
 
     PtxModule module;
-    if (!ptx_module_read(&module, (PtxText){ ptx.data, ptx.size }, err))
+    if (!program_read_ptx(&owned->program, &module, err))
         return false;
     bool ok = signatures_read(owned, &(DebugInfo){ .module = &module }, err);
     ptx_module_free(&module);
@@ -116,7 +121,7 @@ Bytes program_kernel_ptx(const Program *program, const KernelInfo *kernel)
 {
     PtxModule module;
     Error ignored;
-    if (!ptx_module_read(&module, (PtxText){ program->ptx.data, program->ptx.size }, &ignored))
+    if (!program_read_ptx(program, &module, &ignored))
         return bytes_of("");
     const PtxFunction *entry = ptx_symbol_named(&module, kernel->symbol).function;
     Bytes text = entry ? (Bytes){ entry->text.data, entry->text.size } : bytes_of("");

@@ -3,6 +3,7 @@
 #define GPULUA_COMPILER_PROGRAM_H
 
 #include "compiler/dependencies.h"
+#include "ptx/module.h"
 
 typedef struct {
     Program program; /* first, so that either pointer converts to the other */
@@ -16,8 +17,11 @@ typedef struct {
 OwnedProgram *program_create(void);
 void program_free(OwnedProgram *owned);
 
+/* The module points into the program. */
+bool program_read_ptx(const Program *program, PtxModule *module, Error *err);
+
 /* Its dependencies are not encoded. */
-void program_encode(Buffer *out, const OwnedProgram *owned);
+void program_encode(Writer *out, const OwnedProgram *owned);
 /* Keeps a copy of the bytes. NULL if they are malformed or memory runs out. */
 OwnedProgram *program_decode(Bytes bytes);
 

@@ -2,7 +2,7 @@
 #ifndef GPULUA_COMPILER_SCANNER_H
 #define GPULUA_COMPILER_SCANNER_H
 
-#include "compiler/buffer.h"
+#include "compiler/writer.h"
 
 /* The text ends with a NUL, and its lines with a bare newline. Copy it to look ahead. */
 typedef struct {

@@ -13,7 +13,7 @@ typedef struct {
     const Toolkit *toolkit;
     Includes includes;
     LIST(Bytes) macro_values; /* each "name" or <name> that is the whole of some macro */
-    Buffer macros, pre_includes;
+    Writer macros, pre_includes;
     Error *err;
 } Gathering;
 
@@ -23,13 +23,13 @@ typedef struct {
     const SourceFile *file;
     Scanner scanner;
     const char *copied; /* the text before this is in the output */
-    Buffer output;
+    Writer output;
 } Rewriting;
 
 /* Leaves the part out of the output. The caller may add something in its place. */
 static void cut(Rewriting *rewriting, Bytes part)
 {
-    buffer_add(&rewriting->output, bytes_between(rewriting->copied, part.data));
+    writer_add(&rewriting->output, bytes_between(rewriting->copied, part.data));
     rewriting->copied = bytes_end(part);
 }
 
@@ -37,12 +37,12 @@ static void cut(Rewriting *rewriting, Bytes part)
 static void skip_host_token(Rewriting *rewriting)
 {
     Bytes token = rewriting->scanner.token;
-    Buffer *words = &rewriting->gathering->snapshot->main_words;
-    buffer_add(words, bytes_of(" "));
-    buffer_add(words, token);
+    Writer *words = &rewriting->gathering->snapshot->main_words;
+    writer_add(words, bytes_of(" "));
+    writer_add(words, token);
     cut(rewriting, token);
     for (size_t i = 0; i < token.size; i++)
-        buffer_add(&rewriting->output, bytes_of(token.data[i] == '\n' ? "\n" : " "));
+        writer_add(&rewriting->output, bytes_of(token.data[i] == '\n' ? "\n" : " "));
 }
 
 static bool redirect_include(Rewriting *rewriting)
@@ -57,9 +57,9 @@ static bool redirect_include(Rewriting *rewriting)
     if (found || stand_in)
         cut(rewriting, spelling);
     if (found)
-        buffer_format(&rewriting->output, "\"%s\"", found->name);
+        writer_format(&rewriting->output, "\"%s\"", found->name);
     else if (stand_in)
-        buffer_format(&rewriting->output, "<" STAND_IN_FOLDER "%s>", stand_in);
+        writer_format(&rewriting->output, "<" STAND_IN_FOLDER "%s>", stand_in);
     return true;
 }
 
@@ -207,17 +207,28 @@ static bool rewrite(Gathering *gathering, const SourceFile *file, Bytes *out)
                             .file = file,
                             .scanner = scanner_start(file->text.data),
                             .copied = file->text.data };
-    buffer_format(&rewriting.output, "#line %d \"%s\"\n", file->first_line, path);
+    writer_format(&rewriting.output, "#line %d \"%s\"\n", file->first_line, path);
     bool ok = rewrite_tokens(&rewriting);
     out->size = rewriting.output.bytes.count;
-    out->data = buffer_finish(&rewriting.output, &snapshot->arena);
+    out->data = writer_finish(&rewriting.output, &snapshot->arena);
     return ok && (out->data || FAIL_NO_MEMORY(gathering->err));
 }
 
-static const char *absolute_path(Gathering *gathering, const char *path)
+/* Without a final "/" or "/.", which would show in the paths of its headers. */
+static size_t trimmed_length(const char *folder)
+{
+    size_t length = strlen(folder);
+    while (length > 1 && (folder[length - 1] == '/' || !strncmp(&folder[length - 2], "/.", 2)))
+        length--;
+    return length;
+}
+
+static const char *absolute_folder(Gathering *gathering, const char *path)
 {
     char *absolute = os_path_absolute(path);
-    const char *copy = absolute ? arena_format(&gathering->snapshot->arena, "%s", absolute) : NULL;
+    const char *copy =
+        absolute ? arena_copy(&gathering->snapshot->arena, absolute, trimmed_length(absolute))
+                 : NULL;
     free(absolute);
     if (!copy)
         error_set(gathering->err, ERROR_SYSTEM, "cannot find the folder %s from here", path);
@@ -231,7 +242,7 @@ static bool add_include_folder(Gathering *gathering, const char *folder)
     free(real);
     if (is_toolkits)
         return add_folder_options(gathering, &folder, 1);
-    const char *absolute = absolute_path(gathering, folder);
+    const char *absolute = absolute_folder(gathering, folder);
     return absolute &&
            (LIST_PUSH(gathering->includes.folders, absolute) || FAIL_NO_MEMORY(gathering->err));
 }
@@ -244,17 +255,17 @@ static bool is_for_builtin_header(const char *macro)
 }
 
 /* define = name ["=" value] */
-static void write_macro(Buffer *out, Option option)
+static void write_macro(Writer *out, Option option)
 {
     int length = (int)strcspn(option.value, "=\n");
     if (option.kind == OPTION_UNDEFINE) {
-        buffer_format(out, "#undef %.*s\n", length, option.value);
+        writer_format(out, "#undef %.*s\n", length, option.value);
         return;
     }
-    buffer_format(out, "#define %.*s ", length, option.value);
+    writer_format(out, "#define %.*s ", length, option.value);
     for (const char *c = option.value[length] ? option.value + length + 1 : "1"; *c; c++)
-        buffer_add(out, *c == '\n' ? bytes_of(" ") : (Bytes){ c, 1 });
-    buffer_add(out, bytes_of("\n\n"));
+        writer_add(out, *c == '\n' ? bytes_of(" ") : (Bytes){ c, 1 });
+    writer_add(out, bytes_of("\n\n"));
 }
 
 static bool read_option(Gathering *gathering, const char *const *strings, Option option)
@@ -263,7 +274,7 @@ static bool read_option(Gathering *gathering, const char *const *strings, Option
     case OPTION_INCLUDE_PATH:
         return add_include_folder(gathering, option.value);
     case OPTION_PRE_INCLUDE:
-        buffer_format(&gathering->pre_includes, "#include \"%s\"\n", option.value);
+        writer_format(&gathering->pre_includes, "#include \"%s\"\n", option.value);
         return true;
     case OPTION_ARCH:
         return FAIL(gathering->err, ERROR_INVALID,
@@ -293,7 +304,7 @@ static bool read_options(Gathering *gathering, const CompileRequest *request)
             return false;
         i += option.width;
     }
-    buffer_add(&gathering->macros, buffer_bytes(&gathering->pre_includes));
+    writer_add(&gathering->macros, writer_bytes(&gathering->pre_includes));
     return (!gathering->macros.failed && !gathering->pre_includes.failed) ||
            FAIL_NO_MEMORY(gathering->err);
 }
@@ -308,11 +319,11 @@ static bool add_request_files(Gathering *gathering, const CompileRequest *reques
                           .text = request->source };
     if (!source.path)
         return FAIL_NO_MEMORY(err);
-    if (request->folder && !(source.folder = absolute_path(gathering, request->folder)))
+    if (request->folder && !(source.folder = absolute_folder(gathering, request->folder)))
         return false;
     gathering->snapshot->request.path = source.path;
     SourceFile preamble = { "", "<options>", source.folder,
-                            1,  false,       buffer_bytes(&gathering->macros) };
+                            1,  false,       writer_bytes(&gathering->macros) };
     bool ok = includes_add(includes, preamble, err) && includes_add(includes, source, err);
     if (ok)
         gathering->snapshot->last_line = source_last_line(includes->files.items[FILE_SOURCE]);
@@ -375,15 +386,15 @@ bool snapshot_take(Snapshot *snapshot, const CompileRequest *request, const Tool
     snapshot->request.option_count = snapshot->options.count;
     includes_free(&gathering.includes);
     LIST_FREE(gathering.macro_values);
-    buffer_free(&gathering.macros);
-    buffer_free(&gathering.pre_includes);
+    writer_free(&gathering.macros);
+    writer_free(&gathering.pre_includes);
     return ok;
 }
 
 void snapshot_free(Snapshot *snapshot)
 {
     dependencies_free(&snapshot->dependencies);
-    buffer_free(&snapshot->main_words);
+    writer_free(&snapshot->main_words);
     LIST_FREE(snapshot->renamings);
     LIST_FREE(snapshot->options);
     arena_free(&snapshot->arena);

@@ -25,7 +25,7 @@ typedef struct {
     Dependencies dependencies;
     LIST(Renaming) renamings;
     bool is_partial;   /* a macro names some header, which NVRTC will look for itself */
-    Buffer main_words; /* main() is host code, and is blanked out; its tokens, each after a space */
+    Writer main_words; /* main() is host code, and is blanked out; its tokens, each after a space */
     int last_line;
     bool mentions_alignment;
 

@@ -65,15 +65,15 @@ static bool add(SourceHeaders *list, const char *name, const char *text)
 static bool add_standard_name(SourceHeaders *list, const char *name, const char *file,
                               const Toolkit *toolkit, Arena *arena)
 {
-    Buffer text = { 0 };
-    buffer_format(&text, "#include <" STAND_IN_FOLDER "%s>\n", file);
+    Writer text = { 0 };
+    writer_format(&text, "#include <" STAND_IN_FOLDER "%s>\n", file);
     if (toolkit->version < TOOLKIT_VERSION(12, 9) && !strchr(name, '.'))
-        buffer_format(
+        writer_format(
             &text,
             "#if defined(_LIBCUDACXX_BEGIN_NAMESPACE_STD) && __has_include(<cuda/std/%s>)\n"
             "#include <cuda/std/%s>\n#endif\n",
             name, name);
-    return add(list, name, buffer_finish(&text, arena));
+    return add(list, name, writer_finish(&text, arena));
 }
 
 bool stand_ins_list(SourceHeaders *list, const Toolkit *toolkit, Arena *arena)

@@ -1,6 +1,6 @@
 #include "compiler/task.h"
 
-static void put_toolkit(Buffer *out, const Toolkit *toolkit)
+static void put_toolkit(Writer *out, const Toolkit *toolkit)
 {
     put_string(out, toolkit->library);
     put_string(out, toolkit->builtins);
@@ -18,7 +18,7 @@ static void take_toolkit(Cursor *cursor, Toolkit *toolkit)
     toolkit->identity = take_number(cursor);
 }
 
-static void put_request(Buffer *out, const CompileRequest *request)
+static void put_request(Writer *out, const CompileRequest *request)
 {
     put_bytes(out, request->source);
     put_string(out, request->path);
@@ -51,7 +51,7 @@ static void take_request(Cursor *cursor, CompileRequest *request)
     request->headers = headers;
 }
 
-void task_encode(Buffer *out, const Task *task)
+void task_encode(Writer *out, const Task *task)
 {
     put_toolkit(out, &task->toolkit);
     put_request(out, &task->request);
@@ -72,7 +72,7 @@ bool task_decode(Task *task, Bytes bytes, Arena *arena)
     return !cursor.failed;
 }
 
-void reply_encode(Buffer *out, const OwnedProgram *owned, Bytes log, const Error *err)
+void reply_encode(Writer *out, const OwnedProgram *owned, Bytes log, const Error *err)
 {
     put_number(out, owned == NULL);
     put_bytes(out, log);

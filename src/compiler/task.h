@@ -21,12 +21,12 @@ typedef struct {
     bool mentions_alignment;
 } Task;
 
-void task_encode(Buffer *out, const Task *task);
+void task_encode(Writer *out, const Task *task);
 /* The task points into the bytes and the arena. */
 bool task_decode(Task *task, Bytes bytes, Arena *arena);
 
 /* A program, or with none the error. The log is NVRTC's own, whole. */
-void reply_encode(Buffer *out, const OwnedProgram *owned, Bytes log, const Error *err);
+void reply_encode(Writer *out, const OwnedProgram *owned, Bytes log, const Error *err);
 bool reply_is_failure(Bytes bytes);
 /* NULL, with the error, if the task failed. The log points into the bytes. */
 OwnedProgram *reply_decode(Bytes bytes, Bytes *log, Error *err);

@@ -40,7 +40,7 @@ static const struct {
 typedef struct {
     Toolkit *toolkit;
     Arena *arena;
-    Buffer tried;
+    Writer tried;
     bool out_of_memory;
 } Search;
 
@@ -104,7 +104,7 @@ static bool pass_over_builtins(void *user, const char *builtins)
     long major = strtol(strrchr(builtins, 'o') + strlen("o."), &dot, 10);
     int version = (int)TOOLKIT_VERSION(major, strtol(dot + 1, NULL, 10));
     if (version < OLDEST_VERSION || major > NEWEST_MAJOR) {
-        buffer_format(&search->tried, "\n    %s is of another version", builtins);
+        writer_format(&search->tried, "\n    %s is of another version", builtins);
         return true;
     }
     const char *name = kept(search, arena_format(search->arena, "libnvrtc.so.%ld", major));
@@ -124,7 +124,7 @@ static bool try_root(Search *search, const char *root, const char *origin)
 {
     if (!root || !*root)
         return false;
-    buffer_format(&search->tried, "\n  %s (%s)", root, origin);
+    writer_format(&search->tried, "\n  %s (%s)", root, origin);
     for (size_t i = 0; i < COUNT_OF(library_folders); i++) {
         const char *pattern =
             joined(search, library_folders[i], "libnvrtc-builtins.so.[0-9][0-9].[0-9]*");
@@ -180,7 +180,7 @@ static bool try_loader(Search *search)
         const char *path = os_loader_locate(name);
         if (path && try_root(search, folder_of(search, path), "the loader's path"))
             return true;
-        buffer_format(&search->tried, "\n  %s (the loader's path)", name);
+        writer_format(&search->tried, "\n  %s (the loader's path)", name);
     }
     return false;
 }
@@ -205,8 +205,8 @@ bool toolkit_find(Toolkit *toolkit, Arena *arena, Error *err)
         error_set(err, ERROR_UNAVAILABLE,
                   "NVRTC 12.4 to 13.x (libnvrtc and libnvrtc-builtins) was not found. Install the "
                   "CUDA toolkit, or set GPULUA_CUDA_HOME to where it is. Tried:%s",
-                  buffer_bytes(&search.tried).data);
-    buffer_free(&search.tried);
+                  writer_bytes(&search.tried).data);
+    writer_free(&search.tried);
     return found;
 }
 

@@ -2,7 +2,7 @@
 #ifndef GPULUA_COMPILER_TOOLKIT_H
 #define GPULUA_COMPILER_TOOLKIT_H
 
-#include "compiler/buffer.h"
+#include "compiler/writer.h"
 
 #define TOOLKIT_VERSION(major, minor) (100 * (major) + (minor))
 

@@ -46,8 +46,7 @@ typedef struct {
 static bool digest(Inquiry *inquiry, const OwnedProgram *debug, OwnedProgram *owned, Error *err)
 {
     PtxModule module;
-    if (!ptx_module_read(&module, (PtxText){ debug->program.ptx.data, debug->program.ptx.size },
-                         err))
+    if (!program_read_ptx(&debug->program, &module, err))
         return false;
     Dwarf dwarf = { 0 };
     DebugInfo info = { .module = &module,
@@ -72,12 +71,12 @@ static bool compile_with_probes(Inquiry *inquiry, OwnedProgram *debug, Error *er
 {
     bool ok;
     do {
-        Buffer epilogue = { 0 };
+        Writer epilogue = { 0 };
         probes_write(&inquiry->probes, &epilogue);
         ok = epilogue.failed
                  ? FAIL_NO_MEMORY(err)
-                 : invocation_run(inquiry->invocation, buffer_bytes(&epilogue), debug, err);
-        buffer_free(&epilogue);
+                 : invocation_run(inquiry->invocation, writer_bytes(&epilogue), debug, err);
+        writer_free(&epilogue);
     } while (!ok && probes_retreat(&inquiry->probes, debug->program.log));
     return ok;
 }
@@ -128,14 +127,14 @@ static bool answer(OsChannel channel, TaskKind kind, Bytes encoded)
     Error err;
     OwnedProgram *owned = program_create();
     bool ok = owned ? perform(kind, encoded, owned, &err) : FAIL_NO_MEMORY(&err);
-    Buffer reply = { 0 };
+    Writer reply = { 0 };
     Bytes log = bytes_of(owned ? owned->program.log : "");
     if (owned)
         owned->program.log = "";
     reply_encode(&reply, ok ? owned : NULL, log, &err);
     bool sent = kind == TASK_WARM_UP ||
                 (!reply.failed && os_channel_send(channel, reply.bytes.items, reply.bytes.count));
-    buffer_free(&reply);
+    writer_free(&reply);
     program_free(owned);
     return sent;
 }

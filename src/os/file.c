@@ -23,7 +23,7 @@ OsFileStamp os_file_stamp(const char *path)
 {
     struct stat info;
     if (stat(path, &info))
-        return (OsFileStamp){ OS_MISSING };
+        return (OsFileStamp){ .kind = OS_MISSING };
     OsFileKind other = S_ISDIR(info.st_mode) ? OS_FOLDER : OS_DEVICE;
     return (OsFileStamp){ .kind = S_ISREG(info.st_mode) ? OS_FILE : other,
                           .inode = info.st_ino,

@@ -1,11 +1,12 @@
 /* Hands tasks to workers: helper processes, or else one thread. It has no thread of its own, and
  * moves on only when it is called. */
-#ifndef GPULUA_COMPILER_POOL_H
-#define GPULUA_COMPILER_POOL_H
+#ifndef GPULUA_COMPILER_CREW_H
+#define GPULUA_COMPILER_CREW_H
 
 #include "compiler/task.h"
 
-/* A task on its way. Its owner sets the first three fields, and keeps it until it is withdrawn. */
+/* A task on its way. Its owner sets the first three fields, zeroes the rest, and keeps it until it
+ * is withdrawn. */
 typedef struct Ticket {
     TaskKind kind;
     Bytes task;
@@ -16,8 +17,7 @@ typedef struct Ticket {
     size_t reply_size;
     char failure[256]; /* why none did */
 
-    bool is_queued;
-    struct Ticket *prev, *next;
+    struct Ticket *next;
 } Ticket;
 
 typedef struct {
@@ -25,16 +25,16 @@ typedef struct {
     LIST(struct Worker) workers;
     Ticket *queue;
     unsigned fork_count;
-} Pool;
+} Crew;
 
-void pool_submit(Pool *pool, Ticket *ticket);
+void crew_submit(Crew *crew, Ticket *ticket);
 /* Collects replies, waiting that long for the first, and hands out waiting tasks. */
-void pool_advance(Pool *pool, int milliseconds);
+void crew_advance(Crew *crew, int milliseconds);
 /* Frees its reply. A task that is under way runs on unheeded; `stop` ends its helper instead. */
-void pool_withdraw(Pool *pool, Ticket *ticket, bool stop);
+void crew_withdraw(Crew *crew, Ticket *ticket, bool stop);
 
 /* Starts enough helpers for one compile, and has each new one do this task. */
-void pool_warm_up(Pool *pool, Bytes task);
-void pool_free(Pool *pool);
+void crew_warm_up(Crew *crew, Bytes task);
+void crew_free(Crew *crew);
 
 #endif

@@ -1,27 +1,27 @@
-#include "compiler/buffer.h"
+#include "compiler/writer.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 
-Bytes buffer_bytes(const Buffer *buffer)
+Bytes writer_bytes(const Writer *writer)
 {
-    return buffer->bytes.count ? (Bytes){ buffer->bytes.items, buffer->bytes.count } : bytes_of("");
+    return writer->bytes.count ? (Bytes){ writer->bytes.items, writer->bytes.count } : bytes_of("");
 }
 
-void buffer_add(Buffer *buffer, Bytes bytes)
+void writer_add(Writer *writer, Bytes bytes)
 {
-    if (!bytes.size || buffer->failed)
+    if (!bytes.size || writer->failed)
         return;
-    if (!LIST_RESERVE(buffer->bytes, buffer->bytes.count + bytes.size + 1)) {
-        buffer->failed = true;
+    if (!LIST_RESERVE(writer->bytes, writer->bytes.count + bytes.size + 1)) {
+        writer->failed = true;
         return;
     }
-    memcpy(buffer->bytes.items + buffer->bytes.count, bytes.data, bytes.size);
-    buffer->bytes.count += bytes.size;
-    buffer->bytes.items[buffer->bytes.count] = '\0';
+    memcpy(writer->bytes.items + writer->bytes.count, bytes.data, bytes.size);
+    writer->bytes.count += bytes.size;
+    writer->bytes.items[writer->bytes.count] = '\0';
 }
 
-void buffer_format(Buffer *buffer, const char *format, ...)
+void writer_format(Writer *writer, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
@@ -29,51 +29,51 @@ void buffer_format(Buffer *buffer, const char *format, ...)
     int length = vasprintf(&text, format, args);
     va_end(args);
     if (length < 0) {
-        buffer->failed = true;
+        writer->failed = true;
         return;
     }
-    buffer_add(buffer, (Bytes){ text, (size_t)length });
+    writer_add(writer, (Bytes){ text, (size_t)length });
     free(text);
 }
 
-char *buffer_finish(Buffer *buffer, Arena *arena)
+char *writer_finish(Writer *writer, Arena *arena)
 {
     char *text =
-        buffer->failed ? NULL : arena_copy(arena, buffer->bytes.items, buffer->bytes.count);
-    buffer_free(buffer);
+        writer->failed ? NULL : arena_copy(arena, writer->bytes.items, writer->bytes.count);
+    writer_free(writer);
     return text;
 }
 
-void buffer_free(Buffer *buffer)
+void writer_free(Writer *writer)
 {
-    LIST_FREE(buffer->bytes);
-    buffer->failed = false;
+    LIST_FREE(writer->bytes);
+    writer->failed = false;
 }
 
-void put_number(Buffer *buffer, uint64_t number)
+void put_number(Writer *writer, uint64_t number)
 {
-    buffer_add(buffer, (Bytes){ (const char *)&number, sizeof number });
+    writer_add(writer, (Bytes){ (const char *)&number, sizeof number });
 }
 
-void put_bytes(Buffer *buffer, Bytes bytes)
+void put_bytes(Writer *writer, Bytes bytes)
 {
-    put_number(buffer, bytes.size);
-    buffer_add(buffer, bytes);
-    buffer_add(buffer, (Bytes){ "", 1 });
+    put_number(writer, bytes.size);
+    writer_add(writer, bytes);
+    writer_add(writer, (Bytes){ "", 1 });
 }
 
-void put_string(Buffer *buffer, const char *string)
+void put_string(Writer *writer, const char *string)
 {
-    put_number(buffer, string != NULL);
+    put_number(writer, string != NULL);
     if (string)
-        put_bytes(buffer, bytes_of(string));
+        put_bytes(writer, bytes_of(string));
 }
 
-void put_strings(Buffer *buffer, const char *const *strings, size_t count)
+void put_strings(Writer *writer, const char *const *strings, size_t count)
 {
-    put_number(buffer, count);
+    put_number(writer, count);
     for (size_t i = 0; i < count; i++)
-        put_string(buffer, strings[i]);
+        put_string(writer, strings[i]);
 }
 
 Bytes take_raw(Cursor *cursor, uint64_t size)

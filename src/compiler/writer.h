@@ -1,7 +1,7 @@
 /* Bytes that grow at one end, and a cursor that reads them back. Both remember a failure, so that
  * a run of calls needs one check. */
-#ifndef GPULUA_COMPILER_BUFFER_H
-#define GPULUA_COMPILER_BUFFER_H
+#ifndef GPULUA_COMPILER_WRITER_H
+#define GPULUA_COMPILER_WRITER_H
 
 #include "base/util.h"
 #include "compiler/compiler.h"
@@ -50,20 +50,20 @@ static inline const char *past_bom(const char *text)
 typedef struct {
     LIST(char) bytes;
     bool failed; /* memory ran out */
-} Buffer;
+} Writer;
 
-Bytes buffer_bytes(const Buffer *buffer);
-void buffer_add(Buffer *buffer, Bytes bytes);
-void buffer_format(Buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
+Bytes writer_bytes(const Writer *writer);
+void writer_add(Writer *writer, Bytes bytes);
+void writer_format(Writer *writer, const char *format, ...) PRINTF_LIKE(2);
 /* Moves the contents to the arena. NULL if memory ran out, now or before. */
-char *buffer_finish(Buffer *buffer, Arena *arena);
-void buffer_free(Buffer *buffer);
+char *writer_finish(Writer *writer, Arena *arena);
+void writer_free(Writer *writer);
 
 /* The encoding of messages and cache entries. A string may be NULL. */
-void put_number(Buffer *buffer, uint64_t number);
-void put_bytes(Buffer *buffer, Bytes bytes);
-void put_string(Buffer *buffer, const char *string);
-void put_strings(Buffer *buffer, const char *const *strings, size_t count);
+void put_number(Writer *writer, uint64_t number);
+void put_bytes(Writer *writer, Bytes bytes);
+void put_string(Writer *writer, const char *string);
+void put_strings(Writer *writer, const char *const *strings, size_t count);
 
 /* Strings and bytes that are taken point into the input. After a failure they are empty. */
 typedef struct {
