@@ -13,6 +13,7 @@ typedef struct PtxSymbolEntry {
 typedef struct {
     PtxParser parser;
     PtxModule *module;
+    bool in_call;                 /* the statement that is being skimmed is one */
     LIST(PtxVariable) parameters; /* scratch */
     LIST(PtxSymbol) references;   /* scratch */
 } Reader;
@@ -30,12 +31,21 @@ PtxSymbol ptx_find_symbol(const PtxModule *module, PtxText name)
     return entry ? (PtxSymbol){ entry->function, entry->variable } : (PtxSymbol){ 0 };
 }
 
+const PtxFile *ptx_file_numbered(const PtxModule *module, uint64_t number)
+{
+    /* Compilers number their files from 1, in order. */
+    for (size_t i = 0; i < module->files.count; i++) {
+        const PtxFile *file = &module->files.items[(number - 1 + i) % module->files.count];
+        if (file->number == number)
+            return file;
+    }
+    return NULL;
+}
+
 const char *ptx_find_file(const PtxModule *module, uint64_t number)
 {
-    for (size_t i = 0; i < module->files.count; i++)
-        if (module->files.items[i].number == number)
-            return module->files.items[i].path;
-    return NULL;
+    const PtxFile *file = ptx_file_numbered(module, number);
+    return file ? file->path : NULL;
 }
 
 size_t ptx_line_of(const PtxModule *module, const char *position)
@@ -83,6 +93,15 @@ static bool declare_variable(Reader *reader, const PtxVariable *variable, PtxVar
     return true;
 }
 
+static void note_function_pointers(PtxModule *module, const PtxVariable *variable)
+{
+    for (size_t i = 0; i < variable->relocation_count; i++) {
+        const PtxFunction *target = variable->relocations[i].target.function;
+        if (target)
+            module->functions.items[target->index]->is_address_taken = true;
+    }
+}
+
 /* variables = specifiers declarator initialiser { "," declarator initialiser } ";" */
 static bool variables(Reader *reader, bool is_extern)
 {
@@ -98,6 +117,7 @@ static bool variables(Reader *reader, bool is_extern)
             !declare_variable(reader, &variable, &declared) ||
             !ptx_initialiser(parser, declared, &shape))
             return false;
+        note_function_pointers(reader->module, declared);
     } while (ptx_accept(&parser->lexer, ","));
     return ptx_expect(parser, ";");
 }
@@ -163,7 +183,10 @@ static bool tuning(PtxParser *parser, PtxFunction *function)
 static bool note_reference(Reader *reader, const char *body)
 {
     PtxText name = reader->parser.lexer.token.text;
+    reader->in_call |= ptx_text_is(name, "call") || ptx_text_is(name, "call.uni");
     Entry *entry = *name.data == '%' ? NULL : find_entry(reader->module, name);
+    if (entry && entry->function && !reader->in_call)
+        entry->function->is_address_taken = true;
     if (!entry || entry->last_named_in == body)
         return true;
     entry->last_named_in = body;
@@ -184,6 +207,7 @@ static bool block(Reader *reader, PtxText *out)
             return PTX_UNEXPECTED(&reader->parser, "}");
         if (lexer->token.kind == PTX_TOKEN_NAME && !note_reference(reader, out->data))
             return false;
+        reader->in_call &= !ptx_at(lexer, ";");
         depth = depth + ptx_at(lexer, "{") - ptx_at(lexer, "}");
         out->size = (size_t)(lexer->cursor - out->data);
     }
@@ -225,6 +249,7 @@ static bool declare_function(Reader *reader, PtxFunction *function, PtxFunction 
     }
     *out = entry->function;
     function->index = (*out)->index;
+    function->is_address_taken = (*out)->is_address_taken;
     if (!(*out)->body.size)
         **out = *function;
     return true;

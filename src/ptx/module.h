@@ -106,6 +106,7 @@ struct PtxFunction {
     const char *name;
     size_t index; /* in the module's list */
     bool is_entry;
+    bool is_address_taken; /* somewhere in the module, so an indirect call may reach it */
     const PtxVariable *parameters, *results;
     size_t parameter_count, result_count;
     uint64_t parameter_size; /* up to the end of the last one */
@@ -152,7 +153,9 @@ bool ptx_module_read(PtxModule *module, PtxText source, Error *err);
 void ptx_module_free(PtxModule *module);
 
 PtxSymbol ptx_find_symbol(const PtxModule *module, PtxText name);
-const char *ptx_find_file(const PtxModule *module, uint64_t number); /* NULL if there is none */
+/* These give NULL if there is no such file. */
+const PtxFile *ptx_file_numbered(const PtxModule *module, uint64_t number);
+const char *ptx_find_file(const PtxModule *module, uint64_t number);
 
 /* The line of the source on which this character lies. Takes linear time. */
 size_t ptx_line_of(const PtxModule *module, const char *position);

@@ -1,0 +1,57 @@
+/* What a device pointer holds. Each kind names the object that the pointer was derived from, and
+ * puts that object in the middle of a wide window, so that an access far off either end is still
+ * charged to it.
+ *
+ *   global, constant   range id (24 bits) | place in the range's window (40)
+ *   local              TAG_LOCAL (8) | row of the object's descriptor (18) | biased stack offset
+ * (38) shared             TAG_SHARED (8) | ignored (24) | variable's number, then place in its
+ * window (32) function           TAG_FUNCTION (8) | index in the module
+ *
+ * A generic address equals the one in its own state space, but for the tag of a shared one. */
+#ifndef GPULUA_INTERPRETER_ADDRESS_H
+#define GPULUA_INTERPRETER_ADDRESS_H
+
+#include <stdint.h>
+
+enum {
+    TAG_FUNCTION = 0xfc,
+    TAG_SHARED = 0xfd,
+    TAG_LOCAL = 0xfe,
+    TAG_SHIFT = 56,
+    RANGE_ID_SHIFT = 40,
+    RANGE_ID_LIMIT = TAG_FUNCTION << (TAG_SHIFT - RANGE_ID_SHIFT),
+    DESCRIPTOR_SHIFT = 38,
+    MAX_STACK_ROWS = 1 << (TAG_SHIFT - DESCRIPTOR_SHIFT),
+};
+
+#define SHARED_WINDOW ((uint64_t)TAG_SHARED << TAG_SHIFT | 1ULL << (TAG_SHIFT - 1))
+#define LOCAL_BIAS (1LL << (DESCRIPTOR_SHIFT - 1))
+
+static inline unsigned address_tag(uint64_t address)
+{
+    return (unsigned)(address >> TAG_SHIFT);
+}
+
+static inline uint64_t function_address(uint64_t index)
+{
+    return (uint64_t)TAG_FUNCTION << TAG_SHIFT | index;
+}
+
+/* A descriptor is two rows of the stack: the object's offset, and its size. Row 0 means none. */
+static inline uint64_t local_address(uint32_t descriptor, uint32_t offset)
+{
+    return (uint64_t)TAG_LOCAL << TAG_SHIFT | (uint64_t)descriptor << DESCRIPTOR_SHIFT |
+           (uint64_t)(LOCAL_BIAS + offset);
+}
+
+static inline uint32_t local_descriptor(uint64_t address)
+{
+    return (uint32_t)(address >> DESCRIPTOR_SHIFT) % MAX_STACK_ROWS;
+}
+
+static inline int64_t local_offset(uint64_t address)
+{
+    return (int64_t)(address % (1ULL << DESCRIPTOR_SHIFT)) - LOCAL_BIAS;
+}
+
+#endif

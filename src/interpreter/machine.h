@@ -1,0 +1,34 @@
+/* The state that lasts from one launch to the next. */
+#ifndef GPULUA_INTERPRETER_MACHINE_H
+#define GPULUA_INTERPRETER_MACHINE_H
+
+#include "interpreter/heap.h"
+#include "interpreter/kernel.h"
+#include "interpreter/ranges.h"
+#include "os/thread.h"
+
+typedef struct Worker Worker;
+typedef struct Crew Crew;
+
+struct Machine {
+    Row thread_rows[MAX_WARPS][THREAD_ROWS];
+    Dim3 thread_rows_block; /* the block that they were made for */
+
+    MachineOptions options;
+    Ranges ranges;
+    Heap heap;
+    OsMutex lock; /* during a launch, guards the heap, printing and the launch's outcome */
+
+    Worker *worker; /* the calling thread's */
+    Crew *crew;     /* the other threads; NULL until a launch needs them */
+
+    /* For kernels that take the address of a parameter. */
+    uint64_t arguments_address;
+    alignas(32) char arguments[MAX_ARGUMENT_SIZE];
+
+    /* Where cooperative groups count the blocks that have reached a grid-wide barrier. */
+    uint64_t workspace_address;
+    uint64_t workspace[8];
+};
+
+#endif

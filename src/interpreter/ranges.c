@@ -1,0 +1,89 @@
+#include "interpreter/ranges.h"
+
+/* An id rests this long before it is used again, and then at another place in its window, so that
+ * a stale pointer goes on faulting. */
+enum { RESTING_IDS = 1 << 16, PLACES = 64, PLACE_SHIFT = 32 };
+
+#define FIRST_PLACE (1ULL << (RANGE_ID_SHIFT - 2))
+#define MAX_RANGE_SIZE (1ULL << (RANGE_ID_SHIFT - 1))
+
+static Range *range_of(const Ranges *ranges, uint32_t id)
+{
+    return ranges_find(ranges, (uint64_t)id << RANGE_ID_SHIFT);
+}
+
+static bool take_id(Ranges *ranges, uint32_t *id, Error *err)
+{
+    bool all_used = ranges->last_id + 1 == RANGE_ID_LIMIT;
+    if (ranges->free_count > (all_used ? 0 : RESTING_IDS)) {
+        *id = ranges->oldest_free;
+        ranges->oldest_free = range_of(ranges, *id)->next_free;
+        ranges->free_count--;
+        return true;
+    }
+    if (all_used)
+        return FAIL(err, ERROR_DEVICE_MEMORY, "the CPU device holds at most %d allocations",
+                    RANGE_ID_LIMIT - 1);
+    *id = ranges->last_id + 1;
+    if (!range_of(ranges, *id)) {
+        Range *chunk = calloc(RANGES_PER_CHUNK, sizeof *chunk);
+        if (!chunk)
+            return FAIL_NO_MEMORY(err);
+        ranges->chunks[*id / RANGES_PER_CHUNK] = chunk;
+    }
+    ranges->last_id = *id;
+    return true;
+}
+
+bool ranges_map(Ranges *ranges, const RangeRequest *request, uint64_t *address, Error *err)
+{
+    if (request->size > MAX_RANGE_SIZE)
+        return FAIL(err, ERROR_DEVICE_MEMORY, "the CPU device cannot address %zu bytes at once",
+                    request->size);
+    uint32_t id;
+    if (!take_id(ranges, &id, err))
+        return false;
+    Range *range = range_of(ranges, id);
+    uint64_t place = FIRST_PLACE + ((uint64_t)(id + range->generation++) % PLACES << PLACE_SHIFT);
+    *address = (uint64_t)id << RANGE_ID_SHIFT | place | (uintptr_t)request->host % 256;
+    range->address = *address;
+    range->host = request->host;
+    range->unwritten = request->unwritten;
+    range->variable = request->variable;
+    range->kind = (uint8_t)request->kind;
+    range->is_mapped = true;
+    atomic_store_explicit(&range->size, request->size, memory_order_release);
+    return true;
+}
+
+static void free_flags(Range *range)
+{
+    if (range->kind == RANGE_ARRAY) {
+        free(range->unwritten);
+        range->unwritten = NULL;
+    }
+}
+
+void ranges_unmap(Ranges *ranges, uint64_t address)
+{
+    Range *range = ranges_find(ranges, address);
+    free_flags(range);
+    atomic_store_explicit(&range->size, 0, memory_order_release);
+    range->is_mapped = false;
+    range->variable = NULL;
+
+    uint32_t id = (uint32_t)(address >> RANGE_ID_SHIFT);
+    if (ranges->free_count++)
+        range_of(ranges, ranges->newest_free)->next_free = id;
+    else
+        ranges->oldest_free = id;
+    ranges->newest_free = id;
+}
+
+void ranges_free(Ranges *ranges)
+{
+    for (uint32_t id = 1; id <= ranges->last_id; id++)
+        free_flags(range_of(ranges, id));
+    for (size_t i = 0; i <= ranges->last_id / RANGES_PER_CHUNK; i++)
+        free(ranges->chunks[i]);
+}

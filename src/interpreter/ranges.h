@@ -1,0 +1,80 @@
+/* The table from device addresses to host memory. */
+#ifndef GPULUA_INTERPRETER_RANGES_H
+#define GPULUA_INTERPRETER_RANGES_H
+
+#include "base/error.h"
+#include "interpreter/address.h"
+#include "ptx/module.h"
+
+#include <stdatomic.h>
+
+typedef enum {
+    RANGE_ARRAY,
+    RANGE_VARIABLE,
+    RANGE_HEAP,
+    RANGE_CONSTANT,  /* kernels may not write it */
+    RANGE_ARGUMENTS, /* nor this */
+} RangeKind;
+
+/* A kernel's malloc may refill a range while other threads read it. They read `size` first, and it
+ * is written last. */
+typedef struct {
+    _Atomic uint64_t size; /* 0 once unmapped */
+    uint64_t address;      /* 0 if it was never mapped */
+    char *host;
+    uint8_t *unwritten;          /* a flag for each byte; NULL unless they are tracked */
+    const PtxVariable *variable; /* may be NULL */
+    uint32_t next_free;
+    uint8_t kind; /* a RangeKind */
+    uint8_t generation;
+    bool is_mapped;
+} Range;
+
+enum { RANGES_PER_CHUNK = 1 << 12 };
+
+/* All zeros is empty. */
+typedef struct {
+    Range *_Atomic chunks[(1 << (64 - RANGE_ID_SHIFT)) / RANGES_PER_CHUNK];
+    uint32_t last_id;
+    uint32_t oldest_free, newest_free, free_count;
+} Ranges;
+
+typedef struct {
+    void *host;
+    size_t size;
+    RangeKind kind;
+    const PtxVariable *variable;
+    uint8_t *unwritten;
+} RangeRequest;
+
+bool ranges_map(Ranges *ranges, const RangeRequest *request, uint64_t *address, Error *err);
+/* The range must be mapped. An array's flags are freed with it. */
+void ranges_unmap(Ranges *ranges, uint64_t address);
+void ranges_free(Ranges *ranges);
+
+/* The range whose window holds the address, mapped or not; may be NULL. */
+static inline Range *ranges_find(const Ranges *ranges, uint64_t address)
+{
+    uint64_t id = address >> RANGE_ID_SHIFT;
+    Range *chunk =
+        atomic_load_explicit(&ranges->chunks[id / RANGES_PER_CHUNK], memory_order_acquire);
+    return chunk ? &chunk[id % RANGES_PER_CHUNK] : NULL;
+}
+
+static inline uint64_t range_size(const Range *range)
+{
+    return atomic_load_explicit(&range->size, memory_order_acquire);
+}
+
+static inline bool range_is_writable(const Range *range)
+{
+    return range->kind < RANGE_CONSTANT;
+}
+
+/* Whether `size` bytes from `offset` on lie within `limit`. */
+static inline bool span_fits(uint64_t offset, uint64_t size, uint64_t limit)
+{
+    return size <= limit && offset <= limit - size;
+}
+
+#endif

@@ -1,0 +1,176 @@
+/* Loads and stores, a lane at a time. */
+#include "interpreter/run/access.h"
+
+#include "interpreter/run/check.h"
+#include "interpreter/run/fault.h"
+#include "interpreter/run/handlers.h"
+#include "interpreter/vector/vector.h"
+
+static Place shared_place(const Block *block, uint64_t address)
+{
+    const SharedVariable *shared =
+        shared_variable_at(block->worker->launch->kernel, (uint32_t)address);
+    return (Place){ .address = address,
+                    .space = PTX_SHARED,
+                    .offset = (int32_t)((uint32_t)address - shared->address),
+                    .object_size = shared->size,
+                    .base = block->shared + shared->offset,
+                    .variable = shared->variable };
+}
+
+Place nonlocal_place_of(const Block *block, uint64_t address)
+{
+    if (address_tag(address) == TAG_SHARED)
+        return shared_place(block, address);
+    const Range *range = ranges_find(&block->worker->launch->machine->ranges, address);
+    uint64_t size = range ? range_size(range) : 0;
+    if (!range || !range->address)
+        return (Place){ .address = address };
+    static const PtxSpace spaces[] = { [RANGE_ARRAY] = PTX_GLOBAL,
+                                       [RANGE_VARIABLE] = PTX_GLOBAL,
+                                       [RANGE_HEAP] = PTX_GLOBAL,
+                                       [RANGE_CONSTANT] = PTX_CONST,
+                                       [RANGE_ARGUMENTS] = PTX_PARAM };
+    return (Place){ .address = address,
+                    .space = spaces[range->kind],
+                    .offset = (int64_t)(address - range->address),
+                    .object_size = size,
+                    .base = range->host,
+                    .range = range,
+                    .variable = range->variable };
+}
+
+/* A kernel can forge a descriptor, so one is trusted no further than the end of the stack. */
+static Place local_place(const Warp *warp, uint32_t lane, uint64_t address)
+{
+    uint32_t descriptor = local_descriptor(address);
+    uint64_t stack_size = (uint64_t)warp->stack_rows * 4;
+    Place place = { .address = address,
+                    .space = PTX_LOCAL,
+                    .base = (char *)&warp->stack->lanes[lane] };
+    if (!descriptor) {
+        place.offset = (uint32_t)address;
+        place.object_size = stack_size;
+        return place;
+    }
+    if (descriptor + 1 >= warp->stack_rows)
+        return (Place){ .address = address };
+    place.stack_offset = warp->stack[descriptor].lanes[lane];
+    place.object_size = warp->stack[descriptor + 1].lanes[lane];
+    place.offset = local_offset(address) - place.stack_offset;
+    return span_fits(place.stack_offset, place.object_size, stack_size)
+               ? place
+               : (Place){ .address = address };
+}
+
+Place place_of(const Warp *warp, uint32_t lane, uint64_t address)
+{
+    return address_tag(address) == TAG_LOCAL ? local_place(warp, lane, address)
+                                             : nonlocal_place_of(warp->block, address);
+}
+
+Verdict judge_access(const Place *place, uint32_t size, bool writes)
+{
+    if (place->space == PTX_GENERIC)
+        return ACCESS_WILD;
+    if (!span_fits((uint64_t)place->offset, size, place->object_size))
+        return place->range && !place->range->is_mapped ? ACCESS_FREED : ACCESS_OUT_OF_BOUNDS;
+    if (place->address & (size - 1))
+        return ACCESS_MISALIGNED;
+    return writes && place->range && !range_is_writable(place->range) ? ACCESS_READ_ONLY
+                                                                      : ACCESS_GOOD;
+}
+
+bool access_lane(Warp *warp, const Op *op, uint32_t lane, Place *place)
+{
+    uint64_t address = read_lane(warp, op, SOURCE_A, lane) + (uint64_t)op->immediate;
+    if (op->access.space == PTX_SHARED)
+        address = SHARED_WINDOW | (uint32_t)address;
+    *place = place_of(warp, lane, address);
+    bool writes = op->code != OP_LOAD;
+    Verdict verdict = judge_access(place, op->access.size, writes);
+    if (verdict != ACCESS_GOOD) {
+        fault_access(warp, op, lane, &(BadAccess){ verdict, *place, op->access, writes });
+        return false;
+    }
+    return !warp->block->checker || check_access(warp, op, lane, place);
+}
+
+bool access_read(Warp *warp, const Op *op, uint32_t lane, uint64_t address, uint32_t size,
+                 uint64_t *value)
+{
+    Place place = place_of(warp, lane, address);
+    Verdict verdict = judge_access(&place, size, false);
+    if (verdict != ACCESS_GOOD) {
+        Access access = { .type = PTX_B8, .size = (uint8_t)size };
+        fault_access(warp, op, lane, &(BadAccess){ verdict, place, access, false });
+        return false;
+    }
+    if (warp->block->checker)
+        check_use_of_memory(warp, op, lane, &place);
+    Row words[2];
+    words[1].lanes[lane] = 0;
+    move_words(place_host(&place), word_stride(&place), words, lane, size, false);
+    *value = read_wide(words, lane);
+    return true;
+}
+
+/* Threads pass 64-bit flags to each other, so those must move in one piece. */
+static void move_lane(const Place *place, Row *data, uint32_t lane, uint32_t size, bool stores)
+{
+    char *host = place_host(place);
+    if (size != 8 || place->space != PTX_GLOBAL)
+        move_words(host, word_stride(place), data, lane, size, stores);
+    else if (stores)
+        __atomic_store_n((uint64_t *)host, read_wide(data, lane), __ATOMIC_RELAXED);
+    else
+        write_wide(data, lane, __atomic_load_n((uint64_t *)host, __ATOMIC_RELAXED));
+}
+
+static const Op *move_lanes(Warp *warp, const Op *op, Row *data, bool stores)
+{
+    FOR_EACH_BIT (lane, warp->active) {
+        Place place;
+        if (!access_lane(warp, op, lane, &place))
+            return warp_halt(warp, op);
+        move_lane(&place, data, lane, op->access.size, stores);
+    }
+    return op + 1;
+}
+
+/* The result's rows are written lane by lane, and never overlap the address. */
+const Op *run_load(Warp *warp, const Op *op)
+{
+    const Op *next = move_lanes(warp, op, operand_rows(warp, op, RESULT), false);
+    if (op->access.flags & ACCESS_STRONG) {
+        atomic_thread_fence(memory_order_acquire);
+        warp_spend_patience(warp, POLL_COST);
+    }
+    return next;
+}
+
+const Op *run_store(Warp *warp, const Op *op)
+{
+    if (op->access.flags & ACCESS_STRONG)
+        atomic_thread_fence(memory_order_release);
+    return move_lanes(warp, op, operand_rows(warp, op, SOURCE_B), true);
+}
+
+const Op *run_fence(Warp *warp, const Op *op)
+{
+    atomic_thread_fence(memory_order_seq_cst);
+    if (warp->block->checker)
+        race_release(warp);
+    return op + 1;
+}
+
+/* a: the address. The immediate asks for a parameter, and not a constant. */
+const Op *run_is_read_only(Warp *warp, const Op *op)
+{
+    FOR_EACH_BIT (lane, warp->active) {
+        Place place = place_of(warp, lane, read_lane(warp, op, SOURCE_A, lane));
+        bool matches = place.space == (op->immediate ? PTX_PARAM : PTX_CONST);
+        operand_rows(warp, op, RESULT)->lanes[lane] = matches ? UINT32_MAX : 0;
+    }
+    return op + 1;
+}

@@ -1,0 +1,80 @@
+/* Finds the memory behind one lane's address, and judges the access. */
+#ifndef GPULUA_INTERPRETER_RUN_ACCESS_H
+#define GPULUA_INTERPRETER_RUN_ACCESS_H
+
+#include "interpreter/run/launch.h"
+
+/* An address, as a place in the object that it was derived from. */
+typedef struct {
+    uint64_t address;
+    PtxSpace space; /* PTX_GENERIC if it belongs to no object */
+    int64_t offset;
+    uint64_t object_size;
+    char *base;            /* the object's first byte; for a local one, the lane's first word */
+    uint32_t stack_offset; /* of a local object */
+    const Range *range;
+    const PtxVariable *variable;
+} Place;
+
+typedef enum {
+    ACCESS_GOOD,
+    ACCESS_WILD,
+    ACCESS_FREED,
+    ACCESS_OUT_OF_BOUNDS,
+    ACCESS_MISALIGNED,
+    ACCESS_READ_ONLY,
+} Verdict;
+
+static inline const SharedVariable *shared_variable_at(const MachineKernel *kernel,
+                                                       uint32_t address)
+{
+    return &kernel->shared
+                .items[(address >> kernel->shared_window_bits) & (kernel->shared.count - 1)];
+}
+
+/* Both take a generic address. */
+Place place_of(const Warp *warp, uint32_t lane, uint64_t address);
+Place nonlocal_place_of(const Block *block, uint64_t address);
+Verdict judge_access(const Place *place, uint32_t size, bool writes);
+
+/* Only for a good access. Its words lie word_stride apart. */
+static inline char *place_host(const Place *place)
+{
+    if (place->space != PTX_LOCAL)
+        return place->base + place->offset;
+    size_t offset = place->stack_offset + (size_t)place->offset;
+    return place->base + offset / 4 * sizeof(Row) + offset % 4;
+}
+
+static inline size_t word_stride(const Place *place)
+{
+    return place->space == PTX_LOCAL ? sizeof(Row) : sizeof(uint32_t);
+}
+
+/* Between memory and one lane of consecutive rows. A narrow load is extended with zeros. */
+static inline __attribute__((always_inline)) void
+move_words(char *host, size_t stride, Row *rows, uint32_t lane, uint32_t size, bool stores)
+{
+    for (size_t i = 0; i < (size + 3) / 4; i++) {
+        uint32_t word = stores ? rows[i].lanes[lane] : 0;
+        void *to = stores ? (void *)(host + i * stride) : &word;
+        const void *from = stores ? (void *)&word : host + i * stride;
+        if (size >= 4)
+            memcpy(to, from, 4);
+        else
+            memcpy(to, from, size == 2 ? 2 : 1);
+        if (!stores)
+            rows[i].lanes[lane] = word;
+    }
+}
+
+/* Finds the place that a load, store or atomic names. False after a fault. */
+bool access_lane(Warp *warp, const Op *op, uint32_t lane, Place *place);
+
+/* Reads up to 8 bytes for printf or assert. False after a fault. */
+bool access_read(Warp *warp, const Op *op, uint32_t lane, uint64_t address, uint32_t size,
+                 uint64_t *value);
+
+uint64_t combine(Combiner combiner, PtxType type, uint64_t old, uint64_t value);
+
+#endif

@@ -1,0 +1,199 @@
+/* A block's warps, and the barriers between them. */
+#include "interpreter/run/check.h"
+#include "interpreter/run/fault.h"
+#include "interpreter/run/handlers.h"
+#include "interpreter/vector/vector.h"
+
+static Block *take_block(Worker *worker)
+{
+    Block *block = worker->spare_blocks;
+    if (block)
+        worker->spare_blocks = block->next;
+    else if ((block = (Block *)rows_alloc(divide_up(sizeof *block, sizeof(Row)))))
+        block->worker = worker;
+    return block;
+}
+
+/* As on a GPU, it holds whatever the last block left in it. */
+static bool reserve_shared(Block *block, uint32_t size)
+{
+    if (block->shared && size <= block->shared_capacity)
+        return true;
+    free(block->shared);
+    block->shared = (char *)rows_alloc(divide_up(size, sizeof(Row)));
+    block->shared_capacity = size;
+    return block->shared != NULL;
+}
+
+Block *block_start(Worker *worker, uint64_t number)
+{
+    const Launch *launch = worker->launch;
+    Block *block = take_block(worker);
+    if (!block)
+        return NULL;
+    if (!reserve_shared(block, launch->shared_size) ||
+        (launch->check && !check_start_block(block))) {
+        block_destroy(block);
+        return NULL;
+    }
+    uint64_t line = number / launch->grid.x;
+    row_fill(&block->rows[BLOCK_INDEX], (uint32_t)(number % launch->grid.x));
+    row_fill(&block->rows[BLOCK_INDEX + 1], (uint32_t)(line % launch->grid.y));
+    row_fill(&block->rows[BLOCK_INDEX + 2], (uint32_t)(line / launch->grid.y));
+    block->number = number;
+    block->live = block->runnable =
+        UINT32_MAX >> (MAX_WARPS - divide_up(launch->thread_count, LANES));
+    block->next = NULL;
+    return block;
+}
+
+/* Warps that run one after another thus share one stack, which stays in the cache. */
+static Warp *start_warp(Block *block, uint32_t index)
+{
+    Worker *worker = block->worker;
+    Warp *warp = worker->spare_warps;
+    if (warp)
+        worker->spare_warps = warp->next_spare;
+    else
+        warp = calloc(1, sizeof *warp);
+    block->warps[index] = warp;
+    if (warp && warp_start(warp, block, index))
+        return warp;
+    worker_fail_no_memory(worker);
+    return NULL;
+}
+
+static void end_warp(Block *block, uint32_t index)
+{
+    Warp *warp = block->warps[index];
+    if (warp) {
+        warp->next_spare = block->worker->spare_warps;
+        block->worker->spare_warps = warp;
+    }
+    block->warps[index] = NULL;
+    block->live &= ~(1U << index);
+}
+
+void block_end(Block *block)
+{
+    FOR_EACH_BIT (index, block->live)
+        end_warp(block, index);
+    FOR_EACH_BIT (id, block->used_barriers)
+        block->barriers[id] = (Barrier){ 0 };
+    block->used_barriers = 0;
+    block->next = block->worker->spare_blocks;
+    block->worker->spare_blocks = block;
+}
+
+void block_destroy(Block *block)
+{
+    check_free(block->checker);
+    free(block->shared);
+    free(block);
+}
+
+/* a: the barrier; b: how many threads it takes; c: a vote. The immediate is the BarrierKind. */
+const Op *run_barrier(Warp *warp, const Op *op)
+{
+    uint32_t lane = first_lane(warp->active);
+    uint32_t id = operand_rows(warp, op, SOURCE_A)->lanes[lane];
+    uint32_t thread_count = operand_rows(warp, op, SOURCE_B)->lanes[lane];
+    if (id >= BARRIER_COUNT || thread_count % LANES)
+        return fault(warp, op, lane, "invalid barrier %u for %u threads", id, thread_count);
+    BarrierWait *wait = &warp->barrier;
+    if (!wait->lanes)
+        *wait = (BarrierWait){ .id = id,
+                               .thread_count = thread_count,
+                               .kind = (BarrierKind)op->immediate };
+    wait->is_split |= wait->id != id;
+    wait->lanes |= warp->active;
+    if (op->immediate == BARRIER_COUNT_VOTES)
+        wait->votes |= row_true_lanes(operand_rows(warp, op, SOURCE_C)) & warp->active;
+    return warp_block(warp, op + 1);
+}
+
+static void leave_barrier(Warp *warp)
+{
+    warp->blocked = warp->barrier.lanes = 0;
+    warp->block->runnable |= 1U << warp->index;
+}
+
+/* A barrier of the whole block does not wait for warps that have exited. */
+static void open_if_full(Block *block, uint32_t id)
+{
+    Barrier *barrier = &block->barriers[id];
+    if (barrier->thread_count ? barrier->arrivals * LANES < barrier->thread_count
+                              : barrier->waiting != block->live || !barrier->waiting)
+        return;
+    if (block->checker)
+        race_open_barrier(block, id);
+    FOR_EACH_BIT (index, barrier->waiting) {
+        Warp *warp = block->warps[index];
+        if (warp->barrier.kind == BARRIER_COUNT_VOTES) {
+            row_fill(&warp->stack[WARP_ANSWER], barrier->votes);
+            row_fill(&warp->stack[WARP_ASKED], barrier->voters);
+        }
+        leave_barrier(warp);
+    }
+    *barrier = (Barrier){ 0 };
+}
+
+static void arrive(Block *block, Warp *warp)
+{
+    const BarrierWait *wait = &warp->barrier;
+    Barrier *barrier = &block->barriers[wait->id];
+    block->used_barriers |= 1U << wait->id;
+    barrier->arrivals++;
+    barrier->thread_count = wait->thread_count;
+    if (wait->kind == BARRIER_COUNT_VOTES) {
+        barrier->votes += (uint32_t)__builtin_popcount(wait->votes);
+        barrier->voters += (uint32_t)__builtin_popcount(wait->lanes);
+    }
+    if (block->checker)
+        race_reach_barrier(warp);
+    if (wait->kind == BARRIER_ARRIVE)
+        leave_barrier(warp);
+    else
+        barrier->waiting |= 1U << warp->index;
+    open_if_full(block, wait->id);
+}
+
+/* True if the warp stopped only to let others have a turn. */
+static bool give_turn(Block *block, uint32_t index)
+{
+    Warp *warp = block->warps[index] ? block->warps[index] : start_warp(block, index);
+    if (!warp)
+        return false;
+    warp_run(warp);
+    if (warp->parked) {
+        warp->blocked ^= warp->parked;
+        warp->parked = 0;
+        return true;
+    }
+    block->runnable &= ~(1U << index);
+    if (!warp->live) {
+        end_warp(block, index);
+        FOR_EACH_BIT (id, block->used_barriers)
+            open_if_full(block, id);
+    } else if (warp->barrier.lanes == warp->live && !warp->barrier.is_split) {
+        arrive(block, warp);
+    }
+    return false;
+}
+
+bool block_run(Block *block)
+{
+    Worker *worker = block->worker;
+    while (block->runnable && !worker->is_halted) {
+        bool is_waiting = false;
+        FOR_EACH_BIT (index, block->runnable)
+            is_waiting |= !worker->is_halted && give_turn(block, index);
+        if (is_waiting && !worker->is_halted)
+            return false;
+    }
+    if (block->live && !worker->is_halted)
+        fault_deadlock(block);
+    if (block->checker)
+        check_end_block(block);
+    return true;
+}

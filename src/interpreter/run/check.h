@@ -1,0 +1,90 @@
+/* What `check` adds: reads of unwritten memory (check.c), and races in shared memory (race.c). */
+#ifndef GPULUA_INTERPRETER_RUN_CHECK_H
+#define GPULUA_INTERPRETER_RUN_CHECK_H
+
+#include "interpreter/run/access.h"
+
+/* An operation of the user's code and a thread of the block, in one word that is never 0. */
+typedef uint32_t Culprit;
+
+static inline Culprit culprit_of(const Warp *warp, const Op *op, uint32_t lane)
+{
+    uint32_t number = (uint32_t)(warp_users_op(warp, op, lane) - warp->kernel->ops.items);
+    return (number + 1) * MACHINE_MAX_BLOCK_THREADS + thread_of(warp, lane);
+}
+
+static inline const Op *culprit_op(const MachineKernel *kernel, Culprit culprit)
+{
+    return &kernel->ops.items[culprit / MACHINE_MAX_BLOCK_THREADS - 1];
+}
+
+static inline uint32_t culprit_thread(Culprit culprit)
+{
+    return culprit % MACHINE_MAX_BLOCK_THREADS;
+}
+
+/* A value's taint is 0, or the Culprit that read the unwritten memory from which it came. Memory
+ * that has never been written has this one. */
+#define TAINT_UNREAD UINT32_MAX
+
+/* One access to a byte. All zeros is none. */
+typedef struct {
+    Culprit culprit;
+    uint32_t time : 30;
+    uint32_t is_strong : 1;
+    uint32_t is_common : 1; /* several threads wrote this same value */
+} Touch;
+
+typedef struct {
+    uint32_t taint;
+    Touch write, reads[2];
+} SharedByte;
+
+/* For each warp, the time before which its accesses are known to be over. */
+typedef struct {
+    uint32_t warps[MAX_WARPS];
+} Horizon;
+
+typedef struct {
+    Culprit culprit;
+    PtxType type;
+    uint64_t address;
+} UnwrittenRead;
+
+typedef struct Checker {
+    uint32_t now;
+    uint32_t everyone_before; /* the time of the last barrier of the whole block */
+    Horizon known[MAX_WARPS];
+    Horizon barriers[BARRIER_COUNT];
+    Horizon released;        /* by fences, to whichever thread next reads a flag */
+    uint32_t has_lane_times; /* a bit for each warp whose rows below are in use */
+    Culprit misused;         /* the first taint that has had an effect */
+    bool has_raced;
+
+    LIST(UnwrittenRead) reads; /* those that are not of local memory */
+    LIST(SharedByte) shared;
+    Row lane_times[MAX_WARPS][LANES]; /* as a Horizon, but for each lane and within its warp */
+} Checker;
+
+/* False if memory runs out. */
+bool check_start_block(Block *block);
+void check_end_block(Block *block);
+void check_free(Checker *checker);
+
+/* Each comes before what it checks. check_access is false after a fault. */
+void check_operation(Warp *warp, const Op *op);
+bool check_access(Warp *warp, const Op *op, uint32_t lane, const Place *place);
+void check_use_of_memory(Warp *warp, const Op *op, uint32_t lane, const Place *place);
+
+static inline SharedByte *shared_bytes(const Block *block, const Place *place)
+{
+    return &block->checker->shared.items[place_host(place) - block->shared];
+}
+
+bool race_access(Warp *warp, const Op *op, uint32_t lane, const Place *place);
+void race_meet(Warp *warp, uint32_t lanes);
+void race_release(Warp *warp);
+void race_reach_barrier(Warp *warp);
+void race_open_barrier(Block *block, uint32_t id);
+
+#endif

@@ -1,0 +1,117 @@
+/* Shuffles, votes and their like. Lanes may come to one from different places in the code, so each
+ * leaves its operands in the warp's rows, and waits until all the lanes in its mask have too. */
+#include "interpreter/run/access.h"
+#include "interpreter/run/check.h"
+#include "interpreter/run/handlers.h"
+#include "interpreter/vector/vector.h"
+
+/* What the lanes have brought, which may lie in the warp's rows or in their own registers. */
+typedef struct {
+    const Row *offers, *details;
+} Gathering;
+
+/* A lane that takes no part has no value to give. */
+static void shuffle(Row *answers, const Row *offers, const Row *partners, uint32_t lanes,
+                    uint32_t group)
+{
+    FOR_EACH_BIT (lane, lanes) {
+        uint32_t partner = partners->lanes[lane] % LANES;
+        answers->lanes[lane] = group >> partner & 1 ? offers->lanes[partner] : 0;
+    }
+}
+
+static void match(Row *answers, Gathering in, uint32_t lanes, uint32_t group)
+{
+    FOR_EACH_BIT (lane, lanes)
+        answers->lanes[lane] = group & row_lanes_equal(in.offers, in.offers->lanes[lane]) &
+                               row_lanes_equal(in.details, in.details->lanes[lane]);
+}
+
+static uint32_t reduce(Gathering in, uint32_t reduction, uint32_t group)
+{
+    uint64_t total = in.offers->lanes[first_lane(group)];
+    FOR_EACH_BIT (lane, group & (group - 1))
+        total = combine(REDUCTION_COMBINER(reduction), REDUCTION_TYPE(reduction), total,
+                        in.offers->lanes[lane]);
+    return (uint32_t)total;
+}
+
+/* Answers these lanes, which have all named the same group. */
+static void answer(Warp *warp, CollectiveKind kind, Gathering in, uint32_t lanes, uint32_t group)
+{
+    Row *answers = &warp->stack[WARP_ANSWER];
+    if (warp->taints) {
+        race_meet(warp, group);
+        if (kind == COLLECTIVE_SHUFFLE)
+            shuffle(&warp->taints[WARP_ANSWER], &warp->taints[WARP_OFFER], in.details, lanes,
+                    group);
+    }
+    switch (kind) {
+    case COLLECTIVE_SHUFFLE:
+        shuffle(answers, in.offers, in.details, lanes, group);
+        return;
+    case COLLECTIVE_BALLOT:
+        row_fill_lanes(answers, row_true_lanes(in.offers) & group, lanes);
+        break;
+    case COLLECTIVE_MATCH:
+        match(answers, in, lanes, group);
+        break;
+    case COLLECTIVE_REDUCE:
+        row_fill_lanes(answers, reduce(in, in.details->lanes[first_lane(lanes)], group), lanes);
+        return;
+    default:
+        return;
+    }
+    row_fill_lanes(&warp->stack[WARP_ASKED], group, lanes);
+}
+
+/* Lanes that have exited are not waited for. */
+static uint32_t group_of(const Warp *warp, const Row *members, uint32_t lane)
+{
+    return (members->lanes[lane] & warp->live) | 1U << lane;
+}
+
+bool collective_release(Warp *warp)
+{
+    const Row *members = &warp->stack[WARP_MEMBERS], *kinds = &warp->stack[WARP_KIND];
+    Gathering in = { &warp->stack[WARP_OFFER], &warp->stack[WARP_DETAIL] };
+    uint32_t released = 0;
+    for (uint32_t left = warp->gathering, lanes; left; left ^= lanes) {
+        uint32_t lane = first_lane(left), group = group_of(warp, members, lane);
+        lanes = rows_like_first(kinds, left);
+        if (group & ~warp->gathering)
+            continue;
+        answer(warp, (CollectiveKind)kinds->lanes[lane], in, lanes, group);
+        released |= lanes;
+    }
+    warp->gathering ^= released;
+    warp->blocked ^= released;
+    return released;
+}
+
+/* a: the offer; b: the detail; c: the mask of members. The immediate is the CollectiveKind. */
+const Op *run_collective(Warp *warp, const Op *op)
+{
+    const Row *members = operand_rows(warp, op, SOURCE_C);
+    Gathering in = { operand_rows(warp, op, SOURCE_A), operand_rows(warp, op, SOURCE_B) };
+    uint32_t active = warp->active, lane = first_lane(active);
+    if (group_of(warp, members, lane) == active &&
+        !(active & ~row_lanes_equal(members, members->lanes[lane]))) {
+        answer(warp, (CollectiveKind)op->immediate, in, active, active);
+        return op + 1;
+    }
+    row_copy_lanes(&warp->stack[WARP_OFFER], in.offers, active);
+    row_copy_lanes(&warp->stack[WARP_DETAIL], in.details, active);
+    row_fill_lanes(&warp->stack[WARP_KIND], (uint32_t)op->immediate, active);
+    row_copy_lanes(&warp->stack[WARP_MEMBERS], members, active);
+    warp->gathering |= active;
+    const Op *next = warp_block(warp, op + 1);
+    collective_release(warp);
+    return next;
+}
+
+const Op *run_active_mask(Warp *warp, const Op *op)
+{
+    row_fill_lanes(operand_rows(warp, op, RESULT), warp->active, warp->active);
+    return op + 1;
+}

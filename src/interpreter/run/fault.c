@@ -1,0 +1,159 @@
+#include "interpreter/run/fault.h"
+
+#include "interpreter/run/handlers.h"
+#include "interpreter/source.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+void fault_append_thread(Worker *worker, uint32_t thread)
+{
+    const Row *index = &worker->launch->machine->thread_rows[thread / LANES][THREAD_INDEX];
+    uint32_t lane = thread % LANES;
+    error_append(&worker->error, "thread (%u, %u, %u)", index[0].lanes[lane], index[1].lanes[lane],
+                 index[2].lanes[lane]);
+}
+
+void fault_at(Block *block, const Op *users_op, uint32_t thread)
+{
+    Worker *worker = block->worker;
+    const Row *index = &block->rows[BLOCK_INDEX];
+    source_append_site(&worker->error, worker->launch->kernel, users_op->site);
+    error_append(&worker->error, ", block (%u, %u, %u), ", index[0].lanes[0], index[1].lanes[0],
+                 index[2].lanes[0]);
+    fault_append_thread(worker, thread);
+    worker->access = (MachineAccess){ 0 };
+    worker_fail(worker);
+}
+
+const Op *fault(Warp *warp, const Op *op, uint32_t lane, const char *format, ...)
+{
+    char what[1024];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(what, sizeof what, format, args);
+    va_end(args);
+    error_set(&warp->worker->error, ERROR_FAULT, "%s", what);
+    fault_at(warp->block, warp_users_op(warp, op, lane), thread_of(warp, lane));
+    return warp_halt(warp, op);
+}
+
+const char *fault_space_name(PtxSpace space)
+{
+    static const char *const names[] = {
+        [PTX_GENERIC] = "global", [PTX_GLOBAL] = "global", [PTX_CONST] = "constant",
+        [PTX_SHARED] = "shared",  [PTX_LOCAL] = "local",   [PTX_PARAM] = "parameter",
+    };
+    return names[space];
+}
+
+static void append_object(Error *err, const Place *place)
+{
+    if (place->variable) {
+        error_append(err, "'");
+        source_append_name(err, place->variable->name);
+        error_append(err, "'");
+    } else if (place->range && place->range->kind == RANGE_HEAP) {
+        error_append(err, "an allocation from malloc");
+    } else if (place->space == PTX_PARAM) {
+        error_append(err, "the kernel's parameters");
+    } else {
+        error_append(err, "a %s variable", fault_space_name(place->space));
+    }
+}
+
+/* PTX declares arrays as bytes, so elements are counted in the type that was accessed. */
+void fault_append_place(Worker *worker, const Place *place, PtxType element_type)
+{
+    const Range *range = place->range;
+    if (range || place->space == PTX_GENERIC)
+        worker->access.address = place->address;
+    if (place->space == PTX_GENERIC || (range && !range->is_mapped))
+        return;
+    if (range && range->kind == RANGE_ARRAY) {
+        worker->access.range_address = range->address;
+        worker->access.range_size = place->object_size;
+        return;
+    }
+    int64_t element_size = ptx_type_size(element_type);
+    if (place->offset % element_size)
+        element_size = 1;
+    error_append(&worker->error, ": %s %" PRId64 " of ", element_size > 1 ? "element" : "byte",
+                 place->offset / element_size);
+    append_object(&worker->error, place);
+    error_append(&worker->error, ", which has %" PRIu64,
+                 place->object_size / (uint64_t)element_size);
+}
+
+static bool is_near_null(uint64_t address)
+{
+    return address + (1ULL << (RANGE_ID_SHIFT - 1)) < 1ULL << RANGE_ID_SHIFT;
+}
+
+void fault_access(Warp *warp, const Op *op, uint32_t lane, const BadAccess *bad)
+{
+    static const char *const kinds[] = {
+        [ACCESS_WILD] = "out-of-bounds",          [ACCESS_FREED] = "use after free:",
+        [ACCESS_OUT_OF_BOUNDS] = "out-of-bounds", [ACCESS_MISALIGNED] = "misaligned",
+        [ACCESS_READ_ONLY] = "forbidden",
+    };
+    Error *err = &warp->worker->error;
+    unsigned size = bad->access.size;
+    fault(warp, op, lane, "%s %s of %u byte%s %s %s memory", kinds[bad->verdict],
+          bad->writes ? "write" : "read", size, size == 1 ? "" : "s", bad->writes ? "to" : "from",
+          fault_space_name(bad->place.space));
+    fault_append_place(warp->worker, &bad->place, bad->access.type);
+    if (bad->verdict == ACCESS_WILD && is_near_null(bad->place.address))
+        error_append(err, ": the pointer is null");
+    else if (bad->verdict == ACCESS_WILD)
+        error_append(err, ": the address 0x%" PRIx64 " belongs to no allocation",
+                     bad->place.address);
+}
+
+/* A blocked path stands just after the operation that it waits at. */
+static const Op *waiting_op(Warp *warp, const Path *path)
+{
+    warp_enter_frame(warp, path->frame);
+    return warp_users_op(warp, path->op - 1, first_lane(path->lanes));
+}
+
+static bool append_other_waiter(Block *block, const Op *first)
+{
+    Worker *worker = block->worker;
+    FOR_EACH_BIT (index, block->live) {
+        Warp *warp = block->warps[index];
+        for (const Path *path = warp->paths; path < warp->paths + warp->path_count; path++) {
+            const Op *op = waiting_op(warp, path);
+            if (op == first)
+                continue;
+            error_append(&worker->error, ": ");
+            fault_append_thread(worker, thread_of(warp, first_lane(path->lanes)));
+            error_append(&worker->error, " is waiting");
+            source_append_site(&worker->error, warp->kernel, op->site);
+            return true;
+        }
+    }
+    return false;
+}
+
+void fault_deadlock(Block *block)
+{
+    Warp *warp = block->warps[first_lane(block->live)];
+    const Path *path = warp->paths;
+    while (!(path->lanes >> first_lane(warp->live) & 1))
+        path++;
+    const Op *op = waiting_op(warp, path);
+    error_set(&block->worker->error, ERROR_FAULT, "barrier deadlock");
+    fault_at(block, op, thread_of(warp, first_lane(warp->live)));
+    if (!append_other_waiter(block, op))
+        error_append(&block->worker->error, ": it waits for threads that will never arrive");
+}
+
+const Op *run_trap(Warp *warp, const Op *op)
+{
+    const Op *next = fault(warp, op, first_lane(warp->active), "trap");
+    if (warp->kernel->uses_grid_workspace && !warp->launch->cooperative)
+        error_append(&warp->worker->error, ": a grid can sync only in a cooperative launch");
+    return next;
+}

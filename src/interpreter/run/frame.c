@@ -1,0 +1,143 @@
+/* Calls, returns, and the local memory in a function's frame.
+ *
+ * A stray local store can change a frame's header, so what is read from one is checked. */
+#include "interpreter/run/check.h"
+#include "interpreter/run/fault.h"
+#include "interpreter/run/handlers.h"
+#include "interpreter/vector/vector.h"
+
+static uint32_t op_number(const Warp *warp, const Op *op)
+{
+    return (uint32_t)(op - warp->kernel->ops.items);
+}
+
+/* False after a fault. */
+static bool reserve(Warp *warp, const Op *op, uint32_t lane, uint64_t frame)
+{
+    if (frame + warp->kernel->frame_rows > MAX_STACK_ROWS) {
+        fault(warp, op, lane, "stack overflow");
+        error_append(&warp->worker->error, ": a thread's stack holds %d bytes", 4 * MAX_STACK_ROWS);
+        return false;
+    }
+    if (warp_reserve_frame(warp, (uint32_t)frame))
+        return true;
+    worker_fail_no_memory(warp->worker);
+    return false;
+}
+
+/* NULL if the address is no function's. */
+static const Op *function_at(const MachineKernel *kernel, uint64_t address)
+{
+    uint64_t index = address - function_address(0);
+    if (index >= kernel->code->module.functions.count || !kernel->function_starts[index])
+        return NULL;
+    return &kernel->ops.items[kernel->function_starts[index]];
+}
+
+static uint32_t highest_stack_top(const Warp *warp, const Op *op)
+{
+    uint32_t highest = 0;
+    if (op->banks[SOURCE_B] != BANK_CONSTANT)
+        FOR_EACH_BIT (lane, warp->active)
+            highest = MAX(highest, operand_rows(warp, op, SOURCE_B)->lanes[lane]);
+    return highest;
+}
+
+/* a: the function; b: the rows that alloca has taken. The immediate is the frame's own size. */
+const Op *run_call(Warp *warp, const Op *op)
+{
+    if (--warp->fuel < 0 && !worker_may_go_on(warp->worker, warp->block->number))
+        return warp_halt(warp, op);
+    warp->fuel = MAX(warp->fuel, -1);
+    uint64_t frame = warp->frame + (uint64_t)op->immediate + highest_stack_top(warp, op);
+    if (!reserve(warp, op, first_lane(warp->active), frame))
+        return warp_halt(warp, op);
+    row_fill_lanes(&warp->stack[frame + FRAME_RETURN_OP], op_number(warp, op + 1), warp->active);
+    row_fill_lanes(&warp->stack[frame + FRAME_CALLER], warp->frame, warp->active);
+
+    const Row *callees = operand_rows(warp, op, SOURCE_A);
+    for (uint32_t left = warp->active, lanes; left; left ^= lanes) {
+        lanes = rows_like_first(callees, left);
+        const Op *start = function_at(warp->kernel, read_wide(callees, first_lane(lanes)));
+        if (!start)
+            return fault(warp, op, first_lane(lanes), "call through an invalid function pointer");
+        warp_suspend(warp, (Path){ start, (uint32_t)frame, lanes });
+    }
+    return warp_abandon_path(warp, op);
+}
+
+/* Where a lane goes when the frame's function returns. It has no operation if there is no caller.
+ */
+static Path caller_of(const Warp *warp, uint32_t frame, uint32_t lane)
+{
+    uint32_t number = warp->stack[frame + FRAME_RETURN_OP].lanes[lane];
+    uint32_t caller = warp->stack[frame + FRAME_CALLER].lanes[lane];
+    const MachineKernel *kernel = warp->kernel;
+    if (caller >= frame || caller < kernel->warp_rows || !number || number >= kernel->ops.count ||
+        kernel->ops.items[number - 1].code != OP_CALL)
+        return (Path){ .op = NULL };
+    return (Path){ .op = &kernel->ops.items[number], .frame = caller };
+}
+
+const Op *run_return(Warp *warp, const Op *op)
+{
+    for (uint32_t left = warp->active; left;) {
+        Path back = caller_of(warp, warp->frame, first_lane(left));
+        if (!back.op)
+            return fault(warp, op, first_lane(left), "return through a corrupted stack");
+        back.lanes = rows_like_first(&warp->stack[warp->frame], left);
+        warp_suspend(warp, back);
+        left ^= back.lanes;
+    }
+    return warp_abandon_path(warp, op);
+}
+
+const Op *warp_users_op(const Warp *warp, const Op *op, uint32_t lane)
+{
+    const Site *sites = warp->kernel->sites.items;
+    const Op *best = op;
+    for (uint32_t frame = warp->frame; !sites[op->site].path;) {
+        Path back = caller_of(warp, frame, lane);
+        if (!back.op)
+            return best;
+        op = back.op - 1;
+        frame = back.frame;
+        if (!best->site)
+            best = op;
+    }
+    return op;
+}
+
+/* a: the object's descriptor, which is filled in; b: its size. The immediate is its offset in the
+ * frame. */
+const Op *run_local_address(Warp *warp, const Op *op)
+{
+    Row *descriptor = operand_rows(warp, op, SOURCE_A);
+    uint32_t offset = 4 * warp->frame + (uint32_t)op->immediate;
+    uint64_t size = operand_rows(warp, op, SOURCE_B)->lanes[0];
+    rows_fill_lanes(descriptor, size << 32 | offset, warp->active);
+    rows_fill_lanes(operand_rows(warp, op, RESULT),
+                    local_address((uint32_t)(descriptor - warp->stack), offset), warp->active);
+    return op + 1;
+}
+
+/* a: the size; b: the rows taken so far. Gives the address, and then the rows taken now. */
+const Op *run_alloca(Warp *warp, const Op *op)
+{
+    uint64_t base = warp->frame + (uint64_t)op->immediate;
+    FOR_EACH_BIT (lane, warp->active) {
+        uint64_t size = MIN(read_lane(warp, op, SOURCE_A, lane), UINT32_MAX);
+        uint64_t descriptor = base + read_lane(warp, op, SOURCE_B, lane);
+        uint64_t start = descriptor + FRAME_ALIGN_ROWS;
+        uint64_t end = start + round_up(divide_up(size, 4), FRAME_ALIGN_ROWS);
+        if (!reserve(warp, op, lane, end))
+            return warp_halt(warp, op);
+        write_wide(&warp->stack[descriptor], lane, size << 32 | 4 * start);
+        for (uint64_t row = start; warp->taints && row < end; row++)
+            warp->taints[row].lanes[lane] = TAINT_UNREAD;
+        Row *result = operand_rows(warp, op, RESULT);
+        write_wide(result, lane, local_address((uint32_t)descriptor, 4 * (uint32_t)start));
+        result[2].lanes[lane] = (uint32_t)(end - base);
+    }
+    return op + 1;
+}

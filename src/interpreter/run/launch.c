@@ -1,0 +1,100 @@
+/* Fills in what a launch's warps will read, and runs it. */
+#include "interpreter/run/launch.h"
+
+#include "interpreter/vector/vector.h"
+#include "os/clock.h"
+
+static void fill_thread_rows(Machine *machine, Dim3 block)
+{
+    if (dim3_equal(block, machine->thread_rows_block))
+        return;
+    machine->thread_rows_block = block;
+    for (uint32_t thread = 0; thread < round_up(dim3_total(block), LANES); thread++) {
+        uint32_t lane = thread % LANES, own = 1U << lane, below = own - 1;
+        const uint32_t words[THREAD_ROWS] = {
+            [THREAD_INDEX] = thread % block.x,
+            [THREAD_INDEX + 1] = thread / block.x % block.y,
+            [THREAD_INDEX + 2] = thread / block.x / block.y,
+            [THREAD_LANE] = lane,
+            [THREAD_WARP] = thread / LANES,
+            [THREAD_MASK_EQ] = own,
+            [THREAD_MASK_LT] = below,
+            [THREAD_MASK_LE] = below | own,
+            [THREAD_MASK_GT] = ~(below | own),
+            [THREAD_MASK_GE] = ~below,
+        };
+        for (int row = 0; row < THREAD_ROWS; row++)
+            machine->thread_rows[thread / LANES][row].lanes[lane] = words[row];
+    }
+}
+
+/* Without a workspace, cooperative groups know that the launch is not cooperative. */
+static void fill_launch_rows(Machine *machine, const MachineLaunch *request)
+{
+    uint64_t workspace = request->cooperative ? machine->workspace_address : 0;
+    const uint32_t words[CONSTANT_LAUNCH_ROWS] = {
+        [CONSTANT_BLOCK_DIM] = request->block.x,
+        [CONSTANT_BLOCK_DIM + 1] = request->block.y,
+        [CONSTANT_BLOCK_DIM + 2] = request->block.z,
+        [CONSTANT_GRID_DIM] = request->grid.x,
+        [CONSTANT_GRID_DIM + 1] = request->grid.y,
+        [CONSTANT_GRID_DIM + 2] = request->grid.z,
+        [CONSTANT_DYNAMIC_SHARED] = request->dynamic_shared,
+        [CONSTANT_TOTAL_SHARED] = request->kernel->info.shared_size + request->dynamic_shared,
+        [CONSTANT_WORKSPACE_HIGH] = (uint32_t)(workspace >> 32),
+        [CONSTANT_WORKSPACE_LOW] = (uint32_t)workspace,
+    };
+    for (int row = 0; row < CONSTANT_LAUNCH_ROWS; row++)
+        row_fill(&request->kernel->constants[row], words[row]);
+    memset(machine->workspace, 0, sizeof machine->workspace);
+}
+
+static void fill_arguments(Machine *machine, const MachineLaunch *request)
+{
+    const MachineKernel *kernel = request->kernel;
+    size_t size = kernel->function->parameter_size;
+    if (size)
+        memcpy(machine->arguments, request->arguments, size);
+    ranges_find(&machine->ranges, machine->arguments_address)->size = size;
+    for (size_t i = 0; i < kernel->argument_words.count; i++) {
+        ArgumentWord wanted = kernel->argument_words.items[i];
+        uint32_t word = 0;
+        if (wanted.offset < size)
+            memcpy(&word, machine->arguments + wanted.offset, sizeof word);
+        row_fill(&kernel->constants[wanted.row], word);
+    }
+}
+
+bool machine_launch(Machine *machine, const MachineLaunch *request, MachineAccess *access,
+                    Error *err)
+{
+    MachineKernel *kernel = request->kernel;
+    *access = (MachineAccess){ 0 };
+    if (request->argument_size < kernel->function->parameter_size)
+        return FAIL(err, ERROR_INVALID,
+                    "the kernel takes %zu bytes of arguments, and was given %zu",
+                    (size_t)kernel->function->parameter_size, request->argument_size);
+    fill_thread_rows(machine, request->block);
+    fill_launch_rows(machine, request);
+    fill_arguments(machine, request);
+    SharedVariable *dynamic = &kernel->shared.items[0];
+    dynamic->size = request->dynamic_shared;
+
+    Launch launch = { .machine = machine,
+                      .kernel = kernel,
+                      .grid = request->grid,
+                      .block = request->block,
+                      .block_count = dim3_total(request->grid),
+                      .thread_count = (uint32_t)dim3_total(request->block),
+                      .shared_size = dynamic->offset + dynamic->size,
+                      .cooperative = request->cooperative,
+                      .check = machine->options.check,
+                      .start_time = os_nanoseconds(),
+                      .err = err,
+                      .access = access,
+                      .failed_block = NO_BLOCK };
+    worker_run(machine->worker, &launch);
+    if (launch.has_asked_for_help)
+        crew_wait(machine->crew);
+    return launch.failed_block == NO_BLOCK;
+}

@@ -1,0 +1,244 @@
+/* The types and functions in which operations.h writes each operation's value for one lane. Most
+ * have no branch, so that the compiler turns their loops into vector code. */
+#ifndef GPULUA_INTERPRETER_RUN_SCALAR_H
+#define GPULUA_INTERPRETER_RUN_SCALAR_H
+
+#include "interpreter/kernel.h"
+
+#include <math.h>
+
+typedef uint32_t U32;
+typedef int32_t S32;
+typedef uint64_t U64;
+typedef int64_t S64;
+typedef unsigned __int128 U128;
+typedef __int128 S128;
+typedef float F32;
+typedef double F64;
+typedef bool NO;
+typedef struct {
+    U32 lo, hi;
+} W;
+
+/* The NaN that a GPU gives for any float or half. Doubles keep their payloads, as on the host. */
+#define CANONICAL_NAN 0x7fffffffU
+
+#define REINTERPRET(name, To, From)         \
+    static inline To name(From value)       \
+    {                                       \
+        To same;                            \
+        memcpy(&same, &value, sizeof same); \
+        return same;                        \
+    }
+REINTERPRET(bits_of_f32, U32, F32)
+REINTERPRET(bits_of_f64, U64, F64)
+REINTERPRET(f32_of_bits, F32, U32)
+REINTERPRET(f64_of_bits, F64, U64)
+
+static inline W words(U32 lo, U32 hi)
+{
+    return (W){ lo, hi };
+}
+
+static inline U32 all(bool condition)
+{
+    return -(U32)condition;
+}
+
+static inline U32 choose(U32 where_set, U32 where_clear, U32 mask)
+{
+    return (where_set & mask) | (where_clear & ~mask);
+}
+
+static inline U32 canonical_bits(F32 value)
+{
+    return isnan(value) ? CANONICAL_NAN : bits_of_f32(value);
+}
+
+static inline U32 insert_field(U32 into, U32 value, U32 field)
+{
+    U32 first_bit = FIELD_OUTSIDE(field) - FIELD_ABOVE(field);
+    return choose(value << first_bit, into, UINT32_MAX >> FIELD_OUTSIDE(field) << first_bit);
+}
+
+static inline U32 less_words(W a, W b, bool high_is_less)
+{
+    return all(high_is_less) | (all(a.hi == b.hi) & all(a.lo < b.lo));
+}
+
+/* Processors divide doubles in vectors but not integers, and a double holds these exactly. A
+ * division by zero gives all ones. */
+static inline U32 divide_u32(U32 a, U32 b)
+{
+    U32 quotient = (U32)(S32)((F64)a / (F64)MAX(b, 2));
+    return choose(a, quotient, all(b == 1)) | all(b == 0);
+}
+
+static inline U32 divide_s32(S32 a, S32 b)
+{
+    U32 quotient = (U32)(S32)((F64)a / (F64)(S32)choose(1, (U32)b, all((U32)b + 1 < 2)));
+    return choose(-(U32)a, quotient, all(b == -1)) | all(b == 0);
+}
+
+/* NaN loses to a number, and -0 is less than +0. */
+#define EXTREMA(F, f)                                                 \
+    static inline F minimum_##F(F a, F b)                             \
+    {                                                                 \
+        F either_sign = f##_of_bits(bits_of_##f(a) | bits_of_##f(b)); \
+        return isnan(a) ? b : a == b ? either_sign : b < a ? b : a;   \
+    }                                                                 \
+    static inline F maximum_##F(F a, F b)                             \
+    {                                                                 \
+        F both_signs = f##_of_bits(bits_of_##f(a) & bits_of_##f(b));  \
+        return isnan(a) ? b : a == b ? both_signs : b > a ? b : a;    \
+    }
+EXTREMA(F32, f32)
+EXTREMA(F64, f64)
+
+static inline U32 flush_f32(U32 bits)
+{
+    return bits & 0x7f800000 ? bits : bits & 0x80000000;
+}
+
+static inline W flush_f64(W a)
+{
+    U32 is_normal = all(a.hi & 0x7ff00000);
+    return words(a.lo & is_normal, a.hi & (is_normal | 0x80000000));
+}
+
+static inline F32 widen_f16(U32 half)
+{
+    U32 size = half & 0x7fff;
+    U32 normal = (size << 13) + ((size >= 0x7c00 ? 255U - 31 : 127U - 15) << 23);
+    U32 subnormal = bits_of_f32((F32)(S32)size * 0x1p-24F);
+    return f32_of_bits(choose(subnormal, normal, all(size < 0x400)) | (half & 0x8000) << 16);
+}
+
+/* Whether the mode takes an inexact value of this sign away from zero, whatever its digits. */
+static inline U32 rounds_outward(U32 bits, U32 rounding)
+{
+    return all(rounding == (bits >> 31 ? ROUND_DOWN : ROUND_UP));
+}
+
+/* Drops the low bits of a magnitude. */
+static inline U32 round_off(U32 magnitude, U32 dropped, U32 bits, U32 rounding)
+{
+    U32 half = 1U << (dropped - 1);
+    U32 increment = (all(rounding == ROUND_NEAREST) & (half - 1 + (magnitude >> dropped & 1))) |
+                    (all(rounding == ROUND_NEAREST_AWAY) & half) |
+                    (rounds_outward(bits, rounding) & (2 * half - 1));
+    return (magnitude + increment) >> dropped;
+}
+
+/* For bf16 and tf32, which are floats with fewer digits. */
+static inline U32 shorten_f32(U32 bits, U32 dropped, U32 rounding)
+{
+    U32 magnitude = bits & 0x7fffffff;
+    U32 rounded = (bits & 0x80000000) | round_off(magnitude, dropped, bits, rounding) << dropped;
+    return magnitude > 0x7f800000 ? CANONICAL_NAN >> dropped << dropped : rounded;
+}
+
+static inline U32 narrow_to_f16(U32 bits, U32 rounding)
+{
+    enum { SMALLEST_NORMAL = 127 - 14, INFINITE = 0x7c00 };
+    U32 magnitude = bits & 0x7fffffff, exponent = magnitude >> 23;
+    U32 significand = (magnitude & 0x7fffff) | (all(exponent) & 1U << 23);
+    U32 shortfall = SMALLEST_NORMAL - MIN(exponent, SMALLEST_NORMAL);
+    /* The hidden bit, and any carry out of the rounding, add to the exponent. */
+    U32 rounded = ((exponent + shortfall - SMALLEST_NORMAL) << 10) +
+                  round_off(significand, 13 + MIN(shortfall, 13), bits, rounding);
+    U32 may_overflow =
+        all(rounding == ROUND_NEAREST) | rounds_outward(bits, rounding) | all(exponent == 255);
+    U32 largest = INFINITE - 1 - may_overflow;
+    return magnitude > 0x7f800000 ? CANONICAL_NAN >> 16
+                                  : (bits >> 16 & 0x8000) | MIN(rounded, largest);
+}
+
+/* Rounds `value + error` to a float whose last bit is set unless it is exact. Such a float can be
+ * rounded again, to a half, with the result of rounding once. */
+static inline F32 narrow_to_odd(F64 value, F64 error)
+{
+    F32 nearest = (F32)value;
+    F64 excess = nearest == value ? error : value - nearest;
+    if (!isfinite(value) || excess == 0)
+        return nearest;
+    bool overshot = (excess < 0) != (signbit(nearest) != 0);
+    return f32_of_bits((bits_of_f32(nearest) - overshot) | 1);
+}
+
+/* The product is exact, and Knuth's two-sum finds what the addition lost. */
+static inline F32 fma_to_odd(F64 a, F64 b, F64 c)
+{
+    F64 product = a * b, sum = product + c, from_c = sum - product;
+    return narrow_to_odd(sum, (product - (sum - from_c)) + (c - from_c));
+}
+
+static inline S32 f32_to_s32(F32 a)
+{
+    F32 bounded = a > -0x1p31F ? a : -0x1p31F;
+    bounded = bounded < 0x1p31F ? bounded : 0;
+    return (S32)(choose(INT32_MAX, (U32)(S32)bounded, all(a >= 0x1p31F)) & ~all(isnan(a)));
+}
+
+static inline U32 f32_to_u32(F32 a)
+{
+    F32 bounded = a > 0 ? a : 0;
+    bounded = bounded < 0x1p32F ? bounded : 0;
+    U32 is_large = all(bounded >= 0x1p31F);
+    F32 rest = bounded - f32_of_bits(is_large & bits_of_f32(0x1p31F));
+    return (U32)(S32)rest | (is_large & 0x80000000) | all(a >= 0x1p32F);
+}
+
+static inline S64 f64_to_s64(F64 a)
+{
+    return a >= 0x1p63 ? INT64_MAX : a > -0x1p63 ? (S64)a : INT64_MIN;
+}
+
+static inline U64 f64_to_u64(F64 a)
+{
+    return isnan(a) ? 1ULL << 63 : a >= 0x1p64 ? UINT64_MAX : a > 0 ? (U64)a : 0;
+}
+
+static inline U32 nth_one(U32 mask, U32 base, S32 offset)
+{
+    if (offset == 0)
+        return base < 32 && mask >> base & 1 ? base : UINT32_MAX;
+    S32 step = offset > 0 ? 1 : -1;
+    for (U32 bit = base; bit < 32; bit += (U32)step)
+        if (mask >> bit & 1 && (offset -= step) == 0)
+            return bit;
+    return UINT32_MAX;
+}
+
+static inline U32 reverse_bits(U32 a)
+{
+    a = choose(a >> 1, a << 1, 0x55555555);
+    a = choose(a >> 2, a << 2, 0x33333333);
+    return __builtin_bswap32(choose(a >> 4, a << 4, 0x0f0f0f0f));
+}
+
+/* A selector's top bit asks for the byte's sign. */
+static inline U32 permute_bytes(U32 a, U32 b, U32 selectors)
+{
+    U64 bytes = (U64)b << 32 | a;
+    U32 result = 0;
+    for (unsigned i = 0; i < 4; i++, selectors >>= 4) {
+        U32 byte = bytes >> 8 * (selectors & 7) & 0xff;
+        result |= (selectors & 8 ? all(byte >> 7) & 0xff : byte) << 8 * i;
+    }
+    return result;
+}
+
+static inline U64 field_unsigned(U64 a, U32 first_bit, U32 width)
+{
+    a = first_bit < 64 ? a >> first_bit : 0;
+    return width < 64 ? a & ((1ULL << width) - 1) : a;
+}
+
+static inline S64 field_signed(S64 a, U32 first_bit, U32 width)
+{
+    U32 outside = 64 - MIN(width, 64);
+    return width ? (S64)((U64)(a >> MIN(first_bit, 63)) << outside) >> outside : 0;
+}
+
+#endif

@@ -1,0 +1,187 @@
+/* Schedules a warp's paths. */
+#include "interpreter/run/check.h"
+#include "interpreter/run/handlers.h"
+#include "interpreter/run/launch.h"
+
+enum { FUEL = 256 };
+
+void warp_enter_frame(Warp *warp, uint32_t frame)
+{
+    warp->frame = frame;
+    warp->banks[BANK_FRAME] = (char *)&warp->stack[frame];
+}
+
+static bool grow_rows(Row **rows, uint32_t count, uint32_t wanted)
+{
+    Row *grown = rows_alloc(wanted);
+    if (!grown)
+        return false;
+    if (count)
+        memcpy(grown, *rows, count * sizeof(Row));
+    free(*rows);
+    *rows = grown;
+    return true;
+}
+
+bool warp_reserve_frame(Warp *warp, uint32_t frame)
+{
+    uint32_t wanted = frame + warp->kernel->frame_rows;
+    if (wanted > warp->stack_rows) {
+        wanted = MAX(wanted, MIN(2 * warp->stack_rows, MAX_STACK_ROWS));
+        if ((warp->launch->check && !grow_rows(&warp->taints, warp->stack_rows, wanted)) ||
+            !grow_rows(&warp->stack, warp->stack_rows, wanted))
+            return false;
+        warp->stack_rows = wanted;
+        warp_enter_frame(warp, warp->frame);
+    }
+    warp->banks[BANK_WARP] = (char *)warp->stack;
+    return true;
+}
+
+bool warp_start(Warp *warp, Block *block, uint32_t index)
+{
+    const Launch *launch = block->worker->launch;
+    const MachineKernel *kernel = launch->kernel;
+    uint32_t lane_count = MIN(launch->thread_count - index * LANES, LANES);
+    warp->banks[BANK_CONSTANT] = (char *)kernel->constants;
+    warp->banks[BANK_BLOCK] = (char *)block->rows;
+    warp->banks[BANK_THREAD] = (char *)launch->machine->thread_rows[index];
+    warp->banks[BANK_SCRATCH] = (char *)block->worker->scratch;
+    warp->live = ALL_LANES >> (LANES - lane_count);
+    warp->frame = kernel->warp_rows;
+    warp->fuel = FUEL;
+    warp->patience = PATIENCE;
+    warp->blocked = warp->parked = warp->gathering = warp->barrier.lanes = 0;
+    warp->kernel = kernel;
+    warp->launch = launch;
+    warp->worker = block->worker;
+    warp->block = block;
+    warp->index = index;
+    warp->path_count = 1;
+    warp->paths[0] = (Path){ kernel->ops.items, warp->frame, warp->live };
+    if (!warp_reserve_frame(warp, warp->frame))
+        return false;
+    if (launch->check)
+        memset(warp->taints, 0, (warp->frame + kernel->frame_rows) * sizeof(Row));
+    return true;
+}
+
+static bool runs_before(Path a, Path b)
+{
+    return a.frame != b.frame ? a.frame > b.frame : a.op < b.op;
+}
+
+void warp_suspend(Warp *warp, Path path)
+{
+    uint32_t at = warp->path_count;
+    while (at && runs_before(warp->paths[at - 1], path))
+        at--;
+    if (at && !runs_before(path, warp->paths[at - 1])) {
+        warp->paths[at - 1].lanes |= path.lanes;
+        return;
+    }
+    for (uint32_t i = warp->path_count++; i > at; i--)
+        warp->paths[i] = warp->paths[i - 1];
+    warp->paths[at] = path;
+}
+
+/* Makes the first lanes that can run the active ones. NULL if there are none. */
+static const Op *resume(Warp *warp)
+{
+    if (warp->blocked == warp->live)
+        return NULL;
+    uint32_t at = warp->path_count - 1;
+    while (!(warp->paths[at].lanes & ~warp->blocked))
+        at--;
+    Path *path = &warp->paths[at];
+    const Op *op = path->op;
+    warp->active = path->lanes & ~warp->blocked;
+    warp_enter_frame(warp, path->frame);
+    bool may_meet = at && path[-1].frame == path->frame;
+    warp->limit = may_meet ? path[-1].op : warp->kernel->ops.items + warp->kernel->ops.count;
+    if (!(path->lanes &= warp->blocked))
+        for (warp->path_count--; at < warp->path_count; at++)
+            warp->paths[at] = warp->paths[at + 1];
+    return op;
+}
+
+static const Op *run_path(Warp *warp, const Op *op)
+{
+    do
+        op = op->run(warp, op);
+    while (op < warp->limit);
+    return op;
+}
+
+static const Op *run_path_checked(Warp *warp, const Op *op)
+{
+    do {
+        check_operation(warp, op);
+        op = op->run(warp, op);
+    } while (op < warp->limit);
+    return op;
+}
+
+void warp_run(Warp *warp)
+{
+    while (!warp->worker->is_halted) {
+        const Op *op = resume(warp);
+        if (!op) {
+            /* The lanes that a collective was waiting for may have exited instead. */
+            if (warp->gathering && collective_release(warp))
+                continue;
+            return;
+        }
+        op = warp->taints ? run_path_checked(warp, op) : run_path(warp, op);
+        if (warp->active)
+            warp_suspend(warp, (Path){ op, warp->frame, warp->active });
+    }
+}
+
+const Op *warp_halt(Warp *warp, const Op *op)
+{
+    warp->worker->is_halted = true;
+    return warp_abandon_path(warp, op);
+}
+
+const Op *warp_tick(Warp *warp, const Op *next)
+{
+    if (!worker_may_go_on(warp->worker, warp->block->number))
+        return warp_halt(warp, next);
+    worker_seek_help(warp->worker);
+    warp->fuel = FUEL;
+    warp->patience -= TICK_COST;
+    if (warp->patience > 0)
+        return next;
+    warp->patience = PATIENCE;
+    warp->parked |= warp->active;
+    return warp_block(warp, next);
+}
+
+const Op *warp_diverge(Warp *warp, const Op *op, uint32_t taken)
+{
+    const Op *target = op + op->immediate;
+    bool repeats = target <= op;
+    Path later = { repeats ? op + 1 : target, warp->frame, repeats ? warp->active ^ taken : taken };
+    warp_suspend(warp, later);
+    warp->active ^= later.lanes;
+    warp->limit = MIN(warp->limit, later.op);
+    return warp_go_to(warp, op, repeats ? target : op + 1);
+}
+
+const Op *run_jump(Warp *warp, const Op *op)
+{
+    return warp_go_to(warp, op, op + op->immediate);
+}
+
+const Op *run_exit(Warp *warp, const Op *op)
+{
+    warp->live &= ~warp->active;
+    return warp_abandon_path(warp, op);
+}
+
+const Op *run_sleep(Warp *warp, const Op *op)
+{
+    warp_spend_patience(warp, RETRY_COST);
+    return op + 1;
+}

@@ -1,0 +1,158 @@
+/* A warp: 32 threads, or lanes, that run each operation together.
+ *
+ * Lanes that branch apart wait as separate paths. The deepest in calls, and then the earliest in
+ * the code, always runs next, and paths that come to the same place merge. */
+#ifndef GPULUA_INTERPRETER_RUN_WARP_H
+#define GPULUA_INTERPRETER_RUN_WARP_H
+
+#include "interpreter/kernel.h"
+
+#define ALL_LANES UINT32_MAX
+
+/* Runs the next statement with `index` at each set bit of the mask, from the lowest. */
+#define FOR_EACH_BIT(index, mask)                                               \
+    for (uint32_t index##_left = (mask), index;                                 \
+         index##_left && (index = (uint32_t)__builtin_ctz(index##_left), true); \
+         index##_left &= index##_left - 1)
+
+typedef struct Block Block;
+typedef struct Launch Launch;
+typedef struct Worker Worker;
+
+typedef struct {
+    const Op *op;
+    uint32_t frame; /* its first row in the stack */
+    uint32_t lanes;
+} Path;
+
+typedef struct {
+    uint32_t lanes;
+    uint32_t id, thread_count; /* 0 threads means the whole block */
+    uint32_t votes;
+    BarrierKind kind;
+    bool is_split; /* the lanes name different barriers, so none will ever leave */
+} BarrierWait;
+
+struct Warp {
+    char *banks[BANK_COUNT];
+    const Op *limit; /* the running path stops here, where it may meet another */
+    uint32_t active; /* the running path's lanes */
+    uint32_t live;   /* those that have not exited */
+    uint32_t frame;
+    int32_t fuel;     /* loop turns and calls until the next warp_tick */
+    int32_t patience; /* when it runs out, the running path is taken to be waiting for another */
+
+    uint32_t blocked;   /* lanes that may not run, for one of the three reasons that follow */
+    uint32_t parked;    /* ran out of patience */
+    uint32_t gathering; /* at a collective */
+    BarrierWait barrier;
+
+    const MachineKernel *kernel;
+    const Launch *launch;
+    Worker *worker;
+    Block *block;
+    uint32_t index; /* in the block */
+
+    Row *stack;
+    Row *taints; /* under `check`, one for each row of the stack */
+    uint32_t stack_rows;
+    struct Warp *next_spare;
+
+    uint32_t path_count;
+    Path paths[LANES]; /* the next to run is last */
+};
+
+static inline Row *operand_rows(const Warp *warp, const Op *op, int operand)
+{
+    return (Row *)(warp->banks[op->banks[operand]] + op->offsets[operand]);
+}
+
+static inline uint64_t read_wide(const Row *rows, uint32_t lane)
+{
+    return (uint64_t)rows[1].lanes[lane] << 32 | rows[0].lanes[lane];
+}
+
+static inline void write_wide(Row *rows, uint32_t lane, uint64_t value)
+{
+    rows[0].lanes[lane] = (uint32_t)value;
+    rows[1].lanes[lane] = (uint32_t)(value >> 32);
+}
+
+/* An operand of one row or two. */
+static inline uint64_t read_lane(const Warp *warp, const Op *op, int operand, uint32_t lane)
+{
+    const Row *rows = operand_rows(warp, op, operand);
+    return op->rows[operand] > 1 ? read_wide(rows, lane) : rows->lanes[lane];
+}
+
+static inline uint32_t first_lane(uint32_t lanes)
+{
+    return (uint32_t)__builtin_ctz(lanes);
+}
+
+static inline uint32_t thread_of(const Warp *warp, uint32_t lane)
+{
+    return warp->index * LANES + lane;
+}
+
+/* Each of these ends the running path's turn, and gives what the handler should return. */
+
+static inline const Op *warp_pause(Warp *warp, const Op *next)
+{
+    warp->limit = next;
+    return next;
+}
+
+static inline const Op *warp_block(Warp *warp, const Op *next)
+{
+    warp->blocked |= warp->active;
+    return warp_pause(warp, next);
+}
+
+static inline const Op *warp_abandon_path(Warp *warp, const Op *op)
+{
+    warp->active = 0;
+    return warp_pause(warp, op);
+}
+
+/* Ends the block's run, and with it the launch. */
+const Op *warp_halt(Warp *warp, const Op *op);
+
+/* Looks up from a loop or a recursion: is the launch over, or should others have a turn? */
+const Op *warp_tick(Warp *warp, const Op *next);
+
+static inline const Op *warp_go_to(Warp *warp, const Op *from, const Op *target)
+{
+    return target <= from && --warp->fuel < 0 ? warp_tick(warp, target) : target;
+}
+
+/* A branch that only some of the active lanes take. */
+const Op *warp_diverge(Warp *warp, const Op *op, uint32_t taken);
+
+/* What it costs in patience to do things that suggest a wait for another thread. */
+enum { PATIENCE = 1 << 12, TICK_COST = 1, POLL_COST = 64, RETRY_COST = 1024 };
+
+static inline void warp_spend_patience(Warp *warp, int32_t cost)
+{
+    warp->patience = MAX(warp->patience - cost, 0);
+    if (!warp->patience)
+        warp->fuel = 0;
+}
+
+/* False if memory runs out. */
+bool warp_start(Warp *warp, Block *block, uint32_t index);
+/* Runs until every lane has exited or is blocked. */
+void warp_run(Warp *warp);
+void warp_suspend(Warp *warp, Path path);
+void warp_enter_frame(Warp *warp, uint32_t frame);
+/* Makes room for any function's frame at this row. It may move the stack. */
+bool warp_reserve_frame(Warp *warp, uint32_t frame);
+
+/* The operation that stands for this one in messages: itself, or the call from the user's code
+ * into a toolkit function that it belongs to. */
+const Op *warp_users_op(const Warp *warp, const Op *op, uint32_t lane);
+
+/* Lets go the lanes whose collective is complete. False if there are none. */
+bool collective_release(Warp *warp);
+
+#endif

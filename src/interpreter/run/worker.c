@@ -1,0 +1,201 @@
+/* One thread's share of a launch.
+ *
+ * A worker normally runs each block to its end before it begins the next. When blocks wait for one
+ * another, as at a grid-wide barrier, it keeps several resident and runs them in turn. */
+#include "interpreter/run/launch.h"
+#include "os/clock.h"
+#include "os/float_mode.h"
+
+enum {
+    HELP_DELAY_NANOSECONDS = 30000,
+    MAX_CLAIM = 128,
+    CLAIMS_PER_SHARE =
+        256, /* a claim is at most this part of what is left, so workers end together */
+    /* Only a cooperative launch promises that its blocks run at once. Others get what a GPU would
+     * give them in practice, but slowly, as most of their waits end without it. */
+    MAX_UNPROMISED_RESIDENTS = 512,
+    ROUNDS_BEFORE_ADMISSION = 64,
+    KEPT_STACK_ROWS = 1 << 15,
+};
+
+Worker *worker_create(void)
+{
+    return (Worker *)rows_alloc(divide_up(sizeof(Worker), sizeof(Row)));
+}
+
+/* Keeps one block, and warps whose stacks come to no more than `rows`. */
+static void trim(Worker *worker, int64_t rows)
+{
+    Warp **warp = &worker->spare_warps;
+    for (int i = 0; *warp && i < MAX_WARPS && (rows -= (*warp)->stack_rows) > 0; i++)
+        warp = &(*warp)->next_spare;
+    while (*warp) {
+        Warp *surplus = *warp;
+        *warp = surplus->next_spare;
+        free(surplus->stack);
+        free(surplus->taints);
+        free(surplus);
+    }
+    while (worker->spare_blocks && worker->spare_blocks->next) {
+        Block *surplus = worker->spare_blocks;
+        worker->spare_blocks = surplus->next;
+        block_destroy(surplus);
+    }
+}
+
+void worker_destroy(Worker *worker)
+{
+    if (!worker)
+        return;
+    trim(worker, 0);
+    if (worker->spare_blocks)
+        block_destroy(worker->spare_blocks);
+    free(worker->scratch);
+    free(worker);
+}
+
+bool worker_may_go_on(Worker *worker, uint64_t block_number)
+{
+    const Launch *launch = worker->launch;
+    const volatile sig_atomic_t *interrupt = launch->machine->options.interrupt;
+    if (block_number > atomic_load_explicit(&launch->failed_block, memory_order_relaxed)) {
+        worker->is_halted = true;
+    } else if (interrupt && *interrupt) {
+        error_set(&worker->error, ERROR_INTERRUPTED, "interrupted");
+        worker_fail(worker);
+    }
+    return !worker->is_halted;
+}
+
+void worker_seek_help(Worker *worker)
+{
+    Launch *launch = worker->launch;
+    if (worker != launch->machine->worker || launch->has_asked_for_help ||
+        launch->next_block >= launch->block_count ||
+        os_nanoseconds() - launch->start_time < HELP_DELAY_NANOSECONDS)
+        return;
+    launch->has_asked_for_help = true;
+    crew_join_launch(launch->machine, launch);
+}
+
+/* Blocks are begun in order, so one that waits for an earlier block never waits in vain. */
+static bool claim_block(Worker *worker, uint64_t *number)
+{
+    Launch *launch = worker->launch;
+    if (worker->next_block == worker->end_block) {
+        uint64_t claimed = launch->next_block;
+        if (claimed >= launch->block_count)
+            return false;
+        if (claimed)
+            worker_seek_help(worker);
+        uint64_t fair = (launch->block_count - claimed) / CLAIMS_PER_SHARE + 1;
+        worker->claim_size = MIN(MIN(2 * worker->claim_size, MAX_CLAIM), fair);
+        uint64_t first = atomic_fetch_add(&launch->next_block, worker->claim_size);
+        if (first >= launch->block_count)
+            return false;
+        worker->next_block = first;
+        worker->end_block = MIN(first + worker->claim_size, launch->block_count);
+    }
+    *number = worker->next_block++;
+    return true;
+}
+
+/* The lowest block's failure is the launch's, whichever thread met it first. */
+static void report_failure(Worker *worker, uint64_t block_number)
+{
+    Launch *launch = worker->launch;
+    if (!worker->has_failed)
+        return;
+    worker->has_failed = false;
+    os_lock(&launch->machine->lock);
+    if (block_number < launch->failed_block) {
+        launch->failed_block = block_number;
+        *launch->err = worker->error;
+        *launch->access = worker->access;
+    }
+    os_unlock(&launch->machine->lock);
+}
+
+/* Begins the next block and runs it. It is added to the list unless it ends. False if there is none
+ * to begin. */
+static bool admit_block(Worker *worker, Block **residents)
+{
+    uint64_t number;
+    if (worker->is_halted || !claim_block(worker, &number))
+        return false;
+    Block *block = worker_may_go_on(worker, number) ? block_start(worker, number) : NULL;
+    if (!block && !worker->is_halted)
+        worker_fail_no_memory(worker);
+    if (block && !block_run(block)) {
+        block->next = *residents;
+        *residents = block;
+    } else if (block) {
+        block_end(block);
+    }
+    report_failure(worker, number);
+    return true;
+}
+
+/* Gives each a turn, and counts those that are left. Once any block has failed, one that waits may
+ * be waiting for it, so it is given up. */
+static size_t run_residents(Worker *worker, Block **residents)
+{
+    size_t count = 0;
+    while (*residents) {
+        Block *block = *residents;
+        worker->is_halted |= worker->launch->failed_block != NO_BLOCK;
+        if (worker->is_halted || block_run(block)) {
+            report_failure(worker, block->number);
+            *residents = block->next;
+            block_end(block);
+        } else {
+            residents = &block->next;
+            count++;
+        }
+    }
+    return count;
+}
+
+static void run_blocks(Worker *worker)
+{
+    Block *residents = NULL;
+    while (admit_block(worker, &residents)) {
+        if (worker->launch->cooperative)
+            continue;
+        for (unsigned rounds = 1; residents; rounds++)
+            if (run_residents(worker, &residents) < MAX_UNPROMISED_RESIDENTS &&
+                rounds >= ROUNDS_BEFORE_ADMISSION)
+                break;
+    }
+    while (residents)
+        run_residents(worker, &residents);
+}
+
+static bool reserve_scratch(Worker *worker, uint32_t rows)
+{
+    if (worker->scratch && rows <= worker->scratch_rows)
+        return true;
+    free(worker->scratch);
+    worker->scratch = rows_alloc(2 * (size_t)rows);
+    worker->scratch_rows = rows;
+    worker->scratch_taints = worker->scratch ? worker->scratch + rows : NULL;
+    return worker->scratch != NULL;
+}
+
+void worker_run(Worker *worker, Launch *launch)
+{
+    OsFloatMode host_mode = os_float_mode_reset();
+    worker->launch = launch;
+    worker->is_halted = false;
+    worker->next_block = worker->end_block = 0;
+    worker->claim_size = 1;
+    worker->access = (MachineAccess){ 0 };
+    if (reserve_scratch(worker, launch->kernel->scratch_rows)) {
+        run_blocks(worker);
+    } else {
+        worker_fail_no_memory(worker);
+        report_failure(worker, 0);
+    }
+    trim(worker, KEPT_STACK_ROWS);
+    os_float_mode_restore(&host_mode);
+}

@@ -1,0 +1,83 @@
+#include "interpreter/source.h"
+
+#include "os/file.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <stdio.h>
+
+/* Toolkits lie anywhere, so one is known by a header that all of them have. */
+bool source_is_in_toolkit(const char *path)
+{
+    static const char *const landmarks[] = { "cuda_fp16.h", "cuda/std/version", "curand_kernel.h" };
+    /* Headers that are built into NVRTC, or into gpulua, are in no folder. */
+    if (strstr(path, "__nv_nvrtc_builtin_header.h") || strstr(path, "<gpulua>"))
+        return true;
+    for (const char *end = path; (end = strchr(end, '/')) != NULL; end++) {
+        for (size_t i = 0; i < COUNT_OF(landmarks); i++) {
+            char landmark[PATH_MAX];
+            snprintf(landmark, sizeof landmark, "%.*s/%s", (int)(end - path), path, landmarks[i]);
+            if (os_file_stamp(landmark).kind == OS_FILE)
+                return true;
+        }
+    }
+    return false;
+}
+
+void source_append_site(Error *err, const MachineKernel *kernel, uint32_t site)
+{
+    Site at = kernel->sites.items[site];
+    if (at.path)
+        error_append(err, " at %s:%u", at.path, at.line);
+    else if (at.ptx)
+        error_append(err, " at PTX line %zu", ptx_line_of(&kernel->code->module, at.ptx));
+}
+
+/* Reads a mangled identifier, which is its length and then itself. Empty if there is none. */
+static PtxText identifier(const char *text)
+{
+    char *start;
+    unsigned long length = isdigit((unsigned char)*text) ? strtoul(text, &start, 10) : 0;
+    return length && strnlen(start, length) == length ? (PtxText){ start, length }
+                                                      : (PtxText){ text, 0 };
+}
+
+/* A function's own variable is _ZZ, the function, E, its name, and maybe a discriminator. */
+static bool append_function_variable(Error *err, const char *mangled)
+{
+    for (const char *end = mangled; (end = strchr(end, 'E')) != NULL; end++) {
+        PtxText name = identifier(end + 1);
+        const char *rest = name.data + name.size;
+        if (name.size && (!*rest || (*rest == '_' && !rest[strspn(rest, "_0123456789")]))) {
+            error_append(err, "%.*s", PTX_TEXT_ARGUMENTS(name));
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Namespaces that the compiler makes up start with an underscore, and are left out. */
+static bool append_qualified_name(Error *err, const char *mangled)
+{
+    const char *separator = "";
+    mangled += *mangled == 'N';
+    for (PtxText name; (name = identifier(mangled + (*mangled == 'L'))).size;) {
+        mangled = name.data + name.size;
+        if (*name.data == '_' && *mangled && *mangled != 'E')
+            continue;
+        error_append(err, "%s%.*s", separator, PTX_TEXT_ARGUMENTS(name));
+        separator = "::";
+    }
+    return *separator;
+}
+
+void source_append_name(Error *err, const char *symbol)
+{
+    bool demangled = false;
+    if (strncmp(symbol, "_ZZ", 3) == 0)
+        demangled = append_function_variable(err, symbol + 3);
+    else if (strncmp(symbol, "_Z", 2) == 0)
+        demangled = append_qualified_name(err, symbol + 2);
+    if (!demangled)
+        error_append(err, "%s", symbol);
+}

@@ -1,0 +1,173 @@
+/* Gives virtual registers their rows, reusing those of dead ones so that a warp stays in the cache.
+ *
+ * A register that is written and then read within one straight run of steps goes to the scratch
+ * bank: no other lane can want its old value, so it is written without a mask. Any other lives in
+ * the frame from its first mention to its last, and throughout any loop that those lie in. */
+#include "interpreter/address.h"
+#include "interpreter/translate/translator.h"
+
+/* Steps and registers are numbered from 1 here, so that 0 is none. */
+typedef struct {
+    uint32_t first, last;
+    uint32_t run; /* the straight run that holds every mention; 0 if there is none */
+    uint32_t row;
+    uint32_t next_starting, next_ending, next_free;
+} Lifetime;
+
+typedef struct {
+    uint32_t loop_start, loop_end; /* of the outermost loop around the step, or the step itself */
+    uint32_t starting, ending;     /* lists of registers */
+} Moment;
+
+typedef struct {
+    uint32_t end;
+    uint32_t free[MAX_VALUE_ROWS + 1]; /* lists of dead registers, by size */
+} Pool;
+
+typedef struct {
+    Function *function;
+    Lifetime *lifetimes;
+    Moment *moments;
+    Pool scratch, frame;
+} Allocator;
+
+static void note_mention(Allocator *allocator, Value value, uint32_t now, uint32_t run, bool writes)
+{
+    if (value.bank != BANK_VIRTUAL || !value.rows)
+        return;
+    Lifetime *lifetime = &allocator->lifetimes[value.id + 1];
+    if (!lifetime->first) {
+        lifetime->first = now;
+        lifetime->run = writes ? run : 0;
+    } else if (lifetime->run != run) {
+        lifetime->run = 0;
+    }
+    lifetime->last = now;
+}
+
+static void find_lifetimes(Allocator *allocator, uint32_t *label_steps)
+{
+    uint32_t run = 1;
+    for (uint32_t now = 1; now <= allocator->function->steps.count; now++) {
+        const Step *step = &allocator->function->steps.items[now - 1];
+        Flow flow = operation_info[step->code].flow;
+        for (int i = OPERAND_COUNT; i-- > 0;)
+            note_mention(allocator, step->operands[i], now, run, i == RESULT);
+        run += step->code == OP_LABEL || flow != FLOW_GOES_ON;
+        if (step->code == OP_LABEL)
+            label_steps[step->immediate] = now;
+        bool repeats =
+            (flow == FLOW_BRANCHES || flow == FLOW_JUMPS) && label_steps[step->immediate];
+        allocator->moments[now].loop_start = repeats ? label_steps[step->immediate] : now;
+    }
+}
+
+/* On entry, only the steps that repeat a loop know where it starts. */
+static void find_outermost_loops(Moment *moments, uint32_t count)
+{
+    for (uint32_t end = count; end;) {
+        uint32_t start = end;
+        for (uint32_t now = end; now >= start; now--)
+            start = MIN(start, moments[now].loop_start);
+        for (uint32_t now = start; now <= end; now++) {
+            moments[now].loop_start = start;
+            moments[now].loop_end = end;
+        }
+        end = start - 1;
+    }
+}
+
+static void list_by_moment(Allocator *allocator)
+{
+    for (uint32_t id = 1; id <= allocator->function->virtual_rows.count; id++) {
+        Lifetime *lifetime = &allocator->lifetimes[id];
+        if (!lifetime->first)
+            continue;
+        Moment *first = &allocator->moments[lifetime->first];
+        Moment *last = &allocator->moments[lifetime->last];
+        if (!lifetime->run) {
+            first = &allocator->moments[first->loop_start];
+            last = &allocator->moments[last->loop_end];
+        }
+        lifetime->next_starting = first->starting;
+        first->starting = id;
+        lifetime->next_ending = last->ending;
+        last->ending = id;
+    }
+}
+
+static Pool *pool_of(Allocator *allocator, uint32_t id)
+{
+    return allocator->lifetimes[id].run ? &allocator->scratch : &allocator->frame;
+}
+
+static void acquire_rows(Allocator *allocator, uint32_t id)
+{
+    Pool *pool = pool_of(allocator, id);
+    uint32_t rows = allocator->function->virtual_rows.items[id - 1];
+    if (rows <= MAX_VALUE_ROWS && pool->free[rows]) {
+        const Lifetime *dead = &allocator->lifetimes[pool->free[rows]];
+        pool->free[rows] = dead->next_free;
+        allocator->lifetimes[id].row = dead->row;
+    } else {
+        allocator->lifetimes[id].row = pool->end;
+        pool->end = MIN(pool->end + rows, MAX_STACK_ROWS);
+    }
+}
+
+static void release_rows(Allocator *allocator, uint32_t id)
+{
+    Pool *pool = pool_of(allocator, id);
+    uint32_t rows = allocator->function->virtual_rows.items[id - 1];
+    if (rows <= MAX_VALUE_ROWS) {
+        allocator->lifetimes[id].next_free = pool->free[rows];
+        pool->free[rows] = id;
+    }
+}
+
+/* A result never shares rows with a source that dies at the same step: loads rely on that. */
+static void assign_rows(Allocator *allocator)
+{
+    const Lifetime *lifetimes = allocator->lifetimes;
+    for (uint32_t now = 1; now <= allocator->function->steps.count; now++) {
+        for (uint32_t id = allocator->moments[now].starting; id; id = lifetimes[id].next_starting)
+            acquire_rows(allocator, id);
+        for (int i = 0; i < OPERAND_COUNT; i++) {
+            Value *value = &allocator->function->steps.items[now - 1].operands[i];
+            if (value->bank != BANK_VIRTUAL)
+                continue;
+            const Lifetime *lifetime = &lifetimes[value->id + 1];
+            *value = bank_rows(lifetime->run ? BANK_SCRATCH : BANK_FRAME,
+                               lifetime->row + value->row, value->rows);
+        }
+        for (uint32_t id = allocator->moments[now].ending; id; id = lifetimes[id].next_ending)
+            release_rows(allocator, id);
+    }
+}
+
+void allocate_registers(Translator *t)
+{
+    Function *function = &t->function;
+    MachineKernel *kernel = t->kernel;
+    Allocator allocator = {
+        .function = function,
+        .lifetimes = scratch_alloc(t, function->virtual_rows.count + 1, sizeof(Lifetime)),
+        .moments = scratch_alloc(t, function->steps.count + 1, sizeof(Moment)),
+        .frame.end = function->frame_rows,
+    };
+    uint32_t *label_steps = scratch_alloc(t, function->label_count, sizeof *label_steps);
+    if (t->failed)
+        return;
+    find_lifetimes(&allocator, label_steps);
+    find_outermost_loops(allocator.moments, (uint32_t)function->steps.count);
+    list_by_moment(&allocator);
+    assign_rows(&allocator);
+    if (MAX(allocator.frame.end, allocator.scratch.end) >= MAX_STACK_ROWS)
+        fail(t, "a function needs too many registers for the CPU device");
+
+    uint32_t registers = allocator.frame.end - function->frame_rows + allocator.scratch.end;
+    kernel->info.registers = MAX(kernel->info.registers, MAX(registers, 1));
+    kernel->scratch_rows = MAX(kernel->scratch_rows, allocator.scratch.end);
+    function->frame_rows = (uint32_t)round_up(allocator.frame.end, FRAME_ALIGN_ROWS);
+    kernel->frame_rows = MAX(kernel->frame_rows, function->frame_rows);
+}

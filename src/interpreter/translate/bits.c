@@ -1,0 +1,234 @@
+/* Logic, shifts, and bit fields. */
+#include "interpreter/translate/translator.h"
+
+static PtxType bits_type(Translator *t)
+{
+    if (!is_integer(t->types[0]) && t->types[0] != PTX_PRED)
+        fail_unsupported(t);
+    return t->types[0];
+}
+
+/* The operation on two rows follows the one on a single row. */
+static Value logic(Translator *t, Opcode code, Value a, Value b)
+{
+    return EMIT(t, (Opcode)(code + (a.rows == 2)), a, b);
+}
+
+static void translate_logic(Translator *t, int code)
+{
+    PtxType type = bits_type(t);
+    Value a = read_operand(t, operand(t, 1), type), b = read_operand(t, operand(t, 2), type);
+    result(t, logic(t, (Opcode)code, a, b), type);
+}
+
+static void translate_not(Translator *t, int variant)
+{
+    (void)variant;
+    PtxType type = bits_type(t);
+    result(t, invert(t, read_operand(t, operand(t, 1), type)), type);
+}
+
+static void translate_cnot(Translator *t, int variant)
+{
+    (void)variant;
+    PtxType type = bits_type(t);
+    Value a = source(t, 1, type), zero = literal(t, 0, a.rows);
+    Value is_zero = compare_integers(t, "eq", a, zero, false);
+    result(t, choose_value(t, literal(t, 1, a.rows), zero, is_zero), type);
+}
+
+/* Splits a truth table over `count` inputs on the first of them. */
+static Value look_up(Translator *t, unsigned table, const Value *inputs, unsigned count)
+{
+    unsigned half = (1U << count) / 2, mask = (1U << half) - 1;
+    if (!count)
+        return word(t, table & 1 ? UINT32_MAX : 0);
+    Value if_clear = look_up(t, table & mask, inputs + 1, count - 1);
+    if ((table >> half & mask) == (table & mask))
+        return if_clear;
+    return choose_value(t, look_up(t, table >> half & mask, inputs + 1, count - 1), if_clear,
+                        *inputs);
+}
+
+static void translate_lop3(Translator *t, int variant)
+{
+    (void)variant;
+    Value inputs[] = { source(t, 1, PTX_B32), source(t, 2, PTX_B32), source(t, 3, PTX_B32) };
+    if (operand(t, 4)->kind != PTX_OPERAND_CONSTANT)
+        fail(t, "the truth table must be a constant");
+    result(t, look_up(t, operand(t, 4)->constant.bits & 0xff, inputs, 3), PTX_B32);
+}
+
+static Value shift_left(Translator *t, Value a, Value count)
+{
+    uint64_t known = count.is_literal ? literal_bits(t, count) : 0;
+    if (known > 0 && known < 32)
+        return EMIT_WITH(t, a.rows == 2 ? OP_SHL64_BY : OP_SHL_BY, (int64_t)known, a);
+    return EMIT(t, a.rows == 2 ? OP_SHL64 : OP_SHL, a, count);
+}
+
+static void translate_shl(Translator *t, int variant)
+{
+    (void)variant;
+    PtxType type = bits_type(t);
+    result(t, shift_left(t, read_operand(t, operand(t, 1), type), source(t, 2, PTX_U32)), type);
+}
+
+static void translate_shr(Translator *t, int variant)
+{
+    (void)variant;
+    static const IntegerOpcodes codes = { OP_SHR_U, OP_SHR_S, OP_SHR_U64, OP_SHR_S64 };
+    PtxType type = bits_type(t);
+    Value a = source(t, 1, type), count = source(t, 2, PTX_U32);
+    uint64_t known = count.is_literal ? literal_bits(t, count) : 32;
+    if (a.rows == 1 && known < 32)
+        result(t, extract(t, a, (unsigned)known, 32 - (unsigned)known, is_signed(type)), type);
+    else
+        result(t, EMIT(t, integer_opcode(codes, type), a, count), type);
+}
+
+/* A count of bits under .clamp or .wrap. */
+static Value bit_count(Translator *t, size_t index, bool wraps)
+{
+    return EMIT(t, wraps ? OP_AND : OP_MIN_U, source(t, index, PTX_U32), word(t, wraps ? 31 : 32));
+}
+
+static bool take_wrap(Translator *t)
+{
+    return require_choice(t, "clamp wrap");
+}
+
+static void translate_shf(Translator *t, int variant)
+{
+    (void)variant;
+    bool is_left = require_choice(t, "r l");
+    Value count = bit_count(t, 3, take_wrap(t));
+    if (is_left)
+        count = EMIT(t, OP_SUB, word(t, 32), count);
+    result(t, EMIT(t, OP_FUNNEL_RIGHT, source(t, 1, PTX_B32), source(t, 2, PTX_B32), count),
+           PTX_B32);
+}
+
+static Value field_mask(Translator *t, unsigned rows, Value first_bit, Value width)
+{
+    return shift_left(t, invert(t, shift_left(t, literal(t, UINT64_MAX, rows), width)), first_bit);
+}
+
+static void translate_bmsk(Translator *t, int variant)
+{
+    (void)variant;
+    bool wraps = take_wrap(t);
+    result(t, field_mask(t, 1, bit_count(t, 1, wraps), bit_count(t, 2, wraps)), PTX_B32);
+}
+
+static Value field(Translator *t, Value first_bit, Value width)
+{
+    PtxType type = bits_type(t);
+    Value wide = widen(t, source(t, 1, type), is_signed(type));
+    return EMIT(t, is_signed(type) ? OP_FIELD_S : OP_FIELD_U, wide, first_bit, width);
+}
+
+static void translate_bfe(Translator *t, int variant)
+{
+    (void)variant;
+    result(t, field(t, source(t, 2, PTX_U32), source(t, 3, PTX_U32)), t->types[0]);
+}
+
+static void translate_szext(Translator *t, int variant)
+{
+    (void)variant;
+    result(t, field(t, word(t, 0), bit_count(t, 2, take_wrap(t))), t->types[0]);
+}
+
+static void translate_bfi(Translator *t, int variant)
+{
+    (void)variant;
+    PtxType type = bits_type(t);
+    Value first_bit = source(t, 3, PTX_U8), into = source(t, 2, type);
+    Value mask = field_mask(t, into.rows, first_bit, source(t, 4, PTX_U8));
+    Value changes = logic(t, OP_XOR, into, shift_left(t, source(t, 1, type), first_bit));
+    result(t, logic(t, OP_XOR, into, logic(t, OP_AND, changes, mask)), type);
+}
+
+static void translate_popc(Translator *t, int variant)
+{
+    (void)variant;
+    Value a = source(t, 1, bits_type(t));
+    Value count = EMIT(t, OP_COUNT_ONES, low(a));
+    if (a.rows == 2)
+        count = EMIT(t, OP_ADD, count, EMIT(t, OP_COUNT_ONES, high(a)));
+    result(t, count, PTX_U32);
+}
+
+static Value distance_from_top(Translator *t, Value position)
+{
+    return EMIT(t, OP_SUB, word(t, bits_of(t->types[0]) - 1), position);
+}
+
+static void translate_clz(Translator *t, int variant)
+{
+    (void)variant;
+    Value a = widen(t, source(t, 1, bits_type(t)), false);
+    result(t, distance_from_top(t, EMIT(t, OP_HIGHEST_ONE, a)), PTX_U32);
+}
+
+/* In a signed number, it finds the highest bit that differs from the sign. */
+static void translate_bfind(Translator *t, int variant)
+{
+    (void)variant;
+    PtxType type = bits_type(t);
+    Value a = widen(t, source(t, 1, type), is_signed(type));
+    if (is_signed(type))
+        a = EMIT(t, OP_XOR64, a, EMIT(t, OP_SHR_S64, a, word(t, 63)));
+    Value position = EMIT(t, OP_HIGHEST_ONE, a);
+    if (take(t, "shiftamt"))
+        position =
+            EMIT(t, OP_OR, distance_from_top(t, position), extract(t, position, 31, 1, true));
+    result(t, position, PTX_U32);
+}
+
+static void translate_brev(Translator *t, int variant)
+{
+    (void)variant;
+    PtxType type = bits_type(t);
+    Value a = source(t, 1, type), reversed = EMIT(t, OP_REVERSE, low(a));
+    result(t, a.rows == 2 ? EMIT(t, OP_JOIN, EMIT(t, OP_REVERSE, high(a)), reversed) : reversed,
+           type);
+}
+
+static void translate_fns(Translator *t, int variant)
+{
+    (void)variant;
+    result(t,
+           EMIT(t, OP_NTH_ONE, source(t, 1, PTX_B32), source(t, 2, PTX_B32), source(t, 3, PTX_B32)),
+           PTX_B32);
+}
+
+/* A mode has four selectors, of which the low bits of c pick one. */
+static void translate_prmt(Translator *t, int variant)
+{
+    (void)variant;
+    static const uint64_t selectors[] = { 0x6543543243213210, 0x0123701267015670,
+                                          0x3333222211110000, 0x3333322232113210,
+                                          0x3210221011100000, 0x3232101032321010 };
+    int mode = take_choice(t, "f4e b4e rc8 ecl ecr rc16");
+    Value c = source(t, 3, PTX_B32);
+    if (mode >= 0) {
+        Value shift = EMIT_WITH(t, OP_SHL_BY, 4, extract(t, c, 0, 2, false));
+        c = low(EMIT(t, OP_SHR_U64, literal(t, selectors[mode], 2), shift));
+    }
+    result(t, EMIT(t, OP_PERMUTE, source(t, 1, PTX_B32), source(t, 2, PTX_B32), c), PTX_B32);
+}
+
+const InstructionRule bit_rules[] = {
+    { "and", translate_logic, OP_AND }, { "or", translate_logic, OP_OR },
+    { "xor", translate_logic, OP_XOR }, { "not", translate_not, 0 },
+    { "cnot", translate_cnot, 0 },      { "lop3", translate_lop3, 0 },
+    { "shl", translate_shl, 0 },        { "shr", translate_shr, 0 },
+    { "shf", translate_shf, 0 },        { "bmsk", translate_bmsk, 0 },
+    { "bfe", translate_bfe, 0 },        { "szext", translate_szext, 0 },
+    { "bfi", translate_bfi, 0 },        { "popc", translate_popc, 0 },
+    { "clz", translate_clz, 0 },        { "bfind", translate_bfind, 0 },
+    { "brev", translate_brev, 0 },      { "fns", translate_fns, 0 },
+    { "prmt", translate_prmt, 0 },      { NULL, NULL, 0 },
+};

@@ -1,0 +1,211 @@
+/* Calls and returns. Arguments and results pass through the warp's transfer rows, so a caller
+ * needs to know nothing about its callee's frame. */
+#include "interpreter/address.h"
+#include "interpreter/translate/translator.h"
+
+typedef struct {
+    const char *name;
+    Opcode code;
+} Builtin;
+
+static const Builtin *find_builtin(const PtxFunction *function)
+{
+    static const Builtin builtins[] = {
+        { "vprintf", OP_PRINT },
+        { "__assertfail", OP_ASSERT },
+        { "malloc", OP_MALLOC },
+        { "free", OP_FREE },
+    };
+    for (size_t i = 0; i < COUNT_OF(builtins); i++)
+        if (strcmp(function->name, builtins[i].name) == 0)
+            return &builtins[i];
+    return NULL;
+}
+
+static bool is_callable(const PtxFunction *function)
+{
+    return !function->is_entry && (function->body.size || find_builtin(function));
+}
+
+void reach(Translator *t, const PtxFunction *function)
+{
+    if (!t->is_reached[function->index] && !LIST_PUSH(t->reached, function))
+        fail_no_memory(t);
+    t->is_reached[function->index] = true;
+}
+
+static Value transfer_rows(Translator *t, uint32_t first, unsigned rows)
+{
+    t->kernel->warp_rows = MAX(t->kernel->warp_rows, WARP_TRANSFER + first + rows);
+    if (t->kernel->warp_rows > MAX_STACK_ROWS)
+        fail(t, "a call has too many arguments");
+    return bank_rows(BANK_WARP, WARP_TRANSFER + first, rows);
+}
+
+typedef enum { SEND, RECEIVE } Direction;
+
+/* Moves rows to or from the transfer rows at `*next`, and steps past them. */
+static void transfer(Translator *t, Direction direction, uint32_t *next, Value first, uint32_t rows)
+{
+    for (uint32_t row = 0; row < rows && !t->failed; row += 2) {
+        unsigned count = MIN(rows - row, 2);
+        Value own = part(first, row, count), passed = transfer_rows(t, *next + row, count);
+        move(t, direction == SEND ? passed : own, direction == SEND ? own : passed);
+    }
+    *next += rows;
+}
+
+void translate_builtin(Translator *t)
+{
+    Opcode code = find_builtin(t->function.source)->code;
+    const OperationInfo *info = &operation_info[code];
+    Value answer = EMIT(t, code, transfer_rows(t, 0, info->rows[SOURCE_A]));
+    uint32_t next = 0;
+    t->first_temporary = UINT32_MAX;
+    transfer(t, SEND, &next, answer, answer.rows);
+    emit_bare(t, OP_RETURN, 0);
+}
+
+/* Moves the function's own parameters or results. Those in registers start at `next_register`. */
+static void transfer_own(Translator *t, Direction direction, const PtxVariable *variables,
+                         const Storage *storage, size_t count, uint32_t next_register)
+{
+    uint32_t next = 0;
+    for (size_t i = 0; i < count; i++) {
+        const PtxVariable *variable = &variables[i];
+        if (variable->space != PTX_REG)
+            transfer(t, direction, &next, storage[i].first_row, variable_rows(variable));
+        for (unsigned j = 0; variable->space == PTX_REG && j < variable->width; j++) {
+            Value value = register_value(t, next_register++, variable->type);
+            transfer(t, direction, &next, value, value.rows);
+        }
+    }
+}
+
+static bool uses_alloca(const PtxBody *body)
+{
+    for (size_t i = 0; i < body->instructions.count; i++)
+        if (find_choice("alloca.u64 stacksave.u64", body->instructions.items[i].opcode) >= 0)
+            return true;
+    return false;
+}
+
+void translate_prologue(Translator *t)
+{
+    Function *function = &t->function;
+    const PtxFunction *header = function->source;
+    t->first_temporary = UINT32_MAX;
+    function->stack_top = word(t, 0);
+    if (uses_alloca(&function->body)) {
+        function->stack_top = new_register(t, 1);
+        move(t, function->stack_top, word(t, 0));
+    }
+    function->carry = new_register(t, 1);
+    if (header->is_entry)
+        return;
+    uint32_t result_registers = 0;
+    for (size_t i = 0; i < header->result_count; i++)
+        result_registers += header->results[i].space == PTX_REG ? header->results[i].width : 0;
+    transfer_own(t, RECEIVE, header->parameters, function->parameters, header->parameter_count,
+                 result_registers);
+}
+
+void translate_return(Translator *t)
+{
+    const PtxFunction *header = t->function.source;
+    t->first_temporary = UINT32_MAX;
+    if (!header->is_entry)
+        transfer_own(t, SEND, header->results, t->function.results, header->result_count, 0);
+    emit_bare(t, header->is_entry ? OP_EXIT : OP_RETURN, 0);
+}
+
+static void translate_ret(Translator *t, int variant)
+{
+    (void)variant;
+    take(t, "uni");
+    translate_return(t);
+}
+
+/* `declared` are the callee's parameters, where it is known: they give constants their types. */
+static void transfer_list(Translator *t, Direction direction, const PtxOperand *list,
+                          const PtxVariable *declared, size_t declared_count)
+{
+    uint32_t next = 0;
+    for (size_t i = 0; list->kind == PTX_OPERAND_LIST && i < list->count; i++) {
+        const PtxOperand *passed = &list->items[i];
+        const Storage *storage = storage_of(t, passed);
+        PtxType type = passed->kind == PTX_OPERAND_REGISTER ? passed->type
+                       : i < declared_count                 ? declared[i].type
+                                                            : PTX_B32;
+        if (storage) {
+            transfer(t, direction, &next, storage->first_row,
+                     variable_rows(passed->symbol.variable));
+        } else if (direction == SEND) {
+            transfer(t, SEND, &next, read_operand(t, passed, type), rows_of(type));
+        } else {
+            write_operand(t, passed, transfer_rows(t, next, rows_of(type)), type);
+            next += rows_of(type);
+        }
+    }
+}
+
+static void reach_indirect_callees(Translator *t)
+{
+    for (size_t i = 0; i < t->module->functions.count && !t->calls_indirectly; i++) {
+        const PtxFunction *function = t->module->functions.items[i];
+        if (function->is_address_taken && is_callable(function))
+            reach(t, function);
+    }
+    t->calls_indirectly = true;
+}
+
+/* call [(results),] callee [, (arguments)] [, prototype] */
+static void translate_call(Translator *t, int variant)
+{
+    (void)variant;
+    take(t, "uni");
+    size_t callee_index = operand(t, 0)->kind == PTX_OPERAND_LIST;
+    const PtxFunction *callee = operand(t, callee_index)->symbol.function;
+    if (!callee)
+        reach_indirect_callees(t);
+    else if (is_callable(callee))
+        reach(t, callee);
+    else
+        fail(t, "the function %s is not defined", callee->name);
+
+    t->first_temporary = UINT32_MAX;
+    transfer_list(t, SEND, operand(t, callee_index + 1), callee ? callee->parameters : NULL,
+                  callee ? callee->parameter_count : 0);
+    EMIT(t, OP_CALL, source(t, callee_index, PTX_U64), t->function.stack_top);
+    transfer_list(t, RECEIVE, operand(t, 0), NULL, 0);
+}
+
+/* The frame's alignment is the most that a local variable gets. */
+static void translate_alloca(Translator *t, int variant)
+{
+    (void)variant;
+    if (t->function.stack_top.is_literal)
+        fail_unsupported(t);
+    Value answer = EMIT(t, OP_ALLOCA, source(t, 1, PTX_U64), t->function.stack_top);
+    move(t, t->function.stack_top, part(answer, 2, 1));
+    result(t, part(answer, 0, 2), PTX_U64);
+}
+
+static void translate_stack_mark(Translator *t, int restores)
+{
+    if (t->function.stack_top.is_literal)
+        fail_unsupported(t);
+    if (restores)
+        move(t, t->function.stack_top, source(t, 0, PTX_U32));
+    else
+        result(t, t->function.stack_top, PTX_U32);
+}
+
+const InstructionRule call_rules[] = {
+    { "call", translate_call, 0 },
+    { "ret", translate_ret, 0 },
+    { "alloca", translate_alloca, 0 },
+    { "stacksave", translate_stack_mark, false },
+    { "stackrestore", translate_stack_mark, true },
+    { NULL, NULL, 0 },
+};

@@ -1,0 +1,158 @@
+/* Comparisons and selections. */
+#include "interpreter/translate/translator.h"
+
+#define RELATIONS "eq ne lt le gt ge lo ls hi hs equ neu ltu leu gtu geu num nan"
+
+typedef enum { EQUAL, LESS, AT_MOST, DIFFERENT, UNORDERED } Test;
+
+/* A relation is a test, maybe with its operands swapped and maybe with its answer negated. */
+typedef struct {
+    Test test;
+    bool swaps, negates;
+} Relation;
+
+enum { FIRST_UNSIGNED_RELATION = 6, FIRST_FLOAT_RELATION = 10 };
+
+/* In the order of RELATIONS. */
+static const Relation relations[] = {
+    { EQUAL, false, false },   { DIFFERENT, false, false }, { LESS, false, false },
+    { AT_MOST, false, false }, { LESS, true, false },       { AT_MOST, true, false },
+    { LESS, false, false },    { AT_MOST, false, false },   { LESS, true, false },
+    { AT_MOST, true, false },  { DIFFERENT, false, true },  { EQUAL, false, true },
+    { AT_MOST, true, true },   { LESS, true, true },        { AT_MOST, false, true },
+    { LESS, false, true },     { UNORDERED, false, true },  { UNORDERED, false, false },
+};
+
+static Value emit_test(Translator *t, Opcode code, Relation relation, Value a, Value b)
+{
+    return EMIT_WITH(t, code, relation.negates ? UINT32_MAX : 0, relation.swaps ? b : a,
+                     relation.swaps ? a : b);
+}
+
+/* Integers are totally ordered, so EQUAL and LESS serve for all. */
+static Value relate_integers(Translator *t, int index, Value a, Value b, bool is_signed)
+{
+    static const IntegerOpcodes less = { OP_LESS_U, OP_LESS_S, OP_LESS_U64, OP_LESS_S64 };
+    if (index >= FIRST_FLOAT_RELATION)
+        fail_unsupported(t);
+    Relation relation = relations[index];
+    relation.negates = relation.test == DIFFERENT || relation.test == AT_MOST;
+    relation.swaps ^= relation.test == AT_MOST;
+    if (relation.test == EQUAL || relation.test == DIFFERENT)
+        return emit_test(t, a.rows == 2 ? OP_EQUAL64 : OP_EQUAL, relation, a, b);
+    is_signed &= index < FIRST_UNSIGNED_RELATION;
+    return emit_test(t, less[2 * (a.rows == 2) + is_signed], relation, a, b);
+}
+
+Value compare_integers(Translator *t, const char *relation, Value a, Value b, bool is_signed)
+{
+    int index = find_choice(RELATIONS, (PtxText){ relation, strlen(relation) });
+    return relate_integers(t, index, a, b, is_signed);
+}
+
+static Value relate_floats(Translator *t, int index, Value a, Value b)
+{
+    static const Opcode codes[][2] = {
+        [EQUAL] = { OP_EQUAL_F32, OP_EQUAL_F64 },
+        [LESS] = { OP_LESS_F32, OP_LESS_F64 },
+        [AT_MOST] = { OP_AT_MOST_F32, OP_AT_MOST_F64 },
+        [DIFFERENT] = { OP_DIFFERENT_F32, OP_DIFFERENT_F64 },
+        [UNORDERED] = { OP_UNORDERED_F32, OP_UNORDERED_F64 },
+    };
+    return emit_test(t, codes[relations[index].test][a.rows == 2], relations[index], a, b);
+}
+
+/* What set and setp share. */
+typedef struct {
+    PtxType type;
+    int relation;
+    int combiner; /* with the fourth operand; -1 for none */
+    bool flush;
+} Comparison;
+
+static Comparison take_comparison(Translator *t, PtxType type)
+{
+    if (!is_integer(type) && ptx_type_kind(type) != PTX_FLOAT)
+        fail_unsupported(t);
+    return (Comparison){ type, require_choice(t, RELATIONS), take_choice(t, "and or xor"),
+                         take(t, "ftz") };
+}
+
+static Value compare(Translator *t, const Comparison *comparison, unsigned part)
+{
+    PtxType type = comparison->type;
+    if (is_integer(type))
+        return relate_integers(t, comparison->relation, source(t, 1, type), source(t, 2, type),
+                               is_signed(type));
+    bool flush = comparison->flush && type != PTX_F64;
+    return relate_floats(t, comparison->relation, float_source(t, 1, type, part, flush),
+                         float_source(t, 2, type, part, flush));
+}
+
+static Value combine(Translator *t, const Comparison *comparison, Value answer)
+{
+    static const Opcode codes[] = { OP_AND, OP_OR, OP_XOR };
+    if (comparison->combiner < 0)
+        return answer;
+    return EMIT(t, codes[comparison->combiner], answer, source(t, 3, PTX_PRED));
+}
+
+/* In `p|q`, q is for the upper parts of a packed type, and otherwise for the opposite answer. */
+static void translate_setp(Translator *t, int variant)
+{
+    (void)variant;
+    Comparison comparison = take_comparison(t, t->types[0]);
+    Value answer = compare(t, &comparison, 0), second = { 0 };
+    if (item_count(operand(t, 0)) == 2) {
+        second = part_count(comparison.type) == 2 ? compare(t, &comparison, 1) : invert(t, answer);
+        second = combine(t, &comparison, second);
+    }
+    result(t, combine(t, &comparison, answer), PTX_PRED);
+    write_operand(t, item(operand(t, 0), 1), second, PTX_PRED);
+}
+
+static uint32_t true_as(PtxType type)
+{
+    PtxConstant one = { PTX_TOKEN_FLOAT32, 0x3f800000 };
+    return is_integer(type) ? UINT32_MAX : (uint32_t)ptx_constant_as(one, part_type(type));
+}
+
+static void translate_set(Translator *t, int variant)
+{
+    (void)variant;
+    Comparison comparison = take_comparison(t, t->types[1]);
+    Value parts[2];
+    for (unsigned i = 0; i < part_count(comparison.type); i++)
+        parts[i] = EMIT(t, OP_AND, combine(t, &comparison, compare(t, &comparison, i)),
+                        word(t, true_as(t->types[0])));
+    bool is_packed = part_count(comparison.type) == 2;
+    result(t, is_packed ? join_halves(t, parts[0], parts[1]) : parts[0], t->types[0]);
+}
+
+static void select_result(Translator *t, Value predicate)
+{
+    PtxType type = t->types[0];
+    Value a = read_operand(t, operand(t, 1), type), b = read_operand(t, operand(t, 2), type);
+    result(t, choose_value(t, a, b, predicate), type);
+}
+
+static void translate_selp(Translator *t, int variant)
+{
+    (void)variant;
+    select_result(t, source(t, 3, PTX_PRED));
+}
+
+static void translate_slct(Translator *t, int variant)
+{
+    (void)variant;
+    if (t->types[1] == PTX_F32)
+        select_result(
+            t, EMIT(t, OP_AT_MOST_F32, word(t, 0), float_source(t, 3, PTX_F32, 0, take(t, "ftz"))));
+    else
+        select_result(t, compare_integers(t, "ge", source(t, 3, PTX_S32), word(t, 0), true));
+}
+
+const InstructionRule compare_rules[] = {
+    { "setp", translate_setp, 0 }, { "set", translate_set, 0 }, { "selp", translate_selp, 0 },
+    { "slct", translate_slct, 0 }, { NULL, NULL, 0 },
+};

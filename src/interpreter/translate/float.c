@@ -1,0 +1,304 @@
+/* Floating-point arithmetic. Halves are computed as floats and then narrowed, which rounds right
+ * because a float has more than twice their precision; only fma needs more care. */
+#include "interpreter/translate/translator.h"
+
+#include <float.h>
+#include <math.h>
+
+/* The modifiers that any arithmetic may have. */
+typedef struct {
+    PtxType type; /* of one part */
+    Rounding rounding;
+    bool flush, sat, relu, approximate;
+    bool keeps_nan, xor_sign; /* of min and max */
+} FloatMode;
+
+PtxType part_type(PtxType type)
+{
+    return type == PTX_F16X2 ? PTX_F16 : type == PTX_BF16X2 ? PTX_BF16 : type;
+}
+
+unsigned part_count(PtxType type)
+{
+    return part_type(type) == type ? 1 : 2;
+}
+
+bool is_half(PtxType type)
+{
+    return part_type(type) == PTX_F16 || part_type(type) == PTX_BF16;
+}
+
+/* A bf16 is flushed while it is a float, whose exponent it shares. */
+Value flush_subnormal(Translator *t, Value value, PtxType type)
+{
+    return EMIT(t,
+                type == PTX_F16   ? OP_FLUSH_F16
+                : type == PTX_F64 ? OP_FLUSH_F64
+                                  : OP_FLUSH_F32,
+                value);
+}
+
+Value float_source(Translator *t, size_t index, PtxType type, unsigned part, bool flush)
+{
+    Value value = read_operand(t, operand(t, index), type);
+    type = part_type(type);
+    if (part)
+        value = extract(t, value, 16, 16, false);
+    if (type == PTX_BF16)
+        value = EMIT_WITH(t, OP_SHL_BY, 16, value);
+    if (flush)
+        value = flush_subnormal(t, value, type);
+    return type == PTX_F16 ? EMIT(t, OP_F16_TO_F32, value) : value;
+}
+
+Value narrow_float(Translator *t, Value value, PtxType type, Rounding rounding)
+{
+    if (type == PTX_TF32)
+        return EMIT_WITH(t, OP_F32_TO_TF32, rounding, value);
+    if (!is_half(type))
+        return value;
+    return EMIT_WITH(t, type == PTX_F16 ? OP_F32_TO_F16 : OP_F32_TO_BF16, rounding, value);
+}
+
+Value join_halves(Translator *t, Value low, Value high)
+{
+    return EMIT_WITH(t, OP_INSERT, FIELD(16, 16), low, high);
+}
+
+static Value with_nan_of(Translator *t, Value value, Value a, Value b)
+{
+    return choose_value(t, word(t, INT32_MAX), value, EMIT(t, OP_UNORDERED_F32, a, b));
+}
+
+Value clamp_float(Translator *t, Value value, bool sat, bool relu)
+{
+    if (sat)
+        return EMIT(t, value.rows == 2 ? OP_SATURATE_F64 : OP_SATURATE_F32, value);
+    return relu ? with_nan_of(t, EMIT(t, OP_MAX_F32, value, word(t, 0)), value, value) : value;
+}
+
+Value emit_rounded(Translator *t, Rounding rounding, Step step)
+{
+    if (rounding != ROUND_NEAREST)
+        emit_bare(t, OP_ROUNDING, rounding);
+    Value value = emit(t, step);
+    if (rounding != ROUND_NEAREST)
+        emit_bare(t, OP_ROUNDING, ROUND_NEAREST);
+    return value;
+}
+
+static Value sign_bit(Translator *t, unsigned rows)
+{
+    return literal(t, 1ULL << (32 * rows - 1), rows);
+}
+
+static Value magnitude(Translator *t, Value value)
+{
+    Value mask = literal(t, (1ULL << (32 * value.rows - 1)) - 1, value.rows);
+    return EMIT(t, value.rows == 2 ? OP_AND64 : OP_AND, value, mask);
+}
+
+typedef enum {
+    ADD,
+    SUBTRACT,
+    MULTIPLY,
+    DIVIDE,
+    MINIMUM,
+    MAXIMUM,
+    FUSED_MULTIPLY_ADD,
+    SQUARE_ROOT,
+    RECIPROCAL,
+    RECIPROCAL_ROOT,
+    SINE,
+    COSINE,
+    TANH,
+    LOG2,
+    EXP2,
+} Arithmetic;
+
+static const struct {
+    Opcode single, wide; /* the second is MOVE where doubles have none */
+    unsigned source_count;
+} arithmetic[] = {
+    [ADD] = { OP_ADD_F32, OP_ADD_F64, 2 },
+    [SUBTRACT] = { OP_SUB_F32, OP_SUB_F64, 2 },
+    [MULTIPLY] = { OP_MUL_F32, OP_MUL_F64, 2 },
+    [DIVIDE] = { OP_DIV_F32, OP_DIV_F64, 2 },
+    [MINIMUM] = { OP_MIN_F32, OP_MIN_F64, 2 },
+    [MAXIMUM] = { OP_MAX_F32, OP_MAX_F64, 2 },
+    [FUSED_MULTIPLY_ADD] = { OP_FMA_F32, OP_FMA_F64, 3 },
+    [SQUARE_ROOT] = { OP_SQRT_F32, OP_SQRT_F64, 1 },
+    [RECIPROCAL] = { OP_DIV_F32, OP_DIV_F64, 1 },
+    [RECIPROCAL_ROOT] = { OP_DIV_F32, OP_DIV_F64, 1 },
+    [SINE] = { OP_SIN, OP_MOVE, 1 },
+    [COSINE] = { OP_COS, OP_MOVE, 1 },
+    [TANH] = { OP_TANH, OP_MOVE, 1 },
+    [LOG2] = { OP_LOG2, OP_MOVE, 1 },
+    [EXP2] = { OP_EXP2, OP_MOVE, 1 },
+};
+
+static Opcode opcode_of(Translator *t, Arithmetic operation, const FloatMode *mode)
+{
+    if (operation == FUSED_MULTIPLY_ADD && is_half(mode->type))
+        return OP_FMA_TO_ODD;
+    if (operation == DIVIDE && mode->approximate && mode->type == PTX_F32)
+        return OP_DIV_APPROX;
+    Opcode code = mode->type == PTX_F64 ? arithmetic[operation].wide : arithmetic[operation].single;
+    if (code == OP_MOVE)
+        fail_unsupported(t);
+    return code;
+}
+
+static Value extremum(Translator *t, Opcode code, const FloatMode *mode, Value a, Value b)
+{
+    if (!mode->xor_sign) {
+        Value value = EMIT(t, code, a, b);
+        return mode->keeps_nan ? with_nan_of(t, value, a, b) : value;
+    }
+    Value value = EMIT(t, code, magnitude(t, a), magnitude(t, b));
+    Value with_sign = choose_value(t, EMIT(t, OP_XOR, a, b), value, sign_bit(t, 1));
+    return with_nan_of(t, with_sign, mode->keeps_nan ? a : value, mode->keeps_nan ? b : value);
+}
+
+static Value compute(Translator *t, Arithmetic operation, const FloatMode *mode, unsigned part)
+{
+    Step step = { .code = opcode_of(t, operation, mode) };
+    Value *sources = &step.operands[SOURCE_A];
+    for (unsigned i = 0; i < arithmetic[operation].source_count; i++)
+        sources[i] = float_source(t, i + 1, t->types[0], part, mode->flush);
+    if (operation == MINIMUM || operation == MAXIMUM)
+        return extremum(t, step.code, mode, sources[0], sources[1]);
+    if (operation != RECIPROCAL && operation != RECIPROCAL_ROOT)
+        return emit_rounded(t, mode->rounding, step);
+
+    /* The fast reciprocals of a double read and write only its high word. */
+    bool is_coarse = mode->type == PTX_F64 && mode->approximate && mode->flush;
+    sources[1] = is_coarse ? EMIT(t, OP_JOIN, word(t, 0), high(sources[0])) : sources[0];
+    if (operation == RECIPROCAL_ROOT)
+        sources[1] = EMIT(t, opcode_of(t, SQUARE_ROOT, mode), sources[1]);
+    sources[0] = float_literal(t, 1, sources[1].rows);
+    Value value = emit_rounded(t, mode->rounding, step);
+    if (!is_coarse)
+        return value;
+    Value is_nan = EMIT(t, OP_UNORDERED_F64, value, value);
+    return EMIT(t, OP_JOIN, word(t, 0), choose_value(t, word(t, INT32_MAX), high(value), is_nan));
+}
+
+static Value finish(Translator *t, Value value, const FloatMode *mode)
+{
+    if (mode->flush && mode->type != PTX_F16)
+        value = flush_subnormal(t, value, mode->type);
+    value =
+        narrow_float(t, clamp_float(t, value, mode->sat, mode->relu), mode->type, ROUND_NEAREST);
+    return mode->flush && mode->type == PTX_F16 ? flush_subnormal(t, value, PTX_F16) : value;
+}
+
+static FloatMode take_mode(Translator *t, Arithmetic operation)
+{
+    FloatMode mode = { .type = part_type(t->types[0]), .flush = take(t, "ftz") };
+    bool is_wide = mode.type == PTX_F64;
+    int rounding = take_choice(t, is_half(mode.type) ? "rn" : "rn rz rm rp");
+    mode.rounding = rounding < 0 ? ROUND_NEAREST : (Rounding)rounding;
+    mode.sat = take(t, "sat");
+    mode.relu = is_half(mode.type) && take(t, "relu");
+    mode.approximate = take_choice(t, "approx full") == 0;
+    if ((operation == MINIMUM || operation == MAXIMUM) && !is_wide) {
+        mode.keeps_nan = take(t, "NaN");
+        mode.xor_sign = take(t, "xorsign") && take(t, "abs");
+    }
+    if (mode.type == PTX_TF32 ||
+        t->instruction->operand_count > arithmetic[operation].source_count + 1)
+        fail_unsupported(t);
+    return mode;
+}
+
+static void translate_arithmetic(Translator *t, int operation)
+{
+    FloatMode mode = take_mode(t, (Arithmetic)operation);
+    Value value = finish(t, compute(t, (Arithmetic)operation, &mode, 0), &mode);
+    if (part_count(t->types[0]) == 2)
+        value =
+            join_halves(t, value, finish(t, compute(t, (Arithmetic)operation, &mode, 1), &mode));
+    result(t, value, t->types[0]);
+}
+
+/* neg and abs */
+static void translate_sign(Translator *t, int negates)
+{
+    PtxType type = t->types[0];
+    FloatMode mode = { .type = part_type(type), .flush = take(t, "ftz") };
+    Value parts[2];
+    for (unsigned i = 0; i < part_count(type); i++) {
+        Value a = float_source(t, 1, type, i, mode.flush);
+        Opcode flip = a.rows == 2 ? OP_XOR64 : OP_XOR;
+        parts[i] = negates ? EMIT(t, flip, a, sign_bit(t, a.rows)) : magnitude(t, a);
+        parts[i] = narrow_float(t, parts[i], mode.type, ROUND_NEAREST);
+    }
+    result(t, part_count(type) == 2 ? join_halves(t, parts[0], parts[1]) : parts[0], type);
+}
+
+static PtxType full_float_type(Translator *t)
+{
+    if (t->types[0] != PTX_F32 && t->types[0] != PTX_F64)
+        fail_unsupported(t);
+    return t->types[0];
+}
+
+static void translate_copysign(Translator *t, int variant)
+{
+    (void)variant;
+    PtxType type = full_float_type(t);
+    Value sign = source(t, 1, type), b = source(t, 2, type);
+    Value top =
+        choose_value(t, part(sign, sign.rows - 1U, 1), part(b, b.rows - 1U, 1), sign_bit(t, 1));
+    result(t, b.rows == 2 ? EMIT(t, OP_JOIN, low(b), top) : top, type);
+}
+
+/* Each class is a range of magnitudes, read as integers. PTX counts zero as normal. */
+static void translate_testp(Translator *t, int variant)
+{
+    (void)variant;
+    Value size = magnitude(t, source(t, 1, full_float_type(t)));
+    enum {
+        FINITE,
+        INFINITE,
+        NUMBER,
+        NOT_A_NUMBER,
+        NORMAL,
+        SUBNORMAL
+    } test = require_choice(t, "finite infinite number notanumber normal subnormal");
+    static const char *const against_infinity[] = { "lt", "eq", "le", "gt", "lt", "lt" };
+    Value answer = compare_integers(t, against_infinity[test], size,
+                                    float_literal(t, INFINITY, size.rows), false);
+    if (test >= NORMAL) {
+        Value smallest = float_literal(t, size.rows == 2 ? DBL_MIN : FLT_MIN, size.rows);
+        Value subnormal = EMIT(t, OP_AND, compare_integers(t, "lt", size, smallest, false),
+                               compare_integers(t, "ne", size, literal(t, 0, size.rows), false));
+        answer = test == SUBNORMAL ? subnormal : EMIT(t, OP_XOR, answer, subnormal);
+    }
+    result(t, answer, PTX_PRED);
+}
+
+const InstructionRule float_rules[] = {
+    { "add", translate_arithmetic, ADD },
+    { "sub", translate_arithmetic, SUBTRACT },
+    { "mul", translate_arithmetic, MULTIPLY },
+    { "fma", translate_arithmetic, FUSED_MULTIPLY_ADD },
+    { "mad", translate_arithmetic, FUSED_MULTIPLY_ADD },
+    { "div", translate_arithmetic, DIVIDE },
+    { "min", translate_arithmetic, MINIMUM },
+    { "max", translate_arithmetic, MAXIMUM },
+    { "sqrt", translate_arithmetic, SQUARE_ROOT },
+    { "rcp", translate_arithmetic, RECIPROCAL },
+    { "rsqrt", translate_arithmetic, RECIPROCAL_ROOT },
+    { "sin", translate_arithmetic, SINE },
+    { "cos", translate_arithmetic, COSINE },
+    { "tanh", translate_arithmetic, TANH },
+    { "lg2", translate_arithmetic, LOG2 },
+    { "ex2", translate_arithmetic, EXP2 },
+    { "neg", translate_sign, true },
+    { "abs", translate_sign, false },
+    { "copysign", translate_copysign, 0 },
+    { "testp", translate_testp, 0 },
+    { NULL, NULL, 0 },
+};

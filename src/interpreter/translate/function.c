@@ -1,0 +1,142 @@
+/* Translates one function's instructions, each by the rule for its mnemonic. */
+#include "interpreter/translate/translator.h"
+
+static const InstructionRule *find_rule(const Translator *t)
+{
+    /* `add`, `min` and their like have one rule for integers and another for floats. */
+    bool is_float = ptx_type_kind(t->types[0]) == PTX_FLOAT;
+    const InstructionRule *const families[] = {
+        is_float ? float_rules : integer_rules,
+        memory_rules,
+        bit_rules,
+        compare_rules,
+        convert_rules,
+        control_rules,
+        call_rules,
+        sync_rules,
+        video_rules,
+    };
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        for (const InstructionRule *rule = families[i]; rule->mnemonic; rule++)
+            if (t->mnemonic.size && *rule->mnemonic == *t->mnemonic.data &&
+                ptx_text_is(t->mnemonic, rule->mnemonic))
+                return rule;
+    return NULL;
+}
+
+/* A guard is a branch around the instruction, so no operation has to know about guards. */
+static void translate_instruction(Translator *t)
+{
+    const PtxInstruction *instruction = t->instruction;
+    Site site = t->function.sites[instruction->location];
+    site.ptx = instruction->opcode.data;
+    if (!LIST_PUSH(t->kernel->sites, site))
+        fail_no_memory(t);
+    t->site = (uint32_t)t->kernel->sites.count - 1;
+    t->first_temporary = (uint32_t)t->function.virtual_rows.count;
+    if (ptx_text_is(instruction->opcode, ".branchtargets"))
+        return;
+    split_opcode(t);
+    const InstructionRule *rule = find_rule(t);
+    if (!rule) {
+        fail_unsupported(t);
+        return;
+    }
+    bool is_skipped = instruction->guard && !ptx_text_is(t->mnemonic, "bra");
+    uint32_t after = is_skipped ? new_label(t) : 0;
+    if (is_skipped)
+        EMIT_WITH(t, OP_BRANCH_UNLESS, after, read_operand(t, instruction->guard, PTX_PRED));
+    rule->translate(t, rule->variant);
+    if (t->modifier_count)
+        fail_unsupported(t);
+    if (is_skipped)
+        emit_bare(t, OP_LABEL, after);
+}
+
+/* Any register in a first operand counts, which at worst hides that one is set only once. */
+static void count_definitions(Translator *t)
+{
+    const PtxBody *body = &t->function.body;
+    for (size_t i = 0; i < body->instructions.count; i++) {
+        const PtxInstruction *instruction = &body->instructions.items[i];
+        for (size_t j = 0; instruction->operand_count && j < item_count(instruction->operands);
+             j++) {
+            const PtxOperand *written = item(instruction->operands, j);
+            if (written->kind != PTX_OPERAND_REGISTER)
+                continue;
+            Register *named = &t->function.registers[written->index];
+            named->definitions += named->definitions < 2;
+        }
+    }
+}
+
+static void translate_instructions(Translator *t)
+{
+    const PtxBody *body = &t->function.body;
+    size_t count = body->instructions.count;
+    bool *is_target = scratch_alloc(t, count + 1, sizeof *is_target);
+    for (size_t i = 0; i < body->targets.count && is_target; i++)
+        if (body->targets.items[i] != PTX_NO_TARGET)
+            is_target[body->targets.items[i]] = true;
+    for (size_t i = 0; i <= count && !t->failed; i++) {
+        if (is_target[i])
+            emit_bare(t, OP_LABEL, (int64_t)i);
+        t->instruction = i < count ? &body->instructions.items[i] : NULL;
+        if (t->instruction)
+            translate_instruction(t);
+    }
+}
+
+/* Code that was inlined from a toolkit header is charged to the line that called it. */
+static void find_sites(Translator *t)
+{
+    const PtxBody *body = &t->function.body;
+    Site *sites = t->function.sites = scratch_alloc(t, body->locations.count, sizeof(Site));
+    for (size_t i = 1; sites && i < body->locations.count; i++) {
+        PtxLocation location = body->locations.items[i];
+        const PtxFile *file = ptx_file_numbered(t->module, location.file);
+        if (file && location.line &&
+            !t->kernel->code->is_toolkit_file[file - t->module->files.items])
+            sites[i] = (Site){ .path = file->path, .line = location.line };
+        else
+            sites[i] = sites[location.inlined_at];
+    }
+}
+
+static void read_body(Translator *t)
+{
+    MachineKernel *kernel = t->kernel;
+    Function *function = &t->function;
+    if (!LIST_RESERVE(kernel->bodies, kernel->bodies.count + 1))
+        fail_no_memory(t);
+    if (t->failed || !ptx_body_read(&function->body, t->module, function->source, t->err)) {
+        t->failed = true;
+        return;
+    }
+    kernel->bodies.items[kernel->bodies.count++] = function->body;
+    find_sites(t);
+    function->label_count = (uint32_t)function->body.instructions.count + 1;
+    function->registers = scratch_alloc(t, function->body.register_count, sizeof(Register));
+}
+
+void translate_function(Translator *t, const PtxFunction *source)
+{
+    t->function = (Function){ .source = source, .frame_rows = FRAME_HEADER_ROWS };
+    t->instruction = NULL;
+    t->site = 0;
+    if (!source->body.size) {
+        translate_builtin(t);
+        return;
+    }
+    read_body(t);
+    if (t->failed)
+        return;
+    count_definitions(t);
+    place_variables(t);
+    if (t->failed)
+        return;
+    translate_prologue(t);
+    translate_instructions(t);
+    if (!t->failed)
+        translate_return(t);
+}

@@ -1,0 +1,159 @@
+/* Builds a kernel from its entry and every function that the entry can reach. */
+#include "interpreter/machine.h"
+#include "interpreter/run/handlers.h"
+#include "interpreter/translate/translator.h"
+
+static Op make_op(const Translator *t, const Step *step)
+{
+    Op op = { .code = (uint16_t)step->code,
+              .immediate = step->immediate,
+              .access = step->access,
+              .site = step->site,
+              .kept_lanes = step->operands[RESULT].bank == BANK_SCRATCH ? 0 : UINT32_MAX };
+    for (int i = 0; i < OPERAND_COUNT; i++) {
+        op.banks[i] = step->operands[i].bank;
+        op.rows[i] = step->operands[i].rows;
+        op.offsets[i] = step->operands[i].row * (uint32_t)sizeof(Row);
+    }
+    if (step->code == OP_CALL || step->code == OP_ALLOCA)
+        op.immediate = t->function.frame_rows;
+    op.run = choose_handler(&op, t->check);
+    return op;
+}
+
+static void append_ops(Translator *t)
+{
+    MachineKernel *kernel = t->kernel;
+    const Function *function = &t->function;
+    size_t first = kernel->ops.count;
+    size_t *label_ops = scratch_alloc(t, function->label_count, sizeof *label_ops);
+    if (!LIST_RESERVE(kernel->ops, first + function->steps.count))
+        fail_no_memory(t);
+    if (t->failed)
+        return;
+    kernel->function_starts[function->source->index] = (uint32_t)first;
+    for (size_t i = 0; i < function->steps.count; i++) {
+        const Step *step = &function->steps.items[i];
+        if (step->code == OP_LABEL)
+            label_ops[step->immediate] = kernel->ops.count;
+        else
+            kernel->ops.items[kernel->ops.count++] = make_op(t, step);
+    }
+    for (size_t i = first; i < kernel->ops.count; i++) {
+        Op *op = &kernel->ops.items[i];
+        Flow flow = operation_info[op->code].flow;
+        if (flow == FLOW_BRANCHES || flow == FLOW_JUMPS)
+            op->immediate = (int64_t)label_ops[op->immediate] - (int64_t)i;
+    }
+}
+
+static void add_function(Translator *t, const PtxFunction *source)
+{
+    translate_function(t, source);
+    t->instruction = NULL;
+    t->site = 0;
+    if (!t->failed)
+        lay_out_steps(t);
+    if (!t->failed)
+        allocate_registers(t);
+    if (!t->failed)
+        append_ops(t);
+    MachineKernelInfo *info = &t->kernel->info;
+    info->local_size = MAX(info->local_size, t->function.local_size);
+    LIST_FREE(t->function.steps);
+    LIST_FREE(t->function.virtual_rows);
+    LIST_FREE(t->function.depot_objects);
+}
+
+static void expand_constants(Translator *t)
+{
+    Row *rows = t->kernel->constants = rows_alloc(t->constant_words.count);
+    if (!rows)
+        fail_no_memory(t);
+    for (size_t i = 0; rows && i < t->constant_words.count; i++)
+        for (int lane = 0; lane < LANES; lane++)
+            rows[i].lanes[lane] = t->constant_words.items[i];
+}
+
+static void describe_entry(Translator *t)
+{
+    const PtxFunction *entry = t->kernel->function;
+    Dim3 bound = dim3_is_empty(entry->required_block) ? entry->max_block : entry->required_block;
+    uint64_t threads = dim3_is_empty(bound) ? UINT64_MAX : dim3_total(bound);
+    t->kernel->info.max_threads = (uint32_t)MIN(threads, MACHINE_MAX_BLOCK_THREADS);
+    t->kernel->info.required_block = entry->required_block;
+    if (entry->parameter_size > MAX_ARGUMENT_SIZE)
+        fail(t, "the kernel's parameters take more than %d bytes", MAX_ARGUMENT_SIZE);
+}
+
+/* The first site, shared variable and constants have fixed meanings. */
+static bool reserve_first_items(Translator *t)
+{
+    MachineKernel *kernel = t->kernel;
+    size_t function_count = t->module->functions.count;
+    for (int i = 0; i < CONSTANT_LAUNCH_ROWS; i++)
+        if (!LIST_PUSH(t->constant_words, 0))
+            return false;
+    return LIST_PUSH(kernel->sites, (Site){ 0 }) &&
+           LIST_PUSH(kernel->shared, (SharedVariable){ 0 }) && LIST_PUSH(t->shared_rows, 0) &&
+           (kernel->function_starts = calloc(function_count, sizeof(uint32_t))) &&
+           (t->is_reached = scratch_alloc(t, function_count, sizeof(bool)));
+}
+
+static void translate_kernel(Translator *t)
+{
+    if (!reserve_first_items(t)) {
+        fail_no_memory(t);
+        return;
+    }
+    describe_entry(t);
+    reach(t, t->kernel->function);
+    for (size_t i = 0; i < t->reached.count && !t->failed; i++)
+        add_function(t, t->reached.items[i]);
+    if (!t->failed)
+        lay_out_shared(t);
+    if (!t->failed)
+        expand_constants(t);
+    t->kernel->warp_rows = (uint32_t)round_up(t->kernel->warp_rows, FRAME_ALIGN_ROWS);
+    if (t->kernel->warp_rows + t->kernel->frame_rows > MAX_STACK_ROWS)
+        fail(t, "the kernel needs too much local memory");
+}
+
+bool kernel_build(const MachineCode *code, const PtxFunction *entry, MachineKernel **out,
+                  Error *err)
+{
+    MachineKernel *kernel = malloc(sizeof *kernel);
+    if (!kernel)
+        return FAIL_NO_MEMORY(err);
+    *kernel = (MachineKernel){ .code = code, .function = entry, .warp_rows = WARP_TRANSFER };
+    Translator t = {
+        .kernel = kernel, .module = &code->module, .check = code->machine->options.check, .err = err
+    };
+    translate_kernel(&t);
+    free_constant_table(&t);
+    LIST_FREE(t.constant_words);
+    LIST_FREE(t.shared_rows);
+    LIST_FREE(t.reached);
+    arena_free(&t.arena);
+    if (t.failed)
+        kernel_destroy(kernel);
+    else
+        *out = kernel;
+    return !t.failed;
+}
+
+void kernel_destroy(MachineKernel *kernel)
+{
+    if (!kernel)
+        return;
+    for (size_t i = 0; i < kernel->bodies.count; i++)
+        ptx_body_free(&kernel->bodies.items[i]);
+    LIST_FREE(kernel->bodies);
+    LIST_FREE(kernel->ops);
+    LIST_FREE(kernel->sites);
+    LIST_FREE(kernel->argument_words);
+    LIST_FREE(kernel->shared);
+    free(kernel->function_starts);
+    free(kernel->constants);
+    free(kernel);
+}

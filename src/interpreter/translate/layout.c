@@ -1,0 +1,192 @@
+/* Orders a function's basic blocks so that every branch leads forward, but for those that repeat a
+ * loop, and each loop's blocks lie together. A warp always runs its earliest lanes, so lanes that
+ * part then meet again at the first block that their paths share. */
+#include "interpreter/translate/translator.h"
+
+#define NONE UINT32_MAX
+
+typedef struct {
+    uint32_t first, end;     /* its steps */
+    uint32_t successors[2];  /* the next block, and a branch's target; either may be NONE */
+    uint32_t first_edge;     /* of those that lead here; an edge is 2 * block + successor */
+    uint32_t next_edges[2];  /* that lead to the same blocks as its own */
+    uint32_t rank;           /* in reverse postorder; NONE if it is never reached */
+    uint32_t loop;           /* the header of the innermost loop around it, but not its own */
+    uint32_t outermost;      /* towards the outermost loop found so far; itself at first */
+    uint32_t child, sibling; /* the blocks directly within its loop, by rank */
+    uint8_t visited;         /* how many successors the search has tried, plus one */
+} BasicBlock;
+
+typedef struct {
+    Translator *t;
+    BasicBlock *blocks;
+    uint32_t count;
+    uint32_t *by_rank; /* the reached blocks, from first_rank on */
+    uint32_t first_rank;
+    uint32_t *stack;
+} Graph;
+
+static Flow flow_of(const Step *step)
+{
+    return operation_info[step->code].flow;
+}
+
+static void find_blocks(Graph *graph, uint32_t *block_of_label)
+{
+    const Step *steps = graph->t->function.steps.items;
+    for (uint32_t i = 0; i < graph->t->function.steps.count; i++) {
+        if (!i || steps[i].code == OP_LABEL || flow_of(&steps[i - 1]) >= FLOW_BRANCHES)
+            graph->blocks[graph->count++] = (BasicBlock){ .first = i };
+        graph->blocks[graph->count - 1].end = i + 1;
+        if (steps[i].code == OP_LABEL)
+            block_of_label[steps[i].immediate] = graph->count - 1;
+    }
+    for (uint32_t i = 0; i < graph->count; i++) {
+        BasicBlock *block = &graph->blocks[i];
+        const Step *last = &steps[block->end - 1];
+        Flow flow = flow_of(last);
+        bool has_target = flow == FLOW_BRANCHES || flow == FLOW_JUMPS;
+        block->successors[0] = flow <= FLOW_BRANCHES ? i + 1 : NONE;
+        block->successors[1] = has_target ? block_of_label[last->immediate] : NONE;
+        block->first_edge = block->rank = block->loop = block->child = block->sibling = NONE;
+        block->outermost = i;
+    }
+}
+
+/* Searches a branch's target first, which leaves the block that it falls into right behind it. */
+static void rank_blocks(Graph *graph)
+{
+    uint32_t depth = 0;
+    graph->first_rank = graph->count;
+    graph->stack[depth++] = 0;
+    graph->blocks[0].visited = 1;
+    while (depth) {
+        uint32_t index = graph->stack[depth - 1];
+        BasicBlock *block = &graph->blocks[index];
+        if (block->visited > 2) {
+            block->rank = --graph->first_rank;
+            graph->by_rank[block->rank] = index;
+            depth--;
+            continue;
+        }
+        uint32_t side = 2U - block->visited++;
+        if (block->successors[side] == NONE)
+            continue;
+        BasicBlock *next = &graph->blocks[block->successors[side]];
+        block->next_edges[side] = next->first_edge;
+        next->first_edge = 2 * index + side;
+        if (!next->visited) {
+            next->visited = 1;
+            graph->stack[depth++] = block->successors[side];
+        }
+    }
+}
+
+static uint32_t outermost_loop(Graph *graph, uint32_t index)
+{
+    BasicBlock *blocks = graph->blocks;
+    while (blocks[index].outermost != index)
+        index = blocks[index].outermost = blocks[blocks[index].outermost].outermost;
+    return index;
+}
+
+/* Walks back from the branches that repeat the header. Inner loops have been found already, and
+ * each is crossed in one step. */
+static void find_loop(Graph *graph, uint32_t header)
+{
+    BasicBlock *blocks = graph->blocks;
+    uint32_t depth = 0;
+    graph->stack[depth++] = header;
+    while (depth) {
+        uint32_t edge = blocks[graph->stack[--depth]].first_edge;
+        for (; edge != NONE; edge = blocks[edge / 2].next_edges[edge % 2]) {
+            uint32_t member = outermost_loop(graph, edge / 2);
+            if (blocks[member].rank > blocks[header].rank) {
+                blocks[member].loop = blocks[member].outermost = header;
+                graph->stack[depth++] = member;
+            }
+        }
+    }
+}
+
+/* The first block is the root of the tree of loops, whether or not it heads one. */
+static void nest_loops(Graph *graph)
+{
+    for (uint32_t rank = graph->count; rank-- > graph->first_rank;)
+        find_loop(graph, graph->by_rank[rank]);
+    for (uint32_t rank = graph->count; --rank > graph->first_rank;) {
+        BasicBlock *block = &graph->blocks[graph->by_rank[rank]];
+        if (block->loop == NONE)
+            block->loop = 0;
+        block->sibling = graph->blocks[block->loop].child;
+        graph->blocks[block->loop].child = graph->by_rank[rank];
+    }
+}
+
+static uint32_t next_in_layout(const Graph *graph, uint32_t index)
+{
+    if (graph->blocks[index].child != NONE)
+        return graph->blocks[index].child;
+    while (index && graph->blocks[index].sibling == NONE)
+        index = graph->blocks[index].loop;
+    return graph->blocks[index].sibling;
+}
+
+/* Labels become block numbers. Returns the step after the last one written. */
+static Step *write_block(const Graph *graph, uint32_t index, uint32_t next, Step *out)
+{
+    const BasicBlock *block = &graph->blocks[index];
+    const Step *steps = graph->t->function.steps.items;
+    *out++ = (Step){ .code = OP_LABEL, .immediate = index };
+    for (uint32_t i = block->first; i < block->end; i++)
+        if (steps[i].code != OP_LABEL)
+            *out++ = steps[i];
+
+    Step *last = out - 1;
+    uint32_t following = block->successors[0], target = block->successors[1];
+    if (target == next && following == NONE && target != NONE)
+        return last;
+    if (target == next && target != NONE) {
+        last->code = last->code == OP_BRANCH_IF ? OP_BRANCH_UNLESS : OP_BRANCH_IF;
+        target = following;
+        following = next;
+    }
+    if (target != NONE)
+        last->immediate = target;
+    if (following != NONE && following != next)
+        *out++ = (Step){ .code = OP_JUMP, .immediate = following, .site = last->site };
+    return out;
+}
+
+void lay_out_steps(Translator *t)
+{
+    Function *function = &t->function;
+    size_t step_count = function->steps.count, block_count = 1;
+    for (size_t i = 0; i < step_count; i++)
+        block_count += function->steps.items[i].code == OP_LABEL ||
+                       flow_of(&function->steps.items[i]) >= FLOW_BRANCHES;
+    Graph graph = { .t = t,
+                    .blocks = scratch_alloc(t, block_count, sizeof(BasicBlock)),
+                    .by_rank = scratch_alloc(t, block_count, sizeof(uint32_t)),
+                    .stack = scratch_alloc(t, block_count, sizeof(uint32_t)) };
+    uint32_t *block_of_label = scratch_alloc(t, function->label_count, sizeof(uint32_t));
+    size_t capacity = step_count + 2 * block_count;
+    Step *steps = t->failed ? NULL : malloc(capacity * sizeof *steps);
+    if (!steps) {
+        fail_no_memory(t);
+        return;
+    }
+    find_blocks(&graph, block_of_label);
+    rank_blocks(&graph);
+    nest_loops(&graph);
+    Step *end = steps;
+    for (uint32_t index = 0, next; index != NONE; index = next) {
+        next = next_in_layout(&graph, index);
+        end = write_block(&graph, index, next, end);
+    }
+    free(function->steps.items);
+    function->steps.items = steps;
+    function->steps.count = (size_t)(end - steps);
+    function->steps.capacity = capacity;
+    function->label_count = graph.count;
+}

@@ -1,0 +1,269 @@
+/* Moves, loads, stores, atomics, and conversions between state spaces. */
+#include "interpreter/address.h"
+#include "interpreter/translate/translator.h"
+
+enum { MAX_ACCESS_SIZE = 4 * MAX_VALUE_ROWS };
+
+/* The base and the offset of `[base+offset]`. */
+typedef struct {
+    PtxOperand base;
+    uint64_t offset;
+} Address;
+
+/* mov also packs a list into a wider register, and unpacks one. */
+static void translate_mov(Translator *t, int variant)
+{
+    (void)variant;
+    static const PtxType by_size[] = { [1] = PTX_B8, [2] = PTX_B16, [4] = PTX_B32, [8] = PTX_B64 };
+    PtxType type = t->types[0];
+    const PtxOperand *to = operand(t, 0), *from = operand(t, 1);
+    size_t count = MAX(item_count(to), item_count(from));
+    if (take_choice(t, "v2 v4") >= 0 && count <= 4 && rows_of(type) <= 2) {
+        unpack(t, to, pack(t, from, type), type);
+    } else if (count <= 1) {
+        if (!translate_depot_copy(t))
+            result(t, read_operand(t, from, type), type);
+    } else if ((count != 2 && count != 4) || ptx_type_size(type) < count) {
+        fail_unsupported(t);
+    } else if (item_count(to) > 1) {
+        unpack(t, to, read_operand(t, from, type), by_size[ptx_type_size(type) / count]);
+    } else {
+        result(t, pack(t, from, by_size[ptx_type_size(type) / count]), type);
+    }
+}
+
+static Value generic_shared_address(Translator *t, Value address)
+{
+    return EMIT(t, OP_JOIN, address, high(literal(t, SHARED_WINDOW, 2)));
+}
+
+static void translate_cvta(Translator *t, int variant)
+{
+    (void)variant;
+    bool from_generic = take(t, "to");
+    PtxSpace space = take_space(t);
+    PtxType type = t->types[0];
+    if (space == PTX_GENERIC || (type != PTX_U64 && !(from_generic && space == PTX_SHARED)))
+        fail_unsupported(t);
+    else if (space == PTX_SHARED && from_generic)
+        result(t, source(t, 1, PTX_U32), PTX_U32);
+    else if (space == PTX_SHARED)
+        result(t, generic_shared_address(t, source(t, 1, PTX_U32)), type);
+    else if (!translate_depot_copy(t))
+        result(t, source(t, 1, type), type);
+}
+
+/* As on a GPU, constants and parameters lie within the global window. */
+static void translate_isspacep(Translator *t, int variant)
+{
+    (void)variant;
+    PtxSpace space = take_space(t);
+    Value address = source(t, 1, PTX_U64);
+    Value tag = extract(t, high(address), TAG_SHIFT - 32, 8, false);
+    if (space == PTX_SHARED || space == PTX_LOCAL)
+        result(t, EMIT(t, OP_EQUAL, tag, word(t, space == PTX_SHARED ? TAG_SHARED : TAG_LOCAL)),
+               PTX_PRED);
+    else if (space == PTX_GLOBAL)
+        result(t, EMIT(t, OP_LESS_U, tag, word(t, TAG_FUNCTION)), PTX_PRED);
+    else
+        result(t, EMIT_WITH(t, OP_IS_READ_ONLY, space == PTX_PARAM, address), PTX_PRED);
+}
+
+static Address read_address(Translator *t, size_t index)
+{
+    const PtxOperand *brackets = operand(t, index);
+    if (brackets->kind != PTX_OPERAND_ADDRESS || brackets->count != 1) {
+        fail(t, "an address is missing");
+        return (Address){ .base.kind = PTX_OPERAND_CONSTANT };
+    }
+    Address address = { brackets->items[0], brackets->items[0].constant.bits };
+    address.base.constant.bits = 0;
+    return address;
+}
+
+/* One row for shared memory, and otherwise a generic address. */
+static Value base_value(Translator *t, const Address *address, PtxSpace space)
+{
+    const PtxOperand *base = &address->base;
+    if (space == PTX_SHARED)
+        return read_operand(t, base, PTX_U32);
+    if (base->symbol.variable && base->symbol.variable->space == PTX_SHARED)
+        return generic_shared_address(t, read_operand(t, base, PTX_U32));
+    if (space == PTX_LOCAL && base->kind == PTX_OPERAND_REGISTER && rows_of(base->type) == 1)
+        return EMIT(t, OP_JOIN, read_operand(t, base, PTX_U32),
+                    high(literal(t, local_address(0, 0), 2)));
+    return read_operand(t, base, PTX_U64);
+}
+
+static unsigned access_rows(Access access)
+{
+    return (access.size + 3U) / 4;
+}
+
+/* The rows that hold the bytes, if that is known now and the access is a good one. */
+static Value known_rows(Translator *t, const Address *address, Access access, bool writes)
+{
+    PtxOperand base = address->base;
+    if (base.kind == PTX_OPERAND_REGISTER) {
+        base.symbol.variable = t->function.registers[base.index].depot;
+        base.is_local_symbol = true;
+    }
+    const PtxVariable *variable = base.symbol.variable;
+    /* Parameters are not memory on a GPU, so there an access may be wider than their alignment. */
+    uint64_t align = access.space == PTX_PARAM ? MIN(access.size, 4) : access.size;
+    if (!variable || address->offset % align || address->offset >= variable->size ||
+        round_up(variable->size, 4) - address->offset < access.size)
+        return (Value){ 0 };
+    const Storage *storage = storage_of(t, &base);
+    if (storage)
+        return part(storage->first_row, (uint32_t)(address->offset / 4), access_rows(access));
+    uint64_t offset = variable->offset + address->offset;
+    if (writes || variable->space != PTX_PARAM || !t->function.source->is_entry || offset % align)
+        return (Value){ 0 };
+    return argument_words(t, (uint32_t)(offset / 4 * 4), access_rows(access));
+}
+
+/* Where a narrow value starts within those rows. */
+static unsigned first_bit(const Translator *t, const Address *address)
+{
+    const PtxVariable *variable = address->base.symbol.variable;
+    uint64_t start = variable && t->function.source->is_entry ? variable->offset : 0;
+    return (unsigned)((start + address->offset) % 4 * 8);
+}
+
+static void skip_cache_hints(Translator *t)
+{
+    while (take_choice(t, "nc ca cg cs lu wb wt L1::evict_normal L1::evict_unchanged "
+                          "L1::evict_first L1::evict_last L1::no_allocate L2::evict_normal "
+                          "L2::evict_first L2::evict_last L2::cache_hint L2::64B L2::128B "
+                          "L2::256B weak cta gpu sys") >= 0)
+        continue;
+}
+
+static Access read_access(Translator *t, size_t data_index)
+{
+    enum { WEAK = -1, RELEASE, ACQUIRE_RELEASE };
+    Access access = { .space = (uint8_t)take_space(t), .type = (uint8_t)t->types[0] };
+    int order = take_choice(t, "release acq_rel acquire relaxed volatile cv");
+    access.flags = order == WEAK              ? 0
+                   : order <= ACQUIRE_RELEASE ? ACCESS_STRONG | ACCESS_RELEASE
+                                              : ACCESS_STRONG;
+    skip_cache_hints(t);
+    unsigned count = 1U << (take_choice(t, "v2 v4 v8") + 1);
+    unsigned size = count * ptx_type_size(t->types[0]);
+    if (!size || size > MAX_ACCESS_SIZE || t->types[0] == PTX_PRED)
+        fail_unsupported(t);
+    if (item_count(operand(t, data_index)) != count)
+        fail(t, "the vector has the wrong length");
+    access.size = (uint8_t)(t->failed ? 4 : size);
+    return access;
+}
+
+static Step access_step(Translator *t, Opcode code, const Address *address, Access access)
+{
+    return (Step){ .code = code,
+                   .operands[SOURCE_A] = base_value(t, address, access.space),
+                   .immediate = (int64_t)address->offset,
+                   .access = access };
+}
+
+static void translate_ld(Translator *t, int variant)
+{
+    (void)variant;
+    Access access = read_access(t, 0);
+    Address address = read_address(t, 1);
+    if (t->failed)
+        return;
+    Value loaded = known_rows(t, &address, access, false);
+    if (!loaded.rows) {
+        Step load = access_step(t, OP_LOAD, &address, access);
+        load.operands[RESULT] = new_register(t, access_rows(access));
+        loaded = emit(t, load);
+    } else if (first_bit(t, &address)) {
+        loaded = extract(t, loaded, first_bit(t, &address), 8U * access.size, false);
+    }
+    unpack(t, operand(t, 0), loaded, access.type);
+}
+
+static bool stores_beside(const Translator *t, const PtxInstruction *other, const Address *address)
+{
+    if (other->location != t->instruction->location || other->operand_count < 2 ||
+        other->opcode.size < 3 || memcmp(other->opcode.data, "st.", 3) != 0)
+        return false;
+    const PtxOperand *place = other->operands;
+    return place->kind == PTX_OPERAND_ADDRESS && place->count == 1 &&
+           place->items->kind == address->base.kind && place->items->index == address->base.index &&
+           place->items->constant.bits != address->offset;
+}
+
+/* A struct is copied by neighbouring stores through one register, at one place in the source. */
+static bool copies_a_struct(const Translator *t, const Address *address)
+{
+    enum { NEIGHBOURS = 2 };
+    const PtxInstruction *all = t->function.body.instructions.items;
+    size_t at = (size_t)(t->instruction - all);
+    size_t end = MIN(at + NEIGHBOURS + 1, t->function.body.instructions.count);
+    for (size_t i = at - MIN(at, NEIGHBOURS); i < end; i++)
+        if (stores_beside(t, &all[i], address))
+            return true;
+    return false;
+}
+
+static void translate_st(Translator *t, int variant)
+{
+    (void)variant;
+    Access access = read_access(t, 1);
+    Address address = read_address(t, 0);
+    if (t->failed)
+        return;
+    if (item_count(operand(t, 1)) > 1 || copies_a_struct(t, &address))
+        access.flags |= ACCESS_COPY_PART;
+    Value value = pack(t, operand(t, 1), access.type);
+    Value place = known_rows(t, &address, access, true);
+    if (!place.rows) {
+        Step store = access_step(t, OP_STORE, &address, access);
+        store.operands[SOURCE_B] = value;
+        emit(t, store);
+    } else if (access.size < 4) {
+        int field = FIELD((int)first_bit(t, &address), 8 * access.size);
+        move(t, place, EMIT_WITH(t, OP_INSERT, field, place, value));
+    } else {
+        move(t, place, value);
+    }
+}
+
+/* atom d, [a], b{, c}; red [a], b */
+static void translate_atomic(Translator *t, int has_result)
+{
+    size_t first = has_result ? 1 : 0;
+    Access access = read_access(t, first + 1);
+    access.combiner = (uint8_t)require_choice(t, "add min max and or xor inc dec exch cas");
+    access.flags |= ACCESS_STRONG;
+    take(t, "noftz");
+    PtxType type = access.type;
+    if (access.size != ptx_type_size(type) || access.size > 8 || type == PTX_TF32 ||
+        (!is_integer(type) && access.combiner != COMBINE_ADD))
+        fail_unsupported(t);
+    Address address = read_address(t, first);
+    Step atomic = access_step(t, OP_ATOMIC, &address, access);
+    atomic.operands[SOURCE_B] = source(t, first + 1, type);
+    atomic.operands[SOURCE_C] = access.combiner == COMBINE_COMPARE_AND_SWAP
+                                    ? source(t, first + 2, type)
+                                    : atomic.operands[SOURCE_B];
+    atomic.operands[RESULT] = new_register(t, rows_of(type));
+    Value old = emit(t, atomic);
+    if (has_result)
+        result(t, old, type);
+}
+
+const InstructionRule memory_rules[] = {
+    { "mov", translate_mov, 0 },
+    { "ld", translate_ld, 0 },
+    { "ldu", translate_ld, 0 },
+    { "st", translate_st, 0 },
+    { "cvta", translate_cvta, 0 },
+    { "isspacep", translate_isspacep, 0 },
+    { "atom", translate_atomic, true },
+    { "red", translate_atomic, false },
+    { NULL, NULL, 0 },
+};

@@ -1,0 +1,258 @@
+/* Reads an instruction's modifiers, and reads and writes its operands. */
+#include "interpreter/translate/translator.h"
+
+void split_opcode(Translator *t)
+{
+    PtxText rest = t->instruction->opcode;
+    size_t type_count = 0;
+    memset(t->types, 0, sizeof t->types);
+    t->modifier_count = 0;
+    for (bool first = true;; first = false) {
+        const char *dot = memchr(rest.data, '.', rest.size);
+        PtxText name = { rest.data, dot ? (size_t)(dot - rest.data) : rest.size };
+        PtxType type = ptx_type_named(name);
+        if (first)
+            t->mnemonic = name;
+        else if (type && ptx_type_kind(type) != PTX_OPAQUE && type_count < MAX_TYPES)
+            t->types[type_count++] = type;
+        else if (t->modifier_count < MAX_MODIFIERS)
+            t->modifiers[t->modifier_count++] = name;
+        else
+            fail_unsupported(t);
+        if (!dot)
+            return;
+        rest = (PtxText){ dot + 1, rest.size - name.size - 1 };
+    }
+}
+
+int find_choice(const char *choices, PtxText word)
+{
+    for (int index = 0; *choices; index++) {
+        size_t size = strcspn(choices, " ");
+        if (size == word.size && memcmp(choices, word.data, size) == 0)
+            return index;
+        choices += size + (choices[size] == ' ');
+    }
+    return -1;
+}
+
+static void drop_modifier(Translator *t, size_t index)
+{
+    t->modifier_count--;
+    memmove(&t->modifiers[index], &t->modifiers[index + 1],
+            (t->modifier_count - index) * sizeof *t->modifiers);
+}
+
+int take_choice(Translator *t, const char *choices)
+{
+    for (size_t i = 0; i < t->modifier_count; i++) {
+        int choice = find_choice(choices, t->modifiers[i]);
+        if (choice >= 0) {
+            drop_modifier(t, i);
+            return choice;
+        }
+    }
+    return -1;
+}
+
+bool take(Translator *t, const char *modifier)
+{
+    return take_choice(t, modifier) >= 0;
+}
+
+int require_choice(Translator *t, const char *choices)
+{
+    int choice = take_choice(t, choices);
+    if (choice < 0)
+        fail_unsupported(t);
+    return MAX(choice, 0);
+}
+
+PtxSpace take_space(Translator *t)
+{
+    for (size_t i = 0; i < t->modifier_count; i++) {
+        PtxSpace space = ptx_space_named(t->modifiers[i]);
+        if (space != PTX_GENERIC && space != PTX_REG) {
+            drop_modifier(t, i);
+            return space;
+        }
+    }
+    return PTX_GENERIC;
+}
+
+unsigned rows_of(PtxType type)
+{
+    return MAX((ptx_type_size(type) + 3) / 4, 1);
+}
+
+unsigned bits_of(PtxType type)
+{
+    return type == PTX_PRED || type == PTX_NO_TYPE ? 32 : 8 * ptx_type_size(type);
+}
+
+bool is_signed(PtxType type)
+{
+    return ptx_type_kind(type) == PTX_SIGNED;
+}
+
+bool is_integer(PtxType type)
+{
+    return ptx_type_kind(type) <= PTX_SIGNED && type != PTX_B128;
+}
+
+static const PtxOperand absent = { .kind = PTX_OPERAND_NONE };
+
+const PtxOperand *operand(Translator *t, size_t index)
+{
+    return index < t->instruction->operand_count ? &t->instruction->operands[index] : &absent;
+}
+
+static bool has_items(const PtxOperand *operand)
+{
+    return operand->kind == PTX_OPERAND_LIST || operand->kind == PTX_OPERAND_PAIR;
+}
+
+size_t item_count(const PtxOperand *operand)
+{
+    return has_items(operand) ? operand->count : 1;
+}
+
+const PtxOperand *item(const PtxOperand *operand, size_t index)
+{
+    if (index >= item_count(operand))
+        return &absent;
+    return has_items(operand) ? &operand->items[index] : operand;
+}
+
+Value register_value(Translator *t, uint32_t index, PtxType type)
+{
+    Register *named = &t->function.registers[index];
+    if (named->depot)
+        return depot_address(t, named->depot);
+    if (!named->value.rows) {
+        named->value = new_register(t, rows_of(type));
+        /* It outlives this instruction, so a move from it must stay a move. */
+        t->first_temporary = named->value.id + 1;
+    }
+    return named->value;
+}
+
+static Value operand_value(Translator *t, const PtxOperand *operand, PtxType type)
+{
+    switch (operand->kind) {
+    case PTX_OPERAND_REGISTER:
+        return register_value(t, operand->index, operand->type);
+    case PTX_OPERAND_SYMBOL:
+        return symbol_address(t, operand);
+    case PTX_OPERAND_NAME:
+        return special_register(t, operand->text);
+    case PTX_OPERAND_CONSTANT:
+        if (type == PTX_PRED)
+            return word(t, operand->constant.bits ? UINT32_MAX : 0);
+        return literal(t, ptx_constant_as(operand->constant, type), rows_of(type));
+    default:
+        fail(t, "an operand is missing, or of the wrong kind");
+        return literal(t, 0, rows_of(type));
+    }
+}
+
+Value read_operand(Translator *t, const PtxOperand *operand, PtxType type)
+{
+    if (operand->kind == PTX_OPERAND_LIST && operand->count == 1)
+        operand = operand->items;
+    Value value = operand_value(t, operand, type);
+    if (value.rows < rows_of(type))
+        fail(t, "an operand has the wrong size");
+    value.rows = (uint8_t)rows_of(type);
+    if (operand->kind != PTX_OPERAND_CONSTANT && operand->constant.bits)
+        value = integer_add(t, value, literal(t, operand->constant.bits, value.rows));
+    if (operand->is_negated && type == PTX_PRED)
+        value = invert(t, value);
+    return value;
+}
+
+Value source(Translator *t, size_t index, PtxType type)
+{
+    Value value = read_operand(t, operand(t, index), type);
+    return extract(t, value, 0, bits_of(type), is_signed(type));
+}
+
+static bool is_invariant(Value value)
+{
+    return value.bank == BANK_CONSTANT || value.bank == BANK_BLOCK || value.bank == BANK_THREAD;
+}
+
+static bool is_fixed(const Translator *t, const PtxOperand *operand)
+{
+    const Register *named = &t->function.registers[operand->index];
+    return named->depot || (named->value.rows && is_invariant(named->value));
+}
+
+void write_operand(Translator *t, const PtxOperand *operand, Value value, PtxType type)
+{
+    if (operand->kind == PTX_OPERAND_NONE)
+        return;
+    if (operand->kind != PTX_OPERAND_REGISTER || is_fixed(t, operand)) {
+        fail(t, "the result must go to a register");
+        return;
+    }
+    value.rows = (uint8_t)MIN(value.rows, rows_of(type));
+    if (bits_of(operand->type) > bits_of(type)) {
+        value = extract(t, value, 0, bits_of(type), is_signed(type));
+        if (rows_of(operand->type) == 2)
+            value = widen(t, value, is_signed(type));
+    }
+    /* A register that only ever holds a constant or a thread's index is just another name for it.
+     */
+    Register *named = &t->function.registers[operand->index];
+    if (named->definitions == 1 && !named->value.rows && is_invariant(value) &&
+        value.rows == rows_of(operand->type)) {
+        named->value = value;
+        return;
+    }
+    if (!named->value.rows)
+        named->value = new_register(t, rows_of(operand->type));
+    move(t, named->value, value);
+}
+
+void result(Translator *t, Value value, PtxType type)
+{
+    write_operand(t, item(operand(t, 0), 0), value, type);
+}
+
+Value pack(Translator *t, const PtxOperand *list, PtxType type)
+{
+    size_t count = item_count(list);
+    unsigned width = bits_of(type);
+    if (count == 1)
+        return read_operand(t, list, type);
+    if (count == 2 && width == 32) {
+        Value first = read_operand(t, item(list, 0), type);
+        return EMIT(t, OP_JOIN, first, read_operand(t, item(list, 1), type));
+    }
+    Value packed = new_register(t, (uint32_t)divide_up(count * width, 32));
+    for (unsigned i = 0; i < count; i++) {
+        Value value = read_operand(t, item(list, i), type);
+        Value place = part(packed, i * width / 32, rows_of(type));
+        if (i * width % 32)
+            value = EMIT_WITH(t, OP_INSERT, FIELD(i * width % 32, width), place, value);
+        move(t, place, value);
+    }
+    return packed;
+}
+
+void unpack(Translator *t, const PtxOperand *list, Value packed, PtxType type)
+{
+    unsigned width = bits_of(type);
+    if (item_count(list) * width > packed.rows * 32U)
+        fail(t, "an operand has the wrong size");
+    /* It is read more than once, so no move may take it over. */
+    if (item_count(list) > 1)
+        t->first_temporary = (uint32_t)t->function.virtual_rows.count;
+    for (unsigned i = 0; i < item_count(list) && !t->failed; i++) {
+        Value value = part(packed, i * width / 32, rows_of(type));
+        if (i * width % 32)
+            value = extract(t, value, i * width % 32, width, false);
+        write_operand(t, item(list, i), value, type);
+    }
+}

@@ -1,0 +1,72 @@
+/* Special registers. Most are rows that the launch has already filled. */
+#include "interpreter/translate/translator.h"
+
+static const struct {
+    const char *name;
+    Bank bank;
+    uint32_t row;
+} rows[] = {
+    { "%laneid", BANK_THREAD, THREAD_LANE },
+    { "%warpid", BANK_THREAD, THREAD_WARP },
+    { "%lanemask_eq", BANK_THREAD, THREAD_MASK_EQ },
+    { "%lanemask_lt", BANK_THREAD, THREAD_MASK_LT },
+    { "%lanemask_le", BANK_THREAD, THREAD_MASK_LE },
+    { "%lanemask_gt", BANK_THREAD, THREAD_MASK_GT },
+    { "%lanemask_ge", BANK_THREAD, THREAD_MASK_GE },
+    { "%dynamic_smem_size", BANK_CONSTANT, CONSTANT_DYNAMIC_SHARED },
+    { "%total_smem_size", BANK_CONSTANT, CONSTANT_TOTAL_SHARED },
+    { "%envreg1", BANK_CONSTANT, CONSTANT_WORKSPACE_HIGH },
+    { "%envreg2", BANK_CONSTANT, CONSTANT_WORKSPACE_LOW },
+}, vectors[] = {
+    { "%tid", BANK_THREAD, THREAD_INDEX },
+    { "%ntid", BANK_CONSTANT, CONSTANT_BLOCK_DIM },
+    { "%ctaid", BANK_BLOCK, BLOCK_INDEX },
+    { "%nctaid", BANK_CONSTANT, CONSTANT_GRID_DIM },
+};
+
+static const struct {
+    const char *name;
+    uint32_t value;
+} constants[] = {
+    { "%nwarpid", 2 * MAX_WARPS },
+    { "%smid", 0 },
+    { "%nsmid", 1 },
+    { "%gridid", 0 },
+    { "%envreg0", 0 },
+};
+
+static Value vector_element(PtxText name)
+{
+    if (name.size < 3 || name.data[name.size - 2] != '.')
+        return (Value){ 0 };
+    PtxText stem = { name.data, name.size - 2 };
+    int axis = find_choice("x y z", (PtxText){ name.data + name.size - 1, 1 });
+    for (size_t i = 0; i < COUNT_OF(vectors) && axis >= 0; i++)
+        if (ptx_text_is(stem, vectors[i].name))
+            return bank_rows(vectors[i].bank, vectors[i].row + (uint32_t)axis, 1);
+    return (Value){ 0 };
+}
+
+Value special_register(Translator *t, PtxText name)
+{
+    Value element = vector_element(name);
+    if (element.rows)
+        return element;
+    t->kernel->uses_grid_workspace |= ptx_text_is(name, "%envreg1");
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if (ptx_text_is(name, rows[i].name))
+            return bank_rows(rows[i].bank, rows[i].row, 1);
+    for (size_t i = 0; i < COUNT_OF(constants); i++)
+        if (ptx_text_is(name, constants[i].name))
+            return literal(t, constants[i].value, 2);
+    if (find_choice("%clock %clock64 %globaltimer %globaltimer_lo", name) >= 0)
+        return emit(t, (Step){ .code = OP_CLOCK });
+    if (find_choice("%clock_hi %globaltimer_hi", name) >= 0)
+        return high(emit(t, (Step){ .code = OP_CLOCK }));
+    /* Cooperative groups keep the state of tiles of several warps there. */
+    if (ptx_text_is(name, "%reserved_smem_offset_1"))
+        return shared_address(t, NULL);
+    fail(t, "%.*s is not declared, or is a special register that the CPU device lacks",
+         PTX_TEXT_ARGUMENTS(name));
+    return literal(t, 0, 2);
+}

@@ -1,0 +1,139 @@
+/* Barriers, and the instructions by which a warp's lanes exchange values. */
+#include "interpreter/translate/translator.h"
+
+static Value answer(void)
+{
+    return bank_rows(BANK_WARP, WARP_ANSWER, 1);
+}
+
+static Value asked(void)
+{
+    return bank_rows(BANK_WARP, WARP_ASKED, 1);
+}
+
+/* `members` is the index of the operand that has their mask. */
+static void collective(Translator *t, CollectiveKind kind, Value offer, Value detail,
+                       size_t members)
+{
+    EMIT_WITH(t, OP_COLLECTIVE, kind, offer, detail, source(t, members, PTX_B32));
+}
+
+static Value is_unanimous(Translator *t)
+{
+    return EMIT(t, OP_EQUAL, answer(), asked());
+}
+
+static Value is_any(Translator *t)
+{
+    return compare_integers(t, "ne", answer(), word(t, 0), false);
+}
+
+/* bar.sync a{, b}; bar.arrive a, b; bar.red.op d, a{, b}, c; bar.warp.sync members */
+static void translate_barrier(Translator *t, int variant)
+{
+    (void)variant;
+    take(t, "cta");
+    take(t, "aligned");
+    bool is_warp = take(t, "warp");
+    BarrierKind kind = (BarrierKind)require_choice(t, "sync arrive red");
+    Value zero = word(t, 0);
+    if (is_warp) {
+        collective(t, COLLECTIVE_SYNC, zero, zero, 0);
+        return;
+    }
+    bool votes = kind == BARRIER_COUNT_VOTES;
+    bool has_count = t->instruction->operand_count == (votes ? 4 : 2);
+    Value id = source(t, votes, PTX_U32);
+    Value count = has_count ? source(t, votes + 1, PTX_U32) : zero;
+    EMIT_WITH(t, OP_BARRIER, kind, id, count, votes ? source(t, 2 + has_count, PTX_PRED) : zero);
+    if (!votes)
+        return;
+    enum { POPC, AND, OR } operation = require_choice(t, "popc and or");
+    result(t,
+           operation == POPC  ? answer()
+           : operation == AND ? is_unanimous(t)
+                              : is_any(t),
+           PTX_B32);
+}
+
+/* shfl.sync.mode d|p, a, b, c, members. The low bits of c bound the lane, and the next byte masks
+ * the lanes' segment. */
+static void translate_shfl(Translator *t, int variant)
+{
+    (void)variant;
+    require_choice(t, "sync");
+    enum { UP, DOWN, BUTTERFLY, INDEX } mode = require_choice(t, "up down bfly idx");
+    Value lane = bank_rows(BANK_THREAD, THREAD_LANE, 1);
+    Value b = extract(t, source(t, 2, PTX_B32), 0, 5, false), c = source(t, 3, PTX_B32);
+    Value segment = extract(t, c, 8, 5, false);
+    Value bound = choose_value(t, lane, extract(t, c, 0, 5, false), segment);
+    Value wanted = mode == INDEX ? choose_value(t, lane, b, segment)
+                                 : EMIT(t,
+                                        mode == UP     ? OP_SUB
+                                        : mode == DOWN ? OP_ADD
+                                                       : OP_XOR,
+                                        lane, b);
+    Value in_range = compare_integers(t, mode == UP ? "ge" : "le", wanted, bound, true);
+    collective(t, COLLECTIVE_SHUFFLE, source(t, 1, PTX_B32),
+               choose_value(t, wanted, lane, in_range), 4);
+    result(t, answer(), PTX_B32);
+    write_operand(t, item(operand(t, 0), 1), in_range, PTX_PRED);
+}
+
+static void translate_vote(Translator *t, int variant)
+{
+    (void)variant;
+    require_choice(t, "sync");
+    enum { BALLOT, ALL, ANY, UNIFORM } mode = require_choice(t, "ballot all any uni");
+    collective(t, COLLECTIVE_BALLOT, source(t, 1, PTX_PRED), word(t, 0), 2);
+    Value vote = mode == BALLOT ? answer() : mode == ANY ? is_any(t) : is_unanimous(t);
+    if (mode == UNIFORM)
+        vote = EMIT(t, OP_OR, vote, invert(t, is_any(t)));
+    result(t, vote, PTX_B32);
+}
+
+static void translate_match(Translator *t, int variant)
+{
+    (void)variant;
+    require_choice(t, "sync");
+    bool all = require_choice(t, "any all");
+    Value offer = widen(t, source(t, 1, t->types[0]), false);
+    collective(t, COLLECTIVE_MATCH, low(offer), high(offer), 2);
+    result(t, all ? EMIT(t, OP_AND, answer(), is_unanimous(t)) : answer(), PTX_B32);
+    if (all)
+        write_operand(t, item(operand(t, 0), 1), is_unanimous(t), PTX_PRED);
+}
+
+static void translate_redux(Translator *t, int variant)
+{
+    (void)variant;
+    require_choice(t, "sync");
+    if (!is_integer(t->types[0]) || bits_of(t->types[0]) != 32)
+        fail_unsupported(t);
+    Combiner combiner = (Combiner)require_choice(t, "add min max and or xor");
+    collective(t, COLLECTIVE_REDUCE, source(t, 1, PTX_B32),
+               word(t, REDUCTION(combiner, t->types[0])), 2);
+    result(t, answer(), PTX_B32);
+}
+
+static void translate_activemask(Translator *t, int variant)
+{
+    (void)variant;
+    result(t, emit(t, (Step){ .code = OP_ACTIVE_MASK }), PTX_B32);
+}
+
+static void translate_fence(Translator *t, int variant)
+{
+    (void)variant;
+    take_choice(t, "sc acq_rel acquire release");
+    require_choice(t, "cta gl gpu sys");
+    emit_bare(t, OP_FENCE, 0);
+}
+
+const InstructionRule sync_rules[] = {
+    { "bar", translate_barrier, 0 },  { "barrier", translate_barrier, 0 },
+    { "shfl", translate_shfl, 0 },    { "vote", translate_vote, 0 },
+    { "match", translate_match, 0 },  { "redux", translate_redux, 0 },
+    { "membar", translate_fence, 0 }, { "activemask", translate_activemask, 0 },
+    { "fence", translate_fence, 0 },  { NULL, NULL, 0 },
+};

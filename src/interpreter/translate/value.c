@@ -1,0 +1,232 @@
+/* Failures, values, constants, and the emitting of steps. */
+#include "base/hash.h"
+#include "interpreter/source.h"
+#include "interpreter/translate/translator.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+enum { MAX_CONSTANT_ROWS = 1 << 20 };
+
+typedef struct ConstantEntry {
+    uint64_t key[2];
+    Value value;
+    UT_hash_handle hh;
+} ConstantEntry;
+
+void fail(Translator *t, const char *format, ...)
+{
+    if (t->failed)
+        return;
+    char reason[1024];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(reason, sizeof reason, format, args);
+    va_end(args);
+    t->failed = true;
+    error_set(t->err, ERROR_COMPILE, "%s", reason);
+    if (t->instruction)
+        error_append(t->err, " in '%.*s'", PTX_TEXT_ARGUMENTS(t->instruction->opcode));
+    source_append_site(t->err, t->kernel, t->site);
+}
+
+void fail_unsupported(Translator *t)
+{
+    if (t->failed)
+        return;
+    t->failed = true;
+    error_set(t->err, ERROR_UNAVAILABLE, "the CPU device does not support the instruction '%.*s'",
+              PTX_TEXT_ARGUMENTS(t->instruction->opcode));
+    source_append_site(t->err, t->kernel, t->site);
+}
+
+void fail_no_memory(Translator *t)
+{
+    if (!t->failed)
+        t->failed = !FAIL_NO_MEMORY(t->err);
+}
+
+void *scratch_alloc(Translator *t, size_t count, size_t size)
+{
+    void *memory = arena_alloc(&t->arena, count + 1, size);
+    if (!memory)
+        fail_no_memory(t);
+    return t->failed ? NULL : memory;
+}
+
+Value bank_rows(Bank bank, uint32_t row, unsigned rows)
+{
+    return (Value){ .bank = (uint8_t)bank, .row = row, .rows = (uint8_t)rows };
+}
+
+Value new_register(Translator *t, uint32_t rows)
+{
+    uint32_t id = (uint32_t)t->function.virtual_rows.count;
+    if (!LIST_PUSH(t->function.virtual_rows, rows))
+        fail_no_memory(t);
+    return (Value){ .bank = BANK_VIRTUAL, .id = id, .rows = (uint8_t)MIN(rows, MAX_VALUE_ROWS) };
+}
+
+Value part(Value value, uint32_t row, unsigned rows)
+{
+    value.row += row;
+    value.rows = (uint8_t)rows;
+    return value;
+}
+
+Value low(Value value)
+{
+    return part(value, 0, value.rows >= 1);
+}
+
+Value high(Value value)
+{
+    return part(value, 1, value.rows >= 2);
+}
+
+Value constant_rows(Translator *t, ConstantKind kind, uint64_t key, unsigned rows, bool *is_new)
+{
+    ConstantEntry wanted = { .key = { key, (uint64_t)kind << 8 | rows } };
+    ConstantEntry *entry;
+    HASH_FIND(hh, t->constant_table, wanted.key, sizeof wanted.key, entry);
+    *is_new = false;
+    if (entry)
+        return entry->value;
+
+    uint32_t row = (uint32_t)t->constant_words.count;
+    if (row > MAX_CONSTANT_ROWS)
+        fail(t, "the kernel has too many constants");
+    if (!LIST_RESERVE(t->constant_words, row + rows))
+        fail_no_memory(t);
+    if (!(entry = scratch_alloc(t, 0, sizeof *entry)))
+        return bank_rows(BANK_CONSTANT, 0, rows);
+    memset(t->constant_words.items + row, 0, rows * sizeof(uint32_t));
+    t->constant_words.count += rows;
+    *entry = wanted;
+    entry->value = bank_rows(BANK_CONSTANT, row, rows);
+    entry->value.is_literal = kind == CONSTANT_LITERAL;
+    HASH_ADD(hh, t->constant_table, key, sizeof entry->key, entry);
+    if (!HASH_ADDED(entry))
+        fail_no_memory(t);
+    *is_new = true;
+    return entry->value;
+}
+
+void free_constant_table(Translator *t)
+{
+    HASH_CLEAR(hh, t->constant_table);
+}
+
+Value literal(Translator *t, uint64_t bits, unsigned rows)
+{
+    bool is_new;
+    Value value =
+        constant_rows(t, CONSTANT_LITERAL, rows > 1 ? bits : (uint32_t)bits, rows, &is_new);
+    if (is_new)
+        memcpy(t->constant_words.items + value.row, &bits, MIN(rows, 2) * sizeof(uint32_t));
+    return value;
+}
+
+Value word(Translator *t, uint32_t bits)
+{
+    return literal(t, bits, 1);
+}
+
+Value float_literal(Translator *t, double number, unsigned rows)
+{
+    PtxConstant constant = { .kind = PTX_TOKEN_FLOAT64 };
+    memcpy(&constant.bits, &number, sizeof number);
+    return literal(t, ptx_constant_as(constant, rows == 2 ? PTX_F64 : PTX_F32), rows);
+}
+
+uint64_t literal_bits(const Translator *t, Value value)
+{
+    uint64_t bits = 0;
+    memcpy(&bits, t->constant_words.items + value.row, MIN(value.rows, 2) * sizeof(uint32_t));
+    return bits;
+}
+
+Value emit(Translator *t, Step step)
+{
+    const OperationInfo *info = &operation_info[step.code];
+    if (info->rows[RESULT] && !step.operands[RESULT].rows)
+        step.operands[RESULT] = new_register(t, info->rows[RESULT]);
+    for (int i = 0; i < OPERAND_COUNT; i++) {
+        if (step.operands[i].rows < info->rows[i])
+            fail(t, "an operand has the wrong size");
+        if (!step.access.size)
+            step.operands[i].rows = info->rows[i];
+    }
+    if (t->kernel->ops.count + t->function.steps.count >= MAX_OPS / 2)
+        fail(t, "the kernel is too long for the CPU device");
+    step.site = t->site;
+    if (!t->failed && !LIST_PUSH(t->function.steps, step))
+        fail_no_memory(t);
+    return step.operands[RESULT];
+}
+
+void emit_bare(Translator *t, Opcode code, int64_t immediate)
+{
+    emit(t, (Step){ .code = code, .immediate = immediate });
+}
+
+uint32_t new_label(Translator *t)
+{
+    return t->function.label_count++;
+}
+
+/* Has the step that computed a temporary write to the temporary's destination instead. */
+static bool redirect_last_step(Translator *t, Value to, Value from)
+{
+    if (from.bank != BANK_VIRTUAL || from.id < t->first_temporary || !t->function.steps.count)
+        return false;
+    Step *last = &t->function.steps.items[t->function.steps.count - 1];
+    Value written = last->operands[RESULT];
+    if (written.bank != BANK_VIRTUAL || written.id != from.id || written.row != from.row ||
+        written.rows != from.rows || t->function.virtual_rows.items[from.id] != from.rows)
+        return false;
+    /* Only arithmetic reads all its sources before it writes. */
+    for (int i = SOURCE_A; i < OPERAND_COUNT && last->code >= OP_BRANCH_IF; i++)
+        if (last->operands[i].bank == to.bank && last->operands[i].id == to.id)
+            return false;
+    last->operands[RESULT] = to;
+    return true;
+}
+
+void move(Translator *t, Value to, Value from)
+{
+    if (from.rows < to.rows)
+        fail(t, "an operand has the wrong size");
+    from.rows = to.rows;
+    if (t->failed || redirect_last_step(t, to, from))
+        return;
+    for (unsigned row = 0; row < to.rows; row += 2) {
+        unsigned rows = MIN(to.rows - row, 2);
+        emit(t, (Step){ .code = rows == 2 ? OP_MOVE64 : OP_MOVE,
+                        .operands = { part(to, row, rows), part(from, row, rows) } });
+    }
+}
+
+Value choose_value(Translator *t, Value if_true, Value if_false, Value predicate)
+{
+    return EMIT(t, if_true.rows == 2 ? OP_SELECT64 : OP_SELECT, if_true, if_false, predicate);
+}
+
+Value invert(Translator *t, Value value)
+{
+    return EMIT(t, value.rows == 2 ? OP_XOR64 : OP_XOR, value, literal(t, UINT64_MAX, 2));
+}
+
+Value extract(Translator *t, Value word, unsigned first_bit, unsigned width, bool is_signed)
+{
+    if (width >= 32)
+        return word;
+    return EMIT_WITH(t, is_signed ? OP_EXTRACT_S : OP_EXTRACT_U, FIELD(first_bit, width), word);
+}
+
+Value widen(Translator *t, Value value, bool is_signed)
+{
+    if (value.rows == 2)
+        return value;
+    return is_signed ? EMIT(t, OP_SIGN_EXTEND, value) : EMIT(t, OP_JOIN, value, word(t, 0));
+}

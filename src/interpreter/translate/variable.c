@@ -1,0 +1,286 @@
+/* Gives variables their places, and takes their addresses.
+ *
+ * Local variables and a function's parameters are rows of its frame, a word to a row, so an access
+ * at a known offset is just a move. The compiler packs a function's locals into one array, the
+ * depot, and finds each as %SP plus a constant. Those constants are taken to be where one variable
+ * ends and the next starts, which gives each its own bounds. */
+#include "interpreter/machine.h"
+#include "interpreter/translate/translator.h"
+
+enum { MAX_LOCAL_SIZE = 512 << 10, RESERVED_SHARED_SIZE = 1 << 10, MAX_SHARED_VARIABLES = 1 << 11 };
+
+uint32_t variable_rows(const PtxVariable *variable)
+{
+    return (uint32_t)divide_up(MAX(MIN(variable->size, MAX_LOCAL_SIZE), 1), 4);
+}
+
+static uint32_t add_frame_rows(Translator *t, uint32_t rows, uint32_t align_bytes)
+{
+    uint32_t align = MIN((uint32_t)divide_up(align_bytes, 4), FRAME_ALIGN_ROWS);
+    uint32_t first = (uint32_t)round_up(t->function.frame_rows, align);
+    if (first + rows > MAX_STACK_ROWS)
+        fail(t, "a function needs too much local memory");
+    else
+        t->function.frame_rows = first + rows;
+    return first;
+}
+
+static void place_in_frame(Translator *t, const PtxVariable *variable, Storage *storage)
+{
+    if (variable->size > MAX_LOCAL_SIZE)
+        fail(t, "a function needs more than %d bytes of local memory", MAX_LOCAL_SIZE);
+    uint32_t rows = variable_rows(variable);
+    storage->first_row = bank_rows(BANK_FRAME, add_frame_rows(t, rows, variable->align), 1);
+    if (variable->space != PTX_LOCAL)
+        return;
+    t->function.local_size += (uint32_t)variable->size;
+    if (t->check)
+        EMIT_WITH(t, OP_FORGET, rows, storage->first_row);
+}
+
+static Storage *place_parameters(Translator *t, const PtxVariable *parameters, size_t count)
+{
+    Storage *storage = scratch_alloc(t, count, sizeof *storage);
+    for (size_t i = 0; storage && i < count && !t->function.source->is_entry; i++)
+        if (parameters[i].space != PTX_REG)
+            place_in_frame(t, &parameters[i], &storage[i]);
+    return storage;
+}
+
+void place_variables(Translator *t)
+{
+    Function *function = &t->function;
+    const PtxFunction *header = function->source;
+    function->results = place_parameters(t, header->results, header->result_count);
+    function->parameters = place_parameters(t, header->parameters, header->parameter_count);
+    function->variables = scratch_alloc(t, function->body.variables.count, sizeof(Storage));
+    for (size_t i = 0; i < function->body.variables.count && !t->failed; i++) {
+        const PtxVariable *variable = function->body.variables.items[i];
+        if (variable->space == PTX_LOCAL)
+            place_in_frame(t, variable, &function->variables[i]);
+        else if (variable->space == PTX_PARAM && variable->size <= MAX_LOCAL_SIZE)
+            function->variables[i].first_row = low(new_register(t, variable_rows(variable)));
+    }
+}
+
+static bool is_among(const PtxVariable *variable, const PtxVariable *list, size_t count)
+{
+    return variable->index < count && variable == &list[variable->index];
+}
+
+static bool is_parameter(const Translator *t, const PtxVariable *variable)
+{
+    return is_among(variable, t->function.source->parameters, t->function.source->parameter_count);
+}
+
+Storage *storage_of(Translator *t, const PtxOperand *symbol)
+{
+    Function *function = &t->function;
+    const PtxVariable *variable = symbol->symbol.variable;
+    Storage *storage = NULL;
+    if (!variable)
+        return NULL;
+    if (symbol->is_local_symbol)
+        storage = &function->variables[variable->index];
+    else if (is_parameter(t, variable))
+        storage = &function->parameters[variable->index];
+    else if (is_among(variable, function->source->results, function->source->result_count))
+        storage = &function->results[variable->index];
+    return storage && storage->first_row.rows ? storage : NULL;
+}
+
+static Value frame_address(Translator *t, uint32_t *descriptor, uint32_t offset, uint64_t size)
+{
+    if (!*descriptor)
+        *descriptor = add_frame_rows(t, 2, 1);
+    return EMIT_WITH(t, OP_LOCAL_ADDRESS, offset, bank_rows(BANK_FRAME, *descriptor, 2),
+                     word(t, (uint32_t)size));
+}
+
+static Value storage_address(Translator *t, Storage *storage, const PtxVariable *variable)
+{
+    return frame_address(t, &storage->descriptor, storage->first_row.row * 4, variable->size);
+}
+
+Value depot_address(Translator *t, const PtxVariable *depot)
+{
+    return storage_address(t, &t->function.variables[depot->index], depot);
+}
+
+static const PtxVariable *depot_in(const Translator *t, const PtxOperand *operand)
+{
+    static const char prefix[] = "__local_depot";
+    const PtxVariable *variable = operand->symbol.variable;
+    if (operand->constant.bits)
+        return NULL;
+    if (operand->kind == PTX_OPERAND_REGISTER)
+        return t->function.registers[operand->index].depot;
+    bool is_depot = variable && operand->is_local_symbol && variable->space == PTX_LOCAL &&
+                    strncmp(variable->name, prefix, sizeof prefix - 1) == 0;
+    return is_depot ? variable : NULL;
+}
+
+static int by_offset(const void *a, const void *b)
+{
+    uint32_t first = ((const DepotObject *)a)->offset, second = ((const DepotObject *)b)->offset;
+    return (first > second) - (first < second);
+}
+
+/* The depot, if the instruction is `add.u64 d, %SP, offset`. */
+static const PtxVariable *depot_offset_in(const Translator *t, const PtxInstruction *instruction,
+                                          uint32_t *offset)
+{
+    if (!ptx_text_is(instruction->opcode, "add.u64") || instruction->operand_count != 3 ||
+        instruction->operands[1].kind != PTX_OPERAND_REGISTER)
+        return NULL;
+    const PtxVariable *depot = depot_in(t, &instruction->operands[1]);
+    const PtxOperand *addend = &instruction->operands[2];
+    *offset = (uint32_t)addend->constant.bits;
+    return depot && addend->kind == PTX_OPERAND_CONSTANT && addend->constant.bits < depot->size
+               ? depot
+               : NULL;
+}
+
+static void find_depot_objects(Translator *t)
+{
+    Function *function = &t->function;
+    for (size_t i = 0; i < function->body.instructions.count; i++) {
+        DepotObject object = { 0 };
+        if (depot_offset_in(t, &function->body.instructions.items[i], &object.offset) &&
+            !LIST_PUSH(function->depot_objects, object))
+            fail_no_memory(t);
+    }
+    if (t->failed)
+        return;
+    DepotObject *objects = function->depot_objects.items;
+    qsort(objects, function->depot_objects.count, sizeof *objects, by_offset);
+    size_t distinct = 1;
+    for (size_t i = 1; i < function->depot_objects.count; i++)
+        if (objects[i].offset != objects[distinct - 1].offset)
+            objects[distinct++] = objects[i];
+    function->depot_objects.count = distinct;
+}
+
+bool translate_depot_copy(Translator *t)
+{
+    const PtxVariable *depot = depot_in(t, operand(t, 1));
+    const PtxOperand *to = operand(t, 0);
+    if (!depot || to->kind != PTX_OPERAND_REGISTER || rows_of(to->type) != 2)
+        return false;
+    Register *named = &t->function.registers[to->index];
+    if (named->definitions != 1 || named->value.rows)
+        return false;
+    named->depot = depot;
+    return true;
+}
+
+bool translate_depot_offset(Translator *t)
+{
+    Function *function = &t->function;
+    DepotObject wanted = { 0 };
+    const PtxVariable *depot = depot_offset_in(t, t->instruction, &wanted.offset);
+    if (!depot)
+        return false;
+    if (!function->depot_objects.count)
+        find_depot_objects(t);
+    if (t->failed)
+        return true;
+    DepotObject *objects = function->depot_objects.items;
+    size_t count = function->depot_objects.count;
+    DepotObject *object = bsearch(&wanted, objects, count, sizeof wanted, by_offset);
+    if (!object)
+        return false;
+    uint64_t end = object + 1 < objects + count ? object[1].offset : depot->size;
+    uint32_t offset = function->variables[depot->index].first_row.row * 4 + object->offset;
+    result(t, frame_address(t, &object->descriptor, offset, end - object->offset), PTX_U64);
+    return true;
+}
+
+Value argument_words(Translator *t, uint32_t offset, unsigned rows)
+{
+    bool is_new;
+    Value value = constant_rows(t, CONSTANT_ARGUMENT, offset, rows, &is_new);
+    for (unsigned i = 0; is_new && i < rows; i++)
+        if (!LIST_PUSH(t->kernel->argument_words, (ArgumentWord){ value.row + i, offset + 4 * i }))
+            fail_no_memory(t);
+    return value;
+}
+
+Value shared_address(Translator *t, const PtxVariable *variable)
+{
+    MachineKernel *kernel = t->kernel;
+    bool is_dynamic = variable && variable->is_extern, is_new;
+    uint64_t key = is_dynamic ? 1 : (uintptr_t)variable;
+    Value address = constant_rows(t, CONSTANT_SHARED, key, 2, &is_new);
+    if (is_new && is_dynamic) {
+        kernel->shared.items[0].variable = variable;
+        t->shared_rows.items[0] = address.row;
+    } else if (is_new && !(LIST_PUSH(kernel->shared, (SharedVariable){ .variable = variable }) &&
+                           LIST_PUSH(t->shared_rows, address.row))) {
+        fail_no_memory(t);
+    }
+    return address;
+}
+
+static void size_shared_variables(Translator *t)
+{
+    MachineKernel *kernel = t->kernel;
+    uint64_t end = 0, counted = 0;
+    for (size_t i = 1; i < kernel->shared.count; i++) {
+        SharedVariable *shared = &kernel->shared.items[i];
+        const PtxVariable *variable = shared->variable;
+        if (variable)
+            counted = round_up(counted, variable->align) + variable->size;
+        shared->size = variable ? (uint32_t)variable->size : RESERVED_SHARED_SIZE;
+        shared->offset = (uint32_t)end;
+        end = round_up(end + shared->size, 32);
+    }
+    if (counted > MACHINE_STATIC_SHARED || kernel->shared.count > MAX_SHARED_VARIABLES)
+        fail(t, "the kernel uses too much shared memory (%llu bytes, and the limit is %d)",
+             (unsigned long long)counted, MACHINE_STATIC_SHARED);
+    kernel->info.shared_size = (uint32_t)counted;
+    kernel->shared.items[0].offset = (uint32_t)end;
+}
+
+void lay_out_shared(Translator *t)
+{
+    MachineKernel *kernel = t->kernel;
+    size_shared_variables(t);
+    /* The top bit stays clear, because compilers compare shared addresses as signed numbers. */
+    for (kernel->shared_window_bits = 31; !t->failed; kernel->shared_window_bits--) {
+        size_t windows = (size_t)1 << (31 - kernel->shared_window_bits);
+        if (windows < t->shared_rows.count)
+            continue;
+        while (kernel->shared.count < windows && !t->failed)
+            if (!LIST_PUSH(kernel->shared, (SharedVariable){ 0 }))
+                fail_no_memory(t);
+        break;
+    }
+    for (uint32_t i = 0; i < t->shared_rows.count && !t->failed; i++) {
+        kernel->shared.items[i].address = (2 * i + 1) << (kernel->shared_window_bits - 1);
+        if (t->shared_rows.items[i])
+            t->constant_words.items[t->shared_rows.items[i]] = kernel->shared.items[i].address;
+    }
+}
+
+Value symbol_address(Translator *t, const PtxOperand *symbol)
+{
+    const MachineCode *code = t->kernel->code;
+    const PtxVariable *variable = symbol->symbol.variable;
+    if (!variable)
+        return literal(t, function_address(symbol->symbol.function->index), 2);
+    if (variable->space == PTX_SHARED)
+        return shared_address(t, variable);
+    Storage *storage = storage_of(t, symbol);
+    if (storage && storage->first_row.bank == BANK_FRAME)
+        return storage_address(t, storage, variable);
+
+    uint64_t address = 0;
+    if (is_parameter(t, variable))
+        address = code->machine->arguments_address + variable->offset;
+    else if (!storage && !symbol->is_local_symbol && variable->index < t->module->variables.count)
+        address = code->globals[variable->index].address;
+    if (!address)
+        fail(t, "the variable %s has no address", variable->name);
+    return literal(t, address, 2);
+}

@@ -1,0 +1,125 @@
+/* A handler for each arithmetic operation, made from the tables in operations.h, and for branches.
+ */
+#include "interpreter/run/handlers.h"
+#include "interpreter/run/launch.h"
+#include "interpreter/run/scalar.h"
+#include "interpreter/vector/vector.h"
+
+/* A result may lie on top of a source, but each lane touches only its own words. */
+#ifdef __clang__
+#define LANES_ARE_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#pragma clang diagnostic ignored "-Wpass-failed"
+#else
+#define LANES_ARE_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
+#define GET_NO(rows, lane) false
+#define GET_U32(rows, lane) (rows)->lanes[lane]
+#define GET_S32(rows, lane) (S32) GET_U32(rows, lane)
+#define GET_F32(rows, lane) f32_of_bits(GET_U32(rows, lane))
+#define GET_U64(rows, lane) read_wide(rows, lane)
+#define GET_S64(rows, lane) (S64) read_wide(rows, lane)
+#define GET_F64(rows, lane) f64_of_bits(read_wide(rows, lane))
+#define GET_W(rows, lane) words((rows)[0].lanes[lane], (rows)[1].lanes[lane])
+
+#define PUT_U32(rows, lane, value) ((rows)->lanes[lane] = (U32)(value))
+#define PUT_S32 PUT_U32
+#define PUT_F32(rows, lane, value) PUT_U32(rows, lane, canonical_bits(value))
+#define PUT_U64(rows, lane, value) write_wide(rows, lane, (U64)(value))
+#define PUT_S64 PUT_U64
+#define PUT_F64(rows, lane, value) write_wide(rows, lane, bits_of_f64(value))
+#define PUT_W(rows, lane, value) put_words(rows, lane, value)
+
+static inline void put_words(Row *rows, size_t lane, W value)
+{
+    rows[0].lanes[lane] = value.lo;
+    rows[1].lanes[lane] = value.hi;
+}
+
+#define UNUSED __attribute__((unused))
+
+/* What is written for one lane, given the Sources `in` and the rows `out`. */
+#define AS_LANE_FUNCTION(name, R, A, B, C, value)                            \
+    static ALWAYS_INLINE void lane_##name(Row *out, Sources in, size_t lane) \
+    {                                                                        \
+        UNUSED A a = GET_##A(in.a, lane);                                    \
+        UNUSED B b = GET_##B(in.b, lane);                                    \
+        UNUSED C c = GET_##C(in.c, lane);                                    \
+        UNUSED U32 n = in.n;                                                 \
+        PUT_##R(out, lane, value);                                           \
+    }
+
+typedef struct {
+    const Row *a, *b, *c;
+    U32 n;
+} Sources;
+
+static ALWAYS_INLINE Sources sources_of(const Warp *warp, const Op *op)
+{
+    return (Sources){ operand_rows(warp, op, SOURCE_A), operand_rows(warp, op, SOURCE_B),
+                      operand_rows(warp, op, SOURCE_C), (U32)op->immediate };
+}
+
+static __attribute__((noinline)) const Op *keep_active_lanes(Warp *warp, const Op *op)
+{
+    Row *result = operand_rows(warp, op, RESULT);
+    row_copy_lanes(&result[0], &warp->worker->staging[0], warp->active);
+    if (op->rows[RESULT] > 1)
+        row_copy_lanes(&result[1], &warp->worker->staging[1], warp->active);
+    return op + 1;
+}
+
+#define AS_VECTOR_HANDLER(name, ...)                                                    \
+    static const Op *run_##name(Warp *warp, const Op *op)                               \
+    {                                                                                   \
+        Sources in = sources_of(warp, op);                                              \
+        bool is_partial = (warp->live ^ warp->active) & op->kept_lanes;                 \
+        Row *out = is_partial ? warp->worker->staging : operand_rows(warp, op, RESULT); \
+        LANES_ARE_INDEPENDENT                                                           \
+        for (size_t lane = 0; lane < LANES; lane++)                                     \
+            lane_##name(out, in, lane);                                                 \
+        return is_partial ? keep_active_lanes(warp, op) : op + 1;                       \
+    }
+
+#define AS_SCALAR_HANDLER(name, ...)                      \
+    static const Op *run_##name(Warp *warp, const Op *op) \
+    {                                                     \
+        Sources in = sources_of(warp, op);                \
+        Row *out = operand_rows(warp, op, RESULT);        \
+        FOR_EACH_BIT (lane, warp->active)                 \
+            lane_##name(out, in, lane);                   \
+        return op + 1;                                    \
+    }
+
+VECTOR_OPERATIONS(AS_LANE_FUNCTION)
+SCALAR_OPERATIONS(AS_LANE_FUNCTION)
+VECTOR_OPERATIONS(AS_VECTOR_HANDLER)
+SCALAR_OPERATIONS(AS_SCALAR_HANDLER)
+
+static ALWAYS_INLINE const Op *branch(Warp *warp, const Op *op, uint32_t taken)
+{
+    if (!taken)
+        return op + 1;
+    if (taken != warp->active)
+        return warp_diverge(warp, op, taken);
+    return warp_go_to(warp, op, op + op->immediate);
+}
+
+static const Op *run_BRANCH_IF(Warp *warp, const Op *op)
+{
+    return branch(warp, op, warp->active & row_true_lanes(operand_rows(warp, op, SOURCE_A)));
+}
+
+static const Op *run_BRANCH_UNLESS(Warp *warp, const Op *op)
+{
+    return branch(warp, op, warp->active & ~row_true_lanes(operand_rows(warp, op, SOURCE_A)));
+}
+
+#define AS_ENTRY(name, ...) [OP_##name] = run_##name,
+
+Handler *VARIANT(arithmetic_handler)(const Op *op)
+{
+    static Handler *const handlers[OP_COUNT] = { VECTOR_OPERATIONS(AS_ENTRY) SCALAR_OPERATIONS(
+        AS_ENTRY) BRANCH_OPERATIONS(AS_ENTRY) };
+    return handlers[op->code];
+}

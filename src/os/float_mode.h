@@ -1,0 +1,23 @@
+/* The thread's floating-point environment: rounding, traps, flags, and flushing of subnormals. */
+#ifndef GPULUA_OS_FLOAT_MODE_H
+#define GPULUA_OS_FLOAT_MODE_H
+
+#include <fenv.h>
+
+typedef fenv_t OsFloatMode;
+
+/* Sets IEEE 754's defaults, and gives what there was. */
+static inline OsFloatMode os_float_mode_reset(void)
+{
+    OsFloatMode previous;
+    fegetenv(&previous);
+    fesetenv(FE_DFL_ENV);
+    return previous;
+}
+
+static inline void os_float_mode_restore(const OsFloatMode *mode)
+{
+    fesetenv(mode);
+}
+
+#endif

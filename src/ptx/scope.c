@@ -1,0 +1,87 @@
+#include "ptx/scope.h"
+
+#include "base/hash.h"
+
+typedef struct PtxScopeBinding {
+    PtxBinding binding;
+    struct PtxScopeBinding **slot, *shadowed, *older;
+} Bound;
+
+/* `%r` and `%r<9>` are different names. */
+typedef struct PtxScopeName {
+    Bound *plain, *numbered;
+    UT_hash_handle hh;
+} Name;
+
+static Name *find_name(const PtxScope *scope, const char *text, size_t size)
+{
+    Name *name;
+    HASH_FIND(hh, scope->names, text, size, name);
+    return name;
+}
+
+bool ptx_scope_bind(PtxScope *scope, PtxText text, PtxBinding binding)
+{
+    Name *name = find_name(scope, text.data, text.size);
+    if (!name) {
+        if (!(name = arena_alloc(&scope->arena, 1, sizeof *name)))
+            return false;
+        HASH_ADD_KEYPTR(hh, scope->names, text.data, text.size, name);
+        if (!HASH_ADDED(name))
+            return false;
+    }
+    Bound *bound = arena_alloc(&scope->arena, 1, sizeof *bound);
+    if (!bound)
+        return false;
+    Bound **slot = binding.count ? &name->numbered : &name->plain;
+    binding.depth = scope->depth;
+    *bound = (Bound){ binding, slot, *slot, scope->newest };
+    scope->newest = *slot = bound;
+    return true;
+}
+
+static bool find_numbered(const PtxScope *scope, PtxText text, PtxBinding *out)
+{
+    enum { MAX_DIGITS = 9, MAX_SHADOWED = 64 };
+    uint32_t number = 0, scale = 1;
+    for (size_t digits = 1; digits < text.size && digits <= MAX_DIGITS; digits++, scale *= 10) {
+        char digit = text.data[text.size - digits];
+        if (digit < '0' || digit > '9')
+            break;
+        number += (uint32_t)(digit - '0') * scale;
+        const Name *name = find_name(scope, text.data, text.size - digits);
+        const Bound *bound = name ? name->numbered : NULL;
+        for (int tries = 0; bound && tries < MAX_SHADOWED; bound = bound->shadowed, tries++) {
+            if (number < bound->binding.count) {
+                *out = bound->binding;
+                out->index += number * out->variable->width;
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+bool ptx_scope_find(const PtxScope *scope, PtxText text, PtxBinding *out)
+{
+    bool found = find_numbered(scope, text, out);
+    const Name *name = find_name(scope, text.data, text.size);
+    if (!name || !name->plain || (found && out->depth > name->plain->binding.depth))
+        return found;
+    *out = name->plain->binding;
+    return true;
+}
+
+void ptx_scope_leave(PtxScope *scope)
+{
+    for (; scope->newest && scope->newest->binding.depth == scope->depth;
+         scope->newest = scope->newest->older)
+        *scope->newest->slot = scope->newest->shadowed;
+    scope->depth--;
+}
+
+void ptx_scope_free(PtxScope *scope)
+{
+    HASH_CLEAR(hh, scope->names);
+    arena_free(&scope->arena);
+}
