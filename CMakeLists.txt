@@ -15,7 +15,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes
                     $<$<BOOL:${GPULUA_WERROR}>:-Werror>)
-add_compile_definitions(_GNU_SOURCE)
+add_compile_definitions(_GNU_SOURCE GPULUA_VERSION="${PROJECT_VERSION}")
 if(GPULUA_SANITIZE)
   add_compile_options(-fsanitize=${GPULUA_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${GPULUA_SANITIZE})
@@ -39,3 +39,37 @@ foreach(layer base os types ptx backends core)
 endforeach()
 include(src/compiler/sources.cmake)
 include(src/interpreter/sources.cmake)
+
+# The Lua face.
+include(cmake/Lua.cmake)
+file(GLOB sources CONFIGURE_DEPENDS bindings/*.c)
+add_library(gpulua_bindings OBJECT ${sources})
+gpulua_embed(gpulua_bindings lua_sources "${PROJECT_SOURCE_DIR}/bindings/lua")
+target_include_directories(gpulua_bindings PUBLIC . include)
+target_include_directories(gpulua_bindings SYSTEM PUBLIC "${GPULUA_LUA_INCLUDE_DIR}")
+target_link_libraries(gpulua_bindings PUBLIC gpulua_core)
+
+# build/gpulua.so for `require`, and build/libgpulua.so for embedders. Neither may be unloaded:
+# the driver and the fork handler keep pointers into them.
+add_library(gpulua_module MODULE)
+add_library(gpulua SHARED)
+add_library(gpulua::gpulua ALIAS gpulua)
+set_target_properties(gpulua_module PROPERTIES OUTPUT_NAME gpulua PREFIX "")
+set_target_properties(gpulua PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+target_include_directories(gpulua INTERFACE include)
+foreach(target gpulua_module gpulua)
+  target_link_libraries(${target} PRIVATE gpulua_bindings gpulua_core)
+  target_link_options(${target} PRIVATE LINKER:-z,nodelete)
+endforeach()
+
+# build/gpulua. It exports Lua's API, so that scripts can require C modules.
+file(GLOB sources CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(gpulua_command ${sources})
+gpulua_embed(gpulua_command command_sources "${PROJECT_SOURCE_DIR}/src/cli/lua")
+set_target_properties(gpulua_command PROPERTIES OUTPUT_NAME gpulua ENABLE_EXPORTS ON)
+target_link_libraries(gpulua_command PRIVATE gpulua_bindings gpulua_core "${GPULUA_LUA_LIBRARY}")
+
+if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

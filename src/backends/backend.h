@@ -1,0 +1,214 @@
+/* What a platform provides. Backends are thin: they trust their arguments and keep no policy.
+ * Commands and queries are flat structs, so they can cross a process boundary as they are. */
+#ifndef GPULUA_BACKENDS_BACKEND_H
+#define GPULUA_BACKENDS_BACKEND_H
+
+#include "base/dim3.h"
+#include "base/error.h"
+#include "device_attributes.h"
+
+#include <signal.h>
+#include <stddef.h>
+
+#define MAX_ARGUMENT_BYTES 32764
+
+/* CUDA's attribute numbers are the vocabulary for every platform. */
+typedef enum {
+#define AS_ENUM(id, key, number) ATTRIBUTE_##id = (number),
+    DEVICE_ATTRIBUTES(AS_ENUM)
+#undef AS_ENUM
+} Attribute;
+
+typedef struct Port Port; /* a backend's side of an open device */
+typedef void *Object;     /* a backend's name for a stream, an event, code or a function */
+
+typedef struct {
+    void *context, *stream; /* the host's, if it has them */
+    bool check;
+    const volatile sig_atomic_t *interrupt;
+    void (*print)(void *user, const char *text, size_t size);
+    void *user;
+} BackendOptions;
+
+typedef struct {
+    int device_count;
+    int host_device; /* the one that owns the host's context, else -1 */
+    char version[48];
+} PlatformSummary;
+
+typedef struct {
+    uint64_t address; /* what kernels see */
+    void *host;       /* NULL unless the host can reach it */
+    size_t size;
+} Region;
+
+typedef enum { MEMORY_DEVICE, MEMORY_PINNED, MEMORY_KIND_COUNT } MemoryKind;
+
+typedef enum { OBJECT_STREAM, OBJECT_EVENT, OBJECT_CODE } ObjectKind;
+
+typedef struct {
+    ObjectKind kind;
+    int priority; /* stream: lower runs sooner */
+    bool timed;   /* event */
+    struct {
+        const char *cubin, *ptx; /* either may be NULL; the PTX ends in a NUL */
+        size_t cubin_size, ptx_size;
+        bool prints;
+    } code;
+} ObjectRecipe;
+
+typedef struct {
+    Object object; /* lives as long as its code */
+    uint32_t registers, shared_size, local_size, max_threads;
+    Dim3 required_block, required_cluster; /* empty if any will do */
+} FunctionInfo;
+
+/* A kernel if `offsets` is set, else a variable. */
+typedef struct {
+    Object code;
+    const char *name;
+    const uint32_t *offsets; /* of the parameters in a launch's argument bytes */
+    size_t parameter_count;
+    FunctionInfo function; /* out */
+    Region variable;       /* out */
+} Symbol;
+
+/* Text that a device does not have is empty, and such a number is 0. */
+typedef struct {
+    char name[128], vendor[32], uuid[48], pci_bus_id[24];
+    uint64_t vendor_id;
+    uint64_t vector_bytes; /* of the host instructions that a thread's arithmetic runs on */
+    uint64_t cache_line;
+    uint64_t timer_nanoseconds;
+    uint64_t memory_size;
+    uint64_t printf_buffer_size;
+} DeviceIdentity;
+
+typedef enum {
+    QUERY_IDENTITY,
+    QUERY_DRIVER_VERSION,
+    QUERY_ATTRIBUTE,
+    QUERY_FREE_MEMORY,
+    QUERY_OCCUPANCY,
+    QUERY_ELAPSED,
+} QueryKind;
+
+/* ERROR_UNAVAILABLE means that the device has no answer. */
+typedef struct {
+    QueryKind kind;
+    union {
+        DeviceIdentity identity;
+        char driver_version[80];
+        struct {
+            Attribute id;
+            int value;
+        } attribute;
+        uint64_t free_memory;
+        struct {
+            Object function;
+            uint32_t threads, shared;
+            uint32_t blocks_per_multiprocessor, resident_blocks; /* out */
+        } occupancy;
+        struct {
+            Object from, to;
+            double seconds;
+        } elapsed;
+    };
+} Query;
+
+typedef enum {
+    COMMAND_LAUNCH,
+    COMMAND_COPY,
+    COMMAND_UPLOAD,   /* has read the host's bytes when submit returns */
+    COMMAND_DOWNLOAD, /* has written them once the stream has been waited for */
+    COMMAND_FILL,
+    COMMAND_RECORD,
+    COMMAND_WAIT,
+} CommandKind;
+
+typedef struct {
+    Dim3 grid, block, cluster; /* the cluster is empty in an ordinary launch */
+    uint32_t shared;
+    uint32_t cooperative;
+} LaunchShape;
+
+/* A launch's argument bytes follow it. */
+typedef struct {
+    CommandKind kind;
+    uint32_t argument_size;
+    Object stream; /* NULL is the default stream */
+    union {
+        struct {
+            Object function;
+            LaunchShape shape;
+        } launch;
+        struct {
+            uint64_t to, from, size; /* the two do not overlap */
+        } copy;
+        struct {
+            uint64_t address, size;
+            void *host;
+        } transfer;
+        struct {
+            uint64_t address, count;
+            uint32_t pattern, width; /* 1, 2 or 4 bytes */
+        } fill;
+        Object event;
+    };
+} Command;
+
+static inline size_t command_size(const Command *command)
+{
+    return sizeof *command + ((command->argument_size + 7) & ~(size_t)7);
+}
+
+static inline const unsigned char *command_arguments(const Command *command)
+{
+    return (const unsigned char *)(command + 1);
+}
+
+static inline const Command *command_next(const Command *command)
+{
+    return (const Command *)((const char *)command + command_size(command));
+}
+
+/* Where a submit's ERROR_FAULT came from. */
+typedef struct {
+    size_t command;
+    uint64_t address;                   /* of the access, if it was one */
+    uint64_t range_address, range_size; /* the range which that address was derived from, or 0 */
+} Fault;
+
+typedef enum { WAIT_DEVICE, WAIT_STREAM, WAIT_EVENT } WaitKind;
+
+typedef struct {
+    const char *name;
+    bool is_gpu;
+
+    bool (*enumerate)(const BackendOptions *options, PlatformSummary *out, Error *err);
+    /* Cheap: the device's context is made when something first needs it. */
+    bool (*open)(int index, const BackendOptions *options, Port **out, Error *err);
+    void (*close)(Port *port);
+
+    bool (*alloc)(Port *port, MemoryKind kind, Region *region, Error *err); /* size is given */
+    void (*release)(Port *port, MemoryKind kind, const Region *region);
+
+    /* Only where accesses are checked: gives one array's bytes, at region->host, an address of
+     * their own. `shared` bytes may be written by the host at any time. */
+    bool (*map)(Port *port, Region *region, bool shared, Error *err);
+    void (*unmap)(Port *port, const Region *region);
+
+    bool (*create)(Port *port, const ObjectRecipe *recipe, Object *out, Error *err);
+    void (*destroy)(Port *port, ObjectKind kind, Object object);
+    bool (*lookup)(Port *port, Symbol *symbol, Error *err);
+    bool (*query)(Port *port, Query *query, Error *err);
+
+    /* The commands lie one after another. None is started after one that fails. */
+    bool (*submit)(Port *port, const Command *first, size_t count, Fault *fault, Error *err);
+    /* Blocks if `done` is NULL; otherwise only asks. */
+    bool (*wait)(Port *port, WaitKind kind, Object object, bool *done, Error *err);
+} Backend;
+
+extern const Backend cuda_backend, cpu_backend;
+
+#endif

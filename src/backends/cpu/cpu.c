@@ -1,0 +1,236 @@
+/* The CPU platform. Each command runs to its end inside submit, so a stream is only a name and
+ * there is never anything to wait for. */
+#include "backends/cpu/port.h"
+
+#include "base/util.h"
+#include "os/clock.h"
+#include "os/pages.h"
+
+#include <string.h>
+
+static bool cpu_enumerate(const BackendOptions *options, PlatformSummary *out, Error *err)
+{
+    (void)options;
+    (void)err;
+    *out = (PlatformSummary){ .device_count = 1,
+                              .host_device = -1,
+                              .version = "gpulua " GPULUA_VERSION };
+    return true;
+}
+
+static bool cpu_open(int index, const BackendOptions *options, Port **out, Error *err)
+{
+    (void)index;
+    Port *port = calloc(1, sizeof *port);
+    if (!port)
+        return FAIL_NO_MEMORY(err);
+    MachineOptions machine = { .check = options->check,
+                               .interrupt = options->interrupt,
+                               .print = options->print,
+                               .user = options->user };
+    if (!machine_create(&machine, &port->machine, err)) {
+        free(port);
+        return false;
+    }
+    os_describe_host(&port->host);
+    *out = port;
+    return true;
+}
+
+static void cpu_close(Port *port)
+{
+    machine_destroy(port->machine);
+    free(port);
+}
+
+/* Linux would promise more than it has, and kill the process when the pages are touched. */
+static bool cpu_alloc(Port *port, MemoryKind kind, Region *region, Error *err)
+{
+    (void)kind;
+    if (region->size > port->host.memory_size - port->allocated ||
+        !(region->host = os_pages_alloc(region->size)))
+        return FAIL(err, ERROR_DEVICE_MEMORY, "the host has no room");
+    port->allocated += region->size;
+    return true;
+}
+
+static void cpu_release(Port *port, MemoryKind kind, const Region *region)
+{
+    (void)kind;
+    os_pages_free(region->host, region->size);
+    port->allocated -= region->size;
+}
+
+static bool cpu_map(Port *port, Region *region, bool shared, Error *err)
+{
+    if (!machine_map(port->machine, region->host, region->size, &region->address, err))
+        return false;
+    if (shared)
+        machine_mark_written(port->machine, region->address, region->size);
+    return true;
+}
+
+static void cpu_unmap(Port *port, const Region *region)
+{
+    machine_unmap(port->machine, region->address);
+}
+
+static bool load(Port *port, const ObjectRecipe *recipe, Object *out, Error *err)
+{
+    MachineCode *code;
+    if (!recipe->code.ptx)
+        return FAIL(err, ERROR_UNAVAILABLE,
+                    "a cubin runs only on a GPU; the CPU device needs CUDA source or PTX");
+    if (!machine_load(port->machine, recipe->code.ptx, recipe->code.ptx_size, &code, err))
+        return false;
+    *out = code;
+    return true;
+}
+
+static bool cpu_create(Port *port, const ObjectRecipe *recipe, Object *out, Error *err)
+{
+    switch (recipe->kind) {
+    case OBJECT_STREAM:
+        *out = port;
+        return true;
+    case OBJECT_EVENT:
+        *out = calloc(1, sizeof(CpuEvent));
+        return *out || FAIL_NO_MEMORY(err);
+    default:
+        return load(port, recipe, out, err);
+    }
+}
+
+static void cpu_destroy(Port *port, ObjectKind kind, Object object)
+{
+    (void)port;
+    if (kind == OBJECT_EVENT)
+        free(object);
+    else if (kind == OBJECT_CODE)
+        machine_unload(object);
+}
+
+static bool cpu_lookup(Port *port, Symbol *symbol, Error *err)
+{
+    if (!symbol->offsets) {
+        Region *variable = &symbol->variable;
+        if (!machine_find_global(symbol->code, symbol->name, &variable->address, &variable->size,
+                                 err))
+            return false;
+        variable->host = machine_resolve(port->machine, variable->address, variable->size);
+        return true;
+    }
+    MachineKernel *kernel;
+    MachineKernelInfo info;
+    if (!machine_find_kernel(symbol->code, symbol->name, &kernel, &info, err))
+        return false;
+    symbol->function = (FunctionInfo){ .object = kernel,
+                                       .registers = info.registers,
+                                       .shared_size = info.shared_size,
+                                       .local_size = info.local_size,
+                                       .max_threads = info.max_threads,
+                                       .required_block = info.required_block };
+    return true;
+}
+
+static bool launch(Machine *machine, const Command *command, Fault *fault, Error *err)
+{
+    const LaunchShape *shape = &command->launch.shape;
+    MachineLaunch job = { .kernel = command->launch.function,
+                          .grid = shape->grid,
+                          .block = shape->block,
+                          .dynamic_shared = shape->shared,
+                          .cooperative = shape->cooperative,
+                          .arguments = command_arguments(command),
+                          .argument_size = command->argument_size };
+    MachineAccess access = { 0 };
+    if (machine_launch(machine, &job, &access, err))
+        return true;
+    fault->address = access.address;
+    fault->range_address = access.range_address;
+    fault->range_size = access.range_size;
+    return false;
+}
+
+static void fill(Machine *machine, const Command *command)
+{
+    size_t width = command->fill.width, size = command->fill.count * width;
+    unsigned char *bytes = machine_resolve(machine, command->fill.address, size);
+    if (width == 1) {
+        memset(bytes, (int)command->fill.pattern, size);
+    } else {
+        memcpy(bytes, &command->fill.pattern, width);
+        for (size_t done = width, step; done < size; done += step) {
+            step = MIN(MIN(done, 16 * KIB), size - done); /* the source stays in the cache */
+            memcpy(bytes + done, bytes, step);
+        }
+    }
+    machine_mark_written(machine, command->fill.address, size);
+}
+
+static void transfer(Machine *machine, const Command *command)
+{
+    uint64_t address = command->transfer.address, size = command->transfer.size;
+    void *bytes = machine_resolve(machine, address, size);
+    if (command->kind == COMMAND_DOWNLOAD) {
+        memmove(command->transfer.host, bytes, size);
+    } else {
+        memmove(bytes, command->transfer.host, size);
+        machine_mark_written(machine, address, size);
+    }
+}
+
+static bool cpu_submit(Port *port, const Command *first, size_t count, Fault *fault, Error *err)
+{
+    const Command *command = first;
+    for (size_t i = 0; i < count; i++, command = command_next(command)) {
+        switch (command->kind) {
+        case COMMAND_LAUNCH:
+            fault->command = i;
+            if (!launch(port->machine, command, fault, err))
+                return false;
+            break;
+        case COMMAND_COPY:
+            machine_copy(port->machine, command->copy.to, command->copy.from, command->copy.size);
+            break;
+        case COMMAND_UPLOAD:
+        case COMMAND_DOWNLOAD:
+            transfer(port->machine, command);
+            break;
+        case COMMAND_FILL:
+            fill(port->machine, command);
+            break;
+        case COMMAND_RECORD:
+            ((CpuEvent *)command->event)->nanoseconds = os_nanoseconds();
+            break;
+        case COMMAND_WAIT:
+            break;
+        }
+    }
+    return true;
+}
+
+static bool cpu_wait(Port *port, WaitKind kind, Object object, bool *done, Error *err)
+{
+    (void)port, (void)kind, (void)object, (void)err;
+    if (done)
+        *done = true;
+    return true;
+}
+
+const Backend cpu_backend = {
+    .name = "cpu",
+    .enumerate = cpu_enumerate,
+    .open = cpu_open,
+    .close = cpu_close,
+    .alloc = cpu_alloc,
+    .release = cpu_release,
+    .map = cpu_map,
+    .unmap = cpu_unmap,
+    .create = cpu_create,
+    .destroy = cpu_destroy,
+    .lookup = cpu_lookup,
+    .query = cpu_query,
+    .submit = cpu_submit,
+    .wait = cpu_wait,
+};

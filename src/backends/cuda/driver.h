@@ -1,0 +1,96 @@
+/* The CUDA driver, loaded at run time. */
+#ifndef GPULUA_BACKENDS_CUDA_DRIVER_H
+#define GPULUA_BACKENDS_CUDA_DRIVER_H
+
+#include "base/error.h"
+
+#include <cudaTypedefs.h>
+
+/* Each entry is asked for at its own version, because later ones change some signatures. Names
+ * leave out the "cu", which keeps cuda.h's renaming macros away from them. */
+#define DRIVER_ENTRIES(X)                              \
+    X(Init, 2000)                                      \
+    X(DriverGetVersion, 2020)                          \
+    X(GetErrorName, 6000)                              \
+    X(GetErrorString, 6000)                            \
+    X(DeviceGetCount, 2000)                            \
+    X(DeviceGet, 2000)                                 \
+    X(DeviceGetName, 2000)                             \
+    X(DeviceGetUuid, 11040)                            \
+    X(DeviceGetPCIBusId, 4010)                         \
+    X(DeviceTotalMem, 3020)                            \
+    X(DeviceGetAttribute, 2000)                        \
+    X(DevicePrimaryCtxRetain, 7000)                    \
+    X(DevicePrimaryCtxRelease, 11000)                  \
+    X(CtxGetCurrent, 4000)                             \
+    X(CtxPushCurrent, 4000)                            \
+    X(CtxPopCurrent, 4000)                             \
+    X(CtxGetDevice, 2000)                              \
+    X(CtxSynchronize, 2000)                            \
+    X(CtxGetLimit, 3010)                               \
+    X(CtxSetLimit, 3010)                               \
+    X(MemGetInfo, 3020)                                \
+    X(MemAlloc, 3020)                                  \
+    X(MemFree, 3020)                                   \
+    X(MemHostAlloc, 2020)                              \
+    X(MemFreeHost, 2000)                               \
+    X(MemHostGetDevicePointer, 3020)                   \
+    X(MemcpyAsync, 4000)                               \
+    X(MemcpyHtoDAsync, 3020)                           \
+    X(MemcpyDtoHAsync, 3020)                           \
+    X(MemsetD8Async, 3020)                             \
+    X(MemsetD16Async, 3020)                            \
+    X(MemsetD32Async, 3020)                            \
+    X(ModuleLoadDataEx, 2010)                          \
+    X(ModuleUnload, 2000)                              \
+    X(ModuleGetFunction, 2000)                         \
+    X(ModuleGetGlobal, 3020)                           \
+    X(FuncGetAttribute, 2020)                          \
+    X(FuncSetAttribute, 9000)                          \
+    X(OccupancyMaxActiveBlocksPerMultiprocessor, 6050) \
+    X(LaunchKernel, 4000)                              \
+    X(LaunchKernelEx, 11060)                           \
+    X(StreamCreateWithPriority, 5050)                  \
+    X(StreamDestroy, 4000)                             \
+    X(StreamSynchronize, 2000)                         \
+    X(StreamQuery, 2000)                               \
+    X(StreamWaitEvent, 3020)                           \
+    X(StreamIsCapturing, 10000)                        \
+    X(EventCreate, 2000)                               \
+    X(EventDestroy, 4000)                              \
+    X(EventRecord, 2000)                               \
+    X(EventSynchronize, 2000)                          \
+    X(EventQuery, 2000)                                \
+    X(EventElapsedTime, 2000)                          \
+    X(GraphCreate, 10000)                              \
+    X(GraphDestroy, 10000)                             \
+    X(GraphAddKernelNode, 12000)                       \
+    X(GraphInstantiateWithFlags, 11040)                \
+    X(GraphExecKernelNodeSetParams, 12000)             \
+    X(GraphLaunch, 10000)                              \
+    X(GraphExecDestroy, 10000)
+
+typedef struct {
+#define AS_MEMBER(name, version) PFN_cu##name##_v##version name;
+    DRIVER_ENTRIES(AS_MEMBER)
+#undef AS_MEMBER
+} Driver;
+
+extern Driver driver; /* filled once by driver_load, and constant from then on */
+
+bool driver_load(Error *err);
+
+/* Sets err to "<doing> failed: <the driver's words> (<its error name>)". */
+void driver_explain(CUresult result, const char *doing, Error *err);
+
+static inline bool driver_ok(CUresult result, const char *doing, Error *err)
+{
+    if (result != CUDA_SUCCESS)
+        driver_explain(result, doing, err);
+    return result == CUDA_SUCCESS;
+}
+
+/* The installed driver's release, such as "580.178.04". */
+bool driver_release(char *text, unsigned size, Error *err);
+
+#endif

@@ -1,0 +1,220 @@
+/* Why a launch from Lua can beat one from C: updating and replaying an executable graph costs the
+ * driver less than cuLaunchKernel does. A sequence of kernels that recurs on a stream gets a graph,
+ * and a hot single launch is a sequence of one. Whatever goes wrong here, plain launches remain. */
+#include "backends/cuda/port.h"
+
+#include "base/hash.h"
+
+#include <string.h>
+
+enum {
+    MAX_GRAPHS = 256,
+    SIGHTING_SLOTS = 4096,
+    /* With the cache full, only a graph unused for this many launches makes way. Otherwise a
+     * program that cycles through too many sequences would do nothing but build. */
+    STALE_AFTER = 1 << 16,
+    /* A one-node graph whose shape changes is no faster than a plain launch. */
+    STEADY_SHAPES = 4,
+};
+
+typedef struct {
+    uint64_t key;
+    size_t count;
+    uint64_t last_used;
+    CUgraph graph;
+    CUgraphExec exec;
+    Command *commands; /* what the nodes hold now */
+    LaunchShape last_shape;
+    unsigned shape_repeats;
+    UT_hash_handle hh;
+    CUgraphNode nodes[];
+} Graph;
+
+struct GraphCache {
+    Graph *graphs;
+    uint64_t clock;
+    struct {
+        uint32_t tag, count;
+    } sightings[SIGHTING_SLOTS];
+};
+
+static void drop(GraphCache *cache, Graph *graph)
+{
+    if (HASH_ADDED(graph))
+        HASH_DEL(cache->graphs, graph);
+    if (graph->exec)
+        driver.GraphExecDestroy(graph->exec); /* replays in flight still finish */
+    if (graph->graph)
+        driver.GraphDestroy(graph->graph);
+    free(graph->commands);
+    free(graph);
+}
+
+static uint64_t sequence_key(const Command *command, size_t count, size_t *bytes)
+{
+    uint64_t key = (uintptr_t)command->stream;
+    for (*bytes = 0; count; count--, command = command_next(command)) {
+        key = XXH3_64bits_withSeed(&command->launch.function, sizeof(Object), key);
+        *bytes += command_size(command);
+    }
+    return key;
+}
+
+/* True once the launches spent without a graph would have paid for building one. */
+static bool has_recurred(GraphCache *cache, uint64_t key, size_t count)
+{
+    __auto_type sighting = &cache->sightings[key % SIGHTING_SLOTS];
+    uint32_t tag = (uint32_t)(key >> 32);
+    if (sighting->tag != tag && sighting->count) {
+        sighting->count /= 2; /* of two sequences that share a slot, one still gets through */
+        return false;
+    }
+    sighting->tag = tag;
+    if (++sighting->count < 3 + 64 / count)
+        return false;
+    sighting->count = 0;
+    return true;
+}
+
+static bool make_room(GraphCache *cache)
+{
+    if (HASH_COUNT(cache->graphs) < MAX_GRAPHS)
+        return true;
+    Graph *oldest = cache->graphs;
+    for (Graph *graph = oldest; graph; graph = graph->hh.next)
+        if (graph->last_used < oldest->last_used)
+            oldest = graph;
+    if (cache->clock - oldest->last_used < STALE_AFTER)
+        return false;
+    drop(cache, oldest);
+    return true;
+}
+
+static bool instantiate(Graph *graph)
+{
+    if (driver.GraphCreate(&graph->graph, 0))
+        return false;
+    const Command *command = graph->commands;
+    for (size_t i = 0; i < graph->count; i++, command = command_next(command)) {
+        CUDA_KERNEL_NODE_PARAMS params;
+        if (cuda_describe_launch(command, &params) ||
+            driver.GraphAddKernelNode(&graph->nodes[i], graph->graph,
+                                      i ? &graph->nodes[i - 1] : NULL, i > 0, &params))
+            return false;
+    }
+    return !driver.GraphInstantiateWithFlags(&graph->exec, graph->graph, 0);
+}
+
+static Graph *build(GraphCache *cache, uint64_t key, const Command *first, size_t count,
+                    size_t bytes)
+{
+    Graph *graph = calloc(1, sizeof *graph + count * sizeof(CUgraphNode));
+    if (!graph)
+        return NULL;
+    graph->key = key;
+    graph->count = count;
+    graph->commands = malloc(bytes);
+    if (graph->commands) {
+        memcpy(graph->commands, first, bytes);
+        if (instantiate(graph))
+            HASH_ADD(hh, cache->graphs, key, sizeof key, graph);
+    }
+    if (HASH_ADDED(graph))
+        return graph;
+    drop(cache, graph);
+    return NULL;
+}
+
+static bool shape_is_steady(Graph *graph, const LaunchShape *shape)
+{
+    if (memcmp(shape, &graph->last_shape, sizeof *shape) != 0) {
+        graph->last_shape = *shape;
+        graph->shape_repeats = 0;
+    }
+    if (graph->shape_repeats < STEADY_SHAPES)
+        graph->shape_repeats++;
+    return graph->shape_repeats == STEADY_SHAPES ||
+           !memcmp(shape, &graph->commands->launch.shape, sizeof *shape);
+}
+
+/* Also false where two sequences turn out to share a key. */
+static bool update(Graph *graph, const Command *command, size_t count)
+{
+    Command *held = graph->commands;
+    if (count != graph->count || command->stream != held->stream)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        if (command->launch.function != held->launch.function)
+            return false;
+        if (memcmp(&command->launch.shape, &held->launch.shape, sizeof(LaunchShape)) != 0 ||
+            memcmp(command_arguments(command), command_arguments(held), held->argument_size) != 0) {
+            CUDA_KERNEL_NODE_PARAMS params;
+            if (cuda_describe_launch(command, &params) ||
+                driver.GraphExecKernelNodeSetParams(graph->exec, graph->nodes[i], &params))
+                return false;
+            memcpy(held, command, command_size(command));
+        }
+        command = command_next(command);
+        held = (Command *)command_next(held);
+    }
+    return true;
+}
+
+bool graphs_launch(Port *port, const Command *first, size_t count, CUresult *result)
+{
+    if (!port->graphs && !(port->graphs = calloc(1, sizeof *port->graphs)))
+        return false;
+    GraphCache *cache = port->graphs;
+    size_t bytes;
+    uint64_t key = sequence_key(first, count, &bytes);
+    cache->clock += count;
+
+    Graph *graph;
+    HASH_FIND(hh, cache->graphs, &key, sizeof key, graph);
+    if (!graph && has_recurred(cache, key, count) && make_room(cache))
+        graph = build(cache, key, first, count, bytes);
+    if (!graph)
+        return false;
+    graph->last_used = cache->clock;
+    if (count == 1 && !shape_is_steady(graph, &first->launch.shape))
+        return false;
+    if (!update(graph, first, count)) {
+        drop(cache, graph);
+        return false;
+    }
+    *result = driver.GraphLaunch(graph->exec, port_stream(port, first->stream));
+    return true;
+}
+
+static bool mentions(const Graph *graph, Object object)
+{
+    const Command *command = graph->commands;
+    for (size_t i = 0; i < graph->count; i++, command = command_next(command)) {
+        const CudaFunction *function = command->launch.function;
+        if (command->stream == object || function->code == object)
+            return true;
+    }
+    return false;
+}
+
+void graphs_forget(Port *port, Object object)
+{
+    if (!port->graphs)
+        return;
+    Graph *graph, *next;
+    HASH_ITER (hh, port->graphs->graphs, graph, next) {
+        if (mentions(graph, object))
+            drop(port->graphs, graph);
+    }
+}
+
+void graphs_destroy(Port *port)
+{
+    if (!port->graphs)
+        return;
+    Graph *graph, *next;
+    HASH_ITER (hh, port->graphs->graphs, graph, next) {
+        drop(port->graphs, graph);
+    }
+    free(port->graphs);
+}

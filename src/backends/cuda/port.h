@@ -1,0 +1,63 @@
+/* What the CUDA backend's files share. Every function here needs the port's context current. */
+#ifndef GPULUA_BACKENDS_CUDA_PORT_H
+#define GPULUA_BACKENDS_CUDA_PORT_H
+
+#include "backends/backend.h"
+#include "backends/cuda/driver.h"
+#include "base/util.h"
+
+/* The default, 1 MiB, wraps around and loses text after some ten thousand lines. */
+#define PRINTF_BUFFER_SIZE (64 * MIB)
+
+typedef struct GraphCache GraphCache;
+
+struct Port {
+    CUdevice device;
+    CUcontext context; /* NULL until needed */
+    bool owns_context;
+    CUstream default_stream; /* the host's, or CUDA's own */
+    GraphCache *graphs;
+};
+
+typedef struct CudaFunction {
+    CUfunction handle;
+    struct CudaCode *code;
+    struct CudaFunction *next;
+    bool has_fixed_cluster;
+    uint32_t shared_allowed; /* dynamic bytes */
+    size_t parameter_count;
+    uint32_t *offsets;
+    void *pointers[]; /* the driver's view of the launch in hand */
+} CudaFunction;
+
+typedef struct CudaCode {
+    CUmodule module;
+    CudaFunction *functions;
+} CudaCode;
+
+static inline CUstream port_stream(const Port *port, Object stream)
+{
+    return stream ? stream : port->default_stream;
+}
+
+/* code.c */
+bool cuda_code_load(const ObjectRecipe *recipe, Object *out, Error *err);
+void cuda_code_unload(Port *port, CudaCode *code);
+bool cuda_code_lookup(Symbol *symbol, Error *err);
+CUresult cuda_function_allow_shared(CudaFunction *function, uint32_t bytes);
+CUresult cuda_describe_launch(const Command *launch, CUDA_KERNEL_NODE_PARAMS *out);
+
+/* graphs.c. False if nothing was launched, and the launches are still the caller's to make. */
+bool graphs_launch(Port *port, const Command *first, size_t count, CUresult *result);
+/* Drops the graphs that mention a stream or code which is about to be destroyed. */
+void graphs_forget(Port *port, Object object);
+void graphs_destroy(Port *port);
+
+/* submit.c */
+bool cuda_submit(Port *port, const Command *first, size_t count, Error *err);
+
+/* query.c */
+bool cuda_query_needs_context(QueryKind kind);
+bool cuda_query(Port *port, Query *query, Error *err);
+
+#endif

@@ -1,0 +1,91 @@
+/* What the driver says about a GPU, a kernel or a pair of events. */
+#include "backends/cuda/port.h"
+
+#include <stdio.h>
+
+#define NVIDIA_PCI_VENDOR 0x10de
+
+static void format_uuid(const CUuuid *uuid, char *text)
+{
+    text += sprintf(text, "GPU"); /* as nvidia-smi prints it */
+    for (int i = 0; i < 16; i++) {
+        bool starts_group = i == 0 || i == 4 || i == 6 || i == 8 || i == 10;
+        text += sprintf(text, "%s%02x", starts_group ? "-" : "", (unsigned char)uuid->bytes[i]);
+    }
+}
+
+static CUresult identify(CUdevice device, DeviceIdentity *out)
+{
+    /* The driver has no query for these; they are from CUDA's guide, for every architecture. */
+    *out = (DeviceIdentity){ .vendor = "NVIDIA Corporation",
+                             .vendor_id = NVIDIA_PCI_VENDOR,
+                             .cache_line = 128,
+                             .timer_nanoseconds = 500,
+                             .printf_buffer_size = PRINTF_BUFFER_SIZE };
+    CUuuid uuid;
+    size_t total;
+    CUresult result;
+    if ((result = driver.DeviceGetName(out->name, sizeof out->name, device)) ||
+        (result = driver.DeviceGetUuid(&uuid, device)) ||
+        (result = driver.DeviceGetPCIBusId(out->pci_bus_id, sizeof out->pci_bus_id, device)) ||
+        (result = driver.DeviceTotalMem(&total, device)))
+        return result;
+    format_uuid(&uuid, out->uuid);
+    out->memory_size = total;
+    return CUDA_SUCCESS;
+}
+
+static CUresult occupancy(CUdevice device, Query *query)
+{
+    CudaFunction *function = query->occupancy.function;
+    int blocks, multiprocessors;
+    CUresult result;
+    if ((result = cuda_function_allow_shared(function, query->occupancy.shared)) ||
+        (result = driver.OccupancyMaxActiveBlocksPerMultiprocessor(
+             &blocks, function->handle, (int)query->occupancy.threads, query->occupancy.shared)) ||
+        (result = driver.DeviceGetAttribute(&multiprocessors,
+                                            CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device)))
+        return result;
+    query->occupancy.blocks_per_multiprocessor = (uint32_t)blocks;
+    query->occupancy.resident_blocks = (uint32_t)(blocks * multiprocessors);
+    return CUDA_SUCCESS;
+}
+
+static bool attribute(CUdevice device, Query *query, Error *err)
+{
+    CUresult result = driver.DeviceGetAttribute(&query->attribute.value,
+                                                (CUdevice_attribute)query->attribute.id, device);
+    if (result == CUDA_ERROR_INVALID_VALUE)
+        return FAIL(err, ERROR_UNAVAILABLE, "this driver does not know the attribute");
+    return driver_ok(result, "reading the attribute", err);
+}
+
+bool cuda_query_needs_context(QueryKind kind)
+{
+    return kind == QUERY_FREE_MEMORY || kind == QUERY_OCCUPANCY || kind == QUERY_ELAPSED;
+}
+
+bool cuda_query(Port *port, Query *query, Error *err)
+{
+    size_t free_bytes = 0, total;
+    float milliseconds = 0;
+    CUresult result;
+    switch (query->kind) {
+    case QUERY_IDENTITY:
+        return driver_ok(identify(port->device, &query->identity), "identifying the GPU", err);
+    case QUERY_DRIVER_VERSION:
+        return driver_release(query->driver_version, sizeof query->driver_version, err);
+    case QUERY_ATTRIBUTE:
+        return attribute(port->device, query, err);
+    case QUERY_FREE_MEMORY:
+        result = driver.MemGetInfo(&free_bytes, &total);
+        query->free_memory = free_bytes;
+        return driver_ok(result, "reading the free memory", err);
+    case QUERY_OCCUPANCY:
+        return driver_ok(occupancy(port->device, query), "working out the occupancy", err);
+    default:
+        result = driver.EventElapsedTime(&milliseconds, query->elapsed.from, query->elapsed.to);
+        query->elapsed.seconds = milliseconds / 1e3;
+        return driver_ok(result, "timing the events", err);
+    }
+}

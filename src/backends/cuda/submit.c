@@ -1,0 +1,139 @@
+/* Turns commands into driver calls. */
+#include "backends/cuda/port.h"
+
+#define PORTABLE_CLUSTER_BLOCKS 8
+
+static bool is_ordinary_launch(const Command *command)
+{
+    if (command->kind != COMMAND_LAUNCH)
+        return false;
+    const CudaFunction *function = command->launch.function;
+    const LaunchShape *shape = &command->launch.shape;
+    return !shape->cooperative && dim3_is_empty(shape->cluster) && !function->has_fixed_cluster;
+}
+
+static CUresult launch_ordinary(const Command *command, CUstream stream)
+{
+    CUDA_KERNEL_NODE_PARAMS p;
+    CUresult result = cuda_describe_launch(command, &p);
+    return result ? result
+                  : driver.LaunchKernel(p.func, p.gridDimX, p.gridDimY, p.gridDimZ, p.blockDimX,
+                                        p.blockDimY, p.blockDimZ, p.sharedMemBytes, stream,
+                                        p.kernelParams, NULL);
+}
+
+static CUresult launch_with_attributes(const Command *command, CUstream stream)
+{
+    const LaunchShape *shape = &command->launch.shape;
+    CUDA_KERNEL_NODE_PARAMS p;
+    CUresult result = cuda_describe_launch(command, &p);
+    if (!result && dim3_total(shape->cluster) > PORTABLE_CLUSTER_BLOCKS)
+        result =
+            driver.FuncSetAttribute(p.func, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+    if (result)
+        return result;
+
+    CUlaunchAttribute attributes[] = {
+        { .id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = (int)shape->cooperative },
+        { .id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+          .value.clusterDim = { shape->cluster.x, shape->cluster.y, shape->cluster.z } },
+    };
+    CUlaunchConfig config = { p.gridDimX,       p.gridDimY,
+                              p.gridDimZ,       p.blockDimX,
+                              p.blockDimY,      p.blockDimZ,
+                              p.sharedMemBytes, stream,
+                              attributes,       dim3_is_empty(shape->cluster) ? 1 : 2 };
+    return driver.LaunchKernelEx(&config, p.func, p.kernelParams, NULL);
+}
+
+/* A graph launched into a host's capture would be updated behind the captured copy's back. */
+static bool host_is_capturing(const Port *port, const Command *command)
+{
+    CUstreamCaptureStatus status;
+    return port->default_stream && !command->stream &&
+           (driver.StreamIsCapturing(port->default_stream, &status) ||
+            status != CU_STREAM_CAPTURE_STATUS_NONE);
+}
+
+/* Sends the run of ordinary launches that starts at *next, as one graph if it has recurred. */
+static CUresult launch_run(Port *port, const Command **next, size_t *remaining)
+{
+    const Command *first = *next;
+    size_t count = 0;
+    for (; count < *remaining && is_ordinary_launch(*next) && (*next)->stream == first->stream;
+         count++)
+        *next = command_next(*next);
+    *remaining -= count;
+
+    bool use_graphs = !host_is_capturing(port, first);
+    CUresult result = CUDA_SUCCESS;
+    if (use_graphs && count > 1 && graphs_launch(port, first, count, &result))
+        return result;
+    for (; count && !result; count--, first = command_next(first))
+        if (!use_graphs || !graphs_launch(port, first, 1, &result))
+            result = launch_ordinary(first, port_stream(port, first->stream));
+    return result;
+}
+
+static CUresult fill(const Command *command, CUstream stream)
+{
+    uint64_t address = command->fill.address, count = command->fill.count;
+    uint32_t pattern = command->fill.pattern;
+    switch (command->fill.width) {
+    case 1:
+        return driver.MemsetD8Async(address, (uint8_t)pattern, count, stream);
+    case 2:
+        return driver.MemsetD16Async(address, (uint16_t)pattern, count, stream);
+    default:
+        return driver.MemsetD32Async(address, pattern, count, stream);
+    }
+}
+
+static CUresult run_one(const Command *command, CUstream stream)
+{
+    switch (command->kind) {
+    case COMMAND_LAUNCH:
+        return launch_with_attributes(command, stream);
+    case COMMAND_COPY:
+        return driver.MemcpyAsync(command->copy.to, command->copy.from, command->copy.size, stream);
+    case COMMAND_UPLOAD:
+        return driver.MemcpyHtoDAsync(command->transfer.address, command->transfer.host,
+                                      command->transfer.size, stream);
+    case COMMAND_DOWNLOAD:
+        return driver.MemcpyDtoHAsync(command->transfer.host, command->transfer.address,
+                                      command->transfer.size, stream);
+    case COMMAND_FILL:
+        return fill(command, stream);
+    case COMMAND_RECORD:
+        return driver.EventRecord(command->event, stream);
+    default:
+        return driver.StreamWaitEvent(stream, command->event, 0);
+    }
+}
+
+bool cuda_submit(Port *port, const Command *first, size_t count, Error *err)
+{
+    static const char *const doing[] = {
+        [COMMAND_LAUNCH] = "the launch",
+        [COMMAND_COPY] = "the copy",
+        [COMMAND_UPLOAD] = "the upload",
+        [COMMAND_DOWNLOAD] = "the download",
+        [COMMAND_FILL] = "the fill",
+        [COMMAND_RECORD] = "recording the event",
+        [COMMAND_WAIT] = "waiting for the event",
+    };
+    for (const Command *next = first; count;) {
+        CommandKind kind = next->kind;
+        CUresult result;
+        if (is_ordinary_launch(next)) {
+            result = launch_run(port, &next, &count);
+        } else {
+            result = run_one(next, port_stream(port, next->stream));
+            next = command_next(next);
+            count--;
+        }
+        if (!driver_ok(result, doing[kind], err))
+            return false;
+    }
+    return true;
+}

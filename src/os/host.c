@@ -1,0 +1,80 @@
+#include "os/host.h"
+
+#include "base/util.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+/* The value on the first line that starts with the key, less the colon that /proc puts between. */
+static void read_field(const char *path, const char *key, char *value, size_t size)
+{
+    value[0] = '\0';
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return;
+    char line[256];
+    while (fgets(line, sizeof line, file)) {
+        if (!strncmp(line, key, strlen(key))) {
+            const char *start = line + strlen(key) + strspn(line + strlen(key), " \t:");
+            snprintf(value, size, "%.*s", (int)strcspn(start, "\n"), start);
+            break;
+        }
+    }
+    fclose(file);
+}
+
+static uint64_t read_number(const char *path, const char *key)
+{
+    char text[32];
+    read_field(path, key, text, sizeof text);
+    return strtoull(text, NULL, 10);
+}
+
+static uint64_t configured(int name)
+{
+    long value = sysconf(name);
+    return value > 0 ? (uint64_t)value : 0;
+}
+
+static uint64_t memory_size(void)
+{
+    uint64_t physical = configured(_SC_PHYS_PAGES) * configured(_SC_PAGESIZE);
+    uint64_t container = read_number("/sys/fs/cgroup/memory.max", "");
+    return container ? MIN(container, physical) : physical;
+}
+
+static uint32_t vector_bytes(void)
+{
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2"))
+        return 32;
+#endif
+    return 16;
+}
+
+void os_describe_host(OsHost *host)
+{
+    struct timespec resolution = { 0 };
+    clock_getres(CLOCK_MONOTONIC, &resolution);
+    uint64_t kilohertz = read_number("/sys/devices/system/cpu/cpu0/cpufreq/cpuinfo_max_freq", "");
+    uint64_t level3 = configured(_SC_LEVEL3_CACHE_SIZE);
+    *host = (OsHost){
+        .megahertz =
+            (uint32_t)(kilohertz ? kilohertz / 1000 : read_number("/proc/cpuinfo", "cpu MHz")),
+        .vector_bytes = vector_bytes(),
+        .cache_line = (uint32_t)configured(_SC_LEVEL1_DCACHE_LINESIZE),
+        .timer_nanoseconds = (uint32_t)resolution.tv_nsec,
+        .cache_size = level3 ? level3 : configured(_SC_LEVEL2_CACHE_SIZE),
+        .memory_size = memory_size(),
+    };
+    read_field("/proc/cpuinfo", "model name", host->model, sizeof host->model);
+    read_field("/proc/cpuinfo", "vendor_id", host->vendor, sizeof host->vendor);
+}
+
+uint64_t os_available_memory(void)
+{
+    uint64_t available = read_number("/proc/meminfo", "MemAvailable") * KIB, total = memory_size();
+    return MIN(available, total);
+}
