@@ -1,0 +1,51 @@
+/* A counted run of device memory: from the pool, or lent by a module or the host. */
+#ifndef GPULUA_CORE_BUFFER_H
+#define GPULUA_CORE_BUFFER_H
+
+#include "core/device.h"
+
+typedef struct {
+    void (*release)(void *user); /* called once, when Lua and the device are both done */
+    void *user;
+} Lender;
+
+struct Buffer {
+    Retired retired; /* first, so that its callback can find the buffer */
+    size_t references;
+    Device *device;
+    Region region;
+    MemoryKind kind;
+    Block *block; /* NULL if the memory is lent */
+    Lender lender;
+    bool is_mapped; /* by the backend, for its checks */
+
+    /* See holds.h. */
+    struct Hold *holds;
+    size_t held_count;
+    Buffer *prev, *next;
+    uint64_t visit_stamp;
+};
+
+typedef struct {
+    Buffer *buffer;
+    size_t offset, size;
+} Span;
+
+bool buffer_create(Device *device, MemoryKind kind, size_t size, Buffer **out, Error *err);
+/* On failure the lender is not called. */
+bool buffer_borrow(Device *device, Region region, Lender lender, Buffer **out, Error *err);
+/* Never blocks and never fails, so finalisers may call it. */
+void buffer_release(Buffer *buffer);
+
+static inline Buffer *buffer_retain(Buffer *buffer)
+{
+    buffer->references++;
+    return buffer;
+}
+
+static inline Uses *buffer_uses(Buffer *buffer)
+{
+    return &buffer->retired.uses;
+}
+
+#endif

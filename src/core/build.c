@@ -1,0 +1,104 @@
+#include "core/build.h"
+
+static void destroy(Retired *retired)
+{
+    Build *build = (Build *)retired;
+    device_destroy_object(build->device, OBJECT_CODE, build->code);
+    program_destroy(build->program);
+    if (build->native)
+        program_destroy(build->native);
+    free(build);
+}
+
+bool build_create(Device *device, Program *program, Build **out, Error *err)
+{
+    Build *build = calloc(1, sizeof *build + program->kernel_count * sizeof(Function));
+    if (!build) {
+        program_destroy(program);
+        return FAIL_NO_MEMORY(err);
+    }
+    build->retired.destroy = destroy;
+    build->references = 1;
+    build->device = device;
+    build->program = program;
+    for (size_t i = 0; i < program->kernel_count; i++)
+        build->functions[i] = (Function){ .build = build, .kernel = &program->kernels[i] };
+    *out = build;
+    return true;
+}
+
+void build_release(Build *build)
+{
+    if (!--build->references)
+        retire(build->device, &build->retired);
+}
+
+static bool load(Build *build, Error *err)
+{
+    if (build->code)
+        return true;
+    const Program *program = build->program;
+    ObjectRecipe recipe = { .kind = OBJECT_CODE,
+                            .code = { .cubin = program->cubin.size ? program->cubin.data : NULL,
+                                      .ptx = program->ptx.size ? program->ptx.data : NULL,
+                                      .cubin_size = program->cubin.size,
+                                      .ptx_size = program->ptx.size,
+                                      .prints = program->prints } };
+    return retired_keep_short(build->device, err) &&
+           device_create_object(build->device, &recipe, &build->code, err);
+}
+
+bool function_load(Function *function, Error *err)
+{
+    if (function->name)
+        return true;
+    Build *build = function->build;
+    const KernelInfo *kernel = function->kernel;
+    if (kernel->argument_size > MAX_ARGUMENT_BYTES)
+        return FAIL(err, ERROR_INVALID,
+                    "kernel '%s' has %zu bytes of parameters; CUDA's limit is %d", kernel->name,
+                    kernel->argument_size, MAX_ARGUMENT_BYTES);
+    if (!load(build, err))
+        return false;
+    const char *name = runtime_intern(build->device->runtime, kernel->name);
+    uint32_t *offsets = calloc(kernel->parameter_count + 1, sizeof *offsets);
+    for (size_t i = 0; offsets && i < kernel->parameter_count; i++)
+        offsets[i] = (uint32_t)kernel->parameters[i].offset;
+
+    Symbol symbol = { .code = build->code,
+                      .name = kernel->symbol,
+                      .offsets = offsets,
+                      .parameter_count = kernel->parameter_count };
+    bool ok =
+        ((name && offsets) || FAIL_NO_MEMORY(err)) && device_lookup(build->device, &symbol, err);
+    free(offsets);
+    if (ok) {
+        function->name = name;
+        function->info = symbol.function;
+    } else if (err->kind != ERROR_DEVICE_LOST) {
+        error_prepend(err, "kernel '%s': ", kernel->name);
+    }
+    return ok;
+}
+
+static void return_variable(void *build)
+{
+    build_release(build);
+}
+
+bool build_open_variable(Build *build, const GlobalInfo *global, Buffer **out, Error *err)
+{
+    if (!load(build, err))
+        return false;
+    Symbol symbol = { .code = build->code, .name = global->symbol };
+    if (!device_lookup(build->device, &symbol, err) ||
+        !buffer_borrow(build->device, symbol.variable, (Lender){ return_variable, build }, out,
+                       err))
+        return false;
+    build->references++;
+    /* Any launch of this code so far may have touched it. */
+    if (uses_copy(buffer_uses(*out), &build->retired.uses, err))
+        return true;
+    buffer_release(*out);
+    return false;
+}

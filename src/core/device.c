@@ -1,0 +1,190 @@
+#include "core/device.h"
+
+#include "core/fault.h"
+#include "core/holds.h"
+#include "os/thread.h"
+
+#include <stdio.h>
+
+static bool read_limits(Device *device, Error *err)
+{
+    DeviceLimits *limits = &device->limits;
+    const struct {
+        Attribute id;
+        uint32_t *value;
+    } wanted[] = {
+        { ATTRIBUTE_MAX_BLOCK_DIM_X, &limits->max_block.x },
+        { ATTRIBUTE_MAX_BLOCK_DIM_Y, &limits->max_block.y },
+        { ATTRIBUTE_MAX_BLOCK_DIM_Z, &limits->max_block.z },
+        { ATTRIBUTE_MAX_GRID_DIM_X, &limits->max_grid.x },
+        { ATTRIBUTE_MAX_GRID_DIM_Y, &limits->max_grid.y },
+        { ATTRIBUTE_MAX_GRID_DIM_Z, &limits->max_grid.z },
+        { ATTRIBUTE_MAX_THREADS_PER_BLOCK, &limits->max_threads },
+        { ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &limits->max_shared },
+        { ATTRIBUTE_WARP_SIZE, &limits->warp_size },
+        { ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, &limits->threads_per_multiprocessor },
+        { ATTRIBUTE_MULTIPROCESSOR_COUNT, &limits->multiprocessors },
+        { ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &limits->major },
+        { ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &limits->minor },
+        { ATTRIBUTE_COOPERATIVE_LAUNCH, &limits->has_cooperative_launch },
+        { ATTRIBUTE_CLUSTER_LAUNCH, &limits->has_clusters },
+    };
+    for (size_t i = 0; i < COUNT_OF(wanted); i++)
+        if (!device_attribute(device, wanted[i].id, (int *)wanted[i].value, err))
+            return false;
+    return true;
+}
+
+bool device_create(Runtime *runtime, Platform *platform, int index, const BackendOptions *options,
+                   Device **out, Error *err)
+{
+    Device *device = calloc(1, sizeof *device);
+    if (!device)
+        return FAIL_NO_MEMORY(err);
+    device->runtime = runtime;
+    device->platform = platform;
+    device->backend = platform->backend;
+    device->index = index;
+    device->forks_at_open = os_fork_count();
+    snprintf(device->label, sizeof device->label, "%s:%d", device->backend->name, index);
+    for (MemoryKind kind = 0; kind < MEMORY_KIND_COUNT; kind++)
+        device->pools[kind] = (Pool){ .device = device, .kind = kind };
+
+    Query query = { .kind = QUERY_IDENTITY };
+    if (!device->backend->open(index, options, &device->port, err) ||
+        !device_query(device, &query, err) || !read_limits(device, err) ||
+        !stream_create_default(device, err)) {
+        device_destroy(device);
+        return false;
+    }
+    device->identity = query.identity;
+    *out = device;
+    return true;
+}
+
+void device_destroy(Device *device)
+{
+    Error ignored;
+    if (device->retired.count)
+        device_quiesce(device, &ignored);
+    for (MemoryKind kind = 0; kind < MEMORY_KIND_COUNT; kind++)
+        pool_trim(&device->pools[kind]);
+    streams_destroy(device);
+    queue_destroy(&device->queue);
+    if (device->port && device_is_ours(device))
+        device->backend->close(device->port);
+    free(device);
+}
+
+bool device_is_ours(const Device *device)
+{
+    return device->forks_at_open == os_fork_count();
+}
+
+bool device_usable(const Device *device, Error *err)
+{
+    if (device->lost)
+        return FAIL(err, ERROR_DEVICE_LOST, "%s", device->lost);
+    return device_is_ours(device) ||
+           FAIL(err, ERROR_UNAVAILABLE,
+                "%s cannot be used in a process that was forked after it was opened",
+                device->label);
+}
+
+bool device_checked(Device *device, bool ok, Error *err)
+{
+    if (!ok && err->kind == ERROR_DEVICE_LOST && !device->lost) {
+        fault_explain_loss(device, err);
+        const char *message = runtime_intern(device->runtime, err->message);
+        device->lost = message ? message : "the device was lost to a kernel's fault";
+    }
+    return ok;
+}
+
+bool device_create_object(Device *device, const ObjectRecipe *recipe, Object *out, Error *err)
+{
+    return device_usable(device, err) &&
+           device_checked(device, device->backend->create(device->port, recipe, out, err), err);
+}
+
+void device_destroy_object(Device *device, ObjectKind kind, Object object)
+{
+    if (object && device_is_ours(device))
+        device->backend->destroy(device->port, kind, object);
+}
+
+bool device_lookup(Device *device, Symbol *symbol, Error *err)
+{
+    return device_usable(device, err) &&
+           device_checked(device, device->backend->lookup(device->port, symbol, err), err);
+}
+
+bool device_query(Device *device, Query *query, Error *err)
+{
+    return device_usable(device, err) &&
+           device_checked(device, device->backend->query(device->port, query, err), err);
+}
+
+bool device_attribute(Device *device, Attribute id, int *value, Error *err)
+{
+    Query query = { .kind = QUERY_ATTRIBUTE, .attribute.id = id };
+    if (!device_query(device, &query, err))
+        return false;
+    *value = query.attribute.value;
+    return true;
+}
+
+bool device_wait(Device *device, WaitKind kind, Object object, bool *done, Error *err)
+{
+    return device_usable(device, err) && queue_flush(device, err) &&
+           device_checked(device, device->backend->wait(device->port, kind, object, done, err),
+                          err);
+}
+
+static void release_finished(Device *device)
+{
+    for (Stream *stream = device->streams; stream; stream = stream->next)
+        stream_reached(stream, stream->submitted);
+    retired_sweep(device);
+    streams_sweep(device);
+}
+
+bool device_sync(Device *device, Error *err)
+{
+    if (!device_wait(device, WAIT_DEVICE, NULL, NULL, err))
+        return false;
+    release_finished(device);
+    return true;
+}
+
+bool device_quiesce(Device *device, Error *err)
+{
+    bool ok = device_wait(device, WAIT_DEVICE, NULL, NULL, err);
+    queue_discard(&device->queue);
+    holds_collect_cycles(device);
+    release_finished(device);
+    return ok;
+}
+
+bool device_trim(Device *device, Error *err)
+{
+    if (!device_sync(device, err))
+        return false;
+    for (MemoryKind kind = 0; kind < MEMORY_KIND_COUNT; kind++)
+        pool_trim(&device->pools[kind]);
+    return true;
+}
+
+bool device_memory(Device *device, MemoryUsage *out, Error *err)
+{
+    Query query = { .kind = QUERY_FREE_MEMORY };
+    if (!device_query(device, &query, err))
+        return false;
+    holds_collect_cycles(device);
+    const Pool *pool = &device->pools[MEMORY_DEVICE];
+    *out = (MemoryUsage){ .free = query.free_memory,
+                          .total = device->identity.memory_size,
+                          .used = pool->live,
+                          .cached = pool->reserved - pool->live };
+    return true;
+}

@@ -1,0 +1,72 @@
+/* A device: its port, and the policy that sits on top of it. The rest of the core reaches the
+ * backend only through here, so a lost device or a forked process is refused in one place. */
+#ifndef GPULUA_CORE_DEVICE_H
+#define GPULUA_CORE_DEVICE_H
+
+#include "core/pool.h"
+#include "core/queue.h"
+#include "core/runtime.h"
+#include "core/stream.h"
+#include "core/uses.h"
+
+typedef struct {
+    Dim3 max_block, max_grid;
+    uint32_t max_threads, max_shared, warp_size, threads_per_multiprocessor, multiprocessors;
+    uint32_t major, minor;
+    uint32_t has_cooperative_launch, has_clusters;
+} DeviceLimits;
+
+struct Device {
+    Runtime *runtime;
+    Platform *platform;
+    const Backend *backend;
+    Port *port;
+    int index;
+    char label[16]; /* "cuda:0" */
+    DeviceIdentity identity;
+    DeviceLimits limits;
+
+    unsigned forks_at_open;
+    const char *lost; /* the fault that ended it */
+
+    Stream *default_stream;
+    Stream *streams; /* the default one too */
+    size_t streams_after_sweep, streams_since_sweep;
+    Queue queue;
+    Pool pools[MEMORY_KIND_COUNT];
+    RetiredList retired;
+    struct Buffer *holders; /* the buffers that keep others alive */
+    uint64_t visit_stamp;   /* for walks through them */
+};
+
+bool device_create(Runtime *runtime, Platform *platform, int index, const BackendOptions *options,
+                   Device **out, Error *err);
+void device_destroy(Device *device);
+
+bool device_usable(const Device *device, Error *err);
+/* Gives `ok` back. Every backend result passes through it, to notice the loss of the device. */
+bool device_checked(Device *device, bool ok, Error *err);
+/* False in a forked child, which must leave its parent's device alone. */
+bool device_is_ours(const Device *device);
+
+bool device_create_object(Device *device, const ObjectRecipe *recipe, Object *out, Error *err);
+void device_destroy_object(Device *device, ObjectKind kind, Object object);
+bool device_lookup(Device *device, Symbol *symbol, Error *err);
+bool device_query(Device *device, Query *query, Error *err);
+bool device_attribute(Device *device, Attribute id, int *value, Error *err);
+/* Flushes the queue first. Blocks if `done` is NULL; otherwise only asks. */
+bool device_wait(Device *device, WaitKind kind, Object object, bool *done, Error *err);
+
+bool device_sync(Device *device, Error *err);
+/* Synchronises if it can, and in any case lets go of everything that was waiting for that. */
+bool device_quiesce(Device *device, Error *err);
+/* Gives the driver back all memory that no array uses. */
+bool device_trim(Device *device, Error *err);
+
+typedef struct {
+    uint64_t free, total, used, cached;
+} MemoryUsage;
+
+bool device_memory(Device *device, MemoryUsage *out, Error *err);
+
+#endif

@@ -1,0 +1,238 @@
+#include "core/launch.h"
+
+#include "core/holds.h"
+
+#include <inttypes.h>
+
+#define CHOSEN_BLOCK_THREADS 256
+#define MAX_CLUSTER_BLOCKS 16
+
+static uint32_t axis(Dim3 d, int index)
+{
+    return index == 0 ? d.x : index == 1 ? d.y : d.z;
+}
+
+static bool check_axis(const char *what, int index, uint64_t size, Dim3 limit, const Device *device,
+                       Error *err)
+{
+    return size <= axis(limit, index) ||
+           FAIL(err, ERROR_INVALID, "%s.%c is %" PRIu64 ", past the limit of %u on %s", what,
+                "xyz"[index], size, axis(limit, index), device -> label);
+}
+
+static bool check_axes(const char *what, Dim3 d, Dim3 limit, const Device *device, Error *err)
+{
+    if (d.x <= limit.x && d.y <= limit.y && d.z <= limit.z)
+        return true;
+    return check_axis(what, 0, d.x, limit, device, err) &&
+           check_axis(what, 1, d.y, limit, device, err) &&
+           check_axis(what, 2, d.z, limit, device, err);
+}
+
+static bool check_block(const Function *function, Dim3 block, Error *err)
+{
+    const Device *device = function->build->device;
+    const FunctionInfo *info = &function->info;
+    uint64_t threads = dim3_total(block);
+    if (!threads)
+        return FAIL(err, ERROR_INVALID, "the block (%u, %u, %u) has no threads", block.x, block.y,
+                    block.z);
+    if (threads > device->limits.max_threads)
+        return FAIL(err, ERROR_INVALID,
+                    "the block has %" PRIu64
+                    " threads, past the limit of %u threads per block on %s",
+                    threads, device->limits.max_threads, device->label);
+    if (threads > info->max_threads)
+        return FAIL(err, ERROR_INVALID,
+                    "the block has %" PRIu64
+                    " threads, past this kernel's limit of %u, which comes "
+                    "from its __launch_bounds__ or its %u registers",
+                    threads, info->max_threads, info->registers);
+    Dim3 required = info->required_block;
+    if (!dim3_is_empty(required) && !dim3_equal(block, required))
+        return FAIL(err, ERROR_INVALID, "it requires a block of (%u, %u, %u)", required.x,
+                    required.y, required.z);
+    return check_axes("block", block, device->limits.max_block, device, err);
+}
+
+static bool check_shared(const Function *function, uint64_t dynamic, Error *err)
+{
+    const Device *device = function->build->device;
+    return dynamic + function->info.shared_size <= device->limits.max_shared ||
+           FAIL(err, ERROR_INVALID,
+                "%" PRIu64 " bytes of dynamic and %u of static shared memory pass the limit of %u "
+                           "per block on %s",
+                dynamic, function->info.shared_size, device->limits.max_shared, device->label);
+}
+
+static uint32_t power_of_two_to_cover(uint64_t extent, uint32_t most)
+{
+    uint32_t size = 1;
+    while (size < extent && size * 2 <= most)
+        size *= 2;
+    return size;
+}
+
+/* A warp along x keeps accesses coalesced; what the other axes cannot use goes back to x. */
+static bool choose_block(const Function *function, const uint64_t *threads, Dim3 *out, Error *err)
+{
+    if (!dim3_is_empty(*out = function->info.required_block))
+        return true;
+    if (function->info.shared_size || function->kernel->uses_dynamic_shared)
+        return FAIL(err, ERROR_INVALID,
+                    "it uses shared memory, which is sized for some block, so give one: { threads "
+                    "= n, block = 256 }");
+    const DeviceLimits *limits = &function->build->device->limits;
+    uint32_t budget = MIN(CHOSEN_BLOCK_THREADS, function->info.max_threads);
+    uint32_t warp = MIN(limits->warp_size, budget);
+    uint32_t row = power_of_two_to_cover(threads[0], warp);
+    out->y = power_of_two_to_cover(threads[1], budget / row);
+    out->z = power_of_two_to_cover(threads[2], MIN(budget / row / out->y, limits->max_block.z));
+    uint32_t column = out->y * out->z;
+    out->x = power_of_two_to_cover(MAX(threads[0], warp / column), budget / column);
+    return true;
+}
+
+static bool cover_threads(const Device *device, const LaunchConfig *config, LaunchShape *shape,
+                          Error *err)
+{
+    uint64_t blocks[3];
+    for (int i = 0; i < 3; i++) {
+        blocks[i] = divide_up(config->threads[i], axis(shape->block, i));
+        if (!dim3_is_empty(config->cluster))
+            blocks[i] = round_up(blocks[i], axis(config->cluster, i));
+        if (!check_axis("grid", i, blocks[i], device->limits.max_grid, device, err))
+            return false;
+    }
+    shape->grid = (Dim3){ (uint32_t)blocks[0], (uint32_t)blocks[1], (uint32_t)blocks[2] };
+    return true;
+}
+
+static bool check_cluster(const Function *function, const LaunchShape *shape, Error *err)
+{
+    const Device *device = function->build->device;
+    Dim3 required = function->info.required_cluster, grid = shape->grid;
+    Dim3 cluster = dim3_is_empty(shape->cluster) ? required : shape->cluster;
+    if (dim3_is_empty(cluster))
+        return true;
+    if (!device->limits.has_clusters)
+        return FAIL(err, ERROR_UNAVAILABLE,
+                    "%s has no thread block clusters; they need a GPU of compute capability 9.0",
+                    device->label);
+    if (!dim3_is_empty(required) && !dim3_equal(cluster, required))
+        return FAIL(err, ERROR_INVALID, "its __cluster_dims__ require a cluster of (%u, %u, %u)",
+                    required.x, required.y, required.z);
+    if (dim3_total(cluster) > MAX_CLUSTER_BLOCKS)
+        return FAIL(err, ERROR_INVALID, "the cluster has %" PRIu64 " blocks, past the limit of %d",
+                    dim3_total(cluster), MAX_CLUSTER_BLOCKS);
+    if (grid.x % cluster.x || grid.y % cluster.y || grid.z % cluster.z)
+        return FAIL(err, ERROR_INVALID,
+                    "the cluster (%u, %u, %u) does not divide the grid (%u, %u, %u)", cluster.x,
+                    cluster.y, cluster.z, grid.x, grid.y, grid.z);
+    return true;
+}
+
+static bool query_occupancy(const Function *function, Dim3 block, uint32_t shared, Query *query,
+                            Error *err)
+{
+    *query = (Query){ .kind = QUERY_OCCUPANCY,
+                      .occupancy = { .function = function->info.object,
+                                     .threads = (uint32_t)dim3_total(block),
+                                     .shared = shared } };
+    return device_query(function->build->device, query, err);
+}
+
+static bool check_cooperative(const Function *function, const LaunchShape *shape, Error *err)
+{
+    const Device *device = function->build->device;
+    Query query;
+    if (!device->limits.has_cooperative_launch)
+        return FAIL(err, ERROR_UNAVAILABLE, "%s has no cooperative launches", device->label);
+    if (!query_occupancy(function, shape->block, shape->shared, &query, err))
+        return false;
+    return dim3_total(shape->grid) <= query.occupancy.resident_blocks ||
+           FAIL(err, ERROR_INVALID,
+                "a cooperative grid must be resident all at once, and %" PRIu64
+                " blocks pass the limit of %u such blocks on %s",
+                dim3_total(shape->grid), query.occupancy.resident_blocks, device->label);
+}
+
+static bool plan(const Function *function, const LaunchConfig *config, LaunchShape *shape,
+                 Error *err)
+{
+    const Device *device = function->build->device;
+    *shape = (LaunchShape){ config->grid, config->block, config->cluster, (uint32_t)config->shared,
+                            config->cooperative };
+    if (function->kernel->uses_dynamic_shared && !config->has_shared)
+        return FAIL(err, ERROR_INVALID,
+                    "it declares extern __shared__ memory, so give its size in bytes: { grid, "
+                    "block, shared }");
+    return (config->has_block || choose_block(function, config->threads, &shape->block, err)) &&
+           check_block(function, shape->block, err) &&
+           check_shared(function, config->shared, err) &&
+           (config->has_threads
+                ? cover_threads(device, config, shape, err)
+                : check_axes("grid", shape->grid, device->limits.max_grid, device, err)) &&
+           check_cluster(function, shape, err) &&
+           (!config->cooperative || check_cooperative(function, shape, err));
+}
+
+static bool name_kernel(const Function *function, Error *err)
+{
+    if (err->kind != ERROR_DEVICE_LOST)
+        error_prepend(err, "kernel '%s': ", function->kernel->name);
+    return false;
+}
+
+bool launch_plan(Function *function, const LaunchConfig *config, LaunchShape *out, Error *err)
+{
+    return function_load(function, err) &&
+           (plan(function, config, out, err) || name_kernel(function, err));
+}
+
+bool launch(const Module *module, Function *function, const LaunchConfig *config,
+            const LaunchArguments *arguments, Stream *stream, bool batched, Error *err)
+{
+    Device *device = stream->device;
+    LaunchShape shape;
+    if (!launch_plan(function, config, &shape, err))
+        return false;
+    if (dim3_is_empty(shape.grid))
+        return true;
+
+    BufferList *buffers = arguments->buffers;
+    for (size_t i = 0; i < module->variables.count; i++) {
+        Buffer *variable = module->variables.items[i].buffer;
+        if (variable->device == device && !LIST_PUSH(*buffers, variable))
+            return FAIL_NO_MEMORY(err);
+    }
+    if (!holds_add_reachable(device, buffers, err))
+        return false;
+    Work work = { .command = { .kind = COMMAND_LAUNCH,
+                               .argument_size = (uint32_t)function->kernel->argument_size,
+                               .launch = { function->info.object, shape } },
+                  .buffers = buffers->items,
+                  .buffer_count = buffers->count,
+                  .arguments = arguments->bytes,
+                  .kernel = function->kernel,
+                  .name = function->name,
+                  .code_uses = &function->build->retired.uses,
+                  .batched = batched };
+    return queue_submit(stream, &work, err) ||
+           (err->kind == ERROR_SYSTEM && name_kernel(function, err));
+}
+
+bool launch_occupancy(Function *function, Dim3 block, uint64_t shared, Occupancy *out, Error *err)
+{
+    Query query;
+    if (!function_load(function, err))
+        return false;
+    if (!check_block(function, block, err) || !check_shared(function, shared, err) ||
+        !query_occupancy(function, block, (uint32_t)shared, &query, err))
+        return name_kernel(function, err);
+    const DeviceLimits *limits = &function->build->device->limits;
+    uint32_t blocks = query.occupancy.blocks_per_multiprocessor;
+    double slots = (double)(blocks * round_up(dim3_total(block), limits->warp_size));
+    *out = (Occupancy){ slots / limits->threads_per_multiprocessor, blocks };
+    return true;
+}

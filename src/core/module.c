@@ -1,0 +1,275 @@
+#include "core/module.h"
+
+#include <stdio.h>
+#include <string.h>
+
+bool names_match(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a += strspn(a, " ");
+        b += strspn(b, " ");
+        if (*a != *b || !*a)
+            return *a == *b;
+    }
+}
+
+static bool own_text(Arena *arena, const char **text)
+{
+    return !*text || (*text = arena_copy(arena, *text, strlen(*text)));
+}
+
+static bool own_bytes(Arena *arena, Bytes *bytes)
+{
+    return (bytes->data = arena_copy(arena, bytes->data, bytes->size));
+}
+
+/* The runtime's options come first, so that the module's own have the last word. */
+static bool own_options(Module *module)
+{
+    const RuntimeOptions *shared = &module->runtime->options;
+    CompileRequest *request = &module->source.request;
+    size_t first = shared->compile_option_count, count = first + request->option_count;
+    const char **options = arena_alloc(&module->arena, count, sizeof *options);
+    for (size_t i = 0; options && i < count; i++) {
+        options[i] = i < first ? shared->compile_options[i] : request->options[i - first];
+        if (!own_text(&module->arena, &options[i]))
+            return false;
+    }
+    request->options = options;
+    request->option_count = count;
+    return options;
+}
+
+static bool own_source(Module *module)
+{
+    Arena *arena = &module->arena;
+    CompileRequest *request = &module->source.request;
+    SourceHeader *headers = arena_alloc(arena, request->header_count, sizeof *headers);
+    for (size_t i = 0; headers && i < request->header_count; i++) {
+        headers[i] = request->headers[i];
+        if (!own_text(arena, &headers[i].name) || !own_bytes(arena, &headers[i].text))
+            return false;
+    }
+    request->headers = headers;
+    return headers && own_options(module) && own_bytes(arena, &request->source) &&
+           own_text(arena, &request->path) && own_text(arena, &request->folder) &&
+           own_text(arena, &request->arch) && own_text(arena, &module->source.label);
+}
+
+bool module_create(Runtime *runtime, const ModuleSource *source, Module **out, Error *err)
+{
+    Module *module = calloc(1, sizeof *module);
+    if (!module)
+        return FAIL_NO_MEMORY(err);
+    *module = (Module){ .references = 1, .runtime = runtime, .source = *source, .log = "" };
+    Build *build;
+    if (!(own_source(module) || FAIL_NO_MEMORY(err)) || !module_main_build(module, &build, err)) {
+        module_release(module);
+        return false;
+    }
+    *out = module;
+    return true;
+}
+
+Module *module_retain(Module *module)
+{
+    module->references++;
+    return module;
+}
+
+static void clear_unit(Unit *unit)
+{
+    for (size_t i = 0; i < unit->builds.count; i++)
+        build_release(unit->builds.items[i]);
+    LIST_FREE(unit->builds);
+    LIST_FREE(unit->instantiations);
+}
+
+void module_release(Module *module)
+{
+    if (--module->references)
+        return;
+    for (size_t i = 0; i < module->variables.count; i++)
+        buffer_release(module->variables.items[i].buffer);
+    LIST_FREE(module->variables);
+    for (Unit *unit = &module->main; unit; unit = unit->next)
+        clear_unit(unit);
+    arena_free(&module->arena);
+    free(module);
+}
+
+bool module_device(const Module *module, Device **out, Error *err)
+{
+    *out = module->source.device;
+    return *out || runtime_current_device(module->runtime, out, err);
+}
+
+typedef struct {
+    CompileRequest request;
+    char arch[32];
+} DeviceRequest;
+
+static void make_request(const Module *module, const Unit *unit, const Device *device, bool native,
+                         DeviceRequest *out)
+{
+    out->request = module->source.request;
+    out->request.instantiations = unit->instantiations.items;
+    out->request.instantiation_count = unit->instantiations.count;
+    out->request.unoptimised = module->runtime->options.backend.check && !native;
+    if (out->request.arch)
+        return;
+    snprintf(out->arch, sizeof out->arch, "%s_%u%u",
+             native || device->backend->is_gpu ? "sm" : "compute", device->limits.major,
+             device->limits.minor);
+    out->request.arch = out->arch;
+    out->request.any_arch = true;
+}
+
+/* Each device and instantiation compiles the source again, but its warnings are news only once. */
+static void note_log(Module *module, const char *log)
+{
+    if (strstr(module->log, log))
+        return;
+    const char *joined = strstr(log, module->log)
+                             ? arena_format(&module->arena, "%s", log)
+                             : arena_format(&module->arena, "%s\n%s", module->log, log);
+    if (joined) {
+        module->log = joined;
+        module->log_is_unseen = true;
+    }
+}
+
+static bool compile(Module *module, const Unit *unit, Device *device, Build **out, Error *err)
+{
+    DeviceRequest job;
+    make_request(module, unit, device, false, &job);
+    Program *program;
+    if (module->source.is_image
+            ? !program_from_image(job.request.source, job.request.path, &program, err)
+            : !compiler_compile(module->runtime->compiler, &job.request, &program, err))
+        return false;
+    note_log(module, program->log);
+    return build_create(device, program, out, err);
+}
+
+bool module_build(Module *module, Unit *unit, Device *device, Build **out, Error *err)
+{
+    for (size_t i = 0; i < unit->builds.count; i++)
+        if ((*out = unit->builds.items[i])->device == device)
+            return true;
+    if (!LIST_RESERVE(unit->builds, unit->builds.count + 1))
+        return FAIL_NO_MEMORY(err);
+    if (!compile(module, unit, device, out, err))
+        return false;
+    unit->builds.items[unit->builds.count++] = *out;
+    return true;
+}
+
+bool module_main_build(Module *module, Build **out, Error *err)
+{
+    Device *device;
+    return module_device(module, &device, err) &&
+           module_build(module, &module->main, device, out, err);
+}
+
+bool module_native_program(Module *module, Unit *unit, Build *build, const Program **out,
+                           Error *err)
+{
+    if (!build->program->cubin.size && !build->native && !module->source.is_image) {
+        DeviceRequest job;
+        make_request(module, unit, build->device, true, &job);
+        if (!compiler_compile(module->runtime->compiler, &job.request, &build->native, err))
+            return false;
+    }
+    *out = build->native ? build->native : build->program;
+    return (*out)->cubin.size ||
+           FAIL(err, ERROR_UNAVAILABLE, "%s has only PTX, and no cubin", module->source.label);
+}
+
+/* Compiles the unit afresh for every device that has it. If any compile fails, nothing changes. */
+static bool rebuild(Module *module, Unit *unit, Error *err)
+{
+    size_t count = unit->builds.count, made = 0;
+    Build **fresh = calloc(count + 1, sizeof(Build *));
+    bool ok = fresh || FAIL_NO_MEMORY(err);
+    while (ok && made < count &&
+           (ok = compile(module, unit, unit->builds.items[made]->device, &fresh[made], err)))
+        made++;
+    for (size_t i = 0; i < made; i++) {
+        Build *old = unit->builds.items[i];
+        if ((ok = ok && module_move_globals(module, old, fresh[i], err))) {
+            unit->builds.items[i] = fresh[i];
+            module->generation++;
+        }
+        build_release(ok ? old : fresh[i]);
+    }
+    free(fresh);
+    return ok;
+}
+
+static bool has_variables(const Build *build)
+{
+    for (size_t i = 0; i < build->program->global_count; i++)
+        if (!build->program->globals[i].is_const)
+            return true;
+    return false;
+}
+
+/* Leaves *out NULL if the instantiation turns out to bring variables with it. */
+static bool instantiate_alone(Module *module, const char *name, Device *device, Unit **out,
+                              Error *err)
+{
+    Unit *unit = arena_alloc(&module->arena, 1, sizeof *unit);
+    if (!unit || !LIST_PUSH(unit->instantiations, name))
+        return FAIL_NO_MEMORY(err);
+    Build *build;
+    bool ok = module_build(module, unit, device, &build, err);
+    if (!ok || has_variables(build)) {
+        clear_unit(unit);
+        return ok;
+    }
+    unit->next = module->main.next;
+    module->main.next = *out = unit;
+    return true;
+}
+
+static bool instantiate_in_main(Module *module, const char *name, Error *err)
+{
+    if (!LIST_PUSH(module->main.instantiations, name))
+        return FAIL_NO_MEMORY(err);
+    if (rebuild(module, &module->main, err))
+        return true;
+    module->main.instantiations.count--;
+    return false;
+}
+
+bool module_instantiate(Module *module, const char *name, Unit **unit, size_t *position, Error *err)
+{
+    for (*unit = &module->main; *unit; *unit = (*unit)->next)
+        for (*position = 0; *position < (*unit)->instantiations.count; ++*position)
+            if (names_match(name, (*unit)->instantiations.items[*position]))
+                return true;
+
+    Build *main;
+    if (!(own_text(&module->arena, &name) || FAIL_NO_MEMORY(err)) ||
+        !module_main_build(module, &main, err) ||
+        (!has_variables(main) && !instantiate_alone(module, name, main->device, unit, err)) ||
+        (!*unit && !instantiate_in_main(module, name, err)))
+        return false;
+    *unit = *unit ? *unit : &module->main;
+    *position = (*unit)->instantiations.count - 1;
+    return true;
+}
+
+bool module_find_type(Module *module, const char *name, const Type **out, Error *err)
+{
+    Device *device;
+    if (module->source.is_image)
+        return FAIL(err, ERROR_INVALID, "%s has no C types: it was not compiled from source",
+                    module->source.label);
+    if (!module_device(module, &device, err))
+        return false;
+    DeviceRequest job;
+    make_request(module, &(Unit){ 0 }, device, false, &job);
+    return compiler_find_type(module->runtime->compiler, &job.request, name, out, err);
+}

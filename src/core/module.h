@@ -1,0 +1,71 @@
+/* Source, and the code made from it for each device on first use.
+ *
+ * Handles name things and resolve them again whenever the module's generation changes, so they stay
+ * valid when code is replaced. A template instantiation is compiled as a unit of its own, unless
+ * the source has variables: those exist once, so then all of its code must be one unit. */
+#ifndef GPULUA_CORE_MODULE_H
+#define GPULUA_CORE_MODULE_H
+
+#include "core/array.h"
+#include "core/build.h"
+
+typedef struct Unit {
+    LIST(const char *) instantiations;
+    LIST(Build *) builds; /* at most one for each device */
+    struct Unit *next;
+} Unit;
+
+/* A global that the script has asked for. */
+typedef struct {
+    const char *name;
+    Buffer *buffer;
+} Variable;
+
+typedef struct {
+    CompileRequest request; /* without an arch, each device's own */
+    const char *label;
+    bool is_image;  /* the source is a PTX or cubin file */
+    Device *device; /* the one that questions are about; NULL for the current one */
+} ModuleSource;
+
+typedef struct {
+    size_t references;
+    Runtime *runtime;
+    ModuleSource source;
+    Arena arena;
+    Unit main; /* and the others follow it */
+    unsigned generation;
+    LIST(Variable) variables;
+    const char *log;
+    bool log_is_unseen;
+} Module;
+
+/* Copies the source, and compiles it for its device. */
+bool module_create(Runtime *runtime, const ModuleSource *source, Module **out, Error *err);
+Module *module_retain(Module *module);
+void module_release(Module *module);
+
+bool module_device(const Module *module, Device **out, Error *err);
+bool module_build(Module *module, Unit *unit, Device *device, Build **out, Error *err);
+/* The main unit's, on the module's device. */
+bool module_main_build(Module *module, Build **out, Error *err);
+/* A program with a cubin, which is made on demand where the device runs PTX. */
+bool module_native_program(Module *module, Unit *unit, Build *build, const Program **out,
+                           Error *err);
+
+/* Compiles it if this is its first mention. It is the unit's instantiation at *position. */
+bool module_instantiate(Module *module, const char *name, Unit **unit, size_t *position,
+                        Error *err);
+
+/* The caller releases it. */
+bool module_find_type(Module *module, const char *name, const Type **out, Error *err);
+
+/* The array borrows from the module and the shape. */
+bool module_global(Module *module, const char *name, Shape *shape, Array *out, Error *err);
+/* Carries the contents of the old code's variables, and the views of them, over to the new. */
+bool module_move_globals(Module *module, Build *from, Build *to, Error *err);
+
+/* Spaces do not count: "f<int,2>" is "f<int, 2>". */
+bool names_match(const char *a, const char *b);
+
+#endif

@@ -1,0 +1,193 @@
+#include "core/pool.h"
+
+#include "core/device.h"
+
+#include <utlist.h>
+
+#define SLAB_GRANULE (2 * MIB)
+#define LARGEST_SHARED_SLAB (64 * MIB)
+#define DEDICATED_FROM (32 * MIB)
+#define IDLE_ALLOWANCE (512 * MIB)
+#define FIT_ATTEMPTS 8
+
+/* Four classes to each doubling. */
+static int size_class(size_t size)
+{
+    size_t units = size / POOL_ALIGNMENT;
+    int octave = 63 - __builtin_clzll(units);
+    return MIN(4 * octave + (int)((units << 2 >> octave) & 3), POOL_SIZE_CLASSES - 1);
+}
+
+static void enlist(Pool *pool, Block *block)
+{
+    block->is_free = true;
+    if (block->is_dedicated) {
+        DL_PREPEND(pool->dedicated, block);
+        return;
+    }
+    int class = size_class(block->region.size);
+    DL_PREPEND(pool->classes[class], block);
+    pool->occupied_classes |= 1ULL << class;
+}
+
+static void delist(Pool *pool, Block *block)
+{
+    block->is_free = false;
+    if (block->is_dedicated) {
+        DL_DELETE(pool->dedicated, block);
+        return;
+    }
+    int class = size_class(block->region.size);
+    DL_DELETE(pool->classes[class], block);
+    if (!pool->classes[class])
+        pool->occupied_classes &= ~(1ULL << class);
+}
+
+static Block *find_dedicated(const Pool *pool, size_t size)
+{
+    Block *best = NULL;
+    for (Block *block = pool->dedicated; block; block = block->next) {
+        size_t found = block->region.size;
+        if (found >= size && found - size <= size / 4 && (!best || found < best->region.size))
+            best = block;
+    }
+    return best;
+}
+
+static Block *find_free(const Pool *pool, size_t size)
+{
+    if (size >= DEDICATED_FROM)
+        return find_dedicated(pool, size);
+    int class = size_class(size);
+    Block *block = pool->classes[class];
+    for (int i = 0; block && i < FIT_ATTEMPTS; i++, block = block->next)
+        if (block->region.size >= size)
+            return block;
+    uint64_t larger = pool->occupied_classes & (~1ULL << class);
+    return larger ? pool->classes[__builtin_ctzll(larger)] : NULL;
+}
+
+static size_t room_under_limit(const Pool *pool)
+{
+    size_t limit = pool->device->runtime->options.memory_limit, reserved = 0;
+    for (MemoryKind kind = 0; kind < MEMORY_KIND_COUNT; kind++)
+        reserved += pool->device->pools[kind].reserved;
+    return limit ? (limit - reserved) / POOL_ALIGNMENT * POOL_ALIGNMENT : SIZE_MAX;
+}
+
+static bool add_slab(Pool *pool, size_t size, bool is_dedicated, Block **out, Error *err)
+{
+    Device *device = pool->device;
+    Block *slab = calloc(1, sizeof *slab);
+    if (!slab)
+        return FAIL_NO_MEMORY(err);
+    *slab = (Block){ .region.size = size, .is_dedicated = is_dedicated };
+    if (!device_checked(
+            device, device->backend->alloc(device->port, pool->kind, &slab->region, err), err)) {
+        free(slab);
+        return false;
+    }
+    pool->reserved += size;
+    enlist(pool, *out = slab);
+    return true;
+}
+
+static bool grow(Pool *pool, size_t size, Block **out, Error *err)
+{
+    /* Arrays whose sizes keep changing leave slabs behind that fit nothing. */
+    if (pool->reserved > 2 * pool->peak + IDLE_ALLOWANCE && !device_trim(pool->device, err))
+        return false;
+    size_t room = room_under_limit(pool);
+    if (size > room)
+        return FAIL(err, ERROR_DEVICE_MEMORY, "that would pass the memory limit of %zu bytes",
+                    pool->device->runtime->options.memory_limit);
+
+    bool is_dedicated = size >= DEDICATED_FROM;
+    size_t least = MIN(round_up(size, SLAB_GRANULE), room);
+    size_t ample = MIN(MIN(pool->reserved, LARGEST_SHARED_SLAB), room);
+    if (!is_dedicated && ample > least && add_slab(pool, ample, false, out, err))
+        return true;
+    return device_usable(pool->device, err) && add_slab(pool, least, is_dedicated, out, err);
+}
+
+/* If there is no memory for the remainder's record, the block just stays larger than asked. */
+static void split(Pool *pool, Block *block, size_t size)
+{
+    Block *rest = block->is_dedicated || block->region.size == size ? NULL : malloc(sizeof *rest);
+    if (!rest)
+        return;
+    *rest = *block;
+    rest->region.address += size;
+    rest->region.host = block->region.host ? (char *)block->region.host + size : NULL;
+    rest->region.size -= size;
+    rest->before = block;
+    if (rest->after)
+        rest->after->before = rest;
+    block->after = rest;
+    block->region.size = size;
+    enlist(pool, rest);
+}
+
+bool pool_alloc(Pool *pool, size_t size, Block **out, Error *err)
+{
+    if (size > SIZE_MAX / 2)
+        return FAIL(err, ERROR_DEVICE_MEMORY, "no device is that large");
+    size = round_up(MAX(size, 1), POOL_ALIGNMENT);
+    Block *block = find_free(pool, size);
+    if (!block && !retired_keep_short(pool->device, err))
+        return false;
+    if (!block && !(block = find_free(pool, size)) && !grow(pool, size, &block, err))
+        return false;
+    delist(pool, block);
+    split(pool, block, size);
+    *out = block;
+    return true;
+}
+
+static void absorb_next(Block *block)
+{
+    Block *next = block->after;
+    block->region.size += next->region.size;
+    block->last_use = MAX(block->last_use, next->last_use);
+    block->after = next->after;
+    if (block->after)
+        block->after->before = block;
+    free(next);
+}
+
+void pool_free(Pool *pool, Block *block, Ticket last_use)
+{
+    block->last_use = last_use;
+    if (block->after && block->after->is_free) {
+        delist(pool, block->after);
+        absorb_next(block);
+    }
+    if (block->before && block->before->is_free) {
+        block = block->before;
+        delist(pool, block);
+        absorb_next(block);
+    }
+    enlist(pool, block);
+}
+
+static void trim_list(Pool *pool, Block *block)
+{
+    Device *device = pool->device;
+    for (Block *next; block; block = next) {
+        next = block->next;
+        if (block->before || block->after)
+            continue;
+        delist(pool, block);
+        if (device_is_ours(device))
+            device->backend->release(device->port, pool->kind, &block->region);
+        pool->reserved -= block->region.size;
+        free(block);
+    }
+}
+
+void pool_trim(Pool *pool)
+{
+    trim_list(pool, pool->dedicated);
+    for (int class = 0; class < POOL_SIZE_CLASSES; class ++)
+        trim_list(pool, pool->classes[class]);
+}

@@ -1,0 +1,98 @@
+#include "core/queue.h"
+
+#include "core/buffer.h"
+#include "core/device.h"
+#include "core/fault.h"
+
+#include <string.h>
+
+static bool append(Stream *stream, const Command *command, const void *arguments, Error *err)
+{
+    Queue *queue = &stream->device->queue;
+    size_t size = command_size(command);
+    if (!LIST_RESERVE(queue->commands, queue->commands.count + size))
+        return FAIL_NO_MEMORY(err);
+    Command *copy = (Command *)(queue->commands.items + queue->commands.count);
+    *copy = *command;
+    copy->stream = stream->object;
+    if (arguments)
+        memcpy(copy + 1, arguments, command->argument_size);
+    queue->commands.count += size;
+    queue->count++;
+    return true;
+}
+
+bool queue_send(Stream *stream, const Command *command, Error *err)
+{
+    return device_usable(stream->device, err) && append(stream, command, NULL, err) &&
+           queue_flush(stream->device, err);
+}
+
+static bool prepare(Stream *stream, const Work *work, Error *err)
+{
+    for (size_t i = 0; i < work->buffer_count; i++)
+        if (!uses_order(buffer_uses(work->buffers[i]), stream, err))
+            return false;
+    BufferList *retained = &stream->device->queue.retained;
+    if (work->batched && !LIST_RESERVE(*retained, retained->count + work->buffer_count))
+        return FAIL_NO_MEMORY(err);
+    return !work->code_uses || uses_reserve(work->code_uses, stream, err);
+}
+
+static void note(Stream *stream, const Work *work)
+{
+    Queue *queue = &stream->device->queue;
+    queue->kernels[queue->count - 1] = work->kernel;
+    stream->launches[++stream->submitted % STREAM_DEPTH] = work->name;
+    if (work->code_uses)
+        uses_note(work->code_uses, stream);
+    for (size_t i = 0; i < work->buffer_count; i++) {
+        uses_note(buffer_uses(work->buffers[i]), stream);
+        if (work->batched)
+            queue->retained.items[queue->retained.count++] = buffer_retain(work->buffers[i]);
+    }
+}
+
+bool queue_submit(Stream *stream, const Work *work, Error *err)
+{
+    Device *device = stream->device;
+    if (!device_usable(device, err))
+        return false;
+    /* Between batches only: a marker would split one, and its graph would not recur. */
+    if (!device->queue.count && !stream_throttle(stream, err))
+        return false;
+    if (!prepare(stream, work, err) || !append(stream, &work->command, work->arguments, err))
+        return false;
+    note(stream, work);
+    return (work->batched && device->queue.count < QUEUE_MAX_BATCH) || queue_flush(device, err);
+}
+
+bool queue_flush(Device *device, Error *err)
+{
+    Queue *queue = &device->queue;
+    if (!queue->count)
+        return true;
+    const Command *first = (const Command *)queue->commands.items;
+    Fault fault = { 0 };
+    bool ok =
+        device_usable(device, err) &&
+        device_checked(
+            device, device->backend->submit(device->port, first, queue->count, &fault, err), err);
+    if (!ok && err->kind == ERROR_FAULT)
+        fault_explain(first, queue->kernels[fault.command], &fault, err);
+    queue_discard(queue);
+    return ok;
+}
+
+void queue_discard(Queue *queue)
+{
+    queue->count = queue->commands.count = 0;
+    while (queue->retained.count)
+        buffer_release(queue->retained.items[--queue->retained.count]);
+}
+
+void queue_destroy(Queue *queue)
+{
+    LIST_FREE(queue->commands);
+    LIST_FREE(queue->retained);
+}

@@ -1,0 +1,43 @@
+/* The one way that work reaches a device. It orders the work against earlier uses of its buffers,
+ * notes the new uses, remembers it for fault messages, and holds a batch's launches back so that
+ * they go together. */
+#ifndef GPULUA_CORE_QUEUE_H
+#define GPULUA_CORE_QUEUE_H
+
+#include "compiler/compiler.h"
+#include "core/uses.h"
+
+#define QUEUE_MAX_BATCH 128
+
+typedef struct Buffer Buffer;
+typedef LIST(Buffer *) BufferList;
+
+typedef struct {
+    LIST(unsigned char) commands;
+    size_t count;
+    const KernelInfo *kernels[QUEUE_MAX_BATCH]; /* of the commands that are launches */
+    BufferList retained;                        /* by the launches that are held back */
+} Queue;
+
+typedef struct {
+    Command command; /* its stream is filled in */
+    Buffer *const *buffers;
+    size_t buffer_count;
+
+    /* Only for a launch. */
+    const void *arguments;
+    const KernelInfo *kernel;
+    const char *name; /* interned */
+    Uses *code_uses;
+    bool batched;
+} Work;
+
+bool queue_submit(Stream *stream, const Work *work, Error *err);
+/* For commands that touch no memory, and so take no ticket. */
+bool queue_send(Stream *stream, const Command *command, Error *err);
+
+bool queue_flush(Device *device, Error *err);
+void queue_discard(Queue *queue);
+void queue_destroy(Queue *queue);
+
+#endif

@@ -1,0 +1,208 @@
+#include "core/runtime.h"
+
+#include "base/hash.h"
+#include "core/device.h"
+#include "core/specifier.h"
+
+#include <stdio.h>
+#include <string.h>
+
+typedef struct InternedName {
+    UT_hash_handle hh;
+    char text[];
+} InternedName;
+
+const char *runtime_intern(Runtime *runtime, const char *name)
+{
+    size_t length = strlen(name);
+    InternedName *entry;
+    HASH_FIND(hh, runtime->names, name, length, entry);
+    if (entry)
+        return entry->text;
+    entry = arena_alloc(&runtime->arena, 1, sizeof *entry + length + 1);
+    if (!entry)
+        return NULL;
+    memcpy(entry->text, name, length + 1);
+    HASH_ADD_KEYPTR(hh, runtime->names, entry->text, length, entry);
+    return HASH_ADDED(entry) ? entry->text : NULL;
+}
+
+static bool copy_option_strings(Runtime *runtime)
+{
+    RuntimeOptions *options = &runtime->options;
+    const char **copies =
+        arena_alloc(&runtime->arena, options->compile_option_count, sizeof *copies);
+    if (!copies)
+        return false;
+    for (size_t i = 0; i < options->compile_option_count; i++)
+        if (!(copies[i] = runtime_intern(runtime, options->compile_options[i])))
+            return false;
+    options->compile_options = copies;
+    return !options->device || (options->device = runtime_intern(runtime, options->device));
+}
+
+static void print_to_stdout(void *user, const char *text, size_t size)
+{
+    (void)user;
+    fwrite(text, 1, size, stdout);
+}
+
+bool runtime_create(const RuntimeOptions *options, Runtime **out, Error *err)
+{
+    Runtime *runtime = calloc(1, sizeof *runtime);
+    if (!runtime)
+        return FAIL_NO_MEMORY(err);
+    runtime->references = 1;
+    runtime->options = *options;
+    if (!options->backend.print)
+        runtime->options.backend.print = print_to_stdout;
+    runtime->platforms[PLATFORM_CUDA].backend = &cuda_backend;
+    runtime->platforms[PLATFORM_CPU].backend = &cpu_backend;
+    if (!(copy_option_strings(runtime) || FAIL_NO_MEMORY(err)) ||
+        !compiler_create(&options->compiler, &runtime->compiler, err)) {
+        runtime_release(runtime);
+        return false;
+    }
+    *out = runtime;
+    return true;
+}
+
+void runtime_close(Runtime *runtime)
+{
+    Error ignored;
+    for (Device *device = NULL; (device = runtime_next_device(runtime, device));)
+        device_quiesce(device, &ignored);
+    compiler_destroy(runtime->compiler);
+    runtime->compiler = NULL;
+    runtime_release(runtime);
+}
+
+void runtime_release(Runtime *runtime)
+{
+    if (--runtime->references)
+        return;
+    for (int id = 0; id < PLATFORM_COUNT; id++) {
+        Platform *platform = &runtime->platforms[id];
+        for (int i = 0; i < platform->summary.device_count; i++)
+            device_destroy(platform->devices[i]);
+    }
+    HASH_CLEAR(hh, runtime->names);
+    arena_free(&runtime->arena);
+    free(runtime);
+}
+
+static bool open_devices(Runtime *runtime, Platform *platform, Error *err)
+{
+    PlatformSummary summary;
+    if (!platform->backend->enumerate(&runtime->options.backend, &summary, err))
+        return false;
+    platform->devices =
+        arena_alloc(&runtime->arena, (size_t)summary.device_count, sizeof(Device *));
+    if (!platform->devices)
+        return FAIL_NO_MEMORY(err);
+    for (int i = 0; i < summary.device_count; i++) {
+        BackendOptions options = runtime->options.backend;
+        if (i != (options.context ? summary.host_device : 0))
+            options.context = options.stream = NULL;
+        if (!device_create(runtime, platform, i, &options, &platform->devices[i], err)) {
+            while (i--)
+                device_destroy(platform->devices[i]);
+            return false;
+        }
+    }
+    platform->summary = summary;
+    return true;
+}
+
+bool runtime_platform(Runtime *runtime, PlatformId id, Platform **out, Error *err)
+{
+    Platform *platform = *out = &runtime->platforms[id];
+    if (platform->probed)
+        return true;
+    if (id == PLATFORM_CUDA && runtime->options.backend.check) {
+        platform->reason = "--check runs everything on the CPU device";
+    } else if (!open_devices(runtime, platform, err)) {
+        if (err->kind == ERROR_HOST_MEMORY ||
+            !(platform->reason = runtime_intern(runtime, err->message)))
+            return FAIL_NO_MEMORY(err);
+    }
+    platform->probed = true;
+    return true;
+}
+
+bool runtime_default_platform(Runtime *runtime, Platform **out, Error *err)
+{
+    if (!runtime_platform(runtime, PLATFORM_CUDA, out, err))
+        return false;
+    if ((*out)->summary.device_count)
+        return true;
+    if (runtime->options.backend.context)
+        return FAIL(err, ERROR_UNAVAILABLE, "the host's context cannot be used: %s",
+                    (*out)->reason);
+    return runtime_platform(runtime, PLATFORM_CPU, out, err);
+}
+
+static void announce_fallback(const Runtime *runtime)
+{
+    const RuntimeOptions *options = &runtime->options;
+    if (!options->notice || options->backend.check)
+        return;
+    Error notice;
+    error_set(&notice, ERROR_UNAVAILABLE, "running on the CPU device (%s)",
+              runtime->platforms[PLATFORM_CUDA].reason);
+    options->notice(options->backend.user, notice.message);
+}
+
+bool runtime_current_device(Runtime *runtime, Device **out, Error *err)
+{
+    if (!runtime->current) {
+        const char *wanted = runtime->options.device;
+        Specifier specifier = { .kind = SPECIFIER_FIRST, .platform = PLATFORM_ANY };
+        bool found = (!wanted || specifier_parse(wanted, &specifier, err)) &&
+                     specifier_first(runtime, &specifier, &runtime->current, err);
+        specifier_free(&specifier);
+        if (!found)
+            return false;
+        if (!wanted && !runtime->current->backend->is_gpu)
+            announce_fallback(runtime);
+    }
+    *out = runtime->current;
+    return true;
+}
+
+Device *runtime_next_device(const Runtime *runtime, const Device *previous)
+{
+    const Platform *platform = previous ? previous->platform : runtime->platforms;
+    int index = previous ? previous->index + 1 : 0;
+    for (; platform < runtime->platforms + PLATFORM_COUNT; platform++, index = 0)
+        if (index < platform->summary.device_count)
+            return platform->devices[index];
+    return NULL;
+}
+
+bool runtime_flush(Runtime *runtime, Error *err)
+{
+    for (Device *device = NULL; (device = runtime_next_device(runtime, device));)
+        if (!queue_flush(device, err))
+            return false;
+    return true;
+}
+
+bool runtime_sync(Runtime *runtime, Error *err)
+{
+    for (Device *device = NULL; (device = runtime_next_device(runtime, device));)
+        if (!device_sync(device, err))
+            return false;
+    return true;
+}
+
+bool runtime_finish(Runtime *runtime, Error *err)
+{
+    bool ok = true;
+    for (Device *device = NULL; (device = runtime_next_device(runtime, device));) {
+        Error later;
+        if (device_usable(device, &later) && !device_sync(device, ok ? err : &later))
+            ok = false;
+    }
+    return ok;
+}

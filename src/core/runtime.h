@@ -1,0 +1,67 @@
+/* Everything that one lua_State owns: its platforms, their devices, and its compiler. Runtimes
+ * share nothing, and each serves one thread at a time. */
+#ifndef GPULUA_CORE_RUNTIME_H
+#define GPULUA_CORE_RUNTIME_H
+
+#include "backends/backend.h"
+#include "base/arena.h"
+#include "compiler/compiler.h"
+
+typedef struct Device Device;
+
+typedef enum { PLATFORM_CUDA, PLATFORM_CPU, PLATFORM_COUNT } PlatformId;
+
+typedef struct {
+    const Backend *backend;
+    bool probed;
+    const char *reason; /* why it has no devices */
+    PlatformSummary summary;
+    Device **devices;
+} Platform;
+
+/* Zero means default. Strings are copied. */
+typedef struct {
+    const char *device; /* the specifier to start on */
+    BackendOptions backend;
+    CompilerOptions compiler;
+    size_t memory_limit; /* for each device */
+    const char *const *compile_options;
+    size_t compile_option_count;
+    /* Told once, if the CPU device becomes the default for want of a GPU. */
+    void (*notice)(void *user, const char *text);
+} RuntimeOptions;
+
+typedef struct Runtime {
+    size_t references;
+    RuntimeOptions options;
+    Platform platforms[PLATFORM_COUNT];
+    Device *current; /* NULL until something needs one */
+    Compiler *compiler;
+    size_t live_bytes; /* in the arrays of all devices */
+    struct InternedName *names;
+    Arena arena;
+} Runtime;
+
+/* Loads no library and opens no device. */
+bool runtime_create(const RuntimeOptions *options, Runtime **out, Error *err);
+/* Ends the devices' work, and drops the creator's reference. Buffers may hold others. */
+void runtime_close(Runtime *runtime);
+void runtime_release(Runtime *runtime);
+
+/* Probes it on first use. Fails only if memory runs out. */
+bool runtime_platform(Runtime *runtime, PlatformId id, Platform **out, Error *err);
+bool runtime_default_platform(Runtime *runtime, Platform **out, Error *err);
+bool runtime_current_device(Runtime *runtime, Device **out, Error *err);
+
+/* The devices opened so far, in turn: NULL gives the first, and follows the last. */
+Device *runtime_next_device(const Runtime *runtime, const Device *previous);
+
+bool runtime_flush(Runtime *runtime, Error *err);
+bool runtime_sync(Runtime *runtime, Error *err);
+/* The same, but silent about faults that have already been raised. */
+bool runtime_finish(Runtime *runtime, Error *err);
+
+/* A copy that lasts as long as the runtime, shared by equal names. NULL if memory runs out. */
+const char *runtime_intern(Runtime *runtime, const char *name);
+
+#endif

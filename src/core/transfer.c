@@ -1,0 +1,144 @@
+#include "core/transfer.h"
+
+#include <string.h>
+
+#define RELAY_CHUNK (8 * MIB)
+
+static uint64_t address_of(Span span)
+{
+    return span.buffer->region.address + span.offset;
+}
+
+static char *host_of(Span span)
+{
+    return (char *)span.buffer->region.host + span.offset;
+}
+
+static bool is_pinned(Span span)
+{
+    return span.buffer->kind == MEMORY_PINNED;
+}
+
+static Span part_of(Span span, size_t offset, size_t size)
+{
+    return (Span){ span.buffer, span.offset + offset, MIN(size, span.size - offset) };
+}
+
+static bool submit(Command command, Span first, Span second, Stream *stream, Error *err)
+{
+    Buffer *buffers[] = { first.buffer, second.buffer };
+    Work work = { .command = command, .buffers = buffers, .buffer_count = second.buffer ? 2 : 1 };
+    if (!queue_submit(stream, &work, err))
+        return false;
+    /* So that reading the pinned side waits for this command alone. */
+    return !(is_pinned(first) || (second.buffer && is_pinned(second))) || stream_mark(stream, err);
+}
+
+static bool submit_transfer(CommandKind kind, Span span, void *bytes, Stream *stream, Error *err)
+{
+    Command command = { .kind = kind, .transfer = { address_of(span), span.size, bytes } };
+    return submit(command, span, (Span){ 0 }, stream, err);
+}
+
+static bool wait_for_host_access(Span span, Error *err)
+{
+    return uses_wait(buffer_uses(span.buffer), span.buffer->device, err);
+}
+
+bool transfer_read(Span from, void *bytes, Stream *stream, Error *err)
+{
+    if (!from.size)
+        return true;
+    if (is_pinned(from))
+        return wait_for_host_access(from, err) && memcpy(bytes, host_of(from), from.size);
+    return uses_wait_for_others(buffer_uses(from.buffer), stream, err) &&
+           submit_transfer(COMMAND_DOWNLOAD, from, bytes, stream, err) &&
+           stream_wait_idle(stream, NULL, err);
+}
+
+bool transfer_write(Span to, const void *bytes, Stream *stream, Error *err)
+{
+    if (!to.size)
+        return true;
+    if (is_pinned(to))
+        return wait_for_host_access(to, err) && memcpy(host_of(to), bytes, to.size);
+    return submit_transfer(COMMAND_UPLOAD, to, (void *)bytes, stream, err);
+}
+
+static bool copy_apart(Span to, Span from, Stream *stream, Error *err)
+{
+    Command command = { .kind = COMMAND_COPY,
+                        .copy = { address_of(to), address_of(from), to.size } };
+    return submit(command, to, from, stream, err);
+}
+
+static bool copy_through_temporary(Span to, Span from, Stream *stream, Error *err)
+{
+    Span temporary = { .size = to.size };
+    if (!buffer_create(stream->device, MEMORY_DEVICE, to.size, &temporary.buffer, err))
+        return false;
+    bool ok = copy_apart(temporary, from, stream, err) && copy_apart(to, temporary, stream, err);
+    buffer_release(temporary.buffer);
+    return ok;
+}
+
+static bool copy_through_host(Span to, Span from, Stream *stream, Error *err)
+{
+    void *relay = malloc(MIN(to.size, RELAY_CHUNK));
+    bool ok = relay || FAIL_NO_MEMORY(err);
+    for (size_t done = 0; ok && done < to.size; done += RELAY_CHUNK)
+        ok = transfer_read(part_of(from, done, RELAY_CHUNK), relay,
+                           from.buffer->device->default_stream, err) &&
+             transfer_write(part_of(to, done, RELAY_CHUNK), relay, stream, err);
+    free(relay);
+    return ok;
+}
+
+bool transfer_copy(Span to, Span from, Stream *stream, Error *err)
+{
+    if (!to.size)
+        return true;
+    if (to.buffer->device != from.buffer->device)
+        return copy_through_host(to, from, stream, err);
+    uint64_t low = MIN(address_of(to), address_of(from)),
+             high = MAX(address_of(to), address_of(from));
+    if (high == low)
+        return true;
+    return high - low < to.size ? copy_through_temporary(to, from, stream, err)
+                                : copy_apart(to, from, stream, err);
+}
+
+/* The narrowest of 1, 2 and 4 bytes that the pattern repeats at, or 0. */
+static uint32_t period_of(const char *pattern, size_t width, uint64_t address)
+{
+    for (uint32_t period = 1; period <= 4; period *= 2)
+        if (width % period == 0 && address % period == 0 &&
+            !memcmp(pattern, pattern + period, width - period))
+            return period;
+    return 0;
+}
+
+static bool fill_by_doubling(Span to, const void *pattern, size_t width, Stream *stream, Error *err)
+{
+    if (!submit_transfer(COMMAND_UPLOAD, part_of(to, 0, width), (void *)pattern, stream, err))
+        return false;
+    for (size_t done = width; done < to.size; done *= 2)
+        if (!copy_apart(part_of(to, done, done), to, stream, err))
+            return false;
+    return true;
+}
+
+bool transfer_fill(Span to, const void *pattern, size_t width, Stream *stream, Error *err)
+{
+    if (!to.size)
+        return true;
+    uint32_t period = period_of(pattern, width, address_of(to));
+    if (!period)
+        return fill_by_doubling(to, pattern, width, stream, err);
+    Command command = {
+        .kind = COMMAND_FILL,
+        .fill = { .address = address_of(to), .count = to.size / period, .width = period }
+    };
+    memcpy(&command.fill.pattern, pattern, period);
+    return submit(command, to, (Span){ 0 }, stream, err);
+}

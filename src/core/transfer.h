@@ -1,0 +1,15 @@
+/* Moves bytes to, from and between buffers. The stream is on the device of the first span. */
+#ifndef GPULUA_CORE_TRANSFER_H
+#define GPULUA_CORE_TRANSFER_H
+
+#include "core/buffer.h"
+
+/* Follows all earlier work on the buffer, on any stream, and blocks until the bytes are there. */
+bool transfer_read(Span from, void *bytes, Stream *stream, Error *err);
+/* The caller's bytes are free again on return. */
+bool transfer_write(Span to, const void *bytes, Stream *stream, Error *err);
+
+bool transfer_copy(Span to, Span from, Stream *stream, Error *err);
+bool transfer_fill(Span to, const void *pattern, size_t width, Stream *stream, Error *err);
+
+#endif

@@ -1,0 +1,88 @@
+/* Scalars in memory, as the widest integer or float. Memory need not be aligned. */
+#ifndef GPULUA_TYPES_NUMBER_H
+#define GPULUA_TYPES_NUMBER_H
+
+#include "base/half.h"
+#include "types/type.h"
+
+#include <string.h>
+
+#define LOAD_AS(ctype, bytes) (*(ctype *)memcpy(&(ctype){ 0 }, bytes, sizeof(ctype)))
+#define STORE_AS(ctype, bytes, value) memcpy(bytes, &(ctype){ (ctype)(value) }, sizeof(ctype))
+
+/* Extends the low bits by the type's signedness. */
+static inline int64_t integer_extend(const Type *type, uint64_t bits, unsigned count)
+{
+    uint64_t high = bits << (64 - count);
+    return type_is_signed(type) ? (int64_t)high >> (64 - count) : (int64_t)(high >> (64 - count));
+}
+
+static inline int64_t integer_load(const Type *type, const void *bytes)
+{
+    uint64_t bits = type->size == 4   ? LOAD_AS(uint32_t, bytes)
+                    : type->size == 8 ? LOAD_AS(uint64_t, bytes)
+                    : type->size == 2 ? LOAD_AS(uint16_t, bytes)
+                                      : LOAD_AS(uint8_t, bytes);
+    return integer_extend(type, bits, (unsigned)type->size * 8);
+}
+
+static inline void integer_store(const Type *type, void *bytes, uint64_t bits)
+{
+    if (type->size == 4)
+        STORE_AS(uint32_t, bytes, bits);
+    else if (type->size == 8)
+        STORE_AS(uint64_t, bytes, bits);
+    else if (type->size == 2)
+        STORE_AS(uint16_t, bytes, bits);
+    else
+        STORE_AS(uint8_t, bytes, bits);
+}
+
+static inline double float_load(const Type *type, const void *bytes)
+{
+    switch (type->kind) {
+    case TYPE_FLOAT32:
+        return LOAD_AS(float, bytes);
+    case TYPE_FLOAT16:
+        return float16_to_float(LOAD_AS(uint16_t, bytes));
+    case TYPE_BFLOAT16:
+        return bfloat16_to_float(LOAD_AS(uint16_t, bytes));
+    default:
+        return LOAD_AS(double, bytes);
+    }
+}
+
+static inline void float_store(const Type *type, void *bytes, double value)
+{
+    if (type->kind == TYPE_FLOAT32)
+        STORE_AS(float, bytes, value);
+    else if (type->kind == TYPE_FLOAT64)
+        STORE_AS(double, bytes, value);
+    else
+        STORE_AS(uint16_t, bytes,
+                 type->kind == TYPE_FLOAT16 ? float16_from_double(value)
+                                            : bfloat16_from_double(value));
+}
+
+/* `bytes` is at the field's offset. */
+static inline size_t bit_field_size(const Field *field)
+{
+    return (field->bit_offset + field->bit_count + 7) / 8;
+}
+
+static inline int64_t bit_field_load(const Field *field, const unsigned char *bytes)
+{
+    uint64_t bits = 0;
+    for (unsigned i = 0, at = field->bit_offset; i < field->bit_count; i++, at++)
+        bits |= (uint64_t)(bytes[at / 8] >> at % 8 & 1) << i;
+    return integer_extend(field->type, bits, field->bit_count);
+}
+
+static inline void bit_field_store(const Field *field, unsigned char *bytes, uint64_t bits)
+{
+    for (unsigned i = 0, at = field->bit_offset; i < field->bit_count; i++, at++)
+        bytes[at / 8] =
+            (unsigned char)((bytes[at / 8] & ~(1U << at % 8)) | (bits >> i & 1) << at % 8);
+}
+
+#endif
