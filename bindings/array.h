@@ -1,0 +1,57 @@
+/* What the array bindings share. */
+#ifndef GPULUA_BINDINGS_ARRAY_H
+#define GPULUA_BINDINGS_ARRAY_H
+
+#include "bindings/class.h"
+#include "bindings/raise.h"
+
+/* An array, or an element: a view of one struct, whose Array has rank 0. */
+typedef struct {
+    Handle handle;
+    Array array;
+    int64_t extents[];
+} ArrayBox;
+
+typedef struct {
+    Device *device;
+    MemoryKind memory;
+} Placement;
+
+static inline ArrayBox *array_test_any(lua_State *L, const State *state, int index)
+{
+    ArrayBox *box = object_test(L, state, index, CLASS_ARRAY);
+    return box ? box : object_test(L, state, index, CLASS_ELEMENT);
+}
+
+static inline const Array *array_check(lua_State *L, int index)
+{
+    return &((ArrayBox *)object_check(L, index, CLASS_ARRAY))->array;
+}
+
+void array_release(void *box);
+
+/* Its contents are undefined. */
+const Array *array_push_new(lua_State *L, const Type *dtype, const Shape *shape,
+                            Placement placement);
+const Array *array_push_view(lua_State *L, const Array *view);
+
+/* array_create.c: reads the options `device` and `memory`. */
+Placement check_placement(lua_State *L, int options);
+
+/* array_contents.c. These take the Lua value at an index. */
+void array_store_nested(lua_State *L, const Array *array, int index, bool dtype_is_default);
+void array_store_field(lua_State *L, const Array *element, const Field *field, int index);
+void array_store_everywhere(lua_State *L, const Array *array, int index, bool dtype_is_default);
+void array_store_bytes(lua_State *L, const Array *array, Bytes bytes);
+void array_store_any(lua_State *L, const Array *array,
+                     int index); /* an array, a table or a string */
+void array_copy_checked(lua_State *L, const Array *to, const Array *from);
+void array_push_plain(lua_State *L, const Array *array); /* as nested tables, or a number */
+void array_push_field(lua_State *L, const Array *element, const Field *field);
+void array_push_bytes(lua_State *L, const Array *array);
+
+/* array_index.c */
+int l_array_index(lua_State *L);
+int l_array_newindex(lua_State *L);
+
+#endif

@@ -1,0 +1,177 @@
+/* Moves an array's contents to and from Lua. A value is encoded whole before any of it is stored,
+ * so a bad one leaves the array as it was. */
+#include "bindings/array.h"
+#include "bindings/collector.h"
+#include "bindings/decode.h"
+#include "bindings/encode.h"
+#include "bindings/scope.h"
+#include "core/transfer.h"
+#include "types/number.h"
+
+#define STACK_BYTES 256
+
+typedef struct {
+    Encoder encoder;
+    Stream *stream;
+    LinkList links;
+    size_t size;
+    Error err;
+    unsigned char small[STACK_BYTES];
+} Store;
+
+static void begin_store(lua_State *L, const Array *array, size_t size, Store *store)
+{
+    store->stream = check_current_stream(L, array_device(array));
+    store->links = (LinkList){ 0 };
+    store->size = size;
+    store->encoder =
+        (Encoder){ .L = L,
+                   .state = state_of(L),
+                   .err = &store->err,
+                   .links = &store->links,
+                   .device = array_device(array),
+                   .bytes = size <= STACK_BYTES ? memset(store->small, 0, size) : calloc(1, size) };
+    if (!store->encoder.bytes)
+        raise_message(L, "out of host memory");
+}
+
+typedef bool StoreFunction(const Array *array, const Packed *value, Stream *stream, Error *err);
+
+static void finish_store(Store *store, bool encoded, StoreFunction *function, const Array *array)
+{
+    Encoder *encoder = &store->encoder;
+    Packed value = { encoder->bytes, store->size, store->links.items, store->links.count };
+    bool ok = encoded && function(array, &value, store->stream, &store->err);
+    if (encoder->bytes != store->small)
+        free(encoder->bytes);
+    LIST_FREE(store->links);
+    if (!encoded && encoder->has_path)
+        error_prepend(&store->err, "at ");
+    raise_unless(encoder->L, ok, &store->err);
+}
+
+void array_store_nested(lua_State *L, const Array *array, int index, bool dtype_is_default)
+{
+    Store store;
+    begin_store(L, array, array_bytes(array), &store);
+    store.encoder.dtype_is_default = dtype_is_default;
+    bool encoded =
+        encode_nested(&store.encoder, index, array->dtype, array->rank, array->extents, 0);
+    finish_store(&store, encoded, array_store, array);
+}
+
+void array_store_everywhere(lua_State *L, const Array *array, int index, bool dtype_is_default)
+{
+    Store store;
+    begin_store(L, array, array->dtype->size, &store);
+    store.encoder.dtype_is_default = dtype_is_default;
+    finish_store(&store, encode_value(&store.encoder, index, array->dtype, 0), array_fill, array);
+}
+
+static Span field_span(const Array *element, const Field *field)
+{
+    return (Span){ element->buffer, element->offset + field->offset,
+                   field->bit_count ? bit_field_size(field) : field->type->size };
+}
+
+void array_store_field(lua_State *L, const Array *element, const Field *field, int index)
+{
+    Span span = field_span(element, field);
+    Array bytes = { .buffer = span.buffer,
+                    .offset = span.offset,
+                    .dtype = type_scalar(TYPE_UINT8),
+                    .count = span.size };
+    Field alone = *field;
+    alone.offset = 0;
+    Store store;
+    begin_store(L, element, span.size, &store);
+    bool encoded =
+        (!field->bit_count || transfer_read(span, store.encoder.bytes, store.stream, &store.err)) &&
+        encode_field(&store.encoder, index, &alone, 0);
+    finish_store(&store, encoded, array_store, &bytes);
+}
+
+void array_store_bytes(lua_State *L, const Array *array, Bytes bytes)
+{
+    if (bytes.size != array_bytes(array))
+        raise_message(L, "%s takes %zu bytes, but the string has %zu", array_describe(array).text,
+                      array_bytes(array), bytes.size);
+    Packed value = { .bytes = bytes.data, .size = bytes.size };
+    Error err;
+    raise_unless(L, array_store(array, &value, check_current_stream(L, array_device(array)), &err),
+                 &err);
+}
+
+void array_copy_checked(lua_State *L, const Array *to, const Array *from)
+{
+    if (!type_equal(to->dtype, from->dtype))
+        raise_message(L, "cannot copy %s into %s: the dtypes differ; convert with astype",
+                      array_describe(from).text, array_describe(to).text);
+    bool one_is_flat = to->rank <= 1 || from->rank <= 1;
+    if (one_is_flat ? to->count != from->count : !array_has_shape(to, from->rank, from->extents))
+        raise_message(L, "cannot copy %s into %s: the shapes differ", array_describe(from).text,
+                      array_describe(to).text);
+    Stream *stream = check_current_stream(L, array_device(to));
+    Error err;
+    RAISE_UNLESS_RETRIED(L, &err, array_copy(to, from, stream, &err));
+}
+
+/* A flat list of the right length does for an array of any shape. */
+static void store_table(lua_State *L, const Array *array, int index)
+{
+    Shape given;
+    Error err;
+    Array flat = *array;
+    if (array->rank > 1 && infer_shape(L, state_of(L), index, array->dtype, &given, &err) &&
+        given.rank == 1 && (size_t)given.extents[0] == array->count) {
+        flat.rank = 1;
+        flat.extents = given.extents;
+    }
+    array_store_nested(L, &flat, index, false);
+}
+
+void array_store_any(lua_State *L, const Array *array, int index)
+{
+    if (lua_istable(L, index))
+        store_table(L, array, index);
+    else if (lua_type(L, index) == LUA_TSTRING)
+        array_store_bytes(L, array, (Bytes){ lua_tostring(L, index), lua_rawlen(L, index) });
+    else if (object_test(L, state_of(L), index, CLASS_ARRAY))
+        array_copy_checked(L, array, array_check(L, index));
+    else
+        raise_message(L, "%s takes an array, a table or a string, not %s",
+                      array_describe(array).text, describe_value(L, state_of(L), index).text);
+}
+
+/* Reads into the small buffer if it will do, and else into a userdata that stays on the stack. */
+static Snapshot take_snapshot(lua_State *L, Span span, unsigned char *small)
+{
+    unsigned char *bytes = span.size <= STACK_BYTES ? small : lua_newuserdatauv(L, span.size, 0);
+    Error err;
+    raise_unless(L, transfer_read(span, bytes, check_current_stream(L, span.buffer->device), &err),
+                 &err);
+    return (Snapshot){ bytes, span.buffer, span.offset };
+}
+
+void array_push_plain(lua_State *L, const Array *array)
+{
+    unsigned char small[STACK_BYTES];
+    Snapshot snapshot = take_snapshot(L, array_span(array), small);
+    decode_nested(L, &snapshot, array->dtype, array->rank, array->extents, 0);
+}
+
+void array_push_field(lua_State *L, const Array *element, const Field *field)
+{
+    unsigned char small[STACK_BYTES];
+    Snapshot snapshot = take_snapshot(L, field_span(element, field), small);
+    Field alone = *field;
+    alone.offset = 0;
+    decode_field(L, &snapshot, &alone, 0);
+}
+
+void array_push_bytes(lua_State *L, const Array *array)
+{
+    unsigned char small[STACK_BYTES];
+    Snapshot snapshot = take_snapshot(L, array_span(array), small);
+    lua_pushlstring(L, (const char *)snapshot.bytes, array_bytes(array));
+}

@@ -1,0 +1,64 @@
+#include "bindings/collector.h"
+
+#include "core/holds.h"
+
+#define LEAST_ALLOWANCE (256 * MIB)
+/* A collection costs in proportion to the Lua heap, so a large heap is collected less often. */
+#define DEVICE_BYTES_PER_HEAP_BYTE 64
+
+static size_t allowance(lua_State *L, const State *state)
+{
+    const Runtime *runtime = state->runtime;
+    size_t heap = (size_t)lua_gc(L, LUA_GCCOUNT, 0) * KIB;
+    size_t bytes =
+        MAX(MAX(LEAST_ALLOWANCE, state->bytes_after_collection), heap * DEVICE_BYTES_PER_HEAP_BYTE);
+    for (const Device *device = NULL; (device = runtime_next_device(runtime, device));)
+        bytes = MIN(bytes, device->identity.memory_size / 8);
+    return bytes;
+}
+
+static void collect_fully(lua_State *L, State *state)
+{
+    lua_gc(L, LUA_GCCOLLECT, 0);
+    for (Device *device = NULL; (device = runtime_next_device(state->runtime, device));)
+        holds_collect_cycles(device);
+    state->bytes_after_collection = state->runtime->live_bytes;
+}
+
+static size_t growth(State *state)
+{
+    size_t live = state->runtime->live_bytes;
+    state->bytes_after_collection = MIN(state->bytes_after_collection, live);
+    return live - state->bytes_after_collection;
+}
+
+void collector_pace(lua_State *L, State *state)
+{
+    if (growth(state) <= LEAST_ALLOWANCE || lua_gc(L, LUA_GCISRUNNING, 0) != 1)
+        return;
+    size_t allowed = allowance(L, state);
+    if (growth(state) <= allowed)
+        return;
+    /* In generational mode a step is a whole young collection, which is enough for temporaries. */
+    lua_gc(L, LUA_GCSTEP, 0);
+    if (growth(state) > allowed / 2)
+        collect_fully(L, state);
+}
+
+bool collector_reclaim(lua_State *L, Error *err)
+{
+    State *state = state_of(L);
+    Runtime *runtime = state->runtime;
+    if (err->kind != ERROR_DEVICE_MEMORY || !runtime_flush(runtime, err))
+        return false;
+    /* An array that a finalised object refers to goes only in the cycle after that object. */
+    for (int fruitless = 0; fruitless < 2;) {
+        size_t before = runtime->live_bytes;
+        collect_fully(L, state);
+        fruitless = runtime->live_bytes < before ? 0 : fruitless + 1;
+    }
+    for (Device *device = NULL; (device = runtime_next_device(runtime, device));)
+        if (!device->lost && !device_trim(device, err))
+            return false;
+    return true;
+}

@@ -1,0 +1,13 @@
+#ifndef GPULUA_BINDINGS_DIM3_H
+#define GPULUA_BINDINGS_DIM3_H
+
+#include "bindings/state.h"
+
+void dim3_push(lua_State *L, const State *state, Dim3 value);
+
+/* From a dim3, a number or a table. Allocates nothing. */
+bool dim3_read(lua_State *L, const State *state, int index, Dim3 *out, Error *err);
+/* The same; `what` names the value in the error. */
+Dim3 dim3_check(lua_State *L, int index, const char *what);
+
+#endif

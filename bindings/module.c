@@ -1,0 +1,253 @@
+/* Compiling, and the module class. */
+#include "bindings/module.h"
+
+#include "bindings/arguments.h"
+#include "bindings/array.h"
+#include "bindings/collector.h"
+#include "bindings/dtype.h"
+#include "bindings/functions.h"
+#include "bindings/origin.h"
+#include "os/file.h"
+
+#include <string.h>
+
+#define MAX_IMAGE_SIZE GIB
+
+static void release(void *box)
+{
+    module_release(((ModuleBox *)box)->module);
+}
+
+void module_report_warnings(lua_State *L, Module *module)
+{
+    if (!module->log_is_unseen)
+        return;
+    module->log_is_unseen = false;
+    size_t length = strlen(module->log);
+    while (length && module->log[length - 1] == '\n')
+        length--;
+    if (lua_getglobal(L, "warn") != LUA_TFUNCTION) {
+        lua_pop(L, 1);
+        return;
+    }
+    lua_pushliteral(L, WARNING_PREFIX);
+    lua_pushlstring(L, module->log, length);
+    lua_concat(L, 2);
+    lua_call(L, 1, 0);
+}
+
+/* Code takes device memory too, so the collector is told of something that weighs as much. */
+static void weigh_for_collector(lua_State *L)
+{
+    enum { KIB_PER_MODULE = 64 };
+    if (lua_gc(L, LUA_GCISRUNNING, 0) == 1)
+        lua_gc(L, LUA_GCSTEP, KIB_PER_MODULE);
+}
+
+static int push_module(lua_State *L, ModuleSource *source)
+{
+    const CompileRequest *request = &source->request;
+    if (source->label)
+        source->label = lua_pushfstring(L, "module '%s'", source->label);
+    else if (request->first_line > 1)
+        source->label =
+            lua_pushfstring(L, "the module at %s:%d", request->path, request->first_line);
+    else
+        source->label = lua_pushfstring(L, "module '%s'", request->path);
+
+    ModuleBox *box = object_new(L, state_of(L), CLASS_MODULE, sizeof *box, 1);
+    lua_newtable(L);
+    lua_setiuservalue(L, -2, 1);
+    Error err;
+    raise_unless(L, module_create(check_runtime(L), source, &box->module, &err), &err);
+    handle_adopt(state_of(L), &box->handle, CLASS_MODULE);
+    module_report_warnings(L, box->module);
+    weigh_for_collector(L);
+    return 1;
+}
+
+static int l_compile(lua_State *L)
+{
+    lua_settop(L, 2);
+    ModuleSource source = { .request = { .source = check_bytes(L, 1, "the source"),
+                                         .first_line = 1 } };
+    if (source.request.source.size > COMPILER_MAX_SOURCE)
+        raise_message(L, "the source has %zu bytes, past the limit of 64 MiB",
+                      source.request.source.size);
+    check_compile_options(L, 2, &source);
+    source.request.path = source.label ? source.label : "source";
+    origin_locate(L, &source.request);
+    return push_module(L, &source);
+}
+
+static bool has_suffix(const char *text, const char *suffix)
+{
+    size_t length = strlen(text), suffix_length = strlen(suffix);
+    return length >= suffix_length && !strcasecmp(text + length - suffix_length, suffix);
+}
+
+static int l_load(lua_State *L)
+{
+    lua_settop(L, 2);
+    const char *given = check_text(L, 1, "the path");
+    ModuleSource source = { .is_image = has_suffix(given, ".ptx") || has_suffix(given, ".cubin") };
+    check_compile_options(L, 2, &source);
+    const char *path = origin_resolve(L, given);
+    Error err;
+    raise_unless(L,
+                 origin_read(L, path, source.is_image ? MAX_IMAGE_SIZE : COMPILER_MAX_SOURCE, &err),
+                 &err);
+    source.request.source = check_bytes(L, -1, "the source");
+    source.request.path = path;
+    source.request.first_line = 1;
+    source.request.folder = lua_pushlstring(L, path, os_path_folder_length(path));
+    source.label = source.label ? source.label : given;
+    return push_module(L, &source);
+}
+
+static int l_kernel(lua_State *L)
+{
+    l_compile(L);
+    kernel_push(L, lua_gettop(L), NULL);
+    return 1;
+}
+
+static Module *check_self(lua_State *L)
+{
+    return ((ModuleBox *)object_check(L, 1, CLASS_MODULE))->module;
+}
+
+static Build *check_build(lua_State *L)
+{
+    Build *build;
+    Error err;
+    raise_unless(L, module_main_build(check_self(L), &build, &err), &err);
+    return build;
+}
+
+static bool push_known_kernel(lua_State *L)
+{
+    lua_getiuservalue(L, 1, 1);
+    lua_pushvalue(L, 2);
+    lua_rawget(L, -2);
+    const KernelBox *known = lua_touserdata(L, -1);
+    return known && known->handle.is_usable;
+}
+
+/* A kernel's name wins over a method's. */
+static int l_module_index(lua_State *L)
+{
+    const ModuleBox *box = object_test(L, state_of(L), 1, CLASS_MODULE);
+    if (box && !box->handle.is_usable && member_push(L))
+        return 1;
+    Module *module = check_self(L);
+    if (push_known_kernel(L))
+        return 1;
+    const char *name = check_text(L, 2, "a kernel's name");
+    bool is_kernel;
+    Error err;
+    raise_unless(L, module_has_kernel(module, name, &is_kernel, &err), &err);
+    if (is_kernel || !member_push(L))
+        kernel_push(L, 1, name);
+    return 1;
+}
+
+static int l_module_kernels(lua_State *L)
+{
+    const Program *program = check_build(L)->program;
+    lua_createtable(L, (int)program->kernel_count, 0);
+    for (size_t i = 0; i < program->kernel_count; i++) {
+        Error name;
+        name.message[0] = '\0';
+        kernel_append_name(program, &program->kernels[i], &name);
+        lua_pushstring(L, name.message);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    return 1;
+}
+
+static int l_module_ptx(lua_State *L)
+{
+    Bytes ptx = check_build(L)->program->ptx;
+    if (!ptx.size)
+        raise_message(L, "%s is a cubin, and has no PTX", check_self(L)->source.label);
+    lua_pushlstring(L, ptx.data, ptx.size);
+    return 1;
+}
+
+static int l_module_cubin(lua_State *L)
+{
+    Module *module = check_self(L);
+    const Program *program;
+    Error err;
+    raise_unless(L, module_native_program(module, &module->main, check_build(L), &program, &err),
+                 &err);
+    lua_pushlstring(L, program->cubin.data, program->cubin.size);
+    return 1;
+}
+
+static int l_module_log(lua_State *L)
+{
+    lua_pushstring(L, check_self(L)->log);
+    return 1;
+}
+
+static int l_module_global(lua_State *L)
+{
+    Module *module = check_self(L);
+    const char *name = check_text(L, 2, "the variable's name");
+    Shape shape;
+    Array view;
+    Error err;
+    RAISE_UNLESS_RETRIED(L, &err, module_global(module, name, &shape, &view, &err));
+    array_push_view(L, &view);
+    return 1;
+}
+
+static int l_module_type(lua_State *L)
+{
+    Module *module = check_self(L);
+    const char *name = check_text(L, 2, "the type's name");
+    DtypeBox *box = dtype_new(L);
+    Error err;
+    raise_unless(L, module_find_type(module, name, &box->type, &err), &err);
+    handle_adopt(state_of(L), &box->handle, CLASS_DTYPE);
+    dtype_push(L, box->type);
+    return 1;
+}
+
+static int l_module_tostring(lua_State *L)
+{
+    if (handle_push_freed(L, CLASS_MODULE))
+        return 1;
+    const char *label = check_self(L)->source.label;
+    Error text;
+    error_set(&text, ERROR_INVALID, "%s", strncmp(label, "the ", 4) ? label : label + 4);
+    kernel_append_all(check_build(L)->program, " with ", &text);
+    lua_pushstring(L, text.message);
+    return 1;
+}
+
+static const luaL_Reg methods[] = {
+    { "kernels", l_module_kernels },
+    { "ptx", l_module_ptx },
+    { "cubin", l_module_cubin },
+    { "log", l_module_log },
+    { "global", l_module_global },
+    { "type", l_module_type },
+    { 0 },
+};
+
+const Class module_class = {
+    .name = "module",
+    .methods = methods,
+    .metamethods = (const luaL_Reg[]){ { "__index", l_module_index },
+                                       { "__tostring", l_module_tostring },
+                                       { 0 } },
+    .release = release,
+    .can_free = true,
+};
+
+const luaL_Reg module_functions[] = {
+    { "compile", l_compile }, { "load", l_load }, { "kernel", l_kernel }, { 0 }
+};

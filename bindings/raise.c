@@ -1,0 +1,134 @@
+#include "bindings/raise.h"
+
+#include "bindings/array.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+bool next_user_frame(lua_State *L, int *level, lua_Debug *frame)
+{
+    while (lua_getstack(L, (*level)++, frame) && lua_getinfo(L, "Sl", frame))
+        if (frame->currentline > 0 &&
+            strncmp(frame->source, EMBEDDED_CHUNK_PREFIX, strlen(EMBEDDED_CHUNK_PREFIX)) != 0)
+            return true;
+    return false;
+}
+
+static _Noreturn void raise_text(lua_State *L, const char *text)
+{
+    lua_Debug frame;
+    int level = 0;
+    if (next_user_frame(L, &level, &frame))
+        lua_pushfstring(L, "%s:%d: %s", frame.short_src, frame.currentline, text);
+    else
+        lua_pushstring(L, text);
+    lua_error(L);
+    __builtin_unreachable();
+}
+
+void raise_error(lua_State *L, const Error *err)
+{
+    raise_text(L, err->message);
+}
+
+void raise_message(lua_State *L, const char *format, ...)
+{
+    Error err;
+    va_list args;
+    va_start(args, format);
+    vsnprintf(err.message, sizeof err.message, format, args);
+    va_end(args);
+    raise_text(L, err.message);
+}
+
+void raise_type(lua_State *L, int index, const char *expected)
+{
+    lua_Debug call = { 0 };
+    if (lua_getstack(L, 0, &call))
+        lua_getinfo(L, "n", &call);
+    bool is_method = call.namewhat && !strcmp(call.namewhat, "method");
+    bool is_field = call.namewhat && !strcmp(call.namewhat, "field");
+    /* `expected` may have been pushed where a missing argument would be. */
+    bool is_missing = index > lua_gettop(L) ||
+                      (lua_type(L, index) == LUA_TSTRING && lua_tostring(L, index) == expected);
+    raise_message(L, "bad argument #%d%s%s%s: expected %s, got %s%s", index - is_method,
+                  call.name ? " to '" : "", call.name ? call.name : "", call.name ? "'" : "",
+                  expected, is_missing ? "nothing" : describe_value(L, state_of(L), index).text,
+                  is_missing && is_field && index == 1 && !lua_isnone(L, 1)
+                      ? " (a method is called with ':')"
+                      : "");
+}
+
+Description describe_value(lua_State *L, const State *state, int index)
+{
+    Description out;
+    const ArrayBox *box = array_test_any(L, state, index);
+    const char *class_name = object_class_name(L, state, index);
+    int type = lua_type(L, index);
+    if (box && !box->handle.is_usable)
+        snprintf(out.text, sizeof out.text, "a freed %s", class_name);
+    else if (box && box->handle.class == CLASS_ARRAY)
+        snprintf(out.text, sizeof out.text, "an array of %.900s", array_describe(&box->array).text);
+    else if (box)
+        snprintf(out.text, sizeof out.text, "an element of type %s", box->array.dtype->name);
+    else if (class_name)
+        snprintf(out.text, sizeof out.text, "%s %s", strchr("aeiou", class_name[0]) ? "an" : "a",
+                 class_name);
+    else if (lua_isinteger(L, index))
+        snprintf(out.text, sizeof out.text, "the number %lld", (long long)lua_tointeger(L, index));
+    else if (type == LUA_TNUMBER)
+        snprintf(out.text, sizeof out.text, "the number %.15g", lua_tonumber(L, index));
+    else if (type == LUA_TSTRING)
+        snprintf(out.text, sizeof out.text, "the string \"%.40s%s\"", lua_tostring(L, index),
+                 lua_rawlen(L, index) > 40 ? "..." : "");
+    else if (type == LUA_TBOOLEAN)
+        snprintf(out.text, sizeof out.text, "the boolean %s",
+                 lua_toboolean(L, index) ? "true" : "false");
+    else if (type == LUA_TLIGHTUSERDATA && !lua_touserdata(L, index))
+        snprintf(out.text, sizeof out.text, "gpu.null");
+    else
+        snprintf(out.text, sizeof out.text, "%s%s", type > LUA_TNIL ? "a " : "",
+                 type > LUA_TNIL ? lua_typename(L, type) : "nil");
+    return out;
+}
+
+/* Edits, where swapping two neighbours is one, over the first LONGEST characters. */
+static size_t edit_distance(const char *a, const char *b)
+{
+    enum { LONGEST = 64 };
+    size_t m = strnlen(a, LONGEST), n = strnlen(b, LONGEST);
+    unsigned char d[LONGEST + 1][LONGEST + 1];
+    for (size_t i = 0; i <= m; i++) {
+        for (size_t j = 0; j <= n; j++) {
+            int best = (int)MAX(i, j);
+            if (i && j) {
+                int differ = tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]);
+                best = MIN(MIN(d[i - 1][j], d[i][j - 1]) + 1, d[i - 1][j - 1] + differ);
+            }
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+                best = MIN(best, d[i - 2][j - 2] + 1);
+            d[i][j] = (unsigned char)best;
+        }
+    }
+    return d[m][n];
+}
+
+void nearest_consider(Nearest *nearest, const char *candidate)
+{
+    size_t distance = edit_distance(nearest->wanted, candidate);
+    if (strlen(candidate) > 2 && strlen(nearest->wanted) > 2 &&
+        (strstr(candidate, nearest->wanted) || strstr(nearest->wanted, candidate)))
+        distance = MIN(distance, 2);
+    if (!nearest->best || distance < nearest->distance)
+        *nearest = (Nearest){ nearest->wanted, candidate, distance };
+}
+
+Description nearest_hint(const Nearest *nearest)
+{
+    Description out = { "" };
+    if (nearest->best && nearest->distance <= MAX(2, strlen(nearest->wanted) / 2))
+        snprintf(out.text, sizeof out.text, "; did you mean '%s'?", nearest->best);
+    return out;
+}

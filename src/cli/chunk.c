@@ -1,0 +1,117 @@
+#include "cli/chunk.h"
+
+#include "bindings/origin.h"
+
+#include <string.h>
+
+volatile sig_atomic_t chunk_interrupted;
+static lua_State *running;
+
+void print_message(const char *text)
+{
+    fflush(stdout);
+    fprintf(stderr, "gpulua: %s\n", text);
+}
+
+bool chunk_report(lua_State *L, int status)
+{
+    if (status == LUA_OK)
+        return true;
+    print_message(lua_isstring(L, -1) ? lua_tostring(L, -1) : "(error message not a string)");
+    lua_pop(L, 1);
+    return false;
+}
+
+static void stop(lua_State *L, lua_Debug *event)
+{
+    (void)event;
+    lua_sethook(L, NULL, 0, 0);
+    chunk_interrupted = 0;
+    luaL_error(L, "interrupted!");
+}
+
+/* A second Ctrl-C ends the process, since a kernel on a GPU cannot be stopped any other way. */
+static void on_interrupt(int number)
+{
+    signal(number, SIG_DFL);
+    chunk_interrupted = 1;
+    // NOLINTNEXTLINE(bugprone-signal-handler): Lua's manual allows this one call in a handler
+    lua_sethook(running, stop, LUA_MASKCALL | LUA_MASKRET | LUA_MASKLINE | LUA_MASKCOUNT, 1);
+}
+
+static int l_add_traceback(lua_State *L)
+{
+    const char *message = lua_tostring(L, 1);
+    if (!message && luaL_callmeta(L, 1, "__tostring") && lua_type(L, -1) == LUA_TSTRING)
+        return 1;
+    luaL_traceback(
+        L, L,
+        message ? message : lua_pushfstring(L, "(error object is a %s value)", luaL_typename(L, 1)),
+        1);
+    return 1;
+}
+
+int chunk_call(lua_State *L, int argument_count, int result_count)
+{
+    int handler = lua_gettop(L) - argument_count;
+    lua_pushcfunction(L, l_add_traceback);
+    lua_insert(L, handler);
+    running = L;
+    signal(SIGINT, on_interrupt);
+    int status = lua_pcall(L, argument_count, result_count, handler);
+    signal(SIGINT, SIG_DFL);
+    if (chunk_interrupted)
+        lua_sethook(L, NULL, 0, 0);
+    chunk_interrupted = 0;
+    lua_remove(L, handler);
+    return status;
+}
+
+/* The line of a "]]" that closes brackets of C rather than the string they are in; else 0. */
+static int find_early_close(const char *text)
+{
+    const char *end = text;
+    for (const char *start; (start = strstr(end, "[[")) && (end = strstr(start + 2, "]]"));) {
+        int open = 0, line = 1;
+        for (const char *at = start + 2; at < end; at++)
+            open += (*at == '[') - (*at == ']');
+        if (open <= 0)
+            continue;
+        for (const char *at = text; at < end; at++)
+            line += *at == '\n';
+        return line;
+    }
+    return 0;
+}
+
+static void add_hint(lua_State *L, const char *text)
+{
+    int line = find_early_close(text);
+    if (line) {
+        lua_pushfstring(
+            L, "\nhint: the ']]' on line %d ends the [[ string early; quote CUDA with [=[ and ]=]",
+            line);
+        lua_concat(L, 2);
+    }
+}
+
+int chunk_load_text(lua_State *L, const char *text, size_t size, const char *name)
+{
+    int status = luaL_loadbuffer(L, text, size, name);
+    if (status == LUA_ERRSYNTAX)
+        add_hint(L, text);
+    return status;
+}
+
+int chunk_load_file(lua_State *L, const char *path)
+{
+    int status = luaL_loadfile(L, path);
+    Error ignored;
+    if (status == LUA_ERRSYNTAX && path &&
+        origin_read(L, path, 2 * COMPILER_MAX_SOURCE, &ignored)) {
+        lua_insert(L, -2);
+        add_hint(L, lua_tostring(L, -2));
+        lua_remove(L, -2);
+    }
+    return status;
+}

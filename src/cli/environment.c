@@ -1,0 +1,149 @@
+#include "cli/environment.h"
+
+#include "bindings/raise.h"
+#include "cli/chunk.h"
+#include "os/file.h"
+
+#include <lualib.h>
+#include <string.h>
+
+/* Lua's warnings start off, but a compiler's are worth seeing until the script says otherwise. */
+typedef struct {
+    enum { SHOW_OURS, SHOW_ALL, SHOW_NONE } mode;
+    bool is_continued, is_shown;
+} Warnings;
+
+static void show_warning(void *user, const char *text, int continues)
+{
+    Warnings *warnings = user;
+    if (!warnings->is_continued && !continues && text[0] == '@') {
+        if (!strcmp(text, "@on") || !strcmp(text, "@off"))
+            warnings->mode = strcmp(text, "@on") ? SHOW_NONE : SHOW_ALL;
+        return;
+    }
+    if (!warnings->is_continued) {
+        bool is_ours = !strncmp(text, WARNING_PREFIX, strlen(WARNING_PREFIX));
+        warnings->is_shown = warnings->mode == SHOW_ALL || (warnings->mode == SHOW_OURS && is_ours);
+        if (warnings->is_shown && !is_ours)
+            fputs("Lua warning: ", stderr);
+    }
+    if (warnings->is_shown)
+        fprintf(stderr, "%s%s", text, continues ? "" : "\n");
+    warnings->is_continued = continues;
+}
+
+static void show_notice(void *user, const char *text)
+{
+    (void)user;
+    print_message(text);
+}
+
+bool environment_finish(lua_State *L)
+{
+    const State *state = state_find(L);
+    Error err;
+    if (!state || !state->runtime || runtime_finish(state->runtime, &err))
+        return true;
+    print_message(err.message);
+    return false;
+}
+
+static int l_exit(lua_State *L)
+{
+    lua_settop(L, 2);
+    bool says_success = lua_isboolean(L, 1) ? lua_toboolean(L, 1) : luaL_optinteger(L, 1, 0) == 0;
+    if (!environment_finish(L) && says_success) {
+        lua_pushboolean(L, false);
+        lua_replace(L, 1);
+    }
+    return lua_tocfunction(L, lua_upvalueindex(1))(L);
+}
+
+static void wrap_exit(lua_State *L)
+{
+    lua_getglobal(L, "os");
+    lua_getfield(L, -1, "exit");
+    lua_pushcclosure(L, l_exit, 1);
+    lua_setfield(L, -2, "exit");
+    lua_pop(L, 1);
+}
+
+static void set_arg(lua_State *L, const Options *options)
+{
+    lua_newtable(L);
+    for (int i = 0; i < options->count; i++) {
+        lua_pushstring(L, options->words[i]);
+        lua_rawseti(L, -2, i - options->script);
+    }
+    lua_setglobal(L, "arg");
+}
+
+/* package.path cannot spell a folder with ';' or '?' in its name, so the folder gets a searcher. */
+static int l_search_script_folder(lua_State *L)
+{
+    const char *folder = lua_tostring(L, lua_upvalueindex(1));
+    const char *name = luaL_gsub(L, luaL_checkstring(L, 1), ".", LUA_DIRSEP);
+    const char *path = lua_pushfstring(L, "%s%s.lua", folder, name);
+    if (os_file_stamp(path).kind != OS_FILE)
+        path = lua_pushfstring(L, "%s%s" LUA_DIRSEP "init.lua", folder, name);
+    if (os_file_stamp(path).kind != OS_FILE) {
+        lua_pushfstring(L, "no file '%s%s.lua'", folder, name);
+        return 1;
+    }
+    if (chunk_load_file(L, path) != LUA_OK)
+        return luaL_error(L, "error loading module '%s' from file '%s':\n\t%s", lua_tostring(L, 1),
+                          path, lua_tostring(L, -1));
+    lua_pushstring(L, path);
+    return 2;
+}
+
+static void search_script_folder(lua_State *L, const char *script)
+{
+    lua_getglobal(L, "package");
+    lua_getfield(L, -1, "searchers");
+    for (lua_Integer i = (lua_Integer)lua_rawlen(L, -1); i >= 2; i--) { /* after the preloads */
+        lua_rawgeti(L, -1, i);
+        lua_rawseti(L, -2, i + 1);
+    }
+    lua_pushlstring(L, script, os_path_folder_length(script));
+    lua_pushcclosure(L, l_search_script_folder, 1);
+    lua_rawseti(L, -2, 2);
+    lua_pop(L, 2);
+}
+
+static void open_module(lua_State *L, const Options *options)
+{
+    RuntimeOptions runtime = {
+        .device = options->device,
+        .backend = { .check = options->check, .interrupt = &chunk_interrupted },
+        .compiler = { .no_cache = options->no_cache,
+                      .helper = "/proc/self/exe",
+                      .interrupt = &chunk_interrupted },
+        .compile_options = options->compile_options.items,
+        .compile_option_count = options->compile_options.count,
+        .notice = show_notice,
+    };
+    lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
+    state_open(L, &runtime);
+    lua_pushvalue(L, -1);
+    lua_setglobal(L, "gpu");
+    lua_setfield(L, -2, "gpulua");
+    lua_pop(L, 1);
+}
+
+void environment_open(lua_State *L, const Options *options)
+{
+    static Warnings warnings;
+    lua_setwarnf(L, show_warning, &warnings);
+    if (options->ignore_environment) {
+        lua_pushboolean(L, true);
+        lua_setfield(L, LUA_REGISTRYINDEX, "LUA_NOENV");
+    }
+    luaL_openlibs(L);
+    open_module(L, options);
+    wrap_exit(L);
+    set_arg(L, options);
+    if (options->script && !options->script_is_stdin)
+        search_script_folder(L, options->words[options->script]);
+    lua_gc(L, LUA_GCGEN, 0, 0);
+}

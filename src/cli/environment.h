@@ -1,0 +1,14 @@
+/* What a script finds when it starts: `gpu`, `arg`, warnings, and an os.exit that waits for the
+ * devices. */
+#ifndef GPULUA_CLI_ENVIRONMENT_H
+#define GPULUA_CLI_ENVIRONMENT_H
+
+#include "bindings/compat.h"
+#include "cli/options.h"
+
+void environment_open(lua_State *L, const Options *options);
+
+/* Waits for the devices; false, having said why, if their last work faulted. */
+bool environment_finish(lua_State *L);
+
+#endif

@@ -1,0 +1,5 @@
+-- gpulua --info [SPEC]
+
+local gpu = require "gpulua"
+
+print(gpu.device((...)).info)

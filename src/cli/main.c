@@ -1,0 +1,169 @@
+/* The gpulua command. */
+#include "base/embedded.h"
+#include "bindings/raise.h"
+#include "cli/chunk.h"
+#include "cli/environment.h"
+#include "cli/repl.h"
+
+#include <unistd.h>
+
+extern const EmbeddedFile command_sources[];
+
+static bool run_loaded(lua_State *L, int status, int argument_count)
+{
+    return chunk_report(L, status == LUA_OK ? chunk_call(L, argument_count, 0) : status);
+}
+
+static bool run_text(lua_State *L, const char *text, const char *name)
+{
+    return run_loaded(L, chunk_load_text(L, text, strlen(text), name), 0);
+}
+
+/* Their errors are the user's, not a script's, so they come with no traceback. */
+static bool run_embedded(lua_State *L, const char *name, const char *argument)
+{
+    const EmbeddedFile *file = embedded_find(command_sources, name);
+    int status = luaL_loadbuffer(L, file->text, file->size, EMBEDDED_CHUNK_PREFIX "command");
+    if (status == LUA_OK) {
+        lua_pushstring(L, argument);
+        status = lua_pcall(L, 1, 0, 0);
+    }
+    return chunk_report(L, status);
+}
+
+static bool run_init(lua_State *L)
+{
+    const char *name = getenv("LUA_INIT_5_4") ? "=LUA_INIT_5_4" : "=LUA_INIT";
+    const char *init = getenv(name + 1);
+    return !init || (init[0] == '@' ? run_loaded(L, chunk_load_file(L, init + 1), 0)
+                                    : run_text(L, init, name));
+}
+
+/* "module" or "global=module" */
+static bool require_into_global(lua_State *L, const char *argument)
+{
+    const char *equals = strchr(argument, '=');
+    const char *global = lua_pushlstring(L, argument, strcspn(argument, "="));
+    lua_getglobal(L, "require");
+    lua_pushstring(L, equals ? equals + 1 : argument);
+    bool ok = chunk_report(L, chunk_call(L, 1, 1));
+    if (ok)
+        lua_setglobal(L, global);
+    lua_pop(L, 1);
+    return ok;
+}
+
+static bool run_step(lua_State *L, Step step)
+{
+    switch (step.kind) {
+    case STEP_EXECUTE:
+        return run_text(L, step.argument, "=(command line)");
+    case STEP_REQUIRE:
+        return require_into_global(L, step.argument);
+    case STEP_DEVICES:
+        return run_embedded(L, "devices.lua", NULL);
+    case STEP_INFO:
+        return run_embedded(L, "info.lua", step.argument);
+    default:
+        lua_warning(L, "@on", 0);
+        return true;
+    }
+}
+
+/* The script's arguments come from `arg`, which earlier code may have changed. */
+static bool run_script(lua_State *L, const Options *options)
+{
+    int status =
+        chunk_load_file(L, options->script_is_stdin ? NULL : options->words[options->script]);
+    if (status != LUA_OK)
+        return chunk_report(L, status);
+    if (lua_getglobal(L, "arg") != LUA_TTABLE)
+        luaL_error(L, "'arg' is not a table");
+    int arg = lua_gettop(L), count = (int)luaL_len(L, arg);
+    luaL_checkstack(L, count + 3, "too many arguments to script");
+    for (int i = 1; i <= count; i++)
+        lua_rawgeti(L, arg, i);
+    lua_remove(L, arg);
+    return run_loaded(L, LUA_OK, count);
+}
+
+/* A device that was asked for must be there, whether or not the script gets round to using it. */
+static bool open_requested_device(lua_State *L, const Options *options)
+{
+    Device *device;
+    Error err;
+    if (!options->device || runtime_current_device(state_find(L)->runtime, &device, &err))
+        return true;
+    print_message(err.message);
+    return false;
+}
+
+static void print_version(void)
+{
+    puts("gpulua " GPULUA_VERSION " (" LUA_RELEASE ")");
+    fflush(stdout);
+}
+
+static bool run(lua_State *L, const Options *options)
+{
+    if (options->version || options->interactive)
+        print_version();
+    environment_open(L, options);
+    if (!open_requested_device(L, options) || (!options->ignore_environment && !run_init(L)))
+        return false;
+    for (size_t i = 0; i < options->steps.count; i++)
+        if (!run_step(L, options->steps.items[i]))
+            return false;
+    if (options->script && !run_script(L, options))
+        return false;
+
+    if (!options->interactive && options_have_work(options))
+        return true;
+    if (!options->interactive && !isatty(STDIN_FILENO))
+        return run_loaded(L, chunk_load_file(L, NULL), 0);
+    if (!options->interactive)
+        print_version();
+    repl_run(L);
+    return true;
+}
+
+static int l_run(lua_State *L)
+{
+    const Options *options = lua_touserdata(L, 1);
+    lua_pop(L, 1);
+    lua_pushboolean(L, run(L, options));
+    return 1;
+}
+
+static bool run_in_new_state(const Options *options)
+{
+    lua_State *L = luaL_newstate();
+    if (!L) {
+        print_message("out of memory");
+        return false;
+    }
+    lua_pushcfunction(L, l_run);
+    lua_pushlightuserdata(L, (void *)options);
+    bool ok = chunk_report(L, lua_pcall(L, 1, 1, 0)) && lua_toboolean(L, -1);
+    ok = environment_finish(L) && ok;
+    lua_close(L);
+    return ok;
+}
+
+int main(int count, char **words)
+{
+    if (count == 2 && !strcmp(words[1], COMPILER_HELPER_FLAG))
+        return compiler_helper_main();
+
+    Options options;
+    Error err;
+    bool ok = options_parse(count, words, &options, &err);
+    if (!ok)
+        fprintf(stderr, "gpulua: %s\n%s", err.message, options_usage);
+    else if (options.help)
+        fputs(options_usage, stdout);
+    else
+        ok = run_in_new_state(&options);
+    options_free(&options);
+    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,148 @@
+#include "cli/options.h"
+
+#include "os/file.h"
+
+#include <string.h>
+
+const char options_usage[] =
+    "usage: gpulua [options] [script [args]]\n"
+    "\n"
+    "  --device SPEC    start on this device: gpu, cpu, cuda:1 (also GPULUA_DEVICE)\n"
+    "  --devices        list the devices\n"
+    "  --info [SPEC]    print every info key of a device\n"
+    "  -I DIR           search DIR for headers in every compile\n"
+    "  -D NAME[=VALUE]  define a macro in every compile\n"
+    "  --check          run on the CPU device, and detect races and reads of unwritten memory\n"
+    "  --no-cache       skip the compile cache (GPULUA_CACHE_DIR moves it)\n"
+    "\n"
+    "  -e STAT          run the string STAT\n"
+    "  -i               enter the REPL after the script\n"
+    "  -l [NAME=]MOD    require MOD into a global\n"
+    "  -v               show the version\n"
+    "  -E               ignore Lua's environment variables\n"
+    "  -W               turn Lua's warnings on\n"
+    "  -h, --help       show this\n"
+    "  --               end the options\n"
+    "  -                run standard input, and end the options\n";
+
+static bool *find_flag(Options *options, const char *word)
+{
+    const struct {
+        const char *word;
+        bool *flag;
+    } flags[] = {
+        { "-i", &options->interactive },    { "-v", &options->version },
+        { "--version", &options->version }, { "-h", &options->help },
+        { "--help", &options->help },       { "-E", &options->ignore_environment },
+        { "--check", &options->check },     { "--no-cache", &options->no_cache },
+    };
+    for (size_t i = 0; i < COUNT_OF(flags); i++)
+        if (!strcmp(word, flags[i].word))
+            return flags[i].flag;
+    return NULL;
+}
+
+/* If the word at *at is this option, finds its value: "-Ivalue", "--name=value" or the next word.
+ * The value is NULL if there is none. */
+static bool take_valued(const Options *options, int *at, const char *name, const char **value)
+{
+    const char *rest = options->words[*at];
+    bool is_long = name[1] == '-';
+    if (strncmp(rest, name, strlen(name)) != 0)
+        return false;
+    rest += strlen(name);
+    if (is_long && *rest && *rest != '=')
+        return false;
+    if (*rest)
+        *value = rest + is_long;
+    else
+        *value = *at + 1 < options->count && options->words[*at + 1][0] != '-'
+                     ? options->words[++*at]
+                     : NULL;
+    return true;
+}
+
+static bool add_step(Options *options, StepKind kind, const char *argument, Error *err)
+{
+    return LIST_PUSH(options->steps, (Step){ kind, argument }) || FAIL_NO_MEMORY(err);
+}
+
+static bool add_compile_option(Options *options, char letter, const char *value, Error *err)
+{
+    char *absolute = letter == 'I' ? os_path_absolute(value) : NULL;
+    const char *option =
+        arena_format(&options->arena, "-%c%s", letter, absolute ? absolute : value);
+    free(absolute);
+    return (option && LIST_PUSH(options->compile_options, option)) || FAIL_NO_MEMORY(err);
+}
+
+static bool parse_option(Options *options, int *at, Error *err)
+{
+    const char *word = options->words[*at], *value = NULL;
+    bool *flag = find_flag(options, word);
+    if (flag)
+        return *flag = true;
+    if (!strcmp(word, "-W"))
+        return add_step(options, STEP_WARNINGS, NULL, err);
+    if (!strcmp(word, "--devices"))
+        return add_step(options, STEP_DEVICES, NULL, err);
+    if (take_valued(options, at, "--info", &value))
+        return add_step(options, STEP_INFO, value, err);
+
+    static const char *const valued[] = { "--device", "-e", "-l", "-I", "-D" };
+    size_t i = 0;
+    while (i < COUNT_OF(valued) && !take_valued(options, at, valued[i], &value))
+        i++;
+    if (i == COUNT_OF(valued))
+        return FAIL(err, ERROR_INVALID, "unrecognized option '%s'", word);
+    if (!value)
+        return FAIL(err, ERROR_INVALID, "'%s' needs argument", word);
+    switch (word[1]) {
+    case 'e':
+        return add_step(options, STEP_EXECUTE, value, err);
+    case 'l':
+        return add_step(options, STEP_REQUIRE, value, err);
+    case '-':
+        options->device = value;
+        return true;
+    default:
+        return add_compile_option(options, word[1], value, err);
+    }
+}
+
+bool options_parse(int count, char **words, Options *out, Error *err)
+{
+    *out = (Options){ .count = count, .words = words, .device = getenv("GPULUA_DEVICE") };
+    if (out->device && !out->device[0])
+        out->device = NULL;
+    for (int at = 1; at < count; at++) {
+        if (!strcmp(words[at], "--")) {
+            out->script = at + 1 < count ? at + 1 : 0;
+            break;
+        }
+        if (words[at][0] != '-' || !words[at][1]) {
+            out->script = at;
+            out->script_is_stdin = words[at][0] == '-';
+            break;
+        }
+        if (!parse_option(out, &at, err))
+            return false;
+    }
+    return true;
+}
+
+void options_free(Options *options)
+{
+    LIST_FREE(options->steps);
+    LIST_FREE(options->compile_options);
+    arena_free(&options->arena);
+}
+
+bool options_have_work(const Options *options)
+{
+    for (size_t i = 0; i < options->steps.count; i++)
+        if (options->steps.items[i].kind != STEP_REQUIRE &&
+            options->steps.items[i].kind != STEP_WARNINGS)
+            return true;
+    return options->script || options->version;
+}

@@ -1,0 +1,38 @@
+/* The command line: lua5.4's options, and gpulua's own. */
+#ifndef GPULUA_CLI_OPTIONS_H
+#define GPULUA_CLI_OPTIONS_H
+
+#include "base/arena.h"
+#include "base/util.h"
+
+typedef enum { STEP_EXECUTE, STEP_REQUIRE, STEP_WARNINGS, STEP_DEVICES, STEP_INFO } StepKind;
+
+/* An option that acts, in the order given. */
+typedef struct {
+    StepKind kind;
+    const char *argument;
+} Step;
+
+typedef struct {
+    int count;
+    char **words;
+    int script; /* its position among the words; 0 if there is none */
+    bool script_is_stdin;
+
+    LIST(Step) steps;
+    LIST(const char *) compile_options;
+    const char *device;
+    bool interactive, version, help, ignore_environment, check, no_cache;
+    Arena arena;
+} Options;
+
+/* The options must be freed even if this fails. */
+bool options_parse(int count, char **words, Options *out, Error *err);
+void options_free(Options *options);
+
+/* Whether some option is a reason to run, even with no script. */
+bool options_have_work(const Options *options);
+
+extern const char options_usage[];
+
+#endif

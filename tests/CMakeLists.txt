@@ -1,0 +1,17 @@
+# One CTest test for each file of the LuaUnit suite. GPULUA_DEVICE chooses the device.
+
+find_path(GPULUA_LUAUNIT_DIR luaunit.lua PATHS /usr/share /usr/local/share PATH_SUFFIXES lua/5.4)
+if(NOT GPULUA_LUAUNIT_DIR)
+  message(STATUS "LuaUnit was not found, so there are no tests")
+  return()
+endif()
+# Beside the command, where run.lua looks, so that a build folder can be tested on another machine.
+configure_file("${GPULUA_LUAUNIT_DIR}/luaunit.lua" "${PROJECT_BINARY_DIR}/luaunit.lua" COPYONLY)
+
+file(GLOB files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" test_*.lua)
+foreach(file IN LISTS files)
+  string(REGEX REPLACE "^test_|\\.lua$" "" subject "${file}")
+  add_test(NAME ${subject} COMMAND gpulua_command "${CMAKE_CURRENT_SOURCE_DIR}/run.lua" ${subject})
+  set_tests_properties(${subject} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1200
+                       ENVIRONMENT "GPULUA_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache")
+endforeach()

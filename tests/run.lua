@@ -1,0 +1,39 @@
+-- Runs the suite on the current device.
+--
+--   gpulua tests/run.lua [SUBJECT...] [-- LUAUNIT OPTIONS]
+--
+-- A subject is a file tests/test_SUBJECT.lua, which returns its table of tests. The default is all.
+
+local support = require "support"
+local lu = support.luaunit
+
+local subjects, options = {}, {}
+local list = subjects
+for _, word in ipairs(arg) do
+  if word == "--" then
+    list = options
+  else
+    list[#list + 1] = word
+  end
+end
+if #subjects == 0 then
+  for subject in support.shell("ls " .. support.quote(support.root .. "/tests")).out:gmatch "test_([%w_]+)%.lua" do
+    subjects[#subjects + 1] = subject
+  end
+end
+
+local suites = {}
+for _, subject in ipairs(subjects) do
+  suites[#suites + 1] = { subject, require("test_" .. subject) }
+end
+
+print("device: " .. tostring(require("gpulua").device()))
+local runner = lu.LuaUnit.new()
+runner:initFromArguments(table.unpack(options))
+runner:runSuiteByInstances(suites)
+support.clean_up()
+
+local result = runner.result
+print(("%d passed, %d failed, %d skipped"):format(result.successCount, result.notSuccessCount, result.skippedCount))
+local ALL_SKIPPED = 77
+os.exit(result.notSuccessCount > 0 and 1 or result.successCount == 0 and ALL_SKIPPED or 0, true)

@@ -1,0 +1,147 @@
+-- What the tests share.
+
+local gpu = require "gpulua"
+
+local support = {}
+
+function support.quote(word)
+  return "'" .. word:gsub("'", [['\'']]) .. "'"
+end
+
+function support.read_file(path)
+  local file = assert(io.open(path, "rb"))
+  local contents = file:read "a"
+  file:close()
+  return contents
+end
+
+local function write(path, contents)
+  local file = assert(io.open(path, "wb"))
+  assert(file:write(contents))
+  assert(file:close())
+  return path
+end
+
+-- Runs a command line. Gives { out, err, code }, where a signal counts as 128 plus its number.
+function support.shell(command, input)
+  local base = os.tmpname()
+  write(base, input or "")
+  os.execute(("(%s) <%s >%s.out 2>%s.err; echo $? >%s.code"):format(command, base, base, base, base))
+  local result = {}
+  for _, part in ipairs { "out", "err", "code" } do
+    result[part] = support.read_file(base .. "." .. part)
+    os.remove(base .. "." .. part)
+  end
+  os.remove(base)
+  result.code = tonumber(result.code)
+  return result
+end
+
+local function absolute(path)
+  return (support.shell("realpath " .. support.quote(path)).out:gsub("\n$", ""))
+end
+
+local first = 0
+while arg[first - 1] do
+  first = first - 1
+end
+
+support.root = absolute(arg[0]):match "(.*)/tests/[^/]*$"
+support.command = absolute(arg[first])
+support.build = support.command:match "(.*)/"
+
+package.path = support.build .. "/?.lua;" .. package.path
+local lu = require "luaunit"
+support.luaunit = lu
+
+local folders = {}
+
+-- A new empty folder, which is removed when the suite ends.
+function support.folder()
+  local path = support.shell("mktemp -d").out:gsub("\n$", "")
+  folders[#folders + 1] = path
+  return path
+end
+
+function support.clean_up()
+  for _, path in ipairs(folders) do
+    support.shell(("chmod -R u+w %s; rm -rf %s"):format(support.quote(path), support.quote(path)))
+  end
+end
+
+-- Makes the file's folders too. Gives the path.
+function support.write_file(path, contents)
+  support.shell("mkdir -p " .. support.quote(path:match "(.*)/"))
+  return write(path, contents)
+end
+
+-- Runs the command, on the suite's device unless the words or `env` choose another.
+-- options: env = { NAME = value, or false to unset }, input = text, folder = path to run in
+function support.gpulua(words, options)
+  options = options or {}
+  local device = gpu.device()
+  local env = { GPULUA_DEVICE = device.platform .. ":" .. device.index }
+  for name, value in pairs(options.env or {}) do
+    env[name] = value
+  end
+  local line = { options.folder and "cd " .. support.quote(options.folder) .. " &&" or "" }
+  for name, value in pairs(env) do
+    line[#line + 1] = value and ("export %s=%s &&"):format(name, support.quote(value)) or ("unset %s &&"):format(name)
+  end
+  line[#line + 1] = support.quote(support.command)
+  for _, word in ipairs(words) do
+    line[#line + 1] = support.quote(word)
+  end
+  return support.shell(table.concat(line, " "), options.input)
+end
+
+-- Runs the text as script.lua in a folder of its own. `options.flags` go before its name.
+function support.script(text, options)
+  options = options or {}
+  options.folder = options.folder or support.folder()
+  write(options.folder .. "/script.lua", text)
+  local words = { table.unpack(options.flags or {}) }
+  words[#words + 1] = "script.lua"
+  return support.gpulua(words, options)
+end
+
+-- Asserts that the text has each of the plain fragments.
+function support.assert_contains(text, ...)
+  for _, fragment in ipairs { ... } do
+    if not text:find(fragment, 1, true) then
+      lu.fail(("%q is missing from:\n%s"):format(fragment, text))
+    end
+  end
+end
+
+-- Asserts that fn raises a string that starts with a script's file and line and has each of the
+-- plain fragments. Gives the message.
+function support.assert_raises(fn, ...)
+  local ok, message = pcall(fn)
+  lu.assertFalse(ok, "no error was raised")
+  lu.assertIsString(message)
+  lu.assertStrMatches(message, "[^\n]-%.lua:%d+: .*")
+  support.assert_contains(message, ...)
+  return message
+end
+
+function support.on_gpu()
+  return gpu.device().type == "gpu"
+end
+
+function support.need_gpu()
+  lu.skipIf(not support.on_gpu(), "needs a GPU")
+end
+
+-- Makes the CPU device current while fn runs, for tests of what only it does.
+function support.on_cpu(fn)
+  local previous = gpu.device()
+  gpu.use "cpu"
+  local ok, problem = pcall(fn)
+  gpu.use(previous)
+  if not ok then
+    error(problem, 0)
+  end
+end
+
+return support
