@@ -26,7 +26,8 @@ static const struct {
     { "internal/host.h",
       { "ctype.h", "errno.h", "malloc.h", "omp.h", "sys/time.h", "sys/types.h", "time.h",
         "unistd.h" } },
-    { "internal/host.h",
+    /* NVRTC has the device half of these built in. */
+    { "cstdlib",
       { "cuda_profiler_api.h", "cuda_runtime.h", "cuda_runtime_api.h", "device_functions.h",
         "device_launch_parameters.h" } },
 };

@@ -16,13 +16,13 @@
 #include <cub/thread/thread_reduce.cuh>
 #include <cub/thread/thread_scan.cuh>
 #include <cub/thread/thread_store.cuh>
+#include <cub/util_ptx.cuh>
+#include <cub/util_type.cuh>
 #include <cub/warp/warp_exchange.cuh>
 #include <cub/warp/warp_merge_sort.cuh>
 #include <cub/warp/warp_reduce.cuh>
 #include <cub/warp/warp_scan.cuh>
 #include <cub/warp/warp_store.cuh>
-#include <cub/util_ptx.cuh>
-#include <cub/util_type.cuh>
 
 // In CUDA 12.4 these two bring in Thrust's host code.
 #if CUB_VERSION >= 200400

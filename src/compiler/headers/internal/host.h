@@ -1,13 +1,16 @@
-// Stands in for headers that only main() needs, or whose device half NVRTC has built in. It
-// declares just what a file's `using std::cout;` lines may name.
+// Stands in for headers that only main() needs. It declares just what a file's `using std::cout;`
+// lines may name.
 #pragma once
 
 #include <gpulua/cstdio>
 #include <gpulua/cstdlib>
 
-namespace std {
+namespace std
+{
 struct __host_only;
 typedef __host_only string, cout, cerr, cin, endl;
 template <class _Tp> class vector;
-namespace chrono {}
+namespace chrono
+{
 }
+} // namespace std

@@ -1,14 +1,16 @@
 // What nvcc gives a source that includes nothing. Every compile reads it, so it stays small.
-// Here and in the other stand-ins, names are reserved ones because users define macros like T and N.
+// The stand-ins use reserved names, because users define macros like T and N.
 #pragma once
 
 // Symbols in anonymous namespaces are named after a source's first external definition, or with
 // none after the process. This makes them the same in every compile. It adds no code.
-__device__ void __gpulua_anchor() {}
+__device__ void __gpulua_anchor()
+{
+}
 
-#include <gpulua/internal/integers.h>
 #include <gpulua/cfloat>
 #include <gpulua/climits>
+#include <gpulua/internal/integers.h>
 
 #define INFINITY __INFINITY__
 #define NAN __NAN__

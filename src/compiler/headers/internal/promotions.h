@@ -2,25 +2,58 @@
 #pragma once
 
 // Templates lose to every exact overload, the user's own included.
-template <class _Tp> struct __gpulua_number {};
-#define __GPULUA_NUMBER(_Tp) template <> struct __gpulua_number<_Tp> { typedef double __promoted; };
-__GPULUA_NUMBER(short) __GPULUA_NUMBER(unsigned short) __GPULUA_NUMBER(unsigned char)
-__GPULUA_NUMBER(int) __GPULUA_NUMBER(unsigned) __GPULUA_NUMBER(long) __GPULUA_NUMBER(unsigned long)
-__GPULUA_NUMBER(long long) __GPULUA_NUMBER(unsigned long long)
-__GPULUA_NUMBER(float) __GPULUA_NUMBER(double)
+template <class _Tp> struct __gpulua_number {
+};
+#define __GPULUA_NUMBER(_Tp)                  \
+    template <> struct __gpulua_number<_Tp> { \
+        typedef double __promoted;            \
+    };
+__GPULUA_NUMBER(short)
+__GPULUA_NUMBER(unsigned short)
+__GPULUA_NUMBER(unsigned char)
+__GPULUA_NUMBER(int)
+__GPULUA_NUMBER(unsigned)
+__GPULUA_NUMBER(long)
+__GPULUA_NUMBER(unsigned long)
+__GPULUA_NUMBER(long long)
+__GPULUA_NUMBER(unsigned long long)
+__GPULUA_NUMBER(float)
+__GPULUA_NUMBER(double)
 #undef __GPULUA_NUMBER
 
-#define __GPULUA_UNARY(f) \
-    template <class _Tp> __device__ typename __gpulua_number<_Tp>::__promoted f(_Tp __x) { return f((double)__x); }
-__GPULUA_UNARY(sqrt) __GPULUA_UNARY(exp) __GPULUA_UNARY(exp2) __GPULUA_UNARY(log)
-__GPULUA_UNARY(log2) __GPULUA_UNARY(log10) __GPULUA_UNARY(sin) __GPULUA_UNARY(cos)
-__GPULUA_UNARY(tan) __GPULUA_UNARY(acos) __GPULUA_UNARY(atan) __GPULUA_UNARY(fabs)
-__GPULUA_UNARY(floor) __GPULUA_UNARY(ceil) __GPULUA_UNARY(round)
+#define __GPULUA_UNARY(f)                                                                \
+    template <class _Tp> __device__ typename __gpulua_number<_Tp>::__promoted f(_Tp __x) \
+    {                                                                                    \
+        return f((double)__x);                                                           \
+    }
+__GPULUA_UNARY(sqrt)
+__GPULUA_UNARY(exp)
+__GPULUA_UNARY(exp2)
+__GPULUA_UNARY(log)
+__GPULUA_UNARY(log2)
+__GPULUA_UNARY(log10)
+__GPULUA_UNARY(sin)
+__GPULUA_UNARY(cos)
+__GPULUA_UNARY(tan)
+__GPULUA_UNARY(acos)
+__GPULUA_UNARY(atan)
+__GPULUA_UNARY(fabs)
+__GPULUA_UNARY(floor)
+__GPULUA_UNARY(ceil)
+__GPULUA_UNARY(round)
 #undef __GPULUA_UNARY
 
-#define __GPULUA_BINARY(f) \
+#define __GPULUA_BINARY(f)                                                             \
     template <class _Tp, class _Up, class = typename __gpulua_number<_Up>::__promoted> \
-    __device__ typename __gpulua_number<_Tp>::__promoted f(_Tp __x, _Up __y) { return f((double)__x, (double)__y); }
-__GPULUA_BINARY(pow) __GPULUA_BINARY(fmin) __GPULUA_BINARY(fmax) __GPULUA_BINARY(fmod)
-__GPULUA_BINARY(atan2) __GPULUA_BINARY(hypot) __GPULUA_BINARY(copysign)
+    __device__ typename __gpulua_number<_Tp>::__promoted f(_Tp __x, _Up __y)           \
+    {                                                                                  \
+        return f((double)__x, (double)__y);                                            \
+    }
+__GPULUA_BINARY(pow)
+__GPULUA_BINARY(fmin)
+__GPULUA_BINARY(fmax)
+__GPULUA_BINARY(fmod)
+__GPULUA_BINARY(atan2)
+__GPULUA_BINARY(hypot)
+__GPULUA_BINARY(copysign)
 #undef __GPULUA_BINARY

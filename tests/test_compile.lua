@@ -1,0 +1,353 @@
+-- What compiles, what the messages say, and how NVRTC is found and run.
+
+local gpu = require "gpulua"
+local support = require "support"
+local lu = support.luaunit
+
+local tests = {}
+
+local function this_line()
+  return debug.getinfo(2, "l").currentline
+end
+
+-- The value of a C++ expression in a kernel that follows the given text.
+local function evaluate(before, expression, options)
+  local source = ("%s\n__global__ void k(double *out) { *out = %s; }"):format(before, expression)
+  local mod, out = gpu.compile(source, options), gpu.zeros(1, "float64")
+  lu.assertEquals(mod:log(), "")
+  mod.k { 1, 1 }(out)
+  return out[1]
+end
+
+local function assert_refused(source, ...)
+  return support.assert_raises(function()
+    gpu.compile(source)
+  end, ...)
+end
+
+local function includes(names)
+  return (names:gsub("%s*(%S+)%s*", "#include <%1>\n"))
+end
+
+local standard_headers = includes [[
+  stdint.h stddef.h stdio.h stdlib.h string.h math.h float.h limits.h assert.h cstdint cstddef
+  cstdio cstdlib cstring cmath cfloat climits cassert limits type_traits utility algorithm array
+  cuda_runtime.h
+]]
+local float_max = string.unpack("f", string.pack("I4", 0x7f7fffff))
+
+function tests.test_common_names_need_no_include()
+  lu.assertEquals(evaluate("", "FLT_MAX"), float_max)
+  lu.assertEquals(evaluate("constexpr float top = INFINITY;", "top"), math.huge)
+  lu.assertEquals(evaluate("", "M_PI"), math.pi)
+  lu.assertEquals(evaluate("", "(uint32_t)-1"), 2 ^ 32 - 1)
+  lu.assertEquals(evaluate("", "sqrt(16) + fmax(1.5f, 0.0)"), 5.5)
+end
+
+function tests.test_standard_headers_give_right_values()
+  for expression, expected in pairs {
+    ["FLT_MAX"] = float_max,
+    ["DBL_EPSILON"] = 2 ^ -52,
+    ["std::numeric_limits<float>::lowest()"] = -float_max,
+    ["std::numeric_limits<std::int16_t>::min()"] = -32768,
+    ["std::is_same_v<std::make_unsigned_t<std::decay_t<const int &>>, unsigned>"] = 1,
+    ["std::max(std::sqrt(4.0f), std::array<float, 2> { 1, 0 }[0])"] = 2,
+  } do
+    lu.assertEquals(evaluate(standard_headers, expression), expected, expression)
+  end
+end
+
+function tests.test_toolkit_headers_get_along_with_the_standard_ones()
+  local toolkit = includes [[
+    cuda_fp16.h cuda_bf16.h mma.h cooperative_groups.h cub/cub.cuh curand_kernel.h cuda/std/limits
+  ]]
+  for _, headers in ipairs { toolkit .. standard_headers, standard_headers .. toolkit } do
+    local mod = gpu.compile(headers .. "__global__ void k(uint64_t n, curandState *) {}")
+    lu.assertEquals(mod:kernels(), { "k" })
+    lu.assertEquals(mod:log(), "")
+  end
+end
+
+function tests.test_the_users_own_definitions_win()
+  local own = "typedef long int64_t; typedef short uint;\n#define M_PI 3\n#define FLT_MAX 4"
+  lu.assertEquals(evaluate(own, "sizeof(int64_t) + sizeof(uint) + M_PI + FLT_MAX"), 17)
+end
+
+function tests.test_short_macro_names_break_no_built_in_header()
+  local options = { defines = { T = "float", N = 3, U = 1, x = 2 } }
+  lu.assertEquals(evaluate(standard_headers, "sizeof(T) * N + U + x", options), 15)
+end
+
+function tests.test_subnormals_are_kept()
+  local kernel = gpu.kernel "__global__ void k(float *x) { *x *= 0.5f; }"
+  local x = gpu.array { 2 ^ -130 }
+  kernel { 1, 1 }(x)
+  lu.assertEquals(x[1], 2 ^ -131)
+end
+
+function tests.test_a_tutorial_loads_with_its_main()
+  local mod = gpu.compile [=[
+    #include <iostream>
+    #include <vector>
+    #include "device_launch_parameters.h"
+    using namespace std;
+    const int count = 1'000;
+    __global__ void add(float *x) { *x += 1; }
+    int main(int argc, char **argv) {
+      vector<float> host(count); // }
+      float *x;
+    #ifdef MANAGED
+      cudaMallocManaged(&x, 4);
+    #endif
+      add<<<1, 1>>>(x);
+      cout << "}" << '}' << R"x(")})x" << endl;
+    }
+    __global__ void after() {}
+  ]=]
+  lu.assertEquals(mod:kernels(), { "add", "after" })
+  lu.assertEquals(mod:log(), "")
+end
+
+function tests.test_other_host_code_gets_advice()
+  assert_refused("__global__ void k() {}\nvoid run() { k<<<1, 1>>>(); }", "#ifndef __CUDACC_RTC__")
+  assert_refused("void run(void **p) { cudaMalloc(p, 4); }", "#ifndef __CUDACC_RTC__")
+end
+
+function tests.test_an_error_names_the_lua_line_and_shows_the_source()
+  local line = this_line() + 3
+  local source = [=[
+    __global__ void k(int *p) {
+      *p = missing;
+    }]=]
+  local place = ("test_compile.lua(%d): error"):format(line)
+  local message = assert_refused(source, place, "\n        *p = missing;\n             ^")
+  lu.assertNotStrContains(message, "<gpulua>")
+end
+
+function tests.test_an_unfinished_source_names_its_last_line()
+  local path = support.write_file(support.folder() .. "/open.cu", "__global__ void k() {\n;\n;\n")
+  support.assert_raises(function()
+    gpu.load(path)
+  end, 'open.cu(3): error: expected a "}"')
+end
+
+function tests.test_a_failed_instantiation_says_why()
+  local mod = gpu.compile "template <class T> __global__ void k(T *p) { p->field = 1; }"
+  for name, cause in pairs { ["k<int>"] = "T=int", ["k<Absent>"] = '"Absent" is undefined' } do
+    local message = support.assert_raises(function()
+      return mod[name]
+    end, cause)
+    lu.assertNotStrContains(message, "__nv_")
+  end
+end
+
+function tests.test_a_path_is_only_text()
+  local folder = support.folder() .. [[/a "b" \n é%s]]
+  support.write_file(folder .. "/value.h", "#define VALUE 3\n")
+  local good = '#include "value.h"\n__global__ void k(int *p) { *p = VALUE; }'
+  local mod, out = gpu.load(support.write_file(folder .. "/good.cu", good)), gpu.zeros(1, "int32")
+  mod.k { 1, 1 }(out)
+  lu.assertEquals(out[1], 3)
+  lu.assertNotEquals(mod:cubin(), "")
+  support.assert_raises(function()
+    gpu.load(support.write_file(folder .. "/bad.cu", "\nint x = y;"))
+  end, folder .. "/bad.cu(2): error")
+end
+
+function tests.test_a_bom_and_crlf_work_in_sources_and_headers()
+  local function windows(text)
+    return "\u{FEFF}" .. text:gsub("\n", "\r\n")
+  end
+  local folder = support.folder()
+  support.write_file(folder .. "/disk.h", windows "#define A \\\n 1\n")
+  local options = { include = { folder }, headers = { ["given.h"] = windows "#define B 2\n" } }
+  lu.assertEquals(evaluate(windows '#include "disk.h"\n#include <given.h>\n', "A + B", options), 3)
+end
+
+function tests.test_pasted_characters_are_named()
+  assert_refused("__global__\u{A0}void k() {}", "non-breaking space")
+  assert_refused("__global__ void k() { printf(\u{201C}hi\u{201D}); }", "curly quote")
+  lu.assertEquals(evaluate("// \u{201C}fine\u{A0}here\u{201D}", 'sizeof("\u{A0}")'), 3)
+end
+
+function tests.test_what_is_not_source_text_is_refused()
+  assert_refused("__global__ void k() {}\n\0", "(2)", "NUL")
+  local folder = support.folder()
+  support.shell(("cd %s && truncate -s 65M huge.h && mkfifo pipe.h"):format(support.quote(folder)))
+  assert_refused(('#include "%s/huge.h"'):format(folder), "huge.h", "64 MiB")
+  assert_refused(('#include "%s/pipe.h"'):format(folder), "pipe.h", "not a regular file")
+end
+
+function tests.test_headers_are_found_as_a_preprocessor_finds_them()
+  local folder = support.folder()
+  for name, text in pairs {
+    ["a/top.h"] = '#include "same.h"\n#include "../once.h"\n',
+    ["a/same.h"] = "#define A 1\n",
+    ["b/top.h"] = '#include "same.h"\n#include <once.h>\n',
+    ["b/same.h"] = "#define B 20\n",
+    ["once.h"] = '#pragma once\n#include "once.h"\nstruct Once {};\n',
+    ["math.h"] = "#include <math.h>\n#define C 300\n",
+    ["chosen.h"] = "#define D 4000\n",
+  } do
+    support.write_file(folder .. "/" .. name, text)
+  end
+  local source = [[
+    #include "a/top.h"
+    #include "b/top.h"
+    #include "math.h"
+    #if __has_include("chosen.h") && !__has_include("absent.h")
+    #include CHOSEN
+    #endif
+  ]]
+  local options = { include = { folder }, defines = { CHOSEN = '"chosen.h"' } }
+  lu.assertEquals(evaluate(source, "A + B + C + D", options), 4321)
+end
+
+function tests.test_a_bad_option_or_architecture_is_named()
+  for fragment, options in pairs {
+    ["--no-such-option"] = { options = { "--no-such-option" } },
+    ["-dlto"] = { options = { "-dlto" } },
+    ["arch = "] = { options = { "-arch=sm_80" } },
+    ["sm_12"] = { arch = "sm_12" },
+  } do
+    support.assert_raises(function()
+      gpu.compile("", options)
+    end, fragment)
+  end
+end
+
+function tests.test_a_cubin_is_made_so_that_an_older_driver_can_load_it()
+  lu.assertEquals(gpu.compile("__global__ void k() {}"):cubin():sub(1, 4), "\127ELF")
+end
+
+function tests.test_edits_are_seen_once_heavy_includes_are_precompiled()
+  local result = support.script(
+    [==[
+    for value = 1, 4 do
+      local header = assert(io.open("value.h", "w"))
+      header:write("#define VALUE ", value)
+      header:close()
+      local out = gpu.zeros(1, "int32")
+      gpu.kernel [=[
+        #include <cuda/std/type_traits>
+        #include "value.h"
+        __global__ void k(int *out) { *out = cuda::std::integral_constant<int, VALUE>::value; }
+      ]=] { 1, 1 } (out)
+      io.write(out[1])
+    end]==],
+    { flags = { "--no-cache" } }
+  )
+  lu.assertEquals(result, { out = "1234", err = "", code = 0 })
+end
+
+local compile_once = [[print(gpu.kernel("__global__ void k() {}").name)]]
+
+function tests.test_without_nvrtc_the_places_tried_are_listed()
+  local empty = support.folder()
+  local result = support.script(compile_once, { env = { GPULUA_CUDA_HOME = empty } })
+  lu.assertEquals(result.code, 1)
+  support.assert_contains(result.err, "NVRTC", "not found", empty .. " (GPULUA_CUDA_HOME)")
+end
+
+function tests.test_a_broken_nvrtc_is_named()
+  local root = support.folder()
+  support.write_file(root .. "/lib/libnvrtc.so.13", "not a library")
+  support.write_file(root .. "/lib/libnvrtc-builtins.so.13.0", "not a library")
+  local result = support.script(compile_once, { env = { GPULUA_CUDA_HOME = root } })
+  support.assert_contains(result.err, "cannot load NVRTC", "/lib/libnvrtc.so.13")
+end
+
+-- Lua for a script whose `helpers()` gives the process ids of its compile helpers.
+local with_helpers = [[
+  local pid = io.open("/proc/self/stat"):read "n"
+  local function helpers()
+    local found = {}
+    local children = io.popen("grep -ls '^PPid:." .. pid .. "$' /proc/*/status"):read "a"
+    for child in children:gmatch "%d+" do
+      local command = io.open("/proc/" .. child .. "/cmdline")
+      found[#found + 1] = command and command:read("a"):find "compile%-helper" and child or nil
+    end
+    return table.concat(found, " ")
+  end
+  gpu.compile "__global__ void first() {}"
+  -- Takes minutes, unless it is stopped.
+  local slow = "constexpr long f(int n) { return n < 2 ? n : f(n - 1) + f(n - 2); }\n"
+    .. ("static_assert(f(22) > 0);\n"):rep(20000)
+]]
+
+local function run_with_helpers(script)
+  return support.script(with_helpers .. script, { flags = { "--no-cache" } })
+end
+
+local function is_running(pid)
+  local file = io.open("/proc/" .. pid .. "/stat")
+  local status = file and file:read "a"
+  return status ~= nil and status:match "%) (%a)" ~= "Z"
+end
+
+function tests.test_nvrtc_is_found_in_the_layouts_of_pip_and_conda()
+  local maps =
+    run_with_helpers [[print(io.open("/proc/" .. helpers():match "%d+" .. "/maps"):read "a")]]
+  local library, builtins =
+    maps.out:match "/%S*libnvrtc%.so%S*", maps.out:match "/%S*libnvrtc%-builtins%S*"
+  local packages = "lib/python3.12/site-packages/nvidia/"
+  for _, layout in ipairs {
+    packages .. "cu13/lib",
+    packages .. "cuda_nvrtc/lib",
+    "targets/x86_64-linux/lib",
+  } do
+    local root = support.folder() .. "/env [1]"
+    local folder = support.quote(root .. "/" .. layout)
+    local name = library:match "libnvrtc%.so%.%d+"
+    support.shell(
+      ("mkdir -p %s && cd %s && ln -s %s %s && ln -s %s"):format(
+        folder,
+        folder,
+        library,
+        name,
+        builtins
+      )
+    )
+    local result =
+      support.script(compile_once, { env = { GPULUA_CUDA_HOME = root }, flags = { "--no-cache" } })
+    lu.assertEquals(result, { out = "k\n", err = "", code = 0 })
+  end
+end
+
+function tests.test_a_crash_of_the_compiler_is_an_error_and_the_next_compile_works()
+  local result = run_with_helpers([[
+    os.execute("(sleep 1; kill -KILL " .. helpers() .. ") &")
+    print(pcall(gpu.compile, slow))
+  ]] .. compile_once)
+  lu.assertStrMatches(result.out, "false.*the compiler crashed.*\nk\n")
+end
+
+function tests.test_an_interrupt_stops_a_compile()
+  local result = run_with_helpers [[
+    os.execute("(sleep 1; kill -INT " .. pid .. ") &")
+    gpu.compile(slow)
+  ]]
+  support.assert_contains(result.err, "interrupted")
+end
+
+function tests.test_helpers_do_not_outlive_a_killed_command()
+  local script = with_helpers
+    .. [[
+    io.stdout:write(helpers()):flush()
+    os.execute("(sleep 1; kill -KILL " .. pid .. ") &")
+    gpu.compile(slow)
+  ]]
+  -- With a command to follow, it is the captured shell that says "Killed".
+  local result = support.shell(support.quote(support.command) .. " --no-cache -; true", script)
+  lu.assertStrMatches(result.out, "%d+ %d+")
+  for pid in result.out:gmatch "%d+" do
+    for _ = 1, 100 do
+      if is_running(pid) then
+        os.execute "sleep 0.1"
+      end
+    end
+    lu.assertFalse(is_running(pid))
+  end
+end
+
+return tests

@@ -1,0 +1,296 @@
+-- Names, parameter types, layouts and globals, as the compiler tells them.
+
+local gpu = require "gpulua"
+local support = require "support"
+local lu = support.luaunit
+
+local tests = {}
+
+local function signature(kernel)
+  local parts = {}
+  for i, parameter in ipairs(kernel.params) do
+    parts[i] = parameter.name .. ": " .. parameter.type
+  end
+  return parts
+end
+
+-- The values of C++ expressions, computed by a kernel.
+local function evaluate(declarations, expressions)
+  local lines = { declarations, "__global__ void evaluate(long long *out) {" }
+  for i, expression in ipairs(expressions) do
+    lines[#lines + 1] = ("out[%d] = %s;"):format(i - 1, expression)
+  end
+  local out = gpu.zeros(#expressions, "int64")
+  gpu.compile(table.concat(lines, "\n") .. "}").evaluate { 1, 1 }(out)
+  return out:table()
+end
+
+local function assert_layout(declarations, name, fields)
+  local dtype = gpu.compile(declarations):type(name)
+  local expressions, layout, names = { ("sizeof(%s)"):format(name) }, { dtype.size }, {}
+  for i, field in ipairs(dtype.fields) do
+    expressions[i + 1] = ("(char *)&((%s *)64)->%s - (char *)64"):format(name, field.name)
+    layout[i + 1], names[i] = field.offset, field.name
+  end
+  lu.assertEquals(names, fields)
+  lu.assertEquals(layout, evaluate(declarations, expressions))
+end
+
+function tests.test_parameters_are_spelt_as_in_c()
+  local kernel = gpu.kernel [=[
+    #include <cuda_fp16.h>
+    typedef float real;
+    enum class Mode { fast, exact };
+    __global__ void k(int n, const float *__restrict__ x, size_t size, real *r, __half h, float4 *v,
+                      Mode mode, unsigned char **rows, float (*grid)[3], int (*f)(int), bool) {}
+  ]=]
+  lu.assertEquals(signature(kernel), {
+    "n: int",
+    "x: const float *",
+    "size: size_t",
+    "r: real *",
+    "h: __half",
+    "v: float4 *",
+    "mode: Mode",
+    "rows: unsigned char **",
+    "grid: float (*)[3]",
+    "f: int (*)(int)",
+    "#11: bool",
+  })
+end
+
+function tests.test_kernels_have_the_names_that_were_written_in_source_order()
+  local mod = gpu.compile [=[
+    namespace outer { namespace inner { __global__ void blur() {} } }
+    template <class T, int N> __global__ void reduce(T *) {}
+    template __global__ void reduce<float, 256>(float *);
+    extern "C" __global__ void plain() {}
+    static __global__ void hidden() {}
+    namespace { __global__ void nameless() {} }
+    #define MAKE(name) __global__ void name##_kernel() {}
+    MAKE(made)
+  ]=]
+  lu.assertEquals(
+    mod:kernels(),
+    { "outer::inner::blur", "reduce<float, 256>", "plain", "hidden", "nameless", "made_kernel" }
+  )
+  lu.assertEquals(mod:log(), "")
+end
+
+function tests.test_a_source_with_nothing_external_runs()
+  local mod = gpu.compile [=[
+    namespace { __device__ int answer; __global__ void k(int value) { answer = value; } }
+  ]=]
+  mod.k { 1, 1 }(42)
+  lu.assertEquals(mod:global("answer")[1], 42)
+end
+
+function tests.test_overloads_are_separate_kernels()
+  local mod = gpu.compile "__global__ void k(int *) {} __global__ void k(float *, int) {}"
+  lu.assertEquals(#mod:kernels(), 2)
+end
+
+function tests.test_an_instantiation_has_its_own_types()
+  local mod = gpu.compile [=[
+    namespace ns { template <class T, int N> __global__ void fill(T *out, T x) { *out = x * N; } }
+  ]=]
+  local fill, out = mod["ns::fill<short, 3>"], gpu.zeros(1, "int16")
+  lu.assertEquals(signature(fill), { "out: short *", "x: short" })
+  fill { 1, 1 }(out, -5)
+  lu.assertEquals(out[1], -15)
+end
+
+function tests.test_layouts_are_the_compilers()
+  local source = [=[
+    struct Padded { char c; double d; short grid[2][3]; float3 v; float4 w; };
+    struct alignas(32) Wide { int x; };
+    struct Holder { char c; Wide wide; };
+    #pragma pack(push, 1)
+    struct Packed { char c; int i; double d; };
+    #pragma pack(pop)
+    struct Base { char b; };
+    struct Other { int o; };
+    struct Derived : Base, Other { union { int u; float f; }; char last; };
+    union Either { char c; double d; };
+    namespace ns { template <class T> struct Box { char tag; T value; }; }
+    typedef ns::Box<double> Boxed;
+  ]=]
+  assert_layout(source, "Padded", { "c", "d", "grid", "v", "w" })
+  assert_layout(source, "Holder", { "c", "wide" })
+  assert_layout(source, "Packed", { "c", "i", "d" })
+  assert_layout(source, "Derived", { "b", "o", "u", "f", "last" })
+  assert_layout(source, "Either", { "c", "d" })
+  assert_layout(source, "ns::Box<short>", { "tag", "value" })
+  assert_layout(source, "Boxed", { "tag", "value" })
+end
+
+function tests.test_a_struct_argument_is_packed_as_the_compiler_lays_it_out()
+  local kernel = gpu.kernel [=[
+    struct Base { char tag; };
+    struct S : Base {
+      double d; short grid[2][2]; float3 v; unsigned a : 3; int b : 9; bool c : 1;
+    };
+    __global__ void k(char first, S s, double *out) {
+      double values[] = { (double)first, (double)s.tag, s.d, (double)s.grid[1][0], s.v.z,
+                          (double)s.a, (double)s.b, (double)s.c };
+      for (int i = 0; i < 8; i++) out[i] = values[i];
+    }
+  ]=]
+  local out = gpu.zeros(8, "float64")
+  local grid = { { 0, 0 }, { 4, 0 } }
+  kernel { 1, 1 }(
+    1,
+    { tag = 2, d = 3, grid = grid, v = { 0, 0, 5 }, a = 6, b = -200, c = true },
+    out
+  )
+  lu.assertEquals(out:table(), { 1, 2, 3, 4, 5, 6, -200, 1 })
+end
+
+function tests.test_an_enum_takes_its_enumerators()
+  local kernel = gpu.kernel [=[
+    enum class Byte : unsigned char { high = 200 };
+    enum Sign { minus = -1 };
+    __global__ void k(Byte b, Sign s, bool *ok) { *ok = b == Byte::high && s == minus; }
+  ]=]
+  local ok = gpu.zeros(1, "bool")
+  kernel { 1, 1 }(200, -1, ok)
+  lu.assertTrue(ok[1])
+end
+
+function tests.test_a_struct_that_is_only_pointed_to_is_checked_by_layout()
+  local mod = gpu.compile [=[
+    namespace ns { struct Body { float mass; Body *next; }; }
+    struct Body { int id; };
+    struct World { ns::Body *bodies; };
+    __global__ void direct(ns::Body *bodies) {}
+    extern "C" __global__ void plain(const ns::Body *bodies) {}
+    __global__ void nested(World world) {}
+    template <class T> __global__ void generic(T *bodies) {}
+  ]=]
+  local right, wrong = gpu.zeros(1, mod:type "ns::Body"), gpu.zeros(1, mod:type "Body")
+  for _, name in ipairs { "direct", "plain", "generic<ns::Body>" } do
+    local launch = mod[name] { 1, 1 }
+    launch(right)
+    support.assert_raises(function()
+      launch(wrong)
+    end, "bodies")
+  end
+  mod.nested { 1, 1 } { bodies = right }
+  support.assert_raises(function()
+    mod.nested { 1, 1 } { bodies = wrong }
+  end, "bodies")
+end
+
+function tests.test_an_extern_c_kernel_in_a_namespace_has_complete_pointees()
+  local mod = gpu.compile [=[
+    namespace ns {
+      struct Body { float mass; };
+      extern "C" __global__ void k(Body *bodies) {}
+    }
+  ]=]
+  mod.k { 1, 1 }(gpu.zeros(1, mod:type "ns::Body"))
+end
+
+function tests.test_a_pointee_keeps_its_declared_alignment()
+  local mod = gpu.compile [=[
+    struct alignas(16) Quad { float a, b, c, d; };
+    struct Loose { float a, b, c, d; };
+    __global__ void k(Quad *quads) { quads->a = 1; }
+  ]=]
+  local floats, loose = gpu.zeros(8), mod:type "Loose"
+  mod.k { 1, 1 }(floats:slice(5, 8):view(loose))
+  support.assert_raises(function()
+    mod.k { 1, 1 }(floats:slice(2, 5):view(loose))
+  end, "aligned")
+end
+
+function tests.test_a_missing_or_undefined_type_is_named()
+  local mod = gpu.compile "struct Declared; __global__ void k(Declared *) {}"
+  local message = support.assert_raises(function()
+    mod:type "Absent"
+  end, 'no type "Absent"')
+  lu.assertNotStrContains(message, "__gpulua")
+  support.assert_raises(function()
+    mod:type "Declared"
+  end, "Declared", "incomplete")
+end
+
+function tests.test_nesting_is_limited()
+  local function nested(depth)
+    local lines = { "struct S1 { int x; };" }
+    for i = 2, depth do
+      lines[i] = ("struct S%d { S%d inner; };"):format(i, i - 1)
+    end
+    return ("%s\n__global__ void k(S%d s) {}"):format(table.concat(lines, "\n"), depth)
+  end
+  lu.assertEquals(gpu.compile(nested(128)):type("S128").size, 4)
+  support.assert_raises(function()
+    gpu.compile(nested(129))
+  end, "128")
+end
+
+function tests.test_globals_are_typed_and_shaped_whether_used_or_not()
+  local mod = gpu.compile [=[
+    __constant__ float weights[2][3] = { { 1, 2, 3 }, { 4, 5, 6 } };
+    static __device__ short unused = -7;
+    namespace ns { __device__ unsigned long long counts[4]; }
+    __global__ void k() { ns::counts[2] = weights[1][1]; }
+  ]=]
+  mod.k { 1, 1 }()
+  lu.assertEquals(mod:global("weights"):table(), { { 1, 2, 3 }, { 4, 5, 6 } })
+  lu.assertEquals(tostring(mod:global("unused").dtype), "int16")
+  lu.assertEquals(mod:global("unused")[1], -7)
+  lu.assertEquals(mod:global("ns::counts"):table(), { 0, 0, 5, 0 })
+end
+
+function tests.test_dynamic_shared_memory_is_seen_through_calls()
+  local mod = gpu.compile [=[
+    extern __shared__ int scratch[];
+    __device__ __noinline__ void use() { scratch[0] = 1; }
+    __global__ void needs() { use(); }
+    __global__ void does_not() {}
+  ]=]
+  mod.does_not { 1, 1 }()
+  support.assert_raises(function()
+    mod.needs { 1, 1 }()
+  end, "shared")
+end
+
+local image_source = [=[
+  struct Pair { int a, b, c; };
+  namespace ns { __global__ void scale(char c, float *x, Pair pair) { *x *= c; } }
+  __global__ void store(int value, int *out) { *out = value; }
+]=]
+
+local function load_image(name, contents)
+  return gpu.load(support.write_file(support.folder() .. "/" .. name, contents))
+end
+
+function tests.test_images_tell_names_and_parameter_counts()
+  local compiled = gpu.compile(image_source)
+  for name, contents in pairs { ["a.ptx"] = compiled:ptx(), ["a.cubin"] = compiled:cubin() } do
+    local mod = load_image(name, contents)
+    lu.assertItemsEquals(mod:kernels(), { "ns::scale", "store" })
+    lu.assertEquals(#mod["ns::scale"].params, 3)
+    if name == "a.ptx" or support.on_gpu() then
+      local out = gpu.zeros(1, "int32")
+      mod.store { 1, 1 }(-9, out)
+      lu.assertEquals(out[1], -9)
+    end
+  end
+end
+
+function tests.test_a_truncated_image_is_refused()
+  local compiled = gpu.compile(image_source)
+  local cubin, ptx = compiled:cubin(), compiled:ptx()
+  for _, size in ipairs { 0, 4, 63, 64, math.floor(#cubin / 2), #cubin - 1 } do
+    support.assert_raises(function()
+      load_image("cut.cubin", cubin:sub(1, size))
+    end, "cut.cubin")
+  end
+  support.assert_raises(function()
+    load_image("cut.ptx", ptx:sub(1, (ptx:find "ret;")))
+  end, "cut.ptx")
+end
+
+return tests
