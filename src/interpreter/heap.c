@@ -38,7 +38,7 @@ uint64_t heap_allocate(Heap *heap, Ranges *ranges, uint64_t size, bool track_wri
         return 0;
     RangeRequest request = { .host = heap->memory + offset, .size = size, .kind = RANGE_HEAP };
     if (track_writes)
-        request.unwritten = memset(heap->memory + HEAP_SIZE + offset, true, size);
+        request.unwritten = memset(heap->memory + HEAP_SIZE + offset, UINT8_MAX, size);
     uint64_t address;
     Error ignored;
     if (!ranges_map(ranges, &request, &address, &ignored))

@@ -52,7 +52,7 @@ bool machine_map(Machine *machine, void *host, size_t size, uint64_t *address, E
     if (machine->options.check && size) {
         if (!(request.unwritten = malloc(size)))
             return FAIL_NO_MEMORY(err);
-        memset(request.unwritten, true, size);
+        memset(request.unwritten, UINT8_MAX, size);
     }
     if (ranges_map(&machine->ranges, &request, address, err))
         return true;
@@ -89,7 +89,7 @@ void machine_mark_written(Machine *machine, uint64_t address, size_t size)
 {
     uint8_t *flags = unwritten_flags(machine, address, size);
     if (flags)
-        memset(flags, false, size);
+        memset(flags, 0, size);
 }
 
 void machine_copy(Machine *machine, uint64_t to, uint64_t from, size_t size)

@@ -22,7 +22,7 @@ typedef struct {
     _Atomic uint64_t size; /* 0 once unmapped */
     uint64_t address;      /* 0 if it was never mapped */
     char *host;
-    uint8_t *unwritten;          /* a flag for each byte; NULL unless they are tracked */
+    uint8_t *unwritten;          /* for each byte, its unwritten bits; NULL if not tracked */
     const PtxVariable *variable; /* may be NULL */
     uint32_t next_free;
     uint8_t kind; /* a RangeKind */

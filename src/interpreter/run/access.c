@@ -107,7 +107,7 @@ bool access_read(Warp *warp, const Op *op, uint32_t lane, uint64_t address, uint
         return false;
     }
     if (warp->block->checker)
-        check_use_of_memory(warp, op, lane, &place);
+        check_use_of_memory(warp, op, lane, &place, size);
     Row words[2];
     words[1].lanes[lane] = 0;
     move_words(place_host(&place), word_stride(&place), words, lane, size, false);

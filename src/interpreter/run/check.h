@@ -1,4 +1,5 @@
-/* What `check` adds: reads of unwritten memory (check.c), and races in shared memory (race.c). */
+/* What `check` adds: reads of unwritten memory (check.c and taint.c), and races in shared memory
+ * (race.c). */
 #ifndef GPULUA_INTERPRETER_RUN_CHECK_H
 #define GPULUA_INTERPRETER_RUN_CHECK_H
 
@@ -23,9 +24,14 @@ static inline uint32_t culprit_thread(Culprit culprit)
     return culprit % MACHINE_MAX_BLOCK_THREADS;
 }
 
-/* A value's taint is 0, or the Culprit that read the unwritten memory from which it came. Memory
- * that has never been written has this one. */
-#define TAINT_UNREAD UINT32_MAX
+/* One lane of Taints. */
+typedef struct {
+    uint32_t bits;
+    Culprit origin;
+} Taint;
+
+/* Set in an origin that read local memory. */
+#define ORIGIN_IS_LOCAL (1U << 31)
 
 /* One access to a byte. All zeros is none. */
 typedef struct {
@@ -36,7 +42,8 @@ typedef struct {
 } Touch;
 
 typedef struct {
-    uint32_t taint;
+    Culprit origin;
+    uint8_t tainted_bits;
     Touch write, reads[2];
 } SharedByte;
 
@@ -72,9 +79,23 @@ void check_end_block(Block *block);
 void check_free(Checker *checker);
 
 /* Each comes before what it checks. check_access is false after a fault. */
-void check_operation(Warp *warp, const Op *op);
+void taint_operation(Warp *warp, const Op *op);
 bool check_access(Warp *warp, const Op *op, uint32_t lane, const Place *place);
-void check_use_of_memory(Warp *warp, const Op *op, uint32_t lane, const Place *place);
+void check_use_of_memory(Warp *warp, const Op *op, uint32_t lane, const Place *place,
+                         uint32_t size);
+
+/* NULL for the banks that cannot be tainted. */
+Taints *taints_of(const Warp *warp, const Op *op, int operand);
+/* Unwritten local memory gets this operation as its origin. */
+Taint taint_read(const Warp *warp, const Op *op, const Taints *taints, uint32_t lane);
+void taint_forget(Taints *taints, size_t rows, uint32_t lanes);
+void taint_note_use(Warp *warp, Taint taint);
+
+static inline void taint_write(Taints *taints, uint32_t lane, Taint taint)
+{
+    taints->bits.lanes[lane] = taint.bits;
+    taints->origins.lanes[lane] = taint.origin;
+}
 
 static inline SharedByte *shared_bytes(const Block *block, const Place *place)
 {

@@ -40,11 +40,12 @@ static uint32_t reduce(Gathering in, uint32_t reduction, uint32_t group)
 static void answer(Warp *warp, CollectiveKind kind, Gathering in, uint32_t lanes, uint32_t group)
 {
     Row *answers = &warp->stack[WARP_ANSWER];
-    if (warp->taints) {
+    if (warp->taints)
         race_meet(warp, group);
-        if (kind == COLLECTIVE_SHUFFLE)
-            shuffle(&warp->taints[WARP_ANSWER], &warp->taints[WARP_OFFER], in.details, lanes,
-                    group);
+    if (warp->taints && kind == COLLECTIVE_SHUFFLE) {
+        Taints *to = &warp->taints[WARP_ANSWER], *from = &warp->taints[WARP_OFFER];
+        shuffle(&to->bits, &from->bits, in.details, lanes, group);
+        shuffle(&to->origins, &from->origins, in.details, lanes, group);
     }
     switch (kind) {
     case COLLECTIVE_SHUFFLE:

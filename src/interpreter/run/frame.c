@@ -133,8 +133,8 @@ const Op *run_alloca(Warp *warp, const Op *op)
         if (!reserve(warp, op, lane, end))
             return warp_halt(warp, op);
         write_wide(&warp->stack[descriptor], lane, size << 32 | 4 * start);
-        for (uint64_t row = start; warp->taints && row < end; row++)
-            warp->taints[row].lanes[lane] = TAINT_UNREAD;
+        if (warp->taints)
+            taint_forget(&warp->taints[start], end - start, 1U << lane);
         Row *result = operand_rows(warp, op, RESULT);
         write_wide(result, lane, local_address((uint32_t)descriptor, 4 * (uint32_t)start));
         result[2].lanes[lane] = (uint32_t)(end - base);

@@ -53,7 +53,8 @@ struct Worker {
     Launch *launch;
     bool is_halted;
     bool has_failed; /* and so is halted, with the reason in `error` */
-    Row *scratch, *scratch_taints;
+    Row *scratch;
+    Taints *scratch_taints;
     uint32_t scratch_rows;
     uint64_t next_block, end_block; /* claimed, but not begun */
     uint64_t claim_size;

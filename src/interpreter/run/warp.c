@@ -11,29 +11,40 @@ void warp_enter_frame(Warp *warp, uint32_t frame)
     warp->banks[BANK_FRAME] = (char *)&warp->stack[frame];
 }
 
-static bool grow_rows(Row **rows, uint32_t count, uint32_t wanted)
+/* NULL, with the old rows left as they were, if memory runs out. */
+static void *grow_rows(void *rows, size_t count, size_t wanted, size_t size)
 {
-    Row *grown = rows_alloc(wanted);
-    if (!grown)
+    Row *grown = rows_alloc(wanted * (size / sizeof(Row)));
+    if (grown && count)
+        memcpy(grown, rows, count * size);
+    if (grown)
+        free(rows);
+    return grown;
+}
+
+static bool grow_stack(Warp *warp, uint32_t rows)
+{
+    if (warp->launch->check) {
+        Taints *taints = grow_rows(warp->taints, warp->stack_rows, rows, sizeof *taints);
+        if (!taints)
+            return false;
+        warp->taints = taints;
+    }
+    Row *stack = grow_rows(warp->stack, warp->stack_rows, rows, sizeof *stack);
+    if (!stack)
         return false;
-    if (count)
-        memcpy(grown, *rows, count * sizeof(Row));
-    free(*rows);
-    *rows = grown;
+    warp->stack = stack;
+    warp->stack_rows = rows;
+    warp_enter_frame(warp, warp->frame);
     return true;
 }
 
 bool warp_reserve_frame(Warp *warp, uint32_t frame)
 {
     uint32_t wanted = frame + warp->kernel->frame_rows;
-    if (wanted > warp->stack_rows) {
-        wanted = MAX(wanted, MIN(2 * warp->stack_rows, MAX_STACK_ROWS));
-        if ((warp->launch->check && !grow_rows(&warp->taints, warp->stack_rows, wanted)) ||
-            !grow_rows(&warp->stack, warp->stack_rows, wanted))
-            return false;
-        warp->stack_rows = wanted;
-        warp_enter_frame(warp, warp->frame);
-    }
+    if (wanted > warp->stack_rows &&
+        !grow_stack(warp, MAX(wanted, MIN(2 * warp->stack_rows, MAX_STACK_ROWS))))
+        return false;
     warp->banks[BANK_WARP] = (char *)warp->stack;
     return true;
 }
@@ -62,7 +73,7 @@ bool warp_start(Warp *warp, Block *block, uint32_t index)
     if (!warp_reserve_frame(warp, warp->frame))
         return false;
     if (launch->check)
-        memset(warp->taints, 0, (warp->frame + kernel->frame_rows) * sizeof(Row));
+        memset(warp->taints, 0, (warp->frame + kernel->frame_rows) * sizeof(Taints));
     return true;
 }
 
@@ -116,7 +127,7 @@ static const Op *run_path(Warp *warp, const Op *op)
 static const Op *run_path_checked(Warp *warp, const Op *op)
 {
     do {
-        check_operation(warp, op);
+        taint_operation(warp, op);
         op = op->run(warp, op);
     } while (op < warp->limit);
     return op;

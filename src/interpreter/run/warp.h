@@ -15,6 +15,12 @@
          index##_left && (index = (uint32_t)__builtin_ctz(index##_left), true); \
          index##_left &= index##_left - 1)
 
+/* Which bits of a row came from unwritten memory, and through which read; see check.c. */
+typedef struct {
+    Row bits;
+    Row origins; /* Culprits; 0 while the row is local memory that nothing has read */
+} Taints;
+
 typedef struct Block Block;
 typedef struct Launch Launch;
 typedef struct Worker Worker;
@@ -54,7 +60,7 @@ struct Warp {
     uint32_t index; /* in the block */
 
     Row *stack;
-    Row *taints; /* under `check`, one for each row of the stack */
+    Taints *taints; /* under `check`, one for each row of the stack */
     uint32_t stack_rows;
     struct Warp *next_spare;
 

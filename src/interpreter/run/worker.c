@@ -176,9 +176,9 @@ static bool reserve_scratch(Worker *worker, uint32_t rows)
     if (worker->scratch && rows <= worker->scratch_rows)
         return true;
     free(worker->scratch);
-    worker->scratch = rows_alloc(2 * (size_t)rows);
+    worker->scratch = rows_alloc(rows * (1 + sizeof(Taints) / sizeof(Row)));
     worker->scratch_rows = rows;
-    worker->scratch_taints = worker->scratch ? worker->scratch + rows : NULL;
+    worker->scratch_taints = worker->scratch ? (Taints *)(worker->scratch + rows) : NULL;
     return worker->scratch != NULL;
 }
 

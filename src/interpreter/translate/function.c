@@ -87,7 +87,8 @@ static void translate_instructions(Translator *t)
     }
 }
 
-/* Code that was inlined from a toolkit header is charged to the line that called it. */
+/* Code that was inlined from a toolkit header is charged to the line that called it. Debug builds
+ * do not say which that is, so there it is the user's line that came last. */
 static void find_sites(Translator *t)
 {
     const PtxBody *body = &t->function.body;
@@ -99,7 +100,7 @@ static void find_sites(Translator *t)
             !t->kernel->code->is_toolkit_file[file - t->module->files.items])
             sites[i] = (Site){ .path = file->path, .line = location.line };
         else
-            sites[i] = sites[location.inlined_at];
+            sites[i] = sites[location.inlined_at ? location.inlined_at : i - 1];
     }
 }
 
