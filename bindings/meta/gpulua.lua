@@ -1,0 +1,537 @@
+---@meta gpulua
+
+-- The module's interface, for lua-language-server and for tools that read it line by line.
+--
+-- Blank lines separate the entries. Each is a description, then tags of one line each, then at
+-- most one line of Lua, which declares the class or the function.
+-- A tag's own description follows its `#`. A line such as `-- # Arrays` opens a section.
+
+-- # The module
+
+---Compiles CUDA kernels and runs them, on a GPU or on the CPU. Failures raise. Times are seconds
+---and sizes are bytes.
+---@class gpulua
+---@field version string # The version of gpulua, such as "0.1.0".
+---@field null lightuserdata # The null pointer, for a kernel's parameter or a struct's field.
+local gpu = {}
+
+---Owns memory or a driver's object, until it is freed, closed as a `<close>` variable or collected.
+---@class gpulua.Resource
+local Resource = {}
+
+---Releases it now. Freeing it again is harmless, and any other use raises.
+function Resource:free() end
+
+-- # dim3
+
+---An immutable size in three dimensions, each in 0..2^32-1. Equal values are the same table key.
+---@class gpulua.Dim3
+---@field x integer # The first dimension, along which neighbouring threads lie.
+---@field y integer # The second dimension.
+---@field z integer # The third dimension.
+local Dim3 = {}
+
+---Dimensions by name.
+---@class gpulua.Axes
+---@field x? number # The first dimension.
+---@field y? number # The second dimension.
+---@field z? number # The third dimension.
+
+---What will do for a dim3. Missing dimensions are 1.
+---@alias gpulua.Dim3Like gpulua.Dim3|gpulua.Axes|number[]|number
+
+---Makes a dim3 from up to three numbers, a table or another dim3. Missing dimensions are 1.
+---@class gpulua.dim3
+---@overload fun(x?: gpulua.Dim3Like, y?: number, z?: number): gpulua.Dim3
+gpu.dim3 = {}
+
+---Makes a dim3 of one dimension.
+---@param x number
+---@return gpulua.Dim3
+function gpu.dim3.x(x) end
+
+---Makes a dim3 of two dimensions.
+---@param x number
+---@param y number
+---@return gpulua.Dim3
+function gpu.dim3.xy(x, y) end
+
+---Makes a dim3. Missing dimensions are 1.
+---@param x? number
+---@param y? number
+---@param z? number
+---@return gpulua.Dim3
+function gpu.dim3.new(x, y, z) end
+
+---Gives the smallest grid of such blocks that covers the extent.
+---@param extent gpulua.Dim3Like # In threads.
+---@param block gpulua.Dim3Like
+---@return gpulua.Dim3
+function gpu.grid(extent, block) end
+
+---Gives x * y * z. Raises past 2^63-1.
+---@return integer
+function Dim3:total() end
+
+---Gives the three dimensions.
+---@return integer x
+---@return integer y
+---@return integer z
+function Dim3:unpack() end
+
+---Gives a copy with some dimensions changed.
+---@param changes gpulua.Axes
+---@return gpulua.Dim3
+function Dim3:with(changes) end
+
+-- # Devices
+
+---A family of devices.
+---@class gpulua.Platform
+---@field name "cuda"|"cpu" # Its name in a specifier.
+---@field available boolean # Whether it has a device.
+---@field version? string # Its version, if it is available.
+---@field reason? string # Why it is not available.
+
+---A GPU, or the CPU.
+---@class gpulua.Device
+---@field name string # The name that its maker gives it.
+---@field index integer # Its 0-based index within its platform.
+---@field platform "cuda"|"cpu" # The name of its platform.
+---@field type "gpu"|"cpu" # What kind of processor it is.
+---@field info gpulua.Info # Its properties, under OpenCL's names and a few of CUDA's.
+---@field attributes gpulua.Info # Every CU_DEVICE_ATTRIBUTE_*, in lower case and without that prefix.
+local Device = {}
+
+---A device's memory, in bytes.
+---@class gpulua.MemoryUsage
+---@field free integer # What the device has left.
+---@field total integer # What the device has in all.
+---@field used integer # What arrays hold.
+---@field cached integer # What gpulua keeps for later arrays.
+
+---A read-only table of a device's properties, for indexing, `pairs` and `print`. A key with no
+---answer on this device gives nil, and an unknown key raises.
+---@class gpulua.Info
+---@field [string] any # An integer, a number, a boolean, a string, a list, or a set such as { fma = true }.
+local Info = {}
+
+---Lists the platforms, whether or not they are available.
+---@return gpulua.Platform[]
+function gpu.platforms() end
+
+---Lists the devices that match, GPUs first.
+---@param spec? gpulua.DeviceSpec # All devices by default.
+---@param platform? string|gpulua.Platform # The only platform to look in.
+---@return gpulua.Device[]
+function gpu.devices(spec, platform) end
+
+---Gives the first device that matches, and raises if none does.
+---@param spec? gpulua.DeviceSpec # The current device by default.
+---@return gpulua.Device
+function gpu.device(spec) end
+
+---Makes the first device that matches the current one, and gives it.
+---@param spec gpulua.DeviceSpec
+---@return gpulua.Device
+function gpu.use(spec) end
+
+---Waits for the work on every device, and raises if a kernel faulted.
+function gpu.sync() end
+
+---Waits for the work on this device, and raises if a kernel faulted.
+function Device:sync() end
+
+---Tells how the device's memory is used.
+---@return gpulua.MemoryUsage
+function Device:memory() end
+
+---Gives the value of an info key or an attribute, or nil and why this device has no answer.
+---@param key string
+---@return any value
+---@return string? reason
+function Device:query(key) end
+
+---Gives the `version` info key as two numbers.
+---@return integer major
+---@return integer minor
+function Device:version() end
+
+---Gives every key that has an answer in a plain table.
+---@return table<string, any>
+function Info:table() end
+
+-- # Specifiers
+
+---An immutable choice of devices. Its builders each give a new one.
+---@class gpulua.Specifier
+---@field kind "all"|"first"|"single"|"list"|"indices"|"wrapping_indices"|"type_flags"|"filter" # How it chooses.
+local Specifier = {}
+
+---Chooses the devices that pass every test given, or else those at `wrapping`.
+---@class gpulua.DeviceFilter
+---@field type? string # Type flags, such as "gpu" or "gpu|cpu".
+---@field name? string # A part of the device's name.
+---@field min_memory? number # The least memory, in bytes.
+---@field min_compute? number # The least compute capability, such as 8.0.
+---@field wrapping? integer|integer[] # Indices, modulo the number of devices. It takes no other key.
+
+---What will do for a specifier. A string is "all", "first", type flags such as "gpu|cpu", or
+---0-based indices such as "0,2" and "cuda:0".
+---@alias gpulua.DeviceSpec gpulua.Specifier|gpulua.Device|gpulua.Device[]|gpulua.DeviceFilter|string|integer|integer[]|fun(device: gpulua.Device): any
+
+---Makes a specifier from any of its plain spellings.
+---@param spec? gpulua.DeviceSpec # "first" by default.
+---@return gpulua.Specifier
+function gpu.specifier(spec) end
+
+---Chooses every device.
+---@return gpulua.Specifier
+function Specifier:all() end
+
+---Chooses the first device.
+---@return gpulua.Specifier
+function Specifier:first() end
+
+---Chooses this device.
+---@param device gpulua.Device
+---@return gpulua.Specifier
+function Specifier:single(device) end
+
+---Chooses these devices.
+---@param devices gpulua.Device[]
+---@return gpulua.Specifier
+function Specifier:list(devices) end
+
+---Chooses by 0-based index. An index out of range raises when the devices are listed.
+---@param indices integer|integer[]
+---@return gpulua.Specifier
+function Specifier:indices(indices) end
+
+---Chooses by 0-based index, modulo the number of devices.
+---@param indices integer|integer[]
+---@return gpulua.Specifier
+function Specifier:wrapping_indices(indices) end
+
+---Chooses by type.
+---@param flags string # Any of default, cpu, gpu, accelerator, custom and all, with "|" between them.
+---@return gpulua.Specifier
+function Specifier:type_flags(flags) end
+
+---Lists the devices that it chooses.
+---@param platform? string|gpulua.Platform # The only platform to look in.
+---@return gpulua.Device[]
+function Specifier:to_device_list(platform) end
+
+-- # Compiling
+
+---How to compile.
+---@class gpulua.CompileOptions
+---@field defines? table<string|integer, number|string|boolean> # Macros, such as { TILE = 16, "DEBUG" }.
+---@field include? string|string[] # Folders to search for headers.
+---@field headers? table<string, string> # The text of headers, by the name that includes them.
+---@field options? string|string[] # NVRTC's options, such as "--use_fast_math".
+---@field arch? string # The architecture, such as "sm_90a". The device's own by default.
+---@field name? string # What messages call the module.
+---@field device? gpulua.DeviceSpec # The device to compile for first. The current one by default.
+
+---Compiled code. A kernel's name wins over a method's.
+---@class gpulua.Module: gpulua.Resource
+---@field [string] gpulua.Kernel # A kernel by its name, such as "ns::blur" or "reduce<float, 256>".
+local Module = {}
+
+---A `__global__` function. Calling it with a configuration gives a launcher.
+---@class gpulua.Kernel: gpulua.Resource
+---@field name string # Its name in the source.
+---@field module gpulua.Module # The module that it is in.
+---@field params gpulua.Parameter[] # Its parameters, in order.
+---@field registers integer # The registers that each thread uses.
+---@field shared integer # The bytes of static shared memory that each block uses.
+---@field local_bytes integer # The bytes of local memory that each thread uses.
+---@field max_threads integer # The most threads that one of its blocks can have.
+---@overload fun(config: gpulua.LaunchConfig): gpulua.Launcher
+local Kernel = {}
+
+---A kernel's parameter.
+---@class gpulua.Parameter
+---@field name string # Its name in the source.
+---@field type string # Its C type, such as "const float *".
+
+---Compiles CUDA source. Errors name the Lua file and line where the source is a literal.
+---@param source string
+---@param options? gpulua.CompileOptions
+---@return gpulua.Module
+function gpu.compile(source, options) end
+
+---Compiles a .cu file, or loads a .ptx or .cubin file.
+---@param path string # Relative to the calling script, and then to the current folder.
+---@param options? gpulua.CompileOptions
+---@return gpulua.Module
+function gpu.load(path, options) end
+
+---Compiles CUDA source, and gives its only kernel.
+---@param source string
+---@param options? gpulua.CompileOptions
+---@return gpulua.Kernel
+function gpu.kernel(source, options) end
+
+---Lists the names of its kernels.
+---@return string[]
+function Module:kernels() end
+
+---Gives its PTX. Raises for a module that was loaded from a cubin.
+---@return string
+function Module:ptx() end
+
+---Gives its machine code, as the bytes of a .cubin file.
+---@return string
+function Module:cubin() end
+
+---Gives the compiler's warnings.
+---@return string
+function Module:log() end
+
+---Gives an array over a `__device__` or `__constant__` variable, typed and shaped as declared.
+---@param name string
+---@return gpulua.Array|gpulua.Element # An element if the variable is one struct or vector.
+function Module:global(name) end
+
+---Gives a type of the source as a dtype, with the compiler's layout.
+---@param name string
+---@return gpulua.Dtype
+function Module:type(name) end
+
+---Gives its PTX. Raises for a kernel that was loaded from a cubin.
+---@return string
+function Kernel:ptx() end
+
+---Tells how well such blocks fill a multiprocessor.
+---@param block gpulua.Dim3Like
+---@param shared? number # The bytes of dynamic shared memory for each block.
+---@return number fraction # Of the warp slots, from 0 to 1.
+---@return integer blocks # On each multiprocessor at once.
+function Kernel:occupancy(block, shared) end
+
+-- # Launching
+
+---What CUDA puts in `<<< >>>`. It needs a grid and a block, or else threads.
+---@class gpulua.LaunchConfig
+---@field [1]? gpulua.Dim3Like # The same as grid.
+---@field [2]? gpulua.Dim3Like # The same as block.
+---@field [3]? number # The same as shared.
+---@field [4]? gpulua.Stream # The same as stream.
+---@field grid? gpulua.Dim3Like # The blocks to launch. An empty grid launches nothing.
+---@field block? gpulua.Dim3Like # The threads in each block. With threads, it is chosen unless given.
+---@field shared? number # The bytes of dynamic shared memory for each block.
+---@field stream? gpulua.Stream # The current stream by default.
+---@field threads? gpulua.Dim3Like|gpulua.Array # Enough blocks for so many threads. An array's last axis is x.
+---@field cooperative? boolean # Whether the whole grid may synchronise.
+---@field cluster? gpulua.Dim3Like # The blocks in each cluster.
+
+---A kernel with its configuration, which may be kept. Calling it checks the arguments against the
+---kernel's parameters and launches, without waiting.
+---@class gpulua.Launcher
+---@overload fun(...: any)
+
+---Runs fn and gives its results. Its launches go to the GPU together, which changes only the speed.
+---@param fn function
+---@param ... any # The arguments of fn.
+---@return any ...
+function gpu.batch(fn, ...) end
+
+-- # Arrays
+
+---The type of an array's elements.
+---@class gpulua.Dtype
+---@field name string # Such as "float32" or "Particle".
+---@field size integer # The bytes of one element.
+---@field fields gpulua.Field[] # The members of a struct or a vector.
+
+---A member of a struct or a vector.
+---@class gpulua.Field
+---@field name string # Its name in the source.
+---@field type string # Its C type.
+---@field dtype gpulua.Dtype # Its type as a dtype.
+---@field offset integer # Its distance from the start of the element, in bytes.
+---@field size integer # Its bytes.
+
+---What will do for a dtype. A name is bool, int8 to int64, uint8 to uint64, float16, bfloat16,
+---float32, float64, a C spelling such as "unsigned char", or a vector such as "float4".
+---@alias gpulua.DtypeLike gpulua.Dtype|string
+
+---A length, or the length of each axis with the outermost first.
+---@alias gpulua.Shape number|number[]
+
+---Where an array lives. It may stand in the place of the dtype.
+---@class gpulua.ArrayOptions
+---@field device? gpulua.DeviceSpec # The current device by default.
+---@field memory? "device"|"pinned" # Copies to and from pinned host memory are asynchronous.
+
+---Contiguous, row-major and 1-based. `#a` is the first dimension. Reading past the end gives nil,
+---and writing past it raises.
+---@class gpulua.Array: gpulua.Resource
+---@field shape integer[] # The length of each axis, with the outermost first.
+---@field dtype gpulua.Dtype # The type of its elements.
+---@field size integer # The number of elements.
+---@field bytes integer # The bytes of all its elements.
+---@field device gpulua.Device # The device that it is on.
+---@field memory "device"|"pinned" # The kind of memory that it is in.
+---@field pointer integer # The address of its first element, which keeps nothing alive.
+---@field [integer] any # A value, or a view of a row, a struct or a vector.
+---@operator len: integer
+local Array = {}
+
+---A view of one struct or vector in an array. Writes reach the device, and `pairs` lists its members.
+---@class gpulua.Element
+---@field [string] any # A member, by its name.
+
+---Makes an array from a table, whose nesting gives the shape.
+---@param contents table
+---@param dtype? gpulua.DtypeLike|gpulua.ArrayOptions # float32 by default.
+---@param options? gpulua.ArrayOptions
+---@return gpulua.Array
+function gpu.array(contents, dtype, options) end
+
+---Makes an array without writing to it.
+---@param shape gpulua.Shape
+---@param dtype? gpulua.DtypeLike|gpulua.ArrayOptions # float32 by default.
+---@param options? gpulua.ArrayOptions
+---@return gpulua.Array
+function gpu.empty(shape, dtype, options) end
+
+---Makes an array of zeros.
+---@param shape gpulua.Shape
+---@param dtype? gpulua.DtypeLike|gpulua.ArrayOptions # float32 by default.
+---@param options? gpulua.ArrayOptions
+---@return gpulua.Array
+function gpu.zeros(shape, dtype, options) end
+
+---Makes an array with one value in every element.
+---@param shape gpulua.Shape
+---@param value any
+---@param dtype? gpulua.DtypeLike|gpulua.ArrayOptions # float32 by default.
+---@param options? gpulua.ArrayOptions
+---@return gpulua.Array
+function gpu.full(shape, value, dtype, options) end
+
+---Makes the array 0, 1, ..., n - 1.
+---@param n number
+---@param dtype? gpulua.DtypeLike|gpulua.ArrayOptions # float32 by default.
+---@param options? gpulua.ArrayOptions
+---@return gpulua.Array
+function gpu.range(n, dtype, options) end
+
+---Makes an array from the bytes of its elements.
+---@param bytes string
+---@param dtype gpulua.DtypeLike
+---@param shape? gpulua.Shape # One axis by default.
+---@param options? gpulua.ArrayOptions
+---@return gpulua.Array
+function gpu.frombytes(bytes, dtype, shape, options) end
+
+---Gives a view of a part of the first axis. A negative index counts from the end.
+---@param first number
+---@param last? number # Inclusive. The end by default.
+---@return gpulua.Array
+function Array:slice(first, last) end
+
+---Gives a view of the same elements in another shape.
+---@param shape gpulua.Shape # One axis may be -1, for whatever is left.
+---@return gpulua.Array
+function Array:reshape(shape) end
+
+---Gives a view of the same bytes as another dtype. The last axis grows or shrinks to fit.
+---@param dtype gpulua.DtypeLike
+---@return gpulua.Array
+function Array:view(dtype) end
+
+---Reads it into nested tables.
+---@return any # The value itself for an array with no axes.
+function Array:table() end
+
+---Reads its bytes.
+---@return string
+function Array:string() end
+
+---Overwrites it, and gives it.
+---@param source gpulua.Array|any[]|string # An array of the same dtype, a nested or flat table, or bytes.
+---@return gpulua.Array
+function Array:copy(source) end
+
+---Stores one value in every element, and gives the array.
+---@param value any
+---@return gpulua.Array
+function Array:fill(value) end
+
+---Gives a copy on the same device, in the same kind of memory.
+---@return gpulua.Array
+function Array:clone() end
+
+---Gives a copy in a device's memory.
+---@param device gpulua.DeviceSpec
+---@return gpulua.Array
+function Array:to(device) end
+
+-- # Streams and events
+
+---How to make a stream.
+---@class gpulua.StreamOptions
+---@field priority? integer # As in CUDA, a lower number runs sooner. 0 by default.
+---@field device? gpulua.DeviceSpec # The current device by default.
+
+---A queue of work that runs in order. Only events order it against another such stream.
+---@class gpulua.Stream: gpulua.Resource
+---@field device gpulua.Device # The device that it is on.
+---@field priority integer # As in CUDA, a lower number runs sooner.
+local Stream = {}
+
+---A point in a stream's work.
+---@class gpulua.Event: gpulua.Resource
+local Event = {}
+
+---Makes a stream.
+---@param options? gpulua.StreamOptions
+---@return gpulua.Stream
+function gpu.stream(options) end
+
+---Marks the end of the work so far on the current stream.
+---@return gpulua.Event
+function gpu.record() end
+
+---Runs fn with this as the coroutine's current stream, and gives its results.
+---@param fn function
+---@param ... any # The arguments of fn.
+---@return any ...
+function Stream:run(fn, ...) end
+
+---Waits for its work.
+function Stream:sync() end
+
+---Tells whether its work is done, without waiting.
+---@return boolean
+function Stream:done() end
+
+---Holds its later work back until the event is done. The script does not wait.
+---@param event gpulua.Event
+function Stream:wait(event) end
+
+---Marks the end of its work so far.
+---@return gpulua.Event
+function Stream:record() end
+
+---Waits for the work before it.
+function Event:sync() end
+
+---Tells whether the work before it is done, without waiting.
+---@return boolean
+function Event:done() end
+
+---Gives the device's time from this event to a later one, in seconds.
+---@param later gpulua.Event
+---@return number
+function Event:elapsed(later) end
+
+---Yields the coroutine until the work before it is done. Outside a coroutine it waits.
+function Event:await() end
+
+return gpu
