@@ -1,0 +1,75 @@
+#!/usr/bin/env bash
+# Runs every formatter's check and every linter, after installing those that are missing.
+#
+#   scripts/lint.sh [BUILD_DIR] [FILE...]
+#
+# clang-tidy reads the compile commands of BUILD_DIR (default: build), which must be configured.
+# The default files are all that git tracks.
+set -euo pipefail
+source "$(dirname "$0")/setup.sh"
+
+install_linters() {
+    install_packages clang-format clang-tidy lua-check shellcheck
+    PATH+=:$deps/lint/bin
+    hash stylua lua-language-server 2>/dev/null && return
+    say "installing StyLua and lua-language-server from conda-forge into $deps/lint"
+    micromamba create --yes --quiet --prefix "$deps/lint" --channel conda-forge \
+        stylua=2.5 lua-language-server=3.17
+}
+
+# lint PATTERN COMMAND... runs the command on the files that match, if there are any.
+lint() {
+    local matches
+    mapfile -t matches < <(printf '%s\n' "${files[@]}" | grep -P "$1")
+    ((${#matches[@]})) || return 0
+    say "$2"
+    "${@:2}" "${matches[@]}" || failed+=("$2")
+}
+
+# Without the extra option, each file ends with a count of the warnings hidden in system headers.
+clang_tidy() {
+    printf '%s\0' "$@" | xargs -0 -n 1 -P "$(nproc)" \
+        clang-tidy --quiet -p "$build" --extra-arg=-fno-caret-diagnostics
+}
+
+# conda-forge builds StyLua for Lua 5.1 alone. That build refuses the `syntax` setting, and exits
+# with 2 on a file that uses newer syntax. luacheck still reports a true syntax error.
+stylua_check() {
+    local file status=0
+    for file; do
+        stylua --check --config-path <(grep -v ^syntax .stylua.toml) "$file" 2>/dev/null ||
+            if (($? == 2)); then say "this StyLua cannot parse $file"; else status=1; fi
+    done
+    return $status
+}
+
+# Types cross files, so it takes the whole workspace that .luarc.json describes.
+lua_language_server() {
+    lua-language-server --check "$root" --quiet --logpath "$build/lua-language-server"
+}
+
+build=$root/build
+if [[ -d ${1-} ]]; then
+    build=$(realpath "$1")
+    shift
+fi
+if (($#)); then
+    listing=$(realpath -e --relative-to "$root" "$@")
+else
+    listing=$(git -C "$root" ls-files)
+fi
+mapfile -t files <<<"$listing"
+cd "$root"
+install_linters
+
+failed=()
+lint '\.(c|h|cpp|cu|cuh)$' clang-format --dry-run --Werror
+lint '\.lua$' stylua_check
+lint '\.lua$' luacheck --quiet
+lint '^(?!tests/|bench/).*\.lua$' lua_language_server
+lint '\.sh$|^\.ci/run$' shellcheck --external-sources --source-path SCRIPTDIR
+lint '\.c$' clang_tidy
+if ((${#failed[@]})); then
+    say "findings from: ${failed[*]}"
+    exit 1
+fi
