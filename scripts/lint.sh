@@ -45,7 +45,7 @@ stylua_check() {
 
 # Types cross files, so it takes the whole workspace that .luarc.json describes.
 lua_language_server() {
-    lua-language-server --check "$root" --quiet --logpath "$build/lua-language-server"
+    lua-language-server --check "$root" --logpath "$build/lua-language-server"
 }
 
 build=$root/build
