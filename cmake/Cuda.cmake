@@ -1,22 +1,44 @@
-# The build needs CUDA's headers and none of its libraries: those are loaded at run time.
+# The build needs CUDA's headers and none of its libraries: those are loaded at run time, from
+# GPULUA_CUDA_ROOT among other places.
+#
+# As a script (cmake -P), it only succeeds or fails, to tell whether there is a toolkit to use.
+
+# Sets GPULUA_CUDA_INCLUDE_DIR from the first root that has CUDA 12.4 to 13.x, with NVRTC.
+# Distributions put older ones in /usr, and pip's CUDA 12 has a folder for each package.
+function(gpulua_find_cuda)
+  foreach(root IN LISTS ARGN)
+    file(GLOB headers "${root}/include/cuda.h" "${root}/targets/*/include/cuda.h"
+         "${root}/cuda_runtime/include/cuda.h")
+    foreach(header IN LISTS headers)
+      cmake_path(GET header PARENT_PATH folder)
+      file(GLOB nvrtc "${folder}/nvrtc.h" "${folder}/../../cuda_nvrtc/include/nvrtc.h")
+      file(STRINGS "${header}" version REGEX "^#define CUDA_VERSION ")
+      string(REGEX MATCH "[0-9]+" version "${version}")
+      if(nvrtc AND version GREATER_EQUAL 12040 AND version LESS 14000)
+        set(GPULUA_CUDA_INCLUDE_DIR "${folder}" PARENT_SCOPE)
+        return()
+      endif()
+    endforeach()
+  endforeach()
+  message(FATAL_ERROR "CUDA 12.4 to 13.x, with NVRTC, was not found. "
+                      "Set CUDA_HOME, or let scripts/run.sh fetch it.")
+endfunction()
 
 find_program(GPULUA_NVCC nvcc)
 mark_as_advanced(GPULUA_NVCC)
 if(GPULUA_NVCC)
-  file(REAL_PATH "${GPULUA_NVCC}" nvcc_path)
-  get_filename_component(nvcc_folder "${nvcc_path}" DIRECTORY)
-  get_filename_component(nvcc_root "${nvcc_folder}" DIRECTORY)
+  file(REAL_PATH "${GPULUA_NVCC}" nvcc)
+  get_filename_component(nvcc_root "${nvcc}/../.." ABSOLUTE)
 endif()
+get_filename_component(fetched_root "${CMAKE_CURRENT_LIST_DIR}/../.deps/cuda" ABSOLUTE)
 
-find_path(
-  GPULUA_CUDA_INCLUDE_DIR cudaTypedefs.h
-  HINTS ${CUDAToolkit_ROOT} ENV CUDA_HOME ENV CUDA_PATH ${nvcc_root}
-  PATHS /usr/local/cuda /opt/cuda ENV CONDA_PREFIX
-  PATH_SUFFIXES include targets/x86_64-linux/include targets/sbsa-linux/include)
-if(NOT GPULUA_CUDA_INCLUDE_DIR)
-  message(FATAL_ERROR "CUDA's headers were not found. Set CUDA_HOME, or let scripts/run.sh fetch them.")
+gpulua_find_cuda(${CUDAToolkit_ROOT} ${fetched_root} $ENV{CUDA_HOME} $ENV{CUDA_PATH} ${nvcc_root}
+                 /usr/local/cuda /opt/cuda $ENV{CONDA_PREFIX} /usr)
+if(CMAKE_SCRIPT_MODE_FILE)
+  return()
 endif()
-get_filename_component(GPULUA_CUDA_ROOT "${GPULUA_CUDA_INCLUDE_DIR}" DIRECTORY)
+cmake_path(GET GPULUA_CUDA_INCLUDE_DIR PARENT_PATH GPULUA_CUDA_ROOT)
+message(STATUS "CUDA: ${GPULUA_CUDA_ROOT}")
 
 # Every CU_DEVICE_ATTRIBUTE_* as an X-macro row, so that the list follows the header.
 file(STRINGS "${GPULUA_CUDA_INCLUDE_DIR}/cuda.h" attribute_lines

@@ -48,7 +48,6 @@ lua_language_server() {
     lua-language-server --check "$root" --logpath "$build/lua-language-server"
 }
 
-build=$root/build
 if [[ -d ${1-} ]]; then
     build=$(realpath "$1")
     shift

@@ -1,8 +1,17 @@
 # shellcheck shell=bash
 # Installing and building, for the scripts that source this file.
+#
+#   GPULUA_BUILD_DIR     where to build (default: build, in the checkout)
+#   GPULUA_CUDA_VERSION  a CUDA release to fetch and use even where there is a toolkit, such as 12.4
+
+packages=(
+    gcc libc6-dev cmake ninja-build
+    lua5.4 liblua5.4-dev lua-unit
+    libedit-dev libpng-dev libstb-dev libxxhash-dev uthash-dev zlib1g-dev
+)
 
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
-# shellcheck disable=SC2034
+build=$(realpath -m "${GPULUA_BUILD_DIR:-$root/build}")
 deps=$root/.deps
 
 # To stderr, so that a script's own output can be piped.
@@ -10,9 +19,17 @@ say() {
     echo "gpulua: $*" >&2
 }
 
+# Shows the command's output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1 </dev/null) && return
+    echo "$output" >&2
+    return 1
+}
+
 # install_packages DEBIAN_PACKAGE...
 install_packages() {
-    local package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+    local package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get --yes)
     for package; do
         [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
             missing+=("$package")
@@ -20,6 +37,57 @@ install_packages() {
     ((${#missing[@]})) || return 0
     say "installing with apt-get: ${missing[*]}"
     ((EUID == 0)) || apt=(sudo "${apt[@]}")
-    "${apt[@]}" update >&2
-    "${apt[@]}" install --no-install-recommends "${missing[@]}" </dev/null >/dev/null
+    quietly "${apt[@]}" update
+    quietly "${apt[@]}" install --no-install-recommends "${missing[@]}"
+}
+
+# CUDA 13 needs driver 580 and compute capability 7.5, and 12.8 needs driver 570.
+cuda_version_for_driver() {
+    local driver capability
+    IFS=', ' read -r driver capability < <(nvidia-smi --format=csv,noheader \
+        --query-gpu=driver_version,compute_cap 2>/dev/null | grep '^[0-9]') || true
+    driver=${driver%%.*} capability=${capability/./}
+    if [[ ! $driver ]] || ((driver >= 580 && capability >= 75)); then
+        echo 13.0
+    elif ((driver >= 570)); then
+        echo 12.8
+    else
+        echo 12.4
+    fi
+}
+
+# fetch_cuda VERSION gathers NVRTC and the headers from NVIDIA's wheels in the layout of a toolkit.
+fetch_cuda() {
+    local wheels=$deps/cuda-wheels crt=crt
+    [[ $1 != 12.* ]] || crt=nvcc # CUDA 12 has no wheel of the CRT's headers alone
+    python3 -m pip --version &>/dev/null || install_packages python3-pip ca-certificates
+    say "installing NVIDIA's NVRTC and headers for CUDA $1 from PyPI into $deps/cuda"
+    rm -rf "$wheels"
+    quietly python3 -m pip install --target "$wheels" \
+        "cuda-toolkit[nvrtc,cudart,$crt,cccl,curand,nvtx]==$1.*"
+    mkdir -p "$wheels/toolkit/lib"
+    cp -rlf "$wheels"/nvidia/*/include "$wheels/toolkit"
+    mv "$wheels"/nvidia/*/lib/libnvrtc{,-builtins}.so.* "$wheels/toolkit/lib"
+    echo "$1" >"$wheels/toolkit/version"
+    rm -rf "$deps/cuda"
+    mv "$wheels/toolkit" "$deps/cuda"
+    rm -rf "$wheels"
+}
+
+install_cuda() {
+    if [[ ${GPULUA_CUDA_VERSION-} ]]; then
+        grep -qsxF "$GPULUA_CUDA_VERSION" "$deps/cuda/version" || fetch_cuda "$GPULUA_CUDA_VERSION"
+        export GPULUA_CUDA_HOME=$deps/cuda # at run time, CUDA_HOME would otherwise win
+    elif ! cmake -P "$root/cmake/Cuda.cmake" &>/dev/null; then
+        fetch_cuda "$(cuda_version_for_driver)"
+    fi
+}
+
+# install_and_build [CMAKE_OPTION...]
+install_and_build() {
+    install_packages "${packages[@]}"
+    install_cuda
+    [[ -e $build/gpulua ]] || say "building in $build"
+    CMAKE_GENERATOR=Ninja quietly cmake -S "$root" -B "$build" "$@"
+    quietly cmake --build "$build" --parallel "$(nproc)"
 }

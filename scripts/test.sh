@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds gpulua and runs its tests. GPULUA_DEVICE chooses the device.
+#
+#   scripts/test.sh [-DCMAKE_OPTION=VALUE...] [CTEST_OPTION...]
+#
+# setup.sh lists the other environment variables that it reads.
+set -euo pipefail
+source "$(dirname "$0")/setup.sh"
+
+# CTest counts files, so this adds up the cases from each one's closing line in its log. A file
+# that fails with no failed case, as after a crash or a leak, counts as one failure.
+print_total() {
+    awk '
+        /^[0-9]+ passed, [0-9]+ failed, [0-9]+ skipped$/ { passes = $1; failures = $3; skips = $5 }
+        /^Test (Passed|Failed)\.$|^Test (Pass|Fail) Reason:$/ {
+            ok = $2 ~ /Pass/ || (skips && !passes)
+            passed += passes + (ok && !passes && !skips)
+            failed += failures + (!ok && !failures)
+            skipped += skips
+            passes = failures = skips = 0
+        }
+        END { printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped }
+    ' "$build/Testing/Temporary/LastTest.log"
+}
+
+cmake_options=()
+while [[ ${1-} == -D?* ]]; do
+    cmake_options+=("$1")
+    shift
+done
+install_and_build "${cmake_options[@]}"
+
+status=0
+ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure --no-tests=error "$@" || status=$?
+print_total
+exit $status
