@@ -66,9 +66,10 @@ enum {
 enum { FRAME_RETURN_OP, FRAME_CALLER, FRAME_HEADER_ROWS };
 
 typedef enum {
-    ACCESS_STRONG = 1,   /* volatile, atomic or otherwise meant to be seen by running threads */
-    ACCESS_RELEASE = 2,  /* publishes the thread's earlier writes */
-    ACCESS_COPY_PART = 4 /* one of the stores that copy a struct, which may move padding */
+    ACCESS_STRONG = 1,    /* volatile, atomic or otherwise meant to be seen by running threads */
+    ACCESS_RELEASE = 2,   /* publishes the thread's earlier writes */
+    ACCESS_COPY_PART = 4, /* one of the stores that copy a struct, which may move padding */
+    ACCESS_FOLLOWED = 8,  /* the next operation loads another word through the same register */
 } AccessFlag;
 
 typedef struct {
@@ -87,6 +88,9 @@ typedef const Op *Handler(Warp *warp, const Op *op);
 
 struct Op {
     Handler *run;
+    /* The next operation's handler, which the busiest handlers jump straight to; or else one that
+     * returns to the warp's loop. */
+    Handler *then;
     uint32_t offsets[OPERAND_COUNT]; /* in bytes */
     uint8_t banks[OPERAND_COUNT];
     uint32_t kept_lanes; /* all ones if the result must leave inactive lanes alone, else 0 */

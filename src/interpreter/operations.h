@@ -9,6 +9,8 @@
 #ifndef GPULUA_INTERPRETER_OPERATIONS_H
 #define GPULUA_INTERPRETER_OPERATIONS_H
 
+#include <stdbool.h>
+
 /* X(name, result type, types of a, b and c, value). `n` is the operation's immediate, and the
  * functions are those of run/scalar.h. Type W is 64 bits kept as two words, which vectorises better
  * than U64. These are computed for all lanes, active or not, so none may trap. */
@@ -41,7 +43,9 @@
     X(SHR_S64,          S64, S64, U32, NO,  a >> MIN(b, 63)) \
     X(FUNNEL_RIGHT,     U32, U32, U32, U32, c < 32 ? a >> (c & 31) | b << 1 << (~c & 31) : b) \
     X(ADD,              U32, U32, U32, NO,  a + b) \
-    X(ADD64,            W,   W,   W,   NO,  words(a.lo + b.lo, a.hi + b.hi + (a.lo + b.lo < a.lo))) \
+    X(ADD64,            W,   W,   W,   NO,  add_words(a, b)) \
+    X(INDEX_U,          W,   W,   U32, NO,  add_words(a, words(b << n, b >> (32 - n)))) \
+    X(INDEX_S,          W,   W,   S32, NO,  add_words(a, words((U32)b << n, b >> (32 - n)))) \
     X(SUB,              U32, U32, U32, NO,  a - b) \
     X(SUB64,            W,   W,   W,   NO,  words(a.lo - b.lo, a.hi - b.hi - (a.lo < b.lo))) \
     X(MUL,              U32, U32, U32, NO,  a * b) \
@@ -69,6 +73,10 @@
     X(LESS_S64,         U32, W,   W,   NO,  less_words(a, b, (S32)a.hi < (S32)b.hi) ^ n) \
     FLOAT_OPERATIONS(X, F32, f) \
     FLOAT_OPERATIONS(X, F64, ) \
+    X(ADD_ANY_NAN,      U32, F32, F32, NO,  bits_of_f32(a + b)) \
+    X(SUB_ANY_NAN,      U32, F32, F32, NO,  bits_of_f32(a - b)) \
+    X(MUL_ANY_NAN,      U32, F32, F32, NO,  bits_of_f32(a * b)) \
+    X(FMA_ANY_NAN,      U32, F32, F32, F32, bits_of_f32(fmaf(a, b, c))) \
     X(FLUSH_F16,        U32, U32, NO,  NO,  a & 0x7c00 ? a : a & 0x8000) \
     X(FLUSH_F32,        U32, U32, NO,  NO,  flush_f32(a)) \
     X(FLUSH_F64,        W,   W,   NO,  NO,  flush_f64(a)) \
@@ -187,6 +195,7 @@ enum { RESULT, SOURCE_A, SOURCE_B, SOURCE_C, OPERAND_COUNT };
 typedef struct {
     unsigned char rows[OPERAND_COUNT];
     Flow flow;
+    bool reads_f32;
 } OperationInfo;
 
 extern const OperationInfo operation_info[OP_COUNT];

@@ -6,8 +6,10 @@ target_sources(gpulua_core PRIVATE ${sources})
 
 # Each operation must round exactly as written. Neither errno nor the exception flags are read, and
 # saying so lets the loops over lanes be vectorised.
-set(float_options -ffp-contract=off -fno-math-errno -fno-trapping-math)
-set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${float_options}")
+set(options -ffp-contract=off -fno-math-errno -fno-trapping-math)
+# GCC would otherwise turn the move of a row into a call of memmove.
+list(APPEND options $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
+set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${options}")
 
 # vector/ is compiled a second time for AVX2, through wrappers, and one is chosen at run time.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT GPULUA_PORTABLE)
@@ -19,6 +21,6 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT GPULUA_PORTABLE)
     file(CONFIGURE OUTPUT "${wrapper}" CONTENT "#include \"interpreter/vector/${name}.c\"\n")
     target_sources(gpulua_core PRIVATE "${wrapper}")
     set_source_files_properties("${wrapper}" PROPERTIES COMPILE_DEFINITIONS GPULUA_AVX2_VARIANT
-                                COMPILE_OPTIONS "${float_options};-mavx2;-mfma;-mbmi;-mbmi2")
+                                COMPILE_OPTIONS "${options};-mavx2;-mfma;-mbmi;-mbmi2")
   endforeach()
 endif()

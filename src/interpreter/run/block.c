@@ -36,10 +36,10 @@ Block *block_start(Worker *worker, uint64_t number)
         block_destroy(block);
         return NULL;
     }
-    uint64_t line = number / launch->grid.x;
+    uint32_t line = (uint32_t)(number / launch->grid.x);
     row_fill(&block->rows[BLOCK_INDEX], (uint32_t)(number % launch->grid.x));
-    row_fill(&block->rows[BLOCK_INDEX + 1], (uint32_t)(line % launch->grid.y));
-    row_fill(&block->rows[BLOCK_INDEX + 2], (uint32_t)(line / launch->grid.y));
+    row_fill(&block->rows[BLOCK_INDEX + 1], line % launch->grid.y);
+    row_fill(&block->rows[BLOCK_INDEX + 2], line / launch->grid.y);
     block->number = number;
     block->live = block->runnable =
         UINT32_MAX >> (MAX_WARPS - divide_up(launch->thread_count, LANES));
@@ -112,35 +112,31 @@ const Op *run_barrier(Warp *warp, const Op *op)
     return warp_block(warp, op + 1);
 }
 
-static void leave_barrier(Warp *warp)
+/* A barrier of the whole block does not wait for warps that have exited. */
+static bool is_full(const Block *block, const Barrier *barrier)
 {
-    warp->blocked = warp->barrier.lanes = 0;
-    warp->block->runnable |= 1U << warp->index;
+    return barrier->thread_count ? barrier->arrivals * LANES >= barrier->thread_count
+                                 : barrier->waiting == block->live;
 }
 
-/* A barrier of the whole block does not wait for warps that have exited. */
-static void open_if_full(Block *block, uint32_t id)
+static void open_barrier(Block *block, uint32_t id)
 {
     Barrier *barrier = &block->barriers[id];
-    if (barrier->thread_count ? barrier->arrivals * LANES < barrier->thread_count
-                              : barrier->waiting != block->live || !barrier->waiting)
-        return;
     if (block->checker)
         race_open_barrier(block, id);
-    FOR_EACH_BIT (index, barrier->waiting) {
-        Warp *warp = block->warps[index];
-        if (warp->barrier.kind == BARRIER_COUNT_VOTES) {
-            row_fill(&warp->stack[WARP_ANSWER], barrier->votes);
-            row_fill(&warp->stack[WARP_ASKED], barrier->voters);
-        }
-        leave_barrier(warp);
+    FOR_EACH_BIT (index, barrier->voters ? barrier->waiting : 0) {
+        row_fill(&block->warps[index]->stack[WARP_ANSWER], barrier->votes);
+        row_fill(&block->warps[index]->stack[WARP_ASKED], barrier->voters);
     }
+    block->runnable |= barrier->waiting;
+    block->used_barriers &= ~(1U << id);
     *barrier = (Barrier){ 0 };
 }
 
+/* From here on it is the block that holds the warp back, so its lanes are unblocked. */
 static void arrive(Block *block, Warp *warp)
 {
-    const BarrierWait *wait = &warp->barrier;
+    BarrierWait *wait = &warp->barrier;
     Barrier *barrier = &block->barriers[wait->id];
     block->used_barriers |= 1U << wait->id;
     barrier->arrivals++;
@@ -152,10 +148,12 @@ static void arrive(Block *block, Warp *warp)
     if (block->checker)
         race_reach_barrier(warp);
     if (wait->kind == BARRIER_ARRIVE)
-        leave_barrier(warp);
+        block->runnable |= 1U << warp->index;
     else
         barrier->waiting |= 1U << warp->index;
-    open_if_full(block, wait->id);
+    warp->blocked = wait->lanes = 0;
+    if (is_full(block, barrier))
+        open_barrier(block, wait->id);
 }
 
 /* True if the warp stopped only to let others have a turn. */
@@ -174,7 +172,8 @@ static bool give_turn(Block *block, uint32_t index)
     if (!warp->live) {
         end_warp(block, index);
         FOR_EACH_BIT (id, block->used_barriers)
-            open_if_full(block, id);
+            if (is_full(block, &block->barriers[id]))
+                open_barrier(block, id);
     } else if (warp->barrier.lanes == warp->live && !warp->barrier.is_split) {
         arrive(block, warp);
     }

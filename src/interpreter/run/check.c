@@ -25,7 +25,8 @@ bool check_start_block(Block *block)
     checker->reads.count = 0;
     for (size_t i = 0; i < size; i++)
         checker->shared.items[i] = (SharedByte){ .tainted_bits = UINT8_MAX };
-    memset(block->worker->scratch_taints, 0, block->worker->scratch_rows * sizeof(Taints));
+    memset(block->worker->scratch_taints, 0,
+           block->worker->launch->kernel->scratch_rows * sizeof(Taints));
     return true;
 }
 

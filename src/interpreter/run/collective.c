@@ -72,7 +72,7 @@ static uint32_t group_of(const Warp *warp, const Row *members, uint32_t lane)
     return (members->lanes[lane] & warp->live) | 1U << lane;
 }
 
-bool collective_release(Warp *warp)
+void collective_release(Warp *warp)
 {
     const Row *members = &warp->stack[WARP_MEMBERS], *kinds = &warp->stack[WARP_KIND];
     Gathering in = { &warp->stack[WARP_OFFER], &warp->stack[WARP_DETAIL] };
@@ -87,7 +87,6 @@ bool collective_release(Warp *warp)
     }
     warp->gathering ^= released;
     warp->blocked ^= released;
-    return released;
 }
 
 /* a: the offer; b: the detail; c: the mask of members. The immediate is the CollectiveKind. */

@@ -114,7 +114,7 @@ void fault_access(Warp *warp, const Op *op, uint32_t lane, const BadAccess *bad)
 /* A blocked path stands just after the operation that it waits at. */
 static const Op *waiting_op(Warp *warp, const Path *path)
 {
-    warp_enter_frame(warp, path->frame);
+    warp->frame = path->frame;
     return warp_users_op(warp, path->op - 1, first_lane(path->lanes));
 }
 
@@ -139,6 +139,11 @@ static bool append_other_waiter(Block *block, const Op *first)
 
 void fault_deadlock(Block *block)
 {
+    FOR_EACH_BIT (index, block->live) {
+        Warp *whole = block->warps[index];
+        if (whole->next_op)
+            warp_suspend(whole, (Path){ whole->next_op, whole->frame, whole->live });
+    }
     Warp *warp = block->warps[first_lane(block->live)];
     const Path *path = warp->paths;
     while (!(path->lanes >> first_lane(warp->live) & 1))

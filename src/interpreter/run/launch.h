@@ -49,13 +49,13 @@ struct Block {
 };
 
 struct Worker {
-    Row staging[2]; /* a result on its way to only some lanes */
     Launch *launch;
     bool is_halted;
     bool has_failed; /* and so is halted, with the reason in `error` */
     Row *scratch;
+    Row *staging; /* as large as any frame */
     Taints *scratch_taints;
-    uint32_t scratch_rows;
+    size_t row_capacity;            /* of the three together */
     uint64_t next_block, end_block; /* claimed, but not begun */
     uint64_t claim_size;
     Warp *spare_warps;

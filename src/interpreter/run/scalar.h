@@ -40,6 +40,11 @@ static inline W words(U32 lo, U32 hi)
     return (W){ lo, hi };
 }
 
+static inline W add_words(W a, W b)
+{
+    return words(a.lo + b.lo, a.hi + b.hi + (a.lo + b.lo < a.lo));
+}
+
 static inline U32 all(bool condition)
 {
     return -(U32)condition;

@@ -78,7 +78,7 @@ static uint64_t move_like(Warp *warp, const Op *op, uint32_t lane, const uint64_
             write_wide(rows[i], lane, sources[i - SOURCE_A]);
     }
     char *bank = warp->banks[BANK_BLOCK];
-    warp->banks[BANK_BLOCK] = (char *)rows;
+    warp->banks[BANK_BLOCK] = warp->result_banks[BANK_BLOCK] = (char *)rows;
     same.run(warp, &same);
     warp->banks[BANK_BLOCK] = bank;
     return read_wide(rows[RESULT], lane);

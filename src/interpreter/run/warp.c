@@ -5,10 +5,21 @@
 
 enum { FUEL = 256 };
 
-void warp_enter_frame(Warp *warp, uint32_t frame)
+static void activate(Warp *warp, uint32_t frame, uint32_t lanes)
 {
     warp->frame = frame;
+    warp->active = lanes;
+    warp->resting = warp->live ^ lanes;
+    warp->banks[BANK_WARP] = (char *)warp->stack;
     warp->banks[BANK_FRAME] = (char *)&warp->stack[frame];
+    for (int bank = BANK_WARP; bank <= BANK_FRAME; bank++)
+        warp->result_banks[bank] =
+            warp->resting ? (char *)warp->worker->staging : warp->banks[bank];
+}
+
+static const Op *end_of_code(const Warp *warp)
+{
+    return warp->kernel->ops.items + warp->kernel->ops.count;
 }
 
 /* NULL, with the old rows left as they were, if memory runs out. */
@@ -35,18 +46,15 @@ static bool grow_stack(Warp *warp, uint32_t rows)
         return false;
     warp->stack = stack;
     warp->stack_rows = rows;
-    warp_enter_frame(warp, warp->frame);
+    activate(warp, warp->frame, warp->active);
     return true;
 }
 
 bool warp_reserve_frame(Warp *warp, uint32_t frame)
 {
     uint32_t wanted = frame + warp->kernel->frame_rows;
-    if (wanted > warp->stack_rows &&
-        !grow_stack(warp, MAX(wanted, MIN(2 * warp->stack_rows, MAX_STACK_ROWS))))
-        return false;
-    warp->banks[BANK_WARP] = (char *)warp->stack;
-    return true;
+    return wanted <= warp->stack_rows ||
+           grow_stack(warp, MAX(wanted, MIN(2 * warp->stack_rows, MAX_STACK_ROWS)));
 }
 
 bool warp_start(Warp *warp, Block *block, uint32_t index)
@@ -57,7 +65,7 @@ bool warp_start(Warp *warp, Block *block, uint32_t index)
     warp->banks[BANK_CONSTANT] = (char *)kernel->constants;
     warp->banks[BANK_BLOCK] = (char *)block->rows;
     warp->banks[BANK_THREAD] = (char *)launch->machine->thread_rows[index];
-    warp->banks[BANK_SCRATCH] = (char *)block->worker->scratch;
+    warp->banks[BANK_SCRATCH] = warp->result_banks[BANK_SCRATCH] = (char *)block->worker->scratch;
     warp->live = ALL_LANES >> (LANES - lane_count);
     warp->frame = kernel->warp_rows;
     warp->fuel = FUEL;
@@ -65,13 +73,15 @@ bool warp_start(Warp *warp, Block *block, uint32_t index)
     warp->blocked = warp->parked = warp->gathering = warp->barrier.lanes = 0;
     warp->kernel = kernel;
     warp->launch = launch;
+    warp->ranges = &launch->machine->ranges;
     warp->worker = block->worker;
     warp->block = block;
     warp->index = index;
-    warp->path_count = 1;
-    warp->paths[0] = (Path){ kernel->ops.items, warp->frame, warp->live };
+    warp->path_count = 0;
+    warp->next_op = kernel->ops.items;
     if (!warp_reserve_frame(warp, warp->frame))
         return false;
+    activate(warp, warp->frame, warp->live);
     if (launch->check)
         memset(warp->taints, 0, (warp->frame + kernel->frame_rows) * sizeof(Taints));
     return true;
@@ -106,10 +116,9 @@ static const Op *resume(Warp *warp)
         at--;
     Path *path = &warp->paths[at];
     const Op *op = path->op;
-    warp->active = path->lanes & ~warp->blocked;
-    warp_enter_frame(warp, path->frame);
+    activate(warp, path->frame, path->lanes & ~warp->blocked);
     bool may_meet = at && path[-1].frame == path->frame;
-    warp->limit = may_meet ? path[-1].op : warp->kernel->ops.items + warp->kernel->ops.count;
+    warp->limit = may_meet ? path[-1].op : end_of_code(warp);
     if (!(path->lanes &= warp->blocked))
         for (warp->path_count--; at < warp->path_count; at++)
             warp->paths[at] = warp->paths[at + 1];
@@ -135,17 +144,21 @@ static const Op *run_path_checked(Warp *warp, const Op *op)
 
 void warp_run(Warp *warp)
 {
-    while (!warp->worker->is_halted) {
-        const Op *op = resume(warp);
-        if (!op) {
-            /* The lanes that a collective was waiting for may have exited instead. */
-            if (warp->gathering && collective_release(warp))
-                continue;
+    const Op *op = warp->next_op;
+    warp->next_op = NULL;
+    warp->limit = end_of_code(warp);
+    for (op = op ? op : resume(warp); op && !warp->worker->is_halted;) {
+        op = warp->taints ? run_path_checked(warp, op) : run_path(warp, op);
+        if (warp->barrier.lanes == warp->live && warp->active == warp->live) {
+            warp->next_op = op;
             return;
         }
-        op = warp->taints ? run_path_checked(warp, op) : run_path(warp, op);
         if (warp->active)
             warp_suspend(warp, (Path){ op, warp->frame, warp->active });
+        /* The lanes that a collective was waiting for may have exited instead. */
+        if (warp->blocked == warp->live && warp->gathering)
+            collective_release(warp);
+        op = resume(warp);
     }
 }
 
@@ -175,7 +188,7 @@ const Op *warp_diverge(Warp *warp, const Op *op, uint32_t taken)
     bool repeats = target <= op;
     Path later = { repeats ? op + 1 : target, warp->frame, repeats ? warp->active ^ taken : taken };
     warp_suspend(warp, later);
-    warp->active ^= later.lanes;
+    activate(warp, warp->frame, warp->active ^ later.lanes);
     warp->limit = MIN(warp->limit, later.op);
     return warp_go_to(warp, op, repeats ? target : op + 1);
 }

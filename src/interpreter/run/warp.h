@@ -6,6 +6,7 @@
 #define GPULUA_INTERPRETER_RUN_WARP_H
 
 #include "interpreter/kernel.h"
+#include "interpreter/ranges.h"
 
 #define ALL_LANES UINT32_MAX
 
@@ -41,9 +42,13 @@ typedef struct {
 
 struct Warp {
     char *banks[BANK_COUNT];
-    const Op *limit; /* the running path stops here, where it may meet another */
-    uint32_t active; /* the running path's lanes */
-    uint32_t live;   /* those that have not exited */
+    /* Where vector operations write. While some lanes rest, results that must spare them go to the
+     * worker's staging rows first. */
+    char *result_banks[BANK_COUNT];
+    uint32_t resting; /* live, but not active */
+    const Op *limit;  /* the running path stops here, where it may meet another */
+    uint32_t active;  /* the running path's lanes */
+    uint32_t live;    /* those that have not exited */
     uint32_t frame;
     int32_t fuel;     /* loop turns and calls until the next warp_tick */
     int32_t patience; /* when it runs out, the running path is taken to be waiting for another */
@@ -52,9 +57,11 @@ struct Warp {
     uint32_t parked;    /* ran out of patience */
     uint32_t gathering; /* at a collective */
     BarrierWait barrier;
+    const Op *next_op; /* set while all its lanes are active, and so have no path */
 
     const MachineKernel *kernel;
     const Launch *launch;
+    const Ranges *ranges;
     Worker *worker;
     Block *block;
     uint32_t index; /* in the block */
@@ -99,6 +106,11 @@ static inline uint32_t first_lane(uint32_t lanes)
 static inline uint32_t thread_of(const Warp *warp, uint32_t lane)
 {
     return warp->index * LANES + lane;
+}
+
+static inline const Op *go_on(Warp *warp, const Op *op)
+{
+    return op->then(warp, op + 1);
 }
 
 /* Each of these ends the running path's turn, and gives what the handler should return. */
@@ -150,7 +162,6 @@ bool warp_start(Warp *warp, Block *block, uint32_t index);
 /* Runs until every lane has exited or is blocked. */
 void warp_run(Warp *warp);
 void warp_suspend(Warp *warp, Path path);
-void warp_enter_frame(Warp *warp, uint32_t frame);
 /* Makes room for any function's frame at this row. It may move the stack. */
 bool warp_reserve_frame(Warp *warp, uint32_t frame);
 
@@ -158,7 +169,7 @@ bool warp_reserve_frame(Warp *warp, uint32_t frame);
  * into a toolkit function that it belongs to. */
 const Op *warp_users_op(const Warp *warp, const Op *op, uint32_t lane);
 
-/* Lets go the lanes whose collective is complete. False if there are none. */
-bool collective_release(Warp *warp);
+/* Lets go the lanes whose collective is complete. */
+void collective_release(Warp *warp);
 
 #endif

@@ -20,7 +20,7 @@ enum {
 
 Worker *worker_create(void)
 {
-    return (Worker *)rows_alloc(divide_up(sizeof(Worker), sizeof(Row)));
+    return calloc(1, sizeof(Worker));
 }
 
 /* Keeps one block, and warps whose stacks come to no more than `rows`. */
@@ -171,15 +171,19 @@ static void run_blocks(Worker *worker)
         run_residents(worker, &residents);
 }
 
-static bool reserve_scratch(Worker *worker, uint32_t rows)
+static bool reserve_rows(Worker *worker, const MachineKernel *kernel)
 {
-    if (worker->scratch && rows <= worker->scratch_rows)
-        return true;
-    free(worker->scratch);
-    worker->scratch = rows_alloc(rows * (1 + sizeof(Taints) / sizeof(Row)));
-    worker->scratch_rows = rows;
-    worker->scratch_taints = worker->scratch ? (Taints *)(worker->scratch + rows) : NULL;
-    return worker->scratch != NULL;
+    size_t staging_rows = MAX(kernel->frame_rows, kernel->warp_rows);
+    size_t rows = kernel->scratch_rows * (1 + sizeof(Taints) / sizeof(Row)) + staging_rows;
+    if (!worker->scratch || rows > worker->row_capacity) {
+        free(worker->scratch);
+        worker->row_capacity = rows;
+        if (!(worker->scratch = rows_alloc(rows)))
+            return false;
+    }
+    worker->staging = worker->scratch + kernel->scratch_rows;
+    worker->scratch_taints = (Taints *)(worker->staging + staging_rows);
+    return true;
 }
 
 void worker_run(Worker *worker, Launch *launch)
@@ -190,7 +194,7 @@ void worker_run(Worker *worker, Launch *launch)
     worker->next_block = worker->end_block = 0;
     worker->claim_size = 1;
     worker->access = (MachineAccess){ 0 };
-    if (reserve_scratch(worker, launch->kernel->scratch_rows)) {
+    if (reserve_rows(worker, launch->kernel)) {
         run_blocks(worker);
     } else {
         worker_fail_no_memory(worker);

@@ -17,7 +17,6 @@ static Op make_op(const Translator *t, const Step *step)
     }
     if (step->code == OP_CALL || step->code == OP_ALLOCA)
         op.immediate = t->function.frame_rows;
-    op.run = choose_handler(&op, t->check);
     return op;
 }
 
@@ -27,6 +26,7 @@ static void append_ops(Translator *t)
     const Function *function = &t->function;
     size_t first = kernel->ops.count;
     size_t *label_ops = scratch_alloc(t, function->label_count, sizeof *label_ops);
+    bool *is_target = scratch_alloc(t, function->steps.count, sizeof *is_target);
     if (!LIST_RESERVE(kernel->ops, first + function->steps.count))
         fail_no_memory(t);
     if (t->failed)
@@ -42,9 +42,13 @@ static void append_ops(Translator *t)
     for (size_t i = first; i < kernel->ops.count; i++) {
         Op *op = &kernel->ops.items[i];
         Flow flow = operation_info[op->code].flow;
-        if (flow == FLOW_BRANCHES || flow == FLOW_JUMPS)
-            op->immediate = (int64_t)label_ops[op->immediate] - (int64_t)i;
+        if (flow != FLOW_BRANCHES && flow != FLOW_JUMPS)
+            continue;
+        size_t target = label_ops[op->immediate];
+        is_target[target - first] = true;
+        op->immediate = (int64_t)target - (int64_t)i;
     }
+    choose_handlers(&kernel->ops.items[first], kernel->ops.count - first, is_target, t->check);
 }
 
 static void add_function(Translator *t, const PtxFunction *source)
@@ -54,6 +58,8 @@ static void add_function(Translator *t, const PtxFunction *source)
     t->site = 0;
     if (!t->failed)
         lay_out_steps(t);
+    if (!t->failed && !t->check)
+        improve_steps(t);
     if (!t->failed)
         allocate_registers(t);
     if (!t->failed)

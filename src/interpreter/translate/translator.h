@@ -221,9 +221,10 @@ typedef struct {
 extern const InstructionRule integer_rules[], bit_rules[], float_rules[], compare_rules[],
     convert_rules[], video_rules[], memory_rules[], control_rules[], call_rules[], sync_rules[];
 
-/* function.c, layout.c and allocate.c: the passes, in order */
+/* function.c, layout.c, improve.c and allocate.c: the passes, in order */
 void translate_function(Translator *t, const PtxFunction *source);
 void lay_out_steps(Translator *t);
+void improve_steps(Translator *t);
 void allocate_registers(Translator *t);
 
 #endif

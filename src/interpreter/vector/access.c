@@ -1,102 +1,53 @@
-/* Loads and stores in the common case: all active lanes stay within one array or variable. The
- * object is then looked up once, and a vector of lanes that reads one word, or neighbouring words,
+/* Loads and stores in the common case: all active lanes stay within one array or variable, so the
+ * object is looked up once. Where neighbouring lanes use neighbouring words, a whole vector of them
  * costs one check and one move. Anything else, faults included, is left to run/access.c. */
 #include "interpreter/run/access.h"
 #include "interpreter/run/handlers.h"
 #include "interpreter/vector/vector.h"
 
-/* The good addresses, by their low words: `host` is where `first` lies. */
+enum { VECTORS = LANES / VECTOR_LANES, PREFETCH_DISTANCE = 1024 };
+
+/* The object that the lanes point into. A lane's offset in it is `origin` plus the low word of its
+ * address, plus the operation's immediate. */
 typedef struct {
     char *host;
-    uint32_t first;
-    uint32_t span; /* from the first to the last */
-} Window;
+    uint64_t origin, size;
+} Object;
 
 typedef struct {
     bool stores, is_shared;
     uint32_t size;
 } Shape;
 
-static ALWAYS_INLINE bool shared_window(const Warp *warp, const Op *op, uint32_t address,
-                                        Shape shape, Window *window)
+static ALWAYS_INLINE Object shared_object(const Warp *warp, const Op *op, uint32_t address)
 {
     const SharedVariable *variable =
         shared_variable_at(warp->kernel, address + (uint32_t)op->immediate);
-    *window = (Window){ warp->block->shared + variable->offset,
-                        variable->address - (uint32_t)op->immediate, variable->size - shape.size };
-    return variable->size >= shape.size;
+    return (Object){ warp->block->shared + variable->offset, -(uint64_t)variable->address,
+                     variable->size };
 }
 
-static ALWAYS_INLINE bool global_window(const Warp *warp, const Op *op, uint64_t address,
-                                        Shape shape, Window *window)
+/* An object that these handlers cannot serve has no size. */
+static ALWAYS_INLINE Object find_object(const Warp *warp, const Op *op, uint32_t active,
+                                        Shape shape)
 {
-    const Range *range =
-        ranges_find(&warp->launch->machine->ranges, address + (uint64_t)op->immediate);
-    uint64_t size = range ? range_size(range) : 0;
-    if (size < shape.size || (shape.stores && !range_is_writable(range)))
-        return false;
-    /* The offset in the range of a lane whose low word is 0. */
-    uint64_t origin = (address >> 32 << 32) + (uint64_t)op->immediate - range->address;
-    int64_t first = MAX((int64_t)-origin, 0);
-    int64_t last = MIN((int64_t)(size - shape.size - origin), UINT32_MAX);
-    uint64_t offset = origin + (uint64_t)first;
-    if (first > last || (range->address + offset) % shape.size)
-        return false;
-    *window = (Window){ range->host + offset, (uint32_t)first, (uint32_t)(last - first) };
-    return true;
-}
-
-static ALWAYS_INLINE bool find_window(const Warp *warp, const Op *op, const Row *addresses,
-                                      Shape shape, Window *window)
-{
-    uint32_t lane = first_lane(warp->active);
+    const Row *addresses = operand_rows(warp, op, SOURCE_A);
+    uint32_t lane = first_lane(active);
     if (shape.is_shared)
-        return shared_window(warp, op, addresses->lanes[lane], shape, window);
-    uint64_t address = read_wide(addresses, lane);
-    if (warp->active & ~row_lanes_equal(&addresses[1], addresses[1].lanes[lane]))
-        return false;
-    if (address_tag(address) == TAG_SHARED)
-        return shared_window(warp, op, (uint32_t)address, shape, window);
-    return global_window(warp, op, address, shape, window);
-}
-
-/* One comparison finds both faults: a misaligned offset's low bits rotate to the top. */
-static ALWAYS_INLINE bool is_good(uint32_t offset, uint32_t span, uint32_t size)
-{
-    uint32_t bits = (uint32_t)__builtin_ctz(size);
-    return (offset >> bits | offset << (-bits % 32)) <= span >> bits;
-}
-
-static ALWAYS_INLINE bool move_lane(Window window, const Row *addresses, Row *data, uint32_t lane,
-                                    Shape shape)
-{
-    uint32_t offset = addresses->lanes[lane] - window.first;
-    if (!is_good(offset, window.span, shape.size))
-        return false;
-    move_words(window.host + offset, sizeof(uint32_t), data, lane, shape.size, shape.stores);
-    return true;
-}
-
-/* False unless the lanes have one of the two patterns, and are all good. */
-static ALWAYS_INLINE bool move_vector(Window window, const Row *addresses, Row *data,
-                                      uint32_t first, bool stores)
-{
-    uint32_t address = addresses->lanes[first], offset = address - window.first;
-    Vector steps = vector_load(&addresses->lanes[first]) - address;
-    if (!is_good(offset, window.span, 4))
-        return false;
-    char *host = window.host + offset;
-    if (vector_equal(steps, LANE_NUMBERS * 4) && window.span - offset >= sizeof(Vector) - 4) {
-        vector_store(stores ? (void *)host : &data->lanes[first],
-                     vector_load(stores ? (void *)&data->lanes[first] : host));
-        return true;
-    }
-    if (stores || !vector_equal(steps, vector_of(0)))
-        return false;
-    uint32_t word;
-    memcpy(&word, host, sizeof word);
-    vector_store(&data->lanes[first], vector_of(word));
-    return true;
+        return shared_object(warp, op, addresses->lanes[lane]);
+    uint64_t high = addresses[1].lanes[lane];
+    if (active == ALL_LANES ? !row_is_all(&addresses[1], (uint32_t)high)
+                            : active & ~row_lanes_equal(&addresses[1], (uint32_t)high))
+        return (Object){ .size = 0 };
+    if (address_tag(high << 32) == TAG_SHARED)
+        return shared_object(warp, op, addresses->lanes[lane]);
+    const Range *range = ranges_find(warp->ranges, high << 32);
+    if (!range)
+        return (Object){ .size = 0 };
+    uint64_t size = range_size(range);
+    bool is_usable =
+        range->address % shape.size == 0 && (!shape.stores || range_is_writable(range));
+    return (Object){ range->host, (high << 32) - range->address, is_usable ? size : 0 };
 }
 
 /* A local variable's word is a row, so lanes with the same address move whole rows. */
@@ -129,24 +80,21 @@ static __attribute__((noinline)) const Op *fall_back(Warp *warp, const Op *op)
 
 /* Doing some lanes again in fall_back is harmless, as a load's result never overlaps its address.
  */
-static ALWAYS_INLINE const Op *access_memory(Warp *warp, const Op *op, Shape shape)
+static ALWAYS_INLINE const Op *move_lanes(Warp *warp, const Op *op, Shape shape)
 {
     const Row *addresses = operand_rows(warp, op, SOURCE_A);
     Row *data = operand_rows(warp, op, shape.stores ? SOURCE_B : RESULT);
-    uint32_t left = warp->active;
-    Window window;
-    if (!find_window(warp, op, addresses, shape, &window))
-        return fall_back(warp, op);
-    if (shape.size == 4) {
-        FOR_EACH_VECTOR (first)
-            if (!(~left & VECTOR_MASK << first) &&
-                move_vector(window, addresses, data, first, shape.stores))
-                left &= ~(VECTOR_MASK << first);
-    }
-    FOR_EACH_BIT (lane, left)
-        if (!move_lane(window, addresses, data, lane, shape))
+    Object object = find_object(warp, op, warp->active, shape);
+    uint64_t origin = object.origin + (uint64_t)op->immediate, slots = object.size / shape.size;
+    unsigned bits = (unsigned)__builtin_ctz(shape.size);
+    FOR_EACH_BIT (lane, warp->active) {
+        /* One comparison finds both faults: a misaligned offset's low bits rotate to the top. */
+        uint64_t offset = origin + addresses->lanes[lane];
+        if ((offset >> bits | offset << (-bits % 64)) >= slots)
             return fall_back(warp, op);
-    return op + 1;
+        move_words(object.host + offset, sizeof(uint32_t), data, lane, shape.size, shape.stores);
+    }
+    return go_on(warp, op);
 }
 
 #define SHAPES(X, size)                        \
@@ -156,22 +104,106 @@ static ALWAYS_INLINE const Op *access_memory(Warp *warp, const Op *op, Shape sha
     X(store_shared_##size, true, true, size)
 #define ALL_SHAPES(X) SHAPES(X, 1) SHAPES(X, 2) SHAPES(X, 4) SHAPES(X, 8) SHAPES(X, 16)
 
-#define AS_HANDLER(name, stores, is_shared, size)                           \
-    static const Op *name(Warp *warp, const Op *op)                         \
-    {                                                                       \
-        return access_memory(warp, op, (Shape){ stores, is_shared, size }); \
+#define AS_HANDLER(name, stores, is_shared, size)                             \
+    static __attribute__((noinline)) const Op *name(Warp *warp, const Op *op) \
+    {                                                                         \
+        return move_lanes(warp, op, (Shape){ stores, is_shared, size });      \
     }
-#define AS_ENTRY(name, stores, is_shared, size) [size][stores][is_shared] = name,
 
 ALL_SHAPES(AS_HANDLER)
+
+/* A whole warp's addresses, as each vector's first, and the other lanes' distances from that. */
+typedef struct {
+    uint32_t firsts[VECTORS];
+    Vector steps[VECTORS];
+    uint32_t lowest, highest; /* of the firsts */
+    bool is_good;
+} Pattern;
+
+/* Stores must be to consecutive words. Loads may pick any words from a vector's worth. */
+static ALWAYS_INLINE Pattern find_pattern(const Row *addresses, bool stores)
+{
+    Pattern pattern = { .lowest = UINT32_MAX };
+    Vector strays = { 0 };
+    uint32_t low_bits = 0;
+    FOR_EACH_VECTOR (first) {
+        uint32_t address = pattern.firsts[first / VECTOR_LANES] = addresses->lanes[first];
+        Vector steps =
+            vector_load(&addresses->lanes[first]) - vector_spread(&addresses->lanes[first]);
+        pattern.steps[first / VECTOR_LANES] = steps;
+        strays |= stores ? steps ^ LANE_NUMBERS * 4 : steps;
+        low_bits |= address;
+        pattern.lowest = MIN(pattern.lowest, address);
+        pattern.highest = MAX(pattern.highest, address);
+    }
+    pattern.is_good = low_bits % 4 == 0 && pattern.highest <= UINT32_MAX - sizeof(Vector) &&
+                      vector_is_zero(stores ? strays : strays & ~(uint32_t)(sizeof(Vector) - 4));
+    return pattern;
+}
+
+static ALWAYS_INLINE bool pattern_fits(const Pattern *pattern, Object object, uint64_t origin)
+{
+    uint64_t extent = (uint64_t)(pattern->highest - pattern->lowest) + sizeof(Vector);
+    return origin % 4 == 0 && span_fits(origin + pattern->lowest, extent, object.size);
+}
+
+static ALWAYS_INLINE void move_vectors(Warp *warp, const Op *op, const Pattern *pattern,
+                                       Object object, Shape shape)
+{
+    Row *data = operand_rows(warp, op, shape.stores ? SOURCE_B : RESULT);
+    uint64_t origin = object.origin + (uint64_t)op->immediate;
+    FOR_EACH_VECTOR (first) {
+        char *host = object.host + (origin + pattern->firsts[first / VECTOR_LANES]);
+        if (shape.stores)
+            vector_store(host, vector_load(&data->lanes[first]));
+        else
+            vector_store(&data->lanes[first],
+                         vector_pick(host, pattern->steps[first / VECTOR_LANES]));
+        /* The next warps usually want what follows, and are too far off for the processor to see.
+         */
+        if (!shape.is_shared && first % 16 == 0)
+            __builtin_prefetch((const void *)((uintptr_t)host + PREFETCH_DISTANCE));
+    }
+}
+
+static ALWAYS_INLINE const Op *move_words_of_warp(Warp *warp, const Op *op, Shape shape,
+                                                  Handler *by_lane)
+{
+    if (warp->active != ALL_LANES)
+        return by_lane(warp, op);
+    Pattern pattern = find_pattern(operand_rows(warp, op, SOURCE_A), shape.stores);
+    if (!pattern.is_good)
+        return by_lane(warp, op);
+    Object object = find_object(warp, op, ALL_LANES, shape);
+    for (;; op++) {
+        if (!pattern_fits(&pattern, object, object.origin + (uint64_t)op->immediate))
+            return by_lane(warp, op);
+        move_vectors(warp, op, &pattern, object, shape);
+        if (shape.stores || !(op->access.flags & ACCESS_FOLLOWED))
+            return go_on(warp, op);
+    }
+}
+
+#define AS_WORD_HANDLER(name, stores, is_shared, size)                                 \
+    static const Op *name##_by_vector(Warp *warp, const Op *op)                        \
+    {                                                                                  \
+        return move_words_of_warp(warp, op, (Shape){ stores, is_shared, size }, name); \
+    }
+
+SHAPES(AS_WORD_HANDLER, 4)
+
+#define AS_ENTRY(name, stores, is_shared, size) [size][stores][is_shared] = name,
+#define AS_WORD_ENTRY(name, stores, is_shared, size) [stores][is_shared] = name##_by_vector,
 
 /* A load that may be part of a spin loop has to be counted, so it goes the general way. */
 Handler *VARIANT(access_handler)(const Op *op)
 {
     static Handler *const handlers[][2][2] = { ALL_SHAPES(AS_ENTRY) };
-    bool stores = op->code == OP_STORE;
+    static Handler *const word_handlers[2][2] = { SHAPES(AS_WORD_ENTRY, 4) };
+    bool stores = op->code == OP_STORE, is_shared = op->access.space == PTX_SHARED;
     if ((op->code != OP_LOAD && !stores) || op->access.flags & ACCESS_STRONG ||
         op->access.size >= COUNT_OF(handlers))
         return NULL;
-    return handlers[op->access.size][stores][op->access.space == PTX_SHARED];
+    return op->access.size == 4 ? word_handlers[stores][is_shared]
+                                : handlers[op->access.size][stores][is_shared];
 }

@@ -60,25 +60,32 @@ static ALWAYS_INLINE Sources sources_of(const Warp *warp, const Op *op)
                       operand_rows(warp, op, SOURCE_C), (U32)op->immediate };
 }
 
+static ALWAYS_INLINE Row *staged_result(const Warp *warp, const Op *op)
+{
+    return (Row *)(warp->result_banks[op->banks[RESULT]] + op->offsets[RESULT]);
+}
+
 static __attribute__((noinline)) const Op *keep_active_lanes(Warp *warp, const Op *op)
 {
     Row *result = operand_rows(warp, op, RESULT);
-    row_copy_lanes(&result[0], &warp->worker->staging[0], warp->active);
+    const Row *staged = staged_result(warp, op);
+    row_copy_lanes(&result[0], &staged[0], warp->active);
     if (op->rows[RESULT] > 1)
-        row_copy_lanes(&result[1], &warp->worker->staging[1], warp->active);
-    return op + 1;
+        row_copy_lanes(&result[1], &staged[1], warp->active);
+    return go_on(warp, op);
 }
 
-#define AS_VECTOR_HANDLER(name, ...)                                                    \
-    static const Op *run_##name(Warp *warp, const Op *op)                               \
-    {                                                                                   \
-        Sources in = sources_of(warp, op);                                              \
-        bool is_partial = (warp->live ^ warp->active) & op->kept_lanes;                 \
-        Row *out = is_partial ? warp->worker->staging : operand_rows(warp, op, RESULT); \
-        LANES_ARE_INDEPENDENT                                                           \
-        for (size_t lane = 0; lane < LANES; lane++)                                     \
-            lane_##name(out, in, lane);                                                 \
-        return is_partial ? keep_active_lanes(warp, op) : op + 1;                       \
+#define AS_VECTOR_HANDLER(name, ...)                                                           \
+    static ALWAYS_INLINE void row_##name(Row *out, Sources in)                                 \
+    {                                                                                          \
+        LANES_ARE_INDEPENDENT                                                                  \
+        for (size_t lane = 0; lane < LANES; lane++)                                            \
+            lane_##name(out, in, lane);                                                        \
+    }                                                                                          \
+    static const Op *run_##name(Warp *warp, const Op *op)                                      \
+    {                                                                                          \
+        row_##name(staged_result(warp, op), sources_of(warp, op));                             \
+        return warp->resting & op->kept_lanes ? keep_active_lanes(warp, op) : go_on(warp, op); \
     }
 
 #define AS_SCALAR_HANDLER(name, ...)                      \
@@ -96,8 +103,9 @@ SCALAR_OPERATIONS(AS_LANE_FUNCTION)
 VECTOR_OPERATIONS(AS_VECTOR_HANDLER)
 SCALAR_OPERATIONS(AS_SCALAR_HANDLER)
 
-static ALWAYS_INLINE const Op *branch(Warp *warp, const Op *op, uint32_t taken)
+static ALWAYS_INLINE const Op *branch(Warp *warp, const Op *op, const Row *predicate)
 {
+    uint32_t taken = warp->active & (row_true_lanes(predicate) ^ all(op->code == OP_BRANCH_UNLESS));
     if (!taken)
         return op + 1;
     if (taken != warp->active)
@@ -105,21 +113,46 @@ static ALWAYS_INLINE const Op *branch(Warp *warp, const Op *op, uint32_t taken)
     return warp_go_to(warp, op, op + op->immediate);
 }
 
-static const Op *run_BRANCH_IF(Warp *warp, const Op *op)
+static const Op *run_branch(Warp *warp, const Op *op)
 {
-    return branch(warp, op, warp->active & row_true_lanes(operand_rows(warp, op, SOURCE_A)));
+    return branch(warp, op, operand_rows(warp, op, SOURCE_A));
 }
 
-static const Op *run_BRANCH_UNLESS(Warp *warp, const Op *op)
+/* These often make a predicate only for the branch that follows, and then do that branch too. */
+#define TESTS(X) \
+    X(EQUAL) X(LESS_U) X(LESS_S) X(LESS_U64) X(LESS_S64) X(LESS_F32) X(AT_MOST_F32) X(AND) X(OR)
+
+#define AS_TEST_HANDLER(name)                              \
+    static const Op *test_##name(Warp *warp, const Op *op) \
+    {                                                      \
+        Row predicate;                                     \
+        row_##name(&predicate, sources_of(warp, op));      \
+        return branch(warp, op + 1, &predicate);           \
+    }
+
+TESTS(AS_TEST_HANDLER)
+
+static bool is_branch(const Op *op)
 {
-    return branch(warp, op, warp->active & ~row_true_lanes(operand_rows(warp, op, SOURCE_A)));
+    return operation_info[op->code].flow == FLOW_BRANCHES;
+}
+
+/* The scratch bank holds nothing beyond a branch. */
+static bool only_feeds_branch(const Op *op)
+{
+    return op->banks[RESULT] == BANK_SCRATCH && is_branch(op + 1) &&
+           op[1].banks[SOURCE_A] == BANK_SCRATCH && op[1].offsets[SOURCE_A] == op->offsets[RESULT];
 }
 
 #define AS_ENTRY(name, ...) [OP_##name] = run_##name,
+#define AS_TEST_ENTRY(name) [OP_##name] = test_##name,
 
-Handler *VARIANT(arithmetic_handler)(const Op *op)
+Handler *VARIANT(arithmetic_handler)(const Op *op, bool may_fuse)
 {
-    static Handler *const handlers[OP_COUNT] = { VECTOR_OPERATIONS(AS_ENTRY) SCALAR_OPERATIONS(
-        AS_ENTRY) BRANCH_OPERATIONS(AS_ENTRY) };
-    return handlers[op->code];
+    static Handler *const handlers[OP_COUNT] = { VECTOR_OPERATIONS(AS_ENTRY)
+                                                     SCALAR_OPERATIONS(AS_ENTRY) };
+    static Handler *const tests[OP_COUNT] = { TESTS(AS_TEST_ENTRY) };
+    if (may_fuse && tests[op->code] && only_feeds_branch(op))
+        return tests[op->code];
+    return is_branch(op) ? run_branch : handlers[op->code];
 }

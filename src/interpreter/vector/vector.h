@@ -42,6 +42,16 @@ static inline Vector vector_of(uint32_t word)
     return (Vector){ 0 } + word;
 }
 
+static inline Vector vector_spread(const uint32_t *word)
+{
+#ifdef __AVX2__
+    /* Straight from memory, which compilers avoid when they also have the word in a register. */
+    return (Vector)_mm256_broadcast_ss((const float *)word);
+#else
+    return vector_of(*word);
+#endif
+}
+
 /* The top bit of each lane. */
 static inline uint32_t vector_signs(Vector vector)
 {
@@ -55,9 +65,13 @@ static inline uint32_t vector_signs(Vector vector)
 #endif
 }
 
-static inline bool vector_equal(Vector a, Vector b)
+static inline bool vector_is_zero(Vector vector)
 {
-    return vector_signs((Vector)(a == b)) == VECTOR_MASK;
+#ifdef __AVX2__
+    return _mm256_testz_si256((__m256i)vector, (__m256i)vector);
+#else
+    return vector_signs((Vector)(vector == 0)) == VECTOR_MASK;
+#endif
 }
 
 /* The lanes in which a predicate is true. */
@@ -69,6 +83,14 @@ static inline uint32_t row_true_lanes(const Row *row)
     return lanes;
 }
 
+static inline bool row_is_all(const Row *row, uint32_t word)
+{
+    Vector differences = { 0 };
+    FOR_EACH_VECTOR (first)
+        differences |= vector_load(&row->lanes[first]) ^ word;
+    return vector_is_zero(differences);
+}
+
 static inline uint32_t row_lanes_equal(const Row *row, uint32_t word)
 {
     uint32_t lanes = 0;
@@ -77,11 +99,30 @@ static inline uint32_t row_lanes_equal(const Row *row, uint32_t word)
     return lanes;
 }
 
+/* Lane i takes the word at `words + offsets[i]`, which must lie within one vector from `words`. */
+static inline Vector vector_pick(const char *words, Vector offsets)
+{
+#ifdef __AVX2__
+    return (Vector)_mm256_permutevar8x32_epi32((__m256i)vector_load(words), (__m256i)(offsets / 4));
+#else
+    Vector all = vector_load(words);
+    return (Vector){ all[offsets[0] / 4], all[offsets[1] / 4], all[offsets[2] / 4],
+                     all[offsets[3] / 4] };
+#endif
+}
+
 static inline void vector_store_lanes(Row *row, uint32_t first, Vector vector, uint32_t lanes)
 {
+    Vector old = vector_load(&row->lanes[first]);
+#ifdef __AVX2__
+    Vector signs = vector_of(lanes) << (31 - first - LANE_NUMBERS);
+    vector = (Vector)_mm256_blendv_ps((__m256)old, (__m256)vector, (__m256)signs);
+#else
     Vector bits = vector_of(1U << first) << LANE_NUMBERS;
     Vector mask = (Vector)((bits & lanes) == bits);
-    vector_store(&row->lanes[first], (vector & mask) | (vector_load(&row->lanes[first]) & ~mask));
+    vector = (vector & mask) | (old & ~mask);
+#endif
+    vector_store(&row->lanes[first], vector);
 }
 
 static inline void row_copy_lanes(Row *to, const Row *from, uint32_t lanes)

@@ -1,0 +1,197 @@
+/* Rewrites the commonest sequences of steps into ones that run faster. */
+#include "interpreter/translate/translator.h"
+
+/* How far one step looks for a partner, and how many loads go together. */
+enum { REACH = 96, MAX_GROUP = 16 };
+
+typedef struct {
+    uint32_t writes, reads;
+    bool shows_nan; /* which NaN it holds can reach a result */
+} Mentions;
+
+static Mentions *count_mentions(Translator *t)
+{
+    Mentions *mentions = scratch_alloc(t, t->function.virtual_rows.count, sizeof *mentions);
+    for (size_t i = 0; mentions && i < t->function.steps.count; i++) {
+        const Value *operands = t->function.steps.items[i].operands;
+        for (int j = 0; j < OPERAND_COUNT; j++) {
+            if (operands[j].bank == BANK_VIRTUAL) {
+                mentions[operands[j].id].writes += j == RESULT;
+                mentions[operands[j].id].reads += j != RESULT;
+            }
+        }
+    }
+    return mentions;
+}
+
+static bool is_same_value(Value a, Value b)
+{
+    return a.bank == b.bank && a.id == b.id && a.row == b.row && a.rows == b.rows;
+}
+
+/* Any two values in the frame's fixed rows are taken to. */
+static bool may_overlap(Value a, Value b)
+{
+    return a.rows && b.rows && a.bank == b.bank && a.id == b.id;
+}
+
+static bool mentions_value(const Step *step, Value value)
+{
+    for (int i = 0; i < OPERAND_COUNT; i++)
+        if (may_overlap(step->operands[i], value))
+            return true;
+    return false;
+}
+
+/* Whether a value that was computed before the step from `input` is still that after it. */
+static bool leaves_alone(const Step *step, Value input)
+{
+    bool is_pure = step->code < OP_BRANCH_IF ||
+                   (step->code == OP_LOAD && !(step->access.flags & ACCESS_STRONG));
+    return is_pure && !may_overlap(step->operands[RESULT], input);
+}
+
+/* An index is widened and scaled, and then added to pointers. Each addition takes the index itself
+ * instead, and the scaling goes if nothing else reads it. */
+static void fuse_indexing(Step *scaling, const Step *end, Mentions *mentions)
+{
+    Value scaled = scaling->operands[RESULT], index = scaling->operands[SOURCE_A];
+    if (scaled.bank != BANK_VIRTUAL || mentions[scaled.id].writes != 1 ||
+        may_overlap(scaled, index))
+        return;
+    for (Step *step = scaling + 1; step < end && step - scaling < REACH; step++) {
+        if (step->code == OP_ADD64 && is_same_value(step->operands[SOURCE_B], scaled)) {
+            step->code = scaling->code == OP_SHL_WIDE_S ? OP_INDEX_S : OP_INDEX_U;
+            step->operands[SOURCE_B] = index;
+            step->immediate = scaling->immediate;
+            mentions[scaled.id].reads--;
+        }
+        if (!leaves_alone(step, index))
+            break;
+    }
+}
+
+static bool is_unread(const Step *step, const Mentions *mentions)
+{
+    Value result = step->operands[RESULT];
+    return step->code < OP_BRANCH_IF && result.bank == BANK_VIRTUAL && !mentions[result.id].reads;
+}
+
+static bool is_plain_word_load(const Step *step)
+{
+    return step->code == OP_LOAD && step->access.size == 4 && !step->access.flags &&
+           step->operands[RESULT].bank == BANK_VIRTUAL;
+}
+
+static bool can_hoist(const Step *load, const Step *to)
+{
+    for (const Step *passed = to; passed < load; passed++)
+        if (mentions_value(passed, load->operands[RESULT]))
+            return false;
+    return true;
+}
+
+/* Unrolled loops load many words at constant offsets from one register. Brought together, they
+ * share the work of finding out how the lanes' addresses lie. Gives the last of the group. */
+static Step *gather_loads(Step *first, const Step *end)
+{
+    Value address = first->operands[SOURCE_A];
+    Step *last = first;
+    for (Step *step = first + 1; step < end && step - first < REACH &&
+                                 last - first + 1 < MAX_GROUP && leaves_alone(step, address);
+         step++) {
+        if (!is_plain_word_load(step) || !is_same_value(step->operands[SOURCE_A], address) ||
+            !can_hoist(step, last + 1))
+            continue;
+        Step load = *step;
+        last++->access.flags |= ACCESS_FOLLOWED;
+        memmove(last + 1, last, (size_t)(step - last) * sizeof *step);
+        *last = load;
+    }
+    return last;
+}
+
+static bool shows_nan(Value value, const Mentions *mentions)
+{
+    return value.bank != BANK_VIRTUAL || mentions[value.id].shows_nan;
+}
+
+/* True if it found any register that was not known to. */
+static bool find_shown_nans(const Function *function, Mentions *mentions)
+{
+    bool has_found = false;
+    for (size_t i = function->steps.count; i-- > 0;) {
+        const Step *step = &function->steps.items[i];
+        bool copies = step->code == OP_MOVE || step->code == OP_SELECT;
+        if (copies ? !shows_nan(step->operands[RESULT], mentions)
+                   : operation_info[step->code].reads_f32 && step->code != OP_F32_TO_F64)
+            continue;
+        for (int j = SOURCE_A; j < OPERAND_COUNT; j++) {
+            if (!shows_nan(step->operands[j], mentions)) {
+                mentions[step->operands[j].id].shows_nan = true;
+                has_found = true;
+            }
+        }
+    }
+    return has_found;
+}
+
+/* Making a NaN canonical doubles the cost of an addition, and is needless where only other float
+ * arithmetic reads the result. */
+static void skip_canonical_nans(Function *function, Mentions *mentions)
+{
+    enum { MAX_SWEEPS = 8 };
+    static const Opcode quicker[OP_COUNT] = { [OP_ADD_F32] = OP_ADD_ANY_NAN,
+                                              [OP_SUB_F32] = OP_SUB_ANY_NAN,
+                                              [OP_MUL_F32] = OP_MUL_ANY_NAN,
+                                              [OP_FMA_F32] = OP_FMA_ANY_NAN };
+    for (int sweep = 1; find_shown_nans(function, mentions); sweep++)
+        if (sweep == MAX_SWEEPS)
+            return;
+    for (size_t i = 0; i < function->steps.count; i++) {
+        Step *step = &function->steps.items[i];
+        if (quicker[step->code] && !shows_nan(step->operands[RESULT], mentions))
+            step->code = quicker[step->code];
+    }
+}
+
+/* Moves the test that decides a branch down to it, past the moves that end a loop's turn, so that
+ * one handler can do both. */
+static void sink_test(Step *branch, const Step *first)
+{
+    Value predicate = branch->operands[SOURCE_A];
+    Step *test = branch - 1;
+    while (test > first && branch - test < MAX_GROUP && test->code < OP_BRANCH_IF &&
+           !mentions_value(test, predicate))
+        test--;
+    if (test->code >= OP_BRANCH_IF || !is_same_value(test->operands[RESULT], predicate))
+        return;
+    for (const Step *passed = test + 1; passed < branch; passed++)
+        if (passed->code > OP_MOVE64 || mentions_value(test, passed->operands[RESULT]))
+            return;
+    Step sunk = *test;
+    memmove(test, test + 1, (size_t)(branch - test - 1) * sizeof *test);
+    branch[-1] = sunk;
+}
+
+void improve_steps(Translator *t)
+{
+    Mentions *mentions = count_mentions(t);
+    if (!mentions)
+        return;
+    Step *steps = t->function.steps.items, *end = steps + t->function.steps.count, *kept = steps;
+    for (Step *step = steps; step < end; step++) {
+        if (step->code == OP_SHL_WIDE_S || step->code == OP_SHL_WIDE_U)
+            fuse_indexing(step, end, mentions);
+        if (!is_unread(step, mentions))
+            *kept++ = *step;
+    }
+    t->function.steps.count = (size_t)(kept - steps);
+    for (Step *step = steps; step < kept; step++) {
+        if (is_plain_word_load(step))
+            step = gather_loads(step, kept);
+        else if (operation_info[step->code].flow == FLOW_BRANCHES)
+            sink_test(step, steps);
+    }
+    skip_canonical_nans(&t->function, mentions);
+}
