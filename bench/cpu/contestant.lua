@@ -1,0 +1,25 @@
+-- gpulua as a contestant, with the command line that harness.h describes.
+
+local files = require("files")
+local gpu = require("gpulua")
+local timing = require("timing")
+
+local RUNS = 3
+
+local kernels, name, n, grid_x, grid_y, block_x, block_y, input_path, output_path = ...
+n = tonumber(n)
+
+local input = gpu.frombytes(files.read(input_path), "float32")
+local output = gpu.frombytes(files.read(output_path), "float32")
+local launch = gpu.load(kernels)[name]({
+  grid = { tonumber(grid_x), tonumber(grid_y) },
+  block = { tonumber(block_x), tonumber(block_y) },
+})
+
+local function run()
+  launch(n, input, output)
+end
+
+run()
+files.write(output_path, output:string())
+print(timing.best_of(RUNS, run))

@@ -1,0 +1,30 @@
+/* What the C contestants share. Each is run as
+ *
+ *     PROGRAM KERNELS_FILE WORKLOAD N GRID_X GRID_Y BLOCK_X BLOCK_Y INPUT_FILE OUTPUT_FILE
+ *
+ * where both files hold floats. It leaves in OUTPUT_FILE what one run makes of that file's
+ * contents, and prints the seconds of its best run. */
+#ifndef BENCH_HARNESS_H
+#define BENCH_HARNESS_H
+
+#include <stddef.h>
+
+typedef struct {
+    void *data; /* followed by a zero byte */
+    size_t bytes;
+} Contents;
+
+typedef struct {
+    const char *name;
+    int n;
+    size_t grid[2], block[2];
+    Contents kernels, input, output;
+} Workload;
+
+/* A contestant defines these. The results must be in workload->output when `run` returns. */
+void contestant_prepare(const Workload *workload);
+void contestant_run(const Workload *workload);
+
+_Noreturn void fail(const char *what);
+
+#endif
