@@ -124,6 +124,11 @@ function tests.test_an_error_names_the_lua_line_and_shows_the_source()
   lu.assertNotStrContains(message, "<gpulua>")
 end
 
+function tests.test_a_missing_toolkit_header_names_the_lua_line()
+  local place = ("test_compile.lua(%d)"):format(this_line() + 1)
+  assert_refused("#include <cub/no_such_header.cuh>", place, "no_such_header")
+end
+
 function tests.test_an_unfinished_source_names_its_last_line()
   local path = support.write_file(support.folder() .. "/open.cu", "__global__ void k() {\n;\n;\n")
   support.assert_raises(function()

@@ -87,8 +87,7 @@ static bool attempt(const Setup *setup, Bytes epilogue, OwnedProgram *owned, Err
     CompileRequest request = invocation->task->request;
     Writer source = { 0 };
     write_prelude(setup, &source);
-    bool is_heavy = can_precompile(invocation) && precompiled_hoist(&source, request.source.data);
-    size_t top_size = source.bytes.count;
+    size_t prelude_size = source.bytes.count;
     writer_add(&source, request.source);
     writer_add(&source, epilogue);
 
@@ -102,9 +101,9 @@ static bool attempt(const Setup *setup, Bytes epilogue, OwnedProgram *owned, Err
     bool ok;
     if (source.failed)
         ok = FAIL_NO_MEMORY(err);
-    else if (is_heavy)
-        ok = precompiled_compile(invocation->precompiled, &invocation->nvrtc, request,
-                                 (Bytes){ request.source.data, top_size }, may_be_edit, owned, err);
+    else if (can_precompile(invocation))
+        ok = precompiled_compile(invocation->precompiled, &invocation->nvrtc, request, prelude_size,
+                                 may_be_edit, owned, err);
     else
         ok = nvrtc_compile(&invocation->nvrtc, &request, owned, err);
     writer_free(&source);

@@ -20,10 +20,9 @@ static bool is_heavy(Bytes name)
 }
 
 /* top = { "#" ("line" tokens | "include" header-name) }, up to the first of the user's headers.
- * The includes stay in the source too, where their guards make them empty. */
-bool precompiled_hoist(Writer *top, const char *source)
+ * Copies the includes, and says whether any is heavy. */
+static bool copy_top(Writer *out, const char *source)
 {
-    Writer includes = { 0 };
     bool has_heavy = false;
     for (Scanner scanner = scanner_start(source); scanner.starts_directive;) {
         scanner_advance(&scanner);
@@ -33,8 +32,7 @@ bool precompiled_hoist(Writer *top, const char *source)
                 starts_with(scanner.token.data, "\"" SNAPSHOT_FOLDER))
                 break;
             has_heavy |= is_heavy(scanner.token);
-            writer_format(&includes, "#include %.*s\n", (int)scanner.token.size,
-                          scanner.token.data);
+            writer_format(out, "#include %.*s\n", (int)scanner.token.size, scanner.token.data);
         } else if (!scanner_at(&scanner, "line")) {
             break;
         }
@@ -42,11 +40,21 @@ bool precompiled_hoist(Writer *top, const char *source)
             scanner_advance(&scanner);
         while (!scanner.starts_line);
     }
-    has_heavy &= !includes.failed;
-    if (has_heavy)
-        writer_format(top, "%s#pragma nv_hdrstop\n", writer_bytes(&includes).data);
-    writer_free(&includes);
     return has_heavy;
+}
+
+/* Repeats the source's top before its #line, which would end what can be precompiled. Include
+ * guards empty the originals. Gives the size up to the repeat's end, or 0 if it is not worth it. */
+static size_t hoist(Writer *out, Bytes source, size_t prelude_size)
+{
+    Bytes users = bytes_between(source.data + prelude_size, bytes_end(source));
+    writer_add(out, (Bytes){ source.data, prelude_size });
+    if (!copy_top(out, users.data))
+        return 0;
+    writer_add(out, bytes_of("#pragma nv_hdrstop\n"));
+    size_t top_size = out->bytes.count;
+    writer_add(out, users);
+    return out->failed ? 0 : top_size;
 }
 
 static uint64_t hash_top(const CompileRequest *request, Bytes top)
@@ -125,16 +133,25 @@ static bool create(Precompiled *precompiled, const Nvrtc *nvrtc, CompileRequest 
 }
 
 bool precompiled_compile(Precompiled *precompiled, const Nvrtc *nvrtc, CompileRequest request,
-                         Bytes top, bool may_create, OwnedProgram *owned, Error *err)
+                         size_t prelude_size, bool may_create, OwnedProgram *owned, Error *err)
 {
-    uint64_t hash = hash_top(&request, top);
-    if (hash == precompiled->held)
-        return compile_with(nvrtc, request,
-                            arena_format(&owned->arena, "--use-pch=%s", precompiled->file.path),
-                            owned, err);
-    if (hash == precompiled->latest && may_create && !precompiled->has_failed)
-        return create(precompiled, nvrtc, request, owned, err);
-    bool ok = nvrtc_compile(nvrtc, &request, owned, err);
-    precompiled->latest = ok ? hash : 0;
+    Writer source = { 0 };
+    size_t top_size = hoist(&source, request.source, prelude_size);
+    CompileRequest hoisted = request;
+    hoisted.source = writer_bytes(&source);
+    uint64_t hash = top_size ? hash_top(&request, (Bytes){ hoisted.source.data, top_size }) : 0;
+
+    bool ok;
+    if (hash && hash == precompiled->held) {
+        const char *option = arena_format(&owned->arena, "--use-pch=%s", precompiled->file.path);
+        ok = compile_with(nvrtc, hoisted, option, owned, err);
+    } else if (hash && hash == precompiled->latest && may_create && !precompiled->has_failed) {
+        ok = create(precompiled, nvrtc, hoisted, owned, err);
+    } else {
+        ok = nvrtc_compile(nvrtc, &request, owned, err);
+        if (ok && hash)
+            precompiled->latest = hash;
+    }
+    writer_free(&source);
     return ok;
 }

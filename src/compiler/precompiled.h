@@ -18,12 +18,8 @@ typedef struct {
     bool has_failed;
 } Precompiled;
 
-/* Adds the toolkit includes with which the source starts to the top. False unless they are heavy.
- */
-bool precompiled_hoist(Writer *top, const char *source);
-
-/* As nvrtc_compile, for a source that starts with the top, which precompiled_hoist has ended. */
+/* As nvrtc_compile. The request's source is a prelude of this size, and then the user's. */
 bool precompiled_compile(Precompiled *precompiled, const Nvrtc *nvrtc, CompileRequest request,
-                         Bytes top, bool may_create, OwnedProgram *owned, Error *err);
+                         size_t prelude_size, bool may_create, OwnedProgram *owned, Error *err);
 
 #endif
