@@ -26,6 +26,7 @@
     X(GetCUBIN, int, (void *, char *))
 
 typedef struct {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): they are parts of a declarator
 #define AS_POINTER(id, result, parameters) result(*id) parameters;
     NVRTC_FUNCTIONS(AS_POINTER)
 #undef AS_POINTER
