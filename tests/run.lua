@@ -29,8 +29,8 @@ end
 
 print("device: " .. tostring(require("gpulua").device()))
 local runner = lu.LuaUnit.new()
-runner:initFromArguments(table.unpack(options))
-runner:runSuiteByInstances(suites)
+runner:initFromArguments("--output", "text", table.unpack(options))
+runner:internalRunSuiteByInstances(suites)
 support.clean_up()
 
 local result = runner.result

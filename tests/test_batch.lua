@@ -1,0 +1,162 @@
+-- On a GPU, recurring launches become graphs. The kernels here fold their arguments into a hash, so
+-- a stale argument, a lost launch or a changed order shows.
+
+local gpu = require "gpulua"
+local support = require "support"
+local lu, raises = support.luaunit, support.assert_raises
+
+local T = {}
+
+local mod = gpu.compile [=[
+template <int K> __global__ void mix(long long *hash, int value) {
+  if (blockIdx.x == 0 && threadIdx.x == 0)
+    *hash = (unsigned long long)*hash * 1000003 + value * K + gridDim.x * 7 + blockDim.x;
+}
+template __global__ void mix<1>(long long *, int);
+template __global__ void mix<2>(long long *, int);
+template __global__ void mix<3>(long long *, int);
+]=]
+local kernels = { mod["mix<1>"], mod["mix<2>"], mod["mix<3>"] }
+
+local function new_hash()
+  local hash = { array = gpu.zeros(1, "int64"), expected = 0 }
+  function hash.mix(k, value, grid, block, stream)
+    grid, block = grid or 1, block or 1
+    kernels[k] { grid, block, 0, stream }(hash.array, value)
+    hash.expected = hash.expected * 1000003 + value * k + grid * 7 + block
+  end
+  function hash.check()
+    lu.assertEquals(hash.array[1], hash.expected)
+  end
+  return hash
+end
+
+function T.test_hot_single_launches()
+  local a, b = new_hash(), new_hash()
+  for i = 1, 6000 do
+    local steady = i // 500 % 2 == 0
+    local hash = i % 7 == 0 and b or a
+    hash.mix(1, i // 3, steady and i // 1000 + 1 or i % 5 + 1, steady and 32 or i % 3 + 1)
+  end
+  a.check()
+  b.check()
+end
+
+function T.test_recurring_frames_with_changing_arguments_and_shapes()
+  for _, length in ipairs { 2, 8, 100, 300 } do
+    local hash = new_hash()
+    for frame = 1, 60 do
+      gpu.batch(function()
+        for i = 1, length do
+          hash.mix(i % 3 + 1, i % 2 == 0 and frame or 5, i % 5 == 0 and frame % 4 + 1 or 1)
+        end
+      end)
+    end
+    hash.check()
+  end
+end
+
+function T.test_random_sequences_with_everything_allowed()
+  math.randomseed(4)
+  local hash, side, stream = new_hash(), new_hash(), gpu.stream()
+  for frame = 1, 3000 do
+    gpu.batch(function()
+      for _ = 1, math.random(3) do
+        hash.mix(math.random(2), frame)
+      end
+      local extra = math.random(40)
+      if extra == 1 then
+        hash.check()
+      elseif extra == 2 then
+        hash.array[1], hash.expected = frame, frame
+      elseif extra == 3 then
+        local temporary = new_hash()
+        temporary.mix(1, 1)
+        temporary.array:free()
+      elseif extra < 10 then
+        gpu.batch(side.mix, 3, frame, 1, 1, stream)
+      end
+    end)
+  end
+  hash.check()
+  side.check()
+end
+
+function T.test_more_sequences_than_the_cache_holds()
+  local hash = new_hash()
+  for round = 1, 16 do
+    for sequence = 0, 399 do
+      gpu.batch(function()
+        for bit = 0, 8 do
+          hash.mix((sequence >> bit & 1) + 1, round)
+        end
+      end)
+    end
+  end
+  hash.check()
+end
+
+function T.test_passes_arguments_and_results()
+  lu.assertEquals(table.pack(gpu.batch(function(...) return 1, ... end, nil, 3, nil)), { 1, nil, 3, n = 4 })
+  raises(function() gpu.batch(5) end, "needs a function")
+end
+
+function T.test_an_error_keeps_the_launches_before_it()
+  local hash, problem = new_hash(), {}
+  local ok, raised = pcall(gpu.batch, function()
+    hash.mix(1, 1)
+    lu.assertFalse(pcall(gpu.batch, hash.mix, 2, "bad"))
+    hash.mix(2, 2)
+    error(problem)
+  end)
+  lu.assertFalse(ok)
+  lu.assertIs(raised, problem)
+  hash.check()
+end
+
+function T.test_yields()
+  local hash = new_hash()
+  local resume = coroutine.wrap(function()
+    return gpu.batch(function()
+      hash.mix(1, 1)
+      hash.mix(2, coroutine.yield "paused")
+      return "done"
+    end)
+  end)
+  lu.assertEquals(resume(), "paused")
+  hash.mix(3, 3)
+  lu.assertEquals(resume(4), "done")
+  hash.check()
+end
+
+-- The CPU device prints as it runs, which shows when a launch was sent.
+function T.test_a_yield_flushes_and_other_coroutines_are_not_batched()
+  local result = support.script([=[
+    local say = gpu.kernel [[__global__ void say(int n) { printf("%d ", n); }]] { 1, 1 }
+    coroutine.wrap(gpu.batch)(function()
+      say(1)
+      io.write "held "
+      coroutine.yield()
+    end)
+    io.write "yielded "
+    say(2)
+    io.write "end"
+  ]=], { flags = { "--device", "cpu" } })
+  lu.assertEquals(result.out, "held 1 yielded 2 end")
+end
+
+function T.test_code_and_streams_can_go_while_their_graphs_are_cached()
+  for round = 1, 3 do
+    local kernel <close> = gpu.kernel("__global__ void add(int *p) { *p += STEP; }", { defines = { STEP = round } })
+    local stream <close> = gpu.stream()
+    local total = gpu.zeros(1, "int")
+    for _ = 1, 200 do
+      kernel { 1, 1, 0, stream }(total)
+    end
+    kernel.module:free()
+    lu.assertEquals(total[1], 200 * round)
+    gpu.sync()
+  end
+end
+
+return T

@@ -1,0 +1,154 @@
+local support = require "support"
+local lu, contains = support.luaunit, support.assert_contains
+
+local T = {}
+
+local function output(words, options)
+  local result = support.gpulua(words, options)
+  lu.assertEquals({ result.err, result.code }, { "", 0 })
+  return result.out
+end
+
+local PRINT_VALUE = [=[
+  local out = gpu.zeros(1, "int")
+  gpu.kernel [[#include "value.h"
+    __global__ void f(int *out) { *out = FROM_HEADER + FROM_FLAG + BARE; }]] { 1, 1 } (out)
+  print(out[1])
+]=]
+
+function T.test_arguments_and_steps_in_order()
+  local folder = support.folder()
+  support.write_file(folder .. "/helper.lua", "return { name = 'helper' }")
+  support.write_file(folder .. "/s.lua", "print(x, h.name, arg[0], arg[-1], arg[2], ...)")
+  local words = { "-e", "x = 1", "-ex = x + 1", "-l", "h=helper", "--", "s.lua", "-v", "b c" }
+  lu.assertEquals(output(words, { folder = folder }), "2\thelper\ts.lua\t--\tb c\t-v\tb c\n")
+  lu.assertEquals(output { "-e", "print(gpu == require 'gpulua')" }, "true\n")
+  contains(output { "-v" }, "gpulua", "Lua 5.4")
+  contains(output { "--help" }, "--device")
+end
+
+function T.test_standard_input()
+  lu.assertEquals(output({}, { input = "print(1)" }), "1\n")
+  lu.assertEquals(output({ "-", "a" }, { input = "print(...)" }), "a\n")
+  contains(output({ "-i" }, { input = "x = {\n40 }\nx[1] + 2\n" }), "42\n")
+end
+
+function T.test_environment()
+  local env = { LUA_INIT = "x = 5", LUA_PATH = "/nowhere/?.lua" }
+  local probe = "print(x, package.path == '/nowhere/?.lua')"
+  lu.assertEquals(output({ "-e", probe }, { env = env }), "5\ttrue\n")
+  lu.assertEquals(output({ "-E", "-e", probe }, { env = env }), "nil\tfalse\n")
+end
+
+function T.test_warnings()
+  lu.assertEquals(output { "-e", "warn 'quiet'" }, "")
+  lu.assertEquals(support.gpulua({ "-W", "-e", "warn('a', 'b')" }).err, "Lua warning: ab\n")
+end
+
+function T.test_exit_codes()
+  local result = support.script "error 'mine'"
+  lu.assertEquals(result.code, 1)
+  contains(result.err, "gpulua: script.lua:1: mine", "stack traceback")
+  lu.assertEquals(support.script("os.exit(3)").code, 3)
+  lu.assertEquals(support.script("os.exit(false, true)").code, 1)
+  for _, words in ipairs { { "--nonsense" }, { "-e" }, { "--device" }, { "no-such-file.lua" } } do
+    result = support.gpulua(words)
+    lu.assertEquals(result.code, 1)
+    contains(result.err, words[1])
+  end
+end
+
+function T.test_a_script_as_people_save_it_requires_from_its_own_folder()
+  local folder = support.folder() .. "/é a;b?"
+  support.write_file(folder .. "/lib/part.lua", "return 'found'")
+  support.write_file(folder .. "/main.lua", "\xEF\xBB\xBF#!/usr/bin/env gpulua\r\nprint((require 'lib.part'))\r\n")
+  lu.assertEquals(output { folder .. "/main.lua" }, "found\n")
+end
+
+function T.test_include_and_define_reach_every_compile()
+  local folder = support.folder()
+  support.write_file(folder .. "/in c/value.h", "#define FROM_HEADER 100")
+  lu.assertEquals(output({ "-I", "in c", "-DFROM_FLAG=20", "-D", "BARE", "-e", PRINT_VALUE }, { folder = folder }), "121\n")
+end
+
+function T.test_devices_and_info()
+  contains(output { "--devices" }, "cpu:0")
+  lu.assertStrMatches(output { "--info", "cpu" }, "type +cpu\n.*warp_size +32\n.*")
+  contains(output { "--info" }, "max_compute_units")
+  lu.assertEquals(output { "--device=cpu", "-e", "print(gpu.device().type)" }, "cpu\n")
+  lu.assertEquals(output { "--check", "-e", "print(gpu.device('cuda:3').type, #gpu.devices 'gpu')" }, "cpu\t1\n")
+end
+
+function T.test_neither_cuda_library_is_loaded_until_needed()
+  local maps = output({ "-e", "io.write(io.open('/proc/self/maps'):read 'a')" }, { env = { GPULUA_DEVICE = false } })
+  contains(maps, "libc")
+  lu.assertNil(maps:find "libcuda" or maps:find "libnvrtc")
+end
+
+function T.test_the_hint_for_double_brackets()
+  local result = support.script "k = gpu.kernel [[\n__global__ void f(int *bins, int *data) {\n bins[data[0]]++; }]]"
+  contains(result.err, "line 3", "[=[")
+  lu.assertNotStrContains(support.script("x = [[a[1] ]] +").err, "hint")
+end
+
+function T.test_printf_appears_however_the_script_ends()
+  for _, ending in ipairs { "", "os.exit(0)", "error 'late'", "gpu.batch(function() say() os.exit() end)" } do
+    local result = support.script([=[
+      say = gpu.kernel [[__global__ void say() { printf("hello\n"); }]] { 1, 1 }
+      say()
+    ]=] .. ending)
+    lu.assertEquals(result.out, ("hello\n"):rep(ending:find "batch" and 2 or 1))
+  end
+end
+
+local FAULTY = [=[
+  local mod = gpu.compile [[
+    __global__ void earlier() {}
+    __global__ void innocent() {}
+    __global__ void wild(int *p) { p[1LL << 36] = 1; }]]
+  local kept, stream = gpu.zeros(1, "int"), gpu.stream()
+  mod.earlier { 1, 1 } ()
+  gpu.sync()
+  mod.innocent { 1, 1 } ()
+]=]
+
+function T.test_a_late_fault_fails_the_command()
+  for _, ending in ipairs { "", "os.exit(0)", "os.exit(true, true)" } do
+    local result = support.script(FAULTY .. "mod.wild { 1, 1 } (kept)\n" .. ending)
+    lu.assertEquals(result.code, 1)
+    contains(result.err, "'wild'")
+  end
+end
+
+function T.test_a_gpu_fault_names_the_suspects_and_stays()
+  support.need_gpu()
+  local result = support.script(FAULTY .. [[
+    mod.wild { 1, 1 } (kept)
+    local _, first = pcall(gpu.sync)
+    local _, second = pcall(gpu.zeros, 1)
+    print(first:match ": .*" == second:match ": .*", first)
+    kept, stream, mod = nil
+    collectgarbage()
+  ]], { flags = { "-W" } })
+  lu.assertEquals({ result.err, result.code }, { "", 0 })
+  contains(result.out, "true\tscript.lua:", "CUDA_ERROR_ILLEGAL_ADDRESS", "'innocent', 'wild'", "--check")
+  lu.assertNotStrContains(result.out, "earlier")
+end
+
+function T.test_the_module_loads_into_plain_lua()
+  lu.skipIf(support.shell("command -v lua5.4").code ~= 0, "needs lua5.4")
+  lu.skipIf(support.shell("ldd " .. support.quote(support.command)).out:find "libasan", "needs a build without ASan")
+  local script = support.write_file(support.folder() .. "/plain.lua", [=[
+    local older = setmetatable({}, { __gc = function() print(pcall(package.loaded.gpulua.zeros, 1)) end })
+    local gpu = require "gpulua"
+    local a = gpu.zeros(2)
+    gpu.kernel [[__global__ void f(float *a) { a[threadIdx.x] = 3; }]] { 1, 2 } (a)
+    print(a, _G.gpu)
+    _G.older = older
+  ]=])
+  local result = support.shell(("LUA_CPATH=%s lua5.4 %s"):format(support.quote(support.build .. "/?.so"), support.quote(script)))
+  lu.assertEquals({ result.err, result.code }, { "", 0 })
+  contains(result.out, "float32[2] {3, 3}\tnil\n", "false\t", "already closed")
+end
+
+return T

@@ -1,0 +1,117 @@
+local gpu = require "gpulua"
+local support = require "support"
+local lu, raises = support.luaunit, support.assert_raises
+
+local T = {}
+
+local MIB = 1 << 20
+
+local function footprint()
+  local memory = gpu.device():memory()
+  return memory.used + memory.cached
+end
+
+function T.test_usage_is_counted()
+  collectgarbage()
+  local before = gpu.device():memory()
+  local a = gpu.empty(MIB)
+  lu.assertEquals(gpu.device():memory().used, before.used + 4 * MIB)
+  a:free()
+  local after = gpu.device():memory()
+  lu.assertEquals(after.used, before.used)
+  lu.assertTrue(after.cached >= 4 * MIB and after.free <= after.total)
+end
+
+function T.test_live_arrays_never_share_memory()
+  math.randomseed(5)
+  local live = {}
+  for step = 1, 3000 do
+    local slot = math.random(200)
+    local old = live[slot]
+    if old then
+      lu.assertEquals({ old.array[1], old.array[#old.array] }, { old.step, old.step })
+      old.array:free()
+    end
+    live[slot] = { array = gpu.full(math.random(1 << math.random(0, 17)), step, "int"), step = step }
+  end
+  table.sort(live, function(a, b) return a.array.pointer < b.array.pointer end)
+  for i = 2, #live do
+    lu.assertTrue(live[i - 1].array.pointer + live[i - 1].array.bytes <= live[i].array.pointer)
+  end
+end
+
+function T.test_temporaries_stay_bounded_in_both_collector_modes()
+  local stream = gpu.stream()
+  for _, mode in ipairs { "incremental", "generational" } do
+    collectgarbage(mode)
+    local before = footprint()
+    for i = 1, 20000 do
+      gpu.empty(2 * MIB + i % 7)
+    end
+    for _ = 1, 2000 do
+      stream:run(function() gpu.empty(2 * MIB):slice(1, 1):fill(1) end)
+    end
+    lu.assertTrue(footprint() - before < 3000 * MIB, footprint() - before)
+  end
+end
+
+function T.test_growing_arrays_leave_no_trail()
+  local before = footprint()
+  for mib = 40, 600, 4 do
+    gpu.empty(mib * MIB, "uint8"):free()
+  end
+  lu.assertTrue(footprint() - before < 8000 * MIB)
+end
+
+function T.test_out_of_memory()
+  local kept = gpu.array { 1, 2 }
+  raises(function() gpu.empty(gpu.device():memory().total * 2, "uint8") end, "out of memory", "bytes")
+  raises(function() gpu.empty(1 << 62, "uint8") end, "out of memory")
+  lu.assertEquals(kept:clone():table(), { 1, 2 })
+end
+
+function T.test_dropped_arrays_are_collected_before_the_device_runs_out()
+  local result = support.script [[
+    collectgarbage "stop"
+    local size = gpu.device():memory().free * 2 // 5
+    for _ = 1, 6 do
+      setmetatable({ gpu.empty(size, "uint8") }, { __gc = function() end })
+    end
+    print "fitted"
+  ]]
+  lu.assertEquals({ result.out, result.err }, { "fitted\n", "" })
+end
+
+function T.test_results_hold_when_the_collector_never_rests()
+  local result = support.script [=[
+    collectgarbage("incremental", 1, 1000)
+    local mod = gpu.compile [[
+      struct Span { float *p; };
+      __global__ void add(const float *x, const Span *s) { s->p[threadIdx.x] += x[threadIdx.x]; }]]
+    local spans = gpu.array({ { gpu.zeros(2) } }, mod:type "Span")
+    for i = 1, 200 do
+      setmetatable({ gpu.zeros(2) }, { __gc = function(t) t[1]:fill(1):free() end })
+      gpu.batch(mod.add { 1, 2, 0, gpu.stream() }, gpu.array({ { 0, 0 }, { i, 1 } })[2], spans)
+      spans[1].p = spans[1].p:clone()
+    end
+    print(spans[1].p)
+  ]=]
+  lu.assertEquals({ result.out, result.err }, { "float32[2] {20100, 200}\n", "" })
+end
+
+function T.test_closing_with_work_in_flight_and_busy_finalisers()
+  local result = support.script [=[
+    local add = gpu.kernel "__global__ void add(int *p) { atomicAdd(p, 1); }"
+    kept = { gpu.zeros(1, "int"), gpu.stream(), add }
+    last = setmetatable({}, { __gc = function()
+      made_while_closing = { gpu.zeros(1, "int"), gpu.stream():record(), gpu.specifier "0" }
+      add { 1, 5 } (made_while_closing[1])
+      print(made_while_closing[1][1])
+    end })
+    coroutine.wrap(gpu.batch)(coroutine.yield)
+    add { 100, 32, 0, kept[2] } (kept[1])
+  ]=]
+  lu.assertEquals(result, { out = "5\n", err = "", code = 0 })
+end
+
+return T
