@@ -72,4 +72,5 @@ target_link_libraries(gpulua_command PRIVATE gpulua_bindings gpulua_core "${GPUL
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
   enable_testing()
   add_subdirectory(tests)
+  add_subdirectory(bench)
 endif()

@@ -76,7 +76,7 @@ end
 function T.test_floats_round()
   local a = gpu.array { 0.1, 1e-45, 1e300, -math.huge, 0 / 0 }
   lu.assertEquals(a:slice(1, 4):table(), { string.unpack("f", string.pack("f", 0.1)), 2 ^ -149, math.huge, -math.huge })
-  lu.assertNan(a[5])
+  lu.assertNaN(a[5])
 end
 
 -- Each finite value comes back as it is, and each midpoint goes to its even neighbour.

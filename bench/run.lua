@@ -1,0 +1,166 @@
+-- Measures gpulua beside C on the bare driver, CuPy, cuda.core and PyTorch, and prints a table.
+--
+--   build/gpulua bench/run.lua [GROUP...]
+--
+-- Each contender is a process that checks its results and prints "job<TAB>value" lines, of which
+-- the median counts. One that is not installed leaves its column empty.
+
+local gpu = require "gpulua"
+local groups = require "jobs"
+local harness = require "harness"
+
+local CONTENDERS = { "gpulua", "C", "cuda.core", "CuPy", "PyTorch" }
+local STARTS = 7
+
+---@param word string
+---@return string
+local function quote(word)
+  return "'" .. word:gsub("'", [['\'']]) .. "'"
+end
+
+local cubin = os.tmpname()
+do
+  local file <close> = assert(io.open(cubin, "wb"))
+  file:write(gpu.load("kernels.cu", { device = "gpu" }):cubin())
+end
+
+local gpulua, here = quote(arg[-1]), quote(harness.folder)
+local commands = {
+  gpulua = ("%s %swith_gpulua.lua"):format(gpulua, here),
+  C = ("%sbench/with_driver %s"):format(quote(arg[-1]:match "(.*/)" or ""), quote(cubin)),
+  ["cuda.core"] = ("python3 %swith_cuda_core.py"):format(here),
+  CuPy = ("python3 %swith_cupy.py"):format(here),
+  PyTorch = ("python3 %swith_torch.py"):format(here),
+}
+
+---@type table<string, table<string, number[]>> by job, then contender
+local samples = {}
+
+---@param job string
+---@param contender string
+---@param value number
+local function record(job, contender, value)
+  samples[job] = samples[job] or {}
+  samples[job][contender] = samples[job][contender] or {}
+  table.insert(samples[job][contender], value)
+end
+
+---@param job string
+---@param contender string
+---@return number?
+local function median(job, contender)
+  local values = samples[job] and samples[job][contender]
+  if values then
+    table.sort(values)
+    return values[#values // 2 + 1]
+  end
+end
+
+local failed = false
+
+---@param contender string
+---@param command string
+---@return string? output
+local function run(contender, command)
+  local pipe = assert(io.popen(command))
+  local output = pipe:read "a"
+  if pipe:close() then
+    return output
+  end
+  io.stderr:write(contender, " failed: ", command, "\n")
+  failed = failed or contender == "gpulua"
+end
+
+local function measure_starts()
+  local starts = {
+    { "start", "gpulua", ("%s %sfirst_result.lua"):format(gpulua, here) },
+    { "start", "C", commands.C .. " first" },
+    { "start", "CuPy", commands.CuPy .. " first" },
+    { "print", "gpulua", gpulua .. " -e 'print(1)'" },
+  }
+  for round = 0, STARTS do -- the first fills the caches
+    for _, start in ipairs(starts) do
+      local before = harness.now()
+      if run(start[2], "exec " .. start[3]) and round > 0 then
+        record(start[1], start[2], harness.now() - before)
+      end
+    end
+  end
+  local status = run("gpulua", gpulua .. [[ -e 'print(io.open("/proc/self/status"):read "a")']]) or ""
+  record("print_memory", "gpulua", 1024 * status:match "VmHWM:%s*(%d+)")
+end
+
+---@param group bench.Group
+local function measure(group)
+  -- Twice where C is the yardstick: a machine's speed drifts by more than those margins.
+  local order = group.name == "launch" and { "gpulua", "C", "gpulua", table.unpack(group.peers) } or { "gpulua", table.unpack(group.peers) }
+  for _, contender in ipairs(order) do
+    for job, value in (run(contender, commands[contender] .. " " .. group.name) or ""):gmatch "(%S+)\t(%S+)" do
+      record(job, contender, assert(tonumber(value)))
+    end
+  end
+end
+
+---@param value number?
+---@param unit string?
+---@return string
+local function format(value, unit)
+  if not value then
+    return ""
+  elseif unit == "bytes" then
+    return ("%.1f MB"):format(value / 1e6)
+  end
+  for _, scale in ipairs { { 1, "s" }, { 1e-3, "ms" }, { 1e-6, "us" } } do
+    if value >= scale[1] then
+      return ("%.3g %s"):format(value / scale[1], scale[2])
+    end
+  end
+  return ("%.3g ns"):format(value * 1e9)
+end
+
+---@param job bench.Job
+---@return string
+local function verdict(job)
+  local ours, parts = median(job[1], "gpulua") or math.huge, {}
+  for rivals, target in pairs(job.targets or {}) do
+    local best, name = math.huge, nil
+    for rival in rivals:gmatch "%S+" do
+      local value = median(job[1], rival) or math.huge
+      if value < best then
+        best, name = value, rival
+      end
+    end
+    local ratio = best / ours
+    parts[#parts + 1] = name and ("%.2fx %s (%gx%s)"):format(ratio, name, target, ratio < target and ", **missed**" or "")
+  end
+  if job.limit then
+    parts[#parts + 1] = ("(under %s%s)"):format(format(job.limit, job.unit), ours >= job.limit and ", **missed**" or "")
+  end
+  table.sort(parts)
+  return table.concat(parts, "; ")
+end
+
+local wanted = {}
+for _, name in ipairs(arg) do
+  wanted[name] = true
+end
+
+local device = gpu.device "gpu"
+print(("%s, driver %s, %s\n"):format(device.name, device.info.driver_version, gpu.device("cpu").name))
+print(("| job | %s | speed-up (target) |"):format(table.concat(CONTENDERS, " | ")))
+print(("| --- "):rep(#CONTENDERS + 2) .. "|")
+for _, group in ipairs(groups) do
+  if #arg == 0 or wanted[group.name] then
+    (group.name == "start" and measure_starts or measure)(group)
+    for _, job in ipairs(group.jobs) do
+      local cells = { job[2] }
+      for _, contender in ipairs(CONTENDERS) do
+        cells[#cells + 1] = format(median(job[1], contender), job.unit)
+      end
+      print(("| %s | %s |"):format(table.concat(cells, " | "), verdict(job)))
+      io.stdout:flush()
+    end
+  end
+end
+os.remove(cubin)
+os.exit(not failed)
