@@ -1,0 +1,48 @@
+-- Every family of PTX instructions, on edge and seeded random operands: against references
+-- written from the PTX ISA and, on a GPU, against the CPU device. The cases are in instructions/.
+
+local support = require "support"
+local lu = support.luaunit
+
+local FAMILIES = {
+  "integer",
+  "bitwise",
+  "video",
+  "comparison",
+  "float",
+  "approximate",
+  "conversion",
+  "atomic",
+  "warp",
+  "block",
+}
+
+local function assert_none(failures)
+  if #failures > 0 then
+    lu.fail(("%d cases failed:\n%s"):format(#failures, table.concat(failures, "\n")))
+  end
+end
+
+local tests = {}
+
+for _, name in ipairs(FAMILIES) do
+  local against_reference, between_devices
+  local function check_once()
+    if not against_reference then
+      against_reference, between_devices = require("instructions.cases." .. name):check()
+    end
+  end
+
+  tests["test_" .. name .. "_instructions_match_their_references"] = function()
+    check_once()
+    assert_none(against_reference)
+  end
+
+  tests["test_" .. name .. "_instructions_agree_between_devices"] = function()
+    support.need_gpu()
+    check_once()
+    assert_none(between_devices)
+  end
+end
+
+return tests
