@@ -93,8 +93,11 @@ struct Op {
     Handler *then;
     uint32_t offsets[OPERAND_COUNT]; /* in bytes */
     uint8_t banks[OPERAND_COUNT];
-    uint32_t kept_lanes; /* all ones if the result must leave inactive lanes alone, else 0 */
-    int64_t immediate;   /* for a branch, how many operations ahead its target is */
+    union {
+        uint32_t kept_lanes;     /* all ones if the result must spare inactive lanes, else 0 */
+        uint32_t inverted_lanes; /* all ones for BRANCH_UNLESS, else 0 */
+    };
+    int64_t immediate; /* for a branch, how many operations ahead its target is */
     uint8_t rows[OPERAND_COUNT];
     uint32_t site;
     uint16_t code;

@@ -155,6 +155,7 @@
     X(EXIT,          run_exit,          ENDS,     0, 0, 0, 0) \
     X(TRAP,          run_trap,          ENDS,     0, 0, 0, 0) \
     X(BARRIER,       run_barrier,       PAUSES,   0, 1, 1, 1) \
+    X(SYNC_THREADS,  run_sync_threads,  PAUSES,   0, 1, 1, 1) \
     X(COLLECTIVE,    run_collective,    PAUSES,   0, 1, 1, 1) \
     X(LOAD,          run_load,          GOES_ON,  1, 1, 0, 0) \
     X(STORE,         run_store,         GOES_ON,  0, 1, 1, 0) \

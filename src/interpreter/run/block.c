@@ -78,7 +78,7 @@ void block_end(Block *block)
 {
     FOR_EACH_BIT (index, block->live)
         end_warp(block, index);
-    FOR_EACH_BIT (id, block->used_barriers)
+    FOR_EACH_BIT (id, block->used_barriers | 1U)
         block->barriers[id] = (Barrier){ 0 };
     block->used_barriers = 0;
     block->next = block->worker->spare_blocks;
@@ -112,11 +112,21 @@ const Op *run_barrier(Warp *warp, const Op *op)
     return warp_block(warp, op + 1);
 }
 
+/* The same for __syncthreads(), which a whole warp reaches with next to no bookkeeping. */
+const Op *run_sync_threads(Warp *warp, const Op *op)
+{
+    if (warp->resting)
+        return run_barrier(warp, op);
+    warp->next_op = op + 1;
+    warp->block->barriers[0].waiting |= 1U << warp->index;
+    return warp_pause(warp, op + 1);
+}
+
 /* A barrier of the whole block does not wait for warps that have exited. */
 static bool is_full(const Block *block, const Barrier *barrier)
 {
     return barrier->thread_count ? barrier->arrivals * LANES >= barrier->thread_count
-                                 : barrier->waiting == block->live;
+                                 : barrier->waiting && barrier->waiting == block->live;
 }
 
 static void open_barrier(Block *block, uint32_t id)
@@ -156,40 +166,54 @@ static void arrive(Block *block, Warp *warp)
         open_barrier(block, wait->id);
 }
 
-/* True if the warp stopped only to let others have a turn. */
-static bool give_turn(Block *block, uint32_t index)
+static void open_full_barriers(Block *block)
 {
-    Warp *warp = block->warps[index] ? block->warps[index] : start_warp(block, index);
-    if (!warp)
-        return false;
-    warp_run(warp);
+    FOR_EACH_BIT (id, block->used_barriers | 1U)
+        if (is_full(block, &block->barriers[id]))
+            open_barrier(block, id);
+}
+
+/* Sees to a warp that has stopped. True if that was only to let others have a turn. */
+static bool end_turn(Block *block, Warp *warp)
+{
     if (warp->parked) {
         warp->blocked ^= warp->parked;
         warp->parked = 0;
+        block->runnable |= 1U << warp->index;
         return true;
     }
-    block->runnable &= ~(1U << index);
-    if (!warp->live) {
-        end_warp(block, index);
-        FOR_EACH_BIT (id, block->used_barriers)
-            if (is_full(block, &block->barriers[id]))
-                open_barrier(block, id);
-    } else if (warp->barrier.lanes == warp->live && !warp->barrier.is_split) {
+    if (!warp->live)
+        end_warp(block, warp->index);
+    else if (warp->barrier.lanes == warp->live && !warp->barrier.is_split)
         arrive(block, warp);
-    }
     return false;
+}
+
+/* Gives each warp that can run a turn. True if any is waiting for something other than a barrier.
+ */
+static bool run_round(Block *block)
+{
+    bool is_waiting = false;
+    uint32_t runnable = block->runnable;
+    block->runnable = 0;
+    FOR_EACH_BIT (index, runnable) {
+        Warp *warp = block->warps[index] ? block->warps[index] : start_warp(block, index);
+        if (warp && warp_run(warp))
+            continue;
+        if (!warp || block->worker->is_halted)
+            return false;
+        is_waiting |= end_turn(block, warp);
+    }
+    open_full_barriers(block);
+    return is_waiting;
 }
 
 bool block_run(Block *block)
 {
     Worker *worker = block->worker;
-    while (block->runnable && !worker->is_halted) {
-        bool is_waiting = false;
-        FOR_EACH_BIT (index, block->runnable)
-            is_waiting |= !worker->is_halted && give_turn(block, index);
-        if (is_waiting && !worker->is_halted)
+    while (block->runnable && !worker->is_halted)
+        if (run_round(block))
             return false;
-    }
     if (block->live && !worker->is_halted)
         fault_deadlock(block);
     if (block->checker)

@@ -142,24 +142,24 @@ static const Op *run_path_checked(Warp *warp, const Op *op)
     return op;
 }
 
-void warp_run(Warp *warp)
+bool warp_run(Warp *warp)
 {
     const Op *op = warp->next_op;
     warp->next_op = NULL;
     warp->limit = end_of_code(warp);
-    for (op = op ? op : resume(warp); op && !warp->worker->is_halted;) {
+    for (op = op ? op : resume(warp); op; op = resume(warp)) {
         op = warp->taints ? run_path_checked(warp, op) : run_path(warp, op);
-        if (warp->barrier.lanes == warp->live && warp->active == warp->live) {
-            warp->next_op = op;
-            return;
-        }
+        if (warp->next_op)
+            return true;
+        if (!warp->live || warp->worker->is_halted)
+            break;
         if (warp->active)
             warp_suspend(warp, (Path){ op, warp->frame, warp->active });
         /* The lanes that a collective was waiting for may have exited instead. */
         if (warp->blocked == warp->live && warp->gathering)
             collective_release(warp);
-        op = resume(warp);
     }
+    return false;
 }
 
 const Op *warp_halt(Warp *warp, const Op *op)

@@ -57,7 +57,7 @@ struct Warp {
     uint32_t parked;    /* ran out of patience */
     uint32_t gathering; /* at a collective */
     BarrierWait barrier;
-    const Op *next_op; /* set while all its lanes are active, and so have no path */
+    const Op *next_op; /* where the whole warp goes on from, if it has no paths */
 
     const MachineKernel *kernel;
     const Launch *launch;
@@ -159,8 +159,8 @@ static inline void warp_spend_patience(Warp *warp, int32_t cost)
 
 /* False if memory runs out. */
 bool warp_start(Warp *warp, Block *block, uint32_t index);
-/* Runs until every lane has exited or is blocked. */
-void warp_run(Warp *warp);
+/* Runs until every lane has exited or is blocked. True if run_sync_threads has seen to the rest. */
+bool warp_run(Warp *warp);
 void warp_suspend(Warp *warp, Path path);
 /* Makes room for any function's frame at this row. It may move the stack. */
 bool warp_reserve_frame(Warp *warp, uint32_t frame);

@@ -15,6 +15,8 @@ static Op make_op(const Translator *t, const Step *step)
         op.rows[i] = step->operands[i].rows;
         op.offsets[i] = step->operands[i].row * (uint32_t)sizeof(Row);
     }
+    if (operation_info[step->code].flow == FLOW_BRANCHES)
+        op.inverted_lanes = step->code == OP_BRANCH_UNLESS ? UINT32_MAX : 0;
     if (step->code == OP_CALL || step->code == OP_ALLOCA)
         op.immediate = t->function.frame_rows;
     return op;

@@ -45,7 +45,10 @@ static void translate_barrier(Translator *t, int variant)
     bool has_count = t->instruction->operand_count == (votes ? 4 : 2);
     Value id = source(t, votes, PTX_U32);
     Value count = has_count ? source(t, votes + 1, PTX_U32) : zero;
-    EMIT_WITH(t, OP_BARRIER, kind, id, count, votes ? source(t, 2 + has_count, PTX_PRED) : zero);
+    bool is_plain =
+        kind == BARRIER_SYNC && !has_count && id.is_literal && !literal_bits(t, id) && !t->check;
+    EMIT_WITH(t, is_plain ? OP_SYNC_THREADS : OP_BARRIER, kind, id, count,
+              votes ? source(t, 2 + has_count, PTX_PRED) : zero);
     if (!votes)
         return;
     enum { POPC, AND, OR } operation = require_choice(t, "popc and or");

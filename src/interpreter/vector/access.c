@@ -5,7 +5,7 @@
 #include "interpreter/run/handlers.h"
 #include "interpreter/vector/vector.h"
 
-enum { VECTORS = LANES / VECTOR_LANES, PREFETCH_DISTANCE = 1024 };
+enum { VECTORS = LANES / VECTOR_LANES, CACHE_LINE = 64, PREFETCH_DISTANCE = 1024 };
 
 /* The object that the lanes point into. A lane's offset in it is `origin` plus the low word of its
  * address, plus the operation's immediate. */
@@ -159,10 +159,6 @@ static ALWAYS_INLINE void move_vectors(Warp *warp, const Op *op, const Pattern *
         else
             vector_store(&data->lanes[first],
                          vector_pick(host, pattern->steps[first / VECTOR_LANES]));
-        /* The next warps usually want what follows, and are too far off for the processor to see.
-         */
-        if (!shape.is_shared && first % 16 == 0)
-            __builtin_prefetch((const void *)((uintptr_t)host + PREFETCH_DISTANCE));
     }
 }
 
@@ -184,16 +180,50 @@ static ALWAYS_INLINE const Op *move_words_of_warp(Warp *warp, const Op *op, Shap
     }
 }
 
-#define AS_WORD_HANDLER(name, stores, is_shared, size)                                 \
-    static const Op *name##_by_vector(Warp *warp, const Op *op)                        \
-    {                                                                                  \
-        return move_words_of_warp(warp, op, (Shape){ stores, is_shared, size }, name); \
+static ALWAYS_INLINE bool is_consecutive(const Row *addresses)
+{
+    Vector strays = { 0 }, start = vector_spread(addresses->lanes);
+    FOR_EACH_VECTOR (first)
+        strays |= (vector_load(&addresses->lanes[first]) - start) ^ (LANE_NUMBERS + first) * 4;
+    return vector_is_zero(strays) && addresses->lanes[0] <= UINT32_MAX - (sizeof(Row) - 4);
+}
+
+/* The commonest pattern of all. */
+static ALWAYS_INLINE const Op *move_row(Warp *warp, const Op *op, Shape shape, Handler *by_vector)
+{
+    const Row *addresses = operand_rows(warp, op, SOURCE_A);
+    if (warp->active != ALL_LANES || op->access.flags & ACCESS_FOLLOWED ||
+        !is_consecutive(addresses))
+        return by_vector(warp, op);
+    Object object = find_object(warp, op, ALL_LANES, shape);
+    uint64_t offset = object.origin + (uint64_t)op->immediate + addresses->lanes[0];
+    if (offset % 4 || !span_fits(offset, sizeof(Row), object.size))
+        return by_vector(warp, op);
+    uint32_t *host = (uint32_t *)(object.host + offset);
+    uint32_t *data = operand_rows(warp, op, shape.stores ? SOURCE_B : RESULT)->lanes;
+    FOR_EACH_VECTOR (first)
+        vector_store((shape.stores ? host : data) + first,
+                     vector_load((shape.stores ? data : host) + first));
+    /* The next warps usually want what follows, and are too far off for the processor to see. */
+    for (uintptr_t line = 0; !shape.is_shared && line < sizeof(Row); line += CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)host + PREFETCH_DISTANCE + line));
+    return go_on(warp, op);
+}
+
+#define AS_WORD_HANDLERS(name, stores, is_shared, size)                                   \
+    static __attribute__((noinline)) const Op *name##_by_vector(Warp *warp, const Op *op) \
+    {                                                                                     \
+        return move_words_of_warp(warp, op, (Shape){ stores, is_shared, size }, name);    \
+    }                                                                                     \
+    static const Op *name##_by_row(Warp *warp, const Op *op)                              \
+    {                                                                                     \
+        return move_row(warp, op, (Shape){ stores, is_shared, size }, name##_by_vector);  \
     }
 
-SHAPES(AS_WORD_HANDLER, 4)
+SHAPES(AS_WORD_HANDLERS, 4)
 
 #define AS_ENTRY(name, stores, is_shared, size) [size][stores][is_shared] = name,
-#define AS_WORD_ENTRY(name, stores, is_shared, size) [stores][is_shared] = name##_by_vector,
+#define AS_WORD_ENTRY(name, stores, is_shared, size) [stores][is_shared] = name##_by_row,
 
 /* A load that may be part of a spin loop has to be counted, so it goes the general way. */
 Handler *VARIANT(access_handler)(const Op *op)

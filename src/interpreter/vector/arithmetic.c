@@ -103,9 +103,10 @@ SCALAR_OPERATIONS(AS_LANE_FUNCTION)
 VECTOR_OPERATIONS(AS_VECTOR_HANDLER)
 SCALAR_OPERATIONS(AS_SCALAR_HANDLER)
 
-static ALWAYS_INLINE const Op *branch(Warp *warp, const Op *op, const Row *predicate)
+static ALWAYS_INLINE const Op *branch(Warp *warp, const Op *op, const Row *predicate,
+                                      uint32_t inverted)
 {
-    uint32_t taken = warp->active & (row_true_lanes(predicate) ^ all(op->code == OP_BRANCH_UNLESS));
+    uint32_t taken = warp->active & (row_true_lanes(predicate) ^ inverted ^ op->inverted_lanes);
     if (!taken)
         return op + 1;
     if (taken != warp->active)
@@ -115,19 +116,21 @@ static ALWAYS_INLINE const Op *branch(Warp *warp, const Op *op, const Row *predi
 
 static const Op *run_branch(Warp *warp, const Op *op)
 {
-    return branch(warp, op, operand_rows(warp, op, SOURCE_A));
+    return branch(warp, op, operand_rows(warp, op, SOURCE_A), 0);
 }
 
 /* These often make a predicate only for the branch that follows, and then do that branch too. */
 #define TESTS(X) \
     X(EQUAL) X(LESS_U) X(LESS_S) X(LESS_U64) X(LESS_S64) X(LESS_F32) X(AT_MOST_F32) X(AND) X(OR)
 
-#define AS_TEST_HANDLER(name)                              \
-    static const Op *test_##name(Warp *warp, const Op *op) \
-    {                                                      \
-        Row predicate;                                     \
-        row_##name(&predicate, sources_of(warp, op));      \
-        return branch(warp, op + 1, &predicate);           \
+/* A test's immediate inverts it, which costs less once its lanes are bits. */
+#define AS_TEST_HANDLER(name)                                     \
+    static const Op *test_##name(Warp *warp, const Op *op)        \
+    {                                                             \
+        Row predicate;                                            \
+        Sources in = sources_of(warp, op);                        \
+        row_##name(&predicate, (Sources){ in.a, in.b, in.c, 0 }); \
+        return branch(warp, op + 1, &predicate, in.n);            \
     }
 
 TESTS(AS_TEST_HANDLER)
