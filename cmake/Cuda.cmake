@@ -32,8 +32,8 @@ if(GPULUA_NVCC)
 endif()
 get_filename_component(fetched_root "${CMAKE_CURRENT_LIST_DIR}/../.deps/cuda" ABSOLUTE)
 
-gpulua_find_cuda(${CUDAToolkit_ROOT} ${fetched_root} $ENV{CUDA_HOME} $ENV{CUDA_PATH} ${nvcc_root}
-                 /usr/local/cuda /opt/cuda $ENV{CONDA_PREFIX} /usr)
+gpulua_find_cuda(${CUDAToolkit_ROOT} $ENV{GPULUA_CUDA_HOME} ${fetched_root} $ENV{CUDA_HOME}
+                 $ENV{CUDA_PATH} ${nvcc_root} /usr/local/cuda /opt/cuda $ENV{CONDA_PREFIX} /usr)
 if(CMAKE_SCRIPT_MODE_FILE)
   return()
 endif()

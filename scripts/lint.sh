@@ -9,7 +9,8 @@ set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 
 install_linters() {
-    install_packages clang-format clang-tidy lua-check shellcheck
+    # clang-tidy needs OpenCL's headers for bench/cpu.
+    install_packages clang-format clang-tidy lua-check shellcheck ocl-icd-opencl-dev
     PATH+=:$deps/lint/bin
     hash stylua lua-language-server 2>/dev/null && return
     say "installing StyLua and lua-language-server from conda-forge into $deps/lint"
@@ -66,7 +67,7 @@ lint '\.(c|h|cpp|cu|cuh)$' clang-format --dry-run --Werror
 lint '\.lua$' stylua_check
 lint '\.lua$' luacheck --quiet
 lint '^(?!tests/|bench/).*\.lua$' lua_language_server
-lint '\.sh$|^\.ci/run$' shellcheck --external-sources --source-path SCRIPTDIR
+lint '\.sh$|^\.ci/run$' shellcheck --external-sources --source-path .:SCRIPTDIR
 lint '\.c$' clang_tidy
 if ((${#failed[@]})); then
     say "findings from: ${failed[*]}"

@@ -3,6 +3,8 @@
 #
 #   GPULUA_BUILD_DIR     where to build (default: build, in the checkout)
 #   GPULUA_CUDA_VERSION  a CUDA release to fetch and use even where there is a toolkit, such as 12.4
+#
+# What is fetched stays in .deps/cuda, and later builds prefer it to a toolkit until it is deleted.
 
 packages=(
     gcc libc6-dev cmake ninja-build
