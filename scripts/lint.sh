@@ -36,11 +36,12 @@ clang_tidy() {
 # conda-forge builds StyLua for Lua 5.1 alone. That build refuses the `syntax` setting, and exits
 # with 2 on a file that uses newer syntax. luacheck still reports a true syntax error.
 stylua_check() {
-    local file status=0
+    local file unparsed=() status=0
     for file; do
         stylua --check --config-path <(grep -v ^syntax .stylua.toml) "$file" 2>/dev/null ||
-            if (($? == 2)); then say "this StyLua cannot parse $file"; else status=1; fi
+            if (($? == 2)); then unparsed+=("$file"); else status=1; fi
     done
+    ((${#unparsed[@]} == 0)) || say "not checked, since this StyLua cannot parse them: ${unparsed[*]}"
     return $status
 }
 

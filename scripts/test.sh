@@ -13,7 +13,7 @@ print_total() {
     awk '
         /^[0-9]+ passed, [0-9]+ failed, [0-9]+ skipped$/ { passes = $1; failures = $3; skips = $5 }
         /^Test (Passed|Failed)\.$|^Test (Pass|Fail) Reason:$/ {
-            ok = $2 ~ /Pass/ || (skips && !passes)
+            ok = $2 ~ /Pass/
             passed += passes + (ok && !passes && !skips)
             failed += failures + (!ok && !failures)
             skipped += skips
