@@ -27,10 +27,14 @@ lint() {
     "${@:2}" "${matches[@]}" || failed+=("$2")
 }
 
-# Without the extra option, each file ends with a count of the warnings hidden in system headers.
+# Clang refuses GCC's -fno-tree-* options, so it gets a copy of the compile commands without them.
+# The extra option drops the count of the warnings in system headers that would end each file.
 clang_tidy() {
+    mkdir -p "$build/clang-tidy"
+    sed -E 's/ -fno-tree-[a-z-]+//g' "$build/compile_commands.json" \
+        >"$build/clang-tidy/compile_commands.json" || return
     printf '%s\0' "$@" | xargs -0 -n 1 -P "$(nproc)" \
-        clang-tidy --quiet -p "$build" --extra-arg=-fno-caret-diagnostics
+        clang-tidy --quiet -p "$build/clang-tidy" --extra-arg=-fno-caret-diagnostics
 }
 
 # conda-forge builds StyLua for Lua 5.1 alone. That build refuses the `syntax` setting, and exits
