@@ -49,7 +49,7 @@ def time_launches(make_loop, y_for, sync):
 
 def time_edits(compile_and_launch, y, sync):
     for job in ("edit_saxpy", "edit_cub"):
-        for attempt in range(4):
+        for attempt in range(6):
             edit = random.randrange(1 << 23)
             text = source(job).replace("EDIT", str(edit))
             seconds = timed(lambda: compile_and_launch(text), sync)

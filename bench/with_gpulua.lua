@@ -82,7 +82,7 @@ function groups.compile()
   local x, y = gpu.full(BLOCK, 1), gpu.zeros(BLOCK)
   for _, job in ipairs { "edit_saxpy", "edit_cub" } do
     local source = harness.read(harness.folder .. job .. ".cu")
-    for round = 0, 3 do
+    for round = 0, 5 do
       local edit = math.random(1 << 23)
       local seconds = harness.time(function()
         gpu.kernel((source:gsub("EDIT", edit))) { 1, BLOCK }(BLOCK, 2, x, y)

@@ -186,10 +186,10 @@ function tests.test_entries_are_private()
 end
 
 function tests.test_the_size_is_bounded()
-  local project, limit = new_project(), 16 * 8192
+  local project, limit = new_project(), 16 * 20000
   local script = [[
     for i = 1, 60 do
-      gpu.compile(("__device__ char pad[1000] = { %s }; // %d"):format(("1,"):rep(1000), i))
+      gpu.compile(("__device__ char pad[2000] = { %s }; // %d"):format(("1,"):rep(2000), i))
     end
   ]]
   project:run(script, { env = { GPULUA_CACHE_SIZE = tostring(limit) } })

@@ -24,6 +24,9 @@ typedef void *Object;     /* a backend's name for a stream, an event, code or a 
 
 typedef struct {
     void *context, *stream; /* the host's, if it has them */
+    /* Nothing else in the process uses CUDA, and it ends when the devices close. So a context may
+     * stay current, and need not be taken apart. */
+    bool owns_process;
     bool check;
     const volatile sig_atomic_t *interrupt;
     void (*print)(void *user, const char *text, size_t size);

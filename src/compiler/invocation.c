@@ -33,6 +33,16 @@ static bool add_users_options(Setup *setup, bool wants_debug, bool *is_debug)
     return true;
 }
 
+/* --minimal saves a sixth of a small compile, by leaving out textures, surfaces and the runtime. */
+static bool needs_only_minimal(const Task *task)
+{
+    static const char *const signs[] = { "include", "tex", "surf", "cuda", "CU", "<<<", "##" };
+    for (size_t i = 0; i < COUNT_OF(signs); i++)
+        if (bytes_find(task->request.source, signs[i]) || bytes_find(task->preamble, signs[i]))
+            return false;
+    return !task->request.instantiation_count && !task->type_name;
+}
+
 static bool add_options(Setup *setup, const char *arch)
 {
     const Task *task = setup->invocation->task;
@@ -44,6 +54,7 @@ static bool add_options(Setup *setup, const char *arch)
     return add_users_options(setup, wants_debug, &is_debug) && add_option(setup, target) &&
            add_option(setup, "-default-device") && add_option(setup, "-device-int128") &&
            add_option(setup, "-modify-stack-limit=false") &&
+           (!needs_only_minimal(task) || add_option(setup, "-minimal")) &&
            /* NVRTC's own cache lives in the driver, so it would call cuInit. */
            (task->toolkit.version < TOOLKIT_VERSION(12, 9) || add_option(setup, "--no-cache")) &&
            (!wants_debug || add_option(setup, "-G")) &&

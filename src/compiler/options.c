@@ -20,6 +20,7 @@ static const struct {
     { "-lineinfo", "--generate-line-info", OPTION_REDUNDANT, false },
     { "-default-device", "--device-as-default-execution-space", OPTION_REDUNDANT, false },
     { "-device-int128", "--device-int128", OPTION_REDUNDANT, false },
+    { "-minimal", "--minimal", OPTION_REDUNDANT, false },
     { "-no-cache", "--no-cache", OPTION_REDUNDANT, false },
     { "-modify-stack-limit", "--modify-stack-limit", OPTION_REDUNDANT, true },
     { "-dlto", "--dlink-time-opt", OPTION_UNSUPPORTED, false },

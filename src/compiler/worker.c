@@ -2,6 +2,7 @@
 
 #include "compiler/invocation.h"
 #include "compiler/probes.h"
+#include "os/pages.h"
 #include "os/process.h"
 
 /* Only a helper has one: in a host's process it would take hundreds of megabytes, and any other
@@ -171,6 +172,7 @@ int compiler_helper_main(void)
 {
     static Precompiled only_one;
     precompiled = &only_one;
+    os_keep_freed_memory();
     OsThread thread;
     Error ignored;
     if (!worker_start(&thread, os_process_parent(), &ignored))

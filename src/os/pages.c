@@ -1,5 +1,6 @@
 #include "os/pages.h"
 
+#include <malloc.h>
 #include <sys/mman.h>
 
 void *os_pages_alloc(size_t size)
@@ -11,4 +12,11 @@ void *os_pages_alloc(size_t size)
 void os_pages_free(void *pages, size_t size)
 {
     munmap(pages, size);
+}
+
+void os_keep_freed_memory(void)
+{
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 256 << 20);
 }

@@ -8,4 +8,8 @@
 void *os_pages_alloc(size_t size);
 void os_pages_free(void *pages, size_t size);
 
+/* Makes malloc keep what is freed, for a process that allocates much and frees it again and again.
+ * Otherwise each round faults its pages in anew. */
+void os_keep_freed_memory(void);
+
 #endif

@@ -17,6 +17,8 @@ static Entry enter(Port *port, Error *err)
     CUcontext current;
     if (!driver.CtxGetCurrent(&current) && current == port->context)
         return ENTER_ALREADY_CURRENT;
+    if (port->owns_process && !driver.CtxSetCurrent(port->context))
+        return ENTER_ALREADY_CURRENT;
     return driver_ok(driver.CtxPushCurrent(port->context), "entering the GPU's context", err)
                ? ENTER_PUSHED
                : ENTER_FAILED;
@@ -60,7 +62,7 @@ static bool cuda_open(int index, const BackendOptions *options, Port **out, Erro
     if (!port)
         return FAIL_NO_MEMORY(err);
     *port =
-        (Port){ .device = device, .context = options->context, .default_stream = options->stream };
+        (Port){ .device = device, .context = options->context, .owns_process = options->owns_process, .default_stream = options->stream };
     *out = port;
     return true;
 }
@@ -73,7 +75,7 @@ static void cuda_close(Port *port)
         graphs_destroy(port);
         leave(entry, true);
     }
-    if (port->owns_context)
+    if (port->owns_context && !port->owns_process)
         driver.DevicePrimaryCtxRelease(port->device);
     free(port);
 }

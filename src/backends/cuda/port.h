@@ -14,7 +14,7 @@ typedef struct GraphCache GraphCache;
 struct Port {
     CUdevice device;
     CUcontext context; /* NULL until needed */
-    bool owns_context;
+    bool owns_context, owns_process;
     CUstream default_stream; /* the host's, or CUDA's own */
     GraphCache *graphs;
 };
