@@ -91,11 +91,20 @@ static void run_group(const char *group)
         launches("first", (Launches){ .length = BLOCK, .frames = 2, .grids = 1 }, 1);
     } else if (!strcmp(group, "launch")) {
         launches("launch", (Launches){ .length = BLOCK, .frames = 20000, .grids = 1 }, REPEATS);
-        launches("launch_grid", (Launches){ .length = BLOCK, .frames = 20000, .grids = 61 }, REPEATS);
-        launches("launch_long", (Launches){ .length = LONG_LENGTH, .frames = 500, .grids = 1 }, REPEATS);
-        launches("frame_8", (Launches){ .length = BLOCK, .frames = 2500, .kernels_per_frame = 8, .grids = 1 }, REPEATS);
-        launches("frame_30", (Launches){ .length = BLOCK, .frames = 700, .kernels_per_frame = 30, .grids = 1 }, REPEATS);
-        launches("frame_100", (Launches){ .length = BLOCK, .frames = 200, .kernels_per_frame = STEPS, .grids = 1 }, REPEATS);
+        launches("launch_grid", (Launches){ .length = BLOCK, .frames = 20000, .grids = 61 },
+                 REPEATS);
+        launches("launch_long", (Launches){ .length = LONG_LENGTH, .frames = 500, .grids = 1 },
+                 REPEATS);
+        launches("frame_8",
+                 (Launches){ .length = BLOCK, .frames = 2500, .kernels_per_frame = 8, .grids = 1 },
+                 REPEATS);
+        launches("frame_30",
+                 (Launches){ .length = BLOCK, .frames = 700, .kernels_per_frame = 30, .grids = 1 },
+                 REPEATS);
+        launches(
+            "frame_100",
+            (Launches){ .length = BLOCK, .frames = 200, .kernels_per_frame = STEPS, .grids = 1 },
+            REPEATS);
     } else if (!strcmp(group, "allocate")) {
         allocations();
     }

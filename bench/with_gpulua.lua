@@ -102,7 +102,7 @@ local function growth(job, count, step)
   for i = 1, count do
     step(i)
     if i == count // 10 then
-      host, free = harness.resident(), gpu.device():memory().free
+      free, host = gpu.device():memory().free, harness.resident()
     end
   end
   harness.report(job .. "_host", harness.resident() - host)

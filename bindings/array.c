@@ -88,7 +88,10 @@ static int l_array_memory(lua_State *L)
 
 static int l_array_pointer(lua_State *L)
 {
-    lua_pushinteger(L, (lua_Integer)array_host_pointer(array_check(L, 1)));
+    const Array *array = array_check(L, 1);
+    Error err;
+    raise_unless(L, array_share(array, &err), &err);
+    lua_pushinteger(L, (lua_Integer)array_host_pointer(array));
     return 1;
 }
 

@@ -186,3 +186,10 @@ void class_push_members(lua_State *L, const State *state, ClassId id)
     lua_getfield(L, -1, "members");
     lua_remove(L, -2);
 }
+
+void class_add_methods(lua_State *L, State *state, ClassId id, const luaL_Reg *methods)
+{
+    class_push_members(L, state, id);
+    register_functions(L, state, methods);
+    lua_pop(L, 1);
+}

@@ -25,6 +25,8 @@ CLASSES(AS_DECLARATION)
 #undef AS_DECLARATION
 
 void classes_register(lua_State *L, State *state);
+/* For a subject that gives another's class methods of its own. */
+void class_add_methods(lua_State *L, State *state, ClassId id, const luaL_Reg *methods);
 void class_push_members(lua_State *L, const State *state, ClassId id);
 
 /* Pushes a zeroed userdata. */

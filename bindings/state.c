@@ -120,6 +120,8 @@ static void push_module(lua_State *L, State *state)
     dim3_open(L, state);
     shape_open(L, state);
     scope_open(L, state);
+    files_open(L, state);
+    measure_open(L, state);
     lua_pushlightuserdata(L, NULL);
     lua_setfield(L, -2, "null");
     lua_pushliteral(L, GPULUA_VERSION);

@@ -24,7 +24,7 @@ typedef void *Object;     /* a backend's name for a stream, an event, code or a 
 
 typedef struct {
     void *context, *stream; /* the host's, if it has them */
-    /* Nothing else in the process uses CUDA, and it ends when the devices close. So a context may
+    /* No host has a context of its own, and the process ends when the devices close. So ours may
      * stay current, and need not be taken apart. */
     bool owns_process;
     bool check;

@@ -115,7 +115,9 @@ static void open_module(lua_State *L, const Options *options)
 {
     RuntimeOptions runtime = {
         .device = options->device,
-        .backend = { .owns_process = true, .check = options->check, .interrupt = &chunk_interrupted },
+        .backend = { .owns_process = true,
+                     .check = options->check,
+                     .interrupt = &chunk_interrupted },
         .compiler = { .no_cache = options->no_cache,
                       .helper = "/proc/self/exe",
                       .interrupt = &chunk_interrupted },

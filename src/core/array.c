@@ -76,6 +76,11 @@ void array_drop(Array *array)
     buffer_release(array->buffer);
 }
 
+bool array_share(const Array *array, Error *err)
+{
+    return device_share(array_device(array), err);
+}
+
 uint64_t array_host_pointer(const Array *array)
 {
     const Buffer *buffer = array->buffer;

@@ -58,6 +58,11 @@ bool device_create(Runtime *runtime, Platform *platform, int index, const Backen
         return false;
     }
     device->identity = query.identity;
+    /* The CPU device runs a launch on the spot, and so can say which one faulted. */
+    bool is_shared = options->context || options->stream;
+    device->relay = (Relay){ .backend = device->backend,
+                             .port = device->port,
+                             .is_banned = !device->backend->is_gpu || is_shared };
     *out = device;
     return true;
 }
@@ -71,6 +76,7 @@ void device_destroy(Device *device)
         pool_trim(&device->pools[kind]);
     streams_destroy(device);
     queue_destroy(&device->queue);
+    relay_destroy(&device->relay, device_is_ours(device));
     if (device->port && device_is_ours(device))
         device->backend->close(device->port);
     free(device);
@@ -91,7 +97,8 @@ bool device_usable(const Device *device, Error *err)
                 device->label);
 }
 
-bool device_checked(Device *device, bool ok, Error *err)
+/* Gives `ok` back. Every backend result passes through it, to notice the loss of the device. */
+static bool checked(Device *device, bool ok, Error *err)
 {
     if (!ok && err->kind == ERROR_DEVICE_LOST && !device->lost) {
         fault_explain_loss(device, err);
@@ -101,28 +108,76 @@ bool device_checked(Device *device, bool ok, Error *err)
     return ok;
 }
 
+/* These two come before each call into the backend; the second before one that cannot fail. */
+static bool ready(Device *device, Error *err)
+{
+    return device_usable(device, err) && checked(device, relay_drain(&device->relay, err), err);
+}
+
+static bool ready_to_let_go(Device *device)
+{
+    return device_is_ours(device) && relay_drain(&device->relay, NULL);
+}
+
+bool device_share(Device *device, Error *err)
+{
+    device->relay.is_banned = true;
+    return queue_flush(device, err) && ready(device, err);
+}
+
+/* Only launches are ever held back, so if the last command is one, all are. */
+static bool are_launches(const Command *command, size_t count)
+{
+    while (--count)
+        command = command_next(command);
+    return command->kind == COMMAND_LAUNCH;
+}
+
+bool device_submit(Device *device, const Command *first, size_t count, size_t size, Fault *fault,
+                   Error *err)
+{
+    if (!device_usable(device, err))
+        return false;
+    if (are_launches(first, count) && relay_offer(&device->relay, first, count, size))
+        return true;
+    return ready(device, err) &&
+           checked(device, device->backend->submit(device->port, first, count, fault, err), err);
+}
+
+bool device_alloc(Device *device, MemoryKind kind, Region *region, Error *err)
+{
+    return ready(device, err) &&
+           checked(device, device->backend->alloc(device->port, kind, region, err), err);
+}
+
+void device_release(Device *device, MemoryKind kind, const Region *region)
+{
+    if (ready_to_let_go(device))
+        device->backend->release(device->port, kind, region);
+}
+
 bool device_create_object(Device *device, const ObjectRecipe *recipe, Object *out, Error *err)
 {
-    return device_usable(device, err) &&
-           device_checked(device, device->backend->create(device->port, recipe, out, err), err);
+    return ready(device, err) &&
+           checked(device, device->backend->create(device->port, recipe, out, err), err);
 }
 
 void device_destroy_object(Device *device, ObjectKind kind, Object object)
 {
-    if (object && device_is_ours(device))
+    if (object && ready_to_let_go(device))
         device->backend->destroy(device->port, kind, object);
 }
 
 bool device_lookup(Device *device, Symbol *symbol, Error *err)
 {
-    return device_usable(device, err) &&
-           device_checked(device, device->backend->lookup(device->port, symbol, err), err);
+    return ready(device, err) &&
+           checked(device, device->backend->lookup(device->port, symbol, err), err);
 }
 
 bool device_query(Device *device, Query *query, Error *err)
 {
-    return device_usable(device, err) &&
-           device_checked(device, device->backend->query(device->port, query, err), err);
+    return ready(device, err) &&
+           checked(device, device->backend->query(device->port, query, err), err);
 }
 
 bool device_attribute(Device *device, Attribute id, int *value, Error *err)
@@ -136,9 +191,11 @@ bool device_attribute(Device *device, Attribute id, int *value, Error *err)
 
 bool device_wait(Device *device, WaitKind kind, Object object, bool *done, Error *err)
 {
-    return device_usable(device, err) && queue_flush(device, err) &&
-           device_checked(device, device->backend->wait(device->port, kind, object, done, err),
-                          err);
+    if (!queue_flush(device, err) || !ready(device, err))
+        return false;
+    if (kind != WAIT_EVENT && !done)
+        relay_cool(&device->relay);
+    return checked(device, device->backend->wait(device->port, kind, object, done, err), err);
 }
 
 static void release_finished(Device *device)

@@ -5,6 +5,7 @@
 
 #include "core/pool.h"
 #include "core/queue.h"
+#include "core/relay.h"
 #include "core/runtime.h"
 #include "core/stream.h"
 #include "core/uses.h"
@@ -33,6 +34,7 @@ struct Device {
     Stream *streams; /* the default one too */
     size_t streams_after_sweep, streams_since_sweep;
     Queue queue;
+    Relay relay;
     Pool pools[MEMORY_KIND_COUNT];
     RetiredList retired;
     struct Buffer *holders; /* the buffers that keep others alive */
@@ -44,11 +46,17 @@ bool device_create(Runtime *runtime, Platform *platform, int index, const Backen
 void device_destroy(Device *device);
 
 bool device_usable(const Device *device, Error *err);
-/* Gives `ok` back. Every backend result passes through it, to notice the loss of the device. */
-bool device_checked(Device *device, bool ok, Error *err);
 /* False in a forked child, which must leave its parent's device alone. */
 bool device_is_ours(const Device *device);
 
+/* Code outside gpulua can now reach the device's memory, and may count on a launch being with the
+ * driver when its call returns. */
+bool device_share(Device *device, Error *err);
+
+bool device_submit(Device *device, const Command *first, size_t count, size_t size, Fault *fault,
+                   Error *err);
+bool device_alloc(Device *device, MemoryKind kind, Region *region, Error *err);
+void device_release(Device *device, MemoryKind kind, const Region *region);
 bool device_create_object(Device *device, const ObjectRecipe *recipe, Object *out, Error *err);
 void device_destroy_object(Device *device, ObjectKind kind, Object object);
 bool device_lookup(Device *device, Symbol *symbol, Error *err);

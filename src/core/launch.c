@@ -61,7 +61,7 @@ static bool check_shared(const Function *function, uint64_t dynamic, Error *err)
     return dynamic + function->info.shared_size <= device->limits.max_shared ||
            FAIL(err, ERROR_INVALID,
                 "%" PRIu64 " bytes of dynamic and %u of static shared memory pass the limit of %u "
-                           "per block on %s",
+                "per block on %s",
                 dynamic, function->info.shared_size, device->limits.max_shared, device->label);
 }
 

@@ -82,8 +82,7 @@ static bool add_slab(Pool *pool, size_t size, bool is_dedicated, Block **out, Er
     if (!slab)
         return FAIL_NO_MEMORY(err);
     *slab = (Block){ .region.size = size, .is_dedicated = is_dedicated };
-    if (!device_checked(
-            device, device->backend->alloc(device->port, pool->kind, &slab->region, err), err)) {
+    if (!device_alloc(device, pool->kind, &slab->region, err)) {
         free(slab);
         return false;
     }
@@ -105,9 +104,12 @@ static bool grow(Pool *pool, size_t size, Block **out, Error *err)
     bool is_dedicated = size >= DEDICATED_FROM;
     size_t least = MIN(round_up(size, SLAB_GRANULE), room);
     size_t ample = MIN(MIN(pool->reserved, LARGEST_SHARED_SLAB), room);
-    if (!is_dedicated && ample > least && add_slab(pool, ample, false, out, err))
-        return true;
-    return device_usable(pool->device, err) && add_slab(pool, least, is_dedicated, out, err);
+    if (!is_dedicated && ample > least) {
+        bool added = add_slab(pool, ample, false, out, err);
+        if (added || err->kind != ERROR_DEVICE_MEMORY)
+            return added;
+    }
+    return add_slab(pool, least, is_dedicated, out, err);
 }
 
 /* If there is no memory for the remainder's record, the block just stays larger than asked. */
@@ -178,8 +180,7 @@ static void trim_list(Pool *pool, Block *block)
         if (block->before || block->after)
             continue;
         delist(pool, block);
-        if (device_is_ours(device))
-            device->backend->release(device->port, pool->kind, &block->region);
+        device_release(device, pool->kind, &block->region);
         pool->reserved -= block->region.size;
         free(block);
     }

@@ -74,10 +74,7 @@ bool queue_flush(Device *device, Error *err)
         return true;
     const Command *first = (const Command *)queue->commands.items;
     Fault fault = { 0 };
-    bool ok =
-        device_usable(device, err) &&
-        device_checked(
-            device, device->backend->submit(device->port, first, queue->count, &fault, err), err);
+    bool ok = device_submit(device, first, queue->count, queue->commands.count, &fault, err);
     if (!ok && err->kind == ERROR_FAULT)
         fault_explain(first, queue->kernels[fault.command], &fault, err);
     queue_discard(queue);

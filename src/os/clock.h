@@ -6,4 +6,7 @@
 /* Monotonic, from an arbitrary start. */
 uint64_t os_nanoseconds(void);
 
+/* Waits without giving up the core. */
+void os_spin(uint64_t nanoseconds);
+
 #endif

@@ -61,8 +61,10 @@ static bool cuda_open(int index, const BackendOptions *options, Port **out, Erro
     Port *port = calloc(1, sizeof *port);
     if (!port)
         return FAIL_NO_MEMORY(err);
-    *port =
-        (Port){ .device = device, .context = options->context, .owns_process = options->owns_process, .default_stream = options->stream };
+    *port = (Port){ .device = device,
+                    .context = options->context,
+                    .owns_process = options->owns_process,
+                    .default_stream = options->stream };
     *out = port;
     return true;
 }

@@ -23,7 +23,7 @@
     X(DevicePrimaryCtxRetain, 7000)                    \
     X(DevicePrimaryCtxRelease, 11000)                  \
     X(CtxGetCurrent, 4000)                             \
-    X(CtxSetCurrent, 4000) \
+    X(CtxSetCurrent, 4000)                             \
     X(CtxPushCurrent, 4000)                            \
     X(CtxPopCurrent, 4000)                             \
     X(CtxGetDevice, 2000)                              \
