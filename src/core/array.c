@@ -78,6 +78,7 @@ void array_drop(Array *array)
 
 bool array_share(const Array *array, Error *err)
 {
+    array->buffer->is_shared = true;
     return device_share(array_device(array), err);
 }
 

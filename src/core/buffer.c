@@ -88,6 +88,7 @@ bool buffer_borrow(Device *device, Region region, Lender lender, Buffer **out, E
 static void let_go(Buffer *buffer)
 {
     Device *device = buffer->device;
+    windows_forget(buffer);
     if (buffer->is_mapped && device_is_ours(device))
         device->backend->unmap(device->port, &buffer->region);
     if (buffer->block) {

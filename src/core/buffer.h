@@ -17,6 +17,7 @@ struct Buffer {
     MemoryKind kind;
     Block *block; /* NULL if the memory is lent */
     Lender lender;
+    bool is_shared; /* code outside gpulua has its address */
     bool is_mapped; /* by the backend, for its checks */
 
     /* See holds.h. */
@@ -30,6 +31,12 @@ typedef struct {
     Buffer *buffer;
     size_t offset, size;
 } Span;
+
+/* At most `size` bytes, from `offset` within the span. */
+static inline Span span_part(Span span, size_t offset, size_t size)
+{
+    return (Span){ span.buffer, span.offset + offset, MIN(size, span.size - offset) };
+}
 
 bool buffer_create(Device *device, MemoryKind kind, size_t size, Buffer **out, Error *err);
 /* On failure the lender is not called. */

@@ -75,6 +75,7 @@ void device_destroy(Device *device)
     for (MemoryKind kind = 0; kind < MEMORY_KIND_COUNT; kind++)
         pool_trim(&device->pools[kind]);
     streams_destroy(device);
+    windows_destroy(&device->windows);
     queue_destroy(&device->queue);
     relay_destroy(&device->relay, device_is_ours(device));
     if (device->port && device_is_ours(device))
@@ -122,7 +123,7 @@ static bool ready_to_let_go(Device *device)
 bool device_share(Device *device, Error *err)
 {
     device->relay.is_banned = true;
-    return queue_flush(device, err) && ready(device, err);
+    return windows_settle(device, err) && queue_flush(device, err) && ready(device, err);
 }
 
 /* Only launches are ever held back, so if the last command is one, all are. */
@@ -191,7 +192,7 @@ bool device_attribute(Device *device, Attribute id, int *value, Error *err)
 
 bool device_wait(Device *device, WaitKind kind, Object object, bool *done, Error *err)
 {
-    if (!queue_flush(device, err) || !ready(device, err))
+    if (!windows_settle(device, err) || !queue_flush(device, err) || !ready(device, err))
         return false;
     if (kind != WAIT_EVENT && !done)
         relay_cool(&device->relay);

@@ -9,6 +9,7 @@
 #include "core/runtime.h"
 #include "core/stream.h"
 #include "core/uses.h"
+#include "core/window.h"
 
 typedef struct {
     Dim3 max_block, max_grid;
@@ -35,6 +36,7 @@ struct Device {
     size_t streams_after_sweep, streams_since_sweep;
     Queue queue;
     Relay relay;
+    Windows windows;
     Pool pools[MEMORY_KIND_COUNT];
     RetiredList retired;
     struct Buffer *holders; /* the buffers that keep others alive */

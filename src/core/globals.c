@@ -174,6 +174,7 @@ bool module_move_globals(Module *module, Build *from, Build *to, Error *err)
     bool ok = device_sync(device, err) && plan_moves(from, to, &moves, err);
     for (size_t i = 0; ok && i < moves.count; i++)
         ok = move_contents(&moves.items[i], &moves, err);
+    ok = ok && device_sync(device, err);
     for (size_t i = 0; ok && i < moves.count; i++) {
         const Move *move = &moves.items[i];
         const Variable *variable = find_variable(module, device, key_of(move->global));

@@ -24,8 +24,8 @@ static bool append(Stream *stream, const Command *command, const void *arguments
 
 bool queue_send(Stream *stream, const Command *command, Error *err)
 {
-    return device_usable(stream->device, err) && append(stream, command, NULL, err) &&
-           queue_flush(stream->device, err);
+    return device_usable(stream->device, err) && windows_settle(stream->device, err) &&
+           append(stream, command, NULL, err) && queue_flush(stream->device, err);
 }
 
 static bool prepare(Stream *stream, const Work *work, Error *err)
@@ -56,7 +56,7 @@ static void note(Stream *stream, const Work *work)
 bool queue_submit(Stream *stream, const Work *work, Error *err)
 {
     Device *device = stream->device;
-    if (!device_usable(device, err))
+    if (!device_usable(device, err) || !windows_settle(device, err))
         return false;
     /* Between batches only: a marker would split one, and its graph would not recur. */
     if (!device->queue.count && !stream_throttle(stream, err))

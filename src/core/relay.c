@@ -14,7 +14,7 @@ enum {
     WINDOW_LAUNCHES = 64,
     HOT_NANOSECONDS_PER_LAUNCH = 10000,
     LONGEST_RUN = 128,
-    LULL_NANOSECONDS = 8000,   /* with no new launch for this long, a short run goes as it is */
+    LULL_NANOSECONDS = 8000,    /* with no new launch for this long, a short run goes as it is */
     SLEEP_NANOSECONDS = 300000, /* and for this long, the thread sleeps */
 };
 
@@ -101,12 +101,14 @@ static void *serve(void *argument)
     RelayThread *self = argument;
     uint64_t seen = 0, seen_at = os_nanoseconds();
     while (!atomic_load(&self->is_ending)) {
-        uint64_t sent = atomic_load(&self->sent), offered = atomic_load(&self->offered), now = os_nanoseconds();
+        uint64_t sent = atomic_load(&self->sent), offered = atomic_load(&self->offered),
+                 now = os_nanoseconds();
         if (offered != seen) {
             seen = offered;
             seen_at = now;
         }
-        if (offered - sent >= LONGEST_RUN / 4 || (offered > sent && now - seen_at > LULL_NANOSECONDS))
+        if (offered - sent >= LONGEST_RUN / 4 ||
+            (offered > sent && now - seen_at > LULL_NANOSECONDS))
             send_run(self);
         else if (offered == sent && now - seen_at > SLEEP_NANOSECONDS)
             sleep_until_offered(self, seen);
@@ -118,7 +120,8 @@ static void *serve(void *argument)
 
 static RelayThread *start_thread(const Relay *relay)
 {
-    RelayThread *self = os_core_count() > 1 ? aligned_alloc(alignof(RelayThread), sizeof *self) : NULL;
+    RelayThread *self =
+        os_core_count() > 1 ? aligned_alloc(alignof(RelayThread), sizeof *self) : NULL;
     if (!self)
         return NULL;
     memset(self, 0, offsetof(RelayThread, entries));
@@ -158,7 +161,8 @@ static bool enqueue(RelayThread *self, const Command *first, size_t count, size_
         return false;
     memcpy(self->bytes + start % RING_BYTES, first, size);
     self->written = start + size;
-    self->entries[number % RING_ENTRIES] = (Entry){ (uint32_t)(start % RING_BYTES), (uint32_t)count, self->written };
+    self->entries[number % RING_ENTRIES] =
+        (Entry){ (uint32_t)(start % RING_BYTES), (uint32_t)count, self->written };
     atomic_store(&self->offered, number + 1);
     if (atomic_load(&self->is_asleep))
         wake(self);

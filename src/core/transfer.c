@@ -1,5 +1,7 @@
 #include "core/transfer.h"
 
+#include "core/staging.h"
+
 #include <string.h>
 
 #define RELAY_CHUNK (8 * MIB)
@@ -17,11 +19,6 @@ static char *host_of(Span span)
 static bool is_pinned(Span span)
 {
     return span.buffer->kind == MEMORY_PINNED;
-}
-
-static Span part_of(Span span, size_t offset, size_t size)
-{
-    return (Span){ span.buffer, span.offset + offset, MIN(size, span.size - offset) };
 }
 
 static bool submit(Command command, Span first, Span second, Stream *stream, Error *err)
@@ -45,15 +42,34 @@ static bool wait_for_host_access(Span span, Error *err)
     return uses_wait(buffer_uses(span.buffer), span.buffer->device, err);
 }
 
+bool transfer_download(Span from, void *bytes, Stream *stream, Error *err)
+{
+    Staging staging;
+    if (!uses_wait_for_others(buffer_uses(from.buffer), stream, err))
+        return false;
+    if (staging_begin(&staging, from))
+        return staging_download(&staging, from, bytes, stream, err);
+    return submit_transfer(COMMAND_DOWNLOAD, from, bytes, stream, err) &&
+           stream_wait_idle(stream, NULL, err);
+}
+
+bool transfer_upload(Span to, const void *bytes, Stream *stream, Error *err)
+{
+    Staging staging;
+    return staging_begin(&staging, to)
+               ? staging_upload(&staging, to, bytes, stream, err)
+               : submit_transfer(COMMAND_UPLOAD, to, (void *)bytes, stream, err);
+}
+
 bool transfer_read(Span from, void *bytes, Stream *stream, Error *err)
 {
     if (!from.size)
         return true;
     if (is_pinned(from))
-        return wait_for_host_access(from, err) && memcpy(bytes, host_of(from), from.size);
-    return uses_wait_for_others(buffer_uses(from.buffer), stream, err) &&
-           submit_transfer(COMMAND_DOWNLOAD, from, bytes, stream, err) &&
-           stream_wait_idle(stream, NULL, err);
+        return wait_for_host_access(from, err) && memmove(bytes, host_of(from), from.size);
+    return window_suits(from.buffer, from.size)
+               ? window_read(from.buffer, from.offset, bytes, from.size, stream, err)
+               : transfer_download(from, bytes, stream, err);
 }
 
 bool transfer_write(Span to, const void *bytes, Stream *stream, Error *err)
@@ -61,8 +77,10 @@ bool transfer_write(Span to, const void *bytes, Stream *stream, Error *err)
     if (!to.size)
         return true;
     if (is_pinned(to))
-        return wait_for_host_access(to, err) && memcpy(host_of(to), bytes, to.size);
-    return submit_transfer(COMMAND_UPLOAD, to, (void *)bytes, stream, err);
+        return wait_for_host_access(to, err) && memmove(host_of(to), bytes, to.size);
+    return window_suits(to.buffer, to.size)
+               ? window_write(to.buffer, to.offset, bytes, to.size, stream, err)
+               : transfer_upload(to, bytes, stream, err);
 }
 
 static bool copy_apart(Span to, Span from, Stream *stream, Error *err)
@@ -87,11 +105,23 @@ static bool copy_through_host(Span to, Span from, Stream *stream, Error *err)
     void *relay = malloc(MIN(to.size, RELAY_CHUNK));
     bool ok = relay || FAIL_NO_MEMORY(err);
     for (size_t done = 0; ok && done < to.size; done += RELAY_CHUNK)
-        ok = transfer_read(part_of(from, done, RELAY_CHUNK), relay,
+        ok = transfer_read(span_part(from, done, RELAY_CHUNK), relay,
                            from.buffer->device->default_stream, err) &&
-             transfer_write(part_of(to, done, RELAY_CHUNK), relay, stream, err);
+             transfer_write(span_part(to, done, RELAY_CHUNK), relay, stream, err);
     free(relay);
     return ok;
+}
+
+/* The CPU device's memory is the host's own, so it needs no relay. */
+static bool copy_between_devices(Span to, Span from, Stream *stream, Error *err)
+{
+    Device *source = from.buffer->device, *target = to.buffer->device;
+    if (!source->backend->is_gpu)
+        return device_sync(source, err) && transfer_write(to, host_of(from), stream, err);
+    if (!target->backend->is_gpu)
+        return device_sync(target, err) &&
+               transfer_read(from, host_of(to), source->default_stream, err);
+    return copy_through_host(to, from, stream, err);
 }
 
 bool transfer_copy(Span to, Span from, Stream *stream, Error *err)
@@ -99,7 +129,7 @@ bool transfer_copy(Span to, Span from, Stream *stream, Error *err)
     if (!to.size)
         return true;
     if (to.buffer->device != from.buffer->device)
-        return copy_through_host(to, from, stream, err);
+        return copy_between_devices(to, from, stream, err);
     uint64_t low = MIN(address_of(to), address_of(from)),
              high = MAX(address_of(to), address_of(from));
     if (high == low)
@@ -120,10 +150,10 @@ static uint32_t period_of(const char *pattern, size_t width, uint64_t address)
 
 static bool fill_by_doubling(Span to, const void *pattern, size_t width, Stream *stream, Error *err)
 {
-    if (!submit_transfer(COMMAND_UPLOAD, part_of(to, 0, width), (void *)pattern, stream, err))
+    if (!submit_transfer(COMMAND_UPLOAD, span_part(to, 0, width), (void *)pattern, stream, err))
         return false;
     for (size_t done = width; done < to.size; done *= 2)
-        if (!copy_apart(part_of(to, done, done), to, stream, err))
+        if (!copy_apart(span_part(to, done, done), to, stream, err))
             return false;
     return true;
 }

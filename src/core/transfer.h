@@ -8,6 +8,9 @@
 bool transfer_read(Span from, void *bytes, Stream *stream, Error *err);
 /* The caller's bytes are free again on return. */
 bool transfer_write(Span to, const void *bytes, Stream *stream, Error *err);
+/* The same two, for device memory, and past the windows. */
+bool transfer_download(Span from, void *bytes, Stream *stream, Error *err);
+bool transfer_upload(Span to, const void *bytes, Stream *stream, Error *err);
 
 bool transfer_copy(Span to, Span from, Stream *stream, Error *err);
 bool transfer_fill(Span to, const void *pattern, size_t width, Stream *stream, Error *err);

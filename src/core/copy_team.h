@@ -1,0 +1,14 @@
+/* memcpy on several threads, for the length of one transfer. */
+#ifndef GPULUA_CORE_COPY_TEAM_H
+#define GPULUA_CORE_COPY_TEAM_H
+
+#include <stddef.h>
+
+typedef struct CopyTeam CopyTeam;
+
+/* NULL if memory runs out. Threads that do not start only make it slower. */
+CopyTeam *copy_team_start(void);
+void copy_team_copy(CopyTeam *team, void *to, const void *from, size_t size);
+void copy_team_stop(CopyTeam *team); /* which may be NULL */
+
+#endif

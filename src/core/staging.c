@@ -1,0 +1,66 @@
+#include "core/staging.h"
+
+#include "core/copy_team.h"
+#include "core/transfer.h"
+
+#define CHUNK (8 * MIB)
+#define WORTH_STAGING (2 * CHUNK)
+
+static bool end(Staging *staging, bool ok)
+{
+    for (int i = 0; i < STAGING_SLOTS && staging->slots[i]; i++)
+        buffer_release(staging->slots[i]);
+    copy_team_stop(staging->team);
+    return ok;
+}
+
+bool staging_begin(Staging *staging, Span span)
+{
+    *staging = (Staging){ 0 };
+    if (span.size < WORTH_STAGING)
+        return false;
+    Error ignored;
+    for (int i = 0; i < STAGING_SLOTS; i++)
+        if (!buffer_create(span.buffer->device, MEMORY_PINNED, CHUNK, &staging->slots[i], &ignored))
+            return end(staging, false);
+    return (staging->team = copy_team_start()) || end(staging, false);
+}
+
+static Span slot_for(const Staging *staging, Span span, size_t offset)
+{
+    return (Span){ staging->slots[offset / CHUNK % STAGING_SLOTS], 0,
+                   MIN(CHUNK, span.size - offset) };
+}
+
+static bool wait_for(Span slot, Error *err)
+{
+    return uses_wait(buffer_uses(slot.buffer), slot.buffer->device, err);
+}
+
+bool staging_upload(Staging *staging, Span to, const void *bytes, Stream *stream, Error *err)
+{
+    bool ok = true;
+    for (size_t offset = 0; ok && offset < to.size; offset += CHUNK) {
+        Span slot = slot_for(staging, to, offset);
+        if ((ok = wait_for(slot, err)))
+            copy_team_copy(staging->team, slot.buffer->region.host, (const char *)bytes + offset,
+                           slot.size);
+        ok = ok && transfer_copy(span_part(to, offset, CHUNK), slot, stream, err);
+    }
+    return end(staging, ok);
+}
+
+bool staging_download(Staging *staging, Span from, void *bytes, Stream *stream, Error *err)
+{
+    bool ok = true;
+    for (size_t offset = 0, asked = 0; ok && offset < from.size; offset += CHUNK) {
+        for (; ok && asked < from.size && asked < offset + STAGING_SLOTS * CHUNK; asked += CHUNK)
+            ok = transfer_copy(slot_for(staging, from, asked), span_part(from, asked, CHUNK),
+                               stream, err);
+        Span slot = slot_for(staging, from, offset);
+        if ((ok = ok && wait_for(slot, err)))
+            copy_team_copy(staging->team, (char *)bytes + offset, slot.buffer->region.host,
+                           slot.size);
+    }
+    return end(staging, ok);
+}
