@@ -21,6 +21,7 @@ enum {
     RANGE_ID_SHIFT = 40,
     RANGE_ID_LIMIT = TAG_FUNCTION << (TAG_SHIFT - RANGE_ID_SHIFT),
     DESCRIPTOR_SHIFT = 38,
+    LOCAL_SIZE_BITS = 20,
     MAX_STACK_ROWS = 1 << (TAG_SHIFT - DESCRIPTOR_SHIFT),
 };
 
@@ -37,7 +38,8 @@ static inline uint64_t function_address(uint64_t index)
     return (uint64_t)TAG_FUNCTION << TAG_SHIFT | index;
 }
 
-/* A descriptor is two rows of the stack: the object's offset, and its size. Row 0 means none. */
+/* A descriptor is two rows of the stack: the object's offset, and its size. Above the size is its
+ * number among the kernel's LocalObjects, from 1, if it has one. Row 0 means no descriptor. */
 static inline uint64_t local_address(uint32_t descriptor, uint32_t offset)
 {
     return (uint64_t)TAG_LOCAL << TAG_SHIFT | (uint64_t)descriptor << DESCRIPTOR_SHIFT |

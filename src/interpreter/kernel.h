@@ -117,6 +117,12 @@ typedef struct {
     uint32_t offset; /* in the block's memory */
 } SharedVariable;
 
+/* A local variable whose address is taken: all of a PTX variable, or the part that starts here. */
+typedef struct {
+    const PtxVariable *variable;
+    uint32_t offset;
+} LocalObject;
+
 /* A constant row that each launch fills with a word of its arguments. */
 typedef struct {
     uint32_t row, offset;
@@ -132,6 +138,8 @@ struct MachineKernel {
     LIST(Site) sites;          /* the first stands for none */
     LIST(PtxBody) bodies;      /* which own the variables that functions declare */
 
+    LIST(LocalObject) locals;
+
     Row *constants;
     LIST(ArgumentWord) argument_words;
     uint32_t warp_rows, scratch_rows;
@@ -140,6 +148,7 @@ struct MachineKernel {
     /* A power of two of them. The first stands for every `extern` array. */
     LIST(SharedVariable) shared;
     unsigned shared_window_bits;
+    SharedVariable reserved_shared; /* which each block finds zeroed; often empty */
     bool uses_grid_workspace;
 };
 

@@ -81,3 +81,60 @@ void source_append_name(Error *err, const char *symbol)
     if (!demangled)
         error_append(err, "%s", symbol);
 }
+
+bool source_is_depot(const PtxVariable *variable)
+{
+    static const char prefix[] = "__local_depot";
+    return variable->space == PTX_LOCAL && strncmp(variable->name, prefix, sizeof prefix - 1) == 0;
+}
+
+/* The next byte of a section; 0 if something else comes next. */
+static unsigned next_byte(PtxLexer *lexer)
+{
+    if (!ptx_accept(lexer, ".b8") && !ptx_accept(lexer, ","))
+        return 0;
+    unsigned byte = (uint8_t)lexer->token.value;
+    ptx_advance(lexer);
+    return byte;
+}
+
+/* In DWARF, a local variable lies at the depot's address plus a constant, and its name comes next.
+ * The lexer stands after the depot. */
+static bool read_name_at(PtxLexer *lexer, uint32_t wanted_offset, char *name, size_t capacity)
+{
+    enum { DW_OP_PLUS_UCONST = 0x23, MORE = 0x80 };
+    if (next_byte(lexer) != DW_OP_PLUS_UCONST)
+        return false;
+    uint64_t offset = 0;
+    for (unsigned shift = 0, byte = MORE; byte & MORE && shift < 32; shift += 7) {
+        byte = next_byte(lexer);
+        offset |= (uint64_t)(byte % MORE) << shift;
+    }
+    if (offset != wanted_offset)
+        return false;
+    size_t length = 0;
+    unsigned byte = next_byte(lexer);
+    for (; length + 1 < capacity && (isalnum((int)byte) || byte == '_'); byte = next_byte(lexer))
+        name[length++] = (char)byte;
+    name[length] = '\0';
+    return length && !byte;
+}
+
+bool source_local_name(const PtxModule *module, LocalObject local, char *name, size_t capacity)
+{
+    if (!source_is_depot(local.variable))
+        return local.variable->space == PTX_LOCAL &&
+               snprintf(name, capacity, "%s", local.variable->name) > 0;
+    for (size_t i = 0; i < module->sections.count; i++) {
+        if (strcmp(module->sections.items[i].name, ".debug_info") != 0)
+            continue;
+        for (PtxLexer lexer = ptx_lexer(module->sections.items[i].text);
+             lexer.token.kind != PTX_TOKEN_END;) {
+            if (!ptx_accept(&lexer, local.variable->name))
+                ptx_advance(&lexer);
+            else if (read_name_at(&lexer, local.offset, name, capacity))
+                return true;
+        }
+    }
+    return false;
+}

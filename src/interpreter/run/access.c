@@ -56,7 +56,8 @@ static Place local_place(const Warp *warp, uint32_t lane, uint64_t address)
     if (descriptor + 1 >= warp->stack_rows)
         return (Place){ .address = address };
     place.stack_offset = warp->stack[descriptor].lanes[lane];
-    place.object_size = warp->stack[descriptor + 1].lanes[lane];
+    place.object_size = warp->stack[descriptor + 1].lanes[lane] % (1U << LOCAL_SIZE_BITS);
+    place.local_number = warp->stack[descriptor + 1].lanes[lane] >> LOCAL_SIZE_BITS;
     place.offset = local_offset(address) - place.stack_offset;
     return span_fits(place.stack_offset, place.object_size, stack_size)
                ? place

@@ -12,6 +12,7 @@ typedef struct {
     uint64_t object_size;
     char *base;            /* the object's first byte; for a local one, the lane's first word */
     uint32_t stack_offset; /* of a local object */
+    uint32_t local_number;
     const Range *range;
     const PtxVariable *variable;
 } Place;

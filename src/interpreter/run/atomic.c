@@ -113,7 +113,8 @@ static U64 update_memory(const Place *place, const Update *update)
 const Op *run_atomic(Warp *warp, const Op *op)
 {
     Row *result = operand_rows(warp, op, RESULT);
-    bool is_retry = false;
+    int32_t idle_cost = op->access.combiner >= COMBINE_EXCHANGE ? RETRY_COST : POLL_COST;
+    bool has_changed = false;
     FOR_EACH_BIT (lane, warp->active) {
         Place place;
         if (!access_lane(warp, op, lane, &place))
@@ -121,12 +122,12 @@ const Op *run_atomic(Warp *warp, const Op *op)
         Update update = { op->access, read_lane(warp, op, SOURCE_B, lane),
                           read_lane(warp, op, SOURCE_C, lane), place.space == PTX_GLOBAL };
         U64 old = update_memory(&place, &update);
-        is_retry |= op->access.combiner >= COMBINE_EXCHANGE && updated(&update, old) == old;
+        has_changed = has_changed || updated(&update, old) != old;
         if (op->rows[RESULT] > 1)
             write_wide(result, lane, old);
         else
             result->lanes[lane] = (U32)old;
     }
-    warp_spend_patience(warp, is_retry ? RETRY_COST : POLL_COST);
+    warp_spend_patience(warp, has_changed ? UPDATE_COST : idle_cost);
     return op + 1;
 }

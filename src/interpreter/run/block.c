@@ -36,6 +36,9 @@ Block *block_start(Worker *worker, uint64_t number)
         block_destroy(block);
         return NULL;
     }
+    SharedVariable reserved = launch->kernel->reserved_shared;
+    if (reserved.size)
+        memset(block->shared + reserved.offset, 0, reserved.size);
     uint32_t line = (uint32_t)(number / launch->grid.x);
     row_fill(&block->rows[BLOCK_INDEX], (uint32_t)(number % launch->grid.x));
     row_fill(&block->rows[BLOCK_INDEX + 1], line % launch->grid.y);

@@ -23,8 +23,11 @@ bool check_start_block(Block *block)
         return false;
     memset(checker, 0, offsetof(Checker, reads));
     checker->reads.count = 0;
-    for (size_t i = 0; i < size; i++)
-        checker->shared.items[i] = (SharedByte){ .tainted_bits = UINT8_MAX };
+    SharedVariable reserved = block->worker->launch->kernel->reserved_shared;
+    for (size_t i = 0; i < size; i++) {
+        bool starts_zeroed = i - reserved.offset < reserved.size;
+        checker->shared.items[i] = (SharedByte){ .tainted_bits = starts_zeroed ? 0 : UINT8_MAX };
+    }
     memset(block->worker->scratch_taints, 0,
            block->worker->launch->kernel->scratch_rows * sizeof(Taints));
     return true;

@@ -48,9 +48,14 @@ const char *fault_space_name(PtxSpace space)
     return names[space];
 }
 
-static void append_object(Error *err, const Place *place)
+static void append_object(Error *err, const MachineKernel *kernel, const Place *place)
 {
-    if (place->variable) {
+    char name[256];
+    if (place->local_number && place->local_number <= kernel->locals.count &&
+        source_local_name(&kernel->code->module, kernel->locals.items[place->local_number - 1],
+                          name, sizeof name)) {
+        error_append(err, "'%s'", name);
+    } else if (place->variable) {
         error_append(err, "'");
         source_append_name(err, place->variable->name);
         error_append(err, "'");
@@ -79,11 +84,12 @@ void fault_append_place(Worker *worker, const Place *place, PtxType element_type
     int64_t element_size = ptx_type_size(element_type);
     if (place->offset % element_size)
         element_size = 1;
-    error_append(&worker->error, ": %s %" PRId64 " of ", element_size > 1 ? "element" : "byte",
-                 place->offset / element_size);
-    append_object(&worker->error, place);
-    error_append(&worker->error, ", which has %" PRIu64,
-                 place->object_size / (uint64_t)element_size);
+    const char *unit = element_size > 1 ? "element" : "byte";
+    uint64_t count = place->object_size / (uint64_t)element_size;
+    error_append(&worker->error, ": %s %" PRId64 " of ", unit, place->offset / element_size);
+    append_object(&worker->error, worker->launch->kernel, place);
+    error_append(&worker->error, ", which has %" PRIu64 " %s%s", count, unit,
+                 count == 1 ? "" : "s");
 }
 
 static bool is_near_null(uint64_t address)

@@ -46,9 +46,11 @@ static uint32_t highest_stack_top(const Warp *warp, const Op *op)
 /* a: the function; b: the rows that alloca has taken. The immediate is the frame's own size. */
 const Op *run_call(Warp *warp, const Op *op)
 {
-    if (--warp->fuel < 0 && !worker_may_go_on(warp->worker, warp->block->number))
+    /* Only a loop refuels, since only a loop can give way to other lanes. */
+    if (warp->fuel > 0)
+        warp->fuel--;
+    else if (!warp_may_go_on(warp))
         return warp_halt(warp, op);
-    warp->fuel = MAX(warp->fuel, -1);
     uint64_t frame = warp->frame + (uint64_t)op->immediate + highest_stack_top(warp, op);
     if (!reserve(warp, op, first_lane(warp->active), frame))
         return warp_halt(warp, op);

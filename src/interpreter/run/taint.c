@@ -123,6 +123,8 @@ static uint64_t tainted_result(Warp *warp, const Op *op, uint32_t lane, Source a
     case OP_FIELD_S:
         return all_if(b.tainted | c.tainted) |
                move_like(warp, op, lane, (uint64_t[]){ a.tainted, b.value, c.value });
+    case OP_F16_TO_F32:
+        return all_if(any & UINT16_MAX);
     case OP_ADD:
     case OP_SUB:
         return any | -any; /* carries go only upward */

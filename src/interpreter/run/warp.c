@@ -168,11 +168,16 @@ const Op *warp_halt(Warp *warp, const Op *op)
     return warp_abandon_path(warp, op);
 }
 
+bool warp_may_go_on(Warp *warp)
+{
+    worker_seek_help(warp->worker);
+    return worker_may_go_on(warp->worker, warp->block->number);
+}
+
 const Op *warp_tick(Warp *warp, const Op *next)
 {
-    if (!worker_may_go_on(warp->worker, warp->block->number))
+    if (!warp_may_go_on(warp))
         return warp_halt(warp, next);
-    worker_seek_help(warp->worker);
     warp->fuel = FUEL;
     warp->patience -= TICK_COST;
     if (warp->patience > 0)

@@ -136,7 +136,10 @@ static inline const Op *warp_abandon_path(Warp *warp, const Op *op)
 /* Ends the block's run, and with it the launch. */
 const Op *warp_halt(Warp *warp, const Op *op);
 
-/* Looks up from a loop or a recursion: is the launch over, or should others have a turn? */
+/* For a warp that has run for a while. False if the launch is over. */
+bool warp_may_go_on(Warp *warp);
+
+/* Looks up from a loop: is the launch over, or should others have a turn? */
 const Op *warp_tick(Warp *warp, const Op *next);
 
 static inline const Op *warp_go_to(Warp *warp, const Op *from, const Op *target)
@@ -148,7 +151,7 @@ static inline const Op *warp_go_to(Warp *warp, const Op *from, const Op *target)
 const Op *warp_diverge(Warp *warp, const Op *op, uint32_t taken);
 
 /* What it costs in patience to do things that suggest a wait for another thread. */
-enum { PATIENCE = 1 << 12, TICK_COST = 1, POLL_COST = 64, RETRY_COST = 1024 };
+enum { PATIENCE = 1 << 12, TICK_COST = 1, UPDATE_COST = 4, POLL_COST = 64, RETRY_COST = 1024 };
 
 static inline void warp_spend_patience(Warp *warp, int32_t cost)
 {

@@ -5,6 +5,7 @@
 #include "interpreter/run/launch.h"
 #include "os/clock.h"
 #include "os/float_mode.h"
+#include "os/yield.h"
 
 enum {
     HELP_DELAY_NANOSECONDS = 30000,
@@ -15,6 +16,7 @@ enum {
      * give them in practice, but slowly, as most of their waits end without it. */
     MAX_UNPROMISED_RESIDENTS = 512,
     ROUNDS_BEFORE_ADMISSION = 64,
+    ROUNDS_PER_YIELD = 8,
     KEPT_STACK_ROWS = 1 << 15,
 };
 
@@ -138,8 +140,11 @@ static bool admit_block(Worker *worker, Block **residents)
 
 /* Gives each a turn, and counts those that are left. Once any block has failed, one that waits may
  * be waiting for it, so it is given up. */
-static size_t run_residents(Worker *worker, Block **residents)
+static size_t run_residents(Worker *worker, Block **residents, unsigned round)
 {
+    /* What they wait for may be on a thread that needs this core. */
+    if (round % ROUNDS_PER_YIELD == 0)
+        os_yield();
     size_t count = 0;
     while (*residents) {
         Block *block = *residents;
@@ -156,19 +161,25 @@ static size_t run_residents(Worker *worker, Block **residents)
     return count;
 }
 
+/* How many blocks that wait a worker takes on before it gives them time to end. A cooperative
+ * launch's are shared out evenly, as they stay where they are begun. */
+static uint64_t eager_admissions(const Launch *launch)
+{
+    return launch->cooperative ? divide_up(launch->block_count, (uint64_t)os_core_count()) : 1;
+}
+
 static void run_blocks(Worker *worker)
 {
     Block *residents = NULL;
-    while (admit_block(worker, &residents)) {
-        if (worker->launch->cooperative)
-            continue;
-        for (unsigned rounds = 1; residents; rounds++)
-            if (run_residents(worker, &residents) < MAX_UNPROMISED_RESIDENTS &&
+    uint64_t limit = worker->launch->cooperative ? UINT64_MAX : MAX_UNPROMISED_RESIDENTS;
+    uint64_t eager = eager_admissions(worker->launch);
+    for (uint64_t admitted = 1; admit_block(worker, &residents); admitted++)
+        for (unsigned rounds = 1; residents && admitted >= eager; rounds++)
+            if (run_residents(worker, &residents, rounds) < limit &&
                 rounds >= ROUNDS_BEFORE_ADMISSION)
                 break;
-    }
-    while (residents)
-        run_residents(worker, &residents);
+    for (unsigned rounds = 1; residents; rounds++)
+        run_residents(worker, &residents, rounds);
 }
 
 static bool reserve_rows(Worker *worker, const MachineKernel *kernel)

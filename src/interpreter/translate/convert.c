@@ -143,7 +143,8 @@ static void translate_cvt(Translator *t, int variant)
         return;
     }
     Conversion c = { .to = t->types[0], .from = t->types[1] };
-    int rounding = take_choice(t, c.to == PTX_TF32 ? "rn rz rm rp rna" : "rn rz rm rp");
+    int rounding =
+        take_choice(t, c.to == PTX_TF32 && c.from == PTX_F32 ? "rn rz rm rp rna" : "rn rz rm rp");
     c.rounding = rounding < 0 ? ROUND_NEAREST : (Rounding)rounding;
     c.integer_rounding = take_choice(t, "rni rzi rmi rpi");
     c.flush = take(t, "ftz");

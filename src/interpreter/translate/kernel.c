@@ -159,6 +159,7 @@ void kernel_destroy(MachineKernel *kernel)
     LIST_FREE(kernel->bodies);
     LIST_FREE(kernel->ops);
     LIST_FREE(kernel->sites);
+    LIST_FREE(kernel->locals);
     LIST_FREE(kernel->argument_words);
     LIST_FREE(kernel->shared);
     free(kernel->function_starts);

@@ -185,27 +185,24 @@ static void translate_ld(Translator *t, int variant)
     unpack(t, operand(t, 0), loaded, access.type);
 }
 
-static bool stores_beside(const Translator *t, const PtxInstruction *other, const Address *address)
+static bool starts_with(PtxText text, const char *prefix)
 {
-    if (other->location != t->instruction->location || other->operand_count < 2 ||
-        other->opcode.size < 3 || memcmp(other->opcode.data, "st.", 3) != 0)
-        return false;
-    const PtxOperand *place = other->operands;
-    return place->kind == PTX_OPERAND_ADDRESS && place->count == 1 &&
-           place->items->kind == address->base.kind && place->items->index == address->base.index &&
-           place->items->constant.bits != address->offset;
+    return text.size >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
 }
 
-/* A struct is copied by neighbouring stores through one register, at one place in the source. */
-static bool copies_a_struct(const Translator *t, const Address *address)
+/* A struct is copied by a run of stores, or by a loop, that all have one place in the source. */
+static bool copies_a_struct(const Translator *t)
 {
-    enum { NEIGHBOURS = 2 };
+    enum { NEIGHBOURS = 4 };
     const PtxInstruction *all = t->function.body.instructions.items;
     size_t at = (size_t)(t->instruction - all);
     size_t end = MIN(at + NEIGHBOURS + 1, t->function.body.instructions.count);
-    for (size_t i = at - MIN(at, NEIGHBOURS); i < end; i++)
-        if (stores_beside(t, &all[i], address))
+    for (size_t i = at - MIN(at, NEIGHBOURS); i < end; i++) {
+        bool stores = starts_with(all[i].opcode, "st.") && !starts_with(all[i].opcode, "st.param");
+        bool loops = i > at && all[i].guard && ptx_text_is(all[i].opcode, "bra");
+        if (i != at && all[i].location == all[at].location && (stores || loops))
             return true;
+    }
     return false;
 }
 
@@ -216,7 +213,7 @@ static void translate_st(Translator *t, int variant)
     Address address = read_address(t, 0);
     if (t->failed)
         return;
-    if (item_count(operand(t, 1)) > 1 || copies_a_struct(t, &address))
+    if (item_count(operand(t, 1)) > 1 || copies_a_struct(t))
         access.flags |= ACCESS_COPY_PART;
     Value value = pack(t, operand(t, 1), access.type);
     Value place = known_rows(t, &address, access, true);

@@ -34,16 +34,21 @@ typedef struct {
     uint8_t definitions;      /* counted up to 2 */
 } Register;
 
+/* Of a local object; see address.h. All zeros until the object's address is taken. */
+typedef struct {
+    uint32_t row, number;
+} Descriptor;
+
 /* A variable or parameter that is kept in rows. */
 typedef struct {
-    Value first_row;     /* no rows until it is placed */
-    uint32_t descriptor; /* a row of the frame; 0 until its address is taken */
+    Value first_row; /* no rows until it is placed */
+    Descriptor descriptor;
 } Storage;
 
 /* One of the local variables that the compiler has packed into a function's depot. */
 typedef struct {
     uint32_t offset;
-    uint32_t descriptor;
+    Descriptor descriptor;
 } DepotObject;
 
 typedef struct {

@@ -5,6 +5,7 @@
  * depot, and finds each as %SP plus a constant. Those constants are taken to be where one variable
  * ends and the next starts, which gives each its own bounds. */
 #include "interpreter/machine.h"
+#include "interpreter/source.h"
 #include "interpreter/translate/translator.h"
 
 enum { MAX_LOCAL_SIZE = 512 << 10, RESERVED_SHARED_SIZE = 1 << 10, MAX_SHARED_VARIABLES = 1 << 11 };
@@ -89,17 +90,26 @@ Storage *storage_of(Translator *t, const PtxOperand *symbol)
     return storage && storage->first_row.rows ? storage : NULL;
 }
 
-static Value frame_address(Translator *t, uint32_t *descriptor, uint32_t offset, uint64_t size)
+static Value frame_address(Translator *t, Descriptor *descriptor, LocalObject object,
+                           uint32_t first_row, uint64_t size)
 {
-    if (!*descriptor)
-        *descriptor = add_frame_rows(t, 2, 1);
-    return EMIT_WITH(t, OP_LOCAL_ADDRESS, offset, bank_rows(BANK_FRAME, *descriptor, 2),
-                     word(t, (uint32_t)size));
+    MachineKernel *kernel = t->kernel;
+    if (!descriptor->row) {
+        descriptor->row = add_frame_rows(t, 2, 1);
+        /* An object with no number only goes unnamed in messages. */
+        if (kernel->locals.count < UINT32_MAX >> LOCAL_SIZE_BITS &&
+            LIST_PUSH(kernel->locals, object))
+            descriptor->number = (uint32_t)kernel->locals.count;
+    }
+    return EMIT_WITH(t, OP_LOCAL_ADDRESS, 4LL * first_row + object.offset,
+                     bank_rows(BANK_FRAME, descriptor->row, 2),
+                     word(t, descriptor->number << LOCAL_SIZE_BITS | (uint32_t)size));
 }
 
 static Value storage_address(Translator *t, Storage *storage, const PtxVariable *variable)
 {
-    return frame_address(t, &storage->descriptor, storage->first_row.row * 4, variable->size);
+    return frame_address(t, &storage->descriptor, (LocalObject){ variable, 0 },
+                         storage->first_row.row, variable->size);
 }
 
 Value depot_address(Translator *t, const PtxVariable *depot)
@@ -109,15 +119,12 @@ Value depot_address(Translator *t, const PtxVariable *depot)
 
 static const PtxVariable *depot_in(const Translator *t, const PtxOperand *operand)
 {
-    static const char prefix[] = "__local_depot";
     const PtxVariable *variable = operand->symbol.variable;
     if (operand->constant.bits)
         return NULL;
     if (operand->kind == PTX_OPERAND_REGISTER)
         return t->function.registers[operand->index].depot;
-    bool is_depot = variable && operand->is_local_symbol && variable->space == PTX_LOCAL &&
-                    strncmp(variable->name, prefix, sizeof prefix - 1) == 0;
-    return is_depot ? variable : NULL;
+    return operand->is_local_symbol && variable && source_is_depot(variable) ? variable : NULL;
 }
 
 static int by_offset(const void *a, const void *b)
@@ -191,8 +198,10 @@ bool translate_depot_offset(Translator *t)
     if (!object)
         return false;
     uint64_t end = object + 1 < objects + count ? object[1].offset : depot->size;
-    uint32_t offset = function->variables[depot->index].first_row.row * 4 + object->offset;
-    result(t, frame_address(t, &object->descriptor, offset, end - object->offset), PTX_U64);
+    uint32_t first_row = function->variables[depot->index].first_row.row;
+    LocalObject local = { depot, object->offset };
+    result(t, frame_address(t, &object->descriptor, local, first_row, end - object->offset),
+           PTX_U64);
     return true;
 }
 
@@ -234,6 +243,8 @@ static void size_shared_variables(Translator *t)
         shared->size = variable ? (uint32_t)variable->size : RESERVED_SHARED_SIZE;
         shared->offset = (uint32_t)end;
         end = round_up(end + shared->size, 32);
+        if (!variable)
+            kernel->reserved_shared = *shared;
     }
     if (counted > MACHINE_STATIC_SHARED || kernel->shared.count > MAX_SHARED_VARIABLES)
         fail(t, "the kernel uses too much shared memory (%llu bytes, and the limit is %d)",

@@ -1,0 +1,441 @@
+-- How threads run: divergence, barriers, collectives, calls, libraries and hand-written PTX. The
+-- expected values are worked out in Lua, and all but the last few tests run on a GPU too.
+
+local gpu = require "gpulua"
+local support = require "support"
+local lu = support.luaunit
+
+local tests = {}
+
+-- Runs `kernel(int *out)` over a zeroed array.
+local function run(kernel, launch, size)
+  local out = gpu.zeros(size, "int32")
+  kernel(launch)(out)
+  return out:table()
+end
+
+-- Asserts that each thread leaves expected(its 0-based index) at that index.
+local function assert_threads(source, grid, block, expected)
+  local wanted = {}
+  for thread = 0, grid * block - 1 do
+    wanted[thread + 1] = expected(thread)
+  end
+  lu.assertEquals(run(gpu.kernel(source), { grid, block }, grid * block), wanted)
+end
+
+local function load_ptx(text)
+  local header = ".version 8.0\n.target sm_80\n.address_size 64\n"
+  return gpu.load(support.write_file(support.folder() .. "/hand.ptx", header .. text))
+end
+
+function tests.test_every_thread_of_a_ragged_3d_launch_runs_once()
+  local kernel = gpu.kernel [=[
+    __global__ void k(int *out) {
+      int block = (blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
+      int thread = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+      int i = block * 105 + thread;
+      atomicAdd(out + i, i + 1);
+    }]=]
+  local out = run(kernel, { { 2, 3, 4 }, { 7, 5, 3 } }, 24 * 105)
+  for i, value in ipairs(out) do
+    lu.assertEquals(value, i)
+  end
+end
+
+function tests.test_divergent_loops_keep_each_lanes_values()
+  local source = [=[
+    __global__ void k(int *out) {
+      int i = blockIdx.x * blockDim.x + threadIdx.x, steps = 0;
+      for (long long n = i + 1; n != 1; steps++) {
+        if (n % 2 == 0) { n /= 2; continue; }
+        for (int j = 0; j < i % 3; j++) if (n % 5 == j) { steps += 100; break; }
+        n = 3 * n + 1;
+      }
+      out[i] = steps;
+    }]=]
+  assert_threads(source, 5, 70, function(i)
+    local n, steps = i + 1, 0
+    while n ~= 1 do
+      steps = steps + (n % 2 == 1 and n % 5 < i % 3 and 101 or 1)
+      n = n % 2 == 0 and n // 2 or 3 * n + 1
+    end
+    return steps
+  end)
+end
+
+-- A seeded random program of nested branches and loops, as CUDA and as Lua.
+local function random_statements(depth)
+  local cuda, lua = {}, {}
+  for i = 1, math.random(2, 3) do
+    local kind, n = depth == 0 and 1 or math.random(4), math.random(2, 9)
+    if kind == 1 then
+      cuda[i] = ("a = (a * %d + b) %% 10007; b ^= a;"):format(n)
+      lua[i] = ("a = (a * %d + b) %% 10007 b = b ~ a"):format(n)
+    elseif kind == 2 then
+      local cuda_a, lua_a = random_statements(depth - 1)
+      local cuda_b, lua_b = random_statements(depth - 1)
+      cuda[i] = ("if (a %% %d == 0) { %s } else { %s }"):format(n, cuda_a, cuda_b)
+      lua[i] = ("if a %% %d == 0 then %s else %s end"):format(n, lua_a, lua_b)
+    elseif kind == 3 then
+      local cuda_body, lua_body = random_statements(depth - 1)
+      cuda[i] = ("for (int n = b %% 4; n--;) { %s if (a %% %d == 1) break; }"):format(cuda_body, n)
+      lua[i] = ("for _ = 1, b %% 4 do %s if a %% %d == 1 then break end end"):format(lua_body, n)
+    else
+      cuda[i] = ("if (b %% %d == 0) return a;"):format(8 * n)
+      lua[i] = ("if b %% %d == 0 then return a end"):format(8 * n)
+    end
+  end
+  return table.concat(cuda, "\n"), table.concat(lua, "\n")
+end
+
+function tests.test_random_control_flow_matches_lua()
+  math.randomseed(7)
+  for _ = 1, 12 do
+    local cuda, lua = random_statements(4)
+    local source = ([=[
+      __device__ int f(int a, int b) { %s return a + b; }
+      __global__ void k(int *out) { out[threadIdx.x] = f(threadIdx.x, 3); }]=]):format(cuda)
+    assert_threads(source, 1, 80, assert(load(("local a, b = ..., 3 %s return a + b"):format(lua))))
+  end
+end
+
+function tests.test_random_address_patterns_load_and_store_the_right_words()
+  local kernel = gpu.kernel [=[
+    __global__ void k(const int *from, const int *to, const int *in, int *out) {
+      __shared__ int copy[256];
+      int t = threadIdx.x;
+      for (int i = t; i < 256; i += blockDim.x) copy[i] = in[i];
+      __syncthreads();
+      const int *p = in + from[t], *q = copy + from[t];
+      out[to[t]] = p[0] + 2 * p[1] + 3 * p[5] + 5 * q[0] + 7 * q[5];
+    }]=]
+  math.randomseed(11)
+  local input = gpu.range(256, "int32")
+  for _ = 1, 200 do
+    local run_length, step = 1 << math.random(0, 6), math.random(-1, 2)
+    local swap = ({ 0, 1, 8, 21 })[math.random(4)]
+    local from, to, wanted, start = {}, {}, {}, 0
+    for t = 0, 63 do
+      start = t % run_length == 0 and math.random(0, 250) or start + step
+      from[t + 1], to[t + 1] = start % 251, t ~ swap
+      wanted[(t ~ swap) + 1] = 18 * (start % 251) + 52
+    end
+    local out = gpu.zeros(64, "int32")
+    kernel { 1, 64 }(from, to, input, out)
+    lu.assertEquals(out:table(), wanted)
+  end
+end
+
+function tests.test_a_barrier_does_not_wait_for_threads_that_have_returned()
+  local source = [=[
+    __global__ void k(int *out) {
+      __shared__ int s[70];
+      int t = threadIdx.x;
+      if (t >= 70) return;
+      s[t] = t;
+      __syncthreads();
+      out[t] = s[69 - t];
+    }]=]
+  assert_threads(source, 1, 160, function(t)
+    return t < 70 and 69 - t or 0
+  end)
+end
+
+function tests.test_barriers_count_votes()
+  local source = [=[
+    __global__ void k(int *out) {
+      int t = threadIdx.x;
+      out[t] = __syncthreads_count(t % 3 == 0) * 100 + !!__syncthreads_and(t < 100) * 10
+             + !!__syncthreads_or(t == 99) + !!__syncthreads_and(t != 64) * 5;
+    }]=]
+  assert_threads(source, 1, 100, function()
+    return 3411
+  end)
+end
+
+function tests.test_named_barriers_join_a_producer_and_a_consumer()
+  local source = [=[
+    __global__ void k(int *out) {
+      __shared__ int slot[32];
+      int lane = threadIdx.x % 32, warp = threadIdx.x / 32;
+      for (int turn = 1; turn <= 4 && warp < 2; turn++) {
+        if (warp == 1) {
+          slot[lane] = turn * lane;
+          asm volatile("bar.arrive 1, 64; bar.sync 2, 64;" ::: "memory");
+        } else {
+          asm volatile("bar.sync 1, 64;" ::: "memory");
+          out[lane] += slot[lane];
+          asm volatile("bar.arrive 2, 64;" ::: "memory");
+        }
+      }
+    }]=]
+  assert_threads(source, 1, 96, function(t)
+    return t < 32 and 10 * t or 0
+  end)
+end
+
+function tests.test_shuffles_meet_across_the_arms_of_a_branch()
+  local source = [=[
+    __global__ void k(int *out) {
+      int t = threadIdx.x;
+      if (t % 2) out[t] = __shfl_xor_sync(~0u, t * 10, 1);
+      else out[t] = -__shfl_xor_sync(~0u, t + 1000, 1);
+    }]=]
+  assert_threads(source, 1, 64, function(t)
+    return t % 2 == 1 and t + 999 or -(t + 1) * 10
+  end)
+end
+
+function tests.test_collectives_keep_to_their_own_masks()
+  local source = [=[
+    __global__ void k(int *out) {
+      int t = threadIdx.x;
+      unsigned quarter = 0xffu << t / 8 * 8;
+      out[t] = __reduce_add_sync(quarter, t) + 1000 * __popc(__ballot_sync(quarter, t < 13))
+             + 10000 * __popc(__match_any_sync(quarter, t / 6));
+    }]=]
+  assert_threads(source, 1, 32, function(t)
+    local total = 0
+    for lane = t // 8 * 8, t // 8 * 8 + 7 do
+      total = total + lane + (lane < 13 and 1000 or 0) + (lane // 6 == t // 6 and 10000 or 0)
+    end
+    return total
+  end)
+end
+
+function tests.test_a_spin_lock_within_a_warp_makes_progress()
+  local kernel = gpu.kernel [=[
+    __global__ void k(int *out) {
+      while (atomicCAS(out, 0, 1) != 0) {}
+      __threadfence();
+      ((volatile int *)out)[1] += 1;
+      __threadfence();
+      atomicExch(out, 0);
+    }]=]
+  lu.assertEquals(run(kernel, { 6, 64 }, 2), { 0, 384 })
+end
+
+function tests.test_threads_and_blocks_can_wait_for_later_ones()
+  local kernel = gpu.kernel [=[
+    __global__ void k(int *out) {
+      volatile int *turn = out;
+      int mine = 4 * 40 - 1 - (blockIdx.x * 40 + threadIdx.x);
+      while (*turn != mine) {}
+      *turn = mine + 1;
+    }]=]
+  lu.assertEquals(run(kernel, { 4, 40 }, 1), { 160 })
+end
+
+function tests.test_atomics_lose_nothing_across_many_blocks()
+  local kernel = gpu.kernel [=[
+    __global__ void k(int *out) {
+      atomicAdd(out, 1);
+      atomicMax(out + 1, blockIdx.x);
+      atomicInc((unsigned *)out + 2, 999);
+    }]=]
+  lu.assertEquals(run(kernel, { 3001, 64 }, 3), { 3001 * 64, 3000, 3001 * 64 % 1000 })
+end
+
+function tests.test_recursion_gives_each_call_its_own_locals()
+  local source = [=[
+    __device__ __noinline__ void fibonacci(int n, int *result) {
+      int parts[2] = { n, 0 };
+      if (n > 1) for (int i = 0; i < 2; i++) fibonacci(n - 1 - i, &parts[i]);
+      *result = parts[0] + parts[1];
+    }
+    __global__ void k(int *out) { fibonacci(threadIdx.x % 9, out + threadIdx.x); }]=]
+  assert_threads(source, 1, 40, function(t)
+    return ({ 0, 1, 1, 2, 3, 5, 8, 13, 21 })[t % 9 + 1]
+  end)
+end
+
+function tests.test_lanes_call_different_functions_through_pointers()
+  local source = [=[
+    struct Pair { char tag; double value; };
+    __device__ Pair twice(Pair p) { return { 'a', p.value * 2 + p.tag }; }
+    __device__ Pair negated(Pair p) { return { 'b', -p.value }; }
+    __device__ Pair (*table[])(Pair) = { twice, negated };
+    struct Shape { __device__ virtual int sides() { return 3; } };
+    struct Square : Shape { __device__ int sides() { return 4; } };
+    __global__ void k(int *out) {
+      int t = threadIdx.x;
+      Pair p = table[t % 2]({ 1, (double)t });
+      Shape *shape = t % 3 ? new Shape : new Square;
+      out[t] = (int)p.value + p.tag * 1000 + shape->sides() * 1000000;
+      delete shape;
+    }]=]
+  assert_threads(source, 1, 48, function(t)
+    return (t % 2 == 0 and 2 * t + 97001 or 98000 - t) + (t % 3 == 0 and 4 or 3) * 1000000
+  end)
+end
+
+function tests.test_one_pointer_can_lead_to_any_state_space()
+  local source = [=[
+    __constant__ int constant[2] = { 10, 11 };
+    __device__ int global[2] = { 20, 21 };
+    __device__ int *pointer = &global[0];
+    __device__ __noinline__ int second(const int *p) { return p[1] + 100 * __isShared(p) + 200 * __isLocal(p); }
+    __global__ void k(int *out) {
+      __shared__ int shared[2];
+      int t = threadIdx.x, local[2] = { 0, t };
+      if (t == 0) shared[1] = 31;
+      __syncthreads();
+      const int *places[] = { constant, pointer, shared, local };
+      out[t] = second(places[t % 4]);
+    }]=]
+  assert_threads(source, 1, 32, function(t)
+    return ({ 11, 21, 131, 200 + t })[t % 4 + 1]
+  end)
+end
+
+function tests.test_alloca_takes_a_different_size_in_each_lane()
+  local source = [=[
+    __device__ __noinline__ int sum(const int *p, int n) { return n ? *p + sum(p + 1, n - 1) : 0; }
+    __global__ void k(int *out) {
+      int n = threadIdx.x % 7, *p;
+      asm volatile("alloca.u64 %0, %1, 4; cvta.local.u64 %0, %0;" : "=l"(p) : "l"(4ll * n));
+      for (int i = 0; i < n; i++) p[i] = i + 1;
+      out[threadIdx.x] = sum(p, n);
+    }]=]
+  assert_threads(source, 1, 32, function(t)
+    return t % 7 * (t % 7 + 1) // 2
+  end)
+end
+
+function tests.test_the_heap_outlives_a_launch_and_refuses_too_much()
+  local mod = gpu.compile [=[
+    __device__ int *kept[32];
+    __global__ void make(int *out) {
+      *(kept[threadIdx.x] = (int *)malloc(4)) = threadIdx.x;
+      *out = malloc(1ull << 40) == nullptr;
+    }
+    __global__ void use(int *out) { atomicAdd(out, *kept[threadIdx.x]); free(kept[threadIdx.x]); }]=]
+  lu.assertEquals(run(mod.make, { 1, 32 }, 1), { 1 })
+  lu.assertEquals(run(mod.use, { 1, 32 }, 1), { 496 })
+end
+
+function tests.test_printf_formats_as_c_does_and_counts_its_arguments()
+  local result = support.script [==[
+    local out = gpu.zeros(1, "int32")
+    gpu.kernel [=[__global__ void k(int *out) {
+      *out = printf("%d|%5.2f|%-4s|%c|%llx|%+e|%03u|%hd|%%|%.2s\n", -7, 3.14159f, "ab", 'z', 1ull << 40, 1e10, 5u, (short)-2, "xyz");
+    }]=] { 1, 1 } (out)
+    gpu.sync()
+    print(out[1])]==]
+  lu.assertEquals(result.out, "-7| 3.14|ab  |z|10000000000|+1.000000e+10|005|-2|%|xy\n9\n")
+end
+
+function tests.test_cooperative_groups_sync_a_grid_and_reduce_tiles()
+  local kernel = gpu.kernel [=[
+    #include <cooperative_groups.h>
+    #include <cooperative_groups/reduce.h>
+    namespace cg = cooperative_groups;
+    __global__ void k(int *out) {
+      cg::grid_group grid = cg::this_grid();
+      int i = grid.thread_rank(), n = grid.size();
+      for (int turn = 0; turn < 3; turn++) {
+        int next = out[(i + 128) % n];
+        grid.sync();
+        out[i] = next + i;
+        grid.sync();
+      }
+      out[i] = cg::reduce(cg::tiled_partition<64>(cg::this_thread_block()), out[i], cg::greater<int>());
+    }]=]
+  local out = run(kernel, { grid = 9, block = 128, cooperative = true }, 9 * 128)
+  for i = 0, #out - 1 do
+    local last = i | 63
+    lu.assertEquals(out[i + 1], last + (last + 128) % #out + (last + 256) % #out)
+  end
+end
+
+function tests.test_cub_sorts_and_scans_a_block()
+  local source = [=[
+    #include <cub/block/block_radix_sort.cuh>
+    #include <cub/block/block_scan.cuh>
+    __global__ void k(int *out) {
+      __shared__ cub::BlockRadixSort<int, 128, 1>::TempStorage sorting;
+      __shared__ cub::BlockScan<int, 128>::TempStorage scanning;
+      int key[] = { (int)threadIdx.x * 37 % 128 };
+      cub::BlockRadixSort<int, 128, 1>(sorting).Sort(key);
+      cub::BlockScan<int, 128>(scanning).InclusiveSum(key[0], out[threadIdx.x]);
+    }]=]
+  assert_threads(source, 1, 128, function(t)
+    return t * (t + 1) // 2
+  end)
+end
+
+-- The expected words are the known answer, for a zero key and counter, that Philox's authors give.
+function tests.test_curand_gives_philoxs_known_answer()
+  local kernel = gpu.kernel [=[
+    #include <curand_kernel.h>
+    __global__ void k(uint4 *out) {
+      curandStatePhilox4_32_10_t state;
+      curand_init(0, 0, 0, &state);
+      *out = curand4(&state);
+    }]=]
+  local out = gpu.zeros(4, "uint32")
+  kernel { 1, 1 }(out)
+  lu.assertEquals(out:table(), { 0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8 })
+end
+
+function tests.test_hand_written_ptx_with_scopes_vectors_and_a_branch_table()
+  local mod = load_ptx [[
+    .const .u32 table[2][2] = { { 5 }, { 7, 1 << 3 } };
+    .func (.reg .u32 y) triple(.reg .u32 x) { mul.lo.u32 y, x, 3; ret; }
+    .visible .entry k(.param .u64 out) {
+      .reg .u32 t, r<2>; .reg .u64 p, offset; .reg .v2 .u32 v; .reg .pred odd;
+      mov.u32 t, %tid.x;
+      ld.const.u32 v.x, [table + 8]; ld.const.u32 v.y, [table + 12];
+      targets: .branchtargets zero, one, two;
+      brx.idx t, targets;
+      two: { .reg .u32 t; mov.u32 t, 100; bra done; done: mov.u32 r1, t; }
+      bra done;
+      zero: call (r1), triple, (v.x); bra done;
+      one: mov.u32 r1, v.y;
+      done: setp.eq.u32 odd, t, 1; @!odd add.u32 r1, r1, 1;
+      ld.param.u64 p, [out]; mul.wide.u32 offset, t, 4; add.u64 p, p, offset;
+      st.global.u32 [p], r1;
+    }]]
+  lu.assertEquals(run(mod.k, { 1, 3 }, 3), { 22, 8, 101 })
+end
+
+function tests.test_a_missing_instruction_refuses_only_the_kernel_that_can_reach_it()
+  support.on_cpu(function()
+    local line = debug.getinfo(1, "l").currentline
+    local mod = gpu.compile [=[
+      __global__ void odd(int *out) { if (*out) asm volatile("wgmma.fence.sync.aligned;"); }
+      __global__ void plain(int *out) { *out = 1; }]=]
+    lu.assertEquals(run(mod.plain, { 1, 1 }, 1), { 1 })
+    support.assert_raises(function()
+      run(mod.odd, { 1, 1 }, 1)
+    end, "'wgmma.fence.sync.aligned'", "test_cpu_execution.lua:" .. line + 2)
+  end)
+end
+
+function tests.test_bad_ptx_is_refused_with_its_line()
+  support.on_cpu(function()
+    for body, fragment in pairs {
+      ["bra nowhere;"] = "no label nowhere",
+      ["add.u32 r, r;"] = "operand is missing",
+      ["add.u64 r, r, r;"] = "wrong size",
+      ["mov.u32 r, %nothing;"] = "%nothing",
+      ["add.mystery.u32 r, r, r;"] = "'add.mystery.u32'",
+      ["mov.u32 r, 1 / 0;"] = "divided by zero",
+      ["mov.u32 r, " .. ("("):rep(1000) .. ";"] = "nested too deeply",
+    } do
+      support.assert_raises(function()
+        run(load_ptx(".entry k(.param .u64 out) { .reg .u32 r;\n" .. body .. "}").k, { 1, 1 }, 1)
+      end, fragment, "line 5")
+    end
+  end)
+end
+
+function tests.test_directed_rounding_does_not_leak_into_the_host()
+  local kernel = gpu.kernel "__global__ void k(float *x) { *x = __fadd_ru(*x, 1e-30f); }"
+  local x, tiny = gpu.array { 1 }, 1e-30
+  kernel { 1, 1 }(x)
+  lu.assertEquals(x[1], 1 + 2 ^ -23)
+  lu.assertEquals(1 + tiny, 1)
+end
+
+return tests

@@ -1,0 +1,201 @@
+-- The faults that the CPU device always catches, and what it says about them.
+
+local gpu = require "gpulua"
+local support = require "support"
+local lu = support.luaunit
+
+local tests = {}
+
+-- Launches `k(int *a, int n)` over 64 zeros, and asserts that it faults on the source's line marked
+-- "// here" with each of the fragments.
+local function assert_fault(source, launch, n, ...)
+  local fragments = { ... }
+  support.on_cpu(function()
+    local path = support.write_file(support.folder() .. "/faulty.cu", source)
+    local _, newlines = source:sub(1, (source:find "// here")):gsub("\n", "")
+    local kernel, a = gpu.load(path).k, gpu.zeros(64, "int32")
+    support.assert_raises(function()
+      kernel(launch)(a, n)
+      gpu.sync()
+    end, "kernel 'k'", ("faulty.cu:%d,"):format(newlines + 1), table.unpack(fragments))
+    lu.assertEquals((gpu.array { 1, 2 }):table(), { 1, 2 })
+  end)
+end
+
+local function kernel_with(body, before)
+  return ("%s\n__global__ void k(int *a, int n) {\n%s\n}"):format(before or "", body)
+end
+
+function tests.test_a_write_past_an_array_names_everything()
+  assert_fault(
+    kernel_with "a[blockIdx.x * blockDim.x + threadIdx.x] = n; // here",
+    { 3, 30 },
+    0,
+    "out-of-bounds write of 4 bytes to global memory",
+    "block (2, 0, 0), thread (4, 0, 0)",
+    "element 64 of argument 'a', which has 64"
+  )
+end
+
+function tests.test_an_access_is_charged_to_its_array_however_far_it_lands()
+  for _, index in ipairs { -1, 64, 1 << 20, 1 << 30, -(1 << 31) } do
+    local source = kernel_with "a[0] = a[n]; // here"
+    assert_fault(source, { 1, 1 }, index, "read", ("element %d of argument 'a'"):format(index))
+  end
+end
+
+function tests.test_every_width_and_pattern_of_access_stops_at_the_edge()
+  for type, size in pairs { char = 1, short = 2, int = 4, double = 8, int4 = 16 } do
+    local source = kernel_with(("((%s *)a)[n + threadIdx.x] = {}; // here"):format(type))
+    assert_fault(source, { 1, 32 }, 256 // size - 15, "out-of-bounds", "thread (15, 0, 0)")
+  end
+  local unrolled = kernel_with "int *p = a + threadIdx.x; *a = p[0] + p[8] + p[33]; // here"
+  assert_fault(unrolled, { 1, 32 }, 0, "thread (31, 0, 0)", "element 64")
+end
+
+function tests.test_the_lowest_faulting_block_is_reported()
+  local source = kernel_with "if (blockIdx.x >= n) a[64 + threadIdx.x] = 1; // here"
+  assert_fault(source, { 200000, 64 }, 123456, "block (123456, 0, 0), thread (0, 0, 0)")
+end
+
+function tests.test_a_fault_ends_blocks_that_wait_for_the_faulty_one()
+  local source = kernel_with [=[
+    if (blockIdx.x == 3) a[n] = 1; // here
+    while (!*(volatile int *)a) {}]=]
+  assert_fault(source, { 4, 32 }, 99, "block (3, 0, 0)")
+end
+
+function tests.test_each_shared_variable_has_its_own_bounds()
+  local source = kernel_with [=[
+    __shared__ int left[8], right[8];
+    right[threadIdx.x] = 1;
+    left[threadIdx.x + n] = 2; // here
+    __syncthreads();
+    *a = left[a[1] + 1] + right[a[2]];]=]
+  assert_fault(source, { 1, 8 }, 1, "to shared memory", "element 8 of 'left', which has 8")
+  assert_fault(source, { 1, 8 }, -1, "thread (0, 0, 0)", "element -1 of 'left'")
+end
+
+function tests.test_dynamic_shared_memory_ends_where_the_launch_says()
+  local source = kernel_with "extern __shared__ double tile[];\ntile[threadIdx.x] = n; // here"
+  assert_fault(source, { 1, 32, 32 * 4 }, 0, "element 16 of 'tile', which has 16")
+end
+
+function tests.test_each_local_array_has_its_own_bounds()
+  local source = kernel_with [=[
+    int first[4] = {}, second[6] = {};
+    second[a[0]] = 1;
+    first[n] = 2; // here
+    *a = first[a[1]] + second[a[2]];]=]
+  assert_fault(source, { 1, 32 }, 4, "to local memory", "element 4 of", "which has 4")
+  assert_fault(source, { 1, 32 }, -1, "element -1 of")
+end
+
+function tests.test_module_variables_are_named_as_in_the_source()
+  local variables = "__constant__ float weights[3]; namespace ns { __device__ short table[5]; }"
+  local constant = kernel_with("*a = weights[n]; // here", variables)
+  assert_fault(constant, { 1, 1 }, 3, "from constant memory", "element 3 of 'weights', which has 3")
+  assert_fault(kernel_with("ns::table[n] = 1; // here", variables), { 1, 1 }, 9, "9 of 'ns::table'")
+end
+
+function tests.test_misaligned_accesses()
+  local global = kernel_with "*(int *)((char *)a + n + 4 * threadIdx.x) = 1; // here"
+  assert_fault(global, { 1, 32 }, 2, "misaligned write of 4 bytes to global memory")
+  local shared = kernel_with "extern __shared__ int s[];\n*(int4 *)(s + n) = *(int4 *)a; // here"
+  assert_fault(shared, { 1, 1, 64 }, 1, "misaligned write of 16 bytes to shared memory")
+end
+
+function tests.test_null_and_made_up_pointers()
+  assert_fault(kernel_with "(*(int **)a)[n] = 1; // here", { 1, 1 }, 5, "the pointer is null")
+  local made_up = kernel_with "*(int *)((long long)n << 32) = 1; // here"
+  assert_fault(made_up, { 1, 1 }, 0x12345678, "belongs to no allocation")
+end
+
+function tests.test_the_heap_is_checked_like_arrays()
+  local start = "volatile int *p = (int *)malloc(8);\n"
+  assert_fault(kernel_with(start .. "p[n] = 1; // here"), { 1, 1 }, 2, "element 2", "malloc")
+  local freed = start .. "free((void *)p);\n"
+  assert_fault(kernel_with(freed .. "*a = *p; // here"), { 1, 1 }, 0, "use after free")
+  assert_fault(kernel_with(freed .. "free((void *)p); // here"), { 1, 1 }, 0, "free of a pointer")
+end
+
+function tests.test_a_kept_pointer_to_a_freed_array_is_a_use_after_free()
+  support.on_cpu(function()
+    local mod = gpu.compile [=[
+      __device__ float *kept;
+      __global__ void keep(float *p) { kept = p; }
+      __global__ void use() { *kept = 1; }]=]
+    local array = gpu.zeros(4)
+    mod.keep { 1, 1 }(array)
+    array:free()
+    local replacement = gpu.zeros(4)
+    support.assert_raises(function()
+      mod.use { 1, 1 }()
+      gpu.sync()
+    end, "use after free")
+    lu.assertEquals(replacement[1], 0)
+  end)
+end
+
+function tests.test_a_fault_inside_a_toolkit_header_names_the_users_line()
+  assert_fault(kernel_with "atomicAdd(a + n, 1); // here", { 1, 1 }, 64, "element 64")
+  local source = kernel_with(
+    "int items[2];\ncub::LoadDirectBlocked(n, a, items); // here\n*a = items[0] + items[1];",
+    "#include <cub/block/block_load.cuh>"
+  )
+  assert_fault(source, { 1, 1 }, 32, "out-of-bounds read")
+end
+
+function tests.test_a_fault_inside_the_users_own_function_names_that_line()
+  local source = kernel_with("put(a, n);", "__device__ void put(int *p, int i) { p[i] = 1; } // here")
+  assert_fault(source, { 1, 1 }, 70, "element 70")
+end
+
+function tests.test_assert_and_trap()
+  local source = kernel_with("assert(threadIdx.y != n); // here", "#include <assert.h>")
+  assert_fault(source, { 1, { 4, 9 } }, 8, "assertion 'threadIdx.y != n' failed", "thread (0, 8, 0)")
+  assert_fault(kernel_with "if (n) __trap(); // here", { 1, 1 }, 1, "trap")
+end
+
+function tests.test_printf_checks_the_strings_that_it_reads()
+  local source = kernel_with 'a[63] = -1;\nprintf("%s", (char *)(a + n)); // here'
+  assert_fault(source, { 1, 1 }, 63, "out-of-bounds read of 1 byte")
+end
+
+function tests.test_barrier_deadlocks()
+  local short = kernel_with 'asm volatile("bar.sync 1, 64;"); // here'
+  assert_fault(short, { 1, 32 }, 0, "barrier deadlock", "never arrive")
+  local crossed = kernel_with [=[
+    if (threadIdx.x < n) *a = __shfl_sync(~0u, n, 0); // here
+    __syncthreads();]=]
+  assert_fault(crossed, { 1, 64 }, 16, "barrier deadlock", "thread (16, 0, 0) is waiting", "cu:4")
+end
+
+function tests.test_endless_recursion_overflows_the_stack()
+  local deeper = "__device__ int deeper(int *a) { return atomicAdd(a, 0) ? 0 : atomicAdd(a + 1, deeper(a)); } // here"
+  assert_fault(kernel_with("a[1] = deeper(a);", deeper), { 1, 32 }, 0, "stack overflow")
+end
+
+function tests.test_a_grid_sync_outside_a_cooperative_launch_says_so()
+  local source =
+    kernel_with("cooperative_groups::this_grid().sync(); // here", "#include <cooperative_groups.h>")
+  assert_fault(source, { 2, 32 }, 0, "cooperative launch")
+end
+
+function tests.test_an_interrupt_stops_an_endless_kernel()
+  for _, body in ipairs { "while (!*a) {}", "while (!*a) __syncthreads();" } do
+    local path = support.write_file(
+      support.folder() .. "/endless.lua",
+      ([[
+        local launch = gpu.kernel "__global__ void k(volatile int *a) { %s }" { 8, 64 }
+        launch(gpu.array({ 1 }, "int32"))
+        os.execute "(sleep 0.3; kill -INT $PPID) &"
+        launch(gpu.zeros(1, "int32"))
+        gpu.sync()]]):format(body)
+    )
+    local result = support.gpulua { "--device", "cpu", path }
+    support.assert_contains(result.err, "interrupted")
+  end
+end
+
+return tests
