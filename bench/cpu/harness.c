@@ -50,7 +50,7 @@ int main(int argc, char **argv)
     Workload workload = {
         .kernels = read_file(argv[1]),
         .name = argv[2],
-        .n = atoi(argv[3]),
+        .n = (int)strtol(argv[3], NULL, 10),
         .grid = { strtoul(argv[4], NULL, 10), strtoul(argv[5], NULL, 10) },
         .block = { strtoul(argv[6], NULL, 10), strtoul(argv[7], NULL, 10) },
         .input = read_file(argv[8]),

@@ -49,7 +49,7 @@ static void pass_array(cl_context context, cl_uint index, Contents array)
     cl_int status;
     cl_mem buffer = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, array.bytes, array.data, &status);
     check(status, "making a buffer");
-    check(clSetKernelArg(kernel, index, sizeof buffer, &buffer), "passing a buffer");
+    check(clSetKernelArg(kernel, index, sizeof(cl_mem), &buffer), "passing a buffer");
 }
 
 void contestant_prepare(const Workload *workload)

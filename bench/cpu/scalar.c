@@ -51,8 +51,11 @@ static void mandelbrot(const Workload *workload, const float *unused, float *ste
     (void)unused;
     int n = workload->n;
     for (int row = 0; row < n; row++)
-        for (int column = 0; column < n; column++)
-            steps[row * n + column] = escape_steps(3.0f * column / n - 2, 3.0f * row / n - 1.5f);
+        for (int column = 0; column < n; column++) {
+            float real = 3 * (float)column / (float)n - 2;
+            float imaginary = 3 * (float)row / (float)n - 1.5f;
+            steps[row * n + column] = (float)escape_steps(real, imaginary);
+        }
 }
 
 static const struct {

@@ -47,9 +47,8 @@ local function add(family, type_name, code, signature, reference, make_rows)
     reference = reference,
   }
   if not code:find "[ (]" then
-    case.code = case.code
-      .. " d, "
-      .. table.concat(kernel.OPERAND_NAMES, ", ", 1, #case.operands.types)
+    local names = table.concat(kernel.OPERAND_NAMES, ", ", 1, #case.operands.types)
+    case.code = case.code .. " d, " .. names
   end
   table.insert(family.cases, case)
 end
