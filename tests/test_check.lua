@@ -56,7 +56,8 @@ function tests.test_lanes_of_one_warp_race_too()
 end
 
 function tests.test_a_barrier_orders_only_the_threads_that_it_names()
-  local halves = "__shared__ int s[32]; s[t] = t; __syncwarp(0xffffu << t / 16 * 16); out[t] = s[t ^ %d];"
+  local halves =
+    "__shared__ int s[32]; s[t] = t; __syncwarp(0xffffu << t / 16 * 16); out[t] = s[t ^ %d];"
   assert_clean(halves:format(15), 32)
   assert_found(halves:format(16), 32, "race")
   local pairs_of_warps = [[__shared__ int s[128]; s[t] = t;
@@ -67,7 +68,8 @@ function tests.test_a_barrier_orders_only_the_threads_that_it_names()
 end
 
 function tests.test_atomics_race_with_plain_accesses_but_not_with_each_other()
-  local histogram = "__shared__ int bins[64]; bins[t] = 0; __syncthreads(); atomicAdd(bins + t %% 5, 1); %s out[t] = bins[t];"
+  local histogram =
+    "__shared__ int bins[64]; bins[t] = 0; __syncthreads(); atomicAdd(bins + t %% 5, 1); %s out[t] = bins[t];"
   assert_clean(histogram:format "__syncthreads();", 64)
   assert_found(histogram:format "", 64, "race")
 end
@@ -95,7 +97,8 @@ function tests.test_orderly_sharing_raises_no_alarm()
 end
 
 function tests.test_unwritten_global_memory_names_the_argument()
-  local fragments = { "read of unwritten global memory", "k.cu:4", "element 7 of argument 'unwritten'" }
+  local fragments =
+    { "read of unwritten global memory", "k.cu:4", "element 7 of argument 'unwritten'" }
   for _, use in ipairs { "out[t] = v;", "out[t] = 2 * v;", "if (v) out[t] = 1;", 'printf("%d", v);' } do
     local body = "if (t != 7) unwritten[t] = t;\nint v = unwritten[t];\n" .. use
     assert_found(body, 32, table.unpack(fragments))
@@ -113,7 +116,13 @@ function tests.test_unwritten_shared_memory_names_the_read_that_started_it()
 end
 
 function tests.test_unwritten_local_and_heap_memory()
-  assert_found("int a[4]; a[0] = 1;\nout[t] = a[t];", 2, "unwritten local", "k.cu:4", "thread (1, 0, 0)")
+  assert_found(
+    "int a[4]; a[0] = 1;\nout[t] = a[t];",
+    2,
+    "unwritten local",
+    "k.cu:4",
+    "thread (1, 0, 0)"
+  )
   assert_found("*out = *(int *)malloc(4);", 1, "unwritten global", "malloc")
 end
 

@@ -147,13 +147,15 @@ function tests.test_a_fault_inside_a_toolkit_header_names_the_users_line()
 end
 
 function tests.test_a_fault_inside_the_users_own_function_names_that_line()
-  local source = kernel_with("put(a, n);", "__device__ void put(int *p, int i) { p[i] = 1; } // here")
+  local put = "__device__ void put(int *p, int i) { p[i] = 1; } // here"
+  local source = kernel_with("put(a, n);", put)
   assert_fault(source, { 1, 1 }, 70, "element 70")
 end
 
 function tests.test_assert_and_trap()
   local source = kernel_with("assert(threadIdx.y != n); // here", "#include <assert.h>")
-  assert_fault(source, { 1, { 4, 9 } }, 8, "assertion 'threadIdx.y != n' failed", "thread (0, 8, 0)")
+  local message = "assertion 'threadIdx.y != n' failed"
+  assert_fault(source, { 1, { 4, 9 } }, 8, message, "thread (0, 8, 0)")
   assert_fault(kernel_with "if (n) __trap(); // here", { 1, 1 }, 1, "trap")
 end
 
@@ -172,13 +174,14 @@ function tests.test_barrier_deadlocks()
 end
 
 function tests.test_endless_recursion_overflows_the_stack()
-  local deeper = "__device__ int deeper(int *a) { return atomicAdd(a, 0) ? 0 : atomicAdd(a + 1, deeper(a)); } // here"
+  local deeper = [=[__device__ int deeper(int *a) {
+    return atomicAdd(a, 0) ? 0 : atomicAdd(a + 1, deeper(a)); } // here]=]
   assert_fault(kernel_with("a[1] = deeper(a);", deeper), { 1, 32 }, 0, "stack overflow")
 end
 
 function tests.test_a_grid_sync_outside_a_cooperative_launch_says_so()
-  local source =
-    kernel_with("cooperative_groups::this_grid().sync(); // here", "#include <cooperative_groups.h>")
+  local include = "#include <cooperative_groups.h>"
+  local source = kernel_with("cooperative_groups::this_grid().sync(); // here", include)
   assert_fault(source, { 2, 32 }, 0, "cooperative launch")
 end
 

@@ -7,7 +7,9 @@
 /* The character `ahead` places on, or NUL past the end. */
 static char peek(const PtxLexer *lexer, size_t ahead)
 {
-    return ahead < (size_t)(lexer->end - lexer->cursor) ? lexer->cursor[ahead] : '\0';
+    if (ahead >= (size_t)(lexer->end - lexer->cursor))
+        return '\0';
+    return lexer->cursor[ahead];
 }
 
 static bool is_digit(char c)

@@ -113,7 +113,7 @@ static bool store(Initialiser *init, uint64_t bits)
     size_t size = ptx_type_size(init->type);
     if (init->offset > MAX_INITIAL_SIZE)
         return PTX_FAIL(init->parser, "the initialiser is too large");
-    if (!LIST_RESERVE(init->bytes, init->offset + size))
+    if (!LIST_RESERVE(init->bytes, init->offset + size) || !init->bytes.items)
         return FAIL_NO_MEMORY(init->parser->err);
     memset(init->bytes.items + init->bytes.count, 0, init->offset + size - init->bytes.count);
     memcpy(init->bytes.items + init->offset, &bits, MIN(size, sizeof bits));

@@ -52,7 +52,7 @@ static Source read_source(const Warp *warp, const Op *op, int operand, uint32_t 
 {
     const Taints *taints = taints_of(warp, op, operand);
     Source source = { .value = op->rows[operand] ? read_lane(warp, op, operand, lane) : 0 };
-    for (unsigned row = 0; taints && row < op->rows[operand]; row++) {
+    for (unsigned row = 0; taints && row < MIN(op->rows[operand], 2U); row++) {
         Taint taint = taint_read(warp, op, &taints[row], lane);
         source.tainted |= (uint64_t)taint.bits << 32 * row;
         source.origin = MAX(source.origin, taint.origin);

@@ -57,33 +57,37 @@ bool warp_reserve_frame(Warp *warp, uint32_t frame)
            grow_stack(warp, MAX(wanted, MIN(2 * warp->stack_rows, MAX_STACK_ROWS)));
 }
 
+/* Sets what stays the same however often the launch reuses the warp. */
+static bool join_launch(Warp *warp, Worker *worker)
+{
+    const MachineKernel *kernel = warp->kernel = worker->launch->kernel;
+    warp->launch = worker->launch;
+    warp->ranges = &worker->launch->machine->ranges;
+    warp->worker = worker;
+    warp->banks[BANK_CONSTANT] = (char *)kernel->constants;
+    warp->banks[BANK_SCRATCH] = warp->result_banks[BANK_SCRATCH] = (char *)worker->scratch;
+    warp->frame = kernel->warp_rows;
+    warp->blocked = warp->parked = warp->gathering = warp->barrier.lanes = warp->path_count = 0;
+    return warp_reserve_frame(warp, kernel->warp_rows);
+}
+
 bool warp_start(Warp *warp, Block *block, uint32_t index)
 {
-    const Launch *launch = block->worker->launch;
-    const MachineKernel *kernel = launch->kernel;
-    uint32_t lane_count = MIN(launch->thread_count - index * LANES, LANES);
-    warp->banks[BANK_CONSTANT] = (char *)kernel->constants;
+    if (!warp->launch && !join_launch(warp, block->worker))
+        return false;
+    const Launch *launch = warp->launch;
+    const MachineKernel *kernel = warp->kernel;
     warp->banks[BANK_BLOCK] = (char *)block->rows;
     warp->banks[BANK_THREAD] = (char *)launch->machine->thread_rows[index];
-    warp->banks[BANK_SCRATCH] = warp->result_banks[BANK_SCRATCH] = (char *)block->worker->scratch;
-    warp->live = ALL_LANES >> (LANES - lane_count);
-    warp->frame = kernel->warp_rows;
+    warp->live = ALL_LANES >> (LANES - MIN(launch->thread_count - index * LANES, LANES));
     warp->fuel = FUEL;
     warp->patience = PATIENCE;
-    warp->blocked = warp->parked = warp->gathering = warp->barrier.lanes = 0;
-    warp->kernel = kernel;
-    warp->launch = launch;
-    warp->ranges = &launch->machine->ranges;
-    warp->worker = block->worker;
     warp->block = block;
     warp->index = index;
-    warp->path_count = 0;
     warp->next_op = kernel->ops.items;
-    if (!warp_reserve_frame(warp, warp->frame))
-        return false;
-    activate(warp, warp->frame, warp->live);
+    activate(warp, kernel->warp_rows, warp->live);
     if (launch->check)
-        memset(warp->taints, 0, (warp->frame + kernel->frame_rows) * sizeof(Taints));
+        memset(warp->taints, 0, (kernel->warp_rows + kernel->frame_rows) * sizeof(Taints));
     return true;
 }
 

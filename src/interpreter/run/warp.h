@@ -11,10 +11,12 @@
 #define ALL_LANES UINT32_MAX
 
 /* Runs the next statement with `index` at each set bit of the mask, from the lowest. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): it declares its argument. */
 #define FOR_EACH_BIT(index, mask)                                               \
     for (uint32_t index##_left = (mask), index;                                 \
          index##_left && (index = (uint32_t)__builtin_ctz(index##_left), true); \
          index##_left &= index##_left - 1)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Which bits of a row came from unwritten memory, and through which read; see check.c. */
 typedef struct {
@@ -60,7 +62,7 @@ struct Warp {
     const Op *next_op; /* where the whole warp goes on from, if it has no paths */
 
     const MachineKernel *kernel;
-    const Launch *launch;
+    const Launch *launch; /* NULL between launches */
     const Ranges *ranges;
     Worker *worker;
     Block *block;

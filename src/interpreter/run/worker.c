@@ -29,8 +29,10 @@ Worker *worker_create(void)
 static void trim(Worker *worker, int64_t rows)
 {
     Warp **warp = &worker->spare_warps;
-    for (int i = 0; *warp && i < MAX_WARPS && (rows -= (*warp)->stack_rows) > 0; i++)
+    for (int i = 0; *warp && i < MAX_WARPS && (rows -= (*warp)->stack_rows) > 0; i++) {
+        (*warp)->launch = NULL;
         warp = &(*warp)->next_spare;
+    }
     while (*warp) {
         Warp *surplus = *warp;
         *warp = surplus->next_spare;

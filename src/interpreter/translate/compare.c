@@ -121,7 +121,7 @@ static void translate_set(Translator *t, int variant)
 {
     (void)variant;
     Comparison comparison = take_comparison(t, t->types[1]);
-    Value parts[2];
+    Value parts[2] = { 0 };
     for (unsigned i = 0; i < part_count(comparison.type); i++)
         parts[i] = EMIT(t, OP_AND, combine(t, &comparison, compare(t, &comparison, i)),
                         word(t, true_as(t->types[0])));

@@ -89,12 +89,12 @@ Value emit_rounded(Translator *t, Rounding rounding, Step step)
 
 static Value sign_bit(Translator *t, unsigned rows)
 {
-    return literal(t, 1ULL << (32 * rows - 1), rows);
+    return literal(t, rows == 2 ? 1ULL << 63 : 1U << 31, rows);
 }
 
 static Value magnitude(Translator *t, Value value)
 {
-    Value mask = literal(t, (1ULL << (32 * value.rows - 1)) - 1, value.rows);
+    Value mask = literal(t, value.rows == 2 ? INT64_MAX : INT32_MAX, value.rows);
     return EMIT(t, value.rows == 2 ? OP_AND64 : OP_AND, value, mask);
 }
 
@@ -227,7 +227,7 @@ static void translate_sign(Translator *t, int negates)
 {
     PtxType type = t->types[0];
     FloatMode mode = { .type = part_type(type), .flush = take(t, "ftz") };
-    Value parts[2];
+    Value parts[2] = { 0 };
     for (unsigned i = 0; i < part_count(type); i++) {
         Value a = float_source(t, 1, type, i, mode.flush);
         Opcode flip = a.rows == 2 ? OP_XOR64 : OP_XOR;

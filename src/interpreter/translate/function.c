@@ -75,7 +75,9 @@ static void translate_instructions(Translator *t)
     const PtxBody *body = &t->function.body;
     size_t count = body->instructions.count;
     bool *is_target = scratch_alloc(t, count + 1, sizeof *is_target);
-    for (size_t i = 0; i < body->targets.count && is_target; i++)
+    if (!is_target)
+        return;
+    for (size_t i = 0; i < body->targets.count; i++)
         if (body->targets.items[i] != PTX_NO_TARGET)
             is_target[body->targets.items[i]] = true;
     for (size_t i = 0; i <= count && !t->failed; i++) {

@@ -122,9 +122,9 @@ static bool find_shown_nans(const Function *function, Mentions *mentions)
     bool has_found = false;
     for (size_t i = function->steps.count; i-- > 0;) {
         const Step *step = &function->steps.items[i];
-        bool copies = step->code == OP_MOVE || step->code == OP_SELECT;
-        if (copies ? !shows_nan(step->operands[RESULT], mentions)
-                   : operation_info[step->code].reads_f32 && step->code != OP_F32_TO_F64)
+        if (step->code == OP_MOVE
+                ? !shows_nan(step->operands[RESULT], mentions)
+                : operation_info[step->code].reads_f32 && step->code != OP_F32_TO_F64)
             continue;
         for (int j = SOURCE_A; j < OPERAND_COUNT; j++) {
             if (!shows_nan(step->operands[j], mentions)) {

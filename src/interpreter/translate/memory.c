@@ -110,7 +110,7 @@ static Value known_rows(Translator *t, const Address *address, Access access, bo
     }
     const PtxVariable *variable = base.symbol.variable;
     /* Parameters are not memory on a GPU, so there an access may be wider than their alignment. */
-    uint64_t align = access.space == PTX_PARAM ? MIN(access.size, 4) : access.size;
+    uint64_t align = MAX(access.space == PTX_PARAM ? MIN(access.size, 4) : access.size, 1);
     if (!variable || address->offset % align || address->offset >= variable->size ||
         round_up(variable->size, 4) - address->offset < access.size)
         return (Value){ 0 };

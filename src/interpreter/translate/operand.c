@@ -244,7 +244,7 @@ Value pack(Translator *t, const PtxOperand *list, PtxType type)
 void unpack(Translator *t, const PtxOperand *list, Value packed, PtxType type)
 {
     unsigned width = bits_of(type);
-    if (item_count(list) * width > packed.rows * 32U)
+    if (item_count(list) * width > packed.rows * 32UL)
         fail(t, "an operand has the wrong size");
     /* It is read more than once, so no move may take it over. */
     if (item_count(list) > 1)

@@ -131,7 +131,7 @@ void move(Translator *t, Value to, Value from);
 Value choose_value(Translator *t, Value if_true, Value if_false, Value predicate);
 Value invert(Translator *t, Value value);
 Value extract(Translator *t, Value word, unsigned first_bit, unsigned width, bool is_signed);
-Value widen(Translator *t, Value word, bool is_signed);
+Value widen(Translator *t, Value value, bool is_signed);
 
 /* operand.c: an instruction's modifiers and operands */
 

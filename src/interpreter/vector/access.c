@@ -205,7 +205,8 @@ static ALWAYS_INLINE const Op *move_row(Warp *warp, const Op *op, Shape shape, H
         vector_store((shape.stores ? host : data) + first,
                      vector_load((shape.stores ? data : host) + first));
     /* The next warps usually want what follows, and are too far off for the processor to see. */
-    for (uintptr_t line = 0; !shape.is_shared && line < sizeof(Row); line += CACHE_LINE)
+    for (uintptr_t line = 0; !shape.is_shared && !shape.stores && line < sizeof(Row);
+         line += CACHE_LINE)
         __builtin_prefetch((const void *)((uintptr_t)host + PREFETCH_DISTANCE + line));
     return go_on(warp, op);
 }
@@ -222,8 +223,8 @@ static ALWAYS_INLINE const Op *move_row(Warp *warp, const Op *op, Shape shape, H
 
 SHAPES(AS_WORD_HANDLERS, 4)
 
-#define AS_ENTRY(name, stores, is_shared, size) [size][stores][is_shared] = name,
-#define AS_WORD_ENTRY(name, stores, is_shared, size) [stores][is_shared] = name##_by_row,
+#define AS_ENTRY(name, stores, is_shared, size) [size][stores][is_shared] = (name),
+#define AS_WORD_ENTRY(name, stores, is_shared, size) [stores][is_shared] = (name##_by_row),
 
 /* A load that may be part of a spin loop has to be counted, so it goes the general way. */
 Handler *VARIANT(access_handler)(const Op *op)

@@ -21,7 +21,7 @@
 
 /* Runs the next statement with `first` at the first lane of each vector of a row. */
 #define FOR_EACH_VECTOR(first) \
-    _Pragma("GCC unroll 8") for (uint32_t first = 0; first < LANES; first += VECTOR_LANES)
+    _Pragma("GCC unroll 8") for (uint32_t first = 0; (first) < LANES; (first) += VECTOR_LANES)
 
 typedef uint32_t Vector __attribute__((vector_size(4 * VECTOR_LANES)));
 
