@@ -131,6 +131,11 @@ function tests.test_a_local_array_is_named_from_the_debug_information()
   assert_found(body, 5, "element 4 of 'window', which has 4 elements")
 end
 
+function tests.test_a_struct_that_is_copied_as_one_word_raises_no_alarm()
+  local small = "struct __align__(4) Small { char tag; };"
+  assert_clean("Small a; a.tag = 1; ((Small *)out)[t] = a;", 4, small)
+end
+
 function tests.test_copying_a_large_struct_with_unset_fields_raises_no_alarm()
   local large = "struct Large { int count; char tag; double values[40]; };"
   assert_clean("Large a; a.count = t; a.tag = 1; ((Large *)unwritten)[t] = a;", 4, large)

@@ -49,6 +49,9 @@ function tests.test_every_width_and_pattern_of_access_stops_at_the_edge()
     local source = kernel_with(("((%s *)a)[n + threadIdx.x] = {}; // here"):format(type))
     assert_fault(source, { 1, 32 }, 256 // size - 15, "out-of-bounds", "thread (15, 0, 0)")
   end
+  local row = kernel_with "int t = threadIdx.x; a[t] = a[t + n]; // here"
+  assert_fault(row, { 1, 32 }, 33, "read", "thread (31, 0, 0)")
+  assert_fault(row, { 1, 32 }, -1, "read", "thread (0, 0, 0)")
   local unrolled = kernel_with "int *p = a + threadIdx.x; *a = p[0] + p[8] + p[33]; // here"
   assert_fault(unrolled, { 1, 32 }, 0, "thread (31, 0, 0)", "element 64")
 end

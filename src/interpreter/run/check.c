@@ -159,7 +159,8 @@ static void store_taint(const Piece *piece, Taint taint)
             bytes[i].origin = taint.origin;
         }
     } else {
-        if (taint.bits && !(piece->op->access.flags & ACCESS_COPY_PART) &&
+        /* A word whose first byte is written may be a small struct and its padding. */
+        if (taint.bits & UINT8_MAX && !(piece->op->access.flags & ACCESS_COPY_PART) &&
             !sets_a_bit_field(piece, taint))
             taint_note_use(piece->warp, taint);
         if (global_bits(place))

@@ -28,6 +28,17 @@ static ALWAYS_INLINE Object shared_object(const Warp *warp, const Op *op, uint32
 }
 
 /* An object that these handlers cannot serve has no size. */
+static ALWAYS_INLINE Object global_object(const Warp *warp, uint64_t high, Shape shape)
+{
+    const Range *range = ranges_find(warp->ranges, high << 32);
+    if (!range)
+        return (Object){ .size = 0 };
+    uint64_t size = range_size(range);
+    bool is_usable =
+        range->address % shape.size == 0 && (!shape.stores || range_is_writable(range));
+    return (Object){ range->host, (high << 32) - range->address, is_usable ? size : 0 };
+}
+
 static ALWAYS_INLINE Object find_object(const Warp *warp, const Op *op, uint32_t active,
                                         Shape shape)
 {
@@ -41,13 +52,7 @@ static ALWAYS_INLINE Object find_object(const Warp *warp, const Op *op, uint32_t
         return (Object){ .size = 0 };
     if (address_tag(high << 32) == TAG_SHARED)
         return shared_object(warp, op, addresses->lanes[lane]);
-    const Range *range = ranges_find(warp->ranges, high << 32);
-    if (!range)
-        return (Object){ .size = 0 };
-    uint64_t size = range_size(range);
-    bool is_usable =
-        range->address % shape.size == 0 && (!shape.stores || range_is_writable(range));
-    return (Object){ range->host, (high << 32) - range->address, is_usable ? size : 0 };
+    return global_object(warp, high, shape);
 }
 
 /* A local variable's word is a row, so lanes with the same address move whole rows. */
@@ -180,23 +185,18 @@ static ALWAYS_INLINE const Op *move_words_of_warp(Warp *warp, const Op *op, Shap
     }
 }
 
-static ALWAYS_INLINE bool is_consecutive(const Row *addresses)
+/* Whether each lane has `step` more than the one before, with no overflow of either kind. */
+static ALWAYS_INLINE bool is_consecutive(const Row *row, uint32_t step)
 {
-    Vector strays = { 0 }, start = vector_spread(addresses->lanes);
+    Vector strays = { 0 }, start = vector_spread(row->lanes);
     FOR_EACH_VECTOR (first)
-        strays |= (vector_load(&addresses->lanes[first]) - start) ^ (LANE_NUMBERS + first) * 4;
-    return vector_is_zero(strays) && addresses->lanes[0] <= UINT32_MAX - (sizeof(Row) - 4);
+        strays |= (vector_load(&row->lanes[first]) - start) ^ (LANE_NUMBERS + first) * step;
+    return vector_is_zero(strays) && (row->lanes[0] & INT32_MAX) <= INT32_MAX - (LANES - 1) * step;
 }
 
-/* The commonest pattern of all. */
-static ALWAYS_INLINE const Op *move_row(Warp *warp, const Op *op, Shape shape, Handler *by_vector)
+static ALWAYS_INLINE const Op *move_row(Warp *warp, const Op *op, Object object, uint64_t offset,
+                                        Shape shape, Handler *by_vector)
 {
-    const Row *addresses = operand_rows(warp, op, SOURCE_A);
-    if (warp->active != ALL_LANES || op->access.flags & ACCESS_FOLLOWED ||
-        !is_consecutive(addresses))
-        return by_vector(warp, op);
-    Object object = find_object(warp, op, ALL_LANES, shape);
-    uint64_t offset = object.origin + (uint64_t)op->immediate + addresses->lanes[0];
     if (offset % 4 || !span_fits(offset, sizeof(Row), object.size))
         return by_vector(warp, op);
     uint32_t *host = (uint32_t *)(object.host + offset);
@@ -211,6 +211,18 @@ static ALWAYS_INLINE const Op *move_row(Warp *warp, const Op *op, Shape shape, H
     return go_on(warp, op);
 }
 
+/* The commonest pattern of all is 32 consecutive words. */
+static ALWAYS_INLINE const Op *try_row(Warp *warp, const Op *op, Shape shape, Handler *by_vector)
+{
+    const Row *addresses = operand_rows(warp, op, SOURCE_A);
+    if (warp->active != ALL_LANES || op->access.flags & ACCESS_FOLLOWED ||
+        !is_consecutive(addresses, 4))
+        return by_vector(warp, op);
+    Object object = find_object(warp, op, ALL_LANES, shape);
+    uint64_t offset = object.origin + (uint64_t)op->immediate + addresses->lanes[0];
+    return move_row(warp, op, object, offset, shape, by_vector);
+}
+
 #define AS_WORD_HANDLERS(name, stores, is_shared, size)                                   \
     static __attribute__((noinline)) const Op *name##_by_vector(Warp *warp, const Op *op) \
     {                                                                                     \
@@ -218,10 +230,35 @@ static ALWAYS_INLINE const Op *move_row(Warp *warp, const Op *op, Shape shape, H
     }                                                                                     \
     static const Op *name##_by_row(Warp *warp, const Op *op)                              \
     {                                                                                     \
-        return move_row(warp, op, (Shape){ stores, is_shared, size }, name##_by_vector);  \
+        return try_row(warp, op, (Shape){ stores, is_shared, size }, name##_by_vector);   \
     }
 
 SHAPES(AS_WORD_HANDLERS, 4)
+
+/* Whether the load is `argument[i]`, whose address the operation before it has just worked out. */
+static bool indexes_an_argument(const Op *load)
+{
+    if (load->banks[SOURCE_A] != BANK_SCRATCH || load->rows[SOURCE_A] != 2 || load->access.flags)
+        return false;
+    const Op *indexing = load - 1;
+    return indexing->code == OP_INDEX_S && indexing->immediate == 2 &&
+           indexing->banks[SOURCE_A] == BANK_CONSTANT && indexing->banks[RESULT] == BANK_SCRATCH &&
+           indexing->offsets[RESULT] == load->offsets[SOURCE_A];
+}
+
+/* Goes by the argument and the index, so the processor need not wait for the addresses. */
+static const Op *load_by_index(Warp *warp, const Op *op)
+{
+    const Row *indices = operand_rows(warp, op - 1, SOURCE_B);
+    if (warp->active != ALL_LANES || !is_consecutive(indices, 1))
+        return load_generic_4_by_vector(warp, op);
+    Shape shape = { .size = 4 };
+    uint64_t base = read_wide(operand_rows(warp, op - 1, SOURCE_A), 0);
+    Object object = global_object(warp, base >> 32, shape);
+    uint64_t offset = object.origin + (uint32_t)base + (uint64_t)op->immediate +
+                      (uint64_t)(4LL * (int32_t)indices->lanes[0]);
+    return move_row(warp, op, object, offset, shape, load_generic_4_by_vector);
+}
 
 #define AS_ENTRY(name, stores, is_shared, size) [size][stores][is_shared] = (name),
 #define AS_WORD_ENTRY(name, stores, is_shared, size) [stores][is_shared] = (name##_by_row),
@@ -235,6 +272,8 @@ Handler *VARIANT(access_handler)(const Op *op)
     if ((op->code != OP_LOAD && !stores) || op->access.flags & ACCESS_STRONG ||
         op->access.size >= COUNT_OF(handlers))
         return NULL;
+    if (!stores && op->access.size == 4 && indexes_an_argument(op))
+        return load_by_index;
     return op->access.size == 4 ? word_handlers[stores][is_shared]
                                 : handlers[op->access.size][stores][is_shared];
 }
