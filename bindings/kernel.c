@@ -3,7 +3,11 @@
 #include "bindings/collector.h"
 #include "bindings/dim3.h"
 #include "bindings/module.h"
+#include "bindings/origin.h"
+#include "compiler/disassembler.h"
 #include "core/launch.h"
+
+#include <string.h>
 
 static void release(void *box)
 {
@@ -118,6 +122,22 @@ static int l_kernel_ptx(lua_State *L)
     return 1;
 }
 
+static int l_kernel_sass(lua_State *L)
+{
+    const Function *function = check_function(L);
+    const Kernel *kernel = check_self(L);
+    const Program *program;
+    char *text;
+    Error err;
+    raise_unless(
+        L,
+        module_native_program(kernel->module, kernel->unit, function->build, &program, &err) &&
+            disassemble(program->cubin, function->kernel, &text, &err),
+        &err);
+    push_and_free(L, text, strlen(text));
+    return 1;
+}
+
 static int l_kernel_occupancy(lua_State *L)
 {
     check_loaded(L);
@@ -156,8 +176,10 @@ static const luaL_Reg properties[] = {
 
 const Class kernel_class = {
     .name = "kernel",
-    .methods =
-        (const luaL_Reg[]){ { "ptx", l_kernel_ptx }, { "occupancy", l_kernel_occupancy }, { 0 } },
+    .methods = (const luaL_Reg[]){ { "ptx", l_kernel_ptx },
+                                   { "sass", l_kernel_sass },
+                                   { "occupancy", l_kernel_occupancy },
+                                   { 0 } },
     .properties = properties,
     .metamethods = (const luaL_Reg[]){ { "__call", l_kernel_call },
                                        { "__tostring", l_kernel_tostring },

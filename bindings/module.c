@@ -6,6 +6,7 @@
 #include "bindings/collector.h"
 #include "bindings/dtype.h"
 #include "bindings/functions.h"
+#include "bindings/natives.h"
 #include "bindings/origin.h"
 #include "os/file.h"
 
@@ -18,22 +19,27 @@ static void release(void *box)
     module_release(((ModuleBox *)box)->module);
 }
 
-void module_report_warnings(lua_State *L, Module *module)
+static void send_warning(lua_State *L, const char *text)
 {
-    if (!module->log_is_unseen)
-        return;
-    module->log_is_unseen = false;
-    size_t length = strlen(module->log);
-    while (length && module->log[length - 1] == '\n')
+    size_t length = strlen(text);
+    while (length && text[length - 1] == '\n')
         length--;
     if (lua_getglobal(L, "warn") != LUA_TFUNCTION) {
         lua_pop(L, 1);
         return;
     }
     lua_pushliteral(L, WARNING_PREFIX);
-    lua_pushlstring(L, module->log, length);
+    lua_pushlstring(L, text, length);
     lua_concat(L, 2);
     lua_call(L, 1, 0);
+}
+
+void module_report_warnings(lua_State *L, Module *module)
+{
+    if (!module->log_is_unseen)
+        return;
+    module->log_is_unseen = false;
+    send_warning(L, module->log);
 }
 
 /* Code takes device memory too, so the collector is told of something that weighs as much. */
@@ -44,7 +50,8 @@ static void weigh_for_collector(lua_State *L)
         lua_gc(L, LUA_GCSTEP, KIB_PER_MODULE);
 }
 
-static int push_module(lua_State *L, ModuleSource *source)
+/* In the background, argument 3 may name the kernel that will be wanted. */
+static int push_module(lua_State *L, ModuleSource *source, bool in_background)
 {
     const CompileRequest *request = &source->request;
     if (source->label)
@@ -55,20 +62,25 @@ static int push_module(lua_State *L, ModuleSource *source)
     else
         source->label = lua_pushfstring(L, "module '%s'", request->path);
 
+    const char *kernel = in_background && !lua_isnil(L, 3) ? check_text(L, 3, "kernel") : NULL;
     ModuleBox *box = object_new(L, state_of(L), CLASS_MODULE, sizeof *box, 1);
     lua_newtable(L);
     lua_setiuservalue(L, -2, 1);
     Error err;
-    raise_unless(L, module_create(check_runtime(L), source, &box->module, &err), &err);
+    Runtime *runtime = check_runtime(L);
+    raise_unless(L,
+                 in_background ? module_start(runtime, source, kernel, &box->module, &err)
+                               : module_create(runtime, source, &box->module, &err),
+                 &err);
     handle_adopt(state_of(L), &box->handle, CLASS_MODULE);
     module_report_warnings(L, box->module);
     weigh_for_collector(L);
     return 1;
 }
 
-static int l_compile(lua_State *L)
+static int compile_text(lua_State *L, bool in_background)
 {
-    lua_settop(L, 2);
+    lua_settop(L, 3);
     ModuleSource source = { .request = { .source = check_bytes(L, 1, "the source"),
                                          .first_line = 1 } };
     if (source.request.source.size > COMPILER_MAX_SOURCE)
@@ -77,7 +89,7 @@ static int l_compile(lua_State *L)
     check_compile_options(L, 2, &source);
     source.request.path = source.label ? source.label : "source";
     origin_locate(L, &source.request);
-    return push_module(L, &source);
+    return push_module(L, &source, in_background);
 }
 
 static bool has_suffix(const char *text, const char *suffix)
@@ -86,9 +98,9 @@ static bool has_suffix(const char *text, const char *suffix)
     return length >= suffix_length && !strcasecmp(text + length - suffix_length, suffix);
 }
 
-static int l_load(lua_State *L)
+static int compile_file(lua_State *L, bool in_background)
 {
-    lua_settop(L, 2);
+    lua_settop(L, 3);
     const char *given = check_text(L, 1, "the path");
     ModuleSource source = { .is_image = has_suffix(given, ".ptx") || has_suffix(given, ".cubin") };
     check_compile_options(L, 2, &source);
@@ -102,7 +114,17 @@ static int l_load(lua_State *L)
     source.request.first_line = 1;
     source.request.folder = lua_pushlstring(L, path, os_path_folder_length(path));
     source.label = source.label ? source.label : given;
-    return push_module(L, &source);
+    return push_module(L, &source, in_background);
+}
+
+static int l_compile(lua_State *L)
+{
+    return compile_text(L, false);
+}
+
+static int l_load(lua_State *L)
+{
+    return compile_file(L, false);
 }
 
 static int l_kernel(lua_State *L)
@@ -227,6 +249,58 @@ static int l_module_tostring(lua_State *L)
     lua_pushstring(L, text.message);
     return 1;
 }
+
+/* native.start_compile(source, options, kernel or nil) -> module */
+static int l_start_compile(lua_State *L)
+{
+    return compile_text(L, true);
+}
+
+/* native.start_load(path, options, kernel or nil) -> module */
+static int l_start_load(lua_State *L)
+{
+    return compile_file(L, true);
+}
+
+/* native.finish_compile(module, kernel or nil) -> the kernel, and warnings for the caller to give
+ */
+static int l_finish_compile(lua_State *L)
+{
+    const char *name = lua_tostring(L, 2);
+    size_t kernel_count = check_build(L)->program->kernel_count;
+    if (!name && kernel_count > 1) {
+        Error err;
+        error_set(&err, ERROR_INVALID, "say which kernel, with kernel = \"name\"");
+        kernel_append_all(check_build(L)->program, "; the source has ", &err);
+        raise_error(L, &err);
+    }
+    check_self(L)->log_is_unseen = false;
+    kernel_push(L, 1, name);
+    return 1 + l_module_log(L);
+}
+
+/* native.free_module(module): looking up its method would wait for its compile. */
+static int l_free_module(lua_State *L)
+{
+    handle_release(state_of(L), object_check(L, 1, CLASS_MODULE));
+    return 0;
+}
+
+/* native.warn(text) */
+static int l_warn(lua_State *L)
+{
+    send_warning(L, luaL_checkstring(L, 1));
+    return 0;
+}
+
+const luaL_Reg module_natives[] = {
+    { "start_compile", l_start_compile },
+    { "start_load", l_start_load },
+    { "finish_compile", l_finish_compile },
+    { "free_module", l_free_module },
+    { "warn", l_warn },
+    { 0 },
+};
 
 static const luaL_Reg methods[] = {
     { "kernels", l_module_kernels },

@@ -14,8 +14,7 @@ static int l_push_bytes(lua_State *L)
     return 1;
 }
 
-/* Frees the bytes even if Lua has no memory for them. */
-static const char *push_and_free(lua_State *L, char *data, size_t size)
+const char *push_and_free(lua_State *L, char *data, size_t size)
 {
     lua_pushcfunction(L, l_push_bytes);
     lua_pushlightuserdata(L, &(Bytes){ data, size });

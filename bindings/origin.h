@@ -12,6 +12,9 @@ const char *origin_resolve(lua_State *L, const char *path);
  * chunk. */
 void origin_locate(lua_State *L, CompileRequest *request);
 
+/* Frees the bytes even if Lua has no memory for them. */
+const char *push_and_free(lua_State *L, char *data, size_t size);
+
 /* Pushes the file's contents. */
 bool origin_read(lua_State *L, const char *path, size_t limit, Error *err);
 

@@ -3,6 +3,7 @@
 #include "base/embedded.h"
 #include "bindings/class.h"
 #include "bindings/functions.h"
+#include "bindings/natives.h"
 #include "bindings/raise.h"
 
 #include <string.h>
@@ -94,6 +95,8 @@ static int l_load_embedded(lua_State *L)
 /* Runs the Lua half of the module, which gets the module and the bindings meant only for it. */
 static void run_lua_half(lua_State *L, State *state, int module)
 {
+    static const luaL_Reg *const natives[] = { check_natives, measure_natives, module_natives,
+                                               scope_natives };
     lua_pushcfunction(L, l_load_embedded);
     lua_pushliteral(L, "init");
     lua_call(L, 1, 1);
@@ -101,7 +104,8 @@ static void run_lua_half(lua_State *L, State *state, int module)
     lua_newtable(L);
     lua_pushcfunction(L, l_load_embedded);
     lua_setfield(L, -2, "load");
-    register_functions(L, state, scope_natives);
+    for (size_t i = 0; i < COUNT_OF(natives); i++)
+        register_functions(L, state, natives[i]);
     class_push_members(L, state, CLASS_STREAM);
     lua_setfield(L, -2, "stream_methods");
     class_push_members(L, state, CLASS_EVENT);

@@ -1,4 +1,12 @@
--- The parts of the module that a yield must be able to pass through.
+-- The parts of the module that a yield must be able to pass through, and the way to those that
+-- are loaded on first use.
+
+---@class gpulua.native.Reading
+---@field seconds number # On the device.
+---@field host_seconds number # Until the driver had all of the work.
+---@field work_count number
+---@field stream_count number
+---@field device gpulua.Device # Where the first work went.
 
 ---@class gpulua.native
 ---@field load fun(name: string): function
@@ -8,6 +16,23 @@
 ---@field swap_stream fun(stream: gpulua.Stream?): gpulua.Stream?
 ---@field stream_methods table<string, function>
 ---@field event_methods table<string, function>
+---@field raise fun(message: string)
+---@field warn fun(message: string)
+---@field expect fun(condition: any, what: string, kind: string, value: any)
+---@field check_options fun(options: any, ...: string)
+---@field start_stopwatch fun(device: gpulua.Device): userdata
+---@field stop_stopwatch fun(stopwatch: userdata): gpulua.native.Reading
+---@field clear_stopwatch fun(stopwatch: userdata)
+---@field open_section fun(name: string): userdata
+---@field close_section fun(section: userdata)
+---@field clock fun(): number
+---@field stderr_is_terminal fun(): boolean
+---@field start_compile fun(source: string, options: table, kernel: string?): gpulua.Module
+---@field start_load fun(path: string, options: table, kernel: string?): gpulua.Module
+---@field finish_compile fun(module: gpulua.Module, kernel: string?): gpulua.Kernel, string
+---@field free_module fun(module: gpulua.Module)
+---@field check_callable fun(value: any, what: string)
+---@field require fun(name: string): any
 
 ---@type table<string, any>, gpulua.native
 local gpu, native = ...
@@ -46,6 +71,19 @@ function native.stream_methods.run(stream, fn, ...)
   return leave_stream(native.enter_stream(stream, fn), pcall(fn, ...))
 end
 
+---@param section userdata
+local function leave_section(section, ...)
+  native.close_section(section)
+  return results(...)
+end
+
+---@param name string
+---@param fn function
+function gpu.section(name, fn, ...)
+  native.check_callable(fn, "gpu.section's second argument")
+  return leave_section(native.open_section(name), pcall(fn, ...))
+end
+
 local event_methods = native.event_methods
 
 ---@param event gpulua.Event
@@ -54,4 +92,20 @@ function event_methods.await(event)
     coroutine.yield()
   end
   event_methods.sync(event)
+end
+
+local loaded = {}
+
+---What bindings/lua/NAME.lua returns.
+---@param name string
+---@return any
+function native.require(name)
+  loaded[name] = loaded[name] or native.load(name)(gpu, native)
+  return loaded[name]
+end
+
+for _, name in ipairs { "bench", "tune" } do
+  gpu[name] = function(...)
+    return native.require(name)(...)
+  end
 end

@@ -13,6 +13,13 @@ void print_message(const char *text)
     fprintf(stderr, "gpulua: %s\n", text);
 }
 
+bool report_unless(bool ok, const Error *err)
+{
+    if (!ok)
+        print_message(err->message);
+    return ok;
+}
+
 bool chunk_report(lua_State *L, int status)
 {
     if (status == LUA_OK)

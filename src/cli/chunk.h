@@ -2,6 +2,7 @@
 #ifndef GPULUA_CLI_CHUNK_H
 #define GPULUA_CLI_CHUNK_H
 
+#include "base/error.h"
 #include "bindings/compat.h"
 
 #include <signal.h>
@@ -20,5 +21,7 @@ int chunk_load_text(lua_State *L, const char *text, size_t size, const char *nam
 bool chunk_report(lua_State *L, int status);
 
 void print_message(const char *text);
+/* Gives `ok` back. */
+bool report_unless(bool ok, const Error *err);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "bindings/raise.h"
 #include "cli/chunk.h"
+#include "cli/profile.h"
 #include "os/file.h"
 
 #include <lualib.h>
@@ -41,11 +42,11 @@ static void show_notice(void *user, const char *text)
 bool environment_finish(lua_State *L)
 {
     const State *state = state_find(L);
-    Error err;
-    if (!state || !state->runtime || runtime_finish(state->runtime, &err))
+    if (!state || !state->runtime)
         return true;
-    print_message(err.message);
-    return false;
+    Error err;
+    bool ok = report_unless(runtime_finish(state->runtime, &err), &err);
+    return report_unless(profile_finish(state->runtime, &err), &err) && ok;
 }
 
 static int l_exit(lua_State *L)

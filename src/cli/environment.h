@@ -8,7 +8,7 @@
 
 void environment_open(lua_State *L, const Options *options);
 
-/* Waits for the devices; false, having said why, if their last work faulted. */
+/* Waits for the devices and ends the profile; false, having said why, if either went wrong. */
 bool environment_finish(lua_State *L);
 
 #endif

@@ -3,6 +3,7 @@
 #include "bindings/raise.h"
 #include "cli/chunk.h"
 #include "cli/environment.h"
+#include "cli/profile.h"
 #include "cli/repl.h"
 
 #include <unistd.h>
@@ -87,15 +88,15 @@ static bool run_script(lua_State *L, const Options *options)
     return run_loaded(L, LUA_OK, count);
 }
 
-/* A device that was asked for must be there, whether or not the script gets round to using it. */
-static bool open_requested_device(lua_State *L, const Options *options)
+/* A device or a trace file that was asked for must be there before the script gets round to it. */
+static bool open_requested(lua_State *L, const Options *options)
 {
+    Runtime *runtime = state_find(L)->runtime;
     Device *device;
     Error err;
-    if (!options->device || runtime_current_device(state_find(L)->runtime, &device, &err))
-        return true;
-    print_message(err.message);
-    return false;
+    return report_unless((!options->device || runtime_current_device(runtime, &device, &err)) &&
+                             (!options->profile || profile_start(runtime, options, &err)),
+                         &err);
 }
 
 static void print_version(void)
@@ -109,7 +110,7 @@ static bool run(lua_State *L, const Options *options)
     if (options->version || options->interactive)
         print_version();
     environment_open(L, options);
-    if (!open_requested_device(L, options) || (!options->ignore_environment && !run_init(L)))
+    if (!open_requested(L, options) || (!options->ignore_environment && !run_init(L)))
         return false;
     for (size_t i = 0; i < options->steps.count; i++)
         if (!run_step(L, options->steps.items[i]))

@@ -13,6 +13,7 @@ const char options_usage[] =
     "  -I DIR           search DIR for headers in every compile\n"
     "  -D NAME[=VALUE]  define a macro in every compile\n"
     "  --check          run on the CPU device, and detect races and reads of unwritten memory\n"
+    "  --profile[=FILE] print the time of each kernel and copy at exit; FILE gets a Chrome trace\n"
     "  --no-cache       skip the compile cache (GPULUA_CACHE_DIR moves it)\n"
     "\n"
     "  -e STAT          run the string STAT\n"
@@ -35,6 +36,7 @@ static bool *find_flag(Options *options, const char *word)
         { "--version", &options->version }, { "-h", &options->help },
         { "--help", &options->help },       { "-E", &options->ignore_environment },
         { "--check", &options->check },     { "--no-cache", &options->no_cache },
+        { "--profile", &options->profile },
     };
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         if (!strcmp(word, flags[i].word))
@@ -76,6 +78,17 @@ static bool add_compile_option(Options *options, char letter, const char *value,
     return (option && LIST_PUSH(options->compile_options, option)) || FAIL_NO_MEMORY(err);
 }
 
+static bool set_long_option(Options *options, const char *name, const char *value, Error *err)
+{
+    if (!strcmp(name, "--device")) {
+        options->device = value;
+        return true;
+    }
+    options->profile = true;
+    options->trace = value;
+    return value[0] || FAIL(err, ERROR_INVALID, "'%s=' needs a file's name", name);
+}
+
 static bool parse_option(Options *options, int *at, Error *err)
 {
     const char *word = options->words[*at], *value = NULL;
@@ -89,7 +102,7 @@ static bool parse_option(Options *options, int *at, Error *err)
     if (take_valued(options, at, "--info", &value))
         return add_step(options, STEP_INFO, value, err);
 
-    static const char *const valued[] = { "--device", "-e", "-l", "-I", "-D" };
+    static const char *const valued[] = { "--device", "--profile", "-e", "-l", "-I", "-D" };
     size_t i = 0;
     while (i < COUNT_OF(valued) && !take_valued(options, at, valued[i], &value))
         i++;
@@ -103,8 +116,7 @@ static bool parse_option(Options *options, int *at, Error *err)
     case 'l':
         return add_step(options, STEP_REQUIRE, value, err);
     case '-':
-        options->device = value;
-        return true;
+        return set_long_option(options, valued[i], value, err);
     default:
         return add_compile_option(options, word[1], value, err);
     }

@@ -22,7 +22,8 @@ typedef struct {
     LIST(Step) steps;
     LIST(const char *) compile_options;
     const char *device;
-    bool interactive, version, help, ignore_environment, check, no_cache;
+    const char *trace; /* the file of --profile=FILE */
+    bool interactive, version, help, ignore_environment, check, no_cache, profile;
     Arena arena;
 } Options;
 

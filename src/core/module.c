@@ -1,5 +1,7 @@
 #include "core/module.h"
 
+#include "core/profile/section.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -56,19 +58,33 @@ static bool own_source(Module *module)
            own_text(arena, &request->arch) && own_text(arena, &module->source.label);
 }
 
-bool module_create(Runtime *runtime, const ModuleSource *source, Module **out, Error *err)
+static Module *copy_source(Runtime *runtime, const ModuleSource *source, Error *err)
 {
     Module *module = calloc(1, sizeof *module);
-    if (!module)
-        return FAIL_NO_MEMORY(err);
-    *module = (Module){ .references = 1, .runtime = runtime, .source = *source, .log = "" };
-    Build *build;
-    if (!(own_source(module) || FAIL_NO_MEMORY(err)) || !module_main_build(module, &build, err)) {
+    if (module) {
+        *module = (Module){ .references = 1, .runtime = runtime, .source = *source, .log = "" };
+        if (own_source(module))
+            return module;
         module_release(module);
-        return false;
     }
-    *out = module;
-    return true;
+    (void)FAIL_NO_MEMORY(err);
+    return NULL;
+}
+
+static bool keep_if(bool ok, Module *module, Module **out)
+{
+    if (ok)
+        *out = module;
+    else
+        module_release(module);
+    return ok;
+}
+
+bool module_create(Runtime *runtime, const ModuleSource *source, Module **out, Error *err)
+{
+    Module *module = copy_source(runtime, source, err);
+    Build *build;
+    return module && keep_if(module_main_build(module, &build, err), module, out);
 }
 
 Module *module_retain(Module *module)
@@ -92,6 +108,7 @@ void module_release(Module *module)
     for (size_t i = 0; i < module->variables.count; i++)
         buffer_release(module->variables.items[i].buffer);
     LIST_FREE(module->variables);
+    compile_job_cancel(module->job);
     for (Unit *unit = &module->main; unit; unit = unit->next)
         clear_unit(unit);
     arena_free(&module->arena);
@@ -125,6 +142,27 @@ static void make_request(const Module *module, const Unit *unit, const Device *d
     out->request.any_arch = true;
 }
 
+static bool start_job(Module *module, const char *kernel, Error *err)
+{
+    if (module->source.is_image)
+        return true;
+    if (kernel && strchr(kernel, '<') &&
+        !(own_text(&module->arena, &kernel) && LIST_PUSH(module->main.instantiations, kernel)))
+        return FAIL_NO_MEMORY(err);
+    if (!module_device(module, &module->job_device, err))
+        return false;
+    DeviceRequest job;
+    make_request(module, &module->main, module->job_device, false, &job);
+    return compiler_start(module->runtime->compiler, &job.request, &module->job, err);
+}
+
+bool module_start(Runtime *runtime, const ModuleSource *source, const char *kernel, Module **out,
+                  Error *err)
+{
+    Module *module = copy_source(runtime, source, err);
+    return module && keep_if(start_job(module, kernel, err), module, out);
+}
+
 /* Each device and instantiation compiles the source again, but its warnings are news only once. */
 static void note_log(Module *module, const char *log)
 {
@@ -139,14 +177,30 @@ static void note_log(Module *module, const char *log)
     }
 }
 
-static bool compile(Module *module, const Unit *unit, Device *device, Build **out, Error *err)
+static bool make_program(Module *module, const Unit *unit, Device *device, Program **out,
+                         Error *err)
 {
+    CompileJob *started = module->job;
+    if (started && unit == &module->main && device == module->job_device) {
+        module->job = NULL;
+        return compile_job_finish(started, out, err);
+    }
     DeviceRequest job;
     make_request(module, unit, device, false, &job);
+    return module->source.is_image
+               ? program_from_image(job.request.source, job.request.path, out, err)
+               : compiler_compile(module->runtime->compiler, &job.request, out, err);
+}
+
+static bool compile(Module *module, const Unit *unit, Device *device, Build **out, Error *err)
+{
+    char name[256];
+    snprintf(name, sizeof name, "compile %s", module->source.label);
+    Section section = section_open(module->runtime, name);
     Program *program;
-    if (module->source.is_image
-            ? !program_from_image(job.request.source, job.request.path, &program, err)
-            : !compiler_compile(module->runtime->compiler, &job.request, &program, err))
+    bool ok = make_program(module, unit, device, &program, err);
+    section_close(module->runtime, &section);
+    if (!ok)
         return false;
     note_log(module, program->log);
     return build_create(device, program, out, err);

@@ -38,10 +38,16 @@ typedef struct {
     LIST(Variable) variables;
     const char *log;
     bool log_is_unseen;
+    CompileJob *job; /* for the main unit, if that was started ahead of its first use */
+    Device *job_device;
 } Module;
 
 /* Copies the source, and compiles it for its device. */
 bool module_create(Runtime *runtime, const ModuleSource *source, Module **out, Error *err);
+/* The same, but the compile goes on in the background, and the first use waits for it. If the
+ * kernel, which may be NULL, is a template's instantiation, that is a part of the same compile. */
+bool module_start(Runtime *runtime, const ModuleSource *source, const char *kernel, Module **out,
+                  Error *err);
 Module *module_retain(Module *module);
 void module_release(Module *module);
 

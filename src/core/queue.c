@@ -3,6 +3,10 @@
 #include "core/buffer.h"
 #include "core/device.h"
 #include "core/fault.h"
+#include "core/profile/section.h"
+#include "core/profile/stopwatch.h"
+#include "core/profile/timeline.h"
+#include "os/clock.h"
 
 #include <string.h>
 
@@ -53,6 +57,21 @@ static void note(Stream *stream, const Work *work)
     }
 }
 
+static bool enqueue(Stream *stream, const Work *work, Error *err)
+{
+    if (!append(stream, &work->command, work->arguments, err))
+        return false;
+    note(stream, work);
+    return true;
+}
+
+/* A batch's launches go one by one, since each needs events of its own. */
+static bool send_profiled(Timeline *timeline, Stream *stream, const Work *work, Error *err)
+{
+    return timeline_begin(timeline, stream, work, err) && enqueue(stream, work, err) &&
+           queue_flush(stream->device, err) && timeline_end(timeline, stream, err);
+}
+
 bool queue_submit(Stream *stream, const Work *work, Error *err)
 {
     Device *device = stream->device;
@@ -61,23 +80,37 @@ bool queue_submit(Stream *stream, const Work *work, Error *err)
     /* Between batches only: a marker would split one, and its graph would not recur. */
     if (!device->queue.count && !stream_throttle(stream, err))
         return false;
-    if (!prepare(stream, work, err) || !append(stream, &work->command, work->arguments, err))
+    const Runtime *runtime = device->runtime;
+    if ((runtime->stopwatches && !stopwatches_admit(stream, err)) || !prepare(stream, work, err))
         return false;
-    note(stream, work);
-    return (work->batched && device->queue.count < QUEUE_MAX_BATCH) || queue_flush(device, err);
+    if (runtime->timeline)
+        return send_profiled(runtime->timeline, stream, work, err);
+    return enqueue(stream, work, err) &&
+           ((work->batched && device->queue.count < QUEUE_MAX_BATCH) || queue_flush(device, err));
+}
+
+static bool send_commands(Device *device, Error *err)
+{
+    Queue *queue = &device->queue;
+    const Command *first = (const Command *)queue->commands.items;
+    Fault fault = { 0 };
+    uint64_t started = device->runtime->stopwatches ? os_nanoseconds() : 0;
+    bool ok = device_submit(device, first, queue->count, queue->commands.count, &fault, err);
+    if (started)
+        queue->busy_nanoseconds += os_nanoseconds() - started;
+    if (!ok && err->kind == ERROR_FAULT)
+        fault_explain(first, queue->kernels[fault.command], &fault, err);
+    queue_discard(queue);
+    return ok;
 }
 
 bool queue_flush(Device *device, Error *err)
 {
-    Queue *queue = &device->queue;
-    if (!queue->count)
-        return true;
-    const Command *first = (const Command *)queue->commands.items;
-    Fault fault = { 0 };
-    bool ok = device_submit(device, first, queue->count, queue->commands.count, &fault, err);
-    if (!ok && err->kind == ERROR_FAULT)
-        fault_explain(first, queue->kernels[fault.command], &fault, err);
-    queue_discard(queue);
+    if (device->queue.count <= 1)
+        return !device->queue.count || send_commands(device, err);
+    Section section = section_open(device->runtime, "gpu.batch");
+    bool ok = send_commands(device, err);
+    section_close(device->runtime, &section);
     return ok;
 }
 

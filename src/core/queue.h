@@ -1,6 +1,6 @@
 /* The one way that work reaches a device. It orders the work against earlier uses of its buffers,
- * notes the new uses, remembers it for fault messages, and holds a batch's launches back so that
- * they go together. */
+ * notes the new uses, remembers it for fault messages, shows it to whatever is timing it, and holds
+ * a batch's launches back so that they go together. */
 #ifndef GPULUA_CORE_QUEUE_H
 #define GPULUA_CORE_QUEUE_H
 
@@ -17,6 +17,7 @@ typedef struct {
     size_t count;
     const KernelInfo *kernels[QUEUE_MAX_BATCH]; /* of the commands that are launches */
     BufferList retained;                        /* by the launches that are held back */
+    uint64_t busy_nanoseconds;                  /* spent in the backend while a stopwatch ran */
 } Queue;
 
 typedef struct {

@@ -2,6 +2,8 @@
 
 #include "base/hash.h"
 #include "core/device.h"
+#include "core/profile/stopwatch.h"
+#include "core/profile/timeline.h"
 #include "core/specifier.h"
 
 #include <stdio.h>
@@ -70,8 +72,12 @@ bool runtime_create(const RuntimeOptions *options, Runtime **out, Error *err)
 void runtime_close(Runtime *runtime)
 {
     Error ignored;
+    while (runtime->stopwatches)
+        stopwatch_clear(runtime->stopwatches);
     for (Device *device = NULL; (device = runtime_next_device(runtime, device));)
         device_quiesce(device, &ignored);
+    timeline_destroy(runtime->timeline);
+    runtime->timeline = NULL;
     compiler_destroy(runtime->compiler);
     runtime->compiler = NULL;
     runtime_release(runtime);

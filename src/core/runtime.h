@@ -8,6 +8,8 @@
 #include "compiler/compiler.h"
 
 typedef struct Device Device;
+typedef struct Stopwatch Stopwatch;
+typedef struct Timeline Timeline;
 
 typedef enum { PLATFORM_CUDA, PLATFORM_CPU, PLATFORM_COUNT } PlatformId;
 
@@ -37,7 +39,9 @@ typedef struct Runtime {
     Platform platforms[PLATFORM_COUNT];
     Device *current; /* NULL until something needs one */
     Compiler *compiler;
-    size_t live_bytes; /* in the arrays of all devices */
+    Timeline *timeline;     /* NULL unless the work is being profiled */
+    Stopwatch *stopwatches; /* those that are running */
+    size_t live_bytes;      /* in the arrays of all devices */
     struct InternedName *names;
     Arena arena;
 } Runtime;

@@ -1,11 +1,15 @@
 #include "os/process.h"
 
+#include "base/util.h"
+#include "os/file.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -16,12 +20,21 @@ OsProcess os_process_id(void)
     return getpid();
 }
 
-/* This and spawn give 0 or an errno. */
-static int arrange_streams(posix_spawn_file_actions_t *actions, OsChannel channel)
+bool os_process_stderr_is_terminal(void)
 {
-    int cause = posix_spawn_file_actions_adddup2(actions, channel, STDIN_FILENO);
-    if (!cause)
+    return isatty(STDERR_FILENO);
+}
+
+enum { DISCARD = -1 };
+
+/* This and spawn give 0 or an errno. */
+static int arrange_streams(posix_spawn_file_actions_t *actions, int input, int output)
+{
+    int cause = posix_spawn_file_actions_adddup2(actions, input, STDIN_FILENO);
+    if (!cause && output == DISCARD)
         cause = posix_spawn_file_actions_addopen(actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    else if (!cause)
+        cause = posix_spawn_file_actions_adddup2(actions, output, STDOUT_FILENO);
     return cause ? cause : posix_spawn_file_actions_adddup2(actions, STDOUT_FILENO, STDERR_FILENO);
 }
 
@@ -40,18 +53,23 @@ static int spawn(pid_t *process, char *const *arguments, const posix_spawn_file_
     return cause;
 }
 
-bool os_process_start(OsProcess *process, const char *program, const char *argument,
-                      OsChannel channel, Error *err)
+static bool start(OsProcess *process, const char *const *arguments, int input, int output,
+                  Error *err)
 {
     posix_spawn_file_actions_t actions;
     if (posix_spawn_file_actions_init(&actions))
         return FAIL_NO_MEMORY(err);
-    char *const arguments[] = { (char *)program, (char *)argument, NULL };
-    int cause = arrange_streams(&actions, channel);
+    int cause = arrange_streams(&actions, input, output);
     if (!cause)
-        cause = spawn(process, arguments, &actions);
+        cause = spawn(process, (char *const *)arguments, &actions);
     posix_spawn_file_actions_destroy(&actions);
-    return !cause || FAIL(err, ERROR_SYSTEM, "cannot start %s: %s", program, strerror(cause));
+    return !cause || FAIL(err, ERROR_SYSTEM, "cannot start %s: %s", arguments[0], strerror(cause));
+}
+
+bool os_process_start(OsProcess *process, const char *program, const char *argument,
+                      OsChannel channel, Error *err)
+{
+    return start(process, (const char *[]){ program, argument, NULL }, channel, DISCARD, err);
 }
 
 void os_process_kill(OsProcess process)
@@ -59,7 +77,7 @@ void os_process_kill(OsProcess process)
     kill(process, SIGKILL);
 }
 
-void os_process_reap(OsProcess process, char *cause, size_t size)
+bool os_process_reap(OsProcess process, char *cause, size_t size)
 {
     int status = 0;
     while (waitpid(process, &status, 0) < 0 && errno == EINTR)
@@ -68,6 +86,43 @@ void os_process_reap(OsProcess process, char *cause, size_t size)
         snprintf(cause, size, "%s", strsignal(WTERMSIG(status)));
     else
         snprintf(cause, size, "exit code %d", WEXITSTATUS(status));
+    return !status;
+}
+
+static bool run_between(const char *const *arguments, int input, int output, char **text,
+                        Error *err)
+{
+    OsProcess process;
+    if (!start(&process, arguments, input, output, err))
+        return false;
+    char cause[64], path[32];
+    bool succeeded = os_process_reap(process, cause, sizeof cause);
+    snprintf(path, sizeof path, "/proc/self/fd/%d", output);
+    size_t size;
+    if (!os_file_read(path, GIB, text, &size, err))
+        return false;
+    if (!succeeded) {
+        error_set(err, ERROR_SYSTEM, "%s failed (%s): %s", arguments[0], cause, *text);
+        free(*text);
+        *text = NULL;
+    }
+    return succeeded;
+}
+
+/* Files in memory, where pipes would have to be fed and drained at once. */
+bool os_process_run(const char *const *arguments, const void *input, size_t input_size,
+                    char **output, Error *err)
+{
+    int files[] = { memfd_create("input", MFD_CLOEXEC), memfd_create("output", MFD_CLOEXEC) };
+    bool is_ready = files[0] >= 0 && files[1] >= 0 &&
+                    pwrite(files[0], input, input_size, 0) == (ssize_t)input_size;
+    bool ok = is_ready ? run_between(arguments, files[0], files[1], output, err)
+                       : FAIL(err, ERROR_SYSTEM, "cannot make the files for %s: %s", arguments[0],
+                              strerror(errno));
+    for (size_t i = 0; i < COUNT_OF(files); i++)
+        if (files[i] >= 0)
+            close(files[i]);
+    return ok;
 }
 
 OsChannel os_process_parent(void)

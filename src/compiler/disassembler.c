@@ -1,0 +1,96 @@
+#include "compiler/disassembler.h"
+
+#include "compiler/toolkit.h"
+#include "os/file.h"
+#include "os/process.h"
+
+#define TOOL "nvdisasm"
+#define SECTION_RULE "\n//-----"
+
+/* From NVRTC's folder: in most layouts, in Debian's, in the installer's and conda's targets/, and
+ * in pip's CUDA 12. */
+static const char *const toolkit_folders[] = { "../bin", "../../bin", "../../../bin",
+                                               "../../cuda_nvdisasm/bin" };
+
+typedef struct {
+    Arena *arena;
+    Error *err; /* gathers the places tried */
+    const char *found;
+} Search;
+
+/* `start` is the first bytes of a path. */
+static bool try_folder(Search *search, Bytes start, const char *rest)
+{
+    const char *path =
+        arena_format(search->arena, "%.*s%s/" TOOL, (int)start.size, start.data, rest);
+    if (!path)
+        return false;
+    if (os_file_stamp(path).kind == OS_FILE)
+        search->found = path;
+    else
+        error_append(search->err, "\n  %s", path);
+    return search->found;
+}
+
+static bool try_toolkit(Search *search)
+{
+    Toolkit toolkit;
+    Error ignored;
+    if (!toolkit_find(&toolkit, search->arena, &ignored))
+        return false;
+    Bytes libraries = { toolkit.library, os_path_folder_length(toolkit.library) };
+    for (size_t i = 0; i < COUNT_OF(toolkit_folders); i++)
+        if (try_folder(search, libraries, toolkit_folders[i]))
+            return true;
+    return false;
+}
+
+static bool try_path(Search *search)
+{
+    for (const char *rest = getenv("PATH"); rest && *rest; rest += *rest == ':') {
+        Bytes folder = { rest, strcspn(rest, ":") };
+        if (folder.size && try_folder(search, folder, ""))
+            return true;
+        rest += folder.size;
+    }
+    return false;
+}
+
+static const char *find_tool(Arena *arena, Error *err)
+{
+    Search search = { .arena = arena, .err = err };
+    error_set(err, ERROR_UNAVAILABLE,
+              TOOL " was not found. It comes with the CUDA toolkit, and in the PyPI package "
+                   "nvidia-cuda-nvdisasm; put its folder on PATH. Tried:");
+    return try_toolkit(&search) || try_path(&search) ? search.found : NULL;
+}
+
+/* The listing has a section for each kernel, under a rule. The code starts at the kernel's label.
+ */
+static bool extract(const char *listing, const KernelInfo *kernel, Arena *arena, char **text,
+                    Error *err)
+{
+    const char *label = arena_format(arena, "\n%s:\n", kernel->symbol);
+    if (!label)
+        return FAIL_NO_MEMORY(err);
+    const char *start = strstr(listing, label);
+    if (!start++)
+        return FAIL(err, ERROR_SYSTEM, TOOL " shows no code for kernel '%s'", kernel->name);
+    const char *end = strstr(start, SECTION_RULE);
+    size_t size = end ? (size_t)(end - start) : strlen(start);
+    while (!memcmp(start + size - 2, "\n\n", 2))
+        size--;
+    return (*text = strndup(start, size)) || FAIL_NO_MEMORY(err);
+}
+
+bool disassemble(Bytes cubin, const KernelInfo *kernel, char **text, Error *err)
+{
+    Arena arena = { 0 };
+    char *listing = NULL;
+    const char *arguments[] = { find_tool(&arena, err), "--print-code", OS_INPUT_PATH, NULL };
+    bool ok = arguments[0] && os_process_run(arguments, cubin.data, cubin.size, &listing, err) &&
+              extract(listing, kernel, &arena, text, err);
+    free(listing);
+    arena_free(&arena);
+    return ok;
+}

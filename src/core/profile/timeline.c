@@ -1,0 +1,287 @@
+#include "core/profile/timeline.h"
+
+#include "base/hash.h"
+#include "core/buffer.h"
+#include "os/clock.h"
+
+#include <string.h>
+#include <utlist.h>
+
+/* The kernels of bindings/lua/bench.lua, which are no work of the script's. */
+#define UNLISTED_PREFIX "gpulua_bench::"
+#define COLLECTION_STEP 256
+#define ANCHOR_LIFETIME 0.25
+
+/* CUDA gives the time between two events as a float, which is too coarse over a long run. So starts
+ * are measured from an anchor, a recent event whose time is known. */
+typedef struct Clock {
+    Device *device;
+    Object anchor;
+    double anchor_time;
+    LIST(Object) spare_events;
+    struct Clock *next;
+} Clock;
+
+typedef struct {
+    const Stream *stream;
+    unsigned number;
+    UT_hash_handle hh;
+} Track;
+
+typedef struct {
+    Interval interval;
+    LaunchShape shape; /* empty unless it is a launch */
+    Clock *clock;
+    Object begin, end;
+} Pending;
+
+struct Timeline {
+    IntervalListener *listener;
+    void *user;
+    uint64_t origin;
+    Clock *clocks;
+    Track *tracks;
+    unsigned track_count;
+    Pending open; /* has events only between a begin and its end */
+    LIST(Pending) pending;
+    size_t count_after_collection;
+    Arena arena;
+};
+
+bool timeline_attach(Runtime *runtime, IntervalListener *listener, void *user, Error *err)
+{
+    if (!(runtime->timeline = malloc(sizeof(Timeline))))
+        return FAIL_NO_MEMORY(err);
+    *runtime->timeline =
+        (Timeline){ .listener = listener, .user = user, .origin = os_nanoseconds() };
+    return true;
+}
+
+static double time_of(const Timeline *timeline, uint64_t nanoseconds)
+{
+    return (double)(nanoseconds - timeline->origin) / 1e9;
+}
+
+static bool take_event(Clock *clock, Object *out, Error *err)
+{
+    if (!clock->spare_events.count)
+        return device_create_object(
+            clock->device, &(ObjectRecipe){ .kind = OBJECT_EVENT, .timed = true }, out, err);
+    *out = clock->spare_events.items[--clock->spare_events.count];
+    return true;
+}
+
+static void return_event(Clock *clock, Object *event)
+{
+    if (*event && !LIST_PUSH(clock->spare_events, *event))
+        device_destroy_object(clock->device, OBJECT_EVENT, *event);
+    *event = NULL;
+}
+
+static void return_events(Pending *pending)
+{
+    return_event(pending->clock, &pending->begin);
+    return_event(pending->clock, &pending->end);
+}
+
+void timeline_destroy(Timeline *timeline)
+{
+    if (!timeline)
+        return;
+    return_events(&timeline->open);
+    for (size_t i = 0; i < timeline->pending.count; i++)
+        return_events(&timeline->pending.items[i]);
+    for (Clock *clock = timeline->clocks; clock; clock = clock->next) {
+        return_event(clock, &clock->anchor);
+        for (size_t i = 0; i < clock->spare_events.count; i++)
+            device_destroy_object(clock->device, OBJECT_EVENT, clock->spare_events.items[i]);
+        LIST_FREE(clock->spare_events);
+    }
+    HASH_CLEAR(hh, timeline->tracks);
+    LIST_FREE(timeline->pending);
+    arena_free(&timeline->arena);
+    free(timeline);
+}
+
+static bool record(Stream *stream, Object event, Error *err)
+{
+    return queue_send(stream, &(Command){ .kind = COMMAND_RECORD, .event = event }, err);
+}
+
+/* The first anchor ties the device's clock to the host's. The device has had no work yet, so
+ * waiting for it holds nothing up. */
+static bool drop_anchor(const Timeline *timeline, Clock *clock, Stream *stream, Error *err)
+{
+    if (!take_event(clock, &clock->anchor, err) || !record(stream, clock->anchor, err) ||
+        !device_wait(clock->device, WAIT_EVENT, clock->anchor, NULL, err)) {
+        return_event(clock, &clock->anchor);
+        return false;
+    }
+    clock->anchor_time = time_of(timeline, os_nanoseconds());
+    return true;
+}
+
+static bool find_clock(Timeline *timeline, Stream *stream, Clock **out, Error *err)
+{
+    Clock *clock;
+    LL_SEARCH_SCALAR(timeline->clocks, clock, device, stream->device);
+    if (!clock) {
+        if (!(clock = arena_alloc(&timeline->arena, 1, sizeof *clock)))
+            return FAIL_NO_MEMORY(err);
+        clock->device = stream->device;
+        LL_PREPEND(timeline->clocks, clock);
+    }
+    *out = clock;
+    return clock->anchor || drop_anchor(timeline, clock, stream, err);
+}
+
+static bool assign_track(Timeline *timeline, const Stream *stream, Interval *interval, Error *err)
+{
+    Track *track;
+    HASH_FIND_PTR(timeline->tracks, &stream, track);
+    if (!track) {
+        if (!(track = arena_alloc(&timeline->arena, 1, sizeof *track)))
+            return FAIL_NO_MEMORY(err);
+        track->stream = stream;
+        HASH_ADD_PTR(timeline->tracks, stream, track);
+        if (!HASH_ADDED(track))
+            return FAIL_NO_MEMORY(err);
+    }
+    /* A stream with no work yet may have the address of one that is gone. */
+    interval->is_first_on_track = !track->number || !stream->submitted;
+    if (interval->is_first_on_track)
+        track->number = ++timeline->track_count;
+    interval->track = track->number;
+    interval->is_on_default_stream = stream->is_default;
+    return true;
+}
+
+/* Large transfers of ordinary memory come here too, since they are staged through pinned buffers.
+ */
+static const char *copy_name(const Work *work)
+{
+    bool to_host = work->buffers[0]->kind == MEMORY_PINNED;
+    bool from_host = work->buffers[work->buffer_count - 1]->kind == MEMORY_PINNED;
+    if (to_host == from_host)
+        return "copy";
+    return to_host ? "download" : "upload";
+}
+
+static Interval describe(const Work *work)
+{
+    const Command *command = &work->command;
+    switch (command->kind) {
+    case COMMAND_COPY:
+        return (Interval){ .name = copy_name(work), .bytes = command->copy.size };
+    case COMMAND_UPLOAD:
+        return (Interval){ .name = "upload", .bytes = command->transfer.size };
+    case COMMAND_DOWNLOAD:
+        return (Interval){ .name = "download", .bytes = command->transfer.size };
+    case COMMAND_FILL:
+        return (Interval){ .name = "fill", .bytes = command->fill.count * command->fill.width };
+    default:
+        return (Interval){ .name = work->name };
+    }
+}
+
+static bool time_between(Device *device, Object from, Object to, double *seconds, Error *err)
+{
+    Query query = { .kind = QUERY_ELAPSED, .elapsed = { .from = from, .to = to } };
+    if (!device_query(device, &query, err))
+        return false;
+    *seconds = query.elapsed.seconds;
+    return true;
+}
+
+static bool report(const Timeline *timeline, Pending *pending, Error *err)
+{
+    Clock *clock = pending->clock;
+    Interval *interval = &pending->interval;
+    double offset;
+    if (!time_between(clock->device, clock->anchor, pending->begin, &offset, err) ||
+        !time_between(clock->device, pending->begin, pending->end, &interval->seconds, err))
+        return false;
+    interval->start = clock->anchor_time + offset;
+    interval->device = clock->device;
+    interval->shape = dim3_is_empty(pending->shape.grid) ? NULL : &pending->shape;
+    timeline->listener(timeline->user, interval);
+    if (offset > ANCHOR_LIFETIME) {
+        Object old = clock->anchor;
+        clock->anchor = pending->begin;
+        clock->anchor_time = interval->start;
+        pending->begin = old;
+    }
+    return true;
+}
+
+/* Never waits, since a kernel may itself be waiting for work that the script has yet to send. What
+ * stays behind is bounded all the same, by the depth of the streams. */
+static bool collect(Timeline *timeline, Device *device, Error *err)
+{
+    bool ok = true;
+    size_t kept = 0;
+    for (size_t i = 0; i < timeline->pending.count; i++) {
+        Pending *pending = &timeline->pending.items[i];
+        bool done = pending->clock->device == device;
+        if (done && !device->lost &&
+            !(device_wait(device, WAIT_EVENT, pending->end, &done, err) &&
+              (!done || report(timeline, pending, err))))
+            ok = false;
+        if (done)
+            return_events(pending);
+        else
+            timeline->pending.items[kept++] = *pending;
+    }
+    timeline->pending.count = timeline->count_after_collection = kept;
+    return ok;
+}
+
+void timeline_collect(Timeline *timeline)
+{
+    Error ignored;
+    for (Clock *clock = timeline->clocks; clock; clock = clock->next)
+        collect(timeline, clock->device, &ignored);
+}
+
+/* Only this device is asked: another might first send the writes that it has been holding back. */
+static bool make_room(Timeline *timeline, Device *device, Error *err)
+{
+    if (timeline->pending.count >= 2 * timeline->count_after_collection + COLLECTION_STEP &&
+        !collect(timeline, device, err))
+        return false;
+    return LIST_RESERVE(timeline->pending, timeline->pending.count + 1) || FAIL_NO_MEMORY(err);
+}
+
+bool timeline_begin(Timeline *timeline, Stream *stream, const Work *work, Error *err)
+{
+    Pending *open = &timeline->open;
+    return_events(open);
+    *open = (Pending){ .interval = describe(work) };
+    if (!strncmp(open->interval.name, UNLISTED_PREFIX, strlen(UNLISTED_PREFIX)))
+        return true;
+    if (work->command.kind == COMMAND_LAUNCH)
+        open->shape = work->command.launch.shape;
+    return make_room(timeline, stream->device, err) &&
+           find_clock(timeline, stream, &open->clock, err) &&
+           assign_track(timeline, stream, &open->interval, err) &&
+           take_event(open->clock, &open->begin, err) && take_event(open->clock, &open->end, err) &&
+           record(stream, open->begin, err);
+}
+
+bool timeline_end(Timeline *timeline, Stream *stream, Error *err)
+{
+    if (!timeline->open.end)
+        return true;
+    if (!record(stream, timeline->open.end, err))
+        return false;
+    timeline->pending.items[timeline->pending.count++] = timeline->open;
+    timeline->open = (Pending){ 0 };
+    return true;
+}
+
+void timeline_add_section(const Timeline *timeline, const char *name, uint64_t started)
+{
+    double start = time_of(timeline, started), end = time_of(timeline, os_nanoseconds());
+    timeline->listener(timeline->user,
+                       &(Interval){ .name = name, .start = start, .seconds = end - start });
+}

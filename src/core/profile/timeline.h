@@ -1,0 +1,36 @@
+/* Times each piece of work between two events, and tells a listener once the device is past them.
+ * It keeps only what is still outstanding, so its memory does not grow with the length of a run. */
+#ifndef GPULUA_CORE_PROFILE_TIMELINE_H
+#define GPULUA_CORE_PROFILE_TIMELINE_H
+
+#include "core/device.h"
+
+/* A stretch of a device's time, or of the host's. */
+typedef struct {
+    const char *name;     /* a kernel's, a section's, or "upload" and the like */
+    const Device *device; /* NULL for a section on the host */
+    unsigned track;       /* one for each stream, from 1; 0 is the host's */
+    bool is_first_on_track, is_on_default_stream;
+    const LaunchShape *shape; /* NULL unless it is a launch */
+    uint64_t bytes;           /* that a copy or a fill moved */
+    double start, seconds;    /* since the timeline began */
+} Interval;
+
+/* Intervals come in no particular order. The names of those on a device last with the runtime. */
+typedef void IntervalListener(void *user, const Interval *interval);
+
+/* Becomes the runtime's timeline, until that closes. */
+bool timeline_attach(Runtime *runtime, IntervalListener *listener, void *user, Error *err);
+void timeline_destroy(Timeline *timeline);
+
+/* Go around the sending of one piece of work. After a failure in between, `end` is left out. */
+bool timeline_begin(Timeline *timeline, Stream *stream, const Work *work, Error *err);
+bool timeline_end(Timeline *timeline, Stream *stream, Error *err);
+
+/* A section that ends now. `started` is from os_nanoseconds. */
+void timeline_add_section(const Timeline *timeline, const char *name, uint64_t started);
+
+/* Reports the work that is over, without waiting. That of a lost device is dropped. */
+void timeline_collect(Timeline *timeline);
+
+#endif
