@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-/* About 150 MB, and as much as the viewers will load. */
+/* Over 100 MB, and as much as the viewers will load. */
 #define TRACE_MAX_INTERVALS 1000000
 
 typedef struct {

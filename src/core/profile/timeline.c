@@ -257,7 +257,7 @@ bool timeline_begin(Timeline *timeline, Stream *stream, const Work *work, Error 
     Pending *open = &timeline->open;
     return_events(open);
     *open = (Pending){ .interval = describe(work) };
-    if (!strncmp(open->interval.name, UNLISTED_PREFIX, strlen(UNLISTED_PREFIX)))
+    if (work->name && !strncmp(work->name, UNLISTED_PREFIX, strlen(UNLISTED_PREFIX)))
         return true;
     if (work->command.kind == COMMAND_LAUNCH)
         open->shape = work->command.launch.shape;
