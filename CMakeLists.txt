@@ -39,6 +39,7 @@ foreach(layer base os types ptx backends core)
 endforeach()
 include(src/compiler/sources.cmake)
 include(src/interpreter/sources.cmake)
+include(src/maths/sources.cmake)
 
 # The Lua face.
 include(cmake/Lua.cmake)

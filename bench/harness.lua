@@ -6,6 +6,12 @@ local harness = { REPEATS = 5 }
 
 harness.folder = arg[0]:match "(.*/)" or "./"
 
+---@param word string
+---@return string # as one word of a shell command
+function harness.quote(word)
+  return "'" .. word:gsub("'", [['\'']]) .. "'"
+end
+
 ---@param path string
 ---@return string
 function harness.read(path)
@@ -37,6 +43,25 @@ end
 ---@param value number
 function harness.report(job, value)
   print(("%s\t%g"):format(job, value))
+end
+
+---Reports the time of one call, from several rounds of many. Gives the last call's result.
+---@param job string
+---@param count integer
+---@param call fun(): any
+---@return any, number seconds of the middle round
+function harness.time_calls(job, count, call)
+  local result, times = call(), {}
+  for round = 1, harness.REPEATS do
+    times[round] = harness.time(function()
+      for _ = 1, count do
+        result = call()
+      end
+    end) / count
+    harness.report(job, times[round])
+  end
+  table.sort(times)
+  return result, times[#times // 2 + 1]
 end
 
 ---@return integer bytes

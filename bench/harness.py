@@ -30,8 +30,10 @@ def time_calls(job, count, call, sync, repeats=REPEATS):
         for _ in range(count):
             call()
 
+    result = call()
     for _ in range(repeats):
         report(job, timed(run, sync) / count)
+    return result
 
 
 def time_launches(make_loop, y_for, sync):

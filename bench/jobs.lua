@@ -6,14 +6,17 @@
 ---@field [2] string
 ---@field targets? table<string, number>
 ---@field limit? number
+---@field share? number the least share of a copy's bandwidth
 ---@field unit? "bytes"
 
 ---@class bench.Group
 ---@field name string
 ---@field peers string[]
 ---@field jobs bench.Job[]
+---@field cases? string[] makes the group a table of its own, of each job's share of a copy's bandwidth
 
 local MB = 1e6
+local PEERS = "CuPy PyTorch"
 
 ---@type bench.Group[]
 return {
@@ -50,7 +53,31 @@ return {
   {
     name = "allocate",
     peers = { "C", "CuPy", "PyTorch" },
-    jobs = { { "allocate", "allocate and drop 8 MiB", targets = { ["CuPy PyTorch"] = 4 } } },
+    jobs = { { "allocate", "allocate and drop 8 MiB", targets = { [PEERS] = 4 } } },
+  },
+  {
+    name = "small",
+    peers = { "CuPy", "PyTorch" },
+    jobs = {
+      { "small_operators", "`2*x + y*y` on 256 elements", targets = { [PEERS] = 3 } },
+      { "small_map", "the same through `gpu.map`", targets = { [PEERS] = 8 } },
+      { "small_sum", "`x:sum()` of 256, to a number", targets = { [PEERS] = 2 } },
+      { "first_operator", "first use of an operator, cold cache", limit = 0.1 },
+    },
+  },
+  {
+    name = "transfer",
+    peers = { "CuPy", "PyTorch" },
+    jobs = {
+      { "upload", "upload 512 MiB of ordinary memory", targets = { [PEERS] = 3 } },
+      { "download", "download them", targets = { [PEERS] = 3 } },
+      { "download_new", "download them into a new string or array" },
+      { "transfer_memory", "host memory that those add", limit = 64 * 2 ^ 20, unit = "bytes" },
+      { "from_list", "10^6 numbers from a table", targets = { [PEERS] = 5 } },
+      { "to_list", "to a table", targets = { [PEERS] = 5 } },
+      { "read_element", "read an element, in order", targets = { [PEERS] = 50 } },
+      { "write_element", "write one", targets = { [PEERS] = 50 } },
+    },
   },
   {
     name = "flat",
@@ -60,6 +87,22 @@ return {
       { "flat_launches_device", "device memory growth", limit = MB, unit = "bytes" },
       { "flat_temporaries_host", "host memory growth over 10^6 temporaries", limit = MB, unit = "bytes" },
       { "flat_temporaries_device", "device memory growth", limit = MB, unit = "bytes" },
+    },
+  },
+  {
+    name = "bandwidth",
+    peers = { "CuPy", "PyTorch" },
+    cases = { "float32", "float32_odd", "float16", "float64", "int32" },
+    jobs = {
+      { "map", "`gpu.map` of `2*x + y*y`", share = 0.9 },
+      { "add", "`x + y`", share = 0.9 },
+      { "sum", "`sum`", share = 0.9 },
+      { "dot", "`dot`", share = 0.9 },
+      { "allclose", "`allclose`", share = 0.9 },
+      { "transpose", "`transpose`", share = 0.75 },
+      { "sum_columns", "`sum(1)`", share = 0.75 },
+      { "sum_rows", "`sum(2)`", share = 0.75 },
+      { "random", "`random`", share = 0.75 },
     },
   },
 }

@@ -12,11 +12,7 @@ local harness = require "harness"
 local CONTENDERS = { "gpulua", "C", "cuda.core", "CuPy", "PyTorch" }
 local STARTS = 7
 
----@param word string
----@return string
-local function quote(word)
-  return "'" .. word:gsub("'", [['\'']]) .. "'"
-end
+local quote = harness.quote
 
 local cubin = os.tmpname()
 do
@@ -140,25 +136,65 @@ local function verdict(job)
   return table.concat(parts, "; ")
 end
 
+---@param cells string[]
+local function print_row(cells)
+  print(("| %s |"):format(table.concat(cells, " | ")))
+  io.stdout:flush()
+end
+
+---@param cells string[]
+local function print_heading(cells)
+  print()
+  print_row(cells)
+  print(("| --- "):rep(#cells) .. "|")
+end
+
+---@param job bench.Job
+local function print_times(job)
+  local cells = { job[2] }
+  for _, contender in ipairs(CONTENDERS) do
+    cells[#cells + 1] = format(median(job[1], contender), job.unit)
+  end
+  cells[#cells + 1] = verdict(job)
+  print_row(cells)
+end
+
+---@param group bench.Group
+local function print_shares(group)
+  print_heading { "share of a copy's bandwidth; speed-up over the faster peer", "target", table.unpack(group.cases) }
+  for _, job in ipairs(group.jobs) do
+    local cells = { job[2], ("%.0f%%"):format(100 * job.share) }
+    for _, case in ipairs(group.cases) do
+      local name = job[1] .. "_" .. case
+      local share = median(name .. "_share", "gpulua") or 0
+      local peer = math.min(median(name, "CuPy") or math.huge, median(name, "PyTorch") or math.huge)
+      local speed_up = peer < math.huge and ("; %.1fx"):format(peer / (median(name, "gpulua") or math.huge)) or ""
+      cells[#cells + 1] = (share < job.share and "**%.0f%%**%s" or "%.0f%%%s"):format(100 * share, speed_up)
+    end
+    print_row(cells)
+  end
+  print(("\nThe copy moves %.2f TB/s, read and written."):format((median("copy_rate", "gpulua") or 0) / 1e12))
+end
+
 local wanted = {}
 for _, name in ipairs(arg) do
   wanted[name] = true
 end
 
 local device = gpu.device "gpu"
-print(("%s, driver %s, %s\n"):format(device.name, device.info.driver_version, gpu.device("cpu").name))
-print(("| job | %s | speed-up (target) |"):format(table.concat(CONTENDERS, " | ")))
-print(("| --- "):rep(#CONTENDERS + 2) .. "|")
+print(("%s, driver %s, %s"):format(device.name, device.info.driver_version, gpu.device("cpu").name))
+local heading = { "job", table.unpack(CONTENDERS) }
+heading[#heading + 1] = "speed-up (target)"
+print_heading(heading)
 for _, group in ipairs(groups) do
   if #arg == 0 or wanted[group.name] then
     (group.name == "start" and measure_starts or measure)(group)
-    for _, job in ipairs(group.jobs) do
-      local cells = { job[2] }
-      for _, contender in ipairs(CONTENDERS) do
-        cells[#cells + 1] = format(median(job[1], contender), job.unit)
+    if group.cases then
+      print_shares(group)
+    else
+      for _, job in ipairs(group.jobs) do
+        print_times(job)
       end
-      print(("| %s | %s |"):format(table.concat(cells, " | "), verdict(job)))
-      io.stdout:flush()
     end
   end
 end

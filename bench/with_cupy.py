@@ -1,8 +1,11 @@
 """The benchmark's jobs in CuPy: with_cupy.py GROUP..."""
 
+import sys
+
 import cupy as cp
 import numpy as np
 
+import array_jobs
 import harness
 from harness import BLOCK
 
@@ -49,4 +52,25 @@ def compile_edits():
     harness.time_edits(compile_and_launch, y, sync)
 
 
-harness.main({"first": first, "launch": launch, "allocate": allocate, "compile": compile_edits})
+def random(shape, dtype):
+    if dtype == "int32":
+        return generator.integers(0, 1 << 31, shape, cp.int32)
+    return generator.random(shape, cp.float64 if dtype == "float64" else cp.float32).astype(dtype, copy=False)
+
+
+generator = cp.random.default_rng() if "bandwidth" in sys.argv else None
+library = array_jobs.Library(
+    sync=sync,
+    full=lambda shape, value, dtype: cp.full(shape, value, dtype),
+    fused=cp.ElementwiseKernel("T x, T y", "T z", "z = 2 * x + y * y"),
+    dot=lambda x, y: cp.dot(x.ravel(), y.ravel()),
+    allclose=cp.allclose,
+    transpose=lambda x: cp.ascontiguousarray(x.T),
+    random=random,
+    upload=lambda to, source: to.set(source),
+    download=lambda source, to: source.get(out=to),
+    to_host=lambda x: x.get(),
+    from_list=lambda numbers: cp.array(numbers, cp.float32),
+)
+
+harness.main({"first": first, "launch": launch, "allocate": allocate, "compile": compile_edits, **library.groups()})

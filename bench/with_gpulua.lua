@@ -4,10 +4,9 @@ local gpu = require "gpulua"
 local harness = require "harness"
 
 local BLOCK = 256
-local mod = gpu.load "kernels.cu"
 
 ---@type table<string, fun()>
-local groups = {}
+local groups = require "array_jobs"
 
 ---@param job string
 ---@param length integer
@@ -31,7 +30,7 @@ end
 ---@param count integer
 ---@param grids integer
 local function saxpy_loop(job, length, count, grids)
-  local saxpy = mod.saxpy
+  local saxpy = gpu.load("kernels.cu").saxpy
   time_launches(job, length, count, 1, function(x, y)
     for i = 0, count - 1 do
       saxpy { length // BLOCK + i % grids, BLOCK }(length, i % 7, x, y)
@@ -42,7 +41,7 @@ end
 ---@param kernel_count integer
 ---@param frames integer
 local function frame_loop(kernel_count, frames)
-  local steps = {}
+  local mod, steps = gpu.load "kernels.cu", {}
   for k = 1, kernel_count do
     steps[k] = mod["step" .. k - 1]
   end
@@ -68,14 +67,8 @@ function groups.launch()
 end
 
 function groups.allocate()
-  local count = 100000
-  for _ = 1, harness.REPEATS do
-    harness.report("allocate", harness.time(function()
-      for _ = 1, count do
-        gpu.empty(2 << 20)
-      end
-    end) / count)
-  end
+  local array = harness.time_calls("allocate", 100000, function() return gpu.empty(2 << 20) end)
+  assert(array.bytes == 8 << 20)
 end
 
 function groups.compile()
@@ -110,7 +103,7 @@ local function growth(job, count, step)
 end
 
 function groups.flat()
-  local saxpy, x, y = mod.saxpy, gpu.full(BLOCK, 1), gpu.zeros(BLOCK)
+  local saxpy, x, y = gpu.load("kernels.cu").saxpy, gpu.full(BLOCK, 1), gpu.zeros(BLOCK)
   growth("flat_launches", 10000000, function(i)
     saxpy { 1, BLOCK }(BLOCK, i % 2, x, y)
   end)

@@ -2,6 +2,7 @@
 
 import torch
 
+import array_jobs
 import harness
 
 sync = torch.cuda.synchronize
@@ -12,4 +13,28 @@ def allocate():
     harness.time_calls("allocate", 20000, lambda: torch.empty(2 << 20, device=GPU), sync)
 
 
-harness.main({"allocate": allocate})
+def random(shape, dtype):
+    if dtype == "int32":
+        return torch.randint(0, (1 << 31) - 1, shape, dtype=torch.int32, device=GPU)
+    return torch.rand(shape, dtype=getattr(torch, dtype), device=GPU)
+
+
+def dot(x, y):
+    return torch.dot(x.ravel(), y.ravel()) if x.is_floating_point() else (x * y).sum()
+
+
+library = array_jobs.Library(
+    sync=sync,
+    full=lambda shape, value, dtype: torch.full(shape, value, dtype=getattr(torch, dtype), device=GPU),
+    fused=lambda x, y: 2 * x + y * y,
+    dot=dot,
+    allclose=torch.allclose,
+    transpose=lambda x: x.T.contiguous(),
+    random=random,
+    upload=lambda to, source: to.copy_(torch.from_numpy(source)),
+    download=lambda source, to: torch.from_numpy(to).copy_(source),
+    to_host=lambda x: x.cpu(),
+    from_list=lambda numbers: torch.tensor(numbers, dtype=torch.float32, device=GPU),
+)
+
+harness.main({"allocate": allocate, **library.groups()})

@@ -6,6 +6,7 @@
 #include "bindings/decode.h"
 #include "bindings/device.h"
 #include "bindings/dtype.h"
+#include "bindings/maths.h"
 #include "bindings/shape.h"
 
 #include <inttypes.h>
@@ -251,7 +252,7 @@ static const luaL_Reg properties[] = {
 };
 
 static const luaL_Reg metamethods[] = {
-    { "__index", l_array_index },
+    { "__add", l_array_add }, { "__sub", l_array_subtract }, { "__mul", l_array_multiply }, { "__div", l_array_divide }, { "__pow", l_array_power }, { "__unm", l_array_negate }, { "__index", l_array_index },
     { "__newindex", l_array_newindex },
     { "__len", l_array_length },
     { "__tostring", l_array_tostring },

@@ -37,6 +37,8 @@ const Array *array_push_view(lua_State *L, const Array *view);
 
 /* array_create.c: reads the options `device` and `memory`. */
 Placement check_placement(lua_State *L, int options);
+/* [dtype [, options]] from this index on, or the options alone, which then move to the next. */
+const Type *check_dtype_then_options(lua_State *L, int index, const char *usage);
 
 /* array_contents.c. These take the Lua value at an index. */
 void array_store_nested(lua_State *L, const Array *array, int index, bool dtype_is_default);

@@ -6,9 +6,10 @@
 #include "bindings/encode.h"
 #include "bindings/scope.h"
 #include "core/transfer.h"
-#include "types/number.h"
+#include "os/pages.h"
 
 #define STACK_BYTES 256
+#define LONG_STRING_BYTES (8 * MIB)
 
 typedef struct {
     Encoder encoder;
@@ -33,6 +34,7 @@ static void begin_store(lua_State *L, const Array *array, size_t size, Store *st
                    .bytes = size <= STACK_BYTES ? memset(store->small, 0, size) : calloc(1, size) };
     if (!store->encoder.bytes)
         raise_message(L, "out of host memory");
+    os_pages_prefer_huge(store->encoder.bytes, size);
 }
 
 typedef bool StoreFunction(const Array *array, const Packed *value, Stream *stream, Error *err);
@@ -169,9 +171,38 @@ void array_push_field(lua_State *L, const Array *element, const Field *field)
     decode_field(L, &snapshot, &alone, 0);
 }
 
+static int l_push_blank(lua_State *L)
+{
+    const Bytes *zeros = lua_touserdata(L, 1);
+    lua_pushlstring(L, zeros->data, zeros->size);
+    return 1;
+}
+
+/* Lua makes strings only by copying. Untouched pages take no memory, and so are the cheapest thing
+ * to copy; a long string is not hashed until it is used as a key, and so can be filled afterwards. */
+static char *push_blank_string(lua_State *L, size_t size)
+{
+    void *zeros = os_pages_alloc(size);
+    if (!zeros)
+        raise_message(L, "out of host memory");
+    lua_pushcfunction(L, l_push_blank);
+    lua_pushlightuserdata(L, &(Bytes){ zeros, size });
+    int status = lua_pcall(L, 1, 1, 0);
+    os_pages_free(zeros, size);
+    if (status != LUA_OK)
+        lua_error(L);
+    return (char *)lua_tostring(L, -1);
+}
+
 void array_push_bytes(lua_State *L, const Array *array)
 {
-    unsigned char small[STACK_BYTES];
-    Snapshot snapshot = take_snapshot(L, array_span(array), small);
-    lua_pushlstring(L, (const char *)snapshot.bytes, array_bytes(array));
+    Span span = array_span(array);
+    if (span.size < LONG_STRING_BYTES) {
+        unsigned char small[STACK_BYTES];
+        lua_pushlstring(L, (const char *)take_snapshot(L, span, small).bytes, span.size);
+        return;
+    }
+    char *bytes = push_blank_string(L, span.size);
+    Error err;
+    raise_unless(L, transfer_read(span, bytes, check_current_stream(L, array_device(array)), &err), &err);
 }

@@ -5,10 +5,10 @@
 #include "bindings/dtype.h"
 #include "bindings/encode.h"
 #include "bindings/functions.h"
+#include "bindings/maths.h"
 #include "bindings/scope.h"
 #include "bindings/shape.h"
 #include "core/transfer.h"
-#include "types/number.h"
 
 #include <inttypes.h>
 
@@ -40,18 +40,21 @@ static Placement check_only_placement(lua_State *L, int options)
     return check_placement(L, options);
 }
 
-/* [dtype [, options]] from this index on, or the options alone. */
-static Creation check_creation(lua_State *L, int index, const char *usage)
+const Type *check_dtype_then_options(lua_State *L, int index, const char *usage)
 {
     check_argument_count(L, index + 1, usage);
     lua_settop(L, index + 1);
     if (lua_type(L, index) == LUA_TNUMBER)
-        raise_message(L, "a dtype cannot be %s; the call is %s",
-                      describe_value(L, state_of(L), index).text, usage);
+        raise_message(L, "a dtype cannot be %s; the call is %s", describe_value(L, state_of(L), index).text, usage);
     if (lua_istable(L, index) && lua_isnil(L, index + 1))
         lua_insert(L, index);
-    return (Creation){ dtype_check(L, index, type_scalar(TYPE_FLOAT32)), lua_isnil(L, index),
-                       check_only_placement(L, index + 1) };
+    return dtype_check(L, index, type_scalar(TYPE_FLOAT32));
+}
+
+static Creation check_creation(lua_State *L, int index, const char *usage)
+{
+    const Type *dtype = check_dtype_then_options(L, index, usage);
+    return (Creation){ dtype, lua_isnil(L, index), check_only_placement(L, index + 1) };
 }
 
 static int l_array(lua_State *L)
@@ -120,26 +123,10 @@ static void check_range_fits(lua_State *L, int64_t count, const Creation *creati
 
 static int l_range(lua_State *L)
 {
-    enum { CHUNK = 1 << 18 };
     int64_t count = check_integer(L, 1, "the length", 0, INT64_MAX);
     Creation creation = check_creation(L, 2, "gpu.range(n, dtype, options)");
-    const Type *dtype = creation.dtype;
     check_range_fits(L, count, &creation);
-    unsigned char *bytes = lua_newuserdatauv(L, (size_t)MIN(count, CHUNK) * dtype->size, 0);
-    const Array *array = push_shaped(L, &creation);
-    Stream *stream = check_current_stream(L, creation.placement.device);
-    for (size_t start = 0; start < array->count; start += CHUNK) {
-        size_t length = MIN(array->count - start, CHUNK);
-        for (size_t i = 0; i < length; i++) {
-            if (type_is_float(dtype))
-                float_store(dtype, bytes + i * dtype->size, (double)(start + i));
-            else
-                integer_store(dtype, bytes + i * dtype->size, start + i);
-        }
-        Error err;
-        Span span = { array->buffer, start * dtype->size, length * dtype->size };
-        raise_unless(L, transfer_write(span, bytes, stream, &err), &err);
-    }
+    run_map(L, &(Formula){ .expression = "i" }, MAP_PLAIN, push_shaped(L, &creation));
     return 1;
 }
 

@@ -13,6 +13,7 @@ extern const luaL_Reg scope_natives[];
 void dim3_open(lua_State *L, State *state);
 void shape_open(lua_State *L, State *state);
 void scope_open(lua_State *L, State *state);
+void maths_open(lua_State *L, State *state);
 void files_open(lua_State *L, State *state);
 void measure_open(lua_State *L, State *state);
 

@@ -40,6 +40,7 @@ static int l_state_close(lua_State *L)
     State *state = lua_touserdata(L, 1);
     while (state->handles)
         handle_release(state, state->handles);
+    maths_cache_free(&state->maths);
     if (state->runtime)
         runtime_close(state->runtime);
     state->runtime = NULL;
@@ -124,6 +125,7 @@ static void push_module(lua_State *L, State *state)
     dim3_open(L, state);
     shape_open(L, state);
     scope_open(L, state);
+    maths_open(L, state);
     files_open(L, state);
     measure_open(L, state);
     lua_pushlightuserdata(L, NULL);

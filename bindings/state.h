@@ -5,6 +5,7 @@
 #include "bindings/compat.h"
 #include "core/array.h"
 #include "core/runtime.h"
+#include "maths/maths.h"
 
 #define CLASSES(X)          \
     X(DIM3, dim3)           \
@@ -46,6 +47,7 @@ typedef struct {
     } metatables[CLASS_COUNT];
     int tables[TABLE_COUNT];
 
+    MathsCache maths;
     size_t bytes_after_collection;
     bool has_scopes;
     lua_CFunction coroutine_yield;

@@ -1,6 +1,6 @@
 # One CTest test for each file of the LuaUnit suite. GPULUA_DEVICE chooses the device.
 
-find_path(GPULUA_LUAUNIT_DIR luaunit.lua PATHS /usr/share /usr/local/share PATH_SUFFIXES lua/5.4)
+find_path(GPULUA_LUAUNIT_DIR luaunit.lua PATHS /usr/share /usr/local/share PATH_SUFFIXES lua/5.4 lua/5.3)
 if(NOT GPULUA_LUAUNIT_DIR)
   message(STATUS "LuaUnit was not found, so there are no tests")
   return()

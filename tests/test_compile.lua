@@ -294,7 +294,7 @@ function tests.test_nvrtc_is_found_in_the_layouts_of_pip_and_conda()
   local maps =
     run_with_helpers [[print(io.open("/proc/" .. helpers():match "%d+" .. "/maps"):read "a")]]
   local library, builtins =
-    maps.out:match "/%S*libnvrtc%.so%S*", maps.out:match "/%S*libnvrtc%-builtins%S*"
+    maps.out:match "/[^\n]*libnvrtc%.so%S*", maps.out:match "/[^\n]*libnvrtc%-builtins%S*"
   local packages = "lib/python3.12/site-packages/nvidia/"
   for _, layout in ipairs {
     packages .. "cu13/lib",
@@ -308,9 +308,9 @@ function tests.test_nvrtc_is_found_in_the_layouts_of_pip_and_conda()
       ("mkdir -p %s && cd %s && ln -s %s %s && ln -s %s"):format(
         folder,
         folder,
-        library,
+        support.quote(library),
         name,
-        builtins
+        support.quote(builtins)
       )
     )
     local result =

@@ -6,6 +6,7 @@
 #include "base/dim3.h"
 #include "base/error.h"
 #include "device_attributes.h"
+#include "types/type.h"
 
 #include <signal.h>
 #include <stddef.h>
@@ -94,6 +95,7 @@ typedef enum {
     QUERY_FREE_MEMORY,
     QUERY_OCCUPANCY,
     QUERY_ELAPSED,
+    QUERY_BLAS, /* whether COMMAND_MATMUL can be used; it loads the library */
 } QueryKind;
 
 /* ERROR_UNAVAILABLE means that the device has no answer. */
@@ -107,6 +109,7 @@ typedef struct {
             int value;
         } attribute;
         uint64_t free_memory;
+        char blas_folder[512]; /* where to look first */
         struct {
             Object function;
             uint32_t threads, shared;
@@ -125,6 +128,7 @@ typedef enum {
     COMMAND_UPLOAD,   /* has read the host's bytes when submit returns */
     COMMAND_DOWNLOAD, /* has written them once the stream has been waited for */
     COMMAND_FILL,
+    COMMAND_MATMUL,
     COMMAND_RECORD,
     COMMAND_WAIT,
 } CommandKind;
@@ -156,6 +160,11 @@ typedef struct {
             uint64_t address, count;
             uint32_t pattern, width; /* 1, 2 or 4 bytes */
         } fill;
+        struct {
+            uint64_t out, a, b;
+            int rows, inner, columns;
+            TypeKind kind; /* a float */
+        } matmul;
         Object event;
     };
 } Command;

@@ -27,6 +27,7 @@ struct Device {
     char label[16]; /* "cuda:0" */
     DeviceIdentity identity;
     DeviceLimits limits;
+    bool has_sought_blas, has_blas;
 
     unsigned forks_at_open;
     const char *lost; /* the fault that ended it */

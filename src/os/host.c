@@ -2,8 +2,10 @@
 
 #include "base/util.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/random.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -77,4 +79,12 @@ uint64_t os_available_memory(void)
 {
     uint64_t available = read_number("/proc/meminfo", "MemAvailable") * KIB, total = memory_size();
     return MIN(available, total);
+}
+
+uint64_t os_random_bits(void)
+{
+    uint64_t bits = 0;
+    while (getrandom(&bits, sizeof bits, 0) < 0 && errno == EINTR)
+        continue;
+    return bits;
 }

@@ -17,4 +17,6 @@ void os_describe_host(OsHost *host);
 /* What can be allocated without swapping. */
 uint64_t os_available_memory(void);
 
+uint64_t os_random_bits(void);
+
 #endif

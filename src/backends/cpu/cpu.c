@@ -204,6 +204,7 @@ static bool cpu_submit(Port *port, const Command *first, size_t count, Fault *fa
             ((CpuEvent *)command->event)->nanoseconds = os_nanoseconds();
             break;
         case COMMAND_WAIT:
+        case COMMAND_MATMUL: /* never sent: see QUERY_BLAS */
             break;
         }
     }

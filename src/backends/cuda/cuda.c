@@ -75,6 +75,7 @@ static void cuda_close(Port *port)
     if (port->context) {
         Entry entry = enter(port, &ignored);
         graphs_destroy(port);
+        blas_close(port);
         leave(entry, true);
     }
     if (port->owns_context && !port->owns_process)

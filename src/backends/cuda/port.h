@@ -10,6 +10,7 @@
 #define PRINTF_BUFFER_SIZE (64 * MIB)
 
 typedef struct GraphCache GraphCache;
+typedef struct Blas Blas;
 
 struct Port {
     CUdevice device;
@@ -17,6 +18,7 @@ struct Port {
     bool owns_context, owns_process;
     CUstream default_stream; /* the host's, or CUDA's own */
     GraphCache *graphs;
+    Blas *blas;
 };
 
 typedef struct CudaFunction {
@@ -52,6 +54,11 @@ bool graphs_launch(Port *port, const Command *first, size_t count, CUresult *res
 /* Drops the graphs that mention a stream or code which is about to be destroyed. */
 void graphs_forget(Port *port, Object object);
 void graphs_destroy(Port *port);
+
+/* blas.c */
+bool blas_open(Port *port, const char *folder, Error *err);
+bool blas_multiply(Port *port, const Command *command, Error *err);
+void blas_close(Port *port);
 
 /* submit.c */
 bool cuda_submit(Port *port, const Command *first, size_t count, Error *err);

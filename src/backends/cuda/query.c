@@ -62,7 +62,7 @@ static bool attribute(CUdevice device, Query *query, Error *err)
 
 bool cuda_query_needs_context(QueryKind kind)
 {
-    return kind == QUERY_FREE_MEMORY || kind == QUERY_OCCUPANCY || kind == QUERY_ELAPSED;
+    return kind != QUERY_IDENTITY && kind != QUERY_DRIVER_VERSION && kind != QUERY_ATTRIBUTE;
 }
 
 bool cuda_query(Port *port, Query *query, Error *err)
@@ -81,6 +81,8 @@ bool cuda_query(Port *port, Query *query, Error *err)
         result = driver.MemGetInfo(&free_bytes, &total);
         query->free_memory = free_bytes;
         return driver_ok(result, "reading the free memory", err);
+    case QUERY_BLAS:
+        return blas_open(port, query->blas_folder, err);
     case QUERY_OCCUPANCY:
         return driver_ok(occupancy(port->device, query), "working out the occupancy", err);
     default:

@@ -128,7 +128,9 @@ bool cuda_submit(Port *port, const Command *first, size_t count, Error *err)
         if (is_ordinary_launch(next)) {
             result = launch_run(port, &next, &count);
         } else {
-            result = run_one(next, port_stream(port, next->stream));
+            if (kind == COMMAND_MATMUL && !blas_multiply(port, next, err))
+                return false;
+            result = kind == COMMAND_MATMUL ? CUDA_SUCCESS : run_one(next, port_stream(port, next->stream));
             next = command_next(next);
             count--;
         }

@@ -24,8 +24,8 @@
 #include <cub/warp/warp_scan.cuh>
 #include <cub/warp/warp_store.cuh>
 
-// In CUDA 12.4 these two bring in Thrust's host code.
-#if CUB_VERSION >= 200400
+// Before CUDA 12.9 these two bring in Thrust's host code.
+#if CUB_VERSION >= 200800
 #include <cub/block/block_load.cuh>
 #include <cub/warp/warp_load.cuh>
 #endif

@@ -1,0 +1,68 @@
+#include "maths/expression.h"
+
+#include "compiler/scanner.h"
+
+#include <ctype.h>
+#include <string.h>
+
+static bool is_identifier(const char *name)
+{
+    for (const char *at = name; *at; at++)
+        if (!isalnum((unsigned char)*at) && *at != '_')
+            return false;
+    return *name && !isdigit((unsigned char)*name);
+}
+
+static const char *find_flaw(const char *expression)
+{
+    int depth = 0;
+    Scanner scanner = scanner_start(expression);
+    if (!scanner.token.size)
+        return "it is empty";
+    for (; scanner.token.size; scanner_advance(&scanner)) {
+        char symbol = scanner.token.data[0];
+        depth += strchr("([{", symbol) ? 1 : strchr(")]}", symbol) ? -1 : 0;
+        if (depth < 0)
+            return "it closes a bracket that it did not open";
+        if (symbol == '#' || (symbol == ';' && !depth))
+            return "it must be one expression, with no statement or directive";
+    }
+    return depth ? "it leaves a bracket open" : NULL;
+}
+
+bool expression_check(const Formula *formula, Error *err)
+{
+    for (size_t i = 0; i < formula->operand_count; i++) {
+        const char *name = formula->operands[i].name;
+        if (!is_identifier(name))
+            return FAIL(err, ERROR_INVALID, "'%s' cannot name an input: it is no C identifier", name);
+        if (!strcmp(name, "i"))
+            return FAIL(err, ERROR_INVALID, "'i' cannot name an input: it is the element's index");
+    }
+    const char *flaw = find_flaw(formula->expression);
+    return !flaw || FAIL(err, ERROR_COMPILE, "the expression \"%s\" does not compile: %s", formula->expression, flaw);
+}
+
+void expression_explain(const Formula *formula, Error *err)
+{
+    const Error log = *err;
+    error_set(err, ERROR_COMPILE, "the expression \"%s\" does not compile", formula->expression);
+    const char *start = strstr(log.message, ": error"), *line = start;
+    if (!start)
+        return;
+    while (line > log.message && line[-1] != '\n')
+        line--;
+    start += strlen(": error");
+    start += strcspn(start, ":") + (strchr(start, ':') != NULL);
+
+    /* Later errors only follow from the first. The caret helps if it points into the user's text. */
+    const char *end = start + strcspn(start, "\n"), *caret = strstr(end, "^\n");
+    bool is_users = !strncmp(line, EXPRESSION_FILE "(", strlen(EXPRESSION_FILE "("));
+    caret = caret ? caret : strrchr(end, '^');
+    error_append(err, ":%.*s", (int)((is_users && caret ? caret + 1 : end) - start), start);
+    for (size_t i = 0; i < formula->operand_count; i++) {
+        const Operand *operand = &formula->operands[i];
+        error_append(err, "%s%s (%s)", i ? ", " : "\n  its inputs are ", operand->name,
+                     (operand->array ? operand->array->dtype : operand->number.type)->name);
+    }
+}

@@ -1,0 +1,241 @@
+#include "maths/generator.h"
+
+#include "base/embedded.h"
+#include "base/hash.h"
+#include "compiler/writer.h"
+#include "core/launch.h"
+#include "maths/expression.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define MOST_KEPT 512
+#define MOST_FILES 8
+
+extern const EmbeddedFile maths_kernels[];
+
+struct Generated {
+    Module *module;
+    Build *build;
+    UT_hash_handle hh;
+    unsigned char key[];
+};
+
+static void drop(MathsCache *cache, Generated *generated)
+{
+    HASH_DEL(cache->generated, generated);
+    module_release(generated->module);
+    free(generated);
+}
+
+void maths_cache_free(MathsCache *cache)
+{
+    while (cache->generated)
+        drop(cache, cache->generated);
+    LIST_FREE(cache->key);
+    LIST_FREE(cache->buffers);
+}
+
+const char *stored_type_name(const Type *type)
+{
+    return type->kind == TYPE_FLOAT16 ? "gpulua::Float16" : type->kind == TYPE_BFLOAT16 ? "gpulua::BFloat16" : type_c_name(type);
+}
+
+static const Type *type_of(const Operand *operand)
+{
+    return operand->array ? operand->array->dtype : operand->number.type;
+}
+
+static bool add_to_key(MathsCache *cache, const void *bytes, size_t size)
+{
+    if (!LIST_RESERVE(cache->key, cache->key.count + size))
+        return false;
+    memcpy(cache->key.items + cache->key.count, bytes, size);
+    cache->key.count += size;
+    return true;
+}
+
+/* Static strings and built-in types go in by their addresses. */
+static bool make_key(MathsCache *cache, const Device *device, const Recipe *recipe)
+{
+    const void *head[] = { device, recipe->file };
+    const Formula *formula = recipe->formula;
+    cache->key.count = 0;
+    bool ok = add_to_key(cache, head, sizeof head) && add_to_key(cache, recipe->macros, recipe->macro_count * sizeof(Macro)) &&
+              (!formula || add_to_key(cache, formula->expression, strlen(formula->expression) + 1));
+    for (size_t i = 0; ok && formula && i < formula->operand_count; i++) {
+        const Operand *operand = &formula->operands[i];
+        uintptr_t kind = (uintptr_t)type_of(operand) + !operand->array;
+        ok = add_to_key(cache, &kind, sizeof kind) && add_to_key(cache, operand->name, strlen(operand->name) + 1);
+    }
+    return ok;
+}
+
+static bool needs_half_headers(const Recipe *recipe)
+{
+    static const char *const signs[] = { "half", "bfloat", "__h" };
+    const Formula *formula = recipe->formula;
+    for (size_t sign = 0; sign < COUNT_OF(signs); sign++) {
+        if (formula && strstr(formula->expression, signs[sign]))
+            return true;
+        for (size_t i = 0; formula && i < formula->operand_count; i++)
+            if (strstr(stored_type_name(type_of(&formula->operands[i])), signs[sign]))
+                return true;
+        for (size_t i = 0; i < recipe->macro_count; i++)
+            if (recipe->macros[i].text && strstr(recipe->macros[i].text, signs[sign]))
+                return true;
+    }
+    return false;
+}
+
+/* The user's names appear only in this function, so they cannot clash with the kernel's own. */
+static void write_formula(Writer *source, const Formula *formula)
+{
+    writer_format(source, "#define GPULUA_OPERANDS(X)");
+    for (size_t i = 0; i < formula->operand_count; i++) {
+        bool is_array = formula->operands[i].array;
+        writer_format(source, " X(%s%s%s, operand%zu)", is_array ? "const " : "",
+                      stored_type_name(type_of(&formula->operands[i])), is_array ? " *" : "", i);
+    }
+    writer_format(source, "\n__forceinline__ auto gpulua_expression(long long i");
+    for (size_t i = 0; i < formula->operand_count; i++)
+        writer_format(source, ", gpulua::Wide<%s> %s", stored_type_name(type_of(&formula->operands[i])), formula->operands[i].name);
+    writer_format(source, ") { return (\n#line 1 \"" EXPRESSION_FILE "\"\n%s\n#line 1 \"generated\"\n); }\n", formula->expression);
+}
+
+static void write_source(Writer *source, const Recipe *recipe)
+{
+    if (needs_half_headers(recipe))
+        writer_format(source, "#include <cuda_bf16.h>\n#include <cuda_fp16.h>\n");
+    writer_format(source, "#include \"gpulua_maths/elements.cuh\"\n");
+    for (const Macro *macro = recipe->macros; macro < recipe->macros + recipe->macro_count; macro++) {
+        if (macro->text)
+            writer_format(source, "#define GPULUA_%s %s\n", macro->name, macro->text);
+        else
+            writer_format(source, "#define GPULUA_%s %" PRId64 "\n", macro->name, macro->number);
+    }
+    if (recipe->formula)
+        write_formula(source, recipe->formula);
+    writer_format(source, "#include \"gpulua_maths/%s\"\n", recipe->file);
+}
+
+static bool compile(Device *device, const Recipe *recipe, Generated *generated, Error *err)
+{
+    char names[MOST_FILES][64];
+    SourceHeader headers[MOST_FILES];
+    size_t count = 0;
+    for (const EmbeddedFile *file = maths_kernels; file->name && count < MOST_FILES; file++, count++) {
+        snprintf(names[count], sizeof names[count], "gpulua_maths/%s", file->name);
+        headers[count] = (SourceHeader){ names[count], { file->text, file->size } };
+    }
+    Writer text = { 0 };
+    write_source(&text, recipe);
+    ModuleSource source = { .request = { .source = writer_bytes(&text), .path = "generated", .first_line = 1,
+                                         .headers = headers, .header_count = count },
+                            .label = recipe->file, .device = device };
+    bool ok = (!text.failed || FAIL_NO_MEMORY(err)) && module_create(device->runtime, &source, &generated->module, err);
+    writer_free(&text);
+    if (ok)
+        generated->build = generated->module->main.builds.items[0];
+    else if (err->kind == ERROR_COMPILE && recipe->formula)
+        expression_explain(recipe->formula, err);
+    return ok;
+}
+
+bool generate(const Maths *maths, const Recipe *recipe, Generated **out, Error *err)
+{
+    MathsCache *cache = maths->cache;
+    if (!make_key(cache, maths->stream->device, recipe))
+        return FAIL_NO_MEMORY(err);
+    HASH_FIND(hh, cache->generated, cache->key.items, cache->key.count, *out);
+    if (*out)
+        return true;
+
+    Generated *generated = calloc(1, sizeof *generated + cache->key.count);
+    if (!generated)
+        return FAIL_NO_MEMORY(err);
+    if ((recipe->formula && !expression_check(recipe->formula, err)) || !compile(maths->stream->device, recipe, generated, err)) {
+        free(generated);
+        return false;
+    }
+    if (HASH_COUNT(cache->generated) == MOST_KEPT)
+        drop(cache, cache->generated);
+    memcpy(generated->key, cache->key.items, cache->key.count);
+    HASH_ADD_KEYPTR(hh, cache->generated, generated->key, cache->key.count, generated);
+    if (HASH_ADDED(generated))
+        return (*out = generated);
+    module_release(generated->module);
+    free(generated);
+    return FAIL_NO_MEMORY(err);
+}
+
+const KernelInfo *generated_kernel(const Generated *generated, size_t index)
+{
+    return &generated->build->program->kernels[index];
+}
+
+static bool pack_arguments(const KernelInfo *kernel, const GeneratedLaunch *job, unsigned char *bytes, BufferList *buffers)
+{
+    size_t operand_count = job->formula ? job->formula->operand_count : 0;
+    size_t leading = kernel->parameter_count - operand_count;
+    if (!LIST_RESERVE(*buffers, COUNT_OF(job->buffers) + operand_count))
+        return false;
+    memset(bytes, 0, kernel->argument_size);
+    buffers->count = 0;
+    for (size_t i = 0; i < COUNT_OF(job->buffers) && job->buffers[i]; i++)
+        buffers->items[buffers->count++] = job->buffers[i];
+    for (size_t i = 0; i < kernel->parameter_count; i++) {
+        const Parameter *parameter = &kernel->parameters[i];
+        const Operand *operand = i < leading ? NULL : &job->formula->operands[i - leading];
+        uint64_t address = 0;
+        if (operand && operand->array) {
+            address = array_address(operand->array);
+            buffers->items[buffers->count++] = operand->array->buffer;
+        }
+        const void *value = !operand ? job->values[i] : operand->array ? (void *)&address : operand->number.bytes;
+        memcpy(bytes + parameter->offset, value, parameter->type->size);
+    }
+    return true;
+}
+
+bool generated_launch(const Maths *maths, Generated *generated, const GeneratedLaunch *job, Error *err)
+{
+    unsigned char bytes[(MATHS_MAX_OPERANDS + 16) * sizeof(uint64_t)];
+    Function *function = &generated->build->functions[job->kernel];
+    if (!pack_arguments(function->kernel, job, bytes, &maths->cache->buffers))
+        return FAIL_NO_MEMORY(err);
+    LaunchConfig config = { .threads = { job->threads, 1, 1 }, .block = { BLOCK_THREADS, 1, 1 }, .has_threads = true, .has_block = true };
+    return launch(generated->module, function, &config, &(LaunchArguments){ bytes, &maths->cache->buffers }, maths->stream, maths->batched, err);
+}
+
+static int width_for(const Type *type, uint64_t address, int width)
+{
+    width = type->size & (type->size - 1) ? 1 : MIN(width, (int)MAX(PACK_BYTES / type->size, 1));
+    while (width > 1 && address & ((size_t)width * type->size - 1))
+        width /= 2;
+    return width;
+}
+
+int pack_width(const Formula *formula, const Type *out_type, uint64_t out_address)
+{
+    int width = out_type ? width_for(out_type, out_address, PACK_BYTES) : PACK_BYTES;
+    for (size_t i = 0; i < formula->operand_count; i++) {
+        const Array *array = formula->operands[i].array;
+        if (array)
+            width = width_for(array->dtype, array_address(array), width);
+    }
+    return width;
+}
+
+bool arrays_overlap(const Array *a, const Array *b)
+{
+    uint64_t first = array_host_pointer(a), second = array_host_pointer(b);
+    return first < second + array_bytes(b) && second < first + array_bytes(a);
+}
+
+bool array_like(const Array *model, Array *out, Error *err)
+{
+    *out = *model;
+    out->offset = 0;
+    return buffer_create(array_device(model), MEMORY_DEVICE, array_bytes(model), &out->buffer, err) && type_retain(out->dtype);
+}

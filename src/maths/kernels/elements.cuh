@@ -1,0 +1,113 @@
+// Element types, their conversions, and wide loads. It includes nothing: cuda_fp16.h alone would
+// take longer to compile than all the rest.
+#pragma once
+
+namespace gpulua {
+
+constexpr int block_threads = 256;
+
+// As they are stored. They are computed with as floats, and rounded once on the way back.
+struct Float16 {
+    unsigned short bits;
+};
+struct BFloat16 {
+    unsigned short bits;
+};
+
+template <typename First, typename Second> constexpr bool is_same = false;
+template <typename Both> constexpr bool is_same<Both, Both> = true;
+
+template <typename Type, typename... Choices>
+constexpr bool is_one_of = (is_same<Type, Choices> || ...);
+
+template <typename Type>
+constexpr bool is_integer =
+    is_one_of<Type, bool, char, signed char, short, int, long, long long, unsigned char,
+              unsigned short, unsigned, unsigned long, unsigned long long>;
+
+template <bool condition, typename Yes, typename No> struct Choice {
+    using Type = Yes;
+};
+template <typename Yes, typename No> struct Choice<false, Yes, No> {
+    using Type = No;
+};
+template <bool condition, typename Yes, typename No>
+using Choose = typename Choice<condition, Yes, No>::Type;
+
+template <typename Integer>
+constexpr Integer highest = Integer(-1) > 0 ? Integer(-1) : Integer(~0ULL >> (65 - 8 * sizeof(Integer)));
+template <typename Integer> constexpr Integer lowest = Integer(-1) > 0 ? 0 : -highest<Integer> - 1;
+
+template <typename Type> __forceinline__ Type widen(Type value)
+{
+    return value;
+}
+
+__forceinline__ float widen(Float16 value)
+{
+    float wide;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(value.bits));
+    return wide;
+}
+
+__forceinline__ float widen(BFloat16 value)
+{
+    return __uint_as_float(unsigned(value.bits) << 16);
+}
+
+template <typename Stored> using Wide = decltype(widen(Stored()));
+
+// Floats always saturate on their way to an integer, and NaN becomes 0. Integers wrap, as in C,
+// unless asked not to.
+template <typename To, bool saturates = false, typename From> __forceinline__ To convert(From value)
+{
+    if constexpr (is_same<To, Float16>) {
+        To narrow;
+        if constexpr (is_same<From, double>)
+            asm("cvt.rn.f16.f64 %0, %1;" : "=h"(narrow.bits) : "d"(value));
+        else
+            asm("cvt.rn.f16.f32 %0, %1;" : "=h"(narrow.bits) : "f"(float(value)));
+        return narrow;
+    } else if constexpr (is_same<To, BFloat16>) {
+        float single = float(value);
+        unsigned bits = __float_as_uint(single);
+        if constexpr (!is_same<From, float>) // rounding to odd first, so that rounding twice is safe
+            bits = __float_as_uint(__double2float_rz(double(value))) | (double(single) != double(value));
+        return { (unsigned short)(single != single ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16) };
+    } else if constexpr (!is_integer<To> || is_same<To, bool> || (is_integer<From> && !saturates)) {
+        return static_cast<To>(value);
+    } else if constexpr (is_integer<From>) {
+        if (value < From(0))
+            return (long long)value < (long long)lowest<To> ? lowest<To> : To(value);
+        return (unsigned long long)value > (unsigned long long)highest<To> ? highest<To> : To(value);
+    } else {
+        using Real = Choose<is_same<From, double>, double, float>;
+        Real real = static_cast<Real>(value);
+        return real != real ? 0 : real <= Real(lowest<To>) ? lowest<To> : real >= Real(highest<To>) ? highest<To> : To(real);
+    }
+}
+
+// Consecutive elements, aligned so that they move in as few instructions as there can be.
+template <typename Element, int width>
+struct alignas(width == 1 ? alignof(Element) : sizeof(Element) * width < 16 ? sizeof(Element) * width : 16) Pack {
+    Element items[width];
+};
+
+template <int width, typename Element>
+__forceinline__ Pack<Element, width> load(const Element *array, long long index)
+{
+    return *reinterpret_cast<const Pack<Element, width> *>(array + index);
+}
+
+template <int width, typename Element>
+__forceinline__ void store(Element *array, long long index, Pack<Element, width> pack)
+{
+    *reinterpret_cast<Pack<Element, width> *>(array + index) = pack;
+}
+
+__forceinline__ long long thread_number()
+{
+    return (long long)blockIdx.x * block_threads + threadIdx.x;
+}
+
+} // namespace gpulua

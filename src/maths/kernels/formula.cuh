@@ -1,0 +1,54 @@
+// Evaluates the user's expression over packs. The generator has defined gpulua_expression(i,
+// operands...), GPULUA_OPERANDS(X), which lists X(type, name), and GPULUA_WIDTH.
+#pragma once
+
+#include "gpulua_maths/elements.cuh"
+
+#define GPULUA_AS_PARAMETER(Type, name) , Type name
+#define GPULUA_AS_FETCH(Type, name) , gpulua::fetch<lanes>(name, first)
+#define GPULUA_AS_SAMPLE(Type, name) , gpulua::sample<Type>()
+
+// The values of `width` consecutive elements, wherever the operands are in scope.
+#define GPULUA_EVALUATE(width, index) \
+    [&](long long first) { \
+        constexpr int lanes = width; \
+        return gpulua::evaluate<lanes>(first GPULUA_OPERANDS(GPULUA_AS_FETCH)); \
+    }(index)
+
+namespace gpulua {
+
+constexpr int pack_width = GPULUA_WIDTH;
+
+template <int width, typename Element>
+__forceinline__ Pack<Element, width> fetch(const Element *array, long long index)
+{
+    return load<width>(array, index);
+}
+
+template <int width, typename Number> __forceinline__ Pack<Number, width> fetch(Number number, long long)
+{
+    Pack<Number, width> pack;
+#pragma unroll
+    for (int lane = 0; lane < width; lane++)
+        pack.items[lane] = number;
+    return pack;
+}
+
+template <typename Operand> auto sample()
+{
+    return widen(fetch<1>(Operand(), 0).items[0]);
+}
+
+using Value = decltype(gpulua_expression(0 GPULUA_OPERANDS(GPULUA_AS_SAMPLE)));
+
+template <int width, typename... Packs>
+__forceinline__ Pack<Value, width> evaluate(long long first, Packs... packs)
+{
+    Pack<Value, width> values;
+#pragma unroll
+    for (int lane = 0; lane < width; lane++)
+        values.items[lane] = gpulua_expression(first + lane, widen(packs.items[lane])...);
+    return values;
+}
+
+} // namespace gpulua

@@ -1,0 +1,171 @@
+// Folds the middle axis of [outer, length, inner]. Where too few results would leave the device
+// idle, each is split into partial ones, which a second kernel joins in a fixed order.
+#include "gpulua_maths/formula.cuh"
+
+namespace gpulua {
+
+enum Operation { sum, mean, minimum, maximum };
+constexpr Operation operation = GPULUA_OPERATION;
+constexpr bool is_sum = operation == sum || operation == mean;
+
+// Doubles keep a sum of floats accurate at any length.
+using WideInteger = Choose<is_one_of<Value, unsigned long, unsigned long long>, unsigned long long, long long>;
+using Total = Choose<is_integer<Value> && !(operation == mean && sizeof(Value) == 8),
+                     Choose<is_sum || sizeof(Value) == 8 || is_same<Value, unsigned>, WideInteger, int>,
+                     Choose<is_sum || is_same<Value, double>, double, float>>;
+using Result = GPULUA_RESULT;
+
+template <typename Type = Total> __forceinline__ Type identity()
+{
+    if constexpr (is_sum)
+        return 0;
+    else if constexpr (is_integer<Type>)
+        return operation == minimum ? highest<Type> : lowest<Type>;
+    else
+        return operation == minimum ? INFINITY : -INFINITY;
+}
+
+// NaN wins.
+__forceinline__ Total join(Total total, Total next)
+{
+    if constexpr (is_sum)
+        return total + next;
+    return (operation == minimum ? next < total : next > total) || next != next ? next : total;
+}
+
+// Joins over aligned groups of threads, a power of two large. The first of each has the answer.
+__forceinline__ Total join_group(Total total, int group)
+{
+    __shared__ Total of_warps[block_threads / 32];
+    for (int distance = min(group, 32) / 2; distance; distance /= 2)
+        total = join(total, __shfl_xor_sync(~0U, total, distance));
+    if (group > 32) {
+        if (threadIdx.x % 32 == 0)
+            of_warps[threadIdx.x / 32] = total;
+        __syncthreads();
+        for (int warp = 1; threadIdx.x % group == 0 && warp < group / 32; warp++)
+            total = join(total, of_warps[threadIdx.x / 32 + warp]);
+    }
+    return total;
+}
+
+struct Plan {
+    long long outer, length, inner, splits;
+    int group;
+    Result *results;
+    Total *partials; // [outer, splits, inner]; null if there is one split
+};
+
+__forceinline__ void put(const Plan &plan, long long index, Total total)
+{
+    if (plan.partials)
+        plan.partials[index] = total;
+    else if constexpr (operation == mean)
+        plan.results[index] = convert<Result>(double(total) / double(plan.length));
+    else
+        plan.results[index] = convert<Result>(total);
+}
+
+} // namespace gpulua
+
+#if GPULUA_ALONG_ROWS
+
+// A group of threads to each split of a row. The elements before and after its whole packs go
+// one by one.
+__global__ void __launch_bounds__(gpulua::block_threads)
+    reduce(gpulua::Plan plan GPULUA_OPERANDS(GPULUA_AS_PARAMETER))
+{
+    using namespace gpulua;
+    long long task = thread_number() >> (__ffs(plan.group) - 1);
+    long long row = plan.splits == 1 ? task : task / plan.splits;
+    long long worker = (task - row * plan.splits) * plan.group + (threadIdx.x & (plan.group - 1));
+    long long workers = plan.splits * plan.group;
+    Total total = identity();
+    if (row < plan.outer) {
+        long long begin = row * plan.length, end = begin + plan.length;
+        long long packs_begin = min((begin + pack_width - 1) & -pack_width, end);
+        long long packs_end = max(end & -pack_width, packs_begin);
+        long long stride = workers * pack_width, index = packs_begin + worker * pack_width;
+        auto add = [&](Pack<Value, pack_width> values) {
+#pragma unroll
+            for (int lane = 0; lane < pack_width; lane++)
+                total = join(total, Total(values.items[lane]));
+        };
+        for (; index + (GPULUA_PACKS - 1) * stride < packs_end; index += GPULUA_PACKS * stride) {
+            Pack<Value, pack_width> values[GPULUA_PACKS];
+#pragma unroll
+            for (int pack = 0; pack < GPULUA_PACKS; pack++)
+                values[pack] = GPULUA_EVALUATE(pack_width, index + pack * stride);
+#pragma unroll
+            for (int pack = 0; pack < GPULUA_PACKS; pack++)
+                add(values[pack]);
+        }
+#pragma unroll 1
+        for (; index < packs_end; index += stride)
+            add(GPULUA_EVALUATE(pack_width, index));
+        long long head = packs_begin - begin;
+#pragma unroll 1
+        for (long long loose = worker; loose < head + end - packs_end; loose += workers)
+            total = join(total, Total(GPULUA_EVALUATE(1, loose < head ? begin + loose : packs_end + loose - head).items[0]));
+    }
+    total = join_group(total, plan.group);
+    if (row < plan.outer && !(threadIdx.x & (plan.group - 1)))
+        put(plan, task, total);
+}
+
+#else
+
+// A thread to each pack of columns and split. The splits interleave, so that neighbouring threads
+// read neighbouring memory however few the columns are.
+__global__ void __launch_bounds__(gpulua::block_threads)
+    reduce(gpulua::Plan plan GPULUA_OPERANDS(GPULUA_AS_PARAMETER))
+{
+    using namespace gpulua;
+    long long first = thread_number() * pack_width, stride = plan.splits * plan.inner;
+    long long slab = first / stride, end = (slab + 1) * plan.length * plan.inner;
+    if (slab >= plan.outer)
+        return;
+    Total totals[pack_width];
+    auto add = [&](Pack<Value, pack_width> values) {
+#pragma unroll
+        for (int lane = 0; lane < pack_width; lane++)
+            totals[lane] = join(totals[lane], Total(values.items[lane]));
+    };
+#pragma unroll
+    for (int lane = 0; lane < pack_width; lane++)
+        totals[lane] = identity();
+
+    long long index = slab * plan.length * plan.inner + first - slab * stride;
+    for (; index + (GPULUA_PACKS - 1) * stride < end; index += GPULUA_PACKS * stride) {
+        Pack<Value, pack_width> values[GPULUA_PACKS];
+#pragma unroll
+        for (int pack = 0; pack < GPULUA_PACKS; pack++)
+            values[pack] = GPULUA_EVALUATE(pack_width, index + pack * stride);
+#pragma unroll
+        for (int pack = 0; pack < GPULUA_PACKS; pack++)
+            add(values[pack]);
+    }
+#pragma unroll 1
+    for (; index < end; index += stride)
+        add(GPULUA_EVALUATE(pack_width, index));
+#pragma unroll
+    for (int lane = 0; lane < pack_width; lane++)
+        put(plan, first + lane, totals[lane]);
+}
+
+#endif
+
+__global__ void __launch_bounds__(gpulua::block_threads) finish_reduce(gpulua::Plan plan)
+{
+    using namespace gpulua;
+    long long result = thread_number() / plan.group, slab = result / plan.inner;
+    const Total *partials = plan.partials + (slab * (plan.splits - 1) * plan.inner + result);
+    Total total = identity();
+#pragma unroll 4
+    for (long long split = threadIdx.x % plan.group; slab < plan.outer && split < plan.splits; split += plan.group)
+        total = join(total, partials[split * plan.inner]);
+    total = join_group(total, plan.group);
+    plan.partials = nullptr;
+    if (slab < plan.outer && threadIdx.x % plan.group == 0)
+        put(plan, result, total);
+}

@@ -1,0 +1,73 @@
+#include "maths/generator.h"
+
+/* With narrow accesses it takes more of them in flight to fill the bus. */
+static int packs_per_thread(int width, const Type *type)
+{
+    return (size_t)width * type->size >= PACK_BYTES ? 2 : width > 2 ? 4 : 8;
+}
+
+static bool generate_map(const Maths *maths, const Formula *formula, MapMode mode, const Type *type,
+                         uint64_t address, Generated **out, uint64_t *elements_per_thread, Error *err)
+{
+    /* The output may turn out to be of floats, and the packs must suit those too. */
+    int width = pack_width(formula, mode == MAP_MAY_BECOME_FLOAT && type->size < 4 ? type_scalar(TYPE_FLOAT32) : type, address);
+    const Type *widest = type;
+    for (size_t i = 0; i < formula->operand_count; i++)
+        if (formula->operands[i].array && formula->operands[i].array->dtype->size > widest->size)
+            widest = formula->operands[i].array->dtype;
+    int packs = packs_per_thread(width, widest);
+    const Macro macros[] = {
+        { "RESULT", stored_type_name(type), 0 },
+        { "MAY_BECOME_FLOAT", NULL, mode == MAP_MAY_BECOME_FLOAT },
+        { "SATURATES", NULL, mode == MAP_SATURATING },
+        { "WIDTH", NULL, width },
+        { "PACKS", NULL, packs },
+    };
+    *elements_per_thread = (uint64_t)width * (uint64_t)packs;
+    return generate(maths, &(Recipe){ "map.cu", macros, COUNT_OF(macros), formula }, out, err);
+}
+
+bool maths_map_type(const Maths *maths, const Formula *formula, const Type **type, Error *err)
+{
+    Generated *generated;
+    uint64_t per_thread;
+    if (!generate_map(maths, formula, MAP_MAY_BECOME_FLOAT, *type, 0, &generated, &per_thread, err))
+        return false;
+    *type = type_as_dtype(generated_kernel(generated, 0)->parameters[0].type->element);
+    return true;
+}
+
+static bool run(const Maths *maths, const Formula *formula, MapMode mode, const Array *out, Error *err)
+{
+    Generated *generated;
+    uint64_t address = array_address(out), per_thread;
+    if (!generate_map(maths, formula, mode, out->dtype, address, &generated, &per_thread, err))
+        return false;
+    GeneratedLaunch job = { .threads = divide_up(out->count, per_thread), .values = (const void *[]){ &address, &out->count },
+                            .formula = formula, .buffers = { out->buffer } };
+    return generated_launch(maths, generated, &job, err);
+}
+
+/* Writing over an input is safe only element for element. */
+static bool would_race(const Formula *formula, const Array *out)
+{
+    for (size_t i = 0; i < formula->operand_count; i++) {
+        const Array *in = formula->operands[i].array;
+        if (in && arrays_overlap(in, out) &&
+            (array_host_pointer(in) != array_host_pointer(out) || in->dtype->size != out->dtype->size))
+            return true;
+    }
+    return false;
+}
+
+bool maths_map(const Maths *maths, const Formula *formula, MapMode mode, const Array *out, Error *err)
+{
+    if (!would_race(formula, out))
+        return run(maths, formula, mode, out, err);
+    Array apart;
+    if (!array_like(out, &apart, err))
+        return false;
+    bool ok = run(maths, formula, mode, &apart, err) && array_copy(out, &apart, maths->stream, err);
+    array_drop(&apart);
+    return ok;
+}
