@@ -5,6 +5,7 @@
 #include "cli/environment.h"
 #include "cli/profile.h"
 #include "cli/repl.h"
+#include "os/pages.h"
 
 #include <unistd.h>
 
@@ -136,9 +137,22 @@ static int l_run(lua_State *L)
     return 1;
 }
 
+/* Filling a large table or string costs more in page faults than in anything else. */
+static void *allocate(void *user, void *block, size_t old_size, size_t size)
+{
+    (void)user, (void)old_size;
+    if (!size) {
+        free(block);
+        return NULL;
+    }
+    if ((block = block ? realloc(block, size) : malloc(size)))
+        os_pages_prefer_huge(block, size);
+    return block;
+}
+
 static bool run_in_new_state(const Options *options)
 {
-    lua_State *L = luaL_newstate();
+    lua_State *L = lua_newstate(allocate, NULL);
     if (!L) {
         print_message("out of memory");
         return false;
