@@ -107,6 +107,48 @@ bool os_file_read_own(const char *path, size_t limit, char **data, size_t *size,
     return read_file(path, limit, true, data, size, err);
 }
 
+static const char *why_irregular(mode_t mode)
+{
+    return S_ISDIR(mode) ? "it is a folder" : "it is not a regular file";
+}
+
+bool os_reader_open(OsReader *reader, const char *path, Error *err)
+{
+    /* Without O_NONBLOCK, opening a pipe would wait for a writer. */
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat info;
+    if (file < 0 || fstat(file, &info)) {
+        error_set(err, ERROR_SYSTEM, "%s", strerror(errno));
+    } else if (!S_ISREG(info.st_mode)) {
+        error_set(err, ERROR_SYSTEM, "%s", why_irregular(info.st_mode));
+    } else {
+        *reader = (OsReader){ file, (uint64_t)info.st_size };
+        return true;
+    }
+    if (file >= 0)
+        close(file);
+    return false;
+}
+
+bool os_reader_read(const OsReader *reader, uint64_t offset, void *bytes, size_t size, Error *err)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t got =
+            pread(reader->descriptor, (char *)bytes + done, size - done, (off_t)(offset + done));
+        if (!got)
+            return FAIL(err, ERROR_INVALID, "the file is truncated");
+        if (got < 0 && errno != EINTR)
+            return FAIL(err, ERROR_SYSTEM, "%s", strerror(errno));
+        done += (size_t)MAX(got, 0);
+    }
+    return true;
+}
+
+void os_reader_close(OsReader *reader)
+{
+    close(reader->descriptor);
+}
+
 /* Writing past the process's limit would end it with SIGXFSZ. */
 static bool may_write(rlim_t size)
 {
@@ -114,37 +156,108 @@ static bool may_write(rlim_t size)
     return getrlimit(RLIMIT_FSIZE, &limit) || size <= limit.rlim_cur;
 }
 
-static bool write_all(int file, const char *data, size_t size)
+static bool fail_to_write(const char *path, int cause, Error *err)
 {
-    if (!may_write(size)) {
-        errno = EFBIG;
-        return false;
+    return FAIL(err, ERROR_SYSTEM, "cannot write %s: %s", path, strerror(cause));
+}
+
+/* The draft lies beside its target, since a rename cannot leave the file system. */
+static bool create_draft(OsDraft *draft, const char *path, const char *target, mode_t mode,
+                         Error *err)
+{
+    enum { LONGEST_STEM = NAME_MAX - 32 };
+    *draft = (OsDraft){ .descriptor = -1, .path = path, .target = strdup(target) };
+    if (!draft->target || asprintf(&draft->temporary, "%.*s.%x-%llx.tmp",
+                                   (int)os_path_folder_length(target) + LONGEST_STEM, target,
+                                   (unsigned)gettid(), (unsigned long long)os_nanoseconds()) < 0) {
+        free(draft->target);
+        return FAIL_NO_MEMORY(err);
     }
+    draft->descriptor = open(draft->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    if (draft->descriptor >= 0)
+        return true;
+    fail_to_write(path, errno, err);
+    free(draft->target);
+    free(draft->temporary);
+    return false;
+}
+
+/* Gives 0 or an errno. Unlike realpath, it follows a link to a file that does not exist yet. */
+static int follow_links(const char *path, char target[PATH_MAX])
+{
+    enum { MOST_LINKS = 40 };
+    char link[PATH_MAX];
+    size_t folder = 0;
+    for (int hops = 0; hops <= MOST_LINKS; hops++) {
+        if (folder + strlen(path) >= PATH_MAX)
+            return ENAMETOOLONG;
+        memcpy(target + folder, path, strlen(path) + 1);
+        ssize_t length = readlink(target, link, sizeof link - 1);
+        if (length < 0)
+            return 0;
+        link[length] = '\0';
+        path = link;
+        folder = os_path_is_absolute(link) ? 0 : os_path_folder_length(target);
+    }
+    return ELOOP;
+}
+
+bool os_draft_open(OsDraft *draft, const char *path, Error *err)
+{
+    char target[PATH_MAX];
+    int cause = follow_links(path, target);
+    if (cause)
+        return fail_to_write(path, cause, err);
+    struct stat old;
+    if (stat(target, &old))
+        return create_draft(draft, path, target, 0666, err);
+    if (!S_ISREG(old.st_mode))
+        return FAIL(err, ERROR_SYSTEM, "cannot write %s: %s", path, why_irregular(old.st_mode));
+    /* A rename asks only the folder's permission. */
+    if (faccessat(AT_FDCWD, target, W_OK, AT_EACCESS))
+        return fail_to_write(path, errno, err);
+    if (!create_draft(draft, path, target, 0600, err))
+        return false;
+    /* Only root may give a file away. Where the group changes, the new one gains no rights. */
+    bool same_group = !fchown(draft->descriptor, old.st_uid, old.st_gid) ||
+                      !fchown(draft->descriptor, (uid_t)-1, old.st_gid);
+    mode_t kept = same_group ? 0777 : 0707 | (old.st_mode & S_IRWXO) << 3;
+    fchmod(draft->descriptor, old.st_mode & kept);
+    return true;
+}
+
+bool os_draft_write(OsDraft *draft, const void *bytes, size_t size, Error *err)
+{
+    draft->size += size;
+    if (!may_write(draft->size))
+        return fail_to_write(draft->path, EFBIG, err);
     for (size_t done = 0; done < size;) {
-        ssize_t written = write(file, data + done, size - done);
+        ssize_t written = write(draft->descriptor, (const char *)bytes + done, size - done);
         if (written < 0 && errno != EINTR)
-            return false;
+            return fail_to_write(draft->path, errno, err);
         done += (size_t)MAX(written, 0);
     }
     return true;
 }
 
+bool os_draft_close(OsDraft *draft, bool is_complete, Error *err)
+{
+    bool replaced =
+        !close(draft->descriptor) && is_complete && !rename(draft->temporary, draft->target);
+    if (is_complete && !replaced)
+        fail_to_write(draft->path, errno, err);
+    if (!replaced)
+        unlink(draft->temporary);
+    free(draft->target);
+    free(draft->temporary);
+    return replaced;
+}
+
 bool os_file_replace(const char *path, const void *data, size_t size, bool is_private, Error *err)
 {
-    char *draft;
-    if (asprintf(&draft, "%s.%x-%llx.tmp", path, (unsigned)gettid(),
-                 (unsigned long long)os_nanoseconds()) < 0)
-        return FAIL_NO_MEMORY(err);
-    int file = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, is_private ? 0600 : 0666);
-    bool written = file >= 0 && write_all(file, data, size);
-    bool replaced = file >= 0 && !close(file) && written && !rename(draft, path);
-    if (!replaced) {
-        error_set(err, ERROR_SYSTEM, "cannot write %s: %s", path, strerror(errno));
-        if (file >= 0)
-            unlink(draft);
-    }
-    free(draft);
-    return replaced;
+    OsDraft draft;
+    return create_draft(&draft, path, path, is_private ? 0600 : 0666, err) &&
+           os_draft_close(&draft, os_draft_write(&draft, data, size, err), err);
 }
 
 void os_file_touch(const char *path)

@@ -28,6 +28,31 @@ bool os_file_read(const char *path, size_t limit, char **data, size_t *size, Err
 /* The same, but refuses all but a regular file that this user owns. */
 bool os_file_read_own(const char *path, size_t limit, char **data, size_t *size, Error *err);
 
+/* A regular file, read in parts. Errors give the cause alone, and leave naming it to the caller. */
+typedef struct {
+    int descriptor;
+    uint64_t size;
+} OsReader;
+
+bool os_reader_open(OsReader *reader, const char *path, Error *err);
+/* Reads all of the bytes, or fails. */
+bool os_reader_read(const OsReader *reader, uint64_t offset, void *bytes, size_t size, Error *err);
+void os_reader_close(OsReader *reader);
+
+/* The next contents of a file, written in parts. They take its place all at once. */
+typedef struct {
+    int descriptor;
+    uint64_t size;
+    const char *path; /* borrowed, for messages */
+    char *target, *temporary;
+} OsDraft;
+
+/* As writing in place would, it follows links, keeps permissions and respects a read-only file. */
+bool os_draft_open(OsDraft *draft, const char *path, Error *err);
+bool os_draft_write(OsDraft *draft, const void *bytes, size_t size, Error *err);
+/* Replaces the file with a complete draft. Discards any other, and fails with err left as it is. */
+bool os_draft_close(OsDraft *draft, bool is_complete, Error *err);
+
 /* Readers see the old contents or the new, never a part. Only the user may read a private file. */
 bool os_file_replace(const char *path, const void *data, size_t size, bool is_private, Error *err);
 
