@@ -38,6 +38,7 @@ foreach(layer base os types ptx backends core)
   target_sources(gpulua_core PRIVATE ${sources})
 endforeach()
 include(src/compiler/sources.cmake)
+include(src/formats/sources.cmake)
 include(src/interpreter/sources.cmake)
 include(src/maths/sources.cmake)
 

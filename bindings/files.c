@@ -1,6 +1,200 @@
+/* gpu.read, a:save and a:show. */
+#include "bindings/arguments.h"
+#include "bindings/array.h"
 #include "bindings/functions.h"
+#include "bindings/origin.h"
+#include "bindings/scope.h"
+#include "core/transfer.h"
+#include "formats/npy.h"
+#include "formats/show.h"
+
+#include <limits.h>
+#include <string.h>
+
+#define ZIP_MAGIC "PK\3\4"
+
+/* Its address is the registry's key for the set of real paths that this state has saved to. */
+static const char saved_key;
+
+typedef struct {
+    const Array *array;
+    Stream *stream;
+} Access;
+
+static Access check_access(lua_State *L, const Array *array)
+{
+    return (Access){ array, check_current_stream(L, array_device(array)) };
+}
+
+static Span span_of(const Access *access, size_t offset, size_t size)
+{
+    return (Span){ access->array->buffer, access->array->offset + offset, size };
+}
+
+static bool download(const void *user, size_t offset, void *bytes, size_t size, Error *err)
+{
+    const Access *access = user;
+    return transfer_read(span_of(access, offset, size), bytes, access->stream, err);
+}
+
+static bool upload(const void *user, size_t offset, void *bytes, size_t size, Error *err)
+{
+    const Access *access = user;
+    return transfer_write(span_of(access, offset, size), bytes, access->stream, err);
+}
+
+/* Pushes the set of saved paths, and then the file's real path, or "" if it has none. */
+static void push_saved_and_real(lua_State *L, const char *path)
+{
+    char copy[PATH_MAX], *real = os_path_real(path);
+    snprintf(copy, sizeof copy, "%s", real ? real : "");
+    free(real);
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &saved_key);
+    lua_pushstring(L, copy);
+}
+
+static void remember_saved(lua_State *L, const char *path)
+{
+    push_saved_and_real(L, path);
+    lua_pushboolean(L, lua_rawlen(L, -1) > 0);
+    lua_rawset(L, -3);
+}
+
+/* A file beside the script must not hide the one that was saved in the current folder. */
+static const char *resolve(lua_State *L, const char *path)
+{
+    push_saved_and_real(L, path);
+    lua_rawget(L, -2);
+    return lua_toboolean(L, -1) ? path : origin_resolve(L, path);
+}
+
+typedef struct {
+    const char *path;
+    size_t channels; /* 0 for the file's own */
+    Placement placement;
+    OsReader file;
+    NpyHeader header;
+    Image image;
+} Reading;
+
+static void raise_unless_read(lua_State *L, const Reading *reading, bool ok, const Error *err)
+{
+    if (!ok)
+        raise_message(L, "cannot read %s: %s", reading->path, err->message);
+}
+
+static bool push_npy(lua_State *L, Reading *reading, Error *err)
+{
+    const NpyHeader *header = &reading->header;
+    if (reading->channels)
+        return FAIL(err, ERROR_INVALID, "'channels' is for images, and this is a .npy file");
+    if (!npy_read_header(&reading->file, &reading->header, err))
+        return false;
+    Access access =
+        check_access(L, array_push_new(L, header->dtype, &header->shape, reading->placement));
+    return npy_read_data(&reading->file, header, (Mover){ upload, &access }, err);
+}
+
+static bool push_image(lua_State *L, Reading *reading, ImageDecoder *decode, Error *err)
+{
+    if (!image_read(&reading->file, decode, &reading->image, err))
+        return false;
+    size_t channels = reading->channels ? reading->channels : reading->image.size.channels;
+    Shape shape = image_shape(&reading->image, channels);
+    Access access =
+        check_access(L, array_push_new(L, type_scalar(TYPE_UINT8), &shape, reading->placement));
+    return image_convert(&reading->image, channels, (Mover){ upload, &access }, err);
+}
+
+static bool starts_with(const char *text, const char *prefix)
+{
+    return !strncmp(text, prefix, strlen(prefix));
+}
+
+static bool push_any_format(lua_State *L, Reading *reading, Error *err)
+{
+    char start[8] = "";
+    if (!reading->file.size)
+        return FAIL(err, ERROR_INVALID, "the file is empty");
+    if (!os_reader_read(&reading->file, 0, start, MIN(reading->file.size, sizeof start - 1), err))
+        return false;
+    if (starts_with(start, NPY_MAGIC))
+        return push_npy(L, reading, err);
+    if (starts_with(start, PNG_MAGIC))
+        return push_image(L, reading, image_decode_png, err);
+    if (starts_with(start, JPEG_MAGIC))
+        return push_image(L, reading, image_decode_jpeg, err);
+    if (starts_with(start, ZIP_MAGIC))
+        return FAIL(err, ERROR_INVALID,
+                    "it is a zip archive, such as .npz; unzip it, and read the .npy files inside");
+    return FAIL(err, ERROR_INVALID,
+                "it is not a .npy, PNG or JPEG file; for raw bytes, use gpu.frombytes");
+}
+
+static int l_read_open_file(lua_State *L)
+{
+    Reading *reading = lua_touserdata(L, 1);
+    Error err;
+    raise_unless_read(L, reading, push_any_format(L, reading, &err), &err);
+    return 1;
+}
+
+static int l_read(lua_State *L)
+{
+    static const char *const keys[] = { "channels", "device", "memory", NULL };
+    check_argument_count(L, 2, "gpu.read(path, options)");
+    lua_settop(L, 2);
+    const char *path = check_text(L, 1, "the path");
+    check_options(L, 2, keys);
+    Reading reading = { .placement = check_placement(L, 2) };
+    if (push_option(L, 2, "channels"))
+        reading.channels = (size_t)check_integer(L, -1, "channels", 1, IMAGE_MAX_CHANNELS);
+    reading.path = resolve(L, path);
+
+    /* The array can be made only once the file is open, and making it may raise. */
+    lua_pushlightuserdata(L, state_of(L));
+    lua_pushcclosure(L, l_read_open_file, 1);
+    lua_pushlightuserdata(L, &reading);
+    Error err;
+    raise_unless_read(L, &reading, os_reader_open(&reading.file, reading.path, &err), &err);
+    int status = lua_pcall(L, 1, 1, 0);
+    os_reader_close(&reading.file);
+    npy_release_header(&reading.header);
+    free(reading.image.samples);
+    return status == LUA_OK ? 1 : lua_error(L);
+}
+
+static int l_array_save(lua_State *L)
+{
+    check_argument_count(L, 2, "a:save(path)");
+    Access access = check_access(L, array_check(L, 1));
+    const char *path = check_text(L, 2, "the path"), *dot = strrchr(path, '.');
+    bool is_png = dot && !strcasecmp(dot, ".png"), is_npy = dot && !strcasecmp(dot, ".npy");
+    if (!is_png && !is_npy)
+        raise_message(L, "cannot save as '%s': the name must end in .npy or .png", path);
+    Contents contents = contents_of(access.array, (Mover){ download, &access });
+    Error err;
+    raise_unless(L, (is_png ? image_save_png : npy_save)(path, &contents, &err), &err);
+    remember_saved(L, path);
+    return 0;
+}
+
+static int l_array_show(lua_State *L)
+{
+    check_argument_count(L, 1, "a:show()");
+    Access access = check_access(L, array_check(L, 1));
+    Contents contents = contents_of(access.array, (Mover){ download, &access });
+    Error err;
+    raise_unless(L, show_contents(&contents, stdout, &err), &err);
+    return 0;
+}
 
 void files_open(lua_State *L, State *state)
 {
-    (void)L, (void)state;
+    static const luaL_Reg functions[] = { { "read", l_read }, { 0 } };
+    static const luaL_Reg methods[] = { { "save", l_array_save }, { "show", l_array_show }, { 0 } };
+    register_functions(L, state, functions);
+    class_add_methods(L, state, CLASS_ARRAY, methods);
+    lua_newtable(L);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &saved_key);
 }

@@ -1,0 +1,31 @@
+---@meta
+
+-- Files and pictures, in the form that gpulua.lua describes.
+
+---@class gpulua
+local gpu = {}
+
+---@class gpulua.Array
+local Array = {}
+
+-- # Files and pictures
+
+---How to read a file, and where to put its array.
+---@class gpulua.ReadOptions: gpulua.ArrayOptions
+---@field channels? number # Converts an image to grey (1), grey and alpha (2), RGB (3) or RGBA (4).
+
+---Reads a .npy, PNG or JPEG file, whatever it is called. An image is uint8, shaped
+---`{ height, width }` if it has one channel and else `{ height, width, channels }`.
+---@param path string # Relative to the calling script, then to the current folder. A file that this Lua state saved wins.
+---@param options? gpulua.ReadOptions
+---@return gpulua.Array
+function gpu.read(path, options) end
+
+---Writes a .npy or PNG file, which replaces any old one atomically. An image is uint8, or floats
+---from 0 to 1, which are clamped.
+---@param path string # Ends in .npy or .png. Relative to the current folder.
+function Array:save(path) end
+
+---Draws it on standard output, fitted to the terminal: one axis as a line plot, uint8 or 3 or 4
+---channels as an image, and any other matrix as a heat map.
+function Array:show() end

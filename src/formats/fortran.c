@@ -1,0 +1,188 @@
+/* The array is cut into tiles that are long on its first axes and on its last, so that both reading
+ * and writing move long runs. Each tile is reordered between two buffers. */
+#include "formats/fortran.h"
+
+#include <string.h>
+
+#define TILE_BYTES (16 * MIB)
+#define READ_RUN_BYTES (8 * KIB)
+#define CACHED_ELEMENTS 1024
+
+typedef struct {
+    size_t extent;        /* of the array */
+    size_t step;          /* of a whole tile */
+    size_t start, length; /* of this tile */
+} Axis;
+
+typedef struct {
+    Axis axes[ARRAY_MAX_RANK];
+    int rank;
+    size_t width;
+} Tiling;
+
+/* Gives the number of elements in a whole tile. */
+static size_t choose_steps(Tiling *tiling)
+{
+    size_t volume = 1, run = MAX(READ_RUN_BYTES / tiling->width, 1);
+    for (Axis *axis = tiling->axes; axis < tiling->axes + tiling->rank; axis++) {
+        axis->step = MIN(axis->extent, divide_up(run, volume));
+        volume *= axis->step;
+    }
+    for (int i = tiling->rank; i--;) {
+        Axis *axis = &tiling->axes[i];
+        volume /= axis->step;
+        axis->step = MIN(axis->extent, TILE_BYTES / tiling->width / volume);
+        axis->length = axis->step;
+        volume *= axis->step;
+    }
+    return volume;
+}
+
+/* The last axis advances first, so that the destination fills from its start. */
+static bool next_tile(Tiling *tiling)
+{
+    for (int i = tiling->rank; i--;) {
+        Axis *axis = &tiling->axes[i];
+        axis->start = axis->start + axis->step < axis->extent ? axis->start + axis->step : 0;
+        axis->length = MIN(axis->step, axis->extent - axis->start);
+        if (axis->start)
+            return true;
+    }
+    return false;
+}
+
+static const Axis *fastest_first(const Tiling *tiling, bool is_fortran, int position)
+{
+    return &tiling->axes[is_fortran ? position : tiling->rank - 1 - position];
+}
+
+/* Moves the tile between the whole array and a dense buffer, both in the given order. */
+static bool move_tile(const Tiling *tiling, bool is_fortran, Mover mover, char *buffer, Error *err)
+{
+    size_t run = tiling->width, runs = 1;
+    bool is_contiguous = true;
+    for (int i = 0; i < tiling->rank; i++) {
+        const Axis *axis = fastest_first(tiling, is_fortran, i);
+        *(is_contiguous ? &run : &runs) *= axis->length;
+        is_contiguous &= axis->length == axis->extent;
+    }
+    for (size_t done = 0; done < runs * run; done += run) {
+        size_t offset = 0, stride = tiling->width, rest = done / tiling->width;
+        for (int i = 0; i < tiling->rank; i++) {
+            const Axis *axis = fastest_first(tiling, is_fortran, i);
+            offset += (axis->start + rest % axis->length) * stride;
+            rest /= axis->length;
+            stride *= axis->extent;
+        }
+        if (!mover_move(mover, offset, buffer + done, run, err))
+            return false;
+    }
+    return true;
+}
+
+typedef struct {
+    size_t length, to_stride, from_stride;
+} Line;
+
+static inline void copy_line_of(size_t width, char *to, const char *from, Line line)
+{
+    for (size_t i = 0; i < line.length; i++)
+        memcpy(to + i * line.to_stride, from + i * line.from_stride, width);
+}
+
+/* A constant width turns each memcpy into one move. */
+static void copy_line(size_t width, char *to, const char *from, Line line)
+{
+    switch (width) {
+    case 1:
+        copy_line_of(1, to, from, line);
+        break;
+    case 2:
+        copy_line_of(2, to, from, line);
+        break;
+    case 4:
+        copy_line_of(4, to, from, line);
+        break;
+    case 8:
+        copy_line_of(8, to, from, line);
+        break;
+    default:
+        copy_line_of(width, to, from, line);
+    }
+}
+
+typedef struct {
+    Line lines[ARRAY_MAX_RANK];
+    int rank;
+    size_t width;
+} Box;
+
+/* Loops over the axes from this one on, with `inner` innermost. */
+static void copy_lines(const Box *box, int axis, const Line *inner, char *to, const char *from)
+{
+    while (axis < box->rank && (&box->lines[axis] == inner || box->lines[axis].length == 1))
+        axis++;
+    if (axis == box->rank) {
+        copy_line(box->width, to, from, *inner);
+        return;
+    }
+    const Line *line = &box->lines[axis];
+    for (size_t i = 0; i < line->length; i++)
+        copy_lines(box, axis + 1, inner, to + i * line->to_stride, from + i * line->from_stride);
+}
+
+/* Halves the box until both its source and its destination fit in the processor's cache. */
+static void copy_box(Box *box, char *to, const char *from)
+{
+    Line *longest = box->lines;
+    size_t volume = 1;
+    for (Line *line = box->lines; line < box->lines + box->rank; line++) {
+        longest = line->length >= longest->length ? line : longest;
+        volume *= line->length;
+    }
+    if (volume <= CACHED_ELEMENTS) {
+        copy_lines(box, 0, longest, to, from);
+        return;
+    }
+    size_t length = longest->length, half = length / 2;
+    longest->length = half;
+    copy_box(box, to, from);
+    longest->length = length - half;
+    copy_box(box, to + half * longest->to_stride, from + half * longest->from_stride);
+    longest->length = length;
+}
+
+static void reorder_tile(const Tiling *tiling, char *to, const char *from)
+{
+    Box box = { .rank = tiling->rank, .width = tiling->width };
+    size_t from_stride = box.width, to_stride = box.width;
+    for (int first = 0, last = box.rank - 1; first < box.rank; first++, last--) {
+        box.lines[first].length = tiling->axes[first].length;
+        box.lines[first].from_stride = from_stride;
+        box.lines[last].to_stride = to_stride;
+        from_stride *= tiling->axes[first].length;
+        to_stride *= tiling->axes[last].length;
+    }
+    copy_box(&box, to, from);
+}
+
+bool fortran_reorder(const Shape *shape, size_t width, Mover reader, Mover writer, Error *err)
+{
+    Tiling tiling = { .rank = shape->rank, .width = width };
+    for (int i = 0; i < shape->rank; i++)
+        tiling.axes[i].extent = (size_t)shape->extents[i];
+    size_t tile_bytes = choose_steps(&tiling) * width;
+    char *read = malloc(2 * tile_bytes);
+    if (!read)
+        return FAIL_NO_MEMORY(err);
+    char *reordered = read + tile_bytes;
+    bool ok;
+    do {
+        ok = move_tile(&tiling, true, reader, read, err);
+        if (ok)
+            reorder_tile(&tiling, reordered, read);
+        ok = ok && move_tile(&tiling, false, writer, reordered, err);
+    } while (ok && next_tile(&tiling));
+    free(read);
+    return ok;
+}

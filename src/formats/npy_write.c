@@ -1,0 +1,168 @@
+/* Writes a .npy file, with the header spelled as NumPy spells it. */
+#include "formats/npy.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#define DATA_ALIGNMENT 64
+#define GROWTH_DIGITS 21
+
+static void print_shape(FILE *out, int rank, const int64_t *extents)
+{
+    fputc('(', out);
+    for (int i = 0; i < rank; i++)
+        fprintf(out, "%s%" PRId64, i ? ", " : "", extents[i]);
+    fputs(rank == 1 ? ",)" : ")", out);
+}
+
+static bool refuse(const char *what, Error *err)
+{
+    return FAIL(err, ERROR_INVALID,
+                "NumPy has no dtype for %s; to keep the bytes, save a:view \"uint8\"", what);
+}
+
+static bool print_descr(FILE *out, const Type *type, Error *err);
+
+static bool print_field(FILE *out, const Field *field, Error *err)
+{
+    Shape shape;
+    const Type *element = shape_of_type(field->type, &shape);
+    char quote = strchr(field->name, '\'') ? '"' : '\'';
+    fprintf(out, "(%c%s%c, ", quote, field->name, quote);
+    if (!print_descr(out, element, err))
+        return false;
+    if (shape.rank) {
+        fputs(", ", out);
+        print_shape(out, shape.rank, shape.extents);
+    }
+    fputc(')', out);
+    return true;
+}
+
+static bool print_record(FILE *out, const Type *type, Error *err)
+{
+    size_t end = 0;
+    fputc('[', out);
+    for (const Field *field = type->fields; field < type->fields + type->field_count; field++) {
+        if (field->bit_count)
+            return refuse("a bit field", err);
+        if (field->offset < end)
+            return refuse("the overlapping fields of a union", err);
+        if (type_field(type, field->name) != field)
+            return refuse("two fields of one name", err);
+        if (!field->type->size)
+            continue;
+        fputs(end ? ", " : "", out);
+        if (field->offset > end)
+            fprintf(out, "('', '|V%zu'), ", field->offset - end);
+        if (!print_field(out, field, err))
+            return false;
+        end = field->offset + field->type->size;
+    }
+    if (type->size > end)
+        fprintf(out, "%s('', '|V%zu')", end ? ", " : "", type->size - end);
+    fputc(']', out);
+    return true;
+}
+
+static bool print_descr(FILE *out, const Type *type, Error *err)
+{
+    if (type_has_fields(type))
+        return print_record(out, type, err);
+    if (type->kind == TYPE_BFLOAT16)
+        return FAIL(err, ERROR_INVALID,
+                    "NumPy has no bfloat16; save a:astype \"float32\", or a:view \"uint16\" for "
+                    "the bits");
+    if (type->kind == TYPE_POINTER)
+        return FAIL(err, ERROR_INVALID,
+                    "a pointer (%s) means nothing in a file; save the array that it points to",
+                    type->name);
+    if (!npy_letter(type))
+        return refuse(type->name, err);
+    fprintf(out, "'%c%c%zu'", type->size == 1 ? '|' : '<', npy_letter(type), type->size);
+    return true;
+}
+
+static bool print_dictionary(FILE *out, const Contents *contents, Error *err)
+{
+    if (contents->rank > ARRAY_MAX_RANK)
+        return FAIL(err, ERROR_INVALID, "its lanes would make one more than %d dimensions",
+                    ARRAY_MAX_RANK);
+    fputs("{'descr': ", out);
+    if (!print_descr(out, contents->dtype, err))
+        return false;
+    fputs(", 'fortran_order': False, 'shape': ", out);
+    print_shape(out, contents->rank, contents->extents);
+    fputs(", }", out);
+    /* Like NumPy, leave room for tools that append rows to rewrite the first length in place. */
+    if (contents->rank)
+        fprintf(out, "%*s", GROWTH_DIGITS - snprintf(NULL, 0, "%" PRId64, contents->extents[0]),
+                "");
+    return true;
+}
+
+/* The caller frees the text, even after a failure. */
+static bool make_dictionary(const Contents *contents, char **text, size_t *size, Error *err)
+{
+    FILE *out = open_memstream(text, size);
+    if (!out)
+        return FAIL_NO_MEMORY(err);
+    bool printed = print_dictionary(out, contents, err), lost = ferror(out);
+    if (fclose(out) || lost || !*text)
+        return FAIL_NO_MEMORY(err);
+    return printed &&
+           (*size + DATA_ALIGNMENT <= NPY_MAX_HEADER || refuse("a struct of so many fields", err));
+}
+
+/* The oldest that will do: version 2 allows a long header, and version 3 one in UTF-8. */
+static int choose_version(const char *text, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        if ((unsigned char)text[i] >= 0x80)
+            return 3;
+    return size + DATA_ALIGNMENT <= UINT16_MAX ? 1 : 2;
+}
+
+static bool write_header(OsDraft *draft, const char *text, size_t size, Error *err)
+{
+    int version = choose_version(text, size);
+    size_t preamble_size = npy_preamble_size(version);
+    uint32_t length =
+        (uint32_t)(round_up(preamble_size + size + 1, DATA_ALIGNMENT) - preamble_size);
+    char preamble[NPY_MAGIC_SIZE + 2 + sizeof length] = NPY_MAGIC, padding[DATA_ALIGNMENT + 1];
+    preamble[NPY_MAGIC_SIZE] = (char)version;
+    memcpy(preamble + NPY_MAGIC_SIZE + 2, &length, sizeof length);
+    snprintf(padding, sizeof padding, "%*s", (int)(length - size), "\n");
+    return os_draft_write(draft, preamble, preamble_size, err) &&
+           os_draft_write(draft, text, size, err) &&
+           os_draft_write(draft, padding, length - size, err);
+}
+
+static bool write_bytes(void *draft, const void *bytes, size_t size, Error *err)
+{
+    return os_draft_write(draft, bytes, size, err);
+}
+
+static bool write_file(const char *path, const char *text, size_t size, const Contents *contents,
+                       Error *err)
+{
+    OsDraft draft;
+    if (!os_draft_open(&draft, path, err))
+        return false;
+    bool is_complete = write_header(&draft, text, size, err) &&
+                       contents_visit_bytes(contents, write_bytes, &draft, err);
+    return os_draft_close(&draft, is_complete, err);
+}
+
+bool npy_save(const char *path, const Contents *contents, Error *err)
+{
+    char *text = NULL;
+    size_t size;
+    bool ok = make_dictionary(contents, &text, &size, err);
+    if (!ok)
+        error_prepend(err, "cannot save %s as %s: ", contents->name.text, path);
+    ok = ok && write_file(path, text, size, contents, err);
+    free(text);
+    return ok;
+}

@@ -1,0 +1,200 @@
+/* Reads and writes PNG through libpng. It reports an error by a jump, so each call into it lies
+ * under a setjmp, with nothing to free in between.
+ */
+#include "formats/image.h"
+
+#include <png.h>
+#include <string.h>
+
+/* Deflate shrinks nothing by more than this. */
+#define BEST_COMPRESSION 1032
+
+typedef struct {
+    const unsigned char *bytes;
+    size_t left;
+} Input;
+
+static void on_corruption(png_structp png, const char *message)
+{
+    error_set(png_get_error_ptr(png), ERROR_INVALID, "the PNG image is corrupt: %s", message);
+    png_longjmp(png, 1);
+}
+
+/* libpng would print it. */
+static void on_warning(png_structp png, const char *message)
+{
+    (void)png, (void)message;
+}
+
+static void require_bytes(png_structp png, size_t size)
+{
+    const Input *input = png_get_io_ptr(png);
+    if (size > input->left)
+        png_error(png, "the file is truncated");
+}
+
+static void on_read(png_structp png, unsigned char *bytes, size_t size)
+{
+    Input *input = png_get_io_ptr(png);
+    require_bytes(png, size);
+    memcpy(bytes, input->bytes, size);
+    input->bytes += size;
+    input->left -= size;
+}
+
+/* Chunks that do not bear on the samples are skipped, so that all damage can be an error. */
+static void be_strict(png_structp png)
+{
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
+    png_set_benign_errors(png, 0);
+    png_set_crc_action(png, PNG_CRC_ERROR_QUIT, PNG_CRC_ERROR_QUIT);
+    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+    png_set_chunk_malloc_max(png, 0);
+}
+
+static bool decode(png_structp png, png_infop info, Image *image, Error *err)
+{
+    be_strict(png);
+    png_read_info(png, info);
+    size_t height = png_get_image_height(png, info), width = png_get_image_width(png, info);
+    if (!image_check_limit(height, width, err))
+        return false;
+    require_bytes(png, height * png_get_rowbytes(png, info) / BEST_COMPRESSION);
+
+    png_set_expand(png);
+    png_set_scale_16(png);
+    int passes = png_set_interlace_handling(png);
+    png_read_update_info(png, info);
+    if (!image_allocate(image, (ImageSize){ height, width, png_get_channels(png, info) }, err))
+        return false;
+    while (passes--)
+        for (size_t y = 0; y < height; y++)
+            png_read_row(png, image->samples + y * width * image->size.channels, NULL);
+    png_read_end(png, NULL);
+    return true;
+}
+
+static bool decode_or_catch(png_structp png, png_infop info, Image *image, Error *err)
+{
+    if (setjmp(png_jmpbuf(png)))
+        return false;
+    return decode(png, info, image, err);
+}
+
+bool image_decode_png(const unsigned char *bytes, size_t size, Image *image, Error *err)
+{
+    Input input = { bytes, size };
+    png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, err, on_corruption, on_warning);
+    png_infop info = png_create_info_struct(png);
+    png_set_read_fn(png, &input, on_read);
+    bool ok = (info || FAIL_NO_MEMORY(err)) && decode_or_catch(png, info, image, err);
+    png_destroy_read_struct(&png, &info, NULL);
+    return ok;
+}
+
+typedef struct {
+    png_structp png;
+    png_infop info;
+    OsDraft draft;
+    const Type *dtype;
+    unsigned char *row;
+    size_t row_size, filled;
+} Output;
+
+static void on_write_error(png_structp png, const char *message)
+{
+    error_set(png_get_error_ptr(png), ERROR_SYSTEM, "cannot encode the PNG image: %s", message);
+    png_longjmp(png, 1);
+}
+
+static void on_write(png_structp png, unsigned char *bytes, size_t size)
+{
+    if (!os_draft_write(png_get_io_ptr(png), bytes, size, png_get_error_ptr(png)))
+        png_longjmp(png, 1);
+}
+
+/* Without it, libpng would take the draft for a FILE. */
+static void on_flush(png_structp png)
+{
+    (void)png;
+}
+
+static bool write_start(Output *output, ImageSize size)
+{
+    static const int colour_types[] = { PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA,
+                                        PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGB_ALPHA };
+    if (setjmp(png_jmpbuf(output->png)))
+        return false;
+    png_set_write_fn(output->png, &output->draft, on_write, on_flush);
+    png_set_compression_buffer_size(output->png, 256 * KIB);
+    png_set_user_limits(output->png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+    png_set_IHDR(output->png, output->info, (png_uint_32)size.width, (png_uint_32)size.height, 8,
+                 colour_types[size.channels - 1], PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
+                 PNG_FILTER_TYPE_DEFAULT);
+    png_write_info(output->png, output->info);
+    return true;
+}
+
+static bool write_row(Output *output)
+{
+    if (setjmp(png_jmpbuf(output->png)))
+        return false;
+    png_write_row(output->png, output->row);
+    output->filled = 0;
+    return true;
+}
+
+static bool write_samples(void *user, const double *values, size_t count, Error *err)
+{
+    Output *output = user;
+    (void)err; /* libpng has it already */
+    for (size_t i = 0; i < count; i++) {
+        output->row[output->filled++] = image_sample(output->dtype, values[i]);
+        if (output->filled == output->row_size && !write_row(output))
+            return false;
+    }
+    return true;
+}
+
+static bool write_end(Output *output)
+{
+    if (setjmp(png_jmpbuf(output->png)))
+        return false;
+    png_write_end(output->png, NULL);
+    return true;
+}
+
+static bool check_savable(const Contents *contents, ImageSize *size, Error *err)
+{
+    if (!image_size_of(contents, size))
+        return FAIL(err, ERROR_INVALID,
+                    "an image has the shape { height, width } or { height, width, channels }, with "
+                    "1 to 4 channels");
+    if (type_is_integer(contents->dtype) && contents->dtype->kind != TYPE_UINT8)
+        return FAIL(err, ERROR_INVALID,
+                    "an image is uint8, or floats from 0 to 1; convert it with astype");
+    if (!contents->count)
+        return FAIL(err, ERROR_INVALID, "an image cannot be empty");
+    return image_check_limit(size->height, size->width, err);
+}
+
+bool image_save_png(const char *path, const Contents *contents, Error *err)
+{
+    ImageSize size;
+    if (!check_savable(contents, &size, err)) {
+        error_prepend(err, "cannot save %s as %s: ", contents->name.text, path);
+        return false;
+    }
+    Output output = { .dtype = contents->dtype, .row_size = size.width * size.channels };
+    if (!os_draft_open(&output.draft, path, err))
+        return false;
+    output.row = malloc(output.row_size);
+    output.png = png_create_write_struct(PNG_LIBPNG_VER_STRING, err, on_write_error, on_warning);
+    output.info = png_create_info_struct(output.png);
+    bool is_complete =
+        ((output.row && output.info) || FAIL_NO_MEMORY(err)) && write_start(&output, size) &&
+        contents_visit_numbers(contents, write_samples, &output, err) && write_end(&output);
+    png_destroy_write_struct(&output.png, &output.info);
+    free(output.row);
+    return os_draft_close(&output.draft, is_complete, err);
+}

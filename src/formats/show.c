@@ -1,0 +1,95 @@
+#include "formats/show.h"
+
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+/* For the title, the legend and the next prompt. */
+#define SPARE_ROWS 4
+
+static bool variable_is(const char *name, const char *value)
+{
+    const char *actual = getenv(name);
+    return actual && !strcmp(actual, value);
+}
+
+static Ink choose_ink(FILE *out)
+{
+    const char *no_colour = getenv("NO_COLOR");
+    if (!isatty(fileno(out)) || (no_colour && *no_colour) || variable_is("TERM", "dumb"))
+        return INK_PLAIN;
+    return variable_is("COLORTERM", "truecolor") || variable_is("COLORTERM", "24bit")
+               ? INK_TRUE_COLOUR
+               : INK_256_COLOURS;
+}
+
+/* The terminal's answer, else the variable's, else the usual one. */
+static size_t choose_extent(size_t measured, const char *variable, size_t usual)
+{
+    enum { LEAST = 8, MOST = 500 };
+    const char *text = getenv(variable);
+    size_t extent = measured || !text ? measured : strtoul(text, NULL, 10);
+    return extent ? MIN(MAX(extent, LEAST), MOST) : usual;
+}
+
+static Canvas canvas_of(FILE *out)
+{
+    struct winsize window = { 0 };
+    ioctl(fileno(out), TIOCGWINSZ, &window);
+    return (Canvas){ out, choose_extent(window.ws_row, "LINES", 24) - SPARE_ROWS,
+                     choose_extent(window.ws_col, "COLUMNS", 80), choose_ink(out) };
+}
+
+Label show_label(const Type *dtype, double value)
+{
+    Label label;
+    snprintf(label.text, sizeof label.text, "%.*g", type_is_float(dtype) ? 6 : 15, value);
+    return label;
+}
+
+static void print_count(FILE *out, size_t count, const char *what)
+{
+    if (count)
+        fprintf(out, "  %zu %s", count, what);
+}
+
+void show_title(const Canvas *canvas, const Contents *contents, const Bin *whole)
+{
+    fputs(contents->name.text, canvas->out);
+    if (whole->finite)
+        fprintf(canvas->out, "  min %s  max %s", show_label(contents->dtype, whole->least).text,
+                show_label(contents->dtype, whole->most).text);
+    print_count(canvas->out, whole->nans, "NaN (N)");
+    print_count(canvas->out, whole->plus_infinities, "+inf (^)");
+    print_count(canvas->out, whole->minus_infinities, "-inf (v)");
+    fputc('\n', canvas->out);
+}
+
+static bool draw(const Canvas *canvas, const Contents *contents, Error *err)
+{
+    ImageSize size;
+    if (!contents->count) {
+        fprintf(canvas->out, "%s  empty\n", contents->name.text);
+        return true;
+    }
+    if (!type_is_scalar(contents->dtype))
+        return FAIL(err, ERROR_INVALID,
+                    "cannot show %s: its elements are no numbers; copy one field to an array",
+                    contents->name.text);
+    if (contents->rank <= 1)
+        return show_plot(canvas, contents, err);
+    if (image_size_of(contents, &size))
+        return show_picture(canvas, contents, size, err);
+    return FAIL(err, ERROR_INVALID,
+                "cannot show %s: the shape must be { n }, { height, width } or { height, width, 1 "
+                "to 4 }; show one part, such as a[1]",
+                contents->name.text);
+}
+
+bool show_contents(const Contents *contents, FILE *out, Error *err)
+{
+    Canvas canvas = canvas_of(out);
+    bool ok = draw(&canvas, contents, err);
+    fflush(out);
+    return ok;
+}

@@ -1,0 +1,224 @@
+/* Images and heat maps. A character is about twice as high as wide, so in colour it holds two
+ * square pixels, one above the other; in ASCII it is one tall pixel, whose ink gives its level. */
+#include "formats/show.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Small arrays are enlarged to at most so many columns an element. */
+#define MOST_ZOOM 4
+#define RESET "\033[0m"
+
+/* Plain shades leave out the space, so that a picture's edges show. */
+static const char shades[] = ".,:-=+*#%@";
+
+typedef struct {
+    unsigned char rgb[3];
+    char shade;
+    char mark; /* see bin_mark */
+} Pixel;
+
+typedef struct {
+    const Canvas *canvas;
+    const Type *dtype;
+    Summary summary;
+    size_t height, width; /* in pixels */
+    bool is_heat_map;
+    double typical; /* a fraction of the range */
+} Picture;
+
+static char shade_of(double fraction)
+{
+    return shades[lround(fraction * (sizeof shades - 2))];
+}
+
+/* From dark violet through teal to yellow, growing lighter all the way. */
+static Pixel heat_pixel(double fraction)
+{
+    static const unsigned char stops[][3] = {
+        { 60, 10, 90 }, { 55, 85, 145 }, { 30, 145, 140 }, { 95, 200, 100 }, { 250, 230, 40 }
+    };
+    double position = fraction * (COUNT_OF(stops) - 1);
+    size_t below = MIN((size_t)position, COUNT_OF(stops) - 2);
+    Pixel pixel = { .shade = shade_of(fraction) };
+    for (size_t c = 0; c < 3; c++)
+        pixel.rgb[c] = (unsigned char)lround(
+            stops[below][c] + (stops[below + 1][c] - stops[below][c]) * (position - (double)below));
+    return pixel;
+}
+
+static double typical_fraction(const Summary *summary)
+{
+    double sum = 0, count = 0;
+    for (size_t i = 0; i < summary->size.height * summary->size.width; i++) {
+        const Bin *bin = &summary->bins[i];
+        if (bin->finite) {
+            sum += summary_fraction(summary, bin->least) + summary_fraction(summary, bin->most);
+            count += 2;
+        }
+    }
+    return sum / MAX(count, 1);
+}
+
+/* A bin shows its least typical value, because an average would wash out a lone wrong one. */
+static Pixel heat_of_bin(const Picture *picture, const Bin *bin)
+{
+    if (bin_mark(bin))
+        return (Pixel){ { 215, 0, 0 }, bin_mark(bin), bin_mark(bin) };
+    double low = summary_fraction(&picture->summary, bin->least);
+    double high = summary_fraction(&picture->summary, bin->most);
+    return heat_pixel(high - picture->typical >= picture->typical - low ? high : low);
+}
+
+static double bin_mean(const Bin *bin)
+{
+    if (bin->finite)
+        return bin->sum / (double)bin->finite;
+    return bin->plus_infinities ? INFINITY : 0;
+}
+
+/* What is transparent lets black through. */
+static Pixel colour_of_bins(const Picture *picture, const Bin *bins)
+{
+    size_t channels = picture->summary.size.channels;
+    unsigned char samples[IMAGE_MAX_CHANNELS], rgba[4], grey;
+    for (size_t c = 0; c < channels; c++)
+        samples[c] = image_sample(picture->dtype, bin_mean(&bins[c]));
+    image_convert_pixel(rgba, 4, samples, channels);
+    Pixel pixel = { 0 };
+    for (size_t c = 0; c < 3; c++)
+        pixel.rgb[c] = (unsigned char)(rgba[c] * rgba[3] / UINT8_MAX);
+    image_convert_pixel(&grey, 1, pixel.rgb, 3);
+    pixel.shade = shade_of((double)grey / UINT8_MAX);
+    for (size_t c = 0; c < channels; c++)
+        if (bin_mark(&bins[c]))
+            pixel.shade = pixel.mark = bin_mark(&bins[c]);
+    return pixel;
+}
+
+static Pixel pixel_at(const Picture *picture, size_t y, size_t x)
+{
+    ImageSize grid = picture->summary.size;
+    const Bin *bin = summary_bin(&picture->summary, y * grid.height / picture->height,
+                                 x * grid.width / picture->width);
+    return picture->is_heat_map ? heat_of_bin(picture, bin) : colour_of_bins(picture, bin);
+}
+
+/* The 256 colours end in a cube with the levels 0, 95, 135 ... 255, and the greys 8, 18 ... 238. */
+static int palette_index(const unsigned char *rgb)
+{
+    enum { FIRST_OF_CUBE = 16, FIRST_GREY = 232, GREYS = 24 };
+    int grey = MIN(MAX((rgb[0] + rgb[1] + rgb[2]) / 3 - 3, 0) / 10, GREYS - 1);
+    int cube = 0, cube_error = 0, grey_error = 0;
+    for (size_t c = 0; c < 3; c++) {
+        int step = rgb[c] < 48 ? 0 : MAX((rgb[c] - 35) / 40, 1);
+        cube = cube * 6 + step;
+        cube_error += abs(rgb[c] - (step ? 55 + 40 * step : 0));
+        grey_error += abs(rgb[c] - (8 + 10 * grey));
+    }
+    return grey_error < cube_error ? FIRST_GREY + grey : FIRST_OF_CUBE + cube;
+}
+
+typedef enum { FOREGROUND = 38, BACKGROUND = 48 } Layer;
+
+static void set_colour(const Canvas *canvas, Layer layer, const unsigned char *rgb)
+{
+    if (canvas->ink == INK_TRUE_COLOUR)
+        fprintf(canvas->out, "\033[%d;2;%d;%d;%dm", layer, rgb[0], rgb[1], rgb[2]);
+    else
+        fprintf(canvas->out, "\033[%d;5;%dm", layer, palette_index(rgb));
+}
+
+/* `lower` is NULL in the last row of a picture of odd height, and in ASCII. */
+static void draw_cell(const Canvas *canvas, const Pixel *upper, const Pixel *lower)
+{
+    const Pixel *marked = upper->mark ? upper : lower && lower->mark ? lower : NULL;
+    if (canvas->ink == INK_PLAIN) {
+        fputc(upper->shade, canvas->out);
+    } else if (marked) {
+        set_colour(canvas, FOREGROUND, (unsigned char[]){ 255, 255, 255 });
+        set_colour(canvas, BACKGROUND, marked->rgb);
+        fprintf(canvas->out, "%c" RESET, marked->mark);
+    } else {
+        set_colour(canvas, FOREGROUND, upper->rgb);
+        if (lower)
+            set_colour(canvas, BACKGROUND, lower->rgb);
+        fputs("▀", canvas->out);
+    }
+}
+
+static size_t pixels_per_cell(const Canvas *canvas)
+{
+    return canvas->ink == INK_PLAIN ? 1 : 2;
+}
+
+static const char *reset(const Canvas *canvas)
+{
+    return canvas->ink == INK_PLAIN ? "" : RESET;
+}
+
+static void draw_pixels(const Picture *picture)
+{
+    const Canvas *canvas = picture->canvas;
+    size_t stacked = pixels_per_cell(canvas);
+    for (size_t y = 0; y < picture->height; y += stacked) {
+        bool has_lower = stacked > 1 && y + 1 < picture->height;
+        for (size_t x = 0; x < picture->width; x++) {
+            Pixel upper = pixel_at(picture, y, x), lower = pixel_at(picture, y + has_lower, x);
+            draw_cell(canvas, &upper, has_lower ? &lower : NULL);
+        }
+        fprintf(canvas->out, "%s\n", reset(canvas));
+    }
+}
+
+static void draw_legend(const Picture *picture)
+{
+    const Canvas *canvas = picture->canvas;
+    const Bin *whole = &picture->summary.whole;
+    if (whole->least >= whole->most)
+        return;
+    size_t steps = (sizeof shades - 1) * pixels_per_cell(canvas);
+    fprintf(canvas->out, "%s ", show_label(picture->dtype, whole->least).text);
+    for (size_t i = 0; i < steps; i++) {
+        Pixel pixel = heat_pixel((double)i / (double)(steps - 1));
+        draw_cell(canvas, &pixel, &pixel);
+    }
+    fprintf(canvas->out, "%s %s\n", reset(canvas), show_label(picture->dtype, whole->most).text);
+}
+
+/* An image keeps its proportions. A heat map gives them up rather than squeeze its shorter side
+ * below what there is room for. */
+static void fit(Picture *picture, ImageSize size)
+{
+    const Canvas *canvas = picture->canvas;
+    double across = (double)canvas->columns / (double)size.width;
+    double down = 2 * (double)canvas->rows / (double)size.height;
+    double zoom = MIN(MIN(across, down), MOST_ZOOM);
+    zoom = zoom > 1 ? floor(zoom) : zoom;
+    size_t stacked = pixels_per_cell(canvas), room = canvas->rows * stacked;
+    size_t least = picture->is_heat_map ? room : 1;
+    picture->width = (size_t)lround((double)size.width * zoom);
+    picture->height = (size_t)lround((double)(size.height * stacked) * zoom / 2);
+    picture->width = MAX(picture->width, MIN(size.width, MIN(least, canvas->columns)));
+    picture->height = MAX(picture->height, MIN(size.height, least));
+}
+
+bool show_picture(const Canvas *canvas, const Contents *contents, ImageSize size, Error *err)
+{
+    Picture picture = { .canvas = canvas, .dtype = contents->dtype };
+    if (contents->dtype->kind != TYPE_UINT8 && size.channels < 3) {
+        picture.is_heat_map = true;
+        size = (ImageSize){ size.height, size.width * size.channels, 1 };
+    }
+    fit(&picture, size);
+    bool ok = summary_make(contents, size, picture.height, picture.width, &picture.summary, err);
+    if (ok) {
+        picture.typical = picture.is_heat_map ? typical_fraction(&picture.summary) : 0;
+        show_title(canvas, contents, &picture.summary.whole);
+        draw_pixels(&picture);
+        if (picture.is_heat_map)
+            draw_legend(&picture);
+    }
+    free(picture.summary.bins);
+    return ok;
+}

@@ -1,0 +1,168 @@
+/* Line plots. Each column of dots covers the whole range of its values, so no spike is lost. A
+ * character holds 2 x 4 dots of Braille on a colour terminal, and one star elsewhere. */
+#include "formats/show.h"
+
+#include <math.h>
+#include <string.h>
+
+#define MOST_ROWS 16
+
+/* The dots of one column, counted upwards. There are none if low > high. */
+typedef struct {
+    long low, high;
+} Stroke;
+
+typedef struct {
+    const Canvas *canvas;
+    Summary summary;
+    Label top, bottom;
+    int margin;           /* for those labels */
+    size_t rows, columns; /* in characters */
+    size_t across, down;  /* a character's dots */
+    Stroke *strokes;
+    char *axis; /* a character a column */
+} Plot;
+
+static long dot_of(const Plot *plot, double value)
+{
+    return lround(summary_fraction(&plot->summary, value) * (double)(plot->rows * plot->down - 1));
+}
+
+static Stroke stroke_of(const Plot *plot, const Bin *bin)
+{
+    return (Stroke){ dot_of(plot, bin->least), dot_of(plot, bin->most) };
+}
+
+static void extend(Stroke *stroke, long dot)
+{
+    *stroke = (Stroke){ MIN(stroke->low, dot), MAX(stroke->high, dot) };
+}
+
+static long nearest_dot(Stroke stroke, long dot)
+{
+    return MIN(MAX(dot, stroke.low), stroke.high);
+}
+
+static size_t position_of(const Plot *plot, size_t bin)
+{
+    return bin * (plot->columns * plot->across - 1) / MAX(plot->summary.size.width - 1, 1);
+}
+
+/* Draws a line between the nearest ends of this bin's stroke and the one before. */
+static void join(Plot *plot, size_t bin)
+{
+    Stroke before = stroke_of(plot, &plot->summary.bins[bin - 1]);
+    long to = nearest_dot(stroke_of(plot, &plot->summary.bins[bin]), before.low);
+    long from = nearest_dot(before, to);
+    size_t left = position_of(plot, bin - 1);
+    double run = (double)(position_of(plot, bin) - left), rise = (double)(to - from);
+    long steps = lround(MAX(run, fabs(rise)));
+    for (long step = 0; step <= steps; step++) {
+        double along = (double)step / (double)steps;
+        extend(&plot->strokes[left + (size_t)lround(along * run)], from + lround(along * rise));
+    }
+}
+
+static void trace(Plot *plot)
+{
+    for (size_t x = 0; x < plot->columns * plot->across; x++)
+        plot->strokes[x] = (Stroke){ INT32_MAX, -1 };
+    memset(plot->axis, '-', plot->columns);
+    for (size_t i = 0; i < plot->summary.size.width; i++) {
+        const Bin *bin = &plot->summary.bins[i];
+        size_t x = position_of(plot, i);
+        if (bin_mark(bin))
+            plot->axis[x / plot->across] = bin_mark(bin);
+        if (!bin->finite)
+            continue;
+        plot->strokes[x] = stroke_of(plot, bin);
+        if (i && bin[-1].finite)
+            join(plot, i);
+    }
+}
+
+/* Rows count upwards. The bits are those of a Braille character. */
+static unsigned dots_of_cell(const Plot *plot, size_t row, size_t column)
+{
+    static const unsigned char bits[2][4] = { { 0x40, 0x04, 0x02, 0x01 },
+                                              { 0x80, 0x20, 0x10, 0x08 } };
+    unsigned dots = 0;
+    for (size_t x = 0; x < plot->across; x++) {
+        Stroke stroke = plot->strokes[column * plot->across + x];
+        for (size_t y = 0; y < plot->down; y++) {
+            long dot = (long)(row * plot->down + y);
+            dots |= dot >= stroke.low && dot <= stroke.high ? bits[x][y] : 0;
+        }
+    }
+    return dots;
+}
+
+static void draw_row(const Plot *plot, size_t row)
+{
+    FILE *out = plot->canvas->out;
+    bool is_plain = plot->canvas->ink == INK_PLAIN;
+    const char *label = row == plot->rows - 1 ? plot->top.text : row ? "" : plot->bottom.text;
+    size_t end = plot->columns;
+    while (end && !dots_of_cell(plot, row, end - 1))
+        end--;
+    fprintf(out, "%*s |%s", plot->margin, label, is_plain ? "" : "\033[36m");
+    for (size_t column = 0; column < end; column++) {
+        unsigned dots = dots_of_cell(plot, row, column);
+        if (is_plain || !dots)
+            fputc(dots ? '*' : ' ', out);
+        else /* U+2800 plus the dots, in UTF-8 */
+            fprintf(out, "\xe2%c%c", 0xa0 | dots >> 6, 0x80 | (dots & 0x3f));
+    }
+    fputs(is_plain ? "\n" : "\033[0m\n", out);
+}
+
+static void draw(const Plot *plot, size_t count)
+{
+    FILE *out = plot->canvas->out;
+    for (size_t row = plot->rows; row--;)
+        draw_row(plot, row);
+    fprintf(out, "%*s +%.*s\n%*s  1", plot->margin, "", (int)plot->columns, plot->axis,
+            plot->margin, "");
+    if (count > 1)
+        fprintf(out, "%*zu", (int)plot->columns - 1, count);
+    fputc('\n', out);
+}
+
+static void add_labels(Plot *plot, const Type *dtype)
+{
+    const Bin *whole = &plot->summary.whole;
+    if (whole->finite) {
+        plot->top = show_label(dtype, whole->most);
+        plot->bottom = show_label(dtype, whole->least);
+    }
+    plot->margin = (int)MAX(strlen(plot->top.text), strlen(plot->bottom.text));
+    plot->rows = whole->least < whole->most ? MIN(plot->canvas->rows, MOST_ROWS) : 1;
+}
+
+bool show_plot(const Canvas *canvas, const Contents *contents, Error *err)
+{
+    /* The labels are known only after the pass, so there is room for the longest. */
+    enum { LEAST_COLUMNS = 4 };
+    size_t margin = strlen(show_label(contents->dtype, -M_PI * 1e100).text) + sizeof " |" - 1;
+    bool is_plain = canvas->ink == INK_PLAIN;
+    Plot plot = { .canvas = canvas,
+                  .columns = MAX(canvas->columns, margin + LEAST_COLUMNS) - margin,
+                  .across = is_plain ? 1 : 2,
+                  .down = is_plain ? 1 : 4 };
+    size_t dots = plot.columns * plot.across;
+    plot.strokes = calloc(dots, sizeof *plot.strokes);
+    plot.axis = malloc(plot.columns);
+    bool ok =
+        ((plot.strokes && plot.axis) || FAIL_NO_MEMORY(err)) &&
+        summary_make(contents, (ImageSize){ 1, contents->count, 1 }, 1, dots, &plot.summary, err);
+    if (ok) {
+        add_labels(&plot, contents->dtype);
+        trace(&plot);
+        show_title(canvas, contents, &plot.summary.whole);
+        draw(&plot, contents->count);
+    }
+    free(plot.summary.bins);
+    free(plot.strokes);
+    free(plot.axis);
+    return ok;
+}

@@ -1,0 +1,108 @@
+#include "formats/summary.h"
+
+#include <math.h>
+
+static const Bin empty_bin = { .least = INFINITY, .most = -INFINITY };
+
+typedef struct {
+    Summary *summary;
+    ImageSize size;
+    size_t y, column; /* the contents' row, and the grid's column */
+    size_t left;      /* the values that still belong to this cell in this row */
+    size_t channel;
+    Bin *cell;
+} Pass;
+
+static void bin_add(Bin *bin, const double *values, size_t count, size_t stride)
+{
+    Bin sum = *bin;
+    for (size_t i = 0; i < count; i += stride) {
+        double value = values[i];
+        if (isfinite(value)) {
+            sum.least = MIN(sum.least, value);
+            sum.most = MAX(sum.most, value);
+            sum.sum += value;
+            sum.finite++;
+        } else {
+            sum.nans += isnan(value) != 0;
+            sum.plus_infinities += value > 0;
+            sum.minus_infinities += value < 0;
+        }
+    }
+    *bin = sum;
+}
+
+static void bin_merge(Bin *into, const Bin *bin)
+{
+    into->least = MIN(into->least, bin->least);
+    into->most = MAX(into->most, bin->most);
+    into->sum += bin->sum;
+    into->finite += bin->finite;
+    into->nans += bin->nans;
+    into->plus_infinities += bin->plus_infinities;
+    into->minus_infinities += bin->minus_infinities;
+}
+
+static void enter_next_cell(Pass *pass)
+{
+    ImageSize grid = pass->summary->size, size = pass->size;
+    if (pass->column == grid.width) {
+        pass->column = 0;
+        pass->y++;
+    }
+    size_t first = pass->column * size.width / grid.width;
+    size_t end = (pass->column + 1) * size.width / grid.width;
+    pass->left = (end - first) * size.channels;
+    pass->cell = summary_bin(pass->summary, pass->y * grid.height / size.height, pass->column++);
+}
+
+static bool add_values(void *user, const double *values, size_t count, Error *err)
+{
+    Pass *pass = user;
+    size_t channels = pass->size.channels;
+    (void)err;
+    for (size_t run; count; values += run, count -= run) {
+        if (!pass->left)
+            enter_next_cell(pass);
+        run = MIN(count, pass->left);
+        for (size_t i = 0; i < MIN(run, channels); i++)
+            bin_add(&pass->cell[(pass->channel + i) % channels], values + i, run - i, channels);
+        pass->channel = (pass->channel + run) % channels;
+        pass->left -= run;
+    }
+    return true;
+}
+
+bool summary_make(const Contents *contents, ImageSize size, size_t rows, size_t columns,
+                  Summary *summary, Error *err)
+{
+    ImageSize grid = { MIN(rows, size.height), MIN(columns, size.width), size.channels };
+    size_t count = grid.height * grid.width * grid.channels;
+    *summary = (Summary){ grid, malloc(count * sizeof(Bin)), empty_bin };
+    if (!summary->bins)
+        return FAIL_NO_MEMORY(err);
+    for (size_t i = 0; i < count; i++)
+        summary->bins[i] = empty_bin;
+    Pass pass = { .summary = summary, .size = size };
+    if (!contents_visit_numbers(contents, add_values, &pass, err))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        bin_merge(&summary->whole, &summary->bins[i]);
+    return true;
+}
+
+double summary_fraction(const Summary *summary, double value)
+{
+    /* A range can be wider than the largest double. */
+    long double least = summary->whole.least, range = summary->whole.most - least;
+    return range > 0 ? (double)((value - least) / range) : 0.5;
+}
+
+char bin_mark(const Bin *bin)
+{
+    if (bin->nans)
+        return 'N';
+    if (bin->plus_infinities)
+        return '^';
+    return bin->minus_infinities ? 'v' : '\0';
+}

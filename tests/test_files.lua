@@ -1,0 +1,420 @@
+-- gpu.read and a:save. NumPy, Pillow and PyPNG wrote the fixtures: see fixtures/make.py.
+
+local gpu = require "gpulua"
+local support = require "support"
+local lu, quote, raises = support.luaunit, support.quote, support.assert_raises
+
+local T = {}
+
+local SCALARS = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64"
+local HEIGHT, WIDTH = 9, 13
+local BODY = "struct Body { signed char tag; double mass; float3 at; short grid[2][2]; };"
+local SECOND_BODY = { tag = -3, mass = 0.5, at = { x = 1, y = 2, z = 3 }, grid = { { 4, 5 }, { 6, 7 } } }
+
+local scratch = support.folder()
+
+local function fixture(name)
+  return support.root .. "/tests/fixtures/" .. name
+end
+
+local function describe(array)
+  return ("%s[%s]"):format(array.dtype, table.concat(array.shape, ", "))
+end
+
+local function saved(array, name)
+  array:save(scratch .. "/" .. name)
+  return scratch .. "/" .. name
+end
+
+local function read_bytes(bytes, options)
+  local file = assert(io.open(scratch .. "/bytes", "wb"))
+  assert(file:write(bytes))
+  file:close()
+  return gpu.read(scratch .. "/bytes", options)
+end
+
+local function refuses(bytes, ...)
+  raises(function()
+    read_bytes(bytes)
+  end, "cannot read " .. scratch .. "/bytes: ", ...)
+end
+
+local function listing(folder)
+  return support.shell("ls -A " .. quote(folder)).out
+end
+
+local function refuses_to_save(array, name, ...)
+  local folder = support.folder()
+  raises(function()
+    array:save(folder .. "/" .. name)
+  end, name, ...)
+  lu.assertEquals(listing(folder), "")
+end
+
+local function npy_of(dictionary, data)
+  return "\x93NUMPY\2\0" .. string.pack("<s4", dictionary .. "\n") .. (data or "")
+end
+
+local function npy(descr, shape, data, order)
+  return npy_of(("{'descr': %s, 'fortran_order': %s, 'shape': %s}"):format(descr, order or "False", shape), data)
+end
+
+local function struct(source, name)
+  return gpu.compile(source):type(name)
+end
+
+-- Reading .npy
+
+function T.test_every_dtype_is_read_and_written_as_numpy_does()
+  for name in SCALARS:gmatch "%S+" do
+    local values = name == "bool" and { { false, true, true }, { true, true, true } }
+      or { { 0, 1, 2 }, { 3, 100, 127 } }
+    local array = gpu.read(fixture(name .. ".npy"))
+    lu.assertEquals({ describe(array), array:table() }, { name .. "[2, 3]", values })
+    lu.assertEquals(support.read_file(saved(gpu.array(values, name), "a.npy")), support.read_file(fixture(name .. ".npy")))
+  end
+end
+
+function T.test_versions_and_orders()
+  local dtypes = { fortran = "int32", fortran_big_endian = "float64", version2 = "float32", version3 = "float32" }
+  for name, dtype in pairs(dtypes) do
+    local array = gpu.read(fixture(name .. ".npy"))
+    lu.assertEquals(describe(array), dtype .. "[2, 3, 4]")
+    lu.assertEquals(array:string(), gpu.range(24, dtype):string(), name)
+  end
+end
+
+function T.test_no_dimensions_and_no_elements()
+  local scalar, empty = gpu.read(fixture "scalar.npy"), gpu.read(fixture "empty.npy")
+  lu.assertEquals({ describe(scalar), scalar[1], describe(empty) }, { "float64[]", 2.5, "float32[0, 3]" })
+  lu.assertEquals(support.read_file(saved(scalar, "a.npy")), support.read_file(fixture "scalar.npy"))
+  lu.assertEquals(support.read_file(saved(empty, "a.npy")), support.read_file(fixture "empty.npy"))
+  lu.assertEquals(describe(read_bytes(npy("'<f4'", "(3, 0, 2)", "", "True"))), "float32[3, 0, 2]")
+end
+
+function T.test_other_writers_headers()
+  local header = [[{ "shape" : ( 1L , 2L ), "fortran_order":False,"descr":"=u2" }]]
+  lu.assertEquals(read_bytes(npy_of(header, "\1\0\2\0 and more")):table(), { { 1, 2 } })
+end
+
+-- Each element holds its place in the file, and the shapes need several tiles.
+function T.test_large_fortran_order()
+  for _, shape in ipairs { { 2100, 1, 2100 }, { 3, 1500001, 1 }, { 70, 1000, 67 } } do
+    local a, b, c = table.unpack(shape)
+    local data = gpu.range(a * b * c, "int32"):string()
+    local array = read_bytes(npy("'<i4'", ("(%d, %d, %d)"):format(a, b, c), data, "True"))
+    lu.assertEquals(array.shape, shape)
+    local bytes = array:string()
+    for at = a * b * c - 1, 0, -23 do
+      local i, j, k = at // (b * c), at // c % b, at % c
+      assert(string.unpack("<i4", bytes, 4 * at + 1) == i + a * (j + b * k), "wrong element")
+    end
+  end
+end
+
+function T.test_large_view_round_trip()
+  local view = gpu.range(3000001, "int32"):slice(2)
+  lu.assertTrue(gpu.read(saved(view, "a.npy")):string() == view:string())
+end
+
+function T.test_placement()
+  for _, name in ipairs { "float32.npy", "rgb.png" } do
+    lu.assertEquals(gpu.read(fixture(name), { memory = "pinned" }).memory, "pinned")
+    lu.assertEquals(gpu.read(fixture(name), { device = "cpu" }).device.platform, "cpu")
+    lu.assertEquals(gpu.read(fixture(name)).device, gpu.device())
+  end
+end
+
+function T.test_every_truncation_is_refused()
+  for _, name in ipairs { "struct.npy", "interlaced.png", "palette.png", "baseline.jpg", "progressive.jpg" } do
+    local bytes = support.read_file(fixture(name))
+    refuses(bytes:sub(1, -2), "truncated")
+    for length = 0, #bytes - 1 do
+      refuses(bytes:sub(1, length))
+    end
+  end
+end
+
+function T.test_lying_headers()
+  refuses(npy("'<f4'", "(1000000000000,)", "1234"), "truncated", "4000000000000 bytes, but 4 follow")
+  refuses(npy("'<f4'", "(4294967296, 4294967296)"), "too large")
+  refuses(npy("'<f4'", "(99999999999999999999,)"), "too large")
+  refuses(npy("'<f4'", "(-1,)"), "a length of 0 or more")
+  refuses(npy("'<f4'", "(" .. ("1,"):rep(33) .. ")", "1234"), "32 dimensions")
+  refuses(npy("'<f4'", "(1,)", "1234", "0"), "True or False")
+  refuses(npy_of "{'descr': '<f4', 'shape': (0,)}", "fortran_order")
+  refuses(npy_of "{'descr': '<f4', 'descr': '<f8'}", "extra key 'descr'")
+  refuses("\x93NUMPY\2\0\255\255\255\255", "header", "1 MiB")
+  refuses("\x93NUMPY\4\0\0\0\0\0", "version is 4.0")
+  refuses(npy(("[('a', "):rep(200), "()"), "128 deep")
+  refuses(npy("[('a', '<f8', (1000000, 1000000))]", "()"), "structured dtype")
+  refuses(npy("[('a', '<f4'), ('a', '<f4')]", "(0,)"), "two fields")
+end
+
+function T.test_dtypes_that_only_numpy_has()
+  refuses(support.read_file(fixture "complex.npy"), "'<c8'", "complex", "a.real")
+  refuses(npy("'|O'", "(1,)"), "objects")
+  refuses(npy("'<U3'", "(1,)"), "strings")
+  refuses(npy("'<M8[ns]'", "(1,)"), "dates")
+  refuses(npy("'<f16'", "(1,)"), "astype")
+  refuses(npy("[('a', '<f4'), ('b', '>f4')]", "(0,)"), "mix byte orders")
+end
+
+-- Vectors and structs
+
+function T.test_vectors_save_with_a_last_axis()
+  local array = gpu.read(saved(gpu.array({ { 1, 2, 3 }, { 4, 5, 6 } }, "float3"), "a.npy"))
+  lu.assertEquals({ describe(array), array:table() }, { "float32[2, 3]", { { 1, 2, 3 }, { 4, 5, 6 } } })
+end
+
+function T.test_structs_are_structured_dtypes()
+  local bodies = gpu.zeros(2, struct(BODY, "Body"))
+  bodies[2] = SECOND_BODY
+  lu.assertEquals(support.read_file(saved(bodies, "a.npy")), support.read_file(fixture "struct.npy"))
+  lu.assertEquals(gpu.read(fixture "struct.npy"):table()[2], SECOND_BODY)
+  lu.assertEquals(gpu.read(fixture "struct_big_endian.npy"):table()[2], SECOND_BODY)
+end
+
+function T.test_a_kernel_takes_structs_from_a_file()
+  local grow = gpu.kernel(BODY .. "__global__ void grow(Body *b) { b[1].mass += b[1].at.z; }")
+  local bodies = gpu.read(fixture "struct.npy")
+  grow { 1, 1 }(bodies)
+  lu.assertEquals(bodies[2].mass, 3.5)
+end
+
+function T.test_field_names_outside_ascii()
+  local array = read_bytes(npy("[('caf\xe9', '|u1')]", "(1,)", "\7"))
+  lu.assertEquals(gpu.read(saved(array, "a.npy")):table(), { { ["café"] = 7 } })
+end
+
+function T.test_what_numpy_cannot_hold()
+  local module = gpu.compile "struct P { float *p; }; struct B { int b : 3; }; union U { int i; float f; };"
+  refuses_to_save(gpu.zeros(2, "bfloat16"), "a.npy", "bfloat16[2]", 'astype "float32"')
+  refuses_to_save(gpu.zeros(2, module:type "P"), "a.npy", "pointer")
+  refuses_to_save(gpu.zeros(2, module:type "B"), "a.npy", "bit field")
+  refuses_to_save(gpu.zeros(2, module:type "U"), "a.npy", "union")
+end
+
+function T.test_live_round_trip_with_numpy()
+  lu.skipIf(support.shell("python3 -c 'import numpy'").code ~= 0, "needs python3 with numpy")
+  local path = saved(gpu.range(60000, "float64"):reshape { 200, 300 }, "a.npy")
+  local program = [[
+import sys, numpy as np
+a = np.load(sys.argv[1])
+assert a.dtype == np.float64 and np.array_equal(a, np.arange(60000).reshape(200, 300))
+np.save(sys.argv[1], a.T.astype('>u2'))]]
+  local result = support.shell("python3 - " .. quote(path), program)
+  lu.assertEquals(result.code, 0, result.err)
+  local array = gpu.read(path)
+  lu.assertEquals({ describe(array), array[1][2], array[300][200] }, { "uint16[300, 200]", 300, 59999 })
+end
+
+-- Images
+
+local function pattern(y, x, c)
+  return 11 * y + 7 * x + 20 * c
+end
+
+local function assert_image(image, channels, expected, tolerance)
+  lu.assertEquals(describe(image), ("uint8[%d, %d%s]"):format(HEIGHT, WIDTH, channels > 1 and ", " .. channels or ""))
+  for i, sample in ipairs(image:reshape(-1):table()) do
+    local pixel, c = (i - 1) // channels, (i - 1) % channels
+    lu.assertAlmostEquals(sample, expected(pixel // WIDTH, pixel % WIDTH, c), tolerance or 0)
+  end
+end
+
+function T.test_every_kind_of_png()
+  local kinds = { grey = 1, grey_alpha = 2, rgb = 3, rgba = 4, interlaced = 3, rgb16 = 3, palette = 3, palette_alpha = 4 }
+  for name, channels in pairs(kinds) do
+    local image = gpu.read(fixture(name .. ".png"))
+    assert_image(image, channels, pattern)
+    assert_image(gpu.read(saved(image, "a.png")), channels, pattern)
+  end
+  assert_image(gpu.read(fixture "grey2.png"), 1, function(y, x)
+    return pattern(y, x, 0) % 4 * 85
+  end)
+end
+
+function T.test_every_kind_of_jpeg()
+  for name, channels in pairs { baseline = 3, progressive = 3, cmyk = 3, grey = 1 } do
+    assert_image(gpu.read(fixture(name .. ".jpg")), channels, pattern, 3)
+  end
+  for orientation = 2, 8 do
+    assert_image(gpu.read(fixture(("orientation%d.jpg"):format(orientation))), 1, pattern, 2)
+  end
+end
+
+function T.test_channels_convert()
+  assert_image(gpu.read(fixture "rgba.png", { channels = 3 }), 3, pattern)
+  assert_image(gpu.read(fixture "rgb.png", { channels = 4 }), 4, function(y, x, c)
+    return c == 3 and 255 or pattern(y, x, c)
+  end)
+  assert_image(gpu.read(fixture "grey_alpha.png", { channels = 4 }), 4, function(y, x, c)
+    return pattern(y, x, c // 3)
+  end)
+  assert_image(gpu.read(fixture "rgb.png", { channels = 1 }), 1, function(y, x)
+    return 0.299 * pattern(y, x, 0) + 0.587 * pattern(y, x, 1) + 0.114 * pattern(y, x, 2)
+  end, 0.5)
+end
+
+function T.test_floats_and_vectors_save_as_images()
+  for _, dtype in ipairs { "float16", "bfloat16", "float32", "float64" } do
+    local image = gpu.array({ { -1, 0, 0.25, 1, 7, 0 / 0, math.huge } }, dtype)
+    lu.assertEquals(gpu.read(saved(image, "a.png")):table(), { { 0, 0, 64, 255, 255, 0, 255 } })
+  end
+  local pixels = { { { 1, 2, 3, 4 }, { 5, 6, 7, 8 } } }
+  lu.assertEquals(gpu.read(saved(gpu.array(pixels, "uchar4"), "a.PNG")):table(), pixels)
+  lu.assertEquals(gpu.read(saved(gpu.array({ { true, false } }, "bool"), "a.png")):table(), { { 255, 0 } })
+end
+
+function T.test_an_image_wider_than_a_chunk()
+  local image = gpu.range(1100000, "int32"):view("uint8"):reshape { 1, 1100000, 4 }
+  local path = saved(image, "a.png")
+  lu.assertTrue(gpu.read(path):string() == image:string())
+  lu.assertEquals(gpu.read(path, { channels = 3 })[1][1100000]:table(), { ("<i3"):pack(1099999):byte(1, 3) })
+end
+
+function T.test_what_is_no_image()
+  refuses_to_save(gpu.zeros(4), "a.png", "{ height, width }")
+  refuses_to_save(gpu.zeros { 2, 2, 5 }, "a.png", "1 to 4 channels")
+  refuses_to_save(gpu.zeros({ 2, 2 }, "int32"), "a.png", "uint8", "astype")
+  refuses_to_save(gpu.zeros { 0, 2 }, "a.png", "empty")
+  refuses_to_save(gpu.zeros { 2, 2 }, "a.jpg", ".npy or .png")
+end
+
+local function png_chunk(body)
+  local crc = 0xffffffff
+  for i = 1, #body do
+    crc = crc ~ body:byte(i)
+    for _ = 1, 8 do
+      crc = crc >> 1 ~ (crc & 1) * 0xedb88320
+    end
+  end
+  return (">I4"):pack(#body - 4) .. body .. (">I4"):pack(crc ~ 0xffffffff)
+end
+
+function T.test_images_that_lie_about_their_size()
+  local png, jpeg = support.read_file(fixture "rgb.png"), support.read_file(fixture "baseline.jpg")
+  local function resized_png(side)
+    return png:sub(1, 8) .. png_chunk("IHDR" .. (">I4I4"):pack(side, side) .. png:sub(25, 29)) .. png:sub(34)
+  end
+  local function resized_jpeg(side)
+    local frame = jpeg:find("\xff\xc0", 1, true)
+    return jpeg:sub(1, frame + 4) .. (">I2I2"):pack(side, side) .. jpeg:sub(frame + 9)
+  end
+  for _, resized in ipairs { resized_png, resized_jpeg } do
+    refuses(resized(32769), "32769 x 32769", "2^30 pixels")
+    refuses(resized(100), "corrupt")
+  end
+  refuses(resized_png(32768), "truncated")
+end
+
+function T.test_every_damaged_byte_of_a_png_is_noticed()
+  local png = support.read_file(fixture "palette_alpha.png")
+  for i = 5, #png do
+    refuses(png:sub(1, i - 1) .. string.char(png:byte(i) ~ 4) .. png:sub(i + 1), "corrupt")
+  end
+end
+
+-- Paths and arguments
+
+function T.test_the_format_comes_from_the_contents()
+  local path = support.write_file(scratch .. "/picture.npy", support.read_file(fixture "rgb.png"))
+  assert_image(gpu.read(path), 3, pattern)
+  refuses("", "empty")
+  refuses("1, 2, 3\n", "not a .npy, PNG or JPEG")
+  refuses("PK\3\4....", ".npz")
+end
+
+function T.test_bad_arguments()
+  local function refuses_to_read(path, options, ...)
+    raises(function()
+      gpu.read(path, options)
+    end, ...)
+  end
+  support.shell("mkfifo " .. quote(scratch .. "/pipe"))
+  refuses_to_read(scratch .. "/missing.npy", nil, "missing.npy", "No such file")
+  refuses_to_read(scratch, nil, "folder")
+  refuses_to_read(scratch .. "/pipe", nil, "not a regular file")
+  refuses_to_read(7, nil, "the path must be a string")
+  refuses_to_read(fixture "rgb.png", { chanels = 1 }, "did you mean 'channels'")
+  refuses_to_read(fixture "rgb.png", { channels = 5 }, "from 1 to 4")
+  refuses_to_read(fixture "int8.npy", { channels = 1 }, "for images")
+  local freed = gpu.zeros(1)
+  freed:free()
+  raises(function()
+    freed:save(scratch .. "/a.npy")
+  end, "freed")
+end
+
+function T.test_reading_looks_beside_the_script_until_a_save()
+  local home, current = support.folder(), support.folder()
+  gpu.array({ 1 }):save(home .. "/a.npy")
+  gpu.array({ 2 }):save(current .. "/a.npy")
+  local text = [[print(gpu.read "a.npy"[1]) gpu.array { 3 }:save "./a.npy" print(gpu.read "a.npy"[1])]]
+  local result = support.gpulua({ support.write_file(home .. "/script.lua", text) }, { folder = current })
+  lu.assertEquals(result.out, "1.0\n3.0\n", result.err)
+  lu.assertEquals({ gpu.read(home .. "/a.npy")[1], gpu.read(current .. "/a.npy")[1] }, { 1, 3 })
+end
+
+function T.test_unusual_names()
+  for _, name in ipairs { "données à l'été 100%s.npy", ("n"):rep(251) .. ".npy" } do
+    lu.assertEquals(gpu.read(saved(gpu.array { 5 }, name))[1], 5)
+  end
+end
+
+-- Replacing a file
+
+function T.test_a_save_keeps_permissions_and_links()
+  local folder = support.folder()
+  support.shell(("cd %s && mkdir real && ln -s real/a.npy link.npy"):format(quote(folder)))
+  gpu.array({ 1 }):save(folder .. "/link.npy")
+  support.shell(("chmod 640 %s/real/a.npy"):format(quote(folder)))
+  local old = assert(io.open(folder .. "/real/a.npy", "rb"))
+  gpu.array({ 2 }):save(folder .. "/link.npy")
+  lu.assertEquals(old:read("a"):sub(-4), ("<f"):pack(1))
+  old:close()
+  lu.assertEquals(gpu.read(folder .. "/real/a.npy")[1], 2)
+  local facts = support.shell(("cd %s && readlink link.npy && stat -c %%a real/*"):format(quote(folder)))
+  lu.assertEquals(facts.out, "real/a.npy\n640\n")
+end
+
+function T.test_a_save_needs_a_place_for_a_file()
+  refuses_to_save(gpu.zeros(1), "missing/a.npy", "No such file")
+  local folder = support.folder()
+  support.shell(("cd %s && mkdir folder.npy && mkfifo pipe.npy && ln -s loop.npy loop.npy"):format(quote(folder)))
+  for name, cause in pairs { folder = "it is a folder", pipe = "not a regular file", loop = "symbolic links" } do
+    raises(function()
+      gpu.zeros(1):save(("%s/%s.npy"):format(folder, name))
+    end, cause)
+  end
+  lu.assertEquals(listing(folder), "folder.npy\nloop.npy\npipe.npy\n")
+end
+
+function T.test_a_read_only_file_is_left_alone()
+  local path = support.write_file(support.folder() .. "/a.npy", "old")
+  lu.skipIf(support.shell(("chmod 444 %s && test -w %s"):format(quote(path), quote(path))).code == 0, "root may write")
+  raises(function()
+    gpu.zeros(1):save(path)
+  end, "Permission denied")
+  lu.assertEquals(support.read_file(path), "old")
+end
+
+-- A limit on the size of files stands in for a full disk.
+function T.test_a_failed_write_leaves_the_old_file()
+  for _, name in ipairs { "a.npy", "a.png" } do
+    local folder = support.folder()
+    support.write_file(folder .. "/" .. name, "old")
+    local script = [[
+      local noise = {}
+      for i = 1, 2 ^ 16 do noise[i] = math.random(0) end
+      gpu.array(noise, "int64"):view "uint8":reshape { 512, -1 }:save(%q)]]
+    local line = "cd %s && ulimit -f 64 && %s --device cpu -"
+    local result = support.shell(line:format(quote(folder), quote(support.command)), script:format(name))
+    lu.assertEquals(result.code, 1)
+    support.assert_contains(result.err, "cannot write " .. name, "File too large")
+    lu.assertEquals({ listing(folder), support.read_file(folder .. "/" .. name) }, { name .. "\n", "old" })
+  end
+end
+
+return T
