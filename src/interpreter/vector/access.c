@@ -90,6 +90,8 @@ static ALWAYS_INLINE const Op *move_lanes(Warp *warp, const Op *op, Shape shape)
     const Row *addresses = operand_rows(warp, op, SOURCE_A);
     Row *data = operand_rows(warp, op, shape.stores ? SOURCE_B : RESULT);
     Object object = find_object(warp, op, warp->active, shape);
+    if (!object.host)
+        return fall_back(warp, op);
     uint64_t origin = object.origin + (uint64_t)op->immediate, slots = object.size / shape.size;
     unsigned bits = (unsigned)__builtin_ctz(shape.size);
     FOR_EACH_BIT (lane, warp->active) {
