@@ -124,7 +124,7 @@ function T.test_colour_on_a_terminal()
   local image = "gpu.full({ 4, 400 }, { 255, 0, 0 }, 'uchar3')"
   support.assert_contains(on_terminal(image), "\n" .. ("\27[38;5;196m▀"):rep(40) .. "\27[0m\r\n")
   support.assert_contains(on_terminal(image, "COLORTERM=truecolor"), "\27[38;2;255;0;0m▀")
-  support.assert_contains(on_terminal "gpu.zeros(100)", "⣀⣀⣀")
+  support.assert_contains(on_terminal "gpu.zeros(100)", "⠒⠒⠒")
   lu.assertNotStrContains(on_terminal(image, "NO_COLOR=1"), "\27")
   lu.assertNotStrContains(on_terminal(image, "TERM=dumb"), "\27")
 end
