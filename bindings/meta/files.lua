@@ -1,14 +1,14 @@
 ---@meta
 
--- Files and pictures, in the form that gpulua.lua describes.
+-- In the format that gpulua.lua describes.
+
+-- # Files and pictures
 
 ---@class gpulua
 local gpu = {}
 
 ---@class gpulua.Array
 local Array = {}
-
--- # Files and pictures
 
 ---How to read a file, and where to put its array.
 ---@class gpulua.ReadOptions: gpulua.ArrayOptions

@@ -1,8 +1,6 @@
 #include "formats/show.h"
 
 #include <string.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 /* For the title, the legend and the next prompt. */
 #define SPARE_ROWS 4
@@ -13,10 +11,10 @@ static bool variable_is(const char *name, const char *value)
     return actual && !strcmp(actual, value);
 }
 
-static Ink choose_ink(FILE *out)
+static Ink choose_ink(bool is_terminal)
 {
     const char *no_colour = getenv("NO_COLOR");
-    if (!isatty(fileno(out)) || (no_colour && *no_colour) || variable_is("TERM", "dumb"))
+    if (!is_terminal || (no_colour && *no_colour) || variable_is("TERM", "dumb"))
         return INK_PLAIN;
     return variable_is("COLORTERM", "truecolor") || variable_is("COLORTERM", "24bit")
                ? INK_TRUE_COLOUR
@@ -34,10 +32,10 @@ static size_t choose_extent(size_t measured, const char *variable, size_t usual)
 
 static Canvas canvas_of(FILE *out)
 {
-    struct winsize window = { 0 };
-    ioctl(fileno(out), TIOCGWINSZ, &window);
-    return (Canvas){ out, choose_extent(window.ws_row, "LINES", 24) - SPARE_ROWS,
-                     choose_extent(window.ws_col, "COLUMNS", 80), choose_ink(out) };
+    OsTerminal terminal = os_file_terminal(out);
+    return (Canvas){ out, choose_extent(terminal.rows, "LINES", 24) - SPARE_ROWS,
+                     choose_extent(terminal.columns, "COLUMNS", 80),
+                     choose_ink(terminal.is_terminal) };
 }
 
 Label show_label(const Type *dtype, double value)

@@ -9,6 +9,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -268,6 +269,13 @@ void os_file_touch(const char *path)
 void os_file_remove(const char *path)
 {
     unlink(path);
+}
+
+OsTerminal os_file_terminal(FILE *file)
+{
+    struct winsize window = { 0 };
+    bool is_terminal = !ioctl(fileno(file), TIOCGWINSZ, &window);
+    return (OsTerminal){ is_terminal, window.ws_row, window.ws_col };
 }
 
 bool os_file_hold(OsHeldFile *file, const char *path)

@@ -6,6 +6,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 typedef enum { OS_MISSING, OS_FILE, OS_FOLDER, OS_DEVICE } OsFileKind;
 
@@ -58,6 +59,14 @@ bool os_file_replace(const char *path, const void *data, size_t size, bool is_pr
 
 void os_file_touch(const char *path);
 void os_file_remove(const char *path);
+
+/* The size is in characters, and 0 if it is not known. */
+typedef struct {
+    bool is_terminal;
+    size_t rows, columns;
+} OsTerminal;
+
+OsTerminal os_file_terminal(FILE *file);
 
 /* Keeps a file readable, at another path, after it is removed and until this process ends. */
 typedef struct {
