@@ -24,7 +24,10 @@ __global__ void count(int *calls) { ++*calls; }
 ]=])
 
 local function assert_lasts(timing, seconds)
-  lu.assertTrue(timing.min >= 0.9 * seconds, ("kernels of %g s gave %s"):format(seconds, tostring(timing)))
+  lu.assertTrue(
+    timing.min >= 0.9 * seconds,
+    ("kernels of %g s gave %s"):format(seconds, tostring(timing))
+  )
 end
 
 local function counter(device)
@@ -37,7 +40,10 @@ end
 function T.test_bench_gives_times_and_rates()
   local calls, fn = counter()
   local timing = gpu.bench(fn, { bytes = 8, flops = 1 })
-  lu.assertTrue(0 < timing.min and timing.min <= timing.median and timing.median <= timing.max, tostring(timing))
+  lu.assertTrue(
+    0 < timing.min and timing.min <= timing.median and timing.median <= timing.max,
+    tostring(timing)
+  )
   lu.assertEquals(math.type(timing.runs), "integer")
   lu.assertTrue(timing.runs >= 1 and calls[1] > timing.runs, "the warm-up is not among the runs")
   lu.assertEquals(timing.bytes_per_second, 8 / timing.median)
@@ -76,16 +82,27 @@ end
 
 function T.test_bench_covers_other_streams()
   local kept = gpu.stream()
-  for _, get_stream in ipairs { gpu.stream, function() return kept end } do
+  for _, get_stream in ipairs {
+    gpu.stream,
+    function()
+      return kept
+    end,
+  } do
     for _, seconds in ipairs { 0.0001, 0.005 } do
-      assert_lasts(gpu.bench(function()
-        mod.spin { 1, 1, 0, get_stream() }(seconds)
-      end), seconds)
+      assert_lasts(
+        gpu.bench(function()
+          mod.spin { 1, 1, 0, get_stream() }(seconds)
+        end),
+        seconds
+      )
     end
   end
-  assert_lasts(kept:run(gpu.bench, function()
-    mod.spin { 1, 1 }(0.001)
-  end), 0.001)
+  assert_lasts(
+    kept:run(gpu.bench, function()
+      mod.spin { 1, 1 }(0.001)
+    end),
+    0.001
+  )
 end
 
 function T.test_bench_follows_the_work_to_its_device()
@@ -97,9 +114,12 @@ function T.test_bench_cold_frees_its_buffer()
   collectgarbage()
   collectgarbage()
   local used = gpu.device():memory().used
-  assert_lasts(gpu.bench(function()
-    mod.spin { 1, 1 }(0.001)
-  end, { cold = true }), 0.001)
+  assert_lasts(
+    gpu.bench(function()
+      mod.spin { 1, 1 }(0.001)
+    end, { cold = true }),
+    0.001
+  )
   lu.assertTrue(gpu.device():memory().used <= used)
 end
 
@@ -129,7 +149,15 @@ end
 
 function T.test_bench_passes_errors_on()
   local problem = {}
-  lu.assertIs(select(2, pcall(gpu.bench, function() error(problem) end)), problem)
+  lu.assertIs(
+    select(
+      2,
+      pcall(gpu.bench, function()
+        error(problem)
+      end)
+    ),
+    problem
+  )
 end
 
 function T.test_bench_refuses_bad_arguments()
@@ -143,7 +171,9 @@ function T.test_bench_refuses_bad_arguments()
     { fn, { bytes = 0 / 0 }, "bytes must be" },
     { fn, { cold = 1 }, "cold must be a boolean" },
   } do
-    raises(function() gpu.bench(case[1], case[2]) end, "test_measure.lua:", case[3])
+    raises(function()
+      gpu.bench(case[1], case[2])
+    end, "test_measure.lua:", case[3])
   end
 end
 
@@ -166,9 +196,15 @@ local function store_spec(overrides)
   local spec = {
     source = "__global__ void store(int *out) { *out = A; }",
     params = { A = { 1, 2 } },
-    setup = function() out:fill(0) end,
-    run = function(k) k { 1, 1 }(out) end,
-    check = function(p) return out[1] == p.A end,
+    setup = function()
+      out:fill(0)
+    end,
+    run = function(k)
+      k { 1, 1 }(out)
+    end,
+    check = function(p)
+      return out[1] == p.A
+    end,
   }
   for key, value in pairs(overrides) do
     spec[key] = value or nil
@@ -181,14 +217,19 @@ function T.test_tune_sorts_and_prints()
     source = SPIN .. "__global__ void wait() { spin_for(MS * UNIT); }",
     params = { MS = { 150, 1, 60 } },
     defines = { UNIT = 0.001 },
-    run = function(k) k { 1, 1 }() end,
+    run = function(k)
+      k { 1, 1 }()
+    end,
   }
   lu.assertEquals({ kernel.name, params }, { "wait", { MS = 1 } })
   for i, ms in ipairs { 1, 60, 150 } do
     lu.assertEquals(results[i], { params = { MS = ms }, time = results[i].time })
     lu.assertTrue(results[i].time >= 0.0009 * ms, tostring(results))
   end
-  lu.assertStrMatches(tostring(results), " MS +time +ratio\n  1 [^\n]+ 1%.00\n 60 [^\n]+\n150 [^\n]+")
+  lu.assertStrMatches(
+    tostring(results),
+    " MS +time +ratio\n  1 [^\n]+ 1%.00\n 60 [^\n]+\n150 [^\n]+"
+  )
   lu.assertEquals(tostring(params), "MS=1")
   kernel { 1, 1 }()
 end
@@ -200,9 +241,15 @@ function T.test_tune_goes_in_a_fixed_order()
   end
   tune(store_spec {
     params = { B = { "x", true }, A = { 2, 1 } },
-    setup = function(p) note(tostring(p)) end,
-    run = function() note "run" end,
-    check = function() note "check" end,
+    setup = function(p)
+      note(tostring(p))
+    end,
+    run = function()
+      note "run"
+    end,
+    check = function()
+      note "check"
+    end,
   })
   local order = table.concat(steps, " "):gsub(" run check run", ";")
   lu.assertEquals(order, "A=2 B=x; A=2 B=true; A=1 B=x; A=1 B=true;")
@@ -236,16 +283,20 @@ function T.test_tune_skips_what_fails()
 end
 
 function T.test_tune_gives_a_compilers_warning_once()
-  local warnings = tune(store_spec { source = "__global__ void store(int *out) { int unused; *out = A; }" })
+  local warnings =
+    tune(store_spec { source = "__global__ void store(int *out) { int unused; *out = A; }" })
   lu.assertEquals(#warnings, 1)
   contains(warnings[1], "unused")
 end
 
 function T.test_tune_takes_a_template_from_a_file()
-  local file = support.write_file(support.folder() .. "/store.cu", [=[
+  local file = support.write_file(
+    support.folder() .. "/store.cu",
+    [=[
     #include "offset.h"
     template <int V> __global__ void store(int *out) { *out = V + OFFSET; }
-    __global__ void other() {}]=])
+    __global__ void other() {}]=]
+  )
   local _, kernel, params, results = tune(store_spec {
     source = false,
     file = file,
@@ -279,9 +330,19 @@ function T.test_tune_refuses_what_cannot_work()
     { { kernel = 5 }, "kernel must be a string" },
     { { kernel = "stor" }, "no variant works (2 tried). The first, A=1,", "no kernel 'stor'" },
     { { source = "__global__ void a() {} __global__ void b() {}" }, "say which kernel", "a, b" },
-    { { check = function() return false end }, "no variant works", "the check failed" },
+    {
+      {
+        check = function()
+          return false
+        end,
+      },
+      "no variant works",
+      "the check failed",
+    },
   } do
-    raises(function() tune((store_spec(case[1]))) end, "test_measure.lua:", table.unpack(case, 2))
+    raises(function()
+      tune((store_spec(case[1])))
+    end, "test_measure.lua:", table.unpack(case, 2))
   end
 end
 
@@ -302,10 +363,17 @@ function T.test_tune_is_quiet_off_a_terminal_and_needs_no_cache()
 end
 
 function T.test_tune_shows_progress_on_a_terminal()
-  lu.skipIf(support.shell("script -qc true /dev/null").code ~= 0, "needs script(1) and a pseudo-terminal")
+  lu.skipIf(
+    support.shell("script -qc true /dev/null").code ~= 0,
+    "needs script(1) and a pseudo-terminal"
+  )
   local path = support.write_file(support.folder() .. "/script.lua", TUNE_SCRIPT:format("0", ""))
   local command = support.quote(support.command) .. " " .. support.quote(path)
-  contains(support.shell(("script -qc %s /dev/null"):format(support.quote(command))).out, "] timing 1/1", "\27[Kbest 0")
+  contains(
+    support.shell(("script -qc %s /dev/null"):format(support.quote(command))).out,
+    "] timing 1/1",
+    "\27[Kbest 0"
+  )
 end
 
 function T.test_tune_after_a_fault()
@@ -332,11 +400,18 @@ function T.test_sass()
   lu.assertTrue(ok, sass)
   contains(sass, "count", "EXIT")
   lu.assertNotStrContains(sass, "spin")
-  contains(gpu.compile("template <int N> __global__ void f(int *x) { *x = N; }")["f<4660>"]:sass(), "4660", "EXIT")
+  contains(
+    gpu.compile("template <int N> __global__ void f(int *x) { *x = N; }")["f<4660>"]:sass(),
+    "4660",
+    "EXIT"
+  )
 end
 
 local function sass_with_path(folder)
-  local result = support.script("print(gpu.kernel('__global__ void f() {}'):sass())", { env = { PATH = folder } })
+  local result = support.script(
+    "print(gpu.kernel('__global__ void f() {}'):sass())",
+    { env = { PATH = folder } }
+  )
   lu.skipIf(result.out:find "EXIT" ~= nil, "the toolkit has its own nvdisasm")
   lu.assertEquals(result.code, 1)
   return result.err
@@ -344,7 +419,12 @@ end
 
 function T.test_sass_without_nvdisasm()
   local folder = support.folder()
-  contains(sass_with_path(folder), "script.lua:1: nvdisasm was not found", "/bin/nvdisasm", folder .. "/nvdisasm")
+  contains(
+    sass_with_path(folder),
+    "script.lua:1: nvdisasm was not found",
+    "/bin/nvdisasm",
+    folder .. "/nvdisasm"
+  )
 end
 
 function T.test_sass_when_nvdisasm_fails()

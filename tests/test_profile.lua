@@ -45,7 +45,9 @@ local function read_trace(path)
   lu.assertNil(bare:find ",%s*[%]}]", "a trailing comma")
   local lua = bare:gsub("%[", "{"):gsub("%]", "}"):gsub("s(%d+):", "[s%1]="):gsub("s(%d+)", "s[%1]")
   local trace = { tracks = {} }
-  for _, event in ipairs(assert(load("return " .. lua, "=trace", "t", { s = strings }))().traceEvents) do
+  for _, event in
+    ipairs(assert(load("return " .. lua, "=trace", "t", { s = strings }))().traceEvents)
+  do
     if event.ph == "X" then
       trace[#trace + 1] = event
       trace[event.name] = event
@@ -70,9 +72,17 @@ function T.test_table()
     io.write(#b:string())]]
   lu.assertEquals({ result.code, result.out }, { 0, "4000" }, result.err)
   contains(result.err, gpu.device().name, "calls", "total", "mean", "share", "bytes", "rate")
-  lu.assertEquals({ row_of(result.err, "ns::mix")[1], #row_of(result.err, "ns::mix") }, { "700", 4 })
+  lu.assertEquals(
+    { row_of(result.err, "ns::mix")[1], #row_of(result.err, "ns::mix") },
+    { "700", 4 }
+  )
   lu.assertEquals(row_of(result.err, "other")[1], "1")
-  for name, bytes in pairs { copy = "8.00 kB", upload = "4.00 kB", download = "8.00 kB", fill = "4.00 B" } do
+  for name, bytes in pairs {
+    copy = "8.00 kB",
+    upload = "4.00 kB",
+    download = "8.00 kB",
+    fill = "4.00 B",
+  } do
     lu.assertEquals(row_of(result.err, name)[5], bytes, name)
   end
   local total = 0
@@ -100,7 +110,11 @@ end
 function T.test_every_way_out_prints_one_table()
   for ending, code in pairs { ["os.exit(3)"] = 3, ["os.exit(true, true)"] = 0, ["error 'no'"] = 1 } do
     local result, folder = profile("mix { 1, 1 }(hash, 1) " .. ending, "--profile=t.json")
-    lu.assertEquals({ result.code, select(2, result.err:gsub("ns::mix", "")) }, { code, 1 }, result.err)
+    lu.assertEquals(
+      { result.code, select(2, result.err:gsub("ns::mix", "")) },
+      { code, 1 },
+      result.err
+    )
     lu.assertNotNil(read_trace(folder .. "/t.json")["ns::mix"])
   end
 end
@@ -123,12 +137,15 @@ function T.test_bench_shows_only_the_scripts_work()
 end
 
 function T.test_trace()
-  local result, folder = profile([[
+  local result, folder = profile(
+    [[
     gpu.section("outer", function()
       mix { { 1, 1, 1 }, 1 }(hash, 1)
       mod.other { 2, { 4, 2 }, 0, gpu.stream() }(gpu.empty(1, "uint32"))
       gpu.sync()
-    end)]], "--profile=t.json")
+    end)]],
+    "--profile=t.json"
+  )
   lu.assertEquals(result.code, 0, result.err)
   local trace = read_trace(folder .. "/t.json")
   local mix, other, outer = trace["ns::mix"], trace.other, trace.outer
@@ -142,19 +159,25 @@ function T.test_trace()
 end
 
 function T.test_each_stream_has_a_track_of_its_own()
-  local _, folder = profile([[
+  local _, folder = profile(
+    [[
     for _ = 1, 40 do
       local stream = gpu.stream()
       mix { 1, 1, 0, stream }(hash, 1)
       stream:free()
       gpu.sync()
-    end]], "--profile=t.json")
+    end]],
+    "--profile=t.json"
+  )
   lu.assertEquals(#read_trace(folder .. "/t.json").tracks, 41)
 end
 
 function T.test_trace_takes_any_name()
   local folder, name = support.folder(), 'a"b\\c\td é \xff\xed\xa0.lua'
-  support.write_file(folder .. "/" .. name, "os.setlocale '' gpu.section(arg[0] .. '\\n', function() end)")
+  support.write_file(
+    folder .. "/" .. name,
+    "os.setlocale '' gpu.section(arg[0] .. '\\n', function() end)"
+  )
   lu.assertEquals(support.gpulua({ "--profile=t.json", name }, { folder = folder }).code, 0)
   local trace = read_trace(folder .. "/t.json")
   lu.assertEquals(trace.title, 'a"b\\c\td é ' .. ("\u{FFFD}"):rep(3) .. ".lua")
@@ -175,7 +198,8 @@ function T.test_an_unwritable_trace_is_refused_at_the_start()
 end
 
 function T.test_memory_does_not_grow()
-  local result = profile([[
+  local result = profile(
+    [[
     local function resident_after(launches)
       local launch = mix { 1, 1 }
       for i = 1, launches do launch(hash, i) end
@@ -183,20 +207,34 @@ function T.test_memory_does_not_grow()
       return io.open("/proc/self/status"):read("a"):match "VmRSS:%s*(%d+)" * 1024
     end
     local before = resident_after(20000)
-    print(resident_after(200000) - before)]], "--profile=/dev/null")
+    print(resident_after(200000) - before)]],
+    "--profile=/dev/null"
+  )
   lu.assertEquals(row_of(result.err, "ns::mix")[1], "220000")
-  lu.skipIf(support.shell("ldd " .. support.quote(support.command)).out:find "libasan" ~= nil, "the sanitizer keeps freed memory")
+  lu.skipIf(
+    support.shell("ldd " .. support.quote(support.command)).out:find "libasan" ~= nil,
+    "the sanitizer keeps freed memory"
+  )
   lu.assertTrue(tonumber(result.out) < 8e6, result.out .. " more bytes")
 end
 
 function T.test_section_passes_everything_through()
-  lu.assertEquals(table.pack(gpu.section("s", function(...) return ... end, 1, nil)), { 1, n = 2 })
+  lu.assertEquals(
+    table.pack(gpu.section("s", function(...)
+      return ...
+    end, 1, nil)),
+    { 1, n = 2 }
+  )
   local problem = {}
   lu.assertIs(select(2, pcall(gpu.section, "s", error, problem)), problem)
   local thread = coroutine.wrap(gpu.section)
   lu.assertEquals({ thread("s", coroutine.yield, 1), thread(2) }, { 1, 2 })
-  raises(function() gpu.section(1, print) end, "the section's name must be a string")
-  raises(function() gpu.section "s" end, "must be a function, not nil")
+  raises(function()
+    gpu.section(1, print)
+  end, "the section's name must be a string")
+  raises(function()
+    gpu.section "s"
+  end, "must be a function, not nil")
 end
 
 -- Stands in for a profiler, by NVTX's own way of attaching one.
@@ -222,14 +260,25 @@ int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table) {
 function T.test_nvtx_ranges()
   local folder = support.folder()
   support.write_file(folder .. "/tool.c", NVTX_TOOL)
-  local build = 'cd %s && cc -shared -fPIC -I"${CUDA_HOME:-/usr/local/cuda}/include" -I%s tool.c -o tool.so'
-  local built = support.shell(build:format(support.quote(folder), support.quote(support.root .. "/.deps/cuda/include")))
+  local build =
+    'cd %s && cc -shared -fPIC -I"${CUDA_HOME:-/usr/local/cuda}/include" -I%s tool.c -o tool.so'
+  local built = support.shell(
+    build:format(support.quote(folder), support.quote(support.root .. "/.deps/cuda/include"))
+  )
   lu.skipIf(built.code ~= 0, "needs a C compiler and NVTX's header")
-  local result = support.script(PRELUDE .. [[
+  local result = support.script(
+    PRELUDE
+      .. [[
     gpu.section("mine", gpu.batch, function() mix { 1, 1 }(hash, 1) mix { 1, 1 }(hash, 2) end)
     gpu.tune { source = "__global__ void f() {}", params = { A = { 1 } }, run = function() end }]],
-    { env = { NVTX_INJECTION64_PATH = folder .. "/tool.so" } })
-  contains(result.out, "<compile the module at script.lua:2:>", "<mine:<gpu.batch:>>", "<gpu.tune A=1:<gpu.bench:")
+    { env = { NVTX_INJECTION64_PATH = folder .. "/tool.so" } }
+  )
+  contains(
+    result.out,
+    "<compile the module at script.lua:2:>",
+    "<mine:<gpu.batch:>>",
+    "<gpu.tune A=1:<gpu.bench:"
+  )
   lu.assertEquals(result.out:gsub("%b<>", ""), "", "a range was left open")
 end
 

@@ -127,7 +127,8 @@ end
 ---@param plan gpulua.bench.Plan
 ---@return number
 local function zero_point(plan)
-  local idle = { device = plan.device, calls = 1, hold = plan.hold and HOLD_MARGIN, scratch = plan.scratch }
+  local idle =
+    { device = plan.device, calls = 1, hold = plan.hold and HOLD_MARGIN, scratch = plan.scratch }
   local least = math.huge
   for _ = 1, 3 do
     least = math.min(least, sample(idle, function() end).seconds)

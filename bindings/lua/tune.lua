@@ -73,7 +73,9 @@ local function compile_options(spec, params)
   local defines = {}
   for name, value in pairs(spec.defines or {}) do
     if params[name] ~= nil or (type(name) == "number" and params[value] ~= nil) then
-      native.raise(("%s is in both params and defines"):format(type(name) == "number" and value or name))
+      native.raise(
+        ("%s is in both params and defines"):format(type(name) == "number" and value or name)
+      )
     end
     defines[name] = value
   end
@@ -107,12 +109,13 @@ end
 ---@param list gpulua.tune.Variant[]
 local function compile_all(spec, list)
   local start = spec.source and native.start_compile or native.start_load
+  local source_or_file = spec.source or spec.file --[[@as string]]
   local started, seen_logs = 0, {}
   for i, variant in ipairs(list) do
     while started < math.min(i + COMPILES_AHEAD, #list) do
       started = started + 1
       local options = compile_options(spec, list[started].params)
-      list[started].module = start(spec.source or spec.file, options, spec.kernel)
+      list[started].module = start(source_or_file, options, spec.kernel)
     end
     show_progress("compiling", i - 1, #list)
     attempt(variant, finish_compile, spec, seen_logs)
@@ -194,7 +197,7 @@ local function check_spec(spec)
   -- stylua: ignore
   native.check_options(spec, "source", "file", "kernel", "params", "setup", "run", "check",
     "defines", "include", "headers", "options", "arch", "name", "device")
-  if (spec.source == nil) == (spec.file == nil) then
+  if (not spec.source) == (not spec.file) then
     native.raise "gpu.tune needs either source or file"
   end
   native.expect(type(spec.params) == "table", "params", "a table", spec.params)

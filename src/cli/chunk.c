@@ -42,7 +42,7 @@ static void on_interrupt(int number)
 {
     signal(number, SIG_DFL);
     chunk_interrupted = 1;
-    // NOLINTNEXTLINE(bugprone-signal-handler): Lua's manual allows this one call in a handler
+    // NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): Lua's manual allows this one call
     lua_sethook(running, stop, LUA_MASKCALL | LUA_MASKRET | LUA_MASKLINE | LUA_MASKCOUNT, 1);
 }
 

@@ -297,12 +297,20 @@ static bool instantiate_in_main(Module *module, const char *name, Error *err)
     return false;
 }
 
+static Unit *find_instantiation(Unit *unit, const char *name, size_t *position)
+{
+    do {
+        for (*position = 0; *position < unit->instantiations.count; ++*position)
+            if (names_match(name, unit->instantiations.items[*position]))
+                return unit;
+    } while ((unit = unit->next));
+    return NULL;
+}
+
 bool module_instantiate(Module *module, const char *name, Unit **unit, size_t *position, Error *err)
 {
-    for (*unit = &module->main; *unit; *unit = (*unit)->next)
-        for (*position = 0; *position < (*unit)->instantiations.count; ++*position)
-            if (names_match(name, (*unit)->instantiations.items[*position]))
-                return true;
+    if ((*unit = find_instantiation(&module->main, name, position)))
+        return true;
 
     Build *main;
     if (!(own_text(&module->arena, &name) || FAIL_NO_MEMORY(err)) ||
