@@ -391,7 +391,7 @@ function T.test_tune_stops_on_ctrl_c()
   local interrupt = [[io.popen("kill -INT $PPID"):close() while true do end]]
   local result = support.script(TUNE_SCRIPT:format("0, 0", interrupt))
   lu.assertEquals({ result.code, result.out }, { 1, "trying 0\n" })
-  contains(result.err, "interrupted")
+  contains(result.err, "script.lua:5: interrupted")
 end
 
 function T.test_sass()

@@ -1,6 +1,7 @@
 #include "cli/chunk.h"
 
 #include "bindings/origin.h"
+#include "bindings/raise.h"
 
 #include <string.h>
 
@@ -34,7 +35,7 @@ static void stop(lua_State *L, lua_Debug *event)
     (void)event;
     lua_sethook(L, NULL, 0, 0);
     chunk_interrupted = 0;
-    luaL_error(L, "interrupted!");
+    raise_message(L, "interrupted!");
 }
 
 /* A second Ctrl-C ends the process, since a kernel on a GPU cannot be stopped any other way. */
