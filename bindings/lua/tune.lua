@@ -197,7 +197,7 @@ local function check_spec(spec)
   -- stylua: ignore
   native.check_options(spec, "source", "file", "kernel", "params", "setup", "run", "check",
     "defines", "include", "headers", "options", "arch", "name", "device")
-  if (not spec.source) == (not spec.file) then
+  if (spec.source and spec.file) or not (spec.source or spec.file) then
     native.raise "gpu.tune needs either source or file"
   end
   native.expect(type(spec.params) == "table", "params", "a table", spec.params)
