@@ -7,6 +7,7 @@
 #include "bindings/scope.h"
 #include "core/transfer.h"
 #include "os/pages.h"
+#include "types/number.h"
 
 #define STACK_BYTES 256
 #define LONG_STRING_BYTES (8 * MIB)

@@ -6,8 +6,7 @@ local lu, raises = support.luaunit, support.assert_raises
 
 local T = {}
 
-local mod = gpu.compile [=[
-__device__ int global;
+local SOURCE = [=[
 struct Box { int *target; };
 
 __device__ void dawdle(long long cycles) {
@@ -15,8 +14,12 @@ __device__ void dawdle(long long cycles) {
 }
 __global__ void append(long long cycles, int *p, int digit) { dawdle(cycles); *p = *p * 10 + digit; }
 __global__ void append_boxed(long long cycles, const Box *box) { dawdle(cycles); *box->target = 7; }
+#ifdef WITH_GLOBAL
+__device__ int global;
 __global__ void set_global(long long cycles) { dawdle(cycles); global = 9; }
+#endif
 ]=]
+local mod = gpu.compile(SOURCE)
 
 local function cycles(milliseconds)
   return support.on_gpu() and milliseconds * 1500000 or 0
@@ -50,8 +53,9 @@ function T.test_arrays_reached_through_pointers_and_globals_are_ordered()
   local box = gpu.array({ { a } }, mod:type "Box")
   mod.append_boxed { 1, 1, 0, s }(cycles(20), box)
   lu.assertEquals(a[1], 7)
-  mod.set_global { 1, 1, 0, s }(cycles(20))
-  lu.assertEquals(mod:global("global")[1], 9)
+  local other = gpu.compile(SOURCE, { defines = { WITH_GLOBAL = true } })
+  other.set_global { 1, 1, 0, s }(cycles(20))
+  lu.assertEquals(other:global("global")[1], 9)
 end
 
 function T.test_events_order_explicit_streams()
@@ -178,7 +182,7 @@ function T.test_bad_use()
   raises(function() s:wait(s) end, "expected an event, got a stream")
   raises(function() s.sync() end, "expected a stream")
   support.assert_contains(tostring(s) .. tostring(event), "stream on", "event on")
-  local launcher = mod.set_global { 1, 1, 0, s }
+  local launcher = mod.append { 1, 1, 0, s }
   s:free()
   event:sync()
   event:free()
