@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-#define TILE_BYTES (16 * MIB)
-#define READ_RUN_BYTES (8 * KIB)
+#define TILE_BYTES (8 * MIB)
+#define READ_RUN_BYTES (4 * KIB)
 #define CACHED_ELEMENTS 1024
 
 typedef struct {
@@ -24,11 +24,12 @@ typedef struct {
 static size_t choose_steps(Tiling *tiling)
 {
     size_t volume = 1, run = MAX(READ_RUN_BYTES / tiling->width, 1);
-    for (Axis *axis = tiling->axes; axis < tiling->axes + tiling->rank; axis++) {
+    for (int i = 0; i < tiling->rank; i++) {
+        Axis *axis = &tiling->axes[i];
         axis->step = MIN(axis->extent, divide_up(run, volume));
         volume *= axis->step;
     }
-    for (int i = tiling->rank; i--;) {
+    for (int i = tiling->rank - 1; i >= 0; i--) {
         Axis *axis = &tiling->axes[i];
         volume /= axis->step;
         axis->step = MIN(axis->extent, TILE_BYTES / tiling->width / volume);

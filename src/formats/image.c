@@ -1,6 +1,6 @@
 #include "formats/image.h"
 
-#include <string.h>
+#include <math.h>
 
 #define MOST_PIXELS ((size_t)1 << 30)
 #define FIRST_TRANSPOSED_ORIENTATION 5
@@ -41,7 +41,7 @@ bool image_size_of(const Contents *contents, ImageSize *size)
 unsigned char image_sample(const Type *dtype, double value)
 {
     double level = type_is_integer(dtype) ? value : value * UINT8_MAX;
-    return level > 0 ? (unsigned char)(MIN(level, UINT8_MAX) + 0.5) : 0;
+    return level > 0 ? (unsigned char)lround(MIN(level, UINT8_MAX)) : 0;
 }
 
 /* ITU-R BT.601, in 16 bits of fraction. */

@@ -36,10 +36,11 @@ static char shade_of(double fraction)
 static Pixel heat_pixel(double fraction)
 {
     static const unsigned char stops[][3] = {
-        { 60, 10, 90 }, { 55, 85, 145 }, { 30, 145, 140 }, { 95, 200, 100 }, { 250, 230, 40 }
+        { 55, 5, 105 }, { 35, 80, 165 }, { 25, 145, 140 }, { 95, 200, 100 }, { 250, 230, 40 }
     };
-    double position = fraction * (COUNT_OF(stops) - 1);
-    size_t below = MIN((size_t)position, COUNT_OF(stops) - 2);
+    size_t last = COUNT_OF(stops) - 1;
+    double position = fraction * (double)last;
+    size_t below = MIN((size_t)position, last - 1);
     Pixel pixel = { .shade = shade_of(fraction) };
     for (size_t c = 0; c < 3; c++)
         pixel.rgb[c] = (unsigned char)lround(

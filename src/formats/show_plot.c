@@ -139,11 +139,17 @@ static void add_labels(Plot *plot, const Type *dtype)
     plot->rows = whole->least < whole->most ? MIN(plot->canvas->rows, MOST_ROWS) : 1;
 }
 
+/* The labels are known only after the pass, so there must be room for the longest. */
+static size_t longest_label(const Type *dtype)
+{
+    double widest = type_is_float(dtype) ? -M_PI * 1e100 : -ldexp(1, 8 * (int)dtype->size);
+    return strlen(show_label(dtype, widest).text);
+}
+
 bool show_plot(const Canvas *canvas, const Contents *contents, Error *err)
 {
-    /* The labels are known only after the pass, so there is room for the longest. */
     enum { LEAST_COLUMNS = 4 };
-    size_t margin = strlen(show_label(contents->dtype, -M_PI * 1e100).text) + sizeof " |" - 1;
+    size_t margin = longest_label(contents->dtype) + strlen(" |");
     bool is_plain = canvas->ink == INK_PLAIN;
     Plot plot = { .canvas = canvas,
                   .columns = MAX(canvas->columns, margin + LEAST_COLUMNS) - margin,

@@ -9,7 +9,6 @@ typedef struct {
     ImageSize size;
     size_t y, column; /* the contents' row, and the grid's column */
     size_t left;      /* the values that still belong to this cell in this row */
-    size_t channel;
     Bin *cell;
 } Pass;
 
@@ -65,9 +64,10 @@ static bool add_values(void *user, const double *values, size_t count, Error *er
         if (!pass->left)
             enter_next_cell(pass);
         run = MIN(count, pass->left);
-        for (size_t i = 0; i < MIN(run, channels); i++)
-            bin_add(&pass->cell[(pass->channel + i) % channels], values + i, run - i, channels);
-        pass->channel = (pass->channel + run) % channels;
+        for (size_t i = 0; i < MIN(run, channels); i++) {
+            size_t channel = channels - 1 - (pass->left - 1 - i) % channels;
+            bin_add(&pass->cell[channel], values + i, run - i, channels);
+        }
         pass->left -= run;
     }
     return true;
