@@ -9,7 +9,8 @@ local T = {}
 local SCALARS = "bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 float32 float64"
 local HEIGHT, WIDTH = 9, 13
 local BODY = "struct Body { signed char tag; double mass; float3 at; short grid[2][2]; };"
-local SECOND_BODY = { tag = -3, mass = 0.5, at = { x = 1, y = 2, z = 3 }, grid = { { 4, 5 }, { 6, 7 } } }
+local SECOND_BODY =
+  { tag = -3, mass = 0.5, at = { x = 1, y = 2, z = 3 }, grid = { { 4, 5 }, { 6, 7 } } }
 
 local scratch = support.folder()
 
@@ -56,7 +57,10 @@ local function npy_of(dictionary, data)
 end
 
 local function npy(descr, shape, data, order)
-  return npy_of(("{'descr': %s, 'fortran_order': %s, 'shape': %s}"):format(descr, order or "False", shape), data)
+  return npy_of(
+    ("{'descr': %s, 'fortran_order': %s, 'shape': %s}"):format(descr, order or "False", shape),
+    data
+  )
 end
 
 local function struct(source, name)
@@ -71,12 +75,20 @@ function T.test_every_dtype_is_read_and_written_as_numpy_does()
       or { { 0, 1, 2 }, { 3, 100, 127 } }
     local array = gpu.read(fixture(name .. ".npy"))
     lu.assertEquals({ describe(array), array:table() }, { name .. "[2, 3]", values })
-    lu.assertEquals(support.read_file(saved(gpu.array(values, name), "a.npy")), support.read_file(fixture(name .. ".npy")))
+    lu.assertEquals(
+      support.read_file(saved(gpu.array(values, name), "a.npy")),
+      support.read_file(fixture(name .. ".npy"))
+    )
   end
 end
 
 function T.test_versions_and_orders()
-  local dtypes = { fortran = "int32", fortran_big_endian = "float64", version2 = "float32", version3 = "float32" }
+  local dtypes = {
+    fortran = "int32",
+    fortran_big_endian = "float64",
+    version2 = "float32",
+    version3 = "float32",
+  }
   for name, dtype in pairs(dtypes) do
     local array = gpu.read(fixture(name .. ".npy"))
     lu.assertEquals(describe(array), dtype .. "[2, 3, 4]")
@@ -86,8 +98,14 @@ end
 
 function T.test_no_dimensions_and_no_elements()
   local scalar, empty = gpu.read(fixture "scalar.npy"), gpu.read(fixture "empty.npy")
-  lu.assertEquals({ describe(scalar), scalar[1], describe(empty) }, { "float64[]", 2.5, "float32[0, 3]" })
-  lu.assertEquals(support.read_file(saved(scalar, "a.npy")), support.read_file(fixture "scalar.npy"))
+  lu.assertEquals(
+    { describe(scalar), scalar[1], describe(empty) },
+    { "float64[]", 2.5, "float32[0, 3]" }
+  )
+  lu.assertEquals(
+    support.read_file(saved(scalar, "a.npy")),
+    support.read_file(fixture "scalar.npy")
+  )
   lu.assertEquals(support.read_file(saved(empty, "a.npy")), support.read_file(fixture "empty.npy"))
   lu.assertEquals(describe(read_bytes(npy("'<f4'", "(3, 0, 2)", "", "True"))), "float32[3, 0, 2]")
 end
@@ -126,7 +144,13 @@ function T.test_placement()
 end
 
 function T.test_every_truncation_is_refused()
-  for _, name in ipairs { "struct.npy", "interlaced.png", "palette.png", "baseline.jpg", "progressive.jpg" } do
+  for _, name in ipairs {
+    "struct.npy",
+    "interlaced.png",
+    "palette.png",
+    "baseline.jpg",
+    "progressive.jpg",
+  } do
     local bytes = support.read_file(fixture(name))
     refuses(bytes:sub(1, -2), "truncated")
     for length = 0, #bytes - 1 do
@@ -136,7 +160,11 @@ function T.test_every_truncation_is_refused()
 end
 
 function T.test_lying_headers()
-  refuses(npy("'<f4'", "(1000000000000,)", "1234"), "truncated", "4000000000000 bytes, but 4 follow")
+  refuses(
+    npy("'<f4'", "(1000000000000,)", "1234"),
+    "truncated",
+    "4000000000000 bytes, but 4 follow"
+  )
   refuses(npy("'<f4'", "(4294967296, 4294967296)"), "too large")
   refuses(npy("'<f4'", "(99999999999999999999,)"), "too large")
   refuses(npy("'<f4'", "(-1,)"), "a length of 0 or more")
@@ -164,13 +192,19 @@ end
 
 function T.test_vectors_save_with_a_last_axis()
   local array = gpu.read(saved(gpu.array({ { 1, 2, 3 }, { 4, 5, 6 } }, "float3"), "a.npy"))
-  lu.assertEquals({ describe(array), array:table() }, { "float32[2, 3]", { { 1, 2, 3 }, { 4, 5, 6 } } })
+  lu.assertEquals(
+    { describe(array), array:table() },
+    { "float32[2, 3]", { { 1, 2, 3 }, { 4, 5, 6 } } }
+  )
 end
 
 function T.test_structs_are_structured_dtypes()
   local bodies = gpu.zeros(2, struct(BODY, "Body"))
   bodies[2] = SECOND_BODY
-  lu.assertEquals(support.read_file(saved(bodies, "a.npy")), support.read_file(fixture "struct.npy"))
+  lu.assertEquals(
+    support.read_file(saved(bodies, "a.npy")),
+    support.read_file(fixture "struct.npy")
+  )
   lu.assertEquals(gpu.read(fixture "struct.npy"):table()[2], SECOND_BODY)
   lu.assertEquals(gpu.read(fixture "struct_big_endian.npy"):table()[2], SECOND_BODY)
 end
@@ -188,7 +222,8 @@ function T.test_field_names_outside_ascii()
 end
 
 function T.test_what_numpy_cannot_hold()
-  local module = gpu.compile "struct P { float *p; }; struct B { int b : 3; }; union U { int i; float f; };"
+  local module =
+    gpu.compile "struct P { float *p; }; struct B { int b : 3; }; union U { int i; float f; };"
   refuses_to_save(gpu.zeros(2, "bfloat16"), "a.npy", "bfloat16[2]", 'astype "float32"')
   refuses_to_save(gpu.zeros(2, module:type "P"), "a.npy", "pointer")
   refuses_to_save(gpu.zeros(2, module:type "B"), "a.npy", "bit field")
@@ -206,7 +241,10 @@ np.save(sys.argv[1], a.T.astype('>u2'))]]
   local result = support.shell("python3 - " .. quote(path), program)
   lu.assertEquals(result.code, 0, result.err)
   local array = gpu.read(path)
-  lu.assertEquals({ describe(array), array[1][2], array[300][200] }, { "uint16[300, 200]", 300, 59999 })
+  lu.assertEquals(
+    { describe(array), array[1][2], array[300][200] },
+    { "uint16[300, 200]", 300, 59999 }
+  )
 end
 
 -- Images
@@ -216,7 +254,10 @@ local function pattern(y, x, c)
 end
 
 local function assert_image(image, channels, expected, tolerance)
-  lu.assertEquals(describe(image), ("uint8[%d, %d%s]"):format(HEIGHT, WIDTH, channels > 1 and ", " .. channels or ""))
+  lu.assertEquals(
+    describe(image),
+    ("uint8[%d, %d%s]"):format(HEIGHT, WIDTH, channels > 1 and ", " .. channels or "")
+  )
   for i, sample in ipairs(image:reshape(-1):table()) do
     local pixel, c = (i - 1) // channels, (i - 1) % channels
     lu.assertAlmostEquals(sample, expected(pixel // WIDTH, pixel % WIDTH, c), tolerance or 0)
@@ -224,7 +265,16 @@ local function assert_image(image, channels, expected, tolerance)
 end
 
 function T.test_every_kind_of_png()
-  local kinds = { grey = 1, grey_alpha = 2, rgb = 3, rgba = 4, interlaced = 3, rgb16 = 3, palette = 3, palette_alpha = 4 }
+  local kinds = {
+    grey = 1,
+    grey_alpha = 2,
+    rgb = 3,
+    rgba = 4,
+    interlaced = 3,
+    rgb16 = 3,
+    palette = 3,
+    palette_alpha = 4,
+  }
   for name, channels in pairs(kinds) do
     local image = gpu.read(fixture(name .. ".png"))
     assert_image(image, channels, pattern)
@@ -264,14 +314,20 @@ function T.test_floats_and_vectors_save_as_images()
   end
   local pixels = { { { 1, 2, 3, 4 }, { 5, 6, 7, 8 } } }
   lu.assertEquals(gpu.read(saved(gpu.array(pixels, "uchar4"), "a.PNG")):table(), pixels)
-  lu.assertEquals(gpu.read(saved(gpu.array({ { true, false } }, "bool"), "a.png")):table(), { { 255, 0 } })
+  lu.assertEquals(
+    gpu.read(saved(gpu.array({ { true, false } }, "bool"), "a.png")):table(),
+    { { 255, 0 } }
+  )
 end
 
 function T.test_an_image_wider_than_a_chunk()
   local image = gpu.range(1100000, "int32"):view("uint8"):reshape { 1, 1100000, 4 }
   local path = saved(image, "a.png")
   lu.assertTrue(gpu.read(path):string() == image:string())
-  lu.assertEquals(gpu.read(path, { channels = 3 })[1][1100000]:table(), { ("<i3"):pack(1099999):byte(1, 3) })
+  lu.assertEquals(
+    gpu.read(path, { channels = 3 })[1][1100000]:table(),
+    { ("<i3"):pack(1099999):byte(1, 3) }
+  )
 end
 
 function T.test_what_is_no_image()
@@ -296,7 +352,9 @@ end
 function T.test_images_that_lie_about_their_size()
   local png, jpeg = support.read_file(fixture "rgb.png"), support.read_file(fixture "baseline.jpg")
   local function resized_png(side)
-    return png:sub(1, 8) .. png_chunk("IHDR" .. (">I4I4"):pack(side, side) .. png:sub(25, 29)) .. png:sub(34)
+    return png:sub(1, 8)
+      .. png_chunk("IHDR" .. (">I4I4"):pack(side, side) .. png:sub(25, 29))
+      .. png:sub(34)
   end
   local function resized_jpeg(side)
     local frame = jpeg:find("\xff\xc0", 1, true)
@@ -351,8 +409,12 @@ function T.test_reading_looks_beside_the_script_until_a_save()
   local home, current = support.folder(), support.folder()
   gpu.array({ 1 }):save(home .. "/a.npy")
   gpu.array({ 2 }):save(current .. "/a.npy")
-  local text = [[print(gpu.read "a.npy"[1]) gpu.array { 3 }:save "./a.npy" print(gpu.read "a.npy"[1])]]
-  local result = support.gpulua({ support.write_file(home .. "/script.lua", text) }, { folder = current })
+  local text =
+    [[print(gpu.read "a.npy"[1]) gpu.array { 3 }:save "./a.npy" print(gpu.read "a.npy"[1])]]
+  local result = support.gpulua(
+    { support.write_file(home .. "/script.lua", text) },
+    { folder = current }
+  )
   lu.assertEquals(result.out, "1.0\n3.0\n", result.err)
   lu.assertEquals({ gpu.read(home .. "/a.npy")[1], gpu.read(current .. "/a.npy")[1] }, { 1, 3 })
 end
@@ -375,15 +437,24 @@ function T.test_a_save_keeps_permissions_and_links()
   lu.assertEquals(old:read("a"):sub(-4), ("<f"):pack(1))
   old:close()
   lu.assertEquals(gpu.read(folder .. "/real/a.npy")[1], 2)
-  local facts = support.shell(("cd %s && readlink link.npy && stat -c %%a real/*"):format(quote(folder)))
+  local facts =
+    support.shell(("cd %s && readlink link.npy && stat -c %%a real/*"):format(quote(folder)))
   lu.assertEquals(facts.out, "real/a.npy\n640\n")
 end
 
 function T.test_a_save_needs_a_place_for_a_file()
   refuses_to_save(gpu.zeros(1), "missing/a.npy", "No such file")
   local folder = support.folder()
-  support.shell(("cd %s && mkdir folder.npy && mkfifo pipe.npy && ln -s loop.npy loop.npy"):format(quote(folder)))
-  for name, cause in pairs { folder = "it is a folder", pipe = "not a regular file", loop = "symbolic links" } do
+  support.shell(
+    ("cd %s && mkdir folder.npy && mkfifo pipe.npy && ln -s loop.npy loop.npy"):format(
+      quote(folder)
+    )
+  )
+  for name, cause in pairs {
+    folder = "it is a folder",
+    pipe = "not a regular file",
+    loop = "symbolic links",
+  } do
     raises(function()
       gpu.zeros(1):save(("%s/%s.npy"):format(folder, name))
     end, cause)
@@ -393,7 +464,10 @@ end
 
 function T.test_a_read_only_file_is_left_alone()
   local path = support.write_file(support.folder() .. "/a.npy", "old")
-  lu.skipIf(support.shell(("chmod 444 %s && test -w %s"):format(quote(path), quote(path))).code == 0, "root may write")
+  lu.skipIf(
+    support.shell(("chmod 444 %s && test -w %s"):format(quote(path), quote(path))).code == 0,
+    "root may write"
+  )
   raises(function()
     gpu.zeros(1):save(path)
   end, "Permission denied")
@@ -410,10 +484,14 @@ function T.test_a_failed_write_leaves_the_old_file()
       for i = 1, 2 ^ 16 do noise[i] = math.random(0) end
       gpu.array(noise, "int64"):view "uint8":reshape { 512, -1 }:save(%q)]]
     local line = "cd %s && ulimit -f 64 && %s --device cpu -"
-    local result = support.shell(line:format(quote(folder), quote(support.command)), script:format(name))
+    local result =
+      support.shell(line:format(quote(folder), quote(support.command)), script:format(name))
     lu.assertEquals(result.code, 1)
     support.assert_contains(result.err, "cannot write " .. name, "File too large")
-    lu.assertEquals({ listing(folder), support.read_file(folder .. "/" .. name) }, { name .. "\n", "old" })
+    lu.assertEquals(
+      { listing(folder), support.read_file(folder .. "/" .. name) },
+      { name .. "\n", "old" }
+    )
   end
 end
 

@@ -79,7 +79,10 @@ function T.test_extreme_ranges()
   local lines = shown "gpu.array({ -1.7e308, 1.7e308 }, 'float64')"
   lu.assertStrMatches(lines[2], " 1%.7e%+308 | +%*+")
   lu.assertStrMatches(lines[#lines - 2], "%-1%.7e%+308 |%*+")
-  lu.assertEquals(shown("gpu.array({ 1, -1 }, 'int64'):view 'uint64'")[1], "uint64[2]  min 1  max 1.84467440737096e+19")
+  lu.assertEquals(
+    shown("gpu.array({ 1, -1 }, 'int64'):view 'uint64'")[1],
+    "uint64[2]  min 1  max 1.84467440737096e+19"
+  )
 end
 
 function T.test_a_heat_map()
@@ -92,7 +95,8 @@ function T.test_a_heat_map()
 end
 
 function T.test_a_heat_map_keeps_single_values()
-  local lines = shown(sparse("{ 1100, 1000 }", "a[1][1] = 5 a[500][500] = -4 a[1100][1000] = 0 / 0"))
+  local lines =
+    shown(sparse("{ 1100, 1000 }", "a[1][1] = 5 a[500][500] = -4 a[1100][1000] = 0 / 0"))
   table.remove(lines, 1)
   table.remove(lines)
   lu.assertEquals({ count(lines, "@"), count(lines, "%."), count(lines, "N") }, { 1, 1, 1 })
@@ -102,11 +106,28 @@ end
 function T.test_images_are_not_stretched_to_their_range()
   lu.assertEquals(shown("gpu.array({ { 0, 85 } }, 'uint8')")[2], "....----")
   lu.assertEquals(shown("gpu.array { { { 9, 9, 9 }, { 0, 1, 0 } } }")[2], "@@@@++++")
-  lu.assertEquals(shown("gpu.array({ { { 255, 255, 255, 0 }, { 255, 255, 255, 255 } } }, 'uchar4')")[2], "....@@@@")
+  lu.assertEquals(
+    shown("gpu.array({ { { 255, 255, 255, 0 }, { 255, 255, 255, 255 } } }, 'uchar4')")[2],
+    "....@@@@"
+  )
+end
+
+-- Its values reach the drawing in blocks that end inside a pixel.
+function T.test_a_large_image_keeps_its_channels_apart()
+  local lines = shown "gpu.full({ 1000, 1500 }, { 0, 255, 0 }, 'uchar3')"
+  table.remove(lines, 1)
+  lu.assertStrMatches(table.concat(lines), "%++")
 end
 
 function T.test_everything_fits_the_screen()
-  for _, shape in ipairs { "60000", "{ 1, 60000 }", "{ 60000, 1 }", "{ 200, 300 }", "{ 1, 20000, 3 }", "{ 200, 100, 3 }" } do
+  for _, shape in ipairs {
+    "60000",
+    "{ 1, 60000 }",
+    "{ 60000, 1 }",
+    "{ 200, 300 }",
+    "{ 1, 20000, 3 }",
+    "{ 200, 100, 3 }",
+  } do
     local lines = shown(("gpu.range(60000):reshape(%s)"):format(shape), 50, 15)
     lu.assertTrue(#lines > 1 and #lines < 15, shape)
     for _, line in ipairs(lines) do

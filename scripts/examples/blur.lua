@@ -6,7 +6,8 @@ local gpu = require "gpulua"
 
 local RADIUS, SIGMA = 6, 2.5
 
-local module = gpu.compile([=[
+local module = gpu.compile(
+  [=[
 __constant__ float weights[2 * RADIUS + 1];
 
 // Blurs along (dx, dy), repeating the edge pixels.
@@ -22,7 +23,9 @@ __global__ void blur(int width, int height, int dx, int dy, float scale, const F
     }
     to[((size_t)y * width + x) * 3 + c] = scale * sum;
   }
-}]=], { defines = { RADIUS = RADIUS } })
+}]=],
+  { defines = { RADIUS = RADIUS } }
+)
 
 ---@return gpulua.Array
 local function checkerboard()
@@ -30,7 +33,8 @@ local function checkerboard()
   for y = 1, 120 do
     rows[y] = {}
     for x = 1, 240 do
-      rows[y][x] = ((x - 1) // 30 + (y - 1) // 30) % 2 == 0 and { 255, 2 * y, x } or { 10, 20, 60 }
+      rows[y][x] = ((x - 1) // 30 + (y - 1) // 30) % 2 == 0 and { 255, 2 * y, x }
+        or { 10, 20, 60 }
     end
   end
   return gpu.array(rows, "uint8")
@@ -49,7 +53,15 @@ module:global("weights"):copy(weights)
 local image = arg[1] and gpu.read(arg[1], { channels = 3 }) or checkerboard()
 local height, width = image.shape[1], image.shape[2]
 local across, blurred = gpu.empty(image.shape), gpu.empty(image.shape)
-module["blur<unsigned char>"] { threads = { width, height } }(width, height, 1, 0, 1 / 255, image, across)
+module["blur<unsigned char>"] { threads = { width, height } }(
+  width,
+  height,
+  1,
+  0,
+  1 / 255,
+  image,
+  across
+)
 module["blur<float>"] { threads = { width, height } }(width, height, 0, 1, 1, across, blurred)
 blurred:save "blurred.png"
 blurred:show()
@@ -76,4 +88,4 @@ for _ = 1, 1000 do
   end
   assert(math.abs(sample(result, y, x, channel) - sum) < 0.51, "wrong result")
 end
-print(("blur: wrote blurred.png, %dx%d verified on %s"):format(width, height, gpu.device()))
+print(("blurred.png: %dx%d verified on %s"):format(width, height, gpu.device()))

@@ -57,4 +57,4 @@ for y = 1, HEIGHT, 3 do
   end
 end
 assert(agreed >= 0.999 * checked, "wrong result")
-print(("mandelbrot: wrote mandelbrot.png, %d of %d points verified on %s"):format(agreed, checked, gpu.device()))
+print(("mandelbrot.png: %d of %d points verified on %s"):format(agreed, checked, gpu.device()))
