@@ -20,22 +20,24 @@ typedef struct {
     size_t width;
 } Tiling;
 
+/* Lengthens the tile along one axis, towards so many elements. Gives how many it then has. */
+static size_t grow_tile(Axis *axis, size_t volume, size_t wanted)
+{
+    size_t others = volume / axis->step;
+    size_t fitting = MIN(axis->extent, wanted / others);
+    if (fitting > axis->step)
+        axis->step = axis->length = fitting;
+    return others * axis->step;
+}
+
 /* Gives the number of elements in a whole tile. */
 static size_t choose_steps(Tiling *tiling)
 {
-    size_t volume = 1, run = MAX(READ_RUN_BYTES / tiling->width, 1);
-    for (int i = 0; i < tiling->rank; i++) {
-        Axis *axis = &tiling->axes[i];
-        axis->step = MIN(axis->extent, divide_up(run, volume));
-        volume *= axis->step;
-    }
-    for (int i = tiling->rank - 1; i >= 0; i--) {
-        Axis *axis = &tiling->axes[i];
-        volume /= axis->step;
-        axis->step = MIN(axis->extent, TILE_BYTES / tiling->width / volume);
-        axis->length = axis->step;
-        volume *= axis->step;
-    }
+    size_t volume = 1;
+    for (int i = 0; i < tiling->rank; i++)
+        volume = grow_tile(&tiling->axes[i], volume, READ_RUN_BYTES / tiling->width);
+    for (int i = tiling->rank; i > 0; i--)
+        volume = grow_tile(&tiling->axes[i - 1], volume, TILE_BYTES / tiling->width);
     return volume;
 }
 
@@ -171,7 +173,7 @@ bool fortran_reorder(const Shape *shape, size_t width, Mover reader, Mover write
 {
     Tiling tiling = { .rank = shape->rank, .width = width };
     for (int i = 0; i < shape->rank; i++)
-        tiling.axes[i].extent = (size_t)shape->extents[i];
+        tiling.axes[i] = (Axis){ .extent = (size_t)shape->extents[i], .step = 1, .length = 1 };
     size_t tile_bytes = choose_steps(&tiling) * width;
     char *read = malloc(2 * tile_bytes);
     if (!read)
