@@ -123,7 +123,7 @@ static bool choose_device(const Attempt *attempt, Device **out, Error *err)
 static bool pack_for_right_device(Attempt *attempt, Kernel *kernel, Function **out, Error *err)
 {
     const Function *last = kernel_last_function(kernel);
-    Device *wanted = last ? last->build->device : kernel->unit->builds.items[0]->device;
+    Device *wanted = last ? last->build->device : kernel->module->main.builds.items[0]->device;
     do {
         attempt->device = wanted;
         drop_uploads(attempt);

@@ -8,6 +8,7 @@
 #include "bindings/functions.h"
 #include "bindings/natives.h"
 #include "bindings/origin.h"
+#include "core/reload.h"
 #include "os/file.h"
 
 #include <string.h>
@@ -102,9 +103,12 @@ static int compile_file(lua_State *L, bool in_background)
 {
     lua_settop(L, 3);
     const char *given = check_text(L, 1, "the path");
-    ModuleSource source = { .is_image = has_suffix(given, ".ptx") || has_suffix(given, ".cubin") };
+    ModuleSource source = { .is_file = true, .is_image = has_suffix(given, ".ptx") || has_suffix(given, ".cubin") };
     check_compile_options(L, 2, &source);
     const char *path = origin_resolve(L, given);
+    const RuntimeOptions *options = &check_runtime(L)->options;
+    if (options->file_used) /* even if it cannot be read yet */
+        options->file_used(options->backend.user, path);
     Error err;
     raise_unless(L,
                  origin_read(L, path, source.is_image ? MAX_IMAGE_SIZE : COMPILER_MAX_SOURCE, &err),
@@ -238,6 +242,24 @@ static int l_module_type(lua_State *L)
     return 1;
 }
 
+static int l_module_reload(lua_State *L)
+{
+    static const char *const keys[] = { "wait", NULL };
+    Module *module = check_self(L);
+    check_options(L, 2, keys);
+    bool wait = !push_option(L, 2, "wait") || check_boolean(L, -1, "wait"), replaced;
+    Error err;
+    if (module_reload(module, wait, &replaced, &err)) {
+        module_report_warnings(L, module);
+        lua_pushboolean(L, replaced);
+        return 1;
+    }
+    raise_unless(L, err.kind == ERROR_COMPILE || err.kind == ERROR_INVALID || err.kind == ERROR_SYSTEM, &err);
+    lua_pushnil(L);
+    lua_pushstring(L, err.message);
+    return 2;
+}
+
 static int l_module_tostring(lua_State *L)
 {
     if (handle_push_freed(L, CLASS_MODULE))
@@ -303,7 +325,7 @@ const luaL_Reg module_natives[] = {
 };
 
 static const luaL_Reg methods[] = {
-    { "kernels", l_module_kernels },
+    { "reload", l_module_reload }, { "kernels", l_module_kernels },
     { "ptx", l_module_ptx },
     { "cubin", l_module_cubin },
     { "log", l_module_log },

@@ -25,6 +25,8 @@ Runtime *check_runtime(lua_State *L)
     Runtime *runtime = state_of(L)->runtime;
     if (!runtime)
         raise_message(L, "gpulua has already closed, along with its Lua state");
+    if (!runtime->is_used)
+        runtime_await_warm_up(runtime);
     return runtime;
 }
 

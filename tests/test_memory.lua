@@ -40,19 +40,23 @@ function T.test_live_arrays_never_share_memory()
   end
 end
 
+-- In a process of its own, since a large Lua heap is collected less often.
 function T.test_temporaries_stay_bounded_in_both_collector_modes()
-  local stream = gpu.stream()
-  for _, mode in ipairs { "incremental", "generational" } do
-    collectgarbage(mode)
-    local before = footprint()
-    for i = 1, 20000 do
-      gpu.empty(2 * MIB + i % 7)
+  local result = support.script [[
+    local stream = gpu.stream()
+    for _, mode in ipairs { "incremental", "generational" } do
+      collectgarbage(mode)
+      for i = 1, 20000 do
+        gpu.empty(2 ^ 21 + i % 7)
+      end
+      for _ = 1, 2000 do
+        stream:run(function() gpu.empty(2 ^ 21):slice(1, 1):fill(1) end)
+      end
     end
-    for _ = 1, 2000 do
-      stream:run(function() gpu.empty(2 * MIB):slice(1, 1):fill(1) end)
-    end
-    lu.assertTrue(footprint() - before < 3000 * MIB, footprint() - before)
-  end
+    local memory = gpu.device():memory()
+    print(memory.used + memory.cached)
+  ]]
+  lu.assertTrue(tonumber(result.out) < 2000 * MIB, result.out)
 end
 
 function T.test_growing_arrays_leave_no_trail()

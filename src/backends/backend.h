@@ -28,6 +28,7 @@ typedef struct {
     /* No host has a context of its own, and the process ends when the devices close. So ours may
      * stay current, and need not be taken apart. */
     bool owns_process;
+    const char *worker; /* a program that can be a worker; set, it turns isolation on */
     bool check;
     const volatile sig_atomic_t *interrupt;
     void (*print)(void *user, const char *text, size_t size);
@@ -37,6 +38,7 @@ typedef struct {
 typedef struct {
     int device_count;
     int host_device; /* the one that owns the host's context, else -1 */
+    bool can_isolate;
     char version[48];
 } PlatformSummary;
 
@@ -55,7 +57,7 @@ typedef struct {
     int priority; /* stream: lower runs sooner */
     bool timed;   /* event */
     struct {
-        const char *cubin, *ptx; /* either may be NULL; the PTX ends in a NUL */
+        const char *cubin, *ptx; /* either may be NULL; they outlive the code, and end in a NUL */
         size_t cubin_size, ptx_size;
         bool prints;
     } code;
@@ -97,6 +99,11 @@ typedef enum {
     QUERY_ELAPSED,
     QUERY_BLAS, /* whether COMMAND_MATMUL can be used; it loads the library */
 } QueryKind;
+
+static inline bool query_needs_context(QueryKind kind)
+{
+    return kind != QUERY_IDENTITY && kind != QUERY_DRIVER_VERSION && kind != QUERY_ATTRIBUTE;
+}
 
 /* ERROR_UNAVAILABLE means that the device has no answer. */
 typedef struct {
@@ -193,9 +200,20 @@ typedef struct {
 
 typedef enum { WAIT_DEVICE, WAIT_STREAM, WAIT_EVENT } WaitKind;
 
+/* For isolation, where a device's memory is not the host's. The first three run in the process that
+ * owns the memory. The others run in the one that uses it, and pin the region if it is the host's. */
+typedef struct {
+    bool (*create)(Port *port, size_t size, uint64_t *handle, Error *err);
+    bool (*export)(uint64_t handle, int *descriptor, Error *err);
+    void (*destroy)(uint64_t handle);
+    bool (*attach)(Port *port, int descriptor, const Region *region, Error *err);
+    void (*detach)(Port *port, const Region *region);
+} SharedMemoryOps;
+
 typedef struct {
     const char *name;
-    bool is_gpu;
+    bool is_gpu, is_isolated;
+    const SharedMemoryOps *sharing;
 
     bool (*enumerate)(const BackendOptions *options, PlatformSummary *out, Error *err);
     /* Cheap: the device's context is made when something first needs it. */
@@ -206,8 +224,11 @@ typedef struct {
     void (*release)(Port *port, MemoryKind kind, const Region *region);
 
     /* Only where accesses are checked: gives one array's bytes, at region->host, an address of
-     * their own. `shared` bytes may be written by the host at any time. */
+     * their own. `shared` bytes may be written by the host at
+     * any time. */
     bool (*map)(Port *port, Region *region, bool shared, Error *err);
+    /* Maps them where an earlier port had them. Before all else, and by rising address. */
+    bool (*remap)(Port *port, const Region *region, Error *err);
     void (*unmap)(Port *port, const Region *region);
 
     bool (*create)(Port *port, const ObjectRecipe *recipe, Object *out, Error *err);

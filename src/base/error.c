@@ -39,3 +39,11 @@ void error_prepend(Error *err, const char *format, ...)
     va_end(args);
     error_append(err, "%s", cause.message);
 }
+
+void error_belongs_to_earlier_work(Error *err)
+{
+    if (err->kind == ERROR_DEVICE_LOST || err->kind == ERROR_DEVICE_RESET)
+        return;
+    err->kind = ERROR_SYSTEM;
+    error_prepend(err, "earlier work, and all that followed it, did not run: ");
+}

@@ -15,6 +15,7 @@ typedef enum {
     ERROR_COMPILE,       /* the message is the compiler's log */
     ERROR_FAULT,         /* a kernel went wrong; the device works on */
     ERROR_DEVICE_LOST,   /* a kernel went wrong and took the device with it */
+    ERROR_DEVICE_RESET,  /* as that, but it has come back; the work in flight has not */
     ERROR_INTERRUPTED,
     ERROR_SYSTEM, /* the driver or the operating system refused */
 } ErrorKind;
@@ -27,6 +28,9 @@ typedef struct {
 void error_set(Error *err, ErrorKind kind, const char *format, ...) PRINTF_LIKE(3);
 void error_append(Error *err, const char *format, ...) PRINTF_LIKE(2);
 void error_prepend(Error *err, const char *format, ...) PRINTF_LIKE(2);
+
+/* For a failure that is reported to a later caller, who must not retry as if it were its own. */
+void error_belongs_to_earlier_work(Error *err);
 
 static inline bool error_result(void)
 {

@@ -33,14 +33,19 @@ static bool add_users_options(Setup *setup, bool wants_debug, bool *is_debug)
     return true;
 }
 
+static bool mentions_any(const Task *task, const char *const *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (bytes_find(task->request.source, words[i]) || bytes_find(task->preamble, words[i]))
+            return true;
+    return false;
+}
+
 /* --minimal saves a sixth of a small compile, by leaving out textures, surfaces and the runtime. */
 static bool needs_only_minimal(const Task *task)
 {
     static const char *const signs[] = { "include", "tex", "surf", "cuda", "CU", "<<<", "##" };
-    for (size_t i = 0; i < COUNT_OF(signs); i++)
-        if (bytes_find(task->request.source, signs[i]) || bytes_find(task->preamble, signs[i]))
-            return false;
-    return !task->request.instantiation_count && !task->type_name;
+    return !mentions_any(task, signs, COUNT_OF(signs)) && !task->request.instantiation_count && !task->type_name;
 }
 
 static bool add_options(Setup *setup, const char *arch)
@@ -72,12 +77,21 @@ static bool add_headers(Setup *setup)
            stand_ins_list(&setup->headers, &task->toolkit, &setup->arena);
 }
 
+/* The overloads for mixed arguments take a tenth of a small compile, and few sources can use any. */
+static bool may_use_promotions(const Task *task)
+{
+    static const char *const stems[] = { "sqrt", "exp", "log", "sin", "cos", "tan", "fabs", "floor", "ceil", "round", "pow", "fm", "hypot", "copysign" };
+    return !needs_only_minimal(task) || mentions_any(task, stems, COUNT_OF(stems));
+}
+
 static void write_prelude(const Setup *setup, Writer *source)
 {
     const StringList *own = &setup->own_types;
     for (size_t i = 0; i < own->count; i++)
         writer_format(source, "#define %s __gpulua_%s\n", own->items[i], own->items[i]);
     writer_format(source, "#include <" STAND_IN_FOLDER "internal/prelude.h>\n");
+    if (may_use_promotions(setup->invocation->task))
+        writer_format(source, "#include <" STAND_IN_FOLDER "internal/promotions.h>\n");
     if (own->count)
         writer_format(source, "#include <" STAND_IN_FOLDER "cstdint>\n");
     for (size_t i = 0; i < own->count; i++)

@@ -85,7 +85,7 @@ bool array_share(const Array *array, Error *err)
 uint64_t array_host_pointer(const Array *array)
 {
     const Buffer *buffer = array->buffer;
-    return buffer->device->backend->is_gpu ? array_address(array)
+    return buffer->device->backend->is_gpu || !buffer->region.host ? array_address(array)
                                            : (uintptr_t)buffer->region.host + array->offset;
 }
 

@@ -1,6 +1,7 @@
 #include "core/buffer.h"
 
 #include "core/holds.h"
+#include "core/recovery.h"
 
 static void destroy(Retired *retired)
 {
@@ -28,7 +29,7 @@ static bool map(Buffer *buffer, bool shared, Error *err)
     Device *device = buffer->device;
     if (!device->backend->map)
         return true;
-    buffer->is_mapped = device->backend->map(device->port, &buffer->region, shared, err);
+    buffer->is_mapped = device_map(device, &buffer->region, shared, err);
     return buffer->is_mapped;
 }
 
@@ -89,6 +90,8 @@ static void let_go(Buffer *buffer)
 {
     Device *device = buffer->device;
     windows_forget(buffer);
+    if (buffer->backup)
+        recovery_forget(buffer);
     if (buffer->is_mapped && device_is_ours(device))
         device->backend->unmap(device->port, &buffer->region);
     if (buffer->block) {

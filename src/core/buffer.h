@@ -18,7 +18,15 @@ struct Buffer {
     Block *block; /* NULL if the memory is lent */
     Lender lender;
     bool is_shared; /* code outside gpulua has its address */
+    bool is_stale;  /* a variable that the module's new code does not have in this form */
     bool is_mapped; /* by the backend, for its checks */
+
+    /* Only of a module's variable. */
+    struct {
+        Object code;
+        const char *symbol;
+    } origin;
+    Buffer *backup; /* see recovery.h */
 
     /* See holds.h. */
     struct Hold *holds;

@@ -75,7 +75,7 @@ bool function_load(Function *function, Error *err)
     if (ok) {
         function->name = name;
         function->info = symbol.function;
-    } else if (err->kind != ERROR_DEVICE_LOST) {
+    } else if (err->kind != ERROR_DEVICE_LOST && err->kind != ERROR_DEVICE_RESET) {
         error_prepend(err, "kernel '%s': ", kernel->name);
     }
     return ok;
@@ -96,6 +96,8 @@ bool build_open_variable(Build *build, const GlobalInfo *global, Buffer **out, E
                        err))
         return false;
     build->references++;
+    (*out)->origin.code = build->code;
+    (*out)->origin.symbol = global->symbol;
     /* Any launch of this code so far may have touched it. */
     if (uses_copy(buffer_uses(*out), &build->retired.uses, err))
         return true;

@@ -2,6 +2,7 @@
 
 #include "core/fault.h"
 #include "core/holds.h"
+#include "core/recovery.h"
 #include "os/thread.h"
 
 #include <stdio.h>
@@ -76,6 +77,7 @@ void device_destroy(Device *device)
         pool_trim(&device->pools[kind]);
     streams_destroy(device);
     windows_destroy(&device->windows);
+    LIST_FREE(device->variables);
     queue_destroy(&device->queue);
     relay_destroy(&device->relay, device_is_ours(device));
     if (device->port && device_is_ours(device))
@@ -101,6 +103,8 @@ bool device_usable(const Device *device, Error *err)
 /* Gives `ok` back. Every backend result passes through it, to notice the loss of the device. */
 static bool checked(Device *device, bool ok, Error *err)
 {
+    if (!ok && err->kind == ERROR_DEVICE_RESET)
+        recovery_run(device, err);
     if (!ok && err->kind == ERROR_DEVICE_LOST && !device->lost) {
         fault_explain_loss(device, err);
         const char *message = runtime_intern(device->runtime, err->message);
@@ -149,6 +153,11 @@ bool device_alloc(Device *device, MemoryKind kind, Region *region, Error *err)
 {
     return ready(device, err) &&
            checked(device, device->backend->alloc(device->port, kind, region, err), err);
+}
+
+bool device_map(Device *device, Region *region, bool shared, Error *err)
+{
+    return checked(device, device->backend->map(device->port, region, shared, err), err);
 }
 
 void device_release(Device *device, MemoryKind kind, const Region *region)

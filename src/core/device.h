@@ -40,6 +40,7 @@ struct Device {
     Windows windows;
     Pool pools[MEMORY_KIND_COUNT];
     RetiredList retired;
+    BufferList variables;   /* those with a backup; see recovery.h */
     struct Buffer *holders; /* the buffers that keep others alive */
     uint64_t visit_stamp;   /* for walks through them */
 };
@@ -59,6 +60,7 @@ bool device_share(Device *device, Error *err);
 bool device_submit(Device *device, const Command *first, size_t count, size_t size, Fault *fault,
                    Error *err);
 bool device_alloc(Device *device, MemoryKind kind, Region *region, Error *err);
+bool device_map(Device *device, Region *region, bool shared, Error *err);
 void device_release(Device *device, MemoryKind kind, const Region *region);
 bool device_create_object(Device *device, const ObjectRecipe *recipe, Object *out, Error *err);
 void device_destroy_object(Device *device, ObjectKind kind, Object object);

@@ -111,7 +111,7 @@ static void add_suspect(Suspects *suspects, const char *name)
     suspects->launches[i]++;
 }
 
-void fault_explain_loss(const Device *device, Error *err)
+static void list_suspects(const Device *device, Error *err)
 {
     Suspects suspects = { 0 };
     for (const Stream *stream = device->streams; stream; stream = stream->next) {
@@ -121,7 +121,6 @@ void fault_explain_loss(const Device *device, Error *err)
                 add_suspect(&suspects, stream->launches[t % STREAM_DEPTH]);
     }
 
-    error_prepend(err, "a kernel faulted on %s: ", device->label);
     error_append(err, "\n  launched since the last good synchronisation:%s",
                  suspects.count ? "" : " nothing by this script");
     for (size_t i = 0; i < suspects.count; i++) {
@@ -131,6 +130,22 @@ void fault_explain_loss(const Device *device, Error *err)
     }
     if (suspects.others)
         error_append(err, " and %zu more", suspects.others);
-    error_append(err, "\n  CUDA cannot continue in this process. Run the script with "
-                      "'gpulua --check' to find the line.");
+}
+
+void fault_explain_loss(const Device *device, Error *err)
+{
+    error_prepend(err, "a kernel faulted on %s: ", device->label);
+    list_suspects(device, err);
+    error_append(err, "\n  CUDA cannot continue in this process. Run the script with 'gpulua --check' "
+                      "to find the line, or with --isolate to survive it.");
+}
+
+void fault_explain_reset(const Device *device, Error *err)
+{
+    error_prepend(err, "%s was stopped: ", device->label);
+    list_suspects(device, err);
+    error_append(err, "\n  Arrays keep their contents, and the device works on. Lost are the work that "
+                      "had not finished, and what kernels wrote to module globals.");
+    if (strstr(err->message, "CUDA_ERROR"))
+        error_append(err, " 'gpulua --check' finds the line.");
 }

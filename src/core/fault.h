@@ -9,5 +9,6 @@ void fault_explain(const Command *first, const KernelInfo *kernel, const Fault *
 
 /* For one that surfaced later: adds the launches that could have caused it. */
 void fault_explain_loss(const Device *device, Error *err);
+void fault_explain_reset(const Device *device, Error *err);
 
 #endif

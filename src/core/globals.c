@@ -1,6 +1,7 @@
 /* A module's __device__ and __constant__ variables: views of them, and their move to new code. */
 #include "core/holds.h"
 #include "core/module.h"
+#include "core/recovery.h"
 
 #include <string.h>
 
@@ -54,6 +55,10 @@ static bool expose(Module *module, Build *build, const GlobalInfo *global, Buffe
         return FAIL_NO_MEMORY(err);
     if (!build_open_variable(build, global, out, err))
         return false;
+    if (!recovery_protect(*out, err)) {
+        buffer_release(*out);
+        return false;
+    }
     module->variables.items[module->variables.count++] = (Variable){ name, *out };
     return true;
 }
@@ -161,8 +166,38 @@ static void move_view(Buffer *view, Buffer *fresh)
     Buffer old = *view;
     view->region = fresh->region;
     view->lender = fresh->lender;
+    view->origin = fresh->origin;
     fresh->region = old.region;
     fresh->lender = old.lender;
+}
+
+typedef struct {
+    uint64_t old_address;
+    Error *err;
+} Follower;
+
+/* A pointer that a kernel has since overwritten is left alone. */
+static bool follow_move(Span slot, const Array *target, void *user)
+{
+    const Follower *follower = user;
+    Stream *stream = slot.buffer->device->default_stream;
+    uint64_t stored, wanted = array_address(target);
+    return transfer_read(slot, &stored, stream, follower->err) &&
+           (stored != follower->old_address + target->offset || transfer_write(slot, &wanted, stream, follower->err));
+}
+
+static void disown_stale_views(Module *module, const Build *old)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < module->variables.count; i++) {
+        Variable variable = module->variables.items[i];
+        variable.buffer->is_stale = variable.buffer->lender.user == old;
+        if (variable.buffer->is_stale)
+            buffer_release(variable.buffer);
+        else
+            module->variables.items[kept++] = variable;
+    }
+    module->variables.count = kept;
 }
 
 bool module_move_globals(Module *module, Build *from, Build *to, Error *err)
@@ -180,7 +215,8 @@ bool module_move_globals(Module *module, Build *from, Build *to, Error *err)
         const Variable *variable = find_variable(module, device, key_of(move->global));
         if (variable) {
             move_view(variable->buffer, move->to);
-            ok = holds_follow_move(variable->buffer, move->from->region.address, err);
+            ok = recovery_protect(variable->buffer, err) &&
+ holds_visit(variable->buffer, follow_move, &(Follower){ move->from->region.address, err });
         }
     }
     ok = ok && device_sync(device, err);
@@ -191,5 +227,7 @@ bool module_move_globals(Module *module, Build *from, Build *to, Error *err)
             buffer_release(moves.items[i].to);
     }
     LIST_FREE(moves);
+    if (ok)
+        disown_stale_views(module, from);
     return ok;
 }

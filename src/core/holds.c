@@ -163,21 +163,12 @@ bool holds_add_reachable(Device *device, BufferList *buffers, Error *err)
     return !device->holders || add_reachable(device, buffers) || FAIL_NO_MEMORY(err);
 }
 
-bool holds_follow_move(const Buffer *moved, uint64_t old_address, Error *err)
+bool holds_visit(const Buffer *held, HoldVisitor *visit, void *user)
 {
-    Stream *stream = moved->device->default_stream;
-    for (Buffer *holder = moved->device->holders; holder; holder = holder->next) {
-        for (const Hold *hold = holder->holds; hold; hold = hold->hh.next) {
-            if (hold->array.buffer != moved)
-                continue;
-            uint64_t stored, wanted = array_address(&hold->array);
-            Span slot = { holder, hold->offset, sizeof stored };
-            if (!transfer_read(slot, &stored, stream, err) ||
-                (stored == old_address + hold->array.offset &&
-                 !transfer_write(slot, &wanted, stream, err)))
+    for (Buffer *holder = held->held_count ? held->device->holders : NULL; holder; holder = holder->next)
+        for (const Hold *hold = holder->holds; hold; hold = hold->hh.next)
+            if (hold->array.buffer == held && !visit((Span){ holder, hold->offset, sizeof(uint64_t) }, &hold->array, user))
                 return false;
-        }
-    }
     return true;
 }
 

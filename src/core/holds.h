@@ -19,8 +19,9 @@ const Array *holds_find(const Buffer *holder, size_t offset, uint64_t address);
 /* Adds to the list every buffer that its members hold, directly or not. */
 bool holds_add_reachable(Device *device, BufferList *buffers, Error *err);
 
-/* Rewrites the stored pointers to a buffer that has moved from the old address. */
-bool holds_follow_move(const Buffer *moved, uint64_t old_address, Error *err);
+/* Visits each pointer that holds the buffer, until a visit gives false. */
+typedef bool HoldVisitor(Span slot, const Array *target, void *user);
+bool holds_visit(const Buffer *held, HoldVisitor *visit, void *user);
 
 void holds_collect_cycles(Device *device);
 

@@ -147,6 +147,10 @@ bool kernel_resolve(Kernel *kernel, Device *device, Function **out, Error *err)
     if (!last || last->build->device != device) {
         Build *build;
         size_t index;
+        kernel->last = NULL;
+        if (kernel->is_instantiation &&
+            !module_instantiate(kernel->module, kernel->name, &kernel->unit, &kernel->position, err))
+            return false;
         if (!module_build(kernel->module, kernel->unit, device, &build, err))
             return false;
         const Program *program = build->program;

@@ -179,7 +179,7 @@ static bool plan(const Function *function, const LaunchConfig *config, LaunchSha
 
 static bool name_kernel(const Function *function, Error *err)
 {
-    if (err->kind != ERROR_DEVICE_LOST)
+    if (err->kind != ERROR_DEVICE_LOST && err->kind != ERROR_DEVICE_RESET)
         error_prepend(err, "kernel '%s': ", function->kernel->name);
     return false;
 }

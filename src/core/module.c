@@ -2,6 +2,9 @@
 
 #include "core/profile/section.h"
 
+#include "compiler/dependencies.h"
+#include "core/reload.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -53,7 +56,7 @@ static bool own_source(Module *module)
             return false;
     }
     request->headers = headers;
-    return headers && own_options(module) && own_bytes(arena, &request->source) &&
+    return headers && own_options(module) && 
            own_text(arena, &request->path) && own_text(arena, &request->folder) &&
            own_text(arena, &request->arch) && own_text(arena, &module->source.label);
 }
@@ -63,7 +66,11 @@ static Module *copy_source(Runtime *runtime, const ModuleSource *source, Error *
     Module *module = calloc(1, sizeof *module);
     if (module) {
         *module = (Module){ .references = 1, .runtime = runtime, .source = *source, .log = "" };
-        if (own_source(module))
+        /* Apart from the arena, since a reload replaces it. */
+        Bytes text = source->request.source;
+        char *copy = calloc(1, text.size + 1);
+        module->source.request.source.data = copy;
+        if (copy && memcpy(copy, text.data, text.size) && own_source(module))
             return module;
         module_release(module);
     }
@@ -93,7 +100,7 @@ Module *module_retain(Module *module)
     return module;
 }
 
-static void clear_unit(Unit *unit)
+void unit_clear(Unit *unit)
 {
     for (size_t i = 0; i < unit->builds.count; i++)
         build_release(unit->builds.items[i]);
@@ -109,8 +116,11 @@ void module_release(Module *module)
         buffer_release(module->variables.items[i].buffer);
     LIST_FREE(module->variables);
     compile_job_cancel(module->job);
+    module_cancel_revision(module);
+    dependencies_destroy(module->watched);
+    free((char *)module->source.request.source.data);
     for (Unit *unit = &module->main; unit; unit = unit->next)
-        clear_unit(unit);
+        unit_clear(unit);
     arena_free(&module->arena);
     free(module);
 }
@@ -142,6 +152,33 @@ static void make_request(const Module *module, const Unit *unit, const Device *d
     out->request.any_arch = true;
 }
 
+static bool watch(Module *module, const CompileJob *job, Bytes source, Error *err)
+{
+    Dependencies *files = job ? compile_job_dependencies(job) : calloc(1, sizeof *files);
+    if (!files)
+        return FAIL_NO_MEMORY(err);
+    dependencies_destroy(module->watched);
+    module->watched = files;
+    if (module->source.is_file && !dependencies_add(files, module->source.request.path, source, err))
+        return false;
+    const RuntimeOptions *options = &module->runtime->options;
+    for (size_t i = 0; options->file_used && dependencies_path(files, i); i++)
+        options->file_used(options->backend.user, dependencies_path(files, i));
+    return true;
+}
+
+bool module_start_job(Module *module, Bytes source, const Unit *unit, Device *device, CompileJob **job, Error *err)
+{
+    DeviceRequest asked;
+    make_request(module, unit, device, false, &asked);
+    asked.request.source = source;
+    if (!module->source.is_image && !compiler_start(module->runtime->compiler, &asked.request, job, err))
+        return false;
+    /* Only a compile that renews all of the code may say which files the code is up to date with. */
+    bool renews_all = !module->watched || source.data != module->source.request.source.data;
+    return !renews_all || watch(module, *job, source, err);
+}
+
 static bool start_job(Module *module, const char *kernel, Error *err)
 {
     if (module->source.is_image)
@@ -149,11 +186,8 @@ static bool start_job(Module *module, const char *kernel, Error *err)
     if (kernel && strchr(kernel, '<') &&
         !(own_text(&module->arena, &kernel) && LIST_PUSH(module->main.instantiations, kernel)))
         return FAIL_NO_MEMORY(err);
-    if (!module_device(module, &module->job_device, err))
-        return false;
-    DeviceRequest job;
-    make_request(module, &module->main, module->job_device, false, &job);
-    return compiler_start(module->runtime->compiler, &job.request, &module->job, err);
+    return module_device(module, &module->job_device, err) &&
+           module_start_job(module, module->source.request.source, &module->main, module->job_device, &module->job, err);
 }
 
 bool module_start(Runtime *runtime, const ModuleSource *source, const char *kernel, Module **out,
@@ -164,7 +198,7 @@ bool module_start(Runtime *runtime, const ModuleSource *source, const char *kern
 }
 
 /* Each device and instantiation compiles the source again, but its warnings are news only once. */
-static void note_log(Module *module, const char *log)
+void module_note_log(Module *module, const char *log)
 {
     if (strstr(module->log, log))
         return;
@@ -177,44 +211,42 @@ static void note_log(Module *module, const char *log)
     }
 }
 
-static bool make_program(Module *module, const Unit *unit, Device *device, Program **out,
-                         Error *err)
-{
-    CompileJob *started = module->job;
-    if (started && unit == &module->main && device == module->job_device) {
-        module->job = NULL;
-        return compile_job_finish(started, out, err);
-    }
-    DeviceRequest job;
-    make_request(module, unit, device, false, &job);
-    return module->source.is_image
-               ? program_from_image(job.request.source, job.request.path, out, err)
-               : compiler_compile(module->runtime->compiler, &job.request, out, err);
-}
-
-static bool compile(Module *module, const Unit *unit, Device *device, Build **out, Error *err)
+bool module_finish_job(Module *module, Bytes source, Device *device, CompileJob **job, Build **out, Error *err)
 {
     char name[256];
     snprintf(name, sizeof name, "compile %s", module->source.label);
     Section section = section_open(module->runtime, name);
     Program *program;
-    bool ok = make_program(module, unit, device, &program, err);
+    bool ok = *job ? compile_job_finish(*job, &program, err) : program_from_image(source, module->source.request.path, &program, err);
+    *job = NULL;
     section_close(module->runtime, &section);
-    if (!ok)
-        return false;
-    note_log(module, program->log);
-    return build_create(device, program, out, err);
+    return ok && build_create(device, program, out, err);
+}
+
+Build *unit_build(const Unit *unit, const Device *device)
+{
+    for (size_t i = 0; i < unit->builds.count; i++)
+        if (unit->builds.items[i]->device == device)
+            return unit->builds.items[i];
+    return NULL;
 }
 
 bool module_build(Module *module, Unit *unit, Device *device, Build **out, Error *err)
 {
-    for (size_t i = 0; i < unit->builds.count; i++)
-        if ((*out = unit->builds.items[i])->device == device)
-            return true;
+    if ((*out = unit_build(unit, device)))
+        return true;
     if (!LIST_RESERVE(unit->builds, unit->builds.count + 1))
         return FAIL_NO_MEMORY(err);
-    if (!compile(module, unit, device, out, err))
+    Bytes source = module->source.request.source;
+    bool is_started = module->job && unit == &module->main && device == module->job_device;
+    CompileJob *own = NULL, **job = is_started ? &module->job : &own;
+    if (!is_started && !module_start_job(module, source, unit, device, job, err)) {
+        compile_job_cancel(own);
         return false;
+    }
+    if (!module_finish_job(module, source, device, job, out, err))
+        return false;
+    module_note_log(module, (*out)->program->log);
     unit->builds.items[unit->builds.count++] = *out;
     return true;
 }
@@ -240,27 +272,6 @@ bool module_native_program(Module *module, Unit *unit, Build *build, const Progr
            FAIL(err, ERROR_UNAVAILABLE, "%s has only PTX, and no cubin", module->source.label);
 }
 
-/* Compiles the unit afresh for every device that has it. If any compile fails, nothing changes. */
-static bool rebuild(Module *module, Unit *unit, Error *err)
-{
-    size_t count = unit->builds.count, made = 0;
-    Build **fresh = calloc(count + 1, sizeof(Build *));
-    bool ok = fresh || FAIL_NO_MEMORY(err);
-    while (ok && made < count &&
-           (ok = compile(module, unit, unit->builds.items[made]->device, &fresh[made], err)))
-        made++;
-    for (size_t i = 0; i < made; i++) {
-        Build *old = unit->builds.items[i];
-        if ((ok = ok && module_move_globals(module, old, fresh[i], err))) {
-            unit->builds.items[i] = fresh[i];
-            module->generation++;
-        }
-        build_release(ok ? old : fresh[i]);
-    }
-    free(fresh);
-    return ok;
-}
-
 static bool has_variables(const Build *build)
 {
     for (size_t i = 0; i < build->program->global_count; i++)
@@ -279,22 +290,12 @@ static bool instantiate_alone(Module *module, const char *name, Device *device, 
     Build *build;
     bool ok = module_build(module, unit, device, &build, err);
     if (!ok || has_variables(build)) {
-        clear_unit(unit);
+        unit_clear(unit);
         return ok;
     }
     unit->next = module->main.next;
     module->main.next = *out = unit;
     return true;
-}
-
-static bool instantiate_in_main(Module *module, const char *name, Error *err)
-{
-    if (!LIST_PUSH(module->main.instantiations, name))
-        return FAIL_NO_MEMORY(err);
-    if (rebuild(module, &module->main, err))
-        return true;
-    module->main.instantiations.count--;
-    return false;
 }
 
 static Unit *find_instantiation(Unit *unit, const char *name, size_t *position)
@@ -316,7 +317,7 @@ bool module_instantiate(Module *module, const char *name, Unit **unit, size_t *p
     if (!(own_text(&module->arena, &name) || FAIL_NO_MEMORY(err)) ||
         !module_main_build(module, &main, err) ||
         (!has_variables(main) && !instantiate_alone(module, name, main->device, unit, err)) ||
-        (!*unit && !instantiate_in_main(module, name, err)))
+        (!*unit && !module_add_instantiation(module, name, err)))
         return false;
     *unit = *unit ? *unit : &module->main;
     *position = (*unit)->instantiations.count - 1;

@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     CompileRequest request; /* without an arch, each device's own */
     const char *label;
+    bool is_file;   /* the request's path is where the source was read from */
     bool is_image;  /* the source is a PTX or cubin file */
     Device *device; /* the one that questions are about; NULL for the current one */
 } ModuleSource;
@@ -40,6 +41,8 @@ typedef struct {
     bool log_is_unseen;
     CompileJob *job; /* for the main unit, if that was started ahead of its first use */
     Device *job_device;
+    Dependencies *watched;     /* the files behind the latest compile, good or bad */
+    struct Revision *revision; /* see reload.h */
 } Module;
 
 /* Copies the source, and compiles it for its device. */
@@ -63,6 +66,9 @@ bool module_native_program(Module *module, Unit *unit, Build *build, const Progr
 bool module_instantiate(Module *module, const char *name, Unit **unit, size_t *position,
                         Error *err);
 
+/* Gives the module another source, in the way of a reload. */
+bool module_redefine(Module *module, Bytes source, Error *err);
+
 /* The caller releases it. */
 bool module_find_type(Module *module, const char *name, const Type **out, Error *err);
 
@@ -70,6 +76,13 @@ bool module_find_type(Module *module, const char *name, const Type **out, Error 
 bool module_global(Module *module, const char *name, Shape *shape, Array *out, Error *err);
 /* Carries the contents of the old code's variables, and the views of them, over to the new. */
 bool module_move_globals(Module *module, Build *from, Build *to, Error *err);
+
+/* For reload.c. Starting gives no job for an image; finishing takes the job, whatever comes of it. */
+bool module_start_job(Module *module, Bytes source, const Unit *unit, Device *device, CompileJob **job, Error *err);
+bool module_finish_job(Module *module, Bytes source, Device *device, CompileJob **job, Build **out, Error *err);
+void module_note_log(Module *module, const char *log);
+Build *unit_build(const Unit *unit, const Device *device); /* NULL if it has none */
+void unit_clear(Unit *unit);
 
 /* Spaces do not count: "f<int,2>" is "f<int, 2>". */
 bool names_match(const char *a, const char *b);

@@ -34,9 +34,12 @@ bool queue_send(Stream *stream, const Command *command, Error *err)
 
 static bool prepare(Stream *stream, const Work *work, Error *err)
 {
-    for (size_t i = 0; i < work->buffer_count; i++)
+    for (size_t i = 0; i < work->buffer_count; i++) {
+        if (work->buffers[i]->is_stale)
+            return FAIL(err, ERROR_INVALID, "the array is a view of a global that has since changed its type, or gone; ask the module for it again");
         if (!uses_order(buffer_uses(work->buffers[i]), stream, err))
             return false;
+    }
     BufferList *retained = &stream->device->queue.retained;
     if (work->batched && !LIST_RESERVE(*retained, retained->count + work->buffer_count))
         return FAIL_NO_MEMORY(err);

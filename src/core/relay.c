@@ -186,12 +186,8 @@ bool relay_drain(Relay *relay, Error *err)
         send_run(self); /* sooner than the thread could, if it is asleep */
     if (!err || !atomic_load(&self->has_failed))
         return true;
-    /* The caller's own request was not at fault, so it must not be retried as if it were. */
     *err = self->failure;
-    if (err->kind != ERROR_DEVICE_LOST) {
-        err->kind = ERROR_SYSTEM;
-        error_prepend(err, "an earlier launch, and those after it, did not run: ");
-    }
+    error_belongs_to_earlier_work(err);
     atomic_store(&self->has_failed, false);
     return false;
 }

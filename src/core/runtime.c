@@ -1,5 +1,6 @@
 #include "core/runtime.h"
 
+#include "backends/isolate/isolate.h"
 #include "base/hash.h"
 #include "core/device.h"
 #include "core/profile/stopwatch.h"
@@ -69,8 +70,41 @@ bool runtime_create(const RuntimeOptions *options, Runtime **out, Error *err)
     return true;
 }
 
+/* It leaves the current device unset, so that the notice of a missing GPU comes at its first use. */
+static void *open_ahead(void *argument)
+{
+    Runtime *runtime = argument;
+    Device *device = runtime->current;
+    Platform *platform;
+    Error ignored;
+    if (!device && runtime_default_platform(runtime, &platform, &ignored))
+        device = platform->devices[0];
+    if (device)
+        device_query(device, &(Query){ .kind = QUERY_FREE_MEMORY }, &ignored);
+    return NULL;
+}
+
+void runtime_warm_up(Runtime *runtime)
+{
+    if (runtime->is_warming_up)
+        return;
+    compiler_warm_up(runtime->compiler);
+    /* Once a script has used it, a finaliser could reach a device from under the thread. */
+    if (!runtime->is_used)
+        runtime->is_warming_up = os_thread_start(&runtime->warm_up, 0, open_ahead, runtime);
+}
+
+void runtime_await_warm_up(Runtime *runtime)
+{
+    if (runtime->is_warming_up)
+        os_thread_join(runtime->warm_up);
+    runtime->is_warming_up = false;
+    runtime->is_used = true;
+}
+
 void runtime_close(Runtime *runtime)
 {
+    runtime_await_warm_up(runtime);
     Error ignored;
     while (runtime->stopwatches)
         stopwatch_clear(runtime->stopwatches);
@@ -102,6 +136,12 @@ static bool open_devices(Runtime *runtime, Platform *platform, Error *err)
     PlatformSummary summary;
     if (!platform->backend->enumerate(&runtime->options.backend, &summary, err))
         return false;
+    const Backend *real = platform->backend;
+    const RuntimeOptions *wanted = &runtime->options;
+    if (wanted->backend.worker && summary.can_isolate)
+        platform->backend = platform->backend->is_gpu ? &isolated_cuda_backend : &isolated_cpu_backend;
+    else if (wanted->backend.worker && wanted->notice)
+        wanted->notice(wanted->backend.user, "this driver cannot share memory between processes, so a kernel's fault will end the GPU's use");
     platform->devices =
         arena_alloc(&runtime->arena, (size_t)summary.device_count, sizeof(Device *));
     if (!platform->devices)
@@ -113,6 +153,7 @@ static bool open_devices(Runtime *runtime, Platform *platform, Error *err)
         if (!device_create(runtime, platform, i, &options, &platform->devices[i], err)) {
             while (i--)
                 device_destroy(platform->devices[i]);
+            platform->backend = real;
             return false;
         }
     }
@@ -204,6 +245,8 @@ bool runtime_sync(Runtime *runtime, Error *err)
 
 bool runtime_finish(Runtime *runtime, Error *err)
 {
+    if (runtime->is_warming_up) /* and so has been given no work */
+        return true;
     bool ok = true;
     for (Device *device = NULL; (device = runtime_next_device(runtime, device));) {
         Error later;

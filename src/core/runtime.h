@@ -6,6 +6,7 @@
 #include "backends/backend.h"
 #include "base/arena.h"
 #include "compiler/compiler.h"
+#include "os/thread.h"
 
 typedef struct Device Device;
 typedef struct Stopwatch Stopwatch;
@@ -31,6 +32,8 @@ typedef struct {
     size_t compile_option_count;
     /* Told once, if the CPU device becomes the default for want of a GPU. */
     void (*notice)(void *user, const char *text);
+    /* Told of each file that a compile has read or looked for. Both get the backend's `user`. */
+    void (*file_used)(void *user, const char *path);
 } RuntimeOptions;
 
 typedef struct Runtime {
@@ -42,6 +45,8 @@ typedef struct Runtime {
     Timeline *timeline;     /* NULL unless the work is being profiled */
     Stopwatch *stopwatches; /* those that are running */
     size_t live_bytes;      /* in the arrays of all devices */
+    bool is_warming_up, is_used;
+    OsThread warm_up;
     struct InternedName *names;
     Arena arena;
 } Runtime;
@@ -51,6 +56,11 @@ bool runtime_create(const RuntimeOptions *options, Runtime **out, Error *err);
 /* Ends the devices' work, and drops the creator's reference. Buffers may hold others. */
 void runtime_close(Runtime *runtime);
 void runtime_release(Runtime *runtime);
+
+/* Returns at once, and gets the compiler and the device ready in the background. Until
+ * runtime_await_warm_up has been called, nothing but runtime_finish and runtime_close may be. */
+void runtime_warm_up(Runtime *runtime);
+void runtime_await_warm_up(Runtime *runtime);
 
 /* Probes it on first use. Fails only if memory runs out. */
 bool runtime_platform(Runtime *runtime, PlatformId id, Platform **out, Error *err);

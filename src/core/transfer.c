@@ -27,6 +27,9 @@ static bool submit(Command command, Span first, Span second, Stream *stream, Err
     Work work = { .command = command, .buffers = buffers, .buffer_count = second.buffer ? 2 : 1 };
     if (!queue_submit(stream, &work, err))
         return false;
+    if (first.buffer->backup && command.kind != COMMAND_DOWNLOAD &&
+        !transfer_copy((Span){ first.buffer->backup, first.offset, first.size }, first, stream, err))
+        return false;
     /* So that reading the pinned side waits for this command alone. */
     return !(is_pinned(first) || (second.buffer && is_pinned(second))) || stream_mark(stream, err);
 }
@@ -116,9 +119,9 @@ static bool copy_through_host(Span to, Span from, Stream *stream, Error *err)
 static bool copy_between_devices(Span to, Span from, Stream *stream, Error *err)
 {
     Device *source = from.buffer->device, *target = to.buffer->device;
-    if (!source->backend->is_gpu)
+    if (!source->backend->is_gpu && from.buffer->region.host)
         return device_sync(source, err) && transfer_write(to, host_of(from), stream, err);
-    if (!target->backend->is_gpu)
+    if (!target->backend->is_gpu && to.buffer->region.host)
         return device_sync(target, err) &&
                transfer_read(from, host_of(to), source->default_stream, err);
     return copy_through_host(to, from, stream, err);

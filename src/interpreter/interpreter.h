@@ -40,6 +40,9 @@ void machine_destroy(Machine *machine);
 /* The address is a multiple of 256 plus the host pointer's remainder. Under `check` the range
  * starts out unwritten. Once unmapped, an access through its address is a use after free. */
 bool machine_map(Machine *machine, void *host, size_t size, uint64_t *address, Error *err);
+/* Gives written memory the address that another machine gave it. Only before anything else has been
+ * mapped or loaded, and by rising address. */
+bool machine_remap(Machine *machine, void *host, size_t size, uint64_t address, Error *err);
 void machine_unmap(Machine *machine, uint64_t address);
 
 /* The host's view of device bytes, a global's included; NULL unless all of them are mapped. */

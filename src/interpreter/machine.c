@@ -60,6 +60,12 @@ bool machine_map(Machine *machine, void *host, size_t size, uint64_t *address, E
     return false;
 }
 
+bool machine_remap(Machine *machine, void *host, size_t size, uint64_t address, Error *err)
+{
+    RangeRequest request = { .host = host, .size = size, .kind = RANGE_ARRAY };
+    return ranges_map_at(&machine->ranges, &request, address, err);
+}
+
 void machine_unmap(Machine *machine, uint64_t address)
 {
     const Range *range = ranges_find(&machine->ranges, address);

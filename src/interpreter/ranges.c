@@ -12,6 +12,19 @@ static Range *range_of(const Ranges *ranges, uint32_t id)
     return ranges_find(ranges, (uint64_t)id << RANGE_ID_SHIFT);
 }
 
+static bool take_new_id(Ranges *ranges, uint32_t *id, Error *err)
+{
+    *id = ranges->last_id + 1;
+    if (!range_of(ranges, *id)) {
+        Range *chunk = calloc(RANGES_PER_CHUNK, sizeof *chunk);
+        if (!chunk)
+            return FAIL_NO_MEMORY(err);
+        ranges->chunks[*id / RANGES_PER_CHUNK] = chunk;
+    }
+    ranges->last_id = *id;
+    return true;
+}
+
 static bool take_id(Ranges *ranges, uint32_t *id, Error *err)
 {
     bool all_used = ranges->last_id + 1 == RANGE_ID_LIMIT;
@@ -24,15 +37,27 @@ static bool take_id(Ranges *ranges, uint32_t *id, Error *err)
     if (all_used)
         return FAIL(err, ERROR_DEVICE_MEMORY, "the CPU device holds at most %d allocations",
                     RANGE_ID_LIMIT - 1);
-    *id = ranges->last_id + 1;
-    if (!range_of(ranges, *id)) {
-        Range *chunk = calloc(RANGES_PER_CHUNK, sizeof *chunk);
-        if (!chunk)
-            return FAIL_NO_MEMORY(err);
-        ranges->chunks[*id / RANGES_PER_CHUNK] = chunk;
-    }
-    ranges->last_id = *id;
-    return true;
+    return take_new_id(ranges, id, err);
+}
+
+static void free_id(Ranges *ranges, uint32_t id)
+{
+    if (ranges->free_count++)
+        range_of(ranges, ranges->newest_free)->next_free = id;
+    else
+        ranges->oldest_free = id;
+    ranges->newest_free = id;
+}
+
+static void fill(Range *range, const RangeRequest *request, uint64_t address)
+{
+    range->address = address;
+    range->host = request->host;
+    range->unwritten = request->unwritten;
+    range->variable = request->variable;
+    range->kind = (uint8_t)request->kind;
+    range->is_mapped = true;
+    atomic_store_explicit(&range->size, request->size, memory_order_release);
 }
 
 bool ranges_map(Ranges *ranges, const RangeRequest *request, uint64_t *address, Error *err)
@@ -46,13 +71,23 @@ bool ranges_map(Ranges *ranges, const RangeRequest *request, uint64_t *address, 
     Range *range = range_of(ranges, id);
     uint64_t place = FIRST_PLACE + ((uint64_t)(id + range->generation++) % PLACES << PLACE_SHIFT);
     *address = (uint64_t)id << RANGE_ID_SHIFT | place | (uintptr_t)request->host % 256;
-    range->address = *address;
-    range->host = request->host;
-    range->unwritten = request->unwritten;
-    range->variable = request->variable;
-    range->kind = (uint8_t)request->kind;
-    range->is_mapped = true;
-    atomic_store_explicit(&range->size, request->size, memory_order_release);
+    fill(range, request, *address);
+    return true;
+}
+
+bool ranges_map_at(Ranges *ranges, const RangeRequest *request, uint64_t address, Error *err)
+{
+    uint32_t wanted = (uint32_t)(address >> RANGE_ID_SHIFT), id;
+    if (wanted <= ranges->last_id || wanted >= RANGE_ID_LIMIT)
+        return FAIL(err, ERROR_INVALID, "an array's old address is taken");
+    for (;;) {
+        if (!take_new_id(ranges, &id, err))
+            return false;
+        if (id == wanted)
+            break;
+        free_id(ranges, id);
+    }
+    fill(range_of(ranges, id), request, address);
     return true;
 }
 
@@ -71,13 +106,7 @@ void ranges_unmap(Ranges *ranges, uint64_t address)
     atomic_store_explicit(&range->size, 0, memory_order_release);
     range->is_mapped = false;
     range->variable = NULL;
-
-    uint32_t id = (uint32_t)(address >> RANGE_ID_SHIFT);
-    if (ranges->free_count++)
-        range_of(ranges, ranges->newest_free)->next_free = id;
-    else
-        ranges->oldest_free = id;
-    ranges->newest_free = id;
+    free_id(ranges, (uint32_t)(address >> RANGE_ID_SHIFT));
 }
 
 void ranges_free(Ranges *ranges)

@@ -48,6 +48,8 @@ typedef struct {
 } RangeRequest;
 
 bool ranges_map(Ranges *ranges, const RangeRequest *request, uint64_t *address, Error *err);
+/* The address's id must be above all that have been used; those in between become free. */
+bool ranges_map_at(Ranges *ranges, const RangeRequest *request, uint64_t address, Error *err);
 /* The range must be mapped. An array's flags are freed with it. */
 void ranges_unmap(Ranges *ranges, uint64_t address);
 void ranges_free(Ranges *ranges);

@@ -13,7 +13,7 @@ static bool cpu_enumerate(const BackendOptions *options, PlatformSummary *out, E
     (void)options;
     (void)err;
     *out = (PlatformSummary){ .device_count = 1,
-                              .host_device = -1,
+                              .host_device = -1, .can_isolate = true,
                               .version = "gpulua " GPULUA_VERSION };
     return true;
 }
@@ -68,6 +68,11 @@ static bool cpu_map(Port *port, Region *region, bool shared, Error *err)
     if (shared)
         machine_mark_written(port->machine, region->address, region->size);
     return true;
+}
+
+static bool cpu_remap(Port *port, const Region *region, Error *err)
+{
+    return machine_remap(port->machine, region->host, region->size, region->address, err);
 }
 
 static void cpu_unmap(Port *port, const Region *region)
@@ -227,6 +232,7 @@ const Backend cpu_backend = {
     .alloc = cpu_alloc,
     .release = cpu_release,
     .map = cpu_map,
+    .remap = cpu_remap,
     .unmap = cpu_unmap,
     .create = cpu_create,
     .destroy = cpu_destroy,

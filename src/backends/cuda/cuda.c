@@ -4,9 +4,7 @@
 
 #include <stdio.h>
 
-typedef enum { ENTER_FAILED, ENTER_ALREADY_CURRENT, ENTER_PUSHED } Entry;
-
-static Entry enter(Port *port, Error *err)
+Entry cuda_enter(Port *port, Error *err)
 {
     if (!port->context) {
         if (!driver_ok(driver.DevicePrimaryCtxRetain(&port->context, port->device),
@@ -24,7 +22,7 @@ static Entry enter(Port *port, Error *err)
                : ENTER_FAILED;
 }
 
-static bool leave(Entry entry, bool ok)
+bool cuda_leave(Entry entry, bool ok)
 {
     if (entry == ENTER_PUSHED)
         driver.CtxPopCurrent(NULL);
@@ -34,9 +32,9 @@ static bool leave(Entry entry, bool ok)
 static bool find_host_device(CUcontext context, int *index, Error *err)
 {
     Port port = { .context = context };
-    Entry entry = enter(&port, err);
+    Entry entry = cuda_enter(&port, err);
     return entry &&
-           leave(entry, driver_ok(driver.CtxGetDevice(index), "using the host's context", err));
+           cuda_leave(entry, driver_ok(driver.CtxGetDevice(index), "using the host's context", err));
 }
 
 static bool cuda_enumerate(const BackendOptions *options, PlatformSummary *out, Error *err)
@@ -48,6 +46,7 @@ static bool cuda_enumerate(const BackendOptions *options, PlatformSummary *out, 
         return false;
     snprintf(out->version, sizeof out->version, "CUDA %d.%d", version / 1000, version % 1000 / 10);
     out->host_device = -1;
+    out->can_isolate = options->worker && cuda_can_share_memory(out->device_count);
     if (!out->device_count)
         return FAIL(err, ERROR_UNAVAILABLE, "the NVIDIA driver sees no GPU");
     return !options->context || find_host_device(options->context, &out->host_device, err);
@@ -73,10 +72,10 @@ static void cuda_close(Port *port)
 {
     Error ignored;
     if (port->context) {
-        Entry entry = enter(port, &ignored);
+        Entry entry = cuda_enter(port, &ignored);
         graphs_destroy(port);
         blas_close(port);
-        leave(entry, true);
+        cuda_leave(entry, true);
     }
     if (port->owns_context && !port->owns_process)
         driver.DevicePrimaryCtxRelease(port->device);
@@ -101,19 +100,19 @@ static CUresult allocate(MemoryKind kind, Region *region)
 
 static bool cuda_alloc(Port *port, MemoryKind kind, Region *region, Error *err)
 {
-    Entry entry = enter(port, err);
-    return entry && leave(entry, driver_ok(allocate(kind, region), "allocating", err));
+    Entry entry = cuda_enter(port, err);
+    return entry && cuda_leave(entry, driver_ok(allocate(kind, region), "allocating", err));
 }
 
 static void cuda_release(Port *port, MemoryKind kind, const Region *region)
 {
     Error ignored;
-    Entry entry = enter(port, &ignored);
+    Entry entry = cuda_enter(port, &ignored);
     if (kind == MEMORY_DEVICE)
         driver.MemFree(region->address);
     else
         driver.MemFreeHost(region->host);
-    leave(entry, true);
+    cuda_leave(entry, true);
 }
 
 static bool create(const ObjectRecipe *recipe, Object *out, Error *err)
@@ -137,14 +136,14 @@ static bool create(const ObjectRecipe *recipe, Object *out, Error *err)
 
 static bool cuda_create(Port *port, const ObjectRecipe *recipe, Object *out, Error *err)
 {
-    Entry entry = enter(port, err);
-    return entry && leave(entry, create(recipe, out, err));
+    Entry entry = cuda_enter(port, err);
+    return entry && cuda_leave(entry, create(recipe, out, err));
 }
 
 static void cuda_destroy(Port *port, ObjectKind kind, Object object)
 {
     Error ignored;
-    Entry entry = enter(port, &ignored);
+    Entry entry = cuda_enter(port, &ignored);
     switch (kind) {
     case OBJECT_STREAM:
         graphs_forget(port, object);
@@ -157,29 +156,29 @@ static void cuda_destroy(Port *port, ObjectKind kind, Object object)
         cuda_code_unload(port, object);
         break;
     }
-    leave(entry, true);
+    cuda_leave(entry, true);
 }
 
 static bool cuda_lookup(Port *port, Symbol *symbol, Error *err)
 {
-    Entry entry = enter(port, err);
-    return entry && leave(entry, cuda_code_lookup(symbol, err));
+    Entry entry = cuda_enter(port, err);
+    return entry && cuda_leave(entry, cuda_code_lookup(symbol, err));
 }
 
 static bool query_in_context(Port *port, Query *query, Error *err)
 {
-    if (!cuda_query_needs_context(query->kind))
+    if (!query_needs_context(query->kind))
         return cuda_query(port, query, err);
-    Entry entry = enter(port, err);
-    return entry && leave(entry, cuda_query(port, query, err));
+    Entry entry = cuda_enter(port, err);
+    return entry && cuda_leave(entry, cuda_query(port, query, err));
 }
 
 static bool submit_in_context(Port *port, const Command *first, size_t count, Fault *fault,
                               Error *err)
 {
     (void)fault; /* a GPU reports faults later, and does not say where */
-    Entry entry = enter(port, err);
-    return entry && leave(entry, cuda_submit(port, first, count, err));
+    Entry entry = cuda_enter(port, err);
+    return entry && cuda_leave(entry, cuda_submit(port, first, count, err));
 }
 
 static CUresult wait_for(const Port *port, WaitKind kind, Object object, bool block)
@@ -200,7 +199,7 @@ static bool cuda_wait(Port *port, WaitKind kind, Object object, bool *done, Erro
         *done = true;
     if (!port->context)
         return true;
-    Entry entry = enter(port, err);
+    Entry entry = cuda_enter(port, err);
     if (!entry)
         return false;
     CUresult result = wait_for(port, kind, object, !done);
@@ -208,12 +207,13 @@ static bool cuda_wait(Port *port, WaitKind kind, Object object, bool *done, Erro
         *done = false;
         result = CUDA_SUCCESS;
     }
-    return leave(entry, driver_ok(result, "waiting for the GPU", err));
+    return cuda_leave(entry, driver_ok(result, "waiting for the GPU", err));
 }
 
 const Backend cuda_backend = {
     .name = "cuda",
     .is_gpu = true,
+    .sharing = &cuda_sharing,
     .enumerate = cuda_enumerate,
     .open = cuda_open,
     .close = cuda_close,

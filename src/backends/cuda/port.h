@@ -42,6 +42,15 @@ static inline CUstream port_stream(const Port *port, Object stream)
     return stream ? stream : port->default_stream;
 }
 
+/* cuda.c. Entering makes the context current; leaving gives `ok` back. */
+typedef enum { ENTER_FAILED, ENTER_ALREADY_CURRENT, ENTER_PUSHED } Entry;
+Entry cuda_enter(Port *port, Error *err);
+bool cuda_leave(Entry entry, bool ok);
+
+/* sharing.c, which enters the context for itself. */
+extern const SharedMemoryOps cuda_sharing;
+bool cuda_can_share_memory(int device_count);
+
 /* code.c */
 bool cuda_code_load(const ObjectRecipe *recipe, Object *out, Error *err);
 void cuda_code_unload(Port *port, CudaCode *code);
@@ -64,7 +73,6 @@ void blas_close(Port *port);
 bool cuda_submit(Port *port, const Command *first, size_t count, Error *err);
 
 /* query.c */
-bool cuda_query_needs_context(QueryKind kind);
 bool cuda_query(Port *port, Query *query, Error *err);
 
 #endif

@@ -60,11 +60,6 @@ static bool attribute(CUdevice device, Query *query, Error *err)
     return driver_ok(result, "reading the attribute", err);
 }
 
-bool cuda_query_needs_context(QueryKind kind)
-{
-    return kind != QUERY_IDENTITY && kind != QUERY_DRIVER_VERSION && kind != QUERY_ATTRIBUTE;
-}
-
 bool cuda_query(Port *port, Query *query, Error *err)
 {
     size_t free_bytes = 0, total;

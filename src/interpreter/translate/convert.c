@@ -147,7 +147,7 @@ static void translate_cvt(Translator *t, int variant)
         take_choice(t, c.to == PTX_TF32 && c.from == PTX_F32 ? "rn rz rm rp rna" : "rn rz rm rp");
     c.rounding = rounding < 0 ? ROUND_NEAREST : (Rounding)rounding;
     c.integer_rounding = take_choice(t, "rni rzi rmi rpi");
-    c.flush = take(t, "ftz");
+    c.flush = take(t, "ftz") && c.to != PTX_F16; /* which an H100 does not flush for */
     c.sat = take(t, "sat");
     c.relu = take(t, "relu");
     c.stays_finite = take(t, "satfinite");

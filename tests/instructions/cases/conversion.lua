@@ -22,7 +22,8 @@ local function flush_choices(to, from)
 end
 
 local function with_modifiers(opcode, to, from, operation)
-  return modifiers.apply(opcode, from == "f32" and types.f32, to == "f32" and types.f32, operation)
+  local flushes_source = from == "f32" and to ~= "f16" -- measured; the ISA does not say so
+  return modifiers.apply(opcode, flushes_source and types.f32, to == "f32" and types.f32, operation)
 end
 
 local function add_conversion(flags, to, from, operation)

@@ -32,5 +32,3 @@ __device__ void __gpulua_anchor()
 #define M_SQRT1_2 0.70710678118654752440
 
 #define offsetof(type, member) ((size_t)__INTADDR__(&((type *)0)->member))
-
-#include <gpulua/internal/promotions.h>

@@ -1,0 +1,91 @@
+/* Device memory that one process owns and another uses. Owning it takes no context. */
+#include "backends/cuda/port.h"
+
+bool cuda_can_share_memory(int device_count)
+{
+    static const CUdevice_attribute needed[] = {
+        CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED,
+        CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED,
+        CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM,
+    };
+    for (int index = 0; index < device_count; index++) {
+        for (size_t i = 0; i < COUNT_OF(needed); i++) {
+            CUdevice device;
+            int value;
+            if (driver.DeviceGet(&device, index) || driver.DeviceGetAttribute(&value, needed[i], device) || !value)
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool create(Port *port, size_t size, uint64_t *handle, Error *err)
+{
+    CUmemAllocationProp properties = { .type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                       .requestedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR,
+                                       .location = { CU_MEM_LOCATION_TYPE_DEVICE, port->device } };
+    CUmemGenericAllocationHandle made = 0;
+    CUresult result = driver.MemCreate(&made, size, &properties, 0);
+    *handle = made;
+    return driver_ok(result, "allocating", err);
+}
+
+static bool export(uint64_t handle, int *descriptor, Error *err)
+{
+    return driver_ok(driver.MemExportToShareableHandle(descriptor, handle, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0), "sharing memory", err);
+}
+
+static void destroy(uint64_t handle)
+{
+    driver.MemRelease(handle);
+}
+
+static CUresult map_imported(const Port *port, int descriptor, const Region *region)
+{
+    CUmemGenericAllocationHandle handle;
+    void *shareable = (void *)(intptr_t)descriptor; // NOLINT(performance-no-int-to-ptr): CUDA's ABI
+    CUresult result = driver.MemImportFromShareableHandle(&handle, shareable, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR);
+    if (result)
+        return result;
+    result = driver.MemMap(region->address, region->size, 0, handle, 0);
+    driver.MemRelease(handle); /* the mapping keeps it */
+    CUmemAccessDesc access = { { CU_MEM_LOCATION_TYPE_DEVICE, port->device }, CU_MEM_ACCESS_FLAGS_PROT_READWRITE };
+    if (!result && (result = driver.MemSetAccess(region->address, region->size, &access, 1)))
+        driver.MemUnmap(region->address, region->size);
+    return result;
+}
+
+static bool attach_device_memory(const Port *port, int descriptor, const Region *region, Error *err)
+{
+    CUdeviceptr address;
+    if (!driver_ok(driver.MemAddressReserve(&address, region->size, 0, region->address, 0), "reserving addresses", err))
+        return false;
+    bool ok = (address == region->address || FAIL(err, ERROR_SYSTEM, "the driver would not give the worker process the address that it asked for; use --no-isolate")) &&
+              driver_ok(map_imported(port, descriptor, region), "mapping shared memory", err);
+    if (!ok)
+        driver.MemAddressFree(address, region->size);
+    return ok;
+}
+
+static bool attach(Port *port, int descriptor, const Region *region, Error *err)
+{
+    Entry entry = cuda_enter(port, err);
+    unsigned flags = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP;
+    return entry && cuda_leave(entry, region->host ? driver_ok(driver.MemHostRegister(region->host, region->size, flags), "pinning memory", err)
+                                                   : attach_device_memory(port, descriptor, region, err));
+}
+
+static void detach(Port *port, const Region *region)
+{
+    Error ignored;
+    Entry entry = cuda_enter(port, &ignored);
+    if (region->host) {
+        driver.MemHostUnregister(region->host);
+    } else {
+        driver.MemUnmap(region->address, region->size);
+        driver.MemAddressFree(region->address, region->size);
+    }
+    cuda_leave(entry, true);
+}
+
+const SharedMemoryOps cuda_sharing = { create, export, destroy, attach, detach };

@@ -1,0 +1,96 @@
+/* What passes between the command and its worker: requests in a ring of shared memory, which the
+ * worker carries out in order and answers in place. Each side spins for a while and then sleeps on
+ * their socket, which also carries descriptors, and tells when the other has died. */
+#ifndef GPULUA_BACKENDS_ISOLATE_PROTOCOL_H
+#define GPULUA_BACKENDS_ISOLATE_PROTOCOL_H
+
+#include "backends/backend.h"
+#include "base/util.h"
+
+#include <stdalign.h>
+#include <stdatomic.h>
+
+#define RING_SIZE (2 * MIB)
+#define LARGEST_PAYLOAD (RING_SIZE / 8)
+#define SPIN_NANOSECONDS 200000
+
+/* Where the worker maps the slabs: a part of the address space that nothing else uses. The host
+ * memory among them lies in one file, at its distance from the base. */
+#define SLAB_BASE 0x200000000000ULL
+#define SLAB_SPACE 0x100000000000ULL
+
+/* Each with its payload. */
+typedef enum {
+    REQUEST_SKIP,    /* to the ring's end */
+    REQUEST_OPEN,    /* OpenRequest */
+    REQUEST_ATTACH,  /* SlabRequest; a GPU's own memory comes with a descriptor */
+    REQUEST_DETACH,  /* SlabRequest */
+    REQUEST_MAP,     /* MapRequest */
+    REQUEST_REMAP,   /* Region */
+    REQUEST_UNMAP,   /* Region */
+    REQUEST_BLOB,    /* bytes, to add to those that the next create or lookup takes */
+    REQUEST_CREATE,  /* ObjectRequest; the blob is the cubin and then the PTX */
+    REQUEST_DESTROY, /* ObjectRequest */
+    REQUEST_LOOKUP,  /* Symbol; the blob is the offsets and then the name */
+    REQUEST_QUERY,   /* Query */
+    REQUEST_SUBMIT,  /* SubmitRequest and its commands; then an upload's or a download's bytes */
+    REQUEST_WAIT,    /* WaitRequest */
+} RequestKind;
+
+typedef struct {
+    RequestKind kind;
+    uint32_t size; /* of the payload, which follows */
+} Request;
+
+typedef struct {
+    int index;
+    bool is_gpu, check;
+} OpenRequest;
+
+typedef struct {
+    MemoryKind kind;
+    Region region;
+} SlabRequest;
+
+typedef struct {
+    Region region;
+    bool shared;
+} MapRequest;
+
+typedef struct {
+    ObjectRecipe recipe;
+    Object object;
+} ObjectRequest;
+
+typedef struct {
+    size_t count;
+    Fault fault;
+} SubmitRequest;
+
+typedef struct {
+    WaitKind kind;
+    Object object;
+    bool blocks, done;
+} WaitRequest;
+
+typedef struct {
+    /* In bytes ever; apart, since each side writes one all the time. */
+    alignas(64) atomic_uint_fast64_t posted;
+    alignas(64) atomic_uint_fast64_t served;
+    alignas(64) atomic_bool command_sleeps, worker_sleeps;
+    volatile sig_atomic_t interrupt;
+
+    /* Until the command has taken a failure, the worker carries out only requests to let go. */
+    atomic_bool has_failed;
+    uint64_t failed_request; /* its end */
+    Error failure;
+
+    alignas(64) unsigned char ring[RING_SIZE];
+} Mailbox;
+
+static inline size_t request_span(size_t payload_size)
+{
+    return sizeof(Request) + round_up(payload_size, sizeof(Request));
+}
+
+#endif

@@ -1,0 +1,220 @@
+/* The worker process: it carries the command's requests out on a real backend. */
+#include "backends/isolate/isolate.h"
+#include "backends/isolate/protocol.h"
+#include "os/clock.h"
+#include "os/pages.h"
+#include "os/process.h"
+#include "os/shared.h"
+#include "os/thread.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define STACK_SIZE (64 * MIB)
+
+typedef struct {
+    OsChannel channel;
+    Mailbox *mailbox;
+    int host_memory;
+    int received; /* a descriptor that came ahead of its request */
+    const Backend *backend;
+    Port *port;
+    LIST(char) blob;
+} Worker;
+
+static int receive_descriptor(Worker *worker)
+{
+    while (worker->received < 0 && os_channel_hear(worker->channel, &worker->received))
+        continue;
+    int descriptor = worker->received;
+    worker->received = -1;
+    return descriptor;
+}
+
+static void print(void *user, const char *text, size_t size)
+{
+    (void)user;
+    fwrite(text, 1, size, stdout);
+}
+
+static bool open_device(Worker *worker, const OpenRequest *request, Error *err)
+{
+    BackendOptions options = { .owns_process = true, .check = request->check, .interrupt = &worker->mailbox->interrupt, .print = print };
+    PlatformSummary summary;
+    worker->backend = request->is_gpu ? &cuda_backend : &cpu_backend;
+    return worker->backend->enumerate(&options, &summary, err) && worker->backend->open(request->index, &options, &worker->port, err);
+}
+
+static bool is_host_memory(const Worker *worker, const SlabRequest *slab)
+{
+    return slab->kind == MEMORY_PINNED || !worker->backend->is_gpu;
+}
+
+static bool attach(Worker *worker, SlabRequest *slab, Error *err)
+{
+    const SharedMemoryOps *sharing = worker->backend->sharing;
+    Region *region = &slab->region;
+    if (!is_host_memory(worker, slab)) {
+        int descriptor = receive_descriptor(worker);
+        bool ok = sharing->attach(worker->port, descriptor, region, err);
+        os_descriptor_close(descriptor);
+        return ok;
+    }
+    region->host = os_shared_map(worker->host_memory, region->address - SLAB_BASE, region->size, region->address);
+    if (!region->host)
+        return FAIL(err, ERROR_DEVICE_MEMORY, "the worker process cannot map it");
+    if (!sharing || sharing->attach(worker->port, -1, region, err))
+        return true;
+    os_pages_free(region->host, region->size);
+    return false;
+}
+
+static void detach(Worker *worker, SlabRequest *slab)
+{
+    Region *region = &slab->region;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it was mapped there
+    region->host = is_host_memory(worker, slab) ? (void *)region->address : NULL;
+    if (worker->backend->sharing)
+        worker->backend->sharing->detach(worker->port, region);
+    if (region->host)
+        os_pages_free(region->host, region->size);
+}
+
+static bool add_to_blob(Worker *worker, const void *bytes, size_t size, Error *err)
+{
+    if (!LIST_RESERVE(worker->blob, worker->blob.count + size + 1))
+        return FAIL_NO_MEMORY(err);
+    memcpy(worker->blob.items + worker->blob.count, bytes, size);
+    worker->blob.items[worker->blob.count += size] = '\0';
+    return true;
+}
+
+static bool create(Worker *worker, ObjectRequest *request, Error *err)
+{
+    __auto_type code = &request->recipe.code;
+    code->cubin = code->cubin ? worker->blob.items : NULL;
+    code->ptx = code->ptx ? worker->blob.items + code->cubin_size : NULL;
+    return worker->backend->create(worker->port, &request->recipe, &request->object, err);
+}
+
+static bool lookup(Worker *worker, Symbol *symbol, Error *err)
+{
+    symbol->offsets = symbol->offsets ? (const uint32_t *)worker->blob.items : NULL;
+    symbol->name = worker->blob.items + symbol->parameter_count * sizeof(uint32_t);
+    return worker->backend->lookup(worker->port, symbol, err);
+}
+
+static bool submit(Worker *worker, SubmitRequest *request, Error *err)
+{
+    Command *first = (Command *)(request + 1);
+    if (first->kind == COMMAND_UPLOAD || first->kind == COMMAND_DOWNLOAD)
+        first->transfer.host = first + 1;
+    return worker->backend->submit(worker->port, first, request->count, &request->fault, err) &&
+           (first->kind != COMMAND_DOWNLOAD || worker->backend->wait(worker->port, WAIT_STREAM, first->stream, NULL, err));
+}
+
+static bool carry_out(Worker *worker, Request *request, Error *err)
+{
+    void *payload = request + 1;
+    MapRequest *map = payload;
+    WaitRequest *wait = payload;
+    switch (request->kind) {
+    case REQUEST_OPEN:
+        return open_device(worker, payload, err);
+    case REQUEST_ATTACH:
+        return attach(worker, payload, err);
+    case REQUEST_MAP:
+        return worker->backend->map(worker->port, &map->region, map->shared, err);
+    case REQUEST_REMAP:
+        return worker->backend->remap(worker->port, payload, err);
+    case REQUEST_BLOB:
+        return add_to_blob(worker, payload, request->size, err);
+    case REQUEST_CREATE:
+        return create(worker, payload, err);
+    case REQUEST_LOOKUP:
+        return lookup(worker, payload, err);
+    case REQUEST_QUERY:
+        return worker->backend->query(worker->port, payload, err);
+    case REQUEST_SUBMIT:
+        return submit(worker, payload, err);
+    case REQUEST_WAIT:
+        return worker->backend->wait(worker->port, wait->kind, wait->object, wait->blocks ? NULL : &wait->done, err);
+    default:
+        return true;
+    }
+}
+
+static void serve_one(Worker *worker, Request *request, uint64_t end)
+{
+    Mailbox *mailbox = worker->mailbox;
+    const ObjectRequest *object = (const ObjectRequest *)(request + 1);
+    if (request->kind == REQUEST_DETACH) {
+        detach(worker, (SlabRequest *)(request + 1));
+    } else if (request->kind == REQUEST_UNMAP) {
+        worker->backend->unmap(worker->port, (const Region *)(request + 1));
+    } else if (request->kind == REQUEST_DESTROY) {
+        worker->backend->destroy(worker->port, object->recipe.kind, object->object);
+    } else if (atomic_load(&mailbox->has_failed)) {
+        if (request->kind == REQUEST_ATTACH && !is_host_memory(worker, (SlabRequest *)(request + 1)))
+            os_descriptor_close(receive_descriptor(worker));
+    } else if (!carry_out(worker, request, &mailbox->failure)) {
+        fflush(stdout);
+        mailbox->failed_request = end;
+        atomic_store(&mailbox->has_failed, true);
+    }
+    if (request->kind == REQUEST_CREATE || request->kind == REQUEST_LOOKUP || atomic_load(&mailbox->has_failed))
+        LIST_FREE(worker->blob);
+    fflush(stdout);
+}
+
+static bool await_request(Worker *worker, uint64_t served)
+{
+    Mailbox *mailbox = worker->mailbox;
+    for (uint64_t start = 0; atomic_load(&mailbox->posted) == served;) {
+        start = start ? start : os_nanoseconds();
+        if (os_nanoseconds() - start < SPIN_NANOSECONDS)
+            continue;
+        atomic_store(&mailbox->worker_sleeps, true);
+        if (atomic_load(&mailbox->posted) == served && !os_channel_hear(worker->channel, &worker->received))
+            return false;
+        atomic_store(&mailbox->worker_sleeps, false);
+    }
+    return true;
+}
+
+static void *serve(void *argument)
+{
+    Worker *worker = argument;
+    Mailbox *mailbox = worker->mailbox;
+    for (uint64_t served = 0; await_request(worker, served);) {
+        Request *request = (Request *)(mailbox->ring + served % RING_SIZE);
+        served += request_span(request->size);
+        serve_one(worker, request, served);
+        atomic_store(&mailbox->served, served);
+        if (atomic_load(&mailbox->command_sleeps) && atomic_exchange(&mailbox->command_sleeps, false))
+            os_channel_ring(worker->channel, -1);
+    }
+    return NULL;
+}
+
+/* A closed standard stream comes as a ring with no descriptor. */
+static int hear_once(OsChannel channel)
+{
+    int descriptor = -1;
+    os_channel_hear(channel, &descriptor);
+    return descriptor;
+}
+
+int isolate_worker_main(void)
+{
+    static Worker worker = { .received = -1 };
+    worker.channel = os_process_parent();
+    worker.mailbox = os_shared_map(hear_once(worker.channel), 0, sizeof(Mailbox), 0);
+    worker.host_memory = hear_once(worker.channel);
+    os_descriptor_install(hear_once(worker.channel), fileno(stdout));
+    os_descriptor_install(hear_once(worker.channel), fileno(stderr));
+    OsThread thread;
+    if (!worker.mailbox || !os_thread_start(&thread, STACK_SIZE, serve, &worker))
+        return EXIT_FAILURE;
+    os_process_end_with_parent();
+}

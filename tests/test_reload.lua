@@ -1,0 +1,139 @@
+local gpu = require "gpulua"
+local support = require "support"
+local lu, raises, contains = support.luaunit, support.assert_raises, support.assert_contains
+
+local T = {}
+
+local function project(files)
+  local folder = support.folder()
+  local function write(name, text)
+    return support.write_file(folder .. "/" .. name, text)
+  end
+  for name, text in pairs(files) do
+    write(name, text)
+  end
+  return gpu.load(folder .. "/main.cu"), write, folder
+end
+
+local function result_of(launcher)
+  local out = gpu.zeros(1, "int")
+  launcher(out)
+  return out[1]
+end
+
+local function setter(value)
+  return ("__global__ void set(int *out) { *out = %s; }"):format(value)
+end
+
+function T.test_handles_and_hot_launchers_get_the_new_code()
+  local mod, write = project { ["main.cu"] = setter(1) }
+  local launcher = mod.set { 1, 1 }
+  for value = 1, 3 do
+    for _ = 1, 200 do
+      lu.assertEquals(result_of(launcher), value)
+    end
+    lu.assertFalse(mod:reload())
+    write("main.cu", setter(value + 1))
+    lu.assertTrue(mod:reload())
+  end
+  write("main.cu", setter(4))
+  lu.assertEquals({ mod:reload() }, { false })
+end
+
+function T.test_a_header_of_a_header()
+  local mod, write = project {
+    ["main.cu"] = '#include "a.h"\n' .. setter "VALUE",
+    ["a.h"] = '#include "deep/b.h"',
+    ["deep/b.h"] = "#define VALUE 1",
+  }
+  write("deep/b.h", "#define VALUE 2")
+  lu.assertTrue(mod:reload())
+  lu.assertEquals(result_of(mod.set { 1, 1 }), 2)
+end
+
+function T.test_the_old_code_runs_until_the_new_compiles()
+  local mod, write, folder = project { ["main.cu"] = setter(1) }
+  write("main.cu", '\n#include "later.h"\n' .. setter "VALUE")
+  local replaced, message = mod:reload()
+  lu.assertNil(replaced)
+  contains(message, "main.cu(2)", "later.h")
+  lu.assertEquals({ mod:reload() }, { false })
+  lu.assertEquals(result_of(mod.set { 1, 1 }), 1)
+  write("later.h", "#define VALUE 2")
+  lu.assertTrue(mod:reload())
+
+  os.remove(folder .. "/main.cu")
+  contains(select(2, mod:reload()), "vanished")
+  lu.assertEquals({ mod:reload(), result_of(mod.set { 1, 1 }) }, { false, 2 })
+  write("main.cu", setter(3))
+  lu.assertEquals({ mod:reload(), result_of(mod.set { 1, 1 }) }, { true, 3 })
+end
+
+function T.test_in_the_background()
+  local mod, write = project { ["main.cu"] = setter(1) }
+  local launcher, value = mod.set { 1, 1 }, math.random(2, 1 << 30)
+  write("main.cu", setter(value))
+  lu.assertFalse(mod:reload { wait = false })
+  while not mod:reload { wait = false } do
+    lu.assertEquals(result_of(launcher), 1)
+  end
+  lu.assertEquals(result_of(launcher), value)
+
+  write("main.cu", setter(value + 1))
+  lu.assertFalse(mod:reload { wait = false })
+  write("main.cu", setter(value + 2))
+  lu.assertEquals({ mod:reload(), result_of(launcher) }, { true, value + 2 })
+  write("main.cu", setter(value + 3))
+  mod:reload { wait = false }
+  mod:free()
+  lu.assertEquals(result_of(launcher), value + 2)
+end
+
+function T.test_globals_last_while_their_type_does()
+  local mod, write = project {
+    ["main.cu"] = "__device__ int kept = 1, retyped; __device__ const int fixed = 10;\n" .. setter "kept += retyped + fixed",
+  }
+  local kept, retyped = mod:global "kept", mod:global "retyped"
+  retyped[1] = 100
+  lu.assertEquals(result_of(mod.set { 1, 1 }), 111)
+  write("main.cu", "__device__ int kept = 5; __device__ float retyped = 2; __device__ const int fixed = 20;\n" .. setter "kept += retyped + fixed")
+  lu.assertTrue(mod:reload())
+  lu.assertEquals({ result_of(mod.set { 1, 1 }), kept[1], mod:global("retyped")[1] }, { 133, 133, 2 })
+  raises(function() return retyped[1] end, "changed its type")
+  raises(function() retyped[1] = 1 end, "changed its type")
+end
+
+function T.test_signatures_and_layouts_are_checked_again()
+  local source = "struct P { %s }; __global__ void read(const P *p, int *out) { *out = p->x; } "
+  local mod, write = project { ["main.cu"] = source:format "int x;" .. setter(1) }
+  local points, read, set = gpu.array({ { 7 } }, mod:type "P"), mod.read { 1, 1 }, mod.set { 1, 1 }
+  write("main.cu", source:format "int w, x;")
+  lu.assertTrue(mod:reload())
+  raises(function() read(points, gpu.null) end, "layout")
+  raises(function() set(gpu.null) end, "no kernel 'set'")
+end
+
+function T.test_instantiations_are_reloaded_too()
+  local source = "template <int N> __global__ void set(int *out) { *out = %s; }"
+  local mod, write = project { ["main.cu"] = source:format "N" }
+  local one, two = mod["set<1>"] { 1, 1 }, mod["set<2>"] { 1, 1 }
+  write("main.cu", "__device__ int total; " .. source:format "total += 10 * N")
+  lu.assertTrue(mod:reload())
+  lu.assertEquals({ result_of(one), result_of(two) }, { 10, 30 })
+  write("main.cu", source:format "N; static_assert(N == 1)")
+  lu.assertNil(mod:reload())
+  lu.assertEquals(result_of(two), 50)
+  write("main.cu", "__global__ void other() {}")
+  lu.assertTrue(mod:reload())
+end
+
+function T.test_a_ptx_file()
+  local path = support.write_file(support.folder() .. "/code.ptx", gpu.compile(setter(1)):ptx())
+  local mod = gpu.load(path)
+  lu.assertFalse(mod:reload())
+  support.write_file(path, gpu.compile(setter(2)):ptx())
+  lu.assertTrue(mod:reload())
+  lu.assertEquals(result_of(mod.set { 1, 1 }), 2)
+end
+
+return T
