@@ -131,9 +131,9 @@ function T.test_pointer_fields_take_arrays()
 end
 
 function T.test_a_stored_array_is_kept_alive()
+  local global = mod:global "shared_span"
   local before = used()
   local spans = gpu.array({ { 2, gpu.array { 1, 2 } }, { 2, gpu.array { 3, 4 } } }, Span):clone()
-  local global = mod:global "shared_span"
   global[1].values = gpu.array { 5, 6 }
   lu.assertEquals(used() - before, spans.bytes + 3 * 8)
   gpu.zeros(2)
