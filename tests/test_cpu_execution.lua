@@ -390,7 +390,7 @@ function tests.test_hand_written_ptx_with_scopes_vectors_and_a_branch_table()
       brx.idx t, targets;
       two: { .reg .u32 t; mov.u32 t, 100; bra done; done: mov.u32 r1, t; }
       bra done;
-      zero: call (r1), triple, (v.x); bra done;
+      zero: mov.u32 r0, v.x; call (r1), triple, (r0); bra done;
       one: mov.u32 r1, v.y;
       done: setp.eq.u32 odd, t, 1; @!odd add.u32 r1, r1, 1;
       ld.param.u64 p, [out]; mul.wide.u32 offset, t, 4; add.u64 p, p, offset;

@@ -200,6 +200,10 @@ typedef struct {
 
 typedef enum { WAIT_DEVICE, WAIT_STREAM, WAIT_EVENT } WaitKind;
 
+/* Where a worker maps a GPU's memory: a part of the address space that nothing else uses. */
+#define SHARED_DEVICE_BASE 0x200000000000ULL
+#define SHARED_SPACE 0x20000000000ULL
+
 /* For isolation, where a device's memory is not the host's. The first three run in the process that
  * owns the memory. The others run in the one that uses it, and pin the region if it is the host's. */
 typedef struct {

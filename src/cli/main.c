@@ -170,6 +170,7 @@ int main(int count, char **words)
     if (count == 2 && !strcmp(words[1], COMPILER_HELPER_FLAG))
         return compiler_helper_main();
 
+    os_keep_freed_memory();
     Options options;
     Error err;
     bool ok = options_parse(count, words, &options, &err);

@@ -24,10 +24,12 @@ static int group_to_cover(uint64_t items)
 /* Sets the plan's splits and group, and gives the threads that they come to. */
 static uint64_t spread(const Device *device, int width, Plan *plan)
 {
-    enum { WAVES = 2, LEAST_ROUNDS = 4 };
+    enum { LEAST_ROUNDS = 4 };
     uint64_t outer = (uint64_t)plan->folding.outer, length = (uint64_t)plan->folding.length;
-    uint64_t enough = (uint64_t)device->limits.multiprocessors * device->limits.threads_per_multiprocessor * WAVES;
     bool along_rows = plan->folding.inner == 1;
+    /* More waves shorten the last, part-empty one; but along columns each adds many partials. */
+    uint64_t waves = along_rows ? 6 : 2;
+    uint64_t enough = waves * device->limits.multiprocessors * device->limits.threads_per_multiprocessor;
     uint64_t rounds = divide_up(length, along_rows ? (uint64_t)width * PACKS : PACKS);
     plan->group = along_rows ? group_to_cover(rounds / (outer * 32 < enough ? 1 : LEAST_ROUNDS)) : 1;
     uint64_t threads = outer * (along_rows ? (uint64_t)plan->group : (uint64_t)(plan->folding.inner / width));

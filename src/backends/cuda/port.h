@@ -15,7 +15,7 @@ typedef struct Blas Blas;
 struct Port {
     CUdevice device;
     CUcontext context; /* NULL until needed */
-    bool owns_context, owns_process;
+    bool owns_context, owns_process, has_shared_space;
     CUstream default_stream; /* the host's, or CUDA's own */
     GraphCache *graphs;
     Blas *blas;

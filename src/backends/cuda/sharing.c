@@ -55,16 +55,18 @@ static CUresult map_imported(const Port *port, int descriptor, const Region *reg
     return result;
 }
 
-static bool attach_device_memory(const Port *port, int descriptor, const Region *region, Error *err)
+/* All at once, since the driver ignores the address that a small reservation asks for. */
+static bool reserve_addresses(Port *port, Error *err)
 {
     CUdeviceptr address;
-    if (!driver_ok(driver.MemAddressReserve(&address, region->size, 0, region->address, 0), "reserving addresses", err))
+    if (port->has_shared_space)
+        return true;
+    if (!driver_ok(driver.MemAddressReserve(&address, SHARED_SPACE, 0, SHARED_DEVICE_BASE, 0), "reserving addresses", err))
         return false;
-    bool ok = (address == region->address || FAIL(err, ERROR_SYSTEM, "the driver would not give the worker process the address that it asked for; use --no-isolate")) &&
-              driver_ok(map_imported(port, descriptor, region), "mapping shared memory", err);
-    if (!ok)
-        driver.MemAddressFree(address, region->size);
-    return ok;
+    if (address == SHARED_DEVICE_BASE)
+        return port->has_shared_space = true;
+    driver.MemAddressFree(address, SHARED_SPACE);
+    return FAIL(err, ERROR_SYSTEM, "the driver would not give the worker process the addresses that it asked for; use --no-isolate");
 }
 
 static bool attach(Port *port, int descriptor, const Region *region, Error *err)
@@ -72,19 +74,17 @@ static bool attach(Port *port, int descriptor, const Region *region, Error *err)
     Entry entry = cuda_enter(port, err);
     unsigned flags = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP;
     return entry && cuda_leave(entry, region->host ? driver_ok(driver.MemHostRegister(region->host, region->size, flags), "pinning memory", err)
-                                                   : attach_device_memory(port, descriptor, region, err));
+                                                   : reserve_addresses(port, err) && driver_ok(map_imported(port, descriptor, region), "mapping shared memory", err));
 }
 
 static void detach(Port *port, const Region *region)
 {
     Error ignored;
     Entry entry = cuda_enter(port, &ignored);
-    if (region->host) {
+    if (region->host)
         driver.MemHostUnregister(region->host);
-    } else {
+    else
         driver.MemUnmap(region->address, region->size);
-        driver.MemAddressFree(region->address, region->size);
-    }
     cuda_leave(entry, true);
 }
 

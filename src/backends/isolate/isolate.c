@@ -58,7 +58,7 @@ static bool open_over(const Backend *inner, int index, const BackendOptions *opt
     self->index = index;
     self->options = *options;
     self->host_memory_room = host.memory_size;
-    self->host_memory = os_shared_create(SLAB_SPACE);
+    self->host_memory = os_shared_create(SHARED_SPACE);
     if ((self->host_memory >= 0 || FAIL(err, ERROR_SYSTEM, "cannot make shared memory for isolation")) &&
         inner->open(index, options, &self->inner_port, err)) {
         *out = (Port *)self;

@@ -10,7 +10,7 @@
 #define GRANULE (2 * MIB)
 
 typedef struct Slab {
-    SlabRequest request; /* its host pointer is this process's, and NULL for a GPU's own memory */
+    Region region; /* its host pointer is this process's, and NULL for a GPU's own memory */
     uint64_t handle;
     struct Slab *prev, *next;
 } Slab;
@@ -23,11 +23,11 @@ typedef struct Mapping {
 static bool attach(Isolate *self, const Slab *slab, Error *err)
 {
     int descriptor = -1;
-    if (!slab->request.region.host && !self->inner->sharing->export(slab->handle, &descriptor, err))
+    if (!slab->region.host && !self->inner->sharing->export(slab->handle, &descriptor, err))
         return false;
-    SlabRequest *request = isolate_begin(self, REQUEST_ATTACH, sizeof *request, err);
+    Region *request = isolate_begin(self, REQUEST_ATTACH, sizeof *request, err);
     if (request) {
-        *request = slab->request;
+        *request = slab->region;
         if (descriptor >= 0)
             os_channel_ring(self->link.channel, descriptor);
     }
@@ -37,11 +37,11 @@ static bool attach(Isolate *self, const Slab *slab, Error *err)
 
 static bool acquire(Isolate *self, Slab *slab, Error *err)
 {
-    Region *region = &slab->request.region;
-    if (self->inner->is_gpu && slab->request.kind == MEMORY_DEVICE)
+    Region *region = &slab->region;
+    if (region->address < SHARED_HOST_BASE)
         return self->inner->sharing->create(self->inner_port, region->size, &slab->handle, err);
     if (region->size > self->host_memory_room ||
-        !(region->host = os_shared_map(self->host_memory, region->address - SLAB_BASE, region->size, 0)))
+        !(region->host = os_shared_map(self->host_memory, region->address - SHARED_HOST_BASE, region->size, 0)))
         return FAIL(err, ERROR_DEVICE_MEMORY, "the host has no room");
     self->host_memory_room -= region->size;
     return true;
@@ -49,10 +49,10 @@ static bool acquire(Isolate *self, Slab *slab, Error *err)
 
 static void give_up(Isolate *self, Slab *slab)
 {
-    const Region *region = &slab->request.region;
+    const Region *region = &slab->region;
     if (region->host) {
         os_pages_free(region->host, region->size);
-        os_shared_discard(self->host_memory, region->address - SLAB_BASE, region->size);
+        os_shared_discard(self->host_memory, region->address - SHARED_HOST_BASE, region->size);
         self->host_memory_room += region->size;
     } else {
         self->inner->sharing->destroy(slab->handle);
@@ -62,17 +62,20 @@ static void give_up(Isolate *self, Slab *slab)
 bool isolate_alloc(Port *port, MemoryKind kind, Region *region, Error *err)
 {
     Isolate *self = (Isolate *)port;
-    Region place = { SLAB_BASE, NULL, round_up(region->size, GRANULE) };
+    uint64_t base = self->inner->is_gpu && kind == MEMORY_DEVICE ? SHARED_DEVICE_BASE : SHARED_HOST_BASE;
+    Region place = { base, NULL, round_up(region->size, GRANULE) };
     Slab *after = self->slabs;
-    for (; after && after->request.region.address - place.address < place.size; after = after->next)
-        place.address = after->request.region.address + after->request.region.size;
-    if (place.size > SLAB_BASE + SLAB_SPACE - place.address)
+    while (after && after->region.address < base)
+        after = after->next;
+    for (; after && after->region.address - place.address < place.size; after = after->next)
+        place.address = after->region.address + after->region.size;
+    if (place.size > base + SHARED_SPACE - place.address)
         return FAIL(err, ERROR_DEVICE_MEMORY, "no device is that large");
 
     Slab *slab = calloc(1, sizeof *slab);
     if (!slab)
         return FAIL_NO_MEMORY(err);
-    slab->request = (SlabRequest){ kind, place };
+    slab->region = place;
     bool acquired = acquire(self, slab, err);
     if (!acquired || !attach(self, slab, err)) {
         if (acquired)
@@ -82,7 +85,7 @@ bool isolate_alloc(Port *port, MemoryKind kind, Region *region, Error *err)
     }
     DL_PREPEND_ELEM(self->slabs, after, slab);
     region->address = place.address;
-    region->host = slab->request.region.host;
+    region->host = slab->region.host;
     return true;
 }
 
@@ -91,9 +94,9 @@ void isolate_release(Port *port, MemoryKind kind, const Region *region)
     (void)kind;
     Isolate *self = (Isolate *)port;
     Slab *slab = self->slabs;
-    while (slab->request.region.address != region->address)
+    while (slab->region.address != region->address)
         slab = slab->next;
-    isolate_tell(self, REQUEST_DETACH, &slab->request, sizeof slab->request);
+    isolate_tell(self, REQUEST_DETACH, &slab->region, sizeof slab->region);
     /* The memory is free only once both processes have let go of it. */
     if (self->link.mailbox && !self->has_news)
         self->has_news = !link_begin(&self->link, REQUEST_SKIP, 0, &self->news) || !link_call(&self->link, &self->news);
@@ -105,7 +108,7 @@ void isolate_release(Port *port, MemoryKind kind, const Region *region)
 static uint64_t address_in_worker(const Isolate *self, const Region *region)
 {
     for (const Slab *slab = self->slabs; !region->address && slab; slab = slab->next) {
-        const Region *whole = &slab->request.region;
+        const Region *whole = &slab->region;
         uintptr_t offset = (uintptr_t)region->host - (uintptr_t)whole->host;
         if (offset < whole->size && region->size <= whole->size - offset)
             return whole->address + offset;

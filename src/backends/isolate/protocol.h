@@ -14,17 +14,15 @@
 #define LARGEST_PAYLOAD (RING_SIZE / 8)
 #define SPIN_NANOSECONDS 200000
 
-/* Where the worker maps the slabs: a part of the address space that nothing else uses. The host
- * memory among them lies in one file, at its distance from the base. */
-#define SLAB_BASE 0x200000000000ULL
-#define SLAB_SPACE 0x100000000000ULL
+/* Where the worker maps host memory, which lies in one file at its distance from here. */
+#define SHARED_HOST_BASE (SHARED_DEVICE_BASE + 2 * SHARED_SPACE)
 
 /* Each with its payload. */
 typedef enum {
     REQUEST_SKIP,    /* to the ring's end */
     REQUEST_OPEN,    /* OpenRequest */
-    REQUEST_ATTACH,  /* SlabRequest; a GPU's own memory comes with a descriptor */
-    REQUEST_DETACH,  /* SlabRequest */
+    REQUEST_ATTACH,  /* Region; a GPU's own memory comes with a descriptor */
+    REQUEST_DETACH,  /* Region */
     REQUEST_MAP,     /* MapRequest */
     REQUEST_REMAP,   /* Region */
     REQUEST_UNMAP,   /* Region */
@@ -46,11 +44,6 @@ typedef struct {
     int index;
     bool is_gpu, check;
 } OpenRequest;
-
-typedef struct {
-    MemoryKind kind;
-    Region region;
-} SlabRequest;
 
 typedef struct {
     Region region;

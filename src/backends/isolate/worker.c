@@ -45,22 +45,21 @@ static bool open_device(Worker *worker, const OpenRequest *request, Error *err)
     return worker->backend->enumerate(&options, &summary, err) && worker->backend->open(request->index, &options, &worker->port, err);
 }
 
-static bool is_host_memory(const Worker *worker, const SlabRequest *slab)
+static bool is_host_memory(const Region *slab)
 {
-    return slab->kind == MEMORY_PINNED || !worker->backend->is_gpu;
+    return slab->address >= SHARED_HOST_BASE;
 }
 
-static bool attach(Worker *worker, SlabRequest *slab, Error *err)
+static bool attach(Worker *worker, Region *region, Error *err)
 {
     const SharedMemoryOps *sharing = worker->backend->sharing;
-    Region *region = &slab->region;
-    if (!is_host_memory(worker, slab)) {
+    if (!is_host_memory(region)) {
         int descriptor = receive_descriptor(worker);
         bool ok = sharing->attach(worker->port, descriptor, region, err);
         os_descriptor_close(descriptor);
         return ok;
     }
-    region->host = os_shared_map(worker->host_memory, region->address - SLAB_BASE, region->size, region->address);
+    region->host = os_shared_map(worker->host_memory, region->address - SHARED_HOST_BASE, region->size, region->address);
     if (!region->host)
         return FAIL(err, ERROR_DEVICE_MEMORY, "the worker process cannot map it");
     if (!sharing || sharing->attach(worker->port, -1, region, err))
@@ -69,11 +68,10 @@ static bool attach(Worker *worker, SlabRequest *slab, Error *err)
     return false;
 }
 
-static void detach(Worker *worker, SlabRequest *slab)
+static void detach(Worker *worker, Region *region)
 {
-    Region *region = &slab->region;
     // NOLINTNEXTLINE(performance-no-int-to-ptr): it was mapped there
-    region->host = is_host_memory(worker, slab) ? (void *)region->address : NULL;
+    region->host = is_host_memory(region) ? (void *)region->address : NULL;
     if (worker->backend->sharing)
         worker->backend->sharing->detach(worker->port, region);
     if (region->host)
@@ -149,13 +147,13 @@ static void serve_one(Worker *worker, Request *request, uint64_t end)
     Mailbox *mailbox = worker->mailbox;
     const ObjectRequest *object = (const ObjectRequest *)(request + 1);
     if (request->kind == REQUEST_DETACH) {
-        detach(worker, (SlabRequest *)(request + 1));
+        detach(worker, (Region *)(request + 1));
     } else if (request->kind == REQUEST_UNMAP) {
         worker->backend->unmap(worker->port, (const Region *)(request + 1));
     } else if (request->kind == REQUEST_DESTROY) {
         worker->backend->destroy(worker->port, object->recipe.kind, object->object);
     } else if (atomic_load(&mailbox->has_failed)) {
-        if (request->kind == REQUEST_ATTACH && !is_host_memory(worker, (SlabRequest *)(request + 1)))
+        if (request->kind == REQUEST_ATTACH && !is_host_memory((Region *)(request + 1)))
             os_descriptor_close(receive_descriptor(worker));
     } else if (!carry_out(worker, request, &mailbox->failure)) {
         fflush(stdout);

@@ -16,8 +16,9 @@ __global__ void __launch_bounds__(gpulua::block_threads)
 {
     using namespace gpulua;
     __shared__ Element tile[side][side + (sizeof(Element) < 4 ? 4 / sizeof(Element) : 1)];
-    unsigned tiles_across = unsigned((columns + side - 1) / side);
-    long long top = (long long)(blockIdx.x / tiles_across) * side, left = (long long)(blockIdx.x % tiles_across) * side;
+    // Neighbouring blocks write neighbouring memory, so that the cache joins their ragged edges.
+    unsigned tiles_down = unsigned((rows + side - 1) / side);
+    long long top = (long long)(blockIdx.x % tiles_down) * side, left = (long long)(blockIdx.x / tiles_down) * side;
     int height = int(min(rows - top, (long long)side)), width = int(min(columns - left, (long long)side));
     int along = threadIdx.x % side, first_line = threadIdx.x / side;
 
