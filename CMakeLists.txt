@@ -65,9 +65,12 @@ foreach(target gpulua_module gpulua)
 endforeach()
 
 # build/gpulua. It exports Lua's API, so that scripts can require C modules.
-file(GLOB sources CONFIGURE_DEPENDS src/cli/*.c)
+find_path(GPULUA_LIBEDIT_INCLUDE_DIR histedit.h REQUIRED)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/cli/*.c)
 add_executable(gpulua_command ${sources})
 gpulua_embed(gpulua_command command_sources "${PROJECT_SOURCE_DIR}/src/cli/lua")
+gpulua_embed(gpulua_command meta_sources "${PROJECT_SOURCE_DIR}/bindings/meta")
+target_include_directories(gpulua_command SYSTEM PRIVATE "${GPULUA_LIBEDIT_INCLUDE_DIR}")
 set_target_properties(gpulua_command PROPERTIES OUTPUT_NAME gpulua ENABLE_EXPORTS ON)
 target_link_libraries(gpulua_command PRIVATE gpulua_bindings gpulua_core "${GPULUA_LUA_LIBRARY}")
 

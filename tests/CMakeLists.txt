@@ -15,3 +15,9 @@ foreach(file IN LISTS files)
   set_tests_properties(${subject} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1200
                        ENVIRONMENT "GPULUA_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache")
 endforeach()
+
+# build/pty.so, with which the tests of the REPL and of --watch drive a terminal.
+add_library(test_pty MODULE pty.c)
+set_target_properties(test_pty PROPERTIES OUTPUT_NAME pty PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+target_include_directories(test_pty SYSTEM PRIVATE "${GPULUA_LUA_INCLUDE_DIR}")
+target_link_libraries(test_pty PRIVATE util)

@@ -1,12 +1,14 @@
 #include "cli/chunk.h"
 
+#include "base/embedded.h"
 #include "bindings/origin.h"
 #include "bindings/raise.h"
+#include "cli/interrupt.h"
+#include "cli/watch.h"
 
 #include <string.h>
 
-volatile sig_atomic_t chunk_interrupted;
-static lua_State *running;
+extern const EmbeddedFile command_sources[];
 
 void print_message(const char *text)
 {
@@ -30,23 +32,6 @@ bool chunk_report(lua_State *L, int status)
     return false;
 }
 
-static void stop(lua_State *L, lua_Debug *event)
-{
-    (void)event;
-    lua_sethook(L, NULL, 0, 0);
-    chunk_interrupted = 0;
-    raise_message(L, "interrupted!");
-}
-
-/* A second Ctrl-C ends the process, since a kernel on a GPU cannot be stopped any other way. */
-static void on_interrupt(int number)
-{
-    signal(number, SIG_DFL);
-    chunk_interrupted = 1;
-    // NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): Lua's manual allows this one call
-    lua_sethook(running, stop, LUA_MASKCALL | LUA_MASKRET | LUA_MASKLINE | LUA_MASKCOUNT, 1);
-}
-
 static int l_add_traceback(lua_State *L)
 {
     const char *message = lua_tostring(L, 1);
@@ -64,13 +49,10 @@ int chunk_call(lua_State *L, int argument_count, int result_count)
     int handler = lua_gettop(L) - argument_count;
     lua_pushcfunction(L, l_add_traceback);
     lua_insert(L, handler);
-    running = L;
-    signal(SIGINT, on_interrupt);
+    if (!watch_is_on()) /* where Ctrl-C ends everything */
+        interrupt_begin(L, INTERRUPT_ONCE);
     int status = lua_pcall(L, argument_count, result_count, handler);
-    signal(SIGINT, SIG_DFL);
-    if (chunk_interrupted)
-        lua_sethook(L, NULL, 0, 0);
-    chunk_interrupted = 0;
+    interrupt_end();
     lua_remove(L, handler);
     return status;
 }
@@ -109,6 +91,15 @@ int chunk_load_text(lua_State *L, const char *text, size_t size, const char *nam
     if (status == LUA_ERRSYNTAX)
         add_hint(L, text);
     return status;
+}
+
+void chunk_push_embedded(lua_State *L, const char *name)
+{
+    const EmbeddedFile *file = embedded_find(command_sources, name);
+    const char *chunk_name = lua_pushfstring(L, EMBEDDED_CHUNK_PREFIX "%s", name);
+    if (luaL_loadbuffer(L, file->text, file->size, chunk_name) != LUA_OK)
+        lua_error(L);
+    lua_remove(L, -2);
 }
 
 int chunk_load_file(lua_State *L, const char *path)

@@ -5,17 +5,15 @@
 #include "base/error.h"
 #include "bindings/compat.h"
 
-#include <signal.h>
-
-/* Set by Ctrl-C until the running chunk has been stopped. Kernels and compiles watch it. */
-extern volatile sig_atomic_t chunk_interrupted;
-
 /* As lua_pcall. */
 int chunk_call(lua_State *L, int argument_count, int result_count);
 
 /* As luaL_loadfile and luaL_loadbuffer, but a syntax error may gain a hint. */
 int chunk_load_file(lua_State *L, const char *path);
 int chunk_load_text(lua_State *L, const char *text, size_t size, const char *name);
+
+/* Pushes the chunk of a file in src/cli/lua. */
+void chunk_push_embedded(lua_State *L, const char *name);
 
 /* Prints and pops the error, unless the status is LUA_OK; then gives true. */
 bool chunk_report(lua_State *L, int status);

@@ -2,11 +2,16 @@
 
 #include "bindings/raise.h"
 #include "cli/chunk.h"
+#include "cli/interrupt.h"
 #include "cli/profile.h"
+#include "cli/repl/repl.h"
+#include "cli/watch.h"
 #include "os/file.h"
 
 #include <lualib.h>
 #include <string.h>
+
+#define THIS_PROGRAM "/proc/self/exe"
 
 /* Lua's warnings start off, but a compiler's are worth seeing until the script says otherwise. */
 typedef struct {
@@ -79,15 +84,20 @@ static void set_arg(lua_State *L, const Options *options)
     lua_setglobal(L, "arg");
 }
 
+static bool is_module_file(const char *path)
+{
+    watch_file(path);
+    return os_file_stamp(path).kind == OS_FILE;
+}
+
 /* package.path cannot spell a folder with ';' or '?' in its name, so the folder gets a searcher. */
 static int l_search_script_folder(lua_State *L)
 {
     const char *folder = lua_tostring(L, lua_upvalueindex(1));
     const char *name = luaL_gsub(L, luaL_checkstring(L, 1), ".", LUA_DIRSEP);
     const char *path = lua_pushfstring(L, "%s%s.lua", folder, name);
-    if (os_file_stamp(path).kind != OS_FILE)
-        path = lua_pushfstring(L, "%s%s" LUA_DIRSEP "init.lua", folder, name);
-    if (os_file_stamp(path).kind != OS_FILE) {
+    if (!is_module_file(path) &&
+        !is_module_file(path = lua_pushfstring(L, "%s%s" LUA_DIRSEP "init.lua", folder, name))) {
         lua_pushfstring(L, "no file '%s%s.lua'", folder, name);
         return 1;
     }
@@ -112,19 +122,40 @@ static void search_script_folder(lua_State *L, const char *script)
     lua_pop(L, 2);
 }
 
+static void on_file_used(void *user, const char *path)
+{
+    (void)user;
+    watch_file(path);
+}
+
+static int l_watch_file(lua_State *L)
+{
+    watch_file(luaL_checkstring(L, 1));
+    return 0;
+}
+
+static void watch_lua_files(lua_State *L)
+{
+    chunk_push_embedded(L, "watch.lua");
+    lua_pushcfunction(L, l_watch_file);
+    lua_call(L, 1, 0);
+}
+
 static void open_module(lua_State *L, const Options *options)
 {
     RuntimeOptions runtime = {
         .device = options->device,
         .backend = { .owns_process = true,
                      .check = options->check,
-                     .interrupt = &chunk_interrupted },
+                     .interrupt = &interrupt_requested,
+                     .worker = options->isolate ? THIS_PROGRAM : NULL },
         .compiler = { .no_cache = options->no_cache,
-                      .helper = "/proc/self/exe",
-                      .interrupt = &chunk_interrupted },
+                      .helper = THIS_PROGRAM,
+                      .interrupt = &interrupt_requested },
         .compile_options = options->compile_options.items,
         .compile_option_count = options->compile_options.count,
         .notice = show_notice,
+        .file_used = options->watch ? on_file_used : NULL,
     };
     lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
     state_open(L, &runtime);
@@ -145,7 +176,12 @@ void environment_open(lua_State *L, const Options *options)
     luaL_openlibs(L);
     open_module(L, options);
     wrap_exit(L);
+    repl_preload(L);
     set_arg(L, options);
+    if (options->interactive)
+        interrupt_follow_coroutines(L);
+    if (options->watch)
+        watch_lua_files(L);
     if (options->script && !options->script_is_stdin)
         search_script_folder(L, options->words[options->script]);
     lua_gc(L, LUA_GCGEN, 0, 0);

@@ -1,15 +1,14 @@
 /* The gpulua command. */
-#include "base/embedded.h"
-#include "bindings/raise.h"
+#include "backends/isolate/isolate.h"
+#include "bindings/state.h"
 #include "cli/chunk.h"
 #include "cli/environment.h"
 #include "cli/profile.h"
-#include "cli/repl.h"
+#include "cli/repl/repl.h"
+#include "cli/watch.h"
 #include "os/pages.h"
 
-#include <unistd.h>
-
-extern const EmbeddedFile command_sources[];
+#include <string.h>
 
 static bool run_loaded(lua_State *L, int status, int argument_count)
 {
@@ -24,13 +23,9 @@ static bool run_text(lua_State *L, const char *text, const char *name)
 /* Their errors are the user's, not a script's, so they come with no traceback. */
 static bool run_embedded(lua_State *L, const char *name, const char *argument)
 {
-    const EmbeddedFile *file = embedded_find(command_sources, name);
-    int status = luaL_loadbuffer(L, file->text, file->size, EMBEDDED_CHUNK_PREFIX "command");
-    if (status == LUA_OK) {
-        lua_pushstring(L, argument);
-        status = lua_pcall(L, 1, 0, 0);
-    }
-    return chunk_report(L, status);
+    chunk_push_embedded(L, name);
+    lua_pushstring(L, argument);
+    return chunk_report(L, lua_pcall(L, 1, 0, 0));
 }
 
 static bool run_init(lua_State *L)
@@ -119,14 +114,9 @@ static bool run(lua_State *L, const Options *options)
     if (options->script && !run_script(L, options))
         return false;
 
-    if (!options->interactive && options_have_work(options))
-        return true;
-    if (!options->interactive && !isatty(STDIN_FILENO))
-        return run_loaded(L, chunk_load_file(L, NULL), 0);
-    if (!options->interactive)
-        print_version();
-    repl_run(L);
-    return true;
+    if (options->interactive)
+        repl_run(L);
+    return !options->runs_stdin || run_loaded(L, chunk_load_file(L, NULL), 0);
 }
 
 static int l_run(lua_State *L)
@@ -169,6 +159,8 @@ int main(int count, char **words)
 {
     if (count == 2 && !strcmp(words[1], COMPILER_HELPER_FLAG))
         return compiler_helper_main();
+    if (count == 2 && !strcmp(words[1], ISOLATE_WORKER_FLAG))
+        return isolate_worker_main();
 
     os_keep_freed_memory();
     Options options;
@@ -178,6 +170,8 @@ int main(int count, char **words)
         fprintf(stderr, "gpulua: %s\n%s", err.message, options_usage);
     else if (options.help)
         fputs(options_usage, stdout);
+    else if (options.watch && !watch_start(words[options.script], &err))
+        ok = report_unless(false, &err);
     else
         ok = run_in_new_state(&options);
     options_free(&options);

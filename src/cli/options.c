@@ -13,6 +13,9 @@ const char options_usage[] =
     "  -I DIR           search DIR for headers in every compile\n"
     "  -D NAME[=VALUE]  define a macro in every compile\n"
     "  --check          run on the CPU device, and detect races and reads of unwritten memory\n"
+    "  --isolate        survive kernel faults; the default in the REPL and under --watch\n"
+    "  --no-isolate     do not (also GPULUA_ISOLATE=1 or 0)\n"
+    "  --watch          run the script again whenever a file that it used changes\n"
     "  --profile[=FILE] print the time of each kernel and copy at exit; FILE gets a Chrome trace\n"
     "  --no-cache       skip the compile cache (GPULUA_CACHE_DIR moves it)\n"
     "\n"
@@ -36,7 +39,7 @@ static bool *find_flag(Options *options, const char *word)
         { "--version", &options->version }, { "-h", &options->help },
         { "--help", &options->help },       { "-E", &options->ignore_environment },
         { "--check", &options->check },     { "--no-cache", &options->no_cache },
-        { "--profile", &options->profile },
+        { "--profile", &options->profile }, { "--watch", &options->watch },
     };
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         if (!strcmp(word, flags[i].word))
@@ -95,6 +98,10 @@ static bool parse_option(Options *options, int *at, Error *err)
     bool *flag = find_flag(options, word);
     if (flag)
         return *flag = true;
+    if (!strcmp(word, "--isolate") || !strcmp(word, "--no-isolate")) {
+        options->isolation = strcmp(word, "--isolate") ? "0" : "1";
+        return true;
+    }
     if (!strcmp(word, "-W"))
         return add_step(options, STEP_WARNINGS, NULL, err);
     if (!strcmp(word, "--devices"))
@@ -122,6 +129,38 @@ static bool parse_option(Options *options, int *at, Error *err)
     }
 }
 
+/* Whether there is a reason to run, other than standard input. */
+static bool has_work(const Options *options)
+{
+    for (size_t i = 0; i < options->steps.count; i++)
+        if (options->steps.items[i].kind != STEP_REQUIRE &&
+            options->steps.items[i].kind != STEP_WARNINGS)
+            return true;
+    return options->script || options->version;
+}
+
+static bool settle_mode(Options *options, Error *err)
+{
+    if (options->watch && !options->help && (!options->script || options->script_is_stdin))
+        return FAIL(err, ERROR_INVALID, "'--watch' needs a script's file");
+    if (options->watch && options->interactive)
+        return FAIL(err, ERROR_INVALID, "'--watch' and '-i' do not go together");
+    if (!options->interactive && !has_work(options)) {
+        options->interactive = os_file_terminal(stdin).is_terminal;
+        options->runs_stdin = !options->interactive;
+    }
+    return true;
+}
+
+static bool settle_isolation(Options *options, Error *err)
+{
+    const char *choice = options->isolation ? options->isolation : getenv("GPULUA_ISOLATE");
+    bool is_chosen = choice && choice[0];
+    options->isolate = is_chosen ? !strcmp(choice, "1") : options->interactive || options->watch;
+    return !is_chosen || options->isolate || !strcmp(choice, "0") ||
+           FAIL(err, ERROR_INVALID, "GPULUA_ISOLATE is '%s', and must be 0 or 1", choice);
+}
+
 bool options_parse(int count, char **words, Options *out, Error *err)
 {
     *out = (Options){ .count = count, .words = words, .device = getenv("GPULUA_DEVICE") };
@@ -140,7 +179,7 @@ bool options_parse(int count, char **words, Options *out, Error *err)
         if (!parse_option(out, &at, err))
             return false;
     }
-    return true;
+    return settle_mode(out, err) && settle_isolation(out, err);
 }
 
 void options_free(Options *options)
@@ -148,13 +187,4 @@ void options_free(Options *options)
     LIST_FREE(options->steps);
     LIST_FREE(options->compile_options);
     arena_free(&options->arena);
-}
-
-bool options_have_work(const Options *options)
-{
-    for (size_t i = 0; i < options->steps.count; i++)
-        if (options->steps.items[i].kind != STEP_REQUIRE &&
-            options->steps.items[i].kind != STEP_WARNINGS)
-            return true;
-    return options->script || options->version;
 }

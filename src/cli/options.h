@@ -22,17 +22,17 @@ typedef struct {
     LIST(Step) steps;
     LIST(const char *) compile_options;
     const char *device;
-    const char *trace; /* the file of --profile=FILE */
-    bool interactive, version, help, ignore_environment, check, no_cache, profile;
+    const char *isolation; /* the last flag about it, as GPULUA_ISOLATE would put it */
+    const char *trace;     /* the file of --profile=FILE */
+    bool version, help, ignore_environment, check, no_cache, profile, watch, isolate;
+    /* With nothing else to do, a terminal gets the REPL and any other input is a script. */
+    bool interactive, runs_stdin;
     Arena arena;
 } Options;
 
 /* The options must be freed even if this fails. */
 bool options_parse(int count, char **words, Options *out, Error *err);
 void options_free(Options *options);
-
-/* Whether some option is a reason to run, even with no script. */
-bool options_have_work(const Options *options);
 
 extern const char options_usage[];
 

@@ -1,0 +1,197 @@
+-- Tab. It reads tables raw and knows gpulua's own objects, so it runs none of the user's code and
+-- compiles nothing.
+
+local commands = require "repl.commands"
+local cuda = require "repl.cuda"
+local gpu = package.loaded.gpulua
+local locals = require "repl.locals"
+local native = require "repl.native"
+local sets = require "repl.sets"
+local style = require "repl.style"
+
+local complete = {}
+
+local MAX_INHERITANCE, MAX_LISTED, MAX_CONTEXT = 16, 200, 200
+local INDENT = "  "
+local HARMLESS_PROPERTIES = sets.of "info attributes device module dtype"
+local CUDA_WORDS =
+  sets.of [[__global__ __device__ __constant__ __shared__ __syncthreads __restrict__
+  threadIdx blockIdx blockDim gridDim atomicAdd]]
+
+local classes = native.classes()
+
+---The tables in which an index looks: the value itself, and those that it inherits from.
+---@param value any
+---@return table[]
+local function tables_of(value)
+  local tables = { classes[native.class_of(value)] }
+  for _ = 1, MAX_INHERITANCE do
+    tables[#tables + 1] = type(value) == "table" and value or nil
+    local metatable = debug.getmetatable(value)
+    value = metatable and rawget(metatable, "__index")
+    if type(value) ~= "table" then
+      break
+    end
+  end
+  return tables
+end
+
+---@param value any
+---@param name string
+---@return any
+local function member(value, name)
+  local class = native.class_of(value)
+  if class and HARMLESS_PROPERTIES[name] and classes[class][name] then
+    local is_there, property = pcall(function()
+      return value[name]
+    end)
+    return is_there and property or nil
+  end
+  for _, fields in ipairs(tables_of(value)) do
+    if rawget(fields, name) ~= nil then
+      return rawget(fields, name)
+    end
+  end
+end
+
+---The value of a path such as `a.b`. The one call that it may hold is `gpu.device()`.
+---@param path string
+---@return any
+function complete.resolve(path)
+  local value
+  for separator, name, call in path:gmatch "([.:]?)([%w_]+)([()]*)" do
+    if separator == "" then
+      value = locals.lookup(name)
+    else
+      value = member(value, name)
+    end
+    if call ~= "" then
+      value = call == "()" and rawequal(value, gpu.device) and gpu.device() or nil
+    end
+  end
+  return value
+end
+
+---@param value any
+---@param methods_only boolean
+---@return gpulua.repl.Set
+local function member_names(value, methods_only)
+  local names, class = {}, native.class_of(value)
+  for _, fields in ipairs(tables_of(value)) do
+    for key, field in next, fields do
+      if
+        type(key) == "string"
+        and key:find "^[%a_][%w_]*$"
+        and (type(field) == "function" or not methods_only)
+      then
+        names[key] = true
+      end
+    end
+  end
+  if class == "module" and not methods_only then
+    for _, name in ipairs(native.kernel_names(value)) do
+      names[name] = name:find "^[%w_]+$" and true or nil
+    end
+  elseif (class == "info" or class == "element") and not methods_only then
+    for key in pairs(value) do
+      names[key] = true
+    end
+  end
+  return names
+end
+
+---@return gpulua.repl.Set
+local function variable_names()
+  local names = member_names(_G, false)
+  for _, more in ipairs { locals.all(), locals.KEYWORDS, CUDA_WORDS } do
+    sets.add(names, sets.sorted(more))
+  end
+  return names
+end
+
+---@param line string
+---@return string? start # What has been typed of the word, if it is a command's own.
+---@return gpulua.repl.Set? candidates
+local function find_command_candidates(line)
+  local names, start = {}, line:match "^%s*:(%a*)$"
+  local command, argument = line:match "^%s*:(%a+)%s+(.*)"
+  if start then
+    for _, known in ipairs(commands.list) do
+      names[known.name .. (known.argument and " " or "")] = true
+    end
+    return start, names
+  elseif command == "load" or command == "save" then
+    for name in native.list_folder(argument:match "^.*/" or "."):gmatch "[^\n]+" do
+      names[name] = true
+    end
+    return argument:match "[^/]*$", names
+  elseif command == "edit" then
+    return argument, cuda.names()
+  end
+end
+
+---@param line string
+---@return string start
+---@return gpulua.repl.Set candidates
+local function find_candidates(line)
+  local start, names = find_command_candidates(line)
+  if start and names then
+    return start, names
+  end
+  -- With its calls marked, what is left of the other brackets is where the path starts.
+  local path = line
+    :sub(-MAX_CONTEXT)
+    :gsub("%.%.", " ")
+    :gsub("%(%)", "\1")
+    :match("[%w_.:\1]*$")
+    :gsub("\1", "()")
+  local owner, separator, name = path:match "^(.*)([.:])([%w_]*)$"
+  if not owner then
+    return path, variable_names()
+  end
+  return name, member_names(complete.resolve(owner), separator == ":")
+end
+
+---@param matches string[] # In order.
+---@return string
+local function common_start(matches)
+  local first, last, length = matches[1], matches[#matches], 0
+  while length < #first and first:byte(length + 1) == last:byte(length + 1) do
+    length = length + 1
+  end
+  return first:sub(1, length)
+end
+
+---@param matches string[]
+---@return string
+local function columns(matches)
+  local cells, width = {}, 0
+  for i = 1, math.min(#matches, MAX_LISTED) do
+    width = math.max(width, #matches[i])
+  end
+  for i = 1, math.min(#matches, MAX_LISTED) do
+    cells[i] = matches[i] .. (" "):rep(width + 1 - #matches[i])
+  end
+  cells[#cells + 1] = #matches > MAX_LISTED and ("... %d more"):format(#matches - MAX_LISTED) or nil
+  return style.fill(cells, "") .. "\n"
+end
+
+---@param text string # What stands before the cursor.
+---@return string? insertion
+---@return string? listing
+function complete.line(text)
+  local line = text:reverse():match("^[^\n]*"):reverse()
+  if not line:find "%S" then
+    return INDENT
+  end
+  local start, candidates = find_candidates(line)
+  local matches = {}
+  for name in pairs(candidates) do
+    matches[#matches + 1] = name:sub(1, #start) == start and name or nil
+  end
+  table.sort(matches)
+  local insertion = #matches > 0 and common_start(matches):sub(#start + 1) or ""
+  return insertion, insertion == "" and #matches > 1 and columns(matches) or nil
+end
+
+return complete

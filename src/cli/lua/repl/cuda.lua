@@ -1,0 +1,225 @@
+-- Bare CUDA. All of it is one module, which each definition compiles again, so that the kernels and
+-- variables that Lua already holds follow along.
+
+local native = require "repl.native"
+local program = require "repl.cuda_program"
+local sets = require "repl.sets"
+local split = require "repl.cuda_split"
+local style = require "repl.style"
+
+local cuda = {}
+
+local methods = native.classes().module -- a kernel called `global` would hide the method
+
+---@type gpulua.repl.Unit[]
+local units = {}
+---@type gpulua.Module
+local module
+---What was given to each global, by its name in CUDA.
+---@type table<string, any>
+local bound = {}
+---@type gpulua.repl.Set
+local shown_warnings = {}
+
+local Template = { __name = "gpulua.template" }
+
+---@param arguments string|number
+---@return gpulua.Kernel
+function Template:__index(arguments)
+  local list = tostring(arguments)
+  return module[("%s<%s>"):format(self[Template], list:match "^<(.*)>$" or list)]
+end
+
+---@param arguments any
+function Template:__call(arguments)
+  if type(arguments) == "table" then
+    error(("%s needs its arguments before it is launched"):format(self), 0)
+  end
+  return self[arguments]
+end
+
+function Template:__tostring()
+  return ('kernel template %s["ARGUMENTS"]'):format(self[Template])
+end
+
+---@param name string # In CUDA.
+---@return string?
+local function global_name(name)
+  return not name:find "<" and name:match "[%w_]+$" or nil
+end
+
+---@param name string
+---@return any # nil if the compiler has left it out.
+local function open_variable(name)
+  local exists, array = pcall(methods.global, module, name)
+  local is_same, old = pcall(function()
+    return bound[name].pointer == array.pointer and bound[name]
+  end)
+  return exists and (is_same and old or array) or nil
+end
+
+---@return table<string, any> # The kernels, templates and variables, by their names in CUDA.
+local function find_exports()
+  local exports = {}
+  for _, name in ipairs(native.kernel_names(module)) do
+    local is_unique, kernel = pcall(function()
+      return global_name(name) and module[name]
+    end)
+    exports[name] = is_unique and kernel or nil
+  end
+  for part in program.parts(units) do
+    for _, short_name in ipairs(part.names) do
+      local name = part.namespace .. short_name
+      if part.kind == "template" then
+        local is_known = getmetatable(bound[name]) == Template
+        exports[name] = is_known and bound[name] or setmetatable({ [Template] = name }, Template)
+      elseif part.kind == "variable" then
+        exports[name] = open_variable(name)
+      end
+    end
+  end
+  return exports
+end
+
+---@param additions gpulua.repl.Unit[]
+---@return table<string, gpulua.repl.Part>
+local function parts_by_name(additions)
+  local parts = {}
+  for part in program.parts(additions) do
+    for _, name in ipairs(part.names) do
+      parts[part.namespace .. name] = part
+    end
+  end
+  return parts
+end
+
+---A global that the user has since given another value is taken back only by its own definition.
+---@param defined table<string, gpulua.repl.Part>
+---@return string[] names # The globals that were defined.
+local function update_globals(defined)
+  local exports, fresh = find_exports(), {}
+  for name, value in pairs(bound) do
+    if rawequal(rawget(_G, global_name(name)), value) then
+      rawset(_G, global_name(name), exports[name])
+    end
+  end
+  for name, value in pairs(exports) do
+    if defined[name] or not bound[name] then
+      rawset(_G, global_name(name), value)
+      fresh[global_name(name)] = true
+    end
+  end
+  bound = exports
+  return sets.sorted(fresh)
+end
+
+---A variable keeps its contents, unless it has just been given other ones. A second copy of the
+---module, which the cache has, holds those.
+---@param source string
+---@param old table<string, gpulua.repl.Part>
+---@param defined table<string, gpulua.repl.Part>
+local function apply_initializers(source, old, defined)
+  local pristine
+  for name, part in pairs(defined) do
+    local is_changed = part.has_initializer and old[name] and old[name].text ~= part.text
+    if is_changed and part.kind == "variable" and bound[name] and not part.mentions["&"] then
+      pristine = pristine or native.compile(source)
+      pcall(bound[name].copy, bound[name], methods.global(pristine, name))
+    end
+  end
+  if pristine then
+    methods.free(pristine)
+  end
+end
+
+---What is not used yet may well be in the next definition.
+---@param log string
+local function show_new_warnings(log)
+  local declared = {}
+  for part in program.parts(units) do
+    sets.add(declared, part.names)
+  end
+  for warning in (log:gsub("\n+(%S)", "\0%1") .. "\0"):gmatch "(.-)\0" do
+    local unused = warning:match '^[^\n]-#177%-D: %a+ "[^"(]-([%w_]+)["(]'
+    if warning ~= "" and not shown_warnings[warning] and not declared[unused] then
+      shown_warnings[warning] = true
+      style.warn(warning)
+    end
+  end
+end
+
+---Raises, having changed nothing, if the result does not compile.
+---@param additions gpulua.repl.Unit[]
+---@param is_obsolete? fun(part: gpulua.repl.Part): any
+---@return string[] names # The globals that were defined.
+function cuda.define(additions, is_obsolete)
+  local merged = program.merge(units, additions, is_obsolete)
+  local source, old, defined =
+    program.source(merged), parts_by_name(units), parts_by_name(additions)
+  local log
+  module, log = native.compile(source, module)
+  units = merged
+  show_new_warnings(log)
+  local names = update_globals(defined)
+  apply_initializers(source, old, defined)
+  return names
+end
+
+---@param name string
+---@return gpulua.repl.Part? # The latest definition.
+function cuda.find(name)
+  local found
+  for part in program.parts(units) do
+    local is_declaration = found and part.keys[1] and part.keys[1]:find "declare "
+    found = not is_declaration and sets.add({}, part.names)[name] and part or found
+  end
+  return found
+end
+
+---@return gpulua.repl.Set
+function cuda.names()
+  local names = {}
+  for part in program.parts(units) do
+    sets.add(names, part.is_opaque and {} or part.names)
+  end
+  return names
+end
+
+---A file's quoted includes are found beside it, though its text joins a source that is elsewhere.
+---@param text string
+---@param file string
+---@return string
+local function anchor_includes(text, file)
+  local folder = file:match "^(.*/)" or ""
+  return (
+    text:gsub('(#[ \t]*include[ \t]*")([^"\n]+)', function(directive, name)
+      return directive .. (native.read_file(folder .. name) and folder or "") .. name
+    end)
+  )
+end
+
+---Defines a whole text at once. What came from the same file before is forgotten.
+---@param text string
+---@param file? string
+---@param edited? string # The name whose definition the text stands in for.
+---@return string[] names
+function cuda.define_text(text, file, edited)
+  local additions, awaited = split.text(file and anchor_includes(text, file) or text, file)
+  if awaited then
+    error(("%s ends where %s was expected"):format(file or "the CUDA", awaited), 0)
+  end
+  local replaced = edited and cuda.find(edited)
+  return cuda.define(additions, function(part)
+    return part == replaced or file and part.file == file
+  end)
+end
+
+---The module "gpulua.cuda".
+---@param text string
+---@param origin? { file: string?, edited: string? }
+function cuda.replay(text, origin)
+  origin = origin or {}
+  cuda.define_text(text, origin.file, origin.edited)
+end
+
+return cuda

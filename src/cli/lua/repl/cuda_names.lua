@@ -1,0 +1,279 @@
+-- What one top-level declaration or directive declares, judged from its tokens alone. Where the
+-- judgement is wrong, the compiler reports a redefinition; it never compiles other code.
+
+local is_word = require("repl.cuda_lexer").is_word
+local sets = require "repl.sets"
+
+local names = {}
+
+---@class gpulua.repl.Meaning
+---@field kind "kernel"|"template"|"variable"|"macro"|"conditional"|"other" # A template is a kernel's, and a variable is a device's.
+---@field keys string[] # A later declaration with one of these replaces it.
+---@field names string[] # What other code calls the things that it declares.
+---@field cancels? string # One more key that it replaces.
+---@field is_opaque? boolean # Later code may need it without naming it.
+---@field has_initializer? boolean
+
+---A token, or a bracket with all that it holds.
+---@class gpulua.repl.Item
+---@field text string
+---@field inner string[]
+
+local CLOSERS = { ["("] = ")", ["["] = "]", ["{"] = "}", ["<"] = ">" }
+local ATTRIBUTES = sets.of [[__launch_bounds__ __cluster_dims__ __maxnreg__ __align__ __attribute__
+  __declspec alignas decltype]]
+local TAGS = sets.of "struct class union enum"
+local TYPE_WORDS = sets.of "void bool char short int long float double signed unsigned"
+local QUALIFIERS = sets.of "const volatile __restrict__ __restrict & struct"
+local AFTER_DECLARATOR = sets.of "[ = , ; {"
+local DEVICE_SPACES = { "__device__", "__constant__", "__managed__" }
+local CONDITIONALS = sets.of "if ifdef ifndef elif else endif"
+
+---@param tokens string[]
+---@param first integer
+---@return integer last
+local function end_of_group(tokens, first)
+  local opener, depth, parentheses = tokens[first], 0, 0
+  for at = first, #tokens do
+    local token = tokens[at]
+    if opener == "<" and (token == "(" or token == ")") then
+      parentheses = parentheses + (token == "(" and 1 or -1)
+    elseif parentheses == 0 and (token == opener or token == CLOSERS[opener]) then
+      depth = depth + (token == opener and 1 or -1)
+      if depth == 0 then
+        return at
+      end
+    end
+  end
+  return #tokens
+end
+
+---@param tokens string[]
+---@param first integer
+---@return integer last
+local function end_of_operator_name(tokens, first)
+  local last = math.min(first + 1, #tokens)
+  while last < #tokens and tokens[last + 1] ~= "(" do
+    last = last + 1
+  end
+  return last
+end
+
+---The top level of the tokens, without attributes.
+---@param tokens string[]
+---@return gpulua.repl.Item[]
+local function outline(tokens)
+  local items, at, in_value = {}, 1, false
+  while at <= #tokens do
+    local token, last = tokens[at], at
+    if ATTRIBUTES[token] and tokens[at + 1] == "(" then
+      last = end_of_group(tokens, at + 1)
+    elseif token == "operator" then
+      last = end_of_operator_name(tokens, at)
+      items[#items + 1] = { text = table.concat(tokens, "", at, last), inner = {} }
+    else
+      in_value = token == "=" or (in_value and token ~= ",")
+      if CLOSERS[token] and not (token == "<" and in_value) then
+        last = end_of_group(tokens, at)
+      end
+      items[#items + 1] = { text = token, inner = table.move(tokens, at + 1, last - 1, 1, {}) }
+    end
+    at = last + 1
+  end
+  return items
+end
+
+---@param items gpulua.repl.Item[]
+---@param at integer
+---@return string
+local function text_at(items, at)
+  return items[at] and items[at].text or ""
+end
+
+---@param item gpulua.repl.Item
+---@return string
+local function spelling(item)
+  return item.text .. table.concat(item.inner, " ")
+end
+
+---The items between the commas, each without its `= value`.
+---@param tokens string[]
+---@return gpulua.repl.Item[][]
+local function split_list(tokens)
+  local list, in_value = { {} }, false
+  for _, item in ipairs(outline(tokens)) do
+    in_value = item.text == "=" or (in_value and item.text ~= ",")
+    if item.text == "," then
+      list[#list + 1] = {}
+    elseif not in_value and not QUALIFIERS[item.text] then
+      table.insert(list[#list], item)
+    end
+  end
+  return list
+end
+
+---What tells overloads apart: the parameters without their names.
+---@param parameters string[]
+---@return string[]
+local function parameter_types(parameters)
+  local types = {}
+  for _, items in ipairs(split_list(parameters)) do
+    for i, item in ipairs(items) do
+      local is_name = i > 1 and is_word(item.text) and not TYPE_WORDS[item.text]
+      if not is_name or text_at(items, i - 1) == "::" then
+        types[#types + 1] = item.text == "[" and "*" or spelling(item)
+      end
+    end
+    types[#types + 1] = ","
+  end
+  return types
+end
+
+---@param items gpulua.repl.Item[]
+---@return integer? position # Of the parameter list, if this is a function.
+local function find_parameters(items)
+  for at, item in ipairs(items) do
+    if item.text == "=" or item.text == "{" or item.text == "typedef" then
+      return nil
+    elseif item.text == "(" then
+      return at > 1 and item.inner[1] ~= "*" and at or nil
+    end
+  end
+end
+
+---Kernels go by their names alone, since Lua has one global for each.
+---@param items gpulua.repl.Item[]
+---@param at integer
+---@param words gpulua.repl.Set
+---@return gpulua.repl.Meaning
+local function describe_function(items, at, words)
+  local is_specialised = text_at(items, at - 1) == "<"
+  local name_at = at - (is_specialised and 2 or 1)
+  local name, types = text_at(items, name_at), parameter_types(items[at].inner)
+  local key = name .. (is_specialised and spelling(items[at - 1]) or "")
+  if text_at(items, name_at - 1) == "::" then
+    key = text_at(items, name_at - 2) .. "::" .. key
+  end
+  if not words.__global__ then
+    key = key .. "(" .. table.concat(types, " ")
+  end
+  if text_at(items, #items) == ";" then
+    return { kind = "other", keys = { "declare " .. key }, names = { name } }
+  elseif not is_word(name) then
+    return { kind = "other", keys = { key }, names = types, is_opaque = true }
+  end
+  local kind = not words.__global__ and "other" or words.template and "template" or "kernel"
+  return { kind = kind, keys = { key }, names = { name } }
+end
+
+---@param meaning gpulua.repl.Meaning
+---@param name string
+---@param key? string
+local function declare(meaning, name, key)
+  table.insert(meaning.names, name)
+  table.insert(meaning.keys, key or name)
+end
+
+---type = ("struct" | "class" | "union" | "enum" "class"?) name? arguments? (":" bases)? body?
+---@param meaning gpulua.repl.Meaning
+---@param items gpulua.repl.Item[]
+---@param at integer
+---@return integer next
+local function describe_type(meaning, items, at)
+  local name_at = TAGS[text_at(items, at + 1)] and at + 2 or at + 1
+  local name, body = text_at(items, name_at), name_at
+  while items[body] and items[body].text ~= "{" and items[body].text ~= "=" do
+    body = body + 1
+  end
+  if text_at(items, body) ~= "{" then
+    local is_forward = text_at(items, name_at + 1) == ";" or text_at(items, name_at + 1) == name
+    if is_forward then
+      declare(meaning, name, "declare " .. name)
+    end
+    return is_forward and #items + 1 or name_at + 1
+  end
+  if is_word(name) then
+    local arguments = text_at(items, name_at + 1) == "<" and spelling(items[name_at + 1]) or ""
+    declare(meaning, name, name .. arguments)
+  end
+  local is_plain_enum = items[at].text == "enum" and name_at == at + 1
+  for _, enumerator in ipairs(is_plain_enum and split_list(items[body].inner) or {}) do
+    if enumerator[1] then
+      declare(meaning, enumerator[1].text)
+    end
+  end
+  return body + 1
+end
+
+---Types, aliases and variables.
+---@param items gpulua.repl.Item[]
+---@param words gpulua.repl.Set
+---@return gpulua.repl.Meaning
+local function describe_data(items, words)
+  local kind = sets.has_any(words, DEVICE_SPACES) and "variable" or "other"
+  local meaning = { kind = kind, keys = {}, names = {}, has_initializer = words["="] }
+  local at, in_value = 1, false
+  while items[at] do
+    local item = items[at]
+    in_value = item.text == "=" or (in_value and item.text ~= ",")
+    if TAGS[item.text] and not in_value then
+      at = describe_type(meaning, items, at) - 1
+    elseif not in_value and item.text == "(" and item.inner[1] == "*" and item.inner[2] then
+      declare(meaning, item.inner[2])
+    elseif not in_value and is_word(item.text) and AFTER_DECLARATOR[text_at(items, at + 1)] then
+      declare(meaning, item.text)
+    end
+    at = at + 1
+  end
+  meaning.is_opaque = #meaning.keys == 0 or (words.using and words.namespace)
+  return meaning
+end
+
+---Whether a brace after these tokens opens a function's body, which no semicolon follows.
+---@param tokens string[]
+---@return boolean
+function names.is_function_head(tokens)
+  return tokens[#tokens] ~= "=" and find_parameters(outline(tokens)) ~= nil
+end
+
+---Whether the tokens are MACRO(arguments) and no more.
+---@param tokens string[]
+---@return boolean
+function names.is_macro_call(tokens)
+  local is_call = tokens[2] == "(" and tokens[#tokens] == ")" and not ATTRIBUTES[tokens[1]]
+  return is_call and end_of_group(tokens, 2) == #tokens
+end
+
+---@param tokens string[]
+---@return gpulua.repl.Meaning
+function names.describe_declaration(tokens)
+  local items, words = outline(tokens), {}
+  for _, item in ipairs(items) do
+    words[item.text] = true
+  end
+  local parameters = find_parameters(items)
+  if parameters == 2 and #items <= 3 then -- a macro, which may declare anything
+    return {
+      kind = "other",
+      keys = { spelling(items[1]) .. spelling(items[2]) },
+      names = {},
+      is_opaque = true,
+    }
+  end
+  return parameters and describe_function(items, parameters, words) or describe_data(items, words)
+end
+
+---@param tokens string[] # From the #.
+---@return gpulua.repl.Meaning
+function names.describe_directive(tokens)
+  local directive, name = tokens[2], tokens[3]
+  if name and (directive == "define" or directive == "undef") then
+    local key = ("#%s %s"):format(directive, name)
+    return { kind = "macro", keys = { key }, names = { name }, cancels = "#undef " .. name }
+  elseif CONDITIONALS[directive] then
+    return { kind = "conditional", keys = {}, names = {} }
+  end
+  return { kind = "other", keys = {}, names = {}, is_opaque = true }
+end
+
+return names

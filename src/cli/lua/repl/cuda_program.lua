@@ -1,0 +1,247 @@
+-- The CUDA that has been defined so far, as one source in an order that compiles.
+--
+-- A redefinition takes the place of what it replaces. If it needs something that was defined since,
+-- it goes after that instead, and its users in between go along with it.
+
+local sets = require "repl.sets"
+
+local program = {}
+
+---@class gpulua.repl.Merge
+---@field units gpulua.repl.Unit[]
+---@field owners table<string, gpulua.repl.Part> # The latest to have each key, or to have none and this text.
+---@field tested gpulua.repl.Set
+---@field is_new table<gpulua.repl.Part, true> # Parts that arrive together do not replace each other.
+
+---@param units gpulua.repl.Unit[]
+---@return fun(): gpulua.repl.Part?
+function program.parts(units)
+  local unit, part = 1, 0
+  return function()
+    part = part + 1
+    if units[unit] and not units[unit][part] then
+      unit, part = unit + 1, 1
+    end
+    return units[unit] and units[unit][part]
+  end
+end
+
+---@param unit gpulua.repl.Unit
+---@param test fun(part: gpulua.repl.Part): any
+---@return boolean
+local function any(unit, test)
+  for _, part in ipairs(unit) do
+    if test(part) then
+      return true
+    end
+  end
+  return false
+end
+
+---@param unit gpulua.repl.Unit
+---@param is_dropped fun(part: gpulua.repl.Part): any
+---@return gpulua.repl.Unit? # nil if only #if and #endif would be left.
+local function without(unit, is_dropped)
+  local rest, has_content = {}, false
+  for _, part in ipairs(unit) do
+    if not is_dropped(part) then
+      rest[#rest + 1], has_content = part, has_content or part.kind ~= "conditional"
+    end
+  end
+  return has_content and rest or nil
+end
+
+---Nothing needs a kernel, though a parameter may well have the name of one.
+---@param names string[]
+---@param unit gpulua.repl.Unit
+local function add_provided(names, unit)
+  for _, part in ipairs(unit) do
+    if part.kind ~= "kernel" then
+      table.move(part.names, 1, #part.names, #names + 1, names)
+    end
+  end
+end
+
+---@param unit gpulua.repl.Unit
+---@param names string[]
+---@return boolean
+local function mentions(unit, names)
+  return any(unit, function(part)
+    return sets.has_any(part.mentions, names) or sets.has_any(part.tests, names)
+  end)
+end
+
+---A macro is not given what is opaque, since a header after it may be what uses it.
+---@param unit gpulua.repl.Unit
+---@param other gpulua.repl.Unit
+---@return boolean
+local function needs(unit, other)
+  local names = {}
+  add_provided(names, other)
+  return mentions(unit, names)
+    or unit[1].kind ~= "macro" and any(other, function(part)
+      return part.is_opaque
+    end)
+end
+
+---A directive under an #if leaves alone a plain one, which it may be there to yield to.
+---@param merge gpulua.repl.Merge
+---@param unit gpulua.repl.Unit
+---@return fun(part: gpulua.repl.Part): boolean
+local function replacement_test(merge, unit)
+  local keys = {}
+  for _, part in ipairs(unit) do
+    sets.add(sets.add(keys, part.keys), { part.cancels })
+  end
+  return function(old)
+    local is_protected = #unit > 1 and old.kind == "macro" and not old.is_conditional
+    return not merge.is_new[old] and not is_protected and sets.has_any(keys, old.keys)
+  end
+end
+
+---@param units gpulua.repl.Unit[]
+---@param unit gpulua.repl.Unit
+---@param is_replaced fun(part: gpulua.repl.Part): boolean
+---@return integer position # Of the unit that it must follow.
+local function find_place(units, unit, is_replaced)
+  local place
+  for i, other in ipairs(units) do
+    place = (any(other, is_replaced) or place and needs(unit, other)) and i or place
+  end
+  return place or #units
+end
+
+---@param merge gpulua.repl.Merge
+---@param unit gpulua.repl.Unit
+---@param macros string[] # Those that it defines, which earlier code may test for.
+local function insert(merge, unit, macros)
+  local is_replaced = replacement_test(merge, unit)
+  local place = find_place(merge.units, unit, is_replaced)
+  local before, moved, displaced = {}, { unit }, {}
+  local function tests_a_macro(part)
+    return not merge.is_new[part] and sets.has_any(part.tests, macros)
+  end
+  for i = 1, place do
+    local other = merge.units[i] ---@type gpulua.repl.Unit?
+    if other and any(other, is_replaced) then
+      add_provided(displaced, other)
+      other = without(other, is_replaced)
+    end
+    if other and (mentions(other, displaced) or any(other, tests_a_macro)) then
+      add_provided(displaced, other)
+      moved[#moved + 1] = other
+    else
+      before[#before + 1] = other
+    end
+  end
+  table.move(moved, 1, #moved, #before + 1, before)
+  merge.units = table.move(merge.units, place + 1, #merge.units, #before + 1, before)
+end
+
+---@param merge gpulua.repl.Merge
+---@param part gpulua.repl.Part
+local function index(merge, part)
+  for _, key in ipairs(#part.keys > 0 and part.keys or { part.text }) do
+    merge.owners[key] = part
+  end
+  for name in pairs(merge.is_new[part] and {} or part.tests) do
+    merge.tested[name] = true
+  end
+end
+
+---@param merge gpulua.repl.Merge
+---@param unit gpulua.repl.Unit
+---@return gpulua.repl.Part? # The same part, if it is there already.
+local function find_repeat(merge, unit)
+  local part = unit[1]
+  local old = #unit == 1 and merge.owners[part.keys[1] or part.text]
+  if not old or old.is_conditional or old.text ~= part.text or merge.owners[part.cancels] then
+    return nil
+  end
+  return (#part.keys == 0 or old.file == part.file and old.line == part.line) and old or nil
+end
+
+---@param merge gpulua.repl.Merge
+---@param unit gpulua.repl.Unit
+local function add(merge, unit)
+  local repeated = find_repeat(merge, unit)
+  if repeated then
+    merge.is_new[repeated] = true
+    return
+  end
+  local macros, is_known = {}, false
+  for _, part in ipairs(unit) do
+    macros[#macros + 1] = part.kind == "macro" and part.names[1] or nil
+    is_known = is_known
+      or sets.has_any(merge.owners, part.keys)
+      or merge.owners[part.cancels] ~= nil
+  end
+  if is_known or sets.has_any(merge.tested, macros) then
+    insert(merge, unit, macros)
+  else
+    table.insert(merge.units, unit)
+  end
+  for _, part in ipairs(unit) do
+    merge.is_new[part] = true
+    index(merge, part)
+  end
+end
+
+---@param units gpulua.repl.Unit[] # They are left as they are.
+---@param additions gpulua.repl.Unit[]
+---@param is_obsolete? fun(part: gpulua.repl.Part): any # Which old parts go even if nothing replaces them.
+---@return gpulua.repl.Unit[]
+function program.merge(units, additions, is_obsolete)
+  local merge =
+    { units = table.move(units, 1, #units, 1, {}), owners = {}, tested = {}, is_new = {} }
+  for part in program.parts(units) do
+    index(merge, part)
+  end
+  for _, unit in ipairs(additions) do
+    add(merge, unit)
+  end
+  local kept = {}
+  for _, unit in ipairs(merge.units) do
+    kept[#kept + 1] = without(unit, function(part)
+      return is_obsolete and not merge.is_new[part] and is_obsolete(part)
+    end)
+  end
+  return kept
+end
+
+---The part inside its scopes.
+---@param part gpulua.repl.Part
+---@param prefix? string # What goes just before its own text.
+---@return string
+function program.text(part, prefix)
+  local lines = {}
+  for i, scope in ipairs(part.scopes) do
+    lines[i] = scope.head .. " {"
+  end
+  lines[#lines + 1] = (prefix or "") .. part.text
+  lines[#lines + 1] = #part.scopes > 0 and ("}"):rep(#part.scopes) or nil
+  return table.concat(lines, "\n")
+end
+
+---Messages name a file's line, or else the definition and its line as it was typed.
+---@param part gpulua.repl.Part
+---@return string
+local function line_directive(part)
+  local name = part.names[1] and part.names[1]:match "^[%w_]+$"
+  local file = part.file or ("<%s>"):format(name or "stdin")
+  return ('#line %d "%s"\n'):format(part.line, (file:gsub("%c", "?"):gsub('[\\"]', "\\%0")))
+end
+
+---@param units gpulua.repl.Unit[]
+---@return string
+function program.source(units)
+  local texts, is_at_top = {}, true
+  for part in program.parts(units) do
+    -- The toolkit's headers can be precompiled only if nothing comes before them.
+    is_at_top = is_at_top and not part.file and part.text:find "^#include%s*<[^\n]*$" ~= nil
+    texts[#texts + 1] = program.text(part, not is_at_top and line_directive(part) or nil)
+  end
+  return table.concat(texts, "\n") .. "\n"
+end
+
+return program

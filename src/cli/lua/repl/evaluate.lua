@@ -1,0 +1,123 @@
+-- Runs what the user has entered, reports how it went, and records what succeeded.
+
+local cuda = require "repl.cuda"
+local locals = require "repl.locals"
+local native = require "repl.native"
+local pretty = require "repl.pretty"
+local reader = require "repl.reader"
+local style = require "repl.style"
+local transcript = require "repl.transcript"
+
+local evaluate = {}
+
+local MAX_FRAMES, MAX_MESSAGE = 8, 10000
+
+---The user's functions that were running, without the entry itself.
+---@return string
+local function traceback()
+  local lines = {}
+  for level = 3, 4 * MAX_FRAMES do
+    local frame = debug.getinfo(level, "Sln")
+    if frame and frame.currentline > 0 and not frame.source:find "^=gpulua/" then
+      local place = ("\n  at %s:%d"):format(frame.short_src, frame.currentline)
+      lines[#lines + 1] = place .. (frame.name and (" in '%s'"):format(frame.name) or "")
+    end
+  end
+  if #lines == 1 or lines[#lines] == "\n  at stdin:1" then
+    lines[#lines] = nil
+  end
+  return table.concat(lines, "", 1, math.min(#lines, MAX_FRAMES))
+end
+
+---@param problem any
+---@return string
+local function describe_error(problem)
+  local is_printable, text = pcall(pretty.format, problem)
+  return (is_printable and text or "an error that cannot be printed") .. traceback()
+end
+
+---Line information takes a definition's <name> for a file in the current folder.
+---@param message string
+function evaluate.report(message)
+  message = message:gsub(" at /[^\n<:]*(<[%w_]+>:)", " at %1")
+  style.fail(#message > MAX_MESSAGE and message:sub(1, MAX_MESSAGE) .. "..." or message)
+end
+
+---Work that was launched before an error still has its output and its faults to give.
+---@param action function
+---@param ... any
+---@return boolean succeeded
+---@return boolean was_interrupted
+function evaluate.attempt(action, ...)
+  local succeeded, problem = xpcall(action, describe_error, ...)
+  local was_interrupted = native.take_interrupt()
+  local finished, fault = pcall(native.finish)
+  was_interrupted = native.take_interrupt() or was_interrupted
+  if was_interrupted and native.terminal(io.stdout) then
+    style.say "" -- the terminal has echoed ^C
+  end
+  if not succeeded then
+    evaluate.report(tostring(problem))
+  end
+  if not finished then
+    evaluate.report(fault)
+  end
+  return succeeded and finished, was_interrupted
+end
+
+---@param text string
+---@param name? string # The chunk's, if it is a file's.
+---@return number seconds # Until the devices had finished.
+function evaluate.lua(text, name)
+  local code, problem
+  if name then
+    code, problem = text, select(2, native.load_lua(text, name))
+  else
+    code, problem = reader.parse_lua(text)
+  end
+  if problem or not code then
+    error(problem, 0)
+  end
+  local chunk = locals.load(code, name or "=stdin")
+  local start = native.clock()
+  local results = table.pack(chunk())
+  native.finish()
+  local seconds = native.clock() - start
+  transcript.add_lua(text, code ~= text, results.n > 0)
+  pretty.print(table.unpack(results, 1, results.n))
+  return seconds
+end
+
+local MAX_ANNOUNCED = 20
+
+---@param text string
+---@param origin { file: string?, edited: string? }
+---@param names string[] # The globals that it has defined.
+function evaluate.record_cuda(text, origin, names)
+  local hidden = {}
+  for i, name in ipairs(names) do
+    hidden[#hidden + 1] = locals.forget(name) and name or nil
+    local value = rawget(_G, name)
+    if i <= MAX_ANNOUNCED then
+      local is_array = native.class_of(value) == "array"
+      local summary = is_array
+        and ("array %s: %s[%s]"):format(name, value.dtype, table.concat(value.shape, ", "))
+      style.say(style.paint("faint", summary or tostring(value)))
+    end
+    if _ENV[name] then
+      style.warn(("'%s' now hides the global that gpulua started with"):format(name))
+    end
+  end
+  if #names > MAX_ANNOUNCED then
+    style.say(style.paint("faint", ("... and %d more"):format(#names - MAX_ANNOUNCED)))
+  end
+  transcript.add_cuda(text, origin, hidden)
+end
+
+---@param text string
+---@param origin { file: string?, edited: string? }
+function evaluate.cuda(text, origin)
+  evaluate.record_cuda(text, origin, cuda.define_text(text, origin.file, origin.edited))
+end
+
+return evaluate

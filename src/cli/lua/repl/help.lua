@@ -1,0 +1,200 @@
+-- help(), help(gpu.map), help(a.sum), help(kernel) and help "Array".
+
+local commands = require "repl.commands"
+local gpu = package.loaded.gpulua
+local manual = require "repl.manual"
+local native = require "repl.native"
+local sets = require "repl.sets"
+local style = require "repl.style"
+
+local INTRODUCTION = [[
+Enter Lua, or bare CUDA: a kernel or a device variable becomes a global.
+Tab completes, Ctrl-C stops whatever is running, and Ctrl-D quits.
+
+  __global__ void twice(float *x) { x[threadIdx.x] *= 2; }
+  x = gpu.range(4)
+  twice { 1, 4 } (x)
+
+help(gpu.map), help(x.sum), help(x) and help(twice) each describe one thing.
+]]
+
+---@param text string
+---@param indent string
+local function say_wrapped(text, indent)
+  local words = {}
+  for word in text:gmatch "%S+" do
+    words[#words + 1] = word
+  end
+  if #words > 0 then
+    style.say(style.fill(words, indent))
+  end
+end
+
+local function show_overview()
+  style.say(INTRODUCTION)
+  for _, command in ipairs(commands.list) do
+    style.say(
+      ("  %-14s%s"):format((":%s %s"):format(command.name, command.argument or ""), command.summary)
+    )
+  end
+  local sections, functions = {}, {}
+  for _, topic in ipairs(manual.topics) do
+    if topic.name:find "^gpu%.[%w_]+$" then
+      sections[#sections + 1] = not functions[topic.section] and topic.section or nil
+      functions[topic.section] = (functions[topic.section] or "") .. " " .. topic.name
+    end
+  end
+  style.say ""
+  for _, section in ipairs(sections) do
+    say_wrapped(style.paint("bold", section .. ":") .. functions[section], "")
+  end
+end
+
+---@param details gpulua.repl.Detail[]
+---@param indent string
+local function show_details(details, indent)
+  for _, detail in ipairs(details) do
+    local label = detail.name == "" and "returns " or detail.name .. ": "
+    local head = indent .. label .. style.paint("object", detail.type)
+    if style.length(head .. detail.note) + 2 < style.width() then
+      style.say(detail.note == "" and head or head .. "  " .. detail.note)
+    else
+      style.say(head)
+      say_wrapped(detail.note, indent .. "    ")
+    end
+  end
+end
+
+---A table of options is spelt out under the function that takes it.
+---@param topic gpulua.repl.Topic
+local function show_parameters(topic)
+  for _, parameter in ipairs(topic.param) do
+    show_details({ parameter }, "  ")
+    local options = parameter.type:find "^%a+Options$" and manual.by_name[parameter.type]
+    while options do
+      show_details(options.field, "    ")
+      options = manual.by_name[options.bases]
+    end
+  end
+end
+
+---@param topic gpulua.repl.Topic
+local function show_methods(topic)
+  local methods = {}
+  for _, other in ipairs(manual.topics) do
+    local class, method = other.name:match "^(%w+)(:.*)"
+    methods[#methods + 1] = class and (class == topic.name or class == topic.bases) and method
+      or nil
+  end
+  say_wrapped(#methods > 0 and "methods " .. table.concat(methods, " ") or "", "  ")
+end
+
+---@param topic gpulua.repl.Topic
+local function show_topic(topic)
+  style.say(style.paint("bold", topic.name .. (topic.parameters or "")))
+  say_wrapped(table.concat(topic.description, " "), "  ")
+  say_wrapped(topic.meaning and topic.meaning:gsub("|", " | ") or "", "  ")
+  show_parameters(topic)
+  show_details(topic["return"], "  ")
+  show_details(topic.field, "  ")
+  show_methods(topic)
+end
+
+---@param kernel gpulua.Kernel
+local function show_kernel(kernel)
+  local names = {}
+  for i, parameter in ipairs(kernel.params) do
+    names[i] = parameter.name
+  end
+  local name, arguments = kernel.name, table.concat(names, ", ")
+  local usage =
+    "%d registers and %d bytes of local memory a thread; %d bytes of shared memory and up to %d threads a block."
+  style.say(style.paint("bold", tostring(kernel)))
+  style.say(
+    ("  %s { grid, block } (%s)\n  %s { threads = n } (%s)"):format(
+      name,
+      arguments,
+      name,
+      arguments
+    )
+  )
+  say_wrapped(
+    usage:format(kernel.registers, kernel.local_bytes, kernel.shared, kernel.max_threads),
+    "  "
+  )
+  say_wrapped('See also help "LaunchConfig" and help "Kernel".', "  ")
+end
+
+---The manual's classes are named as the bindings' are, in CamelCase.
+---@param class string
+---@return string
+local function class_topic(class)
+  return (("_" .. class):gsub("_(%a)", string.upper))
+end
+
+---@return table<any, string> # The name of every function and table in the module.
+local function name_bindings()
+  local names = {}
+  local function add(prefix, members)
+    for name, value in pairs(members) do
+      if type(value) == "function" or type(value) == "table" then
+        names[value] = name == "free" and "Resource:free" or prefix .. name
+      end
+    end
+  end
+  for class, members in pairs(native.classes()) do
+    add(class_topic(class) .. ":", members)
+  end
+  add("gpu.dim3.", gpu.dim3)
+  add("gpu.", gpu)
+  return names
+end
+
+---@param name string # Such as "gpu.map", "map" or "sum".
+---@return boolean found
+local function show_named(name)
+  local exact, matches = manual.by_name[name] or manual.by_name["gpu." .. name], {}
+  for _, topic in ipairs(exact and { exact } or manual.topics) do
+    if exact or topic.name:match("[%w_]*$"):lower() == name:match("[%w_]*$"):lower() then
+      matches[topic.name] = true
+    end
+  end
+  for _, match in ipairs(sets.sorted(matches)) do
+    show_topic(manual.by_name[match])
+  end
+  return next(matches) ~= nil
+end
+
+---@param value any
+local function show_undescribed(value)
+  local info = type(value) == "function" and debug.getinfo(value, "S")
+  if info and info.what == "Lua" then
+    style.say(("a Lua function, defined at %s:%d"):format(info.short_src, info.linedefined))
+  elseif type(value) == "string" then
+    style.say(("there is no help on '%s'"):format(value))
+  elseif type(value) == "table" and (getmetatable(value) or {}).__name == "gpulua.template" then
+    style.say(tostring(value) .. ': index it with arguments, such as "float, 256", to get a kernel')
+  else
+    style.say(("there is no help on this %s value"):format(type(value)))
+  end
+end
+
+---@param ... any # What to describe.
+return function(...)
+  local value = ...
+  local class = native.class_of(value)
+  if select("#", ...) == 0 or rawequal(value, gpu) then
+    return show_overview()
+  elseif class == "kernel" then
+    return show_kernel(value)
+  end
+  local name = type(value) == "string" and value:sub(1, 100)
+    or class and class_topic(class)
+    or name_bindings()[value]
+  local topic = manual.by_name[name]
+  if topic then
+    show_topic(topic)
+  elseif not (type(value) == "string" and show_named(name)) then
+    show_undescribed(name or value)
+  end
+end

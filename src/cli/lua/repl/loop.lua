@@ -1,0 +1,55 @@
+-- The REPL: reads an entry, runs it, and goes on whatever happened.
+
+local commands = require "repl.commands"
+local evaluate = require "repl.evaluate"
+local native = require "repl.native"
+local pending = require "repl.pending"
+local reader = require "repl.reader"
+local style = require "repl.style"
+
+local help = setmetatable({}, {
+  __call = function(_, ...)
+    require "repl.help"(...)
+  end,
+  __tostring = function()
+    return "help() gives an overview, and help(gpu.map) describes one thing"
+  end,
+})
+
+---@param entry gpulua.repl.Entry
+local function run(entry)
+  if entry.kind == "cuda" then
+    return pending.add(entry)
+  elseif entry.kind == "lua" and not entry.text:find "%S" then
+    return
+  end
+  local was_interrupted = pending.flush()
+  if entry.kind == "end" then
+    commands.has_quit = true
+  elseif entry.kind == "problem" then
+    evaluate.report(entry.text)
+  elseif entry.kind ~= "cancelled" and not was_interrupted then
+    evaluate.attempt(entry.kind == "lua" and evaluate.lua or commands.run, entry.text)
+  end
+end
+
+local function step()
+  if not reader.has_input() then
+    pending.flush()
+  end
+  run(reader.read(pending.names))
+end
+
+return function()
+  if rawget(_G, "help") == nil then
+    rawset(_G, "help", help)
+  end
+  reader.open()
+  if native.terminal(io.stdin) then
+    style.say(style.paint("faint", "Type Lua, or paste CUDA. help() explains, and Ctrl-D quits."))
+  end
+  native.warm_up()
+  repeat
+    step()
+  until commands.has_quit
+end

@@ -1,0 +1,27 @@
+-- The REPL's C functions, from ../../repl/*_natives.c.
+
+---@class gpulua.repl.Native
+---@field start_editing fun(): boolean, string?
+---@field read_line fun(prompt: string, complete: function): string? # nil at the end of the input and after Ctrl-C.
+---@field has_input fun(): boolean # Whether more has already been typed, pasted or piped.
+---@field remember fun(entry: string)
+---@field is_interrupted fun(): boolean
+---@field take_interrupt fun(): boolean # Forgets Ctrl-C, and with it the rest of a paste.
+---@field terminal fun(file: file*): boolean, integer # Whether it is one, and its columns or 0.
+---@field make_folder fun(path: string)
+---@field list_folder fun(path: string): string # A line for each name. A folder's ends with a slash.
+---@field read_file fun(path: string): string|false, string?
+---@field write_file fun(path: string, text: string): boolean, string? # All of it, or nothing.
+---@field warm_up fun()
+---@field finish fun() # Waits for the devices, and raises a fault that has not been raised.
+---@field clock fun(): number
+---@field load_lua fun(text: string, name: string): function?, string?
+---@field compile fun(source: string, module: gpulua.Module?): gpulua.Module, string # Redefines a module that is still usable. Gives the warnings too.
+---@field kernel_names fun(module: gpulua.Module): string[] # Compiles nothing.
+---@field class_of fun(value: any): string?
+---@field classes fun(): table<string, table<string, function|lightuserdata>> # The methods and properties of each.
+---@field descriptions fun(): string[] # The files of bindings/meta.
+
+---@type gpulua.repl.Native
+local native = ...
+return native

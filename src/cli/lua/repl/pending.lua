@@ -1,0 +1,97 @@
+-- CUDA entries wait here while more input is ready, so that a whole paste takes one compile.
+
+local cuda = require "repl.cuda"
+local evaluate = require "repl.evaluate"
+local native = require "repl.native"
+local program = require "repl.cuda_program"
+local sets = require "repl.sets"
+
+local pending = {}
+
+local MAX_FAILURES = 10
+
+---@type gpulua.repl.Entry[]
+local entries = {}
+---@type gpulua.repl.Set
+local keys = {}
+---@type gpulua.repl.Set
+pending.names = {}
+
+---The text of the latest definition of each name, if that did not compile.
+---@type table<string, string>
+pending.rejected = {}
+
+---@param batch gpulua.repl.Entry[]
+---@param text string?
+local function set_rejected(batch, text)
+  for _, entry in ipairs(batch) do
+    for part in program.parts(entry.units) do
+      pending.rejected[part.names[1] or ""] = text
+    end
+  end
+end
+
+---@param batch gpulua.repl.Entry[]
+local function define(batch)
+  local units, texts = {}, {}
+  for i, entry in ipairs(batch) do
+    table.move(entry.units, 1, #entry.units, #units + 1, units)
+    texts[i] = entry.text
+  end
+  evaluate.record_cuda(table.concat(texts, "\n"), {}, cuda.define(units))
+  set_rejected(batch, nil)
+end
+
+---Halves a batch that fails, so that the outcome is that of entering each by itself.
+---@param batch gpulua.repl.Entry[]
+---@param failures integer # So far.
+---@return integer failures
+local function define_what_compiles(batch, failures)
+  if failures == MAX_FAILURES then
+    return failures
+  end
+  local succeeded, problem = pcall(define, batch)
+  if succeeded then
+    return failures
+  elseif native.is_interrupted() then
+    error(problem, 0)
+  elseif #batch == 1 then
+    evaluate.report(problem)
+    set_rejected(batch, batch[1].text)
+    return failures + 1
+  end
+  local half = math.floor(#batch / 2)
+  failures = define_what_compiles(table.move(batch, 1, half, 1, {}), failures)
+  return define_what_compiles(table.move(batch, half + 1, #batch, 1, {}), failures)
+end
+
+---@return boolean was_interrupted
+function pending.flush()
+  local batch = entries
+  entries, keys, pending.names = {}, {}, {}
+  return #batch > 0
+    and select(
+      2,
+      evaluate.attempt(function()
+        if define_what_compiles(batch, 0) == MAX_FAILURES then
+          error(("gave up on this CUDA after %d errors"):format(MAX_FAILURES), 0)
+        end
+      end)
+    )
+end
+
+---@param entry gpulua.repl.Entry
+function pending.add(entry)
+  for part in program.parts(entry.units) do
+    if sets.has_any(keys, part.keys) and pending.flush() then
+      return
+    end
+  end
+  for part in program.parts(entry.units) do
+    sets.add(keys, part.keys)
+    sets.add(pending.names, part.names)
+  end
+  entries[#entries + 1] = #entry.units > 0 and entry or nil
+end
+
+return pending

@@ -1,0 +1,34 @@
+/* libedit, which is loaded only for a REPL on a terminal: scripts start sooner without it, and run
+ * where it is missing. */
+#ifndef GPULUA_CLI_REPL_LIBEDIT_H
+#define GPULUA_CLI_REPL_LIBEDIT_H
+
+#include "base/error.h"
+
+#include <histedit.h>
+
+#define LIBEDIT_FUNCTIONS(X) \
+    X(el_init)               \
+    X(el_end)                \
+    X(el_gets)               \
+    X(el_get)                \
+    X(el_set)                \
+    X(el_source)             \
+    X(el_resize)             \
+    X(el_line)               \
+    X(el_insertstr)          \
+    X(history_init)          \
+    X(history_end)           \
+    X(history)
+
+typedef struct {
+#define AS_POINTER(name) __typeof__(name) *(name);
+    LIBEDIT_FUNCTIONS(AS_POINTER)
+#undef AS_POINTER
+} Libedit;
+
+extern Libedit libedit;
+
+bool libedit_load(Error *err);
+
+#endif

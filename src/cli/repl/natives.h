@@ -1,0 +1,9 @@
+/* What the REPL's Lua needs from C. lua/repl/native.lua describes each function. */
+#ifndef GPULUA_CLI_REPL_NATIVES_H
+#define GPULUA_CLI_REPL_NATIVES_H
+
+#include "bindings/state.h"
+
+extern const luaL_Reg terminal_natives[], runtime_natives[];
+
+#endif

@@ -1,0 +1,163 @@
+#include "cli/watch.h"
+
+#include "compiler/writer.h"
+#include "os/console.h"
+#include "os/file.h"
+#include "os/fork.h"
+
+/* Paths are polled, so that a save by renaming and a folder that is replaced need no care. A change
+ * counts once a whole tick has passed without another, by when an editor has finished. */
+enum { TICK_MILLISECONDS = 40 };
+
+typedef struct {
+    const char *path;
+    OsFileStamp used, latest;
+} WatchedFile;
+
+typedef struct {
+    LIST(WatchedFile) files;
+    Arena paths;
+    OsProcess process; /* 0 once the run has ended */
+    OsChannel channel;
+} Run;
+
+static bool is_on;
+static OsChannel watcher;
+
+bool watch_is_on(void)
+{
+    return is_on;
+}
+
+void watch_file(const char *path)
+{
+    char *absolute = is_on ? os_path_absolute(path) : NULL;
+    if (!absolute)
+        return;
+    OsFileStamp stamp = os_file_stamp(absolute);
+    Writer report = { 0 };
+    put_string(&report, absolute);
+    put_bytes(&report, (Bytes){ (const char *)&stamp, sizeof stamp });
+    if (!report.failed)
+        os_channel_send(watcher, report.bytes.items, report.bytes.count);
+    writer_free(&report);
+    free(absolute);
+}
+
+static bool add_file(Run *run, const char *path, OsFileStamp stamp, Error *err)
+{
+    for (size_t i = 0; i < run->files.count; i++) {
+        if (!strcmp(run->files.items[i].path, path)) {
+            /* Scripts write files before they load them, but what they have used is past. */
+            if (run->files.items[i].used.kind == OS_MISSING)
+                run->files.items[i].used = stamp;
+            return true;
+        }
+    }
+    WatchedFile file = { arena_copy(&run->paths, path, strlen(path)), stamp, stamp };
+    return (file.path && LIST_PUSH(run->files, file)) || FAIL_NO_MEMORY(err);
+}
+
+static void end_run(Run *run, bool by_itself)
+{
+    if (!run->process)
+        return;
+    if (!by_itself)
+        os_process_kill(run->process);
+    char cause[64];
+    bool succeeded = os_process_reap(run->process, cause, sizeof cause);
+    os_channel_close(run->channel);
+    run->process = 0;
+    if (by_itself)
+        fprintf(stderr, "gpulua: %s; waiting for a change (Ctrl-C quits)\n",
+                succeeded ? "finished" : cause);
+}
+
+static bool take_report(Run *run, Error *err)
+{
+    char *message;
+    size_t size;
+    if (!os_channel_receive(run->channel, &message, &size)) {
+        end_run(run, true);
+        return true;
+    }
+    Cursor report = { .rest = { message, size } };
+    const char *path = take_string(&report);
+    OsFileStamp stamp;
+    memcpy(&stamp, take_bytes(&report).data, sizeof stamp);
+    bool ok = add_file(run, path, stamp, err);
+    free(message);
+    return ok;
+}
+
+static bool listen_for_a_tick(Run *run, Error *err)
+{
+    int64_t end = os_wall_nanoseconds() + TICK_MILLISECONDS * 1000000LL;
+    while (os_channel_wait(&run->channel, run->process ? 1 : 0, TICK_MILLISECONDS) == 0) {
+        if (!take_report(run, err))
+            return false;
+        if (os_wall_nanoseconds() > end)
+            break;
+    }
+    return true;
+}
+
+static bool files_have_settled(Run *run)
+{
+    bool have_settled = true;
+    for (size_t i = 0; i < run->files.count; i++) {
+        WatchedFile *file = &run->files.items[i];
+        OsFileStamp now = os_file_stamp(file->path);
+        have_settled &= os_file_stamp_equal(now, file->latest);
+        file->latest = now;
+    }
+    return have_settled;
+}
+
+/* A file that has gone is no reason to run, but its return is. */
+static const char *find_change(Run *run)
+{
+    for (size_t i = 0; i < run->files.count; i++) {
+        WatchedFile *file = &run->files.items[i];
+        if (os_file_stamp_equal(file->used, file->latest))
+            continue;
+        if (file->latest.kind != OS_MISSING)
+            return file->path;
+        fprintf(stderr, "gpulua: %s no longer exists; waiting for it to come back\n", file->path);
+        file->used = file->latest;
+    }
+    return NULL;
+}
+
+static bool wait_for_change(Run *run, Error *err)
+{
+    const char *changed = NULL;
+    while (!changed && listen_for_a_tick(run, err))
+        changed = files_have_settled(run) ? find_change(run) : NULL;
+    end_run(run, false);
+    if (changed)
+        fprintf(stderr, "gpulua: %s changed; running again\n", changed);
+    LIST_FREE(run->files);
+    arena_free(&run->paths);
+    return changed;
+}
+
+bool watch_start(const char *script, Error *err)
+{
+    if (os_file_stamp(script).kind != OS_FILE)
+        return FAIL(err, ERROR_INVALID, "cannot watch %s: there is no such file", script);
+    os_console_on_interrupt(NULL);
+    Run run = { 0 };
+    do {
+        if (!os_fork(&run.process, &run.channel, err))
+            return false;
+        is_on = !run.process;
+    } while (!is_on && wait_for_change(&run, err));
+    if (!is_on)
+        return false;
+
+    watcher = run.channel;
+    watch_file(script);
+    setvbuf(stdout, NULL, _IOLBF, 0); /* a run that is killed flushes nothing */
+    return true;
+}

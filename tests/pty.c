@@ -1,0 +1,73 @@
+/* A Lua module that runs a command on a pseudo-terminal. tests/terminal.lua is its face. */
+#include <lauxlib.h>
+
+#include <fcntl.h>
+#include <poll.h>
+#include <pty.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* spawn(shell command) -> descriptor, process */
+static int l_spawn(lua_State *L)
+{
+    const char *command = luaL_checkstring(L, 1);
+    int terminal;
+    pid_t process =
+        forkpty(&terminal, NULL, NULL, &(struct winsize){ .ws_row = 24, .ws_col = 100 });
+    if (process < 0)
+        return luaL_error(L, "cannot open a pseudo-terminal");
+    if (!process) {
+        signal(SIGINT, SIG_DFL);
+        execl("/bin/sh", "sh", "-c", command, (char *)NULL);
+        _exit(127);
+    }
+    fcntl(terminal, F_SETFD, FD_CLOEXEC);
+    fcntl(terminal, F_SETFL, O_NONBLOCK);
+    lua_pushinteger(L, terminal);
+    lua_pushinteger(L, process);
+    return 2;
+}
+
+/* exchange(descriptor, input, milliseconds) -> bytes written, output or nil once all have left */
+static int l_exchange(lua_State *L)
+{
+    size_t size;
+    const char *input = luaL_checklstring(L, 2, &size);
+    struct pollfd terminal = { .fd = (int)luaL_checkinteger(L, 1),
+                               .events = size ? POLLIN | POLLOUT : POLLIN };
+    poll(&terminal, 1, (int)luaL_checkinteger(L, 3));
+    ssize_t written = terminal.revents & POLLOUT ? write(terminal.fd, input, size) : 0;
+    lua_pushinteger(L, written > 0 ? written : 0);
+
+    char output[1 << 16];
+    ssize_t count = read(terminal.fd, output, sizeof output);
+    if (count <= 0 && terminal.revents & POLLHUP)
+        return 1;
+    lua_pushlstring(L, output, count > 0 ? (size_t)count : 0);
+    return 2;
+}
+
+/* finish(descriptor, process, kill it) -> its exit code, or 128 plus its signal */
+static int l_finish(lua_State *L)
+{
+    pid_t process = (pid_t)luaL_checkinteger(L, 2);
+    if (lua_toboolean(L, 3))
+        kill(process, SIGKILL);
+    int status = 0;
+    waitpid(process, &status, 0);
+    close((int)luaL_checkinteger(L, 1));
+    lua_pushinteger(L, WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
+    return 1;
+}
+
+__attribute__((visibility("default"))) int luaopen_pty(lua_State *L);
+
+int luaopen_pty(lua_State *L)
+{
+    static const luaL_Reg functions[] = {
+        { "spawn", l_spawn }, { "exchange", l_exchange }, { "finish", l_finish }, { 0 }
+    };
+    luaL_newlib(L, functions);
+    return 1;
+}
