@@ -380,7 +380,7 @@ end
 
 function tests.test_hand_written_ptx_with_scopes_vectors_and_a_branch_table()
   local mod = load_ptx [[
-    .const .u32 table[2][2] = { { 5 }, { 7, 1 << 3 } };
+    .const .u32 table[3][2] = { { 5, 6 }, { 7, 1 << 3 }, { 9 } };
     .func (.reg .u32 y) triple(.reg .u32 x) { mul.lo.u32 y, x, 3; ret; }
     .visible .entry k(.param .u64 out) {
       .reg .u32 t, r<2>; .reg .u64 p, offset; .reg .v2 .u32 v; .reg .pred odd;

@@ -65,7 +65,7 @@ function T.test_everything_works_on_after_each_kind_of_fault()
     local add, event = mod.add { 1, 1, 0, stream }, stream:record()
     mod:global("step")[1] = 10
     for _, name in ipairs { "wild", "misaligned", "asserts", "traps", "kill" } do
-      local message = fail(name, a)
+      local message = fail(name, gpu.zeros(2, "int"))
       assert(message:find(name == "kill" and "worker process ended" or "'" .. name .. "'"), message)
       stream:wait(event)
       assert(event:done())
@@ -136,7 +136,7 @@ function T.test_many_faults_change_no_data_and_leak_nothing()
     end
     local kinds, before = { "wild", "asserts", "kill", "traps", "misaligned" }, nil
     for i = 1, count do
-      fail(kinds[i % #kinds + 1], big:view "int")
+      fail(kinds[i % #kinds + 1], gpu.zeros(2, "int"))
       before = i == #kinds and { measure() } or before
     end
     local after = { measure() }
