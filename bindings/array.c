@@ -8,6 +8,7 @@
 #include "bindings/dtype.h"
 #include "bindings/maths.h"
 #include "bindings/shape.h"
+#include "core/foreign.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -35,6 +36,18 @@ const Array *array_push_view(lua_State *L, const Array *view)
     return adopt(L, push_box(L, class, view->rank), class, view);
 }
 
+ArrayBox *array_push_box(lua_State *L, int rank)
+{
+    return push_box(L, CLASS_ARRAY, rank);
+}
+
+const Array *array_adopt_buffer(lua_State *L, ArrayBox *box, const Array *array)
+{
+    adopt(L, box, CLASS_ARRAY, array);
+    buffer_release(array->buffer);
+    return &box->array;
+}
+
 const Array *array_push_new(lua_State *L, const Type *dtype, const Shape *shape,
                             Placement placement)
 {
@@ -45,8 +58,7 @@ const Array *array_push_new(lua_State *L, const Type *dtype, const Shape *shape,
     RAISE_UNLESS_RETRIED(L, &err,
                          buffer_create(placement.device, placement.memory, array_bytes(&array),
                                        &array.buffer, &err));
-    adopt(L, box, CLASS_ARRAY, &array);
-    buffer_release(array.buffer);
+    array_adopt_buffer(L, box, &array);
     collector_pace(L, state_of(L));
     return &box->array;
 }
@@ -91,7 +103,7 @@ static int l_array_pointer(lua_State *L)
 {
     const Array *array = array_check(L, 1);
     Error err;
-    raise_unless(L, array_share(array, &err), &err);
+    raise_unless(L, foreign_share(array, &err), &err);
     lua_pushinteger(L, (lua_Integer)array_host_pointer(array));
     return 1;
 }
@@ -252,7 +264,13 @@ static const luaL_Reg properties[] = {
 };
 
 static const luaL_Reg metamethods[] = {
-    { "__add", l_array_add }, { "__sub", l_array_subtract }, { "__mul", l_array_multiply }, { "__div", l_array_divide }, { "__pow", l_array_power }, { "__unm", l_array_negate }, { "__index", l_array_index },
+    { "__add", l_array_add },
+    { "__sub", l_array_subtract },
+    { "__mul", l_array_multiply },
+    { "__div", l_array_divide },
+    { "__pow", l_array_power },
+    { "__unm", l_array_negate },
+    { "__index", l_array_index },
     { "__newindex", l_array_newindex },
     { "__len", l_array_length },
     { "__tostring", l_array_tostring },

@@ -1,5 +1,6 @@
 #include "bindings/collector.h"
 
+#include "core/foreign.h"
 #include "core/holds.h"
 
 #define LEAST_ALLOWANCE (256 * MIB)
@@ -20,6 +21,7 @@ static size_t allowance(lua_State *L, const State *state)
 static void collect_fully(lua_State *L, State *state)
 {
     lua_gc(L, LUA_GCCOLLECT, 0);
+    loans_collect(state->runtime);
     for (Device *device = NULL; (device = runtime_next_device(state->runtime, device));)
         holds_collect_cycles(device);
     state->bytes_after_collection = state->runtime->live_bytes;
@@ -34,6 +36,7 @@ static size_t growth(State *state)
 
 void collector_pace(lua_State *L, State *state)
 {
+    loans_collect(state->runtime);
     if (growth(state) <= LEAST_ALLOWANCE || lua_gc(L, LUA_GCISRUNNING, 0) != 1)
         return;
     size_t allowed = allowance(L, state);

@@ -1,9 +1,211 @@
 /* include/gpulua.h */
-#include "bindings/state.h"
+#include "bindings/device.h"
+#include "bindings/dim3.h"
+#include "bindings/dtype.h"
+#include "bindings/foreign.h"
+#include "bindings/origin.h"
+#include "core/foreign.h"
 #include "gpulua.h"
+
+#include <string.h>
+
+_Static_assert(GPULUA_MAX_RANK == ARRAY_MAX_RANK, "the header's limit is the core's");
+
+typedef struct {
+    void (*log)(void *user, const char *text);
+    void *user;
+} HostLog;
+
+static void log_line(void *user, const char *text)
+{
+    const HostLog *host = user;
+    host->log(host->user, text);
+}
+
+static void log_bytes(void *user, const char *text, size_t size)
+{
+    char *terminated = strndup(text, size);
+    if (terminated)
+        log_line(user, terminated);
+    free(terminated);
+}
 
 int luaopen_gpulua(lua_State *L)
 {
     state_open(L, &(RuntimeOptions){ 0 });
     return 1;
+}
+
+static void connect_log(lua_State *L, const gpulua_options *given, RuntimeOptions *options)
+{
+    HostLog *host = lua_newuserdatauv(L, sizeof *host, 0);
+    *host = (HostLog){ given->log, given->user };
+    luaL_ref(L, LUA_REGISTRYINDEX);
+    options->backend.user = host;
+    options->backend.print = log_bytes;
+    options->notice = options->warning = log_line;
+}
+
+static void add_include_folders(lua_State *L, const char *const *folders, RuntimeOptions *options)
+{
+    size_t count = 0;
+    while (folders[count])
+        count++;
+    const char **flags = lua_newuserdatauv(L, count * sizeof *flags, 0);
+    for (size_t i = 0; i < count; i++) {
+        luaL_checkstack(L, LUA_MINSTACK, "too many include folders");
+        flags[i] = lua_pushfstring(L, "-I%s", origin_resolve(L, folders[i]));
+    }
+    options->compile_options = flags;
+    options->compile_option_count = count;
+}
+
+static void read_options(lua_State *L, const gpulua_options *given, RuntimeOptions *options)
+{
+    if (state_is_open(L))
+        raise_message(L, "gpulua is already open in this state, so it cannot take options");
+    *options = (RuntimeOptions){ .device = given->device,
+                                 .backend = { .context = given->context, .stream = given->stream },
+                                 .compiler.cache_dir = given->cache_dir,
+                                 .memory_limit = given->memory_limit };
+    if (given->log)
+        connect_log(L, given, options);
+    if (given->include_dirs)
+        add_include_folders(L, given->include_dirs, options);
+}
+
+static int l_open(lua_State *L)
+{
+    const gpulua_options *given = lua_touserdata(L, 1);
+    RuntimeOptions options = { 0 };
+    if (given)
+        read_options(L, given, &options);
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
+    state_open(L, &options);
+    lua_pushvalue(L, -1);
+    lua_setfield(L, -3, "gpulua");
+    return 1;
+}
+
+int gpulua_open(lua_State *L, const gpulua_options *options)
+{
+    lua_pushcfunction(L, l_open);
+    lua_pushlightuserdata(L, (void *)options);
+    return lua_pcall(L, 1, 1, 0);
+}
+
+typedef struct {
+    lua_CFunction binding;
+    void *argument;
+} Call;
+
+static int l_call_binding(lua_State *L)
+{
+    const Call *call = lua_touserdata(L, 1);
+    lua_pushlightuserdata(L, call->argument);
+    lua_replace(L, 1);
+    state_open(L, &(RuntimeOptions){ 0 });
+    lua_pop(L, 1);
+    lua_pushlightuserdata(L, state_find(L));
+    lua_pushcclosure(L, call->binding, 1);
+    lua_insert(L, 1);
+    lua_call(L, lua_gettop(L) - 1, 1);
+    return 1;
+}
+
+int call_binding(lua_State *L, lua_CFunction binding, void *argument, int index)
+{
+    index = index ? lua_absindex(L, index) : 0;
+    bool has_value = index && !lua_isnone(L, index);
+    lua_checkstack(L, 3);
+    lua_pushcfunction(L, l_call_binding);
+    lua_pushlightuserdata(L, &(Call){ binding, argument });
+    if (has_value)
+        lua_pushvalue(L, index);
+    return lua_pcall(L, 1 + has_value, 1, 0);
+}
+
+/* With no Lua call running, an error would end the host in Lua's panic function. */
+static void raise_or_push_nil(lua_State *L)
+{
+    lua_Debug running;
+    if (lua_status(L) == LUA_OK && lua_getstack(L, 0, &running))
+        lua_error(L);
+    const State *state = state_find(L);
+    const RuntimeOptions *options = state && state->runtime ? &state->runtime->options : NULL;
+    if (options && options->warning && lua_type(L, -1) == LUA_TSTRING)
+        options->warning(options->backend.user, lua_tostring(L, -1));
+    lua_pop(L, 1);
+    lua_pushnil(L);
+}
+
+static int l_push_array(lua_State *L)
+{
+    const gpulua_array *given = lua_touserdata(L, 1);
+    if (!given || !given->dtype)
+        raise_message(L, "gpulua_push_array: the %s is null", given ? "dtype" : "array");
+    if (given->rank < 0 || given->rank > ARRAY_MAX_RANK)
+        raise_message(L, "gpulua_push_array: the rank is %d, and must be from 0 to %d", given->rank,
+                      ARRAY_MAX_RANK);
+    Shape shape = { .rank = given->rank };
+    memcpy(shape.extents, given->shape, (size_t)shape.rank * sizeof(int64_t));
+    const Type *dtype = type_find(given->dtype);
+    if (!dtype)
+        raise_message(L, "gpulua_push_array: unknown dtype '%.100s'", given->dtype);
+    array_push_borrowed(L, device_current(L), (uintptr_t)given->data, dtype, &shape,
+                        (Lender){ given->release, given->user });
+    return 1;
+}
+
+void gpulua_push_array(lua_State *L, const gpulua_array *array)
+{
+    if (call_binding(L, l_push_array, (void *)array, 0) == LUA_OK)
+        return;
+    if (array && array->release)
+        array->release(array->user);
+    raise_or_push_nil(L);
+}
+
+bool gpulua_to_array(lua_State *L, int index, gpulua_array *out)
+{
+    const State *state = lua_checkstack(L, 2) ? state_find(L) : NULL;
+    const ArrayBox *box = state ? object_test(L, state, index, CLASS_ARRAY) : NULL;
+    Error err;
+    if (!box || !box->handle.is_usable || !out || !foreign_share(&box->array, &err))
+        return false;
+    const Array *array = &box->array;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): a device's address
+    *out = (gpulua_array){ .data = (void *)array_host_pointer(array),
+                           .dtype = array->dtype->name,
+                           .rank = array->rank };
+    memcpy(out->shape, array->extents, (size_t)array->rank * sizeof(int64_t));
+    return true;
+}
+
+static int l_push_dim3(lua_State *L)
+{
+    dim3_push(L, state_of(L), *(const Dim3 *)lua_touserdata(L, 1));
+    return 1;
+}
+
+void gpulua_push_dim3(lua_State *L, gpulua_dim3 d)
+{
+    if (call_binding(L, l_push_dim3, &(Dim3){ d.x, d.y, d.z }, 0) != LUA_OK)
+        raise_or_push_nil(L);
+}
+
+static int l_to_dim3(lua_State *L)
+{
+    Dim3 value = dim3_check(L, 2, "dim3");
+    *(gpulua_dim3 *)lua_touserdata(L, 1) = (gpulua_dim3){ value.x, value.y, value.z };
+    return 0;
+}
+
+bool gpulua_to_dim3(lua_State *L, int index, gpulua_dim3 *out)
+{
+    if (!out)
+        return false;
+    int status = call_binding(L, l_to_dim3, out, index);
+    lua_pop(L, 1);
+    return status == LUA_OK;
 }

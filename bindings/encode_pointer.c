@@ -80,6 +80,8 @@ bool encode_pointer(Encoder *encoder, int index, const Type *type, size_t offset
         const char *reason = !box->handle.is_usable ? ""
                              : type->element        ? refuse_array(&box->array, type->element)
                                                     : NULL;
+        if (!reason && box->array.buffer->is_read_only && !type->points_to_const)
+            reason = "which is read-only";
         if (reason)
             return encode_mismatch(encoder, index, type, reason[0] ? reason : NULL);
         if (!encode_link(encoder, &box->array, offset))

@@ -14,6 +14,7 @@ void dim3_open(lua_State *L, State *state);
 void shape_open(lua_State *L, State *state);
 void scope_open(lua_State *L, State *state);
 void maths_open(lua_State *L, State *state);
+void foreign_open(lua_State *L, State *state);
 void files_open(lua_State *L, State *state);
 void measure_open(lua_State *L, State *state);
 

@@ -10,7 +10,7 @@ Maths check_maths(lua_State *L, Device *device);
 
 /* An array whose dtype is a scalar. */
 const Array *check_numeric(lua_State *L, int index);
-/* The value on top of the stack. */
+/* The value on top of the stack, as an array to write to. */
 const Array *check_array_option(lua_State *L, const char *key);
 void check_same_device(lua_State *L, const Array *a, const Array *b);
 void check_alike(lua_State *L, const Array *a, const Array *b); /* the device, and the shape */
@@ -35,7 +35,8 @@ int l_array_divide(lua_State *L);
 int l_array_power(lua_State *L);
 int l_array_negate(lua_State *L);
 
-extern const luaL_Reg formula_functions[], comparison_functions[], random_functions[], matrix_functions[];
+extern const luaL_Reg formula_functions[], comparison_functions[], random_functions[],
+    matrix_functions[];
 extern const luaL_Reg reduction_methods[], matrix_methods[];
 
 #endif

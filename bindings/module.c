@@ -40,6 +40,9 @@ void module_report_warnings(lua_State *L, Module *module)
     if (!module->log_is_unseen)
         return;
     module->log_is_unseen = false;
+    const RuntimeOptions *options = &module->runtime->options;
+    if (options->warning)
+        options->warning(options->backend.user, module->log);
     send_warning(L, module->log);
 }
 
@@ -103,7 +106,8 @@ static int compile_file(lua_State *L, bool in_background)
 {
     lua_settop(L, 3);
     const char *given = check_text(L, 1, "the path");
-    ModuleSource source = { .is_file = true, .is_image = has_suffix(given, ".ptx") || has_suffix(given, ".cubin") };
+    ModuleSource source = { .is_file = true,
+                            .is_image = has_suffix(given, ".ptx") || has_suffix(given, ".cubin") };
     check_compile_options(L, 2, &source);
     const char *path = origin_resolve(L, given);
     const RuntimeOptions *options = &check_runtime(L)->options;
@@ -254,7 +258,9 @@ static int l_module_reload(lua_State *L)
         lua_pushboolean(L, replaced);
         return 1;
     }
-    raise_unless(L, err.kind == ERROR_COMPILE || err.kind == ERROR_INVALID || err.kind == ERROR_SYSTEM, &err);
+    raise_unless(L,
+                 err.kind == ERROR_COMPILE || err.kind == ERROR_INVALID || err.kind == ERROR_SYSTEM,
+                 &err);
     lua_pushnil(L);
     lua_pushstring(L, err.message);
     return 2;
@@ -326,12 +332,9 @@ const luaL_Reg module_natives[] = {
 
 static const luaL_Reg methods[] = {
     { "reload", l_module_reload }, { "kernels", l_module_kernels },
-    { "ptx", l_module_ptx },
-    { "cubin", l_module_cubin },
-    { "log", l_module_log },
-    { "global", l_module_global },
-    { "type", l_module_type },
-    { 0 },
+    { "ptx", l_module_ptx },       { "cubin", l_module_cubin },
+    { "log", l_module_log },       { "global", l_module_global },
+    { "type", l_module_type },     { 0 },
 };
 
 const Class module_class = {

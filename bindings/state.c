@@ -80,6 +80,10 @@ static State *push_state(lua_State *L, const RuntimeOptions *options)
     Error err;
     if (!runtime_create(options, &state->runtime, &err))
         raise_error(L, &err);
+    /* A device that was asked for must be there, whether or not a script gets round to using it. */
+    if ((options->device || options->backend.context) &&
+        !runtime_current_device(state->runtime, &(Device *){ 0 }, &err))
+        raise_error(L, &err);
     return state;
 }
 
@@ -128,6 +132,7 @@ static void push_module(lua_State *L, State *state)
     shape_open(L, state);
     scope_open(L, state);
     maths_open(L, state);
+    foreign_open(L, state);
     files_open(L, state);
     measure_open(L, state);
     lua_pushlightuserdata(L, NULL);
@@ -135,6 +140,13 @@ static void push_module(lua_State *L, State *state)
     lua_pushliteral(L, GPULUA_VERSION);
     lua_setfield(L, -2, "version");
     run_lua_half(L, state, lua_gettop(L));
+}
+
+bool state_is_open(lua_State *L)
+{
+    bool is_open = lua_rawgetp(L, LUA_REGISTRYINDEX, &module_key) != LUA_TNIL;
+    lua_pop(L, 1);
+    return is_open;
 }
 
 void state_open(lua_State *L, const RuntimeOptions *options)

@@ -73,6 +73,8 @@ State *state_find(lua_State *L);
 /* Pushes the module. A second call gives the same one, and ignores the options. */
 void state_open(lua_State *L, const RuntimeOptions *options);
 
+bool state_is_open(lua_State *L);
+
 /* Raises if the state is closing. */
 Runtime *check_runtime(lua_State *L);
 

@@ -97,7 +97,9 @@ typedef enum {
     QUERY_FREE_MEMORY,
     QUERY_OCCUPANCY,
     QUERY_ELAPSED,
-    QUERY_BLAS, /* whether COMMAND_MATMUL can be used; it loads the library */
+    QUERY_POINTER,
+    QUERY_CAPTURE, /* of the default stream */
+    QUERY_BLAS,    /* whether COMMAND_MATMUL can be used; it loads the library */
 } QueryKind;
 
 static inline bool query_needs_context(QueryKind kind)
@@ -116,6 +118,13 @@ typedef struct {
             int value;
         } attribute;
         uint64_t free_memory;
+        bool is_capturing;
+        struct {
+            uint64_t address;
+            bool is_known, is_reachable_by_all; /* out, as are the rest */
+            int device;
+            uint64_t bytes_left;
+        } pointer;
         char blas_folder[512]; /* where to look first */
         struct {
             Object function;
@@ -205,7 +214,8 @@ typedef enum { WAIT_DEVICE, WAIT_STREAM, WAIT_EVENT } WaitKind;
 #define SHARED_SPACE 0x20000000000ULL
 
 /* For isolation, where a device's memory is not the host's. The first three run in the process that
- * owns the memory. The others run in the one that uses it, and pin the region if it is the host's. */
+ * owns the memory. The others run in the one that uses it, and pin the region if it is the host's.
+ */
 typedef struct {
     bool (*create)(Port *port, size_t size, uint64_t *handle, Error *err);
     bool (*export)(uint64_t handle, int *descriptor, Error *err);

@@ -13,6 +13,9 @@ bool shape_count(const Shape *shape, const Type *dtype, size_t *count, Error *er
     int64_t bytes = (int64_t)dtype->size;
     *count = 1;
     for (int i = 0; i < shape->rank; i++) {
+        if (shape->extents[i] < 0)
+            return FAIL(err, ERROR_INVALID, "the shape %s has a negative extent",
+                        shape_describe(shape->rank, shape->extents).text);
         if (shape->extents[i] && __builtin_mul_overflow(bytes, shape->extents[i], &bytes))
             return FAIL(err, ERROR_INVALID, "%s%s is too large: its size in bytes passes 2^63",
                         dtype->name, shape_describe(shape->rank, shape->extents).text);
@@ -76,17 +79,12 @@ void array_drop(Array *array)
     buffer_release(array->buffer);
 }
 
-bool array_share(const Array *array, Error *err)
-{
-    array->buffer->is_shared = true;
-    return device_share(array_device(array), err);
-}
-
 uint64_t array_host_pointer(const Array *array)
 {
     const Buffer *buffer = array->buffer;
-    return buffer->device->backend->is_gpu || !buffer->region.host ? array_address(array)
-                                           : (uintptr_t)buffer->region.host + array->offset;
+    return buffer->device->backend->is_gpu || !buffer->region.host
+               ? array_address(array)
+               : (uintptr_t)buffer->region.host + array->offset;
 }
 
 bool array_store(const Array *array, const Packed *contents, Stream *stream, Error *err)

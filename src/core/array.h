@@ -58,8 +58,6 @@ static inline Span array_span(const Array *array)
     return (Span){ array->buffer, array->offset, array_bytes(array) };
 }
 
-/* Before its address goes to code outside gpulua. */
-bool array_share(const Array *array, Error *err);
 /* What to tell the host: on the CPU device, where device addresses are made up, a real pointer. */
 uint64_t array_host_pointer(const Array *array);
 

@@ -94,6 +94,8 @@ static void let_go(Buffer *buffer)
         recovery_forget(buffer);
     if (buffer->is_mapped && device_is_ours(device))
         device->backend->unmap(device->port, &buffer->region);
+    if (buffer->block && buffer->is_shared)
+        stream_note_host_work(device->default_stream, &buffer_uses(buffer)->on_default);
     if (buffer->block) {
         device->pools[buffer->kind].live -= buffer->region.size;
         device->runtime->live_bytes -= buffer->block->region.size;

@@ -19,6 +19,7 @@ struct Buffer {
     Lender lender;
     bool is_shared; /* code outside gpulua has its address */
     bool is_stale;  /* a variable that the module's new code does not have in this form */
+    bool is_read_only;
     bool is_mapped; /* by the backend, for its checks */
 
     /* Only of a module's variable. */

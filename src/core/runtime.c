@@ -3,6 +3,7 @@
 #include "backends/isolate/isolate.h"
 #include "base/hash.h"
 #include "core/device.h"
+#include "core/foreign.h"
 #include "core/profile/stopwatch.h"
 #include "core/profile/timeline.h"
 #include "core/specifier.h"
@@ -70,7 +71,8 @@ bool runtime_create(const RuntimeOptions *options, Runtime **out, Error *err)
     return true;
 }
 
-/* It leaves the current device unset, so that the notice of a missing GPU comes at its first use. */
+/* It leaves the current device unset, so that the notice of a missing GPU comes at its first use.
+ */
 static void *open_ahead(void *argument)
 {
     Runtime *runtime = argument;
@@ -114,7 +116,7 @@ void runtime_close(Runtime *runtime)
     runtime->timeline = NULL;
     compiler_destroy(runtime->compiler);
     runtime->compiler = NULL;
-    runtime_release(runtime);
+    loans_outlive(runtime);
 }
 
 void runtime_release(Runtime *runtime)
@@ -139,9 +141,11 @@ static bool open_devices(Runtime *runtime, Platform *platform, Error *err)
     const Backend *real = platform->backend;
     const RuntimeOptions *wanted = &runtime->options;
     if (wanted->backend.worker && summary.can_isolate)
-        platform->backend = platform->backend->is_gpu ? &isolated_cuda_backend : &isolated_cpu_backend;
+        platform->backend =
+            platform->backend->is_gpu ? &isolated_cuda_backend : &isolated_cpu_backend;
     else if (wanted->backend.worker && wanted->notice)
-        wanted->notice(wanted->backend.user, "this driver cannot share memory between processes, so a kernel's fault will end the GPU's use");
+        wanted->notice(wanted->backend.user, "this driver cannot share memory between processes, "
+                                             "so a kernel's fault will end the GPU's use");
     platform->devices =
         arena_alloc(&runtime->arena, (size_t)summary.device_count, sizeof(Device *));
     if (!platform->devices)
@@ -237,6 +241,7 @@ bool runtime_flush(Runtime *runtime, Error *err)
 
 bool runtime_sync(Runtime *runtime, Error *err)
 {
+    loans_collect(runtime);
     for (Device *device = NULL; (device = runtime_next_device(runtime, device));)
         if (!device_sync(device, err))
             return false;

@@ -32,7 +32,8 @@ typedef struct {
     size_t compile_option_count;
     /* Told once, if the CPU device becomes the default for want of a GPU. */
     void (*notice)(void *user, const char *text);
-    /* Told of each file that a compile has read or looked for. Both get the backend's `user`. */
+    void (*warning)(void *user, const char *text); /* told of a compiler's, as Lua's warn is */
+    /* Told of each file that a compile has read or looked for. All get the backend's `user`. */
     void (*file_used)(void *user, const char *path);
 } RuntimeOptions;
 
@@ -47,6 +48,8 @@ typedef struct Runtime {
     size_t live_bytes;      /* in the arrays of all devices */
     bool is_warming_up, is_used;
     OsThread warm_up;
+    bool is_closed;
+    struct Loan *_Atomic returned_loans; /* see foreign.h */
     struct InternedName *names;
     Arena arena;
 } Runtime;

@@ -105,6 +105,21 @@ void stream_reached(Stream *stream, Ticket ticket)
     }
 }
 
+void stream_note_host_work(Stream *stream, Ticket *ticket)
+{
+    *ticket = ++stream->submitted;
+    stream->launches[*ticket % STREAM_DEPTH] = NULL;
+}
+
+/* While the host captures a stream, asking after its progress would spoil the capture. */
+static bool is_captured(Stream *stream)
+{
+    Query query = { .kind = QUERY_CAPTURE };
+    Error ignored;
+    return stream->is_default && stream->device->runtime->options.backend.stream &&
+           device_query(stream->device, &query, &ignored) && query.is_capturing;
+}
+
 static bool wait_until(Stream *stream, Ticket ticket, WaitKind kind, Object object, bool *done,
                        Error *err)
 {
@@ -178,7 +193,7 @@ bool stream_wait_ticket(Stream *stream, Ticket ticket, bool *done, Error *err)
 
 bool stream_poll(Stream *stream, Error *err)
 {
-    return stream_mark(stream, err) && poll_markers(stream, err);
+    return is_captured(stream) || (stream_mark(stream, err) && poll_markers(stream, err));
 }
 
 bool stream_follow(Stream *waiter, Stream *producer, Ticket ticket, Error *err)
@@ -196,10 +211,13 @@ bool stream_follow(Stream *waiter, Stream *producer, Ticket ticket, Error *err)
 
 bool stream_throttle(Stream *stream, Error *err)
 {
-    if (stream->submitted - stream->marked >= STREAM_DEPTH / 4 && !stream_mark(stream, err))
-        return false;
-    return stream->submitted - stream->completed < STREAM_DEPTH - QUEUE_MAX_BATCH ||
-           stream_wait_ticket(stream, stream->completed + STREAM_DEPTH / 8, NULL, err);
+    bool needs_marker = stream->submitted - stream->marked >= STREAM_DEPTH / 4;
+    bool is_too_deep = stream->submitted - stream->completed >= STREAM_DEPTH - QUEUE_MAX_BATCH;
+    if ((!needs_marker && !is_too_deep) || is_captured(stream))
+        return true;
+    return (!needs_marker || stream_mark(stream, err)) &&
+           (!is_too_deep ||
+            stream_wait_ticket(stream, stream->completed + STREAM_DEPTH / 8, NULL, err));
 }
 
 bool event_record(Stream *stream, Event *out, Error *err)

@@ -28,7 +28,8 @@ static bool submit(Command command, Span first, Span second, Stream *stream, Err
     if (!queue_submit(stream, &work, err))
         return false;
     if (first.buffer->backup && command.kind != COMMAND_DOWNLOAD &&
-        !transfer_copy((Span){ first.buffer->backup, first.offset, first.size }, first, stream, err))
+        !transfer_copy((Span){ first.buffer->backup, first.offset, first.size }, first, stream,
+                       err))
         return false;
     /* So that reading the pinned side waits for this command alone. */
     return !(is_pinned(first) || (second.buffer && is_pinned(second))) || stream_mark(stream, err);
@@ -38,6 +39,11 @@ static bool submit_transfer(CommandKind kind, Span span, void *bytes, Stream *st
 {
     Command command = { .kind = kind, .transfer = { address_of(span), span.size, bytes } };
     return submit(command, span, (Span){ 0 }, stream, err);
+}
+
+static bool check_writable(Span span, Error *err)
+{
+    return !span.buffer->is_read_only || FAIL(err, ERROR_INVALID, "the array is read-only");
 }
 
 static bool wait_for_host_access(Span span, Error *err)
@@ -77,8 +83,8 @@ bool transfer_read(Span from, void *bytes, Stream *stream, Error *err)
 
 bool transfer_write(Span to, const void *bytes, Stream *stream, Error *err)
 {
-    if (!to.size)
-        return true;
+    if (!to.size || !check_writable(to, err))
+        return !to.size;
     if (is_pinned(to))
         return wait_for_host_access(to, err) && memmove(host_of(to), bytes, to.size);
     return window_suits(to.buffer, to.size)
@@ -129,8 +135,8 @@ static bool copy_between_devices(Span to, Span from, Stream *stream, Error *err)
 
 bool transfer_copy(Span to, Span from, Stream *stream, Error *err)
 {
-    if (!to.size)
-        return true;
+    if (!to.size || !check_writable(to, err))
+        return !to.size;
     if (to.buffer->device != from.buffer->device)
         return copy_between_devices(to, from, stream, err);
     uint64_t low = MIN(address_of(to), address_of(from)),
@@ -163,8 +169,8 @@ static bool fill_by_doubling(Span to, const void *pattern, size_t width, Stream 
 
 bool transfer_fill(Span to, const void *pattern, size_t width, Stream *stream, Error *err)
 {
-    if (!to.size)
-        return true;
+    if (!to.size || !check_writable(to, err))
+        return !to.size;
     uint32_t period = period_of(pattern, width, address_of(to));
     if (!period)
         return fill_by_doubling(to, pattern, width, stream, err);

@@ -101,8 +101,10 @@ bool cpu_query(Port *port, Query *query, Error *err)
             (uint32_t)(MACHINE_RESIDENT_THREADS /
                        round_up(query->occupancy.threads, MACHINE_WARP_SIZE));
         break;
+    case QUERY_POINTER:
+    case QUERY_CAPTURE:
     case QUERY_BLAS:
-        return FAIL(err, ERROR_UNAVAILABLE, "the CPU device has no BLAS");
+        return FAIL(err, ERROR_UNAVAILABLE, "that needs a GPU");
     case QUERY_ELAPSED: {
         const CpuEvent *from = query->elapsed.from, *to = query->elapsed.to;
         query->elapsed.seconds = (double)(int64_t)(to->nanoseconds - from->nanoseconds) / 1e9;

@@ -36,17 +36,18 @@
     X(MemHostAlloc, 2020)                              \
     X(MemFreeHost, 2000)                               \
     X(MemHostGetDevicePointer, 3020)                   \
-    X(MemHostRegister, 6050) \
-    X(MemHostUnregister, 4000) \
-    X(MemCreate, 10020) \
-    X(MemRelease, 10020) \
-    X(MemExportToShareableHandle, 10020) \
-    X(MemImportFromShareableHandle, 10020) \
-    X(MemAddressReserve, 10020) \
-    X(MemAddressFree, 10020) \
-    X(MemMap, 10020) \
-    X(MemUnmap, 10020) \
-    X(MemSetAccess, 10020) \
+    X(MemHostRegister, 6050)                           \
+    X(MemHostUnregister, 4000)                         \
+    X(MemCreate, 10020)                                \
+    X(MemRelease, 10020)                               \
+    X(MemExportToShareableHandle, 10020)               \
+    X(MemImportFromShareableHandle, 10020)             \
+    X(MemAddressReserve, 10020)                        \
+    X(MemAddressFree, 10020)                           \
+    X(MemMap, 10020)                                   \
+    X(MemUnmap, 10020)                                 \
+    X(MemSetAccess, 10020)                             \
+    X(PointerGetAttributes, 7000)                      \
     X(MemcpyAsync, 4000)                               \
     X(MemcpyHtoDAsync, 3020)                           \
     X(MemcpyDtoHAsync, 3020)                           \

@@ -70,6 +70,7 @@ bool blas_multiply(Port *port, const Command *command, Error *err);
 void blas_close(Port *port);
 
 /* submit.c */
+bool host_is_capturing(const Port *port);
 bool cuda_submit(Port *port, const Command *first, size_t count, Error *err);
 
 /* query.c */

@@ -51,6 +51,25 @@ static CUresult occupancy(CUdevice device, Query *query)
     return CUDA_SUCCESS;
 }
 
+static CUresult describe_pointer(Query *query)
+{
+    CUpointer_attribute names[] = { CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                    CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                                    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                                    CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                                    CU_POINTER_ATTRIBUTE_RANGE_SIZE };
+    unsigned type = 0, is_managed = 0;
+    CUdeviceptr start = 0;
+    size_t size = 0;
+    void *values[] = { &type, &is_managed, &query->pointer.device, &start, &size };
+    CUresult result =
+        driver.PointerGetAttributes(COUNT_OF(names), names, values, query->pointer.address);
+    query->pointer.is_known = type != 0;
+    query->pointer.is_reachable_by_all = type == CU_MEMORYTYPE_HOST || is_managed;
+    query->pointer.bytes_left = size ? start + size - query->pointer.address : UINT64_MAX;
+    return result;
+}
+
 static bool attribute(CUdevice device, Query *query, Error *err)
 {
     CUresult result = driver.DeviceGetAttribute(&query->attribute.value,
@@ -76,6 +95,11 @@ bool cuda_query(Port *port, Query *query, Error *err)
         result = driver.MemGetInfo(&free_bytes, &total);
         query->free_memory = free_bytes;
         return driver_ok(result, "reading the free memory", err);
+    case QUERY_POINTER:
+        return driver_ok(describe_pointer(query), "examining the pointer", err);
+    case QUERY_CAPTURE:
+        query->is_capturing = host_is_capturing(port);
+        return true;
     case QUERY_BLAS:
         return blas_open(port, query->blas_folder, err);
     case QUERY_OCCUPANCY:

@@ -46,13 +46,11 @@ static CUresult launch_with_attributes(const Command *command, CUstream stream)
     return driver.LaunchKernelEx(&config, p.func, p.kernelParams, NULL);
 }
 
-/* A graph launched into a host's capture would be updated behind the captured copy's back. */
-static bool host_is_capturing(const Port *port, const Command *command)
+bool host_is_capturing(const Port *port)
 {
     CUstreamCaptureStatus status;
-    return port->default_stream && !command->stream &&
-           (driver.StreamIsCapturing(port->default_stream, &status) ||
-            status != CU_STREAM_CAPTURE_STATUS_NONE);
+    return port->default_stream && (driver.StreamIsCapturing(port->default_stream, &status) ||
+                                    status != CU_STREAM_CAPTURE_STATUS_NONE);
 }
 
 /* Sends the run of ordinary launches that starts at *next, as one graph if it has recurred. */
@@ -65,7 +63,8 @@ static CUresult launch_run(Port *port, const Command **next, size_t *remaining)
         *next = command_next(*next);
     *remaining -= count;
 
-    bool use_graphs = !host_is_capturing(port, first);
+    /* A graph launched into a capture would be updated behind the captured copy's back. */
+    bool use_graphs = !host_is_capturing(port);
     CUresult result = CUDA_SUCCESS;
     if (use_graphs && count > 1 && graphs_launch(port, first, count, &result))
         return result;
@@ -130,7 +129,8 @@ bool cuda_submit(Port *port, const Command *first, size_t count, Error *err)
         } else {
             if (kind == COMMAND_MATMUL && !blas_multiply(port, next, err))
                 return false;
-            result = kind == COMMAND_MATMUL ? CUDA_SUCCESS : run_one(next, port_stream(port, next->stream));
+            result = kind == COMMAND_MATMUL ? CUDA_SUCCESS
+                                            : run_one(next, port_stream(port, next->stream));
             next = command_next(next);
             count--;
         }

@@ -1,0 +1,98 @@
+#include "core/foreign.h"
+
+#include <inttypes.h>
+
+/* One for all runtimes, since the last loan of a closed one takes that runtime with it. */
+static OsMutex loans_lock = OS_MUTEX_INIT;
+
+static bool check_on_gpu(Device *device, uint64_t pointer, size_t size, Error *err)
+{
+    Query query = { .kind = QUERY_POINTER, .pointer.address = pointer };
+    if (!device_query(device, &query, err))
+        return false;
+    if (!query.pointer.is_known)
+        return FAIL(err, ERROR_INVALID, "the pointer 0x%" PRIx64 " is not memory of %s", pointer,
+                    device->label);
+    if (query.pointer.device != device->index && !query.pointer.is_reachable_by_all)
+        return FAIL(err, ERROR_INVALID,
+                    "the memory is another device's: it is on cuda:%d, not on %s",
+                    query.pointer.device, device->label);
+    return size <= query.pointer.bytes_left ||
+           FAIL(err, ERROR_INVALID,
+                "the array has %zu bytes, but its allocation ends after %" PRIu64, size,
+                query.pointer.bytes_left);
+}
+
+bool foreign_borrow(Device *device, uint64_t pointer, size_t size, size_t align, Lender lender,
+                    Buffer **out, Error *err)
+{
+    if (!pointer && size)
+        return FAIL(err, ERROR_INVALID, "the pointer is null");
+    if (align && pointer % align)
+        return FAIL(err, ERROR_INVALID,
+                    "the pointer 0x%" PRIx64 " is misaligned: its dtype needs a multiple of %zu",
+                    pointer, align);
+    bool is_gpu = device->backend->is_gpu;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the host's own
+    Region region = { is_gpu ? pointer : 0, is_gpu ? NULL : (void *)pointer, size };
+    if (!device_share(device, err) ||
+        (is_gpu && size && !check_on_gpu(device, pointer, size, err)) ||
+        !buffer_borrow(device, region, lender, out, err))
+        return false;
+    (*out)->is_shared = true;
+    return true;
+}
+
+bool foreign_share(const Array *array, Error *err)
+{
+    Device *device = array_device(array);
+    array->buffer->is_shared = true;
+    if (array->buffer->is_stale)
+        return FAIL(err, ERROR_INVALID, "the array's memory is no longer there");
+    return device_share(device, err) &&
+           uses_order(buffer_uses(array->buffer), device->default_stream, err);
+}
+
+static void end_loans(Loan *loan)
+{
+    for (Loan *next; loan; loan = next) {
+        next = loan->next;
+        buffer_release(loan->buffer);
+        free(loan);
+    }
+}
+
+void loan_return(Loan *loan)
+{
+    Runtime *runtime = loan->buffer->device->runtime;
+    os_lock(&loans_lock);
+    loan->next = atomic_load(&runtime->returned_loans);
+    if (runtime->is_closed)
+        end_loans(loan);
+    else
+        atomic_store(&runtime->returned_loans, loan);
+    os_unlock(&loans_lock);
+}
+
+void loans_collect(Runtime *runtime)
+{
+    if (!atomic_load(&runtime->returned_loans))
+        return;
+    os_lock(&loans_lock);
+    Loan *returned = atomic_exchange(&runtime->returned_loans, NULL);
+    os_unlock(&loans_lock);
+    end_loans(returned);
+}
+
+void loans_outlive(Runtime *runtime)
+{
+    /* With no buffer left there is no loan, and other states need not wait for this one's end. */
+    bool may_have_loans = runtime->references > 1;
+    if (may_have_loans)
+        os_lock(&loans_lock);
+    runtime->is_closed = true;
+    end_loans(atomic_exchange(&runtime->returned_loans, NULL));
+    runtime_release(runtime);
+    if (may_have_loans)
+        os_unlock(&loans_lock);
+}
