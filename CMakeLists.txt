@@ -64,6 +64,8 @@ foreach(target gpulua_module gpulua)
   target_link_options(${target} PRIVATE LINKER:-z,nodelete)
 endforeach()
 
+include(cmake/LuaJIT.cmake)
+
 # build/gpulua. It exports Lua's API, so that scripts can require C modules.
 find_path(GPULUA_LIBEDIT_INCLUDE_DIR histedit.h REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/cli/*.c)

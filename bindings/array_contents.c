@@ -172,13 +172,6 @@ void array_push_field(lua_State *L, const Array *element, const Field *field)
     decode_field(L, &snapshot, &alone, 0);
 }
 
-static int l_push_blank(lua_State *L)
-{
-    const Bytes *zeros = lua_touserdata(L, 1);
-    lua_pushlstring(L, zeros->data, zeros->size);
-    return 1;
-}
-
 /* Lua makes strings only by copying. Untouched pages take no memory, and so are the cheapest thing
  * to copy; a long string is not hashed until it is used as a key, and so can be filled afterwards. */
 static char *push_blank_string(lua_State *L, size_t size)
@@ -186,11 +179,9 @@ static char *push_blank_string(lua_State *L, size_t size)
     void *zeros = os_pages_alloc(size);
     if (!zeros)
         raise_message(L, "out of host memory");
-    lua_pushcfunction(L, l_push_blank);
-    lua_pushlightuserdata(L, &(Bytes){ zeros, size });
-    int status = lua_pcall(L, 1, 1, 0);
+    bool pushed = compat_try_push_string(L, zeros, size);
     os_pages_free(zeros, size);
-    if (status != LUA_OK)
+    if (!pushed)
         lua_error(L);
     return (char *)lua_tostring(L, -1);
 }
@@ -198,7 +189,7 @@ static char *push_blank_string(lua_State *L, size_t size)
 void array_push_bytes(lua_State *L, const Array *array)
 {
     Span span = array_span(array);
-    if (span.size < LONG_STRING_BYTES) {
+    if (span.size < LONG_STRING_BYTES || COMPAT_INTERNS_LONG_STRINGS) {
         unsigned char small[STACK_BYTES];
         lua_pushlstring(L, (const char *)take_snapshot(L, span, small).bytes, span.size);
         return;

@@ -6,6 +6,14 @@
 
 #include <limits.h>
 
+static void decode_integer(lua_State *L, const Type *type, int64_t bits)
+{
+    if (type->kind == TYPE_UINT64)
+        compat_push_unsigned(L, (uint64_t)bits);
+    else
+        lua_pushinteger(L, bits);
+}
+
 static void decode_scalar(lua_State *L, const Type *type, const unsigned char *bytes)
 {
     if (type_is_float(type))
@@ -13,7 +21,7 @@ static void decode_scalar(lua_State *L, const Type *type, const unsigned char *b
     else if (type->kind == TYPE_BOOL)
         lua_pushboolean(L, *bytes);
     else
-        lua_pushinteger(L, integer_load(type, bytes));
+        decode_integer(L, type, integer_load(type, bytes));
 }
 
 static void decode_pointer(lua_State *L, const Snapshot *from, size_t offset)
@@ -24,7 +32,7 @@ static void decode_pointer(lua_State *L, const Snapshot *from, size_t offset)
     if (held)
         array_push_view(L, held);
     else if (address)
-        lua_pushinteger(L, (lua_Integer)address);
+        compat_push_unsigned(L, address);
     else
         lua_pushlightuserdata(L, NULL);
 }
@@ -37,7 +45,7 @@ void decode_field(lua_State *L, const Snapshot *from, const Field *field, size_t
     else if (field->type->kind == TYPE_BOOL)
         lua_pushboolean(L, bit_field_load(field, from->bytes + offset) != 0);
     else
-        lua_pushinteger(L, bit_field_load(field, from->bytes + offset));
+        decode_integer(L, field->type, bit_field_load(field, from->bytes + offset));
 }
 
 void decode_value(lua_State *L, const Snapshot *from, const Type *type, size_t offset)

@@ -51,7 +51,7 @@ static bool read_integer(Encoder *encoder, int index, const Type *type, unsigned
     }
     *out = (uint64_t)value;
     if (value < 0 && !allows_negative)
-        return (bits == 64 && !encoder->for_launch) ||
+        return (COMPAT_HAS_INTEGERS && bits == 64 && !encoder->for_launch) ||
                encode_mismatch(encoder, index, type,
                                "which is negative, and so out of the range of an unsigned type");
     bool fits = bits == 64 ||
@@ -309,8 +309,11 @@ bool list_length(lua_State *L, const State *state, int index, size_t *length, Er
 {
     index = lua_absindex(L, index);
     *length = lua_rawlen(L, index);
-    /* Lua keeps a list's own keys first, so any others come after the last of them. */
-    if (*length)
+    /* Lua keeps a list's own keys first, so any others come after the last of them; but LuaJIT
+     * keeps 0 before them. */
+    bool has_zero = lua_rawgeti(L, index, 0) != LUA_TNIL;
+    lua_pop(L, 1);
+    if (*length && !has_zero)
         lua_pushinteger(L, (lua_Integer)*length);
     else
         lua_pushnil(L);

@@ -7,20 +7,11 @@
 
 #define FRAMES_SEARCHED 8
 
-static int l_push_bytes(lua_State *L)
-{
-    const Bytes *bytes = lua_touserdata(L, 1);
-    lua_pushlstring(L, bytes->data, bytes->size);
-    return 1;
-}
-
 const char *push_and_free(lua_State *L, char *data, size_t size)
 {
-    lua_pushcfunction(L, l_push_bytes);
-    lua_pushlightuserdata(L, &(Bytes){ data, size });
-    int status = lua_pcall(L, 1, 1, 0);
+    bool pushed = compat_try_push_string(L, data, size);
     free(data);
-    if (status != LUA_OK)
+    if (!pushed)
         lua_error(L);
     return lua_tostring(L, -1);
 }

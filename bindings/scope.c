@@ -98,12 +98,13 @@ static void flush_before_yield(lua_State *L, lua_Debug *call)
     raise_unless(L, runtime_flush(state->runtime, &err), &err);
 }
 
-/* False under a debugger's hook, and the batch's launches then go one by one. */
+/* False where no hook of ours can watch, as under a debugger's. The batch's launches then go one
+ * by one. */
 static bool watch_for_yields(lua_State *L)
 {
     if (!lua_isyieldable(L))
         return true;
-    if (!lua_gethook(L))
+    if (COMPAT_HOOKS_SEE_YIELDS && !lua_gethook(L))
         lua_sethook(L, flush_before_yield, LUA_MASKCALL, 0);
     return lua_gethook(L) == flush_before_yield;
 }
