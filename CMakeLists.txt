@@ -78,6 +78,8 @@ target_link_libraries(gpulua_command PRIVATE gpulua_bindings gpulua_core "${GPUL
 
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
   enable_testing()
+  add_subdirectory(examples/engine)
+  add_subdirectory(tests/embedding)
   add_subdirectory(tests)
   add_subdirectory(bench)
 endif()
