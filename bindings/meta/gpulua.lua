@@ -291,6 +291,16 @@ function Module:cubin() end
 ---@return string
 function Module:log() end
 
+---How to reload.
+---@class gpulua.ReloadOptions
+---@field wait? boolean # False compiles in the background; a later call then puts the new code in.
+
+---Compiles it again if its file or a header has changed. Kernels, launchers and globals carry on.
+---@param options? gpulua.ReloadOptions
+---@return boolean? # True if new code is live, false if nothing has changed, nil if it does not compile.
+---@return string? # Why not. The old code keeps running.
+function Module:reload(options) end
+
 ---Gives an array over a `__device__` or `__constant__` variable, typed and shaped as declared.
 ---@param name string
 ---@return gpulua.Array|gpulua.Element # An element if the variable is one struct or vector.
