@@ -7,3 +7,7 @@ if(GPULUA_CUDA_DRIVER)
   target_link_libraries(with_driver PRIVATE "${GPULUA_CUDA_DRIVER}")
   set_target_properties(with_driver PROPERTIES SKIP_BUILD_RPATH ON) # or it would load the stub
 endif()
+
+add_executable(with_embedding with_embedding.c)
+target_link_libraries(with_embedding PRIVATE engine_host)
+set_target_properties(with_embedding PROPERTIES BUILD_RPATH_USE_ORIGIN ON)

@@ -25,7 +25,7 @@ function groups.first_operator()
   assert(x[1] == 2)
 end
 
-function groups.transfer()
+function groups.large_transfer()
   -- The CPU device's arrays are ordinary memory.
   local host, array = gpu.full(1 << 27, 1, { device = "cpu" }), gpu.zeros(1 << 27)
   gpu.sync()
@@ -35,13 +35,17 @@ function groups.transfer()
   assert(time_calls("download", 1, function() return host:copy(array) end)[1 << 27] == 2)
   harness.report("transfer_memory", harness.resident() - before)
   assert(time_calls("download_new", 1, function() return array:string() end):sub(-4) == string.pack("f", 2))
+end
+
+function groups.transfer()
+  groups.large_transfer()
   collectgarbage()
 
   local numbers = {}
   for i = 1, 1000000 do
     numbers[i] = i + 0.5
   end
-  array = time_calls("from_list", 1, function() return gpu.array(numbers) end)
+  local array = time_calls("from_list", 1, function() return gpu.array(numbers) end)
   assert(time_calls("to_list", 1, function() return array:table() end)[#numbers] == numbers[#numbers])
 
   local count = #numbers

@@ -7,6 +7,7 @@
 ---@field targets? table<string, number>
 ---@field limit? number
 ---@field share? number the least share of a copy's bandwidth
+---@field relative? [string, number] another job, and the most times as long as it that this may take
 ---@field unit? "bytes"
 
 ---@class bench.Group
@@ -77,6 +78,31 @@ return {
       { "to_list", "to a table", targets = { [PEERS] = 5 } },
       { "read_element", "read an element, in order", targets = { [PEERS] = 50 } },
       { "write_element", "write one", targets = { [PEERS] = 50 } },
+    },
+  },
+  {
+    name = "repl",
+    peers = {},
+    jobs = {
+      { "prompt", "the REPL's prompt appears", limit = 0.03 },
+      { "paste", "a pasted saxpy is ready", limit = 0.06 },
+      { "isolated_recovery", "a fault, and the first launch after it", limit = 0.5 },
+      { "isolated_launch", "an isolated launch in a loop", relative = { "ordinary_launch", 1.2 } },
+      { "isolated_upload", "an isolated upload", relative = { "ordinary_upload", 1.25 } },
+      { "isolated_download", "an isolated download", relative = { "ordinary_download", 1.25 } },
+      { "reload", "`mod:reload()` with nothing changed", limit = 20e-6 },
+    },
+  },
+  {
+    name = "embed",
+    peers = {},
+    jobs = {
+      { "embedded_launch", "a launch from an embedded state", relative = { "command_launch", 1.1 } },
+      { "hosted_launch", "the same on the host's stream", relative = { "command_launch", 1.1 } },
+      { "push_array", "`gpulua_push_array`", limit = 1e-6 },
+      { "to_array", "`gpulua_to_array`", limit = 1e-6 },
+      { "engine_frame", "the engine's frame of 20 kernels", limit = 40e-6 },
+      { "engine_longest_frame", "its longest, with background reloads", limit = 2e-3 },
     },
   },
   {

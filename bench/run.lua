@@ -129,6 +129,10 @@ local function verdict(job)
     local ratio = best / ours
     parts[#parts + 1] = name and ("%.2fx %s (%gx%s)"):format(ratio, name, target, ratio < target and ", **missed**" or "")
   end
+  if job.relative then
+    local ratio = ours / (median(job.relative[1], "gpulua") or 0)
+    parts[#parts + 1] = ("%.2fx the plain time (at most %gx%s)"):format(ratio, job.relative[2], ratio > job.relative[2] and ", **missed**" or "")
+  end
   if job.limit then
     parts[#parts + 1] = ("(under %s%s)"):format(format(job.limit, job.unit), ours >= job.limit and ", **missed**" or "")
   end

@@ -7,6 +7,9 @@ local BLOCK = 256
 
 ---@type table<string, fun()>
 local groups = require "array_jobs"
+for name, group in pairs(require "host_jobs") do
+  groups[name] = group
+end
 
 ---@param job string
 ---@param length integer
@@ -57,8 +60,12 @@ local function frame_loop(kernel_count, frames)
   end)
 end
 
-function groups.launch()
+function groups.single_launch()
   saxpy_loop("launch", BLOCK, 20000, 1)
+end
+
+function groups.launch()
+  groups.single_launch()
   saxpy_loop("launch_grid", BLOCK, 20000, 61)
   saxpy_loop("launch_long", 1 << 24, 500, 1)
   frame_loop(8, 2500)

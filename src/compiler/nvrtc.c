@@ -29,7 +29,12 @@ static bool load(Nvrtc *nvrtc, const Toolkit *toolkit, Error *err)
 
 bool nvrtc_load(Nvrtc *nvrtc, const Toolkit *toolkit, Error *err)
 {
-    if (load(nvrtc, toolkit, err))
+    /* Not the compiles' lock, which may be held for seconds. */
+    static OsMutex loading = OS_MUTEX_INIT;
+    os_lock(&loading);
+    bool loaded = load(nvrtc, toolkit, err);
+    os_unlock(&loading);
+    if (loaded)
         return true;
     error_prepend(err, "cannot load NVRTC from %s: ", toolkit->library);
     return false;

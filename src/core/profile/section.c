@@ -14,8 +14,15 @@ static void stop_relaying(const Runtime *runtime)
         device->relay.is_banned = true;
 }
 
+static void start_nvtx(void)
+{
+    nvtxInitialize(NULL);
+}
+
 Section section_open(Runtime *runtime, const char *name)
 {
+    static OsOnce started = OS_ONCE_INIT; /* left to itself, NVTX races between threads */
+    os_once(&started, start_nvtx);
     Section section = { .name = name,
                         .range = nvtxRangeStartA(name),
                         .started = runtime->timeline ? os_nanoseconds() : 0 };

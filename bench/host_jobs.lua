@@ -1,0 +1,98 @@
+-- The jobs that run gpulua in other ways than as a script: the REPL, isolation, and C hosts.
+
+local gpu = require "gpulua"
+local harness = require "harness"
+
+local quote, report = harness.quote, harness.report
+local build = arg[-1]:match "(.*/)" or "./"
+
+---@type table<string, fun()>
+local groups = {}
+
+---Runs more groups in another process, and reports their jobs under a prefix.
+---@param flags string
+---@param names string
+---@param prefix string
+local function run_groups(flags, names, prefix)
+  local pipe = assert(io.popen(("%s %s %s %s"):format(quote(arg[-1]), flags, quote(arg[0]), names)))
+  for line in pipe:lines() do
+    print(prefix .. line)
+  end
+  assert(pipe:close())
+end
+
+local function time_repl()
+  package.cpath = build .. "?.so"
+  local pty = require "pty"
+  local start = harness.now()
+  local terminal, process = pty.spawn("HOME=/nowhere exec " .. quote(arg[-1]) .. " --no-cache")
+
+  local function type_until(input, awaited)
+    local output = ""
+    repeat
+      local written, more = pty.exchange(terminal, input, 1000)
+      input, output = input:sub(written + 1), output .. assert(more, output)
+    until output:find(awaited)
+  end
+
+  type_until("", "> ")
+  report("prompt", harness.now() - start)
+  os.execute "sleep 1.5" -- as a person would take to paste
+  local source = harness.read(harness.folder .. "edit_saxpy.cu"):gsub("EDIT", "1")
+  start = harness.now()
+  type_until(source .. "print(edited.name:upper())\n", "EDITED")
+  report("paste", harness.now() - start)
+  pty.finish(terminal, process, true)
+end
+
+function groups.fault()
+  local mod = gpu.compile [[
+    __global__ void wild(int *a) { a[1LL << 36] = 1; }
+    __global__ void count(int *a) { ++*a; }]]
+  local array = gpu.zeros(2 ^ 28, "int")
+  for round = 1, 3 do
+    report("recovery", harness.time(function()
+      mod.wild { 1, 1 }(array)
+      assert(not pcall(gpu.sync))
+      mod.count { 1, 1 }(array)
+    end))
+    assert(array[1] == round)
+  end
+end
+
+function groups.repl()
+  for _ = 1, 3 do
+    time_repl()
+  end
+  local mod = gpu.load "kernels.cu"
+  assert(harness.time_calls("reload", 10000, function() return mod:reload() end) == false)
+  run_groups("--no-isolate", "single_launch large_transfer", "ordinary_")
+  run_groups("--isolate", "single_launch large_transfer fault", "isolated_")
+end
+
+---The engine runs a copy of its script, whose kernel is edited now and then.
+local function time_engine()
+  local folder = io.popen("mktemp -d"):read()
+  local command = [[cp %s../examples/engine/particles.* %s; cd %s;
+    (sleep 1.5; for i in 1 2 3; do echo "// $i $$" >> particles.cu; sleep 0.5; done) &
+    %s particles.lua 840; rm -r %s]]
+  local engine = io.popen("realpath " .. quote(build .. "examples/engine/engine")):read()
+  local output = io.popen(command:format(quote(harness.folder), folder, folder, quote(engine), folder)):read "a"
+  assert(output:find "reloaded")
+  local longest = 0
+  for frame, microseconds in output:gmatch "frame (%d+):[^\n]- ([%d.]+) us" do
+    if tonumber(frame) > 100 then
+      report("engine_frame", microseconds / 1e6)
+      longest = math.max(longest, microseconds / 1e6)
+    end
+  end
+  report("engine_longest_frame", longest)
+end
+
+function groups.embed()
+  run_groups("", "single_launch", "command_")
+  assert(os.execute(quote(build .. "bench/with_embedding") .. " " .. quote(harness.folder .. "kernels.cu")))
+  time_engine()
+end
+
+return groups
