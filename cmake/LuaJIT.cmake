@@ -3,7 +3,8 @@
 
 option(GPULUA_LUAJIT "Build the module for LuaJIT too, if its headers are found" ON)
 find_path(GPULUA_LUAJIT_INCLUDE_DIR luajit.h PATH_SUFFIXES luajit-2.1)
-if(NOT GPULUA_LUAJIT OR NOT GPULUA_LUAJIT_INCLUDE_DIR)
+# A sanitized module cannot be loaded by a luajit that is not.
+if(NOT GPULUA_LUAJIT OR NOT GPULUA_LUAJIT_INCLUDE_DIR OR GPULUA_SANITIZE)
   return()
 endif()
 

@@ -16,6 +16,13 @@ foreach(file IN LISTS files)
                        ENVIRONMENT "GPULUA_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache")
 endforeach()
 
+find_program(GPULUA_LUAJIT_PROGRAM luajit)
+if(TARGET gpulua_luajit_module AND GPULUA_LUAJIT_PROGRAM)
+  add_test(NAME under_luajit COMMAND "${GPULUA_LUAJIT_PROGRAM}" "${CMAKE_CURRENT_SOURCE_DIR}/run.lua")
+  set_tests_properties(under_luajit PROPERTIES TIMEOUT 1200 ENVIRONMENT
+                       "GPULUA_BUILD_DIR=${PROJECT_BINARY_DIR};GPULUA_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache")
+endif()
+
 # build/pty.so, with which the tests of the REPL and of --watch drive a terminal.
 add_library(test_pty MODULE pty.c)
 set_target_properties(test_pty PROPERTIES OUTPUT_NAME pty PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

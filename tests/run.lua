@@ -1,11 +1,30 @@
 -- Runs the suite on the current device.
 --
 --   gpulua tests/run.lua [SUBJECT...] [-- LUAUNIT OPTIONS]
+--   luajit tests/run.lua ...    with the module from GPULUA_BUILD_DIR, or else from build
 --
 -- A subject is a file tests/test_SUBJECT.lua, which returns its table of tests. The default is all.
 
+package.path = arg[0]:gsub("[^/]*$", "?.lua;", 1) .. package.path
 local support = require "support"
 local lu = support.luaunit
+
+-- These test the command, start a host of their own, or work out their expected values in 64-bit
+-- integers.
+local NOT_FOR_LUAJIT = {
+  cache = true,
+  check = true,
+  command = true,
+  embedding = true,
+  examples = true,
+  instructions = true,
+  isolate = true,
+  libraries = true,
+  love = true,
+  profile = true,
+  repl = true,
+  watch = true,
+}
 
 local subjects, options = {}, {}
 local list = subjects
@@ -17,23 +36,33 @@ for _, word in ipairs(arg) do
   end
 end
 if #subjects == 0 then
-  for subject in support.shell("ls " .. support.quote(support.root .. "/tests")).out:gmatch "test_([%w_]+)%.lua" do
-    subjects[#subjects + 1] = subject
+  for subject in
+    support.shell("ls " .. support.quote(support.root .. "/tests")).out:gmatch "test_([%w_]+)%.lua"
+  do
+    if not (support.is_luajit and NOT_FOR_LUAJIT[subject]) then
+      subjects[#subjects + 1] = subject
+    end
   end
 end
 
 local suites = {}
 for _, subject in ipairs(subjects) do
-  suites[#suites + 1] = { subject, require("test_" .. subject) }
+  suites[#suites + 1] = { subject, support.load_tests(subject) }
 end
 
 print("device: " .. tostring(require("gpulua").device()))
 local runner = lu.LuaUnit.new()
-runner:initFromArguments("--output", "text", table.unpack(options))
+runner:initFromArguments("--output", "text", support.environment.table.unpack(options))
 runner:internalRunSuiteByInstances(suites)
 support.clean_up()
 
 local result = runner.result
-print(("%d passed, %d failed, %d skipped"):format(result.successCount, result.notSuccessCount, result.skippedCount))
+print(
+  ("%d passed, %d failed, %d skipped"):format(
+    result.successCount,
+    result.notSuccessCount,
+    result.skippedCount
+  )
+)
 local ALL_SKIPPED = 77
 os.exit(result.notSuccessCount > 0 and 1 or result.successCount == 0 and ALL_SKIPPED or 0, true)

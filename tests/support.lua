@@ -1,8 +1,8 @@
 -- What the tests share.
 
-local gpu = require "gpulua"
+local support = { is_luajit = package.loaded.jit ~= nil }
 
-local support = {}
+support.environment = support.is_luajit and require "library54" or _G
 
 function support.quote(word)
   return "'" .. word:gsub("'", [['\'']]) .. "'"
@@ -26,7 +26,9 @@ end
 function support.shell(command, input)
   local base = os.tmpname()
   write(base, input or "")
-  os.execute(("(%s) <%s >%s.out 2>%s.err; echo $? >%s.code"):format(command, base, base, base, base))
+  os.execute(
+    ("(%s) <%s >%s.out 2>%s.err; echo $? >%s.code"):format(command, base, base, base, base)
+  )
   local result = {}
   for _, part in ipairs { "out", "err", "code" } do
     result[part] = support.read_file(base .. "." .. part)
@@ -47,12 +49,46 @@ while arg[first - 1] do
 end
 
 support.root = absolute(arg[0]):match "(.*)/tests/[^/]*$"
-support.command = absolute(arg[first])
-support.build = support.command:match "(.*)/"
+if support.is_luajit then
+  support.build = absolute(os.getenv "GPULUA_BUILD_DIR" or support.root .. "/build")
+else
+  support.build = absolute(arg[first]):match "(.*)/"
+end
+support.command = support.build .. "/gpulua"
+support.luajit_cpath = support.build .. "/luajit/?.so"
+if support.is_luajit then
+  package.cpath = support.luajit_cpath .. ";" .. package.cpath
+end
 
 package.path = support.build .. "/?.lua;" .. package.path
+local gpu = require "gpulua"
 local lu = require "luaunit"
 support.luaunit = lu
+
+function support.load_tests(subject)
+  local path = ("%s/tests/test_%s.lua"):format(support.root, subject)
+  return assert(loadfile(path, "t", support.environment))()
+end
+
+-- In place of the operators that LuaJIT cannot parse. Under 5.4 they give integers, as those do.
+
+function support.pow2(exponent)
+  return math.floor(2 ^ exponent)
+end
+
+function support.div(a, b)
+  return math.floor((a - a % b) / b)
+end
+
+-- Of two 32-bit unsigned numbers.
+support.xor =
+  load(support.is_luajit and "return bit.bxor(...) % 2 ^ 32" or "local a, b = ... return a ~ b")
+
+-- Calls fn(resource) and then releases the resource, with <close> where Lua has it.
+support.closing = load(
+  support.is_luajit and "local resource, fn = ... fn(resource) resource:free()"
+    or "local resource <close>, fn = ... fn(resource)"
+)
 
 local folders = {}
 
@@ -75,6 +111,33 @@ function support.write_file(path, contents)
   return write(path, contents)
 end
 
+function support.need_command()
+  lu.skipIf(support.is_luajit, "tests the command")
+end
+
+function support.need_integers()
+  lu.skipIf(support.is_luajit, "needs 64-bit integers")
+end
+
+function support.need_luajit()
+  lu.skipIf(not support.is_luajit, "needs LuaJIT")
+end
+
+-- Under LuaJIT, that interpreter stands in for the command, unless the command's own options are used.
+local function interpreter_for(words)
+  if not support.is_luajit then
+    return support.quote(support.command)
+  end
+  for _, word in ipairs(words) do
+    if word:find "^%-[-ID]" then
+      support.need_command()
+    end
+  end
+  local luajit = support.shell("command -v " .. support.quote(arg[first])).out:match "[^\n]*"
+  local line = [[LUA_CPATH=%s %s -e 'gpu = require "gpulua"']]
+  return line:format(support.quote(support.luajit_cpath), support.quote(absolute(luajit)))
+end
+
 -- Runs the command, on the suite's device unless the words or `env` choose another.
 -- options: env = { NAME = value, or false to unset }, input = text, folder = path to run in
 function support.gpulua(words, options)
@@ -86,9 +149,10 @@ function support.gpulua(words, options)
   end
   local line = { options.folder and "cd " .. support.quote(options.folder) .. " &&" or "" }
   for name, value in pairs(env) do
-    line[#line + 1] = value and ("export %s=%s &&"):format(name, support.quote(value)) or ("unset %s &&"):format(name)
+    line[#line + 1] = value and ("export %s=%s &&"):format(name, support.quote(value))
+      or ("unset %s &&"):format(name)
   end
-  line[#line + 1] = support.quote(support.command)
+  line[#line + 1] = interpreter_for(words)
   for _, word in ipairs(words) do
     line[#line + 1] = support.quote(word)
   end
@@ -100,7 +164,7 @@ function support.script(text, options)
   options = options or {}
   options.folder = options.folder or support.folder()
   write(options.folder .. "/script.lua", text)
-  local words = { table.unpack(options.flags or {}) }
+  local words = { support.environment.table.unpack(options.flags or {}) }
   words[#words + 1] = "script.lua"
   return support.gpulua(words, options)
 end

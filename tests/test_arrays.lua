@@ -1,10 +1,19 @@
 local gpu = require "gpulua"
 local support = require "support"
 local lu, raises = support.luaunit, support.assert_raises
+local div, pow2 = support.div, support.pow2
 
 local T = {}
 
-local INTEGERS = { int8 = "i1", int16 = "i2", int32 = "i4", int64 = "i8", uint8 = "I1", uint16 = "I2", uint32 = "I4" }
+local INTEGERS = {
+  int8 = "i1",
+  int16 = "i2",
+  int32 = "i4",
+  int64 = "i8",
+  uint8 = "I1",
+  uint16 = "I2",
+  uint32 = "I4",
+}
 
 function T.test_constructors()
   lu.assertEquals(gpu.array({ { 1, 2, 3 }, { 4, 5, 6 } }):table(), { { 1, 2, 3 }, { 4, 5, 6 } })
@@ -13,18 +22,28 @@ function T.test_constructors()
   lu.assertEquals(gpu.full(2, true, "bool"):table(), { true, true })
   lu.assertEquals(gpu.range(4):table(), { 0, 1, 2, 3 })
   lu.assertEquals(gpu.range(300000, "int64"):slice(-2):table(), { 299998, 299999 })
-  lu.assertEquals(gpu.frombytes(string.pack("i2i2i2i2", 1, -2, 3, 4), "short", { 2, 2 }):table(), { { 1, -2 }, { 3, 4 } })
+  lu.assertEquals(
+    gpu.frombytes(string.pack("i2i2i2i2", 1, -2, 3, 4), "short", { 2, 2 }):table(),
+    { { 1, -2 }, { 3, 4 } }
+  )
   lu.assertEquals(gpu.array(table.pack(1, 2)):table(), { 1, 2 })
   lu.assertEquals(gpu.zeros(2, { memory = "pinned" }).memory, "pinned")
 end
 
 function T.test_properties()
   local a = gpu.empty({ 4, 6 / 2 }, "uint16")
-  lu.assertEquals({ a.shape, a.size, a.bytes, #a, tostring(a.dtype) }, { { 4, 3 }, 12, 24, 4, "uint16" })
+  lu.assertEquals(
+    { a.shape, a.size, a.bytes, #a, tostring(a.dtype) },
+    { { 4, 3 }, 12, 24, 4, "uint16" }
+  )
   lu.assertIs(a.device, gpu.device())
   lu.assertEquals(a[2].pointer - a.pointer, 6)
-  raises(function() return a.shap end, "did you mean 'shape'")
-  raises(function() a.size = 1 end, "read-only")
+  raises(function()
+    return a.shap
+  end, "did you mean 'shape'")
+  raises(function()
+    a.size = 1
+  end, "read-only")
 end
 
 function T.test_empty_arrays()
@@ -36,21 +55,33 @@ function T.test_empty_arrays()
 end
 
 function T.test_dtype_spellings()
-  local names = { float = "float32", double = "float64", ["unsigned char"] = "uint8", int = "int32", size_t = "uint64", __half = "float16", float4 = "float4" }
+  local names = {
+    float = "float32",
+    double = "float64",
+    ["unsigned char"] = "uint8",
+    int = "int32",
+    size_t = "uint64",
+    __half = "float16",
+    float4 = "float4",
+  }
   for spelling, name in pairs(names) do
     lu.assertEquals(tostring(gpu.empty(1, spelling).dtype), name)
     lu.assertTrue(gpu.empty(1, spelling).dtype == gpu.empty(1, gpu.empty(1, name).dtype).dtype)
   end
-  raises(function() gpu.empty(1, "flaot32") end, "did you mean 'float32'")
-  raises(function() gpu.zeros(2, 3) end, "{ rows, columns }")
+  raises(function()
+    gpu.empty(1, "flaot32")
+  end, "did you mean 'float32'")
+  raises(function()
+    gpu.zeros(2, 3)
+  end, "{ rows, columns }")
 end
 
 function T.test_integers_match_string_pack_and_refuse_what_does_not_fit()
   math.randomseed(2)
   for dtype, format in pairs(INTEGERS) do
     local bits = string.packsize(format) * 8
-    local low = format:find "i" and -1 << (bits - 1) or 0
-    local high = low + (1 << bits) - 1
+    local low = format:find "i" and math.floor(-2 ^ (bits - 1)) or 0
+    local high = bits < 64 and low + pow2(bits) - 1 or math.maxinteger
     local values = { low, high }
     for i = 3, 50 do
       values[i] = math.random(low, high)
@@ -58,16 +89,27 @@ function T.test_integers_match_string_pack_and_refuse_what_does_not_fit()
     local a = gpu.array(values, dtype)
     lu.assertEquals(a:string(), string.pack(format:rep(50), table.unpack(values)))
     lu.assertEquals(a:table(), values)
-    raises(function() a[1] = bits < 64 and high + 1 or 2 ^ 63 end, "range")
-    raises(function() a[1] = bits < 64 and low - 1 or -2 ^ 64 end, "range")
-    raises(function() a[1] = 0.5 end, "not an integer")
-    raises(function() a[1] = 0 / 0 end, "not an integer")
-    raises(function() a[1] = "1" end, "the string")
+    raises(function()
+      a[1] = bits < 64 and high + 1 or 2 ^ 63
+    end, "range")
+    raises(function()
+      a[1] = bits < 64 and low - 1 or -2 ^ 64
+    end, "range")
+    raises(function()
+      a[1] = 0.5
+    end, "not an integer")
+    raises(function()
+      a[1] = 0 / 0
+    end, "not an integer")
+    raises(function()
+      a[1] = "1"
+    end, "the string")
     lu.assertEquals(a[1], low)
   end
 end
 
 function T.test_uint64_travels_as_64_bits()
+  support.need_integers()
   local a = gpu.array({ -1, 2 ^ 63 }, "uint64")
   lu.assertEquals(a:table(), { -1, math.mininteger })
   lu.assertEquals(tostring(a), "uint64[2] {18446744073709551615, 9223372036854775808}")
@@ -75,24 +117,28 @@ end
 
 function T.test_floats_round()
   local a = gpu.array { 0.1, 1e-45, 1e300, -math.huge, 0 / 0 }
-  lu.assertEquals(a:slice(1, 4):table(), { string.unpack("f", string.pack("f", 0.1)), 2 ^ -149, math.huge, -math.huge })
+  lu.assertEquals(
+    a:slice(1, 4):table(),
+    { string.unpack("f", string.pack("f", 0.1)), 2 ^ -149, math.huge, -math.huge }
+  )
   lu.assertNaN(a[5])
 end
 
 -- Each finite value comes back as it is, and each midpoint goes to its even neighbour.
 function T.test_every_16_bit_float()
   for dtype, fraction_bits in pairs { float16 = 10, bfloat16 = 7 } do
-    local bias, hidden = (1 << 14 - fraction_bits) - 1, 1 << fraction_bits
+    local bias, hidden = pow2(14 - fraction_bits) - 1, pow2(fraction_bits)
     local infinity = (2 * bias + 1) * hidden
     local function value(bits)
-      local exponent = bits // hidden
-      return (bits % hidden + (exponent > 0 and hidden or 0)) * 2.0 ^ (math.max(exponent, 1) - bias - fraction_bits)
+      local exponent = div(bits, hidden)
+      return (bits % hidden + (exponent > 0 and hidden or 0))
+        * 2.0 ^ (math.max(exponent, 1) - bias - fraction_bits)
     end
     local numbers, expected = {}, {}
     for bits = 0, infinity - 1 do
       local middle = (value(bits) + value(bits + 1)) / 2
       table.move({ -value(bits), middle, middle * (1 + 2 ^ -50) }, 1, 3, 3 * bits + 1, numbers)
-      table.move({ bits | 0x8000, bits + bits % 2, bits + 1 }, 1, 3, 3 * bits + 1, expected)
+      table.move({ bits + 0x8000, bits + bits % 2, bits + 1 }, 1, 3, 3 * bits + 1, expected)
     end
     numbers[1] = -0.0
     local a = gpu.array(numbers, dtype)
@@ -106,40 +152,89 @@ function T.test_every_16_bit_float()
 end
 
 function T.test_the_default_dtype_rounds_no_integer()
-  lu.assertEquals(gpu.array({ 1 << 24, 1 << 40 }):table(), { 2 ^ 24, 2 ^ 40 })
-  raises(function() gpu.array { 1, 16777217 } end, "[2]", "give a dtype")
-  raises(function() gpu.full(1, math.maxinteger) end, "give a dtype")
-  raises(function() gpu.range((1 << 24) + 3) end, "give a dtype")
-  raises(function() gpu.range(257, "uint8") end, "range")
+  lu.assertEquals(gpu.array({ pow2(24), pow2(40) }):table(), { 2 ^ 24, 2 ^ 40 })
+  raises(function()
+    gpu.array { 1, 16777217 }
+  end, "[2]", "give a dtype")
+  raises(function()
+    gpu.full(1, support.is_luajit and 2 ^ 53 - 1 or math.maxinteger)
+  end, "give a dtype")
+  raises(function()
+    gpu.range(pow2(24) + 3)
+  end, "give a dtype")
+  raises(function()
+    gpu.range(257, "uint8")
+  end, "range")
   lu.assertEquals(gpu.array({ 16777217 }, "float32")[1], 16777216)
 end
 
 function T.test_bad_tables()
-  raises(function() gpu.array { { 1, 2 }, { 3 } } end, "[2]", "ragged")
-  raises(function() gpu.array { { 1 }, 2 } end, "ragged")
-  raises(function() gpu.array { 1, { 2 } } end, "ragged")
-  raises(function() gpu.array { [0] = 1, 2 } end, "keys from 1")
-  raises(function() gpu.array { x = 1 } end, "keys from 1")
-  raises(function() gpu.array { 1, [3] = 3 } end, "no holes")
-  raises(function() gpu.array { 1, nil, 3 } end, "[2]", "nil")
+  raises(function()
+    gpu.array { { 1, 2 }, { 3 } }
+  end, "[2]", "ragged")
+  raises(function()
+    gpu.array { { 1 }, 2 }
+  end, "ragged")
+  raises(function()
+    gpu.array { 1, { 2 } }
+  end, "ragged")
+  raises(function()
+    gpu.array { [0] = 1, 2 }
+  end, "keys from 1")
+  raises(function()
+    gpu.array { x = 1 }
+  end, "keys from 1")
+  raises(function()
+    gpu.array { 1, [3] = 3 }
+  end, "no holes")
+  if support.is_luajit then -- whose lists end at the hole
+    raises(function()
+      gpu.array { 1, nil, 3 }
+    end, "no holes", "the number 3")
+  else
+    raises(function()
+      gpu.array { 1, nil, 3 }
+    end, "[2]", "nil")
+  end
+  raises(function()
+    gpu.array { [0] = 0, 1, 2 }
+  end, "keys from 1", "the number 0")
   local cycle, deep = {}, 1
   cycle[1] = cycle
-  raises(function() gpu.array(cycle) end, "cycle")
+  raises(function()
+    gpu.array(cycle)
+  end, "cycle")
   for _ = 1, 32 do
     deep = { deep }
   end
   lu.assertEquals(#gpu.array(deep).shape, 32)
-  raises(function() gpu.array { deep } end, "rank limit of 32")
+  raises(function()
+    gpu.array { deep }
+  end, "rank limit of 32")
 end
 
 function T.test_bad_shapes_and_options()
-  raises(function() gpu.zeros(-1) end, "at least 0")
-  raises(function() gpu.zeros { 2, 1.5 } end, "integer")
-  raises(function() gpu.zeros { 1 << 40, 1 << 40 } end, "too large")
-  raises(function() gpu.zeros(1, "int", { devcie = "cpu" }) end, "did you mean 'device'")
-  raises(function() gpu.zeros(1, "int", { memory = "managed" }) end, "'device' or 'pinned'")
-  raises(function() gpu.frombytes("abc", "int16") end, "3 bytes")
-  raises(function() gpu.frombytes("abcd", "int16", 3) end, "6 bytes")
+  raises(function()
+    gpu.zeros(-1)
+  end, "at least 0")
+  raises(function()
+    gpu.zeros { 2, 1.5 }
+  end, "integer")
+  raises(function()
+    gpu.zeros { pow2(40), pow2(40) }
+  end, "too large")
+  raises(function()
+    gpu.zeros(1, "int", { devcie = "cpu" })
+  end, "did you mean 'device'")
+  raises(function()
+    gpu.zeros(1, "int", { memory = "managed" })
+  end, "'device' or 'pinned'")
+  raises(function()
+    gpu.frombytes("abc", "int16")
+  end, "3 bytes")
+  raises(function()
+    gpu.frombytes("abcd", "int16", 3)
+  end, "6 bytes")
 end
 
 function T.test_indexing()
@@ -156,10 +251,18 @@ function T.test_indexing()
   a[2] = a[1]
   a[1] = 0
   lu.assertEquals(a:table(), { { 0, 0, 0 }, { 7, 8, 9 } })
-  raises(function() return a[0] end, "1-based")
-  raises(function() a[1][0] = 1 end, "1-based")
-  raises(function() a[1][4] = 1 end, "past the end")
-  raises(function() return a[1.5] end, "integer")
+  raises(function()
+    return a[0]
+  end, "1-based")
+  raises(function()
+    a[1][0] = 1
+  end, "1-based")
+  raises(function()
+    a[1][4] = 1
+  end, "past the end")
+  raises(function()
+    return a[1.5]
+  end, "integer")
 end
 
 function T.test_views_share_memory_and_keep_it()
@@ -176,11 +279,21 @@ end
 
 function T.test_bad_views()
   local a = gpu.range(6)
-  raises(function() a:slice(0, 2) end, "1-based")
-  raises(function() a:slice(2, 7) end, "out of range")
-  raises(function() a:reshape { 4, 2 } end, "6 elements")
-  raises(function() a:view "float4" end, "no multiple of 16")
-  raises(function() a:slice(2, 5):view "float4" end, "aligned")
+  raises(function()
+    a:slice(0, 2)
+  end, "1-based")
+  raises(function()
+    a:slice(2, 7)
+  end, "out of range")
+  raises(function()
+    a:reshape { 4, 2 }
+  end, "6 elements")
+  raises(function()
+    a:view "float4"
+  end, "no multiple of 16")
+  raises(function()
+    a:slice(2, 5):view "float4"
+  end, "aligned")
 end
 
 function T.test_copies()
@@ -192,10 +305,18 @@ function T.test_copies()
     local clone = a:clone()
     lu.assertEquals(a:copy(gpu.range(4, "int32")):table(), { { 0, 1 }, { 2, 3 } })
     lu.assertEquals(clone:table(), { { 5, 6 }, { 7, 8 } })
-    raises(function() a:copy { { 1, 2 }, { 3, "x" } } end, "[2][2]")
-    raises(function() a:copy(gpu.zeros { 2, 2 }) end, "dtypes differ")
-    raises(function() a:copy(gpu.zeros({ 4, 1 }, "int32")) end, "shapes differ")
-    raises(function() a:copy "short" end, "16 bytes")
+    raises(function()
+      a:copy { { 1, 2 }, { 3, "x" } }
+    end, "[2][2]")
+    raises(function()
+      a:copy(gpu.zeros { 2, 2 })
+    end, "dtypes differ")
+    raises(function()
+      a:copy(gpu.zeros({ 4, 1 }, "int32"))
+    end, "shapes differ")
+    raises(function()
+      a:copy "short"
+    end, "16 bytes")
     lu.assertEquals(a:table(), { { 0, 1 }, { 2, 3 } })
   end
 end
@@ -206,13 +327,13 @@ function T.test_overlapping_copies_and_fills_match_a_table()
   local a = gpu.range(n, "int64")
   local model = a:table()
   for _ = 1, 40 do
-    local length = math.random(n // 2)
+    local length = math.random(div(n, 2))
     local from, to = math.random(n - length), math.random(n - length)
     a:slice(to, to + length - 1):copy(a:slice(from, from + length - 1))
     table.move(model, from, from + length - 1, to)
     local value = ({ 0, -1, 0x0102010201020102, math.random(0) })[math.random(4)]
-    a:slice(from, from + length // 9):fill(value)
-    for i = from, from + length // 9 do
+    a:slice(from, from + div(length, 9)):fill(value)
+    for i = from, from + div(length, 9) do
       model[i] = value
     end
   end
@@ -237,26 +358,31 @@ function T.test_printing()
 end
 
 function T.test_free()
-  local escaped
-  do
-    local a <close> = gpu.zeros(3)
-    escaped = a
-  end
+  local escaped = gpu.zeros(3)
+  support.closing(escaped, tostring)
+  lu.assertEquals(tostring(escaped), "freed array")
   escaped:free()
   lu.assertEquals(tostring(escaped), "freed array")
-  raises(function() return escaped[1] end, "freed")
-  raises(function() return #escaped end, "freed")
-  raises(function() gpu.zeros(3):copy(escaped) end, "freed")
+  raises(function()
+    return escaped[1]
+  end, "freed")
+  raises(function()
+    return #escaped
+  end, "freed")
+  raises(function()
+    gpu.zeros(3):copy(escaped)
+  end, "freed")
 end
 
 function T.test_more_than_2_to_the_31_elements()
-  local n = (1 << 31) + 1000
+  local n = pow2(31) + 1000
   lu.skipIf(gpu.device():memory().free < 4 * n, "needs 8 GiB")
-  local a <close> = gpu.empty(n, "uint8")
+  local a = gpu.empty(n, "uint8")
   a:slice(n - 1999):fill(7)
   a[n] = 9
   a:slice(1, 2):copy(a:slice(n - 1))
-  lu.assertEquals({ #a, a[1], a[2], a[(1 << 31) + 1] }, { n, 7, 9, 7 })
+  lu.assertEquals({ #a, a[1], a[2], a[pow2(31) + 1] }, { n, 7, 9, 7 })
+  a:free()
 end
 
 return T

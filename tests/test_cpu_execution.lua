@@ -4,6 +4,7 @@
 local gpu = require "gpulua"
 local support = require "support"
 local lu = support.luaunit
+local div, pow2, xor = support.div, support.pow2, support.xor
 
 local tests = {}
 
@@ -57,7 +58,7 @@ function tests.test_divergent_loops_keep_each_lanes_values()
     local n, steps = i + 1, 0
     while n ~= 1 do
       steps = steps + (n % 2 == 1 and n % 5 < i % 3 and 101 or 1)
-      n = n % 2 == 0 and n // 2 or 3 * n + 1
+      n = n % 2 == 0 and div(n, 2) or 3 * n + 1
     end
     return steps
   end)
@@ -70,7 +71,7 @@ local function random_statements(depth)
     local kind, n = depth == 0 and 1 or math.random(4), math.random(2, 9)
     if kind == 1 then
       cuda[i] = ("a = (a * %d + b) %% 10007; b ^= a;"):format(n)
-      lua[i] = ("a = (a * %d + b) %% 10007 b = b ~ a"):format(n)
+      lua[i] = ("a = (a * %d + b) %% 10007 b = xor(b, a)"):format(n)
     elseif kind == 2 then
       local cuda_a, lua_a = random_statements(depth - 1)
       local cuda_b, lua_b = random_statements(depth - 1)
@@ -95,7 +96,8 @@ function tests.test_random_control_flow_matches_lua()
     local source = ([=[
       __device__ int f(int a, int b) { %s return a + b; }
       __global__ void k(int *out) { out[threadIdx.x] = f(threadIdx.x, 3); }]=]):format(cuda)
-    assert_threads(source, 1, 80, assert(load(("local a, b = ..., 3 %s return a + b"):format(lua))))
+    local in_lua = ("local a, b = ..., 3 %s return a + b"):format(lua)
+    assert_threads(source, 1, 80, assert(load(in_lua, "=f", "t", { xor = xor })))
   end
 end
 
@@ -112,13 +114,13 @@ function tests.test_random_address_patterns_load_and_store_the_right_words()
   math.randomseed(11)
   local input = gpu.range(256, "int32")
   for _ = 1, 200 do
-    local run_length, step = 1 << math.random(0, 6), math.random(-1, 2)
+    local run_length, step = pow2(math.random(0, 6)), math.random(-1, 2)
     local swap = ({ 0, 1, 8, 21 })[math.random(4)]
     local from, to, wanted, start = {}, {}, {}, 0
     for t = 0, 63 do
       start = t % run_length == 0 and math.random(0, 250) or start + step
-      from[t + 1], to[t + 1] = start % 251, t ~ swap
-      wanted[(t ~ swap) + 1] = 18 * (start % 251) + 52
+      from[t + 1], to[t + 1] = start % 251, xor(t, swap)
+      wanted[xor(t, swap) + 1] = 18 * (start % 251) + 52
     end
     local out = gpu.zeros(64, "int32")
     kernel { 1, 64 }(from, to, input, out)
@@ -196,8 +198,8 @@ function tests.test_collectives_keep_to_their_own_masks()
     }]=]
   assert_threads(source, 1, 32, function(t)
     local total = 0
-    for lane = t // 8 * 8, t // 8 * 8 + 7 do
-      total = total + lane + (lane < 13 and 1000 or 0) + (lane // 6 == t // 6 and 10000 or 0)
+    for lane = div(t, 8) * 8, div(t, 8) * 8 + 7 do
+      total = total + lane + (lane < 13 and 1000 or 0) + (div(lane, 6) == div(t, 6) and 10000 or 0)
     end
     return total
   end)
@@ -298,7 +300,7 @@ function tests.test_alloca_takes_a_different_size_in_each_lane()
       out[threadIdx.x] = sum(p, n);
     }]=]
   assert_threads(source, 1, 32, function(t)
-    return t % 7 * (t % 7 + 1) // 2
+    return div(t % 7 * (t % 7 + 1), 2)
   end)
 end
 
@@ -343,7 +345,7 @@ function tests.test_cooperative_groups_sync_a_grid_and_reduce_tiles()
     }]=]
   local out = run(kernel, { grid = 9, block = 128, cooperative = true }, 9 * 128)
   for i = 0, #out - 1 do
-    local last = i | 63
+    local last = i - i % 64 + 63
     lu.assertEquals(out[i + 1], last + (last + 128) % #out + (last + 256) % #out)
   end
 end
@@ -360,7 +362,7 @@ function tests.test_cub_sorts_and_scans_a_block()
       cub::BlockScan<int, 128>(scanning).InclusiveSum(key[0], out[threadIdx.x]);
     }]=]
   assert_threads(source, 1, 128, function(t)
-    return t * (t + 1) // 2
+    return div(t * (t + 1), 2)
   end)
 end
 

@@ -56,7 +56,9 @@ function T.test_every_kind_in_both_spellings()
   assert_spelled("type_flags", {}, "accelerator|custom")
   lu.assertFalse(s:indices { 0 } == s:wrapping_indices { 0 })
   lu.assertEquals(s.kind, "first")
-  raises(function() s.kind = "all" end, "read-only")
+  raises(function()
+    s.kind = "all"
+  end, "read-only")
 end
 
 function T.test_filters()
@@ -66,7 +68,9 @@ function T.test_filters()
   lu.assertEquals(gpu.devices { type = "cpu", min_memory = cpu.info.global_mem_size + 1 }, {})
   lu.assertEquals(gpu.devices { type = "cpu", min_compute = 8.0 }, { cpu })
   lu.assertEquals(gpu.devices { type = "cpu", min_compute = 8.6 }, {})
-  local function is_cpu(device) return device.type == "cpu" end
+  local function is_cpu(device)
+    return device.type == "cpu"
+  end
   assert_spelled("filter", { cpu }, is_cpu, gpu.specifier(is_cpu))
   lu.assertFalse(gpu.specifier(is_cpu) == gpu.specifier(print))
 end
@@ -76,19 +80,37 @@ function T.test_a_platform_narrows_a_specifier()
   lu.assertEquals(gpu.devices("first", "cpu"), { cpu })
   lu.assertEquals(gpu.specifier("gpu"):to_device_list "cpu", {})
   lu.assertEquals(gpu.devices(cpu, "cuda"), {})
-  raises(function() gpu.devices(0, "opencl") end, "unknown platform 'opencl'")
+  raises(function()
+    gpu.devices(0, "opencl")
+  end, "unknown platform 'opencl'")
 end
 
 function T.test_bad_specifiers()
-  raises(function() gpu.device(#default) end, "out of range")
-  raises(function() gpu.device "cpu:1" end, "out of range")
-  raises(function() gpu.device(-1) end, "device index")
-  raises(function() gpu.device { name = "no such name" } end, "no device matches")
-  raises(function() gpu.device { min_memroy = 1 } end, "did you mean 'min_memory'")
-  raises(function() gpu.specifier():type_flags "tpu" end, "unknown device type")
-  raises(function() gpu.specifier():list { cpu, 0 } end, "expected a device")
+  raises(function()
+    gpu.device(#default)
+  end, "out of range")
+  raises(function()
+    gpu.device "cpu:1"
+  end, "out of range")
+  raises(function()
+    gpu.device(-1)
+  end, "device index")
+  raises(function()
+    gpu.device { name = "no such name" }
+  end, "no device matches")
+  raises(function()
+    gpu.device { min_memroy = 1 }
+  end, "did you mean 'min_memory'")
+  raises(function()
+    gpu.specifier():type_flags "tpu"
+  end, "unknown device type")
+  raises(function()
+    gpu.specifier():list { cpu, 0 }
+  end, "expected a device")
   for _, bad in ipairs { "", "gpu|", "cuda:", "0,", "0 1", "1x", "cpu:-1", ("9"):rep(30), true } do
-    raises(function() gpu.device(bad) end, "no device specifier")
+    raises(function()
+      gpu.device(bad)
+    end, "no device specifier")
   end
 end
 
@@ -102,8 +124,12 @@ function T.test_use_changes_where_arrays_go()
 end
 
 function T.test_without_a_gpu()
+  support.need_command()
   local env = { CUDA_VISIBLE_DEVICES = "", GPULUA_DEVICE = false }
-  local result = support.gpulua({ "-e", "print(gpu.zeros(1).device.type) gpu.zeros(1)" }, { env = env })
+  local result = support.gpulua(
+    { "-e", "print(gpu.zeros(1).device.type) gpu.zeros(1)" },
+    { env = env }
+  )
   lu.assertEquals({ result.out, result.code }, { "cpu\n", 0 })
   lu.assertStrMatches(result.err, "gpulua: running on the CPU device %([^\n]+%)\n")
   for _, spec in ipairs { "gpu", "cuda:0" } do
@@ -122,7 +148,10 @@ local KEYS = {
     max_constant_args local_mem_size profiling_timer_resolution image_max_buffer_size
     image_max_array_size partition_max_sub_devices reference_count printf_buffer_size
     image_pitch_alignment image_base_address_alignment warp_size memory_bandwidth ]]
-    .. ("char short int long float double half "):gsub("%a+", "preferred_vector_width_%0 native_vector_width_%0"),
+    .. ("char short int long float double half "):gsub(
+      "%a+",
+      "preferred_vector_width_%0 native_vector_width_%0"
+    ),
   float = "compute_capability",
   boolean = [[image_support error_correction_support endian_little available compiler_available
     host_unified_memory linker_available preferred_interop_user_sync]],
@@ -133,6 +162,14 @@ local KEYS = {
   userdata = "parent_device",
 }
 
+local function assert_type(value, lua_type, key)
+  if support.is_luajit and lua_type == "float" then -- it may be whole, and so pass for an integer
+    lu.assertIsNumber(value, key)
+  else
+    lu.assertEquals(math.type(value) or type(value), lua_type, key)
+  end
+end
+
 function T.test_every_info_key_has_a_typed_value_or_a_reason()
   for _, device in ipairs(gpu.devices()) do
     local count, answered, text = 0, {}, tostring(device.info)
@@ -142,7 +179,7 @@ function T.test_every_info_key_has_a_typed_value_or_a_reason()
         if value == nil then
           lu.assertIsString(reason, key)
         else
-          lu.assertEquals(math.type(value) or type(value), lua_type, key)
+          assert_type(value, lua_type, key)
         end
         lu.assertEquals(device.info[key], value)
         lu.assertEquals(device.info[("_" .. key):gsub("_(.)", string.upper)], value)
@@ -160,16 +197,27 @@ function T.test_every_info_key_has_a_typed_value_or_a_reason()
 end
 
 function T.test_info_refuses_unknown_keys_and_writes()
-  raises(function() return cpu.info.max_compute_unit end, "did you mean 'max_compute_units'")
-  raises(function() cpu:query "nonsense" end, "unknown key")
-  raises(function() return cpu.attributes.warpsize end, "did you mean 'warp_size'")
-  raises(function() cpu.info.name = "mine" end, "read-only")
+  raises(function()
+    return cpu.info.max_compute_unit
+  end, "did you mean 'max_compute_units'")
+  raises(function()
+    cpu:query "nonsense"
+  end, "unknown key")
+  raises(function()
+    return cpu.attributes.warpsize
+  end, "did you mean 'warp_size'")
+  raises(function()
+    cpu.info.name = "mine"
+  end, "read-only")
 end
 
 function T.test_info_agrees_with_itself()
   local device = gpu.device()
   local info, attributes = device.info, device.attributes
-  lu.assertEquals({ info.name, info.type, info.platform }, { device.name, device.type, device.platform })
+  lu.assertEquals(
+    { info.name, info.type, info.platform },
+    { device.name, device.type, device.platform }
+  )
   lu.assertEquals(info.max_work_item_sizes, { 1024, 1024, 64 })
   lu.assertEquals(info.max_compute_units, attributes.multiprocessor_count)
   lu.assertEquals(info.global_mem_size, device:memory().total)
@@ -181,23 +229,31 @@ function T.test_info_agrees_with_itself()
 end
 
 function T.test_cpu_info_is_the_hosts()
-  lu.assertEquals(cpu.info.max_compute_units, tonumber(support.shell("env -u OMP_NUM_THREADS nproc").out))
+  lu.assertEquals(
+    cpu.info.max_compute_units,
+    tonumber(support.shell("env -u OMP_NUM_THREADS nproc").out)
+  )
   local cpuinfo = support.read_file "/proc/cpuinfo"
   lu.assertEquals(cpu.name, cpuinfo:match "model name%s*: ([^\n]*)" or "CPU")
   local kib = tonumber(support.read_file("/proc/meminfo"):match "MemTotal:%s*(%d+)")
-  lu.assertTrue(cpu.info.global_mem_size <= kib * 1024 and cpu.info.global_mem_size > 1 << 28)
+  lu.assertTrue(cpu.info.global_mem_size <= kib * 1024 and cpu.info.global_mem_size > 2 ^ 28)
   lu.assertNil(cpu.info.pci_bus_id)
 end
 
 function T.test_gpu_info_is_nvidia_smis()
   support.need_gpu()
   local info = gpu.device().info
-  local fields = "name,driver_version,compute_cap,clocks.max.sm,pci.bus_id,ecc.mode.current,memory.total"
-  local row = support.shell(("nvidia-smi -i %s --query-gpu=%s --format=csv,noheader,nounits"):format(info.uuid, fields)).out
+  local fields =
+    "name,driver_version,compute_cap,clocks.max.sm,pci.bus_id,ecc.mode.current,memory.total"
+  local row = support.shell(
+    ("nvidia-smi -i %s --query-gpu=%s --format=csv,noheader,nounits"):format(info.uuid, fields)
+  ).out
   local name, driver, compute, clock, bus, ecc, mib = row:match(("([^,]*), "):rep(6) .. "(%d+)")
   lu.assertEquals({ info.name, info.driver_version }, { name, driver })
   lu.assertEquals(info.compute_capability, tonumber(compute))
-  lu.assertTrue(info.max_clock_frequency <= tonumber(clock) and info.max_clock_frequency > clock / 2)
+  lu.assertTrue(
+    info.max_clock_frequency <= tonumber(clock) and info.max_clock_frequency > clock / 2
+  )
   lu.assertEquals(info.pci_bus_id:lower(), bus:sub(-#info.pci_bus_id):lower())
   lu.assertEquals(info.error_correction_support, ecc == "Enabled")
   lu.assertAlmostEquals(info.global_mem_size / 2 ^ 20, tonumber(mib), mib * 0.05)

@@ -1,6 +1,7 @@
 local gpu = require "gpulua"
 local support = require "support"
 local lu, raises = support.luaunit, support.assert_raises
+local pow2 = support.pow2
 
 local T = {}
 
@@ -29,45 +30,73 @@ function T.test_is_an_immutable_value()
   lu.assertEquals(tostring(d), "dim3(16, 16, 1)")
   lu.assertEquals(parts(d:with { y = 4 }), { 16, 4, 1 })
   lu.assertEquals({ d.x, d.y, d.z }, { 16, 16, 1 })
-  raises(function() d.x = 1 end, "immutable")
-  raises(function() return d.w end, "no member 'w'")
-  raises(function() d:with { w = 1 } end, "unknown option 'w'")
+  raises(function()
+    d.x = 1
+  end, "immutable")
+  raises(function()
+    return d.w
+  end, "no member 'w'")
+  raises(function()
+    d:with { w = 1 }
+  end, "unknown option 'w'")
 end
 
 function T.test_bad_dimensions()
   for _, bad in ipairs { -1, 2 ^ 32, 1.5, "4", true, 0 / 0, math.huge, math.mininteger } do
-    raises(function() gpu.dim3(1, bad) end, "dimension y")
-    raises(function() gpu.dim3 { 1, 1, bad } end, "dimension z")
+    raises(function()
+      gpu.dim3(1, bad)
+    end, "dimension y")
+    raises(function()
+      gpu.dim3 { 1, 1, bad }
+    end, "dimension z")
   end
-  raises(function() gpu.dim3(1, 2, 3, 4) end, "too many")
-  raises(function() gpu.dim3 { 1, 2, 3, 4 } end, "the number 4 as a key")
-  raises(function() gpu.dim3 { 2, x = 3 } end, "both")
-  raises(function() gpu.dim3.xy(2) end, "dimension y")
-  raises(function() gpu.dim3(nil) end, "dimension x")
+  raises(function()
+    gpu.dim3(1, 2, 3, 4)
+  end, "too many")
+  raises(function()
+    gpu.dim3 { 1, 2, 3, 4 }
+  end, "the number 4 as a key")
+  raises(function()
+    gpu.dim3 { 2, x = 3 }
+  end, "both")
+  raises(function()
+    gpu.dim3.xy(2)
+  end, "dimension y")
+  raises(function()
+    gpu.dim3(nil)
+  end, "dimension x")
 end
 
 function T.test_total_never_wraps()
   local most = 2 ^ 32 - 1
   lu.assertEquals(gpu.dim3(0, most, most):total(), 0)
-  lu.assertEquals(gpu.dim3(most, 1 << 31):total(), ((1 << 32) - 1) << 31)
-  raises(function() gpu.dim3(most, most):total() end, "2^63-1")
-  raises(function() gpu.dim3(1 << 22, 1 << 22, 1 << 20):total() end, "2^63-1")
+  lu.assertEquals(gpu.dim3(most, pow2(31)):total(), (pow2(32) - 1) * pow2(31))
+  raises(function()
+    gpu.dim3(most, most):total()
+  end, "2^63-1")
+  raises(function()
+    gpu.dim3(pow2(22), pow2(22), pow2(20)):total()
+  end, "2^63-1")
 end
 
 function T.test_grid_is_the_smallest_that_covers()
   math.randomseed(1)
   for _ = 1, 500 do
-    local extent, block = math.random(0, (1 << 32) - 1), math.random(1, 1024)
+    local extent, block = math.random(0, pow2(32) - 1), math.random(1, 1024)
     local blocks = gpu.grid({ 1, extent }, { 1, block }).y
     lu.assertTrue(blocks * block >= extent and (blocks - 1) * block < extent)
   end
   lu.assertEquals(gpu.grid(2 ^ 32 - 1, 2), gpu.dim3(2 ^ 31))
-  raises(function() gpu.grid(10, 0) end, "no threads")
+  raises(function()
+    gpu.grid(10, 0)
+  end, "no threads")
 end
 
 function T.test_a_shape_is_no_dim3()
   lu.assertEquals(gpu.grid(gpu.empty(100).shape, 32).x, 4)
-  raises(function() gpu.grid(gpu.empty { 2, 3 }.shape, 32) end, "threads = a")
+  raises(function()
+    gpu.grid(gpu.empty { 2, 3 }.shape, 32)
+  end, "threads = a")
 end
 
 return T

@@ -3,6 +3,7 @@
 local gpu = require "gpulua"
 local support = require "support"
 local lu = support.luaunit
+local div, pow2 = support.div, support.pow2
 
 local tests = {}
 
@@ -38,7 +39,7 @@ function tests.test_a_write_past_an_array_names_everything()
 end
 
 function tests.test_an_access_is_charged_to_its_array_however_far_it_lands()
-  for _, index in ipairs { -1, 64, 1 << 20, 1 << 30, -(1 << 31) } do
+  for _, index in ipairs { -1, 64, pow2(20), pow2(30), -pow2(31) } do
     local source = kernel_with "a[0] = a[n]; // here"
     assert_fault(source, { 1, 1 }, index, "read", ("element %d of argument 'a'"):format(index))
   end
@@ -47,7 +48,7 @@ end
 function tests.test_every_width_and_pattern_of_access_stops_at_the_edge()
   for type, size in pairs { char = 1, short = 2, int = 4, double = 8, int4 = 16 } do
     local source = kernel_with(("((%s *)a)[n + threadIdx.x] = {}; // here"):format(type))
-    assert_fault(source, { 1, 32 }, 256 // size - 15, "out-of-bounds", "thread (15, 0, 0)")
+    assert_fault(source, { 1, 32 }, div(256, size) - 15, "out-of-bounds", "thread (15, 0, 0)")
   end
   local row = kernel_with "int t = threadIdx.x; a[t] = a[t + n]; // here"
   assert_fault(row, { 1, 32 }, 33, "read", "thread (31, 0, 0)")

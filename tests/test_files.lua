@@ -3,6 +3,7 @@
 local gpu = require "gpulua"
 local support = require "support"
 local lu, quote, raises = support.luaunit, support.quote, support.assert_raises
+local div, xor = support.div, support.xor
 
 local T = {}
 
@@ -124,7 +125,7 @@ function T.test_large_fortran_order()
     lu.assertEquals(array.shape, shape)
     local bytes = array:string()
     for at = a * b * c - 1, 0, -23 do
-      local i, j, k = at // (b * c), at // c % b, at % c
+      local i, j, k = div(at, b * c), div(at, c) % b, at % c
       assert(string.unpack("<i4", bytes, 4 * at + 1) == i + a * (j + b * k), "wrong element")
     end
   end
@@ -259,8 +260,8 @@ local function assert_image(image, channels, expected, tolerance)
     ("uint8[%d, %d%s]"):format(HEIGHT, WIDTH, channels > 1 and ", " .. channels or "")
   )
   for i, sample in ipairs(image:reshape(-1):table()) do
-    local pixel, c = (i - 1) // channels, (i - 1) % channels
-    lu.assertAlmostEquals(sample, expected(pixel // WIDTH, pixel % WIDTH, c), tolerance or 0)
+    local pixel, c = div(i - 1, channels), (i - 1) % channels
+    lu.assertAlmostEquals(sample, expected(div(pixel, WIDTH), pixel % WIDTH, c), tolerance or 0)
   end
 end
 
@@ -300,7 +301,7 @@ function T.test_channels_convert()
     return c == 3 and 255 or pattern(y, x, c)
   end)
   assert_image(gpu.read(fixture "grey_alpha.png", { channels = 4 }), 4, function(y, x, c)
-    return pattern(y, x, c // 3)
+    return pattern(y, x, div(c, 3))
   end)
   assert_image(gpu.read(fixture "rgb.png", { channels = 1 }), 1, function(y, x)
     return 0.299 * pattern(y, x, 0) + 0.587 * pattern(y, x, 1) + 0.114 * pattern(y, x, 2)
@@ -326,7 +327,7 @@ function T.test_an_image_wider_than_a_chunk()
   lu.assertTrue(gpu.read(path):string() == image:string())
   lu.assertEquals(
     gpu.read(path, { channels = 3 })[1][1100000]:table(),
-    { ("<i3"):pack(1099999):byte(1, 3) }
+    { string.pack("<i3", 1099999):byte(1, 3) }
   )
 end
 
@@ -341,24 +342,24 @@ end
 local function png_chunk(body)
   local crc = 0xffffffff
   for i = 1, #body do
-    crc = crc ~ body:byte(i)
+    crc = xor(crc, body:byte(i))
     for _ = 1, 8 do
-      crc = crc >> 1 ~ (crc & 1) * 0xedb88320
+      crc = xor(div(crc, 2), crc % 2 * 0xedb88320)
     end
   end
-  return (">I4"):pack(#body - 4) .. body .. (">I4"):pack(crc ~ 0xffffffff)
+  return string.pack(">I4", #body - 4) .. body .. string.pack(">I4", xor(crc, 0xffffffff))
 end
 
 function T.test_images_that_lie_about_their_size()
   local png, jpeg = support.read_file(fixture "rgb.png"), support.read_file(fixture "baseline.jpg")
   local function resized_png(side)
     return png:sub(1, 8)
-      .. png_chunk("IHDR" .. (">I4I4"):pack(side, side) .. png:sub(25, 29))
+      .. png_chunk("IHDR" .. string.pack(">I4I4", side, side) .. png:sub(25, 29))
       .. png:sub(34)
   end
   local function resized_jpeg(side)
     local frame = jpeg:find("\xff\xc0", 1, true)
-    return jpeg:sub(1, frame + 4) .. (">I2I2"):pack(side, side) .. jpeg:sub(frame + 9)
+    return jpeg:sub(1, frame + 4) .. string.pack(">I2I2", side, side) .. jpeg:sub(frame + 9)
   end
   for _, resized in ipairs { resized_png, resized_jpeg } do
     refuses(resized(32769), "32769 x 32769", "2^30 pixels")
@@ -370,7 +371,7 @@ end
 function T.test_every_damaged_byte_of_a_png_is_noticed()
   local png = support.read_file(fixture "palette_alpha.png")
   for i = 5, #png do
-    refuses(png:sub(1, i - 1) .. string.char(png:byte(i) ~ 4) .. png:sub(i + 1), "corrupt")
+    refuses(png:sub(1, i - 1) .. string.char(xor(png:byte(i), 4)) .. png:sub(i + 1), "corrupt")
   end
 end
 
@@ -415,7 +416,7 @@ function T.test_reading_looks_beside_the_script_until_a_save()
     { support.write_file(home .. "/script.lua", text) },
     { folder = current }
   )
-  lu.assertEquals(result.out, "1.0\n3.0\n", result.err)
+  lu.assertEquals(result.out, ("%s\n%s\n"):format(1.0, 3.0), result.err)
   lu.assertEquals({ gpu.read(home .. "/a.npy")[1], gpu.read(current .. "/a.npy")[1] }, { 1, 3 })
 end
 
@@ -434,7 +435,7 @@ function T.test_a_save_keeps_permissions_and_links()
   support.shell(("chmod 640 %s/real/a.npy"):format(quote(folder)))
   local old = assert(io.open(folder .. "/real/a.npy", "rb"))
   gpu.array({ 2 }):save(folder .. "/link.npy")
-  lu.assertEquals(old:read("a"):sub(-4), ("<f"):pack(1))
+  lu.assertEquals(old:read("a"):sub(-4), string.pack("<f", 1))
   old:close()
   lu.assertEquals(gpu.read(folder .. "/real/a.npy")[1], 2)
   local facts =
@@ -476,6 +477,7 @@ end
 
 -- A limit on the size of files stands in for a full disk.
 function T.test_a_failed_write_leaves_the_old_file()
+  support.need_command()
   for _, name in ipairs { "a.npy", "a.png" } do
     local folder = support.folder()
     support.write_file(folder .. "/" .. name, "old")

@@ -25,7 +25,9 @@ function T.test_are_typed_and_shaped_by_their_declarations()
   weights[2][3], counter[1] = 0.5, 7
   mod.weigh { 1, 1 }(out)
   lu.assertEquals(out[1], 7.5)
-  raises(function() mod:global "weight" end, "no __device__ or __constant__ variable 'weight'", "weights")
+  raises(function()
+    mod:global "weight"
+  end, "no __device__ or __constant__ variable 'weight'", "weights")
 end
 
 function T.test_are_one_variable_across_instantiations()
@@ -38,7 +40,9 @@ function T.test_are_one_variable_across_instantiations()
   one()
   mod.through { 1, 1 }(box)
   lu.assertEquals({ counter[1], mod:global("stats::total")[1] }, { 10 + 404 + 1000, 3 })
-  raises(function() return mod["add<float>"] end, "add<float>")
+  raises(function()
+    return mod["add<float>"]
+  end, "add<float>")
   one()
   lu.assertEquals(counter[1], 1515)
 end

@@ -1,6 +1,7 @@
 local gpu = require "gpulua"
 local support = require "support"
 local lu, raises = support.luaunit, support.assert_raises
+local pow2 = support.pow2
 
 local T = {}
 
@@ -71,11 +72,16 @@ function T.test_integers()
   local out = gpu.zeros(8, "int64")
   local good = { -128, 65535, -2 ^ 31, 2 ^ 32 - 1, math.mininteger, math.maxinteger, -1, true, out }
   mod.integers { 1, 1 }(table.unpack(good))
-  lu.assertEquals(out:table(), { -128, 65535, -2 ^ 31, 2 ^ 32 - 1, math.mininteger, math.maxinteger, -1, 1 })
+  lu.assertEquals(
+    out:table(),
+    { -128, 65535, -2 ^ 31, 2 ^ 32 - 1, math.mininteger, math.maxinteger, -1, 1 }
+  )
   local function with(position, value)
     local arguments = { table.unpack(good) }
     arguments[position] = value
-    return function() mod.integers { 1, 1 }(table.unpack(arguments, 1, 9)) end
+    return function()
+      mod.integers { 1, 1 }(table.unpack(arguments, 1, 9))
+    end
   end
   raises(with(1, 128), "integers", "'a'", "signed char", "128", "range")
   raises(with(2, -1), "'b'", "unsigned short", "negative")
@@ -98,9 +104,15 @@ function T.test_floats()
   lu.assertEquals(out:table(), { 1 + 2 ^ -10, 256, 2 ^ -149, 0.1 })
   launch(math.huge, -math.huge, 2, 3, out)
   lu.assertEquals(out:table(), { math.huge, -math.huge, 2, 3 })
-  raises(function() launch(65520, 0, 0, 0, out) end, "'a'", "__half", "infinite")
-  raises(function() launch(0, 0, 1e39, 0, out) end, "'c'", "float", "infinite")
-  raises(function() launch(0, 0, 0, "1", out) end, "'d'", "double", "string")
+  raises(function()
+    launch(65520, 0, 0, 0, out)
+  end, "'a'", "__half", "infinite")
+  raises(function()
+    launch(0, 0, 1e39, 0, out)
+  end, "'c'", "float", "infinite")
+  raises(function()
+    launch(0, 0, 0, "1", out)
+  end, "'d'", "double", "string")
 end
 
 function T.test_dim3_arguments()
@@ -113,29 +125,55 @@ end
 
 function T.test_pointers()
   local out, floats = gpu.zeros(2), gpu.range(12)
-  for _, vectors in ipairs { floats, floats:view "float4", { { 0, 0, 0, 0 }, { x = 0, y = 5, z = 0, w = 0 } } } do
+  for _, vectors in ipairs {
+    floats,
+    floats:view "float4",
+    { { 0, 0, 0, 0 }, { x = 0, y = 5, z = 0, w = 0 } },
+  } do
     mod.pointers { 1, 1 }(vectors, gpu.zeros(1, "int8"), out:fill(0))
     lu.assertEquals(out:table(), { 5, 1 })
   end
   mod.pointers { 1, 1 }(gpu.null, gpu.null, out)
   lu.assertEquals(out:table(), { -1, 0 })
-  raises(function() mod.pointers { 1, 1 }(floats:slice(2), gpu.null, out) end, "'v'", "aligned")
-  raises(function() mod.pixels { 1, 1 }(gpu.zeros({ 4, 4, 3 }, "uint8")) end, "uchar4 *", "channels")
+  raises(function()
+    mod.pointers { 1, 1 }(floats:slice(2), gpu.null, out)
+  end, "'v'", "aligned")
+  raises(function()
+    mod.pixels { 1, 1 }(gpu.zeros({ 4, 4, 3 }, "uint8"))
+  end, "uchar4 *", "channels")
 end
 
 function T.test_refused_pointers_launch_nothing()
   local x, y, freed = gpu.array { 1 }, gpu.zeros(1), gpu.zeros(1)
   freed:free()
   local launch = saxpy { 1, 1 }
-  raises(function() launch(1, 1, gpu.zeros(1, "double"), y) end, "saxpy", "'x'", "const float *", "float64")
-  raises(function() launch(1, 1, freed, y) end, "'x'", "freed")
-  raises(function() launch(1, 1, nil, y) end, "'x'", "nil", "gpu.null")
-  raises(function() launch(1, 1, x.pointer, y) end, "'x'", "number")
-  raises(function() launch(1, 1, x, { 0 }) end, "'y'", "writes would be lost")
-  raises(function() launch(1, 1, { "a" }, y) end, "x[1]", "string")
-  raises(function() launch(1, 1, x) end, "takes 4", "given 3", "saxpy(int n, float a, const float *x, float *y)")
-  raises(function() launch(1, 1, x, y, y) end, "given 5")
-  raises(function() saxpy(1, 1, x, y) end, "{ grid, block }")
+  raises(function()
+    launch(1, 1, gpu.zeros(1, "double"), y)
+  end, "saxpy", "'x'", "const float *", "float64")
+  raises(function()
+    launch(1, 1, freed, y)
+  end, "'x'", "freed")
+  raises(function()
+    launch(1, 1, nil, y)
+  end, "'x'", "nil", "gpu.null")
+  raises(function()
+    launch(1, 1, x.pointer, y)
+  end, "'x'", "number")
+  raises(function()
+    launch(1, 1, x, { 0 })
+  end, "'y'", "writes would be lost")
+  raises(function()
+    launch(1, 1, { "a" }, y)
+  end, "x[1]", "string")
+  raises(function()
+    launch(1, 1, x)
+  end, "takes 4", "given 3", "saxpy(int n, float a, const float *x, float *y)")
+  raises(function()
+    launch(1, 1, x, y, y)
+  end, "given 5")
+  raises(function()
+    saxpy(1, 1, x, y)
+  end, "{ grid, block }")
   lu.assertEquals(y[1], 0)
   launch(1, 2, { 21 }, y)
   lu.assertEquals(y[1], 42)
@@ -152,13 +190,18 @@ function T.test_configurations()
   lu.assertEquals(shape_of { { 2, 3 }, gpu.dim3(4, 5, 6) }, { 2, 3, 1, 4, 5, 6 })
   lu.assertEquals(shape_of { grid = { z = 2 }, block = 8, shared = 16 }, { 1, 1, 2, 8, 1, 1 })
   lu.assertEquals(shape_of { threads = { 33, 9 }, block = { 16, 8 } }, { 3, 2, 1, 16, 8, 1 })
-  lu.assertEquals(shape_of { threads = gpu.empty { 9, 33 }, block = { 16, 8 } }, { 3, 2, 1, 16, 8, 1 })
+  lu.assertEquals(
+    shape_of { threads = gpu.empty { 9, 33 }, block = { 16, 8 } },
+    { 3, 2, 1, 16, 8, 1 }
+  )
   lu.assertEquals(shape_of { 2, 32, cooperative = true }, { 2, 1, 1, 32, 1, 1 })
 end
 
 function T.test_bad_configurations()
   local function with(config)
-    return function() shape_of(config) end
+    return function()
+      shape_of(config)
+    end
   end
   raises(with {}, "grid and a block")
   raises(with { 1 }, "grid and a block")
@@ -174,10 +217,12 @@ function T.test_bad_configurations()
   raises(with { 1, { 1, 1, 65 } }, "block.z", "64")
   raises(with { 2 ^ 31, 1 }, "grid.x", "2147483647")
   raises(with { { 1, 65536 }, 1 }, "grid.y", "65535")
-  raises(with { threads = 1 << 50 }, "grid.x")
-  raises(with { 1, 1, 1 << 32 }, "shared memory", "limit")
-  raises(with { 1 << 20, 1024, cooperative = true }, "resident")
-  raises(function() mod.bounded { 1, 65 }() end, "bounded", "limit of 64")
+  raises(with { threads = pow2(50) }, "grid.x")
+  raises(with { 1, 1, pow2(32) }, "shared memory", "limit")
+  raises(with { pow2(20), 1024, cooperative = true }, "resident")
+  raises(function()
+    mod.bounded { 1, 65 }()
+  end, "bounded", "limit of 64")
 end
 
 function T.test_threads_cover_each_element_once()
@@ -201,8 +246,12 @@ function T.test_shared_memory()
     lu.assertEquals(out[1], 163)
   end
   lu.assertEquals(mod.both_shared.shared, 4096)
-  raises(function() mod.both_shared { 1, 64 }(64, out) end, "extern __shared__")
-  raises(function() mod.both_shared { threads = 64, shared = 256 }(64, out) end, "shared memory", "block")
+  raises(function()
+    mod.both_shared { 1, 64 }(64, out)
+  end, "extern __shared__")
+  raises(function()
+    mod.both_shared { threads = 64, shared = 256 }(64, out)
+  end, "shared memory", "block")
 end
 
 function T.test_large_and_over_aligned_parameters()
@@ -217,10 +266,16 @@ function T.test_large_and_over_aligned_parameters()
 end
 
 function T.test_what_a_kernel_says_of_itself()
-  lu.assertEquals({ saxpy.name, saxpy.params[3] }, { "saxpy", { name = "x", type = "const float *" } })
+  lu.assertEquals(
+    { saxpy.name, saxpy.params[3] },
+    { "saxpy", { name = "x", type = "const float *" } }
+  )
   lu.assertIs(saxpy.module, mod)
   lu.assertTrue(saxpy.registers > 0)
-  lu.assertEquals({ saxpy.shared, saxpy.local_bytes, saxpy.max_threads, mod.bounded.max_threads }, { 0, 0, 1024, 64 })
+  lu.assertEquals(
+    { saxpy.shared, saxpy.local_bytes, saxpy.max_threads, mod.bounded.max_threads },
+    { 0, 0, 1024, 64 }
+  )
   local fraction, blocks = saxpy:occupancy(256)
   lu.assertEquals(fraction, blocks * 256 / gpu.device().attributes.max_threads_per_multiprocessor)
   lu.assertTrue(blocks >= 1)
@@ -233,12 +288,18 @@ function T.test_a_freed_kernel_or_module()
   local launcher = kernel { 1, 1 }
   other:free()
   other:free()
-  raises(function() return other.set end, "freed")
+  raises(function()
+    return other.set
+  end, "freed")
   launcher(out)
   kernel:free()
   lu.assertEquals(out[1], 1)
-  raises(function() launcher(out) end, "freed")
-  raises(function() kernel { 1, 1 } end, "freed")
+  raises(function()
+    launcher(out)
+  end, "freed")
+  raises(function()
+    kernel { 1, 1 }
+  end, "freed")
 end
 
 function T.test_a_kernel_runs_on_its_arrays_device()
@@ -249,21 +310,30 @@ function T.test_a_kernel_runs_on_its_arrays_device()
     saxpy { 1, 1 }(1, 1, { 100 }, here)
   end
   lu.assertEquals({ here[1], there[1] }, { 201, 22 })
-  raises(function() saxpy { 1, 1 }(1, 1, here, there) end, "'y'", "different devices")
-  raises(function() saxpy { 1, 1, 0, gpu.stream() }(1, 1, there, there) end, "the stream is on")
+  raises(function()
+    saxpy { 1, 1 }(1, 1, here, there)
+  end, "'y'", "different devices")
+  raises(function()
+    saxpy { 1, 1, 0, gpu.stream() }(1, 1, there, there)
+  end, "the stream is on")
 end
 
 function T.test_clusters()
   local attributes = gpu.device().attributes
   if attributes.cluster_launch == 0 then
-    raises(function() shape_of { 4, 32, cluster = 2 } end, "no thread block clusters")
+    raises(function()
+      shape_of { 4, 32, cluster = 2 }
+    end, "no thread block clusters")
     return
   end
-  local size = gpu.kernel [[__global__ void size(unsigned *out) { *out = __clusterSizeInBlocks(); }]]
+  local size =
+    gpu.kernel [[__global__ void size(unsigned *out) { *out = __clusterSizeInBlocks(); }]]
   local out = gpu.zeros(1, "uint32")
   size { 8, 32, cluster = 4 }(out)
   lu.assertEquals(out[1], 4)
-  raises(function() size { 6, 32, cluster = 4 }(out) end, "does not divide")
+  raises(function()
+    size { 6, 32, cluster = 4 }(out)
+  end, "does not divide")
 end
 
 function T.test_much_printf_is_all_there()
@@ -274,7 +344,7 @@ function T.test_much_printf_is_all_there()
   for number in result.out:gmatch "line (%d+)\n" do
     lines, sum = lines + 1, sum + number
   end
-  lu.assertEquals({ lines, sum, result.code }, { 50000, 50000 * 49999 // 2, 0 })
+  lu.assertEquals({ lines, sum, result.code }, { 50000, 25000 * 49999, 0 })
 end
 
 return T

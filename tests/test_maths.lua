@@ -3,6 +3,7 @@
 local gpu = require "gpulua"
 local support = require "support"
 local lu, raises = support.luaunit, support.assert_raises
+local div, pow2 = support.div, support.pow2
 
 local T = {}
 
@@ -32,13 +33,19 @@ function T.test_integer_operators()
   lu.assertEquals((n ^ -1)[2], -0.5)
   lu.assertEquals(typed(n + gpu.array({ 1, 1 }, "uint32")), { "int64", { 8, -1 } })
   lu.assertEquals(typed(-gpu.array({ 200 }, "uint8")), { "int16", { -200 } })
-  lu.assertEquals(typed(gpu.array({ (1 << 60) + 1 }, "int64") + 2), { "int64", { (1 << 60) + 3 } })
+end
+
+function T.test_int64_operators_keep_every_bit()
+  support.need_integers()
+  lu.assertEquals(typed(gpu.array({ pow2(60) + 1 }, "int64") + 2), { "int64", { pow2(60) + 3 } })
 end
 
 function T.test_promotion()
-  for case in ([[float32 float64 float64; int32 float32 float32; float16 float16 float16;
+  for case in
+    ([[float32 float64 float64; int32 float32 float32; float16 float16 float16;
     float16 bfloat16 float32; int16 float16 float32; uint8 bfloat16 bfloat16; uint8 int8 int16;
-    uint8 uint16 uint16; uint64 int8 float64; bool bool int32; bool uint8 uint8]]):gmatch "[^;]+" do
+    uint8 uint16 uint16; uint64 int8 float64; bool bool int32; bool uint8 uint8]]):gmatch "[^;]+"
+  do
     local a, b, result = case:match "(%w+) (%w+) (%w+)"
     lu.assertEquals(typed(one(a) + one(b)), { result, { 2 } }, case)
   end
@@ -47,15 +54,31 @@ end
 
 function T.test_bad_operands()
   local x = gpu.zeros(3)
-  raises(function() return x + gpu.zeros(4) end, "shapes differ", "float32[3]", "float32[4]")
-  raises(function() return x + gpu.zeros { 3, 1 } end, "shapes differ")
-  raises(function() return x + { 1, 2, 3 } end, "a table")
-  raises(function() return one "uint8" + 300 end, "300", "range")
-  raises(function() return one "int32" * (1 << 40) end, "range")
-  raises(function() return x * 1e300 end, "infinite")
-  raises(function() return -gpu.zeros(1, "float4") end, "float4")
+  raises(function()
+    return x + gpu.zeros(4)
+  end, "shapes differ", "float32[3]", "float32[4]")
+  raises(function()
+    return x + gpu.zeros { 3, 1 }
+  end, "shapes differ")
+  raises(function()
+    return x + { 1, 2, 3 }
+  end, "a table")
+  raises(function()
+    return one "uint8" + 300
+  end, "300", "range")
+  raises(function()
+    return one "int32" * pow2(40)
+  end, "range")
+  raises(function()
+    return x * 1e300
+  end, "infinite")
+  raises(function()
+    return -gpu.zeros(1, "float4")
+  end, "float4")
   if support.on_gpu() then
-    raises(function() return x + x:to "cpu" end, "different devices")
+    raises(function()
+      return x + x:to "cpu"
+    end, "different devices")
   end
 end
 
@@ -82,10 +105,16 @@ function T.test_map_types()
   lu.assertEquals(typed(gpu.map("n % m", { n = n, m = 4 })), { "int32", { 1 } })
   lu.assertEquals(typed(gpu.map("n * h", { n = n, h = 0.5 })), { "float32", { 4.5 } })
   lu.assertEquals(typed(gpu.map("sqrtf(n) + 0.5", { n = n })), { "float32", { 3.5 } })
-  lu.assertEquals(typed(gpu.map("n * m", { n = n, m = 1 << 40 })), { "int64", { 9 << 40 } })
-  lu.assertEquals(typed(gpu.map("n / m", { n = n, m = 2 }, { dtype = "float64" })), { "float64", { 4.5 } })
+  lu.assertEquals(typed(gpu.map("n * m", { n = n, m = pow2(40) })), { "int64", { 9 * pow2(40) } })
+  lu.assertEquals(
+    typed(gpu.map("n / m", { n = n, m = 2 }, { dtype = "float64" })),
+    { "float64", { 4.5 } }
+  )
   lu.assertEquals(typed(gpu.map("sizeof(a) + x", { a = 1, x = x })), { "float32", { 4.5 } })
-  lu.assertEquals(typed(gpu.map("on && x > 0", { on = true, x = x }, { dtype = "bool" })), { "bool", { true } })
+  lu.assertEquals(
+    typed(gpu.map("on && x > 0", { on = true, x = x }, { dtype = "bool" })),
+    { "bool", { true } }
+  )
   local v = gpu.map("make_float3(x, 2 * x, n) // a comment", { x = x, n = n }, { dtype = "float3" })
   lu.assertEquals(gpu.map("v.y + v.z", { v = v }, { dtype = "float" })[1], 10)
 end
@@ -94,7 +123,9 @@ function T.test_map_over_its_own_input()
   local a = gpu.range(30000, "int32")
   gpu.map("x + 1", { x = a }, { out = a })
   gpu.map("x * 2", { x = a:slice(1, -2) }, { out = a:slice(2) })
-  lu.assertTrue(gpu.allclose(a:slice(2), gpu.map("2 * (i + 1)", {}, { out = gpu.empty(29999, "int32") })))
+  lu.assertTrue(
+    gpu.allclose(a:slice(2), gpu.map("2 * (i + 1)", {}, { out = gpu.empty(29999, "int32") }))
+  )
 end
 
 function T.test_a_bad_expression_shows_only_the_users_text()
@@ -110,15 +141,32 @@ function T.test_a_bad_expression_shows_only_the_users_text()
     [" "] = "empty",
   }
   for expression, cause in pairs(cases) do
-    local message = raises(function() gpu.map(expression, inputs) end, expression, cause)
-    lu.assertNil(message:find "operand%d" or message:find "generated" or message:find "%.cuh?%(", message)
+    local message = raises(function()
+      gpu.map(expression, inputs)
+    end, expression, cause)
+    lu.assertNil(
+      message:find "operand%d" or message:find "generated" or message:find "%.cuh?%(",
+      message
+    )
   end
-  raises(function() gpu.map("x", { x = inputs.x, ["a b"] = 1 }) end, "no C identifier")
-  raises(function() gpu.map("i", { i = inputs.x }) end, "index")
-  raises(function() gpu.map("x", { x = "1" }) end, "input 'x'")
-  raises(function() gpu.map("a", { a = 1 }) end, "needs an array")
-  raises(function() gpu.map("x", inputs, { out = gpu.zeros(3) }) end, "shapes differ")
-  raises(function() gpu.map("x", inputs, { dtpye = "int" }) end, "did you mean 'dtype'")
+  raises(function()
+    gpu.map("x", { x = inputs.x, ["a b"] = 1 })
+  end, "no C identifier")
+  raises(function()
+    gpu.map("i", { i = inputs.x })
+  end, "index")
+  raises(function()
+    gpu.map("x", { x = "1" })
+  end, "input 'x'")
+  raises(function()
+    gpu.map("a", { a = 1 })
+  end, "needs an array")
+  raises(function()
+    gpu.map("x", inputs, { out = gpu.zeros(3) })
+  end, "shapes differ")
+  raises(function()
+    gpu.map("x", inputs, { dtpye = "int" })
+  end, "did you mean 'dtype'")
 end
 
 function T.test_astype_saturates()
@@ -126,24 +174,34 @@ function T.test_astype_saturates()
   lu.assertEquals(reals:astype("int8"):table(), { -128, -128, -1, 0, 1, 127, 127, 127 })
   lu.assertEquals(reals:astype("float32"):astype("uint8"):table(), { 0, 0, 0, 0, 1, 255, 255, 255 })
   local longs = reals:astype "int64"
-  lu.assertEquals(longs:table(), { math.mininteger, -129, -1, 0, 1, 255, 3e9, math.maxinteger })
-  lu.assertEquals(longs:astype("int32"):table(), { -2 ^ 31, -129, -1, 0, 1, 255, 2 ^ 31 - 1, 2 ^ 31 - 1 })
+  lu.assertEquals(longs:slice(1, 7):table(), { math.mininteger, -129, -1, 0, 1, 255, 3e9 })
+  lu.assertEquals(tostring(longs:slice(8)), "int64[1] {9223372036854775807}")
+  lu.assertEquals(
+    longs:astype("int32"):table(),
+    { -2 ^ 31, -129, -1, 0, 1, 255, 2 ^ 31 - 1, 2 ^ 31 - 1 }
+  )
   lu.assertEquals(longs:astype("uint64"):slice(2, 5):table(), { 0, 0, 0, 1 })
-  lu.assertEquals(gpu.array({ -1 }, "uint64"):astype("int16")[1], 32767)
+  lu.assertEquals(gpu.frombytes(("\255"):rep(8), "uint64"):astype("int16")[1], 32767)
   lu.assertEquals(longs:slice(3, 4):astype("bool"):table(), { true, false })
-  raises(function() reals:astype "float2" end, "cannot convert")
+  raises(function()
+    reals:astype "float2"
+  end, "cannot convert")
 end
 
 function T.test_astype_rounds_to_16_bits_as_the_host_does()
   math.randomseed(7)
-  local values = { 0, 65519.9, 65520, 2 ^ -25, 1 + 2 ^ -8 + 2 ^ -40, 1 + 2 ^ -11 + 2 ^ -40, -math.huge }
+  local values =
+    { 0, 65519.9, 65520, 2 ^ -25, 1 + 2 ^ -8 + 2 ^ -40, 1 + 2 ^ -11 + 2 ^ -40, -math.huge }
   for i = #values + 1, 3000 do
     values[i] = (math.random() - 0.5) * 2 ^ math.random(-30, 20)
   end
   for _, dtype in ipairs { "float16", "bfloat16" } do
     for _, from in ipairs { "float32", "float64" } do
       local source = gpu.array(values, from)
-      lu.assertTrue(source:astype(dtype):string() == gpu.array(source:table(), dtype):string(), from .. dtype)
+      lu.assertTrue(
+        source:astype(dtype):string() == gpu.array(source:table(), dtype):string(),
+        from .. dtype
+      )
     end
   end
 end
@@ -161,13 +219,14 @@ end
 
 function T.test_more_than_2_to_the_31_elements()
   support.need_gpu()
-  local n = (1 << 31) + 12345
+  local n = pow2(31) + 12345
   lu.skipIf(gpu.device():memory().free < 3 * n, "needs 6 GiB")
-  local a <close> = gpu.map("i % 251", {}, { out = gpu.empty(n, "uint8") })
+  local a = gpu.map("i % 251", {}, { out = gpu.empty(n, "uint8") })
   local rest = n % 251
   lu.assertEquals(a[n], (n - 1) % 251)
-  lu.assertEquals(a:sum(), n // 251 * 31375 + rest * (rest - 1) // 2)
+  lu.assertEquals(a:sum(), div(n, 251) * 31375 + div(rest * (rest - 1), 2))
   lu.assertEquals(gpu.reduce("i", { a = a }, { op = "max" }), n - 1)
+  a:free()
 end
 
 return T

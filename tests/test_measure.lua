@@ -363,6 +363,7 @@ function T.test_tune_is_quiet_off_a_terminal_and_needs_no_cache()
 end
 
 function T.test_tune_shows_progress_on_a_terminal()
+  support.need_command()
   lu.skipIf(
     support.shell("script -qc true /dev/null").code ~= 0,
     "needs script(1) and a pseudo-terminal"
@@ -377,6 +378,7 @@ function T.test_tune_shows_progress_on_a_terminal()
 end
 
 function T.test_tune_after_a_fault()
+  support.need_command()
   local result = support.script(TUNE_SCRIPT:format("1 << 30, 0", ""))
   if support.on_gpu() then
     lu.assertEquals({ result.code, result.out }, { 1, "trying 1073741824\n" }, result.err)

@@ -1,10 +1,24 @@
 local gpu = require "gpulua"
 local support = require "support"
 local lu, raises = support.luaunit, support.assert_raises
+local pow2 = support.pow2
 
 local T = {}
 
-local MIB = 1 << 20
+local MIB = pow2(20)
+
+-- Lua for a script: `finalised(t, fn)` calls fn(t) once its result is collected. LuaJIT finalises
+-- only userdata.
+local FINALISED = [[
+  local function finalised(t, fn)
+    if not jit then
+      return setmetatable(t, { __gc = fn })
+    end
+    local proxy = newproxy(true)
+    getmetatable(proxy).__gc = function() fn(t) end
+    return proxy
+  end
+]]
 
 local function footprint()
   local memory = gpu.device():memory()
@@ -32,9 +46,12 @@ function T.test_live_arrays_never_share_memory()
       lu.assertEquals({ old.array[1], old.array[#old.array] }, { old.step, old.step })
       old.array:free()
     end
-    live[slot] = { array = gpu.full(math.random(1 << math.random(0, 17)), step, "int"), step = step }
+    live[slot] =
+      { array = gpu.full(math.random(pow2(math.random(0, 17))), step, "int"), step = step }
   end
-  table.sort(live, function(a, b) return a.array.pointer < b.array.pointer end)
+  table.sort(live, function(a, b)
+    return a.array.pointer < b.array.pointer
+  end)
   for i = 2, #live do
     lu.assertTrue(live[i - 1].array.pointer + live[i - 1].array.bytes <= live[i].array.pointer)
   end
@@ -44,7 +61,7 @@ end
 function T.test_temporaries_stay_bounded_in_both_collector_modes()
   local result = support.script [[
     local stream = gpu.stream()
-    for _, mode in ipairs { "incremental", "generational" } do
+    for _, mode in ipairs(jit and { "restart" } or { "incremental", "generational" }) do
       collectgarbage(mode)
       for i = 1, 20000 do
         gpu.empty(2 ^ 21 + i % 7)
@@ -69,52 +86,58 @@ end
 
 function T.test_out_of_memory()
   local kept = gpu.array { 1, 2 }
-  raises(function() gpu.empty(gpu.device():memory().total * 2, "uint8") end, "out of memory", "bytes")
-  raises(function() gpu.empty(1 << 62, "uint8") end, "out of memory")
+  raises(function()
+    gpu.empty(gpu.device():memory().total * 2, "uint8")
+  end, "out of memory", "bytes")
+  raises(function()
+    gpu.empty(pow2(62), "uint8")
+  end, "out of memory")
   lu.assertEquals(kept:clone():table(), { 1, 2 })
 end
 
 function T.test_dropped_arrays_are_collected_before_the_device_runs_out()
-  local result = support.script [[
+  local result = support.script(FINALISED .. [[
     collectgarbage "stop"
-    local size = gpu.device():memory().free * 2 // 5
+    local size = math.floor(gpu.device():memory().free * 2 / 5)
     for _ = 1, 6 do
-      setmetatable({ gpu.empty(size, "uint8") }, { __gc = function() end })
+      finalised({ gpu.empty(size, "uint8") }, function() end)
     end
-    print "fitted"
-  ]]
-  lu.assertEquals({ result.out, result.err }, { "fitted\n", "" })
+    print("fitted", collectgarbage "isrunning")
+  ]])
+  lu.assertEquals({ result.out, result.err }, { "fitted\tfalse\n", "" })
 end
 
 function T.test_results_hold_when_the_collector_never_rests()
-  local result = support.script [=[
-    collectgarbage("incremental", 1, 1000)
+  local result = support.script(FINALISED .. [=[
+    collectgarbage("setpause", 1)
+    collectgarbage("setstepmul", 1000)
+    if not jit then collectgarbage "incremental" end
     local mod = gpu.compile [[
       struct Span { float *p; };
       __global__ void add(const float *x, const Span *s) { s->p[threadIdx.x] += x[threadIdx.x]; }]]
     local spans = gpu.array({ { gpu.zeros(2) } }, mod:type "Span")
     for i = 1, 200 do
-      setmetatable({ gpu.zeros(2) }, { __gc = function(t) t[1]:fill(1):free() end })
+      finalised({ gpu.zeros(2) }, function(t) t[1]:fill(1):free() end)
       gpu.batch(mod.add { 1, 2, 0, gpu.stream() }, gpu.array({ { 0, 0 }, { i, 1 } })[2], spans)
       spans[1].p = spans[1].p:clone()
     end
     print(spans[1].p)
-  ]=]
+  ]=])
   lu.assertEquals({ result.out, result.err }, { "float32[2] {20100, 200}\n", "" })
 end
 
 function T.test_closing_with_work_in_flight_and_busy_finalisers()
-  local result = support.script [=[
+  local result = support.script(FINALISED .. [=[
     local add = gpu.kernel "__global__ void add(int *p) { atomicAdd(p, 1); }"
     kept = { gpu.zeros(1, "int"), gpu.stream(), add }
-    last = setmetatable({}, { __gc = function()
+    last = finalised({}, function()
       made_while_closing = { gpu.zeros(1, "int"), gpu.stream():record(), gpu.specifier "0" }
       add { 1, 5 } (made_while_closing[1])
       print(made_while_closing[1][1])
-    end })
+    end)
     coroutine.wrap(gpu.batch)(coroutine.yield)
     add { 100, 32, 0, kept[2] } (kept[1])
-  ]=]
+  ]=])
   lu.assertEquals(result, { out = "5\n", err = "", code = 0 })
 end
 

@@ -3,6 +3,7 @@
 local gpu = require "gpulua"
 local support = require "support"
 local lu, raises, contains = support.luaunit, support.assert_raises, support.assert_contains
+local div, pow2 = support.div, support.pow2
 
 local T = {}
 
@@ -15,7 +16,9 @@ local function random_values(count)
 end
 
 local FOLDS = {
-  sum = function(a, b) return a + b end,
+  sum = function(a, b)
+    return a + b
+  end,
   min = math.min,
   max = math.max,
 }
@@ -44,7 +47,10 @@ function T.test_whole_arrays_at_every_length_and_alignment()
       local first, last = case[1], case[1] + case[2] - 1
       for name, join in pairs(FOLDS) do
         local slice = a:slice(first, last)
-        lu.assertEquals(slice[name](slice), fold(table.move(values, first, last, 1, {}), 1, case[2], 1, join)[1])
+        lu.assertEquals(
+          slice[name](slice),
+          fold(table.move(values, first, last, 1, {}), 1, case[2], 1, join)[1]
+        )
       end
     end
   end
@@ -52,10 +58,17 @@ end
 
 function T.test_along_each_axis()
   math.randomseed(9)
-  for _, shape in ipairs { { 3, 5, 7 }, { 2, 20000, 3 }, { 3, 4, 40001 }, { 301, 1, 260 }, { 9000, 2, 4 } } do
+  for _, shape in ipairs {
+    { 3, 5, 7 },
+    { 2, 20000, 3 },
+    { 3, 4, 40001 },
+    { 301, 1, 260 },
+    { 9000, 2, 4 },
+  } do
     local values = random_values(shape[1] * shape[2] * shape[3])
     local a = gpu.array(values, "float16"):reshape(shape)
-    local foldings = { { 1, shape[1], shape[2] * shape[3] }, shape, { shape[1] * shape[2], shape[3], 1 } }
+    local foldings =
+      { { 1, shape[1], shape[2] * shape[3] }, shape, { shape[1] * shape[2], shape[3], 1 } }
     for axis, folding in ipairs(foldings) do
       for _, name in ipairs { "sum", "max" } do
         local result = a[name](a, axis):reshape(-1)
@@ -71,13 +84,27 @@ function T.test_result_types()
   lu.assertEquals(tostring(a:sum(-1)), "int64[2] {3, 4294967294}")
   lu.assertEquals(tostring(a:min(1)), "int32[2] {1, 2}")
   lu.assertEquals({ tostring(a:mean(2).dtype), a:mean(2)[1] }, { "float32", 1.5 })
-  lu.assertEquals({ math.type(a:sum()), a:sum(), a[1]:mean(), a[1]:sum(1) }, { "integer", 4294967297, 1.5, 3 })
-  lu.assertEquals(a[2]:dot(a[2]), 2 * 2147483647 * 2147483647)
+  lu.assertEquals(
+    { math.type(a:sum()), a:sum(), a[1]:mean(), a[1]:sum(1) },
+    { "integer", 4294967297, 1.5, 3 }
+  )
   lu.assertEquals(gpu.full(300, true, "bool"):sum(), 300)
+  raises(function()
+    a:sum(0)
+  end, "1-based")
+  raises(function()
+    a:sum(3)
+  end, "no axis 3")
+  raises(function()
+    a:dot(a[1])
+  end, "shapes differ")
+end
+
+function T.test_results_keep_all_64_bits()
+  support.need_integers()
+  local largest = gpu.full(2, 2147483647, "int32")
+  lu.assertEquals(largest:dot(largest), 2 * 2147483647 * 2147483647)
   lu.assertEquals(gpu.array({ 1, -1 }, "uint64"):max(), -1)
-  raises(function() a:sum(0) end, "1-based")
-  raises(function() a:sum(3) end, "no axis 3")
-  raises(function() a:dot(a[1]) end, "shapes differ")
 end
 
 function T.test_float_sums_stay_accurate()
@@ -97,7 +124,9 @@ function T.test_nan_and_nothing()
   lu.assertEquals(gpu.zeros({ 0, 2 }):sum(1):table(), { 0, 0 })
   lu.assertEquals(gpu.zeros({ 0, 2 }):sum(2).shape, { 0 })
   lu.assertNaN(gpu.zeros(0):mean())
-  raises(function() gpu.zeros(0):max() end, "empty")
+  raises(function()
+    gpu.zeros(0):max()
+  end, "empty")
 end
 
 function T.test_reduce()
@@ -105,8 +134,12 @@ function T.test_reduce()
   lu.assertEquals(gpu.reduce("x * y + a", { x = x, y = y, a = 0.5 }), 13.5)
   lu.assertEquals(gpu.reduce("x * y", { x = x, y = y }, { op = "min" }), -10)
   lu.assertEquals(math.type(gpu.reduce("x > 1", { x = x })), "integer")
-  raises(function() gpu.reduce("x", { x = x }, { op = "product" }) end, "'sum'")
-  raises(function() gpu.reduce("x * z", { x = x }) end, "x * z", "undefined")
+  raises(function()
+    gpu.reduce("x", { x = x }, { op = "product" })
+  end, "'sum'")
+  raises(function()
+    gpu.reduce("x * z", { x = x })
+  end, "x * z", "undefined")
 end
 
 function T.test_allclose()
@@ -121,7 +154,9 @@ function T.test_allclose()
   contains(select(2, gpu.allclose(a, a:reshape(6))), "shapes differ")
   a[1][2] = 0 / 0
   contains(select(2, gpu.allclose(a, a)), "[1][2]", "nan")
-  raises(function() gpu.allclose(a, a, { rtol = -1 }) end, "rtol")
+  raises(function()
+    gpu.allclose(a, a, { rtol = -1 })
+  end, "rtol")
 end
 
 function T.test_allclose_suits_the_less_precise_dtype()
@@ -129,26 +164,35 @@ function T.test_allclose_suits_the_less_precise_dtype()
   lu.assertTrue(gpu.allclose(third, third:astype "bfloat16"))
   lu.assertTrue(gpu.allclose(third:astype "float32", third))
   lu.assertFalse(gpu.allclose(third, third:astype("float32"):astype "float64"))
-  local big = gpu.array({ 1 << 60 }, "int64")
+  local big = gpu.array({ pow2(60) }, "int64")
   lu.assertFalse(gpu.allclose(big, big + 1))
   lu.assertTrue(gpu.allclose(big, big + 1, { atol = 1 }))
   lu.assertFalse(gpu.allclose(gpu.array({ -1 }, "int32"), gpu.array({ 2 ^ 32 - 1 }, "uint32")))
-  lu.assertFalse(gpu.allclose(gpu.array({ 16777217 }, "int32"), gpu.array { 16777216 }, { rtol = 0, atol = 0 }))
+  lu.assertFalse(
+    gpu.allclose(gpu.array({ 16777217 }, "int32"), gpu.array { 16777216 }, { rtol = 0, atol = 0 })
+  )
 end
 
 -- The first of the known answers that the algorithm's authors publish.
 function T.test_random_is_philox()
-  lu.assertEquals(gpu.random(4, "uint32", { seed = 0 }):table(), { 0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8 })
+  lu.assertEquals(
+    gpu.random(4, "uint32", { seed = 0 }):table(),
+    { 0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8 }
+  )
 end
 
 function T.test_random_seeds()
-  for _, options in ipairs { { seed = 5 }, { seed = 5, normal = true }, { seed = -1, min = -3, max = 9 } } do
+  for _, options in ipairs {
+    { seed = 5 },
+    { seed = 5, normal = true },
+    { seed = -1, min = -3, max = 9 },
+  } do
     local here = gpu.random(1001, "float32", options)
     options.device = "cpu"
     lu.assertTrue(gpu.allclose(here:to "cpu", gpu.random(5000, options):slice(1, 1001)))
   end
   lu.assertFalse(gpu.allclose(gpu.random(9), gpu.random(9)))
-  lu.assertFalse(gpu.allclose(gpu.random(9, { seed = 1 }), gpu.random(9, { seed = 1 + (1 << 32) })))
+  lu.assertFalse(gpu.allclose(gpu.random(9, { seed = 1 }), gpu.random(9, { seed = 1 + pow2(32) })))
 end
 
 function T.test_random_distributions()
@@ -168,9 +212,15 @@ function T.test_random_distributions()
     lu.assertAlmostEquals(dice:mean(), 0.5, 0.02)
   end
   lu.assertAlmostEquals(gpu.random(n, "bool", { seed = 3 }):mean(), 0.5, 0.01)
-  raises(function() gpu.random(1, "int", { normal = true }) end, "float dtype")
-  raises(function() gpu.random(1, { min = 2 }) end, "below max")
-  raises(function() gpu.random(1, "uint8", { max = 256 }) end, "range")
+  raises(function()
+    gpu.random(1, "int", { normal = true })
+  end, "float dtype")
+  raises(function()
+    gpu.random(1, { min = 2 })
+  end, "below max")
+  raises(function()
+    gpu.random(1, "uint8", { max = 256 })
+  end, "range")
 end
 
 function T.test_transpose()
@@ -189,7 +239,9 @@ function T.test_transpose()
       lu.assertTrue(transposed:string() == table.concat(expected), dtype)
     end
   end
-  raises(function() gpu.zeros(3):transpose() end, "two dimensions")
+  raises(function()
+    gpu.zeros(3):transpose()
+  end, "two dimensions")
 end
 
 function T.test_matmul()
@@ -199,15 +251,16 @@ function T.test_matmul()
   for i = 0, m * n - 1 do
     local sum = 0
     for step = 0, k - 1 do
-      sum = sum + a[i // n * k + step + 1] // 20 * b[step * n + i % n + 1]
+      sum = sum + div(a[div(i, n) * k + step + 1], 20) * b[step * n + i % n + 1]
     end
     expected[i + 1] = sum
   end
   for i = 1, #a do
-    a[i] = a[i] // 20
+    a[i] = div(a[i], 20)
   end
   for _, dtype in ipairs { "float32", "float64", "float16", "bfloat16", "int8" } do
-    local product = gpu.matmul(gpu.array(a, dtype):reshape { m, k }, gpu.array(b, dtype):reshape { k, n })
+    local product =
+      gpu.matmul(gpu.array(a, dtype):reshape { m, k }, gpu.array(b, dtype):reshape { k, n })
     lu.assertEquals(product.shape, { m, n })
     lu.assertTrue(gpu.allclose(product:reshape(-1), expected))
   end
@@ -220,8 +273,12 @@ function T.test_matmul_forms()
   lu.assertEquals(gpu.matmul(gpu.zeros { 1, 0 }, gpu.zeros { 0, 2 }):table(), { { 0, 0 } })
   lu.assertIs(gpu.stream():run(gpu.matmul, a, a, { out = a }), a)
   lu.assertEquals(a:table(), { { 7, 10 }, { 15, 22 } })
-  raises(function() gpu.matmul(a, gpu.zeros { 3, 2 }) end, "inner dimensions")
-  raises(function() gpu.matmul(a, a, { out = gpu.zeros(4) }) end, "float32[2, 2]")
+  raises(function()
+    gpu.matmul(a, gpu.zeros { 3, 2 })
+  end, "inner dimensions")
+  raises(function()
+    gpu.matmul(a, a, { out = gpu.zeros(4) })
+  end, "float32[2, 2]")
 end
 
 return T

@@ -1,6 +1,7 @@
 local gpu = require "gpulua"
 local support = require "support"
 local lu, raises, contains = support.luaunit, support.assert_raises, support.assert_contains
+local pow2 = support.pow2
 
 local T = {}
 
@@ -71,7 +72,7 @@ end
 
 function T.test_in_the_background()
   local mod, write = project { ["main.cu"] = setter(1) }
-  local launcher, value = mod.set { 1, 1 }, math.random(2, 1 << 30)
+  local launcher, value = mod.set { 1, 1 }, math.random(2, pow2(30))
   write("main.cu", setter(value))
   lu.assertFalse(mod:reload { wait = false })
   while not mod:reload { wait = false } do
@@ -91,16 +92,28 @@ end
 
 function T.test_globals_last_while_their_type_does()
   local mod, write = project {
-    ["main.cu"] = "__device__ int kept = 1, retyped; __device__ const int fixed = 10;\n" .. setter "kept += retyped + fixed",
+    ["main.cu"] = "__device__ int kept = 1, retyped; __device__ const int fixed = 10;\n"
+      .. setter "kept += retyped + fixed",
   }
   local kept, retyped = mod:global "kept", mod:global "retyped"
   retyped[1] = 100
   lu.assertEquals(result_of(mod.set { 1, 1 }), 111)
-  write("main.cu", "__device__ int kept = 5; __device__ float retyped = 2; __device__ const int fixed = 20;\n" .. setter "kept += retyped + fixed")
+  write(
+    "main.cu",
+    "__device__ int kept = 5; __device__ float retyped = 2; __device__ const int fixed = 20;\n"
+      .. setter "kept += retyped + fixed"
+  )
   lu.assertTrue(mod:reload())
-  lu.assertEquals({ result_of(mod.set { 1, 1 }), kept[1], mod:global("retyped")[1] }, { 133, 133, 2 })
-  raises(function() return retyped[1] end, "changed its type")
-  raises(function() retyped[1] = 1 end, "changed its type")
+  lu.assertEquals(
+    { result_of(mod.set { 1, 1 }), kept[1], mod:global("retyped")[1] },
+    { 133, 133, 2 }
+  )
+  raises(function()
+    return retyped[1]
+  end, "changed its type")
+  raises(function()
+    retyped[1] = 1
+  end, "changed its type")
 end
 
 function T.test_signatures_and_layouts_are_checked_again()
@@ -109,8 +122,12 @@ function T.test_signatures_and_layouts_are_checked_again()
   local points, read, set = gpu.array({ { 7 } }, mod:type "P"), mod.read { 1, 1 }, mod.set { 1, 1 }
   write("main.cu", source:format "int w, x;")
   lu.assertTrue(mod:reload())
-  raises(function() read(points, gpu.null) end, "layout")
-  raises(function() set(gpu.null) end, "no kernel 'set'")
+  raises(function()
+    read(points, gpu.null)
+  end, "layout")
+  raises(function()
+    set(gpu.null)
+  end, "no kernel 'set'")
 end
 
 function T.test_instantiations_are_reloaded_too()

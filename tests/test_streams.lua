@@ -103,7 +103,8 @@ function T.test_dropped_memory_is_not_reused_under_a_stream()
 end
 
 function T.test_many_asynchronous_copies()
-  local source, pinned, s = gpu.range(300, "int"), gpu.zeros(300, "int", { memory = "pinned" }), gpu.stream()
+  local source, pinned, s =
+    gpu.range(300, "int"), gpu.zeros(300, "int", { memory = "pinned" }), gpu.stream()
   append(s, 20, zero(), 0)
   s:run(function()
     for i = 1, 300 do
@@ -127,7 +128,9 @@ function T.test_run_returns_results_and_restores_the_stream()
   local s = gpu.stream()
   lu.assertEquals({ s:run(math.modf, 1.5) }, { 1, 0.5 })
   lu.assertErrorMsgEquals("mine", s.run, s, error, "mine", 0)
-  raises(function() s:run() end, "needs a function")
+  raises(function()
+    s:run()
+  end, "needs a function")
   s:run(function()
     s:free()
     raises(zero, "the current stream has been freed")
@@ -167,10 +170,11 @@ end
 function T.test_freeing_with_work_in_flight()
   local a = zero()
   for digit = 1, 100 do
-    local s <close> = gpu.stream()
-    append(s, digit == 1 and 20 or 0, a, 0)
-    s:record():free()
-    append(nil, 0, a:fill(digit), 1)
+    support.closing(gpu.stream(), function(s)
+      append(s, digit == 1 and 20 or 0, a, 0)
+      s:record():free()
+      append(nil, 0, a:fill(digit), 1)
+    end)
   end
   lu.assertEquals(a[1], 1001)
 end
@@ -178,17 +182,29 @@ end
 function T.test_bad_use()
   local s = gpu.stream()
   local event = s:record()
-  raises(function() gpu.stream { priorty = 1 } end, "did you mean 'priority'")
-  raises(function() s:wait(s) end, "expected an event, got a stream")
-  raises(function() s.sync() end, "expected a stream")
+  raises(function()
+    gpu.stream { priorty = 1 }
+  end, "did you mean 'priority'")
+  raises(function()
+    s:wait(s)
+  end, "expected an event, got a stream")
+  raises(function()
+    s.sync()
+  end, "expected a stream")
   support.assert_contains(tostring(s) .. tostring(event), "stream on", "event on")
   local launcher = mod.append { 1, 1, 0, s }
   s:free()
   event:sync()
   event:free()
-  raises(function() s:sync() end, "freed")
-  raises(function() event:done() end, "freed")
-  raises(function() launcher(0) end, "stream has been freed")
+  raises(function()
+    s:sync()
+  end, "freed")
+  raises(function()
+    event:done()
+  end, "freed")
+  raises(function()
+    launcher(0)
+  end, "stream has been freed")
 end
 
 return T

@@ -27,7 +27,13 @@ __global__ void walk(const Node *node, int *sum) { for (; node; node = node->nex
 local Body, Span, Node = mod:type "Body", mod:type "Span", mod:type "Node"
 
 local function body()
-  return { tag = -3, mass = 0.1, position = { x = 1, y = 2, z = 3 }, history = { { 4, 5 }, { 6, 7 } }, alive = true }
+  return {
+    tag = -3,
+    mass = 0.1,
+    position = { x = 1, y = 2, z = 3 },
+    history = { { 4, 5 }, { 6, 7 } },
+    alive = true,
+  }
 end
 local LISTED = { -3, 0.1, 1, 2, 3, 5, 6, 1 }
 
@@ -58,7 +64,9 @@ function T.test_bad_fields_are_named()
       value[key] = change
     end
     value[removed or "nothing"] = nil
-    return function() mod.by_value { 1, 1 }(0, value, gpu.null) end
+    return function()
+      mod.by_value { 1, 1 }(0, value, gpu.null)
+    end
   end
   raises(launch({}, "mass"), "by_value", "'b'", "field 'mass' of Body is missing")
   raises(launch { masss = 1 }, "Body has no field 'masss'")
@@ -77,14 +85,21 @@ function T.test_elements_are_views()
   expected.mass, expected.position.y, expected.history[2][1] = 5, 6, 7
   lu.assertEquals(bodies:table()[1], expected)
   lu.assertEquals({ bodies[3].position.z, bodies[3].position[1], bodies[3].alive }, { 9, 9, true })
-  support.assert_contains(tostring(second), "Body {tag = -3, mass = 5, position = {x = 1, y = 6, z = 3}")
+  support.assert_contains(
+    tostring(second),
+    "Body {tag = -3, mass = 5, position = {x = 1, y = 6, z = 3}"
+  )
   local fields = {}
   for name, value in pairs(second) do
     fields[name] = value
   end
   lu.assertEquals(fields, expected)
-  raises(function() return second.mas end, "did you mean 'mass'")
-  raises(function() second.tag = 200 end, "range")
+  raises(function()
+    return second.mas
+  end, "did you mean 'mass'")
+  raises(function()
+    second.tag = 200
+  end, "range")
 end
 
 function T.test_shapes_of_struct_tables()
@@ -93,8 +108,12 @@ function T.test_shapes_of_struct_tables()
   lu.assertEquals(gpu.array({ { body(), body() } }, Body).shape, { 1, 2 })
   lu.assertEquals(gpu.array({ { { 1, 2 }, { 3, 4 } } }, "float2").shape, { 1, 2 })
   lu.assertEquals(gpu.array({}, Body).shape, { 0 })
-  raises(function() gpu.array({ 1, 2 }, "float2") end, "a list of float2")
-  raises(function() gpu.array({ { masss = 1 } }, Body) end, "no field 'masss'")
+  raises(function()
+    gpu.array({ 1, 2 }, "float2")
+  end, "a list of float2")
+  raises(function()
+    gpu.array({ { masss = 1 } }, Body)
+  end, "no field 'masss'")
 end
 
 function T.test_bit_fields_and_unions()
@@ -106,8 +125,12 @@ function T.test_bit_fields_and_unions()
   mod.flags { 1, 1 }(flags, out)
   lu.assertEquals(out:table(), { 7, -2, 0, 9 })
   lu.assertEquals({ flags.low, flags.high, flags.on }, { 7, -2, false })
-  raises(function() flags.low = 8 end, "range")
-  raises(function() mod.flags { 1, 1 }({ low = 0, high = 0, on = true, i = 1, f = 1 }, out) end, "shares its bytes")
+  raises(function()
+    flags.low = 8
+  end, "range")
+  raises(function()
+    mod.flags { 1, 1 }({ low = 0, high = 0, on = true, i = 1, f = 1 }, out)
+  end, "shares its bytes")
 end
 
 function T.test_dtypes_match_by_layout()
@@ -117,16 +140,24 @@ function T.test_dtypes_match_by_layout()
   local values = gpu.array { 1 }
   mod.twice_each { 1, 1 }(gpu.array({ { 1, values } }, same))
   lu.assertEquals(values[1], 2)
-  raises(function() mod.twice_each { 1, 1 }(gpu.zeros(1, different)) end, "layout")
-  raises(function() mod.twice_each { 1, 1 }(gpu.zeros(1, Body)) end, "const Span *", "Body")
+  raises(function()
+    mod.twice_each { 1, 1 }(gpu.zeros(1, different))
+  end, "layout")
+  raises(function()
+    mod.twice_each { 1, 1 }(gpu.zeros(1, Body))
+  end, "const Span *", "Body")
 end
 
 function T.test_pointer_fields_take_arrays()
   local values = gpu.array { 1, 2 }
   mod.twice { 1, 2 } { length = 2, values = values }
   lu.assertEquals(values:table(), { 2, 4 })
-  raises(function() mod.twice { 1, 2 } { 2, gpu.zeros(2, "int") } end, "s.values", "float *", "int32")
-  raises(function() gpu.array({ { 2, { 1, 2 } } }, Span) end, "needs an array")
+  raises(function()
+    mod.twice { 1, 2 } { 2, gpu.zeros(2, "int") }
+  end, "s.values", "float *", "int32")
+  raises(function()
+    gpu.array({ { 2, { 1, 2 } } }, Span)
+  end, "needs an array")
   lu.assertEquals(gpu.zeros(1, Span)[1].values, gpu.null)
 end
 
@@ -139,7 +170,10 @@ function T.test_a_stored_array_is_kept_alive()
   gpu.zeros(2)
   mod.twice_each { 2, 2 }(spans)
   mod.twice_shared { 1, 2 }()
-  lu.assertEquals({ spans[1].values:table(), spans[2].values:table(), global[1].values:table() }, { { 2, 4 }, { 6, 8 }, { 10, 12 } })
+  lu.assertEquals(
+    { spans[1].values:table(), spans[2].values:table(), global[1].values:table() },
+    { { 2, 4 }, { 6, 8 }, { 10, 12 } }
+  )
   spans[1].values = gpu.null
   global:fill { 0, gpu.null }
   lu.assertEquals(used() - before, spans.bytes + 8)

@@ -4,6 +4,7 @@
 local gpu = require "gpulua"
 local support = require "support"
 local lu = support.luaunit
+local div = support.div
 
 local T = {}
 
@@ -50,18 +51,42 @@ function T.test_random_access_with_launches_views_and_streams_matches_a_table()
   math.randomseed(6)
   local n, stream = 70000, gpu.stream()
   local a = gpu.range(n, "int")
-  local model, cursors = a:table(), { 1, n // 2, n }
+  local model, cursors = a:table(), { 1, div(n, 2), n }
   local rows, bytes = a:reshape { -1, 10 }, a:view "uint8"
   local steps = {
-    function(i) lu.assertEquals(a[i], model[i]) end,
-    function(i) lu.assertEquals(bytes[4 * i - 3], model[i] & 255) end,
-    function(i, value) a[i], model[i] = value, value end,
-    function(i, value) rows[(i - 1) // 10 + 1][(i - 1) % 10 + 1], model[i] = value, value end,
-    function(i, value) stream:run(function() a[i] = value end) model[i] = value end,
-    function(i, value) mod.add { 1, 1 }(a, i - 1, value) model[i] = model[i] + value end,
-    function(i, value) mod.add { 1, 1, 0, stream }(a, i - 1, value) model[i] = model[i] + value end,
-    function(i, value) a:slice(i, i):fill(value) model[i] = value end,
-    function(i) lu.assertEquals(a:slice(i, i):clone()[1], model[i]) end,
+    function(i)
+      lu.assertEquals(a[i], model[i])
+    end,
+    function(i)
+      lu.assertEquals(bytes[4 * i - 3], model[i] % 256)
+    end,
+    function(i, value)
+      a[i], model[i] = value, value
+    end,
+    function(i, value)
+      rows[div(i - 1, 10) + 1][(i - 1) % 10 + 1], model[i] = value, value
+    end,
+    function(i, value)
+      stream:run(function()
+        a[i] = value
+      end)
+      model[i] = value
+    end,
+    function(i, value)
+      mod.add { 1, 1 }(a, i - 1, value)
+      model[i] = model[i] + value
+    end,
+    function(i, value)
+      mod.add { 1, 1, 0, stream }(a, i - 1, value)
+      model[i] = model[i] + value
+    end,
+    function(i, value)
+      a:slice(i, i):fill(value)
+      model[i] = value
+    end,
+    function(i)
+      lu.assertEquals(a:slice(i, i):clone()[1], model[i])
+    end,
   }
   for _ = 1, 60000 do
     local which = math.random(#cursors)
@@ -82,7 +107,9 @@ end
 
 function T.test_a_write_precedes_an_event_recorded_after_it()
   local a, s, t = gpu.zeros(1, "int"), gpu.stream(), gpu.stream()
-  s:run(function() a[1] = 5 end)
+  s:run(function()
+    a[1] = 5
+  end)
   t:wait(s:record())
   mod.add { 1, 1, 0, t }(a, 0, 1)
   lu.assertEquals(a[1], 6)
