@@ -70,7 +70,7 @@ static int get_key(EditLine *edit, wchar_t *key)
     return 1;
 }
 
-static unsigned char on_tab(EditLine *edit, int key)
+static unsigned char on_tab(EditLine *edit, wint_t key)
 {
     (void)key;
     Editor *editor = editor_of(edit);
@@ -96,7 +96,8 @@ static void configure(Editor *editor)
     libedit.el_set(edit, EL_PROMPT, get_prompt);
     libedit.el_set(edit, EL_GETCFN, get_key);
     libedit.el_set(edit, EL_EDITOR, "emacs");
-    libedit.el_set(edit, EL_ADDFN, "gpulua-complete", "Complete a name", on_tab);
+    /* el_set would leak copies of the two strings. */
+    libedit.el_wset(edit, EL_ADDFN, L"gpulua-complete", L"Complete a name", on_tab);
     for (size_t i = 0; i < COUNT_OF(key_bindings); i++)
         libedit.el_set(edit, EL_BIND, key_bindings[i][0], key_bindings[i][1], NULL);
     libedit.el_source(edit, NULL);

@@ -13,6 +13,7 @@
     X(el_gets)               \
     X(el_get)                \
     X(el_set)                \
+    X(el_wset)               \
     X(el_source)             \
     X(el_resize)             \
     X(el_line)               \

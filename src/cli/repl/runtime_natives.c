@@ -93,20 +93,24 @@ static int l_kernel_names(lua_State *L)
     return 1;
 }
 
+#define AS_NAME(id, name) #name,
+static const char *const class_names[] = { CLASSES(AS_NAME) };
+
 static int l_class_of(lua_State *L)
 {
-    lua_pushstring(L, object_class_name(L, state_of(L), 1));
+    ClassId id = 0;
+    while (id < CLASS_COUNT && !object_test(L, state_of(L), 1, id))
+        id++;
+    lua_pushstring(L, id < CLASS_COUNT ? class_names[id] : NULL);
     return 1;
 }
 
 static int l_classes(lua_State *L)
 {
-#define AS_NAME(id, name) #name,
-    static const char *const names[] = { CLASSES(AS_NAME) };
     lua_newtable(L);
     for (ClassId id = 0; id < CLASS_COUNT; id++) {
         class_push_members(L, state_of(L), id);
-        lua_setfield(L, -2, names[id]);
+        lua_setfield(L, -2, class_names[id]);
     }
     return 1;
 }

@@ -74,8 +74,8 @@ local function run_editor(text, suffix)
   local has_run = written and os.execute(("%s '%s'"):format(editor, path))
   local edited = has_run and native.read_file(path)
   os.remove(path)
-  check(edited, problem or ("the editor (%s) failed, and nothing was changed"):format(editor))
-  return (edited:gsub("\n$", ""))
+  problem = problem or ("the editor (%s) failed, and nothing was changed"):format(editor)
+  return (check(edited, problem):gsub("\n$", ""))
 end
 
 ---A text that does not compile is kept for the next :edit.

@@ -111,7 +111,7 @@ end
 
 ---@param line string
 ---@return string? start # What has been typed of the word, if it is a command's own.
----@return gpulua.repl.Set? candidates
+---@return table<string, any>? candidates
 local function find_command_candidates(line)
   local names, start = {}, line:match "^%s*:(%a*)$"
   local command, argument = line:match "^%s*:(%a+)%s+(.*)"
@@ -126,13 +126,13 @@ local function find_command_candidates(line)
     end
     return argument:match "[^/]*$", names
   elseif command == "edit" then
-    return argument, cuda.names()
+    return argument, cuda.definitions()
   end
 end
 
 ---@param line string
 ---@return string start
----@return gpulua.repl.Set candidates
+---@return table<string, any> candidates
 local function find_candidates(line)
   local start, names = find_command_candidates(line)
   if start and names then

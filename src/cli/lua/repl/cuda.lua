@@ -13,6 +13,8 @@ local methods = native.classes().module -- a kernel called `global` would hide t
 
 ---@type gpulua.repl.Unit[]
 local units = {}
+---@type table<string, gpulua.repl.Part>
+local definitions = {}
 ---@type gpulua.Module
 local module
 ---What was given to each global, by its name in CUDA.
@@ -33,7 +35,7 @@ end
 ---@param arguments any
 function Template:__call(arguments)
   if type(arguments) == "table" then
-    error(("%s needs its arguments before it is launched"):format(self), 0)
+    error(("%s needs its arguments before it is launched"):format(self), 2)
   end
   return self[arguments]
 end
@@ -52,6 +54,10 @@ end
 ---@return any # nil if the compiler has left it out.
 local function open_variable(name)
   local exists, array = pcall(methods.global, module, name)
+  if not exists and not tostring(array):find "has no __device__" then
+    style.warn(("'%s' has no array: %s"):format(name, array))
+    return bound[name]
+  end
   local is_same, old = pcall(function()
     return bound[name].pointer == array.pointer and bound[name]
   end)
@@ -81,14 +87,27 @@ local function find_exports()
   return exports
 end
 
----@param additions gpulua.repl.Unit[]
+---A prototype counts only until there is a definition, and an operator has no name.
+---@param some_units gpulua.repl.Unit[]
 ---@return table<string, gpulua.repl.Part>
-local function parts_by_name(additions)
+local function parts_by_name(some_units)
   local parts = {}
-  for part in program.parts(additions) do
-    for _, name in ipairs(part.names) do
-      parts[part.namespace .. name] = part
+  for part in program.parts(some_units) do
+    for _, name in ipairs(part.is_opaque and {} or part.names) do
+      if not (part.is_forward and parts[part.namespace .. name]) then
+        parts[part.namespace .. name] = part
+      end
     end
+  end
+  return parts
+end
+
+---@param parts table<string, gpulua.repl.Part>
+---@return table<string, gpulua.repl.Part>
+local function with_short_names(parts)
+  for _, name in ipairs(sets.sorted(parts)) do
+    local short_name = global_name(name) or name
+    parts[short_name] = parts[short_name] or parts[name]
   end
   return parts
 end
@@ -135,13 +154,9 @@ end
 ---What is not used yet may well be in the next definition.
 ---@param log string
 local function show_new_warnings(log)
-  local declared = {}
-  for part in program.parts(units) do
-    sets.add(declared, part.names)
-  end
   for warning in (log:gsub("\n+(%S)", "\0%1") .. "\0"):gmatch "(.-)\0" do
     local unused = warning:match '^[^\n]-#177%-D: %a+ "[^"(]-([%w_]+)["(]'
-    if warning ~= "" and not shown_warnings[warning] and not declared[unused] then
+    if warning ~= "" and not shown_warnings[warning] and not definitions[unused] then
       shown_warnings[warning] = true
       style.warn(warning)
     end
@@ -154,35 +169,25 @@ end
 ---@return string[] names # The globals that were defined.
 function cuda.define(additions, is_obsolete)
   local merged = program.merge(units, additions, is_obsolete)
-  local source, old, defined =
-    program.source(merged), parts_by_name(units), parts_by_name(additions)
+  local source, old, defined = program.source(merged), definitions, parts_by_name(additions)
   local log
   module, log = native.compile(source, module)
-  units = merged
+  units, definitions = merged, with_short_names(parts_by_name(merged))
   show_new_warnings(log)
   local names = update_globals(defined)
   apply_initializers(source, old, defined)
   return names
 end
 
----@param name string
----@return gpulua.repl.Part? # The latest definition.
+---@param name string # With or without its namespace.
+---@return gpulua.repl.Part?
 function cuda.find(name)
-  local found
-  for part in program.parts(units) do
-    local is_declaration = found and part.keys[1] and part.keys[1]:find "declare "
-    found = not is_declaration and sets.add({}, part.names)[name] and part or found
-  end
-  return found
+  return definitions[name]
 end
 
----@return gpulua.repl.Set
-function cuda.names()
-  local names = {}
-  for part in program.parts(units) do
-    sets.add(names, part.is_opaque and {} or part.names)
-  end
-  return names
+---@return table<string, gpulua.repl.Part>
+function cuda.definitions()
+  return definitions
 end
 
 ---A file's quoted includes are found beside it, though its text joins a source that is elsewhere.

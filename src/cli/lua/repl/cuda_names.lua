@@ -12,6 +12,7 @@ local names = {}
 ---@field names string[] # What other code calls the things that it declares.
 ---@field cancels? string # One more key that it replaces.
 ---@field is_opaque? boolean # Later code may need it without naming it.
+---@field is_forward? boolean # It only declares what is defined elsewhere.
 ---@field has_initializer? boolean
 
 ---A token, or a bracket with all that it holds.
@@ -158,7 +159,7 @@ local function describe_function(items, at, words)
     key = key .. "(" .. table.concat(types, " ")
   end
   if text_at(items, #items) == ";" then
-    return { kind = "other", keys = { "declare " .. key }, names = { name } }
+    return { kind = "other", keys = { "declare " .. key }, names = { name }, is_forward = true }
   elseif not is_word(name) then
     return { kind = "other", keys = { key }, names = types, is_opaque = true }
   end
@@ -186,11 +187,11 @@ local function describe_type(meaning, items, at)
     body = body + 1
   end
   if text_at(items, body) ~= "{" then
-    local is_forward = text_at(items, name_at + 1) == ";" or text_at(items, name_at + 1) == name
-    if is_forward then
+    meaning.is_forward = text_at(items, name_at + 1) == ";" or text_at(items, name_at + 1) == name
+    if meaning.is_forward then
       declare(meaning, name, "declare " .. name)
     end
-    return is_forward and #items + 1 or name_at + 1
+    return meaning.is_forward and #items + 1 or name_at + 1
   end
   if is_word(name) then
     local arguments = text_at(items, name_at + 1) == "<" and spelling(items[name_at + 1]) or ""

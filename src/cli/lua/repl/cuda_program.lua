@@ -111,27 +111,44 @@ local function find_place(units, unit, is_replaced)
   return place or #units
 end
 
+---A macro may use what comes after it, and then so do the macro's users.
+---@param displaced string[]
+---@param unit gpulua.repl.Unit
+---@param earlier_macros table<gpulua.repl.Unit, true>
+local function displace(displaced, unit, earlier_macros)
+  local names = {}
+  add_provided(names, unit)
+  add_provided(displaced, unit)
+  for macro in pairs(earlier_macros) do
+    if mentions(macro, names) then
+      earlier_macros[macro] = nil
+      displace(displaced, macro, earlier_macros)
+    end
+  end
+end
+
 ---@param merge gpulua.repl.Merge
 ---@param unit gpulua.repl.Unit
 ---@param macros string[] # Those that it defines, which earlier code may test for.
 local function insert(merge, unit, macros)
   local is_replaced = replacement_test(merge, unit)
   local place = find_place(merge.units, unit, is_replaced)
-  local before, moved, displaced = {}, { unit }, {}
+  local before, moved, displaced, earlier_macros = {}, { unit }, {}, {}
   local function tests_a_macro(part)
     return not merge.is_new[part] and sets.has_any(part.tests, macros)
   end
   for i = 1, place do
     local other = merge.units[i] ---@type gpulua.repl.Unit?
     if other and any(other, is_replaced) then
-      add_provided(displaced, other)
+      displace(displaced, other, earlier_macros)
       other = without(other, is_replaced)
     end
     if other and (mentions(other, displaced) or any(other, tests_a_macro)) then
-      add_provided(displaced, other)
+      displace(displaced, other, earlier_macros)
       moved[#moved + 1] = other
-    else
+    elseif other then
       before[#before + 1] = other
+      earlier_macros[other] = other[1].kind == "macro" or nil
     end
   end
   table.move(moved, 1, #moved, #before + 1, before)

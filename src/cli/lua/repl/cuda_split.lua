@@ -183,6 +183,14 @@ function Splitter:awaited()
     or nil
 end
 
+---@return boolean # Whether a statement or a declaration could start on the next line.
+function Splitter:is_between_statements()
+  local last = self.tokens[#self.tokens] or ";"
+  return not self.lexer.closer
+    and not self.directive
+    and (self.braces == 0 or last:find "^[;{}]" ~= nil)
+end
+
 ---@param file? string
 ---@return gpulua.repl.Splitter
 function split.start(file)

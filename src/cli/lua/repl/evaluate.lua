@@ -12,19 +12,21 @@ local evaluate = {}
 
 local MAX_FRAMES, MAX_MESSAGE = 8, 10000
 
----The user's functions that were running, without the entry itself.
+---The user's functions that were running. The entry itself, which is the outermost, is worth a line
+---only if it has several and the message is about something else.
 ---@return string
 local function traceback()
-  local lines = {}
+  local frames, lines = {}, {}
   for level = 3, 4 * MAX_FRAMES do
     local frame = debug.getinfo(level, "Sln")
-    if frame and frame.currentline > 0 and not frame.source:find "^=gpulua/" then
-      local place = ("\n  at %s:%d"):format(frame.short_src, frame.currentline)
-      lines[#lines + 1] = place .. (frame.name and (" in '%s'"):format(frame.name) or "")
-    end
+    local is_users = frame and frame.currentline > 0 and not frame.source:find "^=gpulua/"
+    frames[#frames + 1] = is_users and frame or nil
   end
-  if #lines == 1 or lines[#lines] == "\n  at stdin:1" then
-    lines[#lines] = nil
+  for i, frame in ipairs(frames) do
+    if i < #frames or i > 1 and frame.currentline > 1 then
+      local name = i < #frames and frame.name and (" in '%s'"):format(frame.name) or ""
+      lines[i] = ("\n  at %s:%d%s"):format(frame.short_src, frame.currentline, name)
+    end
   end
   return table.concat(lines, "", 1, math.min(#lines, MAX_FRAMES))
 end
@@ -43,23 +45,23 @@ function evaluate.report(message)
   style.fail(#message > MAX_MESSAGE and message:sub(1, MAX_MESSAGE) .. "..." or message)
 end
 
----Work that was launched before an error still has its output and its faults to give.
+---Work that was launched before an error still has its output and its faults to give. After
+---Ctrl-C it is stopped too, so that one press always brings the prompt back.
 ---@param action function
 ---@param ... any
 ---@return boolean succeeded
 ---@return boolean was_interrupted
 function evaluate.attempt(action, ...)
   local succeeded, problem = xpcall(action, describe_error, ...)
-  local was_interrupted = native.take_interrupt()
   local finished, fault = pcall(native.finish)
-  was_interrupted = native.take_interrupt() or was_interrupted
+  local was_interrupted = native.take_interrupt()
   if was_interrupted and native.terminal(io.stdout) then
     style.say "" -- the terminal has echoed ^C
   end
   if not succeeded then
     evaluate.report(tostring(problem))
   end
-  if not finished then
+  if not finished and fault ~= problem then
     evaluate.report(fault)
   end
   return succeeded and finished, was_interrupted

@@ -26,19 +26,18 @@ local function find_path()
   return variable "GPULUA_HISTORY" or state and state .. "/gpulua/history"
 end
 
+---@param file_path string
 ---@param line string
-local function append(line)
-  native.make_folder(path:match "^(.*)/" or ".")
-  local file, problem = io.open(path, "a")
-  if file then
-    file:write(line, "\n")
-    problem = select(2, file:close())
-    problem = problem and path .. ": " .. problem
+---@return string? problem
+local function append(file_path, line)
+  native.make_folder(file_path:match "^(.*)/" or ".")
+  local file, problem = io.open(file_path, "a")
+  if not file then
+    return problem
   end
-  if problem then
-    style.warn("the history will not be saved: " .. problem)
-    path = nil
-  end
+  file:write(line, "\n")
+  problem = select(2, file:close())
+  return problem and file_path .. ": " .. problem
 end
 
 function history.open()
@@ -52,7 +51,7 @@ function history.open()
     latest = lines[i]:gsub("\\.", UNESCAPES)
     native.remember(latest)
   end
-  if #lines > 2 * KEPT then
+  if path and #lines > 2 * KEPT then
     native.write_file(path, table.concat(lines, "\n", first) .. "\n")
   end
 end
@@ -64,8 +63,10 @@ function history.add(entry)
   end
   latest = entry
   native.remember(entry)
-  if path then
-    append((entry:gsub("[\n\\]", ESCAPES)))
+  local problem = path and append(path, (entry:gsub("[\n\\]", ESCAPES)))
+  if problem then
+    style.warn("the history will not be saved: " .. problem)
+    path = nil
   end
 end
 

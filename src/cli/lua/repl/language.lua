@@ -1,6 +1,6 @@
 -- Tells from an entry's first line whether it is CUDA or Lua.
 
-local KEYWORDS = require("repl.locals").KEYWORDS
+local locals = require "repl.locals"
 local sets = require "repl.sets"
 
 local language = {}
@@ -21,35 +21,56 @@ local CONTINUATIONS = {
   static_assert = "^%(",
 }
 
----@param line string
----@param is_lua_name fun(name: string): boolean
----@param is_cuda_name fun(name: string): boolean
+---@param name string
 ---@return boolean
-function language.is_cuda(line, is_lua_name, is_cuda_name)
-  local directive, argument = line:match "^%s*#%s*(%a+)%f[^%w_]%s*(.?)"
-  if directive then
-    return DIRECTIVES[directive] and (argument:find "[%w_]" ~= nil or not is_lua_name(directive))
-      or false
-  end
-  local word, rest = line:match "^%s*([%a_][%w_]*)%s*(.*)"
-  if not word then
-    return line:find "^%s*/[/*]" ~= nil
-  elseif CUDA_WORDS[word] or KEYWORDS[word] then
-    return CUDA_WORDS[word] or false
-  end
+local function is_lua_name(name)
+  return locals.lookup(name) ~= nil
+end
+
+---@param rest string # What follows the line's first word.
+---@return boolean
+local function looks_like_a_declaration(rest)
+  return (rest:find ";%s*$" or rest:find "%)%s*{" or rest:find "%f[%w_]__%l+__") ~= nil
+end
+
+---@param word string
+---@param rest string
+---@param kind string? # What CUDA has defined the word as.
+---@return any
+local function starts_cuda(word, rest, kind)
   local second = rest:match "^[%a_][%w_]*"
-  if second and not KEYWORDS[second] then -- two names in a row are never Lua
-    local ends_as_c = rest:find ";%s*$"
-      or rest:find "%)%s*{"
-      or rest:find "__global__"
-      or rest:find "__device__"
-    return CPP_WORDS[word] or ends_as_c ~= nil or not is_lua_name(word) and is_cuda_name(word)
+  if second and not locals.KEYWORDS[second] then -- two names in a row are never Lua
+    return CPP_WORDS[word] or kind or looks_like_a_declaration(rest)
   elseif is_lua_name(word) then
     return false
-  elseif CONTINUATIONS[word] and rest:find(CONTINUATIONS[word]) then
-    return true
+  elseif rest:find "^[*&]" then
+    return CPP_WORDS[word] or kind == "other"
   end
-  return rest:find "^[*(]" ~= nil and (CPP_WORDS[word] or is_cuda_name(word))
+  return CONTINUATIONS[word] and rest:find(CONTINUATIONS[word])
+    or kind == "macro" and rest:find "^%("
+end
+
+---@param line string
+---@param kind_of fun(name: string): string?
+---@return any
+function language.is_cuda(line, kind_of)
+  local directive, argument = line:match "^%s*#%s*(%a+)%f[^%w_]%s*(.?)"
+  local word, rest = line:match "^%s*([%a_][%w_]*)%s*(.*)"
+  if directive then
+    return DIRECTIVES[directive] and (argument:find "[%w_]" or not is_lua_name(directive))
+  elseif not word then
+    return line:find "^%s*/[/*]"
+  end
+  return CUDA_WORDS[word] or not locals.KEYWORDS[word] and starts_cuda(word, rest, kind_of(word))
+end
+
+---Whether the line, met in the middle of CUDA, shows that its author thinks that CUDA complete.
+---@param line string
+---@return boolean
+function language.is_plainly_lua(line)
+  local word = line:match "^([%a_][%w_]*)%s*[({\"'.]" or line:match "^[%w_]+ = (gpu)%."
+  local is_call = word == "gpu" or word ~= nil and type(locals.lookup(word)) == "function"
+  return (is_call or line:find "^local %a" ~= nil) and not line:find ";" and load(line) ~= nil
 end
 
 return language

@@ -43,7 +43,8 @@ local function epilogue(text)
   return "\n;" .. table.concat(sets.sorted(statements), " ")
 end
 
----It stays on the entry's first line, so that line numbers hold.
+---It stays on the entry's first line, so that line numbers hold. The <close> variable rules out tail
+---calls, after which errors could not name the entry's line.
 ---@param text string
 ---@return string
 local function prologue(text)
@@ -51,7 +52,9 @@ local function prologue(text)
   for name in text:gmatch "[%a_][%w_]*" do
     used[name] = used[name] or cells[name]
   end
-  return "local " .. table.concat(sets.sorted(used), ", ") .. " return function(...) "
+  return "local "
+    .. table.concat(sets.sorted(used), ", ")
+    .. " return function(...) local __frame <close> = nil "
 end
 
 ---@param chunk function

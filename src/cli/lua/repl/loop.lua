@@ -7,14 +7,10 @@ local pending = require "repl.pending"
 local reader = require "repl.reader"
 local style = require "repl.style"
 
-local help = setmetatable({}, {
-  __call = function(_, ...)
-    require "repl.help"(...)
-  end,
-  __tostring = function()
-    return "help() gives an overview, and help(gpu.map) describes one thing"
-  end,
-})
+---@param ... any
+local function help(...)
+  require "repl.help"(...)
+end
 
 ---@param entry gpulua.repl.Entry
 local function run(entry)
@@ -22,6 +18,8 @@ local function run(entry)
     return pending.add(entry)
   elseif entry.kind == "lua" and not entry.text:find "%S" then
     return
+  elseif entry.text == "help" and rawget(_G, "help") == help then
+    entry.text = "help()"
   end
   local was_interrupted = pending.flush()
   if entry.kind == "end" then
@@ -37,7 +35,7 @@ local function step()
   if not reader.has_input() then
     pending.flush()
   end
-  run(reader.read(pending.names))
+  run(reader.read(pending.kinds))
 end
 
 return function()

@@ -19,7 +19,7 @@
 ---@field compile fun(source: string, module: gpulua.Module?): gpulua.Module, string # Redefines a module that is still usable. Gives the warnings too.
 ---@field kernel_names fun(module: gpulua.Module): string[] # Compiles nothing.
 ---@field class_of fun(value: any): string?
----@field classes fun(): table<string, table<string, function|lightuserdata>> # The methods and properties of each.
+---@field classes fun(): table<string, table<string, any>> # The methods of each, and its properties as light userdata.
 ---@field descriptions fun(): string[] # The files of bindings/meta.
 
 ---@type gpulua.repl.Native

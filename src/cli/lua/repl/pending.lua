@@ -14,8 +14,9 @@ local MAX_FAILURES = 10
 local entries = {}
 ---@type gpulua.repl.Set
 local keys = {}
----@type gpulua.repl.Set
-pending.names = {}
+---The kind of each name that the waiting entries declare.
+---@type table<string, string>
+pending.kinds = {}
 
 ---The text of the latest definition of each name, if that did not compile.
 ---@type table<string, string>
@@ -56,7 +57,7 @@ local function define_what_compiles(batch, failures)
   elseif native.is_interrupted() then
     error(problem, 0)
   elseif #batch == 1 then
-    evaluate.report(problem)
+    evaluate.report(tostring(problem))
     set_rejected(batch, batch[1].text)
     return failures + 1
   end
@@ -68,7 +69,7 @@ end
 ---@return boolean was_interrupted
 function pending.flush()
   local batch = entries
-  entries, keys, pending.names = {}, {}, {}
+  entries, keys, pending.kinds = {}, {}, {}
   return #batch > 0
     and select(
       2,
@@ -89,7 +90,9 @@ function pending.add(entry)
   end
   for part in program.parts(entry.units) do
     sets.add(keys, part.keys)
-    sets.add(pending.names, part.names)
+    for _, name in ipairs(part.names) do
+      pending.kinds[name] = part.kind
+    end
   end
   entries[#entries + 1] = #entry.units > 0 and entry or nil
 end

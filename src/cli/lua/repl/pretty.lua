@@ -4,7 +4,7 @@ local style = require "repl.style"
 
 local pretty = {}
 
-local MAX_DEPTH, MAX_ITEMS, MAX_FIELDS, MAX_IN_ALL, MAX_STRING = 4, 20, 50, 150, 60
+local MAX_DEPTH, MAX_ITEMS, MAX_FIELDS, MAX_IN_ALL, MAX_STRING = 4, 20, 50, 150, 100
 local MAX_KEYS_READ = 10000
 
 ---@class gpulua.repl.Printing

@@ -3,7 +3,6 @@
 local cuda = require "repl.cuda"
 local history = require "repl.history"
 local language = require "repl.language"
-local locals = require "repl.locals"
 local lua_nesting = require "repl.lua_nesting"
 local native = require "repl.native"
 local split = require "repl.cuda_split"
@@ -16,14 +15,15 @@ local reader = {}
 ---@field text string # For a problem, the message.
 ---@field units? gpulua.repl.Unit[]
 
----Up to this size Lua is parsed after every line, so that a mistake ends the entry at once.
+---Up to this size Lua is parsed after every line, so that a mistake ends the entry at once. Past it,
+---an unfinished paste is parsed only when it has doubled.
 local MAX_EAGER_SIZE = 4096
 local NOT_TEXT = "the input is binary data, not text, and was ignored"
 
 local is_editing = false
----The rest of an entry that came back from the history, last line first.
+---Lines to read first, such as the rest of an entry from the history. The last comes next.
 ---@type string[]
-local recalled = {}
+local unread = {}
 
 function reader.open()
   if not (native.terminal(io.stdin) and native.terminal(io.stdout)) then
@@ -40,7 +40,7 @@ end
 
 ---@return boolean
 function reader.has_input()
-  return #recalled > 0 or native.has_input()
+  return #unread > 0 or native.has_input()
 end
 
 ---@param text string
@@ -51,15 +51,23 @@ end
 ---@param is_first boolean
 ---@return string?
 local function read_line(is_first)
-  if #recalled == 0 then
+  if #unread == 0 then
     local prompt = rawget(_G, is_first and "_PROMPT" or "_PROMPT2")
     prompt = type(prompt) == "string" and prompt or is_first and "> " or ">> "
     local text = native.read_line(prompt, complete)
     for line in (text and text:reverse() .. "\n" or ""):gmatch "\r?(.-)\n" do
-      recalled[#recalled + 1] = line:reverse()
+      unread[#unread + 1] = line:reverse()
     end
   end
-  return table.remove(recalled)
+  return table.remove(unread)
+end
+
+---@param text string
+---@return string
+local function launch_hint(text)
+  local kernel, configuration, arguments = text:match "^%s*([%w_]+)%s*<<<([^>]*)>>>%s*(%b())"
+  return kernel and ("\nhint: launch with %s { %s } %s"):format(kernel, configuration, arguments)
+    or ""
 end
 
 ---@param text string
@@ -79,7 +87,8 @@ function reader.parse_lua(text)
     return message:find "^[^\n]* near <eof>" ~= nil
   end
   local is_unfinished = is_at_end(problem) or is_at_end(expression_problem)
-  return nil, text:find "^%s*[%a_]" and problem or expression_problem, is_unfinished
+  problem = text:find "^%s*[%a_]" and problem or expression_problem
+  return nil, problem .. launch_hint(text), is_unfinished
 end
 
 ---Takes the lines so far, and gives the entry once they make one. At the end, it must.
@@ -87,17 +96,14 @@ end
 
 ---@return gpulua.repl.Gatherer
 local function gather_lua()
-  local must_go_on, size = lua_nesting.start(), 0
+  local must_go_on, size, parsed_size = lua_nesting.start(), 0, 0
   return function(lines, is_at_end)
     size = size + #lines[#lines] + 1
-    if
-      not is_at_end
-      and must_go_on(lines[#lines])
-      and size > MAX_EAGER_SIZE
-      and reader.has_input()
-    then
+    local may_skip = not is_at_end and must_go_on(lines[#lines]) and reader.has_input()
+    if may_skip and size > MAX_EAGER_SIZE and size < 2 * parsed_size then
       return nil
     end
+    parsed_size = size
     local text = table.concat(lines, "\n")
     local chunk, problem, is_unfinished = reader.parse_lua(text)
     if chunk then
@@ -109,25 +115,35 @@ local function gather_lua()
   end
 end
 
----Two empty lines give up on a brace that is never closed, unless they are part of a paste.
+---@param splitter gpulua.repl.Splitter
+---@param line string
+---@return boolean
+local function starts_next_entry(splitter, line)
+  local is_nested_kernel = splitter.braces > 0 and line:find "^__global__" ~= nil
+  return splitter:awaited() ~= nil
+    and splitter:is_between_statements()
+    and (is_nested_kernel or line:find "^:%l+%f[ \0]" ~= nil or language.is_plainly_lua(line))
+end
+
+---A brace that is never closed must not swallow all that follows. What can only be the next entry
+---ends this one, and so do two empty lines that were typed.
 ---@return gpulua.repl.Gatherer
 local function gather_cuda()
   local splitter = split.start()
   return function(lines, is_at_end)
-    if not is_at_end then
-      splitter:feed(lines[#lines])
+    local line = lines[#lines]
+    if not is_at_end and starts_next_entry(splitter, line) then
+      unread[#unread + 1] = table.remove(lines)
+    elseif not is_at_end then
+      splitter:feed(line)
+      if not splitter:awaited() then
+        return { kind = "cuda", text = table.concat(lines, "\n"), units = splitter.units }
+      elseif not is_editing or line ~= "" or lines[#lines - 1] ~= "" or reader.has_input() then
+        return nil
+      end
     end
-    local awaited = splitter:awaited()
-    if not awaited then
-      return { kind = "cuda", text = table.concat(lines, "\n"), units = splitter.units }
-    end
-    local is_given_up = is_editing and lines[#lines] == "" and lines[#lines - 1] == ""
-    if is_at_end or is_given_up and not reader.has_input() then
-      return {
-        kind = "problem",
-        text = ("the CUDA ends where %s was expected, and was dropped"):format(awaited),
-      }
-    end
+    local message = "the CUDA ends where %s was expected, and was dropped"
+    return { kind = "problem", text = message:format(splitter:awaited()) }
   end
 end
 
@@ -136,22 +152,17 @@ local function gather_command(lines)
   return { kind = "command", text = lines[1] }
 end
 
----@param name string
-local function is_lua_name(name)
-  return locals.lookup(name) ~= nil
-end
-
 ---@param line string
----@param pending_names gpulua.repl.Set
+---@param pending_kinds table<string, string>
 ---@return gpulua.repl.Gatherer
-local function choose_gatherer(line, pending_names)
-  local function is_cuda_name(name)
-    return pending_names[name] or cuda.find(name) ~= nil
+local function choose_gatherer(line, pending_kinds)
+  local function kind_of(name)
+    return pending_kinds[name] or (cuda.find(name) or {}).kind
   end
   if line:find "^%s*:[^:]" or line:find "^%s*:$" then
     return gather_command
   end
-  return language.is_cuda(line, is_lua_name, is_cuda_name) and gather_cuda() or gather_lua()
+  return language.is_cuda(line, kind_of) and gather_cuda() or gather_lua()
 end
 
 ---@param lines string[]
@@ -166,9 +177,9 @@ local function stop_reading(lines, gather)
   return gather and gather(lines, true) or { kind = "end", text = "" }
 end
 
----@param pending_names gpulua.repl.Set # What CUDA that has been read but not compiled declares.
+---@param pending_kinds table<string, string> # Of the names in CUDA that is not compiled yet.
 ---@return gpulua.repl.Entry
-function reader.read(pending_names)
+function reader.read(pending_kinds)
   local lines = {}
   local gather, entry
   repeat
@@ -179,14 +190,14 @@ function reader.read(pending_names)
       return { kind = "problem", text = NOT_TEXT }
     else
       lines[#lines + 1] = line
-      gather = gather or choose_gatherer(line, pending_names)
+      gather = gather or choose_gatherer(line, pending_kinds)
       entry = gather(lines, false)
     end
   until entry
   if is_editing then
     history.add(table.concat(lines, "\n"))
   end
-  return entry
+  return entry --[[@as gpulua.repl.Entry]]
 end
 
 return reader

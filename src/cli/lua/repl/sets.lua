@@ -24,7 +24,7 @@ function sets.of(text)
   return set
 end
 
----@param set gpulua.repl.Set
+---@param set table<string, any>
 ---@param list string[]
 ---@return boolean
 function sets.has_any(set, list)

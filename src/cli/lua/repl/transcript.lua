@@ -34,7 +34,7 @@ end
 ---@return string
 local function as_statement(text, is_expression, has_printed)
   local code = text
-  if is_expression and not text:find ";" then
+  if is_expression and load(("print(%s\n)"):format(text)) then
     code = has_printed and ("print(%s)"):format(before_bracket(text)) or text
   elseif is_expression or not load(text .. "\n;;") then -- it ends with a `return`
     local body = (is_expression and "return " or "") .. text
@@ -60,7 +60,7 @@ end
 function transcript.add_cuda(text, origin, hidden)
   local key, value = next(origin)
   local call = key and ("define_cuda(%s, { %s = %q })"):format(long_string(text), key, value)
-  statements[#statements + 1] = call or "define_cuda " .. long_string(text)
+  statements[#statements + 1] = call or ("define_cuda " .. long_string(text))
   for _, name in ipairs(hidden) do
     statements[#statements + 1] = ("local %s = _G.%s"):format(name, name)
   end
