@@ -61,14 +61,20 @@ end
 function T.test_a_script_as_people_save_it_requires_from_its_own_folder()
   local folder = support.folder() .. "/é a;b?"
   support.write_file(folder .. "/lib/part.lua", "return 'found'")
-  support.write_file(folder .. "/main.lua", "\xEF\xBB\xBF#!/usr/bin/env gpulua\r\nprint((require 'lib.part'))\r\n")
+  support.write_file(
+    folder .. "/main.lua",
+    "\xEF\xBB\xBF#!/usr/bin/env gpulua\r\nprint((require 'lib.part'))\r\n"
+  )
   lu.assertEquals(output { folder .. "/main.lua" }, "found\n")
 end
 
 function T.test_include_and_define_reach_every_compile()
   local folder = support.folder()
   support.write_file(folder .. "/in c/value.h", "#define FROM_HEADER 100")
-  lu.assertEquals(output({ "-I", "in c", "-DFROM_FLAG=20", "-D", "BARE", "-e", PRINT_VALUE }, { folder = folder }), "121\n")
+  lu.assertEquals(
+    output({ "-I", "in c", "-DFROM_FLAG=20", "-D", "BARE", "-e", PRINT_VALUE }, { folder = folder }),
+    "121\n"
+  )
 end
 
 function T.test_devices_and_info()
@@ -76,23 +82,35 @@ function T.test_devices_and_info()
   lu.assertStrMatches(output { "--info", "cpu" }, "type +cpu\n.*warp_size +32\n.*")
   contains(output { "--info" }, "max_compute_units")
   lu.assertEquals(output { "--device=cpu", "-e", "print(gpu.device().type)" }, "cpu\n")
-  lu.assertEquals(output { "--check", "-e", "print(gpu.device('cuda:3').type, #gpu.devices 'gpu')" }, "cpu\t1\n")
+  lu.assertEquals(
+    output { "--check", "-e", "print(gpu.device('cuda:3').type, #gpu.devices 'gpu')" },
+    "cpu\t1\n"
+  )
 end
 
 function T.test_neither_cuda_library_is_loaded_until_needed()
-  local maps = output({ "-e", "io.write(io.open('/proc/self/maps'):read 'a')" }, { env = { GPULUA_DEVICE = false } })
+  local maps = output(
+    { "-e", "io.write(io.open('/proc/self/maps'):read 'a')" },
+    { env = { GPULUA_DEVICE = false } }
+  )
   contains(maps, "libc")
   lu.assertNil(maps:find "libcuda" or maps:find "libnvrtc")
 end
 
 function T.test_the_hint_for_double_brackets()
-  local result = support.script "k = gpu.kernel [[\n__global__ void f(int *bins, int *data) {\n bins[data[0]]++; }]]"
+  local result =
+    support.script "k = gpu.kernel [[\n__global__ void f(int *bins, int *data) {\n bins[data[0]]++; }]]"
   contains(result.err, "line 3", "[=[")
   lu.assertNotStrContains(support.script("x = [[a[1] ]] +").err, "hint")
 end
 
 function T.test_printf_appears_however_the_script_ends()
-  for _, ending in ipairs { "", "os.exit(0)", "error 'late'", "gpu.batch(function() say() os.exit() end)" } do
+  for _, ending in ipairs {
+    "",
+    "os.exit(0)",
+    "error 'late'",
+    "gpu.batch(function() say() os.exit() end)",
+  } do
     local result = support.script([=[
       say = gpu.kernel [[__global__ void say() { printf("hello\n"); }]] { 1, 1 }
       say()
@@ -129,24 +147,59 @@ function T.test_a_gpu_fault_names_the_suspects_and_stays()
     print(first:match ": .*" == second:match ": .*", first)
     kept, stream, mod = nil
     collectgarbage()
-  ]], { flags = { "-W" } })
+  ]], { flags = { "-W", "--no-isolate" } })
   lu.assertEquals({ result.err, result.code }, { "", 0 })
-  contains(result.out, "true\tscript.lua:", "CUDA_ERROR_ILLEGAL_ADDRESS", "'innocent', 'wild'", "--check")
+  contains(
+    result.out,
+    "true\tscript.lua:",
+    "CUDA_ERROR_ILLEGAL_ADDRESS",
+    "'innocent', 'wild'",
+    "--check"
+  )
   lu.assertNotStrContains(result.out, "earlier")
+end
+
+-- The worker is a child process, and with nothing to compile it is the only one.
+function T.test_isolation_is_chosen_by_flag_then_variable_then_mode()
+  local probe = [[gpu.zeros(1):table() local pid = io.open("/proc/self/stat"):read "n"
+    print("workers", io.popen("cat /proc/[0-9]*/stat 2>/dev/null | grep -v '(sh)' | grep -c ') . " .. pid .. " '"):read "n")]]
+  local function is_isolated(variable, ...)
+    local words = { ... }
+    table.move({ "-e", probe }, 1, 2, #words + 1, words)
+    return output(words, { env = { GPULUA_ISOLATE = variable } }):match "workers\t(%d+)" ~= "0"
+  end
+  lu.assertFalse(is_isolated(false))
+  lu.assertTrue(is_isolated(false, "-i"))
+  lu.assertFalse(is_isolated("0", "-i"))
+  lu.assertTrue(is_isolated "1")
+  lu.assertFalse(is_isolated("1", "--isolate", "--no-isolate"))
+  lu.assertTrue(is_isolated("0", "--isolate"))
+  contains(support.gpulua({ "-v" }, { env = { GPULUA_ISOLATE = "yes" } }).err, "must be 0 or 1")
 end
 
 function T.test_the_module_loads_into_plain_lua()
   lu.skipIf(support.shell("command -v lua5.4").code ~= 0, "needs lua5.4")
-  lu.skipIf(support.shell("ldd " .. support.quote(support.command)).out:find "libasan", "needs a build without ASan")
-  local script = support.write_file(support.folder() .. "/plain.lua", [=[
+  lu.skipIf(
+    support.shell("ldd " .. support.quote(support.command)).out:find "libasan",
+    "needs a build without ASan"
+  )
+  local script = support.write_file(
+    support.folder() .. "/plain.lua",
+    [=[
     local older = setmetatable({}, { __gc = function() print(pcall(package.loaded.gpulua.zeros, 1)) end })
     local gpu = require "gpulua"
     local a = gpu.zeros(2)
     gpu.kernel [[__global__ void f(float *a) { a[threadIdx.x] = 3; }]] { 1, 2 } (a)
     print(a, _G.gpu)
     _G.older = older
-  ]=])
-  local result = support.shell(("LUA_CPATH=%s lua5.4 %s"):format(support.quote(support.build .. "/?.so"), support.quote(script)))
+  ]=]
+  )
+  local result = support.shell(
+    ("LUA_CPATH=%s lua5.4 %s"):format(
+      support.quote(support.build .. "/?.so"),
+      support.quote(script)
+    )
+  )
   lu.assertEquals({ result.err, result.code }, { "", 0 })
   contains(result.out, "float32[2] {3, 3}\tnil\n", "false\t", "already closed")
 end

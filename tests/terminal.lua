@@ -1,0 +1,110 @@
+-- Runs the command on a pseudo-terminal, as a user would.
+
+local support = require "support"
+local lu = support.luaunit
+
+local pty = assert(package.loadlib(support.build .. "/pty.so", "luaopen_pty"))()
+
+local PATIENCE_SECONDS, TICK_MILLISECONDS, CHUNK = 120, 50, 4096
+
+local Terminal = {}
+Terminal.__index = Terminal
+
+-- Gives false once everything that had the terminal open has ended.
+function Terminal:exchange(input)
+  local written, output = pty.exchange(self.descriptor, input, TICK_MILLISECONDS)
+  self.unread[#self.unread + 1] = output
+  return output and written
+end
+
+function Terminal:fail(what)
+  lu.fail(("%s; the terminal shows:\n%s"):format(what, table.concat(self.unread):sub(-4000)))
+end
+
+function Terminal:send(text)
+  local sent, deadline = 0, os.time() + PATIENCE_SECONDS
+  while sent < #text do
+    local written = os.time() < deadline and self:exchange(text:sub(sent + 1, sent + CHUNK))
+    sent = sent + (written or self:fail "the input was not taken")
+  end
+end
+
+-- Waits for each plain text in turn, and gives all that came up to the last.
+function Terminal:expect(...)
+  local seen, deadline = {}, os.time() + PATIENCE_SECONDS
+  for _, wanted in ipairs { ... } do
+    local text, last
+    repeat
+      text = table.concat(self.unread)
+      self.unread, last = { text }, select(2, text:find(wanted, 1, true))
+      if not last and not (os.time() < deadline and self:exchange "") then
+        self:fail(("%q never came"):format(wanted))
+      end
+    until last
+    seen[#seen + 1], self.unread = text:sub(1, last), { text:sub(last + 1) }
+  end
+  return table.concat(seen)
+end
+
+-- The editor asks for pastes to be marked just before it waits for a key.
+function Terminal:prompt()
+  return self:expect("\27[?2004h", "> ")
+end
+
+-- Gives what is shown up to the next prompt.
+function Terminal:enter(line)
+  self:send(line .. "\r")
+  return self:prompt()
+end
+
+function Terminal:paste(text)
+  self:send("\27[200~" .. text:gsub("\n", "\r") .. "\27[201~")
+end
+
+-- Waits until nothing has the terminal open, and gives the exit code.
+function Terminal:finish()
+  local deadline = os.time() + PATIENCE_SECONDS
+  while self:exchange "" do
+    if os.time() > deadline then
+      self:fail "the command did not end"
+    end
+  end
+  local process = self.process
+  self.process = nil
+  return pty.finish(self.descriptor, process, false)
+end
+
+local terminal = {}
+
+-- Calls use with a terminal that runs the command, which is killed if it outlasts that.
+-- options: env = { NAME = value }, folder = path to run in
+function terminal.with(words, options, use)
+  local device = require("gpulua").device()
+  local folder = options.folder or support.folder()
+  local line = {
+    "cd",
+    support.quote(folder),
+    "&& exec env -u NO_COLOR -u GPULUA_ISOLATE TERM=xterm EDITRC=/dev/null",
+  }
+  line[#line + 1] = ("GPULUA_HISTORY=history GPULUA_DEVICE=%s:%d"):format(
+    device.platform,
+    device.index
+  )
+  for name, value in pairs(options.env or {}) do
+    line[#line + 1] = support.quote(name .. "=" .. value)
+  end
+  for _, word in ipairs { support.command, table.unpack(words) } do
+    line[#line + 1] = support.quote(word)
+  end
+  local self = setmetatable({ unread = {} }, Terminal)
+  self.descriptor, self.process = pty.spawn(table.concat(line, " "))
+  local ok, problem = pcall(use, self)
+  if self.process then
+    pty.finish(self.descriptor, self.process, true)
+  end
+  if not ok then
+    error(problem, 0)
+  end
+end
+
+return terminal

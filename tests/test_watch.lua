@@ -1,0 +1,113 @@
+local support = require "support"
+local terminal = require "terminal"
+local lu, contains = support.luaunit, support.assert_contains
+
+local T = {}
+
+local WAITING, INTERRUPTED = "waiting for a change", 130
+
+-- `use` gets the terminal, and a function that saves a file as editors do, by renaming.
+local function watch(files, use)
+  local folder = support.folder()
+  local function save(name, text)
+    assert(os.rename(support.write_file(folder .. "/draft", text), folder .. "/" .. name))
+  end
+  for name, text in pairs(files) do
+    save(name, text)
+  end
+  terminal.with({ "--watch", "main.lua", "word" }, { folder = folder }, function(t)
+    use(t, save, folder)
+    t:send "\3"
+    lu.assertEquals(t:finish(), INTERRUPTED)
+  end)
+end
+
+function T.test_each_run_is_fresh_and_may_end_in_any_way()
+  watch({ ["main.lua"] = "left = 1 print('first', ...)" }, function(t, save, folder)
+    t:expect("first\tword", WAITING)
+    support.write_file(folder .. "/main.lua", "print('second', left) error 'mine'")
+    t:expect("second\tnil", "mine", WAITING)
+    save("main.lua", "this is not Lua")
+    t:expect("syntax error", WAITING)
+    save("main.lua", "os.exit(7)")
+    t:expect("exit code 7", WAITING)
+    save(
+      "main.lua",
+      "gpu.kernel '__global__ void wild(int *p) { p[1LL << 36] = 1; }' { 1, 1 } (gpu.zeros(1, 'int'))"
+    )
+    t:expect("'wild'", WAITING)
+    save("main.lua", "print(gpu.range(2))")
+    t:expect("{0, 1}", "finished")
+  end)
+end
+
+function T.test_modules_sources_and_headers_are_watched_even_while_missing_or_wrong()
+  local main = [[
+    local a = gpu.zeros(1, "int")
+    gpu.load("k.cu").k { 1, 1 } (a)
+    print("sum", a[1] + require "part")]]
+  local kernel = '#include "value.h"\n__global__ void k(int *a) { *a = VALUE; }'
+  watch({ ["main.lua"] = main }, function(t, save)
+    for _, step in ipairs {
+      { "k.cu", kernel, "value.h" },
+      { "value.h", "#define VALUE oops", "oops" },
+      { "value.h", "#define VALUE 1", "module 'part' not found" },
+      { "part.lua", "return 10", "sum\t11" },
+      { "part.lua", "return 20", "sum\t21" },
+      { "value.h", "#define VALUE 2", "sum\t22" },
+    } do
+      t:expect(WAITING)
+      save(step[1], step[2])
+      t:expect("running again", step[3])
+    end
+  end)
+end
+
+local function processes_in(folder)
+  return support.shell("ls -l /proc/[0-9]*/cwd | grep -cF " .. support.quote(folder)).out
+end
+
+function T.test_an_endless_script_is_restarted_and_nothing_outlives_the_command()
+  local main = [[
+    local spin = gpu.kernel "__global__ void spin(volatile int *p) { while (!*p) {} }"
+    print(dofile "name.lua")
+    spin { 1, 1 } (gpu.zeros(1, "int"))
+    gpu.sync()]]
+  local place
+  watch({ ["main.lua"] = main, ["name.lua"] = "return 'one'" }, function(t, save, folder)
+    place = folder
+    t:expect "one"
+    save("name.lua", "print 'two' while true do end")
+    t:expect "two"
+    save("name.lua", "return 'three'")
+    t:expect "three"
+  end)
+  local deadline = os.time() + 30
+  while processes_in(place) ~= "0\n" do
+    lu.assertTrue(os.time() < deadline, "a process was left behind")
+  end
+end
+
+function T.test_a_file_that_vanishes()
+  watch({ ["main.lua"] = "print 'here'" }, function(t, save, folder)
+    t:expect("here", WAITING)
+    os.remove(folder .. "/main.lua")
+    t:expect "main.lua no longer exists"
+    save("main.lua", "print 'again!'")
+    t:expect "again!"
+  end)
+end
+
+function T.test_what_cannot_be_watched()
+  for message, words in pairs {
+    ["needs a script's file"] = { "--watch" },
+    ["no such file"] = { "--watch", "missing.lua" },
+    ["do not go together"] = { "--watch", "-i", "main.lua" },
+  } do
+    local result = support.gpulua(words)
+    lu.assertEquals(result.code, 1)
+    contains(result.err, message)
+  end
+end
+
+return T
