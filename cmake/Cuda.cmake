@@ -3,7 +3,7 @@
 #
 # As a script (cmake -P), it only succeeds or fails, to tell whether there is a toolkit to use.
 
-# Sets GPULUA_CUDA_INCLUDE_DIR from the first root that has CUDA 12.4 to 13.x, with NVRTC.
+# Sets GPULUA_CUDA_INCLUDE_DIR from the first root that has CUDA 12.4 to 13.x, with NVRTC and NVTX.
 # Distributions put older ones in /usr, and pip's CUDA 12 has a folder for each package.
 function(gpulua_find_cuda)
   foreach(root IN LISTS ARGN)
@@ -12,15 +12,19 @@ function(gpulua_find_cuda)
     foreach(header IN LISTS headers)
       cmake_path(GET header PARENT_PATH folder)
       file(GLOB nvrtc "${folder}/nvrtc.h" "${folder}/../../cuda_nvrtc/include/nvrtc.h")
+      file(GLOB nvtx "${folder}/nvtx3/nvToolsExt.h" "${folder}/../../nvtx/include/nvtx3/nvToolsExt.h")
       file(STRINGS "${header}" version REGEX "^#define CUDA_VERSION ")
       string(REGEX MATCH "[0-9]+" version "${version}")
-      if(nvrtc AND version GREATER_EQUAL 12040 AND version LESS 14000)
+      if(nvrtc AND nvtx AND version GREATER_EQUAL 12040 AND version LESS 14000)
+        list(GET nvtx 0 nvtx)
+        get_filename_component(nvtx_folder "${nvtx}/../.." ABSOLUTE)
         set(GPULUA_CUDA_INCLUDE_DIR "${folder}" PARENT_SCOPE)
+        set(GPULUA_NVTX_INCLUDE_DIR "${nvtx_folder}" PARENT_SCOPE)
         return()
       endif()
     endforeach()
   endforeach()
-  message(FATAL_ERROR "CUDA 12.4 to 13.x, with NVRTC, was not found. "
+  message(FATAL_ERROR "CUDA 12.4 to 13.x, with NVRTC and nvtx3/nvToolsExt.h, was not found. "
                       "Set CUDA_HOME, or let scripts/run.sh fetch it.")
 endfunction()
 
@@ -39,6 +43,18 @@ if(CMAKE_SCRIPT_MODE_FILE)
 endif()
 cmake_path(GET GPULUA_CUDA_INCLUDE_DIR PARENT_PATH GPULUA_CUDA_ROOT)
 message(STATUS "CUDA: ${GPULUA_CUDA_ROOT}")
+
+# Installed files must not rely on the checkout. So a toolkit in it is not named in the binaries:
+# they find it by a link beside them, which is not installed.
+set(link "${PROJECT_BINARY_DIR}/fetched-cuda")
+file(REMOVE "${link}")
+cmake_path(IS_PREFIX PROJECT_SOURCE_DIR "${GPULUA_CUDA_ROOT}" NORMALIZE is_in_checkout)
+if(is_in_checkout)
+  file(CREATE_LINK "${GPULUA_CUDA_ROOT}" "${link}" SYMBOLIC)
+  set(GPULUA_LASTING_CUDA_ROOT "")
+else()
+  set(GPULUA_LASTING_CUDA_ROOT "${GPULUA_CUDA_ROOT}")
+endif()
 
 # Every CU_DEVICE_ATTRIBUTE_* as an X-macro row, so that the list follows the header.
 file(STRINGS "${GPULUA_CUDA_INCLUDE_DIR}/cuda.h" attribute_lines

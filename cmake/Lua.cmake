@@ -1,7 +1,6 @@
 # Lua 5.4. The command carries its own copy; the module and the library use their host's.
 
 find_path(GPULUA_LUA_INCLUDE_DIR lua.h PATH_SUFFIXES lua5.4 lua54 lua-5.4 REQUIRED)
-find_library(GPULUA_LUA_LIBRARY NAMES liblua5.4.a liblua54.a lua5.4 lua54 lua-5.4 lua REQUIRED)
 
 file(STRINGS "${GPULUA_LUA_INCLUDE_DIR}/lua.h" lua_version REGEX "define LUA_VERSION_NUM")
 if(NOT lua_version MATCHES "504")

@@ -58,18 +58,19 @@ cuda_version_for_driver() {
     fi
 }
 
-# fetch_cuda VERSION gathers NVRTC and the headers from NVIDIA's wheels in the layout of a toolkit.
+# fetch_cuda VERSION gathers the compilers and headers of NVIDIA's wheels in a toolkit's layout.
 fetch_cuda() {
     local wheels=$deps/cuda-wheels crt=crt
     [[ $1 != 12.* ]] || crt=nvcc # CUDA 12 has no wheel of the CRT's headers alone
     python3 -m pip --version &>/dev/null || install_packages python3-pip ca-certificates
-    say "installing NVIDIA's NVRTC and headers for CUDA $1 from PyPI into $deps/cuda"
+    say "installing NVIDIA's NVRTC, nvJitLink and headers for CUDA $1 from PyPI into $deps/cuda"
     rm -rf "$wheels"
     quietly python3 -m pip install --target "$wheels" \
-        "cuda-toolkit[nvrtc,cudart,$crt,cccl,curand,nvtx]==$1.*"
+        "cuda-toolkit[nvrtc,nvjitlink,cudart,$crt,cccl,curand,nvtx]==$1.*"
     mkdir -p "$wheels/toolkit/lib"
     cp -rlf "$wheels"/nvidia/*/include "$wheels/toolkit"
-    mv "$wheels"/nvidia/*/lib/libnvrtc{,-builtins}.so.* "$wheels/toolkit/lib"
+    mv "$wheels"/nvidia/*/lib/lib{nvrtc,nvrtc-builtins,nvJitLink}.so.* "$wheels/toolkit/lib"
+    find "$wheels/nvidia" -name libcudadevrt.a -exec mv {} "$wheels/toolkit/lib" \; # not in all
     echo "$1" >"$wheels/toolkit/version"
     rm -rf "$deps/cuda"
     mv "$wheels/toolkit" "$deps/cuda"

@@ -3,7 +3,7 @@ target_sources(gpulua_core PRIVATE ${sources})
 gpulua_embed(gpulua_core stand_in_files "${CMAKE_CURRENT_LIST_DIR}/headers")
 
 set_property(SOURCE "${CMAKE_CURRENT_LIST_DIR}/toolkit.c" PROPERTY COMPILE_DEFINITIONS
-             "GPULUA_CUDA_ROOT=\"${GPULUA_CUDA_ROOT}\"")
+             "GPULUA_CUDA_ROOT=\"${GPULUA_LASTING_CUDA_ROOT}\"")
 
 # Cache entries belong to the code that made them, so no one has to remember to raise a version.
 file(GLOB_RECURSE makers "${CMAKE_CURRENT_LIST_DIR}/*" "${PROJECT_SOURCE_DIR}/src/types/*")

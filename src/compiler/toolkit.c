@@ -139,6 +139,18 @@ static bool try_variable(Search *search, const char *name)
     return try_root(search, getenv(name), name);
 }
 
+/* The link that cmake/Cuda.cmake leaves in a build folder, from there or from a folder in it. */
+static bool try_fetched(Search *search)
+{
+    char *own = os_loader_own_path();
+    const char *folder = own ? folder_of(search, own) : NULL;
+    free(own);
+    const char *origin = "fetched by the build";
+    return folder &&
+           (try_root(search, real_path(search, joined(search, folder, "fetched-cuda")), origin) ||
+            try_root(search, real_path(search, joined(search, folder, "../fetched-cuda")), origin));
+}
+
 static bool try_nvcc(Search *search)
 {
     for (const char *rest = getenv("PATH"); rest && *rest; rest += *rest == ':') {
@@ -191,8 +203,8 @@ static bool try_everywhere(Search *search)
     if (chosen && *chosen)
         return try_root(search, chosen, "GPULUA_CUDA_HOME");
     return try_variable(search, "CUDA_HOME") || try_variable(search, "CUDA_PATH") ||
-           try_root(search, GPULUA_CUDA_ROOT, "found by the build") || try_nvcc(search) ||
-           try_system(search) || try_python(search) || try_loader(search);
+           try_fetched(search) || try_root(search, GPULUA_CUDA_ROOT, "found by the build") ||
+           try_nvcc(search) || try_system(search) || try_python(search) || try_loader(search);
 }
 
 bool toolkit_find(Toolkit *toolkit, Arena *arena, Error *err)
