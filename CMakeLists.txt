@@ -74,7 +74,9 @@ foreach(target gpulua_module gpulua)
   target_link_options(${target} PRIVATE LINKER:-z,nodelete)
 endforeach()
 
-include(cmake/LuaJIT.cmake)
+if(is_top_level OR GPULUA_LUAJIT)
+  include(cmake/LuaJIT.cmake)
+endif()
 
 # build/gpulua. It exports Lua's API, so that scripts can require C modules.
 if(GPULUA_COMMAND)

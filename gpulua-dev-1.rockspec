@@ -18,6 +18,7 @@ build = {
   type = "cmake",
   variables = {
     GPULUA_COMMAND = "OFF",
+    GPULUA_LUAJIT = "OFF",
     GPULUA_LUA_INCLUDE_DIR = "$(LUA_INCDIR)",
   },
   install_pass = false,

@@ -65,10 +65,18 @@ local function tarball_prefix()
   return unpacked
 end
 
--- lua5.4's own search path, as if the folder `root` were `/`.
-local function lua_under(root)
-  local cpath = run("lua5.4 -E -e 'io.write(package.cpath)'")
-  return ("LUA_CPATH=%s lua5.4"):format(quote((";" .. cpath):gsub(";/", ";" .. root .. "/"):sub(2)))
+-- The interpreter with its own search path, as if the folder `root` were `/`.
+local function lua_under(root, lua)
+  local cpath = run("%s -E -e 'io.write(package.cpath)'", lua)
+  return ("LUA_CPATH=%s %s"):format(quote((";" .. cpath):gsub(";/", ";" .. root .. "/"):sub(2)), lua)
+end
+
+local function assert_modules_run(root)
+  run("cd / && %s -e 'require \"gpulua\"'", lua_under(root, "lua5.4"))
+  assert_runs_saxpy("%s", lua_under(root, "lua5.4"))
+  if support.shell("command -v luajit && ls " .. quote(support.build .. "/luajit/gpulua.so")).code == 0 then
+    assert_runs_saxpy("%s", lua_under(root, "luajit"))
+  end
 end
 
 local function assert_hosts_run(cmake_options)
@@ -98,8 +106,7 @@ function tests.test_cmake_installs_where_lua_looks()
   need "lua5.4"
   local root = support.folder()
   run("DESTDIR=%s cmake --install %s --prefix /usr/local", root, quote(support.build))
-  run("cd / && %s -e 'require \"gpulua\"'", lua_under(root))
-  assert_runs_saxpy("%s", lua_under(root))
+  assert_modules_run(root)
   assert_runs_saxpy("%s/usr/local/bin/gpulua", root)
   run("cd %s/usr/local && ls include/gpulua.h share/gpulua/meta/gpulua.lua share/doc/gpulua/copyright", root)
 end
@@ -112,7 +119,7 @@ function tests.test_the_deb_runs_and_names_what_it_needs()
   lu.assertNotStrContains(depends, "liblua")
   run("dpkg-deb --extract %s %s", deb, root)
   assert_runs_saxpy("%s/usr/bin/gpulua", root)
-  assert_runs_saxpy("%s", lua_under(root))
+  assert_modules_run(root)
   run("gzip --test %s/usr/share/man/man1/gpulua.1.gz", root)
 end
 
