@@ -5,13 +5,6 @@
 
 #include <inttypes.h>
 
-#if !COMPAT_IS_LUAJIT
-
-void compat_push_unsigned(lua_State *L, uint64_t value)
-{
-    lua_pushinteger(L, (lua_Integer)value);
-}
-
 static int l_push_string(lua_State *L)
 {
     const Bytes *bytes = lua_touserdata(L, 1);
@@ -21,9 +14,23 @@ static int l_push_string(lua_State *L)
 
 bool compat_try_push_string(lua_State *L, const char *data, size_t size)
 {
-    lua_pushcfunction(L, l_push_string);
+    if (compat_try_push_function(L, l_push_string) != LUA_OK)
+        return false;
     lua_pushlightuserdata(L, &(Bytes){ data, size });
     return lua_pcall(L, 1, 1, 0) == LUA_OK;
+}
+
+#if !COMPAT_IS_LUAJIT
+
+void compat_push_unsigned(lua_State *L, uint64_t value)
+{
+    lua_pushinteger(L, (lua_Integer)value);
+}
+
+int compat_try_push_function(lua_State *L, lua_CFunction function)
+{
+    lua_pushcfunction(L, function);
+    return LUA_OK;
 }
 
 #else
@@ -50,25 +57,22 @@ void compat_push_unsigned(lua_State *L, uint64_t value)
     push_exactly(L, false, value);
 }
 
-typedef struct {
-    Bytes bytes;
-    bool was_made;
-} StringOrder;
+static const char closure_key;
 
-static int l_throw_string(lua_State *L)
+static int l_make_closure(lua_State *L)
 {
-    StringOrder *order = lua_touserdata(L, 1);
-    lua_pushlstring(L, order->bytes.data, order->bytes.size);
-    order->was_made = true;
-    return lua_error(L);
+    lua_pushcfunction(L, *(const lua_CFunction *)lua_touserdata(L, 1));
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &closure_key);
+    return 0;
 }
 
-/* Even pushing a function allocates, so this needs lua_cpcall, whose only result is an error. */
-bool compat_try_push_string(lua_State *L, const char *data, size_t size)
+/* lua_cpcall drops its results, so the closure comes back by way of the registry. */
+int compat_try_push_function(lua_State *L, lua_CFunction function)
 {
-    StringOrder order = { .bytes = { data, size } };
-    lua_cpcall(L, l_throw_string, &order);
-    return order.was_made;
+    int status = lua_cpcall(L, l_make_closure, (void *)&function);
+    if (status == LUA_OK)
+        lua_rawgetp(L, LUA_REGISTRYINDEX, &closure_key);
+    return status;
 }
 
 int lua_rawgetp(lua_State *L, int index, const void *key)

@@ -25,6 +25,10 @@ enum {
 /* Pushes a uint64: as the integer with the same bits, or else as the number with its value. */
 void compat_push_unsigned(lua_State *L, uint64_t value);
 
+/* For what must not raise, since in LuaJIT even pushing a function allocates. Gives a status, and
+ * pushes the error in the function's place. */
+int compat_try_push_function(lua_State *L, lua_CFunction function);
+
 /* Never raises. Pushes the string and gives true, or else pushes the error. */
 bool compat_try_push_string(lua_State *L, const char *data, size_t size);
 

@@ -81,7 +81,8 @@ void decode_nested(lua_State *L, const Snapshot *from, const Type *dtype, int ra
     bool is_scalar = rank == 1 && type_is_scalar(dtype);
     luaL_checkstack(L, 8, NULL);
     lua_createtable(L, (int)MIN(extents[0], INT_MAX), 0);
-    if (is_scalar && dtype->kind == TYPE_FLOAT32) { /* the default dtype gets a loop with no choices */
+    if (is_scalar &&
+        dtype->kind == TYPE_FLOAT32) { /* the default dtype gets a loop with no choices */
         const unsigned char *bytes = from->bytes + offset;
         for (int64_t i = 1, count = extents[0]; i <= count; i++, bytes += sizeof(float)) {
             lua_pushnumber(L, LOAD_AS(float, bytes));

@@ -89,7 +89,9 @@ static int l_open(lua_State *L)
 
 int gpulua_open(lua_State *L, const gpulua_options *options)
 {
-    lua_pushcfunction(L, l_open);
+    int status = compat_try_push_function(L, l_open);
+    if (status != LUA_OK)
+        return status;
     lua_pushlightuserdata(L, (void *)options);
     return lua_pcall(L, 1, 1, 0);
 }
@@ -118,7 +120,9 @@ int call_binding(lua_State *L, lua_CFunction binding, void *argument, int index)
     index = index ? lua_absindex(L, index) : 0;
     bool has_value = index && !lua_isnone(L, index);
     lua_checkstack(L, 3);
-    lua_pushcfunction(L, l_call_binding);
+    int status = compat_try_push_function(L, l_call_binding);
+    if (status != LUA_OK)
+        return status;
     lua_pushlightuserdata(L, &(Call){ binding, argument });
     if (has_value)
         lua_pushvalue(L, index);
