@@ -15,14 +15,16 @@ local NOT_FOR_LUAJIT = {
   cache = true,
   check = true,
   command = true,
-  embedding = true,
   examples = true,
   instructions = true,
   isolate = true,
   libraries = true,
   love = true,
+  packages = true,
   profile = true,
   repl = true,
+  repl_cuda = true,
+  repl_terminal = true,
   watch = true,
 }
 

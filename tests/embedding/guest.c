@@ -122,9 +122,9 @@ void test_failing_allocator(void)
         int releases_and_loans[2] = { 0 };
         lua_State *L = lua_newstate(allocate, &allocator);
         luaL_openlibs(L);
-        allocator.countdown = allowed;
         lua_pushcfunction(L, l_exercise);
         lua_pushlightuserdata(L, &(gpulua_array){ memory, "int", 1, { 1 }, count_call, releases_and_loans });
+        allocator.countdown = allowed;
         status = lua_pcall(L, 1, 0, 0);
         if (status != LUA_OK && !strstr(lua_tostring(L, -1), "memory"))
             fail_at(__FILE__, __LINE__, lua_tostring(L, -1));
