@@ -70,6 +70,7 @@ typedef enum {
     ACCESS_RELEASE = 2,   /* publishes the thread's earlier writes */
     ACCESS_COPY_PART = 4, /* one of the stores that copy a struct, which may move padding */
     ACCESS_FOLLOWED = 8,  /* the next operation loads another word through the same register */
+    ACCESS_ASYNC = 16,    /* the store of a cp.async */
 } AccessFlag;
 
 typedef struct {

@@ -160,6 +160,12 @@
     X(LOAD,          run_load,          GOES_ON,  1, 1, 0, 0) \
     X(STORE,         run_store,         GOES_ON,  0, 1, 1, 0) \
     X(ATOMIC,        run_atomic,        GOES_ON,  1, 1, 1, 1) \
+    X(MMA,           run_mma,           GOES_ON,  1, 1, 1, 1) \
+    X(ARRIVE,        run_arrive,        GOES_ON,  2, 1, 2, 1) \
+    X(TEST_PHASE,    run_test_phase,    GOES_ON,  1, 1, 2, 1) \
+    X(COPIES_COMMIT, run_copies_commit, GOES_ON,  0, 0, 0, 0) \
+    X(COPIES_WAIT,   run_copies_wait,   GOES_ON,  0, 1, 0, 0) \
+    X(FAULT_IF,      run_fault_if,      GOES_ON,  0, 1, 0, 0) \
     X(FENCE,         run_fence,         GOES_ON,  0, 0, 0, 0) \
     X(IS_READ_ONLY,  run_is_read_only,  GOES_ON,  1, 2, 0, 0) \
     X(LOCAL_ADDRESS, run_local_address, GOES_ON,  2, 2, 1, 0) \
@@ -209,6 +215,16 @@ extern const OperationInfo operation_info[OP_COUNT];
 typedef enum { ROUND_NEAREST, ROUND_TO_ZERO, ROUND_DOWN, ROUND_UP, ROUND_NEAREST_AWAY } Rounding;
 
 typedef enum { BARRIER_SYNC, BARRIER_ARRIVE, BARRIER_COUNT_VOTES } BarrierKind;
+
+/* The immediate of FAULT_IF: a rule of PTX that no single access breaks. */
+typedef enum {
+    MISUSE_PARTIAL_WARP,
+    MISUSE_MATRIX_ALIGNMENT,
+    MISUSE_NOT_SHARED,
+    MISUSE_COPY_ALIGNMENT,
+    MISUSE_COPY_SIZE,
+    MISUSE_MBARRIER_COUNT,
+} Misuse;
 
 /* What atomics and redux do with two values. */
 typedef enum {

@@ -22,7 +22,9 @@ bool check_start_block(Block *block)
     if (!LIST_RESERVE(checker->shared, size))
         return false;
     memset(checker, 0, offsetof(Checker, reads));
-    checker->reads.count = 0;
+    checker->reads.count = checker->mbarriers.count = 0;
+    for (uint32_t thread = 0; thread < block->worker->launch->thread_count; thread++)
+        checker->copies[thread].count = 0;
     SharedVariable reserved = block->worker->launch->kernel->reserved_shared;
     for (size_t i = 0; i < size; i++) {
         bool starts_zeroed = i - reserved.offset < reserved.size;
@@ -39,6 +41,9 @@ void check_free(Checker *checker)
         return;
     LIST_FREE(checker->reads);
     LIST_FREE(checker->shared);
+    LIST_FREE(checker->mbarriers);
+    for (size_t thread = 0; thread < COUNT_OF(checker->copies); thread++)
+        LIST_FREE(checker->copies[thread]);
     free(checker);
 }
 

@@ -44,6 +44,7 @@ typedef struct {
 typedef struct {
     Culprit origin;
     uint8_t tainted_bits;
+    bool is_in_flight; /* its write is a cp.async that has not been waited for */
     Touch write, reads[2];
 } SharedByte;
 
@@ -58,6 +59,27 @@ typedef struct {
     uint64_t address;
 } UnwrittenRead;
 
+/* What an mbarrier orders. */
+typedef struct {
+    uint32_t address;
+    uint32_t phases, seen_phases; /* that have ended, and that some thread knows to have */
+    Horizon arrived, completed;
+} MbarrierOrder;
+
+typedef struct {
+    enum { COPY_STARTED, COPIES_COMMITTED, COPIES_TIED } kind;
+    union {
+        struct {
+            uint32_t offset, size; /* in the block's memory */
+        } copy;
+        struct {
+            uint32_t address, phase; /* of the mbarrier that waits for the earlier copies */
+        } tie;
+    };
+} CopyEvent;
+
+typedef LIST(CopyEvent) CopyQueue;
+
 typedef struct Checker {
     uint32_t now;
     uint32_t everyone_before; /* the time of the last barrier of the whole block */
@@ -70,6 +92,8 @@ typedef struct Checker {
 
     LIST(UnwrittenRead) reads; /* those that are not of local memory */
     LIST(SharedByte) shared;
+    LIST(MbarrierOrder) mbarriers;
+    CopyQueue copies[MACHINE_MAX_BLOCK_THREADS];
     Row lane_times[MAX_WARPS][LANES]; /* as a Horizon, but for each lane and within its warp */
 } Checker;
 
@@ -104,8 +128,15 @@ static inline SharedByte *shared_bytes(const Block *block, const Place *place)
 
 bool race_access(Warp *warp, const Op *op, uint32_t lane, const Place *place);
 void race_meet(Warp *warp, uint32_t lanes);
+void race_publish(Warp *warp, Horizon *to);
+void race_acquire(Warp *warp, const Horizon *from);
 void race_release(Warp *warp);
 void race_reach_barrier(Warp *warp);
 void race_open_barrier(Block *block, uint32_t id);
+
+/* copies.c; false if memory runs out */
+bool copies_start(Warp *warp, uint32_t lane, const Place *place, uint32_t size);
+bool copies_tie(Warp *warp, uint32_t lane, const MbarrierOrder *order);
+void copies_finish_tied(Block *block, const MbarrierOrder *order);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "interpreter/run/handlers.h"
 #include "interpreter/source.h"
+#include "interpreter/vector/vector.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
@@ -159,6 +160,30 @@ void fault_deadlock(Block *block)
     fault_at(block, op, thread_of(warp, first_lane(warp->live)));
     if (!append_other_waiter(block, op))
         error_append(&block->worker->error, ": it waits for threads that will never arrive");
+}
+
+/* a: not zero in the lanes at fault. The immediate is the Misuse. */
+const Op *run_fault_if(Warp *warp, const Op *op)
+{
+    static const struct {
+        const char *what, *rule;
+    } misuses[] = {
+        [MISUSE_PARTIAL_WARP] = { "matrix instruction in a partial warp",
+                                  "all 32 lanes must run it together" },
+        [MISUSE_MATRIX_ALIGNMENT] = { "misaligned matrix",
+                                      "its rows or columns must start at multiples of 16 bytes" },
+        [MISUSE_NOT_SHARED] = { "invalid address", "the instruction works only on shared memory" },
+        [MISUSE_COPY_ALIGNMENT] = { "misaligned cp.async",
+                                    "its source must be aligned to the size of the copy" },
+        [MISUSE_COPY_SIZE] = { "invalid cp.async", "its source is larger than the copy" },
+        [MISUSE_MBARRIER_COUNT] = { "invalid mbarrier", "its count must be below 2^20" },
+    };
+    uint32_t lanes = warp->active & ~row_lanes_equal(operand_rows(warp, op, SOURCE_A), 0);
+    if (!lanes)
+        return op + 1;
+    const Op *next = fault(warp, op, first_lane(lanes), "%s", misuses[op->immediate].what);
+    error_append(&warp->worker->error, ": %s", misuses[op->immediate].rule);
+    return next;
 }
 
 const Op *run_trap(Warp *warp, const Op *op)

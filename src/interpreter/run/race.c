@@ -12,21 +12,26 @@ static void merge(uint32_t *into, const uint32_t *from)
         into[i] = MAX(into[i], from[i]);
 }
 
-static void publish(Warp *warp, Horizon *to)
+void race_publish(Warp *warp, Horizon *to)
 {
     Checker *checker = warp->block->checker;
     merge(to->warps, checker->known[warp->index].warps);
     to->warps[warp->index] = ++checker->now;
 }
 
+void race_acquire(Warp *warp, const Horizon *from)
+{
+    merge(warp->block->checker->known[warp->index].warps, from->warps);
+}
+
 void race_release(Warp *warp)
 {
-    publish(warp, &warp->block->checker->released);
+    race_publish(warp, &warp->block->checker->released);
 }
 
 void race_reach_barrier(Warp *warp)
 {
-    publish(warp, &warp->block->checker->barriers[warp->barrier.id]);
+    race_publish(warp, &warp->block->checker->barriers[warp->barrier.id]);
 }
 
 void race_open_barrier(Block *block, uint32_t id)
@@ -90,7 +95,8 @@ static void note_read(const Checker *checker, SharedByte *byte, Touch touch)
 /* The earlier access that this one races with, or NULL. */
 static const Touch *touch_byte(const Checker *checker, SharedByte *byte, Touch touch, bool writes)
 {
-    if (conflicts(checker, byte->write, touch) && (writes || !byte->write.is_common))
+    if (byte->is_in_flight ||
+        (conflicts(checker, byte->write, touch) && (writes || !byte->write.is_common)))
         return &byte->write;
     for (size_t i = 0; writes && i < COUNT_OF(byte->reads); i++)
         if (conflicts(checker, byte->reads[i], touch))
@@ -115,27 +121,30 @@ static bool repeats_a_write(const Warp *warp, const Op *op, uint32_t lane, const
     return true;
 }
 
-static void report(Warp *warp, const Op *op, uint32_t lane, const Place *place, Touch other,
-                   bool other_wrote)
+static void report(Warp *warp, const Op *op, uint32_t lane, const Place *place,
+                   const SharedByte *byte, const Touch *other)
 {
     Worker *worker = warp->worker;
     warp->block->checker->has_raced = true;
     fault(warp, op, lane, "shared-memory race: %s", op->code == OP_LOAD ? "read" : "write");
     fault_append_place(worker, place, op->access.type);
-    error_append(&worker->error, ", was %s by ", other_wrote ? "written" : "read");
-    fault_append_thread(worker, culprit_thread(other.culprit));
-    source_append_site(&worker->error, warp->kernel, culprit_op(warp->kernel, other.culprit)->site);
-    bool is_same_warp = culprit_thread(other.culprit) / LANES == warp->index;
-    error_append(&worker->error, " with no __syncthreads()%s in between",
-                 is_same_warp ? " or __syncwarp()" : "");
+    error_append(&worker->error, ", was %s by ", other == &byte->write ? "written" : "read");
+    fault_append_thread(worker, culprit_thread(other->culprit));
+    source_append_site(&worker->error, warp->kernel,
+                       culprit_op(warp->kernel, other->culprit)->site);
+    bool is_same_warp = culprit_thread(other->culprit) / LANES == warp->index;
+    if (byte->is_in_flight)
+        error_append(&worker->error, " with a cp.async that has not been waited for");
+    else
+        error_append(&worker->error, " with no __syncthreads()%s in between",
+                     is_same_warp ? " or __syncwarp()" : "");
 }
 
 /* Locks are often written with no fence, so taking or dropping one counts as having it. */
 static void follow_flags(Warp *warp, const Op *op)
 {
-    Checker *checker = warp->block->checker;
     if (op->code != OP_STORE)
-        merge(checker->known[warp->index].warps, checker->released.warps);
+        race_acquire(warp, &warp->block->checker->released);
     if (op->access.flags & ACCESS_RELEASE || op->access.combiner >= COMBINE_EXCHANGE)
         race_release(warp);
 }
@@ -150,15 +159,18 @@ bool race_access(Warp *warp, const Op *op, uint32_t lane, const Place *place)
         return true;
     Touch touch = { culprit_of(warp, op, lane), checker->now, is_strong, false };
     SharedByte *bytes = shared_bytes(warp->block, place);
+    /* Taken as a read, an arrival leaves the mbarrier's initialisation on record for the next. */
+    bool writes = op->code != OP_LOAD && op->code != OP_ARRIVE;
+    bool is_async = op->access.flags & ACCESS_ASYNC;
     bool is_repeat = op->code == OP_STORE && repeats_a_write(warp, op, lane, place, touch);
     for (SharedByte *byte = bytes; byte < bytes + op->access.size; byte++) {
         byte->write.is_common |= is_repeat;
-        const Touch *other =
-            is_repeat ? NULL : touch_byte(checker, byte, touch, op->code != OP_LOAD);
+        const Touch *other = is_repeat ? NULL : touch_byte(checker, byte, touch, writes);
         if (other) {
-            report(warp, op, lane, place, *other, other == &byte->write);
+            report(warp, op, lane, place, byte, other);
             return false;
         }
+        byte->is_in_flight |= is_async && !is_repeat;
     }
-    return true;
+    return !is_async || copies_start(warp, lane, place, op->access.size);
 }

@@ -15,6 +15,8 @@ static const InstructionRule *find_rule(const Translator *t)
         call_rules,
         sync_rules,
         video_rules,
+        matrix_rules,
+        async_rules,
     };
     for (size_t i = 0; i < COUNT_OF(families); i++)
         for (const InstructionRule *rule = families[i]; rule->mnemonic; rule++)

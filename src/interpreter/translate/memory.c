@@ -53,13 +53,18 @@ static void translate_cvta(Translator *t, int variant)
         result(t, source(t, 1, type), type);
 }
 
+static Value tag_of(Translator *t, Value address)
+{
+    return extract(t, high(address), TAG_SHIFT - 32, 8, false);
+}
+
 /* As on a GPU, constants and parameters lie within the global window. */
 static void translate_isspacep(Translator *t, int variant)
 {
     (void)variant;
     PtxSpace space = take_space(t);
     Value address = source(t, 1, PTX_U64);
-    Value tag = extract(t, high(address), TAG_SHIFT - 32, 8, false);
+    Value tag = tag_of(t, address);
     if (space == PTX_SHARED || space == PTX_LOCAL)
         result(t, EMIT(t, OP_EQUAL, tag, word(t, space == PTX_SHARED ? TAG_SHARED : TAG_LOCAL)),
                PTX_PRED);
@@ -95,7 +100,37 @@ static Value base_value(Translator *t, const Address *address, PtxSpace space)
     return read_operand(t, base, PTX_U64);
 }
 
-static unsigned access_rows(Access access)
+Value address_operand(Translator *t, size_t index, PtxSpace space)
+{
+    Address address = read_address(t, index);
+    Value base = base_value(t, &address, space);
+    return address.offset ? integer_add(t, base, literal(t, address.offset, base.rows)) : base;
+}
+
+void fault_if(Translator *t, Value word, Misuse misuse)
+{
+    EMIT_WITH(t, OP_FAULT_IF, misuse, word);
+}
+
+void fault_if_misaligned(Translator *t, Value address, unsigned alignment, Misuse misuse)
+{
+    fault_if(t, EMIT(t, OP_AND, address, word(t, alignment - 1)), misuse);
+}
+
+Value shared_address_operand(Translator *t, size_t index, PtxSpace space, unsigned lanes)
+{
+    if (space != PTX_SHARED && space != PTX_GENERIC)
+        fail_unsupported(t);
+    Value address = address_operand(t, index, space);
+    if (space == PTX_GENERIC) {
+        Value counts = EMIT(t, OP_LESS_U, bank_rows(BANK_THREAD, THREAD_LANE, 1), word(t, lanes));
+        Value strays = EMIT(t, OP_XOR, tag_of(t, address), word(t, TAG_SHARED));
+        fault_if(t, EMIT(t, OP_AND, strays, counts), MISUSE_NOT_SHARED);
+    }
+    return low(address);
+}
+
+unsigned access_rows(Access access)
 {
     return (access.size + 3U) / 4;
 }
@@ -165,6 +200,23 @@ static Step access_step(Translator *t, Opcode code, const Address *address, Acce
                    .operands[SOURCE_A] = base_value(t, address, access.space),
                    .immediate = (int64_t)address->offset,
                    .access = access };
+}
+
+Step load_step(Value address, int64_t offset, Access access)
+{
+    return (Step){
+        .code = OP_LOAD, .operands[SOURCE_A] = address, .immediate = offset, .access = access
+    };
+}
+
+void load_into(Translator *t, Value value, unsigned first_bit, Step load)
+{
+    Value place = part(value, first_bit / 32, access_rows(load.access));
+    load.operands[RESULT] = first_bit % 32 ? new_register(t, 1) : place;
+    Value loaded = emit(t, load);
+    if (first_bit % 32)
+        move(t, place,
+             EMIT_WITH(t, OP_INSERT, FIELD(first_bit % 32, 8U * load.access.size), place, loaded));
 }
 
 static void translate_ld(Translator *t, int variant)

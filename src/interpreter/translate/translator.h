@@ -216,6 +216,20 @@ Value emit_rounded(Translator *t, Rounding rounding, Step step);
 /* compare.c */
 Value compare_integers(Translator *t, const char *relation, Value a, Value b, bool is_signed);
 
+/* memory.c */
+
+unsigned access_rows(Access access);
+/* One row for shared memory, and otherwise a generic address. */
+Value address_operand(Translator *t, size_t index, PtxSpace space);
+/* One row. A generic address must be of shared memory, in the first `lanes` lanes. */
+Value shared_address_operand(Translator *t, size_t index, PtxSpace space, unsigned lanes);
+Step load_step(Value address, int64_t offset, Access access);
+/* Fills the value from this bit on. A narrow load keeps the bits below it. */
+void load_into(Translator *t, Value value, unsigned first_bit, Step load);
+/* Lanes in which the word is not zero fault. */
+void fault_if(Translator *t, Value word, Misuse misuse);
+void fault_if_misaligned(Translator *t, Value address, unsigned alignment, Misuse misuse);
+
 /* Each family's instructions. A table ends with a NULL mnemonic. */
 typedef struct {
     const char *mnemonic;
@@ -224,7 +238,8 @@ typedef struct {
 } InstructionRule;
 
 extern const InstructionRule integer_rules[], bit_rules[], float_rules[], compare_rules[],
-    convert_rules[], video_rules[], memory_rules[], control_rules[], call_rules[], sync_rules[];
+    convert_rules[], video_rules[], memory_rules[], control_rules[], call_rules[], sync_rules[],
+    matrix_rules[], async_rules[];
 
 /* function.c, layout.c, improve.c and allocate.c: the passes, in order */
 void translate_function(Translator *t, const PtxFunction *source);

@@ -1,0 +1,84 @@
+/* How a warp's registers hold the matrices of D = A B + C.
+ *
+ * A matrix is a set of lines: A's rows, B's columns, and as a rule the rows of C and D. It is cut
+ * into tiles of eight lines. Four lanes share each line of a tile, a run of elements to each, and a
+ * lane's fragment is its runs from all the tiles. PTX defines this for `mma`. For `wmma` it does
+ * not, and the layout is that of the code that ptxas generates for sm_80 to sm_90. */
+#ifndef GPULUA_INTERPRETER_FRAGMENT_H
+#define GPULUA_INTERPRETER_FRAGMENT_H
+
+#include "ptx/module.h"
+
+/* X(name, bits, the PtxType that messages count in) */
+#define ELEMENTS(X)   \
+    X(S4, 4, B8)      \
+    X(U4, 4, B8)      \
+    X(B1, 1, B8)      \
+    X(S8, 8, S8)      \
+    X(U8, 8, U8)      \
+    X(S32, 32, S32)   \
+    X(F16, 16, F16)   \
+    X(BF16, 16, BF16) \
+    X(TF32, 32, TF32) \
+    X(F32, 32, F32)   \
+    X(F64, 64, F64)
+
+#define AS_ENUM(name, ...) ELEMENT_##name,
+typedef enum { ELEMENTS(AS_ENUM) ELEMENT_COUNT } Element;
+#undef AS_ENUM
+
+unsigned element_bits(Element element);
+PtxType element_type(Element element);
+
+typedef enum { MATRIX_A, MATRIX_B, MATRIX_C, MATRIX_D, MATRIX_COUNT } Matrix;
+
+typedef enum {
+    PRODUCT_SATURATES = 1,
+    PRODUCT_XORS = 2, /* bits are compared, and not multiplied */
+    /* mma.m8n8k4 of halves is four products, each by two quads of lanes. They are taken as the
+     * diagonal blocks of one that is 32 by 32. Only there do the layouts change the fragments. */
+    PRODUCT_BY_QUADS = 4,
+    PRODUCT_A_BY_COLUMNS = 8,
+    PRODUCT_B_BY_ROWS = 16,
+} ProductFlag;
+
+/* It travels as an operation's immediate. */
+typedef union {
+    struct {
+        uint8_t m, n, log2_k;
+        uint8_t flags; /* ProductFlags */
+        uint8_t elements[MATRIX_COUNT];
+    };
+    int64_t immediate;
+} Product;
+
+enum { TILE_LINES = 8, LANES_PER_LINE = 4, MAX_LINES = 32, MAX_MATRIX_SIZE = 16 * 256 };
+
+typedef enum {
+    SPREAD_TILES,
+    SPREAD_QUAD_LINES,     /* a lane has a line */
+    SPREAD_QUAD_POSITIONS, /* a lane has one position of four lines */
+    SPREAD_QUAD_SQUARES,   /* a lane has two pairs from each of two lines */
+} Spread;
+
+typedef struct {
+    Element element;
+    Spread spread;
+    unsigned lines, length; /* of the matrix */
+    unsigned count;         /* elements in a lane */
+    unsigned run;
+    unsigned band; /* how many tiles follow each other across the lines, before the next along */
+    bool is_accumulator, lines_are_rows;
+} Fragment;
+
+typedef struct {
+    unsigned line, position;
+} Cell;
+
+Fragment fragment_of(Product product, Matrix matrix);
+
+/* An element of a lane's fragment lies at the sum of these two. */
+Cell fragment_lane_cell(const Fragment *fragment, unsigned lane);
+Cell fragment_element_cell(const Fragment *fragment, unsigned index);
+
+#endif
