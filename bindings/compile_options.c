@@ -15,10 +15,11 @@ static void append(lua_State *L, int list)
     lua_rawseti(L, list, (lua_Integer)lua_rawlen(L, list) + 1);
 }
 
-/* Pushes the value as a list, in which a lone string counts as the only item; gives its length. */
+/* Pushes the value as a list, in which a lone string or module counts as the only item; gives its
+ * length. */
 static size_t push_as_list(lua_State *L, const char *what)
 {
-    if (lua_type(L, -1) == LUA_TSTRING) {
+    if (lua_type(L, -1) == LUA_TSTRING || object_test(L, state_of(L), -1, CLASS_MODULE)) {
         lua_newtable(L);
         lua_pushvalue(L, -2);
         lua_rawseti(L, -2, 1);
@@ -136,10 +137,40 @@ static void read_headers(lua_State *L, CompileRequest *request)
     request->headers = headers;
 }
 
+static Library check_library(lua_State *L, int paths)
+{
+    if (object_test(L, state_of(L), -1, CLASS_MODULE))
+        return (Library){ .module = ((ModuleBox *)object_check(L, -1, CLASS_MODULE))->module };
+    if (lua_type(L, -1) != LUA_TSTRING)
+        raise_message(L, "link takes modules and paths, not %s",
+                      describe_value(L, state_of(L), -1).text);
+    const char *given = check_text(L, -1, "a path to link");
+    if (strpbrk(given, "{\n"))
+        raise_message(L, "link takes modules and paths; give a source's text to gpu.compile first");
+    const char *path = origin_resolve(L, given);
+    append(L, paths);
+    return (Library){ .path = path };
+}
+
+static void read_libraries(lua_State *L, ModuleSource *source)
+{
+    size_t count = push_as_list(L, "link");
+    int items = lua_gettop(L);
+    Library *libraries = lua_newuserdatauv(L, count * sizeof *libraries, 0);
+    lua_newtable(L);
+    int paths = lua_gettop(L);
+    for (size_t i = 0; i < count; i++, lua_settop(L, paths)) {
+        lua_rawgeti(L, items, (lua_Integer)i + 1);
+        libraries[i] = check_library(L, paths);
+    }
+    source->libraries = libraries;
+    source->library_count = count;
+}
+
 void check_compile_options(lua_State *L, int index, ModuleSource *source)
 {
-    static const char *const keys[] = { "defines", "include", "headers", "options",
-                                        "arch",    "name",    "device",  NULL };
+    static const char *const keys[] = { "defines", "include", "headers", "options", "arch",
+                                        "name",    "device",  "link",    NULL };
     check_options(L, index, keys);
     luaL_checkstack(L, 2 * LUA_MINSTACK, NULL);
     if (push_option(L, index, "device"))
@@ -151,4 +182,6 @@ void check_compile_options(lua_State *L, int index, ModuleSource *source)
     read_compiler_options(L, index, &source->request);
     if (push_option(L, index, "headers"))
         read_headers(L, &source->request);
+    if (push_option(L, index, "link"))
+        read_libraries(L, source);
 }

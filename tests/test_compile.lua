@@ -211,7 +211,7 @@ end
 function tests.test_a_bad_option_or_architecture_is_named()
   for fragment, options in pairs {
     ["--no-such-option"] = { options = { "--no-such-option" } },
-    ["-dlto"] = { options = { "-dlto" } },
+    ["-optix-ir"] = { options = { "-optix-ir" } },
     ["arch = "] = { options = { "-arch=sm_80" } },
     ["sm_12"] = { arch = "sm_12" },
   } do

@@ -13,7 +13,10 @@ local build_settings = support.shell("cat " .. quote(support.build .. "/CMakeCac
 
 -- Neither installed files nor a copy of the project know of a toolkit that the checkout fetched.
 local fetched = quote(support.build .. "/fetched-cuda")
-local use_fetched = ("if test -d %s; then export GPULUA_CUDA_HOME=%s; fi; "):format(fetched, fetched)
+local use_fetched = ("if test -d %s; then export GPULUA_CUDA_HOME=%s; fi; "):format(
+  fetched,
+  fetched
+)
 
 -- Asserts that the formatted command line succeeds, and gives its output.
 local function run(format, ...)
@@ -29,7 +32,10 @@ local function assert_runs_saxpy(format, ...)
 end
 
 local function need(...)
-  lu.skipIf(build_settings:find "\nGPULUA_SANITIZE:STRING=%a", "a sanitizer build is not for packaging")
+  lu.skipIf(
+    build_settings:find "\nGPULUA_SANITIZE:STRING=%a",
+    "a sanitizer build is not for packaging"
+  )
   for _, tool in ipairs { ... } do
     lu.skipIf(support.shell("command -v " .. tool).code ~= 0, "needs " .. tool)
   end
@@ -43,14 +49,20 @@ end
 -- CMake's files name the folder that they were made in.
 local function need_original_build()
   need("cmake", "cpack")
-  local is_original = build_settings:find("\nCMAKE_CACHEFILE_DIR:INTERNAL=" .. support.build .. "\n", 1, true)
+  local is_original =
+    build_settings:find("\nCMAKE_CACHEFILE_DIR:INTERNAL=" .. support.build .. "\n", 1, true)
   lu.skipIf(not is_original, "the build folder has been moved")
 end
 
 local function cpack(generator, pattern)
   need_original_build()
   local folder = support.folder()
-  run("cpack --config %s -G %s -B %s", quote(support.build .. "/CPackConfig.cmake"), generator, folder)
+  run(
+    "cpack --config %s -G %s -B %s",
+    quote(support.build .. "/CPackConfig.cmake"),
+    generator,
+    folder
+  )
   return (run("ls %s/%s", folder, pattern):gsub("\n$", ""))
 end
 
@@ -68,13 +80,19 @@ end
 -- The interpreter with its own search path, as if the folder `root` were `/`.
 local function lua_under(root, lua)
   local cpath = run("%s -E -e 'io.write(package.cpath)'", lua)
-  return ("LUA_CPATH=%s %s"):format(quote((";" .. cpath):gsub(";/", ";" .. root .. "/"):sub(2)), lua)
+  return ("LUA_CPATH=%s %s"):format(
+    quote((";" .. cpath):gsub(";/", ";" .. root .. "/"):sub(2)),
+    lua
+  )
 end
 
 local function assert_modules_run(root)
   run("cd / && %s -e 'require \"gpulua\"'", lua_under(root, "lua5.4"))
   assert_runs_saxpy("%s", lua_under(root, "lua5.4"))
-  if support.shell("command -v luajit && ls " .. quote(support.build .. "/luajit/gpulua.so")).code == 0 then
+  if
+    support.shell("command -v luajit && ls " .. quote(support.build .. "/luajit/gpulua.so")).code
+    == 0
+  then
     assert_runs_saxpy("%s", lua_under(root, "luajit"))
   end
 end
@@ -95,7 +113,10 @@ function tests.test_the_libraries_export_only_their_own_names_and_link_no_lua()
     local symbols = run("nm --dynamic --defined-only %s", path)
     support.assert_contains(symbols, " luaopen_gpulua\n")
     for symbol in symbols:gmatch "(%S+)\n" do
-      lu.assertTrue(symbol == "luaopen_gpulua" or symbol:find "^gpulua_" ~= nil, name .. " exports " .. symbol)
+      lu.assertTrue(
+        symbol == "luaopen_gpulua" or symbol:find "^gpulua_" ~= nil,
+        name .. " exports " .. symbol
+      )
     end
     lu.assertNotStrContains(run("readelf --dynamic %s", path), "[liblua")
   end
@@ -108,7 +129,10 @@ function tests.test_cmake_installs_where_lua_looks()
   run("DESTDIR=%s cmake --install %s --prefix /usr/local", root, quote(support.build))
   assert_modules_run(root)
   assert_runs_saxpy("%s/usr/local/bin/gpulua", root)
-  run("cd %s/usr/local && ls include/gpulua.h share/gpulua/meta/gpulua.lua share/doc/gpulua/copyright", root)
+  run(
+    "cd %s/usr/local && ls include/gpulua.h share/gpulua/meta/gpulua.lua share/doc/gpulua/copyright",
+    root
+  )
 end
 
 function tests.test_the_deb_runs_and_names_what_it_needs()
@@ -126,7 +150,11 @@ end
 function tests.test_the_tarball_runs_and_names_no_path_of_the_checkout()
   local prefix = tarball_prefix()
   assert_runs_saxpy("%s/bin/gpulua", prefix)
-  local search = ("grep -rlF -e %s -e %s %s"):format(quote(support.root .. "/"), quote(support.build .. "/"), prefix)
+  local search = ("grep -rlF -e %s -e %s %s"):format(
+    quote(support.root .. "/"),
+    quote(support.build .. "/"),
+    prefix
+  )
   lu.assertEquals(support.shell(search).out, "")
 end
 
@@ -155,7 +183,10 @@ end
 
 -- A repository of the checkout's files as they are now, committed or not.
 local function repository()
-  lu.skipIf(os.getenv "GPULUA_TEST_REBUILDS" ~= "1", "set GPULUA_TEST_REBUILDS=1 to build the project again")
+  lu.skipIf(
+    os.getenv "GPULUA_TEST_REBUILDS" ~= "1",
+    "set GPULUA_TEST_REBUILDS=1 to build the project again"
+  )
   need("git", "cmake", "make")
   local folder = support.folder() .. "/gpulua"
   run("git init --quiet --bare --initial-branch main %s", folder)
@@ -175,7 +206,10 @@ function tests.test_luarocks_installs_from_a_git_url()
   need("luarocks", "lua5.4")
   local url, folder = repository(), support.folder()
   local rockspec = support.read_file(support.root .. "/gpulua-dev-1.rockspec")
-  support.write_file(folder .. "/gpulua-dev-1.rockspec", (rockspec:gsub('"git%+file://%."', '"git+' .. url .. '"')))
+  support.write_file(
+    folder .. "/gpulua-dev-1.rockspec",
+    (rockspec:gsub('"git%+file://%."', '"git+' .. url .. '"'))
+  )
   local luarocks = "CMAKE_BUILD_PARALLEL_LEVEL=2 luarocks --lua-version 5.4 --tree tree"
   run("cd %s && %s build gpulua-dev-1.rockspec", folder, luarocks)
   assert_runs_saxpy("LUA_CPATH='%s/tree/lib/lua/5.4/?.so' lua5.4", folder)

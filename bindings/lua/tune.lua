@@ -87,6 +87,7 @@ local function compile_options(spec, params)
     include = spec.include,
     headers = spec.headers,
     options = spec.options,
+    link = spec.link,
     arch = spec.arch,
     name = spec.name,
     device = spec.device,
@@ -196,7 +197,7 @@ local function check_spec(spec)
   native.expect(type(spec) == "table", "gpu.tune's argument", "a table", spec)
   -- stylua: ignore
   native.check_options(spec, "source", "file", "kernel", "params", "setup", "run", "check",
-    "defines", "include", "headers", "options", "arch", "name", "device")
+    "defines", "include", "headers", "options", "link", "arch", "name", "device")
   if (spec.source and spec.file) or not (spec.source or spec.file) then
     native.raise "gpu.tune needs either source or file"
   end

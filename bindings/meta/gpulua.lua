@@ -231,6 +231,7 @@ function Specifier:to_device_list(platform) end
 ---@field include? string|string[] # Folders to search for headers.
 ---@field headers? table<string, string> # The text of headers, by the name that includes them.
 ---@field options? string|string[] # NVRTC's options, such as "--use_fast_math".
+---@field link? (gpulua.Module|string)[]|gpulua.Module|string # Modules, and .cu, .ptx, .cubin, .ltoir, .fatbin, .o or .a files, to link with.
 ---@field arch? string # The architecture, such as "sm_90a". The device's own by default.
 ---@field name? string # What messages call the module.
 ---@field device? gpulua.DeviceSpec # The device to compile for first. The current one by default.

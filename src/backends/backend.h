@@ -59,7 +59,7 @@ typedef struct {
     struct {
         const char *cubin, *ptx; /* either may be NULL; they outlive the code, and end in a NUL */
         size_t cubin_size, ptx_size;
-        bool prints;
+        bool prints, launches_kernels;
     } code;
 } ObjectRecipe;
 

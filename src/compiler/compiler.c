@@ -1,10 +1,13 @@
 /* A job takes a snapshot of the sources and looks in the cache. On a miss it has the code and the
- * signatures compiled side by side, and joins the two. */
+ * signatures compiled side by side, and joins the two. A job that links waits for its parts, which
+ * are jobs too, and then does the same with the one task of linking them. */
 #include "compiler/compiler.h"
 
 #include "compiler/cache.h"
 #include "compiler/crew.h"
 #include "compiler/diagnostics.h"
+#include "compiler/link/parts.h"
+#include "compiler/link/symbols.h"
 #include "compiler/probes.h"
 
 /* A signal ends a wait at once, unless it goes to another thread. */
@@ -25,6 +28,8 @@ struct CompileJob {
     Writer task;
     CacheKey key;
     bool wants_code;
+    bool is_link; /* `code` is then its only ticket */
+    Parts *parts; /* until the task of linking them is launched */
     Ticket code, signatures;
     OwnedProgram *cached;
 };
@@ -129,21 +134,50 @@ static void launch(CompileJob *job)
     job->key = cache_key(task);
     if (cache_folder(job) && (job->cached = cache_load(cache_folder(job), job->key)))
         return;
-    job->code = (Ticket){ .kind = TASK_CODE, .task = task, .sequel = &job->signatures };
+    job->code = (Ticket){ .kind = job->is_link ? TASK_LINK : TASK_CODE,
+                          .task = task,
+                          .sequel = &job->signatures };
     job->signatures = (Ticket){ .kind = TASK_SIGNATURES, .task = task };
     /* Frees the workers whose replies are waiting. */
     crew_advance(&job->compiler->crew, 0);
     if (job->wants_code)
         crew_submit(&job->compiler->crew, &job->code);
-    crew_submit(&job->compiler->crew, &job->signatures);
+    if (!job->is_link)
+        crew_submit(&job->compiler->crew, &job->signatures);
+}
+
+static bool start_parts(CompileJob *job, const CompileRequest *request, Error *err)
+{
+    writer_free(&job->task);
+    job->is_link = true;
+    job->parts = parts_start(job->compiler, request, &job->snapshot.dependencies);
+    return job->parts || FAIL_NO_MEMORY(err);
+}
+
+static bool launch_link(CompileJob *job, Error *err)
+{
+    if (!parts_finish(job->parts, &job->compiler->toolkit, &job->task, err))
+        return false;
+    parts_destroy(job->parts);
+    job->parts = NULL;
+    launch(job);
+    return true;
 }
 
 bool compiler_start(Compiler *compiler, const CompileRequest *request, CompileJob **out, Error *err)
 {
-    *out = create_job(compiler, request, NULL, err);
-    if (*out)
-        launch(*out);
-    return *out != NULL;
+    CompileJob *job = create_job(compiler, request, NULL, err);
+    *out = NULL;
+    if (!job)
+        return false;
+    if (request->part || !job->snapshot.needs_link) {
+        launch(job);
+    } else if (!start_parts(job, request, err)) {
+        compile_job_cancel(job);
+        return false;
+    }
+    *out = job;
+    return true;
 }
 
 static void destroy_job(CompileJob *job, bool stop_helpers)
@@ -153,6 +187,7 @@ static void destroy_job(CompileJob *job, bool stop_helpers)
     /* The later one first, or it would be handed out when the other's helper goes. */
     crew_withdraw(&job->compiler->crew, &job->signatures, stop_helpers);
     crew_withdraw(&job->compiler->crew, &job->code, stop_helpers);
+    parts_destroy(job->parts);
     program_free(job->cached);
     writer_free(&job->task);
     snapshot_free(&job->snapshot);
@@ -166,8 +201,14 @@ void compile_job_cancel(CompileJob *job)
 
 bool compile_job_poll(CompileJob *job)
 {
+    Error for_finish; /* which gets it again */
+    if (job->parts && !parts_poll(job->parts))
+        return false;
+    if (job->parts && !launch_link(job, &for_finish))
+        return true;
     crew_advance(&job->compiler->crew, 0);
-    return job->cached || (job->signatures.is_done && (job->code.is_done || !job->wants_code));
+    return job->cached ||
+           ((job->signatures.is_done || job->is_link) && (job->code.is_done || !job->wants_code));
 }
 
 Dependencies *compile_job_dependencies(const CompileJob *job)
@@ -214,6 +255,21 @@ static bool drop_absent_globals(Program *program, Error *err)
     return true;
 }
 
+/* With no cubin, no assembler has looked for functions that are declared and never defined. */
+static bool check_complete(const CompileRequest *request, const Program *program, Error *err)
+{
+    PtxModule module;
+    if (request->part || program->cubin.size || !bytes_find(program->ptx, ".extern .func"))
+        return true;
+    if (!program_read_ptx(program, &module, err))
+        return false;
+    bool ok = symbols_check_alone(&module, err);
+    if (!ok)
+        error_prepend(err, "%s(%d): ", request->path, request->first_line);
+    ptx_module_free(&module);
+    return ok;
+}
+
 /* Gives `code` the signatures, whose memory stays theirs, and encodes the whole. */
 static bool encode_joined(CompileJob *job, OwnedProgram *code, Bytes log, const Program *signatures,
                           Writer *out, Error *err)
@@ -226,9 +282,21 @@ static bool encode_joined(CompileJob *job, OwnedProgram *code, Bytes log, const 
     program->global_count = signatures->global_count;
     if (!diagnostics_keep_warnings(code, log, &job->snapshot, &job->compiler->toolkit))
         return FAIL_NO_MEMORY(err);
-    if (!drop_absent_globals(program, err))
+    if (!check_complete(&job->snapshot.request, program, err) || !drop_absent_globals(program, err))
         return false;
     program_encode(out, code);
+    return true;
+}
+
+static bool encode_linked(CompileJob *job, Writer *out, Error *err)
+{
+    Bytes log;
+    OwnedProgram *linked = await(job, &job->code, &log, err);
+    if (!linked)
+        return false;
+    linked->program.log = log.data;
+    program_encode(out, linked);
+    program_free(linked);
     return true;
 }
 
@@ -254,7 +322,7 @@ static OwnedProgram *compile_afresh(CompileJob *job, Error *err)
 {
     Writer encoded = { 0 };
     OwnedProgram *owned = NULL;
-    if (encode_result(job, &encoded, err)) {
+    if ((job->is_link ? encode_linked : encode_result)(job, &encoded, err)) {
         owned = encoded.failed ? NULL : program_decode(writer_bytes(&encoded));
         if (!owned)
             (void)FAIL_NO_MEMORY(err);
@@ -267,7 +335,9 @@ static OwnedProgram *compile_afresh(CompileJob *job, Error *err)
 
 bool compile_job_finish(CompileJob *job, Program **out, Error *err)
 {
-    OwnedProgram *owned = job->cached ? job->cached : compile_afresh(job, err);
+    OwnedProgram *owned = NULL;
+    if (!job->parts || launch_link(job, err))
+        owned = job->cached ? job->cached : compile_afresh(job, err);
     job->cached = NULL;
     *out = owned ? &owned->program : NULL;
     if (owned) {

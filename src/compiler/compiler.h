@@ -20,7 +20,16 @@ typedef struct {
     Bytes text;
 } SourceHeader;
 
+typedef struct CompileRequest CompileRequest;
+
+/* Something to link with: a file, another module's source, or a module that was read from a file.
+ */
 typedef struct {
+    const char *path; /* absolute, and read afresh by each job; NULL for the request's own source */
+    const CompileRequest *request; /* NULL takes the options of the request that names the file */
+} LinkInput;
+
+struct CompileRequest {
     Bytes source;
     const char *path;   /* the file that diagnostics and line info name */
     int first_line;     /* the line of that file on which the source starts */
@@ -38,7 +47,15 @@ typedef struct {
     const char *arch;
     bool any_arch;
     bool unoptimised; /* the PTX is -G's, in which no bug has been optimised away */
-} CompileRequest;
+
+    const LinkInput *links;
+    size_t link_count;
+    bool is_image; /* the source is a PTX or cubin file, which has only to be linked */
+
+    /* The compiler's own, for each source of a link. */
+    size_t part; /* counts them from 1; 0 for code that is complete by itself */
+    bool is_for_lto;
+};
 
 typedef struct {
     const char *name;
@@ -64,10 +81,13 @@ typedef struct {
 
 /* Immutable. Bytes are followed by a NUL that their size leaves out. */
 typedef struct {
-    Bytes cubin;     /* empty if only PTX was made */
-    Bytes ptx;       /* empty for a cubin file */
-    const char *log; /* the warnings; "" if there were none */
-    bool prints;     /* some kernel may call printf */
+    Bytes cubin;            /* empty if only PTX was made */
+    Bytes ptx;              /* empty for a cubin file */
+    const char *log;        /* the warnings; "" if there were none */
+    bool prints;            /* some kernel may call printf */
+    bool launches_kernels;  /* some kernel may use the device runtime */
+    const char *needs_gpu;  /* why the PTX will not do in place of the cubin; NULL if it will */
+    const char *unresolved; /* why it can serve only as a library; NULL if it can run */
 
     const KernelInfo *kernels; /* in source order; overloads share a name */
     size_t kernel_count;

@@ -6,6 +6,7 @@
 
 enum {
     SYMBOL_IS_ENTRY = 0x10,  /* in st_other */
+    SYMBOL_IS_SHARED = 0x40, /* likewise */
     SYMBOL_CUDA_OBJECT = 13, /* a type beside STT_OBJECT */
     SECTION_NV_INFO = SHT_LOPROC,
     SECTION_NV_GLOBAL = SHT_LOPROC + 7, /* these two have no bytes, like SHT_NOBITS */
@@ -154,7 +155,8 @@ static bool is_global(Elf *elf, Elf64_Sym symbol, const char *name)
 {
     unsigned type = ELF64_ST_TYPE(symbol.st_info);
     if ((type != STT_OBJECT && type != SYMBOL_CUDA_OBJECT) || !symbol.st_size ||
-        symbol.st_shndx >= elf->header.e_shnum || symbol_is_the_compilers(name))
+        symbol.st_shndx == SHN_UNDEF || symbol.st_shndx >= elf->header.e_shnum ||
+        symbol_is_the_compilers(name))
         return false;
     const char *home = section_name(elf, section_at(elf, symbol.st_shndx));
     return starts_with(home, ".nv.global") || !strcmp(home, ".nv.constant3");
@@ -218,4 +220,36 @@ bool cubin_read(OwnedProgram *owned, Bytes image, Error *err)
     if (!read_symbols(&elf, check_sections(&elf)))
         return FAIL_NO_MEMORY(err);
     return !elf.is_damaged || FAIL(err, ERROR_INVALID, "the cubin is truncated or damaged");
+}
+
+/* A weak symbol that is not defined need not be, and so binds the input to nothing. */
+static Linkage linkage_of(Elf64_Sym symbol)
+{
+    bool is_defined = symbol.st_shndx != SHN_UNDEF;
+    if (ELF64_ST_BIND(symbol.st_info) == STB_GLOBAL)
+        return is_defined ? LINKAGE_STRONG : LINKAGE_IMPORTED;
+    return is_defined && ELF64_ST_BIND(symbol.st_info) == STB_WEAK ? LINKAGE_WEAK : LINKAGE_LOCAL;
+}
+
+static bool is_linkable(Elf64_Sym symbol)
+{
+    unsigned type = ELF64_ST_TYPE(symbol.st_info);
+    return (type == STT_FUNC || type == STT_OBJECT || type == SYMBOL_CUDA_OBJECT) &&
+           !(symbol.st_other & SYMBOL_IS_SHARED);
+}
+
+bool cubin_visit_symbols(Bytes image, CubinVisitor *visit, void *user)
+{
+    Elf elf = { .image = image };
+    copy_part(&elf, &elf.header, image, 0, sizeof elf.header);
+    Elf64_Shdr table = check_sections(&elf);
+    Bytes symbols = contents(&elf, table);
+    for (size_t i = 0; i < symbols.size / sizeof(Elf64_Sym); i++) {
+        Elf64_Sym symbol;
+        copy_part(&elf, &symbol, symbols, i * sizeof symbol, sizeof symbol);
+        const char *name = string_at(&elf, table.sh_link, symbol.st_name);
+        if (is_linkable(symbol) && !visit(user, name, linkage_of(symbol)))
+            return false;
+    }
+    return true;
 }

@@ -9,4 +9,11 @@ bool is_cubin(Bytes image);
 /* The image must be the program's own memory. */
 bool cubin_read(OwnedProgram *owned, Bytes image, Error *err);
 
+typedef enum { LINKAGE_LOCAL, LINKAGE_IMPORTED, LINKAGE_WEAK, LINKAGE_STRONG } Linkage;
+
+/* Calls visit with each function and variable of a cubin that is known to be sound, until one
+ * gives false. The names point into the image. */
+typedef bool CubinVisitor(void *user, const char *name, Linkage linkage);
+bool cubin_visit_symbols(Bytes image, CubinVisitor *visit, void *user);
+
 #endif

@@ -27,7 +27,7 @@ static bool read_file(Dependency *file, OsFileStamp stamp, char **contents, size
         return true;
     file->trusted = stamp_to_trust(stamp);
     if (stamp.kind != OS_FILE)
-        return FAIL(err, ERROR_INVALID, "cannot include %s: it is not a regular file", file->path);
+        return FAIL(err, ERROR_INVALID, "cannot read %s: it is not a regular file", file->path);
     if (!os_file_read(file->path, COMPILER_MAX_SOURCE, contents, size, err))
         return false;
     file->hash = XXH3_64bits(*contents, *size);
@@ -95,16 +95,21 @@ const char *dependencies_path(const Dependencies *dependencies, size_t index)
     return index < dependencies->files.count ? dependencies->files.items[index].path : NULL;
 }
 
+bool dependencies_merge(Dependencies *dependencies, const Dependencies *more)
+{
+    for (size_t i = 0; i < more->files.count; i++)
+        if (!record(dependencies, more->files.items[i]))
+            return false;
+    return true;
+}
+
 Dependencies *dependencies_copy(const Dependencies *dependencies)
 {
     Dependencies *copy = calloc(1, sizeof *copy);
-    for (size_t i = 0; copy && i < dependencies->files.count; i++) {
-        if (!record(copy, dependencies->files.items[i])) {
-            dependencies_destroy(copy);
-            return NULL;
-        }
-    }
-    return copy;
+    if (copy && dependencies_merge(copy, dependencies))
+        return copy;
+    dependencies_destroy(copy);
+    return NULL;
 }
 
 void dependencies_free(Dependencies *dependencies)

@@ -23,6 +23,8 @@ struct Dependencies {
 bool dependencies_read(Dependencies *dependencies, const char *path, char **contents, size_t *size,
                        Error *err);
 Dependencies *dependencies_copy(const Dependencies *dependencies);
+/* False when memory runs out. */
+bool dependencies_merge(Dependencies *dependencies, const Dependencies *more);
 void dependencies_free(Dependencies *dependencies);
 
 #endif

@@ -1,6 +1,7 @@
 /* A log is a series of diagnostics. Each has a heading, and indented lines that show the source. */
 #include "compiler/diagnostics.h"
 
+#include "compiler/link/symbols.h"
 #include "compiler/probes.h"
 #include "compiler/stand_ins.h"
 
@@ -55,6 +56,9 @@ static const char *const signs_of_host_code[] = {
 static const char host_advice[] =
     "note: only device code is compiled, and main() is skipped. Move other host code into main(), "
     "or put it between #ifndef __CUDACC_RTC__ and #endif.\n";
+
+static const char launch_advice[] =
+    "note: if this launch is meant to run on the device, add options = { \"-rdc=true\" }.\n";
 
 static Bytes first_line(Bytes text)
 {
@@ -252,7 +256,12 @@ static bool suggests_host_code(Bytes error)
 
 void diagnostics_report(Error *err, Bytes log, const Snapshot *snapshot)
 {
+    if (symbols_explain_log(log.data, err)) {
+        error_prepend(err, "%s(%d): ", snapshot->request.path, snapshot->request.first_line);
+        return;
+    }
     Writer out = { 0 }, notes = { 0 };
+    bool has_launch = bytes_find(log, "kernel launch") != NULL;
     uint32_t named = 0;
     size_t left_out = 0;
     bool has_host_code = false;
@@ -271,6 +280,7 @@ void diagnostics_report(Error *err, Bytes log, const Snapshot *snapshot)
         writer_format(&out, "(and %zu more)\n", left_out);
     writer_add(&out, writer_bytes(&notes));
     writer_add(&out, bytes_of(has_host_code ? host_advice : ""));
+    writer_add(&out, bytes_of(has_launch ? launch_advice : ""));
 
     Arena arena = { 0 };
     const char *message = finish(&out, &arena);

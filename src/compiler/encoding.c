@@ -207,21 +207,16 @@ void program_encode(Writer *out, const OwnedProgram *owned)
         put_global(&encoder, &program->globals[i]);
     put_strings(out, program->instantiated, owned->instantiated_count);
     put_number(out, program->prints);
+    put_number(out, program->launches_kernels);
+    put_string(out, program->needs_gpu);
+    put_string(out, program->unresolved);
+    put_bytes(out, owned->lto_ir);
     put_string(out, program->log);
     put_bytes(out, program->ptx);
     put_bytes(out, program->cubin);
 
     HASH_CLEAR(hh, encoder.numbered);
     arena_free(&encoder.arena);
-}
-
-/* The driver reads a cubin in place, as aligned ELF. */
-static Bytes take_aligned_bytes(Cursor *cursor)
-{
-    Bytes bytes = take_bytes(cursor);
-    bytes.data = arena_copy(cursor->arena, bytes.data, bytes.size);
-    cursor->failed |= !bytes.data;
-    return bytes;
 }
 
 static bool take_program(OwnedProgram *owned, Bytes bytes)
@@ -246,17 +241,26 @@ static bool take_program(OwnedProgram *owned, Bytes bytes)
     program->globals = globals;
     program->instantiated = take_strings(cursor, &owned->instantiated_count);
     program->prints = take_number(cursor);
+    program->launches_kernels = take_number(cursor);
+    program->needs_gpu = take_string(cursor);
+    program->unresolved = take_string(cursor);
+    owned->lto_ir = take_aligned_bytes(cursor);
     program->log = take_string(cursor);
     program->ptx = take_bytes(cursor);
     program->cubin = take_aligned_bytes(cursor);
     return !cursor->failed;
 }
 
+bool program_decode_into(OwnedProgram *empty, Bytes bytes)
+{
+    bytes.data = arena_copy(&empty->arena, bytes.data, bytes.size);
+    return bytes.data && take_program(empty, bytes);
+}
+
 OwnedProgram *program_decode(Bytes bytes)
 {
     OwnedProgram *owned = program_create();
-    if (owned && (bytes.data = arena_copy(&owned->arena, bytes.data, bytes.size)) &&
-        take_program(owned, bytes))
+    if (owned && program_decode_into(owned, bytes))
         return owned;
     program_free(owned);
     return NULL;

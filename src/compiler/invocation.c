@@ -1,5 +1,6 @@
 #include "compiler/invocation.h"
 
+#include "base/hash.h"
 #include "compiler/options.h"
 #include "compiler/stand_ins.h"
 
@@ -45,7 +46,8 @@ static bool mentions_any(const Task *task, const char *const *words, size_t coun
 static bool needs_only_minimal(const Task *task)
 {
     static const char *const signs[] = { "include", "tex", "surf", "cuda", "CU", "<<<", "##" };
-    return !mentions_any(task, signs, COUNT_OF(signs)) && !task->request.instantiation_count && !task->type_name;
+    return !mentions_any(task, signs, COUNT_OF(signs)) && !task->request.instantiation_count &&
+           !task->type_name;
 }
 
 static bool add_options(Setup *setup, const char *arch)
@@ -59,6 +61,8 @@ static bool add_options(Setup *setup, const char *arch)
     return add_users_options(setup, wants_debug, &is_debug) && add_option(setup, target) &&
            add_option(setup, "-default-device") && add_option(setup, "-device-int128") &&
            add_option(setup, "-modify-stack-limit=false") &&
+           (!task->request.part || add_option(setup, "-rdc=true")) &&
+           (!setup->invocation->makes_lto_ir || add_option(setup, "-dlto")) &&
            (!needs_only_minimal(task) || add_option(setup, "-minimal")) &&
            /* NVRTC's own cache lives in the driver, so it would call cuInit. */
            (task->toolkit.version < TOOLKIT_VERSION(12, 9) || add_option(setup, "--no-cache")) &&
@@ -77,15 +81,28 @@ static bool add_headers(Setup *setup)
            stand_ins_list(&setup->headers, &task->toolkit, &setup->arena);
 }
 
-/* The overloads for mixed arguments take a tenth of a small compile, and few sources can use any. */
+/* The overloads for mixed arguments take a tenth of a small compile, and few sources can use any.
+ */
 static bool may_use_promotions(const Task *task)
 {
-    static const char *const stems[] = { "sqrt", "exp", "log", "sin", "cos", "tan", "fabs", "floor", "ceil", "round", "pow", "fm", "hypot", "copysign" };
+    static const char *const stems[] = {
+        "sqrt",  "exp",  "log",   "sin", "cos", "tan",   "fabs",
+        "floor", "ceil", "round", "pow", "fm",  "hypot", "copysign"
+    };
     return !needs_only_minimal(task) || mentions_any(task, stems, COUNT_OF(stems));
+}
+
+/* Relocatable code exports the prelude's anchor, so no two sources may call it the same. */
+static void rename_anchor(const CompileRequest *request, Writer *source)
+{
+    uint64_t hash = XXH3_64bits_withSeed(request->source.data, request->source.size, request->part);
+    writer_format(source, "#define __gpulua_anchor __gpulua_%016llx\n", (unsigned long long)hash);
 }
 
 static void write_prelude(const Setup *setup, Writer *source)
 {
+    if (setup->invocation->task->request.part)
+        rename_anchor(&setup->invocation->task->request, source);
     const StringList *own = &setup->own_types;
     for (size_t i = 0; i < own->count; i++)
         writer_format(source, "#define %s __gpulua_%s\n", own->items[i], own->items[i]);

@@ -9,6 +9,7 @@ typedef struct {
     Nvrtc nvrtc;
     const Task *task;
     TaskKind kind;
+    bool makes_lto_ir;        /* in place of the PTX and the cubin */
     Precompiled *precompiled; /* may be NULL */
 } Invocation;
 

@@ -6,8 +6,7 @@
 
 enum { RESULT_OUT_OF_MEMORY = 1, RESULT_INVALID_OPTION = 5, RESULT_COMPILATION = 6 };
 
-/* NVRTC does not run in parallel across threads, and signal handlers belong to the process. */
-static OsMutex lock = OS_MUTEX_INIT;
+OsMutex nvrtc_lock = OS_MUTEX_INIT;
 
 static bool find_function(void *library, const char *name, void *entry, Error *err)
 {
@@ -105,8 +104,8 @@ static int run(const Nvrtc *nvrtc, const CompileRequest *request, void *program)
     return result;
 }
 
-static int fetch(void *program, int (*get_size)(void *, size_t *), int (*get)(void *, char *),
-                 Arena *arena, Bytes *out)
+int nvrtc_fetch(void *program, int (*get_size)(void *, size_t *), int (*get)(void *, char *),
+                Arena *arena, Bytes *out)
 {
     size_t size = 0;
     int result = get_size(program, &size);
@@ -142,12 +141,14 @@ static int compile(const Nvrtc *nvrtc, const CompileRequest *request, void *prog
     Arena *arena = &owned->arena;
     int result = run(nvrtc, request, program);
     Bytes log = bytes_of("");
-    int fetched = fetch(program, nvrtc->GetProgramLogSize, nvrtc->GetProgramLog, arena, &log);
+    int fetched = nvrtc_fetch(program, nvrtc->GetProgramLogSize, nvrtc->GetProgramLog, arena, &log);
     out->log = log.data;
     if (result || fetched)
         return result ? result : fetched;
-    if ((result = fetch(program, nvrtc->GetPTXSize, nvrtc->GetPTX, arena, &out->ptx)) ||
-        (result = fetch(program, nvrtc->GetCUBINSize, nvrtc->GetCUBIN, arena, &out->cubin)))
+    if ((result = nvrtc_fetch(program, nvrtc->GetPTXSize, nvrtc->GetPTX, arena, &out->ptx)) ||
+        (result =
+             nvrtc_fetch(program, nvrtc->GetLTOIRSize, nvrtc->GetLTOIR, arena, &owned->lto_ir)) ||
+        (result = nvrtc_fetch(program, nvrtc->GetCUBINSize, nvrtc->GetCUBIN, arena, &out->cubin)))
         return result;
     out->ptx = bytes_of(out->ptx.data);
     return fetch_instantiations(nvrtc, request, program, owned);
@@ -157,13 +158,13 @@ bool nvrtc_compile(const Nvrtc *nvrtc, const CompileRequest *request, OwnedProgr
                    Error *err)
 {
     void *program = NULL;
-    os_lock(&lock);
+    os_lock(&nvrtc_lock);
     int result = create(nvrtc, request, &program);
     if (!result)
         result = compile(nvrtc, request, program, owned);
     if (program)
         nvrtc->DestroyProgram(&program);
-    os_unlock(&lock);
+    os_unlock(&nvrtc_lock);
 
     if (result == RESULT_OUT_OF_MEMORY)
         return FAIL_NO_MEMORY(err);

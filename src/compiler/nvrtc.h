@@ -4,6 +4,7 @@
 
 #include "compiler/program.h"
 #include "compiler/toolkit.h"
+#include "os/thread.h"
 
 #define NVRTC_STACK_SIZE (256 * MIB)
 
@@ -22,6 +23,8 @@
     X(GetProgramLog, int, (void *, char *))                                                 \
     X(GetPTXSize, int, (void *, size_t *))                                                  \
     X(GetPTX, int, (void *, char *))                                                        \
+    X(GetLTOIRSize, int, (void *, size_t *))                                                \
+    X(GetLTOIR, int, (void *, char *))                                                      \
     X(GetCUBINSize, int, (void *, size_t *))                                                \
     X(GetCUBIN, int, (void *, char *))
 
@@ -31,6 +34,13 @@ typedef struct {
     NVRTC_FUNCTIONS(AS_POINTER)
 #undef AS_POINTER
 } Nvrtc;
+
+/* NVRTC does not run in parallel across threads, and signal handlers belong to the process. */
+extern OsMutex nvrtc_lock;
+
+/* Copies one result of NVRTC's or nvJitLink's to the arena, if there is one. 0 for success. */
+int nvrtc_fetch(void *program, int (*get_size)(void *, size_t *), int (*get)(void *, char *),
+                Arena *arena, Bytes *out);
 
 bool nvrtc_load(Nvrtc *nvrtc, const Toolkit *toolkit, Error *err);
 

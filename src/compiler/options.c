@@ -23,7 +23,15 @@ static const struct {
     { "-minimal", "--minimal", OPTION_REDUNDANT, false },
     { "-no-cache", "--no-cache", OPTION_REDUNDANT, false },
     { "-modify-stack-limit", "--modify-stack-limit", OPTION_REDUNDANT, true },
-    { "-dlto", "--dlink-time-opt", OPTION_UNSUPPORTED, false },
+    { "-rdc", "--relocatable-device-code", OPTION_LINKS, true },
+    { "-dc", "--device-c", OPTION_LINKS, false },
+    { "-dlto", "--dlink-time-opt", OPTION_LINKS, false },
+    { "-use_fast_math", "--use_fast_math", OPTION_OTHER, false },
+    { "-ftz", "--ftz", OPTION_OTHER, true },
+    { "-prec-div", "--prec-div", OPTION_OTHER, true },
+    { "-prec-sqrt", "--prec-sqrt", OPTION_OTHER, true },
+    { "-fmad", "--fmad", OPTION_OTHER, true },
+    { "-maxrregcount", "--maxrregcount", OPTION_OTHER, true },
     { "-optix-ir", "--optix-ir", OPTION_UNSUPPORTED, false },
     { "-fdevice-syntax-only", "--fdevice-syntax-only", OPTION_UNSUPPORTED, false },
     { "-pch", "--pch", OPTION_UNSUPPORTED, false },
@@ -51,8 +59,8 @@ Option option_at(const CompileRequest *request, size_t index)
         if (!value && !(value = after_name(text, known[i].long_name)))
             continue;
         if (known[i].has_value && !*value && index + 1 < request->option_count)
-            return (Option){ known[i].kind, request->options[index + 1], 2 };
-        return (Option){ known[i].kind, value, 1 };
+            return (Option){ known[i].kind, known[i].short_name, request->options[index + 1], 2 };
+        return (Option){ known[i].kind, known[i].short_name, value, 1 };
     }
-    return (Option){ OPTION_OTHER, "", 1 };
+    return (Option){ OPTION_OTHER, "", "", 1 };
 }

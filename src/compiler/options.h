@@ -13,12 +13,14 @@ typedef enum {
     OPTION_ARCH,
     OPTION_CODE_ONLY,   /* changes no type, but would spoil the compile for signatures */
     OPTION_DEBUG,       /* -G */
+    OPTION_LINKS,       /* asks for code that has to be linked */
     OPTION_REDUNDANT,   /* gpulua gives it anyway */
     OPTION_UNSUPPORTED, /* NVRTC would give no code that can be loaded, or stale code */
 } OptionKind;
 
 typedef struct {
     OptionKind kind;
+    const char *name; /* the short one; "" for an option that gpulua does not know */
     const char *value;
     size_t width; /* 2 if the value is a string of its own */
 } Option;

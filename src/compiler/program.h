@@ -8,6 +8,7 @@
 typedef struct {
     Program program; /* first, so that either pointer converts to the other */
     size_t instantiated_count;
+    Bytes lto_ir; /* of a part that is for LTO; else empty */
     Arena arena;
     TypeSet *types;
     Dependencies dependencies;
@@ -24,6 +25,7 @@ bool program_read_ptx(const Program *program, PtxModule *module, Error *err);
 void program_encode(Writer *out, const OwnedProgram *owned);
 /* Keeps a copy of the bytes. NULL if they are malformed or memory runs out. */
 OwnedProgram *program_decode(Bytes bytes);
+bool program_decode_into(OwnedProgram *empty, Bytes bytes);
 
 /* The type of something of which an image tells only the size: an integer if there is one that
  * fits, else bytes. NULL when memory runs out. */

@@ -108,3 +108,27 @@ bool scanner_take_header_name(Scanner *scanner)
     scanner->token = bytes_between(start, end + 1);
     return true;
 }
+
+/* Stops at the end of the declaration that it stands in, or at a <<< before that. */
+static bool finds_launch_in_declaration(Scanner *scanner)
+{
+    for (long depth = 0; scanner->token.size; scanner_advance(scanner)) {
+        if (depth > 0 && starts_with(scanner->token.data, "<<<"))
+            return true;
+        depth += scanner_at(scanner, "{") - scanner_at(scanner, "}");
+        if (depth <= 0 && (scanner_at(scanner, "}") || scanner_at(scanner, ";")))
+            break;
+    }
+    return false;
+}
+
+bool scanner_finds_device_launch(const char *text)
+{
+    if (!strstr(text, "<<<"))
+        return false;
+    for (Scanner scanner = scanner_start(text); scanner.token.size; scanner_advance(&scanner))
+        if ((scanner_at(&scanner, "__global__") || scanner_at(&scanner, "__device__")) &&
+            finds_launch_in_declaration(&scanner))
+            return true;
+    return false;
+}

@@ -23,4 +23,7 @@ static inline bool scanner_at(const Scanner *scanner, const char *spelling)
 /* If the token opens a "name" or a <name>, it grows to the whole of that. */
 bool scanner_take_header_name(Scanner *scanner);
 
+/* Whether there is a <<< in the body of some function that is marked __global__ or __device__. */
+bool scanner_finds_device_launch(const char *text);
+
 #endif

@@ -141,7 +141,7 @@ static bool reaches_dynamic_shared(Walk *walk, const PtxFunction *kernel)
     return false;
 }
 
-static bool find_dynamic_shared(const PtxModule *module, const PtxFunction *kernel, bool *out)
+bool signatures_find_dynamic_shared(const PtxModule *module, const PtxFunction *kernel, bool *out)
 {
     size_t count = module->functions.count + module->variables.count;
     Walk walk = { .module = module,
@@ -160,7 +160,7 @@ static bool read_kernel(OwnedProgram *owned, const PtxModule *module, Entry entr
     kernel->symbol = arena_format(&owned->arena, "%s", entry.function->name);
     kernel->name = symbol_name(&owned->arena, entry.function->name);
     if (!kernel->symbol || !kernel->name ||
-        !find_dynamic_shared(module, entry.function, &kernel->uses_dynamic_shared))
+        !signatures_find_dynamic_shared(module, entry.function, &kernel->uses_dynamic_shared))
         return FAIL_NO_MEMORY(err);
     return read_parameters(owned, entry, kernel, err);
 }

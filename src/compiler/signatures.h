@@ -23,6 +23,9 @@ static inline PtxSymbol ptx_symbol_named(const PtxModule *module, const char *na
 /* The entry of a kernel or a global that is the user's own; NULL for any other symbol. */
 Die *signatures_user_entry(const DebugInfo *info, const char *symbol);
 
+/* Sets *out if the kernel can reach an extern __shared__ array. False when memory runs out. */
+bool signatures_find_dynamic_shared(const PtxModule *module, const PtxFunction *kernel, bool *out);
+
 /* Sets the program's kernels, globals and `prints`. */
 bool signatures_read(OwnedProgram *owned, const DebugInfo *info, Error *err);
 

@@ -203,6 +203,7 @@ static bool rewrite(Gathering *gathering, const SourceFile *file, Bytes *out)
     const char *path = plain_path(snapshot, file->path);
     if (!path)
         return FAIL_NO_MEMORY(gathering->err);
+    snapshot->needs_link |= scanner_finds_device_launch(file->text.data);
     Rewriting rewriting = { .gathering = gathering,
                             .file = file,
                             .scanner = scanner_start(file->text.data),
@@ -281,6 +282,9 @@ static bool read_option(Gathering *gathering, const char *const *strings, Option
                     "give the architecture as arch = \"%s\", not among the options", option.value);
     case OPTION_UNSUPPORTED:
         return FAIL(gathering->err, ERROR_INVALID, "the option %s is not supported", strings[0]);
+    case OPTION_LINKS:
+        gathering->snapshot->needs_link |= strcmp(option.value, "false") != 0;
+        return true;
     case OPTION_REDUNDANT:
         return true;
     case OPTION_DEFINE:
@@ -316,7 +320,7 @@ static bool add_request_files(Gathering *gathering, const CompileRequest *reques
     SourceFile source = { .name = "",
                           .path = arena_format(includes->arena, "%s", request->path),
                           .first_line = gathering->snapshot->request.first_line,
-                          .text = request->source };
+                          .text = request->is_image ? bytes_of("") : request->source };
     if (!source.path)
         return FAIL_NO_MEMORY(err);
     if (request->folder && !(source.folder = absolute_folder(gathering, request->folder)))
@@ -379,9 +383,11 @@ bool snapshot_take(Snapshot *snapshot, const CompileRequest *request, const Tool
         .err = err,
     };
     snapshot->request = *request;
+    snapshot->needs_link = request->link_count > 0;
     snapshot->request.first_line = MAX(request->first_line, 1);
     bool ok = read_options(&gathering, request) && add_request_files(&gathering, request) &&
               rewrite_files(&gathering) && add_search_path(&gathering);
+    snapshot->request.part = MAX(request->part, (size_t)snapshot->needs_link);
     snapshot->request.options = snapshot->options.items;
     snapshot->request.option_count = snapshot->options.count;
     includes_free(&gathering.includes);

@@ -28,6 +28,7 @@ typedef struct {
     Writer main_words; /* main() is host code, and is blanked out; its tokens, each after a space */
     int last_line;
     bool mentions_alignment;
+    bool needs_link; /* by its inputs, by an option, or since a kernel launches a kernel */
 
     StringList options;
     Arena arena;

@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/*.c")
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/*.c")
 target_sources(gpulua_core PRIVATE ${sources})
 gpulua_embed(gpulua_core stand_in_files "${CMAKE_CURRENT_LIST_DIR}/headers")
 

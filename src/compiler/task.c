@@ -1,23 +1,5 @@
 #include "compiler/task.h"
 
-static void put_toolkit(Writer *out, const Toolkit *toolkit)
-{
-    put_string(out, toolkit->library);
-    put_string(out, toolkit->builtins);
-    put_strings(out, toolkit->includes, toolkit->include_count);
-    put_number(out, (uint64_t)toolkit->version);
-    put_number(out, toolkit->identity);
-}
-
-static void take_toolkit(Cursor *cursor, Toolkit *toolkit)
-{
-    toolkit->library = take_string(cursor);
-    toolkit->builtins = take_string(cursor);
-    toolkit->includes = take_strings(cursor, &toolkit->include_count);
-    toolkit->version = (int)take_number(cursor);
-    toolkit->identity = take_number(cursor);
-}
-
 static void put_request(Writer *out, const CompileRequest *request)
 {
     put_bytes(out, request->source);
@@ -27,6 +9,8 @@ static void put_request(Writer *out, const CompileRequest *request)
     put_string(out, request->arch);
     put_number(out, request->any_arch);
     put_number(out, request->unoptimised);
+    put_number(out, request->part);
+    put_number(out, request->is_for_lto);
     put_number(out, request->header_count);
     for (size_t i = 0; i < request->header_count; i++) {
         put_string(out, request->headers[i].name);
@@ -43,6 +27,8 @@ static void take_request(Cursor *cursor, CompileRequest *request)
     request->arch = take_string(cursor);
     request->any_arch = take_number(cursor);
     request->unoptimised = take_number(cursor);
+    request->part = take_number(cursor);
+    request->is_for_lto = take_number(cursor);
     SourceHeader *headers = take_array(cursor, sizeof *headers, &request->header_count);
     for (size_t i = 0; i < request->header_count; i++) {
         headers[i].name = take_string(cursor);

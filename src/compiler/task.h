@@ -8,6 +8,7 @@
 typedef enum {
     TASK_CODE,       /* the PTX and the cubin */
     TASK_SIGNATURES, /* the kernels and the globals */
+    TASK_LINK,       /* comes with a LinkTask in place of a Task */
     TASK_WARM_UP,    /* has no reply */
 } TaskKind;
 

@@ -96,6 +96,18 @@ static void find_headers(Search *search)
     }
 }
 
+/* A file that lies beside NVRTC, or in a package of its own in pip's CUDA 12; "" if in neither. */
+static const char *find_companion(Search *search, const char *package, const char *name)
+{
+    const char *libraries = folder_of(search, search->toolkit->library);
+    const char *beside = joined(search, libraries, name);
+    if (identify(search->toolkit, beside))
+        return beside;
+    const char *apart =
+        kept(search, arena_format(search->arena, "%s../../%s/lib/%s", libraries, package, name));
+    return identify(search->toolkit, apart) ? apart : "";
+}
+
 /* Only the builtins have the whole version in their name in every layout. */
 static bool pass_over_builtins(void *user, const char *builtins)
 {
@@ -117,6 +129,9 @@ static bool pass_over_builtins(void *user, const char *builtins)
         return true;
     *search->toolkit = found;
     find_headers(search);
+    const char *linker = kept(search, arena_format(search->arena, "libnvJitLink.so.%ld", major));
+    search->toolkit->linker = find_companion(search, "nvjitlink", linker);
+    search->toolkit->device_runtime = find_companion(search, "cuda_runtime", "libcudadevrt.a");
     return false;
 }
 
@@ -230,4 +245,26 @@ bool toolkit_holds(const Toolkit *toolkit, const char *path)
             return true;
     }
     return false;
+}
+
+void put_toolkit(Writer *out, const Toolkit *toolkit)
+{
+    put_string(out, toolkit->library);
+    put_string(out, toolkit->builtins);
+    put_string(out, toolkit->linker);
+    put_string(out, toolkit->device_runtime);
+    put_strings(out, toolkit->includes, toolkit->include_count);
+    put_number(out, (uint64_t)toolkit->version);
+    put_number(out, toolkit->identity);
+}
+
+void take_toolkit(Cursor *cursor, Toolkit *toolkit)
+{
+    toolkit->library = take_string(cursor);
+    toolkit->builtins = take_string(cursor);
+    toolkit->linker = take_string(cursor);
+    toolkit->device_runtime = take_string(cursor);
+    toolkit->includes = take_strings(cursor, &toolkit->include_count);
+    toolkit->version = (int)take_number(cursor);
+    toolkit->identity = take_number(cursor);
 }

@@ -8,7 +8,8 @@
 
 typedef struct {
     const char *library, *builtins;
-    const char *const *includes; /* real paths */
+    const char *linker, *device_runtime; /* libnvJitLink and libcudadevrt.a; "" if missing */
+    const char *const *includes;         /* real paths */
     size_t include_count;
     int version;       /* a TOOLKIT_VERSION */
     uint64_t identity; /* changes when any part is reinstalled */
@@ -19,5 +20,8 @@ bool toolkit_find(Toolkit *toolkit, Arena *arena, Error *err);
 
 /* Whether the path is, or lies in, one of its header folders. */
 bool toolkit_holds(const Toolkit *toolkit, const char *path);
+
+void put_toolkit(Writer *out, const Toolkit *toolkit);
+void take_toolkit(Cursor *cursor, Toolkit *toolkit);
 
 #endif

@@ -1,6 +1,7 @@
 #include "compiler/worker.h"
 
 #include "compiler/invocation.h"
+#include "compiler/link/linker.h"
 #include "compiler/probes.h"
 #include "os/pages.h"
 #include "os/process.h"
@@ -28,12 +29,25 @@ static void restore_relative_path(OwnedProgram *owned, const char *path)
     free(absolute);
 }
 
+/* NVRTC gives either this or the PTX, which the link's checks and mod:ptx() need. */
+static bool add_lto_ir(Invocation invocation, OwnedProgram *owned, Error *err)
+{
+    const Program plain = owned->program;
+    invocation.makes_lto_ir = true;
+    invocation.precompiled = NULL;
+    if (!invocation_run(&invocation, bytes_of(""), owned, err))
+        return false;
+    owned->program = plain;
+    return true;
+}
+
 static bool make_code(const Invocation *invocation, OwnedProgram *owned, Error *err)
 {
     if (!invocation_run(invocation, bytes_of(""), owned, err))
         return false;
     restore_relative_path(owned, invocation->task->request.path);
-    return true;
+    bool wants_lto_ir = invocation->task->request.is_for_lto && owned->program.cubin.size;
+    return !wants_lto_ir || add_lto_ir(*invocation, owned, err);
 }
 
 typedef struct {
@@ -114,6 +128,8 @@ static bool make_signatures(const Invocation *invocation, OwnedProgram *owned, E
 
 static bool perform(TaskKind kind, Bytes encoded, OwnedProgram *owned, Error *err)
 {
+    if (kind == TASK_LINK)
+        return linker_run(encoded, owned, err);
     Task task;
     Invocation invocation = { .task = &task, .kind = kind, .precompiled = precompiled };
     if (!task_decode(&task, encoded, &owned->arena))

@@ -107,6 +107,14 @@ Bytes take_bytes(Cursor *cursor)
     return cursor->failed ? bytes_of("") : bytes;
 }
 
+Bytes take_aligned_bytes(Cursor *cursor)
+{
+    Bytes bytes = take_bytes(cursor);
+    bytes.data = arena_copy(cursor->arena, bytes.data, bytes.size);
+    cursor->failed |= !bytes.data;
+    return bytes;
+}
+
 const char *take_string(Cursor *cursor)
 {
     return take_number(cursor) ? take_bytes(cursor).data : NULL;

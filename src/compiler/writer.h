@@ -77,6 +77,8 @@ Bytes take_raw(Cursor *cursor, uint64_t size);
 uint64_t take_integer(Cursor *cursor, size_t size);
 uint64_t take_number(Cursor *cursor);
 Bytes take_bytes(Cursor *cursor);
+/* A copy in the arena, since NVIDIA's libraries read ELF in place. */
+Bytes take_aligned_bytes(Cursor *cursor);
 const char *take_string(Cursor *cursor);
 /* Takes a count, and gives room for that many items. */
 void *take_array(Cursor *cursor, size_t item_size, size_t *count);

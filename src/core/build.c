@@ -38,12 +38,18 @@ static bool load(Build *build, Error *err)
     if (build->code)
         return true;
     const Program *program = build->program;
+    if (program->unresolved)
+        return FAIL(err, ERROR_INVALID, "this code has yet to be linked: %s", program->unresolved);
+    if (program->needs_gpu && !build->device->backend->is_gpu)
+        return FAIL(err, ERROR_UNAVAILABLE, "%s, which needs a GPU: the CPU device runs only PTX",
+                    program->needs_gpu);
     ObjectRecipe recipe = { .kind = OBJECT_CODE,
                             .code = { .cubin = program->cubin.size ? program->cubin.data : NULL,
                                       .ptx = program->ptx.size ? program->ptx.data : NULL,
                                       .cubin_size = program->cubin.size,
                                       .ptx_size = program->ptx.size,
-                                      .prints = program->prints } };
+                                      .prints = program->prints,
+                                      .launches_kernels = program->launches_kernels } };
     return retired_keep_short(build->device, err) &&
            device_create_object(build->device, &recipe, &build->code, err);
 }

@@ -45,6 +45,29 @@ static bool own_options(Module *module)
     return options;
 }
 
+static bool own_links(Module *module)
+{
+    ModuleSource *source = &module->source;
+    LinkInput *links = arena_alloc(&module->arena, source->library_count, sizeof *links);
+    if (!links || !LIST_RESERVE(module->linked, source->library_count))
+        return false;
+    for (size_t i = 0; i < source->library_count; i++) {
+        Module *library = source->libraries[i].module;
+        links[i].path = source->libraries[i].path;
+        if (library) {
+            module->linked.items[module->linked.count++] = module_retain(library);
+            links[i].request = &library->source.request;
+            links[i].path = library->source.is_file ? library->source.request.path : NULL;
+        }
+        if (!own_text(&module->arena, &links[i].path))
+            return false;
+    }
+    source->request.links = links;
+    source->request.link_count = source->library_count;
+    source->libraries = NULL;
+    return true;
+}
+
 static bool own_source(Module *module)
 {
     Arena *arena = &module->arena;
@@ -56,9 +79,9 @@ static bool own_source(Module *module)
             return false;
     }
     request->headers = headers;
-    return headers && own_options(module) && 
-           own_text(arena, &request->path) && own_text(arena, &request->folder) &&
-           own_text(arena, &request->arch) && own_text(arena, &module->source.label);
+    return headers && own_options(module) && own_links(module) && own_text(arena, &request->path) &&
+           own_text(arena, &request->folder) && own_text(arena, &request->arch) &&
+           own_text(arena, &module->source.label);
 }
 
 static Module *copy_source(Runtime *runtime, const ModuleSource *source, Error *err)
@@ -121,6 +144,9 @@ void module_release(Module *module)
     free((char *)module->source.request.source.data);
     for (Unit *unit = &module->main; unit; unit = unit->next)
         unit_clear(unit);
+    for (size_t i = 0; i < module->linked.count; i++)
+        module_release(module->linked.items[i]);
+    LIST_FREE(module->linked);
     arena_free(&module->arena);
     free(module);
 }
@@ -129,6 +155,11 @@ bool module_device(const Module *module, Device **out, Error *err)
 {
     *out = module->source.device;
     return *out || runtime_current_device(module->runtime, out, err);
+}
+
+static bool needs_compiler(const Module *module)
+{
+    return !module->source.is_image || module->source.request.link_count;
 }
 
 typedef struct {
@@ -140,6 +171,7 @@ static void make_request(const Module *module, const Unit *unit, const Device *d
                          DeviceRequest *out)
 {
     out->request = module->source.request;
+    out->request.is_image = module->source.is_image;
     out->request.instantiations = unit->instantiations.items;
     out->request.instantiation_count = unit->instantiations.count;
     out->request.unoptimised = module->runtime->options.backend.check && !native;
@@ -159,7 +191,8 @@ static bool watch(Module *module, const CompileJob *job, Bytes source, Error *er
         return FAIL_NO_MEMORY(err);
     dependencies_destroy(module->watched);
     module->watched = files;
-    if (module->source.is_file && !dependencies_add(files, module->source.request.path, source, err))
+    if (module->source.is_file &&
+        !dependencies_add(files, module->source.request.path, source, err))
         return false;
     const RuntimeOptions *options = &module->runtime->options;
     for (size_t i = 0; options->file_used && dependencies_path(files, i); i++)
@@ -167,14 +200,17 @@ static bool watch(Module *module, const CompileJob *job, Bytes source, Error *er
     return true;
 }
 
-bool module_start_job(Module *module, Bytes source, const Unit *unit, Device *device, CompileJob **job, Error *err)
+bool module_start_job(Module *module, Bytes source, const Unit *unit, Device *device,
+                      CompileJob **job, Error *err)
 {
     DeviceRequest asked;
     make_request(module, unit, device, false, &asked);
     asked.request.source = source;
-    if (!module->source.is_image && !compiler_start(module->runtime->compiler, &asked.request, job, err))
+    if (needs_compiler(module) &&
+        !compiler_start(module->runtime->compiler, &asked.request, job, err))
         return false;
-    /* Only a compile that renews all of the code may say which files the code is up to date with. */
+    /* Only a compile that renews all of the code may say which files the code is up to date with.
+     */
     bool renews_all = !module->watched || source.data != module->source.request.source.data;
     return !renews_all || watch(module, *job, source, err);
 }
@@ -187,7 +223,8 @@ static bool start_job(Module *module, const char *kernel, Error *err)
         !(own_text(&module->arena, &kernel) && LIST_PUSH(module->main.instantiations, kernel)))
         return FAIL_NO_MEMORY(err);
     return module_device(module, &module->job_device, err) &&
-           module_start_job(module, module->source.request.source, &module->main, module->job_device, &module->job, err);
+           module_start_job(module, module->source.request.source, &module->main,
+                            module->job_device, &module->job, err);
 }
 
 bool module_start(Runtime *runtime, const ModuleSource *source, const char *kernel, Module **out,
@@ -211,13 +248,15 @@ void module_note_log(Module *module, const char *log)
     }
 }
 
-bool module_finish_job(Module *module, Bytes source, Device *device, CompileJob **job, Build **out, Error *err)
+bool module_finish_job(Module *module, Bytes source, Device *device, CompileJob **job, Build **out,
+                       Error *err)
 {
     char name[256];
     snprintf(name, sizeof name, "compile %s", module->source.label);
     Section section = section_open(module->runtime, name);
     Program *program;
-    bool ok = *job ? compile_job_finish(*job, &program, err) : program_from_image(source, module->source.request.path, &program, err);
+    bool ok = *job ? compile_job_finish(*job, &program, err)
+                   : program_from_image(source, module->source.request.path, &program, err);
     *job = NULL;
     section_close(module->runtime, &section);
     return ok && build_create(device, program, out, err);
@@ -261,7 +300,7 @@ bool module_main_build(Module *module, Build **out, Error *err)
 bool module_native_program(Module *module, Unit *unit, Build *build, const Program **out,
                            Error *err)
 {
-    if (!build->program->cubin.size && !build->native && !module->source.is_image) {
+    if (!build->program->cubin.size && !build->native && needs_compiler(module)) {
         DeviceRequest job;
         make_request(module, unit, build->device, true, &job);
         if (!compiler_compile(module->runtime->compiler, &job.request, &build->native, err))

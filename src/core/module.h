@@ -21,15 +21,26 @@ typedef struct {
     Buffer *buffer;
 } Variable;
 
+typedef struct Module Module;
+
+/* One entry of the `link` option: a module, or else a file's absolute path. */
 typedef struct {
-    CompileRequest request; /* without an arch, each device's own */
+    Module *module;
+    const char *path;
+} Library;
+
+typedef struct {
+    CompileRequest
+        request; /* without an arch, each device's own; its links are made from `libraries` */
+    const Library *libraries;
+    size_t library_count;
     const char *label;
     bool is_file;   /* the request's path is where the source was read from */
     bool is_image;  /* the source is a PTX or cubin file */
     Device *device; /* the one that questions are about; NULL for the current one */
 } ModuleSource;
 
-typedef struct {
+struct Module {
     size_t references;
     Runtime *runtime;
     ModuleSource source;
@@ -43,7 +54,8 @@ typedef struct {
     Device *job_device;
     Dependencies *watched;     /* the files behind the latest compile, good or bad */
     struct Revision *revision; /* see reload.h */
-} Module;
+    LIST(Module *) linked;     /* retained, for their sources */
+};
 
 /* Copies the source, and compiles it for its device. */
 bool module_create(Runtime *runtime, const ModuleSource *source, Module **out, Error *err);
@@ -77,9 +89,12 @@ bool module_global(Module *module, const char *name, Shape *shape, Array *out, E
 /* Carries the contents of the old code's variables, and the views of them, over to the new. */
 bool module_move_globals(Module *module, Build *from, Build *to, Error *err);
 
-/* For reload.c. Starting gives no job for an image; finishing takes the job, whatever comes of it. */
-bool module_start_job(Module *module, Bytes source, const Unit *unit, Device *device, CompileJob **job, Error *err);
-bool module_finish_job(Module *module, Bytes source, Device *device, CompileJob **job, Build **out, Error *err);
+/* For reload.c. Starting gives no job for an image; finishing takes the job, whatever comes of it.
+ */
+bool module_start_job(Module *module, Bytes source, const Unit *unit, Device *device,
+                      CompileJob **job, Error *err);
+bool module_finish_job(Module *module, Bytes source, Device *device, CompileJob **job, Build **out,
+                       Error *err);
 void module_note_log(Module *module, const char *log);
 Build *unit_build(const Unit *unit, const Device *device); /* NULL if it has none */
 void unit_clear(Unit *unit);

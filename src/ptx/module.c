@@ -103,7 +103,7 @@ static void note_function_pointers(PtxModule *module, const PtxVariable *variabl
 }
 
 /* variables = specifiers declarator initialiser { "," declarator initialiser } ";" */
-static bool variables(Reader *reader, bool is_extern)
+static bool variables(Reader *reader, const char *start, bool is_extern)
 {
     PtxParser *parser = &reader->parser;
     PtxVariable variable;
@@ -118,6 +118,8 @@ static bool variables(Reader *reader, bool is_extern)
             !ptx_initialiser(parser, declared, &shape))
             return false;
         note_function_pointers(reader->module, declared);
+        if (!is_extern)
+            declared->text = (PtxText){ start, (size_t)(parser->lexer.cursor - start) };
     } while (ptx_accept(&parser->lexer, ","));
     return ptx_expect(parser, ";");
 }
@@ -391,7 +393,7 @@ static bool definition(Reader *reader)
         return function(reader, start, false);
     if (ptx_space_at(lexer) == PTX_GENERIC)
         return PTX_UNEXPECTED(&reader->parser, "a declaration");
-    return variables(reader, is_extern);
+    return variables(reader, start, is_extern);
 }
 
 static bool statement(Reader *reader)

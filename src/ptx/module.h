@@ -96,6 +96,8 @@ struct PtxVariable {
     uint32_t align;
     uint64_t offset; /* of a parameter: each lies at the next multiple of its alignment */
 
+    PtxText text; /* the statement that defines it, if that is outside any function */
+
     const uint8_t *initial; /* the first initial_size bytes; the others are zero */
     size_t initial_size;
     const PtxRelocation *relocations;

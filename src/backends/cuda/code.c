@@ -40,6 +40,7 @@ bool cuda_code_load(const ObjectRecipe *recipe, Object *out, Error *err)
         free(code);
         return false;
     }
+    code->launches_kernels = recipe->code.launches_kernels;
     *out = code;
     return true;
 }

@@ -34,6 +34,7 @@ typedef struct CudaFunction {
 
 typedef struct CudaCode {
     CUmodule module;
+    bool launches_kernels; /* from the device; such code stays out of graphs */
     CudaFunction *functions;
 } CudaCode;
 

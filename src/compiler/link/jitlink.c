@@ -1,0 +1,141 @@
+#include "compiler/link/jitlink.h"
+
+#include "compiler/link/symbols.h"
+#include "compiler/nvrtc.h"
+#include "os/library.h"
+#include "os/signals.h"
+
+/* id, parameters; each gives 0 for success. Declared here, so that the build needs no nvJitLink. */
+#define JITLINK_FUNCTIONS(X)                                      \
+    X(Create, (void **, uint32_t, const char *const *))           \
+    X(Destroy, (void **))                                         \
+    X(AddData, (void *, int, const void *, size_t, const char *)) \
+    X(Complete, (void *))                                         \
+    X(GetLinkedCubinSize, (void *, size_t *))                     \
+    X(GetLinkedCubin, (void *, char *))                           \
+    X(GetErrorLogSize, (void *, size_t *))                        \
+    X(GetErrorLog, (void *, char *))
+
+typedef struct {
+// NOLINTNEXTLINE(bugprone-macro-parentheses): they are parts of a declarator
+#define AS_POINTER(id, parameters) int(*id) parameters;
+    JITLINK_FUNCTIONS(AS_POINTER)
+#undef AS_POINTER
+    const LinkTask *task;
+    const Input *inputs;
+    size_t input_count;
+    bool is_partial; /* the result is to be relocatable */
+    StringList options;
+    void *handle;
+    Arena *arena;
+} Link;
+
+static bool load(Link *link, Error *err)
+{
+    const Toolkit *toolkit = &link->task->toolkit;
+    if (!*toolkit->linker)
+        return FAIL(err, ERROR_UNAVAILABLE,
+                    "linking needs nvJitLink, and there is no libnvJitLink.so.%d beside %s. "
+                    "Install it, or set GPULUA_CUDA_HOME to a toolkit that has it",
+                    toolkit->version / TOOLKIT_VERSION(1, 0), toolkit->library);
+    void *library = os_library_open(toolkit->linker, err);
+#define AND_FIND(id, parameters) &&os_library_find(library, "nvJitLink" #id, &link->id)
+    return library && ((true JITLINK_FUNCTIONS(AND_FIND)) ||
+                       FAIL(err, ERROR_UNAVAILABLE, "%s is too old", toolkit->linker));
+#undef AND_FIND
+}
+
+static bool has_lto_ir(const Link *link)
+{
+    for (size_t i = 0; i < link->input_count; i++)
+        if (link->inputs[i].kind == INPUT_LTO_IR)
+            return true;
+    return false;
+}
+
+static bool list_options(Link *link)
+{
+    const LinkTask *task = link->task;
+    StringList *list = &link->options;
+    const char *arch = arena_format(link->arena, "-arch=%s", task->arch);
+    for (size_t i = 0; i < task->option_count; i++)
+        if (!LIST_PUSH(*list, task->options[i]))
+            return false;
+    return arch && LIST_PUSH(*list, arch) && (!has_lto_ir(link) || LIST_PUSH(*list, "-lto")) &&
+           (!link->is_partial || LIST_PUSH(*list, "-r")) &&
+           /* Its own cache lives in the driver, so it would call cuInit. */
+           (task->toolkit.version < TOOLKIT_VERSION(12, 8) || LIST_PUSH(*list, "-no-cache"));
+}
+
+static const char *error_log(const Link *link)
+{
+    Bytes log = bytes_of("");
+    bool fetched = link->handle && !nvrtc_fetch(link->handle, link->GetErrorLogSize,
+                                                link->GetErrorLog, link->arena, &log);
+    return fetched ? log.data : "";
+}
+
+static bool add_input(const Link *link, const Input *input, Error *err)
+{
+    /* PTX is read up to its NUL, which must lie within the size. */
+    size_t size = input->contents.size + (input->kind == INPUT_PTX);
+    return !link->AddData(link->handle, (int)input->kind, input->contents.data, size,
+                          input->name) ||
+           FAIL(err, ERROR_COMPILE,
+                "cannot link %s: it must hold relocatable device code for %s, such as nvcc "
+                "-rdc=true -arch=%s makes\n%s",
+                input->name, link->task->arch, link->task->arch, error_log(link));
+}
+
+static bool complete(Link *link, Bytes *cubin, Error *err)
+{
+    if (link->Create(&link->handle, (uint32_t)link->options.count, link->options.items))
+        return FAIL(err, ERROR_COMPILE, "nvJitLink refused its options, or the architecture %s\n%s",
+                    link->task->arch, error_log(link));
+    for (size_t i = 0; i < link->input_count; i++)
+        if (!add_input(link, &link->inputs[i], err))
+            return false;
+    if (!link->Complete(link->handle))
+        return !nvrtc_fetch(link->handle, link->GetLinkedCubinSize, link->GetLinkedCubin,
+                            link->arena, cubin) ||
+               FAIL_NO_MEMORY(err);
+    const char *log = error_log(link);
+    if (!symbols_explain_log(log, err))
+        error_set(err, ERROR_COMPILE, "linking failed:\n%s", log);
+    return false;
+}
+
+/* It holds the same compilers as NVRTC, and gets the same precautions. */
+static bool run(Link *link, Bytes *cubin, Error *err)
+{
+    bool ok = load(link, err) && (list_options(link) || FAIL_NO_MEMORY(err));
+    if (ok) {
+        OsSignalGuard guard;
+        os_lock(&nvrtc_lock);
+        os_signal_guard_begin(&guard);
+        ok = complete(link, cubin, err);
+        if (link->handle)
+            link->Destroy(&link->handle);
+        os_signal_guard_end(&guard);
+        os_unlock(&nvrtc_lock);
+    }
+    LIST_FREE(link->options);
+    return ok;
+}
+
+bool jitlink_link(const LinkTask *task, const Input *inputs, size_t count, Arena *arena,
+                  Bytes *cubin, Error *err)
+{
+    return run(&(Link){ .task = task, .inputs = inputs, .input_count = count, .arena = arena },
+               cubin, err);
+}
+
+Bytes jitlink_unpack(const LinkTask *task, const Input *input, Arena *arena)
+{
+    Link link = {
+        .task = task, .inputs = input, .input_count = 1, .is_partial = true, .arena = arena
+    };
+    Bytes cubin = bytes_of("");
+    Error ignored;
+    return run(&link, &cubin, &ignored) ? cubin : bytes_of("");
+}

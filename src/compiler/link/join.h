@@ -1,0 +1,17 @@
+/* Joins the PTX of several inputs into one module, for the devices that run PTX. */
+#ifndef GPULUA_COMPILER_LINK_JOIN_H
+#define GPULUA_COMPILER_LINK_JOIN_H
+
+#include "compiler/link/symbols.h"
+
+/* All zeros, but for the symbols, is empty. */
+typedef struct {
+    const Symbols *symbols;
+    Writer text;
+    size_t module_count;
+    uint64_t file_count; /* the numbers that line info has used up */
+} Join;
+
+void join_add(Join *join, const Input *input, const PtxModule *module);
+
+#endif

@@ -1,0 +1,296 @@
+#include "compiler/link/linker.h"
+
+#include "compiler/link/jitlink.h"
+#include "compiler/link/join.h"
+#include "compiler/signatures.h"
+
+/* An input, opened. */
+typedef struct {
+    const Input *input;
+    OwnedProgram *owned; /* NULL if only nvJitLink can see into it */
+    PtxModule ptx;       /* empty for machine code */
+} Part;
+
+typedef struct {
+    LinkTask task;
+    Part *parts, *parts_end;
+    Symbols symbols;
+    Symbols kept; /* what the linker has left in the cubin */
+    bool makes_cubin;
+    OwnedProgram result; /* borrows from the parts; its arena serves the whole link */
+    LIST(KernelInfo) kernels;
+    LIST(GlobalInfo) globals;
+} Linker;
+
+static bool has_ptx(const Input *input)
+{
+    return input->kind == INPUT_SOURCE || input->kind == INPUT_PTX;
+}
+
+static bool open_image(Part *part, Bytes image, Error *err)
+{
+    Program *program;
+    if (!program_from_image(image, part->input->name, &program, err))
+        return false;
+    part->owned = (OwnedProgram *)program;
+    return true;
+}
+
+static bool open_ptx(Linker *linker, Part *part, Error *err)
+{
+    const Input *input = part->input;
+    if (input->kind == INPUT_PTX && !open_image(part, input->contents, err))
+        return false;
+    if (!part->owned && !(part->owned = program_decode(input->contents)))
+        return FAIL_NO_MEMORY(err);
+    /* NVRTC makes only PTX for a GPU that it does not know, and nvJitLink knows no more. */
+    linker->makes_cubin &= input->kind == INPUT_PTX || part->owned->program.cubin.size;
+    return program_read_ptx(&part->owned->program, &part->ptx, err) &&
+           symbols_add_ptx(&linker->symbols, input, &part->ptx, err);
+}
+
+/* Notes why the CPU device cannot run the result, and fails if there is to be no cubin either. */
+static bool require_gpu(Linker *linker, const Input *input, const char *predicate, Error *err)
+{
+    const char *reason = arena_format(&linker->result.arena, "%s %s", input->name, predicate);
+    if (!(linker->result.program.needs_gpu = reason))
+        return FAIL_NO_MEMORY(err);
+    return linker->makes_cubin ||
+           FAIL(err, ERROR_COMPILE,
+                "%s, which needs a GPU: the CPU device runs only PTX, and %s gives nothing else. "
+                "To compile it all the same, give an architecture such as arch = \"sm_90\"",
+                reason, linker->task.arch);
+}
+
+static bool open_machine_code(Linker *linker, Part *part, Error *err)
+{
+    const Input *input = part->input;
+    if (!require_gpu(linker, input, "is machine code", err))
+        return false;
+    Bytes cubin = input->kind == INPUT_CUBIN
+                      ? input->contents
+                      : jitlink_unpack(&linker->task, input, &linker->result.arena);
+    if (!cubin.size && input->kind != INPUT_CUBIN)
+        return true;
+    return open_image(part, cubin, err) && symbols_add_cubin(&linker->symbols, input, cubin, err);
+}
+
+static bool open_parts(Linker *linker, Error *err)
+{
+    const LinkTask *task = &linker->task;
+    if (!(linker->parts = arena_alloc(&linker->result.arena, task->input_count, sizeof(Part))))
+        return FAIL_NO_MEMORY(err);
+    linker->parts_end = linker->parts + task->input_count;
+    linker->makes_cubin = starts_with(task->arch, "sm_");
+    for (size_t i = 0; i < task->input_count; i++) {
+        Part *part = &linker->parts[i];
+        part->input = &task->inputs[i];
+        if (!(has_ptx(part->input) ? open_ptx : open_machine_code)(linker, part, err))
+            return false;
+    }
+    return true;
+}
+
+/* Unpacking LTO IR optimises it, which leaves only its kernels and its variables. */
+static bool knows_every_definition(const Linker *linker)
+{
+    for (const Part *part = linker->parts; part < linker->parts_end; part++)
+        if (!part->owned || part->input->kind == INPUT_LTO_IR)
+            return false;
+    return true;
+}
+
+static bool check_symbols(Linker *linker, Error *err)
+{
+    Program *program = &linker->result.program;
+    const Input *launcher = symbols_runtime_user(&linker->symbols);
+    program->launches_kernels = launcher != NULL;
+    if (launcher && !require_gpu(linker, launcher,
+                                 "launches a kernel (or calls the runtime) from a kernel", err))
+        return false;
+    if (!knows_every_definition(linker) || symbols_check_resolved(&linker->symbols, err))
+        return true;
+    if (!linker->task.may_be_library)
+        return false;
+    linker->makes_cubin = false;
+    program->unresolved = arena_format(&linker->result.arena, "%s", err->message);
+    return program->unresolved || FAIL_NO_MEMORY(err);
+}
+
+static bool join_ptx(Linker *linker, Error *err)
+{
+    Join join = { .symbols = &linker->symbols };
+    for (const Part *part = linker->parts; part < linker->parts_end; part++)
+        if (has_ptx(part->input))
+            join_add(&join, part->input, &part->ptx);
+    Bytes *ptx = &linker->result.program.ptx;
+    ptx->size = join.text.bytes.count;
+    ptx->data = writer_finish(&join.text, &linker->result.arena);
+    return ptx->data || FAIL_NO_MEMORY(err);
+}
+
+static bool has_lto_ir(const Part *part)
+{
+    return part->input->kind == INPUT_LTO_IR || (part->owned && part->owned->lto_ir.size);
+}
+
+/* LTO drops the functions that only code outside it calls. */
+static bool can_optimise(const Linker *linker)
+{
+    for (const Part *user = linker->parts; user < linker->parts_end; user++)
+        for (const Part *definer = linker->parts; definer < linker->parts_end; definer++)
+            if (!has_lto_ir(user) && has_lto_ir(definer) &&
+                symbols_connect(&linker->symbols, user->input, definer->input))
+                return false;
+    return true;
+}
+
+static Input code_of(const Part *part, bool optimises)
+{
+    const Input *input = part->input;
+    if (input->kind == INPUT_PTX)
+        return (Input){ input->name, INPUT_PTX, part->owned->program.ptx };
+    if (input->kind != INPUT_SOURCE)
+        return *input;
+    if (optimises && has_lto_ir(part))
+        return (Input){ input->name, INPUT_LTO_IR, part->owned->lto_ir };
+    return (Input){ input->name, INPUT_CUBIN, part->owned->program.cubin };
+}
+
+static bool read_device_runtime(const Toolkit *toolkit, Input *out, Error *err)
+{
+    if (!*toolkit->device_runtime)
+        return FAIL(
+            err, ERROR_UNAVAILABLE,
+            "a kernel that launches kernels needs libcudadevrt.a, and there is none beside "
+            "%s. Add its path to link = { ... }, or set GPULUA_CUDA_HOME to a whole toolkit",
+            toolkit->library);
+    *out = (Input){ .name = toolkit->device_runtime, .kind = INPUT_ARCHIVE };
+    return os_file_read(out->name, COMPILER_MAX_SOURCE, (char **)&out->contents.data,
+                        &out->contents.size, err);
+}
+
+static bool link_cubin(Linker *linker, Error *err)
+{
+    Program *program = &linker->result.program;
+    Arena *arena = &linker->result.arena;
+    size_t count = linker->task.input_count;
+    Input *inputs = arena_alloc(arena, count + 1, sizeof *inputs);
+    if (!inputs)
+        return FAIL_NO_MEMORY(err);
+    bool optimises = can_optimise(linker);
+    for (size_t i = 0; i < count; i++)
+        inputs[i] = code_of(&linker->parts[i], optimises);
+    bool adds_runtime = symbols_lack_runtime(&linker->symbols);
+    bool ok =
+        (!adds_runtime || read_device_runtime(&linker->task.toolkit, &inputs[count], err)) &&
+        jitlink_link(&linker->task, inputs, count + adds_runtime, arena, &program->cubin, err);
+    free((char *)inputs[count].contents.data);
+    return ok && symbols_add_cubin(&linker->kept, linker->task.inputs, program->cubin, err);
+}
+
+/* A device finds things by name alone, so it cannot tell apart what two inputs each keep to
+ * themselves. nvcc gives such things names of its own, which no user would ask for. */
+static bool is_reachable(const Linker *linker, const Part *part, const char *symbol)
+{
+    for (const Part *other = linker->parts; other < linker->parts_end; other++)
+        if (symbols_is_clashing_local(&linker->symbols, other->input, symbol))
+            return false;
+    return (!linker->makes_cubin || symbols_has(&linker->kept, symbol)) &&
+           !symbols_is_overridden(&linker->symbols, part->input, symbol) &&
+           !starts_with(symbol, "__nv_static_");
+}
+
+static bool is_name_taken(const Linker *linker, const GlobalInfo *global)
+{
+    for (size_t i = 0; global->name && i < linker->globals.count; i++)
+        if (linker->globals.items[i].name && !strcmp(linker->globals.items[i].name, global->name))
+            return true;
+    return false;
+}
+
+static bool add_contents(Linker *linker, const Part *part, Writer *log)
+{
+    const Program *program = &part->owned->program;
+    linker->result.program.prints |= program->prints;
+    if (*program->log)
+        writer_format(log, "%s%s", log->bytes.count ? "\n" : "", program->log);
+    for (const KernelInfo *kernel = program->kernels;
+         kernel < program->kernels + program->kernel_count; kernel++)
+        if (is_reachable(linker, part, kernel->symbol) && !LIST_PUSH(linker->kernels, *kernel))
+            return false;
+    for (const GlobalInfo *global = program->globals;
+         global < program->globals + program->global_count; global++)
+        if (is_reachable(linker, part, global->symbol) && !is_name_taken(linker, global) &&
+            !LIST_PUSH(linker->globals, *global))
+            return false;
+    return true;
+}
+
+static bool list_contents(Linker *linker, Error *err)
+{
+    Program *program = &linker->result.program;
+    Writer log = { 0 };
+    for (const Part *part = linker->parts; part < linker->parts_end; part++)
+        log.failed |= part->owned && !add_contents(linker, part, &log);
+    program->kernels = linker->kernels.items;
+    program->kernel_count = linker->kernels.count;
+    program->globals = linker->globals.items;
+    program->global_count = linker->globals.count;
+    const OwnedProgram *own = linker->parts[0].owned;
+    program->instantiated = own->program.instantiated;
+    linker->result.instantiated_count = own->instantiated_count;
+    return (program->log = writer_finish(&log, &linker->result.arena)) || FAIL_NO_MEMORY(err);
+}
+
+/* A kernel may reach an extern __shared__ array through another input's function. */
+static bool find_dynamic_shared(Linker *linker, Error *err)
+{
+    const Program *program = &linker->result.program;
+    PtxModule joined;
+    if (!program->ptx.size)
+        return true;
+    if (!program_read_ptx(program, &joined, err))
+        return false;
+    bool ok = true;
+    for (size_t i = 0; ok && i < linker->kernels.count; i++) {
+        KernelInfo *kernel = &linker->kernels.items[i];
+        const PtxFunction *entry = ptx_symbol_named(&joined, kernel->symbol).function;
+        ok = !entry || signatures_find_dynamic_shared(&joined, entry, &kernel->uses_dynamic_shared);
+    }
+    ptx_module_free(&joined);
+    return ok || FAIL_NO_MEMORY(err);
+}
+
+static bool copy_result(const Linker *linker, OwnedProgram *owned, Error *err)
+{
+    Writer encoded = { 0 };
+    program_encode(&encoded, &linker->result);
+    bool ok = !encoded.failed && program_decode_into(owned, writer_bytes(&encoded));
+    writer_free(&encoded);
+    return ok || FAIL_NO_MEMORY(err);
+}
+
+static void free_linker(Linker *linker)
+{
+    symbols_free(&linker->symbols);
+    symbols_free(&linker->kept);
+    for (Part *part = linker->parts; part != linker->parts_end; part++) {
+        ptx_module_free(&part->ptx);
+        program_free(part->owned);
+    }
+    LIST_FREE(linker->kernels);
+    LIST_FREE(linker->globals);
+    arena_free(&linker->result.arena);
+}
+
+bool linker_run(Bytes task, OwnedProgram *owned, Error *err)
+{
+    Linker linker = { 0 };
+    bool ok = (link_task_decode(&linker.task, task, &linker.result.arena) || FAIL_NO_MEMORY(err)) &&
+              open_parts(&linker, err) && check_symbols(&linker, err) && join_ptx(&linker, err) &&
+              (!linker.makes_cubin || link_cubin(&linker, err)) && list_contents(&linker, err) &&
+              find_dynamic_shared(&linker, err) && copy_result(&linker, owned, err);
+    free_linker(&linker);
+    return ok;
+}

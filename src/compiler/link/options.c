@@ -1,0 +1,70 @@
+#include "compiler/link/options.h"
+
+#include "compiler/options.h"
+
+typedef struct {
+    const char *nvrtc_name, *linker_name;
+    bool by_default, with_fast_math;
+} Arithmetic;
+
+static const Arithmetic arithmetic[] = {
+    { "-ftz", "-ftz", false, true },
+    { "-prec-div", "-prec-div", true, false },
+    { "-prec-sqrt", "-prec-sqrt", true, false },
+    { "-fmad", "-fma", true, true },
+};
+
+/* NULL if the request does not have the option. */
+static const char *last_value(const CompileRequest *request, const char *name)
+{
+    const char *value = NULL;
+    for (size_t i = 0; i < request->option_count;) {
+        Option option = option_at(request, i);
+        if (!strcmp(option.name, name))
+            value = option.value;
+        i += option.width;
+    }
+    return value;
+}
+
+static bool is_on(const CompileRequest *request, const Arithmetic *setting)
+{
+    const char *value = last_value(request, setting->nvrtc_name);
+    if (value)
+        return !strcmp(value, "true") || !strcmp(value, "1");
+    return last_value(request, "-use_fast_math") ? setting->with_fast_math : setting->by_default;
+}
+
+static bool add(StringList *list, const char *option)
+{
+    return option && LIST_PUSH(*list, option);
+}
+
+bool link_options_list(const CompileRequest *request, StringList *list, Arena *arena)
+{
+    bool ok = add(list, last_value(request, "-G") ? "-g" : "-lineinfo");
+    for (const Arithmetic *setting = arithmetic; setting < arithmetic + COUNT_OF(arithmetic);
+         setting++)
+        ok = ok &&
+             add(list, arena_format(arena, "%s=%d", setting->linker_name, is_on(request, setting)));
+    for (size_t i = 0; ok && i < request->option_count;) {
+        Option option = option_at(request, i);
+        if (!strcmp(option.name, "-maxrregcount") || !strcmp(option.name, "-Xptxas"))
+            ok = add(list, arena_format(arena, "%s=%s", option.name, option.value));
+        i += option.width;
+    }
+    return ok;
+}
+
+bool link_options_ask_for_lto(const CompileRequest *request)
+{
+    return last_value(request, "-dlto") != NULL;
+}
+
+bool link_options_share_arithmetic(const CompileRequest *a, const CompileRequest *b)
+{
+    for (size_t i = 0; i < COUNT_OF(arithmetic); i++)
+        if (is_on(a, &arithmetic[i]) != is_on(b, &arithmetic[i]))
+            return false;
+    return true;
+}

@@ -1,0 +1,216 @@
+#include "compiler/link/parts.h"
+
+#include "compiler/link/options.h"
+#include "compiler/link/task.h"
+#include "compiler/program.h"
+
+#include <strings.h>
+
+struct Parts {
+    LinkTask task;
+    LIST(Input) inputs;
+    LIST(CompileJob *) jobs; /* one for each input; NULL unless it is being compiled */
+    StringList options;
+    bool has_failed;
+    Error failure;
+    Arena arena;
+};
+
+/* A walk over a module's inputs, the inputs of those, and so on. */
+typedef struct {
+    Parts *parts;
+    Compiler *compiler;
+    const CompileRequest *module;
+    Dependencies *files;
+    LIST(LinkInput) seen;
+    Error *err;
+} Gathering;
+
+static InputKind kind_of_file(const char *path)
+{
+    static const char *const suffixes[] = {
+        [INPUT_CUBIN] = ".cubin",   [INPUT_PTX] = ".ptx",  [INPUT_LTO_IR] = ".ltoir",
+        [INPUT_FATBIN] = ".fatbin", [INPUT_OBJECT] = ".o", [INPUT_ARCHIVE] = ".a",
+    };
+    const char *suffix = strrchr(path, '.');
+    for (InputKind kind = INPUT_CUBIN; suffix && kind < COUNT_OF(suffixes); kind++)
+        if (!strcasecmp(suffix, suffixes[kind]))
+            return kind;
+    return INPUT_SOURCE;
+}
+
+static bool start_compile(Gathering *gathering, CompileRequest request, CompileJob **job)
+{
+    const CompileRequest *module = gathering->module;
+    request.part = gathering->parts->inputs.count;
+    request.is_for_lto =
+        link_options_ask_for_lto(module) && link_options_share_arithmetic(module, &request);
+    request.arch = module->arch;
+    request.any_arch = module->any_arch;
+    request.unoptimised = module->unoptimised;
+    if (!compiler_start(gathering->compiler, &request, job, gathering->err))
+        return false;
+    Dependencies *headers = compile_job_dependencies(*job);
+    bool ok = headers && dependencies_merge(gathering->files, headers);
+    dependencies_destroy(headers);
+    return ok || FAIL_NO_MEMORY(gathering->err);
+}
+
+static const char *place_of(const CompileRequest *request, Arena *arena)
+{
+    return request->first_line > 1
+               ? arena_format(arena, "%s:%d", request->path, request->first_line)
+               : arena_format(arena, "%s", request->path);
+}
+
+static bool add_part(Gathering *gathering, const CompileRequest *request, InputKind kind)
+{
+    Parts *parts = gathering->parts;
+    if (kind == INPUT_LTO_IR && !link_options_ask_for_lto(gathering->module))
+        return FAIL(gathering->err, ERROR_INVALID, "to link %s, add options = { \"-dlto\" }",
+                    request->path);
+    Bytes image = kind == INPUT_SOURCE ? bytes_of("") : request->source;
+    Input input = { .name = place_of(request, &parts->arena),
+                    .kind = kind,
+                    .contents = { arena_copy(&parts->arena, image.data, image.size), image.size } };
+    if (!input.name || !input.contents.data || !LIST_PUSH(parts->inputs, input) ||
+        !LIST_PUSH(parts->jobs, NULL))
+        return FAIL_NO_MEMORY(gathering->err);
+    return kind != INPUT_SOURCE ||
+           start_compile(gathering, *request, &parts->jobs.items[parts->jobs.count - 1]);
+}
+
+static bool add_file(Gathering *gathering, const char *path, const CompileRequest *settings)
+{
+    CompileRequest request = *settings;
+    char *contents;
+    if (!dependencies_read(gathering->files, path, &contents, &request.source.size, gathering->err))
+        return false;
+    if (!contents)
+        return FAIL(gathering->err, ERROR_INVALID, "cannot link %s: there is no such file", path);
+    request.source.data = contents;
+    request.path = path;
+    request.first_line = 1;
+    request.folder = arena_copy(&gathering->parts->arena, path, os_path_folder_length(path));
+    request.is_image = false;
+    request.instantiation_count = 0;
+    bool ok = request.folder ? add_part(gathering, &request, kind_of_file(path))
+                             : FAIL_NO_MEMORY(gathering->err);
+    free(contents);
+    return ok;
+}
+
+static bool was_seen(const Gathering *gathering, LinkInput link)
+{
+    for (size_t i = 0; i < gathering->seen.count; i++) {
+        LinkInput seen = gathering->seen.items[i];
+        if (link.path && seen.path ? !strcmp(link.path, seen.path)
+                                   : link.request && link.request == seen.request)
+            return true;
+    }
+    return false;
+}
+
+/* A library that is reached in two ways is linked once. */
+static bool add_links(Gathering *gathering, const CompileRequest *request)
+{
+    for (size_t i = 0; i < request->link_count; i++) {
+        LinkInput link = request->links[i];
+        if (was_seen(gathering, link))
+            continue;
+        if (!LIST_PUSH(gathering->seen, link))
+            return FAIL_NO_MEMORY(gathering->err);
+        const CompileRequest *settings = link.request ? link.request : request;
+        bool added = link.path ? add_file(gathering, link.path, settings)
+                               : add_part(gathering, settings, INPUT_SOURCE);
+        if (!added || (link.request && !add_links(gathering, link.request)))
+            return false;
+    }
+    return true;
+}
+
+static bool gather(Gathering *gathering, const CompileRequest *request)
+{
+    Parts *parts = gathering->parts;
+    parts->task = (LinkTask){ .arch = arena_format(&parts->arena, "%s", request->arch),
+                              .may_be_library = !request->link_count };
+    if (!parts->task.arch || !link_options_list(request, &parts->options, &parts->arena))
+        return FAIL_NO_MEMORY(gathering->err);
+    InputKind kind = request->is_image ? kind_of_file(request->path) : INPUT_SOURCE;
+    return add_part(gathering, request, kind) && add_links(gathering, request);
+}
+
+Parts *parts_start(Compiler *compiler, const CompileRequest *request, Dependencies *files)
+{
+    Parts *parts = calloc(1, sizeof *parts);
+    if (!parts)
+        return NULL;
+    Gathering gathering = { .parts = parts,
+                            .compiler = compiler,
+                            .module = request,
+                            .files = files,
+                            .err = &parts->failure };
+    parts->has_failed = !gather(&gathering, request);
+    LIST_FREE(gathering.seen);
+    return parts;
+}
+
+bool parts_poll(Parts *parts)
+{
+    for (size_t i = 0; !parts->has_failed && i < parts->jobs.count; i++)
+        if (parts->jobs.items[i] && !compile_job_poll(parts->jobs.items[i]))
+            return false;
+    return true;
+}
+
+static bool finish_compile(Parts *parts, size_t index, Error *err)
+{
+    CompileJob *job = parts->jobs.items[index];
+    parts->jobs.items[index] = NULL;
+    Program *program;
+    if (!compile_job_finish(job, &program, err))
+        return false;
+    Writer encoded = { 0 };
+    program_encode(&encoded, (const OwnedProgram *)program);
+    program_destroy(program);
+    Bytes *contents = &parts->inputs.items[index].contents;
+    contents->size = encoded.bytes.count;
+    contents->data = writer_finish(&encoded, &parts->arena);
+    return contents->data || FAIL_NO_MEMORY(err);
+}
+
+static bool write_task(Parts *parts, const Toolkit *toolkit, Writer *out, Error *err)
+{
+    for (size_t i = 0; i < parts->jobs.count; i++)
+        if (parts->jobs.items[i] && !finish_compile(parts, i, err))
+            return false;
+    parts->task.toolkit = *toolkit;
+    parts->task.options = parts->options.items;
+    parts->task.option_count = parts->options.count;
+    parts->task.inputs = parts->inputs.items;
+    parts->task.input_count = parts->inputs.count;
+    link_task_encode(out, &parts->task);
+    return !out->failed || FAIL_NO_MEMORY(err);
+}
+
+bool parts_finish(Parts *parts, const Toolkit *toolkit, Writer *task, Error *err)
+{
+    parts->has_failed = parts->has_failed || !write_task(parts, toolkit, task, &parts->failure);
+    if (parts->has_failed)
+        *err = parts->failure;
+    return !parts->has_failed;
+}
+
+void parts_destroy(Parts *parts)
+{
+    if (!parts)
+        return;
+    /* The latest first, or they would be handed out as the earlier ones' helpers go. */
+    for (size_t i = parts->jobs.count; i--;)
+        compile_job_cancel(parts->jobs.items[i]);
+    LIST_FREE(parts->jobs);
+    LIST_FREE(parts->inputs);
+    LIST_FREE(parts->options);
+    arena_free(&parts->arena);
+    free(parts);
+}
