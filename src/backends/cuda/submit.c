@@ -9,7 +9,8 @@ static bool is_ordinary_launch(const Command *command)
         return false;
     const CudaFunction *function = command->launch.function;
     const LaunchShape *shape = &command->launch.shape;
-    return !shape->cooperative && dim3_is_empty(shape->cluster) && !function->has_fixed_cluster && !function->code->launches_kernels;
+    return !shape->cooperative && dim3_is_empty(shape->cluster) && !function->has_fixed_cluster &&
+           !function->code->launches_kernels;
 }
 
 static CUresult launch_ordinary(const Command *command, CUstream stream)

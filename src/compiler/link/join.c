@@ -50,7 +50,7 @@ static void renumber_file(Copying *copying)
         return;
     cut(copying, number.text.data, end_of(number.text));
     writer_format(&copying->join->text, "%llu",
-                  (unsigned long long)(number.value + copying->join->file_count));
+                  (unsigned long long)number.value + copying->join->file_count);
 }
 
 static const char *symbol_at(const Copying *copying)

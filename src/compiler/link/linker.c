@@ -212,6 +212,10 @@ static bool is_name_taken(const Linker *linker, const GlobalInfo *global)
 static bool add_contents(Linker *linker, const Part *part, Writer *log)
 {
     const Program *program = &part->owned->program;
+    if (part == linker->parts) {
+        linker->result.program.instantiated = program->instantiated;
+        linker->result.instantiated_count = part->owned->instantiated_count;
+    }
     linker->result.program.prints |= program->prints;
     if (*program->log)
         writer_format(log, "%s%s", log->bytes.count ? "\n" : "", program->log);
@@ -237,9 +241,6 @@ static bool list_contents(Linker *linker, Error *err)
     program->kernel_count = linker->kernels.count;
     program->globals = linker->globals.items;
     program->global_count = linker->globals.count;
-    const OwnedProgram *own = linker->parts[0].owned;
-    program->instantiated = own->program.instantiated;
-    linker->result.instantiated_count = own->instantiated_count;
     return (program->log = writer_finish(&log, &linker->result.arena)) || FAIL_NO_MEMORY(err);
 }
 
