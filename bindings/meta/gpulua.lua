@@ -395,6 +395,11 @@ local Array = {}
 ---A view of one struct or vector in an array. Writes reach the device, and `pairs` lists its members.
 ---@class gpulua.Element
 ---@field [string] any # A member, by its name.
+local Element = {}
+
+---Gives its members as a plain table.
+---@return table
+function Element:table() end
 
 ---Makes an array from a table, whose nesting gives the shape.
 ---@param contents table
