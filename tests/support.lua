@@ -189,6 +189,13 @@ function support.assert_raises(fn, ...)
   return message
 end
 
+-- Asserts that a list of messages is empty, and otherwise shows them all.
+function support.assert_none(failures)
+  if #failures > 0 then
+    lu.fail(("%d cases failed:\n%s"):format(#failures, table.concat(failures, "\n")))
+  end
+end
+
 function support.on_gpu()
   return gpu.device().type == "gpu"
 end

@@ -91,8 +91,8 @@ function tests.test_misuses_of_an_mbarrier_are_faults()
   assert_fault("INIT(1);\n__mbarrier_arrive_and_drop(&m); // here", "more arrivals")
   assert_fault("__mbarrier_init((__mbarrier_t *)&s[1], 1); // here", "misaligned write of 8 bytes")
   assert_fault('asm volatile("mbarrier.init.b64 [%0], 1;" :: "l"(a)); // here', "only on shared")
-  local arrive = [[INIT(64);
-    asm volatile("mbarrier.arrive.noComplete.b64 %0, [%1], 1;" : "=l"(*(long *)a) : "l"(&m)); // here]]
+  local arrive = [[INIT(64); long token;
+    asm volatile("mbarrier.arrive.noComplete.b64 %0, [%1], 1;" : "=l"(token) : "l"(&m)); // here]]
   assert_fault(arrive, ".noComplete", "thread (63, 0, 0)")
 end
 

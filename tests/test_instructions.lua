@@ -2,7 +2,6 @@
 -- written from the PTX ISA and, on a GPU, against the CPU device. The cases are in instructions/.
 
 local support = require "support"
-local lu = support.luaunit
 
 local FAMILIES = {
   "integer",
@@ -17,12 +16,6 @@ local FAMILIES = {
   "block",
 }
 
-local function assert_none(failures)
-  if #failures > 0 then
-    lu.fail(("%d cases failed:\n%s"):format(#failures, table.concat(failures, "\n")))
-  end
-end
-
 local tests = {}
 
 for _, name in ipairs(FAMILIES) do
@@ -35,13 +28,13 @@ for _, name in ipairs(FAMILIES) do
 
   tests["test_" .. name .. "_instructions_match_their_references"] = function()
     check_once()
-    assert_none(against_reference)
+    support.assert_none(against_reference)
   end
 
   tests["test_" .. name .. "_instructions_agree_between_devices"] = function()
     support.need_gpu()
     check_once()
-    assert_none(between_devices)
+    support.assert_none(between_devices)
   end
 end
 

@@ -2,6 +2,7 @@
 
 local products = require "instructions.products"
 local programs = require "instructions.programs"
+local support = require "support"
 
 local tests = {}
 
@@ -9,6 +10,7 @@ local HALVES = "f16.f16.f16.f16 f32.f16.f16.f32"
 local BFLOATS, TENSOR_FLOATS = "f32.bf16.bf16.f32", "f32.tf32.tf32.f32"
 local DOUBLES, BITS = "f64.f64.f64.f64", "s32.b1.b1.s32"
 local BYTES, NIBBLES = "s32.s8.s8.s32 s32.u8.u8.s32", "s32.s4.s4.s32 s32.u4.u4.s32"
+local MIXED_BYTES = "s32.s8.u8.s32 s32.u8.s8.s32"
 local SATURATIONS, ROUNDINGS = { "", ".satfinite" }, { "", ".rn", ".rz", ".rm", ".rp" }
 local BIT_OPERATIONS = { ".and.popc", ".xor.popc" }
 
@@ -30,7 +32,7 @@ local function check_products(family, groups)
     local found = products.check(forms, device)
     table.move(found, 1, #found, #failures + 1, failures)
   end
-  programs.assert_none(failures)
+  support.assert_none(failures)
 end
 
 function tests.test_mma_matches_its_reference_on_each_device()
@@ -39,7 +41,7 @@ function tests.test_mma_matches_its_reference_on_each_device()
     { "m16n8k8 m16n8k16", HALVES .. " " .. BFLOATS, "row.col" },
     { "m16n8k4 m16n8k8", TENSOR_FLOATS, "row.col" },
     { "m8n8k4", DOUBLES, "row.col", ROUNDINGS },
-    { "m8n8k16 m16n8k16 m16n8k32", BYTES .. " s32.s8.u8.s32 s32.u8.s8.s32", "row.col", SATURATIONS },
+    { "m8n8k16 m16n8k16 m16n8k32", BYTES .. " " .. MIXED_BYTES, "row.col", SATURATIONS },
     { "m8n8k32 m16n8k32 m16n8k64", NIBBLES .. " s32.s4.u4.s32", "row.col", SATURATIONS },
     { "m8n8k128 m16n8k128 m16n8k256", BITS, "row.col", BIT_OPERATIONS },
   })
@@ -108,7 +110,8 @@ local PRELUDE = [[
 #include <mma.h>
 using namespace nvcuda::wmma;
 typedef fragment<accumulator, 16, 16, 16, int> Sums;
-#define LDMATRIX(p) asm volatile("ldmatrix.sync.aligned.m8n8.x1.b16 {%0}, [%1];" : "=r"(a[t]) : "l"(p))]]
+#define LDMATRIX(p) \
+  asm volatile("ldmatrix.sync.aligned.m8n8.x1.b16 {%0}, [%1];" : "=r"(a[t]) : "l"(p))]]
 
 local function assert_fault(...)
   programs.assert_fault({ before = PRELUDE }, ...)

@@ -245,7 +245,7 @@ end
 
 -- `types` is "d.a.b.c", and `orders` is "a.b.c.d" or "a.b".
 function products.form(family, shape, types, orders, modifiers)
-  local form = { family = family, shape = shape, types = {}, orders = {} }
+  local form = { family = family, shape = shape, all_orders = orders, types = {}, orders = {} }
   form.modifiers, form.rounding = modifiers or "", (modifiers or ""):match "^%.(r.)$"
   for letter, size in shape:gmatch "(%a)(%d+)" do
     form[letter] = tonumber(size)
@@ -269,12 +269,13 @@ function products.check(forms, device)
   end
   local module = gpu.compile(table.concat(kernels, "\n"), { device = device })
   for i, form in ipairs(forms) do
-    for _, is_exact in ipairs(form.d.format and not form.rounding and { true, false } or { true }) do
+    local may_round = form.d.format and not form.rounding
+    for _, sums in ipairs { "exact", may_round and "rounded" or nil } do
       math.randomseed(i)
-      local _, mistake = pcall(run_form, form, is_exact, module["form_" .. i], device)
+      local _, mistake = pcall(run_form, form, sums == "exact", module["form_" .. i], device)
       if mistake then
-        local sums = is_exact and "exact" or "rounded"
-        failures[#failures + 1] = ("%s, %s sums, on %s: %s"):format(form.name, sums, device, mistake)
+        local label = ("%s with orders %s and %s sums"):format(form.name, form.all_orders, sums)
+        failures[#failures + 1] = ("%s on %s: %s"):format(label, device, mistake)
       end
     end
   end

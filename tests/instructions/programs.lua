@@ -12,12 +12,6 @@ function programs.devices()
   return { gpu.device(), support.on_gpu() and gpu.device "cpu" or nil }
 end
 
-function programs.assert_none(failures)
-  if #failures > 0 then
-    lu.fail(("%d cases failed:\n%s"):format(#failures, table.concat(failures, "\n")))
-  end
-end
-
 local function first_mistake(case, kernel, device)
   local input = {}
   for i = 1, programs.SIZE do
@@ -58,7 +52,7 @@ function programs.add_correct(tests, file, cases)
         failures[#failures + 1] = mistake and ("%s on %s: %s"):format(name, device, mistake)
       end
     end
-    programs.assert_none(failures)
+    support.assert_none(failures)
   end
 
   function tests.test_correct_kernels_raise_no_alarm_under_check()

@@ -34,7 +34,7 @@ static size_t index_of(const Layout *layout, Cell cell)
 
 static U32 field_mask(const Layout *layout)
 {
-    return UINT32_MAX >> (32 - MIN(layout->bits, 32));
+    return layout->bits < 32 ? (1U << layout->bits) - 1 : UINT32_MAX;
 }
 
 static U64 read_element(const Layout *layout, const Row *rows, unsigned index, unsigned lane)
