@@ -1,6 +1,7 @@
 #include "bindings/decode.h"
 
 #include "bindings/array.h"
+#include "bindings/texture.h"
 #include "core/holds.h"
 #include "types/number.h"
 
@@ -29,7 +30,9 @@ static void decode_pointer(lua_State *L, const Snapshot *from, size_t offset)
     uint64_t address = LOAD_AS(uint64_t, from->bytes + offset);
     const Array *held =
         from->buffer ? holds_find(from->buffer, from->buffer_offset + offset, address) : NULL;
-    if (held)
+    if (held && held->buffer->texture)
+        texture_push(L, held->buffer->texture);
+    else if (held)
         array_push_view(L, held);
     else if (address)
         compat_push_unsigned(L, address);

@@ -3,6 +3,7 @@
 #include "bindings/arguments.h"
 #include "bindings/array.h"
 #include "bindings/dim3.h"
+#include "bindings/texture.h"
 #include "core/holds.h"
 #include "types/number.h"
 
@@ -282,6 +283,8 @@ static bool encode_compound(Encoder *encoder, int index, const Type *type, size_
     switch (type->kind) {
     case TYPE_POINTER:
         return encode_pointer(encoder, index, type, offset);
+    case TYPE_TENSOR_MAP:
+        return encode_tensor_map(encoder, index, type, offset);
     case TYPE_STRUCT:
     case TYPE_UNION:
         return encode_struct(encoder, index, type, offset);

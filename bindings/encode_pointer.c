@@ -1,6 +1,7 @@
 /* What may stand for a pointer: an array of the right type, gpu.null, or a table to upload. */
 #include "bindings/array.h"
 #include "bindings/encode.h"
+#include "bindings/texture.h"
 #include "types/number.h"
 
 bool encode_link(Encoder *encoder, const Array *target, size_t offset)
@@ -71,6 +72,9 @@ static bool encode_other(Encoder *encoder, int index, const Type *type, uint64_t
 /* The type is a pointer, or a 64-bit integer of a PTX file, which has no element. */
 bool encode_pointer(Encoder *encoder, int index, const Type *type, size_t offset)
 {
+    if (type->element ? type_is_texture_object(type)
+                      : object_test(encoder->L, encoder->state, index, CLASS_TEXTURE) != NULL)
+        return encode_texture(encoder, index, type, offset);
     const ArrayBox *box = array_test_any(encoder->L, encoder->state, index);
     uint64_t address = 0;
     if (!box) {

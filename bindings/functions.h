@@ -5,7 +5,8 @@
 #include "bindings/state.h"
 
 extern const luaL_Reg dim3_functions[], device_functions[], specifier_functions[],
-    array_functions[], module_functions[], stream_functions[];
+    array_functions[], module_functions[], stream_functions[], texture_functions[],
+    tensor_map_functions[];
 
 /* Only for bindings/lua. */
 extern const luaL_Reg scope_natives[];

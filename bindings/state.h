@@ -15,6 +15,8 @@
     X(DTYPE, dtype)         \
     X(ARRAY, array)         \
     X(ELEMENT, element)     \
+    X(TEXTURE, texture)     \
+    X(TENSOR_MAP, tensor_map) \
     X(MODULE, module)       \
     X(KERNEL, kernel)       \
     X(LAUNCHER, launcher)   \

@@ -6,7 +6,7 @@
 #include "base/dim3.h"
 #include "base/error.h"
 #include "device_attributes.h"
-#include "types/type.h"
+#include "types/texture_format.h"
 
 #include <signal.h>
 #include <stddef.h>
@@ -50,7 +50,7 @@ typedef struct {
 
 typedef enum { MEMORY_DEVICE, MEMORY_PINNED, MEMORY_KIND_COUNT } MemoryKind;
 
-typedef enum { OBJECT_STREAM, OBJECT_EVENT, OBJECT_CODE } ObjectKind;
+typedef enum { OBJECT_STREAM, OBJECT_EVENT, OBJECT_CODE, OBJECT_TEXTURE } ObjectKind;
 
 typedef struct {
     ObjectKind kind;
@@ -61,6 +61,10 @@ typedef struct {
         size_t cubin_size, ptx_size;
         bool prints, launches_kernels;
     } code;
+    struct {
+        TextureFormat format;
+        void *lent_array; /* a CUarray of that format, which stays its owner's; NULL to make one */
+    } texture;
 } ObjectRecipe;
 
 typedef struct {
@@ -90,6 +94,18 @@ typedef struct {
     uint64_t printf_buffer_size;
 } DeviceIdentity;
 
+#define TENSOR_MAX_RANK 5
+
+/* What a tensor map describes. Axes are in CUDA's order, the contiguous one first. */
+typedef struct {
+    uint64_t address;
+    TypeKind element;
+    uint32_t rank;
+    uint64_t extents[TENSOR_MAX_RANK], strides[TENSOR_MAX_RANK]; /* in elements; in bytes */
+    uint32_t box[TENSOR_MAX_RANK];
+    uint32_t swizzle; /* its span in bytes, or 0 */
+} TensorLayout;
+
 typedef enum {
     QUERY_IDENTITY,
     QUERY_DRIVER_VERSION,
@@ -97,6 +113,8 @@ typedef enum {
     QUERY_FREE_MEMORY,
     QUERY_OCCUPANCY,
     QUERY_ELAPSED,
+    QUERY_TEXTURE,
+    QUERY_TENSOR_MAP,
     QUERY_POINTER,
     QUERY_CAPTURE, /* of the default stream */
     QUERY_BLAS,    /* whether COMMAND_MATMUL can be used; it loads the library */
@@ -135,6 +153,14 @@ typedef struct {
             Object from, to;
             double seconds;
         } elapsed;
+        struct {
+            Object object;
+            uint64_t handles[FACE_COUNT]; /* out */
+        } texture;
+        struct {
+            TensorLayout layout;
+            unsigned char bytes[TENSOR_MAP_SIZE]; /* out */
+        } tensor_map;
     };
 } Query;
 
@@ -144,6 +170,7 @@ typedef enum {
     COMMAND_UPLOAD,   /* has read the host's bytes when submit returns */
     COMMAND_DOWNLOAD, /* has written them once the stream has been waited for */
     COMMAND_FILL,
+    COMMAND_TEXELS, /* copies all of a texture, to or from packed rows */
     COMMAND_MATMUL,
     COMMAND_RECORD,
     COMMAND_WAIT,
@@ -176,6 +203,11 @@ typedef struct {
             uint64_t address, count;
             uint32_t pattern, width; /* 1, 2 or 4 bytes */
         } fill;
+        struct {
+            Object texture;
+            uint64_t address;
+            bool is_write; /* of the texture */
+        } texels;
         struct {
             uint64_t out, a, b;
             int rows, inner, columns;

@@ -316,8 +316,30 @@ static const Type *build_builtin(Builder *builder, const Die *die)
     return new_type(builder, die, model);
 }
 
+/* Only a typedef's name tells these from other 64-bit integers. TYPE_VOID if it is neither. */
+static TypeKind texture_kind(const Die *die)
+{
+    for (; die && (die->tag == TAG_TYPEDEF || die_is_qualifier(die)); die = die->type) {
+        const char *name = die->name ? die->name : "";
+        if (!strcmp(name, "cudaTextureObject_t") || !strcmp(name, "CUtexObject"))
+            return TYPE_TEXTURE;
+        if (!strcmp(name, "cudaSurfaceObject_t") || !strcmp(name, "CUsurfObject"))
+            return TYPE_SURFACE;
+    }
+    return TYPE_VOID;
+}
+
+static const Type *build_texture_object(Builder *builder, const Die *die)
+{
+    Type model = { .kind = TYPE_POINTER, .size = sizeof(uint64_t), .align = sizeof(uint64_t) };
+    model.element = new_type(builder, die, (Type){ .kind = texture_kind(die), .align = 1 });
+    return model.element ? new_type(builder, die, model) : NULL;
+}
+
 static const Type *build_typedef(Builder *builder, Die *die)
 {
+    if (texture_kind(die) != TYPE_VOID)
+        return build_texture_object(builder, die);
     Die *target = die_unwrap(die);
     if (die_is_pointer(target))
         return build_pointer(builder, die, target);
@@ -325,10 +347,18 @@ static const Type *build_typedef(Builder *builder, Die *die)
     return build(builder, target, &type) ? new_type(builder, die, *type) : NULL;
 }
 
+static bool is_tensor_map(const Die *die)
+{
+    return die_is_record(die) && die->name && !strcmp(die->name, "CUtensorMap_st");
+}
+
 static const Type *build_anew(Builder *builder, Die *die)
 {
     if (die_is_pointer(die))
         return build_pointer(builder, die, die);
+    if (is_tensor_map(die))
+        return new_type(builder, die,
+                        (Type){ .kind = TYPE_TENSOR_MAP, .size = TENSOR_MAP_SIZE, .align = 64 });
     if (die_is_record(die))
         return dwarf_builtin(die) ? build_builtin(builder, die) : build_record(builder, die);
     switch (die ? die->tag : 0) {

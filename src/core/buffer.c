@@ -2,6 +2,7 @@
 
 #include "core/holds.h"
 #include "core/recovery.h"
+#include "core/texture.h"
 
 static void destroy(Retired *retired)
 {
@@ -92,6 +93,8 @@ static void let_go(Buffer *buffer)
     windows_forget(buffer);
     if (buffer->backup)
         recovery_forget(buffer);
+    if (buffer->texture)
+        texture_forget(buffer->texture);
     if (buffer->is_mapped && device_is_ours(device))
         device->backend->unmap(device->port, &buffer->region);
     if (buffer->block && buffer->is_shared)

@@ -22,6 +22,8 @@ struct Buffer {
     bool is_read_only;
     bool is_mapped; /* by the backend, for its checks */
 
+    struct Texture *texture; /* that it stands for, if any */
+
     /* Only of a module's variable. */
     struct {
         Object code;

@@ -1,5 +1,7 @@
 #include "core/build.h"
 
+#include <string.h>
+
 static void destroy(Retired *retired)
 {
     Build *build = (Build *)retired;
@@ -33,6 +35,26 @@ void build_release(Build *build)
         retire(build->device, &build->retired);
 }
 
+/* The driver would say only that it has no kernel image, or that the PTX is invalid. An "a" after
+ * the number ties code to that architecture, and an "f" to its family. */
+static bool check_target(const Device *device, Bytes ptx, Error *err)
+{
+    static const char directive[] = "\n.target sm_";
+    const char *target = ptx.size && device->backend->is_gpu ? strstr(ptx.data, directive) : NULL;
+    if (!target)
+        return true;
+    char *suffix;
+    unsigned long wanted = strtoul(target + strlen(directive), &suffix, 10);
+    unsigned major = device->limits.major, minor = device->limits.minor, own = 10 * major + minor;
+    bool is_specific = *suffix == 'a' || *suffix == 'f';
+    if (*suffix == 'a' ? wanted == own : wanted <= own && (!is_specific || wanted / 10 == major))
+        return true;
+    return FAIL(err, ERROR_UNAVAILABLE,
+                "the code was compiled for arch sm_%lu%.*s, which %s (%s, compute capability "
+                "%u.%u) cannot run",
+                wanted, is_specific, suffix, device->label, device->identity.name, major, minor);
+}
+
 static bool load(Build *build, Error *err)
 {
     if (build->code)
@@ -50,7 +72,8 @@ static bool load(Build *build, Error *err)
                                       .ptx_size = program->ptx.size,
                                       .prints = program->prints,
                                       .launches_kernels = program->launches_kernels } };
-    return retired_keep_short(build->device, err) &&
+    return check_target(build->device, program->ptx, err) &&
+           retired_keep_short(build->device, err) &&
            device_create_object(build->device, &recipe, &build->code, err);
 }
 

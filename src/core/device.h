@@ -40,6 +40,7 @@ struct Device {
     Windows windows;
     Pool pools[MEMORY_KIND_COUNT];
     RetiredList retired;
+    struct Texture *textures;
     BufferList variables;   /* those with a backup; see recovery.h */
     struct Buffer *holders; /* the buffers that keep others alive */
     uint64_t visit_stamp;   /* for walks through them */

@@ -145,7 +145,7 @@ void fault_explain_reset(const Device *device, Error *err)
     error_prepend(err, "%s was stopped: ", device->label);
     list_suspects(device, err);
     error_append(err, "\n  Arrays keep their contents, and the device works on. Lost are the work that "
-                      "had not finished, and what kernels wrote to module globals.");
+                      "had not finished, and what kernels wrote to module globals and surfaces.");
     if (strstr(err->message, "CUDA_ERROR"))
         error_append(err, " 'gpulua --check' finds the line.");
 }

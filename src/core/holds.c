@@ -1,6 +1,7 @@
 #include "core/holds.h"
 
 #include "base/hash.h"
+#include "core/texture.h"
 
 #include <utlist.h>
 
@@ -133,10 +134,10 @@ bool holds_any_in(Span span)
 const Array *holds_find(const Buffer *holder, size_t offset, uint64_t address)
 {
     const Hold *hold = hold_at(holder, offset);
-    if (hold && array_address(&hold->array) == address)
+    if (hold && link_value(&hold->array) == address)
         return &hold->array;
     for (hold = hold ? holder->holds : NULL; hold; hold = hold->hh.next) /* a kernel swapped them */
-        if (array_address(&hold->array) == address)
+        if (link_value(&hold->array) == address)
             return &hold->array;
     return NULL;
 }

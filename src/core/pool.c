@@ -75,6 +75,26 @@ static size_t room_under_limit(const Pool *pool)
     return limit ? (limit - reserved) / POOL_ALIGNMENT * POOL_ALIGNMENT : SIZE_MAX;
 }
 
+static bool fail_past_limit(const Pool *pool, Error *err)
+{
+    return FAIL(err, ERROR_DEVICE_MEMORY, "that would pass the memory limit of %zu bytes",
+                pool->device->runtime->options.memory_limit);
+}
+
+bool pool_charge(Pool *pool, size_t size, Error *err)
+{
+    if (size > room_under_limit(pool))
+        return fail_past_limit(pool, err);
+    pool->reserved += size;
+    pool->peak = MAX(pool->peak, pool->live + size);
+    return true;
+}
+
+void pool_refund(Pool *pool, size_t size)
+{
+    pool->reserved -= size;
+}
+
 static bool add_slab(Pool *pool, size_t size, bool is_dedicated, Block **out, Error *err)
 {
     Device *device = pool->device;
@@ -98,8 +118,7 @@ static bool grow(Pool *pool, size_t size, Block **out, Error *err)
         return false;
     size_t room = room_under_limit(pool);
     if (size > room)
-        return FAIL(err, ERROR_DEVICE_MEMORY, "that would pass the memory limit of %zu bytes",
-                    pool->device->runtime->options.memory_limit);
+        return fail_past_limit(pool, err);
 
     bool is_dedicated = size >= DEDICATED_FROM;
     size_t least = MIN(round_up(size, SLAB_GRANULE), room);

@@ -30,6 +30,9 @@ typedef struct {
 
 bool pool_alloc(Pool *pool, size_t size, Block **out, Error *err);
 void pool_free(Pool *pool, Block *block, Ticket last_use);
+/* Counts memory that is not the pool's, such as a texture's, toward the memory limit. */
+bool pool_charge(Pool *pool, size_t size, Error *err);
+void pool_refund(Pool *pool, size_t size);
 /* Releases the slabs that are wholly free. The default stream must be idle. */
 void pool_trim(Pool *pool);
 

@@ -2,6 +2,9 @@
 
 #include "core/fault.h"
 #include "core/holds.h"
+#include "core/texture.h"
+
+#include <string.h>
 
 bool recovery_protect(Buffer *variable, Error *err)
 {
@@ -47,9 +50,35 @@ static bool restore(Buffer *variable, Error *err)
 
 static bool repoint(Span slot, const Array *target, void *err)
 {
-    uint64_t address = array_address(target);
+    uint64_t address = link_value(target);
     Command command = { .kind = COMMAND_UPLOAD, .transfer = { slot.buffer->region.address + slot.offset, slot.size, &address } };
     return send(slot.buffer->device, command, err);
+}
+
+/* Asking for its handles has the new worker make it. */
+static bool restore_texture(Texture *texture, Error *err)
+{
+    Device *device = texture->device;
+    Query query = { .kind = QUERY_TEXTURE, .texture.object = texture->object };
+    if (!device->backend->query(device->port, &query, err))
+        return false;
+    memcpy(texture->handles, query.texture.handles, sizeof texture->handles);
+    if (!texture->saved) /* it is still being made */
+        return true;
+    Command write = { .kind = COMMAND_TEXELS,
+                      .texels = { texture->object, texture->saved->region.address, true } };
+    return send(device, write, err) && holds_visit(texture->buffer, repoint, err);
+}
+
+static void restore_textures(Device *device, Error *err)
+{
+    Error cause;
+    for (Texture *texture = device->textures; texture; texture = texture->next) {
+        if (!texture->buffer->is_stale && !restore_texture(texture, &cause)) {
+            texture->buffer->is_stale = true;
+            error_append(err, "\n  A texture could not be restored (%s).", cause.message);
+        }
+    }
 }
 
 void recovery_run(Device *device, Error *err)
@@ -65,6 +94,7 @@ void recovery_run(Device *device, Error *err)
         ok = device->variables.items[i]->is_stale || restore(device->variables.items[i], &cause);
     for (size_t i = 0; ok && i < device->variables.count; i++)
         ok = holds_visit(device->variables.items[i], repoint, &cause);
+    restore_textures(device, err);
     if (ok)
         return;
     for (size_t i = 0; i < device->variables.count; i++)

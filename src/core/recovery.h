@@ -1,5 +1,6 @@
 /* What the core does once isolation has replaced a device's worker. Arrays need nothing. Module
- * variables start afresh in the new worker, so the script's writes to them are kept in backups. */
+ * variables start afresh in the new worker, so the script's writes to them are kept in backups.
+ * Textures are made again, from the copies that they keep. */
 #ifndef GPULUA_CORE_RECOVERY_H
 #define GPULUA_CORE_RECOVERY_H
 

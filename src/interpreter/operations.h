@@ -166,6 +166,9 @@
     X(COPIES_COMMIT, run_copies_commit, GOES_ON,  0, 0, 0, 0) \
     X(COPIES_WAIT,   run_copies_wait,   GOES_ON,  0, 1, 0, 0) \
     X(FAULT_IF,      run_fault_if,      GOES_ON,  0, 1, 0, 0) \
+    X(TEXTURE,       run_texture,       GOES_ON,  4, 1, 2, 0) \
+    X(SURFACE_LOAD,  run_surface,       GOES_ON,  1, 1, 2, 0) \
+    X(SURFACE_STORE, run_surface,       GOES_ON,  0, 1, 2, 1) \
     X(FENCE,         run_fence,         GOES_ON,  0, 0, 0, 0) \
     X(IS_READ_ONLY,  run_is_read_only,  GOES_ON,  1, 2, 0, 0) \
     X(LOCAL_ADDRESS, run_local_address, GOES_ON,  2, 2, 1, 0) \
@@ -225,6 +228,15 @@ typedef enum {
     MISUSE_COPY_SIZE,
     MISUSE_MBARRIER_COUNT,
 } Misuse;
+
+/* The immediate of a texture or surface operation. Its mode is a TextureRead or a Boundary. */
+#define IMAGE_ACCESS(rank, mode) ((rank) | (mode) << 2)
+#define IMAGE_RANK(n) ((unsigned)(n) % 4)
+#define IMAGE_MODE(n) ((unsigned)(n) / 4)
+
+/* TEXTURE_GATHER is that of the first channel, and the others follow it. */
+typedef enum { TEXTURE_SAMPLE, TEXTURE_FETCH, TEXTURE_GATHER } TextureRead;
+typedef enum { BOUNDARY_TRAP, BOUNDARY_CLAMP, BOUNDARY_ZERO } Boundary;
 
 /* What atomics and redux do with two values. */
 typedef enum {

@@ -14,6 +14,7 @@ typedef enum {
     RANGE_HEAP,
     RANGE_CONSTANT,  /* kernels may not write it */
     RANGE_ARGUMENTS, /* nor this */
+    RANGE_TEXTURE,   /* it is empty, and its host pointer is a MachineTexture */
 } RangeKind;
 
 /* A kernel's malloc may refill a range while other threads read it. They read `size` first, and it

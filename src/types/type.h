@@ -13,6 +13,7 @@
 #include <stdint.h>
 
 #define TYPE_MAX_DEPTH 128
+#define TENSOR_MAP_SIZE 128
 
 /* id, dtype name, the type in CUDA source, size */
 #define SCALAR_TYPES(X)                          \
@@ -41,6 +42,10 @@ typedef enum {
     TYPE_UNION,
     TYPE_FUNCTION, /* only ever pointed to */
     TYPE_BYTES,    /* only its size is known: __int128, or a struct parameter of a PTX file */
+    /* A cudaTextureObject_t or cudaSurfaceObject_t counts as a pointer to one of these. */
+    TYPE_TEXTURE,
+    TYPE_SURFACE,
+    TYPE_TENSOR_MAP,
 } TypeKind;
 
 typedef struct Type Type;
@@ -108,6 +113,12 @@ static inline bool type_has_fields(const Type *type)
 static inline bool type_is_vector(const Type *type)
 {
     return type->kind == TYPE_STRUCT && type->element;
+}
+
+static inline bool type_is_texture_object(const Type *type)
+{
+    return type->kind == TYPE_POINTER &&
+           (type->element->kind == TYPE_TEXTURE || type->element->kind == TYPE_SURFACE);
 }
 
 TypeSet *type_set_create(void); /* with one reference; NULL when memory runs out */

@@ -101,6 +101,8 @@ static bool cpu_create(Port *port, const ObjectRecipe *recipe, Object *out, Erro
     case OBJECT_EVENT:
         *out = calloc(1, sizeof(CpuEvent));
         return *out || FAIL_NO_MEMORY(err);
+    case OBJECT_TEXTURE:
+        return cpu_texture_create(port, &recipe->texture.format, out, err);
     default:
         return load(port, recipe, out, err);
     }
@@ -108,11 +110,12 @@ static bool cpu_create(Port *port, const ObjectRecipe *recipe, Object *out, Erro
 
 static void cpu_destroy(Port *port, ObjectKind kind, Object object)
 {
-    (void)port;
     if (kind == OBJECT_EVENT)
         free(object);
     else if (kind == OBJECT_CODE)
         machine_unload(object);
+    else if (kind == OBJECT_TEXTURE)
+        cpu_texture_destroy(port, object);
 }
 
 static bool cpu_lookup(Port *port, Symbol *symbol, Error *err)
@@ -204,6 +207,9 @@ static bool cpu_submit(Port *port, const Command *first, size_t count, Fault *fa
             break;
         case COMMAND_FILL:
             fill(port->machine, command);
+            break;
+        case COMMAND_TEXELS:
+            cpu_texture_copy(port, command);
             break;
         case COMMAND_RECORD:
             ((CpuEvent *)command->event)->nanoseconds = os_nanoseconds();

@@ -39,6 +39,22 @@ static int64_t attribute(const OsHost *host, Attribute id)
     case ATTRIBUTE_MAX_GRID_DIM_Y:
     case ATTRIBUTE_MAX_GRID_DIM_Z:
         return UINT16_MAX;
+    case ATTRIBUTE_MAXIMUM_TEXTURE1D_WIDTH:
+    case ATTRIBUTE_MAXIMUM_TEXTURE2D_WIDTH:
+    case ATTRIBUTE_MAXIMUM_SURFACE2D_WIDTH:
+        return 1 << 17;
+    case ATTRIBUTE_MAXIMUM_TEXTURE2D_HEIGHT:
+    case ATTRIBUTE_MAXIMUM_SURFACE2D_HEIGHT:
+        return 1 << 16;
+    case ATTRIBUTE_MAXIMUM_SURFACE1D_WIDTH:
+        return 1 << 15;
+    case ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH:
+    case ATTRIBUTE_MAXIMUM_TEXTURE3D_HEIGHT:
+    case ATTRIBUTE_MAXIMUM_TEXTURE3D_DEPTH:
+    case ATTRIBUTE_MAXIMUM_SURFACE3D_WIDTH:
+    case ATTRIBUTE_MAXIMUM_SURFACE3D_HEIGHT:
+    case ATTRIBUTE_MAXIMUM_SURFACE3D_DEPTH:
+        return 1 << 14;
     case ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK:
         return MACHINE_STATIC_SHARED;
     case ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN:
@@ -103,6 +119,11 @@ bool cpu_query(Port *port, Query *query, Error *err)
         break;
     case QUERY_POINTER:
     case QUERY_CAPTURE:
+    case QUERY_TEXTURE:
+        cpu_texture_handles(query->texture.object, query->texture.handles);
+        break;
+    case QUERY_TENSOR_MAP:
+        return FAIL(err, ERROR_UNAVAILABLE, "the CPU device has no TMA");
     case QUERY_BLAS:
         return FAIL(err, ERROR_UNAVAILABLE, "that needs a GPU");
     case QUERY_ELAPSED: {

@@ -129,6 +129,8 @@ static bool create(const ObjectRecipe *recipe, Object *out, Error *err)
         result = driver.EventCreate(&event, recipe->timed ? 0 : CU_EVENT_DISABLE_TIMING);
         *out = event;
         return driver_ok(result, "creating an event", err);
+    case OBJECT_TEXTURE:
+        return cuda_texture_create(recipe, out, err);
     default:
         return cuda_code_load(recipe, out, err);
     }
@@ -154,6 +156,9 @@ static void cuda_destroy(Port *port, ObjectKind kind, Object object)
         break;
     case OBJECT_CODE:
         cuda_code_unload(port, object);
+        break;
+    case OBJECT_TEXTURE:
+        cuda_texture_destroy(object);
         break;
     }
     cuda_leave(entry, true);

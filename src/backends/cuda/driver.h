@@ -54,6 +54,14 @@
     X(MemsetD8Async, 3020)                             \
     X(MemsetD16Async, 3020)                            \
     X(MemsetD32Async, 3020)                            \
+    X(Memcpy3DAsync, 3020)                             \
+    X(Array3DCreate, 3020)                             \
+    X(ArrayDestroy, 2000)                              \
+    X(TexObjectCreate, 5000)                           \
+    X(TexObjectDestroy, 5000)                          \
+    X(SurfObjectCreate, 5000)                          \
+    X(SurfObjectDestroy, 5000)                         \
+    X(TensorMapEncodeTiled, 12000)                     \
     X(ModuleLoadDataEx, 2010)                          \
     X(ModuleUnload, 2000)                              \
     X(ModuleGetFunction, 2000)                         \

@@ -70,6 +70,16 @@ bool blas_open(Port *port, const char *folder, Error *err);
 bool blas_multiply(Port *port, const Command *command, Error *err);
 void blas_close(Port *port);
 
+/* texture.c */
+typedef struct CudaTexture CudaTexture;
+bool cuda_texture_create(const ObjectRecipe *recipe, Object *out, Error *err);
+void cuda_texture_destroy(CudaTexture *texture);
+void cuda_texture_handles(const CudaTexture *texture, uint64_t handles[FACE_COUNT]);
+CUresult cuda_texture_copy(const Command *command, CUstream stream);
+
+/* tensor_map.c */
+CUresult cuda_tensor_map_encode(const TensorLayout *layout, unsigned char *bytes);
+
 /* submit.c */
 bool host_is_capturing(const Port *port);
 bool cuda_submit(Port *port, const Command *first, size_t count, Error *err);

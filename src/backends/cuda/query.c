@@ -102,6 +102,12 @@ bool cuda_query(Port *port, Query *query, Error *err)
         return true;
     case QUERY_BLAS:
         return blas_open(port, query->blas_folder, err);
+    case QUERY_TEXTURE:
+        cuda_texture_handles(query->texture.object, query->texture.handles);
+        return true;
+    case QUERY_TENSOR_MAP:
+        result = cuda_tensor_map_encode(&query->tensor_map.layout, query->tensor_map.bytes);
+        return driver_ok(result, "encoding the tensor map", err);
     case QUERY_OCCUPANCY:
         return driver_ok(occupancy(port->device, query), "working out the occupancy", err);
     default:

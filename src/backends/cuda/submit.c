@@ -104,6 +104,8 @@ static CUresult run_one(const Command *command, CUstream stream)
                                       command->transfer.size, stream);
     case COMMAND_FILL:
         return fill(command, stream);
+    case COMMAND_TEXELS:
+        return cuda_texture_copy(command, stream);
     case COMMAND_RECORD:
         return driver.EventRecord(command->event, stream);
     default:
@@ -119,6 +121,7 @@ bool cuda_submit(Port *port, const Command *first, size_t count, Error *err)
         [COMMAND_UPLOAD] = "the upload",
         [COMMAND_DOWNLOAD] = "the download",
         [COMMAND_FILL] = "the fill",
+        [COMMAND_TEXELS] = "copying the texture",
         [COMMAND_RECORD] = "recording the event",
         [COMMAND_WAIT] = "waiting for the event",
     };

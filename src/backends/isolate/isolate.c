@@ -85,6 +85,7 @@ static bool isolate_query(Port *port, Query *query, Error *err)
         return self->inner->query(self->inner_port, query, err);
     return (query->kind != QUERY_OCCUPANCY || isolate_translate(self, &query->occupancy.function, err)) &&
            (query->kind != QUERY_ELAPSED || (isolate_translate(self, &query->elapsed.from, err) && isolate_translate(self, &query->elapsed.to, err))) &&
+           (query->kind != QUERY_TEXTURE || isolate_translate(self, &query->texture.object, err)) &&
            isolate_ask(self, REQUEST_QUERY, query, sizeof *query, err);
 }
 
@@ -92,6 +93,7 @@ static bool translate(Isolate *self, Command *command, Error *err)
 {
     bool has_event = command->kind == COMMAND_RECORD || command->kind == COMMAND_WAIT;
     return isolate_translate(self, &command->stream, err) && (!has_event || isolate_translate(self, &command->event, err)) &&
+           (command->kind != COMMAND_TEXELS || isolate_translate(self, &command->texels.texture, err)) &&
            (command->kind != COMMAND_LAUNCH || isolate_translate(self, &command->launch.function, err));
 }
 

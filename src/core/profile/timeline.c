@@ -1,7 +1,7 @@
 #include "core/profile/timeline.h"
 
 #include "base/hash.h"
-#include "core/buffer.h"
+#include "core/texture.h"
 #include "os/clock.h"
 
 #include <string.h>
@@ -177,6 +177,9 @@ static Interval describe(const Work *work)
         return (Interval){ .name = "upload", .bytes = command->transfer.size };
     case COMMAND_DOWNLOAD:
         return (Interval){ .name = "download", .bytes = command->transfer.size };
+    case COMMAND_TEXELS:
+        return (Interval){ .name = "texture copy",
+                           .bytes = texture_size(&work->buffers[0]->texture->plan.format) };
     case COMMAND_FILL:
         return (Interval){ .name = "fill", .bytes = command->fill.count * command->fill.width };
     default:

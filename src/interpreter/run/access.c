@@ -30,7 +30,8 @@ Place nonlocal_place_of(const Block *block, uint64_t address)
                                        [RANGE_VARIABLE] = PTX_GLOBAL,
                                        [RANGE_HEAP] = PTX_GLOBAL,
                                        [RANGE_CONSTANT] = PTX_CONST,
-                                       [RANGE_ARGUMENTS] = PTX_PARAM };
+                                       [RANGE_ARGUMENTS] = PTX_PARAM,
+                                       [RANGE_TEXTURE] = PTX_GENERIC };
     return (Place){ .address = address,
                     .space = spaces[range->kind],
                     .offset = (int64_t)(address - range->address),

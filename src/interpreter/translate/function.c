@@ -17,6 +17,7 @@ static const InstructionRule *find_rule(const Translator *t)
         video_rules,
         matrix_rules,
         async_rules,
+        texture_rules,
     };
     for (size_t i = 0; i < COUNT_OF(families); i++)
         for (const InstructionRule *rule = families[i]; rule->mnemonic; rule++)

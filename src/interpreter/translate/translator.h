@@ -239,7 +239,7 @@ typedef struct {
 
 extern const InstructionRule integer_rules[], bit_rules[], float_rules[], compare_rules[],
     convert_rules[], video_rules[], memory_rules[], control_rules[], call_rules[], sync_rules[],
-    matrix_rules[], async_rules[];
+    matrix_rules[], async_rules[], texture_rules[];
 
 /* function.c, layout.c, improve.c and allocate.c: the passes, in order */
 void translate_function(Translator *t, const PtxFunction *source);

@@ -1,0 +1,113 @@
+/* Texture and surface objects over a CUDA array, which is either made for them or lent. */
+#include "backends/cuda/port.h"
+
+struct CudaTexture {
+    TextureFormat format;
+    CUarray array;
+    bool owns_array;
+    CUtexObject texture;
+    CUsurfObject surface;
+};
+
+static CUresult create_array(const TextureFormat *format, CUarray *out)
+{
+    static const CUarray_format formats[] = {
+        [TYPE_INT8] = CU_AD_FORMAT_SIGNED_INT8,   [TYPE_UINT8] = CU_AD_FORMAT_UNSIGNED_INT8,
+        [TYPE_INT16] = CU_AD_FORMAT_SIGNED_INT16, [TYPE_UINT16] = CU_AD_FORMAT_UNSIGNED_INT16,
+        [TYPE_INT32] = CU_AD_FORMAT_SIGNED_INT32, [TYPE_UINT32] = CU_AD_FORMAT_UNSIGNED_INT32,
+        [TYPE_FLOAT16] = CU_AD_FORMAT_HALF,       [TYPE_FLOAT32] = CU_AD_FORMAT_FLOAT,
+    };
+    CUDA_ARRAY3D_DESCRIPTOR plain = { .Width = format->extents[0],
+                                      .Height = format->rank > 1 ? format->extents[1] : 0,
+                                      .Depth = format->rank > 2 ? format->extents[2] : 0,
+                                      .Format = formats[format->element],
+                                      .NumChannels = format->channels,
+                                      .Flags = format->writable ? CUDA_ARRAY3D_SURFACE_LDST : 0 };
+    /* tex2Dgather needs a flag, which the largest 2-D arrays cannot have. */
+    CUDA_ARRAY3D_DESCRIPTOR gathered = plain;
+    gathered.Flags |= CUDA_ARRAY3D_TEXTURE_GATHER;
+    if (format->rank == 2 && driver.Array3DCreate(out, &gathered) == CUDA_SUCCESS)
+        return CUDA_SUCCESS;
+    return driver.Array3DCreate(out, &plain);
+}
+
+static CUresult create_objects(CudaTexture *texture)
+{
+    const TextureFormat *format = &texture->format;
+    CUDA_RESOURCE_DESC resource = { .resType = CU_RESOURCE_TYPE_ARRAY };
+    resource.res.array.hArray = texture->array;
+    CUDA_TEXTURE_DESC sampling = {
+        .filterMode = (CUfilter_mode)format->filter,
+        .flags = (format->normalized ? CU_TRSF_NORMALIZED_COORDINATES : 0) |
+                 (format->as_float ? 0 : CU_TRSF_READ_AS_INTEGER),
+    };
+    for (int axis = 0; axis < TEXTURE_MAX_RANK; axis++)
+        sampling.addressMode[axis] = (CUaddress_mode)format->address[axis];
+    CUresult result = driver.TexObjectCreate(&texture->texture, &resource, &sampling, NULL);
+    if (result || !format->writable)
+        return result;
+    return driver.SurfObjectCreate(&texture->surface, &resource);
+}
+
+bool cuda_texture_create(const ObjectRecipe *recipe, Object *out, Error *err)
+{
+    CudaTexture *texture = calloc(1, sizeof *texture);
+    if (!texture)
+        return FAIL_NO_MEMORY(err);
+    texture->format = recipe->texture.format;
+    texture->array = recipe->texture.lent_array;
+    CUresult result = CUDA_SUCCESS;
+    if (!texture->array) {
+        result = create_array(&texture->format, &texture->array);
+        texture->owns_array = !result;
+    }
+    if (!driver_ok(result ? result : create_objects(texture), "creating the texture", err)) {
+        cuda_texture_destroy(texture);
+        return false;
+    }
+    *out = texture;
+    return true;
+}
+
+void cuda_texture_destroy(CudaTexture *texture)
+{
+    if (texture->surface)
+        driver.SurfObjectDestroy(texture->surface);
+    if (texture->texture)
+        driver.TexObjectDestroy(texture->texture);
+    if (texture->owns_array)
+        driver.ArrayDestroy(texture->array);
+    free(texture);
+}
+
+void cuda_texture_handles(const CudaTexture *texture, uint64_t handles[FACE_COUNT])
+{
+    handles[FACE_TEXTURE] = texture->texture;
+    handles[FACE_SURFACE] = texture->surface;
+}
+
+CUresult cuda_texture_copy(const Command *command, CUstream stream)
+{
+    const CudaTexture *texture = command->texels.texture;
+    const TextureFormat *format = &texture->format;
+    CUDA_MEMCPY3D copy = { .WidthInBytes = texture_row_size(format),
+                           .Height = format->extents[1],
+                           .Depth = format->extents[2] };
+    /* Unified, since the address may be that of pinned memory. */
+    if (command->texels.is_write) {
+        copy.srcMemoryType = CU_MEMORYTYPE_UNIFIED;
+        copy.srcDevice = command->texels.address;
+        copy.srcPitch = copy.WidthInBytes;
+        copy.srcHeight = copy.Height;
+        copy.dstMemoryType = CU_MEMORYTYPE_ARRAY;
+        copy.dstArray = texture->array;
+    } else {
+        copy.srcMemoryType = CU_MEMORYTYPE_ARRAY;
+        copy.srcArray = texture->array;
+        copy.dstMemoryType = CU_MEMORYTYPE_UNIFIED;
+        copy.dstDevice = command->texels.address;
+        copy.dstPitch = copy.WidthInBytes;
+        copy.dstHeight = copy.Height;
+    }
+    return driver.Memcpy3DAsync(&copy, stream);
+}
