@@ -27,8 +27,7 @@ end
 
 -- On the CPU device, code for a GPU can still be compiled and linked.
 local function gpu_arch()
-  return support.on_gpu() and "sm_" .. tostring(gpu.device().info.compute_capability):gsub("%D", "")
-    or "sm_90"
+  return ("sm_%.0f"):format(support.on_gpu() and 10 * gpu.device().info.compute_capability or 90)
 end
 
 local function assert_gives_on_a_gpu(kernel, expected)
@@ -40,6 +39,15 @@ local function assert_gives_on_a_gpu(kernel, expected)
       result_of(kernel)
     end, "needs a GPU")
   end
+end
+
+-- One of another release than NVRTC's makes code that the other cannot read.
+local function need_tool(name)
+  local release = gpu.compile(""):ptx():match "release %d+%.%d+"
+  lu.skipIf(
+    not support.shell(name .. " --version").out:find(release, 1, true),
+    "needs " .. name .. " " .. release
+  )
 end
 
 function T.test_a_module_of_functions_is_a_library()
@@ -164,7 +172,7 @@ end
 
 -- It is what a GPU that is newer than NVRTC gets.
 function T.test_the_joined_ptx_assembles()
-  lu.skipIf(support.shell("command -v ptxas").code ~= 0, "needs ptxas")
+  need_tool "ptxas"
   local common = [=[
     template <class T> __device__ T total = 1;
     template <class T> __device__ __noinline__ T count() { printf("counted"); return total<T>++; }
@@ -304,10 +312,8 @@ function T.test_warnings_of_a_linked_file_are_kept()
 end
 
 function T.test_machine_code_from_nvcc()
-  lu.skipIf(
-    support.shell("command -v nvcc && command -v c++ && command -v ar").code ~= 0,
-    "needs nvcc"
-  )
+  need_tool "nvcc"
+  lu.skipIf(support.shell("command -v c++ && command -v ar").code ~= 0, "needs a C++ compiler")
   local path = file(
     "twice.cu",
     TWICE .. "__device__ int calls; __global__ void theirs(int *out) { *out = 7; }"
@@ -357,7 +363,14 @@ __global__ void run(int *out) {
   finish<<<1, 1, 0, cudaStreamTailLaunch>>>(out);
 }]=]
 
+-- Not all of NVIDIA's wheels have it.
+local function need_device_runtime()
+  local ok, message = pcall(gpu.compile, NESTED, { arch = gpu_arch() })
+  lu.skipIf(not ok and message:find("needs libcudadevrt.a", 1, true), "needs libcudadevrt.a")
+end
+
 function T.test_a_kernel_launches_kernels()
+  need_device_runtime()
   for _, options in ipairs { {}, { "-dlto" } } do
     local mod = gpu.compile(NESTED, { arch = gpu_arch(), options = options })
     lu.assertEquals(mod:kernels(), { "child", "finish", "run" })
@@ -368,6 +381,7 @@ end
 
 function T.test_hot_and_batched_launches_of_a_kernel_that_launches()
   support.need_gpu()
+  need_device_runtime()
   local run = gpu.compile((NESTED:gsub("%*= 2", "+= 1"))).run { 1, 1 }
   local out = gpu.zeros(1, "int")
   local function repeatedly()
@@ -386,6 +400,7 @@ function T.test_a_launch_inside_a_macro_says_what_to_add()
   local source =
     "#define SPAWN(k) k<<<1, 1>>>()\n__global__ void child() {}\n__global__ void run() { SPAWN(child); }"
   refused(source, {}, 'options = { "-rdc=true" }')
+  need_device_runtime()
   lu.assertEquals(#gpu.compile(source, { options = "-rdc=true", arch = gpu_arch() }):kernels(), 2)
 end
 

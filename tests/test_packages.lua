@@ -31,6 +31,7 @@ local function assert_runs_saxpy(format, ...)
   lu.assertEquals(output, "float32[3] {2, 4, 6}\n")
 end
 
+-- Skips unless this is a build to package, and the tools are there.
 local function need(...)
   lu.skipIf(
     build_settings:find "\nGPULUA_SANITIZE:STRING=%a",
@@ -110,6 +111,7 @@ function tests.test_the_libraries_export_only_their_own_names_and_link_no_lua()
   need("nm", "readelf")
   for _, name in ipairs { "libgpulua.so", "gpulua.so" } do
     local path = quote(support.build .. "/" .. name)
+    lu.skipIf(support.shell("test -e " .. path).code ~= 0, "needs " .. name)
     local symbols = run("nm --dynamic --defined-only %s", path)
     support.assert_contains(symbols, " luaopen_gpulua\n")
     for symbol in symbols:gmatch "(%S+)\n" do
@@ -159,6 +161,7 @@ function tests.test_the_tarball_runs_and_names_no_path_of_the_checkout()
 end
 
 function tests.test_the_man_page_has_every_option()
+  need()
   local page = support.read_file(support.root .. "/packaging/gpulua.1.in"):gsub("\\%-", "-")
   for option in support.gpulua({ "--help" }).out:gmatch " (%-%-?%a[%a-]*)" do
     support.assert_contains(page, " " .. option)

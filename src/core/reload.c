@@ -88,7 +88,8 @@ static bool start_jobs(Module *module, Error *err)
     Revision *revision = module->revision;
     for (size_t i = 0; i < revision->targets.count; i++) {
         Target *target = &revision->targets.items[i];
-        if (!module_start_job(module, source_of(revision), &revision->unit, target->device, &target->job, err))
+        if (!module_start_job(module, source_of(revision), &revision->unit, target->device,
+                              &target->job, err))
             return false;
     }
     return true;
@@ -98,7 +99,9 @@ static bool is_compiled(const Revision *revision)
 {
     bool done = true;
     for (size_t i = 0; i < revision->targets.count; i++)
-        done = (!revision->targets.items[i].job || compile_job_poll(revision->targets.items[i].job)) && done;
+        done =
+            (!revision->targets.items[i].job || compile_job_poll(revision->targets.items[i].job)) &&
+            done;
     return done;
 }
 
@@ -120,7 +123,8 @@ static bool finish(Module *module, Error *err)
     Target *targets = revision->targets.items;
     size_t count = revision->targets.count;
     for (size_t i = 0; i < count; i++)
-        if (!module_finish_job(module, source_of(revision), targets[i].device, &targets[i].job, &targets[i].build, err))
+        if (!module_finish_job(module, source_of(revision), targets[i].device, &targets[i].job,
+                               &targets[i].build, err))
             return false;
     if (!LIST_RESERVE(revision->unit.builds, count))
         return FAIL_NO_MEMORY(err);
@@ -151,14 +155,16 @@ static bool begin_from_file(Module *module, Error *err)
     Dependencies *renewed = calloc(1, sizeof *renewed);
     char *text = NULL;
     size_t size = 0;
-    bool ok = (renewed || FAIL_NO_MEMORY(err)) && dependencies_read(renewed, path, &text, &size, err);
+    bool ok =
+        (renewed || FAIL_NO_MEMORY(err)) && dependencies_read(renewed, path, &text, &size, err);
     if (ok) {
         dependencies_destroy(module->watched);
         module->watched = renewed;
     } else {
         dependencies_destroy(renewed);
     }
-    ok = ok && (text || FAIL(err, ERROR_INVALID, "%s has vanished; the old code keeps running", path)) &&
+    ok = ok &&
+         (text || FAIL(err, ERROR_INVALID, "%s has vanished; the old code keeps running", path)) &&
          begin(module, (Bytes){ text, size }, true, err);
     free(text);
     return ok;
@@ -166,15 +172,18 @@ static bool begin_from_file(Module *module, Error *err)
 
 static bool begin_reload(Module *module, Error *err)
 {
-    return (module->source.is_file ? begin_from_file(module, err) : begin(module, module->source.request.source, true, err)) &&
+    return (module->source.is_file ? begin_from_file(module, err)
+                                   : begin(module, module->source.request.source, true, err)) &&
            start_jobs(module, err);
 }
 
 bool module_reload(Module *module, bool wait, bool *replaced, Error *err)
 {
     *replaced = false;
-    /* A compile in the background is left to finish, or a file that keeps changing would starve it. */
-    if ((!module->revision || wait) && module->watched && dependencies_changed(module->watched) && !begin_reload(module, err))
+    /* A compile in the background is left to finish, or a file that keeps changing would starve it.
+     */
+    if ((!module->revision || wait) && module->watched && dependencies_changed(module->watched) &&
+        !begin_reload(module, err))
         return end(module, false);
     if (!module->revision || (!wait && !is_compiled(module->revision)))
         return true;
@@ -189,16 +198,19 @@ bool module_redefine(Module *module, Bytes source, Error *err)
     if (start_jobs(module, err) && finish(module, err))
         return end(module, true);
     /* A template's parameters may have changed. Its old instantiations then fail when used. */
-    return end(module, has_instantiations && err->kind == ERROR_COMPILE && begin(module, source, false, err) &&
-                           start_jobs(module, err) && finish(module, err));
+    return end(module, has_instantiations && err->kind == ERROR_COMPILE &&
+                           begin(module, source, false, err) && start_jobs(module, err) &&
+                           finish(module, err));
 }
 
 bool module_add_instantiation(Module *module, const char *name, Error *err)
 {
     bool replaced;
-    if (module->revision && !module_reload(module, true, &replaced, err) && err->kind != ERROR_COMPILE)
+    if (module->revision && !module_reload(module, true, &replaced, err) &&
+        err->kind != ERROR_COMPILE)
         return false;
     return end(module, begin(module, module->source.request.source, true, err) &&
-                           (LIST_PUSH(module->revision->unit.instantiations, name) || FAIL_NO_MEMORY(err)) &&
+                           (LIST_PUSH(module->revision->unit.instantiations, name) ||
+                            FAIL_NO_MEMORY(err)) &&
                            start_jobs(module, err) && finish(module, err));
 }

@@ -62,10 +62,22 @@ static bool require_gpu(Linker *linker, const Input *input, const char *predicat
                 reason, linker->task.arch);
 }
 
+/* Some releases of nvJitLink crash on a file that is not what it is said to be. */
+static bool check_magic(const Input *input, Error *err)
+{
+    static const char *const magic[] = {
+        [INPUT_CUBIN] = "\177ELF",  [INPUT_LTO_IR] = "\355CN\177", [INPUT_FATBIN] = "P\355U\272",
+        [INPUT_OBJECT] = "\177ELF", [INPUT_ARCHIVE] = "!<arch>\n",
+    };
+    return starts_with(input->contents.data, magic[input->kind]) ||
+           FAIL(err, ERROR_INVALID, "cannot link %s: it is not the kind of file that its name says",
+                input->name);
+}
+
 static bool open_machine_code(Linker *linker, Part *part, Error *err)
 {
     const Input *input = part->input;
-    if (!require_gpu(linker, input, "is machine code", err))
+    if (!check_magic(input, err) || !require_gpu(linker, input, "is machine code", err))
         return false;
     Bytes cubin = input->kind == INPUT_CUBIN
                       ? input->contents
