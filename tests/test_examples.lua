@@ -13,6 +13,7 @@ for path in list "scripts/examples/*.lua" do
   T["test_" .. path:match "([%w_]+)%.lua$"] = function()
     local result = support.gpulua({ support.root .. "/" .. path }, { folder = support.folder() })
     lu.assertEquals({ result.err, result.code }, { "", 0 })
+    lu.skipIf(result.out:find "^skipped" ~= nil, result.out)
     support.assert_contains(result.out, "verified")
   end
 end

@@ -104,7 +104,8 @@ local function make_case(dtype, channels, extents, options)
   end
   for i = 1, count do
     local fraction = (i - 1) * (i + 36) * 29 % 257 / 256
-    case.values[i] = range.high and math.floor(range.low + fraction * (range.high - range.low)) or fraction
+    case.values[i] = range.high and math.floor(range.low + fraction * (range.high - range.low))
+      or fraction
   end
   options.channels = channels
   return case
@@ -134,7 +135,11 @@ local function reference(case, point, channel, axis, offset)
   end
   local extent = case.extents[axis]
   local function at(index)
-    index = addressed(type(options.address) == "table" and options.address[axis] or options.address, index, extent)
+    index = addressed(
+      type(options.address) == "table" and options.address[axis] or options.address,
+      index,
+      extent
+    )
     return index and reference(case, point, channel, axis - 1, offset * extent + index) or 0
   end
   local position = point[axis] * (options.normalized and extent or 1)
@@ -165,8 +170,15 @@ local function sample(case, points, device)
   local array = gpu.array(case.values, case.dtype, { device = device }):reshape(case.shape)
   local low = DTYPES[case.dtype].low
   local vector = (not low or gives_scaled(case)) and "float4" or low < 0 and "int4" or "uint4"
-  local texture, out = gpu.texture(array, case.options), gpu.zeros({ #points, 4 }, "float64", { device = device })
-  kernels()["sample<" .. vector .. ">"] { threads = #points }(texture, #case.extents, #points, points, out)
+  local texture, out =
+    gpu.texture(array, case.options), gpu.zeros({ #points, 4 }, "float64", { device = device })
+  kernels()["sample<" .. vector .. ">"] { threads = #points }(
+    texture,
+    #case.extents,
+    #points,
+    points,
+    out
+  )
   return out:table(), tostring(texture)
 end
 
@@ -177,11 +189,19 @@ local function find_mismatch(case, points, tolerance, expected)
   for i, point in ipairs(points) do
     for channel = 1, case.channels do
       local got = results[i][channel]
-      local wanted = expected and expected[i][channel] or reference(case, point, channel, #case.extents, 0)
+      local wanted = expected and expected[i][channel]
+        or reference(case, point, channel, #case.extents, 0)
       if got ~= got or math.abs(got - wanted) > worst then
         worst = math.abs(got - wanted)
         line = ("%s at (%s), channel %d: got %.10g, not %.10g; off by %.3g, past %.3g"):format(
-          name, table.concat(point, ", "), channel, got, wanted, worst, tolerance)
+          name,
+          table.concat(point, ", "),
+          channel,
+          got,
+          wanted,
+          worst,
+          tolerance
+        )
       end
     end
   end
@@ -199,7 +219,9 @@ end
 
 -- A quarter of a texel gives weights that are exact in 8 bits, even as products of three.
 local function check_on_quarters(case)
-  local tolerance = case.options.filter == "linear" and DTYPES[case.dtype].step or gives_scaled(case) and 2 ^ -22 or 0
+  local tolerance = case.options.filter == "linear" and DTYPES[case.dtype].step
+    or gives_scaled(case) and 2 ^ -22
+    or 0
   return find_mismatch(case, make_points(case, 4), tolerance)
 end
 
@@ -208,7 +230,8 @@ local function format_cases(filter, as_float)
   for dtype, range in pairs(DTYPES) do
     for _, channels in ipairs { 1, 2, 4 } do
       for _, extents in ipairs((range.step or not as_float) and EXTENTS or {}) do
-        cases[#cases + 1] = make_case(dtype, channels, extents, { filter = filter, as_float = as_float })
+        cases[#cases + 1] =
+          make_case(dtype, channels, extents, { filter = filter, as_float = as_float })
       end
     end
   end
@@ -218,7 +241,12 @@ end
 local function address_cases(filter)
   local cases = {}
   local function add(extents, address, normalized)
-    cases[#cases + 1] = make_case("float32", 1, extents, { filter = filter, address = address, normalized = normalized })
+    cases[#cases + 1] = make_case(
+      "float32",
+      1,
+      extents,
+      { filter = filter, address = address, normalized = normalized }
+    )
   end
   for _, extents in ipairs(EXTENTS) do
     for _, mode in ipairs { "wrap", "clamp", "mirror", "border" } do
@@ -258,7 +286,8 @@ function T.test_filtering_anywhere_is_near_the_exact_blend()
 end
 
 function T.test_weights_have_eight_bits()
-  local case = { dtype = "float32", channels = 1, extents = { 2 }, shape = { 2 }, values = { 0, 256 } }
+  local case =
+    { dtype = "float32", channels = 1, extents = { 2 }, shape = { 2 }, values = { 0, 256 } }
   local points, expected = {}, {}
   case.options = { filter = "linear" }
   for i = 1, 256 do
@@ -278,28 +307,40 @@ function T.test_the_cpu_device_filters_as_the_gpu_does()
   end)
 end
 
-function T.test_gather_levels_and_integer_coordinates()
+function T.test_gather_and_levels()
   local pairs_of = gpu.array { { { 1, 10 }, { 2, 20 } }, { { 3, 30 }, { 4, 40 } } }
   local out = gpu.zeros(6, "float64")
   kernels().variants { 1, 1 }(gpu.texture(pairs_of), 1.25, 0.75, out)
   lu.assertEquals(out:table(), { 30, 40, 20, 10, 2, 20 })
-  out = gpu.zeros(3)
+end
+
+function T.test_integer_coordinates()
+  local out = gpu.zeros(3)
   kernels().fetch { 1, 3 }(gpu.texture(gpu.array { 7, 8, 9 }), out)
   lu.assertEquals(out:table(), { 7, 8, 9 })
 end
 
 function T.test_channels_come_from_the_dtype_or_a_short_last_axis()
   local function dimensions(shape, dtype, channels)
-    return tonumber(tostring(gpu.texture(gpu.zeros(shape, dtype), { channels = channels })):match "^%d")
+    return tonumber(
+      tostring(gpu.texture(gpu.zeros(shape, dtype), { channels = channels })):match "^%d"
+    )
   end
-  lu.assertEquals({ dimensions { 5, 4 }, dimensions { 5, 6, 4 }, dimensions { 4, 6, 5 } }, { 2, 2, 3 })
+  lu.assertEquals(
+    { dimensions { 5, 4 }, dimensions { 5, 6, 4 }, dimensions { 4, 6, 5 } },
+    { 2, 2, 3 }
+  )
   lu.assertEquals({ dimensions({ 5, 6, 4 }, "uchar4"), dimensions { 5, 6, 7, 2 } }, { 3, 3 })
-  lu.assertEquals({ dimensions({ 3, 3, 3 }, "float32", 1), dimensions({ 5, 4 }, "float32", 4) }, { 3, 1 })
+  lu.assertEquals(
+    { dimensions({ 3, 3, 3 }, "float32", 1), dimensions({ 5, 4 }, "float32", 4) },
+    { 3, 1 }
+  )
 end
 
 function T.test_copy_array_and_printing()
   local source = gpu.array({ { 1, 2, 3 }, { 4, 5, 6 } }, "uint8")
-  local texture = gpu.texture(source, { filter = "linear", address = { "wrap", "border" }, normalized = true })
+  local texture =
+    gpu.texture(source, { filter = "linear", address = { "wrap", "border" }, normalized = true })
   source:fill(9)
   lu.assertEquals(texture:array():table(), { { 1, 2, 3 }, { 4, 5, 6 } })
   lu.assertEquals(texture:copy(source):array():string(), ("\9"):rep(6))
@@ -314,23 +355,42 @@ function T.test_copy_array_and_printing()
   end
   lu.assertEquals({ texture.shape[2], tostring(texture.dtype) }, { 3, "uint8" })
   lu.assertTrue(texture.device == gpu.device())
-  contains(tostring(texture), "2-D texture of uint8[2, 3]", "(linear, wrap/border, normalized, as_float)")
-  raises(function() texture:copy(gpu.zeros { 2, 3 }) end, "dtypes differ")
-  raises(function() texture:copy(gpu.zeros({ 3, 2 }, "uint8")) end, "shapes differ")
+  contains(
+    tostring(texture),
+    "2-D texture of uint8[2, 3]",
+    "(linear, wrap/border, normalized, as_float)"
+  )
+  raises(function()
+    texture:copy(gpu.zeros { 2, 3 })
+  end, "dtypes differ")
+  raises(function()
+    texture:copy(gpu.zeros({ 3, 2 }, "uint8"))
+  end, "shapes differ")
   texture:free()
   texture:free()
   lu.assertEquals(tostring(texture), "freed texture")
-  raises(function() texture:array() end, "the texture has been freed")
+  raises(function()
+    texture:array()
+  end, "the texture has been freed")
 end
 
 function T.test_surfaces_of_each_rank_and_texel_size()
-  local texels = { ["unsigned char"] = { "uint8", 1 }, short = { "int16", 1 }, uchar2 = { "uint8", 2 },
-    uchar4 = { "uint8", 4 }, ushort4 = { "uint16", 4 }, uint2 = { "uint32", 2 }, float4 = { "float32", 4 } }
+  local texels = {
+    ["unsigned char"] = { "uint8", 1 },
+    short = { "int16", 1 },
+    uchar2 = { "uint8", 2 },
+    uchar4 = { "uint8", 4 },
+    ushort4 = { "uint16", 4 },
+    uint2 = { "uint32", 2 },
+    float4 = { "float32", 4 },
+  }
   for name, texel in pairs(texels) do
     for rank, extents in ipairs(EXTENTS) do
       local case = make_case(texel[1], texel[2], extents, { writable = true })
       local array = gpu.array(case.values, case.dtype):reshape(case.shape)
-      local from, to = gpu.texture(array, case.options), gpu.texture(gpu.zeros(case.shape, case.dtype), case.options)
+      local from, to =
+        gpu.texture(array, case.options),
+        gpu.texture(gpu.zeros(case.shape, case.dtype), case.options)
       kernels()["flip<" .. name .. ">"] { 1, extents }(to, from, rank)
       local expected, width = {}, extents[1]
       for i = 0, #case.values - 1 do
@@ -344,7 +404,13 @@ end
 
 function T.test_surface_boundary_modes()
   local surface, out = writable { { 1, 2, 3 }, { 4, 5, 6 } }, gpu.zeros(2)
-  for _, case in ipairs { { 1, 1, 5, 5 }, { 3, 0, 3, 0 }, { -1, 1, 4, 0 }, { 1, 9, 5, 0 }, { 7, -2, 3, 0 } } do
+  for _, case in ipairs {
+    { 1, 1, 5, 5 },
+    { 3, 0, 3, 0 },
+    { -1, 1, 4, 0 },
+    { 1, 9, 5, 0 },
+    { 7, -2, 3, 0 },
+  } do
     kernels().read_outside { 1, 1 }(surface, case[1], case[2], out)
     lu.assertEquals({ case[1], case[2], out[1], out[2] }, case)
   end
@@ -356,12 +422,26 @@ function T.test_the_cpu_device_reports_misuse_with_its_line()
   support.on_cpu(function()
     local module, surface = gpu.compile(SOURCE), writable { 1, 2, 3 }
     local function read(texture)
-      return function() module.first { 1, 1 }(texture, gpu.zeros(1)) end
+      return function()
+        module.first { 1, 1 }(texture, gpu.zeros(1))
+      end
     end
-    raises(function() module.poke { 1, 1 }(surface, 12, 0) end, "kernel 'poke': out-of-bounds surface write of 4 bytes at ", "test_textures.lua:", "x is byte 12 of 12")
-    raises(function() module.poke { 1, 1 }(surface, 1, 0) end, "misaligned surface write")
+    raises(
+      function()
+        module.poke { 1, 1 }(surface, 12, 0)
+      end,
+      "kernel 'poke': out-of-bounds surface write of 4 bytes at ",
+      "test_textures.lua:",
+      "x is byte 12 of 12"
+    )
+    raises(function()
+      module.poke { 1, 1 }(surface, 1, 0)
+    end, "misaligned surface write")
     raises(read(gpu.texture(gpu.zeros { 2, 2 })), "1-D access to a 2-D texture")
-    raises(read(gpu.texture(gpu.zeros(2, "uint8"))), "float read of a uint8 texture that gives integers")
+    raises(
+      read(gpu.texture(gpu.zeros(2, "uint8"))),
+      "float read of a uint8 texture that gives integers"
+    )
     raises(read(gpu.null), "not a live texture object")
   end)
 end
@@ -371,7 +451,10 @@ function T.test_struct_fields_and_lists()
   module.by_value { 1, 1 } { scale = 2, layers = { writable { 3 }, writable { 4 } }, target = target }
   lu.assertEquals(first_texel(target), 14)
 
-  local stored = gpu.array({ { scale = 3, layers = { writable { 5 }, writable { 6 } }, target = target } }, module:type "Material")
+  local stored = gpu.array(
+    { { scale = 3, layers = { writable { 5 }, writable { 6 } }, target = target } },
+    module:type "Material"
+  )
   collectgarbage()
   module.by_pointer { 1, 1 }(stored)
   lu.assertEquals(target:array()[1], 33)
@@ -383,28 +466,58 @@ function T.test_struct_fields_and_lists()
 end
 
 function T.test_wrong_arguments_are_refused()
-  local module, out, plain, freed = kernels(), gpu.zeros(1), gpu.texture(gpu.zeros(1)), writable { 1 }
+  local module, out, plain, freed =
+    kernels(), gpu.zeros(1), gpu.texture(gpu.zeros(1)), writable { 1 }
   freed:free()
-  raises(function() module.first { 1, 1 }(1, out) end, "kernel 'first', argument 1 't'", "expected cudaTextureObject_t, got the number 1", "gpu.texture")
-  raises(function() module.first { 1, 1 }(out, out) end, "got an array of float32[1]")
-  raises(function() module.first { 1, 1 }(freed, out) end, "has been freed")
-  raises(function() module.first { 1, 1 }(plain, plain) end, "expected float *, got a texture")
-  raises(function() module.poke { 1, 1 }(plain, 0, 0) end, "cudaSurfaceObject_t", "writable = true")
-  raises(function() module.by_value { 1, 1 } { 1, { plain, 2 }, plain } end, "m.layers[2]: expected Image, got the number 2")
+  raises(
+    function()
+      module.first { 1, 1 }(1, out)
+    end,
+    "kernel 'first', argument 1 't'",
+    "expected cudaTextureObject_t, got the number 1",
+    "gpu.texture"
+  )
+  raises(function()
+    module.first { 1, 1 }(out, out)
+  end, "got an array of float32[1]")
+  raises(function()
+    module.first { 1, 1 }(freed, out)
+  end, "has been freed")
+  raises(function()
+    module.first { 1, 1 }(plain, plain)
+  end, "expected float *, got a texture")
+  raises(function()
+    module.poke { 1, 1 }(plain, 0, 0)
+  end, "cudaSurfaceObject_t", "writable = true")
+  raises(function()
+    module.by_value { 1, 1 } { 1, { plain, 2 }, plain }
+  end, "m.layers[2]: expected Image, got the number 2")
 end
 
 function T.test_another_devices_texture_is_refused()
   support.need_gpu()
   local foreign = gpu.texture(gpu.zeros(1, "float32", { device = "cpu" }))
-  raises(function() kernels().slow_copy { 1, 1 }(foreign, writable { 1 }) end, "different devices", "cpu:0")
-  raises(function() first_texel(foreign) end, "different devices")
+  raises(function()
+    kernels().slow_copy { 1, 1 }(foreign, writable { 1 })
+  end, "different devices", "cpu:0")
+  raises(function()
+    first_texel(foreign)
+  end, "different devices")
 end
 
 function T.test_broken_rules_are_named()
   local function refuses(shape, dtype, options, ...)
-    raises(function() gpu.texture(gpu.empty(shape, dtype), options) end, ...)
+    raises(function()
+      gpu.texture(gpu.empty(shape, dtype), options)
+    end, ...)
   end
-  refuses(4, "float32", { address = "wrap" }, "cannot make a texture of float32[4]", "normalized = true")
+  refuses(
+    4,
+    "float32",
+    { address = "wrap" },
+    "cannot make a texture of float32[4]",
+    "normalized = true"
+  )
   refuses({ 4, 4 }, "float32", { address = { "clamp", "mirror" } }, "normalized = true")
   refuses({ 4, 4 }, "float32", { address = { "clamp" } }, "a list of 2")
   refuses(4, "int32", { filter = "linear" }, "linear filtering needs floats")
@@ -421,9 +534,20 @@ function T.test_broken_rules_are_named()
   refuses(4, "float32", { normalised = true }, "did you mean 'normalized'")
   local info = gpu.device().info
   lu.assertTrue(info.image_support)
-  refuses({ 1, info.image2d_max_width + 1 }, "uint8", nil, "width", "limit of " .. info.image2d_max_width)
+  refuses(
+    { 1, info.image2d_max_width + 1 },
+    "uint8",
+    nil,
+    "width",
+    "limit of " .. info.image2d_max_width
+  )
   refuses({ info.image3d_max_depth + 1, 1, 5 }, "uint8", nil, "depth", "3-D texture")
-  refuses(gpu.device().attributes.maximum_surface1d_width + 1, "uint8", { writable = true }, "writable 1-D")
+  refuses(
+    gpu.device().attributes.maximum_surface1d_width + 1,
+    "uint8",
+    { writable = true },
+    "writable 1-D"
+  )
 end
 
 function T.test_streams_are_ordered_and_keep_a_freed_texture()
