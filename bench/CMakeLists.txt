@@ -2,7 +2,7 @@
 
 find_library(GPULUA_CUDA_DRIVER cuda HINTS "${GPULUA_CUDA_ROOT}" PATH_SUFFIXES lib64/stubs lib/stubs)
 if(GPULUA_CUDA_DRIVER)
-  add_executable(with_driver with_driver.c)
+  add_executable(with_driver with_driver.c with_driver_features.c)
   target_include_directories(with_driver SYSTEM PRIVATE "${GPULUA_CUDA_INCLUDE_DIR}")
   target_link_libraries(with_driver PRIVATE "${GPULUA_CUDA_DRIVER}")
   set_target_properties(with_driver PROPERTIES SKIP_BUILD_RPATH ON) # or it would load the stub

@@ -34,6 +34,22 @@ return {
     },
   },
   {
+    name = "features",
+    peers = { "C" },
+    jobs = {
+      { "sampling_kernel", "a kernel of linear texture reads", targets = { C = 0.98 } },
+      { "sampling_launch", "its launch, with little to do", targets = { C = 0.9 } },
+      { "cooperative_kernel", "a kernel of grid syncs", targets = { C = 0.98 } },
+      { "cooperative_launch", "its launch, with little to do", targets = { C = 0.9 } },
+      { "cluster_kernel", "a kernel of a cluster's shared memory", targets = { C = 0.98 } },
+      { "cluster_launch", "its launch, with little to do", targets = { C = 0.9 } },
+      { "tensor_core_kernel", "a kernel of `wmma`", targets = { C = 0.98 } },
+      { "tensor_core_launch", "its launch, with little to do", targets = { C = 0.9 } },
+      { "tma_kernel", "a kernel of TMA", targets = { C = 0.98 } },
+      { "tma_launch", "its launch, with little to do", targets = { C = 0.9 } },
+    },
+  },
+  {
     name = "start",
     peers = {},
     jobs = {

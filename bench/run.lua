@@ -15,10 +15,6 @@ local STARTS = 7
 local quote = harness.quote
 
 local cubin = os.tmpname()
-do
-  local file <close> = assert(io.open(cubin, "wb"))
-  file:write(gpu.load("kernels.cu", { device = "gpu" }):cubin())
-end
 
 local gpulua, here = quote(arg[-1]), quote(harness.folder)
 local commands = {
@@ -48,7 +44,7 @@ local function median(job, contender)
   local values = samples[job] and samples[job][contender]
   if values then
     table.sort(values)
-    return values[#values // 2 + 1]
+    return values[math.floor(#values / 2) + 1]
   end
 end
 
@@ -84,6 +80,18 @@ local function measure_starts()
   end
   local status = run("gpulua", gpulua .. [[ -e 'print(io.open("/proc/self/status"):read "a")']]) or ""
   record("print_memory", "gpulua", 1024 * status:match "VmHWM:%s*(%d+)")
+end
+
+---C gets gpulua's own machine code, except where the compilers are what is compared.
+---@param group bench.Group
+local function build_cubin(group)
+  if group.name == "features" then
+    run("nvcc", ("nvcc -O3 -cubin -arch=native %sfeatures.cu -o %s"):format(here, quote(cubin)))
+  else
+    local file = assert(io.open(cubin, "wb"))
+    assert(file:write(gpu.load("kernels.cu", { device = "gpu" }):cubin()))
+    file:close()
+  end
 end
 
 ---@param group bench.Group
@@ -191,8 +199,11 @@ local heading = { "job", table.unpack(CONTENDERS) }
 heading[#heading + 1] = "speed-up (target)"
 print_heading(heading)
 for _, group in ipairs(groups) do
-  if #arg == 0 or wanted[group.name] then
-    (group.name == "start" and measure_starts or measure)(group)
+  local is_possible = group.name ~= "features" or device.info.compute_capability >= 9
+  if (#arg == 0 or wanted[group.name]) and is_possible then
+    build_cubin(group)
+    local measure_group = group.name == "start" and measure_starts or measure
+    measure_group(group)
     if group.cases then
       print_shares(group)
     else

@@ -1,17 +1,16 @@
 /* The benchmark's jobs in C on the bare driver: with_driver KERNELS.cubin GROUP... */
-#include <cuda.h>
+#include "with_driver.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-enum { REPEATS = 5, BLOCK = 256, LONG_LENGTH = 1 << 24, STEPS = 100 };
-
-#define CHECK(call) check(call, #call)
+enum { LONG_LENGTH = 1 << 24, STEPS = 100 };
 
 static CUmodule module;
 
-static void check(CUresult result, const char *call)
+void check(CUresult result, const char *call)
 {
     if (result != CUDA_SUCCESS) {
         fprintf(stderr, "%s gave %d\n", call, result);
@@ -19,7 +18,7 @@ static void check(CUresult result, const char *call)
     }
 }
 
-static double now(void)
+double now(void)
 {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
@@ -107,6 +106,8 @@ static void run_group(const char *group)
             REPEATS);
     } else if (!strcmp(group, "allocate")) {
         allocations();
+    } else if (!strcmp(group, "features")) {
+        time_features(module);
     }
 }
 

@@ -10,6 +10,7 @@ local groups = require "array_jobs"
 for name, group in pairs(require "host_jobs") do
   groups[name] = group
 end
+groups.features = require "feature_jobs"
 
 ---@param job string
 ---@param length integer

@@ -1,0 +1,17 @@
+/* What the two halves of the C contender share. */
+#ifndef GPULUA_BENCH_WITH_DRIVER_H
+#define GPULUA_BENCH_WITH_DRIVER_H
+
+#include <cuda.h>
+
+enum { REPEATS = 5, BLOCK = 256 };
+
+#define CHECK(call) check(call, #call)
+
+void check(CUresult result, const char *call);
+double now(void);
+
+/* The module is features.cu. */
+void time_features(CUmodule module);
+
+#endif
