@@ -65,16 +65,18 @@ extern "C" __global__ void tma(const __grid_constant__ CUtensorMap ones, float *
     __shared__ unsigned long long arrival;
     unsigned to = __cvta_generic_to_shared(tile), barrier = __cvta_generic_to_shared(&arrival);
     if (!threadIdx.x)
-        asm volatile("mbarrier.init.shared.b64 [%0], 1; fence.proxy.async;" ::"r"(barrier) : "memory");
+        asm volatile("mbarrier.init.shared.b64 [%0], 1; fence.proxy.async;" ::"r"(barrier)
+                     : "memory");
     float sum = 0;
     for (int i = 0; i < rounds; i++) {
         __syncthreads();
         if (!threadIdx.x)
-            asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;"
-                         "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
-                         " [%2], [%3, {%4, %4}], [%0];" ::"r"(barrier),
-                         "r"((unsigned)sizeof tile), "r"(to), "l"(&ones), "r"(i % TILE * TILE)
-                         : "memory");
+            asm volatile(
+                "mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;"
+                "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                " [%2], [%3, {%4, %4}], [%0];" ::"r"(barrier),
+                "r"((unsigned)sizeof tile), "r"(to), "l"(&ones), "r"(i % TILE * TILE)
+                : "memory");
         for (unsigned is_done = 0; !is_done;)
             asm volatile("{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], %2;"
                          "selp.u32 %0, 1, 0, p; }"

@@ -51,11 +51,14 @@ function groups.fault()
     __global__ void count(int *a) { ++*a; }]]
   local array = gpu.zeros(2 ^ 28, "int")
   for round = 1, 3 do
-    report("recovery", harness.time(function()
-      mod.wild { 1, 1 }(array)
-      assert(not pcall(gpu.sync))
-      mod.count { 1, 1 }(array)
-    end))
+    report(
+      "recovery",
+      harness.time(function()
+        mod.wild { 1, 1 }(array)
+        assert(not pcall(gpu.sync))
+        mod.count { 1, 1 }(array)
+      end)
+    )
     assert(array[1] == round)
   end
 end
@@ -65,7 +68,9 @@ function groups.repl()
     time_repl()
   end
   local mod = gpu.load "kernels.cu"
-  assert(harness.time_calls("reload", 10000, function() return mod:reload() end) == false)
+  assert(harness.time_calls("reload", 10000, function()
+    return mod:reload()
+  end) == false)
   run_groups("--no-isolate", "single_launch large_transfer", "ordinary_")
   run_groups("--isolate", "single_launch large_transfer fault", "isolated_")
 end
@@ -77,7 +82,8 @@ local function time_engine()
     (sleep 1.5; for i in 1 2 3; do echo "// $i $$" >> particles.cu; sleep 0.5; done) &
     %s particles.lua 840; rm -r %s]]
   local engine = io.popen("realpath " .. quote(build .. "examples/engine/engine")):read()
-  local output = io.popen(command:format(quote(harness.folder), folder, folder, quote(engine), folder)):read "a"
+  local output =
+    io.popen(command:format(quote(harness.folder), folder, folder, quote(engine), folder)):read "a"
   assert(output:find "reloaded")
   local longest = 0
   for frame, microseconds in output:gmatch "frame (%d+):[^\n]- ([%d.]+) us" do
@@ -91,7 +97,11 @@ end
 
 function groups.embed()
   run_groups("", "single_launch", "command_")
-  assert(os.execute(quote(build .. "bench/with_embedding") .. " " .. quote(harness.folder .. "kernels.cu")))
+  assert(
+    os.execute(
+      quote(build .. "bench/with_embedding") .. " " .. quote(harness.folder .. "kernels.cu")
+    )
+  )
   time_engine()
 end
 

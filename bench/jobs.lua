@@ -113,7 +113,11 @@ return {
     name = "embed",
     peers = {},
     jobs = {
-      { "embedded_launch", "a launch from an embedded state", relative = { "command_launch", 1.1 } },
+      {
+        "embedded_launch",
+        "a launch from an embedded state",
+        relative = { "command_launch", 1.1 },
+      },
       { "hosted_launch", "the same on the host's stream", relative = { "command_launch", 1.1 } },
       { "push_array", "`gpulua_push_array`", limit = 1e-6 },
       { "to_array", "`gpulua_to_array`", limit = 1e-6 },
@@ -127,7 +131,12 @@ return {
     jobs = {
       { "flat_launches_host", "host memory growth over 10^7 launches", limit = MB, unit = "bytes" },
       { "flat_launches_device", "device memory growth", limit = MB, unit = "bytes" },
-      { "flat_temporaries_host", "host memory growth over 10^6 temporaries", limit = MB, unit = "bytes" },
+      {
+        "flat_temporaries_host",
+        "host memory growth over 10^6 temporaries",
+        limit = MB,
+        unit = "bytes",
+      },
       { "flat_temporaries_device", "device memory growth", limit = MB, unit = "bytes" },
     },
   },

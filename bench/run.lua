@@ -78,7 +78,8 @@ local function measure_starts()
       end
     end
   end
-  local status = run("gpulua", gpulua .. [[ -e 'print(io.open("/proc/self/status"):read "a")']]) or ""
+  local status = run("gpulua", gpulua .. [[ -e 'print(io.open("/proc/self/status"):read "a")']])
+    or ""
   record("print_memory", "gpulua", 1024 * status:match "VmHWM:%s*(%d+)")
 end
 
@@ -97,9 +98,12 @@ end
 ---@param group bench.Group
 local function measure(group)
   -- Twice where C is the yardstick: a machine's speed drifts by more than those margins.
-  local order = group.name == "launch" and { "gpulua", "C", "gpulua", table.unpack(group.peers) } or { "gpulua", table.unpack(group.peers) }
+  local order = group.name == "launch" and { "gpulua", "C", "gpulua", table.unpack(group.peers) }
+    or { "gpulua", table.unpack(group.peers) }
   for _, contender in ipairs(order) do
-    for job, value in (run(contender, commands[contender] .. " " .. group.name) or ""):gmatch "(%S+)\t(%S+)" do
+    for job, value in
+      (run(contender, commands[contender] .. " " .. group.name) or ""):gmatch "(%S+)\t(%S+)"
+    do
       record(job, contender, assert(tonumber(value)))
     end
   end
@@ -135,14 +139,22 @@ local function verdict(job)
       end
     end
     local ratio = best / ours
-    parts[#parts + 1] = name and ("%.2fx %s (%gx%s)"):format(ratio, name, target, ratio < target and ", **missed**" or "")
+    parts[#parts + 1] = name
+      and ("%.2fx %s (%gx%s)"):format(ratio, name, target, ratio < target and ", **missed**" or "")
   end
   if job.relative then
     local ratio = ours / (median(job.relative[1], "gpulua") or 0)
-    parts[#parts + 1] = ("%.2fx the plain time (at most %gx%s)"):format(ratio, job.relative[2], ratio > job.relative[2] and ", **missed**" or "")
+    parts[#parts + 1] = ("%.2fx the plain time (at most %gx%s)"):format(
+      ratio,
+      job.relative[2],
+      ratio > job.relative[2] and ", **missed**" or ""
+    )
   end
   if job.limit then
-    parts[#parts + 1] = ("(under %s%s)"):format(format(job.limit, job.unit), ours >= job.limit and ", **missed**" or "")
+    parts[#parts + 1] = ("(under %s%s)"):format(
+      format(job.limit, job.unit),
+      ours >= job.limit and ", **missed**" or ""
+    )
   end
   table.sort(parts)
   return table.concat(parts, "; ")
@@ -173,19 +185,32 @@ end
 
 ---@param group bench.Group
 local function print_shares(group)
-  print_heading { "share of a copy's bandwidth; speed-up over the faster peer", "target", table.unpack(group.cases) }
+  print_heading {
+    "share of a copy's bandwidth; speed-up over the faster peer",
+    "target",
+    table.unpack(group.cases),
+  }
   for _, job in ipairs(group.jobs) do
     local cells = { job[2], ("%.0f%%"):format(100 * job.share) }
     for _, case in ipairs(group.cases) do
       local name = job[1] .. "_" .. case
       local share = median(name .. "_share", "gpulua") or 0
       local peer = math.min(median(name, "CuPy") or math.huge, median(name, "PyTorch") or math.huge)
-      local speed_up = peer < math.huge and ("; %.1fx"):format(peer / (median(name, "gpulua") or math.huge)) or ""
-      cells[#cells + 1] = (share < job.share and "**%.0f%%**%s" or "%.0f%%%s"):format(100 * share, speed_up)
+      local speed_up = peer < math.huge
+          and ("; %.1fx"):format(peer / (median(name, "gpulua") or math.huge))
+        or ""
+      cells[#cells + 1] = (share < job.share and "**%.0f%%**%s" or "%.0f%%%s"):format(
+        100 * share,
+        speed_up
+      )
     end
     print_row(cells)
   end
-  print(("\nThe copy moves %.2f TB/s, read and written."):format((median("copy_rate", "gpulua") or 0) / 1e12))
+  print(
+    ("\nThe copy moves %.2f TB/s, read and written."):format(
+      (median("copy_rate", "gpulua") or 0) / 1e12
+    )
+  )
 end
 
 local wanted = {}

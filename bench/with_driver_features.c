@@ -16,7 +16,9 @@ static double time_launches(CUmodule module, Feature *feature, CUdeviceptr out, 
 {
     CUfunction kernel;
     CHECK(cuModuleGetFunction(&kernel, module, feature->name));
-    CUlaunchConfig config = { blocks, 1, 1, BLOCK, 1, 1, 0, NULL, &feature->attribute, feature->attribute.id != 0 };
+    CUlaunchConfig config = {
+        blocks, 1, 1, BLOCK, 1, 1, 0, NULL, &feature->attribute, feature->attribute.id != 0
+    };
     void *arguments[] = { feature->input, &out, &rounds };
     CHECK(cuMemsetD32(out, 0, 1));
     CHECK(cuCtxSynchronize());
@@ -43,7 +45,8 @@ static CUtexObject make_texture(CUdeviceptr ones)
                                        .dstArray = *array,
                                        .WidthInBytes = BLOCK * sizeof(float),
                                        .Height = BLOCK }));
-    CUDA_TEXTURE_DESC sampling = { .addressMode = { CU_TR_ADDRESS_MODE_CLAMP, CU_TR_ADDRESS_MODE_CLAMP },
+    CUDA_TEXTURE_DESC sampling = { .addressMode = { CU_TR_ADDRESS_MODE_CLAMP,
+                                                    CU_TR_ADDRESS_MODE_CLAMP },
                                    .filterMode = CU_TR_FILTER_MODE_LINEAR };
     CUtexObject texture;
     CHECK(cuTexObjectCreate(&texture, &resource, &sampling, NULL));
@@ -62,19 +65,24 @@ void time_features(CUmodule module)
     CUtexObject texture = make_texture(ones);
     CUtensorMap map;
     CHECK(cuTensorMapEncodeTiled(&map, CU_TENSOR_MAP_DATA_TYPE_FLOAT32, 2, (void *)ones,
-                                 (cuuint64_t[]){ BLOCK, BLOCK }, (cuuint64_t[]){ BLOCK * sizeof(float) },
+                                 (cuuint64_t[]){ BLOCK, BLOCK },
+                                 (cuuint64_t[]){ BLOCK * sizeof(float) },
                                  (cuuint32_t[]){ TILE, TILE }, (cuuint32_t[]){ 1, 1 }, 0, 0, 0, 0));
     Feature features[] = {
         { "sampling", &texture, { 0 } },
         { "cooperative", &ones, { .id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1 } },
-        { "cluster", &ones, { .id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, .value.clusterDim = { 2, 1, 1 } } },
+        { "cluster",
+          &ones,
+          { .id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, .value.clusterDim = { 2, 1, 1 } } },
         { "tensor_core", &half_ones, { 0 } },
         { "tma", &map, { 0 } },
     };
     for (size_t i = 0; i < sizeof features / sizeof *features; i++) {
         for (int repeat = 0; repeat < REPEATS; repeat++) {
-            printf("%s_launch\t%g\n", features[i].name, time_launches(module, &features[i], out, 2, 1, LAUNCHES));
-            printf("%s_kernel\t%g\n", features[i].name, time_launches(module, &features[i], out, BLOCKS, ROUNDS, LONG_LAUNCHES));
+            printf("%s_launch\t%g\n", features[i].name,
+                   time_launches(module, &features[i], out, 2, 1, LAUNCHES));
+            printf("%s_kernel\t%g\n", features[i].name,
+                   time_launches(module, &features[i], out, BLOCKS, ROUNDS, LONG_LAUNCHES));
         }
     }
 }

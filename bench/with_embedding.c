@@ -38,9 +38,11 @@ static lua_State *open_state(const gpulua_options *options, const char *kernels)
 
 static void time_launches(const char *job, lua_State *L)
 {
-    check(L, luaL_dostring(L, "local saxpy, x, y = gpu.load(kernels).saxpy, gpu.full(256, 1), gpu.empty(256) "
-                              "return function(count) y:fill(0) "
-                              "for i = 1, count do saxpy { 1, 256 } (256, i % 2, x, y) end assert(y[1] == count / 2) end"));
+    check(L, luaL_dostring(
+                 L, "local saxpy, x, y = gpu.load(kernels).saxpy, gpu.full(256, 1), gpu.empty(256) "
+                    "return function(count) y:fill(0) "
+                    "for i = 1, count do saxpy { 1, 256 } (256, i % 2, x, y) end assert(y[1] == "
+                    "count / 2) end"));
     for (int repeat = 0; repeat < REPEATS; repeat++) {
         lua_pushvalue(L, -1);
         lua_pushinteger(L, CALLS);
@@ -52,7 +54,8 @@ static void time_launches(const char *job, lua_State *L)
 
 static void time_arrays(lua_State *L, void *memory)
 {
-    gpulua_array given = { .data = memory, .dtype = "float32", .rank = 1, .shape = { LENGTH } }, seen = { 0 };
+    gpulua_array given = { .data = memory, .dtype = "float32", .rank = 1, .shape = { LENGTH } },
+                 seen = { 0 };
     for (int repeat = 0; repeat < REPEATS; repeat++) {
         double start = now();
         for (int i = 0; i < CALLS; i++) {
@@ -62,7 +65,8 @@ static void time_arrays(lua_State *L, void *memory)
         double middle = now();
         for (int i = 0; i < CALLS; i++)
             gpulua_to_array(L, 1, &seen);
-        printf("push_array\t%g\nto_array\t%g\n", (middle - start) / CALLS, (now() - middle) / CALLS);
+        printf("push_array\t%g\nto_array\t%g\n", (middle - start) / CALLS,
+               (now() - middle) / CALLS);
         check(L, seen.data != memory);
     }
 }

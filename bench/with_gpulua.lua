@@ -24,7 +24,9 @@ local function time_launches(job, length, frames, kernel_count, run)
   end
   for _ = 1, harness.REPEATS do
     y:fill(0)
-    harness.report(job, harness.time(function() run(x, y) end) / frames / kernel_count)
+    harness.report(job, harness.time(function()
+      run(x, y)
+    end) / frames / kernel_count)
     assert(y[1] == expected and y[length] == expected, job)
   end
 end
@@ -75,7 +77,9 @@ function groups.launch()
 end
 
 function groups.allocate()
-  local array = harness.time_calls("allocate", 100000, function() return gpu.empty(2 << 20) end)
+  local array = harness.time_calls("allocate", 100000, function()
+    return gpu.empty(2 << 20)
+  end)
   assert(array.bytes == 8 << 20)
 end
 

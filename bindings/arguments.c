@@ -60,6 +60,15 @@ void check_table(lua_State *L, int index, const char *what)
         raise_must_be(L, index, what, "a table");
 }
 
+void check_callable(lua_State *L, int index, const char *what)
+{
+    if (lua_isfunction(L, index))
+        return;
+    if (luaL_getmetafield(L, index, "__call") == LUA_TNIL)
+        raise_must_be(L, index, what, "a function");
+    lua_pop(L, 1);
+}
+
 static int find_name(lua_State *L, int index, const char *const *names)
 {
     for (int i = 0; lua_type(L, index) == LUA_TSTRING && names[i]; i++)

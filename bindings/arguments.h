@@ -20,6 +20,7 @@ bool check_boolean(lua_State *L, int index, const char *what);
 Bytes check_bytes(lua_State *L, int index, const char *what);
 const char *check_text(lua_State *L, int index, const char *what); /* bytes without a NUL */
 void check_table(lua_State *L, int index, const char *what);
+void check_callable(lua_State *L, int index, const char *what);
 /* Its position among the choices, which end with NULL. */
 int check_choice(lua_State *L, int index, const char *what, const char *const *choices);
 void check_argument_count(lua_State *L, int most, const char *usage);

@@ -21,9 +21,7 @@ static int l_expect(lua_State *L)
 /* native.check_callable(value, what) */
 static int l_check_callable(lua_State *L)
 {
-    if (!lua_isfunction(L, 1) && luaL_getmetafield(L, 1, "__call") == LUA_TNIL)
-        raise_message(L, "%s must be a function, not %s", luaL_checkstring(L, 2),
-                      describe_value(L, state_of(L), 1).text);
+    check_callable(L, 1, luaL_checkstring(L, 2));
     return 0;
 }
 

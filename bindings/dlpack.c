@@ -43,7 +43,7 @@ static void describe(const Array *array, const Type *scalar, Export *export)
         .manager = export,
         .deleter = delete_export,
         .flags = array->buffer->is_read_only ? DLPACK_READ_ONLY : 0,
-        .data = (void *)array_host_pointer(array), // NOLINT(performance-no-int-to-ptr)
+        .data = (void *)array_host_pointer(array),
         .device_type = device->backend->is_gpu ? DLPACK_CUDA : DLPACK_CPU,
         .device_index = device->index,
         .rank = rank,

@@ -178,7 +178,6 @@ bool gpulua_to_array(lua_State *L, int index, gpulua_array *out)
     if (!box || !box->handle.is_usable || !out || !foreign_share(&box->array, &err))
         return false;
     const Array *array = &box->array;
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): a device's address
     *out = (gpulua_array){ .data = (void *)array_host_pointer(array),
                            .dtype = array->dtype->name,
                            .rank = array->rank };

@@ -351,17 +351,20 @@ static bool check_row(Encoder *encoder, int index, int64_t extent)
 
 /* Lists of plain numbers are the bulk of all tables, and Lua's API is most of their cost. So this
  * makes two calls for each, and leaves whatever needs a closer look to encode_scalar. */
-static int64_t encode_plain_numbers(Encoder *encoder, int index, const Type *dtype, int64_t first, int64_t last, unsigned char *bytes)
+static int64_t encode_plain_numbers(Encoder *encoder, int index, const Type *dtype, int64_t first,
+                                    int64_t last, unsigned char *bytes)
 {
     enum { AT_ONCE = 64 };
     lua_State *L = encoder->L;
     int top = lua_gettop(L);
     bool is_float = type_is_float(dtype);
-    double high = is_float ? (dtype->size == 2 ? 256 : 0x1p24) : ldexp(1, (int)MIN(8 * dtype->size - type_is_signed(dtype), 53)) - 1;
+    double high = is_float ? (dtype->size == 2 ? 256 : 0x1p24)
+                           : ldexp(1, (int)MIN(8 * dtype->size - type_is_signed(dtype), 53)) - 1;
     double low = is_float || type_is_signed(dtype) ? -high : 0;
     if (dtype->kind == TYPE_BOOL || dtype->untyped || !lua_checkstack(L, AT_ONCE))
         return first;
-    for (; first <= last && lua_rawgeti(L, index, first) == LUA_TNUMBER; first++, bytes += dtype->size) {
+    for (; first <= last && lua_rawgeti(L, index, first) == LUA_TNUMBER;
+         first++, bytes += dtype->size) {
         double value = lua_tonumber(L, -1);
         if (!(value >= low && value <= high) || (!is_float && value != (double)(int64_t)value))
             break;
@@ -387,7 +390,8 @@ static bool encode_row(Encoder *encoder, int index, const Type *dtype, int rank,
     bool is_scalar = rank == 1 && type_is_scalar(dtype);
     for (int64_t i = 1, retry_from = 1; i <= extents[0]; i++, offset += stride) {
         if (is_scalar && i >= retry_from) {
-            int64_t next = encode_plain_numbers(encoder, index, dtype, i, extents[0], encoder->bytes + offset);
+            int64_t next =
+                encode_plain_numbers(encoder, index, dtype, i, extents[0], encoder->bytes + offset);
             if (next > extents[0])
                 break;
             offset += (size_t)(next - i) * stride;

@@ -61,7 +61,7 @@ static void *check_host_bytes(lua_State *L, Array *bytes)
                       .dtype = type_scalar(TYPE_UINT8),
                       .count = size };
     lua_settop(L, 1);
-    return (void *)pointer; // NOLINT(performance-no-int-to-ptr): the script's own
+    return (void *)pointer;
 }
 
 static int l_array_copy_from(lua_State *L)

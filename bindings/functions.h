@@ -6,7 +6,7 @@
 
 extern const luaL_Reg dim3_functions[], device_functions[], specifier_functions[],
     array_functions[], module_functions[], stream_functions[], texture_functions[],
-    tensor_map_functions[];
+    tensor_map_functions[], opengl_functions[];
 
 /* Only for bindings/lua. */
 extern const luaL_Reg scope_natives[];

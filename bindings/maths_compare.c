@@ -18,14 +18,21 @@ typedef struct {
 } Expressions;
 
 /* Equal infinities are close; NaN, and an infinity beside anything else, is not. */
-#define IN_TYPE(T, EQUAL, DISTANCE) \
-    { "!(" EQUAL ") & !((" DISTANCE " <= atol + rtol * fabs((" T ")y)) & (" DISTANCE " < INFINITY))", EXCESS(T, EQUAL, DISTANCE), \
-      "(" EXCESS(T, EQUAL, DISTANCE) ") == worst ? i : LLONG_MAX" }
-#define EXCESS(T, EQUAL, DISTANCE) EQUAL " ? -1.0 : " DISTANCE " < INFINITY ? (double)" DISTANCE " - (atol + rtol * fabs((" T ")y)) : INFINITY"
+#define IN_TYPE(T, EQUAL, DISTANCE)                                                    \
+    {                                                                                  \
+        "!(" EQUAL ") & !((" DISTANCE " <= atol + rtol * fabs((" T ")y)) & (" DISTANCE \
+        " < INFINITY))",                                                               \
+            EXCESS(T, EQUAL, DISTANCE),                                                \
+            "(" EXCESS(T, EQUAL, DISTANCE) ") == worst ? i : LLONG_MAX"                \
+    }
+#define EXCESS(T, EQUAL, DISTANCE)                                                             \
+    EQUAL " ? -1.0 : " DISTANCE " < INFINITY ? (double)" DISTANCE " - (atol + rtol * fabs((" T \
+          ")y)) : INFINITY"
 
 static const Expressions singles = IN_TYPE("float", "x == y", "fabs(x - y)");
 static const Expressions doubles = IN_TYPE("double", "(double)x == y", "fabs((double)x - y)");
-static const Expressions integers = IN_TYPE("double", "x == y", "(double)(x > y ? (unsigned long long)x - y : (unsigned long long)y - x)");
+static const Expressions integers = IN_TYPE(
+    "double", "x == y", "(double)(x > y ? (unsigned long long)x - y : (unsigned long long)y - x)");
 
 static Tolerance default_tolerance(const Type *type)
 {
@@ -62,7 +69,8 @@ static const Array *check_expected(lua_State *L, const Array *actual)
     Shape shape;
     Error err;
     raise_unless(L, infer_shape(L, state_of(L), 2, type, &shape, &err), &err);
-    const Array *array = array_push_new(L, type, &shape, (Placement){ array_device(actual), MEMORY_DEVICE });
+    const Array *array =
+        array_push_new(L, type, &shape, (Placement){ array_device(actual), MEMORY_DEVICE });
     array_store_nested(L, array, 2, false);
     return array;
 }
@@ -76,27 +84,34 @@ static Operand number_operand(const char *name, TypeKind kind, double value)
 
 static const char *push_element_text(lua_State *L, const Array *array, size_t index)
 {
-    format_push(L, &(Array){ array->buffer, array->offset + index * array->dtype->size, array->dtype, 1, 0, NULL });
+    format_push(L, &(Array){ array->buffer, array->offset + index * array->dtype->size,
+                             array->dtype, 1, 0, NULL });
     return lua_tostring(L, -1);
 }
 
-static void push_worst(lua_State *L, Operand *operands, const Expressions *expressions, int64_t failures, Tolerance tolerance)
+static void push_worst(lua_State *L, Operand *operands, const Expressions *expressions,
+                       int64_t failures, Tolerance tolerance)
 {
     const Array *x = operands[0].array, *y = operands[1].array;
     operands[4].name = "worst";
-    operands[4].number = run_reduce(L, &(Formula){ expressions->excess, operands, 4 }, REDUCE_MAX, x);
-    Scalar position = run_reduce(L, &(Formula){ expressions->position, operands, 5 }, REDUCE_MIN, x);
-    size_t index = MIN((size_t)integer_load(position.type, position.bytes), x->count - 1), stride = x->count;
+    operands[4].number =
+        run_reduce(L, &(Formula){ expressions->excess, operands, 4 }, REDUCE_MAX, x);
+    Scalar position =
+        run_reduce(L, &(Formula){ expressions->position, operands, 5 }, REDUCE_MIN, x);
+    size_t index = MIN((size_t)integer_load(position.type, position.bytes), x->count - 1),
+           stride = x->count;
 
     Error text;
-    error_set(&text, ERROR_INVALID, "%" PRId64 " of %zu elements differ; the worst is at ", failures, x->count);
+    error_set(&text, ERROR_INVALID, "%" PRId64 " of %zu elements differ; the worst is at ",
+              failures, x->count);
     for (int axis = 0; axis < MAX(x->rank, 1); axis++) {
         size_t extent = x->rank ? (size_t)x->extents[axis] : 1;
         stride /= extent;
         error_append(&text, "[%zu]", index / stride % extent + 1);
     }
     error_append(&text, ": %s", push_element_text(L, x, index));
-    error_append(&text, " against %s (rtol %g, atol %g)", push_element_text(L, y, index), tolerance.relative, tolerance.absolute);
+    error_append(&text, " against %s (rtol %g, atol %g)", push_element_text(L, y, index),
+                 tolerance.relative, tolerance.absolute);
     lua_pushboolean(L, false);
     lua_pushstring(L, text.message);
 }
@@ -105,7 +120,8 @@ static const Expressions *choose_expressions(const Type *x, const Type *y)
 {
     const Type *common = type_promote(x, y);
     if (!type_is_float(common))
-        return x->kind == y->kind || (common->size == 8 && x->size != y->size) ? &integers : &doubles;
+        return x->kind == y->kind || (common->size == 8 && x->size != y->size) ? &integers
+                                                                               : &doubles;
     return type_is_float(x) && type_is_float(y) && common->size < 8 ? &singles : &doubles;
 }
 
@@ -118,18 +134,24 @@ static int l_allclose(lua_State *L)
     check_same_device(L, x, y);
     if (!array_has_shape(x, y->rank, y->extents)) {
         lua_pushboolean(L, false);
-        lua_pushfstring(L, "the shapes differ: %s and %s", shape_describe(x->rank, x->extents).text, shape_describe(y->rank, y->extents).text);
+        lua_pushfstring(L, "the shapes differ: %s and %s", shape_describe(x->rank, x->extents).text,
+                        shape_describe(y->rank, y->extents).text);
         return 2;
     }
-    Tolerance of_x = default_tolerance(x->dtype), of_y = lua_istable(L, 2) ? of_x : default_tolerance(y->dtype);
-    Tolerance tolerance = { check_tolerance(L, "rtol", MAX(of_x.relative, of_y.relative)), check_tolerance(L, "atol", MAX(of_x.absolute, of_y.absolute)) };
+    Tolerance of_x = default_tolerance(x->dtype),
+              of_y = lua_istable(L, 2) ? of_x : default_tolerance(y->dtype);
+    Tolerance tolerance = { check_tolerance(L, "rtol", MAX(of_x.relative, of_y.relative)),
+                            check_tolerance(L, "atol", MAX(of_x.absolute, of_y.absolute)) };
 
     const Expressions *expressions = choose_expressions(x->dtype, y->dtype);
     TypeKind real = expressions == &singles ? TYPE_FLOAT32 : TYPE_FLOAT64;
-    Operand operands[5] = { { .name = "x", .array = x }, { .name = "y", .array = y },
-                            number_operand("rtol", real, tolerance.relative), number_operand("atol", real, tolerance.absolute) };
+    Operand operands[5] = { { .name = "x", .array = x },
+                            { .name = "y", .array = y },
+                            number_operand("rtol", real, tolerance.relative),
+                            number_operand("atol", real, tolerance.absolute) };
     bool is_exact = expressions == &integers && tolerance.relative == 0 && tolerance.absolute == 0;
-    Scalar count = run_reduce(L, &(Formula){ is_exact ? "x != y" : expressions->fails, operands, 4 }, REDUCE_SUM, x);
+    Scalar count = run_reduce(
+        L, &(Formula){ is_exact ? "x != y" : expressions->fails, operands, 4 }, REDUCE_SUM, x);
     int64_t failures = integer_load(count.type, count.bytes);
     if (failures)
         push_worst(L, operands, expressions, failures, tolerance);

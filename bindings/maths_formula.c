@@ -22,13 +22,18 @@ static void note_array(lua_State *L, Inputs *inputs, const Array *array)
 {
     const Type *dtype = array->dtype, *so_far = inputs->promoted;
     if (dtype->set)
-        raise_message(L, "an expression takes arrays of numbers or of CUDA's vectors, not %s; write a kernel for structs", array_describe(array).text);
+        raise_message(L,
+                      "an expression takes arrays of numbers or of CUDA's vectors, not %s; write a "
+                      "kernel for structs",
+                      array_describe(array).text);
     if (inputs->model)
         check_alike(L, inputs->model, array);
     if (!inputs->model || dtype == so_far)
         inputs->promoted = dtype;
     else
-        inputs->promoted = so_far && type_is_scalar(so_far) && type_is_scalar(dtype) ? type_promote(so_far, dtype) : NULL;
+        inputs->promoted = so_far && type_is_scalar(so_far) && type_is_scalar(dtype)
+                               ? type_promote(so_far, dtype)
+                               : NULL;
     inputs->model = inputs->model ? inputs->model : array;
 }
 
@@ -57,7 +62,8 @@ static void read_input(lua_State *L, Inputs *inputs)
     else if (lua_type(L, -1) == LUA_TNUMBER)
         inputs->has_fraction = true;
     else if (!lua_isboolean(L, -1))
-        raise_message(L, "input '%s' must be an array, a number or a boolean, not %s", operand.name, describe_value(L, state_of(L), -1).text);
+        raise_message(L, "input '%s' must be an array, a number or a boolean, not %s", operand.name,
+                      describe_value(L, state_of(L), -1).text);
     add_operand(inputs, operand, lua_gettop(L));
 }
 
@@ -80,7 +86,8 @@ static void read_inputs(lua_State *L, Inputs *inputs)
 static const Type *float_kind(const Type *type)
 {
     type = type && type_is_vector(type) ? type->element : type;
-    return type && type_is_float(type) ? type_scalar(type->size == 8 ? TYPE_FLOAT64 : TYPE_FLOAT32) : NULL;
+    return type && type_is_float(type) ? type_scalar(type->size == 8 ? TYPE_FLOAT64 : TYPE_FLOAT32)
+                                       : NULL;
 }
 
 /* Numbers take the inputs' float type, or else the output's. Failing both they stay as they are. */
@@ -88,7 +95,8 @@ static void type_numbers(lua_State *L, Inputs *inputs, const Type *output)
 {
     const Type *real = NULL;
     for (size_t i = 0; i < inputs->formula.operand_count; i++) {
-        const Type *kind = inputs->operands[i].array ? float_kind(inputs->operands[i].array->dtype) : NULL;
+        const Type *kind =
+            inputs->operands[i].array ? float_kind(inputs->operands[i].array->dtype) : NULL;
         real = kind ? type_promote(real, kind) : real;
     }
     real = real ? real : float_kind(output);
@@ -110,7 +118,8 @@ static const Type *default_type(lua_State *L, Inputs *inputs)
 {
     const Type *type = inputs->promoted;
     if (!type)
-        raise_message(L, "the inputs have no dtype in common, so give the result's: { dtype = ... }");
+        raise_message(L,
+                      "the inputs have no dtype in common, so give the result's: { dtype = ... }");
     if (!type_is_scalar(type) || type_is_float(type))
         return type;
     if (inputs->has_fraction)
@@ -139,14 +148,18 @@ static int l_map(lua_State *L)
         if (inputs.model)
             check_alike(L, inputs.model, out);
         if (type && !type_equal(type, out->dtype))
-            raise_message(L, "the dtype is %s, but out is %s", type->name, array_describe(out).text);
+            raise_message(L, "the dtype is %s, but out is %s", type->name,
+                          array_describe(out).text);
         type = out->dtype;
     } else if (!inputs.model) {
-        raise_message(L, "gpu.map needs an array, among its inputs or as { out = }, to give the shape");
+        raise_message(
+            L, "gpu.map needs an array, among its inputs or as { out = }, to give the shape");
     }
     type = type ? type : default_type(L, &inputs);
     if (type->set)
-        raise_message(L, "an expression gives numbers or CUDA's vectors, not %s; write a kernel for structs", type->name);
+        raise_message(
+            L, "an expression gives numbers or CUDA's vectors, not %s; write a kernel for structs",
+            type->name);
     type_numbers(L, &inputs, type);
     run_map(L, &inputs.formula, MAP_PLAIN, out ? out : array_push_like(L, inputs.model, type));
     return 1;
@@ -155,11 +168,16 @@ static int l_map(lua_State *L)
 static int l_reduce(lua_State *L)
 {
     static const char *const keys[] = { "op", NULL };
-    static const char *const names[] = { [REDUCE_SUM] = "sum", [REDUCE_MEAN] = "mean", [REDUCE_MIN] = "min", [REDUCE_MAX] = "max", NULL };
+    static const char *const names[] = { [REDUCE_SUM] = "sum",
+                                         [REDUCE_MEAN] = "mean",
+                                         [REDUCE_MIN] = "min",
+                                         [REDUCE_MAX] = "max",
+                                         NULL };
     Inputs inputs;
     read_inputs(L, &inputs);
     check_options(L, OPTIONS, keys);
-    Reduction reduction = push_option(L, OPTIONS, "op") ? (Reduction)check_choice(L, -1, "op", names) : REDUCE_SUM;
+    Reduction reduction =
+        push_option(L, OPTIONS, "op") ? (Reduction)check_choice(L, -1, "op", names) : REDUCE_SUM;
     if (!inputs.model)
         raise_message(L, "gpu.reduce needs an array among its inputs");
     type_numbers(L, &inputs, NULL);

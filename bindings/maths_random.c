@@ -17,7 +17,10 @@ static Scalar check_bound(lua_State *L, const char *key, const Type *dtype, bool
     if (type_is_float(dtype))
         float_store(dtype, bound.bytes, is_upper);
     else if (is_upper)
-        integer_store(dtype, bound.bytes, dtype->kind == TYPE_BOOL ? 1 : UINT64_MAX >> (64 - 8 * dtype->size + type_is_signed(dtype)));
+        integer_store(dtype, bound.bytes,
+                      dtype->kind == TYPE_BOOL
+                          ? 1
+                          : UINT64_MAX >> (64 - 8 * dtype->size + type_is_signed(dtype)));
     return bound;
 }
 
@@ -32,8 +35,11 @@ static bool are_in_order(const Scalar *least, const Scalar *most)
 
 static Distribution check_distribution(lua_State *L, const Type *dtype)
 {
-    Distribution out = { .least = check_bound(L, "min", dtype, false), .most = check_bound(L, "max", dtype, true) };
-    out.seed = push_option(L, OPTIONS, "seed") ? (uint64_t)check_integer(L, -1, "seed", INT64_MIN, INT64_MAX) : os_random_bits();
+    Distribution out = { .least = check_bound(L, "min", dtype, false),
+                         .most = check_bound(L, "max", dtype, true) };
+    out.seed = push_option(L, OPTIONS, "seed")
+                   ? (uint64_t)check_integer(L, -1, "seed", INT64_MIN, INT64_MAX)
+                   : os_random_bits();
     out.is_normal = push_option(L, OPTIONS, "normal") && check_boolean(L, -1, "normal");
     if (out.is_normal && !type_is_float(dtype))
         raise_message(L, "normal values need a float dtype, not %s", dtype->name);
@@ -47,7 +53,8 @@ static Distribution check_distribution(lua_State *L, const Type *dtype)
 static int l_random(lua_State *L)
 {
     static const char *const keys[] = { "seed", "normal", "min", "max", "device", "memory", NULL };
-    const Type *dtype = check_dtype_then_options(L, DTYPE, "gpu.random({ rows, columns }, dtype, options)");
+    const Type *dtype =
+        check_dtype_then_options(L, DTYPE, "gpu.random({ rows, columns }, dtype, options)");
     check_options(L, OPTIONS, keys);
     const Type *number = type_is_vector(dtype) ? dtype->element : dtype;
     if (!type_is_scalar(number))

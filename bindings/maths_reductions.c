@@ -10,7 +10,8 @@ static int check_axis(lua_State *L, const Array *array)
 {
     int64_t axis = check_integer(L, 2, "the axis", INT64_MIN, INT64_MAX);
     if (!axis || axis > array->rank || axis < -array->rank)
-        raise_message(L, "%s has no axis %" PRId64 ": axes are 1-based, and -1 is the last", array_describe(array).text, axis);
+        raise_message(L, "%s has no axis %" PRId64 ": axes are 1-based, and -1 is the last",
+                      array_describe(array).text, axis);
     return (int)(axis > 0 ? axis - 1 : array->rank + axis);
 }
 
@@ -21,13 +22,18 @@ static void push_along_axis(lua_State *L, const Formula *formula, Reduction redu
     Shape shape = { 0 };
     for (int i = 0; i < array->rank; i++) {
         if (i != axis)
-            *(i < axis ? &folding.outer : &folding.inner) *= shape.extents[shape.rank++] = array->extents[i];
+            *(i < axis ? &folding.outer : &folding.inner) *= shape.extents[shape.rank++] =
+                array->extents[i];
     }
-    const Type *type = reduction == REDUCE_SUM ? type_sum(array->dtype) : reduction == REDUCE_MEAN ? type_quotient(array->dtype) : array->dtype;
-    const Array *out = array_push_new(L, type, &shape, (Placement){ array_device(array), MEMORY_DEVICE });
+    const Type *type = reduction == REDUCE_SUM    ? type_sum(array->dtype)
+                       : reduction == REDUCE_MEAN ? type_quotient(array->dtype)
+                                                  : array->dtype;
+    const Array *out =
+        array_push_new(L, type, &shape, (Placement){ array_device(array), MEMORY_DEVICE });
     Maths maths = check_maths(L, array_device(array));
     Error err;
-    RAISE_UNLESS_RETRIED(L, &err, maths_reduce_axis(&maths, formula, reduction, folding, out, &err));
+    RAISE_UNLESS_RETRIED(L, &err,
+                         maths_reduce_axis(&maths, formula, reduction, folding, out, &err));
 }
 
 static int reduce(lua_State *L, Reduction reduction)
@@ -70,7 +76,9 @@ static int l_array_dot(lua_State *L)
     const Array *x = check_numeric(L, 1), *y = check_numeric(L, 2);
     check_alike(L, x, y);
     const Type *type = type_promote(x->dtype, y->dtype);
-    const char *product = !type_is_float(type) ? "(long long)x * y" : type->kind == TYPE_FLOAT16 ? "x * y" : "(double)x * y";
+    const char *product = !type_is_float(type)         ? "(long long)x * y"
+                          : type->kind == TYPE_FLOAT16 ? "x * y"
+                                                       : "(double)x * y";
     Operand operands[] = { { .name = "x", .array = x }, { .name = "y", .array = y } };
     Scalar result = run_reduce(L, &(Formula){ product, operands, 2 }, REDUCE_SUM, x);
     scalar_push(L, &result);
@@ -78,5 +86,6 @@ static int l_array_dot(lua_State *L)
 }
 
 const luaL_Reg reduction_methods[] = {
-    { "sum", l_array_sum }, { "mean", l_array_mean }, { "min", l_array_min }, { "max", l_array_max }, { "dot", l_array_dot }, { 0 },
+    { "sum", l_array_sum }, { "mean", l_array_mean }, { "min", l_array_min },
+    { "max", l_array_max }, { "dot", l_array_dot },   { 0 },
 };

@@ -58,13 +58,6 @@ static Scope *push_scope(lua_State *L)
     return lua_touserdata(L, -1);
 }
 
-static void check_callable(lua_State *L, int index, const char *what)
-{
-    if (!lua_isfunction(L, index) && luaL_getmetafield(L, index, "__call") == LUA_TNIL)
-        raise_message(L, "%s needs a function to run, not %s", what,
-                      describe_value(L, state_of(L), index).text);
-}
-
 /* native.swap_stream(stream or nil) -> the previous one */
 static int l_swap_stream(lua_State *L)
 {
@@ -81,7 +74,7 @@ static int l_swap_stream(lua_State *L)
 static int l_enter_stream(lua_State *L)
 {
     object_check(L, 1, CLASS_STREAM);
-    check_callable(L, 2, "stream:run");
+    check_callable(L, 2, "stream:run's first argument");
     return l_swap_stream(L);
 }
 
@@ -112,7 +105,7 @@ static bool watch_for_yields(lua_State *L)
 /* native.enter_batch(fn) */
 static int l_enter_batch(lua_State *L)
 {
-    check_callable(L, 1, "gpu.batch");
+    check_callable(L, 1, "gpu.batch's first argument");
     Scope *scope = push_scope(L);
     if (!scope->batch_depth++)
         scope->defers = watch_for_yields(L);

@@ -125,7 +125,8 @@ static void push_module(lua_State *L, State *state)
     static const luaL_Reg *const subjects[] = { dim3_functions,      device_functions,
                                                 specifier_functions, array_functions,
                                                 module_functions,    stream_functions,
-                                                texture_functions,   tensor_map_functions };
+                                                texture_functions,   tensor_map_functions,
+                                                opengl_functions };
     lua_newtable(L);
     for (size_t i = 0; i < COUNT_OF(subjects); i++)
         register_functions(L, state, subjects[i]);

@@ -7,20 +7,21 @@
 #include "core/runtime.h"
 #include "maths/maths.h"
 
-#define CLASSES(X)          \
-    X(DIM3, dim3)           \
-    X(DEVICE, device)       \
-    X(SPECIFIER, specifier) \
-    X(INFO, info)           \
-    X(DTYPE, dtype)         \
-    X(ARRAY, array)         \
-    X(ELEMENT, element)     \
-    X(TEXTURE, texture)     \
-    X(TENSOR_MAP, tensor_map) \
-    X(MODULE, module)       \
-    X(KERNEL, kernel)       \
-    X(LAUNCHER, launcher)   \
-    X(STREAM, stream)       \
+#define CLASSES(X)              \
+    X(DIM3, dim3)               \
+    X(DEVICE, device)           \
+    X(SPECIFIER, specifier)     \
+    X(INFO, info)               \
+    X(DTYPE, dtype)             \
+    X(ARRAY, array)             \
+    X(ELEMENT, element)         \
+    X(TEXTURE, texture)         \
+    X(TENSOR_MAP, tensor_map)   \
+    X(GL_RESOURCE, gl_resource) \
+    X(MODULE, module)           \
+    X(KERNEL, kernel)           \
+    X(LAUNCHER, launcher)       \
+    X(STREAM, stream)           \
     X(EVENT, event)
 
 typedef enum {

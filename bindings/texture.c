@@ -58,8 +58,8 @@ bool encode_texture(Encoder *encoder, int index, const Type *type, size_t offset
     if (!box->handle.is_usable)
         return encode_mismatch(encoder, index, type, "which has been freed");
     const Texture *texture = box->texture;
-    if (texture->buffer->is_stale)
-        return encode_mismatch(encoder, index, type, "which was lost in a fault");
+    if (!buffer_usable(texture->buffer, encoder->err))
+        return false;
     bool is_surface = type->element && type->element->kind == TYPE_SURFACE;
     if (is_surface && !texture->plan.format.writable)
         return encode_mismatch(encoder, index, type, "which was made without writable = true");

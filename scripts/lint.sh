@@ -37,15 +37,15 @@ clang_tidy() {
         clang-tidy --quiet -p "$build/clang-tidy" --extra-arg=-fno-caret-diagnostics
 }
 
-# conda-forge builds StyLua for Lua 5.1 alone. That build refuses the `syntax` setting, and exits
-# with 2 on a file that uses newer syntax. luacheck still reports a true syntax error.
+# conda-forge builds StyLua for Lua 5.1 alone, so that gets each file with 5.4's operators and
+# attributes respelled at the same width, and the settings without `syntax`.
 stylua_check() {
-    local file unparsed=() status=0
+    local file status=0
     for file; do
-        stylua --check --config-path <(grep -v ^syntax .stylua.toml) "$file" 2>/dev/null ||
-            if (($? == 2)); then unparsed+=("$file"); else status=1; fi
+        sed -E -f scripts/as-lua51.sed "$file" |
+            stylua --check --config-path <(grep -v ^syntax .stylua.toml) - ||
+            { say "in $file" && status=1; }
     done
-    ((${#unparsed[@]} == 0)) || say "not checked, since this StyLua cannot parse them: ${unparsed[*]}"
     return $status
 }
 

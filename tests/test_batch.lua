@@ -109,7 +109,7 @@ function T.test_passes_arguments_and_results()
   )
   raises(function()
     gpu.batch(5)
-  end, "needs a function")
+  end, "must be a function")
 end
 
 function T.test_an_error_keeps_the_launches_before_it()

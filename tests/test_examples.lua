@@ -6,7 +6,9 @@ local lu = support.luaunit
 local T = {}
 
 local function list(pattern)
-  return support.shell(("cd %s && ls %s"):format(support.quote(support.root), pattern)).out:gmatch "[^\n]+"
+  return support
+    .shell(("cd %s && ls %s"):format(support.quote(support.root), pattern)).out
+    :gmatch "[^\n]+"
 end
 
 for path in list "scripts/examples/*.lua" do
@@ -25,13 +27,15 @@ for path in list "README.md docs/*.md" do
     blocks[#blocks + 1] = block
   end
   local script = table.concat(blocks, "\n") .. "\n"
-  T["test_" .. path:gsub("%W", "_")] = #blocks > 0 and function()
-    local result = support.script(script)
-    lu.assertEquals(result.code, 0, result.err)
-    for expected in script:gmatch "%-%-> ([^\n]*)" do
-      support.assert_contains(result.out:gsub("\t", " "), expected)
-    end
-  end or nil
+  T["test_" .. path:gsub("%W", "_")] = #blocks > 0
+      and function()
+        local result = support.script(script)
+        lu.assertEquals(result.code, 0, result.err)
+        for expected in script:gmatch "%-%-> ([^\n]*)" do
+          support.assert_contains(result.out:gsub("\t", " "), expected)
+        end
+      end
+    or nil
 end
 
 return T

@@ -152,7 +152,8 @@ function T.test_no_worker_outlives_the_command()
   for _, ending in ipairs { "", "os.exit(0)", "os.execute('kill -9 ' .. pid)" } do
     local script = PRELUDE .. "gpu.zeros(1) print(workers()[1]) io.stdout:flush()\n" .. ending
     local worker = support.script(script, { flags = { "--isolate" } }).out:match "%d+"
-    local gone = "for i in $(seq 100); do grep -qs worker /proc/%s/cmdline || exit 0; sleep 0.05; done; exit 1"
+    local gone =
+      "for i in $(seq 100); do grep -qs worker /proc/%s/cmdline || exit 0; sleep 0.05; done; exit 1"
     lu.assertEquals(support.shell(gone:format(worker)).code, 0, ending)
   end
 end

@@ -46,11 +46,12 @@ function GlResource:map(fn, ...) end
 
 ---Registers a buffer of the thread's current OpenGL context. It needs a GPU.
 ---@param id integer
----@param dtype gpulua.DtypeLike
+---@param dtype? gpulua.DtypeLike # float32 by default.
 ---@return gpulua.GlResource
 function gpu.gl_buffer(id, dtype) end
 
 ---Registers a 2-D texture of the thread's current OpenGL context. It needs a GPU.
 ---@param id integer
+---@param options? gpulua.TextureOptions # How kernels sample it.
 ---@return gpulua.GlResource
-function gpu.gl_texture(id) end
+function gpu.gl_texture(id, options) end

@@ -71,7 +71,7 @@ function gpu.matmul(a, b, options) end
 
 ---Compares two arrays. NaN and different shapes are never close.
 ---@param a gpulua.Array
----@param b gpulua.Array|table
+---@param b gpulua.Array|any[]
 ---@param options? gpulua.Tolerances
 ---@return boolean
 ---@return string? # If they differ, how many elements do, and the worst.

@@ -12,15 +12,18 @@ int host_device_call(const HostDevice *device, const char *name, const size_t ar
     int (*function)(size_t, size_t, size_t, size_t, size_t, size_t);
     void *address = dlsym(device->driver, name);
     memcpy(&function, &address, sizeof function);
-    return address ? function(arguments[0], arguments[1], arguments[2], arguments[3], arguments[4], arguments[5]) : -1;
+    return address ? function(arguments[0], arguments[1], arguments[2], arguments[3], arguments[4],
+                              arguments[5])
+                   : -1;
 }
 
 HostDevice host_device_open(void)
 {
     const char *wanted = getenv("GPULUA_DEVICE");
     HostDevice device = { 0 };
-    if ((wanted && !strncmp(wanted, "cpu", 3)) || !(device.driver = dlopen("libcuda.so.1", RTLD_LAZY)) ||
-        HOST_CALL(&device, "cuInit", 0) || HOST_CALL(&device, "cuCtxCreate_v2", (size_t)&device.context, 0, 0))
+    if ((wanted && !strncmp(wanted, "cpu", 3)) ||
+        !(device.driver = dlopen("libcuda.so.1", RTLD_LAZY)) || HOST_CALL(&device, "cuInit", 0) ||
+        HOST_CALL(&device, "cuCtxCreate_v2", (size_t)&device.context, 0, 0))
         return (HostDevice){ 0 };
     HOST_CALL(&device, "cuStreamCreate", (size_t)&device.stream, NON_BLOCKING_STREAM);
     return device;

@@ -1,5 +1,5 @@
-/* What an engine already has before it meets gpulua: a CUDA context, a stream and memory of its own.
- * With no GPU the context is NULL, and the memory is malloc's. */
+/* What an engine already has before it meets gpulua: a CUDA context, a stream and memory of its
+ * own. With no GPU the context is NULL, and the memory is malloc's. */
 #ifndef ENGINE_HOST_DEVICE_H
 #define ENGINE_HOST_DEVICE_H
 

@@ -46,11 +46,15 @@ static double mean_height(const HostDevice *device, const void *buffer)
 
 static int load_script(lua_State *L, const HostDevice *device, const char *path, void *buffer)
 {
-    gpulua_options options = { .device = device->context ? NULL : "cpu", .context = device->context, .stream = device->stream, .log = print_log };
+    gpulua_options options = { .device = device->context ? NULL : "cpu",
+                               .context = device->context,
+                               .stream = device->stream,
+                               .log = print_log };
     int status = gpulua_open(L, &options);
     if (status != LUA_OK || (status = luaL_loadfile(L, path)) != LUA_OK)
         return status;
-    gpulua_push_array(L, &(gpulua_array){ .data = buffer, .dtype = "float4", .rank = 1, .shape = { PARTICLES } });
+    gpulua_push_array(
+        L, &(gpulua_array){ .data = buffer, .dtype = "float4", .rank = 1, .shape = { PARTICLES } });
     return lua_pcall(L, 1, 1, 0);
 }
 
@@ -66,7 +70,8 @@ static int run_frames(lua_State *L, const HostDevice *device, const void *buffer
         double in_script = now() - start;
         frames = lua_isboolean(L, -1) && !lua_toboolean(L, -1) ? frame : frames;
         lua_pop(L, 1);
-        printf("frame %ld: mean height %.3f, %.1f us in the script\n", frame, mean_height(device, buffer), in_script * 1e6);
+        printf("frame %ld: mean height %.3f, %.1f us in the script\n", frame,
+               mean_height(device, buffer), in_script * 1e6);
         while (now() - start < FRAME_SECONDS)
             continue;
     }

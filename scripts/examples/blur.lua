@@ -33,8 +33,7 @@ local function checkerboard()
   for y = 1, 120 do
     rows[y] = {}
     for x = 1, 240 do
-      rows[y][x] = ((x - 1) // 30 + (y - 1) // 30) % 2 == 0 and { 255, 2 * y, x }
-        or { 10, 20, 60 }
+      rows[y][x] = ((x - 1) // 30 + (y - 1) // 30) % 2 == 0 and { 255, 2 * y, x } or { 10, 20, 60 }
     end
   end
   return gpu.array(rows, "uint8")

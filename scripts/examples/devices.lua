@@ -15,8 +15,19 @@ end
 for _, device in ipairs(gpu.devices()) do
   local info = device.info
   print(("\n%s"):format(device))
-  print(("  compute %.1f, %d units, %.1f GiB"):format(info.compute_capability, info.max_compute_units, info.global_mem_size / 2 ^ 30))
-  print(("  blocks of up to %d threads within %s"):format(info.max_work_group_size, gpu.dim3(info.max_work_item_sizes)))
+  print(
+    ("  compute %.1f, %d units, %.1f GiB"):format(
+      info.compute_capability,
+      info.max_compute_units,
+      info.global_mem_size / 2 ^ 30
+    )
+  )
+  print(
+    ("  blocks of up to %d threads within %s"):format(
+      info.max_work_group_size,
+      gpu.dim3(info.max_work_item_sizes)
+    )
+  )
 
   local out = gpu.zeros(2, "int", { device = device })
   probe { 1, info.max_work_group_size }(out)

@@ -3,7 +3,8 @@
 local gpu = require "gpulua"
 
 local TILE = 16
-local matmul = gpu.kernel([=[
+local matmul = gpu.kernel(
+  [=[
 __global__ void matmul(int m, int k, int n, const float *a, const float *b, float *c) {
   __shared__ float tile_a[TILE][TILE], tile_b[TILE][TILE];
   int x = threadIdx.x, y = threadIdx.y;
@@ -17,7 +18,9 @@ __global__ void matmul(int m, int k, int n, const float *a, const float *b, floa
     __syncthreads();
   }
   if (row < m && column < n) c[row * n + column] = sum;
-}]=], { defines = { TILE = TILE } })
+}]=],
+  { defines = { TILE = TILE } }
+)
 
 ---@param rows integer
 ---@param columns integer
@@ -49,4 +52,13 @@ for i, row in ipairs(c:table()) do
     worst = math.max(worst, math.abs(row[j] - sum))
   end
 end
-print(("matmul: %dx%d times %dx%d verified on %s, worst error %.1e"):format(m, k, k, n, gpu.device(), worst))
+print(
+  ("matmul: %dx%d times %dx%d verified on %s, worst error %.1e"):format(
+    m,
+    k,
+    k,
+    n,
+    gpu.device(),
+    worst
+  )
+)

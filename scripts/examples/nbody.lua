@@ -54,7 +54,9 @@ local function step_model()
     local p, v = body.position, body.velocity
     for _, other in ipairs(model) do
       local dx, dy, dz = other.position.x - p.x, other.position.y - p.y, other.position.z - p.z
-      local pull = settings.dt * other.mass / (dx * dx + dy * dy + dz * dz + settings.softening) ^ 1.5
+      local pull = settings.dt
+        * other.mass
+        / (dx * dx + dy * dy + dz * dz + settings.softening) ^ 1.5
       v.x, v.y, v.z = v.x + pull * dx, v.y + pull * dy, v.z + pull * dz
     end
   end

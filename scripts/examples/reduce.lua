@@ -20,5 +20,15 @@ launch(#x, x, total)
 assert(gpu.allclose(total, { x:sum() }, { rtol = 1e-4 }))
 print(("reduce: a sum of %d numbers verified"):format(#x))
 
-print("this kernel", gpu.bench(function() launch(#x, x, total) end, { bytes = x.bytes }))
-print("x:sum()", gpu.bench(function() x:sum() end, { bytes = x.bytes }))
+print(
+  "this kernel",
+  gpu.bench(function()
+    launch(#x, x, total)
+  end, { bytes = x.bytes })
+)
+print(
+  "x:sum()",
+  gpu.bench(function()
+    x:sum()
+  end, { bytes = x.bytes })
+)

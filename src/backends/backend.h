@@ -256,10 +256,26 @@ typedef struct {
     void (*detach)(Port *port, const Region *region);
 } SharedMemoryOps;
 
+/* Where an OpenGL resource is while it is mapped. */
+typedef struct {
+    Region region;        /* of a buffer */
+    void *array;          /* of a texture: its first level, to lend to an OBJECT_TEXTURE */
+    TextureFormat format; /* only the element, the channels and the extents */
+} GlMapping;
+
+/* Mapping and unmapping are ordered on the default stream. */
+typedef struct {
+    bool (*enroll)(Port *port, uint32_t id, bool is_texture, Object *out, Error *err);
+    void (*withdraw)(Port *port, Object resource);
+    bool (*map)(Port *port, Object resource, bool is_texture, GlMapping *out, Error *err);
+    bool (*unmap)(Port *port, Object resource, Error *err);
+} OpenGlOps;
+
 typedef struct {
     const char *name;
     bool is_gpu, is_isolated;
     const SharedMemoryOps *sharing;
+    const OpenGlOps *opengl; /* may be NULL */
 
     bool (*enumerate)(const BackendOptions *options, PlatformSummary *out, Error *err);
     /* Cheap: the device's context is made when something first needs it. */

@@ -179,7 +179,7 @@ static void *serve(void *argument)
 
 bool worker_start(OsThread *thread, OsChannel channel, Error *err)
 {
-    void *argument = (void *)(intptr_t)channel; // NOLINT(performance-no-int-to-ptr)
+    void *argument = (void *)(intptr_t)channel;
     return os_thread_start(thread, NVRTC_STACK_SIZE, serve, argument) ||
            FAIL(err, ERROR_SYSTEM, "cannot start a thread for the compiler");
 }

@@ -18,9 +18,9 @@ struct Buffer {
     Block *block; /* NULL if the memory is lent */
     Lender lender;
     bool is_shared; /* code outside gpulua has its address */
-    bool is_stale;  /* a variable that the module's new code does not have in this form */
     bool is_read_only;
-    bool is_mapped; /* by the backend, for its checks */
+    bool is_mapped;        /* by the backend, for its checks */
+    const char *staleness; /* why its memory is no longer there; NULL while it is */
 
     struct Texture *texture; /* that it stands for, if any */
 
@@ -54,6 +54,12 @@ bool buffer_create(Device *device, MemoryKind kind, size_t size, Buffer **out, E
 bool buffer_borrow(Device *device, Region region, Lender lender, Buffer **out, Error *err);
 /* Never blocks and never fails, so finalisers may call it. */
 void buffer_release(Buffer *buffer);
+
+static inline bool buffer_usable(const Buffer *buffer, Error *err)
+{
+    return !buffer->staleness ||
+           FAIL(err, ERROR_INVALID, "the memory is no longer there: %s", buffer->staleness);
+}
 
 static inline Buffer *buffer_retain(Buffer *buffer)
 {

@@ -136,16 +136,18 @@ void fault_explain_loss(const Device *device, Error *err)
 {
     error_prepend(err, "a kernel faulted on %s: ", device->label);
     list_suspects(device, err);
-    error_append(err, "\n  CUDA cannot continue in this process. Run the script with 'gpulua --check' "
-                      "to find the line, or with --isolate to survive it.");
+    error_append(err,
+                 "\n  CUDA cannot continue in this process. Run the script with 'gpulua --check' "
+                 "to find the line, or with --isolate to survive it.");
 }
 
 void fault_explain_reset(const Device *device, Error *err)
 {
     error_prepend(err, "%s was stopped: ", device->label);
     list_suspects(device, err);
-    error_append(err, "\n  Arrays keep their contents, and the device works on. Lost are the work that "
-                      "had not finished, and what kernels wrote to module globals and surfaces.");
+    error_append(err,
+                 "\n  Arrays keep their contents, and the device works on. Lost are the work that "
+                 "had not finished, and what kernels wrote to module globals and surfaces.");
     if (strstr(err->message, "CUDA_ERROR"))
         error_append(err, " 'gpulua --check' finds the line.");
 }

@@ -33,7 +33,6 @@ bool foreign_borrow(Device *device, uint64_t pointer, size_t size, size_t align,
                     "the pointer 0x%" PRIx64 " is misaligned: its dtype needs a multiple of %zu",
                     pointer, align);
     bool is_gpu = device->backend->is_gpu;
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the host's own
     Region region = { is_gpu ? pointer : 0, is_gpu ? NULL : (void *)pointer, size };
     if (!device_share(device, err) ||
         (is_gpu && size && !check_on_gpu(device, pointer, size, err)) ||
@@ -47,9 +46,7 @@ bool foreign_share(const Array *array, Error *err)
 {
     Device *device = array_device(array);
     array->buffer->is_shared = true;
-    if (array->buffer->is_stale)
-        return FAIL(err, ERROR_INVALID, "the array's memory is no longer there");
-    return device_share(device, err) &&
+    return buffer_usable(array->buffer, err) && device_share(device, err) &&
            uses_order(buffer_uses(array->buffer), device->default_stream, err);
 }
 

@@ -183,7 +183,8 @@ static bool follow_move(Span slot, const Array *target, void *user)
     Stream *stream = slot.buffer->device->default_stream;
     uint64_t stored, wanted = array_address(target);
     return transfer_read(slot, &stored, stream, follower->err) &&
-           (stored != follower->old_address + target->offset || transfer_write(slot, &wanted, stream, follower->err));
+           (stored != follower->old_address + target->offset ||
+            transfer_write(slot, &wanted, stream, follower->err));
 }
 
 static void disown_stale_views(Module *module, const Build *old)
@@ -191,11 +192,14 @@ static void disown_stale_views(Module *module, const Build *old)
     size_t kept = 0;
     for (size_t i = 0; i < module->variables.count; i++) {
         Variable variable = module->variables.items[i];
-        variable.buffer->is_stale = variable.buffer->lender.user == old;
-        if (variable.buffer->is_stale)
+        if (variable.buffer->lender.user == old) {
+            variable.buffer->staleness =
+                "it was a global that has since changed its type, or gone; "
+                "ask the module for it again";
             buffer_release(variable.buffer);
-        else
+        } else {
             module->variables.items[kept++] = variable;
+        }
     }
     module->variables.count = kept;
 }
@@ -216,7 +220,8 @@ bool module_move_globals(Module *module, Build *from, Build *to, Error *err)
         if (variable) {
             move_view(variable->buffer, move->to);
             ok = recovery_protect(variable->buffer, err) &&
- holds_visit(variable->buffer, follow_move, &(Follower){ move->from->region.address, err });
+                 holds_visit(variable->buffer, follow_move,
+                             &(Follower){ move->from->region.address, err });
         }
     }
     ok = ok && device_sync(device, err);

@@ -166,9 +166,11 @@ bool holds_add_reachable(Device *device, BufferList *buffers, Error *err)
 
 bool holds_visit(const Buffer *held, HoldVisitor *visit, void *user)
 {
-    for (Buffer *holder = held->held_count ? held->device->holders : NULL; holder; holder = holder->next)
+    for (Buffer *holder = held->held_count ? held->device->holders : NULL; holder;
+         holder = holder->next)
         for (const Hold *hold = holder->holds; hold; hold = hold->hh.next)
-            if (hold->array.buffer == held && !visit((Span){ holder, hold->offset, sizeof(uint64_t) }, &hold->array, user))
+            if (hold->array.buffer == held &&
+                !visit((Span){ holder, hold->offset, sizeof(uint64_t) }, &hold->array, user))
                 return false;
     return true;
 }

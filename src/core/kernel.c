@@ -148,8 +148,8 @@ bool kernel_resolve(Kernel *kernel, Device *device, Function **out, Error *err)
         Build *build;
         size_t index;
         kernel->last = NULL;
-        if (kernel->is_instantiation &&
-            !module_instantiate(kernel->module, kernel->name, &kernel->unit, &kernel->position, err))
+        if (kernel->is_instantiation && !module_instantiate(kernel->module, kernel->name,
+                                                            &kernel->unit, &kernel->position, err))
             return false;
         if (!module_build(kernel->module, kernel->unit, device, &build, err))
             return false;

@@ -35,10 +35,8 @@ bool queue_send(Stream *stream, const Command *command, Error *err)
 static bool prepare(Stream *stream, const Work *work, Error *err)
 {
     for (size_t i = 0; i < work->buffer_count; i++) {
-        if (work->buffers[i]->is_stale)
-            return FAIL(err, ERROR_INVALID,
-                        "the array is a view of a global that has since changed its type, or gone; "
-                        "ask the module for it again");
+        if (!buffer_usable(work->buffers[i], err))
+            return false;
         if (work->buffers[i]->is_shared && !stream->is_default)
             stream_note_host_work(stream->device->default_stream,
                                   &buffer_uses(work->buffers[i])->on_default);

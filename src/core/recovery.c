@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+#define LOST_IN_FAULT "it was lost in a fault"
+
 bool recovery_protect(Buffer *variable, Error *err)
 {
     Device *device = variable->device;
@@ -19,7 +21,8 @@ bool recovery_protect(Buffer *variable, Error *err)
             return false;
         device->variables.items[device->variables.count++] = variable;
     }
-    return transfer_copy((Span){ variable->backup, 0, size }, (Span){ variable, 0, size }, device->default_stream, err);
+    return transfer_copy((Span){ variable->backup, 0, size }, (Span){ variable, 0, size },
+                         device->default_stream, err);
 }
 
 void recovery_forget(Buffer *variable)
@@ -45,13 +48,19 @@ static bool restore(Buffer *variable, Error *err)
     if (!device->backend->lookup(device->port, &symbol, err))
         return false;
     variable->region = symbol.variable;
-    return send(device, (Command){ .kind = COMMAND_COPY, .copy = { variable->region.address, variable->backup->region.address, variable->region.size } }, err);
+    return send(device,
+                (Command){ .kind = COMMAND_COPY,
+                           .copy = { variable->region.address, variable->backup->region.address,
+                                     variable->region.size } },
+                err);
 }
 
 static bool repoint(Span slot, const Array *target, void *err)
 {
     uint64_t address = link_value(target);
-    Command command = { .kind = COMMAND_UPLOAD, .transfer = { slot.buffer->region.address + slot.offset, slot.size, &address } };
+    Command command = { .kind = COMMAND_UPLOAD,
+                        .transfer = { slot.buffer->region.address + slot.offset, slot.size,
+                                      &address } };
     return send(slot.buffer->device, command, err);
 }
 
@@ -74,8 +83,8 @@ static void restore_textures(Device *device, Error *err)
 {
     Error cause;
     for (Texture *texture = device->textures; texture; texture = texture->next) {
-        if (!texture->buffer->is_stale && !restore_texture(texture, &cause)) {
-            texture->buffer->is_stale = true;
+        if (!texture->buffer->staleness && !restore_texture(texture, &cause)) {
+            texture->buffer->staleness = LOST_IN_FAULT;
             error_append(err, "\n  A texture could not be restored (%s).", cause.message);
         }
     }
@@ -91,13 +100,15 @@ void recovery_run(Device *device, Error *err)
     Error cause;
     bool ok = true;
     for (size_t i = 0; ok && i < device->variables.count; i++)
-        ok = device->variables.items[i]->is_stale || restore(device->variables.items[i], &cause);
+        ok = device->variables.items[i]->staleness || restore(device->variables.items[i], &cause);
     for (size_t i = 0; ok && i < device->variables.count; i++)
         ok = holds_visit(device->variables.items[i], repoint, &cause);
     restore_textures(device, err);
     if (ok)
         return;
     for (size_t i = 0; i < device->variables.count; i++)
-        device->variables.items[i]->is_stale = true;
-    error_append(err, "\n  The module globals could not be restored (%s); compile their modules again.", cause.message);
+        device->variables.items[i]->staleness = LOST_IN_FAULT;
+    error_append(err,
+                 "\n  The module globals could not be restored (%s); compile their modules again.",
+                 cause.message);
 }

@@ -124,8 +124,10 @@ static bool copy_through_host(Span to, Span from, Stream *stream, Error *err)
 /* Uses are kept within a device, so the source's are settled by waiting, before and after. */
 static bool copy_from_peer(Span to, Span from, Stream *stream, Error *err)
 {
-    Command command = { .kind = COMMAND_COPY, .copy = { address_of(to), address_of(from), to.size } };
-    return device_sync(from.buffer->device, err) && submit(command, to, (Span){ 0 }, stream, err) && stream_wait_idle(stream, NULL, err);
+    Command command = { .kind = COMMAND_COPY,
+                        .copy = { address_of(to), address_of(from), to.size } };
+    return device_sync(from.buffer->device, err) && submit(command, to, (Span){ 0 }, stream, err) &&
+           stream_wait_idle(stream, NULL, err);
 }
 
 /* The CPU device's memory is the host's own, so it needs no relay. */
@@ -138,7 +140,8 @@ static bool copy_between_devices(Span to, Span from, Stream *stream, Error *err)
         return device_sync(target, err) &&
                transfer_read(from, host_of(to), source->default_stream, err);
     bool are_peers = source->platform == target->platform && !source->backend->is_isolated;
-    return are_peers ? copy_from_peer(to, from, stream, err) : copy_through_host(to, from, stream, err);
+    return are_peers ? copy_from_peer(to, from, stream, err)
+                     : copy_through_host(to, from, stream, err);
 }
 
 bool transfer_copy(Span to, Span from, Stream *stream, Error *err)

@@ -11,7 +11,7 @@
 bool window_suits(const Buffer *buffer, size_t size)
 {
     /* --check tracks which bytes have been written, and a window writes back whole ranges. */
-    return size <= LARGEST_ACCESS && !buffer->is_shared && !buffer->is_stale &&
+    return size <= LARGEST_ACCESS && !buffer->is_shared && !buffer->staleness &&
            !buffer->device->runtime->options.backend.check;
 }
 

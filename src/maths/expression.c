@@ -35,12 +35,14 @@ bool expression_check(const Formula *formula, Error *err)
     for (size_t i = 0; i < formula->operand_count; i++) {
         const char *name = formula->operands[i].name;
         if (!is_identifier(name))
-            return FAIL(err, ERROR_INVALID, "'%s' cannot name an input: it is no C identifier", name);
+            return FAIL(err, ERROR_INVALID, "'%s' cannot name an input: it is no C identifier",
+                        name);
         if (!strcmp(name, "i"))
             return FAIL(err, ERROR_INVALID, "'i' cannot name an input: it is the element's index");
     }
     const char *flaw = find_flaw(formula->expression);
-    return !flaw || FAIL(err, ERROR_COMPILE, "the expression \"%s\" does not compile: %s", formula->expression, flaw);
+    return !flaw || FAIL(err, ERROR_COMPILE, "the expression \"%s\" does not compile: %s",
+                         formula->expression, flaw);
 }
 
 void expression_explain(const Formula *formula, Error *err)
@@ -55,7 +57,8 @@ void expression_explain(const Formula *formula, Error *err)
     start += strlen(": error");
     start += strcspn(start, ":") + (strchr(start, ':') != NULL);
 
-    /* Later errors only follow from the first. The caret helps if it points into the user's text. */
+    /* Later errors only follow from the first. The caret helps if it points into the user's text.
+     */
     const char *end = start + strcspn(start, "\n"), *caret = strstr(end, "^\n");
     bool is_users = !strncmp(line, EXPRESSION_FILE "(", strlen(EXPRESSION_FILE "("));
     caret = caret ? caret : strrchr(end, '^');

@@ -38,7 +38,9 @@ void maths_cache_free(MathsCache *cache)
 
 const char *stored_type_name(const Type *type)
 {
-    return type->kind == TYPE_FLOAT16 ? "gpulua::Float16" : type->kind == TYPE_BFLOAT16 ? "gpulua::BFloat16" : type_c_name(type);
+    return type->kind == TYPE_FLOAT16    ? "gpulua::Float16"
+           : type->kind == TYPE_BFLOAT16 ? "gpulua::BFloat16"
+                                         : type_c_name(type);
 }
 
 static const Type *type_of(const Operand *operand)
@@ -61,12 +63,14 @@ static bool make_key(MathsCache *cache, const Device *device, const Recipe *reci
     const void *head[] = { device, recipe->file };
     const Formula *formula = recipe->formula;
     cache->key.count = 0;
-    bool ok = add_to_key(cache, head, sizeof head) && add_to_key(cache, recipe->macros, recipe->macro_count * sizeof(Macro)) &&
+    bool ok = add_to_key(cache, head, sizeof head) &&
+              add_to_key(cache, recipe->macros, recipe->macro_count * sizeof(Macro)) &&
               (!formula || add_to_key(cache, formula->expression, strlen(formula->expression) + 1));
     for (size_t i = 0; ok && formula && i < formula->operand_count; i++) {
         const Operand *operand = &formula->operands[i];
         uintptr_t kind = (uintptr_t)type_of(operand) + !operand->array;
-        ok = add_to_key(cache, &kind, sizeof kind) && add_to_key(cache, operand->name, strlen(operand->name) + 1);
+        ok = add_to_key(cache, &kind, sizeof kind) &&
+             add_to_key(cache, operand->name, strlen(operand->name) + 1);
     }
     return ok;
 }
@@ -99,8 +103,11 @@ static void write_formula(Writer *source, const Formula *formula)
     }
     writer_format(source, "\n__forceinline__ auto gpulua_expression(long long i");
     for (size_t i = 0; i < formula->operand_count; i++)
-        writer_format(source, ", gpulua::Wide<%s> %s", stored_type_name(type_of(&formula->operands[i])), formula->operands[i].name);
-    writer_format(source, ") { return (\n#line 1 \"" EXPRESSION_FILE "\"\n%s\n#line 1 \"generated\"\n); }\n", formula->expression);
+        writer_format(source, ", gpulua::Wide<%s> %s",
+                      stored_type_name(type_of(&formula->operands[i])), formula->operands[i].name);
+    writer_format(
+        source, ") { return (\n#line 1 \"" EXPRESSION_FILE "\"\n%s\n#line 1 \"generated\"\n); }\n",
+        formula->expression);
 }
 
 static void write_source(Writer *source, const Recipe *recipe)
@@ -108,7 +115,8 @@ static void write_source(Writer *source, const Recipe *recipe)
     if (needs_half_headers(recipe))
         writer_format(source, "#include <cuda_bf16.h>\n#include <cuda_fp16.h>\n");
     writer_format(source, "#include \"gpulua_maths/elements.cuh\"\n");
-    for (const Macro *macro = recipe->macros; macro < recipe->macros + recipe->macro_count; macro++) {
+    for (const Macro *macro = recipe->macros; macro < recipe->macros + recipe->macro_count;
+         macro++) {
         if (macro->text)
             writer_format(source, "#define GPULUA_%s %s\n", macro->name, macro->text);
         else
@@ -124,16 +132,22 @@ static bool compile(Device *device, const Recipe *recipe, Generated *generated, 
     char names[MOST_FILES][64];
     SourceHeader headers[MOST_FILES];
     size_t count = 0;
-    for (const EmbeddedFile *file = maths_kernels; file->name && count < MOST_FILES; file++, count++) {
+    for (const EmbeddedFile *file = maths_kernels; file->name && count < MOST_FILES;
+         file++, count++) {
         snprintf(names[count], sizeof names[count], "gpulua_maths/%s", file->name);
         headers[count] = (SourceHeader){ names[count], { file->text, file->size } };
     }
     Writer text = { 0 };
     write_source(&text, recipe);
-    ModuleSource source = { .request = { .source = writer_bytes(&text), .path = "generated", .first_line = 1,
-                                         .headers = headers, .header_count = count },
-                            .label = recipe->file, .device = device };
-    bool ok = (!text.failed || FAIL_NO_MEMORY(err)) && module_create(device->runtime, &source, &generated->module, err);
+    ModuleSource source = { .request = { .source = writer_bytes(&text),
+                                         .path = "generated",
+                                         .first_line = 1,
+                                         .headers = headers,
+                                         .header_count = count },
+                            .label = recipe->file,
+                            .device = device };
+    bool ok = (!text.failed || FAIL_NO_MEMORY(err)) &&
+              module_create(device->runtime, &source, &generated->module, err);
     writer_free(&text);
     if (ok)
         generated->build = generated->module->main.builds.items[0];
@@ -154,7 +168,8 @@ bool generate(const Maths *maths, const Recipe *recipe, Generated **out, Error *
     Generated *generated = calloc(1, sizeof *generated + cache->key.count);
     if (!generated)
         return FAIL_NO_MEMORY(err);
-    if ((recipe->formula && !expression_check(recipe->formula, err)) || !compile(maths->stream->device, recipe, generated, err)) {
+    if ((recipe->formula && !expression_check(recipe->formula, err)) ||
+        !compile(maths->stream->device, recipe, generated, err)) {
         free(generated);
         return false;
     }
@@ -174,7 +189,8 @@ const KernelInfo *generated_kernel(const Generated *generated, size_t index)
     return &generated->build->program->kernels[index];
 }
 
-static bool pack_arguments(const KernelInfo *kernel, const GeneratedLaunch *job, unsigned char *bytes, BufferList *buffers)
+static bool pack_arguments(const KernelInfo *kernel, const GeneratedLaunch *job,
+                           unsigned char *bytes, BufferList *buffers)
 {
     size_t operand_count = job->formula ? job->formula->operand_count : 0;
     size_t leading = kernel->parameter_count - operand_count;
@@ -192,20 +208,28 @@ static bool pack_arguments(const KernelInfo *kernel, const GeneratedLaunch *job,
             address = array_address(operand->array);
             buffers->items[buffers->count++] = operand->array->buffer;
         }
-        const void *value = !operand ? job->values[i] : operand->array ? (void *)&address : operand->number.bytes;
+        const void *value = !operand         ? job->values[i]
+                            : operand->array ? (void *)&address
+                                             : operand->number.bytes;
         memcpy(bytes + parameter->offset, value, parameter->type->size);
     }
     return true;
 }
 
-bool generated_launch(const Maths *maths, Generated *generated, const GeneratedLaunch *job, Error *err)
+bool generated_launch(const Maths *maths, Generated *generated, const GeneratedLaunch *job,
+                      Error *err)
 {
     unsigned char bytes[(MATHS_MAX_OPERANDS + 16) * sizeof(uint64_t)];
     Function *function = &generated->build->functions[job->kernel];
     if (!pack_arguments(function->kernel, job, bytes, &maths->cache->buffers))
         return FAIL_NO_MEMORY(err);
-    LaunchConfig config = { .threads = { job->threads, 1, 1 }, .block = { BLOCK_THREADS, 1, 1 }, .has_threads = true, .has_block = true };
-    return launch(generated->module, function, &config, &(LaunchArguments){ bytes, &maths->cache->buffers }, maths->stream, maths->batched, err);
+    LaunchConfig config = { .threads = { job->threads, 1, 1 },
+                            .block = { BLOCK_THREADS, 1, 1 },
+                            .has_threads = true,
+                            .has_block = true };
+    return launch(generated->module, function, &config,
+                  &(LaunchArguments){ bytes, &maths->cache->buffers }, maths->stream,
+                  maths->batched, err);
 }
 
 static int width_for(const Type *type, uint64_t address, int width)
@@ -237,5 +261,7 @@ bool array_like(const Array *model, Array *out, Error *err)
 {
     *out = *model;
     out->offset = 0;
-    return buffer_create(array_device(model), MEMORY_DEVICE, array_bytes(model), &out->buffer, err) && type_retain(out->dtype);
+    return buffer_create(array_device(model), MEMORY_DEVICE, array_bytes(model), &out->buffer,
+                         err) &&
+           type_retain(out->dtype);
 }

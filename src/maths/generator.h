@@ -38,7 +38,8 @@ typedef struct {
     Buffer *buffers[3];        /* those that the values point into */
 } GeneratedLaunch;
 
-bool generated_launch(const Maths *maths, Generated *generated, const GeneratedLaunch *job, Error *err);
+bool generated_launch(const Maths *maths, Generated *generated, const GeneratedLaunch *job,
+                      Error *err);
 
 const char *stored_type_name(const Type *type);
 

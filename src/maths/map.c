@@ -7,10 +7,13 @@ static int packs_per_thread(int width, const Type *type)
 }
 
 static bool generate_map(const Maths *maths, const Formula *formula, MapMode mode, const Type *type,
-                         uint64_t address, Generated **out, uint64_t *elements_per_thread, Error *err)
+                         uint64_t address, Generated **out, uint64_t *elements_per_thread,
+                         Error *err)
 {
     /* The output may turn out to be of floats, and the packs must suit those too. */
-    int width = pack_width(formula, mode == MAP_MAY_BECOME_FLOAT && type->size < 4 ? type_scalar(TYPE_FLOAT32) : type, address);
+    int width = pack_width(
+        formula, mode == MAP_MAY_BECOME_FLOAT && type->size < 4 ? type_scalar(TYPE_FLOAT32) : type,
+        address);
     const Type *widest = type;
     for (size_t i = 0; i < formula->operand_count; i++)
         if (formula->operands[i].array && formula->operands[i].array->dtype->size > widest->size)
@@ -37,14 +40,17 @@ bool maths_map_type(const Maths *maths, const Formula *formula, const Type **typ
     return true;
 }
 
-static bool run(const Maths *maths, const Formula *formula, MapMode mode, const Array *out, Error *err)
+static bool run(const Maths *maths, const Formula *formula, MapMode mode, const Array *out,
+                Error *err)
 {
     Generated *generated;
     uint64_t address = array_address(out), per_thread;
     if (!generate_map(maths, formula, mode, out->dtype, address, &generated, &per_thread, err))
         return false;
-    GeneratedLaunch job = { .threads = divide_up(out->count, per_thread), .values = (const void *[]){ &address, &out->count },
-                            .formula = formula, .buffers = { out->buffer } };
+    GeneratedLaunch job = { .threads = divide_up(out->count, per_thread),
+                            .values = (const void *[]){ &address, &out->count },
+                            .formula = formula,
+                            .buffers = { out->buffer } };
     return generated_launch(maths, generated, &job, err);
 }
 
@@ -54,13 +60,15 @@ static bool would_race(const Formula *formula, const Array *out)
     for (size_t i = 0; i < formula->operand_count; i++) {
         const Array *in = formula->operands[i].array;
         if (in && arrays_overlap(in, out) &&
-            (array_host_pointer(in) != array_host_pointer(out) || in->dtype->size != out->dtype->size))
+            (array_host_pointer(in) != array_host_pointer(out) ||
+             in->dtype->size != out->dtype->size))
             return true;
     }
     return false;
 }
 
-bool maths_map(const Maths *maths, const Formula *formula, MapMode mode, const Array *out, Error *err)
+bool maths_map(const Maths *maths, const Formula *formula, MapMode mode, const Array *out,
+               Error *err)
 {
     if (!would_race(formula, out))
         return run(maths, formula, mode, out, err);

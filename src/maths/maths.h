@@ -48,7 +48,8 @@ typedef enum {
     MAP_MAY_BECOME_FLOAT, /* see maths_map_type */
 } MapMode;
 
-bool maths_map(const Maths *maths, const Formula *formula, MapMode mode, const Array *out, Error *err);
+bool maths_map(const Maths *maths, const Formula *formula, MapMode mode, const Array *out,
+               Error *err);
 /* Changes the integer type to float32 if the expression's value is no integer. */
 bool maths_map_type(const Maths *maths, const Formula *formula, const Type **type, Error *err);
 
@@ -59,9 +60,11 @@ typedef struct {
     int64_t outer, length, inner;
 } Folding;
 
-bool maths_reduce_axis(const Maths *maths, const Formula *formula, Reduction reduction, Folding folding, const Array *out, Error *err);
+bool maths_reduce_axis(const Maths *maths, const Formula *formula, Reduction reduction,
+                       Folding folding, const Array *out, Error *err);
 /* Waits for the result. Its type is the widest of the expression's kind. */
-bool maths_reduce(const Maths *maths, const Formula *formula, Reduction reduction, size_t count, Scalar *out, Error *err);
+bool maths_reduce(const Maths *maths, const Formula *formula, Reduction reduction, size_t count,
+                  Scalar *out, Error *err);
 
 /* `out` is a new array in both. Bounds are of its dtype; integers include `most`, floats do not. */
 typedef struct {
@@ -70,10 +73,12 @@ typedef struct {
     Scalar least, most;
 } Distribution;
 
-bool maths_random(const Maths *maths, const Distribution *distribution, const Array *out, Error *err);
+bool maths_random(const Maths *maths, const Distribution *distribution, const Array *out,
+                  Error *err);
 bool maths_transpose(const Maths *maths, const Array *matrix, const Array *out, Error *err);
 
 /* [outer, length] times [length, inner], all of one dtype. */
-bool maths_matmul(const Maths *maths, const Array *a, const Array *b, Folding sizes, const Array *out, Error *err);
+bool maths_matmul(const Maths *maths, const Array *a, const Array *b, Folding sizes,
+                  const Array *out, Error *err);
 
 #endif

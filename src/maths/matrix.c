@@ -20,7 +20,9 @@ bool maths_transpose(const Maths *maths, const Array *matrix, const Array *out, 
     static const char *const words[] = { "char", "short", "int", "long long", "int4" };
     size_t size = matrix->dtype->size, side = 64;
     if (size > TILE_BYTES || holds_any_in(array_span(matrix)))
-        return FAIL(err, ERROR_INVALID, "cannot transpose %s: its elements hold arrays, or are over 16 KiB", array_describe(matrix).text);
+        return FAIL(err, ERROR_INVALID,
+                    "cannot transpose %s: its elements hold arrays, or are over 16 KiB",
+                    array_describe(matrix).text);
     if (matrix->extents[0] == 1 || matrix->extents[1] == 1)
         return array_copy(out, matrix, maths->stream, err);
     while (side * side * size > TILE_BYTES)
@@ -28,13 +30,19 @@ bool maths_transpose(const Maths *maths, const Array *matrix, const Array *out, 
     uint64_t to = array_address(out), from = array_address(matrix);
     int word = __builtin_ctzll(size | from | PACK_BYTES);
     const Macro macros[] = {
-        { "SIZE", NULL, (int64_t)size }, { "ALIGNMENT", NULL, 1 << word }, { "WORD", words[word], 0 }, { "SIDE", NULL, (int64_t)side },
+        { "SIZE", NULL, (int64_t)size },
+        { "ALIGNMENT", NULL, 1 << word },
+        { "WORD", words[word], 0 },
+        { "SIDE", NULL, (int64_t)side },
     };
-    GeneratedLaunch job = { .threads = threads_for_tiles(matrix->extents[0], matrix->extents[1], side),
-                            .values = (const void *[]){ &to, &from, &matrix->extents[0], &matrix->extents[1] },
-                            .buffers = { out->buffer, matrix->buffer } };
+    GeneratedLaunch job = {
+        .threads = threads_for_tiles(matrix->extents[0], matrix->extents[1], side),
+        .values = (const void *[]){ &to, &from, &matrix->extents[0], &matrix->extents[1] },
+        .buffers = { out->buffer, matrix->buffer }
+    };
     Generated *generated;
-    return generate(maths, &(Recipe){ "transpose.cu", macros, COUNT_OF(macros), NULL }, &generated, err) &&
+    return generate(maths, &(Recipe){ "transpose.cu", macros, COUNT_OF(macros), NULL }, &generated,
+                    err) &&
            generated_launch(maths, generated, &job, err);
 }
 
@@ -46,15 +54,17 @@ static bool ask_for_blas(Device *device)
     Toolkit toolkit;
     Error ignored;
     if (toolkit_find(&toolkit, &arena, &ignored))
-        snprintf(query.blas_folder, sizeof query.blas_folder, "%.*s", (int)os_path_folder_length(toolkit.library), toolkit.library);
+        snprintf(query.blas_folder, sizeof query.blas_folder, "%.*s",
+                 (int)os_path_folder_length(toolkit.library), toolkit.library);
     arena_free(&arena);
     return device_query(device, &query, &ignored);
 }
 
 static bool suits_blas(Device *device, const Type *dtype, Folding sizes)
 {
-    if (!device->backend->is_gpu || !type_is_float(dtype) || (dtype->kind == TYPE_BFLOAT16 && device->limits.major < 8) ||
-        !sizes.length || MAX(MAX(sizes.outer, sizes.length), sizes.inner) > INT_MAX)
+    if (!device->backend->is_gpu || !type_is_float(dtype) ||
+        (dtype->kind == TYPE_BFLOAT16 && device->limits.major < 8) || !sizes.length ||
+        MAX(MAX(sizes.outer, sizes.length), sizes.inner) > INT_MAX)
         return false;
     if (!device->has_sought_blas)
         device->has_blas = ask_for_blas(device);
@@ -62,25 +72,34 @@ static bool suits_blas(Device *device, const Type *dtype, Folding sizes)
     return device->has_blas;
 }
 
-static bool multiply(const Maths *maths, const Array *a, const Array *b, Folding sizes, const Array *out, Error *err)
+static bool multiply(const Maths *maths, const Array *a, const Array *b, Folding sizes,
+                     const Array *out, Error *err)
 {
     uint64_t to = array_address(out), first = array_address(a), second = array_address(b);
     GeneratedLaunch job = { .threads = threads_for_tiles(sizes.outer, sizes.inner, MATMUL_SIDE),
-                            .values = (const void *[]){ &to, &first, &second, &sizes.outer, &sizes.length, &sizes.inner },
+                            .values = (const void *[]){ &to, &first, &second, &sizes.outer,
+                                                        &sizes.length, &sizes.inner },
                             .buffers = { out->buffer, a->buffer, b->buffer } };
     if (suits_blas(maths->stream->device, out->dtype, sizes)) {
         Work work = { .command = { .kind = COMMAND_MATMUL,
-                                   .matmul = { to, first, second, (int)sizes.outer, (int)sizes.length, (int)sizes.inner, out->dtype->kind } },
-                      .buffers = job.buffers, .buffer_count = 3, .name = "cuBLAS matmul" };
+                                   .matmul = { to, first, second, (int)sizes.outer,
+                                               (int)sizes.length, (int)sizes.inner,
+                                               out->dtype->kind } },
+                      .buffers = job.buffers,
+                      .buffer_count = 3,
+                      .name = "cuBLAS matmul" };
         return queue_submit(maths->stream, &work, err);
     }
-    const Macro macros[] = { { "RESULT", stored_type_name(out->dtype), 0 }, { "SIDE", NULL, MATMUL_SIDE } };
+    const Macro macros[] = { { "RESULT", stored_type_name(out->dtype), 0 },
+                             { "SIDE", NULL, MATMUL_SIDE } };
     Generated *generated;
-    return generate(maths, &(Recipe){ "matmul.cu", macros, COUNT_OF(macros), NULL }, &generated, err) &&
+    return generate(maths, &(Recipe){ "matmul.cu", macros, COUNT_OF(macros), NULL }, &generated,
+                    err) &&
            generated_launch(maths, generated, &job, err);
 }
 
-bool maths_matmul(const Maths *maths, const Array *a, const Array *b, Folding sizes, const Array *out, Error *err)
+bool maths_matmul(const Maths *maths, const Array *a, const Array *b, Folding sizes,
+                  const Array *out, Error *err)
 {
     if (!out->count)
         return true;
@@ -89,7 +108,8 @@ bool maths_matmul(const Maths *maths, const Array *a, const Array *b, Folding si
     Array apart;
     if (!array_like(out, &apart, err))
         return false;
-    bool ok = multiply(maths, a, b, sizes, &apart, err) && array_copy(out, &apart, maths->stream, err);
+    bool ok =
+        multiply(maths, a, b, sizes, &apart, err) && array_copy(out, &apart, maths->stream, err);
     array_drop(&apart);
     return ok;
 }

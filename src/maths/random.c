@@ -20,32 +20,41 @@ static void bound_integers(const Distribution *distribution, const Type *dtype, 
     STORE_AS(uint64_t, out->span, span);
     out->draw = TYPE_UINT64;
     if (dtype->size < 8 && span <= (is_power_of_two ? 1ULL << 32 : 1 << 12))
-        out->draw = is_power_of_two && span <= 1 << 16 && dtype->size < 4 ? TYPE_UINT16 : TYPE_UINT32;
+        out->draw =
+            is_power_of_two && span <= 1 << 16 && dtype->size < 4 ? TYPE_UINT16 : TYPE_UINT32;
 }
 
 static double value_below(const Scalar *bound)
 {
-    const Type *bits_type = type_scalar(bound->type->size == 2 ? TYPE_UINT16 : bound->type->size == 4 ? TYPE_UINT32 : TYPE_UINT64);
+    const Type *bits_type = type_scalar(bound->type->size == 2   ? TYPE_UINT16
+                                        : bound->type->size == 4 ? TYPE_UINT32
+                                                                 : TYPE_UINT64);
     double value = float_load(bound->type, bound->bytes);
-    uint64_t bits = (uint64_t)integer_load(bits_type, bound->bytes), sign = 1ULL << (8 * bits_type->size - 1);
+    uint64_t bits = (uint64_t)integer_load(bits_type, bound->bytes),
+             sign = 1ULL << (8 * bits_type->size - 1);
     unsigned char below[8];
     integer_store(bits_type, below, value > 0 ? bits - 1 : (bits | sign) + 1);
     return float_load(bound->type, below);
 }
 
-static bool bound_floats(const Distribution *distribution, const Type *dtype, Bounds *out, Error *err)
+static bool bound_floats(const Distribution *distribution, const Type *dtype, Bounds *out,
+                         Error *err)
 {
     const Type *wide = type_scalar(dtype->kind == TYPE_FLOAT64 ? TYPE_FLOAT64 : TYPE_FLOAT32);
     double least = float_load(dtype, distribution->least.bytes);
     float_store(wide, out->least, least);
     float_store(wide, out->most, value_below(&distribution->most));
     float_store(wide, out->span, float_load(dtype, distribution->most.bytes) - least);
-    out->draw = dtype->size == 8 ? TYPE_UINT64 : dtype->size == 4 || distribution->is_normal ? TYPE_UINT32 : TYPE_UINT16;
+    out->draw = dtype->size == 8                              ? TYPE_UINT64
+                : dtype->size == 4 || distribution->is_normal ? TYPE_UINT32
+                                                              : TYPE_UINT16;
     return isfinite(float_load(wide, out->span)) ||
-           FAIL(err, ERROR_INVALID, "the distance from min to max is more than %s can hold", wide->name);
+           FAIL(err, ERROR_INVALID, "the distance from min to max is more than %s can hold",
+                wide->name);
 }
 
-bool maths_random(const Maths *maths, const Distribution *distribution, const Array *out, Error *err)
+bool maths_random(const Maths *maths, const Distribution *distribution, const Array *out,
+                  Error *err)
 {
     Bounds bounds = { 0 };
     if (!type_is_float(out->dtype))
@@ -61,9 +70,11 @@ bool maths_random(const Maths *maths, const Distribution *distribution, const Ar
     };
     uint64_t address = array_address(out);
     GeneratedLaunch job = { .threads = divide_up(out->count, PACKS * PACK_BYTES / draw->size),
-                            .values = (const void *[]){ &address, &out->count, &distribution->seed, bounds.least, bounds.most, bounds.span },
+                            .values = (const void *[]){ &address, &out->count, &distribution->seed,
+                                                        bounds.least, bounds.most, bounds.span },
                             .buffers = { out->buffer } };
     Generated *generated;
-    return generate(maths, &(Recipe){ "random.cu", macros, COUNT_OF(macros), NULL }, &generated, err) &&
+    return generate(maths, &(Recipe){ "random.cu", macros, COUNT_OF(macros), NULL }, &generated,
+                    err) &&
            generated_launch(maths, generated, &job, err);
 }

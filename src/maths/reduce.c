@@ -29,17 +29,21 @@ static uint64_t spread(const Device *device, int width, Plan *plan)
     bool along_rows = plan->folding.inner == 1;
     /* More waves shorten the last, part-empty one; but along columns each adds many partials. */
     uint64_t waves = along_rows ? 6 : 2;
-    uint64_t enough = waves * device->limits.multiprocessors * device->limits.threads_per_multiprocessor;
+    uint64_t enough =
+        waves * device->limits.multiprocessors * device->limits.threads_per_multiprocessor;
     uint64_t rounds = divide_up(length, along_rows ? (uint64_t)width * PACKS : PACKS);
-    plan->group = along_rows ? group_to_cover(rounds / (outer * 32 < enough ? 1 : LEAST_ROUNDS)) : 1;
-    uint64_t threads = outer * (along_rows ? (uint64_t)plan->group : (uint64_t)(plan->folding.inner / width));
+    plan->group =
+        along_rows ? group_to_cover(rounds / (outer * 32 < enough ? 1 : LEAST_ROUNDS)) : 1;
+    uint64_t threads =
+        outer * (along_rows ? (uint64_t)plan->group : (uint64_t)(plan->folding.inner / width));
     uint64_t most = rounds / (uint64_t)plan->group / LEAST_ROUNDS;
     plan->splits = (int64_t)MAX(MIN(enough / threads, most), 1);
     return threads * (uint64_t)plan->splits;
 }
 
-static bool generate_reduce(const Maths *maths, const Formula *formula, Reduction reduction, Folding folding,
-                            const char *result, int *width, Generated **out, Error *err)
+static bool generate_reduce(const Maths *maths, const Formula *formula, Reduction reduction,
+                            Folding folding, const char *result, int *width, Generated **out,
+                            Error *err)
 {
     static const char *const operations[] = { "sum", "mean", "minimum", "maximum" };
     *width = MIN(pack_width(formula, NULL, 0), folding.inner == 1 ? PACK_BYTES : 4);
@@ -55,16 +59,22 @@ static bool generate_reduce(const Maths *maths, const Formula *formula, Reductio
     return generate(maths, &(Recipe){ "reduce.cu", macros, COUNT_OF(macros), formula }, out, err);
 }
 
-static bool run(const Maths *maths, Generated *generated, const Formula *formula, int width, Folding folding, Span results, Error *err)
+static bool run(const Maths *maths, Generated *generated, const Formula *formula, int width,
+                Folding folding, Span results, Error *err)
 {
     Device *device = maths->stream->device;
     Plan plan = { .folding = folding, .results = results.buffer->region.address + results.offset };
-    GeneratedLaunch job = { KERNEL_REDUCE, spread(device, width, &plan), (const void *[]){ &plan }, formula, { results.buffer } };
+    GeneratedLaunch job = { KERNEL_REDUCE,
+                            spread(device, width, &plan),
+                            (const void *[]){ &plan },
+                            formula,
+                            { results.buffer } };
     if (plan.splits == 1)
         return generated_launch(maths, generated, &job, err);
 
     uint64_t count = (uint64_t)(folding.outer * folding.inner), splits = (uint64_t)plan.splits;
-    if (!buffer_create(device, MEMORY_DEVICE, count * splits * sizeof(uint64_t), &job.buffers[1], err))
+    if (!buffer_create(device, MEMORY_DEVICE, count * splits * sizeof(uint64_t), &job.buffers[1],
+                       err))
         return false;
     plan.partials = job.buffers[1]->region.address;
     bool ok = generated_launch(maths, generated, &job, err);
@@ -80,33 +90,40 @@ static bool run(const Maths *maths, Generated *generated, const Formula *formula
 static bool check_length(Reduction reduction, int64_t length, Error *err)
 {
     return length || reduction == REDUCE_SUM || reduction == REDUCE_MEAN ||
-           FAIL(err, ERROR_INVALID, "an empty array has no %s", reduction == REDUCE_MIN ? "minimum" : "maximum");
+           FAIL(err, ERROR_INVALID, "an empty array has no %s",
+                reduction == REDUCE_MIN ? "minimum" : "maximum");
 }
 
-bool maths_reduce_axis(const Maths *maths, const Formula *formula, Reduction reduction, Folding folding, const Array *out, Error *err)
+bool maths_reduce_axis(const Maths *maths, const Formula *formula, Reduction reduction,
+                       Folding folding, const Array *out, Error *err)
 {
     Generated *generated;
     int width;
     return check_length(reduction, folding.length, err) &&
-           (!out->count || (generate_reduce(maths, formula, reduction, folding, stored_type_name(out->dtype), &width, &generated, err) &&
-                            run(maths, generated, formula, width, folding, array_span(out), err)));
+           (!out->count ||
+            (generate_reduce(maths, formula, reduction, folding, stored_type_name(out->dtype),
+                             &width, &generated, err) &&
+             run(maths, generated, formula, width, folding, array_span(out), err)));
 }
 
 /* The kernel writes the result straight into pinned memory, which spares a copy. */
-bool maths_reduce(const Maths *maths, const Formula *formula, Reduction reduction, size_t count, Scalar *out, Error *err)
+bool maths_reduce(const Maths *maths, const Formula *formula, Reduction reduction, size_t count,
+                  Scalar *out, Error *err)
 {
     Folding folding = { 1, (int64_t)count, 1 };
     Generated *generated;
     int width;
     if (!check_length(reduction, folding.length, err) ||
-        !generate_reduce(maths, formula, reduction, folding, reduction == REDUCE_MEAN ? "double" : "Total", &width, &generated, err))
+        !generate_reduce(maths, formula, reduction, folding,
+                         reduction == REDUCE_MEAN ? "double" : "Total", &width, &generated, err))
         return false;
     const Type *plan = generated_kernel(generated, KERNEL_REDUCE)->parameters[0].type;
     out->type = type_as_dtype(plan->fields[PLAN_RESULTS].type->element);
     Span result = { .size = out->type->size };
     if (!buffer_create(maths->stream->device, MEMORY_PINNED, result.size, &result.buffer, err))
         return false;
-    bool ok = run(maths, generated, formula, width, folding, result, err) && transfer_read(result, out->bytes, maths->stream, err);
+    bool ok = run(maths, generated, formula, width, folding, result, err) &&
+              transfer_read(result, out->bytes, maths->stream, err);
     buffer_release(result.buffer);
     return ok;
 }

@@ -25,8 +25,9 @@ void os_descriptor_close(int descriptor)
 
 void *os_shared_map(int descriptor, uint64_t offset, size_t size, uint64_t address)
 {
-    void *wanted = (void *)address; // NOLINT(performance-no-int-to-ptr): chosen by the other process
-    void *pages = mmap(wanted, size, PROT_READ | PROT_WRITE, MAP_SHARED | (address ? MAP_FIXED_NOREPLACE : 0), descriptor, (off_t)offset);
+    void *wanted = (void *)address;
+    void *pages = mmap(wanted, size, PROT_READ | PROT_WRITE,
+                       MAP_SHARED | (address ? MAP_FIXED_NOREPLACE : 0), descriptor, (off_t)offset);
     return pages == MAP_FAILED ? NULL : pages;
 }
 
@@ -48,7 +49,10 @@ static struct msghdr message_for(Bell *bell)
 {
     memset(bell, 0, sizeof *bell);
     bell->data = (struct iovec){ &bell->byte, 1 };
-    return (struct msghdr){ .msg_iov = &bell->data, .msg_iovlen = 1, .msg_control = &bell->control, .msg_controllen = sizeof bell->control };
+    return (struct msghdr){ .msg_iov = &bell->data,
+                            .msg_iovlen = 1,
+                            .msg_control = &bell->control,
+                            .msg_controllen = sizeof bell->control };
 }
 
 bool os_channel_ring(OsChannel channel, int descriptor)

@@ -21,7 +21,10 @@ const Type *type_promote(const Type *a, const Type *b)
     const Type *with_sign = type_is_signed(a) ? a : b, *without = type_is_signed(a) ? b : a;
     if (with_sign->size > without->size)
         return with_sign;
-    return type_scalar(without->size == 1 ? TYPE_INT16 : without->size == 2 ? TYPE_INT32 : without->size == 4 ? TYPE_INT64 : TYPE_FLOAT64);
+    return type_scalar(without->size == 1   ? TYPE_INT16
+                       : without->size == 2 ? TYPE_INT32
+                       : without->size == 4 ? TYPE_INT64
+                                            : TYPE_FLOAT64);
 }
 
 const Type *type_quotient(const Type *type)

@@ -19,7 +19,8 @@ static void delete_on_another_thread(DlpackTensor *tensor)
 void test_dlpack_export(void)
 {
     lua_State *L = open_state(NULL);
-    RUN(L, "return gpu.range(24, 'int'):view('int2'):reshape { 3, 4 }:slice(2, 3), gpu.zeros(1000, 'bfloat16'), 5");
+    RUN(L, "return gpu.range(24, 'int'):view('int2'):reshape { 3, 4 }:slice(2, 3), gpu.zeros(1000, "
+           "'bfloat16'), 5");
     DlpackTensor *tensor = gpulua_to_dlpack(L, 1), *early = gpulua_to_dlpack(L, 2);
     CHECK(!gpulua_to_dlpack(L, 3));
     CHECK(tensor->major == 1 && !tensor->flags && tensor->device_type == (host.context ? 2 : 1));
@@ -55,9 +56,17 @@ void test_dlpack_import(void)
     int values[6] = { 0, 0, 1, 2, 3, 4 }, deletions = 0;
     void *memory = host_device_alloc(&host, sizeof values);
     host_device_copy(&host, memory, values, sizeof values);
-    DlpackTensor tensor = { .major = 1, .manager = &deletions, .deleter = count_deletion, .data = memory,
-                            .device_type = host.context ? 2 : 1, .rank = 3, .bits = 32, .lanes = 1,
-                            .shape = (int64_t[]){ 2, 1, 2 }, .strides = (int64_t[]){ 2, 77, 1 }, .byte_offset = 8 };
+    DlpackTensor tensor = { .major = 1,
+                            .manager = &deletions,
+                            .deleter = count_deletion,
+                            .data = memory,
+                            .device_type = host.context ? 2 : 1,
+                            .rank = 3,
+                            .bits = 32,
+                            .lanes = 1,
+                            .shape = (int64_t[]){ 2, 1, 2 },
+                            .strides = (int64_t[]){ 2, 77, 1 },
+                            .byte_offset = 8 };
     DlpackTensor read_only = tensor, bad = tensor;
     read_only.flags = 1;
     read_only.strides = NULL;
@@ -68,9 +77,12 @@ void test_dlpack_import(void)
     CHECK(again->flags == 1);
     again->deleter(again);
     lua_setglobal(L, "r");
-    RUN(L, "add(a, 10) assert(tostring(r) == 'int32[2, 1, 2] {{{11, 12}}, {{13, 14}}}' and r:sum() == 50)"
-           "for _, write in ipairs { function() add(r, 1) end, function() r[1][1][1] = 0 end, function() r:fill(0) end,"
-           "  function() r:copy(a:clone()) end, function() gpu.map('x', { x = a }, { out = r }) end } do"
+    RUN(L, "add(a, 10) assert(tostring(r) == 'int32[2, 1, 2] {{{11, 12}}, {{13, 14}}}' and r:sum() "
+           "== 50)"
+           "for _, write in ipairs { function() add(r, 1) end, function() r[1][1][1] = 0 end, "
+           "function() r:fill(0) end,"
+           "  function() r:copy(a:clone()) end, function() gpu.map('x', { x = a }, { out = r }) "
+           "end } do"
            "  assert(select(2, pcall(write)):find 'read%-only') end");
 
     bad.strides = (int64_t[]){ 1, 1, 2 };

@@ -9,7 +9,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define WORK "local a = gpu.zeros(4, 'int') gpu.stream():run(gpu.batch, add, a, 2) add(a, 1) assert(a[4] == 3) "
+#define WORK                                                                                      \
+    "local a = gpu.zeros(4, 'int') gpu.stream():run(gpu.batch, add, a, 2) add(a, 1) assert(a[4] " \
+    "== 3) "
 
 static void *compile_and_launch(void *number)
 {
@@ -17,7 +19,8 @@ static void *compile_and_launch(void *number)
     lua_State *L = open_state(&options);
     lua_pushinteger(L, *(int *)number);
     lua_setglobal(L, "n");
-    RUN(L, WORK "local k = gpu.kernel('__global__ void k(int *a) { atomicAdd(a, N); }', { defines = { N = n } })"
+    RUN(L, WORK "local k = gpu.kernel('__global__ void k(int *a) { atomicAdd(a, N); }', { defines "
+                "= { N = n } })"
                 "local total = gpu.zeros(1, 'int') for _ = 1, 300 do k { 40, 64 } (total) end "
                 "assert(total[1] == 300 * 40 * 64 * n)");
     lua_close(L);
@@ -55,9 +58,11 @@ typedef struct {
 static Usage measure(void)
 {
     struct mallinfo2 heap = mallinfo2();
-    Usage usage = { heap.uordblks + heap.hblkhd, 0, count_entries("/proc/self/fd"), count_entries("/proc/self/task") };
+    Usage usage = { heap.uordblks + heap.hblkhd, 0, count_entries("/proc/self/fd"),
+                    count_entries("/proc/self/task") };
     if (host.context)
-        HOST_CALL(&host, "cuMemGetInfo_v2", (size_t)&usage.free_on_device, (size_t)&(size_t){ 0 });
+        HOST_CALL(&host, "cuMemGetInfo_v2", (size_t)&usage.free_on_device,
+                  (size_t) & (size_t){ 0 });
     return usage;
 }
 
@@ -98,11 +103,14 @@ static void *allocate(void *user, void *block, size_t old_size, size_t size)
 static int l_exercise(lua_State *L)
 {
     static const char script[] =
-        "local gpu, lent = ... local mod = gpu.compile([[struct P { int x; int *p; }; __device__ int g;"
-        "__global__ void k(P *p, const int *q) { *p->p += g + *q; }]], { defines = { A = 1 }, headers = { ['a.h'] = '' } })"
+        "local gpu, lent = ... local mod = gpu.compile([[struct P { int x; int *p; }; __device__ "
+        "int g;"
+        "__global__ void k(P *p, const int *q) { *p->p += g + *q; }]], { defines = { A = 1 }, "
+        "headers = { ['a.h'] = '' } })"
         "local p = gpu.array({ { 1, lent } }, mod:type 'P') mod:global('g')[1] = 2 "
         "gpu.stream():run(gpu.batch, mod.k { 1, 1 }, p, { 3 }) gpu.record():await() "
-        "return tostring(p), p:table(), p[1].p:sum(), gpu.devices { type = 'cpu' }, gpu.device().info.name, gpu.dim3(2), mod:reload()";
+        "return tostring(p), p:table(), p[1].p:sum(), gpu.devices { type = 'cpu' }, "
+        "gpu.device().info.name, gpu.dim3(2), mod:reload()";
     gpulua_options options = host_options();
     const gpulua_array *array = lua_touserdata(L, 1);
     if (luaL_loadstring(L, script) != LUA_OK || gpulua_open(L, &options) != LUA_OK)
@@ -123,7 +131,8 @@ void test_failing_allocator(void)
         lua_State *L = lua_newstate(allocate, &allocator);
         luaL_openlibs(L);
         lua_pushcfunction(L, l_exercise);
-        lua_pushlightuserdata(L, &(gpulua_array){ memory, "int", 1, { 1 }, count_call, releases_and_loans });
+        lua_pushlightuserdata(
+            L, &(gpulua_array){ memory, "int", 1, { 1 }, count_call, releases_and_loans });
         allocator.countdown = allowed;
         status = lua_pcall(L, 1, 0, 0);
         if (status != LUA_OK && !strstr(lua_tostring(L, -1), "memory"))
@@ -154,8 +163,10 @@ void test_guest(void)
     static const int signals[] = { SIGINT, SIGTERM, SIGXFSZ, SIGCHLD, SIGPIPE };
     enum { COUNT = sizeof signals / sizeof signals[0] };
     for (int i = 0; i < COUNT; i++)
-        sigaction(signals[i], &(struct sigaction){ .sa_sigaction = on_signal, .sa_flags = SA_SIGINFO }, NULL);
-    lua_State *L = open_state(&(gpulua_options){ .device = host.context ? "gpu" : "cpu", .cache_dir = "cache" });
+        sigaction(signals[i],
+                  &(struct sigaction){ .sa_sigaction = on_signal, .sa_flags = SA_SIGINFO }, NULL);
+    lua_State *L = open_state(
+        &(gpulua_options){ .device = host.context ? "gpu" : "cpu", .cache_dir = "cache" });
     RUN(L, WORK "for _ = 1, 1000 do add(a, 1) end assert(not pcall(gpu.compile, 'wrong'))");
     CHECK(current_context() == host.context);
     lua_close(L);
@@ -189,7 +200,8 @@ void test_capture(void)
         skip("needs a GPU");
     lua_State *L = open_state(NULL);
     size_t stream = (size_t)host.stream, graph = 0, replay = 0;
-    RUN(L, "function frame() for i = 1, 1000 do add(a, i) end gpu.batch(add, a, 500) end a = gpu.zeros(4, 'int') frame() a:fill(0)");
+    RUN(L, "function frame() for i = 1, 1000 do add(a, i) end gpu.batch(add, a, 500) end a = "
+           "gpu.zeros(4, 'int') frame() a:fill(0)");
     CHECK(!HOST_CALL(&host, "cuStreamBeginCapture_v2", stream, 0));
     RUN(L, "frame()");
     CHECK(!HOST_CALL(&host, "cuStreamEndCapture", stream, (size_t)&graph));

@@ -11,7 +11,8 @@ void test_arrays(void)
     host_device_copy(&host, memory, values, sizeof values);
     gpulua_push_array(L, &(gpulua_array){ memory, "int", 2, { 2, 2 }, count_call, &releases });
     lua_setglobal(L, "a");
-    RUN(L, "assert(tostring(a) == 'int32[2, 2] {{1, 2}, {3, 4}}') add(a, 10) a[2][2] = 7 row = a[1] a = nil");
+    RUN(L, "assert(tostring(a) == 'int32[2, 2] {{1, 2}, {3, 4}}') add(a, 10) a[2][2] = 7 row = "
+           "a[1] a = nil");
     host_device_copy(&host, values, memory, sizeof values);
     CHECK(values[0] == 11 && values[3] == 7);
 
@@ -23,11 +24,13 @@ void test_arrays(void)
 
     gpulua_array seen;
     RUN(L, "local b = gpu.zeros(4, 'int') b[2] = 1 gpu.stream():run(add, b, 5) return b");
-    CHECK(gpulua_to_array(L, -1, &seen) && !strcmp(seen.dtype, "int32") && seen.rank == 1 && seen.shape[0] == 4);
+    CHECK(gpulua_to_array(L, -1, &seen) && !strcmp(seen.dtype, "int32") && seen.rank == 1 &&
+          seen.shape[0] == 4);
     host_device_copy(&host, values, seen.data, sizeof values);
     CHECK(values[0] == 5 && values[1] == 6);
     RUN(L, "local freed = gpu.zeros(1) freed:free() return freed, {}");
-    CHECK(!gpulua_to_array(L, -1, &seen) && !gpulua_to_array(L, -2, &seen) && !gpulua_to_array(L, 9, &seen));
+    CHECK(!gpulua_to_array(L, -1, &seen) && !gpulua_to_array(L, -2, &seen) &&
+          !gpulua_to_array(L, 9, &seen));
 
     gpulua_push_array(L, &(gpulua_array){ memory, "int", 1, { 4 }, count_call, &releases });
     lua_close(L);
@@ -64,11 +67,13 @@ void test_options(void)
     options.log = append_log;
     options.user = log;
     lua_State *L = open_state(&options);
-    RUN(L, "assert(require 'gpulua' == gpu) assert(io.popen('ls cache'):read())"
-           "gpu.compile '#include <from_host.h>\\n__global__ void f() { int unused; }'"
-           "for _ = 1, 100 do gpu.zeros(2 ^ 19) end "
-           "local ok, message = pcall(gpu.zeros, 2 ^ 21 + 1) assert(not ok and message:find 'memory limit')"
-           "gpu.use 'cpu' gpu.kernel '__global__ void f() { printf(\"hello %d\", 42); }' { 1, 1 } ()");
+    RUN(L,
+        "assert(require 'gpulua' == gpu) assert(io.popen('ls cache'):read())"
+        "gpu.compile '#include <from_host.h>\\n__global__ void f() { int unused; }'"
+        "for _ = 1, 100 do gpu.zeros(2 ^ 19) end "
+        "local ok, message = pcall(gpu.zeros, 2 ^ 21 + 1) assert(not ok and message:find 'memory "
+        "limit')"
+        "gpu.use 'cpu' gpu.kernel '__global__ void f() { printf(\"hello %d\", 42); }' { 1, 1 } ()");
     CHECK(strstr(log, "unused") && strstr(log, "hello 42"));
     CHECK(gpulua_open(L, &options) == LUA_ERRRUN && strstr(lua_tostring(L, -1), "already open"));
     CHECK(gpulua_open(L, NULL) == LUA_OK && lua_istable(L, -1));
@@ -76,7 +81,8 @@ void test_options(void)
 
     L = luaL_newstate();
     luaL_openlibs(L);
-    CHECK(gpulua_open(L, &(gpulua_options){ .device = "cuda:99" }) == LUA_ERRRUN && lua_gettop(L) == 1 && strstr(lua_tostring(L, 1), "99"));
+    CHECK(gpulua_open(L, &(gpulua_options){ .device = "cuda:99" }) == LUA_ERRRUN &&
+          lua_gettop(L) == 1 && strstr(lua_tostring(L, 1), "99"));
     CHECK(gpulua_open(L, &(gpulua_options){ .device = "cpu" }) == LUA_OK);
     lua_close(L);
 }
@@ -106,16 +112,28 @@ void test_bad_input(void)
 {
     lua_State *L = open_state(NULL);
     char *memory = host_device_alloc(&host, 64);
-    check_refused(L, (gpulua_array){ .data = NULL, .dtype = "int", .rank = 1, .shape = { 4 } }, "null");
-    check_refused(L, (gpulua_array){ .data = memory + 2, .dtype = "int", .rank = 1, .shape = { 4 } }, "misaligned");
-    check_refused(L, (gpulua_array){ .data = memory, .dtype = "quad", .rank = 1, .shape = { 4 } }, "unknown dtype");
+    check_refused(L, (gpulua_array){ .data = NULL, .dtype = "int", .rank = 1, .shape = { 4 } },
+                  "null");
+    check_refused(L,
+                  (gpulua_array){ .data = memory + 2, .dtype = "int", .rank = 1, .shape = { 4 } },
+                  "misaligned");
+    check_refused(L, (gpulua_array){ .data = memory, .dtype = "quad", .rank = 1, .shape = { 4 } },
+                  "unknown dtype");
     check_refused(L, (gpulua_array){ .data = memory, .dtype = NULL }, "dtype is null");
     check_refused(L, (gpulua_array){ .data = memory, .dtype = "int", .rank = 33 }, "rank");
-    check_refused(L, (gpulua_array){ .data = memory, .dtype = "int", .rank = 1, .shape = { -1 } }, "negative");
-    check_refused(L, (gpulua_array){ .data = memory, .dtype = "int", .rank = 2, .shape = { 1LL << 40, 1LL << 40 } }, "too large");
+    check_refused(L, (gpulua_array){ .data = memory, .dtype = "int", .rank = 1, .shape = { -1 } },
+                  "negative");
+    check_refused(
+        L,
+        (gpulua_array){
+            .data = memory, .dtype = "int", .rank = 2, .shape = { 1LL << 40, 1LL << 40 } },
+        "too large");
     if (host.context) {
-        check_refused(L, (gpulua_array){ .data = &host, .dtype = "int", .rank = 1, .shape = { 1 } }, "not memory of cuda:0");
-        check_refused(L, (gpulua_array){ .data = memory, .dtype = "int", .rank = 1, .shape = { 1 << 28 } }, "allocation ends");
+        check_refused(L, (gpulua_array){ .data = &host, .dtype = "int", .rank = 1, .shape = { 1 } },
+                      "not memory of cuda:0");
+        check_refused(
+            L, (gpulua_array){ .data = memory, .dtype = "int", .rank = 1, .shape = { 1 << 28 } },
+            "allocation ends");
     }
     lua_close(L);
     host_device_free(&host, memory);

@@ -27,7 +27,9 @@ void run_at(lua_State *L, const char *script, const char *file, int line)
 
 gpulua_options host_options(void)
 {
-    return (gpulua_options){ .device = host.context ? NULL : "cpu", .context = host.context, .stream = host.stream };
+    return (gpulua_options){ .device = host.context ? NULL : "cpu",
+                             .context = host.context,
+                             .stream = host.stream };
 }
 
 lua_State *open_state(const gpulua_options *options)
@@ -38,7 +40,8 @@ lua_State *open_state(const gpulua_options *options)
     if (gpulua_open(L, options ? options : &usual) != LUA_OK)
         fail_at(__FILE__, __LINE__, lua_tostring(L, -1));
     lua_setglobal(L, "gpu");
-    RUN(L, "add = gpu.kernel '__global__ void add(int *a, int n) { a[threadIdx.x] += n; }' { 1, 4 }");
+    RUN(L,
+        "add = gpu.kernel '__global__ void add(int *a, int n) { a[threadIdx.x] += n; }' { 1, 4 }");
     return L;
 }
 

@@ -1,15 +1,29 @@
-/* OpenGL through headless EGL. Kernels fill a vertex buffer and a texture, and a draw with the two is
- * read back. The libraries are loaded by name, so that the tests build without them. */
+/* OpenGL through headless EGL. Kernels fill a vertex buffer and a texture, and a draw with the two
+ * is read back. The libraries are loaded by name, so that the tests build without them. */
 #include "cases.h"
 
 #include <dlfcn.h>
 
 enum {
-    EGL_PLATFORM_DEVICE = 0x313F, EGL_OPENGL_API = 0x30A2, EGL_CUDA_DEVICE = 0x323A,
-    GL_ARRAY_BUFFER = 0x8892, GL_DYNAMIC_DRAW = 0x88E8, GL_TEXTURE_2D = 0x0DE1, GL_RGBA8 = 0x8058, GL_RGBA = 0x1908,
-    GL_UNSIGNED_BYTE = 0x1401, GL_FLOAT = 0x1406, GL_MIN_FILTER = 0x2801, GL_MAG_FILTER = 0x2800, GL_NEAREST = 0x2600,
-    GL_FRAMEBUFFER = 0x8D40, GL_COLOR_ATTACHMENT = 0x8CE0, GL_VERTEX_ARRAY = 0x8074, GL_TEXTURE_COORD_ARRAY = 0x8078,
-    GL_TRIANGLE_STRIP = 5, GL_COLOR_BUFFER_BIT = 0x4000,
+    EGL_PLATFORM_DEVICE = 0x313F,
+    EGL_OPENGL_API = 0x30A2,
+    EGL_CUDA_DEVICE = 0x323A,
+    GL_ARRAY_BUFFER = 0x8892,
+    GL_DYNAMIC_DRAW = 0x88E8,
+    GL_TEXTURE_2D = 0x0DE1,
+    GL_RGBA8 = 0x8058,
+    GL_RGBA = 0x1908,
+    GL_UNSIGNED_BYTE = 0x1401,
+    GL_FLOAT = 0x1406,
+    GL_MIN_FILTER = 0x2801,
+    GL_MAG_FILTER = 0x2800,
+    GL_NEAREST = 0x2600,
+    GL_FRAMEBUFFER = 0x8D40,
+    GL_COLOR_ATTACHMENT = 0x8CE0,
+    GL_VERTEX_ARRAY = 0x8074,
+    GL_TEXTURE_COORD_ARRAY = 0x8078,
+    GL_TRIANGLE_STRIP = 5,
+    GL_COLOR_BUFFER_BIT = 0x4000,
     SIDE = 4,
 };
 
@@ -19,7 +33,8 @@ static size_t call(const char *name, const size_t a[7])
 {
     static void *(*find)(const char *);
     if (!find) {
-        void *library = dlopen("libEGL.so.1", RTLD_LAZY), *address = library ? dlsym(library, "eglGetProcAddress") : NULL;
+        void *library = dlopen("libEGL.so.1", RTLD_LAZY),
+             *address = library ? dlsym(library, "eglGetProcAddress") : NULL;
         if (!address)
             skip("needs EGL");
         memcpy(&find, &address, sizeof find);
@@ -39,7 +54,9 @@ static void make_context_current(void)
     GL("eglQueryDevicesEXT", 16, (size_t)devices, (size_t)&count);
     for (int i = 0; i < count && !display; i++) {
         size_t cuda_device = 1;
-        if ((unsigned)GL("eglQueryDeviceAttribEXT", devices[i], EGL_CUDA_DEVICE, (size_t)&cuda_device) && !cuda_device)
+        if ((unsigned)GL("eglQueryDeviceAttribEXT", devices[i], EGL_CUDA_DEVICE,
+                         (size_t)&cuda_device) &&
+            !cuda_device)
             display = GL("eglGetPlatformDisplayEXT", EGL_PLATFORM_DEVICE, devices[i]);
     }
     if (!display || !(unsigned)GL("eglInitialize", display))
@@ -92,11 +109,15 @@ void test_opengl(void)
     lua_pushinteger(L, texture);
     lua_setglobal(L, "texture_id");
     RUN(L, "local mod = gpu.compile [[\n"
-           "__global__ void left_half(float4 *v) { float x = threadIdx.x % 2, y = threadIdx.x / 2; v[threadIdx.x] = { x - 1, 2 * y - 1, x / 2, y }; }\n"
+           "__global__ void left_half(float4 *v) { float x = threadIdx.x % 2, y = threadIdx.x / 2; "
+           "v[threadIdx.x] = { x - 1, 2 * y - 1, x / 2, y }; }\n"
            "__global__ void paint(cudaSurfaceObject_t s) {"
-           "  surf2Dwrite(make_uchar4(10 + threadIdx.x, 20 + threadIdx.y, 30, 255), s, 4 * threadIdx.x, threadIdx.y); }]]\n"
-           "local buffer, texture, escaped = gpu.gl_buffer(buffer_id, 'float4'), gpu.gl_texture(texture_id) "
-           "assert(buffer:map(function(a) escaped = a mod.left_half { 1, 4, 0, gpu.stream() } (a) return #a end) == 4)"
+           "  surf2Dwrite(make_uchar4(10 + threadIdx.x, 20 + threadIdx.y, 30, 255), s, 4 * "
+           "threadIdx.x, threadIdx.y); }]]\n"
+           "local buffer, texture, escaped = gpu.gl_buffer(buffer_id, 'float4'), "
+           "gpu.gl_texture(texture_id) "
+           "assert(buffer:map(function(a) escaped = a mod.left_half { 1, 4, 0, gpu.stream() } (a) "
+           "return #a end) == 4)"
            "assert(select(2, pcall(escaped.table, escaped)):find 'no longer')"
            "assert(select(2, pcall(buffer.map, buffer, error, 'mine')):find 'expected' == nil)"
            "texture:map(function(t) mod.paint { 1, { 4, 4 } } (t) end)"
@@ -106,6 +127,10 @@ void test_opengl(void)
     draw(target, pixels);
     for (int y = 0; y < SIDE; y++)
         for (int x = 0; x < SIDE; x++)
-            CHECK(!memcmp(pixels[y][x], x < SIDE / 2 ? (unsigned char[]){ (unsigned char)(10 + x), (unsigned char)(20 + y), 30, 255 } : (unsigned char[4]){ 0 }, 4));
+            CHECK(!memcmp(pixels[y][x],
+                          x < SIDE / 2 ? (unsigned char[]){ (unsigned char)(10 + x),
+                                                            (unsigned char)(20 + y), 30, 255 }
+                                       : (unsigned char[4]){ 0 },
+                          4));
     lua_close(L);
 }

@@ -13,7 +13,8 @@ static bool cpu_enumerate(const BackendOptions *options, PlatformSummary *out, E
     (void)options;
     (void)err;
     *out = (PlatformSummary){ .device_count = 1,
-                              .host_device = -1, .can_isolate = true,
+                              .host_device = -1,
+                              .can_isolate = true,
                               .version = "gpulua " GPULUA_VERSION };
     return true;
 }

@@ -23,9 +23,10 @@ struct Blas {
     int (*set_math_mode)(void *handle, int mode);
     int (*set_stream)(void *handle, CUstream stream);
     const char *(*status_name)(int status);
-    int (*gemm)(void *handle, int transpose_a, int transpose_b, int m, int n, int k, const void *alpha,
-                CUdeviceptr a, cudaDataType a_type, int a_stride, CUdeviceptr b, cudaDataType b_type, int b_stride,
-                const void *beta, CUdeviceptr c, cudaDataType c_type, int c_stride, int compute_type, int algorithm);
+    int (*gemm)(void *handle, int transpose_a, int transpose_b, int m, int n, int k,
+                const void *alpha, CUdeviceptr a, cudaDataType a_type, int a_stride, CUdeviceptr b,
+                cudaDataType b_type, int b_stride, const void *beta, CUdeviceptr c,
+                cudaDataType c_type, int c_stride, int compute_type, int algorithm);
 };
 
 static void *open_library(const char *folder, Error *err)
@@ -49,10 +50,12 @@ bool blas_open(Port *port, const char *folder, Error *err)
     void *library = port->blas ? NULL : open_library(folder, err);
     if (!library)
         return port->blas;
-    if (!os_library_find(library, "cublasCreate_v2", &blas.create) || !os_library_find(library, "cublasDestroy_v2", &blas.destroy) ||
-        !os_library_find(library, "cublasSetMathMode", &blas.set_math_mode) || !os_library_find(library, "cublasSetStream_v2", &blas.set_stream) ||
-        !os_library_find(library, "cublasGetStatusName", &blas.status_name) || !os_library_find(library, "cublasGemmEx", &blas.gemm) ||
-        blas.create(&blas.handle))
+    if (!os_library_find(library, "cublasCreate_v2", &blas.create) ||
+        !os_library_find(library, "cublasDestroy_v2", &blas.destroy) ||
+        !os_library_find(library, "cublasSetMathMode", &blas.set_math_mode) ||
+        !os_library_find(library, "cublasSetStream_v2", &blas.set_stream) ||
+        !os_library_find(library, "cublasGetStatusName", &blas.status_name) ||
+        !os_library_find(library, "cublasGemmEx", &blas.gemm) || blas.create(&blas.handle))
         return FAIL(err, ERROR_UNAVAILABLE, "cuBLAS did not start");
     blas.set_math_mode(blas.handle, DISALLOW_REDUCED_PRECISION_REDUCTION);
     if (!(port->blas = malloc(sizeof blas))) {
@@ -78,14 +81,20 @@ bool blas_multiply(Port *port, const Command *command, Error *err)
     const Blas *blas = port->blas;
     __auto_type job = &command->matmul;
     bool is_double = job->kind == TYPE_FLOAT64;
-    cudaDataType type = is_double ? CUDA_R_64F : job->kind == TYPE_FLOAT32 ? CUDA_R_32F : job->kind == TYPE_FLOAT16 ? CUDA_R_16F : CUDA_R_16BF;
-    const void *zero = is_double ? (const void *)doubles : singles, *one = is_double ? (const void *)&doubles[1] : &singles[1];
+    cudaDataType type = is_double                   ? CUDA_R_64F
+                        : job->kind == TYPE_FLOAT32 ? CUDA_R_32F
+                        : job->kind == TYPE_FLOAT16 ? CUDA_R_16F
+                                                    : CUDA_R_16BF;
+    const void *zero = is_double ? (const void *)doubles : singles,
+               *one = is_double ? (const void *)&doubles[1] : &singles[1];
     int status = blas->set_stream(blas->handle, port_stream(port, command->stream));
     if (!status)
-        status = blas->gemm(blas->handle, NO_TRANSPOSE, NO_TRANSPOSE, job->columns, job->rows, job->inner, one, job->b, type,
-                            job->columns, job->a, type, job->inner, zero, job->out, type, job->columns,
+        status = blas->gemm(blas->handle, NO_TRANSPOSE, NO_TRANSPOSE, job->columns, job->rows,
+                            job->inner, one, job->b, type, job->columns, job->a, type, job->inner,
+                            zero, job->out, type, job->columns,
                             is_double ? COMPUTE_64F : COMPUTE_32F, DEFAULT_ALGORITHM);
     /* cuBLAS also fails when an earlier kernel has faulted, which is the thing to report then. */
     return !status || (driver_ok(driver.CtxSynchronize(), "the product", err) &&
-                       FAIL(err, status == STATUS_ALLOC_FAILED ? ERROR_DEVICE_MEMORY : ERROR_SYSTEM, "cuBLAS failed (%s)", blas->status_name(status)));
+                       FAIL(err, status == STATUS_ALLOC_FAILED ? ERROR_DEVICE_MEMORY : ERROR_SYSTEM,
+                            "cuBLAS failed (%s)", blas->status_name(status)));
 }

@@ -15,7 +15,7 @@ static bool load_module(const ObjectRecipe *recipe, CUmodule *module, Error *err
 {
     char log[4096] = "";
     CUjit_option names[] = { CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES };
-    void *values[] = { log, (void *)sizeof log }; // NOLINT(performance-no-int-to-ptr): CUDA's ABI
+    void *values[] = { log, (void *)sizeof log };
 
     CUresult result = CUDA_ERROR_NO_BINARY_FOR_GPU;
     if (recipe->code.cubin)

@@ -33,8 +33,8 @@ static bool find_host_device(CUcontext context, int *index, Error *err)
 {
     Port port = { .context = context };
     Entry entry = cuda_enter(&port, err);
-    return entry &&
-           cuda_leave(entry, driver_ok(driver.CtxGetDevice(index), "using the host's context", err));
+    return entry && cuda_leave(entry, driver_ok(driver.CtxGetDevice(index),
+                                                "using the host's context", err));
 }
 
 static bool cuda_enumerate(const BackendOptions *options, PlatformSummary *out, Error *err)
@@ -219,6 +219,7 @@ const Backend cuda_backend = {
     .name = "cuda",
     .is_gpu = true,
     .sharing = &cuda_sharing,
+    .opengl = &cuda_opengl,
     .enumerate = cuda_enumerate,
     .open = cuda_open,
     .close = cuda_close,

@@ -6,6 +6,12 @@
 
 #include <cudaTypedefs.h>
 
+/* As in cudaGLTypedefs.h, which cannot be included without OpenGL's own headers. */
+typedef CUresult (*PFN_cuGraphicsGLRegisterBuffer_v3000)(CUgraphicsResource *out, unsigned buffer,
+                                                         unsigned flags);
+typedef CUresult (*PFN_cuGraphicsGLRegisterImage_v3000)(CUgraphicsResource *out, unsigned image,
+                                                        unsigned target, unsigned flags);
+
 /* Each entry is asked for at its own version, because later ones change some signatures. Names
  * leave out the "cu", which keeps cuda.h's renaming macros away from them. */
 #define DRIVER_ENTRIES(X)                              \
@@ -56,12 +62,20 @@
     X(MemsetD32Async, 3020)                            \
     X(Memcpy3DAsync, 3020)                             \
     X(Array3DCreate, 3020)                             \
+    X(Array3DGetDescriptor, 3020)                      \
     X(ArrayDestroy, 2000)                              \
     X(TexObjectCreate, 5000)                           \
     X(TexObjectDestroy, 5000)                          \
     X(SurfObjectCreate, 5000)                          \
     X(SurfObjectDestroy, 5000)                         \
     X(TensorMapEncodeTiled, 12000)                     \
+    X(GraphicsGLRegisterBuffer, 3000)                  \
+    X(GraphicsGLRegisterImage, 3000)                   \
+    X(GraphicsUnregisterResource, 3000)                \
+    X(GraphicsMapResources, 3000)                      \
+    X(GraphicsUnmapResources, 3000)                    \
+    X(GraphicsResourceGetMappedPointer, 3020)          \
+    X(GraphicsSubResourceGetMappedArray, 3000)         \
     X(ModuleLoadDataEx, 2010)                          \
     X(ModuleUnload, 2000)                              \
     X(ModuleGetFunction, 2000)                         \

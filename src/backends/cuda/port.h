@@ -52,6 +52,9 @@ bool cuda_leave(Entry entry, bool ok);
 extern const SharedMemoryOps cuda_sharing;
 bool cuda_can_share_memory(int device_count);
 
+/* opengl.c, which does so too. */
+extern const OpenGlOps cuda_opengl;
+
 /* code.c */
 bool cuda_code_load(const ObjectRecipe *recipe, Object *out, Error *err);
 void cuda_code_unload(Port *port, CudaCode *code);
@@ -75,6 +78,7 @@ typedef struct CudaTexture CudaTexture;
 bool cuda_texture_create(const ObjectRecipe *recipe, Object *out, Error *err);
 void cuda_texture_destroy(CudaTexture *texture);
 void cuda_texture_handles(const CudaTexture *texture, uint64_t handles[FACE_COUNT]);
+CUresult cuda_array_describe(CUarray array, TextureFormat *out);
 CUresult cuda_texture_copy(const Command *command, CUstream stream);
 
 /* tensor_map.c */

@@ -12,7 +12,8 @@ bool cuda_can_share_memory(int device_count)
         for (size_t i = 0; i < COUNT_OF(needed); i++) {
             CUdevice device;
             int value;
-            if (driver.DeviceGet(&device, index) || driver.DeviceGetAttribute(&value, needed[i], device) || !value)
+            if (driver.DeviceGet(&device, index) ||
+                driver.DeviceGetAttribute(&value, needed[i], device) || !value)
                 return false;
         }
     }
@@ -22,7 +23,8 @@ bool cuda_can_share_memory(int device_count)
 static bool create(Port *port, size_t size, uint64_t *handle, Error *err)
 {
     CUmemAllocationProp properties = { .type = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                       .requestedHandleTypes = CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR,
+                                       .requestedHandleTypes =
+                                           CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR,
                                        .location = { CU_MEM_LOCATION_TYPE_DEVICE, port->device } };
     CUmemGenericAllocationHandle made = 0;
     CUresult result = driver.MemCreate(&made, size, &properties, 0);
@@ -32,7 +34,9 @@ static bool create(Port *port, size_t size, uint64_t *handle, Error *err)
 
 static bool export(uint64_t handle, int *descriptor, Error *err)
 {
-    return driver_ok(driver.MemExportToShareableHandle(descriptor, handle, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0), "sharing memory", err);
+    return driver_ok(driver.MemExportToShareableHandle(descriptor, handle,
+                                                       CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR, 0),
+                     "sharing memory", err);
 }
 
 static void destroy(uint64_t handle)
@@ -43,13 +47,15 @@ static void destroy(uint64_t handle)
 static CUresult map_imported(const Port *port, int descriptor, const Region *region)
 {
     CUmemGenericAllocationHandle handle;
-    void *shareable = (void *)(intptr_t)descriptor; // NOLINT(performance-no-int-to-ptr): CUDA's ABI
-    CUresult result = driver.MemImportFromShareableHandle(&handle, shareable, CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR);
+    void *shareable = (void *)(intptr_t)descriptor;
+    CUresult result = driver.MemImportFromShareableHandle(&handle, shareable,
+                                                          CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR);
     if (result)
         return result;
     result = driver.MemMap(region->address, region->size, 0, handle, 0);
     driver.MemRelease(handle); /* the mapping keeps it */
-    CUmemAccessDesc access = { { CU_MEM_LOCATION_TYPE_DEVICE, port->device }, CU_MEM_ACCESS_FLAGS_PROT_READWRITE };
+    CUmemAccessDesc access = { { CU_MEM_LOCATION_TYPE_DEVICE, port->device },
+                               CU_MEM_ACCESS_FLAGS_PROT_READWRITE };
     if (!result && (result = driver.MemSetAccess(region->address, region->size, &access, 1)))
         driver.MemUnmap(region->address, region->size);
     return result;
@@ -61,20 +67,28 @@ static bool reserve_addresses(Port *port, Error *err)
     CUdeviceptr address;
     if (port->has_shared_space)
         return true;
-    if (!driver_ok(driver.MemAddressReserve(&address, SHARED_SPACE, 0, SHARED_DEVICE_BASE, 0), "reserving addresses", err))
+    if (!driver_ok(driver.MemAddressReserve(&address, SHARED_SPACE, 0, SHARED_DEVICE_BASE, 0),
+                   "reserving addresses", err))
         return false;
     if (address == SHARED_DEVICE_BASE)
         return port->has_shared_space = true;
     driver.MemAddressFree(address, SHARED_SPACE);
-    return FAIL(err, ERROR_SYSTEM, "the driver would not give the worker process the addresses that it asked for; use --no-isolate");
+    return FAIL(err, ERROR_SYSTEM,
+                "the driver would not give the worker process the addresses that it asked for; use "
+                "--no-isolate");
 }
 
 static bool attach(Port *port, int descriptor, const Region *region, Error *err)
 {
     Entry entry = cuda_enter(port, err);
     unsigned flags = CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP;
-    return entry && cuda_leave(entry, region->host ? driver_ok(driver.MemHostRegister(region->host, region->size, flags), "pinning memory", err)
-                                                   : reserve_addresses(port, err) && driver_ok(map_imported(port, descriptor, region), "mapping shared memory", err));
+    return entry &&
+           cuda_leave(entry, region->host ? driver_ok(driver.MemHostRegister(region->host,
+                                                                             region->size, flags),
+                                                      "pinning memory", err)
+                                          : reserve_addresses(port, err) &&
+                                                driver_ok(map_imported(port, descriptor, region),
+                                                          "mapping shared memory", err));
 }
 
 static void detach(Port *port, const Region *region)

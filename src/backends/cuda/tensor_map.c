@@ -45,7 +45,7 @@ CUresult cuda_tensor_map_encode(const TensorLayout *layout, unsigned char *bytes
 {
     static const cuuint32_t every_element[TENSOR_MAX_RANK] = { 1, 1, 1, 1, 1 };
     CUtensorMap map = { 0 };
-    void *address = (void *)layout->address; // NOLINT(performance-no-int-to-ptr): CUDA's ABI
+    void *address = (void *)layout->address;
     CUresult result = driver.TensorMapEncodeTiled(
         &map, data_type(layout->element), layout->rank, address, layout->extents,
         layout->strides + 1, layout->box, every_element, CU_TENSOR_MAP_INTERLEAVE_NONE,

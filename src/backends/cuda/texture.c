@@ -9,14 +9,33 @@ struct CudaTexture {
     CUsurfObject surface;
 };
 
+static const CUarray_format formats[] = {
+    [TYPE_INT8] = CU_AD_FORMAT_SIGNED_INT8,   [TYPE_UINT8] = CU_AD_FORMAT_UNSIGNED_INT8,
+    [TYPE_INT16] = CU_AD_FORMAT_SIGNED_INT16, [TYPE_UINT16] = CU_AD_FORMAT_UNSIGNED_INT16,
+    [TYPE_INT32] = CU_AD_FORMAT_SIGNED_INT32, [TYPE_UINT32] = CU_AD_FORMAT_UNSIGNED_INT32,
+    [TYPE_FLOAT16] = CU_AD_FORMAT_HALF,       [TYPE_FLOAT32] = CU_AD_FORMAT_FLOAT,
+};
+
+CUresult cuda_array_describe(CUarray array, TextureFormat *out)
+{
+    CUDA_ARRAY3D_DESCRIPTOR found;
+    CUresult result = driver.Array3DGetDescriptor(&found, array);
+    if (result)
+        return result;
+    for (TypeKind kind = 0; kind < COUNT_OF(formats); kind++) {
+        if (formats[kind] == found.Format) {
+            *out = (TextureFormat){ .element = kind,
+                                    .channels = found.NumChannels,
+                                    .extents = { (uint32_t)found.Width, (uint32_t)found.Height,
+                                                 (uint32_t)found.Depth } };
+            return CUDA_SUCCESS;
+        }
+    }
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
 static CUresult create_array(const TextureFormat *format, CUarray *out)
 {
-    static const CUarray_format formats[] = {
-        [TYPE_INT8] = CU_AD_FORMAT_SIGNED_INT8,   [TYPE_UINT8] = CU_AD_FORMAT_UNSIGNED_INT8,
-        [TYPE_INT16] = CU_AD_FORMAT_SIGNED_INT16, [TYPE_UINT16] = CU_AD_FORMAT_UNSIGNED_INT16,
-        [TYPE_INT32] = CU_AD_FORMAT_SIGNED_INT32, [TYPE_UINT32] = CU_AD_FORMAT_UNSIGNED_INT32,
-        [TYPE_FLOAT16] = CU_AD_FORMAT_HALF,       [TYPE_FLOAT32] = CU_AD_FORMAT_FLOAT,
-    };
     CUDA_ARRAY3D_DESCRIPTOR plain = { .Width = format->extents[0],
                                       .Height = format->rank > 1 ? format->extents[1] : 0,
                                       .Depth = format->rank > 2 ? format->extents[2] : 0,

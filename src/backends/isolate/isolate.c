@@ -12,7 +12,8 @@ static bool start_worker(Isolate *self, Error *err)
     OpenRequest request = { self->index, self->inner->is_gpu, self->options.check };
     self->generation++;
     if (link_start(&self->link, &self->options, self->host_memory, err) &&
-        isolate_ask(self, REQUEST_OPEN, &request, sizeof request, err) && isolate_restore_memory(self, err))
+        isolate_ask(self, REQUEST_OPEN, &request, sizeof request, err) &&
+        isolate_restore_memory(self, err))
         return true;
     link_stop(&self->link);
     return false;
@@ -44,10 +45,12 @@ void isolate_tell(Isolate *self, RequestKind kind, const void *payload, size_t s
 bool isolate_ask(Isolate *self, RequestKind kind, void *payload, size_t size, Error *err)
 {
     void *room = isolate_begin(self, kind, size, err);
-    return room && memcpy(room, payload, size) && link_call(&self->link, err) && memcpy(payload, room, size);
+    return room && memcpy(room, payload, size) && link_call(&self->link, err) &&
+           memcpy(payload, room, size);
 }
 
-static bool open_over(const Backend *inner, int index, const BackendOptions *options, Port **out, Error *err)
+static bool open_over(const Backend *inner, int index, const BackendOptions *options, Port **out,
+                      Error *err)
 {
     Isolate *self = calloc(1, sizeof *self);
     if (!self)
@@ -59,7 +62,8 @@ static bool open_over(const Backend *inner, int index, const BackendOptions *opt
     self->options = *options;
     self->host_memory_room = host.memory_size;
     self->host_memory = os_shared_create(SHARED_SPACE);
-    if ((self->host_memory >= 0 || FAIL(err, ERROR_SYSTEM, "cannot make shared memory for isolation")) &&
+    if ((self->host_memory >= 0 ||
+         FAIL(err, ERROR_SYSTEM, "cannot make shared memory for isolation")) &&
         inner->open(index, options, &self->inner_port, err)) {
         *out = (Port *)self;
         return true;
@@ -83,8 +87,10 @@ static bool isolate_query(Port *port, Query *query, Error *err)
     Isolate *self = (Isolate *)port;
     if (!query_needs_context(query->kind))
         return self->inner->query(self->inner_port, query, err);
-    return (query->kind != QUERY_OCCUPANCY || isolate_translate(self, &query->occupancy.function, err)) &&
-           (query->kind != QUERY_ELAPSED || (isolate_translate(self, &query->elapsed.from, err) && isolate_translate(self, &query->elapsed.to, err))) &&
+    return (query->kind != QUERY_OCCUPANCY ||
+            isolate_translate(self, &query->occupancy.function, err)) &&
+           (query->kind != QUERY_ELAPSED || (isolate_translate(self, &query->elapsed.from, err) &&
+                                             isolate_translate(self, &query->elapsed.to, err))) &&
            (query->kind != QUERY_TEXTURE || isolate_translate(self, &query->texture.object, err)) &&
            isolate_ask(self, REQUEST_QUERY, query, sizeof *query, err);
 }
@@ -92,9 +98,12 @@ static bool isolate_query(Port *port, Query *query, Error *err)
 static bool translate(Isolate *self, Command *command, Error *err)
 {
     bool has_event = command->kind == COMMAND_RECORD || command->kind == COMMAND_WAIT;
-    return isolate_translate(self, &command->stream, err) && (!has_event || isolate_translate(self, &command->event, err)) &&
-           (command->kind != COMMAND_TEXELS || isolate_translate(self, &command->texels.texture, err)) &&
-           (command->kind != COMMAND_LAUNCH || isolate_translate(self, &command->launch.function, err));
+    return isolate_translate(self, &command->stream, err) &&
+           (!has_event || isolate_translate(self, &command->event, err)) &&
+           (command->kind != COMMAND_TEXELS ||
+            isolate_translate(self, &command->texels.texture, err)) &&
+           (command->kind != COMMAND_LAUNCH ||
+            isolate_translate(self, &command->launch.function, err));
 }
 
 static bool is_transfer(const Command *command)
@@ -112,7 +121,8 @@ static bool send_transfer(Isolate *self, Command command, Error *err)
     for (uint64_t done = 0; done < size; done += LARGEST_PAYLOAD) {
         command.transfer.address = start + done;
         command.transfer.size = MIN(size - done, LARGEST_PAYLOAD);
-        SubmitRequest *request = isolate_begin(self, REQUEST_SUBMIT, sizeof *request + sizeof command + command.transfer.size, err);
+        SubmitRequest *request = isolate_begin(
+            self, REQUEST_SUBMIT, sizeof *request + sizeof command + command.transfer.size, err);
         if (!request)
             return false;
         request->count = 1;
@@ -120,7 +130,8 @@ static bool send_transfer(Isolate *self, Command command, Error *err)
         if (command.kind == COMMAND_UPLOAD) {
             memcpy(copy + 1, host + done, command.transfer.size);
             link_post(&self->link);
-        } else if (!link_call(&self->link, err) || !memcpy(host + done, copy + 1, command.transfer.size)) {
+        } else if (!link_call(&self->link, err) ||
+                   !memcpy(host + done, copy + 1, command.transfer.size)) {
             return false;
         }
     }
@@ -129,7 +140,8 @@ static bool send_transfer(Isolate *self, Command command, Error *err)
 
 /* Objects are made known first, since that takes requests of its own. The CPU device runs commands
  * on the spot and says which one faulted, so its answer is waited for. */
-static bool send_commands(Isolate *self, const Command *first, size_t count, size_t size, Fault *fault, Error *err)
+static bool send_commands(Isolate *self, const Command *first, size_t count, size_t size,
+                          Fault *fault, Error *err)
 {
     const Command *command = first;
     for (size_t i = 0; i < count; i++, command = command_next(command))
@@ -158,10 +170,13 @@ static bool isolate_submit(Port *port, const Command *first, size_t count, Fault
     for (size_t sent = 0, run; sent < count; sent += run) {
         const Command *end = command_next(first);
         for (run = 1; sent + run < count && !is_transfer(first) && !is_transfer(end) &&
-                      (size_t)((const char *)end - (const char *)first) < LARGEST_PAYLOAD; run++)
+                      (size_t)((const char *)end - (const char *)first) < LARGEST_PAYLOAD;
+             run++)
             end = command_next(end);
-        if (is_transfer(first) ? !send_transfer(self, *first, err)
-                               : !send_commands(self, first, run, (size_t)((const char *)end - (const char *)first), fault, err)) {
+        if (is_transfer(first)
+                ? !send_transfer(self, *first, err)
+                : !send_commands(self, first, run,
+                                 (size_t)((const char *)end - (const char *)first), fault, err)) {
             fault->command += sent;
             return false;
         }
@@ -175,7 +190,8 @@ static bool isolate_wait(Port *port, WaitKind kind, Object object, bool *done, E
     Isolate *self = (Isolate *)port;
     WaitRequest request = { kind, object, .blocks = !done, .done = true };
     bool is_idle = !self->link.mailbox && !self->has_news;
-    if (!is_idle && !(isolate_translate(self, &request.object, err) && isolate_ask(self, REQUEST_WAIT, &request, sizeof request, err)))
+    if (!is_idle && !(isolate_translate(self, &request.object, err) &&
+                      isolate_ask(self, REQUEST_WAIT, &request, sizeof request, err)))
         return false;
     if (done)
         *done = request.done;
@@ -192,9 +208,15 @@ static bool open_cpu(int index, const BackendOptions *options, Port **out, Error
     return open_over(&cpu_backend, index, options, out, err);
 }
 
-#define COMMON_ENTRIES \
-    .is_isolated = true, .close = isolate_close, .alloc = isolate_alloc, .release = isolate_release, .create = isolate_create, \
-    .destroy = isolate_destroy, .lookup = isolate_lookup, .query = isolate_query, .submit = isolate_submit, .wait = isolate_wait
+#define COMMON_ENTRIES                                                                \
+    .is_isolated = true, .close = isolate_close, .alloc = isolate_alloc,              \
+    .release = isolate_release, .create = isolate_create, .destroy = isolate_destroy, \
+    .lookup = isolate_lookup, .query = isolate_query, .submit = isolate_submit,       \
+    .wait = isolate_wait
 
-const Backend isolated_cuda_backend = { .name = "cuda", .is_gpu = true, .open = open_cuda, COMMON_ENTRIES };
-const Backend isolated_cpu_backend = { .name = "cpu", .open = open_cpu, .map = isolate_map, .unmap = isolate_unmap, COMMON_ENTRIES };
+const Backend isolated_cuda_backend = {
+    .name = "cuda", .is_gpu = true, .open = open_cuda, COMMON_ENTRIES
+};
+const Backend isolated_cpu_backend = {
+    .name = "cpu", .open = open_cpu, .map = isolate_map, .unmap = isolate_unmap, COMMON_ENTRIES
+};

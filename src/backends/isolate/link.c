@@ -72,13 +72,15 @@ static bool fail_dead(Link *link, Error *err)
 
 static bool has_served(Link *link, uint64_t position)
 {
-    return link->served >= position || (link->served = atomic_load(&link->mailbox->served)) >= position;
+    return link->served >= position ||
+           (link->served = atomic_load(&link->mailbox->served)) >= position;
 }
 
 static bool sleep_once(Link *link, uint64_t position)
 {
     atomic_store(&link->mailbox->command_sleeps, true);
-    bool alive = has_served(link, position) || os_channel_wait(&link->channel, 1, POLL_MILLISECONDS) < 0 ||
+    bool alive = has_served(link, position) ||
+                 os_channel_wait(&link->channel, 1, POLL_MILLISECONDS) < 0 ||
                  os_channel_hear(link->channel, &(int){ -1 });
     atomic_store(&link->mailbox->command_sleeps, false);
     return alive;
@@ -130,7 +132,8 @@ void *link_begin(Link *link, RequestKind kind, size_t size, Error *err)
 void link_post(Link *link)
 {
     atomic_store(&link->mailbox->posted, link->written);
-    if (atomic_load(&link->mailbox->worker_sleeps) && atomic_exchange(&link->mailbox->worker_sleeps, false))
+    if (atomic_load(&link->mailbox->worker_sleeps) &&
+        atomic_exchange(&link->mailbox->worker_sleeps, false))
         os_channel_ring(link->channel, -1);
 }
 
@@ -159,5 +162,6 @@ bool link_call(Link *link, Error *err)
 {
     fflush(stdout); /* the worker may be about to print */
     link_post(link);
-    return await(link, link->written, err) && (!atomic_load(&link->mailbox->has_failed) || take_failure(link, true, err));
+    return await(link, link->written, err) &&
+           (!atomic_load(&link->mailbox->has_failed) || take_failure(link, true, err));
 }

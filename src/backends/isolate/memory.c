@@ -41,7 +41,8 @@ static bool acquire(Isolate *self, Slab *slab, Error *err)
     if (region->address < SHARED_HOST_BASE)
         return self->inner->sharing->create(self->inner_port, region->size, &slab->handle, err);
     if (region->size > self->host_memory_room ||
-        !(region->host = os_shared_map(self->host_memory, region->address - SHARED_HOST_BASE, region->size, 0)))
+        !(region->host = os_shared_map(self->host_memory, region->address - SHARED_HOST_BASE,
+                                       region->size, 0)))
         return FAIL(err, ERROR_DEVICE_MEMORY, "the host has no room");
     self->host_memory_room -= region->size;
     return true;
@@ -62,7 +63,8 @@ static void give_up(Isolate *self, Slab *slab)
 bool isolate_alloc(Port *port, MemoryKind kind, Region *region, Error *err)
 {
     Isolate *self = (Isolate *)port;
-    uint64_t base = self->inner->is_gpu && kind == MEMORY_DEVICE ? SHARED_DEVICE_BASE : SHARED_HOST_BASE;
+    uint64_t base =
+        self->inner->is_gpu && kind == MEMORY_DEVICE ? SHARED_DEVICE_BASE : SHARED_HOST_BASE;
     Region place = { base, NULL, round_up(region->size, GRANULE) };
     Slab *after = self->slabs;
     while (after && after->region.address < base)
@@ -99,7 +101,8 @@ void isolate_release(Port *port, MemoryKind kind, const Region *region)
     isolate_tell(self, REQUEST_DETACH, &slab->region, sizeof slab->region);
     /* The memory is free only once both processes have let go of it. */
     if (self->link.mailbox && !self->has_news)
-        self->has_news = !link_begin(&self->link, REQUEST_SKIP, 0, &self->news) || !link_call(&self->link, &self->news);
+        self->has_news = !link_begin(&self->link, REQUEST_SKIP, 0, &self->news) ||
+                         !link_call(&self->link, &self->news);
     DL_DELETE(self->slabs, slab);
     give_up(self, slab);
     free(slab);
@@ -121,11 +124,12 @@ bool isolate_map(Port *port, Region *region, bool shared, Error *err)
     Isolate *self = (Isolate *)port;
     uint64_t place = address_in_worker(self, region);
     if (!place)
-        return FAIL(err, ERROR_UNAVAILABLE, "isolated kernels run in another process, which cannot see this memory; use --no-isolate");
+        return FAIL(err, ERROR_UNAVAILABLE,
+                    "isolated kernels run in another process, which cannot see this memory; use "
+                    "--no-isolate");
     Mapping *mapping = calloc(1, sizeof *mapping);
     if (!mapping)
         return FAIL_NO_MEMORY(err);
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer of the other process
     mapping->request = (MapRequest){ { 0, (void *)place, region->size }, shared };
     if (!isolate_ask(self, REQUEST_MAP, &mapping->request, sizeof mapping->request, err)) {
         free(mapping);

@@ -31,7 +31,8 @@ static bool look_up(Isolate *self, Symbol *symbol, Error *err)
     Symbol asked = *symbol;
     if (!isolate_translate(self, &asked.code, err) ||
         !send_blob(self, asked.offsets, asked.parameter_count * sizeof(uint32_t), err) ||
-        !send_blob(self, asked.name, strlen(asked.name), err) || !isolate_ask(self, REQUEST_LOOKUP, &asked, sizeof asked, err))
+        !send_blob(self, asked.name, strlen(asked.name), err) ||
+        !isolate_ask(self, REQUEST_LOOKUP, &asked, sizeof asked, err))
         return false;
     symbol->function = asked.function;
     symbol->variable = (Region){ asked.variable.address, NULL, asked.variable.size };
@@ -43,7 +44,8 @@ static bool realise(Isolate *self, Proxy *proxy, Error *err)
     ObjectRequest request = { .recipe = proxy->recipe };
     __auto_type code = &request.recipe.code;
     if (proxy->code ? !look_up(self, &proxy->symbol, err)
-                    : !send_blob(self, code->cubin, code->cubin_size, err) || !send_blob(self, code->ptx, code->ptx_size, err) ||
+                    : !send_blob(self, code->cubin, code->cubin_size, err) ||
+                          !send_blob(self, code->ptx, code->ptx_size, err) ||
                           !isolate_ask(self, REQUEST_CREATE, &request, sizeof request, err))
         return false;
     proxy->remote = proxy->code ? proxy->symbol.function.object : request.object;
@@ -84,7 +86,9 @@ void isolate_destroy(Port *port, ObjectKind kind, Object object)
     Isolate *self = (Isolate *)port;
     Proxy *proxy = object;
     if (is_known(self, proxy))
-        isolate_tell(self, REQUEST_DESTROY, &(ObjectRequest){ .recipe.kind = kind, .object = proxy->remote }, sizeof(ObjectRequest));
+        isolate_tell(self, REQUEST_DESTROY,
+                     &(ObjectRequest){ .recipe.kind = kind, .object = proxy->remote },
+                     sizeof(ObjectRequest));
     for (Proxy *next; proxy; proxy = next) {
         next = proxy->next;
         free(proxy);
@@ -96,7 +100,8 @@ bool isolate_lookup(Port *port, Symbol *symbol, Error *err)
     Isolate *self = (Isolate *)port;
     if (!symbol->offsets)
         return look_up(self, symbol, err);
-    size_t offsets_size = symbol->parameter_count * sizeof(uint32_t), name_size = strlen(symbol->name) + 1;
+    size_t offsets_size = symbol->parameter_count * sizeof(uint32_t),
+           name_size = strlen(symbol->name) + 1;
     Proxy *proxy = calloc(1, sizeof *proxy + offsets_size + name_size);
     if (!proxy)
         return FAIL_NO_MEMORY(err);

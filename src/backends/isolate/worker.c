@@ -39,10 +39,14 @@ static void print(void *user, const char *text, size_t size)
 
 static bool open_device(Worker *worker, const OpenRequest *request, Error *err)
 {
-    BackendOptions options = { .owns_process = true, .check = request->check, .interrupt = &worker->mailbox->interrupt, .print = print };
+    BackendOptions options = { .owns_process = true,
+                               .check = request->check,
+                               .interrupt = &worker->mailbox->interrupt,
+                               .print = print };
     PlatformSummary summary;
     worker->backend = request->is_gpu ? &cuda_backend : &cpu_backend;
-    return worker->backend->enumerate(&options, &summary, err) && worker->backend->open(request->index, &options, &worker->port, err);
+    return worker->backend->enumerate(&options, &summary, err) &&
+           worker->backend->open(request->index, &options, &worker->port, err);
 }
 
 static bool is_host_memory(const Region *slab)
@@ -59,7 +63,8 @@ static bool attach(Worker *worker, Region *region, Error *err)
         os_descriptor_close(descriptor);
         return ok;
     }
-    region->host = os_shared_map(worker->host_memory, region->address - SHARED_HOST_BASE, region->size, region->address);
+    region->host = os_shared_map(worker->host_memory, region->address - SHARED_HOST_BASE,
+                                 region->size, region->address);
     if (!region->host)
         return FAIL(err, ERROR_DEVICE_MEMORY, "the worker process cannot map it");
     if (!sharing || sharing->attach(worker->port, -1, region, err))
@@ -70,7 +75,6 @@ static bool attach(Worker *worker, Region *region, Error *err)
 
 static void detach(Worker *worker, Region *region)
 {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): it was mapped there
     region->host = is_host_memory(region) ? (void *)region->address : NULL;
     if (worker->backend->sharing)
         worker->backend->sharing->detach(worker->port, region);
@@ -108,7 +112,8 @@ static bool submit(Worker *worker, SubmitRequest *request, Error *err)
     if (first->kind == COMMAND_UPLOAD || first->kind == COMMAND_DOWNLOAD)
         first->transfer.host = first + 1;
     return worker->backend->submit(worker->port, first, request->count, &request->fault, err) &&
-           (first->kind != COMMAND_DOWNLOAD || worker->backend->wait(worker->port, WAIT_STREAM, first->stream, NULL, err));
+           (first->kind != COMMAND_DOWNLOAD ||
+            worker->backend->wait(worker->port, WAIT_STREAM, first->stream, NULL, err));
 }
 
 static bool carry_out(Worker *worker, Request *request, Error *err)
@@ -136,7 +141,8 @@ static bool carry_out(Worker *worker, Request *request, Error *err)
     case REQUEST_SUBMIT:
         return submit(worker, payload, err);
     case REQUEST_WAIT:
-        return worker->backend->wait(worker->port, wait->kind, wait->object, wait->blocks ? NULL : &wait->done, err);
+        return worker->backend->wait(worker->port, wait->kind, wait->object,
+                                     wait->blocks ? NULL : &wait->done, err);
     default:
         return true;
     }
@@ -160,7 +166,8 @@ static void serve_one(Worker *worker, Request *request, uint64_t end)
         mailbox->failed_request = end;
         atomic_store(&mailbox->has_failed, true);
     }
-    if (request->kind == REQUEST_CREATE || request->kind == REQUEST_LOOKUP || atomic_load(&mailbox->has_failed))
+    if (request->kind == REQUEST_CREATE || request->kind == REQUEST_LOOKUP ||
+        atomic_load(&mailbox->has_failed))
         LIST_FREE(worker->blob);
     fflush(stdout);
 }
@@ -173,7 +180,8 @@ static bool await_request(Worker *worker, uint64_t served)
         if (os_nanoseconds() - start < SPIN_NANOSECONDS)
             continue;
         atomic_store(&mailbox->worker_sleeps, true);
-        if (atomic_load(&mailbox->posted) == served && !os_channel_hear(worker->channel, &worker->received))
+        if (atomic_load(&mailbox->posted) == served &&
+            !os_channel_hear(worker->channel, &worker->received))
             return false;
         atomic_store(&mailbox->worker_sleeps, false);
     }
@@ -189,7 +197,8 @@ static void *serve(void *argument)
         served += request_span(request->size);
         serve_one(worker, request, served);
         atomic_store(&mailbox->served, served);
-        if (atomic_load(&mailbox->command_sleeps) && atomic_exchange(&mailbox->command_sleeps, false))
+        if (atomic_load(&mailbox->command_sleeps) &&
+            atomic_exchange(&mailbox->command_sleeps, false))
             os_channel_ring(worker->channel, -1);
     }
     return NULL;

@@ -26,12 +26,10 @@ Place nonlocal_place_of(const Block *block, uint64_t address)
     uint64_t size = range ? range_size(range) : 0;
     if (!range || !range->address)
         return (Place){ .address = address };
-    static const PtxSpace spaces[] = { [RANGE_ARRAY] = PTX_GLOBAL,
-                                       [RANGE_VARIABLE] = PTX_GLOBAL,
-                                       [RANGE_HEAP] = PTX_GLOBAL,
-                                       [RANGE_CONSTANT] = PTX_CONST,
-                                       [RANGE_ARGUMENTS] = PTX_PARAM,
-                                       [RANGE_TEXTURE] = PTX_GENERIC };
+    static const PtxSpace spaces[] = {
+        [RANGE_ARRAY] = PTX_GLOBAL,   [RANGE_VARIABLE] = PTX_GLOBAL, [RANGE_HEAP] = PTX_GLOBAL,
+        [RANGE_CONSTANT] = PTX_CONST, [RANGE_ARGUMENTS] = PTX_PARAM, [RANGE_TEXTURE] = PTX_GENERIC
+    };
     return (Place){ .address = address,
                     .space = spaces[range->kind],
                     .offset = (int64_t)(address - range->address),

@@ -2,7 +2,8 @@
 // take longer to compile than all the rest.
 #pragma once
 
-namespace gpulua {
+namespace gpulua
+{
 
 constexpr int block_threads = 256;
 
@@ -35,7 +36,8 @@ template <bool condition, typename Yes, typename No>
 using Choose = typename Choice<condition, Yes, No>::Type;
 
 template <typename Integer>
-constexpr Integer highest = Integer(-1) > 0 ? Integer(-1) : Integer(~0ULL >> (65 - 8 * sizeof(Integer)));
+constexpr Integer highest = Integer(-1) > 0 ? Integer(-1)
+                                            : Integer(~0ULL >> (65 - 8 * sizeof(Integer)));
 template <typename Integer> constexpr Integer lowest = Integer(-1) > 0 ? 0 : -highest<Integer> - 1;
 
 template <typename Type> __forceinline__ Type widen(Type value)
@@ -71,25 +73,34 @@ template <typename To, bool saturates = false, typename From> __forceinline__ To
     } else if constexpr (is_same<To, BFloat16>) {
         float single = float(value);
         unsigned bits = __float_as_uint(single);
-        if constexpr (!is_same<From, float>) // rounding to odd first, so that rounding twice is safe
-            bits = __float_as_uint(__double2float_rz(double(value))) | (double(single) != double(value));
-        return { (unsigned short)(single != single ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16) };
+        if constexpr (!is_same<From,
+                               float>) // rounding to odd first, so that rounding twice is safe
+            bits = __float_as_uint(__double2float_rz(double(value))) |
+                   (double(single) != double(value));
+        return { (unsigned short)(single != single ? 0x7fff
+                                                   : (bits + 0x7fff + (bits >> 16 & 1)) >> 16) };
     } else if constexpr (!is_integer<To> || is_same<To, bool> || (is_integer<From> && !saturates)) {
         return static_cast<To>(value);
     } else if constexpr (is_integer<From>) {
         if (value < From(0))
             return (long long)value < (long long)lowest<To> ? lowest<To> : To(value);
-        return (unsigned long long)value > (unsigned long long)highest<To> ? highest<To> : To(value);
+        return (unsigned long long)value > (unsigned long long)highest<To> ? highest<To>
+                                                                           : To(value);
     } else {
         using Real = Choose<is_same<From, double>, double, float>;
         Real real = static_cast<Real>(value);
-        return real != real ? 0 : real <= Real(lowest<To>) ? lowest<To> : real >= Real(highest<To>) ? highest<To> : To(real);
+        return real != real                ? 0
+               : real <= Real(lowest<To>)  ? lowest<To>
+               : real >= Real(highest<To>) ? highest<To>
+                                           : To(real);
     }
 }
 
 // Consecutive elements, aligned so that they move in as few instructions as there can be.
 template <typename Element, int width>
-struct alignas(width == 1 ? alignof(Element) : sizeof(Element) * width < 16 ? sizeof(Element) * width : 16) Pack {
+struct alignas(width == 1                     ? alignof(Element)
+               : sizeof(Element) * width < 16 ? sizeof(Element) * width
+                                              : 16) Pack {
     Element items[width];
 };
 

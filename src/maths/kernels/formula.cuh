@@ -9,13 +9,14 @@
 #define GPULUA_AS_SAMPLE(Type, name) , gpulua::sample<Type>()
 
 // The values of `width` consecutive elements, wherever the operands are in scope.
-#define GPULUA_EVALUATE(width, index) \
-    [&](long long first) { \
-        constexpr int lanes = width; \
+#define GPULUA_EVALUATE(width, index)                                           \
+    [&](long long first) {                                                      \
+        constexpr int lanes = width;                                            \
         return gpulua::evaluate<lanes>(first GPULUA_OPERANDS(GPULUA_AS_FETCH)); \
     }(index)
 
-namespace gpulua {
+namespace gpulua
+{
 
 constexpr int pack_width = GPULUA_WIDTH;
 
@@ -25,7 +26,8 @@ __forceinline__ Pack<Element, width> fetch(const Element *array, long long index
     return load<width>(array, index);
 }
 
-template <int width, typename Number> __forceinline__ Pack<Number, width> fetch(Number number, long long)
+template <int width, typename Number>
+__forceinline__ Pack<Number, width> fetch(Number number, long long)
 {
     Pack<Number, width> pack;
 #pragma unroll

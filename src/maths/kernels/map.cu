@@ -1,11 +1,13 @@
 // out[i] = expression. A thread has several packs in flight, which is what fills the memory bus.
 #include "gpulua_maths/formula.cuh"
 
-namespace gpulua {
+namespace gpulua
+{
 
 using Result = Choose<GPULUA_MAY_BECOME_FLOAT && !is_integer<Value>, float, GPULUA_RESULT>;
 
-template <int width> __forceinline__ void put(Result *out, long long index, Pack<Value, width> values)
+template <int width>
+__forceinline__ void put(Result *out, long long index, Pack<Value, width> values)
 {
     Pack<Result, width> results;
 #pragma unroll

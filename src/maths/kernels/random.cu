@@ -2,10 +2,11 @@
 // device draws the same bits. cuRAND's header for it takes a second to compile.
 #include "gpulua_maths/elements.cuh"
 
-namespace gpulua {
+namespace gpulua
+{
 
 using Result = GPULUA_RESULT;
-using Draw = GPULUA_DRAW;  // the bits that one element takes
+using Draw = GPULUA_DRAW; // the bits that one element takes
 using Bound = Choose<is_integer<Result>, unsigned long long, Wide<Result>>;
 constexpr int draws = 16 / sizeof(Draw), draw_bits = 8 * sizeof(Draw);
 
@@ -24,8 +25,10 @@ __forceinline__ Pack<Draw, draws> philox(unsigned long long counter, unsigned lo
     Pack<Draw, draws> pack;
 #pragma unroll
     for (int lane = 0; lane < draws; lane++)
-        pack.items[lane] = draw_bits == 64 ? Draw((unsigned long long)words[lane % 2 * 2 + 1] << 32 | words[lane % 2 * 2])
-                                           : Draw(words[lane * draw_bits / 32 % 4] >> lane * draw_bits % 32);
+        pack.items[lane] =
+            draw_bits == 64
+                ? Draw((unsigned long long)words[lane % 2 * 2 + 1] << 32 | words[lane % 2 * 2])
+                : Draw(words[lane * draw_bits / 32 % 4] >> lane * draw_bits % 32);
     return pack;
 }
 
@@ -39,7 +42,10 @@ template <typename Type, typename Bits, typename Limit>
 __forceinline__ Type uniform(Bits draw, Limit least, Limit most, Limit span)
 {
     if constexpr (!is_integer<Type>) {
-        constexpr int precision = is_same<Type, BFloat16> ? 8 : sizeof(Type) == 2 ? 11 : sizeof(Type) == 4 ? 24 : 53;
+        constexpr int precision = is_same<Type, BFloat16> ? 8
+                                  : sizeof(Type) == 2     ? 11
+                                  : sizeof(Type) == 4     ? 24
+                                                          : 53;
         return convert<Type>(min(fma(fraction<Limit, precision>(draw), span, least), most));
     } else if constexpr (draw_bits == 64) {
         return Type(least + (span ? __umul64hi(draw, span) : draw)); // a span of 0 is 2^64
@@ -73,7 +79,8 @@ __global__ void __launch_bounds__(gpulua::block_threads)
     using namespace gpulua;
 #pragma unroll
     for (int pack = 0; pack < GPULUA_PACKS; pack++) {
-        long long counter = ((long long)blockIdx.x * GPULUA_PACKS + pack) * block_threads + threadIdx.x;
+        long long counter =
+            ((long long)blockIdx.x * GPULUA_PACKS + pack) * block_threads + threadIdx.x;
         Pack<Draw, draws> bits = philox(counter, seed);
         Pack<Result, draws> values;
 #pragma unroll

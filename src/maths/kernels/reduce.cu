@@ -2,17 +2,20 @@
 // idle, each is split into partial ones, which a second kernel joins in a fixed order.
 #include "gpulua_maths/formula.cuh"
 
-namespace gpulua {
+namespace gpulua
+{
 
 enum Operation { sum, mean, minimum, maximum };
 constexpr Operation operation = GPULUA_OPERATION;
 constexpr bool is_sum = operation == sum || operation == mean;
 
 // Doubles keep a sum of floats accurate at any length.
-using WideInteger = Choose<is_one_of<Value, unsigned long, unsigned long long>, unsigned long long, long long>;
-using Total = Choose<is_integer<Value> && !(operation == mean && sizeof(Value) == 8),
-                     Choose<is_sum || sizeof(Value) == 8 || is_same<Value, unsigned>, WideInteger, int>,
-                     Choose<is_sum || is_same<Value, double>, double, float>>;
+using WideInteger =
+    Choose<is_one_of<Value, unsigned long, unsigned long long>, unsigned long long, long long>;
+using Total =
+    Choose<is_integer<Value> && !(operation == mean && sizeof(Value) == 8),
+           Choose<is_sum || sizeof(Value) == 8 || is_same<Value, unsigned>, WideInteger, int>,
+           Choose<is_sum || is_same<Value, double>, double, float>>;
 using Result = GPULUA_RESULT;
 
 template <typename Type = Total> __forceinline__ Type identity()
@@ -106,7 +109,9 @@ __global__ void __launch_bounds__(gpulua::block_threads)
         long long head = packs_begin - begin;
 #pragma unroll 1
         for (long long loose = worker; loose < head + end - packs_end; loose += workers)
-            total = join(total, Total(GPULUA_EVALUATE(1, loose < head ? begin + loose : packs_end + loose - head).items[0]));
+            total = join(total, Total(GPULUA_EVALUATE(1, loose < head ? begin + loose
+                                                                      : packs_end + loose - head)
+                                          .items[0]));
     }
     total = join_group(total, plan.group);
     if (row < plan.outer && !(threadIdx.x & (plan.group - 1)))
@@ -162,7 +167,8 @@ __global__ void __launch_bounds__(gpulua::block_threads) finish_reduce(gpulua::P
     const Total *partials = plan.partials + (slab * (plan.splits - 1) * plan.inner + result);
     Total total = identity();
 #pragma unroll 4
-    for (long long split = threadIdx.x % plan.group; slab < plan.outer && split < plan.splits; split += plan.group)
+    for (long long split = threadIdx.x % plan.group; slab < plan.outer && split < plan.splits;
+         split += plan.group)
         total = join(total, partials[split * plan.inner]);
     total = join_group(total, plan.group);
     plan.partials = nullptr;

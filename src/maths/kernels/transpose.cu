@@ -1,7 +1,8 @@
 // Through a tile of shared memory, so that both the reads and the writes run along rows.
 #include "gpulua_maths/elements.cuh"
 
-namespace gpulua {
+namespace gpulua
+{
 
 struct alignas(GPULUA_ALIGNMENT) Element {
     GPULUA_WORD words[GPULUA_SIZE / GPULUA_ALIGNMENT];
@@ -18,8 +19,10 @@ __global__ void __launch_bounds__(gpulua::block_threads)
     __shared__ Element tile[side][side + (sizeof(Element) < 4 ? 4 / sizeof(Element) : 1)];
     // Neighbouring blocks write neighbouring memory, so that the cache joins their ragged edges.
     unsigned tiles_down = unsigned((rows + side - 1) / side);
-    long long top = (long long)(blockIdx.x % tiles_down) * side, left = (long long)(blockIdx.x / tiles_down) * side;
-    int height = int(min(rows - top, (long long)side)), width = int(min(columns - left, (long long)side));
+    long long top = (long long)(blockIdx.x % tiles_down) * side,
+              left = (long long)(blockIdx.x / tiles_down) * side;
+    int height = int(min(rows - top, (long long)side)),
+        width = int(min(columns - left, (long long)side));
     int along = threadIdx.x % side, first_line = threadIdx.x / side;
 
     Element held[side / lines];

@@ -34,7 +34,12 @@ local function add_atomic(place, operation, name, update)
   local add, access = family:adder(name), place.space .. "." .. types[name].register
   local before = ("%s; st%s [cell], a; "):format(place.address, access)
   if name == "f16x2" then -- ptxas 13.0 takes b's upper half from the wrong word of a truncated one
-    before = ("%s; st%s [cell], b; ld.volatile%s b, [cell]; st%s [cell], a; "):format(place.address, access, access, access)
+    before = ("%s; st%s [cell], b; ld.volatile%s b, [cell]; st%s [cell], a; "):format(
+      place.address,
+      access,
+      access,
+      access
+    )
   end
   local after = ("; ld.volatile%s d, [cell]"):format(access)
   local swaps = operation == "cas"

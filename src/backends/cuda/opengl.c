@@ -1,0 +1,65 @@
+/* OpenGL buffers and textures, registered with the driver and mapped on the default stream. */
+#include "backends/cuda/port.h"
+
+enum { GL_TEXTURE_2D = 0x0DE1 };
+
+static bool enroll(Port *port, uint32_t id, bool is_texture, Object *out, Error *err)
+{
+    Entry entry = cuda_enter(port, err);
+    if (!entry)
+        return false;
+    CUgraphicsResource resource = NULL;
+    CUresult result = is_texture
+                          ? driver.GraphicsGLRegisterImage(&resource, id, GL_TEXTURE_2D,
+                                                           CU_GRAPHICS_REGISTER_FLAGS_SURFACE_LDST)
+                          : driver.GraphicsGLRegisterBuffer(&resource, id, 0);
+    *out = resource;
+    return cuda_leave(entry, driver_ok(result, "registering it", err));
+}
+
+static void withdraw(Port *port, Object resource)
+{
+    Error ignored;
+    Entry entry = cuda_enter(port, &ignored);
+    if (entry)
+        driver.GraphicsUnregisterResource(resource);
+    cuda_leave(entry, true);
+}
+
+static CUresult find_memory(CUgraphicsResource resource, bool is_texture, GlMapping *out)
+{
+    if (!is_texture) {
+        CUdeviceptr address = 0;
+        CUresult result =
+            driver.GraphicsResourceGetMappedPointer(&address, &out->region.size, resource);
+        out->region.address = address;
+        return result;
+    }
+    CUarray array = NULL;
+    CUresult result = driver.GraphicsSubResourceGetMappedArray(&array, resource, 0, 0);
+    out->array = array;
+    return result ? result : cuda_array_describe(array, &out->format);
+}
+
+static bool map(Port *port, Object object, bool is_texture, GlMapping *out, Error *err)
+{
+    Entry entry = cuda_enter(port, err);
+    if (!entry)
+        return false;
+    CUgraphicsResource resource = object;
+    CUresult result = driver.GraphicsMapResources(1, &resource, port->default_stream);
+    if (!result && (result = find_memory(resource, is_texture, out)))
+        driver.GraphicsUnmapResources(1, &resource, port->default_stream);
+    return cuda_leave(entry, driver_ok(result, "mapping the OpenGL resource", err));
+}
+
+static bool unmap(Port *port, Object object, Error *err)
+{
+    CUgraphicsResource resource = object;
+    Entry entry = cuda_enter(port, err);
+    return entry && cuda_leave(entry, driver_ok(driver.GraphicsUnmapResources(1, &resource,
+                                                                              port->default_stream),
+                                                "giving the resource back to OpenGL", err));
+}
+
+const OpenGlOps cuda_opengl = { enroll, withdraw, map, unmap };
