@@ -91,7 +91,7 @@ static const Op *fault_surface(Warp *warp, const Op *op, uint32_t lane, const ch
                              op->code == OP_SURFACE_STORE ? "write" : "read", op->access.size);
     Error *err = &warp->worker->error;
     error_append(err, ": x is byte %" PRId64 " of %zu", place[0], texture_row_size(format));
-    for (uint32_t axis = 1; axis < format->rank; axis++)
+    for (uint32_t axis = 1; axis < MIN(format->rank, TEXTURE_MAX_RANK); axis++)
         error_append(err, ", %c is %" PRId64 " of %u", "xyz"[axis], place[axis],
                      format -> extents[axis]);
     return halted;
