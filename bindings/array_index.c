@@ -108,6 +108,7 @@ static _Noreturn void raise_no_field(lua_State *L, const Type *type)
 {
     Nearest nearest = { .wanted = luaL_tolstring(L, 2, NULL) };
     for (size_t i = 0; i < type->field_count; i++)
+        // NOLINTNEXTLINE(*.NullDereference): a type that counts fields has them
         nearest_consider(&nearest, type->fields[i].name);
     raise_message(L, "%s has no field '%s'%s", type->name, nearest.wanted,
                   nearest_hint(&nearest).text);

@@ -149,6 +149,7 @@ static bool fail_unknown_field(Encoder *encoder, int key, const Type *type)
 
 static size_t first_bit(const Field *field)
 {
+    // NOLINTNEXTLINE(*.NullDereference): a type that counts fields has them
     return field->offset * 8 + field->bit_offset;
 }
 
@@ -187,6 +188,7 @@ static bool check_coverage(Encoder *encoder, int table, const Type *type)
         if (given && sharers > 1)
             return FAIL(encoder->err, ERROR_INVALID,
                         "field '%s' of %s is given twice, or with another that shares its bytes",
+                        // NOLINTNEXTLINE(*.NullDereference): a type that counts fields has them
                         field->name, type->name);
     }
     return true;
@@ -447,6 +449,7 @@ static int element_nesting(lua_State *L, const State *state, int innermost, cons
     for (; !spells_whole(L, state, innermost, type); levels++) {
         if (type->kind != TYPE_ARRAY && !type->field_count)
             return 0;
+        // NOLINTNEXTLINE(*.NullDereference): a type that counts fields has them
         type = type->kind == TYPE_ARRAY ? type->element : type->fields[0].type;
     }
     /* A table that fits no struct on the way is taken for the element, for the better error. */

@@ -38,6 +38,7 @@ void raise_message(lua_State *L, const char *format, ...)
     Error err;
     va_list args;
     va_start(args, format);
+    // NOLINTNEXTLINE(*valist*): it has been started
     vsnprintf(err.message, sizeof err.message, format, args);
     va_end(args);
     raise_text(L, err.message);

@@ -99,7 +99,7 @@ static bool check_flag(lua_State *L, int options, const char *key)
 TextureOptions check_texture_options(lua_State *L, int index)
 {
     static const char *const keys[] = { "filter",   "address",  "normalized", "writable",
-                                        "as_float", "channels", NULL };
+                                        "as_float", "channels", "fetch",      NULL };
     int top = lua_gettop(L);
     check_options(L, index, keys);
     TextureOptions options = { .address = { ADDRESS_CLAMP } };
@@ -114,6 +114,11 @@ TextureOptions check_texture_options(lua_State *L, int index)
     options.writable = check_flag(L, index, "writable");
     options.has_as_float = push_option(L, index, "as_float");
     options.as_float = check_flag(L, index, "as_float");
+    options.fetched = check_flag(L, index, "fetch");
+    if (options.fetched && (options.filter != FILTER_POINT || options.normalized ||
+                            options.writable || push_option(L, index, "address")))
+        raise_message(L, "a texture with fetch = true has no filter or address mode, and is "
+                         "neither normalized nor writable");
     lua_settop(L, top);
     return options;
 }
@@ -225,7 +230,8 @@ static int l_texture_tostring(lua_State *L)
                  shape_describe(plan->shape.rank, plan->shape.extents).text, texture->device->label,
                  filter_names[format->filter]);
     for (uint32_t axis = 0; axis < format->rank; axis++)
-        error_append(&text, "%s%s", axis ? "/" : "", address_names[format->address[axis]]);
+        error_append(&text, "%s%s", axis ? "/" : "",
+                     format->fetched ? "fetch" : address_names[format->address[axis]]);
     bool is_scaled = format->as_float && type_is_integer(type_scalar(format->element));
     lua_pushfstring(L, "%s%s%s%s)", text.message, format->normalized ? ", normalized" : "",
                     is_scaled ? ", as_float" : "", format->writable ? ", writable" : "");

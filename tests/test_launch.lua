@@ -336,6 +336,54 @@ function T.test_clusters()
   end, "does not divide")
 end
 
+-- Enough launches to be replayed from graphs, in phases of changing shapes and arguments.
+local function assert_repeated_launches(kernel, configure, expected_of)
+  local total, expected = gpu.zeros(1, "uint32"), 0
+  for i = 0, 2999 do
+    local config = configure(support.div(i, 500), i % 3)
+    kernel(config)(total, i % 7)
+    expected = expected + i % 7 * expected_of(config)
+  end
+  lu.assertEquals(total[1], expected)
+end
+
+function T.test_cooperative_launches_in_a_loop()
+  local count = gpu.kernel [[
+    #include <cooperative_groups.h>
+    __global__ void count(unsigned *total, unsigned weight) {
+      auto grid = cooperative_groups::this_grid();
+      if (!grid.is_valid()) return;
+      grid.sync();
+      if (!threadIdx.x) atomicAdd(total, weight);
+    }]]
+  assert_repeated_launches(count, function(phase, step)
+    return { 1 + (phase + (phase > 3 and step or 0)) % 2, 32, cooperative = true }
+  end, function(config)
+    return config[1]
+  end)
+end
+
+function T.test_cluster_launches_in_a_loop()
+  lu.skipIf(gpu.device().attributes.cluster_launch == 0, "needs clusters")
+  local mod = gpu.compile [[
+    __device__ void add(unsigned *total, unsigned weight) {
+      if (!threadIdx.x) atomicAdd(total, weight * __clusterSizeInBlocks());
+    }
+    __global__ void any(unsigned *total, unsigned weight) { add(total, weight); }
+    __global__ void __cluster_dims__(2, 1, 1) pairs(unsigned *total, unsigned weight) { add(total, weight); }]]
+  local clusters = { [0] = 2, 4, nil, 16, 2, 8 }
+  assert_repeated_launches(mod.any, function(phase, step)
+    return { phase > 3 and 16 + 16 * step or 16, 32, cluster = clusters[phase] }
+  end, function(config)
+    return config[1] * (config.cluster or 1)
+  end)
+  assert_repeated_launches(mod.pairs, function(phase)
+    return { 2 + 2 * phase, 32 }
+  end, function(config)
+    return config[1] * 2
+  end)
+end
+
 function T.test_much_printf_is_all_there()
   local result = support.script [[
     gpu.kernel '__global__ void say() { printf("line %d\\n", blockIdx.x * 100 + threadIdx.x); }' { 500, 100 } ()

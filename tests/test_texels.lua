@@ -278,9 +278,29 @@ function T.test_gather_and_levels()
 end
 
 function T.test_integer_coordinates()
-  local out = gpu.zeros(3)
-  kernels().fetch { 1, 3 }(gpu.texture(gpu.array { 7, 8, 9 }), out)
-  lu.assertEquals(out:table(), { 7, 8, 9 })
+  local out, texture = gpu.full(4, -1), gpu.texture(gpu.array { 7, 8, 9 }, { fetch = true })
+  kernels().fetch { 1, 4 }(texture, out)
+  lu.assertEquals(out:table(), { 7, 8, 9, 0 })
+  lu.assertEquals(texture:copy({ 1, 2, 3 }):array():table(), { 1, 2, 3 })
+  lu.assertEquals(gpu.texture(gpu.range(1000000), { fetch = true }):array()[1000000], 999999)
+end
+
+function T.test_fetching_and_sampling_refuse_each_others_textures()
+  local out, values = gpu.zeros(3), gpu.array { 7, 8, 9 }
+  local sample =
+    gpu.kernel "__global__ void k(cudaTextureObject_t t, float *out) { *out = tex1D<float>(t, 1); }"
+  support.assert_raises(function()
+    kernels().fetch { 1, 3 }(gpu.texture(values), out)
+  end, "tex1Dfetch", "with fetch = true")
+  support.assert_raises(function()
+    sample { 1, 1 }(gpu.texture(values, { fetch = true }), out)
+  end, "tex1D,", "without fetch = true")
+  support.assert_raises(function()
+    gpu.texture(gpu.zeros { 2, 2 }, { fetch = true })
+  end, "needs 1 dimension")
+  support.assert_raises(function()
+    gpu.texture(values, { fetch = true, filter = "linear" })
+  end, "has no filter")
 end
 
 function T.test_surfaces_of_each_rank_and_texel_size()

@@ -17,6 +17,7 @@ local gpu = {}
 ---@field normalized? boolean # Coordinates run from 0 to 1, and not over the texels.
 ---@field writable? boolean # It also serves as a cudaSurfaceObject_t.
 ---@field as_float? boolean # 8- and 16-bit integers read as floats in 0..1, or -1..1 if signed. Linear filtering implies it.
+---@field fetch? boolean # It is 1-D and for tex1Dfetch, which reads no other kind.
 ---@field channels? number # 2 or 4 says that the last axis holds channels, and 1 that no axis does.
 
 ---An image for a cudaTextureObject_t or, if it is writable, a cudaSurfaceObject_t.

@@ -63,13 +63,20 @@ typedef struct {
     size_t offset; /* in the argument bytes, where each lies at the next multiple of its .align */
 } Parameter;
 
+/* What a kernel, or a function that it calls, has in it. */
+enum {
+    USES_DYNAMIC_SHARED = 1, /* an extern __shared__ array */
+    USES_TEX1D = 2,
+    USES_TEX1D_FETCH = 4,
+};
+
 typedef struct {
     const char *name;   /* as users write it: "saxpy", "ns::blur", "reduce<float, 256>" */
     const char *symbol; /* the .entry's name */
     const Parameter *parameters;
     size_t parameter_count;
     size_t argument_size;
-    bool uses_dynamic_shared; /* it, or a function it calls, names an extern __shared__ array */
+    unsigned uses;
 } KernelInfo;
 
 typedef struct {

@@ -149,7 +149,7 @@ static void put_kernel(Encoder *encoder, const KernelInfo *kernel)
     put_string(out, kernel->name);
     put_string(out, kernel->symbol);
     put_number(out, kernel->argument_size);
-    put_number(out, kernel->uses_dynamic_shared);
+    put_number(out, kernel->uses);
     put_number(out, kernel->parameter_count);
     for (size_t i = 0; i < kernel->parameter_count; i++) {
         put_string(out, kernel->parameters[i].name);
@@ -164,7 +164,7 @@ static void take_kernel(Decoder *decoder, KernelInfo *kernel)
     kernel->name = take_string(cursor);
     kernel->symbol = take_string(cursor);
     kernel->argument_size = take_number(cursor);
-    kernel->uses_dynamic_shared = take_number(cursor);
+    kernel->uses = (unsigned)take_number(cursor);
     Parameter *parameters = take_array(cursor, sizeof *parameters, &kernel->parameter_count);
     for (size_t i = 0; i < kernel->parameter_count; i++) {
         parameters[i].name = take_string(cursor);

@@ -125,30 +125,51 @@ static void reach(Walk *walk, PtxSymbol symbol)
     walk->seen[index] = true;
 }
 
-static bool reaches_dynamic_shared(Walk *walk, const PtxFunction *kernel)
+/* The opcodes end in ".1d.v4.<texel type>.<coordinate type>". */
+static unsigned texture_uses(PtxText body)
 {
+    static const char mark[] = ".1d.v4.";
+    const size_t length = sizeof ".1d.v4.f32.s32" - 1;
+    const char *end = body.data + body.size;
+    unsigned uses = 0;
+    for (const char *at = body.data; (at = memmem(at, (size_t)(end - at), mark, sizeof mark - 1)) &&
+                                     (size_t)(end - at) >= length;
+         at += length) {
+        const char *coordinate = at + length - 4;
+        uses |= !memcmp(coordinate, ".s32", 4)   ? USES_TEX1D_FETCH
+                : !memcmp(coordinate, ".f32", 4) ? USES_TEX1D
+                                                 : 0;
+    }
+    return uses;
+}
+
+static unsigned reachable_uses(Walk *walk, const PtxFunction *kernel)
+{
+    unsigned uses = 0;
     reach(walk, (PtxSymbol){ .function = kernel });
     while (walk->pending_count) {
         PtxSymbol symbol = walk->pending[--walk->pending_count];
         const PtxVariable *variable = symbol.variable;
         if (variable && variable->space == PTX_SHARED && variable->is_extern)
-            return true;
+            uses |= USES_DYNAMIC_SHARED;
+        if (symbol.function && symbol.function->body.size)
+            uses |= texture_uses(symbol.function->body);
         for (size_t i = 0; variable && i < variable->relocation_count; i++)
             reach(walk, variable->relocations[i].target);
         for (size_t i = 0; symbol.function && i < symbol.function->reference_count; i++)
             reach(walk, symbol.function->references[i]);
     }
-    return false;
+    return uses;
 }
 
-bool signatures_find_dynamic_shared(const PtxModule *module, const PtxFunction *kernel, bool *out)
+bool signatures_find_uses(const PtxModule *module, const PtxFunction *kernel, unsigned *out)
 {
     size_t count = module->functions.count + module->variables.count;
     Walk walk = { .module = module,
                   .seen = calloc(count, sizeof *walk.seen),
                   .pending = calloc(count, sizeof *walk.pending) };
     bool ok = walk.seen && walk.pending;
-    *out = ok && reaches_dynamic_shared(&walk, kernel);
+    *out = ok ? reachable_uses(&walk, kernel) : 0;
     free(walk.seen);
     free(walk.pending);
     return ok;
@@ -160,7 +181,7 @@ static bool read_kernel(OwnedProgram *owned, const PtxModule *module, Entry entr
     kernel->symbol = arena_format(&owned->arena, "%s", entry.function->name);
     kernel->name = symbol_name(&owned->arena, entry.function->name);
     if (!kernel->symbol || !kernel->name ||
-        !signatures_find_dynamic_shared(module, entry.function, &kernel->uses_dynamic_shared))
+        !signatures_find_uses(module, entry.function, &kernel->uses))
         return FAIL_NO_MEMORY(err);
     return read_parameters(owned, entry, kernel, err);
 }

@@ -23,8 +23,8 @@ static inline PtxSymbol ptx_symbol_named(const PtxModule *module, const char *na
 /* The entry of a kernel or a global that is the user's own; NULL for any other symbol. */
 Die *signatures_user_entry(const DebugInfo *info, const char *symbol);
 
-/* Sets *out if the kernel can reach an extern __shared__ array. False when memory runs out. */
-bool signatures_find_dynamic_shared(const PtxModule *module, const PtxFunction *kernel, bool *out);
+/* Gives a KernelInfo's `uses`. False when memory runs out. */
+bool signatures_find_uses(const PtxModule *module, const PtxFunction *kernel, unsigned *out);
 
 /* Sets the program's kernels, globals and `prints`. */
 bool signatures_read(OwnedProgram *owned, const DebugInfo *info, Error *err);

@@ -12,6 +12,9 @@ typedef struct {
     const KernelInfo *kernel;
     const char *name; /* interned; set with `info` by function_load */
     FunctionInfo info;
+    struct {
+        uint32_t threads, shared, blocks;
+    } residency; /* as last asked, since asking waits for the launches on their way */
 } Function;
 
 struct Build {

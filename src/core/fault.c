@@ -38,6 +38,7 @@ static bool consider(void *user, const Type *type, size_t offset)
 static void append_path(const Type *type, size_t offset, Error *err)
 {
     if (type->kind == TYPE_ARRAY) {
+        // NOLINTNEXTLINE(*.NullDereference,*.DivideZero): an array of pointers has sized elements
         error_append(err, "[%zu]", offset / type->element->size);
         append_path(type->element, offset % type->element->size, err);
     }

@@ -188,6 +188,7 @@ void holds_collect_cycles(Device *device)
             buffer_retain(holder);
     for (size_t i = 0; i < garbage.count; i++)
         while (garbage.items[i]->holds)
+            // NOLINTNEXTLINE(*.Malloc): detaching takes the hold off the list
             detach(garbage.items[i], garbage.items[i]->holds);
     for (size_t i = 0; i < garbage.count; i++)
         buffer_release(garbage.items[i]);

@@ -1,6 +1,7 @@
 #include "core/launch.h"
 
 #include "core/holds.h"
+#include "core/texture.h"
 
 #include <inttypes.h>
 
@@ -78,7 +79,7 @@ static bool choose_block(const Function *function, const uint64_t *threads, Dim3
 {
     if (!dim3_is_empty(*out = function->info.required_block))
         return true;
-    if (function->info.shared_size || function->kernel->uses_dynamic_shared)
+    if (function->info.shared_size || function->kernel->uses & USES_DYNAMIC_SHARED)
         return FAIL(err, ERROR_INVALID,
                     "it uses shared memory, which is sized for some block, so give one: { threads "
                     "= n, block = 256 }");
@@ -142,28 +143,33 @@ static bool query_occupancy(const Function *function, Dim3 block, uint32_t share
     return device_query(function->build->device, query, err);
 }
 
-static bool check_cooperative(const Function *function, const LaunchShape *shape, Error *err)
+static bool check_cooperative(Function *function, const LaunchShape *shape, Error *err)
 {
     const Device *device = function->build->device;
-    Query query;
-    if (!device->limits.has_cooperative_launch)
+\1erative_launch)
         return FAIL(err, ERROR_UNAVAILABLE, "%s has no cooperative launches", device->label);
+__auto_type known = &function->residency;
+if (known->threads != dim3_total(shape->block) || known->shared != shape->shared) {
+    Query query;
     if (!query_occupancy(function, shape->block, shape->shared, &query, err))
         return false;
-    return dim3_total(shape->grid) <= query.occupancy.resident_blocks ||
-           FAIL(err, ERROR_INVALID,
-                "a cooperative grid must be resident all at once, and %" PRIu64
-                " blocks pass the limit of %u such blocks on %s",
-                dim3_total(shape->grid), query.occupancy.resident_blocks, device->label);
+    known->threads = query.occupancy.threads;
+    known->shared = shape->shared;
+    known->blocks = query.occupancy.resident_blocks;
+}
+return dim3_total(shape->grid) <= known->blocks ||
+       FAIL(err, ERROR_INVALID,
+            "a cooperative grid must be resident all at once, and %" PRIu64
+            " blocks pass the limit of %u such blocks on %s",
+            dim3_total(shape->grid), known->blocks, device->label);
 }
 
-static bool plan(const Function *function, const LaunchConfig *config, LaunchShape *shape,
-                 Error *err)
+static bool plan(Function *function, const LaunchConfig *config, LaunchShape *shape, Error *err)
 {
     const Device *device = function->build->device;
     *shape = (LaunchShape){ config->grid, config->block, config->cluster, (uint32_t)config->shared,
                             config->cooperative };
-    if (function->kernel->uses_dynamic_shared && !config->has_shared)
+    if (function->kernel->uses & USES_DYNAMIC_SHARED && !config->has_shared)
         return FAIL(err, ERROR_INVALID,
                     "it declares extern __shared__ memory, so give its size in bytes: { grid, "
                     "block, shared }");
@@ -190,6 +196,22 @@ bool launch_plan(Function *function, const LaunchConfig *config, LaunchShape *ou
            (plan(function, config, out, err) || name_kernel(function, err));
 }
 
+/* tex1D and tex1Dfetch each read zeros from the other's kind of texture. */
+static bool check_1d_textures(const KernelInfo *kernel, const BufferList *buffers, Error *err)
+{
+    unsigned offered = 0;
+    for (size_t i = 0; i < buffers->count; i++) {
+        const Texture *texture = buffers->items[i]->texture;
+        if (texture && texture->plan.format.rank == 1)
+            offered |= texture->plan.format.fetched ? USES_TEX1D_FETCH : USES_TEX1D;
+    }
+    if (!offered || offered & kernel->uses)
+        return true;
+    return FAIL(err, ERROR_INVALID, "it calls %s, which needs a texture made %s fetch = true",
+                offered == USES_TEX1D ? "tex1Dfetch" : "tex1D",
+                offered == USES_TEX1D ? "with" : "without");
+}
+
 bool launch(const Module *module, Function *function, const LaunchConfig *config,
             const LaunchArguments *arguments, Stream *stream, bool batched, Error *err)
 {
@@ -208,6 +230,9 @@ bool launch(const Module *module, Function *function, const LaunchConfig *config
     }
     if (!holds_add_reachable(device, buffers, err))
         return false;
+    if (function->kernel->uses & (USES_TEX1D | USES_TEX1D_FETCH) &&
+        !check_1d_textures(function->kernel, buffers, err))
+        return name_kernel(function, err);
     Work work = { .command = { .kind = COMMAND_LAUNCH,
                                .argument_size = (uint32_t)function->kernel->argument_size,
                                .launch = { function->info.object, shape } },

@@ -34,6 +34,7 @@ static void delist(Pool *pool, Block *block)
 {
     block->is_free = false;
     if (block->is_dedicated) {
+        // NOLINTNEXTLINE(*.NullDereference,*.Malloc): the block is in the list
         DL_DELETE(pool->dedicated, block);
         return;
     }

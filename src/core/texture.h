@@ -30,7 +30,7 @@ typedef struct {
     FilterMode filter;
     AddressMode address[TEXTURE_MAX_RANK];
     uint32_t address_count; /* 0 for one mode on every axis */
-    bool normalized, writable;
+    bool normalized, writable, fetched;
     bool has_as_float, as_float;
 } TextureOptions;
 

@@ -41,7 +41,9 @@ static bool plan_channels(const TexturePlan *plan, uint32_t asked, uint32_t *cha
     return true;
 }
 
-static bool check_extent(Device *device, int rank, int axis, int64_t extent, bool is_surface,
+typedef enum { LIMITS_TEXTURE, LIMITS_SURFACE, LIMITS_FETCH } Limits;
+
+static bool check_extent(Device *device, int rank, int axis, int64_t extent, Limits kind,
                          Error *err)
 {
     static const char *const names[] = { "width", "height", "depth" };
@@ -54,14 +56,16 @@ static bool check_extent(Device *device, int rank, int axis, int64_t extent, boo
           { ATTRIBUTE_MAXIMUM_SURFACE2D_WIDTH, ATTRIBUTE_MAXIMUM_SURFACE2D_HEIGHT },
           { ATTRIBUTE_MAXIMUM_SURFACE3D_WIDTH, ATTRIBUTE_MAXIMUM_SURFACE3D_HEIGHT,
             ATTRIBUTE_MAXIMUM_SURFACE3D_DEPTH } },
+        { { ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH } },
     };
     int limit;
-    if (!device_attribute(device, limits[is_surface][rank - 1][axis], &limit, err))
+    if (!device_attribute(device, limits[kind][rank - 1][axis], &limit, err))
         return false;
     return extent <= limit ||
            FAIL(err, ERROR_INVALID,
                 "its %s is %" PRId64 ", past the limit of %d for a %s%d-D texture on %s",
-                names[axis], extent, limit, is_surface ? "writable " : "", rank, device->label);
+                names[axis], extent, limit, kind == LIMITS_SURFACE ? "writable " : "", rank,
+                device->label);
 }
 
 static bool plan_extents(Device *device, const TextureOptions *options, TexturePlan *plan,
@@ -77,11 +81,14 @@ static bool plan_extents(Device *device, const TextureOptions *options, TextureP
     if (rank < 1 || rank > TEXTURE_MAX_RANK)
         return FAIL(err, ERROR_INVALID,
                     "a texture has 1, 2 or 3 dimensions, not %d, and then up to 4 channels", rank);
+    if (options->fetched && rank != 1)
+        return FAIL(err, ERROR_INVALID, "fetch = true needs 1 dimension, not %d; reshape it", rank);
     format->rank = (uint32_t)rank;
     for (int axis = 0; axis < rank; axis++) {
         int64_t extent = plan->shape.extents[rank - 1 - axis];
-        if (!check_extent(device, rank, axis, extent, false, err) ||
-            (options->writable && !check_extent(device, rank, axis, extent, true, err)))
+        if (!check_extent(device, rank, axis, extent,
+                          options->fetched ? LIMITS_FETCH : LIMITS_TEXTURE, err) ||
+            (options->writable && !check_extent(device, rank, axis, extent, LIMITS_SURFACE, err)))
             return false;
         format->extents[axis] = (uint32_t)extent;
     }
@@ -128,7 +135,8 @@ bool texture_plan(Device *device, const Type *dtype, const Shape *shape,
                                       .address = { ADDRESS_CLAMP, ADDRESS_CLAMP, ADDRESS_CLAMP },
                                       .filter = options->filter,
                                       .normalized = options->normalized,
-                                      .writable = options->writable },
+                                      .writable = options->writable,
+                                      .fetched = options->fetched },
                           .dtype = dtype,
                           .shape = *shape };
     if (plan_element(dtype, &out->format, err) && plan_extents(device, options, out, err) &&

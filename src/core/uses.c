@@ -128,6 +128,7 @@ void retired_sweep(Device *device)
     Retired *finished = NULL, *retired, *next;
     DL_FOREACH_SAFE (list->oldest, retired, next) {
         if (can_destroy(device, retired)) {
+            // NOLINTNEXTLINE(*.NullDereference): it is in the list
             DL_DELETE(list->oldest, retired);
             list->count--;
             list->bytes -= retired->bytes;
@@ -154,7 +155,7 @@ bool retired_keep_short(Device *device, Error *err)
     RetiredList *list = &device->retired;
     if (list->count > 2 * list->count_after_poll && !retired_poll(device, err))
         return false;
-    while (list->bytes > MAX_RETIRED_BYTES) {
+    while (list->oldest && list->bytes > MAX_RETIRED_BYTES) {
         if (!uses_wait(&list->oldest->uses, device, err))
             return false;
         retired_sweep(device);

@@ -125,7 +125,7 @@ static bool fetch(Span span, Stream *stream, Window **out, Error *err)
     size_t size = previous ? MAX(MIN(4 * (previous->end - previous->start), CAPACITY), FIRST_FETCH)
                            : FIRST_FETCH;
     bool backwards = previous && span.offset < previous->start;
-    size_t behind = backwards ? size - 2 * LARGEST_ACCESS : LARGEST_ACCESS;
+    size_t behind = backwards ? size - (size_t)2 * LARGEST_ACCESS : LARGEST_ACCESS;
     Span whole = { span.buffer, span.offset - MIN(behind, span.offset), 0 };
     whole.size = MIN(size, span.buffer->region.size - whole.offset);
     if (!open_over(whole, out, err))

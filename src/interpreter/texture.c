@@ -32,7 +32,7 @@ const MachineTexture *machine_find_texture(const Machine *machine, uint64_t hand
 /* The most negative integer reads as -1, like its neighbour. */
 static float scaled_integer(const Type *type, int64_t value)
 {
-    int largest = (type->size == 1 ? UINT8_MAX : UINT16_MAX) >> type_is_signed(type);
+    int largest = (type->size == 1 ? UINT8_MAX : UINT16_MAX) / (type_is_signed(type) ? 2 : 1);
     return fmaxf((float)value / (float)largest, -1);
 }
 

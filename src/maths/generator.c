@@ -31,6 +31,7 @@ static void drop(MathsCache *cache, Generated *generated)
 void maths_cache_free(MathsCache *cache)
 {
     while (cache->generated)
+        // NOLINTNEXTLINE(*.Malloc): the analyser loses track of uthash
         drop(cache, cache->generated);
     LIST_FREE(cache->key);
     LIST_FREE(cache->buffers);
@@ -176,6 +177,7 @@ bool generate(const Maths *maths, const Recipe *recipe, Generated **out, Error *
     if (HASH_COUNT(cache->generated) == MOST_KEPT)
         drop(cache, cache->generated);
     memcpy(generated->key, cache->key.items, cache->key.count);
+    // NOLINTNEXTLINE(*.Malloc): the analyser loses track of uthash
     HASH_ADD_KEYPTR(hh, cache->generated, generated->key, cache->key.count, generated);
     if (HASH_ADDED(generated))
         return (*out = generated);

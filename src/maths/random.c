@@ -69,7 +69,8 @@ bool maths_random(const Maths *maths, const Distribution *distribution, const Ar
         { "PACKS", NULL, PACKS },
     };
     uint64_t address = array_address(out);
-    GeneratedLaunch job = { .threads = divide_up(out->count, PACKS * PACK_BYTES / draw->size),
+    GeneratedLaunch job = { .threads =
+                                divide_up(out->count, (size_t)PACKS * PACK_BYTES / draw->size),
                             .values = (const void *[]){ &address, &out->count, &distribution->seed,
                                                         bounds.least, bounds.most, bounds.span },
                             .buffers = { out->buffer } };

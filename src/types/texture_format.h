@@ -21,6 +21,7 @@ typedef struct {
     bool normalized; /* coordinates run from 0 to 1 */
     bool as_float;   /* reads give floats: integers are scaled to 0..1, or to -1..1 */
     bool writable;
+    bool fetched; /* plain memory, which tex1Dfetch reads and nothing else can */
 } TextureFormat;
 
 /* What a kernel is given: a cudaTextureObject_t, or a cudaSurfaceObject_t. */

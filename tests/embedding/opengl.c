@@ -108,20 +108,26 @@ void test_opengl(void)
     lua_setglobal(L, "buffer_id");
     lua_pushinteger(L, texture);
     lua_setglobal(L, "texture_id");
-    RUN(L, "local mod = gpu.compile [[\n"
-           "__global__ void left_half(float4 *v) { float x = threadIdx.x % 2, y = threadIdx.x / 2; "
-           "v[threadIdx.x] = { x - 1, 2 * y - 1, x / 2, y }; }\n"
-           "__global__ void paint(cudaSurfaceObject_t s) {"
-           "  surf2Dwrite(make_uchar4(10 + threadIdx.x, 20 + threadIdx.y, 30, 255), s, 4 * "
-           "threadIdx.x, threadIdx.y); }]]\n"
-           "local buffer, texture, escaped = gpu.gl_buffer(buffer_id, 'float4'), "
-           "gpu.gl_texture(texture_id) "
-           "assert(buffer:map(function(a) escaped = a mod.left_half { 1, 4, 0, gpu.stream() } (a) "
-           "return #a end) == 4)"
-           "assert(select(2, pcall(escaped.table, escaped)):find 'no longer')"
-           "assert(select(2, pcall(buffer.map, buffer, error, 'mine')):find 'expected' == nil)"
-           "texture:map(function(t) mod.paint { 1, { 4, 4 } } (t) end)"
-           "assert(select(2, pcall(gpu.gl_buffer, 999, 'float')):find 'OpenGL')");
+    RUN(L,
+        "local mod = gpu.compile [[\n"
+        "__global__ void left_half(float4 *v) { float x = threadIdx.x % 2, y = threadIdx.x / 2; "
+        "v[threadIdx.x] = { x - 1, 2 * y - 1, x / 2, y }; }\n"
+        "__global__ void paint(cudaSurfaceObject_t s) {"
+        "  surf2Dwrite(make_uchar4(10 + threadIdx.x, 20 + threadIdx.y, 30, 255), s, 4 * "
+        "threadIdx.x, threadIdx.y); }]]\n"
+        "local buffer, texture, escaped = gpu.gl_buffer(buffer_id, 'float4'), "
+        "gpu.gl_texture(texture_id) "
+        "assert(buffer:map(function(a) escaped = a mod.left_half { 1, 4, 0, gpu.stream() } (a) "
+        "return #a end) == 4)"
+        "assert(select(2, pcall(escaped.table, escaped)):find 'no longer')"
+        "assert(select(2, pcall(buffer.map, buffer, function(_, text) error(text, 0) end, 'mine')) "
+        "== 'mine')"
+        "assert(select(2, pcall(buffer.map, buffer, function() buffer:map(print) end)):find "
+        "'already mapped')"
+        "texture:map(function(t) mod.paint { 1, { 4, 4 } } (t) end)"
+        "texture:map(function(t) assert(t:array()[2][3][1] == 12) escaped = t texture:free() end)"
+        "assert(select(2, pcall(escaped.array, escaped)):find 'no longer')"
+        "assert(select(2, pcall(gpu.gl_buffer, 999, 'float')):find 'OpenGL')");
 
     unsigned char pixels[SIDE][SIDE][4];
     draw(target, pixels);

@@ -46,6 +46,8 @@ static int64_t attribute(const OsHost *host, Attribute id)
     case ATTRIBUTE_MAXIMUM_TEXTURE2D_HEIGHT:
     case ATTRIBUTE_MAXIMUM_SURFACE2D_HEIGHT:
         return 1 << 16;
+    case ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH:
+        return 1 << 28;
     case ATTRIBUTE_MAXIMUM_SURFACE1D_WIDTH:
         return 1 << 15;
     case ATTRIBUTE_MAXIMUM_TEXTURE3D_WIDTH:

@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#define PORTABLE_CLUSTER_BLOCKS 8
+
 static void enlarge_printf_buffer(void)
 {
     /* Refused once a kernel of this context has printed; the buffer then stays as it is. */
@@ -75,7 +77,6 @@ static CUresult read_attributes(CudaFunction *function, FunctionInfo *info)
     CUresult result = CUDA_SUCCESS;
     for (size_t i = 0; i < COUNT_OF(wanted) && !result; i++)
         result = driver.FuncGetAttribute((int *)wanted[i].value, wanted[i].id, function->handle);
-    function->has_fixed_cluster = !dim3_is_empty(info->required_cluster);
     return result;
 }
 
@@ -144,5 +145,26 @@ CUresult cuda_describe_launch(const Command *launch, CUDA_KERNEL_NODE_PARAMS *ou
         .sharedMemBytes = shape->shared,
         .kernelParams = function->pointers,
     };
+    if (dim3_total(shape->cluster) > PORTABLE_CLUSTER_BLOCKS && !function->allows_large_clusters) {
+        CUresult result = driver.FuncSetAttribute(
+            function->handle, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
+        if (result)
+            return result;
+        function->allows_large_clusters = true;
+    }
     return cuda_function_allow_shared(function, shape->shared);
+}
+
+unsigned cuda_launch_attributes(const LaunchShape *shape, CUlaunchAttribute *out)
+{
+    unsigned count = 0;
+    if (shape->cooperative)
+        out[count++] =
+            (CUlaunchAttribute){ .id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1 };
+    if (!dim3_is_empty(shape->cluster))
+        out[count++] =
+            (CUlaunchAttribute){ .id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                                 .value.clusterDim = { shape->cluster.x, shape->cluster.y,
+                                                       shape->cluster.z } };
+    return count;
 }

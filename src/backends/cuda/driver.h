@@ -83,7 +83,6 @@ typedef CUresult (*PFN_cuGraphicsGLRegisterImage_v3000)(CUgraphicsResource *out,
     X(FuncGetAttribute, 2020)                          \
     X(FuncSetAttribute, 9000)                          \
     X(OccupancyMaxActiveBlocksPerMultiprocessor, 6050) \
-    X(LaunchKernel, 4000)                              \
     X(LaunchKernelEx, 11060)                           \
     X(StreamCreateWithPriority, 5050)                  \
     X(StreamDestroy, 4000)                             \
@@ -100,6 +99,7 @@ typedef CUresult (*PFN_cuGraphicsGLRegisterImage_v3000)(CUgraphicsResource *out,
     X(GraphCreate, 10000)                              \
     X(GraphDestroy, 10000)                             \
     X(GraphAddKernelNode, 12000)                       \
+    X(GraphKernelNodeSetAttribute, 11000)              \
     X(GraphInstantiateWithFlags, 11040)                \
     X(GraphExecKernelNodeSetParams, 12000)             \
     X(GraphLaunch, 10000)                              \

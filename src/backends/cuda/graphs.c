@@ -41,7 +41,7 @@ struct GraphCache {
 static void drop(GraphCache *cache, Graph *graph)
 {
     if (HASH_ADDED(graph))
-        HASH_DEL(cache->graphs, graph);
+        HASH_DEL(cache->graphs, graph); // NOLINT(*.Malloc): it loses track of uthash
     if (graph->exec)
         driver.GraphExecDestroy(graph->exec); /* replays in flight still finish */
     if (graph->graph)
@@ -50,11 +50,20 @@ static void drop(GraphCache *cache, Graph *graph)
     free(graph);
 }
 
+/* What a node keeps for good. A cluster has at most 16 blocks, so nothing overlaps. */
+static uint32_t attribute_key(const LaunchShape *shape)
+{
+    return shape->cooperative << 24 | shape->cluster.z << 16 | shape->cluster.y << 8 |
+           shape->cluster.x;
+}
+
 static uint64_t sequence_key(const Command *command, size_t count, size_t *bytes)
 {
     uint64_t key = (uintptr_t)command->stream;
     for (*bytes = 0; count; count--, command = command_next(command)) {
-        key = XXH3_64bits_withSeed(&command->launch.function, sizeof(Object), key);
+        const LaunchShape *shape = &command->launch.shape;
+        uint64_t fixed[] = { (uintptr_t)command->launch.function, attribute_key(shape) };
+        key = XXH3_64bits_withSeed(fixed, sizeof fixed, key);
         *bytes += command_size(command);
     }
     return key;
@@ -101,6 +110,11 @@ static bool instantiate(Graph *graph)
             driver.GraphAddKernelNode(&graph->nodes[i], graph->graph,
                                       i ? &graph->nodes[i - 1] : NULL, i > 0, &params))
             return false;
+        CUlaunchAttribute attributes[MAX_LAUNCH_ATTRIBUTES];
+        for (unsigned left = cuda_launch_attributes(&command->launch.shape, attributes); left--;)
+            if (driver.GraphKernelNodeSetAttribute(graph->nodes[i], attributes[left].id,
+                                                   &attributes[left].value))
+                return false;
     }
     return !driver.GraphInstantiateWithFlags(&graph->exec, graph->graph, 0);
 }
@@ -144,7 +158,8 @@ static bool update(Graph *graph, const Command *command, size_t count)
     if (count != graph->count || command->stream != held->stream)
         return false;
     for (size_t i = 0; i < count; i++) {
-        if (command->launch.function != held->launch.function)
+        if (command->launch.function != held->launch.function ||
+            attribute_key(&command->launch.shape) != attribute_key(&held->launch.shape))
             return false;
         if (memcmp(&command->launch.shape, &held->launch.shape, sizeof(LaunchShape)) != 0 ||
             memcmp(command_arguments(command), command_arguments(held), held->argument_size) != 0) {

@@ -25,7 +25,7 @@ typedef struct CudaFunction {
     CUfunction handle;
     struct CudaCode *code;
     struct CudaFunction *next;
-    bool has_fixed_cluster;
+    bool allows_large_clusters;
     uint32_t shared_allowed; /* dynamic bytes */
     size_t parameter_count;
     uint32_t *offsets;
@@ -61,6 +61,9 @@ void cuda_code_unload(Port *port, CudaCode *code);
 bool cuda_code_lookup(Symbol *symbol, Error *err);
 CUresult cuda_function_allow_shared(CudaFunction *function, uint32_t bytes);
 CUresult cuda_describe_launch(const Command *launch, CUDA_KERNEL_NODE_PARAMS *out);
+enum { MAX_LAUNCH_ATTRIBUTES = 2 };
+/* Gives how many there are. */
+unsigned cuda_launch_attributes(const LaunchShape *shape, CUlaunchAttribute *out);
 
 /* graphs.c. False if nothing was launched, and the launches are still the caller's to make. */
 bool graphs_launch(Port *port, const Command *first, size_t count, CUresult *result);

@@ -1,49 +1,26 @@
 /* Turns commands into driver calls. */
 #include "backends/cuda/port.h"
 
-#define PORTABLE_CLUSTER_BLOCKS 8
-
-static bool is_ordinary_launch(const Command *command)
+static bool can_join_graph(const Command *command)
 {
-    if (command->kind != COMMAND_LAUNCH)
-        return false;
-    const CudaFunction *function = command->launch.function;
-    const LaunchShape *shape = &command->launch.shape;
-    return !shape->cooperative && dim3_is_empty(shape->cluster) && !function->has_fixed_cluster &&
-           !function->code->launches_kernels;
+    return command->kind == COMMAND_LAUNCH &&
+           !((const CudaFunction *)command->launch.function)->code->launches_kernels;
 }
 
-static CUresult launch_ordinary(const Command *command, CUstream stream)
+static CUresult launch_directly(const Command *command, CUstream stream)
 {
     CUDA_KERNEL_NODE_PARAMS p;
+    CUlaunchAttribute attributes[MAX_LAUNCH_ATTRIBUTES];
     CUresult result = cuda_describe_launch(command, &p);
-    return result ? result
-                  : driver.LaunchKernel(p.func, p.gridDimX, p.gridDimY, p.gridDimZ, p.blockDimX,
-                                        p.blockDimY, p.blockDimZ, p.sharedMemBytes, stream,
-                                        p.kernelParams, NULL);
-}
-
-static CUresult launch_with_attributes(const Command *command, CUstream stream)
-{
-    const LaunchShape *shape = &command->launch.shape;
-    CUDA_KERNEL_NODE_PARAMS p;
-    CUresult result = cuda_describe_launch(command, &p);
-    if (!result && dim3_total(shape->cluster) > PORTABLE_CLUSTER_BLOCKS)
-        result =
-            driver.FuncSetAttribute(p.func, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, 1);
     if (result)
         return result;
-
-    CUlaunchAttribute attributes[] = {
-        { .id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = (int)shape->cooperative },
-        { .id = CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
-          .value.clusterDim = { shape->cluster.x, shape->cluster.y, shape->cluster.z } },
+    CUlaunchConfig config = {
+        p.gridDimX,       p.gridDimY,
+        p.gridDimZ,       p.blockDimX,
+        p.blockDimY,      p.blockDimZ,
+        p.sharedMemBytes, stream,
+        attributes,       cuda_launch_attributes(&command->launch.shape, attributes)
     };
-    CUlaunchConfig config = { p.gridDimX,       p.gridDimY,
-                              p.gridDimZ,       p.blockDimX,
-                              p.blockDimY,      p.blockDimZ,
-                              p.sharedMemBytes, stream,
-                              attributes,       dim3_is_empty(shape->cluster) ? 1 : 2 };
     return driver.LaunchKernelEx(&config, p.func, p.kernelParams, NULL);
 }
 
@@ -54,13 +31,12 @@ bool host_is_capturing(const Port *port)
                                     status != CU_STREAM_CAPTURE_STATUS_NONE);
 }
 
-/* Sends the run of ordinary launches that starts at *next, as one graph if it has recurred. */
+/* Sends the run of launches that starts at *next, as one graph if it has recurred. */
 static CUresult launch_run(Port *port, const Command **next, size_t *remaining)
 {
     const Command *first = *next;
     size_t count = 0;
-    for (; count < *remaining && is_ordinary_launch(*next) && (*next)->stream == first->stream;
-         count++)
+    for (; count < *remaining && can_join_graph(*next) && (*next)->stream == first->stream; count++)
         *next = command_next(*next);
     *remaining -= count;
 
@@ -71,7 +47,7 @@ static CUresult launch_run(Port *port, const Command **next, size_t *remaining)
         return result;
     for (; count && !result; count--, first = command_next(first))
         if (!use_graphs || !graphs_launch(port, first, 1, &result))
-            result = launch_ordinary(first, port_stream(port, first->stream));
+            result = launch_directly(first, port_stream(port, first->stream));
     return result;
 }
 
@@ -93,7 +69,7 @@ static CUresult run_one(const Command *command, CUstream stream)
 {
     switch (command->kind) {
     case COMMAND_LAUNCH:
-        return launch_with_attributes(command, stream);
+        return launch_directly(command, stream);
     case COMMAND_COPY:
         return driver.MemcpyAsync(command->copy.to, command->copy.from, command->copy.size, stream);
     case COMMAND_UPLOAD:
@@ -128,7 +104,7 @@ bool cuda_submit(Port *port, const Command *first, size_t count, Error *err)
     for (const Command *next = first; count;) {
         CommandKind kind = next->kind;
         CUresult result;
-        if (is_ordinary_launch(next)) {
+        if (can_join_graph(next)) {
             result = launch_run(port, &next, &count);
         } else {
             if (kind == COMMAND_MATMUL && !blas_multiply(port, next, err))

@@ -1,10 +1,11 @@
-/* Texture and surface objects over a CUDA array, which is either made for them or lent. */
+/* Texture and surface objects over a CUDA array, made for them or lent, or over plain memory. */
 #include "backends/cuda/port.h"
 
 struct CudaTexture {
     TextureFormat format;
     CUarray array;
     bool owns_array;
+    CUdeviceptr memory; /* in place of the array, for tex1Dfetch */
     CUtexObject texture;
     CUsurfObject surface;
 };
@@ -55,6 +56,10 @@ static CUresult create_objects(CudaTexture *texture)
     const TextureFormat *format = &texture->format;
     CUDA_RESOURCE_DESC resource = { .resType = CU_RESOURCE_TYPE_ARRAY };
     resource.res.array.hArray = texture->array;
+    if (format->fetched)
+        resource = (CUDA_RESOURCE_DESC){ .resType = CU_RESOURCE_TYPE_LINEAR,
+                                         .res.linear = { texture->memory, formats[format->element],
+                                                         format->channels, texture_size(format) } };
     CUDA_TEXTURE_DESC sampling = {
         .filterMode = (CUfilter_mode)format->filter,
         .flags = (format->normalized ? CU_TRSF_NORMALIZED_COORDINATES : 0) |
@@ -76,7 +81,9 @@ bool cuda_texture_create(const ObjectRecipe *recipe, Object *out, Error *err)
     texture->format = recipe->texture.format;
     texture->array = recipe->texture.lent_array;
     CUresult result = CUDA_SUCCESS;
-    if (!texture->array) {
+    if (texture->format.fetched) {
+        result = driver.MemAlloc(&texture->memory, texture_size(&texture->format));
+    } else if (!texture->array) {
         result = create_array(&texture->format, &texture->array);
         texture->owns_array = !result;
     }
@@ -96,6 +103,8 @@ void cuda_texture_destroy(CudaTexture *texture)
         driver.TexObjectDestroy(texture->texture);
     if (texture->owns_array)
         driver.ArrayDestroy(texture->array);
+    if (texture->memory)
+        driver.MemFree(texture->memory);
     free(texture);
 }
 
@@ -109,6 +118,11 @@ CUresult cuda_texture_copy(const Command *command, CUstream stream)
 {
     const CudaTexture *texture = command->texels.texture;
     const TextureFormat *format = &texture->format;
+    if (format->fetched) {
+        CUdeviceptr ends[] = { command->texels.address, texture->memory };
+        return driver.MemcpyAsync(ends[command->texels.is_write], ends[!command->texels.is_write],
+                                  texture_size(format), stream);
+    }
     CUDA_MEMCPY3D copy = { .WidthInBytes = texture_row_size(format),
                            .Height = format->extents[1],
                            .Depth = format->extents[2] };

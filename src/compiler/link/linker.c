@@ -269,7 +269,7 @@ static bool find_dynamic_shared(Linker *linker, Error *err)
     for (size_t i = 0; ok && i < linker->kernels.count; i++) {
         KernelInfo *kernel = &linker->kernels.items[i];
         const PtxFunction *entry = ptx_symbol_named(&joined, kernel->symbol).function;
-        ok = !entry || signatures_find_dynamic_shared(&joined, entry, &kernel->uses_dynamic_shared);
+        ok = !entry || signatures_find_uses(&joined, entry, &kernel->uses);
     }
     ptx_module_free(&joined);
     return ok || FAIL_NO_MEMORY(err);

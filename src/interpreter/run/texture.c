@@ -53,6 +53,11 @@ const Op *run_texture(Warp *warp, const Op *op)
         const MachineTexture *texture = find_texture(warp, op, lane, FACE_TEXTURE);
         if (!texture)
             return warp_halt(warp, op);
+        if (texture->format.rank == 1 &&
+            texture->format.fetched != (IMAGE_MODE(op->immediate) == TEXTURE_FETCH))
+            return fault(warp, op, lane, "%s fetch = true",
+                         texture->format.fetched ? "tex1D of a texture with"
+                                                 : "tex1Dfetch of a texture without");
         if (texture->format.as_float != wants_floats)
             return fault(warp, op, lane, "%s read of a %s texture that gives %s",
                          wants_floats ? "float" : "integer",
@@ -85,7 +90,7 @@ static char *surface_bytes(const MachineTexture *texture, const int64_t *place, 
 static const Op *fault_surface(Warp *warp, const Op *op, uint32_t lane, const char *problem,
                                const TextureFormat *format)
 {
-    int64_t place[TEXTURE_MAX_RANK];
+    int64_t place[TEXTURE_MAX_RANK] = { 0 };
     read_place(warp, op, lane, place);
     const Op *halted = fault(warp, op, lane, "%s surface %s of %u bytes", problem,
                              op->code == OP_SURFACE_STORE ? "write" : "read", op->access.size);
