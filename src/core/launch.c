@@ -146,22 +146,22 @@ static bool query_occupancy(const Function *function, Dim3 block, uint32_t share
 static bool check_cooperative(Function *function, const LaunchShape *shape, Error *err)
 {
     const Device *device = function->build->device;
-\1erative_launch)
+    if (!device->limits.has_cooperative_launch)
         return FAIL(err, ERROR_UNAVAILABLE, "%s has no cooperative launches", device->label);
-__auto_type known = &function->residency;
-if (known->threads != dim3_total(shape->block) || known->shared != shape->shared) {
-    Query query;
-    if (!query_occupancy(function, shape->block, shape->shared, &query, err))
-        return false;
-    known->threads = query.occupancy.threads;
-    known->shared = shape->shared;
-    known->blocks = query.occupancy.resident_blocks;
-}
-return dim3_total(shape->grid) <= known->blocks ||
-       FAIL(err, ERROR_INVALID,
-            "a cooperative grid must be resident all at once, and %" PRIu64
-            " blocks pass the limit of %u such blocks on %s",
-            dim3_total(shape->grid), known->blocks, device->label);
+    __auto_type known = &function->residency;
+    if (known->threads != dim3_total(shape->block) || known->shared != shape->shared) {
+        Query query;
+        if (!query_occupancy(function, shape->block, shape->shared, &query, err))
+            return false;
+        known->threads = query.occupancy.threads;
+        known->shared = shape->shared;
+        known->blocks = query.occupancy.resident_blocks;
+    }
+    return dim3_total(shape->grid) <= known->blocks ||
+           FAIL(err, ERROR_INVALID,
+                "a cooperative grid must be resident all at once, and %" PRIu64
+                " blocks pass the limit of %u such blocks on %s",
+                dim3_total(shape->grid), known->blocks, device->label);
 }
 
 static bool plan(Function *function, const LaunchConfig *config, LaunchShape *shape, Error *err)
