@@ -12,6 +12,7 @@ local lu = support.luaunit
 -- These test the command, start a host of their own, or work out their expected values in 64-bit
 -- integers.
 local NOT_FOR_LUAJIT = {
+  async_copies = true,
   cache = true,
   check = true,
   command = true,
@@ -20,6 +21,7 @@ local NOT_FOR_LUAJIT = {
   isolate = true,
   libraries = true,
   love = true,
+  matrix_instructions = true,
   packages = true,
   profile = true,
   repl = true,

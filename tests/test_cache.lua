@@ -174,7 +174,7 @@ end
 function tests.test_a_full_disk_leaves_nothing_behind()
   local project = new_project()
   project:write("script.lua", print_value)
-  local run = "ulimit -f 1 && GPULUA_CACHE_DIR=cache %s script.lua"
+  local run = "ulimit -f 1 && GPULUA_CACHE_DIR=cache %s --no-isolate script.lua"
   lu.assertEquals(project:shell(run:format(support.quote(support.command))), "1")
   lu.assertEquals(project:listing(), "")
 end

@@ -485,7 +485,7 @@ function T.test_a_failed_write_leaves_the_old_file()
       local noise = {}
       for i = 1, 2 ^ 16 do noise[i] = math.random(0) end
       gpu.array(noise, "int64"):view "uint8":reshape { 512, -1 }:save(%q)]]
-    local line = "cd %s && ulimit -f 64 && %s --device cpu -"
+    local line = "cd %s && ulimit -f 64 && %s --no-isolate --device cpu -"
     local result =
       support.shell(line:format(quote(folder), quote(support.command)), script:format(name))
     lu.assertEquals(result.code, 1)

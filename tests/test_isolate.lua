@@ -158,4 +158,11 @@ function T.test_no_worker_outlives_the_command()
   end
 end
 
+function T.test_a_limit_on_file_sizes_is_an_error_and_no_signal()
+  local line = "ulimit -f 64 && %s --isolate -e 'gpu.zeros(1)'"
+  local result = support.shell(line:format(support.quote(support.command)))
+  lu.assertEquals(result.code, 1)
+  support.assert_contains(result.err, "ulimit -f", "--no-isolate")
+end
+
 return T

@@ -380,7 +380,7 @@ end
 function T.test_tune_after_a_fault()
   support.need_command()
   local result = support.script(TUNE_SCRIPT:format("1 << 30, 0", ""))
-  if support.on_gpu() then
+  if support.on_gpu() and os.getenv "GPULUA_ISOLATE" ~= "1" then
     lu.assertEquals({ result.code, result.out }, { 1, "trying 1073741824\n" }, result.err)
     contains(result.err, "a kernel faulted", "gpu.tune stopped at A=1073741824")
   else

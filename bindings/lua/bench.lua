@@ -12,6 +12,7 @@ local GROUP_SECONDS = 0.001
 local MOST_WORK_IN_A_GROUP = 512 -- with more outstanding, the host would wait for the device
 local MOST_SAMPLES = 500
 local HOLD_MARGIN, LONGEST_HOLD = 100e-6, 0.05
+local LARGEST_ZERO_POINT = 8e-6 -- a larger one is another process's turn on the GPU
 local SHORTEST_TIME = 1e-9 -- so that a rate is finite
 local SECTOR_BYTES = 32
 local LARGEST_SWEEP = 2 ^ 29
@@ -129,7 +130,7 @@ end
 local function zero_point(plan)
   local idle =
     { device = plan.device, calls = 1, hold = plan.hold and HOLD_MARGIN, scratch = plan.scratch }
-  local least = math.huge
+  local least = LARGEST_ZERO_POINT
   for _ = 1, 3 do
     least = math.min(least, sample(idle, function() end).seconds)
   end

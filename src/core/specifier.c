@@ -275,6 +275,8 @@ bool specifier_fail_no_match(const Runtime *runtime, const Specifier *specifier,
     specifier_describe(specifier, err);
     const char *reason = runtime->platforms[PLATFORM_CUDA].reason;
     error_append(err, ")%s%s", reason ? "; there is no GPU: " : "", reason ? reason : "");
+    if ((reason = runtime->platforms[PLATFORM_CPU].reason))
+        error_append(err, "; there is no CPU device: %s", reason);
     return false;
 }
 

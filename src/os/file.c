@@ -150,8 +150,7 @@ void os_reader_close(OsReader *reader)
     close(reader->descriptor);
 }
 
-/* Writing past the process's limit would end it with SIGXFSZ. */
-static bool may_write(rlim_t size)
+bool os_file_size_allowed(uint64_t size)
 {
     struct rlimit limit;
     return getrlimit(RLIMIT_FSIZE, &limit) || size <= limit.rlim_cur;
@@ -230,7 +229,7 @@ bool os_draft_open(OsDraft *draft, const char *path, Error *err)
 bool os_draft_write(OsDraft *draft, const void *bytes, size_t size, Error *err)
 {
     draft->size += size;
-    if (!may_write(draft->size))
+    if (!os_file_size_allowed(draft->size))
         return fail_to_write(draft->path, EFBIG, err);
     for (size_t done = 0; done < size;) {
         ssize_t written = write(draft->descriptor, (const char *)bytes + done, size - done);
@@ -312,7 +311,7 @@ char *os_folder_temporary(const char *name)
 {
     const char *parent = getenv("TMPDIR");
     char *path;
-    if (!may_write(RLIM_INFINITY) ||
+    if (!os_file_size_allowed(RLIM_INFINITY) ||
         asprintf(&path, "%s/%s-%u", parent && *parent ? parent : "/tmp", name, geteuid()) < 0)
         return NULL;
     os_folder_make(path);

@@ -77,6 +77,9 @@ typedef struct {
 bool os_file_hold(OsHeldFile *file, const char *path);
 void os_file_release(OsHeldFile *file);
 
+/* Growing a file past the process's limit would end it with SIGXFSZ. */
+bool os_file_size_allowed(uint64_t size);
+
 /* Makes whichever of the folder and its parents are missing, for this user alone. */
 void os_folder_make(const char *path);
 /* A folder among the system's temporary files that only this user may write to. NULL if there is

@@ -1,5 +1,7 @@
 #include "os/shared.h"
 
+#include "os/file.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -10,7 +12,7 @@
 
 int os_shared_create(uint64_t size)
 {
-    int descriptor = memfd_create("gpulua", MFD_CLOEXEC);
+    int descriptor = os_file_size_allowed(size) ? memfd_create("gpulua", MFD_CLOEXEC) : -1;
     if (descriptor < 0 || !ftruncate(descriptor, (off_t)size))
         return descriptor;
     close(descriptor);

@@ -62,8 +62,9 @@ static bool open_over(const Backend *inner, int index, const BackendOptions *opt
     self->options = *options;
     self->host_memory_room = host.memory_size;
     self->host_memory = os_shared_create(SHARED_SPACE);
-    if ((self->host_memory >= 0 ||
-         FAIL(err, ERROR_SYSTEM, "cannot make shared memory for isolation")) &&
+    if ((self->host_memory >= 0 || FAIL(err, ERROR_SYSTEM,
+                                        "cannot make shared memory for isolation, which needs "
+                                        "`ulimit -f` to be unlimited; use --no-isolate")) &&
         inner->open(index, options, &self->inner_port, err)) {
         *out = (Port *)self;
         return true;
