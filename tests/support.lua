@@ -204,6 +204,13 @@ function support.need_gpu()
   lu.skipIf(not support.on_gpu(), "needs a GPU")
 end
 
+function support.need_asynchronous_launches()
+  lu.skipIf(
+    os.getenv "NV_SANITIZER_INJECTION_PORT_BASE" ~= nil,
+    "compute-sanitizer waits for launches"
+  )
+end
+
 -- Makes the CPU device current while fn runs, for tests of what only it does.
 function support.on_cpu(fn)
   local previous = gpu.device()

@@ -70,6 +70,7 @@ function T.test_bench_adapts_to_long_calls()
 end
 
 function T.test_bench_leaves_out_the_hosts_time()
+  support.need_asynchronous_launches()
   local _, fn = counter()
   local timing = gpu.bench(function()
     local deadline = os.clock() + 0.02

@@ -70,6 +70,7 @@ end
 
 function T.test_unrelated_work_is_not_waited_for()
   support.need_gpu()
+  support.need_asynchronous_launches()
   local slow, quick, pinned, s = zero(), zero(), zero { memory = "pinned" }, gpu.stream()
   append(s, 0, slow, 0)
   gpu.sync()
