@@ -365,19 +365,19 @@ end
 
 function T.test_cluster_launches_in_a_loop()
   lu.skipIf(gpu.device().attributes.cluster_launch == 0, "needs clusters")
-  local mod = gpu.compile [[
+  local counters = gpu.compile [[
     __device__ void add(unsigned *total, unsigned weight) {
       if (!threadIdx.x) atomicAdd(total, weight * __clusterSizeInBlocks());
     }
     __global__ void any(unsigned *total, unsigned weight) { add(total, weight); }
     __global__ void __cluster_dims__(2, 1, 1) pairs(unsigned *total, unsigned weight) { add(total, weight); }]]
   local clusters = { [0] = 2, 4, nil, 16, 2, 8 }
-  assert_repeated_launches(mod.any, function(phase, step)
+  assert_repeated_launches(counters.any, function(phase, step)
     return { phase > 3 and 16 + 16 * step or 16, 32, cluster = clusters[phase] }
   end, function(config)
     return config[1] * (config.cluster or 1)
   end)
-  assert_repeated_launches(mod.pairs, function(phase)
+  assert_repeated_launches(counters.pairs, function(phase)
     return { 2 + 2 * phase, 32 }
   end, function(config)
     return config[1] * 2

@@ -287,13 +287,13 @@ end
 
 function T.test_fetching_and_sampling_refuse_each_others_textures()
   local out, values = gpu.zeros(3), gpu.array { 7, 8, 9 }
-  local sample =
+  local sampling =
     gpu.kernel "__global__ void k(cudaTextureObject_t t, float *out) { *out = tex1D<float>(t, 1); }"
   support.assert_raises(function()
     kernels().fetch { 1, 3 }(gpu.texture(values), out)
   end, "tex1Dfetch", "with fetch = true")
   support.assert_raises(function()
-    sample { 1, 1 }(gpu.texture(values, { fetch = true }), out)
+    sampling { 1, 1 }(gpu.texture(values, { fetch = true }), out)
   end, "tex1D,", "without fetch = true")
   support.assert_raises(function()
     gpu.texture(gpu.zeros { 2, 2 }, { fetch = true })
