@@ -19,6 +19,10 @@
 local MB = 1e6
 local PEERS = "CuPy PyTorch"
 
+local function growth(name, text)
+  return { name, text, limit = 0.1 * MB, unit = "bytes" }
+end
+
 ---@type bench.Group[]
 return {
   {
@@ -129,15 +133,10 @@ return {
     name = "flat",
     peers = {},
     jobs = {
-      { "flat_launches_host", "host memory growth over 10^7 launches", limit = MB, unit = "bytes" },
-      { "flat_launches_device", "device memory growth", limit = MB, unit = "bytes" },
-      {
-        "flat_temporaries_host",
-        "host memory growth over 10^6 temporaries",
-        limit = MB,
-        unit = "bytes",
-      },
-      { "flat_temporaries_device", "device memory growth", limit = MB, unit = "bytes" },
+      growth("flat_launches_host", "host memory growth in a tenth of 10^7 launches"),
+      growth("flat_launches_device", "device memory growth"),
+      growth("flat_temporaries_host", "host memory growth in a tenth of 10^6 temporaries"),
+      growth("flat_temporaries_device", "device memory growth"),
     },
   },
   {

@@ -98,20 +98,20 @@ function groups.compile()
   end
 end
 
----Reports how much memory grows from the first tenth of the calls to their end.
+---Reports how much memory grows in each tenth of the calls. A leak shows in their median, and a
+---cache or pool that grows once does not.
 ---@param job string
 ---@param count integer
 ---@param step fun(i: integer)
 local function growth(job, count, step)
-  local host, free
-  for i = 1, count do
-    step(i)
-    if i == count // 10 then
-      free, host = gpu.device():memory().free, harness.resident()
+  for _ = 1, 10 do
+    local free, host = gpu.device():memory().free, harness.resident()
+    for i = 1, count // 10 do
+      step(i)
     end
+    harness.report(job .. "_host", harness.resident() - host)
+    harness.report(job .. "_device", free - gpu.device():memory().free)
   end
-  harness.report(job .. "_host", harness.resident() - host)
-  harness.report(job .. "_device", free - gpu.device():memory().free)
 end
 
 function groups.flat()

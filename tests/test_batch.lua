@@ -142,8 +142,8 @@ end
 
 -- The CPU device prints as it runs, which shows when a launch was sent.
 function T.test_a_yield_flushes_and_other_coroutines_are_not_batched()
-  local result = support.script(
-    [=[
+  local result = support.script([=[
+    gpu.use "cpu"
     local say = gpu.kernel [[__global__ void say(int n) { printf("%d ", n); }]] { 1, 1 }
     coroutine.wrap(gpu.batch)(function()
       say(1)
@@ -153,9 +153,7 @@ function T.test_a_yield_flushes_and_other_coroutines_are_not_batched()
     io.write "yielded "
     say(2)
     io.write "end"
-  ]=],
-    { env = { GPULUA_DEVICE = "cpu" } }
-  )
+  ]=])
   local before_the_yield = support.is_luajit and "1 held " or "held 1 "
   lu.assertEquals(result.out, before_the_yield .. "yielded 2 end")
 end
