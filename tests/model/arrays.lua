@@ -1,0 +1,101 @@
+-- A run's arrays. Each pairs a real one with its model: `size` elements after `offset` in a plain
+-- list, `memory`, which views share.
+
+local SLOTS = 16
+
+local Array = {}
+Array.__index = Array
+
+function Array:get(i)
+  return self.memory[self.offset + i]
+end
+
+function Array:values()
+  local values, memory, offset = {}, self.memory, self.offset
+  for i = 1, self.size do
+    values[i] = memory[offset + i]
+  end
+  return values
+end
+
+function Array:assign(value_at)
+  local memory, offset = self.memory, self.offset
+  for i = 1, self.size do
+    memory[offset + i] = value_at(i)
+  end
+end
+
+function Array:expect(i, actual)
+  if actual ~= self:get(i) then
+    error(("element %d of %s is %s, not %d"):format(i, self.name, tostring(actual), self:get(i)))
+  end
+end
+
+function Array:compare()
+  local actual = self.real:table()
+  assert(#actual == self.size, "the length is wrong")
+  for i = 1, self.size do
+    self:expect(i, actual[i])
+  end
+end
+
+local Arrays = {}
+Arrays.__index = Arrays
+
+function Arrays:describe(real, dtype, memory, offset, size)
+  self.made = self.made + 1
+  local array = { real = real, dtype = dtype, memory = memory, offset = offset, size = size }
+  array.name = "a" .. self.made
+  return setmetatable(array, Array)
+end
+
+function Arrays:adopt(real, dtype, values)
+  return self:describe(real, dtype, values, 0, #values)
+end
+
+function Arrays:slice(array, first, size)
+  local real = array.real:slice(first, first + size - 1)
+  local view = self:describe(real, array.dtype, array.memory, array.offset + first - 1, size)
+  self.script:note("%s = %s:slice(%d, %d)", view.name, array.name, first, first + size - 1)
+  return view
+end
+
+-- The array itself if it has that size, and else a slice from anywhere in it.
+function Arrays:part(array, size)
+  if size == array.size then
+    return array
+  end
+  return self:slice(array, self.script:integer(1, array.size - size + 1), size)
+end
+
+function Arrays:pick()
+  return self.script:pick(self.list)
+end
+
+-- Two arrays of one dtype and size, which often overlap.
+function Arrays:pair()
+  local a, b = self:pick(), self:pick()
+  b = b.dtype == a.dtype and b or a
+  local size = math.min(a.size, b.size)
+  size = a == b and self.script:integer(1, size) or size
+  return self:part(a, size), self:part(b, size)
+end
+
+-- Once the slots are full, another array is freed or dropped, whatever work is in flight on it.
+function Arrays:keep(array)
+  local slot = #self.list < SLOTS and #self.list + 1 or self.script:integer(1, SLOTS)
+  local old = self.list[slot]
+  self.list[slot] = array
+  if old and self.script:one_in(2) then
+    self.script:note("%s:compare()", old.name)
+    old:compare()
+  end
+  if old and self.script:one_in(2) then
+    self.script:note("%s:free()", old.name)
+    old.real:free()
+  end
+end
+
+return function(script)
+  return setmetatable({ script = script, list = {}, made = 0 }, Arrays)
+end

@@ -1,0 +1,377 @@
+-- What a run does. Each operation acts on the device and on the model, and is given the run:
+-- { script, arrays, streams, depth, step }, where depth counts the scopes that are open and step()
+-- does one more operation. The list holds each as many times as its weight.
+
+local gpu = require "gpulua"
+local support = require "support"
+
+local PRIME = 10007 -- every element stays below it, so products are exact in both dtypes
+local DTYPES = { "int32", "float64" }
+local FORMATS = { int32 = "i4", float64 = "d" }
+local DELAY = support.on_gpu() and 200000 or 0 -- cycles: long enough for later work to overtake
+
+local SOURCE = [=[
+template <class T, int K> __device__ void mix(T *y, const T *x, int n, int value, int delay) {
+  for (long long start = clock64(); delay > 0 && clock64() - start < delay;) {}
+  for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)
+    y[i] = ((int)y[i] * K + (int)x[i] + value + gridDim.x * 7 + blockDim.x) % PRIME;
+}
+#define KERNEL(name, T, K) \
+  __global__ void name(T *y, const T *x, int n, int value, int delay) { \
+    mix<T, K>(y, x, n, value, delay); \
+  }
+KERNEL(int32_2, int, 2) KERNEL(float64_2, double, 2)
+KERNEL(int32_3, int, 3) KERNEL(float64_3, double, 3)
+]=]
+local mod = gpu.compile(SOURCE, { defines = { PRIME = PRIME } })
+
+local operations = {}
+
+local function define(name, weight, operation)
+  operations[name] = operation
+  for _ = 1, weight do
+    operations[#operations + 1] = operation
+  end
+end
+
+local function list_of(size, value_at)
+  local values = {}
+  for i = 1, size do
+    values[i] = value_at(i)
+  end
+  return values
+end
+
+local function any_value(run)
+  return run.script:integer(0, PRIME - 1)
+end
+
+local function any_values(run, size)
+  return list_of(size, function()
+    return any_value(run)
+  end)
+end
+
+local function keep_result(run, real, dtype, values, how, ...)
+  local array = run.arrays:adopt(real, dtype, values)
+  run.script:note("%s = " .. how, array.name, ...)
+  run.streams:use(array)
+  run.arrays:keep(array)
+end
+
+-- Making arrays and views
+
+define("allocate", 80, function(run)
+  local script = run.script
+  local size = script:integer(1, script:one_in(100) and 2500 or 24)
+  local dtype, how = script:pick(DTYPES), script:pick { "array", "zeros", "full", "empty" }
+  local options = { memory = script:one_in(4) and "pinned" or "device" }
+  local value = how == "zeros" and 0 or any_value(run)
+  local values = list_of(size, function()
+    return (how == "zeros" or how == "full") and value or any_value(run)
+  end)
+  local real = how == "array" and gpu.array(values, dtype, options)
+    or how == "zeros" and gpu.zeros(size, dtype, options)
+    or how == "full" and gpu.full(size, value, dtype, options)
+    or gpu.empty(size, dtype, options):copy(values)
+  keep_result(run, real, dtype, values, "gpu.%s(%d, %s, %s)", how, size, dtype, options.memory)
+end)
+
+define("slice", 25, function(run)
+  local a = run.arrays:pick()
+  local first = run.script:integer(1, a.size)
+  run.arrays:keep(run.arrays:slice(a, first, run.script:integer(1, a.size - first + 1)))
+end)
+
+define("row", 15, function(run)
+  local a = run.arrays:pick()
+  local rows = run.script:integer(1, math.min(a.size, 3))
+  local columns, row = support.div(a.size, rows), run.script:integer(1, rows)
+  a = run.arrays:part(a, rows * columns)
+  local real = a.real:view("uint8"):reshape({ rows, -1 })[row]:view(a.dtype)
+  local view = run.arrays:describe(real, a.dtype, a.memory, a.offset + (row - 1) * columns, columns)
+  run.script:note("%s = row %d of %d of the bytes of %s", view.name, row, rows, a.name)
+  run.arrays:keep(view)
+end)
+
+define("clone", 15, function(run)
+  local a, dtype = run.arrays:pick(), run.script:pick(DTYPES)
+  run.streams:use(a)
+  local real = dtype == a.dtype and a.real:clone() or a.real:astype(dtype)
+  keep_result(run, real, dtype, a:values(), "%s as %s", a.name, dtype)
+end)
+
+-- Elements, in runs, since loops read ahead and combine their writes
+
+define("elements", 170, function(run)
+  local script, a = run.script, run.arrays:pick()
+  local first, stride = script:integer(1, a.size), script:pick { 1, 1, 1, -1, 3 }
+  local count = script:integer(1, script:one_in(10) and 100 or 4)
+  local last = math.max(1, math.min(a.size, first + (count - 1) * stride))
+  local how = script:pick { "read", "write", "update" }
+  script:note("%s %s[%d to %d by %d]", how, a.name, first, last, stride)
+  if how ~= "read" then
+    run.streams:use(a)
+  end
+  for i = first, last, stride do
+    if how ~= "write" then
+      a:expect(i, a.real[i])
+    end
+    if how ~= "read" then
+      local value = any_value(run)
+      a.real[i], a.memory[a.offset + i] = value, value
+    end
+  end
+end)
+
+define("compare", 60, function(run)
+  local a = run.arrays:pick()
+  run.script:note("%s:compare()", a.name)
+  a:compare()
+end)
+
+-- Copies and fills
+
+local function assign_list(a, values)
+  a:assign(function(i)
+    return values[i]
+  end)
+end
+
+define("copy", 100, function(run)
+  local a, b = run.arrays:pair()
+  run.streams:use(a, b)
+  run.script:note("%s:copy(%s)", a.name, b.name)
+  a.real:copy(b.real)
+  assign_list(a, b:values())
+end)
+
+define("upload", 40, function(run)
+  local a, how = run.arrays:pick(), run.script:pick { "table", "string" }
+  local values, pack = any_values(run, a.size), support.environment.string.pack
+  run.streams:use(a)
+  run.script:note("%s:copy(a %s)", a.name, how)
+  a.real:copy(how == "table" and values or table.concat(list_of(a.size, function(i)
+    return pack("<" .. FORMATS[a.dtype], values[i])
+  end)))
+  assign_list(a, values)
+end)
+
+define("fill", 30, function(run)
+  local a, value = run.arrays:pick(), run.script:one_in(4) and 0 or any_value(run)
+  run.streams:use(a)
+  run.script:note("%s:fill(%d)", a.name, value)
+  a.real:fill(value)
+  a:assign(function()
+    return value
+  end)
+end)
+
+-- Maths. One function serves numbers and arrays.
+
+local FORMULAS = {
+  function(a, b)
+    return a + b
+  end,
+  function(a, b)
+    return a * b + a
+  end,
+}
+
+define("operators", 30, function(run)
+  local a, b = run.arrays:pair()
+  local which = run.script:integer(1, #FORMULAS)
+  local formula = FORMULAS[which]
+  run.streams:use(a, b)
+  local real = formula(a.real, b.real)
+  gpu.map("(int)x % " .. PRIME, { x = real }, { out = real })
+  local values = list_of(a.size, function(i)
+    return formula(a:get(i), b:get(i)) % PRIME
+  end)
+  keep_result(run, real, a.dtype, values, "formula %d of %s and %s", which, a.name, b.name)
+end)
+
+define("sum", 10, function(run)
+  local a, expected = run.arrays:pick(), 0
+  for i = 1, a.size do
+    expected = expected + a:get(i)
+  end
+  run.streams:use(a)
+  run.script:note("%s:sum()", a.name)
+  support.luaunit.assertEquals(a.real:sum(), expected)
+end)
+
+-- Launches
+
+local function plan_launch(run, y, x)
+  local script = run.script
+  -- A thread may read only the element that it writes.
+  x = x.memory == y.memory and math.abs(x.offset - y.offset) < y.size and y or x
+  return { y = y, x = x, k = script:integer(2, 3), grid = script:integer(1, 2), block = 4 }
+end
+
+local function launch(run, plan, value, delay)
+  local y, x, k, stream = plan.y, plan.x, plan.k, plan.stream
+  local inputs = plan.uploads and any_values(run, y.size) or x:values()
+  run.streams:use(y, not plan.uploads and x or nil, stream)
+  run.script:note(
+    "mix<%d> { %d, %d, 0, %s } (%s, %s, %d)",
+    k,
+    plan.grid,
+    plan.block,
+    stream and stream.name or "nil",
+    y.name,
+    plan.uploads and "a table" or x.name,
+    value
+  )
+  local launcher = mod[y.dtype .. "_" .. k] { plan.grid, plan.block, 0, stream and stream.real }
+  launcher(y.real, plan.uploads and inputs or x.real, y.size, value, delay)
+  local memory, offset, constant = y.memory, y.offset, value + plan.grid * 7 + plan.block
+  for i = 1, y.size do
+    memory[offset + i] = (memory[offset + i] * k + inputs[i] + constant) % PRIME
+  end
+  -- Work on the default stream stands between the explicit streams before and after it.
+  if not (stream or run.streams.current) then
+    memory.stream = nil
+  end
+end
+
+define("launch", 250, function(run)
+  local script, plan = run.script, plan_launch(run, run.arrays:pair())
+  plan.stream = script:one_in(3) and script:pick(run.streams.list) or nil
+  plan.uploads, plan.block = script:one_in(10), script:integer(1, 40)
+  launch(run, plan, any_value(run), script:one_in(10) and DELAY or 0)
+end)
+
+local function plan_frame(run)
+  local script = run.script
+  local stream = script:one_in(4) and script:pick(run.streams.list) or nil
+  return list_of(script:pick { 1, 1, 2, 5, 20 }, function()
+    local y, x = run.arrays:pair()
+    local size = math.min(y.size, 4)
+    local plan = plan_launch(run, run.arrays:slice(y, 1, size), run.arrays:slice(x, 1, size))
+    plan.stream, plan.uploads = stream, script:one_in(30)
+    return plan
+  end)
+end
+
+-- A frame of launches recurs, as in a hot loop. Its values change always, and its arrays and shapes
+-- now and then. In some bursts other operations cut in.
+define("burst", 1, function(run)
+  local script, frame = run.script, plan_frame(run)
+  local batched, interrupted = script:one_in(2), script:one_in(2)
+  local function play()
+    for _, plan in ipairs(frame) do
+      if script:one_in(20) then
+        plan.x, plan.y = plan.y, plan.x
+      elseif script:one_in(40) then
+        plan.grid, plan.block = script:integer(1, 3), script:integer(1, 8)
+      end
+      launch(run, plan, any_value(run), 0)
+    end
+  end
+  script:note("a burst of frames of %d, %s", #frame, batched and "batched" or "unbatched")
+  run.depth = run.depth + 1
+  for _ = 1, support.div(script:integer(200, 900), #frame) do
+    if batched then
+      gpu.batch(play)
+    else
+      play()
+    end
+    if interrupted and script:one_in(50) then
+      run.step()
+    end
+  end
+  run.depth = run.depth - 1
+end)
+
+-- Scopes, which nest
+
+local function steps(run)
+  run.depth = run.depth + 1
+  for _ = 1, run.depth > 3 and 0 or run.script:integer(1, 8) do
+    run.step()
+  end
+  run.depth = run.depth - 1
+end
+
+local function on_stream(run, body)
+  local outer, stream = run.streams.current, run.script:pick(run.streams.list)
+  run.script:note("%s:run begins", stream.name)
+  run.streams.current = stream
+  stream.real:run(body, run)
+  run.streams.current = outer
+  run.script:note("%s:run ends", stream.name)
+end
+
+define("run", 50, function(run)
+  on_stream(run, steps)
+end)
+
+define("batch", 25, function(run)
+  local fails = run.script:one_in(4)
+  run.script:note "a batch begins"
+  local ok, problem = pcall(gpu.batch, function()
+    steps(run)
+    if fails then
+      error(run)
+    end
+  end)
+  if not ok and problem ~= run then
+    error(problem, 0)
+  end
+  run.script:note("the batch %s", fails and "raises" or "ends")
+end)
+
+-- A coroutine yields inside its stream and batch, neither of which may reach its caller.
+define("coroutine", 5, function(run)
+  local streams = run.streams
+  local outer, inner = streams.current, nil
+  local resume = coroutine.wrap(on_stream)
+  resume(run, function()
+    gpu.batch(function()
+      steps(run)
+      inner = streams.current
+      run.script:note "its coroutine yields in a batch"
+      coroutine.yield()
+      steps(run)
+    end)
+  end)
+  streams.current = outer
+  steps(run)
+  streams.current = inner
+  run.script:note "the coroutine resumes"
+  resume()
+end)
+
+-- Waiting and letting go
+
+define("record", 20, function(run)
+  run.streams:record(run.script:pick(run.streams.list))
+end)
+
+define("sync", 10, function(run)
+  local stream = run.script:pick(run.streams.list)
+  if run.script:one_in(4) then
+    run.script:note "gpu.sync()"
+    gpu.sync()
+  elseif stream.event and run.script:one_in(2) then
+    run.streams:sync_event(stream)
+  else
+    run.streams:sync(stream)
+  end
+end)
+
+define("reopen", 2, function(run)
+  if run.depth == 0 then
+    run.streams:open(run.script:integer(1, #run.streams.list))
+  end
+end)
+
+define("collect", 3, function(run)
+  local how = run.script:one_in(8) and "collect" or "step"
+  run.script:note("collectgarbage %q", how)
+  collectgarbage(how)
+end)
+
+return operations
