@@ -38,4 +38,13 @@ for path in list "README.md docs/*.md" do
     or nil
 end
 
+function T.test_the_reference_is_current()
+  local result = support.gpulua { support.root .. "/scripts/reference.lua" }
+  lu.assertEquals(result.code, 0, result.err)
+  lu.assertTrue(
+    result.out == support.read_file(support.root .. "/docs/reference.md"),
+    "run: build/gpulua scripts/reference.lua > docs/reference.md"
+  )
+end
+
 return T

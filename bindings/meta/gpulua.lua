@@ -379,7 +379,8 @@ function gpu.batch(fn, ...) end
 ---@field memory? "device"|"pinned" # Copies to and from pinned host memory are asynchronous.
 
 ---Contiguous, row-major and 1-based. `#a` is the first dimension. Reading past the end gives nil,
----and writing past it raises.
+---and writing past it raises. `+ - * / ^` and `-a` work on each element, with an array of the same
+---shape or a number.
 ---@class gpulua.Array: gpulua.Resource
 ---@field shape integer[] # The length of each axis, with the outermost first.
 ---@field dtype gpulua.Dtype # The type of its elements.
