@@ -304,7 +304,7 @@ function Module:reload(options) end
 
 ---Gives an array over a `__device__` or `__constant__` variable, typed and shaped as declared.
 ---@param name string
----@return gpulua.Array|gpulua.Element # An element if the variable is one struct or vector.
+---@return gpulua.Array # Of one element if the variable is no C array.
 function Module:global(name) end
 
 ---Gives a type of the source as a dtype, with the compiler's layout.
@@ -312,7 +312,7 @@ function Module:global(name) end
 ---@return gpulua.Dtype
 function Module:type(name) end
 
----Gives its PTX. Raises for a kernel that was loaded from a cubin.
+---Gives its own part of the module's PTX. Raises for a kernel that was loaded from a cubin.
 ---@return string
 function Kernel:ptx() end
 

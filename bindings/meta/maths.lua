@@ -41,7 +41,7 @@ function gpu.reduce(expression, inputs, options) end
 
 ---What to draw, and where to put it.
 ---@class gpulua.RandomOptions: gpulua.ArrayOptions
----@field seed? integer # One seed gives the same values on every device. With none, they are new each time.
+---@field seed? integer # One seed gives the same values on every device, to rounding. With none, they are new each time.
 ---@field normal? boolean # Draws from the standard normal distribution.
 ---@field min? number # The least value; 0 by default.
 ---@field max? number # Floats stay below it, by default 1. Integers reach it, by default the dtype's largest.
