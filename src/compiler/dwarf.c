@@ -35,6 +35,8 @@ enum {
     FORM_REF4 = 0x13,
 };
 
+enum { MAX_REACH = 8192 };
+
 typedef struct {
     unsigned tag;
     bool has_children;
@@ -269,7 +271,8 @@ static bool link_entries(Dwarf *dwarf)
     size_t count = dwarf->entries.count;
     if (!count)
         return true;
-    link_siblings(&root, entries, entries + count);
+    for (Die *die = entries; die < entries + count;)
+        die = link_siblings(&root, die, entries + count);
     for (Die *die = entries; die < entries + count; die++) {
         Die key = { .offset = die->type_offset };
         if (key.offset)
@@ -279,6 +282,29 @@ static bool link_entries(Dwarf *dwarf)
     }
     if (dwarf->by_symbol.count)
         qsort(dwarf->by_symbol.items, dwarf->by_symbol.count, sizeof(Die *), compare_symbols);
+    return true;
+}
+
+/* The entries that spelling this one passes; more than MAX_REACH if that would never end. Records
+ * go by their names, so they may refer to each other. */
+static unsigned measure_reach(Die *die, unsigned depth)
+{
+    if (!die || die->reach)
+        return die ? die->reach : 0;
+    if (depth > MAX_REACH)
+        return depth;
+    unsigned reach = 1 + measure_reach(die->type, depth + 1);
+    Die *parameter = die->tag == TAG_FUNCTION_TYPE ? die->child : NULL;
+    for (; parameter && reach <= MAX_REACH; parameter = parameter->sibling)
+        reach += measure_reach(parameter, depth + 1);
+    return die->reach = reach;
+}
+
+static bool check_reach(Dwarf *dwarf, Error *err)
+{
+    for (size_t i = 0; i < dwarf->entries.count; i++)
+        if (measure_reach(&dwarf->entries.items[i], 0) > MAX_REACH)
+            return FAIL(err, ERROR_INVALID, "a type is made of more than %d others", MAX_REACH);
     return true;
 }
 
@@ -293,7 +319,7 @@ bool dwarf_read(Dwarf *dwarf, const PtxModule *module, Error *err)
     ok = ok ? read_entries(dwarf, &abbreviations, err) : FAIL_NO_MEMORY(err);
     LIST_FREE(abbreviations);
     writer_free(&section);
-    return ok && (link_entries(dwarf) || FAIL_NO_MEMORY(err));
+    return ok && (link_entries(dwarf) || FAIL_NO_MEMORY(err)) && check_reach(dwarf, err);
 }
 
 void dwarf_free(Dwarf *dwarf)

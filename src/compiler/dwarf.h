@@ -45,6 +45,7 @@ struct Die {
     unsigned height;   /* how deep `built` nests */
 
     uint64_t offset, type_offset;
+    unsigned reach;
 };
 
 typedef struct {
@@ -53,7 +54,7 @@ typedef struct {
     Writer info; /* holds the names */
 } Dwarf;
 
-/* Fills in a zeroed Dwarf. Free it even after a failure. */
+/* Fills in a zeroed Dwarf. Free it even after a failure. Every chain of `type` ends. */
 bool dwarf_read(Dwarf *dwarf, const PtxModule *module, Error *err);
 void dwarf_free(Dwarf *dwarf);
 

@@ -62,6 +62,8 @@ static bool visit(Search *search, Die *type, const char *path);
 
 static bool visit_members(Search *search, const Die *record, const char *path)
 {
+    if (!is_first_visit(search, record, false))
+        return true;
     for (const Die *member = record->child; member; member = member->sibling) {
         bool ok = true;
         if (die_is_embedded(member))
@@ -91,7 +93,7 @@ static bool visit(Search *search, Die *type, const char *path)
     if (is_pointee && is_wanted && is_first_visit(search, type, true) &&
         !add_probe(search->probes, type, path))
         return false;
-    return !is_first_visit(search, type, false) || visit_members(search, type, path);
+    return visit_members(search, type, path);
 }
 
 /* A kernel's own name will not do where it is overloaded, but then its symbol has the types. */

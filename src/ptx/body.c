@@ -375,7 +375,7 @@ static bool bind_parameters(Reader *reader, const PtxVariable *parameters, size_
 bool ptx_body_read(PtxBody *body, const PtxModule *module, const PtxFunction *function, Error *err)
 {
     *body = (PtxBody){ .register_count = 0 };
-    Reader reader = { .parser = { ptx_lexer(function->body), module, &body->arena, err },
+    Reader reader = { .parser = { ptx_lexer(function->body), module, &body->arena, err, 0 },
                       .body = body };
     bool ok =
         ((LIST_PUSH(body->locations, (PtxLocation){ 0 }) && LIST_RESERVE(reader.operands, 8)) ||

@@ -430,7 +430,7 @@ static bool statements(Reader *reader)
 bool ptx_module_read(PtxModule *module, PtxText source, Error *err)
 {
     *module = (PtxModule){ .source = source, .address_size = 32 };
-    Reader reader = { .parser = { ptx_lexer(source), module, &module->arena, err },
+    Reader reader = { .parser = { ptx_lexer(source), module, &module->arena, err, 0 },
                       .module = module };
     bool ok = statements(&reader);
     LIST_FREE(reader.parameters);

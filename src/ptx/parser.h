@@ -11,6 +11,7 @@ typedef struct {
     const PtxModule *module;
     Arena *arena;
     Error *err;
+    uint64_t gap_size; /* the zeros that initialisers have left between their values */
 } PtxParser;
 
 /* An array's extents, outermost first; the first is 0 where it was left out. */

@@ -3,6 +3,7 @@
 
 #define MAX_VARIABLE_SIZE ((uint64_t)1 << 40)
 #define MAX_INITIAL_SIZE GIB
+#define MAX_GAP_SIZE (64 * MIB) /* gaps take memory, but no text */
 #define MAX_ALIGN MIB
 
 static PtxText directive_word(const PtxLexer *lexer)
@@ -111,7 +112,8 @@ typedef struct {
 static bool store(Initialiser *init, uint64_t bits)
 {
     size_t size = ptx_type_size(init->type);
-    if (init->offset > MAX_INITIAL_SIZE)
+    init->parser->gap_size += init->offset - init->bytes.count;
+    if (init->offset > MAX_INITIAL_SIZE || init->parser->gap_size > MAX_GAP_SIZE)
         return PTX_FAIL(init->parser, "the initialiser is too large");
     if (!LIST_RESERVE(init->bytes, init->offset + size) || !init->bytes.items)
         return FAIL_NO_MEMORY(init->parser->err);
