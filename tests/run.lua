@@ -17,6 +17,7 @@ local NOT_FOR_LUAJIT = {
   check = true,
   command = true,
   examples = true,
+  fuzz = true,
   instructions = true,
   isolate = true,
   libraries = true,

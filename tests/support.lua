@@ -48,7 +48,7 @@ while arg[first - 1] do
   first = first - 1
 end
 
-support.root = absolute(arg[0]):match "(.*)/tests/[^/]*$"
+support.root = absolute(arg[0]):match "(.*)/tests/"
 if support.is_luajit then
   support.build = absolute(os.getenv "GPULUA_BUILD_DIR" or support.root .. "/build")
 else

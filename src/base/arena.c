@@ -13,16 +13,25 @@ typedef struct ArenaChunk {
     alignas(max_align_t) char bytes[];
 } ArenaChunk;
 
+/* A fuzzer gives each allocation a chunk of its exact size, so that ASan sees an overrun. */
+#ifdef GPULUA_FUZZ
+enum { SHARES_CHUNKS = false };
+#else
+enum { SHARES_CHUNKS = true };
+#endif
+
 void *arena_alloc(Arena *arena, size_t count, size_t size)
 {
     size_t bytes;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
         return NULL;
-    bytes = round_up(bytes, alignof(max_align_t));
+    if (SHARES_CHUNKS)
+        bytes = round_up(bytes, alignof(max_align_t));
 
     ArenaChunk *chunk = arena->chunks;
     if (!chunk || bytes > chunk->size - arena->used) {
-        size_t chunk_size = MAX(bytes, chunk ? MIN(chunk->size * 2, MIB) : KIB);
+        size_t usual_size = chunk ? MIN(chunk->size * 2, MIB) : KIB;
+        size_t chunk_size = SHARES_CHUNKS ? MAX(bytes, usual_size) : bytes;
         chunk = calloc(1, sizeof *chunk + chunk_size);
         if (!chunk)
             return NULL;

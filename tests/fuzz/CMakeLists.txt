@@ -1,0 +1,15 @@
+# One libFuzzer program for each parser; see run.sh. Without GPULUA_FUZZ they only replay files, for
+# test_fuzz.lua.
+
+foreach(name cache cubin dwarf npy ptx specifier splitter)
+  add_executable(fuzz_${name} ${name}.c)
+  target_link_libraries(fuzz_${name} PRIVATE gpulua_core)
+  if(GPULUA_FUZZ)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_sources(fuzz_${name} PRIVATE replay.c)
+  endif()
+endforeach()
+
+target_include_directories(fuzz_splitter SYSTEM PRIVATE "${GPULUA_LUA_INCLUDE_DIR}")
+target_link_libraries(fuzz_splitter PRIVATE "${GPULUA_LUA_LIBRARY}")
