@@ -76,6 +76,25 @@ function tests.test_a_short_ptx_initialiser_cannot_fill_the_memory()
   end, "line 7", "the initialiser is too large")
 end
 
+function tests.test_the_registers_that_functions_declare_do_not_add_up_in_memory()
+  local functions, calls = "", ""
+  for i = 1, 64 do
+    functions = functions .. (".func f%d() { .reg .b32 r<4000000>; }\n"):format(i)
+    calls = calls .. ("call f%d;\n"):format(i)
+  end
+  local folder = support.folder()
+  support.write_file(folder .. "/k.ptx", PTX_HEADER .. functions .. ".entry k() {" .. calls .. "}")
+  local script = [[
+    local function peak() return io.open("/proc/self/status"):read("a"):match "VmPeak:%s*(%d+)" end
+    local module = gpu.load "k.ptx"
+    local before = peak()
+    assert(module.k.registers)
+    print((peak() - before) * 1024)]]
+  local result = support.script(script, { folder = folder, flags = { "--device", "cpu" } })
+  lu.assertEquals(result.code, 0, result.err)
+  lu.assertTrue(tonumber(result.out) < 2 ^ 30, result.out)
+end
+
 function tests.test_each_target_takes_a_sound_input_and_half_of_it()
   local source = "__global__ void twice(float *x) {\n  x[threadIdx.x] *= 2;\n}"
   local module = gpu.compile(source, { device = "cpu", arch = "sm_90" })

@@ -87,6 +87,7 @@ local function add_instructions(family)
   end
 end
 
+add("ptx", support.read_file "tests/fuzz/by_hand.ptx")
 for path in files "tests/fixtures/*.npy" do
   add("npy", support.read_file(path))
 end

@@ -122,7 +122,9 @@ static void read_body(Translator *t)
     kernel->bodies.items[kernel->bodies.count++] = function->body;
     find_sites(t);
     function->label_count = (uint32_t)function->body.instructions.count + 1;
-    function->registers = scratch_alloc(t, function->body.register_count, sizeof(Register));
+    /* Not scratch, which lasts for the whole kernel: a few characters can declare millions. */
+    if (!(function->registers = calloc(function->body.register_count + 1, sizeof(Register))))
+        fail_no_memory(t);
 }
 
 void translate_function(Translator *t, const PtxFunction *source)

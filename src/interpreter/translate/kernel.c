@@ -68,6 +68,7 @@ static void add_function(Translator *t, const PtxFunction *source)
         append_ops(t);
     MachineKernelInfo *info = &t->kernel->info;
     info->local_size = MAX(info->local_size, t->function.local_size);
+    free(t->function.registers);
     LIST_FREE(t->function.steps);
     LIST_FREE(t->function.virtual_rows);
     LIST_FREE(t->function.depot_objects);
