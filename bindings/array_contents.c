@@ -156,8 +156,19 @@ static Snapshot take_snapshot(lua_State *L, Span span, unsigned char *small)
     return (Snapshot){ bytes, span.buffer, span.offset };
 }
 
+/* An empty array can have any number of rows at no cost, but each would become a table. */
+static void check_empty_rows(lua_State *L, const Array *array)
+{
+    int64_t rows = 1;
+    for (int axis = 0; !array->count && axis < array->rank && array->extents[axis]; axis++)
+        rows *= array->extents[axis];
+    if (rows > INT32_MAX)
+        raise_message(L, "%s has too many rows for a Lua table", array_describe(array).text);
+}
+
 void array_push_plain(lua_State *L, const Array *array)
 {
+    check_empty_rows(L, array);
     unsigned char small[STACK_BYTES];
     Snapshot snapshot = take_snapshot(L, array_span(array), small);
     decode_nested(L, &snapshot, array->dtype, array->rank, array->extents, 0);

@@ -143,14 +143,23 @@ static int l_element_table(lua_State *L)
     return 1;
 }
 
+/* Its upvalues are the fields and the last key. The global `next` is the script's to replace. */
+static int l_next_field(lua_State *L)
+{
+    lua_pushvalue(L, lua_upvalueindex(2));
+    if (!lua_next(L, lua_upvalueindex(1)))
+        return 0;
+    lua_pushvalue(L, -2);
+    lua_replace(L, lua_upvalueindex(2));
+    return 2;
+}
+
 static int l_element_pairs(lua_State *L)
 {
-    lua_getglobal(L, "next");
-    lua_settop(L, 2);
     l_element_table(L);
-    lua_copy(L, -1, 3);
-    lua_settop(L, 3);
-    return 2;
+    lua_pushnil(L);
+    lua_pushcclosure(L, l_next_field, 2);
+    return 1;
 }
 
 static int l_element_tostring(lua_State *L)

@@ -117,7 +117,8 @@ static int push_from_numbers(lua_State *L, int required, int most, const char *u
 
 static int l_dim3_call(lua_State *L)
 {
-    lua_remove(L, 1);
+    if (lua_gettop(L)) /* gpu.dim3 itself, unless the metamethod was called by hand */
+        lua_remove(L, 1);
     if (lua_gettop(L) != 1 || lua_isnil(L, 1))
         return push_from_numbers(L, lua_gettop(L) > 0, 3, "gpu.dim3(x, y, z)");
     dim3_push(L, state_of(L), dim3_check(L, 1, "dim3"));

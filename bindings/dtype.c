@@ -17,7 +17,8 @@ void dtype_push(lua_State *L, const Type *type)
     State *state = state_of(L);
     type = type_as_dtype(type);
     push_table(L, state, TABLE_DTYPES);
-    if (lua_rawgetp(L, -1, type) == LUA_TNIL) {
+    /* A box whose __gc was called by hand stays in the table, and its address may be reused. */
+    if (lua_rawgetp(L, -1, type) == LUA_TNIL || !((Handle *)lua_touserdata(L, -1))->is_usable) {
         lua_pop(L, 1);
         DtypeBox *box = dtype_new(L);
         box->type = type_retain(type);
@@ -71,6 +72,11 @@ static int l_dtype_name(lua_State *L)
     return 1;
 }
 
+static int l_dtype_tostring(lua_State *L)
+{
+    return handle_push_freed(L, CLASS_DTYPE) ? 1 : l_dtype_name(L);
+}
+
 static int l_dtype_size(lua_State *L)
 {
     lua_pushinteger(L, (lua_Integer)check_self(L)->size);
@@ -119,6 +125,6 @@ const Class dtype_class = {
                                       { "fields", l_dtype_fields },
                                       { 0 } },
     .metamethods =
-        (const luaL_Reg[]){ { "__eq", l_dtype_equal }, { "__tostring", l_dtype_name }, { 0 } },
+        (const luaL_Reg[]){ { "__eq", l_dtype_equal }, { "__tostring", l_dtype_tostring }, { 0 } },
     .release = release,
 };

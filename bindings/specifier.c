@@ -308,6 +308,8 @@ static int l_specifier_equal(lua_State *L)
 
 static int l_specifier_tostring(lua_State *L)
 {
+    if (handle_push_freed(L, CLASS_SPECIFIER))
+        return 1;
     Error text = { .message = "" };
     specifier_describe(check_self(L), &text);
     lua_pushfstring(L, "specifier(%s%s)", text.message,

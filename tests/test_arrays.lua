@@ -52,6 +52,9 @@ function T.test_empty_arrays()
   local a = gpu.zeros { 3, 0 }
   lu.assertEquals({ a:table(), a:string(), a:clone():fill(1).size }, { { {}, {}, {} }, "", 0 })
   lu.assertEquals(gpu.range(5):slice(3, 2).shape, { 0 })
+  support.assert_raises(function()
+    gpu.zeros({ 2 ^ 20, 2 ^ 20, 0 }):table()
+  end, "float32[1048576, 1048576, 0] has too many rows")
 end
 
 function T.test_dtype_spellings()

@@ -2,8 +2,8 @@
 -- GPULUA_MODEL_OPERATIONS sets their count, in which a burst of launches is one, and
 -- GPULUA_MODEL_SEED the seed.
 
-local gpu = require "gpulua"
 local support = require "support"
+local bytes_in_use = require "bytes_in_use"
 local operations = require "model.operations"
 local new_arrays = require "model.arrays"
 local new_script = require "model.script"
@@ -31,13 +31,6 @@ local function play(script, count)
   for _, array in ipairs(run.arrays.list) do
     array:compare()
   end
-end
-
-local function bytes_in_use()
-  collectgarbage()
-  collectgarbage()
-  gpu.sync()
-  return gpu.device():memory().used
 end
 
 function T.test_random_operations_agree_with_the_model()

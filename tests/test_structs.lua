@@ -89,8 +89,11 @@ function T.test_elements_are_views()
     tostring(second),
     "Body {tag = -3, mass = 5, position = {x = 1, y = 6, z = 3}"
   )
-  local fields = {}
-  for name, value in pairs(second) do
+  local fields, global_next = {}, next
+  rawset(_G, "next", 1) -- a script may use that name for something else
+  local iterator = pairs(second)
+  rawset(_G, "next", global_next)
+  for name, value in iterator do
     fields[name] = value
   end
   lu.assertEquals(fields, expected)
