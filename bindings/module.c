@@ -184,12 +184,13 @@ static int l_module_index(lua_State *L)
 
 static int l_module_kernels(lua_State *L)
 {
-    const Program *program = check_build(L)->program;
+    const Build *build = check_build(L);
+    const Program *program = build->program;
     lua_createtable(L, (int)program->kernel_count, 0);
     for (size_t i = 0; i < program->kernel_count; i++) {
         Error name;
         name.message[0] = '\0';
-        kernel_append_name(program, &program->kernels[i], &name);
+        kernel_append_name(build, &program->kernels[i], &name);
         lua_pushstring(L, name.message);
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
@@ -273,7 +274,7 @@ static int l_module_tostring(lua_State *L)
     const char *label = check_self(L)->source.label;
     Error text;
     error_set(&text, ERROR_INVALID, "%s", strncmp(label, "the ", 4) ? label : label + 4);
-    kernel_append_all(check_build(L)->program, " with ", &text);
+    kernel_append_all(check_build(L), " with ", &text);
     lua_pushstring(L, text.message);
     return 1;
 }
@@ -299,7 +300,7 @@ static int l_finish_compile(lua_State *L)
     if (!name && kernel_count > 1) {
         Error err;
         error_set(&err, ERROR_INVALID, "say which kernel, with kernel = \"name\"");
-        kernel_append_all(check_build(L)->program, "; the source has ", &err);
+        kernel_append_all(check_build(L), "; the source has ", &err);
         raise_error(L, &err);
     }
     check_self(L)->log_is_unseen = false;

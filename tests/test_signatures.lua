@@ -90,6 +90,24 @@ function tests.test_overloads_are_separate_kernels()
   lu.assertEquals(#mod:kernels(), 2)
 end
 
+function tests.test_each_of_many_kernels_is_found_by_its_name()
+  local lines = {}
+  for i = 1, 200 do
+    local linkage = i % 3 == 0 and 'extern "C" ' or ""
+    lines[i] = ("%s__global__ void k%d(int *out) { *out = %d; }"):format(linkage, i, i)
+  end
+  local module, out = gpu.compile(table.concat(lines, "\n")), gpu.zeros(1, "int")
+  for i, name in ipairs(module:kernels()) do
+    module[name] { 1, 1 }(out)
+    lu.assertEquals({ name, out[1] }, { "k" .. i, i })
+  end
+  for _, name in ipairs { "A", "k", "k201", "z" } do
+    support.assert_raises(function()
+      return module[name]
+    end, "no kernel '" .. name .. "'", "k1, k2", "136 more")
+  end
+end
+
 function tests.test_an_instantiation_has_its_own_types()
   local mod = gpu.compile [=[
     namespace ns { template <class T, int N> __global__ void fill(T *out, T x) { *out = x * N; } }

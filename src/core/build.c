@@ -9,13 +9,17 @@ static void destroy(Retired *retired)
     program_destroy(build->program);
     if (build->native)
         program_destroy(build->native);
+    LIST_FREE(build->index);
     free(build);
 }
 
 bool build_create(Device *device, Program *program, Build **out, Error *err)
 {
     Build *build = calloc(1, sizeof *build + program->kernel_count * sizeof(Function));
-    if (!build) {
+    if (!build || !kernel_index_fill(&build->index, program)) {
+        if (build)
+            LIST_FREE(build->index);
+        free(build);
         program_destroy(program);
         return FAIL_NO_MEMORY(err);
     }

@@ -4,6 +4,7 @@
 #define GPULUA_CORE_BUILD_H
 
 #include "core/buffer.h"
+#include "core/kernel_index.h"
 
 typedef struct Build Build;
 
@@ -23,6 +24,7 @@ struct Build {
     Device *device;
     Program *program;
     Program *native; /* see module_native_program */
+    KernelIndex index;
     Object code;
     Function functions[]; /* one for each of the program's kernels */
 };

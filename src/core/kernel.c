@@ -21,23 +21,21 @@ void kernel_append_signature(const KernelInfo *kernel, Error *text)
     append_parameters(kernel, true, text);
 }
 
-static bool answers_to(const KernelInfo *kernel, const char *name)
+static bool has_spelling(const KernelInfo *kernel, const char *wanted)
 {
-    if (names_match(name, kernel->name) || !strcmp(name, kernel->symbol))
-        return true;
-    if (!strchr(name, '('))
-        return false;
     Error spelling;
     spelling.message[0] = '\0';
     append_parameters(kernel, false, &spelling);
-    return names_match(name, spelling.message);
+    return names_match(wanted, spelling.message);
 }
 
-static size_t count_matches(const Program *program, const char *name, size_t *index)
+static size_t count_matches(const Build *build, const char *name, size_t *index)
 {
-    size_t count = *index = 0;
-    for (size_t i = 0; i < program->kernel_count; i++) {
-        if (answers_to(&program->kernels[i], name)) {
+    size_t count = kernel_index_find(&build->index, name, index);
+    if (count || !strchr(name, '('))
+        return count;
+    for (size_t i = 0; i < build->program->kernel_count; i++) {
+        if (has_spelling(&build->program->kernels[i], name)) {
             *index = i;
             count++;
         }
@@ -45,46 +43,47 @@ static size_t count_matches(const Program *program, const char *name, size_t *in
     return count;
 }
 
-void kernel_append_name(const Program *program, const KernelInfo *kernel, Error *text)
+void kernel_append_name(const Build *build, const KernelInfo *kernel, Error *text)
 {
     size_t index;
-    if (count_matches(program, kernel->name, &index) > 1)
+    if (count_matches(build, kernel->name, &index) > 1)
         append_parameters(kernel, false, text);
     else
         error_append(text, "%s", kernel->name);
 }
 
-void kernel_append_all(const Program *program, const char *lead, Error *text)
+void kernel_append_all(const Build *build, const char *lead, Error *text)
 {
     enum { MOST_LISTED = 64 };
+    const Program *program = build->program;
     for (size_t i = 0; i < MIN(program->kernel_count, MOST_LISTED); i++) {
         error_append(text, "%s", i ? ", " : lead);
-        kernel_append_name(program, &program->kernels[i], text);
+        kernel_append_name(build, &program->kernels[i], text);
     }
     if (program->kernel_count > MOST_LISTED)
         error_append(text, " and %zu more", program->kernel_count - MOST_LISTED);
 }
 
-static bool append_kernels(const Program *program, Error *err)
+static bool append_kernels(const Build *build, Error *err)
 {
-    if (!program->kernel_count)
+    if (!build->program->kernel_count)
         error_append(err, "; it has none. A kernel is a __global__ function, and a template needs "
                           "its arguments, as in mod[\"name<float>\"]");
-    kernel_append_all(program, "; it has ", err);
+    kernel_append_all(build, "; it has ", err);
     return false;
 }
 
-static bool find_index(const Module *module, const Program *program, const char *name,
-                       size_t *index, Error *err)
+static bool find_index(const Module *module, const Build *build, const char *name, size_t *index,
+                       Error *err)
 {
-    size_t count = count_matches(program, name, index);
+    size_t count = count_matches(build, name, index);
     if (count == 1)
         return true;
     error_set(err, ERROR_INVALID,
               count ? "%s overloads kernel '%s', so give the parameter types too"
                     : "%s has no kernel '%s'",
               module->source.label, name);
-    return append_kernels(program, err);
+    return append_kernels(build, err);
 }
 
 bool module_has_kernel(Module *module, const char *name, bool *has, Error *err)
@@ -93,7 +92,7 @@ bool module_has_kernel(Module *module, const char *name, bool *has, Error *err)
     size_t index;
     if (!module_main_build(module, &build, err))
         return false;
-    *has = count_matches(build->program, name, &index) > 0;
+    *has = count_matches(build, name, &index) > 0;
     return true;
 }
 
@@ -104,8 +103,7 @@ bool kernel_find(Module *module, const char *name, Kernel *out, Error *err)
     Kernel kernel = { .unit = &module->main };
     if (!module_main_build(module, &build, err))
         return false;
-    if (strchr(name, '<') && !module->source.is_image &&
-        !count_matches(build->program, name, &index)) {
+    if (strchr(name, '<') && !module->source.is_image && !count_matches(build, name, &index)) {
         kernel.is_instantiation = true;
         if (!module_instantiate(module, name, &kernel.unit, &kernel.position, err)) {
             if (err->kind == ERROR_COMPILE)
@@ -113,7 +111,7 @@ bool kernel_find(Module *module, const char *name, Kernel *out, Error *err)
                               module->source.label, name);
             return false;
         }
-    } else if (!find_index(module, build->program, name, &index, err)) {
+    } else if (!find_index(module, build, name, &index, err)) {
         return false;
     }
     if (!(kernel.name = runtime_intern(module->runtime, name)))
@@ -133,7 +131,7 @@ bool kernel_find_only(Module *module, Kernel *out, Error *err)
         return kernel_find(module, program->kernels[0].name, out, err);
     error_set(err, ERROR_INVALID,
               "gpu.kernel needs a source with exactly one kernel, and gpu.compile takes any");
-    return append_kernels(program, err);
+    return append_kernels(build, err);
 }
 
 void kernel_release(Kernel *kernel)
@@ -153,10 +151,9 @@ bool kernel_resolve(Kernel *kernel, Device *device, Function **out, Error *err)
             return false;
         if (!module_build(kernel->module, kernel->unit, device, &build, err))
             return false;
-        const Program *program = build->program;
-        const char *name =
-            kernel->is_instantiation ? program->instantiated[kernel->position] : kernel->name;
-        if (!find_index(kernel->module, program, name, &index, err))
+        const char *name = kernel->is_instantiation ? build->program->instantiated[kernel->position]
+                                                    : kernel->name;
+        if (!find_index(kernel->module, build, name, &index, err))
             return false;
         kernel->last = &build->functions[index];
         kernel->generation = kernel->module->generation;

@@ -18,8 +18,8 @@ typedef struct {
 /* Whether the name is that of one or more of the module's kernels, without compiling any. */
 bool module_has_kernel(Module *module, const char *name, bool *has, Error *err);
 /* Writes into the message what to call the kernel: with its parameter types if it is overloaded. */
-void kernel_append_name(const Program *program, const KernelInfo *kernel, Error *text);
-void kernel_append_all(const Program *program, const char *lead, Error *text);
+void kernel_append_name(const Build *build, const KernelInfo *kernel, Error *text);
+void kernel_append_all(const Build *build, const char *lead, Error *text);
 void kernel_append_signature(const KernelInfo *kernel, Error *text);
 
 bool kernel_find(Module *module, const char *name, Kernel *out, Error *err);

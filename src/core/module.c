@@ -8,16 +8,6 @@
 #include <stdio.h>
 #include <string.h>
 
-bool names_match(const char *a, const char *b)
-{
-    for (;; a++, b++) {
-        a += strspn(a, " ");
-        b += strspn(b, " ");
-        if (*a != *b || !*a)
-            return *a == *b;
-    }
-}
-
 static bool own_text(Arena *arena, const char **text)
 {
     return !*text || (*text = arena_copy(arena, *text, strlen(*text)));

@@ -99,7 +99,4 @@ void module_note_log(Module *module, const char *log);
 Build *unit_build(const Unit *unit, const Device *device); /* NULL if it has none */
 void unit_clear(Unit *unit);
 
-/* Spaces do not count: "f<int,2>" is "f<int, 2>". */
-bool names_match(const char *a, const char *b);
-
 #endif
