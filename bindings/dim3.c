@@ -6,6 +6,7 @@
 #include "bindings/functions.h"
 #include "bindings/shape.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 void dim3_push(lua_State *L, const State *state, Dim3 value)
@@ -101,6 +102,15 @@ Dim3 dim3_check(lua_State *L, int index, const char *what)
     return value;
 }
 
+void dim3_check_extent(lua_State *L, int index, const char *what, uint64_t extent[3])
+{
+    bool is_count = lua_type(L, index) == LUA_TNUMBER;
+    Dim3 value = is_count ? (Dim3){ 1, 1, 1 } : dim3_check(L, index, what);
+    extent[0] = is_count ? (uint64_t)check_integer(L, index, what, 0, INT64_MAX) : value.x;
+    extent[1] = value.y;
+    extent[2] = value.z;
+}
+
 /* From the arguments, of which the first `required` must be there and `most` may be. */
 static int push_from_numbers(lua_State *L, int required, int most, const char *usage)
 {
@@ -142,10 +152,18 @@ static int l_dim3_new(lua_State *L)
 
 static int l_grid(lua_State *L)
 {
-    Dim3 extent = dim3_check(L, 1, "the extent"), block = dim3_check(L, 2, "the block");
+    uint64_t extent[3];
+    dim3_check_extent(L, 1, "the extent", extent);
+    Dim3 block = dim3_check(L, 2, "the block");
     if (dim3_is_empty(block))
         raise_message(L, "the block (%u, %u, %u) has no threads", block.x, block.y, block.z);
-    dim3_push(L, state_of(L), dim3_cover(extent, block));
+    uint64_t x = divide_up(extent[0], block.x);
+    if (x > UINT32_MAX)
+        raise_message(L, "the grid would have %" PRIu64 " blocks in x, past a dim3's 4294967295",
+                      x);
+    dim3_push(L, state_of(L),
+              (Dim3){ (uint32_t)x, (uint32_t)divide_up(extent[1], block.y),
+                      (uint32_t)divide_up(extent[2], block.z) });
     return 1;
 }
 

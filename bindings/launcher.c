@@ -36,21 +36,17 @@ static Key check_key(lua_State *L)
 
 static void read_threads(lua_State *L, uint64_t *threads)
 {
-    threads[1] = threads[2] = 1;
-    if (lua_type(L, -1) == LUA_TNUMBER) {
-        threads[0] = (uint64_t)check_integer(L, -1, "threads", 0, INT64_MAX);
-    } else if (object_test(L, state_of(L), -1, CLASS_ARRAY)) {
+    if (object_test(L, state_of(L), -1, CLASS_ARRAY)) {
         const Array *array = array_check(L, -1);
         if (array->rank > 3)
             raise_message(
                 L, "threads: a grid has three dimensions, and %s has more; use threads = a.size",
                 array_describe(array).text);
-        threads[0] = 1;
+        threads[0] = threads[1] = threads[2] = 1;
         for (int axis = 0; axis < array->rank; axis++)
             threads[axis] = (uint64_t)array->extents[array->rank - 1 - axis];
     } else {
-        Dim3 extent = dim3_check(L, -1, "threads");
-        memcpy(threads, (uint64_t[]){ extent.x, extent.y, extent.z }, 3 * sizeof *threads);
+        dim3_check_extent(L, -1, "threads", threads);
     }
 }
 

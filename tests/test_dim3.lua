@@ -92,6 +92,13 @@ function T.test_grid_is_the_smallest_that_covers()
   end, "no threads")
 end
 
+function T.test_grid_takes_a_64_bit_count()
+  lu.assertEquals(gpu.grid(pow2(33) + 1, 256), gpu.dim3(pow2(25) + 1))
+  raises(function()
+    gpu.grid(pow2(40), 256)
+  end, "4294967296 blocks", "4294967295")
+end
+
 function T.test_a_shape_is_no_dim3()
   lu.assertEquals(gpu.grid(gpu.empty(100).shape, 32).x, 4)
   raises(function()

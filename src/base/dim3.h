@@ -26,12 +26,4 @@ static inline uint64_t dim3_total(Dim3 d)
     return __builtin_mul_overflow((uint64_t)d.x * d.y, d.z, &total) ? UINT64_MAX : total;
 }
 
-/* The smallest grid of such blocks that covers the extent. The block must not be empty. */
-static inline Dim3 dim3_cover(Dim3 extent, Dim3 block)
-{
-    return (Dim3){ extent.x / block.x + (extent.x % block.x != 0),
-                   extent.y / block.y + (extent.y % block.y != 0),
-                   extent.z / block.z + (extent.z % block.z != 0) };
-}
-
 #endif
