@@ -114,7 +114,7 @@ static void check_range_fits(lua_State *L, int64_t count, const Creation *creati
                         .err = &err,
                         .bytes = bytes,
                         .dtype_is_default = creation->dtype_is_default };
-    for (int64_t value = MAX(count - 2, 0); value < count; value++) { /* an odd one, too */
+    for (int64_t value = count - 1; value >= MAX(count - 2, 0); value--) { /* an odd one, too */
         lua_pushinteger(L, value);
         if (!encode_value(&encoder, -1, dtype, 0))
             raise_message(L, "gpu.range(%" PRId64 "): %s", count, err.message);

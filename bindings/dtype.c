@@ -32,8 +32,10 @@ void dtype_push(lua_State *L, const Type *type)
 static _Noreturn void raise_unknown(lua_State *L, const char *name)
 {
     Nearest nearest = { .wanted = name };
-    for (size_t i = 0; type_builtin(i); i++)
+    for (size_t i = 0; type_builtin(i); i++) {
         nearest_consider(&nearest, type_builtin(i)->name);
+        nearest_consider(&nearest, type_c_name(type_builtin(i)));
+    }
     raise_message(
         L,
         "unknown dtype '%.100s'%s (there are bool, int8 to int64, uint8 to uint64, float16, "

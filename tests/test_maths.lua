@@ -169,6 +169,12 @@ function T.test_a_bad_expression_shows_only_the_users_text()
   end, "did you mean 'dtype'")
 end
 
+function T.test_a_long_expression_leaves_room_for_the_reason()
+  raises(function()
+    gpu.map("missing" .. (" + x"):rep(3000), { x = gpu.zeros(1) })
+  end, "does not compile", '"missing" is undefined')
+end
+
 function T.test_astype_saturates()
   local reals = gpu.array({ -1e30, -129.5, -1.9, 0 / 0, 1.9, 255.5, 3e9, math.huge }, "float64")
   lu.assertEquals(reals:astype("int8"):table(), { -128, -128, -1, 0, 1, 127, 127, 127 })

@@ -48,6 +48,7 @@ function T.test_tables_print_briefly()
     '{ 1, "a\\n", k = { [true] = {} }, me = <cycle> }'
   )
   assert_prints("{ gpu.range(2) }", "{ float32[2] {0, 1} }")
+  assert_prints("{ gpu.null }", "{ gpu.null }")
   local out = repl [[
 list, map, deep = {}, {}, {}
 for i = 1, 1e5 do list[i], map["k" .. i], deep = { i }, ("x"):rep(100), { deep, deep } end

@@ -30,6 +30,14 @@ static const char *find_flaw(const char *expression)
     return depth ? "it leaves a bracket open" : NULL;
 }
 
+/* A long expression is cut, to leave room for the reason. */
+static void blame(const char *expression, Error *err)
+{
+    enum { MOST_QUOTED = 400 };
+    error_set(err, ERROR_COMPILE, "the expression \"%.*s%s\" does not compile", MOST_QUOTED,
+              expression, strlen(expression) > MOST_QUOTED ? "..." : "");
+}
+
 bool expression_check(const Formula *formula, Error *err)
 {
     for (size_t i = 0; i < formula->operand_count; i++) {
@@ -41,14 +49,17 @@ bool expression_check(const Formula *formula, Error *err)
             return FAIL(err, ERROR_INVALID, "'i' cannot name an input: it is the element's index");
     }
     const char *flaw = find_flaw(formula->expression);
-    return !flaw || FAIL(err, ERROR_COMPILE, "the expression \"%s\" does not compile: %s",
-                         formula->expression, flaw);
+    if (flaw) {
+        blame(formula->expression, err);
+        error_append(err, ": %s", flaw);
+    }
+    return !flaw;
 }
 
 void expression_explain(const Formula *formula, Error *err)
 {
     const Error log = *err;
-    error_set(err, ERROR_COMPILE, "the expression \"%s\" does not compile", formula->expression);
+    blame(formula->expression, err);
     const char *start = strstr(log.message, ": error"), *line = start;
     if (!start)
         return;

@@ -1,5 +1,6 @@
 -- Values as the REPL prints them. However large or tangled a table is, the text is short.
 
+local gpu = package.loaded.gpulua
 local style = require "repl.style"
 
 local pretty = {}
@@ -124,6 +125,8 @@ function format(value, depth, printing)
     return depth == 0 and value or style.paint("string", quote(value))
   elseif kind == "number" or kind == "boolean" or kind == "nil" then
     return style.paint("number", tostring(value))
+  elseif rawequal(value, gpu.null) then -- a light userdata, which has no metatable of its own
+    return style.paint("number", "gpu.null")
   elseif kind ~= "table" or metatable and rawget(metatable, "__tostring") then
     local text = tostring(value)
     return depth == 0 and text or style.paint("object", (text:gsub("\n.*", " ...")))
