@@ -183,6 +183,19 @@ function tests.test_what_is_not_source_text_is_refused()
   assert_refused(('#include "%s/pipe.h"'):format(folder), "pipe.h", "not a regular file")
 end
 
+function tests.test_sources_and_headers_are_limited_to_64_mib()
+  local text = (" "):rep(64 * 1024 * 1024 + 1)
+  assert_refused(text, "source", "64 MiB")
+  support.assert_raises(function()
+    gpu.compile('#include "a.h"', { headers = { ["a.h"] = text } })
+  end, "a.h", "64 MiB")
+  local path = support.write_file(support.folder() .. "/huge.cu", "")
+  support.shell("truncate -s 65M " .. support.quote(path))
+  support.assert_raises(function()
+    gpu.load(path)
+  end, "huge.cu", "64 MiB")
+end
+
 function tests.test_headers_are_found_as_a_preprocessor_finds_them()
   local folder = support.folder()
   for name, text in pairs {
@@ -290,11 +303,51 @@ local function is_running(pid)
   return status ~= nil and status:match "%) (%a)" ~= "Z"
 end
 
-function tests.test_nvrtc_is_found_in_the_layouts_of_pip_and_conda()
+-- The paths of the NVRTC in use and of its builtins.
+local function find_nvrtc()
   local maps =
     run_with_helpers [[print(io.open("/proc/" .. helpers():match "%d+" .. "/maps"):read "a")]]
-  local library, builtins =
-    maps.out:match "/[^\n]*libnvrtc%.so%S*", maps.out:match "/[^\n]*libnvrtc%-builtins%S*"
+  return maps.out:match "/[^\n]*libnvrtc%.so%S*", maps.out:match "/[^\n]*libnvrtc%-builtins%S*"
+end
+
+-- The old NVRTC is a library that lists only sm_75, and depends on the real one for all else.
+function tests.test_a_device_newer_than_nvrtc_is_given_ptx()
+  lu.skipIf(gpu.device().info.compute_capability < 8, "needs compute capability 8.0")
+  lu.skipIf(support.shell("command -v cc").code ~= 0, "needs a C compiler")
+  local library, builtins = find_nvrtc()
+  local root = support.folder()
+  support.write_file(
+    root .. "/lib/old.c",
+    [[
+      int nvrtcGetNumSupportedArchs(int *count) { *count = 1; return 0; }
+      int nvrtcGetSupportedArchs(int *archs) { *archs = 75; return 0; }
+    ]]
+  )
+  local link =
+    "cd %s/lib && ln -s %s && cc -shared -fPIC old.c -o %s -Wl,--no-as-needed %s -Wl,-rpath,%s"
+  local made = support.shell(
+    link:format(
+      support.quote(root),
+      support.quote(builtins),
+      library:match "libnvrtc%.so%.%d+",
+      support.quote(library),
+      support.quote(library:match "(.*)/")
+    )
+  )
+  lu.assertEquals(made.code, 0, made.err)
+  local result = support.script(
+    [[
+      local mod, out = gpu.compile "__global__ void k(int *out) { *out = __CUDA_ARCH__; }", gpu.zeros(1, "int")
+      mod.k { 1, 1 } (out)
+      print(out[1], pcall(mod.cubin, mod))
+    ]],
+    { env = { GPULUA_CUDA_HOME = root }, flags = { "--no-cache" } }
+  )
+  support.assert_contains(result.out .. result.err, "750\tfalse", "only PTX")
+end
+
+function tests.test_nvrtc_is_found_in_the_layouts_of_pip_and_conda()
+  local library, builtins = find_nvrtc()
   local packages = "lib/python3.12/site-packages/nvidia/"
   for _, layout in ipairs {
     packages .. "cu13/lib",

@@ -18,7 +18,7 @@ local function run_host(command, folder)
 end
 
 local CASES =
-  "arrays dim3 options bad_input dlpack_export dlpack_import threads cycles failing_allocator guest fork capture opengl"
+  "arrays dim3 options bad_input dlpack_export dlpack_import threads cycles failing_allocator guest fork capture opengl handover"
 for case in CASES:gmatch "%S+" do
   T["test_" .. case] = function()
     local folder = support.folder()

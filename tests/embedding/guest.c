@@ -178,6 +178,25 @@ void test_guest(void)
     }
 }
 
+static void *work_and_close(void *L)
+{
+    RUN(L, "for _ = 1, 1000 do add(kept, 1) end assert(kept[1] == 1001)" WORK);
+    CHECK(!current_context());
+    lua_close(L);
+    CHECK(!current_context());
+    return NULL;
+}
+
+/* A state goes on in a new thread, which has no current context and is given none. */
+void test_handover(void)
+{
+    lua_State *L = open_state(&(gpulua_options){ .device = host.context ? "gpu" : "cpu" });
+    RUN(L, "kept = gpu.zeros(4, 'int') add(kept, 1)");
+    pthread_t thread;
+    CHECK(!pthread_create(&thread, NULL, work_and_close, L));
+    CHECK(!pthread_join(thread, NULL));
+}
+
 void test_fork(void)
 {
     lua_State *L = open_state(&(gpulua_options){ .device = host.context ? "gpu" : "cpu" });
