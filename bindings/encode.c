@@ -241,14 +241,21 @@ static bool is_uint3(const Type *type)
     return type_is_vector(type) && type->count == 3 && type->element->kind == TYPE_UINT32;
 }
 
+/* A uint3 parameter takes what a dim3 does. Elsewhere it is data, so no field may be left out. */
+static bool stands_for_dim3(const Encoder *encoder, int index, const Type *type)
+{
+    bool is_parameter = encoder->for_launch && encoder->depth == 1;
+    return is_uint3(type) && (is_parameter || !strcmp(type->name, "dim3") ||
+                              object_test(encoder->L, encoder->state, index, CLASS_DIM3));
+}
+
 static bool encode_struct(Encoder *encoder, int index, const Type *type, size_t offset)
 {
     lua_State *L = encoder->L;
     const ArrayBox *element = object_test(L, encoder->state, index, CLASS_ELEMENT);
     if (element && element->handle.is_usable && type_equal(element->array.dtype, type))
         return encode_element(encoder, &element->array, offset);
-    if (is_uint3(type) &&
-        (!strcmp(type->name, "dim3") || object_test(L, encoder->state, index, CLASS_DIM3))) {
+    if (stands_for_dim3(encoder, index, type)) {
         Dim3 value;
         return dim3_read(L, encoder->state, index, &value, encoder->err) &&
                memcpy(encoder->bytes + offset, &value, sizeof value);

@@ -121,6 +121,50 @@ function T.test_dim3_arguments()
   lu.assertEquals(out:table(), { 234, 7 })
   mod.extents { 1, 1 }({ 2, 3 }, { 5, 6, 8 }, out)
   lu.assertEquals(out:table(), { 231, 8 })
+  mod.extents { 1, 1 }(2, 5, out)
+  lu.assertEquals(out:table(), { 211, 1 })
+  raises(function()
+    gpu.zeros(1, "uint3"):fill { 5, 6 }
+  end, "'z'", "missing")
+  local shape = gpu.empty { 2, 3, 4 }.shape
+  raises(function()
+    mod.extents { 1, 1 }(shape, gpu.dim3(), out)
+  end, "'a'", "reverse")
+  raises(function()
+    mod.extents { 1, 1 }(gpu.dim3(), shape, out)
+  end, "'b'", "reverse")
+end
+
+function T.test_no_count_is_truncated_into_a_dim3()
+  raises(function()
+    shape_of { pow2(32) + 1, 1 }
+  end, "grid", "4294967297")
+  raises(function()
+    shape_of { threads = pow2(40) + 1, block = 256 }
+  end, "grid.x is 4294967297", "limit")
+end
+
+function T.test_cudas_limits_on_parameters_and_constants()
+  local out = gpu.zeros(1, "int")
+  local function run(parameter_bytes, constant_bytes)
+    local module = gpu.compile(
+      [=[
+        struct Text { char bytes[PARAMETERS - 8]; };
+        __constant__ char table[CONSTANTS] = { 1, 2 };
+        __global__ void k(int *out, Text text) { *out = text.bytes[0] + table[text.bytes[1]]; }
+      ]=],
+      { defines = { PARAMETERS = parameter_bytes, CONSTANTS = constant_bytes } }
+    )
+    module.k { 1, 1 }(out, { "\40\1" })
+  end
+  run(32764, 65536)
+  lu.assertEquals(out[1], 42)
+  raises(function()
+    run(32765, 65536)
+  end, "32764")
+  raises(function()
+    run(32764, 65537)
+  end, "constant")
 end
 
 function T.test_pointers()
