@@ -48,7 +48,7 @@ static const char *push_macro_value(lua_State *L, int index, const char *name)
     char digits[40];
     if (lua_isboolean(L, index))
         return lua_pushstring(L, lua_toboolean(L, index) ? "1" : "0");
-    if (to_integer(L, index, &integer)) {
+    if (lua_isinteger(L, index) && to_integer(L, index, &integer)) {
         snprintf(digits, sizeof digits, "%lld", (long long)integer);
         return lua_pushstring(L, digits);
     }

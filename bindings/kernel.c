@@ -124,6 +124,7 @@ static int l_kernel_ptx(lua_State *L)
 
 static int l_kernel_sass(lua_State *L)
 {
+    check_argument_count(L, 1, "k:sass()");
     const Function *function = check_function(L);
     const Kernel *kernel = check_self(L);
     const Program *program;

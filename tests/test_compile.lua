@@ -408,4 +408,12 @@ function tests.test_helpers_do_not_outlive_a_killed_command()
   end
 end
 
+function tests.test_a_define_keeps_its_kind_of_number()
+  support.need_integers()
+  local out = gpu.zeros(2)
+  local source = "__global__ void k(float *out) { out[0] = WHOLE / 4; out[1] = FLOAT / 4; }"
+  gpu.kernel(source, { defines = { WHOLE = 2, FLOAT = 2.0 } }) { 1, 1 }(out)
+  lu.assertEquals(out:table(), { 0, 0.5 })
+end
+
 return tests

@@ -3,9 +3,9 @@
  * charged to it.
  *
  *   global, constant   range id (24 bits) | place in the range's window (40)
- *   local              TAG_LOCAL (8) | row of the object's descriptor (18) | biased stack offset
- * (38) shared             TAG_SHARED (8) | ignored (24) | variable's number, then place in its
- * window (32) function           TAG_FUNCTION (8) | index in the module
+ *   local              TAG_LOCAL (8) | row of the object's descriptor (18) | biased offset (38)
+ *   shared             TAG_SHARED (8) | ignored (24) | variable's number, place in its window (32)
+ *   function           TAG_FUNCTION (8) | index in the module
  *
  * A generic address equals the one in its own state space, but for the tag of a shared one. */
 #ifndef GPULUA_INTERPRETER_ADDRESS_H
