@@ -33,8 +33,8 @@ void array_release(void *box);
 /* Its contents are undefined. */
 const Array *array_push_new(lua_State *L, const Type *dtype, const Shape *shape,
                             Placement placement);
-/* For other sources of memory: push a box, acquire the buffer, and hand its reference to the box.
- */
+/* For other sources of memory: push a box, acquire the buffer, and hand its reference to the
+ * box. */
 ArrayBox *array_push_box(lua_State *L, int rank);
 const Array *array_adopt_buffer(lua_State *L, ArrayBox *box, const Array *array);
 const Array *array_push_view(lua_State *L, const Array *view);

@@ -184,8 +184,8 @@ void array_push_field(lua_State *L, const Array *element, const Field *field)
 }
 
 /* Lua makes strings only by copying. Untouched pages take no memory, and so are the cheapest thing
- * to copy; a long string is not hashed until it is used as a key, and so can be filled afterwards.
- */
+ * to copy; a long string is not hashed until it is used as a key, and so can be filled
+ * afterwards. */
 static char *push_blank_string(lua_State *L, size_t size)
 {
     void *zeros = os_pages_alloc(size);

@@ -1,5 +1,5 @@
-/* Lets bindings/lua refuse an argument in the same words as the C bindings, at the script's line.
- */
+/* Lets bindings/lua refuse an argument in the same words as the C bindings, at the script's
+ * line. */
 #include "bindings/arguments.h"
 #include "bindings/natives.h"
 

@@ -128,8 +128,8 @@ const char *luaL_tolstring(lua_State *L, int index, size_t *size)
     return lua_tolstring(L, -1, size);
 }
 
-/* Raw, because `warn` is not among LuaJIT's globals, and strict programs raise for a missing one.
- */
+/* Raw, because `warn` is not among LuaJIT's globals, and strict programs raise for a missing
+ * one. */
 int compat_getglobal(lua_State *L, const char *name)
 {
     lua_pushstring(L, name);

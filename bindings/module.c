@@ -291,8 +291,8 @@ static int l_start_load(lua_State *L)
     return compile_file(L, true);
 }
 
-/* native.finish_compile(module, kernel or nil) -> the kernel, and warnings for the caller to give
- */
+/* native.finish_compile(module, kernel or nil) -> the kernel, and warnings for the caller to
+ * give */
 static int l_finish_compile(lua_State *L)
 {
     const char *name = lua_tostring(L, 2);

@@ -54,8 +54,8 @@ typedef struct {
 GPULUA_API int luaopen_gpulua(lua_State *L);
 
 /* As lua_pcall: gives LUA_OK and pushes the module, which is also in package.loaded; or gives an
- * error code and pushes a message. The options may be NULL, and only the first open can have any.
- */
+ * error code and pushes a message. The options may be NULL, and only the first open can have
+ * any. */
 GPULUA_API int gpulua_open(lua_State *L, const gpulua_options *options);
 
 /* Pushes an array over the host's memory on the current device, with no copy. Bad input raises a

@@ -246,8 +246,8 @@ typedef enum { WAIT_DEVICE, WAIT_STREAM, WAIT_EVENT } WaitKind;
 #define SHARED_SPACE 0x20000000000ULL
 
 /* For isolation, where a device's memory is not the host's. The first three run in the process that
- * owns the memory. The others run in the one that uses it, and pin the region if it is the host's.
- */
+ * owns the memory. The others run in the one that uses it, and pin the region if it is the
+ * host's. */
 typedef struct {
     bool (*create)(Port *port, size_t size, uint64_t *handle, Error *err);
     bool (*export)(uint64_t handle, int *descriptor, Error *err);

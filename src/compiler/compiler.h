@@ -22,8 +22,8 @@ typedef struct {
 
 typedef struct CompileRequest CompileRequest;
 
-/* Something to link with: a file, another module's source, or a module that was read from a file.
- */
+/* Something to link with: a file, another module's source, or a module that was read from a
+ * file. */
 typedef struct {
     const char *path; /* absolute, and read afresh by each job; NULL for the request's own source */
     const CompileRequest *request; /* NULL takes the options of the request that names the file */

@@ -9,8 +9,8 @@
 bool diagnostics_keep_warnings(OwnedProgram *owned, Bytes log, const Snapshot *snapshot,
                                const Toolkit *toolkit);
 
-/* Rewrites an ERROR_COMPILE as the errors of its log, with advice where the cause is a common one.
- */
+/* Rewrites an ERROR_COMPILE as the errors of its log, with advice where the cause is a common
+ * one. */
 void diagnostics_report(Error *err, Bytes log, const Snapshot *snapshot);
 
 /* Rewrites the report of a compile that failed at the type which it was to probe. */

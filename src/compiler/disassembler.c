@@ -65,8 +65,8 @@ static const char *find_tool(Arena *arena, Error *err)
     return try_toolkit(&search) || try_path(&search) ? search.found : NULL;
 }
 
-/* The listing has a section for each kernel, under a rule. The code starts at the kernel's label.
- */
+/* The listing has a section for each kernel, under a rule. The code starts at the kernel's
+ * label. */
 static bool extract(const char *listing, const KernelInfo *kernel, Arena *arena, char **text,
                     Error *err)
 {

@@ -81,8 +81,8 @@ static bool add_headers(Setup *setup)
            stand_ins_list(&setup->headers, &task->toolkit, &setup->arena);
 }
 
-/* The overloads for mixed arguments take a tenth of a small compile, and few sources can use any.
- */
+/* The overloads for mixed arguments take a tenth of a small compile, and few sources can use
+ * any. */
 static bool may_use_promotions(const Task *task)
 {
     static const char *const stems[] = {

@@ -199,8 +199,8 @@ bool module_start_job(Module *module, Bytes source, const Unit *unit, Device *de
     if (needs_compiler(module) &&
         !compiler_start(module->runtime->compiler, &asked.request, job, err))
         return false;
-    /* Only a compile that renews all of the code may say which files the code is up to date with.
-     */
+    /* Only a compile that renews all of the code may say which files the code is up to date
+     * with. */
     bool renews_all = !module->watched || source.data != module->source.request.source.data;
     return !renews_all || watch(module, *job, source, err);
 }

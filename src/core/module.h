@@ -89,8 +89,8 @@ bool module_global(Module *module, const char *name, Shape *shape, Array *out, E
 /* Carries the contents of the old code's variables, and the views of them, over to the new. */
 bool module_move_globals(Module *module, Build *from, Build *to, Error *err);
 
-/* For reload.c. Starting gives no job for an image; finishing takes the job, whatever comes of it.
- */
+/* For reload.c. Starting gives no job for an image; finishing takes the job, whatever comes of
+ * it. */
 bool module_start_job(Module *module, Bytes source, const Unit *unit, Device *device,
                       CompileJob **job, Error *err);
 bool module_finish_job(Module *module, Bytes source, Device *device, CompileJob **job, Build **out,

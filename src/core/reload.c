@@ -180,8 +180,8 @@ static bool begin_reload(Module *module, Error *err)
 bool module_reload(Module *module, bool wait, bool *replaced, Error *err)
 {
     *replaced = false;
-    /* A compile in the background is left to finish, or a file that keeps changing would starve it.
-     */
+    /* A compile in the background is left to finish, or a file that keeps changing would starve
+     * it. */
     if ((!module->revision || wait) && module->watched && dependencies_changed(module->watched) &&
         !begin_reload(module, err))
         return end(module, false);

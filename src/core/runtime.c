@@ -71,8 +71,8 @@ bool runtime_create(const RuntimeOptions *options, Runtime **out, Error *err)
     return true;
 }
 
-/* It leaves the current device unset, so that the notice of a missing GPU comes at its first use.
- */
+/* It leaves the current device unset, so that the notice of a missing GPU comes at its first
+ * use. */
 static void *open_ahead(void *argument)
 {
     Runtime *runtime = argument;

@@ -1,6 +1,6 @@
 /* Large transfers of ordinary memory. The driver stages them on one thread, at a fifth of what the
- * bus can carry; here several threads fill pinned buffers while the previous ones are on their way.
- */
+ * bus can carry; here several threads fill pinned buffers while the previous ones are on their
+ * way. */
 #ifndef GPULUA_CORE_STAGING_H
 #define GPULUA_CORE_STAGING_H
 

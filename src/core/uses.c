@@ -107,8 +107,8 @@ static void destroy(Retired *retired)
 
 void retire(Device *device, Retired *retired)
 {
-    /* The CPU device has run all that it was sent, so a host need not wait to get its memory back.
-     */
+    /* The CPU device has run all that it was sent, so a host need not wait to get its memory
+     * back. */
     if (!retired->bytes && !device->backend->is_gpu && !device->queue.count)
         for (Stream *stream = device->streams; stream; stream = stream->next)
             stream_reached(stream, stream->submitted);

@@ -1,6 +1,6 @@
 /* Reads and writes PNG through libpng. It reports an error by a jump, so each call into it lies
- * under a setjmp, with nothing to free in between.
- */
+ * under a setjmp, with nothing to free in
+ * between. */
 #include "formats/image.h"
 
 #include <png.h>

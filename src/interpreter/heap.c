@@ -4,8 +4,8 @@
 
 #define HEAP_SIZE ((size_t)1 << HEAP_SIZE_BITS)
 
-/* The heap, its unwritten flags, and room for a racing thread that pairs a stale size with either.
- */
+/* The heap, its unwritten flags, and room for a racing thread that pairs a stale size with
+ * either. */
 #define RESERVED_SIZE (3 * HEAP_SIZE)
 
 static unsigned size_class(uint64_t size)

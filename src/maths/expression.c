@@ -68,8 +68,8 @@ void expression_explain(const Formula *formula, Error *err)
     start += strlen(": error");
     start += strcspn(start, ":") + (strchr(start, ':') != NULL);
 
-    /* Later errors only follow from the first. The caret helps if it points into the user's text.
-     */
+    /* Later errors only follow from the first. The caret helps if it points into the user's
+     * text. */
     const char *end = start + strcspn(start, "\n"), *caret = strstr(end, "^\n");
     bool is_users = !strncmp(line, EXPRESSION_FILE "(", strlen(EXPRESSION_FILE "("));
     caret = caret ? caret : strrchr(end, '^');

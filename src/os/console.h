@@ -4,8 +4,8 @@
 
 #include <stdbool.h>
 
-/* Whether getchar would not block, after waiting at most this long. A signal cuts the wait short.
- */
+/* Whether getchar would not block, after waiting at most this long. A signal cuts the wait
+ * short. */
 bool os_console_has_input(int milliseconds);
 
 /* Has the C library's wide characters read and write UTF-8, whatever the locale says. */

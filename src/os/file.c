@@ -45,8 +45,8 @@ int64_t os_wall_nanoseconds(void)
     return nanoseconds(now);
 }
 
-/* Gives 0 or an errno. The size that fstat tells is only a hint: pipes have none, and files grow.
- */
+/* Gives 0 or an errno. The size that fstat tells is only a hint: pipes have none, and files
+ * grow. */
 static int read_all(int file, size_t limit, bool must_own, char **data, size_t *size)
 {
     struct stat info;

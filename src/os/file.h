@@ -91,8 +91,8 @@ char *os_folder_temporary(const char *name);
 typedef bool OsPathVisitor(void *user, const char *path);
 bool os_path_match(const char *folder, const char *pattern, OsPathVisitor *visit, void *user);
 
-/* These give NULL on failure. An absolute path need not exist; a real one does, and has no links.
- */
+/* These give NULL on failure. An absolute path need not exist; a real one does, and has no
+ * links. */
 char *os_path_absolute(const char *path);
 char *os_path_real(const char *path);
 

@@ -1,5 +1,5 @@
-/* What the operating system says about this machine. Unknown text is empty; unknown numbers are 0.
- */
+/* What the operating system says about this machine. Unknown text is empty; unknown numbers are
+ * 0. */
 #ifndef GPULUA_OS_HOST_H
 #define GPULUA_OS_HOST_H
 

@@ -156,8 +156,8 @@ static bool assign_track(Timeline *timeline, const Stream *stream, Interval *int
     return true;
 }
 
-/* Large transfers of ordinary memory come here too, since they are staged through pinned buffers.
- */
+/* Large transfers of ordinary memory come here too, since they are staged through pinned
+ * buffers. */
 static const char *copy_name(const Work *work)
 {
     bool to_host = work->buffers[0]->kind == MEMORY_PINNED;

@@ -192,8 +192,8 @@ static bool end_turn(Block *block, Warp *warp)
     return false;
 }
 
-/* Gives each warp that can run a turn. True if any is waiting for something other than a barrier.
- */
+/* Gives each warp that can run a turn. True if any is waiting for something other than a
+ * barrier. */
 static bool run_round(Block *block)
 {
     bool is_waiting = false;

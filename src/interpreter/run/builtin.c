@@ -1,5 +1,5 @@
-/* What a GPU's runtime and clocks give a kernel, printf aside. Arguments come as consecutive rows.
- */
+/* What a GPU's runtime and clocks give a kernel, printf aside. Arguments come as consecutive
+ * rows. */
 #include "interpreter/run/fault.h"
 #include "interpreter/run/handlers.h"
 #include "interpreter/vector/vector.h"

@@ -68,8 +68,8 @@ const Op *run_call(Warp *warp, const Op *op)
     return warp_abandon_path(warp, op);
 }
 
-/* Where a lane goes when the frame's function returns. It has no operation if there is no caller.
- */
+/* Where a lane goes when the frame's function returns. It has no operation if there is no
+ * caller. */
 static Path caller_of(const Warp *warp, uint32_t frame, uint32_t lane)
 {
     uint32_t number = warp->stack[frame + FRAME_RETURN_OP].lanes[lane];

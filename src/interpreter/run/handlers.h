@@ -12,8 +12,8 @@ WARP_OPERATIONS(AS_DECLARATION)
 #undef AS_DECLARATION
 
 /* The files in vector/ are compiled once for any processor, and maybe again for AVX2. These give
- * NULL for an operation that they have nothing for. A fused handler does the next operations too.
- */
+ * NULL for an operation that they have nothing for. A fused handler does the next operations
+ * too. */
 typedef Handler *ArithmeticFinder(const Op *op, bool may_fuse);
 typedef Handler *AccessFinder(const Op *op);
 ArithmeticFinder arithmetic_handler_portable, arithmetic_handler_avx2;

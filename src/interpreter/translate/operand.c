@@ -202,8 +202,8 @@ void write_operand(Translator *t, const PtxOperand *operand, Value value, PtxTyp
         if (rows_of(operand->type) == 2)
             value = widen(t, value, is_signed(type));
     }
-    /* A register that only ever holds a constant or a thread's index is just another name for it.
-     */
+    /* A register that only ever holds a constant or a thread's index is just another name for
+     * it. */
     Register *named = &t->function.registers[operand->index];
     if (named->definitions == 1 && !named->value.rows && is_invariant(value) &&
         value.rows == rows_of(operand->type)) {

@@ -83,8 +83,8 @@ static __attribute__((noinline)) const Op *fall_back(Warp *warp, const Op *op)
     return stores ? run_store(warp, op) : run_load(warp, op);
 }
 
-/* Doing some lanes again in fall_back is harmless, as a load's result never overlaps its address.
- */
+/* Doing some lanes again in fall_back is harmless, as a load's result never overlaps its
+ * address. */
 static ALWAYS_INLINE const Op *move_lanes(Warp *warp, const Op *op, Shape shape)
 {
     const Row *addresses = operand_rows(warp, op, SOURCE_A);

@@ -1,5 +1,5 @@
-/* A handler for each arithmetic operation, made from the tables in operations.h, and for branches.
- */
+/* A handler for each arithmetic operation, made from the tables in operations.h, and for
+ * branches. */
 #include "interpreter/run/handlers.h"
 #include "interpreter/run/launch.h"
 #include "interpreter/run/scalar.h"
