@@ -127,12 +127,21 @@ function T.test_many_faults_change_no_data_and_leak_nothing()
   local out = run [[
     local count = tonumber(os.getenv "GPULUA_TEST_FAULTS" or 10)
     local big = gpu.random(count >= 50 and 2 ^ 28 or 2 ^ 20, "uint32", { seed = 1 })
+    -- No child lists them: it would race with the closing of its own pipe.
+    local function count_descriptors()
+      local open = 0
+      for number = 0, 1023 do
+        local file <close> = io.open("/proc/self/fdinfo/" .. number)
+        open = open + (file and 1 or 0)
+      end
+      assert(open >= 3, "the standard descriptors")
+      return open
+    end
     local function measure()
       local checksum = gpu.reduce("x * (i % 1021 + 1)", { x = big })
       collectgarbage()
-      local descriptors = select(2, io.popen("ls /proc/" .. pid .. "/fd"):read("a"):gsub("\n", ""))
       local resident = read("/proc/self/status"):match "VmRSS:%s*(%d+)" * 1024
-      return checksum, descriptors, resident, gpu.device():memory().free
+      return checksum, count_descriptors(), resident, gpu.device():memory().free
     end
     local kinds, before = { "wild", "asserts", "kill", "traps", "misaligned" }, nil
     for i = 1, count do
@@ -140,7 +149,8 @@ function T.test_many_faults_change_no_data_and_leak_nothing()
       before = i == #kinds and { measure() } or before
     end
     local after = { measure() }
-    assert(after[1] == before[1] and after[2] == before[2], "the checksum or the descriptors")
+    assert(after[1] == before[1], "the checksum")
+    assert(after[2] == before[2], "the descriptors")
     assert(after[3] - before[3] < 8e6, "host memory")
     assert(gpu.device().type == "cpu" or before[4] - after[4] < 8e6, "device memory")
     print(#workers())
