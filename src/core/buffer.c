@@ -4,6 +4,8 @@
 #include "core/recovery.h"
 #include "core/texture.h"
 
+#include <utlist.h>
+
 static void destroy(Retired *retired)
 {
     Buffer *buffer = (Buffer *)retired;
@@ -87,6 +89,14 @@ bool buffer_borrow(Device *device, Region region, Lender lender, Buffer **out, E
     return true;
 }
 
+void buffer_note_dtype(Buffer *buffer, const Type *dtype)
+{
+    if (!type_has_pointers(dtype))
+        return;
+    buffer->layout = type_retain(dtype);
+    DL_APPEND2(buffer->device->with_pointers, buffer, prev_with_pointers, next_with_pointers);
+}
+
 static void let_go(Buffer *buffer)
 {
     Device *device = buffer->device;
@@ -97,9 +107,12 @@ static void let_go(Buffer *buffer)
         texture_forget(buffer->texture);
     if (buffer->is_mapped && device_is_ours(device))
         device->backend->unmap(device->port, &buffer->region);
-    if (buffer->block && buffer->is_shared)
-        stream_note_host_work(device->default_stream, &buffer_uses(buffer)->on_default);
+    if (buffer->layout) {
+        DL_DELETE2(device->with_pointers, buffer, prev_with_pointers, next_with_pointers);
+        type_release(buffer->layout);
+    }
     if (buffer->block) {
+        buffer_note_host_work(buffer);
         device->pools[buffer->kind].live -= buffer->region.size;
         device->runtime->live_bytes -= buffer->block->region.size;
     }

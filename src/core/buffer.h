@@ -31,6 +31,11 @@ struct Buffer {
     } origin;
     Buffer *backup; /* see recovery.h */
 
+    /* Only if it was made for a dtype with pointers, which may have to follow a module's variable.
+     */
+    const Type *layout;
+    Buffer *prev_with_pointers, *next_with_pointers;
+
     /* See holds.h. */
     struct Hold *holds;
     size_t held_count;
@@ -52,6 +57,8 @@ static inline Span span_part(Span span, size_t offset, size_t size)
 bool buffer_create(Device *device, MemoryKind kind, size_t size, Buffer **out, Error *err);
 /* On failure the lender is not called. */
 bool buffer_borrow(Device *device, Region region, Lender lender, Buffer **out, Error *err);
+/* Once, of a new buffer that is all elements of this dtype. */
+void buffer_note_dtype(Buffer *buffer, const Type *dtype);
 /* Never blocks and never fails, so finalisers may call it. */
 void buffer_release(Buffer *buffer);
 
@@ -70,6 +77,13 @@ static inline Buffer *buffer_retain(Buffer *buffer)
 static inline Uses *buffer_uses(Buffer *buffer)
 {
     return &buffer->retired.uses;
+}
+
+/* A host that has its address may have put work on it on the default stream, at any time. */
+static inline void buffer_note_host_work(Buffer *buffer)
+{
+    if (buffer->is_shared)
+        stream_note_host_work(buffer->device->default_stream, &buffer_uses(buffer)->on_default);
 }
 
 #endif

@@ -37,9 +37,8 @@ static bool prepare(Stream *stream, const Work *work, Error *err)
     for (size_t i = 0; i < work->buffer_count; i++) {
         if (!buffer_usable(work->buffers[i], err))
             return false;
-        if (work->buffers[i]->is_shared && !stream->is_default)
-            stream_note_host_work(stream->device->default_stream,
-                                  &buffer_uses(work->buffers[i])->on_default);
+        if (!stream->is_default)
+            buffer_note_host_work(work->buffers[i]);
         if (!uses_order(buffer_uses(work->buffers[i]), stream, err))
             return false;
     }

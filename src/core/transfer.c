@@ -48,6 +48,7 @@ static bool check_writable(Span span, Error *err)
 
 static bool wait_for_host_access(Span span, Error *err)
 {
+    buffer_note_host_work(span.buffer);
     return uses_wait(buffer_uses(span.buffer), span.buffer->device, err);
 }
 

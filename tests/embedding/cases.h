@@ -14,7 +14,8 @@
 // clang-format off
 #define CASES(X) \
     X(arrays) X(dim3) X(options) X(bad_input) X(dlpack_export) X(dlpack_import) X(threads) \
-    X(cycles) X(failing_allocator) X(guest) X(fork) X(capture) X(opengl) X(handover)
+    X(cycles) X(failing_allocator) X(guest) X(fork) X(capture) X(opengl) X(handover) \
+    X(cpu_beside_a_stream) X(page_locked_memory)
 // clang-format on
 
 #define AS_DECLARATION(name) void test_##name(void);

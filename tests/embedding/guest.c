@@ -76,7 +76,8 @@ void test_cycles(void)
         lua_close(L);
     }
     Usage after = measure();
-    CHECK(after.descriptors == before.descriptors && after.threads == before.threads);
+    CHECK(after.descriptors == before.descriptors);
+    CHECK(after.threads < before.threads + 10); /* a joined thread is listed for a moment longer */
     CHECK(after.heap < before.heap + (256 << 10));
     CHECK(after.free_on_device + (4 << 20) > before.free_on_device);
 }
@@ -232,4 +233,42 @@ void test_capture(void)
     HOST_CALL(&host, "cuGraphExecDestroy", replay);
     HOST_CALL(&host, "cuGraphDestroy", graph);
     lua_close(L);
+}
+
+/* The stream is a GPU's, and means nothing to the CPU device. */
+void test_cpu_beside_a_stream(void)
+{
+    gpulua_options options = host_options();
+    options.stream = host.stream ? host.stream : &options;
+    lua_State *L = open_state(&options);
+    RUN(L, "gpu.use 'cpu' local a = gpu.zeros(4, 'int') for _ = 1, 2000 do add(a, 1) end "
+           "assert(a[4] == 2000)");
+    lua_close(L);
+}
+
+/* The driver copies such memory only when the stream gets to it. */
+void test_page_locked_memory(void)
+{
+    enum { COUNT = 1 << 16 };
+    int *values = NULL;
+    if (!host.context)
+        skip("needs a GPU");
+    CHECK(!HOST_CALL(&host, "cuMemAllocHost_v2", (size_t)&values, COUNT * sizeof(int)) && values);
+    lua_State *L = open_state(NULL);
+    lua_pushlightuserdata(L, values);
+    lua_setglobal(L, "values");
+    values[COUNT - 1] = 1;
+    RUN(L, "dawdle = gpu.kernel '__global__ void dawdle() { for (long long start = clock64(); "
+           "clock64() - start < 30000000;) {} }' { 1, 1 } "
+           "a = gpu.zeros(2 ^ 16, 'int') dawdle() a:copy_from(values)");
+    values[COUNT - 1] = 2;
+    RUN(L, "assert(a[#a] == 1)");
+
+    gpulua_array pinned;
+    RUN(L, "pinned = gpu.zeros(1, 'uint8', { memory = 'pinned' }) dawdle() return pinned");
+    CHECK(gpulua_to_array(L, -1, &pinned));
+    CHECK(!HOST_CALL(&host, "cuMemsetD8Async", (size_t)pinned.data, 7, 1, (size_t)host.stream));
+    RUN(L, "assert(pinned[1] == 7)");
+    lua_close(L);
+    HOST_CALL(&host, "cuMemFreeHost", (size_t)values);
 }

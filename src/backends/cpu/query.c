@@ -119,13 +119,13 @@ bool cpu_query(Port *port, Query *query, Error *err)
             (uint32_t)(MACHINE_RESIDENT_THREADS /
                        round_up(query->occupancy.threads, MACHINE_WARP_SIZE));
         break;
-    case QUERY_POINTER:
-    case QUERY_CAPTURE:
     case QUERY_TEXTURE:
         cpu_texture_handles(query->texture.object, query->texture.handles);
         break;
     case QUERY_TENSOR_MAP:
         return FAIL(err, ERROR_UNAVAILABLE, "the CPU device has no TMA");
+    case QUERY_POINTER:
+    case QUERY_CAPTURE:
     case QUERY_BLAS:
         return FAIL(err, ERROR_UNAVAILABLE, "that needs a GPU");
     case QUERY_ELAPSED: {

@@ -60,9 +60,12 @@ bool driver_load(Error *err)
     return true;
 }
 
+/* A driver can give these although the cuda.h of the build is too old to name them. */
+enum { ERROR_CODE_CONTAINED = 226, ERROR_CODE_TENSOR_MEMORY_LEAK = 721 };
+
 static ErrorKind classify(CUresult result)
 {
-    switch (result) {
+    switch ((int)result) {
     case CUDA_ERROR_OUT_OF_MEMORY:
         return ERROR_DEVICE_MEMORY;
     case CUDA_ERROR_ILLEGAL_ADDRESS:
@@ -75,6 +78,10 @@ static ErrorKind classify(CUresult result)
     case CUDA_ERROR_LAUNCH_FAILED:
     case CUDA_ERROR_LAUNCH_TIMEOUT:
     case CUDA_ERROR_ECC_UNCORRECTABLE:
+    case CUDA_ERROR_MPS_CLIENT_TERMINATED:
+    case CUDA_ERROR_EXTERNAL_DEVICE:
+    case ERROR_CODE_CONTAINED:
+    case ERROR_CODE_TENSOR_MEMORY_LEAK:
         return ERROR_DEVICE_LOST;
     default:
         return ERROR_SYSTEM;

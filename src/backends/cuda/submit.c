@@ -65,57 +65,62 @@ static CUresult fill(const Command *command, CUstream stream)
     }
 }
 
-static CUresult run_one(const Command *command, CUstream stream)
+/* The driver takes its own copy of ordinary memory, but reads page-locked memory only when the
+ * stream gets there. */
+static CUresult upload(const Port *port, const Command *command, CUstream stream)
 {
+    CUresult result = driver.MemcpyHtoDAsync(command->transfer.address, command->transfer.host,
+                                             command->transfer.size, stream);
+    if (result)
+        return result;
+    CUpointer_attribute name = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    unsigned known_as = 0;
+    driver.PointerGetAttributes(1, &name, &(void *){ &known_as },
+                                (uintptr_t)command->transfer.host);
+    return known_as && !host_is_capturing(port) ? driver.StreamSynchronize(stream) : CUDA_SUCCESS;
+}
+
+static bool run_one(Port *port, const Command *command, Error *err)
+{
+    CUstream stream = port_stream(port, command->stream);
     switch (command->kind) {
     case COMMAND_LAUNCH:
-        return launch_directly(command, stream);
+        return driver_ok(launch_directly(command, stream), "the launch", err);
     case COMMAND_COPY:
-        return driver.MemcpyAsync(command->copy.to, command->copy.from, command->copy.size, stream);
+        return driver_ok(
+            driver.MemcpyAsync(command->copy.to, command->copy.from, command->copy.size, stream),
+            "the copy", err);
     case COMMAND_UPLOAD:
-        return driver.MemcpyHtoDAsync(command->transfer.address, command->transfer.host,
-                                      command->transfer.size, stream);
+        return driver_ok(upload(port, command, stream), "the upload", err);
     case COMMAND_DOWNLOAD:
-        return driver.MemcpyDtoHAsync(command->transfer.host, command->transfer.address,
-                                      command->transfer.size, stream);
+        return driver_ok(driver.MemcpyDtoHAsync(command->transfer.host, command->transfer.address,
+                                                command->transfer.size, stream),
+                         "the download", err);
     case COMMAND_FILL:
-        return fill(command, stream);
+        return driver_ok(fill(command, stream), "the fill", err);
     case COMMAND_TEXELS:
-        return cuda_texture_copy(command, stream);
+        return driver_ok(cuda_texture_copy(command, stream), "copying the texture", err);
+    case COMMAND_MATMUL:
+        return blas_multiply(port, command, err);
     case COMMAND_RECORD:
-        return driver.EventRecord(command->event, stream);
+        return driver_ok(driver.EventRecord(command->event, stream), "recording the event", err);
     default:
-        return driver.StreamWaitEvent(stream, command->event, 0);
+        return driver_ok(driver.StreamWaitEvent(stream, command->event, 0), "waiting for the event",
+                         err);
     }
 }
 
 bool cuda_submit(Port *port, const Command *first, size_t count, Error *err)
 {
-    static const char *const doing[] = {
-        [COMMAND_LAUNCH] = "the launch",
-        [COMMAND_COPY] = "the copy",
-        [COMMAND_UPLOAD] = "the upload",
-        [COMMAND_DOWNLOAD] = "the download",
-        [COMMAND_FILL] = "the fill",
-        [COMMAND_TEXELS] = "copying the texture",
-        [COMMAND_RECORD] = "recording the event",
-        [COMMAND_WAIT] = "waiting for the event",
-    };
-    for (const Command *next = first; count;) {
-        CommandKind kind = next->kind;
-        CUresult result;
+    bool ok = true;
+    for (const Command *next = first; ok && count;) {
         if (can_join_graph(next)) {
-            result = launch_run(port, &next, &count);
+            ok = driver_ok(launch_run(port, &next, &count), "the launch", err);
         } else {
-            if (kind == COMMAND_MATMUL && !blas_multiply(port, next, err))
-                return false;
-            result = kind == COMMAND_MATMUL ? CUDA_SUCCESS
-                                            : run_one(next, port_stream(port, next->stream));
+            ok = run_one(port, next, err);
             next = command_next(next);
             count--;
         }
-        if (!driver_ok(result, doing[kind], err))
-            return false;
     }
-    return true;
+    return ok;
 }
