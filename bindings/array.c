@@ -58,6 +58,7 @@ const Array *array_push_new(lua_State *L, const Type *dtype, const Shape *shape,
     RAISE_UNLESS_RETRIED(L, &err,
                          buffer_create(placement.device, placement.memory, array_bytes(&array),
                                        &array.buffer, &err));
+    buffer_note_dtype(array.buffer, dtype);
     array_adopt_buffer(L, box, &array);
     collector_pace(L, state_of(L));
     return &box->array;

@@ -14,6 +14,7 @@ struct Box { int *target; };
 __global__ void weigh(float *out) { *out = weights[1][2] + counter; }
 template <int N> __global__ void add() { counter += N; *cursor += 100 * N; stats::total++; }
 __global__ void through(const Box *box) { *box->target += 1000; }
+__global__ void aim(Box *boxes) { boxes[threadIdx.x].target = threadIdx.x % 2 ? &counter : nullptr; }
 ]=]
 
 function T.test_are_typed_and_shaped_by_their_declarations()
@@ -45,6 +46,20 @@ function T.test_are_one_variable_across_instantiations()
   end, "add<float>")
   one()
   lu.assertEquals(counter[1], 1515)
+end
+
+function T.test_a_pointer_that_a_kernel_stored_follows_its_variable()
+  local mod = gpu.compile(SOURCE)
+  local boxes = gpu.zeros(300000, mod:type "Box")
+  local last = boxes:slice(-2)
+  mod.aim { 1, 2 }(boxes)
+  mod.aim { 1, 2 }(last)
+  mod["add<1>"] { 1, 1 }()
+  mod.through { 1, 1 }(boxes:slice(2))
+  mod["add<2>"] { 1, 1 }()
+  mod.through { 1, 1 }(last:slice(2))
+  lu.assertEquals(mod:global("counter")[1], 10 + 303 + 2000)
+  lu.assertEquals({ boxes[1].target, last[1].target }, { gpu.null, gpu.null })
 end
 
 function T.test_a_view_outlives_its_module()

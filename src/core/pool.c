@@ -4,7 +4,6 @@
 
 #include <utlist.h>
 
-#define SLAB_GRANULE (2 * MIB)
 #define LARGEST_SHARED_SLAB (64 * MIB)
 #define DEDICATED_FROM (32 * MIB)
 #define IDLE_ALLOWANCE (512 * MIB)
@@ -122,7 +121,7 @@ static bool grow(Pool *pool, size_t size, Block **out, Error *err)
         return fail_past_limit(pool, err);
 
     bool is_dedicated = size >= DEDICATED_FROM;
-    size_t least = MIN(round_up(size, SLAB_GRANULE), room);
+    size_t least = MIN(round_up(size, POOL_SLAB_GRANULE), room);
     size_t ample = MIN(MIN(pool->reserved, LARGEST_SHARED_SLAB), room);
     if (!is_dedicated && ample > least) {
         bool added = add_slab(pool, ample, false, out, err);

@@ -9,6 +9,7 @@
 
 #define POOL_SIZE_CLASSES 64
 #define POOL_ALIGNMENT 512
+#define POOL_SLAB_GRANULE (2 * MIB)
 
 typedef struct Block {
     Region region;
