@@ -172,26 +172,36 @@ static bool has_overlapping_fields(const Type *type)
 }
 
 /* Each field must be given once, or be a union's alternative to one that is. */
-static bool check_coverage(Encoder *encoder, int table, const Type *type)
+static bool check_given(const Type *type, const Field *const *keys, size_t key_count, Error *err)
 {
-    lua_State *L = encoder->L;
     for (const Field *field = type->fields; field < type->fields + type->field_count; field++) {
         size_t given = 0, sharers = 0;
-        for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1)) {
-            const Field *other = field_of_key(L, -2, type);
-            given += other == field;
-            sharers += overlap(field, other);
+        for (size_t i = 0; i < key_count; i++) {
+            given += keys[i] == field;
+            sharers += overlap(field, keys[i]);
         }
         if (!sharers)
-            return FAIL(encoder->err, ERROR_INVALID, "field '%s' of %s is missing", field->name,
-                        type->name);
+            return FAIL(err, ERROR_INVALID, "field '%s' of %s is missing", field->name, type->name);
         if (given && sharers > 1)
-            return FAIL(encoder->err, ERROR_INVALID,
+            return FAIL(err, ERROR_INVALID,
                         "field '%s' of %s is given twice, or with another that shares its bytes",
                         // NOLINTNEXTLINE(*.NullDereference): a type that counts fields has them
                         field->name, type->name);
     }
     return true;
+}
+
+static bool check_coverage(Encoder *encoder, int table, const Type *type)
+{
+    lua_State *L = encoder->L;
+    LIST(const Field *) keys = { 0 };
+    bool ok = true;
+    for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1))
+        ok = ok && LIST_PUSH(keys, field_of_key(L, -2, type));
+    ok =
+        ok ? check_given(type, keys.items, keys.count, encoder->err) : FAIL_NO_MEMORY(encoder->err);
+    LIST_FREE(keys);
+    return ok;
 }
 
 static bool encode_fields(Encoder *encoder, int table, const Type *type, size_t offset)
@@ -218,13 +228,16 @@ typedef struct {
     size_t offset;
 } ElementCopy;
 
-static bool link_held(void *user, const Type *type, size_t at)
+/* A tensor map holds its array as a pointer does, but its bytes need not be the address. */
+static bool link_held(Span slot, const Array *stored, void *user)
 {
-    (void)type;
     const ElementCopy *copy = user;
-    uint64_t address = LOAD_AS(uint64_t, copy->encoder->bytes + copy->offset + at);
-    const Array *held = holds_find(copy->element->buffer, copy->element->offset + at, address);
-    return !held || encode_link(copy->encoder, held, copy->offset + at);
+    size_t at = copy->offset + slot.offset - copy->element->offset;
+    const Array *held =
+        slot.offset + slot.size <= copy->element->offset + copy->element->dtype->size
+            ? holds_find(slot.buffer, slot.offset, LOAD_AS(uint64_t, copy->encoder->bytes + at))
+            : NULL;
+    return encode_link(copy->encoder, held ? held : stored, at);
 }
 
 static bool encode_element(Encoder *encoder, const Array *element, size_t offset)
@@ -232,8 +245,8 @@ static bool encode_element(Encoder *encoder, const Array *element, size_t offset
     Span span = { element->buffer, element->offset, element->dtype->size };
     return transfer_read(span, encoder->bytes + offset, array_device(element)->default_stream,
                          encoder->err) &&
-           type_visit_pointers(element->dtype, 0, link_held,
-                               &(ElementCopy){ encoder, element, offset });
+           holds_visit_in(span, link_held, &(ElementCopy){ encoder, element, offset },
+                          encoder->err);
 }
 
 static bool is_uint3(const Type *type)

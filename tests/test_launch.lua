@@ -426,6 +426,9 @@ function T.test_cluster_launches_in_a_loop()
   end, function(config)
     return config[1] * 2
   end)
+  local total = gpu.zeros(1, "unsigned")
+  counters.pairs { threads = 3 * 32, block = 32 }(total, 1)
+  lu.assertEquals(total[1], 4 * 2) -- the grid grows to whole clusters
 end
 
 function T.test_much_printf_is_all_there()

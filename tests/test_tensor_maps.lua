@@ -214,6 +214,21 @@ function T.test_a_store_on_a_stream_comes_before_a_read()
   lu.assertEquals({ matrix[3][17], matrix[10][48], matrix:sum() }, { 1, 256, 256 * 257 / 2 })
 end
 
+function T.test_a_copy_of_a_struct_keeps_the_array_of_its_map()
+  local module, out = tma_kernels(), gpu.zeros(256)
+  local Job, matrix = module:type "Job", numbered()
+  local map = gpu.tensor_map(matrix, { box = BOX })
+  local first, second = gpu.array({ { 4, 8, map } }, Job), gpu.zeros(1, Job)
+  second[1] = first[1]
+  for _, resource in ipairs { matrix, map, first } do
+    resource:free()
+  end
+  collectgarbage()
+  local reusers = { gpu.zeros { ROWS, COLUMNS }, gpu.zeros { ROWS, COLUMNS } }
+  module.load_job { 1, 256 }(second[1], out)
+  lu.assertEquals({ out:table(), #reusers }, { expected_box(4, 8), 2 })
+end
+
 function T.test_a_map_outlives_a_fault_under_isolation()
   tma_kernels()
   local result = support.script("local module = gpu.compile [=[" .. TMA .. "]=]\n" .. [[

@@ -142,6 +142,17 @@ const Array *holds_find(const Buffer *holder, size_t offset, uint64_t address)
     return NULL;
 }
 
+bool holds_visit_in(Span span, HoldVisitor *visit, void *user, Error *err)
+{
+    HoldList found = { 0 };
+    bool ok = list_holds(span, &found) || FAIL_NO_MEMORY(err);
+    for (size_t i = 0; ok && i < found.count; i++)
+        ok = visit((Span){ span.buffer, found.items[i]->offset, sizeof(uint64_t) },
+                   &found.items[i]->array, user);
+    LIST_FREE(found);
+    return ok;
+}
+
 /* Visited buffers get the device's newest stamp. */
 static bool add_reachable(Device *device, BufferList *buffers)
 {

@@ -19,9 +19,11 @@ const Array *holds_find(const Buffer *holder, size_t offset, uint64_t address);
 /* Adds to the list every buffer that its members hold, directly or not. */
 bool holds_add_reachable(Device *device, BufferList *buffers, Error *err);
 
-/* Visits each pointer that holds the buffer, until a visit gives false. */
+/* These visit each pointer that holds the buffer, or that lies in the span, until a visit gives
+ * false. */
 typedef bool HoldVisitor(Span slot, const Array *target, void *user);
 bool holds_visit(const Buffer *held, HoldVisitor *visit, void *user);
+bool holds_visit_in(Span span, HoldVisitor *visit, void *user, Error *err);
 
 void holds_collect_cycles(Device *device);
 

@@ -94,14 +94,21 @@ static bool choose_block(const Function *function, const uint64_t *threads, Dim3
     return true;
 }
 
-static bool cover_threads(const Device *device, const LaunchConfig *config, LaunchShape *shape,
+static Dim3 cluster_of(const Function *function, const LaunchShape *shape)
+{
+    return dim3_is_empty(shape->cluster) ? function->info.required_cluster : shape->cluster;
+}
+
+static bool cover_threads(const Function *function, const LaunchConfig *config, LaunchShape *shape,
                           Error *err)
 {
+    const Device *device = function->build->device;
+    Dim3 cluster = cluster_of(function, shape);
     uint64_t blocks[3];
     for (int i = 0; i < 3; i++) {
         blocks[i] = divide_up(config->threads[i], axis(shape->block, i));
-        if (!dim3_is_empty(config->cluster))
-            blocks[i] = round_up(blocks[i], axis(config->cluster, i));
+        if (!dim3_is_empty(cluster))
+            blocks[i] = round_up(blocks[i], axis(cluster, i));
         if (!check_axis("grid", i, blocks[i], device->limits.max_grid, device, err))
             return false;
     }
@@ -113,7 +120,7 @@ static bool check_cluster(const Function *function, const LaunchShape *shape, Er
 {
     const Device *device = function->build->device;
     Dim3 required = function->info.required_cluster, grid = shape->grid;
-    Dim3 cluster = dim3_is_empty(shape->cluster) ? required : shape->cluster;
+    Dim3 cluster = cluster_of(function, shape);
     if (dim3_is_empty(cluster))
         return true;
     if (!device->limits.has_clusters)
@@ -177,7 +184,7 @@ static bool plan(Function *function, const LaunchConfig *config, LaunchShape *sh
            check_block(function, shape->block, err) &&
            check_shared(function, config->shared, err) &&
            (config->has_threads
-                ? cover_threads(device, config, shape, err)
+                ? cover_threads(function, config, shape, err)
                 : check_axes("grid", shape->grid, device->limits.max_grid, device, err)) &&
            check_cluster(function, shape, err) &&
            (!config->cooperative || check_cooperative(function, shape, err));
