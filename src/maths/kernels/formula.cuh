@@ -9,11 +9,12 @@
 #define GPULUA_AS_SAMPLE(Type, name) , gpulua::sample<Type>()
 
 // The values of `width` consecutive elements, wherever the operands are in scope.
-#define GPULUA_EVALUATE(width, index)                                           \
+#define GPULUA_EVALUATOR(width)                                                 \
     [&](long long first) {                                                      \
         constexpr int lanes = width;                                            \
         return gpulua::evaluate<lanes>(first GPULUA_OPERANDS(GPULUA_AS_FETCH)); \
-    }(index)
+    }
+#define GPULUA_EVALUATE(width, index) GPULUA_EVALUATOR(width)(index)
 
 namespace gpulua
 {

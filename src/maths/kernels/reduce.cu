@@ -52,6 +52,25 @@ __forceinline__ Total join_group(Total total, int group)
     return total;
 }
 
+// Gives add the packs at index, index + stride and so on up to end, with several loads in flight.
+template <typename Evaluate, typename Add>
+__forceinline__ void add_packs(long long index, long long stride, long long end, Evaluate evaluate,
+                               Add add)
+{
+    for (; index + (GPULUA_PACKS - 1) * stride < end; index += GPULUA_PACKS * stride) {
+        Pack<Value, pack_width> values[GPULUA_PACKS];
+#pragma unroll
+        for (int pack = 0; pack < GPULUA_PACKS; pack++)
+            values[pack] = evaluate(index + pack * stride);
+#pragma unroll
+        for (int pack = 0; pack < GPULUA_PACKS; pack++)
+            add(values[pack]);
+    }
+#pragma unroll 1
+    for (; index < end; index += stride)
+        add(evaluate(index));
+}
+
 struct Plan {
     long long outer, length, inner, splits;
     int group;
@@ -94,18 +113,7 @@ __global__ void __launch_bounds__(gpulua::block_threads)
             for (int lane = 0; lane < pack_width; lane++)
                 total = join(total, Total(values.items[lane]));
         };
-        for (; index + (GPULUA_PACKS - 1) * stride < packs_end; index += GPULUA_PACKS * stride) {
-            Pack<Value, pack_width> values[GPULUA_PACKS];
-#pragma unroll
-            for (int pack = 0; pack < GPULUA_PACKS; pack++)
-                values[pack] = GPULUA_EVALUATE(pack_width, index + pack * stride);
-#pragma unroll
-            for (int pack = 0; pack < GPULUA_PACKS; pack++)
-                add(values[pack]);
-        }
-#pragma unroll 1
-        for (; index < packs_end; index += stride)
-            add(GPULUA_EVALUATE(pack_width, index));
+        add_packs(index, stride, packs_end, GPULUA_EVALUATOR(pack_width), add);
         long long head = packs_begin - begin;
 #pragma unroll 1
         for (long long loose = worker; loose < head + end - packs_end; loose += workers)
@@ -141,18 +149,7 @@ __global__ void __launch_bounds__(gpulua::block_threads)
         totals[lane] = identity();
 
     long long index = slab * plan.length * plan.inner + first - slab * stride;
-    for (; index + (GPULUA_PACKS - 1) * stride < end; index += GPULUA_PACKS * stride) {
-        Pack<Value, pack_width> values[GPULUA_PACKS];
-#pragma unroll
-        for (int pack = 0; pack < GPULUA_PACKS; pack++)
-            values[pack] = GPULUA_EVALUATE(pack_width, index + pack * stride);
-#pragma unroll
-        for (int pack = 0; pack < GPULUA_PACKS; pack++)
-            add(values[pack]);
-    }
-#pragma unroll 1
-    for (; index < end; index += stride)
-        add(GPULUA_EVALUATE(pack_width, index));
+    add_packs(index, stride, end, GPULUA_EVALUATOR(pack_width), add);
 #pragma unroll
     for (int lane = 0; lane < pack_width; lane++)
         put(plan, first + lane, totals[lane]);
