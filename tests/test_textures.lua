@@ -326,4 +326,35 @@ print(out, texture:array())]==],
   contains(result.out, "surfaces", "{1, 2, 3}\tfloat32[3] {7, 2, 3}")
 end
 
+function T.test_a_texture_of_any_size_leaves_the_pool_whole()
+  local result = support.script [[
+    local texture, arrays = gpu.texture(gpu.zeros(3)), {}
+    for i = 1, 20000 do
+      arrays[i] = gpu.empty(1, "int")
+    end
+    for i, array in ipairs(arrays) do
+      array[1] = i
+    end
+    for i, array in ipairs(arrays) do
+      assert(array[1] == i)
+    end
+    local memory = gpu.device():memory()
+    assert((memory.used + memory.cached - texture:array().bytes) % 512 == 0)
+  ]]
+  lu.assertEquals(result.code, 0, result.err)
+end
+
+function T.test_one_in_a_global_outlives_an_instantiation()
+  local mod = gpu.compile [=[
+    __device__ cudaTextureObject_t source;
+    template <int N> __global__ void sample(float *out) { *out = N * tex1D<float>(source, 1.5f); }]=]
+  local out = gpu.zeros(1)
+  mod:global("source")[1] = gpu.texture(gpu.array { 1, 20, 300 })
+  collectgarbage()
+  mod["sample<2>"] { 1, 1 }(out)
+  lu.assertEquals(out[1], 40)
+  mod["sample<3>"] { 1, 1 }(out)
+  lu.assertEquals(out[1], 60)
+end
+
 return T

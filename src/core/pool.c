@@ -122,7 +122,7 @@ static bool grow(Pool *pool, size_t size, Block **out, Error *err)
 
     bool is_dedicated = size >= DEDICATED_FROM;
     size_t least = MIN(round_up(size, POOL_SLAB_GRANULE), room);
-    size_t ample = MIN(MIN(pool->reserved, LARGEST_SHARED_SLAB), room);
+    size_t ample = MIN(MIN(round_up(pool->reserved, POOL_SLAB_GRANULE), LARGEST_SHARED_SLAB), room);
     if (!is_dedicated && ample > least) {
         bool added = add_slab(pool, ample, false, out, err);
         if (added || err->kind != ERROR_DEVICE_MEMORY)

@@ -73,6 +73,9 @@ void test_options(void)
         "for _ = 1, 100 do gpu.zeros(2 ^ 19) end "
         "local ok, message = pcall(gpu.zeros, 2 ^ 21 + 1) assert(not ok and message:find 'memory "
         "limit')"
+        "for _ = 1, 20 do gpu.texture(gpu.zeros { 512, 512 }) end "
+        "ok, message = pcall(gpu.texture, gpu.zeros { 1100, 1100 }) assert(not ok and message:find "
+        "'memory limit')"
         "gpu.use 'cpu' gpu.kernel '__global__ void f() { printf(\"hello %d\", 42); }' { 1, 1 } ()");
     CHECK(strstr(log, "unused") && strstr(log, "hello 42"));
     CHECK(gpulua_open(L, &options) == LUA_ERRRUN && strstr(lua_tostring(L, -1), "already open"));
