@@ -10,4 +10,7 @@ endif()
 
 add_executable(with_embedding with_embedding.c)
 target_link_libraries(with_embedding PRIVATE engine_host)
-set_target_properties(with_embedding PROPERTIES BUILD_RPATH_USE_ORIGIN ON)
+
+add_executable(functions_host functions/host.c)
+target_link_libraries(functions_host PRIVATE engine_host)
+set_target_properties(with_embedding functions_host PROPERTIES BUILD_RPATH_USE_ORIGIN ON)

@@ -69,4 +69,34 @@ function harness.resident()
   return 1024 * harness.read("/proc/self/status"):match "VmRSS:%s*(%d+)"
 end
 
+---@param value number?
+---@param unit string?
+---@return string
+function harness.format(value, unit)
+  if not value then
+    return ""
+  elseif unit == "bytes" then
+    return ("%.1f MB"):format(value / 1e6)
+  end
+  for _, scale in ipairs { { 1, "s" }, { 1e-3, "ms" }, { 1e-6, "us" } } do
+    if value >= scale[1] then
+      return ("%.3g %s"):format(value / scale[1], scale[2])
+    end
+  end
+  return ("%.3g ns"):format(value * 1e9)
+end
+
+---@param cells string[]
+function harness.print_row(cells)
+  print(("| %s |"):format(table.concat(cells, " | ")))
+  io.stdout:flush()
+end
+
+---@param cells string[]
+function harness.print_heading(cells)
+  print()
+  harness.print_row(cells)
+  print(("| --- "):rep(#cells) .. "|")
+end
+
 return harness

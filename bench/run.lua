@@ -12,7 +12,8 @@ local harness = require "harness"
 local CONTENDERS = { "gpulua", "C", "cuda.core", "CuPy", "PyTorch" }
 local STARTS = 7
 
-local quote = harness.quote
+local quote, format = harness.quote, harness.format
+local print_row, print_heading = harness.print_row, harness.print_heading
 
 local cubin = os.tmpname()
 
@@ -109,23 +110,6 @@ local function measure(group)
   end
 end
 
----@param value number?
----@param unit string?
----@return string
-local function format(value, unit)
-  if not value then
-    return ""
-  elseif unit == "bytes" then
-    return ("%.1f MB"):format(value / 1e6)
-  end
-  for _, scale in ipairs { { 1, "s" }, { 1e-3, "ms" }, { 1e-6, "us" } } do
-    if value >= scale[1] then
-      return ("%.3g %s"):format(value / scale[1], scale[2])
-    end
-  end
-  return ("%.3g ns"):format(value * 1e9)
-end
-
 ---@param job bench.Job
 ---@return string
 local function verdict(job)
@@ -158,19 +142,6 @@ local function verdict(job)
   end
   table.sort(parts)
   return table.concat(parts, "; ")
-end
-
----@param cells string[]
-local function print_row(cells)
-  print(("| %s |"):format(table.concat(cells, " | ")))
-  io.stdout:flush()
-end
-
----@param cells string[]
-local function print_heading(cells)
-  print()
-  print_row(cells)
-  print(("| --- "):rep(#cells) .. "|")
 end
 
 ---@param job bench.Job
