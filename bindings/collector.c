@@ -24,27 +24,32 @@ static void collect_fully(lua_State *L, State *state)
     loans_collect(state->runtime);
     for (Device *device = NULL; (device = runtime_next_device(state->runtime, device));)
         holds_collect_cycles(device);
-    state->bytes_after_collection = state->runtime->live_bytes;
+    state->bytes_after_collection = state->bytes_after_step = state->runtime->live_bytes;
 }
 
-static size_t growth(State *state)
+static size_t growth(const State *state, size_t *since)
 {
     size_t live = state->runtime->live_bytes;
-    state->bytes_after_collection = MIN(state->bytes_after_collection, live);
-    return live - state->bytes_after_collection;
+    *since = MIN(*since, live);
+    return live - *since;
 }
 
 void collector_pace(lua_State *L, State *state)
 {
     loans_collect(state->runtime);
-    if (growth(state) <= LEAST_ALLOWANCE || lua_gc(L, LUA_GCISRUNNING, 0) != 1)
+    size_t since_step = growth(state, &state->bytes_after_step),
+           since_collection = growth(state, &state->bytes_after_collection);
+    if (since_collection <= LEAST_ALLOWANCE || lua_gc(L, LUA_GCISRUNNING, 0) != 1)
         return;
     size_t allowed = allowance(L, state);
-    if (growth(state) <= allowed)
+    bool is_due = since_collection > allowed;
+    if (!is_due && since_step <= LEAST_ALLOWANCE)
         return;
-    /* In generational mode a step is a whole young collection, which is enough for temporaries. */
+    /* In generational mode a step is a whole young collection, which is enough for temporaries and
+     * cheap however large the heap. */
     lua_gc(L, LUA_GCSTEP, 0);
-    if (growth(state) > allowed / 2)
+    state->bytes_after_step = state->runtime->live_bytes;
+    if (is_due && growth(state, &state->bytes_after_collection) > allowed / 2)
         collect_fully(L, state);
 }
 

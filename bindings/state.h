@@ -51,7 +51,7 @@ typedef struct {
     int tables[TABLE_COUNT];
 
     MathsCache maths;
-    size_t bytes_after_collection;
+    size_t bytes_after_collection, bytes_after_step; /* in arrays */
     bool has_scopes;
     lua_CFunction coroutine_yield;
 

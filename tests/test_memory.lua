@@ -57,6 +57,20 @@ function T.test_live_arrays_never_share_memory()
   end
 end
 
+function T.test_temporaries_stay_bounded_beside_a_large_heap()
+  lu.skipIf(support.is_luajit, "needs the generational collector")
+  local result = support.script [[
+    local heap = ("x"):rep(2 ^ 26)
+    collectgarbage()
+    for _ = 1, 2000 do
+      gpu.empty(2 ^ 21)
+    end
+    local memory = gpu.device():memory()
+    print(#heap > 0 and memory.used + memory.cached)
+  ]]
+  lu.assertTrue(tonumber(result.out) < 512 * MIB, result.out)
+end
+
 -- In a process of its own, since a large Lua heap is collected less often.
 function T.test_temporaries_stay_bounded_in_both_collector_modes()
   local result = support.script [[
