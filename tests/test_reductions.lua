@@ -244,9 +244,7 @@ function T.test_transpose()
   end, "two dimensions")
 end
 
-function T.test_matmul()
-  math.randomseed(10)
-  local m, k, n = 67, 35, 70
+local function assert_products(m, k, n)
   local a, b, expected = random_values(m * k), random_values(k * n), {}
   for i = 0, m * n - 1 do
     local sum = 0
@@ -264,6 +262,18 @@ function T.test_matmul()
     lu.assertEquals(product.shape, { m, n })
     lu.assertTrue(gpu.allclose(product:reshape(-1), expected))
   end
+end
+
+function T.test_matmul()
+  math.randomseed(10)
+  assert_products(67, 35, 70)
+end
+
+function T.test_matmul_by_a_row_or_a_column()
+  math.randomseed(11)
+  assert_products(67, 35, 1)
+  assert_products(1, 35, 300)
+  assert_products(1, 7, 1)
 end
 
 function T.test_matmul_forms()

@@ -10,7 +10,7 @@
 #include <stdio.h>
 
 #define MOST_KEPT 512
-#define MOST_FILES 8
+#define MOST_FILES 16
 
 extern const EmbeddedFile maths_kernels[];
 

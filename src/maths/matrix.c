@@ -9,6 +9,7 @@
 
 #define TILE_BYTES (16 * KIB)
 #define MATMUL_SIDE 64
+#define WARP_THREADS 32
 
 static uint64_t threads_for_tiles(int64_t rows, int64_t columns, uint64_t side)
 {
@@ -76,8 +77,7 @@ static bool multiply(const Maths *maths, const Array *a, const Array *b, Folding
                      const Array *out, Error *err)
 {
     uint64_t to = array_address(out), first = array_address(a), second = array_address(b);
-    GeneratedLaunch job = { .threads = threads_for_tiles(sizes.outer, sizes.inner, MATMUL_SIDE),
-                            .values = (const void *[]){ &to, &first, &second, &sizes.outer,
+    GeneratedLaunch job = { .values = (const void *[]){ &to, &first, &second, &sizes.outer,
                                                         &sizes.length, &sizes.inner },
                             .buffers = { out->buffer, a->buffer, b->buffer } };
     if (suits_blas(maths->stream->device, out->dtype, sizes)) {
@@ -90,11 +90,16 @@ static bool multiply(const Maths *maths, const Array *a, const Array *b, Folding
                       .name = "cuBLAS matmul" };
         return queue_submit(maths->stream, &work, err);
     }
+    bool has_vector = sizes.outer == 1 || sizes.inner == 1;
+    int sharers = sizes.inner == 1 ? WARP_THREADS : 1;
     const Macro macros[] = { { "RESULT", stored_type_name(out->dtype), 0 },
-                             { "SIDE", NULL, MATMUL_SIDE } };
+                             has_vector ? (Macro){ "SHARERS", NULL, sharers }
+                                        : (Macro){ "SIDE", NULL, MATMUL_SIDE } };
+    job.threads = has_vector ? out->count * (uint64_t)sharers
+                             : threads_for_tiles(sizes.outer, sizes.inner, MATMUL_SIDE);
+    Recipe recipe = { has_vector ? "matvec.cu" : "matmul.cu", macros, COUNT_OF(macros), NULL };
     Generated *generated;
-    return generate(maths, &(Recipe){ "matmul.cu", macros, COUNT_OF(macros), NULL }, &generated,
-                    err) &&
+    return generate(maths, &recipe, &generated, err) &&
            generated_launch(maths, generated, &job, err);
 }
 

@@ -58,6 +58,8 @@ __forceinline__ float widen(BFloat16 value)
 }
 
 template <typename Stored> using Wide = decltype(widen(Stored()));
+template <typename Stored>
+using SumOfProducts = Choose<is_integer<Stored>, unsigned long long, Wide<Stored>>;
 
 // Floats always saturate on their way to an integer, and NaN becomes 0. Integers wrap, as in C,
 // unless asked not to.

@@ -5,7 +5,7 @@ namespace gpulua
 {
 
 using Element = GPULUA_RESULT;
-using Sum = Choose<is_integer<Element>, unsigned long long, Wide<Element>>;
+using Sum = SumOfProducts<Element>;
 constexpr int threads_across = 16, square = GPULUA_SIDE / threads_across, side = GPULUA_SIDE,
               depth = 16;
 
