@@ -102,6 +102,7 @@ function tests.test_each_target_takes_a_sound_input_and_half_of_it()
     cache = ("\0"):rep(160),
     cubin = module:cubin(),
     dwarf = dwarf_input(entry(4, 0)),
+    link = module:ptx() .. module:ptx():gsub("twice", "other"),
     npy = support.read_file(support.root .. "/tests/fixtures/struct_big_endian.npy"),
     ptx = module:ptx(),
     specifier = "cuda:0,1",

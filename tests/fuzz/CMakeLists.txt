@@ -1,7 +1,7 @@
 # One libFuzzer program for each parser; see run.sh. Without GPULUA_FUZZ they only replay files, for
 # test_fuzz.lua.
 
-foreach(name cache cubin dwarf npy ptx specifier splitter)
+foreach(name cache cubin dwarf link npy ptx specifier splitter)
   add_executable(fuzz_${name} ${name}.c)
   target_link_libraries(fuzz_${name} PRIVATE gpulua_core)
   if(GPULUA_FUZZ)
@@ -11,5 +11,7 @@ foreach(name cache cubin dwarf npy ptx specifier splitter)
   endif()
 endforeach()
 
+target_sources(fuzz_link PRIVATE ptx_mutator.c)
+target_sources(fuzz_ptx PRIVATE ptx_mutator.c)
 target_include_directories(fuzz_splitter SYSTEM PRIVATE "${GPULUA_LUA_INCLUDE_DIR}")
 target_link_libraries(fuzz_splitter PRIVATE "${GPULUA_LUA_LIBRARY}")

@@ -1,13 +1,44 @@
-/* An entry of the compile cache. Its checksum is skipped, since no mutation would get past it. */
+/* An entry of the compile cache. No mutation gets past its checksum, so what follows that is first
+ * stored with a right one. Then the input takes that file's place as it is. */
 #include "fuzz.h"
+
+#include "compiler/cache.h"
+
+static bool overwrite(void *entry, const char *path)
+{
+    Error err;
+    require(os_file_replace(path, ((Bytes *)entry)->data, ((Bytes *)entry)->size, true, &err),
+            "the input is stored");
+    return false;
+}
+
+static bool remove_file(void *unused, const char *path)
+{
+    (void)unused;
+    os_file_remove(path);
+    return true;
+}
 
 int LLVMFuzzerTestOneInput(const char *data, size_t size)
 {
-    Cursor entry = { .rest = { data, size } };
-    take_number(&entry);
-    OwnedProgram *owned = program_decode(entry.rest);
-    if (owned)
-        require_round_trip(owned);
-    program_free(owned);
+    char folder[] = P_tmpdir "/gpulua-fuzz-XXXXXX";
+    require(mkdtemp(folder), "a folder is made");
+    Bytes entry = { data, size };
+    Cursor program = { .rest = entry };
+    take_number(&program);
+    CacheKey key = cache_key(entry);
+
+    cache_store(folder, key, program.rest);
+    OwnedProgram *loaded = cache_load(folder, key), *decoded = program_decode(program.rest);
+    require(!loaded == !decoded, "a stored program is a hit");
+    if (loaded)
+        require_round_trip(loaded);
+    program_free(loaded);
+    program_free(decoded);
+
+    require(!os_path_match(folder, "*", overwrite, &entry), "a store makes a file");
+    require(!cache_load(folder, key), "an entry with a wrong checksum is a miss");
+    os_path_match(folder, "*", remove_file, NULL);
+    remove(folder);
     return 0;
 }

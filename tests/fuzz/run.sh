@@ -18,14 +18,14 @@ quietly cmake --build "$fuzz" --target "fuzz_$target"
 
 if [[ ! -e $fuzz/seeds/done ]]; then
     say "making the seeds"
-    mkdir -p "$fuzz"/seeds/{cache,cubin,dwarf,npy,ptx,specifier,splitter}
+    mkdir -p "$fuzz"/seeds/{cache,cubin,dwarf,link,npy,ptx,specifier,splitter}
     GPULUA_CACHE_DIR=$fuzz/seeds/cache quietly \
         "$build/gpulua" --device cpu tests/fuzz/seeds.lua "$fuzz/seeds"
     touch "$fuzz/seeds/done"
 fi
 
 # Longer inputs cost more time than they are worth.
-declare -A lengths=([ptx]=4096 [splitter]=256)
+declare -A lengths=([link]=4096 [ptx]=4096 [splitter]=256)
 
 mkdir -p "$fuzz/corpus/$target"
 exec "$fuzz/tests/fuzz/fuzz_$target" -max_total_time="$seconds" -timeout=10 \

@@ -28,10 +28,14 @@ local function files(patterns)
   return support.shell(("bash -c 'ls %s'"):format(patterns)).out:gmatch "[^\n]+"
 end
 
+local function squeeze(ptx)
+  return (ptx:gsub("//[^\n]*", ""):gsub("\t+", " "):gsub("\n%s+", "\n"))
+end
+
 -- The whole module, and a small one for each opcode that is new, where mutations find it sooner.
 local opcodes = {}
 local function add_ptx(ptx)
-  ptx = ptx:gsub("//[^\n]*", ""):gsub("\t+", " "):gsub("\n%s+", "\n")
+  ptx = squeeze(ptx)
   add("ptx", ptx)
   for line in ptx:gmatch "\n([%l{@][^\n]*[;}])%f[\n]" do
     local key = line:gsub("%%%w+", ""):gsub("[ +-]+%d%w*", "")
@@ -87,6 +91,23 @@ local function add_instructions(family)
   end
 end
 
+-- Two modules that share, hide and import names, in each order.
+local function add_links(options)
+  local common = [[
+    static __device__ int own;
+    template <class T> __device__ T calls = 1;
+    template <class T> __device__ __noinline__ T count() { return calls<T>++ + own++; }]]
+  local function ptx(source)
+    return squeeze(gpu.compile(common .. source, { options = options }):ptx())
+  end
+  local user = ptx "extern __device__ int (*p)(); __device__ int f(); __global__ void k() { own = f() + p() + count<int>(); }"
+  local library = ptx "extern __shared__ int s[]; __device__ int f() { return *s + count<int>(); } __device__ int (*p)() = f;"
+  add("link", user .. library)
+  add("link", library .. user)
+end
+
+add_links { "-rdc=true" }
+add_links { "-rdc=true", "-G" }
 add("ptx", support.read_file "tests/fuzz/by_hand.ptx")
 for path in files "tests/fixtures/*.npy" do
   add("npy", support.read_file(path))
