@@ -93,14 +93,20 @@ static int create(const Nvrtc *nvrtc, const CompileRequest *request, void **prog
     return result;
 }
 
-/* NVRTC installs signal handlers that call exit, and afterwards puts the old ones back without
- * their flags. */
+/* In its first compile NVRTC installs signal handlers that call exit, and afterwards puts the old
+ * ones back without their flags. In any later one the guard would poll from start to end. */
 static int run(const Nvrtc *nvrtc, const CompileRequest *request, void *program)
 {
+    static Nvrtc settled; /* the library that has got through a compile; under the lock */
     OsSignalGuard guard;
-    os_signal_guard_begin(&guard);
+    bool is_first = nvrtc->CompileProgram != settled.CompileProgram;
+    if (is_first)
+        os_signal_guard_begin(&guard);
     int result = nvrtc->CompileProgram(program, (int)request->option_count, request->options);
-    os_signal_guard_end(&guard);
+    if (is_first)
+        os_signal_guard_end(&guard);
+    if (!result)
+        settled = *nvrtc;
     return result;
 }
 

@@ -3,7 +3,6 @@
 #include "compiler/link/symbols.h"
 #include "compiler/nvrtc.h"
 #include "os/library.h"
-#include "os/signals.h"
 
 /* id, parameters; each gives 0 for success. Declared here, so that the build needs no nvJitLink. */
 #define JITLINK_FUNCTIONS(X)                                      \
@@ -64,7 +63,7 @@ static bool list_options(Link *link)
     return arch && LIST_PUSH(*list, arch) && (!has_lto_ir(link) || LIST_PUSH(*list, "-lto")) &&
            (!link->is_partial || LIST_PUSH(*list, "-r")) &&
            /* Its own cache lives in the driver, so it would call cuInit. */
-           (task->toolkit.version < TOOLKIT_VERSION(12, 8) || LIST_PUSH(*list, "-no-cache"));
+           (task->toolkit.version < TOOLKIT_VERSION(12, 5) || LIST_PUSH(*list, "-no-cache"));
 }
 
 static const char *error_log(const Link *link)
@@ -105,18 +104,15 @@ static bool complete(Link *link, Bytes *cubin, Error *err)
     return false;
 }
 
-/* It holds the same compilers as NVRTC, and gets the same precautions. */
+/* It holds the same compilers as NVRTC, and takes the same lock. */
 static bool run(Link *link, Bytes *cubin, Error *err)
 {
     bool ok = load(link, err) && (list_options(link) || FAIL_NO_MEMORY(err));
     if (ok) {
-        OsSignalGuard guard;
         os_lock(&nvrtc_lock);
-        os_signal_guard_begin(&guard);
         ok = complete(link, cubin, err);
         if (link->handle)
             link->Destroy(&link->handle);
-        os_signal_guard_end(&guard);
         os_unlock(&nvrtc_lock);
     }
     LIST_FREE(link->options);
