@@ -25,6 +25,15 @@ local function refused(source, options, ...)
   end, ...)
 end
 
+-- For a source that is meant to give warnings, which mod:log() still has.
+local function compile_quietly(source, options)
+  local real_warn = rawget(_G, "warn")
+  rawset(_G, "warn", nil)
+  local ok, mod = pcall(gpu.compile, source, options)
+  rawset(_G, "warn", real_warn)
+  return assert(ok and mod, mod)
+end
+
 -- On the CPU device, code for a GPU can still be compiled and linked.
 local function gpu_arch()
   return ("sm_%.0f"):format(support.on_gpu() and 10 * gpu.device().info.compute_capability or 90)
@@ -142,9 +151,11 @@ function T.test_file_local_names_stay_apart_and_templates_are_shared()
     .. "__device__ int other(); __global__ void run(int *out) { *out = step() + other(); *out += count<int>(); }"
   for _, options in ipairs { {}, { options = "-dlto" }, { arch = "compute_75" } } do
     options.link, options.defines = library, { OWN = 10 }
-    local mod = gpu.compile(source, options)
+    local mod = compile_quietly(source, options)
     lu.assertEquals(result_of(mod.run), 20 + 200 + 1001)
     lu.assertEquals(result_of(mod.run), 22 + 202 + 1003)
+    contains(mod:log(), "named 'own' too", "named 'hidden' too")
+    lu.assertNotStrContains(mod:log(), "calls")
     raises(function()
       mod:global "own"
     end, "no __device__ or __constant__ variable 'own'")
@@ -231,9 +242,11 @@ end
 function T.test_lto_keeps_a_function_that_only_ptx_calls()
   local caller = file("caller.ptx", gpu.compile(CALLER, { options = "-rdc=true" }):ptx())
   local mod =
-    gpu.compile(TWICE .. "__global__ void other() {}", { link = caller, options = "-dlto" })
+    compile_quietly(TWICE .. "__global__ void other() {}", { link = caller, options = "-dlto" })
   lu.assertEquals(mod:cubin():sub(1, 4), "\127ELF")
   lu.assertEquals(result_of(mod.run), 42)
+  local linked = compile_quietly(TWICE, { link = caller, options = "-dlto", arch = gpu_arch() })
+  contains(linked:log(), "-dlto is not applied", caller)
 end
 
 -- x * x is 1 + 2^-11 + 2^-24, whose last term only a fused multiply-add keeps.

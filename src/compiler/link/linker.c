@@ -2,6 +2,7 @@
 
 #include "compiler/link/jitlink.h"
 #include "compiler/link/join.h"
+#include "compiler/names.h"
 #include "compiler/signatures.h"
 
 /* An input, opened. */
@@ -20,6 +21,7 @@ typedef struct {
     OwnedProgram result; /* borrows from the parts; its arena serves the whole link */
     LIST(KernelInfo) kernels;
     LIST(GlobalInfo) globals;
+    Writer log; /* each warning starts with a newline */
 } Linker;
 
 static bool has_ptx(const Input *input)
@@ -146,14 +148,21 @@ static bool has_lto_ir(const Part *part)
     return part->input->kind == INPUT_LTO_IR || (part->owned && part->owned->lto_ir.size);
 }
 
-/* LTO drops the functions that only code outside it calls. */
-static bool can_optimise(const Linker *linker)
+/* LTO drops the functions that only code outside it calls. Warns if that rules it out. */
+static bool can_optimise(Linker *linker)
 {
-    for (const Part *user = linker->parts; user < linker->parts_end; user++)
-        for (const Part *definer = linker->parts; definer < linker->parts_end; definer++)
-            if (!has_lto_ir(user) && has_lto_ir(definer) &&
-                symbols_connect(&linker->symbols, user->input, definer->input))
-                return false;
+    for (const Part *user = linker->parts; user < linker->parts_end; user++) {
+        for (const Part *definer = linker->parts; definer < linker->parts_end; definer++) {
+            if (has_lto_ir(user) || !has_lto_ir(definer) ||
+                !symbols_connect(&linker->symbols, user->input, definer->input))
+                continue;
+            writer_format(&linker->log,
+                          "\n%s: warning: -dlto is not applied, because %s is outside link-time "
+                          "optimisation and uses what this source defines",
+                          definer->input->name, user->input->name);
+            return false;
+        }
+    }
     return true;
 }
 
@@ -202,12 +211,18 @@ static bool link_cubin(Linker *linker, Error *err)
 }
 
 /* A device finds things by name alone, so it cannot tell apart what two inputs each keep to
- * themselves. nvcc gives such things names of its own, which no user would ask for. */
-static bool is_reachable(const Linker *linker, const Part *part, const char *symbol)
+ * themselves. */
+static bool is_ambiguous(const Linker *linker, const char *symbol)
 {
     for (const Part *other = linker->parts; other < linker->parts_end; other++)
         if (symbols_is_clashing_local(&linker->symbols, other->input, symbol))
-            return false;
+            return true;
+    return false;
+}
+
+/* nvcc gives what is static a name of its own, which no user would ask for. */
+static bool is_kept(const Linker *linker, const Part *part, const char *symbol)
+{
     return (!linker->makes_cubin || symbols_has(&linker->kept, symbol)) &&
            !symbols_is_overridden(&linker->symbols, part->input, symbol) &&
            !starts_with(symbol, "__nv_static_");
@@ -221,7 +236,28 @@ static bool is_name_taken(const Linker *linker, const GlobalInfo *global)
     return false;
 }
 
-static bool add_contents(Linker *linker, const Part *part, Writer *log)
+/* Only what the program lists is carried over to new code. */
+static bool add_global(Linker *linker, const Part *part, const GlobalInfo *global)
+{
+    if (!is_ambiguous(linker, global->symbol) && !is_name_taken(linker, global))
+        return LIST_PUSH(linker->globals, *global);
+    const PtxVariable *variable =
+        has_ptx(part->input) ? ptx_symbol_named(&part->ptx, global->symbol).variable : NULL;
+    /* PTX does not say const, but one with an initialiser is most often a table. */
+    if (!variable || variable->space != PTX_GLOBAL || global->is_const ||
+        (part->input->kind == INPUT_PTX && variable->initial_size))
+        return true;
+    const char *name = symbol_name(&linker->result.arena, global->symbol);
+    if (!name)
+        return false;
+    writer_format(&linker->log,
+                  "\n%s: warning: another input has a variable named '%s' too, so Lua cannot "
+                  "reach this one, and it starts afresh in a reload or an instantiation",
+                  part->input->name, name);
+    return true;
+}
+
+static bool add_contents(Linker *linker, const Part *part)
 {
     const Program *program = &part->owned->program;
     if (part == linker->parts) {
@@ -230,15 +266,15 @@ static bool add_contents(Linker *linker, const Part *part, Writer *log)
     }
     linker->result.program.prints |= program->prints;
     if (*program->log)
-        writer_format(log, "%s%s", log->bytes.count ? "\n" : "", program->log);
+        writer_format(&linker->log, "\n%s", program->log);
     for (const KernelInfo *kernel = program->kernels;
          kernel < program->kernels + program->kernel_count; kernel++)
-        if (is_reachable(linker, part, kernel->symbol) && !LIST_PUSH(linker->kernels, *kernel))
+        if (is_kept(linker, part, kernel->symbol) && !is_ambiguous(linker, kernel->symbol) &&
+            !LIST_PUSH(linker->kernels, *kernel))
             return false;
     for (const GlobalInfo *global = program->globals;
          global < program->globals + program->global_count; global++)
-        if (is_reachable(linker, part, global->symbol) && !is_name_taken(linker, global) &&
-            !LIST_PUSH(linker->globals, *global))
+        if (is_kept(linker, part, global->symbol) && !add_global(linker, part, global))
             return false;
     return true;
 }
@@ -246,14 +282,16 @@ static bool add_contents(Linker *linker, const Part *part, Writer *log)
 static bool list_contents(Linker *linker, Error *err)
 {
     Program *program = &linker->result.program;
-    Writer log = { 0 };
     for (const Part *part = linker->parts; part < linker->parts_end; part++)
-        log.failed |= part->owned && !add_contents(linker, part, &log);
+        if (part->owned && !add_contents(linker, part))
+            return FAIL_NO_MEMORY(err);
     program->kernels = linker->kernels.items;
     program->kernel_count = linker->kernels.count;
     program->globals = linker->globals.items;
     program->global_count = linker->globals.count;
-    return (program->log = writer_finish(&log, &linker->result.arena)) || FAIL_NO_MEMORY(err);
+    const char *log = writer_bytes(&linker->log).data;
+    program->log = log + (*log == '\n');
+    return !linker->log.failed || FAIL_NO_MEMORY(err);
 }
 
 /* A kernel may reach an extern __shared__ array through another input's function. */
@@ -294,6 +332,7 @@ static void free_linker(Linker *linker)
     }
     LIST_FREE(linker->kernels);
     LIST_FREE(linker->globals);
+    writer_free(&linker->log);
     arena_free(&linker->result.arena);
 }
 
