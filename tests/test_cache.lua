@@ -52,6 +52,7 @@ end
 function tests.test_a_second_run_compiles_nothing()
   local script = [==[
     local mod = gpu.compile [=[
+      #include <cuda_fp16.h>
       struct Pair { char a; int b; };
       template <class T> __global__ void k(Pair *pair, T value) { pair->b = value; }
     ]=]
@@ -120,6 +121,22 @@ function tests.test_a_header_that_a_macro_names_is_followed()
   project:write("outer.h", "#define QUOTE(name) #name\n#include QUOTE(inner.h)\n")
   lu.assertEquals(project:run(print_value), "1")
   project:write("second/inner.h", "#define VALUE 2\n")
+  lu.assertEquals(project:run(print_value), "2")
+end
+
+function tests.test_a_macro_with_one_meaning_or_none_is_no_bar_to_the_cache()
+  local project = new_project()
+  project:write(
+    "outer.h",
+    '#ifdef UNSET\n#include UNSET\n#endif\n#include "names.h"\n#if __has_include(NAME)\n#include NAME\n#endif'
+  )
+  project:write("names.h", "#define NAME <inner.h>\n")
+  lu.assertEquals(project:run(print_value), "1")
+  local listing = project:listing()
+  lu.assertNotEquals(listing, "")
+  lu.assertEquals(project:run(print_value), "1")
+  lu.assertEquals(project:listing(), listing)
+  project:write("first/inner.h", "#define VALUE 2\n")
   lu.assertEquals(project:run(print_value), "2")
 end
 

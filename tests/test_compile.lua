@@ -221,10 +221,40 @@ function tests.test_headers_are_found_as_a_preprocessor_finds_them()
   lu.assertEquals(evaluate(source, "A + B + C + D", options), 4321)
 end
 
+function tests.test_a_macro_with_several_definitions_names_the_header_that_it_means()
+  local folder = support.folder()
+  support.write_file(folder .. "/one.h", "#define VALUE 1\n")
+  support.write_file(folder .. "/two.h", "#define VALUE 2\n")
+  support.write_file(folder .. "/change.h", '#if CHANGE\n#undef NAME\n#define NAME "two.h"\n#endif')
+  local source = '#define NAME "one.h"\n#include "change.h"\n#include NAME'
+  for change = 0, 1 do
+    local options = { include = { folder }, defines = { CHANGE = change } }
+    lu.assertEquals(evaluate(source, "VALUE", options), 1 + change)
+  end
+end
+
+function tests.test_reload_follows_a_header_that_a_macro_names()
+  for _, top in ipairs {
+    '#define NAME "value.h"\n#include NAME',
+    "#define QUOTE(name) #name\n#include QUOTE(value.h)",
+    "#define QUOTE(name) #name\n#define EXPAND(name) QUOTE(name)\n#define NAME value.h\n#include EXPAND(NAME)",
+  } do
+    local folder, out = support.folder(), gpu.zeros(1, "int")
+    support.write_file(folder .. "/value.h", "#define VALUE 1\n")
+    local source = top .. "\n__global__ void k(int *out) { *out = VALUE; }"
+    local mod = gpu.compile(source, { include = { folder } })
+    support.write_file(folder .. "/value.h", "#define VALUE 2\n")
+    lu.assertTrue(mod:reload(), top)
+    mod.k { 1, 1 }(out)
+    lu.assertEquals(out[1], 2)
+  end
+end
+
 function tests.test_a_bad_option_or_architecture_is_named()
   for fragment, options in pairs {
     ["--no-such-option"] = { options = { "--no-such-option" } },
     ["-optix-ir"] = { options = { "-optix-ir" } },
+    ["-fdevice-time-trace"] = { options = { "-fdevice-time-trace=/absent/trace" } },
     ["arch = "] = { options = { "-arch=sm_80" } },
     ["sm_12"] = { arch = "sm_12" },
   } do
@@ -232,6 +262,14 @@ function tests.test_a_bad_option_or_architecture_is_named()
       gpu.compile("", options)
     end, fragment)
   end
+end
+
+function tests.test_the_optimisers_remarks_stay_with_the_compile_that_asked()
+  local script = [=[
+    local source = "__device__ int f(int x) { return x * x; } __global__ void k(int *p) { *p = f(*p); }"
+    print(gpu.compile(source, { options = "-opt-info=inline" }):log():find "inlined" ~= nil)
+    print(#gpu.compile(source):log())]=]
+  lu.assertEquals(support.script(script, { flags = { "--no-cache" } }).out, "true\n0\n")
 end
 
 function tests.test_a_cubin_is_made_so_that_an_older_driver_can_load_it()
@@ -288,6 +326,12 @@ local with_helpers = [[
     return table.concat(found, " ")
   end
   gpu.compile "__global__ void first() {}"
+  -- In the background, once a helper has used a tenth of a second more than it has now.
+  local function when_compiling(command)
+    local ticks = "$(cut -d ' ' -f 14 /proc/" .. helpers():match "%d+" .. "/stat)"
+    local line = "idle=%s; (while [ %s -lt $((idle + 10)) ]; do sleep 0.05; done; %s) &"
+    os.execute(line:format(ticks, ticks, command))
+  end
   -- Takes minutes, unless it is stopped.
   local slow = "constexpr long f(int n) { return n < 2 ? n : f(n - 1) + f(n - 2); }\n"
     .. ("static_assert(f(22) > 0);\n"):rep(20000)
@@ -310,21 +354,14 @@ local function find_nvrtc()
   return maps.out:match "/[^\n]*libnvrtc%.so%S*", maps.out:match "/[^\n]*libnvrtc%-builtins%S*"
 end
 
--- The old NVRTC is a library that lists only sm_75, and depends on the real one for all else.
-function tests.test_a_device_newer_than_nvrtc_is_given_ptx()
-  lu.skipIf(gpu.device().info.compute_capability < 8, "needs compute capability 8.0")
+-- A toolkit with no headers, whose NVRTC is made of this C and depends on the real one for all else.
+local function make_toolkit(source)
   lu.skipIf(support.shell("command -v cc").code ~= 0, "needs a C compiler")
   local library, builtins = find_nvrtc()
   local root = support.folder()
-  support.write_file(
-    root .. "/lib/old.c",
-    [[
-      int nvrtcGetNumSupportedArchs(int *count) { *count = 1; return 0; }
-      int nvrtcGetSupportedArchs(int *archs) { *archs = 75; return 0; }
-    ]]
-  )
+  support.write_file(root .. "/lib/own.c", source)
   local link =
-    "cd %s/lib && ln -s %s && cc -shared -fPIC old.c -o %s -Wl,--no-as-needed %s -Wl,-rpath,%s"
+    "cd %s/lib && ln -s %s && cc -shared -fPIC own.c -o %s -Wl,--no-as-needed %s -Wl,-rpath,%s"
   local made = support.shell(
     link:format(
       support.quote(root),
@@ -335,6 +372,41 @@ function tests.test_a_device_newer_than_nvrtc_is_given_ptx()
     )
   )
   lu.assertEquals(made.code, 0, made.err)
+  return root
+end
+
+-- Of five runs in one process, the later ones use a precompiled header.
+function tests.test_a_toolkit_header_that_is_edited_in_place_is_seen()
+  local root = make_toolkit ""
+  support.write_file(root .. "/include/cuda_fp16.h", "")
+  support.write_file(root .. "/include/cuda/outer", '#pragma once\n#include "../cuda/in/inner.h"')
+  support.write_file(root .. "/include/cuda/in/inner.h", '#include "../outer"\n#include <value.h>')
+  local script = [==[
+    for value in os.getenv("VALUES"):gmatch "%d+" do
+      local header = assert(io.open("include/value.h", "w"))
+      header:write("#define VALUE ", value)
+      header:close()
+      local out = gpu.zeros(1, "int32")
+      gpu.kernel [=[
+        #include <cuda/outer>
+        __global__ void k(int *out) { *out = VALUE; }
+      ]=] { 1, 1 } (out)
+      io.write(out[1], " ")
+    end]==]
+  support.write_file(root .. "/include/value.h", "")
+  for _, values in ipairs { "1 ", "22 ", "333 4444 55555 666666 7777777 " } do
+    local env = { GPULUA_CUDA_HOME = root, GPULUA_CACHE_DIR = root .. "/cache", VALUES = values }
+    local result = support.script(script, { folder = root, env = env })
+    lu.assertEquals(result.out, values, result.err)
+  end
+end
+
+function tests.test_a_device_newer_than_nvrtc_is_given_ptx()
+  lu.skipIf(gpu.device().info.compute_capability < 8, "needs compute capability 8.0")
+  local root = make_toolkit [[
+    int nvrtcGetNumSupportedArchs(int *count) { *count = 1; return 0; }
+    int nvrtcGetSupportedArchs(int *archs) { *archs = 75; return 0; }
+  ]]
   local result = support.script(
     [[
       local mod, out = gpu.compile "__global__ void k(int *out) { *out = __CUDA_ARCH__; }", gpu.zeros(1, "int")
@@ -374,7 +446,7 @@ end
 
 function tests.test_a_crash_of_the_compiler_is_an_error_and_the_next_compile_works()
   local result = run_with_helpers([[
-    os.execute("(sleep 1; kill -KILL " .. helpers() .. ") &")
+    when_compiling("kill -KILL " .. helpers())
     print(pcall(gpu.compile, slow))
   ]] .. compile_once)
   lu.assertStrMatches(result.out, "false.*the compiler crashed.*\nk\n")
@@ -382,7 +454,7 @@ end
 
 function tests.test_an_interrupt_stops_a_compile()
   local result = run_with_helpers [[
-    os.execute("(sleep 1; kill -INT " .. pid .. ") &")
+    when_compiling("kill -INT " .. pid)
     gpu.compile(slow)
   ]]
   support.assert_contains(result.err, "interrupted")
@@ -392,14 +464,14 @@ function tests.test_helpers_do_not_outlive_a_killed_command()
   local script = with_helpers
     .. [[
     io.stdout:write(helpers()):flush()
-    os.execute("(sleep 1; kill -KILL " .. pid .. ") &")
+    when_compiling("kill -KILL " .. pid)
     gpu.compile(slow)
   ]]
   -- With a command to follow, it is the captured shell that says "Killed".
   local result = support.shell(support.quote(support.command) .. " --no-cache -; true", script)
   lu.assertStrMatches(result.out, "%d+ %d+")
   for pid in result.out:gmatch "%d+" do
-    for _ = 1, 100 do
+    for _ = 1, 600 do
       if is_running(pid) then
         os.execute "sleep 0.1"
       end

@@ -199,6 +199,19 @@ function tests.test_a_struct_that_is_only_pointed_to_is_checked_by_layout()
   end, "bodies")
 end
 
+function tests.test_types_are_known_where_warnings_are_errors()
+  local source = "struct S { double b; }; __global__ void k(S *s, long *out) { *out = (long)s; }"
+  for _, mod in ipairs {
+    gpu.compile(source, { options = "-diag-error=177" }),
+    gpu.compile("#pragma nv_diag_error 177\n" .. source),
+  } do
+    lu.assertEquals(mod:type("S").size, 8)
+    support.assert_raises(function()
+      mod.k { 1, 1 }(gpu.zeros(2, "int32"), gpu.zeros(1, "int64"))
+    end, "expected S *")
+  end
+end
+
 function tests.test_an_extern_c_kernel_in_a_namespace_has_complete_pointees()
   local mod = gpu.compile [=[
     namespace ns {

@@ -3,6 +3,7 @@
 #include "compiler/cache.h"
 
 #include "base/hash.h"
+#include "os/file.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -64,13 +65,13 @@ static bool entry_path(char path[PATH_MAX], const char *folder, CacheKey key)
 }
 
 /* Seeded with the key, so that a whole entry under another's name is damage too. */
-static uint64_t checksum(CacheKey key, Bytes program)
+static uint64_t checksum(CacheKey key, Bytes contents)
 {
-    return XXH3_64bits_withSeed(program.data, program.size, key.high ^ key.low);
+    return XXH3_64bits_withSeed(contents.data, contents.size, key.high ^ key.low);
 }
 
-/* entry = checksum program */
-OwnedProgram *cache_load(const char *folder, CacheKey key)
+/* entry = checksum contents */
+Bytes cache_load(const char *folder, CacheKey key)
 {
     char path[PATH_MAX], *data;
     size_t size;
@@ -78,14 +79,16 @@ OwnedProgram *cache_load(const char *folder, CacheKey key)
     /* An entry is code, so one that another user could have planted will not do. */
     if (!entry_path(path, folder, key) ||
         !os_file_read_own(path, shard_limit(), &data, &size, &ignored))
-        return NULL;
+        return (Bytes){ 0 };
     Cursor cursor = { .rest = { data, size } };
     uint64_t sum = take_number(&cursor);
-    OwnedProgram *owned = sum == checksum(key, cursor.rest) ? program_decode(cursor.rest) : NULL;
-    free(data);
-    if (owned && os_file_stamp(path).modified < os_wall_nanoseconds() - HOUR)
+    if (cursor.failed || sum != checksum(key, cursor.rest)) {
+        free(data);
+        return (Bytes){ 0 };
+    }
+    if (os_file_stamp(path).modified < os_wall_nanoseconds() - HOUR)
         os_file_touch(path);
-    return owned;
+    return (Bytes){ memmove(data, cursor.rest.data, cursor.rest.size), cursor.rest.size };
 }
 
 static bool list_entry(void *user, const char *path)
@@ -120,17 +123,26 @@ static void trim_shard(const char *folder, CacheKey key)
     arena_free(&listing.arena);
 }
 
-void cache_store(const char *folder, CacheKey key, Bytes program)
+/* Listing a full cache takes a tenth as long as a small compile. So the key draws lots, by which a
+ * shard is trimmed about once for each sixteenth of its room that is written. */
+static bool is_time_to_trim(CacheKey key, size_t size)
+{
+    uint64_t limit = shard_limit();
+    return key.low % (limit / 16 + 1) < MAX(size, limit / MAX_ENTRIES_PER_SHARD);
+}
+
+void cache_store(const char *folder, CacheKey key, Bytes contents)
 {
     Writer entry = { 0 };
-    put_number(&entry, checksum(key, program));
-    writer_add(&entry, program);
+    put_number(&entry, checksum(key, contents));
+    writer_add(&entry, contents);
     char path[PATH_MAX];
     Error ignored;
-    os_folder_make(folder);
+    if (os_file_stamp(folder).kind == OS_MISSING)
+        os_folder_make(folder);
     if (!entry.failed && entry.bytes.count <= shard_limit() && entry_path(path, folder, key) &&
-
-        os_file_replace(path, entry.bytes.items, entry.bytes.count, true, &ignored))
+        os_file_replace(path, entry.bytes.items, entry.bytes.count, true, &ignored) &&
+        is_time_to_trim(key, entry.bytes.count))
         trim_shard(folder, key);
     writer_free(&entry);
 }

@@ -1,9 +1,9 @@
-/* Compiled programs on disk, one file each, named by the hash of their task. Whatever goes wrong
+/* Results on disk, one file each, named by the hash of what decides them. Whatever goes wrong
  * here is a miss, never an error. */
 #ifndef GPULUA_COMPILER_CACHE_H
 #define GPULUA_COMPILER_CACHE_H
 
-#include "compiler/program.h"
+#include "compiler/writer.h"
 
 typedef struct {
     uint64_t high, low;
@@ -13,8 +13,8 @@ typedef struct {
 char *cache_locate(const char *wanted);
 
 CacheKey cache_key(Bytes task);
-OwnedProgram *cache_load(const char *folder, CacheKey key);
-/* Takes what program_encode wrote. */
-void cache_store(const char *folder, CacheKey key, Bytes program);
+/* The caller frees the data, which is NULL for a miss. */
+Bytes cache_load(const char *folder, CacheKey key);
+void cache_store(const char *folder, CacheKey key, Bytes contents);
 
 #endif

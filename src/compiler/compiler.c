@@ -9,6 +9,7 @@
 #include "compiler/link/parts.h"
 #include "compiler/link/symbols.h"
 #include "compiler/probes.h"
+#include "compiler/toolkit_headers.h"
 
 /* A signal ends a wait at once, unless it goes to another thread. */
 enum { INTERRUPT_CHECK_MILLISECONDS = 50 };
@@ -87,6 +88,25 @@ bool compiler_version(Compiler *compiler, int *major, int *minor, Error *err)
     return true;
 }
 
+static const char *cache_folder(const CompileJob *job)
+{
+    return job->snapshot.is_partial ? NULL : job->compiler->cache_folder;
+}
+
+static bool write_task(CompileJob *job, const char *type_name)
+{
+    const Snapshot *snapshot = &job->snapshot;
+    Task task = { .toolkit = job->compiler->toolkit,
+                  .request = snapshot->request,
+                  .preamble = snapshot->preamble,
+                  .type_name = type_name,
+                  .mentions_alignment = snapshot->mentions_alignment };
+    if (!toolkit_headers_identify(&task.toolkit, snapshot, job->compiler->cache_folder))
+        return false;
+    task_encode(&job->task, &task);
+    return !job->task.failed;
+}
+
 static CompileJob *create_job(Compiler *compiler, const CompileRequest *request,
                               const char *type_name, Error *err)
 {
@@ -97,16 +117,10 @@ static CompileJob *create_job(Compiler *compiler, const CompileRequest *request,
     }
     job->compiler = compiler;
     job->wants_code = !type_name;
-    Snapshot *snapshot = &job->snapshot;
-    if (get_ready(compiler, err) && snapshot_take(snapshot, request, &compiler->toolkit, err)) {
-        task_encode(&job->task, &(Task){ .toolkit = compiler->toolkit,
-                                         .request = snapshot->request,
-                                         .preamble = snapshot->preamble,
-                                         .type_name = type_name,
-                                         .mentions_alignment = snapshot->mentions_alignment });
-        if (!job->task.failed || FAIL_NO_MEMORY(err))
-            return job;
-    }
+    if (get_ready(compiler, err) &&
+        snapshot_take(&job->snapshot, request, &compiler->toolkit, err) &&
+        (write_task(job, type_name) || FAIL_NO_MEMORY(err)))
+        return job;
     compile_job_cancel(job);
     return NULL;
 }
@@ -123,16 +137,19 @@ void compiler_warm_up(Compiler *compiler)
     compile_job_cancel(job);
 }
 
-static const char *cache_folder(const CompileJob *job)
+static bool load_cached(CompileJob *job)
 {
-    return job->snapshot.is_partial ? NULL : job->compiler->cache_folder;
+    Bytes entry = cache_folder(job) ? cache_load(cache_folder(job), job->key) : (Bytes){ 0 };
+    job->cached = entry.data ? program_decode(entry) : NULL;
+    free((char *)entry.data);
+    return job->cached;
 }
 
 static void launch(CompileJob *job)
 {
     Bytes task = writer_bytes(&job->task);
     job->key = cache_key(task);
-    if (cache_folder(job) && (job->cached = cache_load(cache_folder(job), job->key)))
+    if (load_cached(job))
         return;
     job->code = (Ticket){ .kind = job->is_link ? TASK_LINK : TASK_CODE,
                           .task = task,

@@ -2,6 +2,7 @@
 #include "compiler/diagnostics.h"
 
 #include "compiler/link/symbols.h"
+#include "compiler/options.h"
 #include "compiler/probes.h"
 #include "compiler/stand_ins.h"
 
@@ -96,9 +97,16 @@ static bool is_chatter(Bytes diagnostic)
            says(diagnostic, "Error in parsing name expression");
 }
 
+/* After one compile with -opt-info, NVRTC goes on making these for the rest of the process. */
+static bool is_optimisers_remark(Bytes diagnostic)
+{
+    return starts_with(diagnostic.data, "remark: ");
+}
+
 static bool is_warning(Bytes diagnostic)
 {
-    return says(diagnostic, "): warning") || says(diagnostic, "): remark");
+    return says(diagnostic, "): warning") || says(diagnostic, "): remark") ||
+           is_optimisers_remark(diagnostic);
 }
 
 static void add_renamed(Writer *out, Bytes line, const Snapshot *snapshot)
@@ -221,9 +229,11 @@ bool diagnostics_keep_warnings(OwnedProgram *owned, Bytes log, const Snapshot *s
                                const Toolkit *toolkit)
 {
     Writer out = { 0 };
+    bool wants_remarks = option_last_value(&snapshot->request, "-opt-info");
     while (log.size) {
         Bytes warning = take_diagnostic(&log);
-        if (!is_chatter(warning) && !is_not_the_users(warning, toolkit) &&
+        if (!is_chatter(warning) && (wants_remarks || !is_optimisers_remark(warning)) &&
+            !is_not_the_users(warning, toolkit) &&
             !is_used_elsewhere(warning, &owned->program, snapshot))
             add_diagnostic(&out, warning, snapshot);
     }

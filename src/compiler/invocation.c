@@ -26,7 +26,9 @@ static bool add_users_options(Setup *setup, bool wants_debug, bool *is_debug)
     for (size_t i = 0; i < request->option_count;) {
         Option option = option_at(request, i);
         *is_debug |= option.kind == OPTION_DEBUG;
-        bool skip = wants_debug && (option.kind == OPTION_CODE_ONLY || option.kind == OPTION_DEBUG);
+        bool skip =
+            (wants_debug && (option.kind == OPTION_CODE_ONLY || option.kind == OPTION_DEBUG)) ||
+            (option.kind == OPTION_STRICT && setup->invocation->kind == TASK_SIGNATURES);
         for (size_t end = i + option.width; i < end; i++)
             if (!skip && !add_option(setup, request->options[i]))
                 return false;

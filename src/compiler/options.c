@@ -16,6 +16,9 @@ static const struct {
     { "-Ofc", "--Ofast-compile", OPTION_CODE_ONLY, true },
     { "-Xptxas", "--ptxas-options", OPTION_CODE_ONLY, true },
     { "-split-compile", "--split-compile", OPTION_CODE_ONLY, true },
+    { "-opt-info", "--optimization-info", OPTION_CODE_ONLY, true },
+    { "-diag-error", "--diag-error", OPTION_STRICT, true },
+    { "-Werror", "--warning-as-error", OPTION_STRICT, true },
     { "-G", "--device-debug", OPTION_DEBUG, false },
     { "-lineinfo", "--generate-line-info", OPTION_REDUNDANT, false },
     { "-default-device", "--device-as-default-execution-space", OPTION_REDUNDANT, false },
@@ -34,6 +37,8 @@ static const struct {
     { "-maxrregcount", "--maxrregcount", OPTION_OTHER, true },
     { "-optix-ir", "--optix-ir", OPTION_UNSUPPORTED, false },
     { "-fdevice-syntax-only", "--fdevice-syntax-only", OPTION_UNSUPPORTED, false },
+    { "-fdevice-time-trace", "--fdevice-time-trace", OPTION_UNSUPPORTED, true },
+    { "-tile-only", "--tile-only", OPTION_UNSUPPORTED, false },
     { "-pch", "--pch", OPTION_UNSUPPORTED, false },
     { "-create-pch", "--create-pch", OPTION_UNSUPPORTED, true },
     { "-use-pch", "--use-pch", OPTION_UNSUPPORTED, true },
@@ -63,4 +68,21 @@ Option option_at(const CompileRequest *request, size_t index)
         return (Option){ known[i].kind, known[i].short_name, value, 1 };
     }
     return (Option){ OPTION_OTHER, "", "", 1 };
+}
+
+const char *option_last_value(const CompileRequest *request, const char *name)
+{
+    const char *value = NULL;
+    for (size_t i = 0; i < request->option_count;) {
+        Option option = option_at(request, i);
+        if (!strcmp(option.name, name))
+            value = option.value;
+        i += option.width;
+    }
+    return value;
+}
+
+bool option_is_for_builtin_header(const char *macro)
+{
+    return macro[0] == '_' || starts_with(macro, "NDEBUG") || starts_with(macro, "CUDA_");
 }

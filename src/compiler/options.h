@@ -12,10 +12,12 @@ typedef enum {
     OPTION_UNDEFINE,
     OPTION_ARCH,
     OPTION_CODE_ONLY,   /* changes no type, but would spoil the compile for signatures */
+    OPTION_STRICT,      /* makes errors of warnings, which that compile's probes give too */
     OPTION_DEBUG,       /* -G */
     OPTION_LINKS,       /* asks for code that has to be linked */
     OPTION_REDUNDANT,   /* gpulua gives it anyway */
-    OPTION_UNSUPPORTED, /* NVRTC would give no code that can be loaded, or stale code */
+    OPTION_UNSUPPORTED, /* NVRTC would give no code that can be loaded or stale code, or may crash
+                         */
 } OptionKind;
 
 typedef struct {
@@ -26,5 +28,11 @@ typedef struct {
 } Option;
 
 Option option_at(const CompileRequest *request, size_t index);
+/* By its short name. NULL if the request does not have the option. */
+const char *option_last_value(const CompileRequest *request, const char *name);
+
+/* NVRTC applies -D to its built-in header too, which a macro named T or x breaks. So macros are
+ * defined after it, except those that are meant for it. */
+bool option_is_for_builtin_header(const char *macro);
 
 #endif

@@ -57,9 +57,9 @@ static size_t hoist(Writer *out, Bytes source, size_t prelude_size)
     return out->failed ? 0 : top_size;
 }
 
-static uint64_t hash_top(const CompileRequest *request, Bytes top)
+static uint64_t hash_top(const CompileRequest *request, Bytes top, uint64_t identity)
 {
-    uint64_t hash = XXH3_64bits(top.data, top.size);
+    uint64_t hash = XXH3_64bits_withSeed(top.data, top.size, identity);
     for (size_t i = 0; i < request->option_count; i++)
         hash = XXH3_64bits_withSeed(request->options[i], strlen(request->options[i]), hash);
     /* The request's own headers can take the place of any that the toolkit includes. */
@@ -139,7 +139,8 @@ bool precompiled_compile(Precompiled *precompiled, const Nvrtc *nvrtc, CompileRe
     size_t top_size = hoist(&source, request.source, prelude_size);
     CompileRequest hoisted = request;
     hoisted.source = writer_bytes(&source);
-    uint64_t hash = top_size ? hash_top(&request, (Bytes){ hoisted.source.data, top_size }) : 0;
+    Bytes top = { hoisted.source.data, top_size };
+    uint64_t hash = top_size ? hash_top(&request, top, precompiled->identity) : 0;
 
     bool ok;
     if (hash && hash == precompiled->held) {

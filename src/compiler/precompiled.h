@@ -12,8 +12,9 @@
 
 /* All zeros is empty. */
 typedef struct {
-    uint64_t latest; /* the hash of the last heavy top that compiled */
-    uint64_t held;   /* that of the one in the file; 0 if there is none */
+    uint64_t identity; /* of the toolkit; set it before each compile */
+    uint64_t latest;   /* the hash of the last heavy top that compiled */
+    uint64_t held;     /* that of the one in the file; 0 if there is none */
     OsHeldFile file;
     bool has_failed;
 } Precompiled;

@@ -97,6 +97,12 @@ void scanner_advance(Scanner *scanner)
     scan(scanner, bytes_end(scanner->token), false);
 }
 
+bool scanner_at_identifier(const Scanner *scanner)
+{
+    Bytes token = scanner->token;
+    return is_word(*token.data) && !is_digit(*token.data) && is_word(bytes_end(token)[-1]);
+}
+
 bool scanner_take_header_name(Scanner *scanner)
 {
     const char *start = scanner->token.data;

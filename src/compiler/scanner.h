@@ -20,6 +20,8 @@ static inline bool scanner_at(const Scanner *scanner, const char *spelling)
     return scanner->token.data[0] == spelling[0] && bytes_are(scanner->token, spelling);
 }
 
+bool scanner_at_identifier(const Scanner *scanner);
+
 /* If the token opens a "name" or a <name>, it grows to the whole of that. */
 bool scanner_take_header_name(Scanner *scanner);
 

@@ -1,8 +1,7 @@
 #include "compiler/snapshot.h"
 
-#include "compiler/includes.h"
+#include "compiler/computed.h"
 #include "compiler/options.h"
-#include "compiler/scanner.h"
 #include "compiler/stand_ins.h"
 
 /* The order of the files. */
@@ -12,7 +11,7 @@ typedef struct {
     Snapshot *snapshot;
     const Toolkit *toolkit;
     Includes includes;
-    LIST(Bytes) macro_values; /* each "name" or <name> that is the whole of some macro */
+    Computed computed;
     Writer macros, pre_includes;
     Error *err;
 } Gathering;
@@ -54,19 +53,18 @@ static bool redirect_include(Rewriting *rewriting)
         return false;
     Bytes spelling = rewriting->scanner.token;
     const char *stand_in = stand_in_file((Bytes){ spelling.data + 1, spelling.size - 2 });
+    Writer *left = &gathering->snapshot->left_to_nvrtc;
     if (found || stand_in)
         cut(rewriting, spelling);
-    if (found)
+    if (found) {
         writer_format(&rewriting->output, "\"%s\"", found->name);
-    else if (stand_in)
+    } else if (stand_in) {
         writer_format(&rewriting->output, "<" STAND_IN_FOLDER "%s>", stand_in);
+        writer_add(left, bytes_of(stand_in_toolkit_includes(stand_in)));
+    } else {
+        writer_format(left, "#include %.*s\n", (int)spelling.size, spelling.data);
+    }
     return true;
-}
-
-static bool note_macro_value(Gathering *gathering, Scanner value)
-{
-    return value.starts_line || !scanner_take_header_name(&value) ||
-           LIST_PUSH(gathering->macro_values, value.token) || FAIL_NO_MEMORY(gathering->err);
 }
 
 static bool add_option(Gathering *gathering, const char *option)
@@ -83,18 +81,13 @@ static bool add_folder_options(Gathering *gathering, const char *const *folders,
     return true;
 }
 
-/* `#include MACRO` is left to NVRTC. Its likely meanings are read so that reloads follow them. */
 static bool computed_include(Rewriting *rewriting)
 {
     Gathering *gathering = rewriting->gathering;
-    const SourceFile *file = rewriting->file, *found;
-    gathering->snapshot->is_partial = true;
-    for (size_t i = 0; i < gathering->macro_values.count; i++) {
-        Error not_a_header;
-        includes_find(&gathering->includes, file, gathering->macro_values.items[i], &found,
-                      &not_a_header);
-    }
-    return !file->folder || add_folder_options(gathering, &file->folder, 1);
+    cut(rewriting, (Bytes){ bytes_end(rewriting->scanner.token), 0 });
+    return computed_note_include(&gathering->computed, rewriting->file, rewriting->scanner,
+                                 &rewriting->output) ||
+           FAIL_NO_MEMORY(gathering->err);
 }
 
 /* Advances within a directive; false at its end. */
@@ -120,9 +113,9 @@ static void note_alignment(Rewriting *rewriting)
 
 static bool define_operands(Rewriting *rewriting)
 {
-    Scanner value = rewriting->scanner;
-    scanner_advance(&value);
-    return note_macro_value(rewriting->gathering, value);
+    Gathering *gathering = rewriting->gathering;
+    return computed_note_definition(&gathering->computed, rewriting->scanner) ||
+           FAIL_NO_MEMORY(gathering->err);
 }
 
 /* directive = "#" ("include" operand | "define" name tokens | tokens), where tokens may hold
@@ -248,13 +241,6 @@ static bool add_include_folder(Gathering *gathering, const char *folder)
            (LIST_PUSH(gathering->includes.folders, absolute) || FAIL_NO_MEMORY(gathering->err));
 }
 
-/* NVRTC applies -D to its built-in header too, which a macro named T or x breaks. So macros are
- * defined after it, except those that are meant for it. */
-static bool is_for_builtin_header(const char *macro)
-{
-    return macro[0] == '_' || starts_with(macro, "NDEBUG") || starts_with(macro, "CUDA_");
-}
-
 /* define = name ["=" value] */
 static void write_macro(Writer *out, Option option)
 {
@@ -289,7 +275,7 @@ static bool read_option(Gathering *gathering, const char *const *strings, Option
         return true;
     case OPTION_DEFINE:
     case OPTION_UNDEFINE:
-        if (is_for_builtin_header(option.value))
+        if (option_is_for_builtin_header(option.value))
             break;
         write_macro(&gathering->macros, option);
         return true;
@@ -349,8 +335,10 @@ static bool rewrite_files(Gathering *gathering)
         if (!rewrite(gathering, file, &rewritten))
             return false;
         file->text = rewritten;
+        if (i + 1 == includes->files.count)
+            computed_resolve(&gathering->computed, includes);
     }
-    gathering->snapshot->preamble = includes->files.items[FILE_PREAMBLE]->text;
+    gathering->snapshot->is_partial = gathering->computed.is_partial;
     request->source = includes->files.items[FILE_SOURCE]->text;
     request->header_count = includes->files.count - FILE_FIRST_HEADER;
     SourceHeader *headers = arena_alloc(includes->arena, request->header_count, sizeof *headers);
@@ -362,14 +350,34 @@ static bool rewrite_files(Gathering *gathering)
     return headers || FAIL_NO_MEMORY(gathering->err);
 }
 
+static bool write_preamble(Gathering *gathering)
+{
+    Snapshot *snapshot = gathering->snapshot;
+    Writer preamble = { 0 };
+    computed_write_aliases(&gathering->computed, &preamble);
+    writer_add(&preamble, gathering->includes.files.items[FILE_PREAMBLE]->text);
+    snapshot->preamble.size = preamble.bytes.count;
+    snapshot->preamble.data = writer_finish(&preamble, &snapshot->arena);
+    return snapshot->preamble.data || FAIL_NO_MEMORY(gathering->err);
+}
+
+static bool add_users_folders(Gathering *gathering)
+{
+    for (size_t i = 0; i < gathering->computed.list.count; i++) {
+        const SourceFile *file = gathering->computed.list.items[i].from;
+        if (file->folder && !add_folder_options(gathering, &file->folder, 1))
+            return false;
+    }
+    const StringList *folders = &gathering->includes.folders;
+    return add_folder_options(gathering, folders->items, folders->count);
+}
+
 /* Unless it must, NVRTC is not told of the user's folders. Then no file there can shadow what one
  * toolkit header includes of another, where the snapshot does not look. */
 static bool add_search_path(Gathering *gathering)
 {
-    const StringList *folders = &gathering->includes.folders;
     const Toolkit *toolkit = gathering->toolkit;
-    return (!gathering->snapshot->is_partial ||
-            add_folder_options(gathering, folders->items, folders->count)) &&
+    return (!gathering->snapshot->is_partial || add_users_folders(gathering)) &&
            add_folder_options(gathering, toolkit->includes, toolkit->include_count);
 }
 
@@ -386,12 +394,13 @@ bool snapshot_take(Snapshot *snapshot, const CompileRequest *request, const Tool
     snapshot->needs_link = request->link_count > 0;
     snapshot->request.first_line = MAX(request->first_line, 1);
     bool ok = read_options(&gathering, request) && add_request_files(&gathering, request) &&
-              rewrite_files(&gathering) && add_search_path(&gathering);
+              rewrite_files(&gathering) && write_preamble(&gathering) &&
+              add_search_path(&gathering);
     snapshot->request.part = MAX(request->part, (size_t)snapshot->needs_link);
     snapshot->request.options = snapshot->options.items;
     snapshot->request.option_count = snapshot->options.count;
     includes_free(&gathering.includes);
-    LIST_FREE(gathering.macro_values);
+    computed_free(&gathering.computed);
     writer_free(&gathering.macros);
     writer_free(&gathering.pre_includes);
     return ok;
@@ -401,6 +410,7 @@ void snapshot_free(Snapshot *snapshot)
 {
     dependencies_free(&snapshot->dependencies);
     writer_free(&snapshot->main_words);
+    writer_free(&snapshot->left_to_nvrtc);
     LIST_FREE(snapshot->renamings);
     LIST_FREE(snapshot->options);
     arena_free(&snapshot->arena);

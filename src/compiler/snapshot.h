@@ -26,6 +26,7 @@ typedef struct {
     LIST(Renaming) renamings;
     bool is_partial;   /* a macro names some header, which NVRTC will look for itself */
     Writer main_words; /* main() is host code, and is blanked out; its tokens, each after a space */
+    Writer left_to_nvrtc; /* text that has each #include of a file which is not in the snapshot */
     int last_line;
     bool mentions_alignment;
     bool needs_link; /* by its inputs, by an option, or since a kernel launches a kernel */

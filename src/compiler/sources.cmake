@@ -6,7 +6,8 @@ set_property(SOURCE "${CMAKE_CURRENT_LIST_DIR}/toolkit.c" PROPERTY COMPILE_DEFIN
              "GPULUA_CUDA_ROOT=\"${GPULUA_LASTING_CUDA_ROOT}\"")
 
 # Cache entries belong to the code that made them, so no one has to remember to raise a version.
-file(GLOB_RECURSE makers "${CMAKE_CURRENT_LIST_DIR}/*" "${PROJECT_SOURCE_DIR}/src/types/*")
+file(GLOB_RECURSE makers "${CMAKE_CURRENT_LIST_DIR}/*" "${PROJECT_SOURCE_DIR}/src/ptx/*"
+     "${PROJECT_SOURCE_DIR}/src/types/*")
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${makers})
 set(revision "")
 foreach(maker IN LISTS makers)

@@ -50,6 +50,11 @@ const char *stand_in_file(Bytes name)
     return NULL;
 }
 
+const char *stand_in_toolkit_includes(const char *file)
+{
+    return starts_with(file, "cub/") ? embedded_find(stand_in_files, file)->text : "";
+}
+
 /* A header that is already there, such as the user's own "math.h", keeps its place. */
 static bool add(SourceHeaders *list, const char *name, const char *text)
 {

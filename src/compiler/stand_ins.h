@@ -15,6 +15,9 @@ typedef LIST(SourceHeader) SourceHeaders;
 /* The file that serves this header; NULL if there is none. */
 const char *stand_in_file(Bytes name);
 
+/* The text of such a file if it includes headers of the toolkit's; else "". */
+const char *stand_in_toolkit_includes(const char *file);
+
 /* Every file, and the standard names that lead to them for the sake of includes that no snapshot
  * has redirected. False when memory runs out. */
 bool stand_ins_list(SourceHeaders *list, const Toolkit *toolkit, Arena *arena);

@@ -69,8 +69,7 @@ static const char *joined(Search *search, const char *folder, const char *name)
     return kept(search, arena_format(search->arena, "%s/%s", folder, name));
 }
 
-/* Whether it exists; if so it becomes a part of the toolkit's identity. */
-static bool identify(Toolkit *toolkit, const char *path)
+bool toolkit_identify(Toolkit *toolkit, const char *path)
 {
     OsFileStamp stamp = os_file_stamp(path);
     if (stamp.kind == OS_MISSING)
@@ -90,8 +89,8 @@ static void find_headers(Search *search)
     const char *libraries = folder_of(search, toolkit->library);
     for (size_t i = 0; includes && i < COUNT_OF(header_folders); i++) {
         const char *folder = joined(search, libraries, header_folders[i].folder);
-        if (identify(toolkit, joined(search, folder, header_folders[i].proof)) &&
-            identify(toolkit, folder))
+        if (toolkit_identify(toolkit, joined(search, folder, header_folders[i].proof)) &&
+            toolkit_identify(toolkit, folder))
             includes[toolkit->include_count++] = real_path(search, folder);
     }
 }
@@ -101,11 +100,11 @@ static const char *find_companion(Search *search, const char *package, const cha
 {
     const char *libraries = folder_of(search, search->toolkit->library);
     const char *beside = joined(search, libraries, name);
-    if (identify(search->toolkit, beside))
+    if (toolkit_identify(search->toolkit, beside))
         return beside;
     const char *apart =
         kept(search, arena_format(search->arena, "%s../../%s/lib/%s", libraries, package, name));
-    return identify(search->toolkit, apart) ? apart : "";
+    return toolkit_identify(search->toolkit, apart) ? apart : "";
 }
 
 /* Only the builtins have the whole version in their name in every layout. */
@@ -125,7 +124,7 @@ static bool pass_over_builtins(void *user, const char *builtins)
         .builtins = real_path(search, builtins),
         .version = version,
     };
-    if (!identify(&found, found.library) || !identify(&found, found.builtins))
+    if (!toolkit_identify(&found, found.library) || !toolkit_identify(&found, found.builtins))
         return true;
     *search->toolkit = found;
     find_headers(search);

@@ -18,6 +18,9 @@ typedef struct {
 /* The strings go in the arena. ERROR_UNAVAILABLE lists the places tried. */
 bool toolkit_find(Toolkit *toolkit, Arena *arena, Error *err);
 
+/* Whether the path exists; if so it becomes a part of the toolkit's identity. */
+bool toolkit_identify(Toolkit *toolkit, const char *path);
+
 /* Whether the path is, or lies in, one of its header folders. */
 bool toolkit_holds(const Toolkit *toolkit, const char *path);
 

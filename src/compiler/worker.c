@@ -134,6 +134,8 @@ static bool perform(TaskKind kind, Bytes encoded, OwnedProgram *owned, Error *er
     Invocation invocation = { .task = &task, .kind = kind, .precompiled = precompiled };
     if (!task_decode(&task, encoded, &owned->arena))
         return FAIL_NO_MEMORY(err);
+    if (precompiled)
+        precompiled->identity = task.toolkit.identity;
     return nvrtc_load(&invocation.nvrtc, &task.toolkit, err) &&
            (kind == TASK_SIGNATURES ? make_signatures(&invocation, owned, err)
                                     : make_code(&invocation, owned, err));

@@ -30,9 +30,14 @@ static inline const char *bytes_find(Bytes bytes, const char *part)
     return memmem(bytes.data, bytes.size, part, strlen(part));
 }
 
+static inline bool bytes_equal(Bytes a, Bytes b)
+{
+    return a.size == b.size && !memcmp(a.data, b.data, a.size);
+}
+
 static inline bool bytes_are(Bytes bytes, const char *text)
 {
-    return bytes.size == strlen(text) && !memcmp(bytes.data, text, bytes.size);
+    return bytes_equal(bytes, bytes_of(text));
 }
 
 static inline bool starts_with(const char *text, const char *prefix)

@@ -29,15 +29,18 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
     CacheKey key = cache_key(entry);
 
     cache_store(folder, key, program.rest);
-    OwnedProgram *loaded = cache_load(folder, key), *decoded = program_decode(program.rest);
-    require(!loaded == !decoded, "a stored program is a hit");
-    if (loaded)
-        require_round_trip(loaded);
-    program_free(loaded);
-    program_free(decoded);
+    Bytes loaded = cache_load(folder, key);
+    require(loaded.data && loaded.size == program.rest.size &&
+                !memcmp(loaded.data, program.rest.data, loaded.size),
+            "what was stored is loaded");
+    OwnedProgram *owned = program_decode(loaded);
+    free((char *)loaded.data);
+    if (owned)
+        require_round_trip(owned);
+    program_free(owned);
 
     require(!os_path_match(folder, "*", overwrite, &entry), "a store makes a file");
-    require(!cache_load(folder, key), "an entry with a wrong checksum is a miss");
+    require(!cache_load(folder, key).data, "an entry with a wrong checksum is a miss");
     os_path_match(folder, "*", remove_file, NULL);
     remove(folder);
     return 0;

@@ -100,8 +100,10 @@ local function add_links(options)
   local function ptx(source)
     return squeeze(gpu.compile(common .. source, { options = options }):ptx())
   end
-  local user = ptx "extern __device__ int (*p)(); __device__ int f(); __global__ void k() { own = f() + p() + count<int>(); }"
-  local library = ptx "extern __shared__ int s[]; __device__ int f() { return *s + count<int>(); } __device__ int (*p)() = f;"
+  local user =
+    ptx "extern __device__ int (*p)(); __device__ int f(); __global__ void k() { own = f() + p() + count<int>(); }"
+  local library =
+    ptx "extern __shared__ int s[]; __device__ int f() { return *s + count<int>(); } __device__ int (*p)() = f;"
   add("link", user .. library)
   add("link", library .. user)
 end

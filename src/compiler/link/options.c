@@ -14,25 +14,13 @@ static const Arithmetic arithmetic[] = {
     { "-fmad", "-fma", true, true },
 };
 
-/* NULL if the request does not have the option. */
-static const char *last_value(const CompileRequest *request, const char *name)
-{
-    const char *value = NULL;
-    for (size_t i = 0; i < request->option_count;) {
-        Option option = option_at(request, i);
-        if (!strcmp(option.name, name))
-            value = option.value;
-        i += option.width;
-    }
-    return value;
-}
-
 static bool is_on(const CompileRequest *request, const Arithmetic *setting)
 {
-    const char *value = last_value(request, setting->nvrtc_name);
+    const char *value = option_last_value(request, setting->nvrtc_name);
     if (value)
         return !strcmp(value, "true") || !strcmp(value, "1");
-    return last_value(request, "-use_fast_math") ? setting->with_fast_math : setting->by_default;
+    return option_last_value(request, "-use_fast_math") ? setting->with_fast_math
+                                                        : setting->by_default;
 }
 
 static bool add(StringList *list, const char *option)
@@ -42,7 +30,7 @@ static bool add(StringList *list, const char *option)
 
 bool link_options_list(const CompileRequest *request, StringList *list, Arena *arena)
 {
-    bool ok = add(list, last_value(request, "-G") ? "-g" : "-lineinfo");
+    bool ok = add(list, option_last_value(request, "-G") ? "-g" : "-lineinfo");
     for (const Arithmetic *setting = arithmetic; setting < arithmetic + COUNT_OF(arithmetic);
          setting++)
         ok = ok &&
@@ -58,7 +46,7 @@ bool link_options_list(const CompileRequest *request, StringList *list, Arena *a
 
 bool link_options_ask_for_lto(const CompileRequest *request)
 {
-    return last_value(request, "-dlto") != NULL;
+    return option_last_value(request, "-dlto") != NULL;
 }
 
 bool link_options_share_arithmetic(const CompileRequest *a, const CompileRequest *b)

@@ -1,5 +1,8 @@
 // What the probes of probes.c are written with.
 
+// Nothing refers to a probe, and the source may have made that an error.
+#pragma nv_diag_suppress 177, 550
+
 // T without its pointers, references, extents and qualifiers.
 template <class _Tp> struct __gpulua_strip {
     typedef _Tp __type;

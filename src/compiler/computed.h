@@ -1,0 +1,41 @@
+/* `#include MACRO`. Where the macro has one definition, and that names a file of the user's, the
+ * snapshot takes the file like any other. Where it has none, there is nothing to take. Else NVRTC
+ * has to look for itself. */
+#ifndef GPULUA_COMPILER_COMPUTED_H
+#define GPULUA_COMPILER_COMPUTED_H
+
+#include "compiler/includes.h"
+#include "compiler/scanner.h"
+
+typedef struct {
+    Bytes name, body;
+} Definition;
+
+typedef struct {
+    const SourceFile *from;
+    Bytes operand;
+    bool is_name;            /* the operand is one macro's name, and no more */
+    const SourceFile *meant; /* NULL if that is not known */
+} ComputedInclude;
+
+/* All zeros is empty. It borrows the files' text. */
+typedef struct {
+    LIST(Definition) definitions;
+    LIST(ComputedInclude) list;
+    bool is_partial; /* some are left to NVRTC */
+} Computed;
+
+/* These take a scanner that stands on the macro's name, and give false when memory runs out. */
+bool computed_note_definition(Computed *computed, Scanner name);
+/* Writes what is to follow that name, which makes it one of the aliases below. */
+bool computed_note_include(Computed *computed, const SourceFile *from, Scanner name,
+                           Writer *suffix);
+
+/* Finds the files that they mean, or may mean. Call it again after noting what is in those. */
+void computed_resolve(Computed *computed, Includes *includes);
+/* Defines each alias as its file, or else as the macro. */
+void computed_write_aliases(const Computed *computed, Writer *out);
+
+void computed_free(Computed *computed);
+
+#endif
