@@ -102,7 +102,7 @@ static bool await(Link *link, uint64_t position, Error *err)
             link_stop(link);
             return FAIL(err, ERROR_DEVICE_RESET, "interrupted");
         }
-        if (now - start > SPIN_NANOSECONDS && !sleep_once(link, position))
+        if (!spin_once(now - start) && !sleep_once(link, position))
             return fail_dead(link, err);
     }
     link->mailbox->interrupt = 0;

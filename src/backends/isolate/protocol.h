@@ -6,13 +6,15 @@
 
 #include "backends/backend.h"
 #include "base/util.h"
+#include "os/yield.h"
 
 #include <stdalign.h>
 #include <stdatomic.h>
 
 #define RING_SIZE (2 * MIB)
 #define LARGEST_PAYLOAD (RING_SIZE / 8)
-#define SPIN_NANOSECONDS 200000
+#define YIELD_AFTER_NANOSECONDS 10000
+#define SLEEP_AFTER_NANOSECONDS 200000
 
 /* Where the worker maps host memory, which lies in one file at its distance from here. */
 #define SHARED_HOST_BASE (SHARED_DEVICE_BASE + 2 * SHARED_SPACE)
@@ -80,6 +82,14 @@ typedef struct {
 
     alignas(64) unsigned char ring[RING_SIZE];
 } Mailbox;
+
+/* False once it is time to sleep. The other side may be waiting for this very core. */
+static inline bool spin_once(uint64_t waited)
+{
+    if (waited > YIELD_AFTER_NANOSECONDS && waited < SLEEP_AFTER_NANOSECONDS)
+        os_yield();
+    return waited < SLEEP_AFTER_NANOSECONDS;
+}
 
 static inline size_t request_span(size_t payload_size)
 {

@@ -177,7 +177,7 @@ static bool await_request(Worker *worker, uint64_t served)
     Mailbox *mailbox = worker->mailbox;
     for (uint64_t start = 0; atomic_load(&mailbox->posted) == served;) {
         start = start ? start : os_nanoseconds();
-        if (os_nanoseconds() - start < SPIN_NANOSECONDS)
+        if (spin_once(os_nanoseconds() - start))
             continue;
         atomic_store(&mailbox->worker_sleeps, true);
         if (atomic_load(&mailbox->posted) == served &&
