@@ -89,7 +89,7 @@ end
 local function build_cubin(group)
   if group.name == "features" then
     run("nvcc", ("nvcc -O3 -cubin -arch=native %sfeatures.cu -o %s"):format(here, quote(cubin)))
-  else
+  elseif group.name == "start" or group.peers[1] == "C" then
     local file = assert(io.open(cubin, "wb"))
     assert(file:write(gpu.load("kernels.cu", { device = "gpu" }):cubin()))
     file:close()

@@ -105,9 +105,20 @@ static int l_map(lua_State *L)
     return lua_gettop(L) - 1;
 }
 
+static int l_tostring(lua_State *L)
+{
+    if (!handle_push_freed(L, CLASS_GL_RESOURCE)) {
+        const GlBox *box = object_check(L, 1, CLASS_GL_RESOURCE);
+        lua_pushfstring(L, "OpenGL %s%s on %s", box->dtype ? "buffer of " : "texture",
+                        box->dtype ? box->dtype->name : "", box->resource.device->label);
+    }
+    return 1;
+}
+
 const Class gl_resource_class = {
     .name = "OpenGL resource",
     .methods = (const luaL_Reg[]){ { "map", l_map }, { 0 } },
+    .metamethods = (const luaL_Reg[]){ { "__tostring", l_tostring }, { 0 } },
     .release = release,
     .can_free = true,
 };

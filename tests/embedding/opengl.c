@@ -117,6 +117,7 @@ void test_opengl(void)
         "threadIdx.x, threadIdx.y); }]]\n"
         "local buffer, texture, escaped = gpu.gl_buffer(buffer_id, 'float4'), "
         "gpu.gl_texture(texture_id) "
+        "assert(tostring(buffer):find 'OpenGL buffer of float4 on cuda:')"
         "assert(buffer:map(function(a) escaped = a mod.left_half { 1, 4, 0, gpu.stream() } (a) "
         "return #a end) == 4)"
         "assert(select(2, pcall(escaped.table, escaped)):find 'no longer')"
