@@ -15,6 +15,7 @@ foreach(file IN LISTS files)
   set_tests_properties(${subject} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1200
                        ENVIRONMENT "GPULUA_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache")
 endforeach()
+set_tests_properties(packages PROPERTIES TIMEOUT 7200) # it may build the project twice
 
 find_program(GPULUA_LUAJIT_PROGRAM luajit)
 if(TARGET gpulua_luajit_module AND GPULUA_LUAJIT_PROGRAM)

@@ -74,7 +74,14 @@ function Terminal:finish()
   return pty.finish(self.descriptor, process, false)
 end
 
-local terminal = {}
+local terminal = { PATIENCE_SECONDS = PATIENCE_SECONDS }
+
+-- A kernel that runs while *p is set. A GPU may be shared, so there it gives up after some seconds.
+function terminal.spin_kernel()
+  local source =
+    "__global__ void spin(volatile int *p) { for (auto t = clock64(); *p && clock64() - t < %s;) {} }"
+  return source:format(support.on_gpu() and "8e9" or "1e18")
+end
 
 -- Calls use with a terminal that runs the command, which is killed if it outlasts that.
 -- options: env = { NAME = value }, folder = path to run in

@@ -34,15 +34,27 @@ local PLAYER = [[
   end
 ]]
 
+-- xvfb-run guesses at a free display, and its server resets between two of SDL's connections.
+local WITH_SCREEN = [[
+  mkfifo display
+  Xvfb -displayfd 3 -noreset -nolisten tcp -screen 0 1280x1024x24 3>display &
+  read -r number <display && DISPLAY=:$number love .
+  code=$?
+  kill $!
+  wait
+  exit $code
+]]
+
 local function play()
   local module = support.luajit_cpath:gsub("%?", "gpulua")
-  local has_all = "command -v love && command -v xvfb-run && test -e " .. quote(module)
-  lu.skipIf(support.shell(has_all).code ~= 0, "needs love, xvfb-run and the module for LuaJIT")
+  local has_all = "command -v love && command -v Xvfb && test -e " .. quote(module)
+  lu.skipIf(support.shell(has_all).code ~= 0, "needs love, Xvfb and the module for LuaJIT")
   local folder, device = support.folder(), gpu.device()
   local copy = "cd %s && cp %s/examples/love/* . && mv main.lua game.lua"
   support.shell(copy:format(quote(folder), quote(support.root)))
   support.write_file(folder .. "/main.lua", PLAYER)
-  local line = "cd %s && XDG_DATA_HOME=$PWD GPULUA_DEVICE=%s:%d LUA_CPATH=%s xvfb-run -a love ."
+  support.write_file(folder .. "/screen.sh", WITH_SCREEN)
+  local line = "cd %s && XDG_DATA_HOME=$PWD GPULUA_DEVICE=%s:%d LUA_CPATH=%s sh screen.sh"
   local result = support.shell(
     line:format(quote(folder), device.platform, device.index, quote(support.luajit_cpath))
   )

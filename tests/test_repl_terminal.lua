@@ -115,6 +115,18 @@ function T.test_a_paste_with_tabs_whether_or_not_it_is_marked()
   end
 end
 
+function T.test_a_marked_paste_outlasts_a_signal()
+  repl(function(t)
+    t:send "\27[200~print('a"
+    support.shell(("for i in $(seq 20); do kill -WINCH %d; sleep 0.01; done"):format(t.process))
+    t:send "\1b' .. #'\t')\27[201~"
+    t:expect "')"
+    t:send "\r"
+    t:expect "a\u{FFFD}b1"
+    t:prompt()
+  end)
+end
+
 function T.test_a_paste_goes_in_at_the_cursor()
   repl(function(t)
     t:send("('a' .. 'd'):upper()" .. LEFT:rep(12))
@@ -124,13 +136,16 @@ function T.test_a_paste_goes_in_at_the_cursor()
   end)
 end
 
+-- Until the prompt, the terminal is not raw, and keeps only 4095 bytes of a line.
 function T.test_pasted_megabytes_and_junk()
   repl(function(t)
     t:paste("t = {\n" .. ("  1234567890, 1234567890,\n"):rep(40000) .. "}\nprint('rows', #t)\n")
     t:expect "rows\t80000"
+    t:prompt()
     t:paste("s = '" .. ("x\t"):rep(500000) .. "' print('bytes', #s)")
     t:send "\r"
     t:expect "bytes\t1000000"
+    t:prompt()
     t:paste "\1\2\255\254\n"
     t:expect "binary data"
     t:prompt()
@@ -187,9 +202,9 @@ end
 
 function T.test_ctrl_c_stops_a_kernel_and_keeps_the_arrays()
   repl(function(t)
-    t:enter "__global__ void spin(volatile int *p) { while (*p) {} }"
+    t:enter(terminal.spin_kernel())
     t:enter "a = gpu.array({ 1, 2 }, 'int')"
-    contains(interrupt(t, "spin { 1, 1 } (a) gpu.sync()"), "nterrupted")
+    contains(interrupt(t, "while true do spin { 1, 1 } (a) gpu.sync() end"), "nterrupted")
     contains(t:enter "a[1] = 0 spin { 1, 1 } (a) print(a)", "{0, 2}")
   end)
 end

@@ -68,11 +68,13 @@ local function processes_in(folder)
 end
 
 function T.test_an_endless_script_is_restarted_and_nothing_outlives_the_command()
-  local main = [[
-    local spin = gpu.kernel "__global__ void spin(volatile int *p) { while (!*p) {} }"
+  local main = ([[
+    local spin = gpu.kernel %q
     print(dofile "name.lua")
-    spin { 1, 1 } (gpu.zeros(1, "int"))
-    gpu.sync()]]
+    while true do
+      spin { 1, 1 } (gpu.full(1, 1, "int"))
+      gpu.sync()
+    end]]):format(terminal.spin_kernel())
   local place
   watch({ ["main.lua"] = main, ["name.lua"] = "return 'one'" }, function(t, save, folder)
     place = folder
@@ -82,7 +84,7 @@ function T.test_an_endless_script_is_restarted_and_nothing_outlives_the_command(
     save("name.lua", "return 'three'")
     t:expect "three"
   end)
-  local deadline = os.time() + 30
+  local deadline = os.time() + terminal.PATIENCE_SECONDS
   while processes_in(place) ~= "0\n" do
     lu.assertTrue(os.time() < deadline, "a process was left behind")
   end

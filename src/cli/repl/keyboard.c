@@ -11,7 +11,6 @@
 enum {
     INTERRUPT_CHECK_MILLISECONDS = 50, /* Ctrl-C may be delivered to another thread */
     BURST_GAP_MILLISECONDS = 3,
-    MARKED_PASTE_GAP_MILLISECONDS = 2000,
     MAX_EDITED_PASTE = 1024,
 };
 
@@ -53,11 +52,12 @@ static void read_escape_sequence(Keyboard *keyboard)
     }
 }
 
+/* A slow link may pause anywhere, so only the mark or Ctrl-C ends it. */
 static void read_marked_paste(Keyboard *keyboard)
 {
     keyboard_clear(keyboard);
     keyboard->is_pasted = true;
-    for (int byte; (byte = read_byte_within(MARKED_PASTE_GAP_MILLISECONDS)) != EOF;) {
+    for (int byte; (byte = keyboard_read_byte()) != EOF;) {
         add_byte(keyboard, byte);
         Bytes text = writer_bytes(&keyboard->burst);
         if (text.size >= strlen(PASTE_END) &&
