@@ -1,6 +1,7 @@
 /* gpu.read, a:save and a:show. */
 #include "bindings/arguments.h"
 #include "bindings/array.h"
+#include "bindings/dtype.h"
 #include "bindings/functions.h"
 #include "bindings/origin.h"
 #include "bindings/scope.h"
@@ -43,6 +44,14 @@ static bool upload(const void *user, size_t offset, void *bytes, size_t size, Er
     return transfer_write(span_of(access, offset, size), bytes, access->stream, err);
 }
 
+static Mover check_mover(lua_State *L, MoveFunction *move, const Access *access)
+{
+    Mover mover = { .move = move, .user = access };
+    Error err;
+    raise_unless(L, transfer_in_place(array_span(access->array), &mover.in_place, &err), &err);
+    return mover;
+}
+
 /* Pushes the set of saved paths, and then the file's real path, or "" if it has none. */
 static void push_saved_and_real(lua_State *L, const char *path)
 {
@@ -70,7 +79,8 @@ static const char *resolve(lua_State *L, const char *path)
 
 typedef struct {
     const char *path;
-    size_t channels; /* 0 for the file's own */
+    size_t channels;   /* 0 for the file's own */
+    const Type *dtype; /* NULL if none was asked for */
     Placement placement;
     OsReader file;
     NpyHeader header;
@@ -86,13 +96,14 @@ static void raise_unless_read(lua_State *L, const Reading *reading, bool ok, con
 static bool push_npy(lua_State *L, Reading *reading, Error *err)
 {
     const NpyHeader *header = &reading->header;
-    if (reading->channels)
-        return FAIL(err, ERROR_INVALID, "'channels' is for images, and this is a .npy file");
+    if (reading->channels || reading->dtype)
+        return FAIL(err, ERROR_INVALID, "'%s' is for images, and this is a .npy file",
+                    reading->channels ? "channels" : "dtype");
     if (!npy_read_header(&reading->file, &reading->header, err))
         return false;
     Access access =
         check_access(L, array_push_new(L, header->dtype, &header->shape, reading->placement));
-    return npy_read_data(&reading->file, header, (Mover){ upload, &access }, err);
+    return npy_read_data(&reading->file, header, check_mover(L, upload, &access), err);
 }
 
 static bool push_image(lua_State *L, Reading *reading, ImageDecoder *decode, Error *err)
@@ -101,9 +112,16 @@ static bool push_image(lua_State *L, Reading *reading, ImageDecoder *decode, Err
         return false;
     size_t channels = reading->channels ? reading->channels : reading->image.size.channels;
     Shape shape = image_shape(&reading->image, channels);
-    Access access =
-        check_access(L, array_push_new(L, type_scalar(TYPE_UINT8), &shape, reading->placement));
-    return image_convert(&reading->image, channels, (Mover){ upload, &access }, err);
+    const Type *dtype = reading->dtype ? reading->dtype : type_scalar(TYPE_UINT8);
+    if (!reading->dtype && reading->image.sample_size > dtype->size)
+        send_warning(L,
+                     lua_pushfstring(L,
+                                     "%s has 16 bits a sample, and is scaled to 8; give gpu.read "
+                                     "{ dtype = \"uint16\" } to keep them, or \"uint8\"",
+                                     reading->path));
+    Access access = check_access(L, array_push_new(L, dtype, &shape, reading->placement));
+    return image_convert(&reading->image, (PixelFormat){ channels, dtype->size },
+                         check_mover(L, upload, &access), err);
 }
 
 static bool starts_with(const char *text, const char *prefix)
@@ -139,9 +157,18 @@ static int l_read_open_file(lua_State *L)
     return 1;
 }
 
+static const Type *check_sample_type(lua_State *L, int index)
+{
+    const Type *dtype = dtype_check(L, index, NULL);
+    if (dtype->kind != TYPE_UINT8 && dtype->kind != TYPE_UINT16)
+        raise_message(L, "an image is read as uint8 or uint16, not %s; convert it with astype",
+                      dtype->name);
+    return type_scalar(dtype->kind);
+}
+
 static int l_read(lua_State *L)
 {
-    static const char *const keys[] = { "channels", "device", "memory", NULL };
+    static const char *const keys[] = { "channels", "dtype", "device", "memory", NULL };
     check_argument_count(L, 2, "gpu.read(path, options)");
     lua_settop(L, 2);
     const char *path = check_text(L, 1, "the path");
@@ -149,6 +176,8 @@ static int l_read(lua_State *L)
     Reading reading = { .placement = check_placement(L, 2) };
     if (push_option(L, 2, "channels"))
         reading.channels = (size_t)check_integer(L, -1, "channels", 1, IMAGE_MAX_CHANNELS);
+    if (push_option(L, 2, "dtype"))
+        reading.dtype = check_sample_type(L, lua_gettop(L));
     reading.path = resolve(L, path);
 
     /* The array can be made only once the file is open, and making it may raise. */
@@ -164,6 +193,14 @@ static int l_read(lua_State *L)
     return status == LUA_OK ? 1 : lua_error(L);
 }
 
+static void warn_of_clamping(lua_State *L, const char *path, size_t clamped, size_t count)
+{
+    char share[48];
+    snprintf(share, sizeof share, "%zu of %zu", clamped, count);
+    send_warning(L, lua_pushfstring(L, "%s: %s values were NaN or outside 0 to 1, and were clamped",
+                                    path, share));
+}
+
 static int l_array_save(lua_State *L)
 {
     check_argument_count(L, 2, "a:save(path)");
@@ -172,10 +209,16 @@ static int l_array_save(lua_State *L)
     bool is_png = dot && !strcasecmp(dot, ".png"), is_npy = dot && !strcasecmp(dot, ".npy");
     if (!is_png && !is_npy)
         raise_message(L, "cannot save as '%s': the name must end in .npy or .png", path);
-    Contents contents = contents_of(access.array, (Mover){ download, &access });
+    Contents contents = contents_of(access.array, check_mover(L, download, &access));
     Error err;
-    raise_unless(L, (is_png ? image_save_png : npy_save)(path, &contents, &err), &err);
+    size_t clamped = 0;
+    raise_unless(L,
+                 is_png ? image_save_png(path, &contents, &clamped, &err)
+                        : npy_save(path, &contents, &err),
+                 &err);
     remember_saved(L, path);
+    if (clamped)
+        warn_of_clamping(L, path, clamped, contents.count);
     return 0;
 }
 
@@ -183,7 +226,7 @@ static int l_array_show(lua_State *L)
 {
     check_argument_count(L, 1, "a:show()");
     Access access = check_access(L, array_check(L, 1));
-    Contents contents = contents_of(access.array, (Mover){ download, &access });
+    Contents contents = contents_of(access.array, check_mover(L, download, &access));
     Error err;
     raise_unless(L, show_contents(&contents, stdout, &err), &err);
     return 0;

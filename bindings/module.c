@@ -20,21 +20,6 @@ static void release(void *box)
     module_release(((ModuleBox *)box)->module);
 }
 
-static void send_warning(lua_State *L, const char *text)
-{
-    size_t length = strlen(text);
-    while (length && text[length - 1] == '\n')
-        length--;
-    if (lua_getglobal(L, "warn") != LUA_TFUNCTION) {
-        lua_pop(L, 1);
-        return;
-    }
-    lua_pushliteral(L, WARNING_PREFIX);
-    lua_pushlstring(L, text, length);
-    lua_concat(L, 2);
-    lua_call(L, 1, 0);
-}
-
 void module_report_warnings(lua_State *L, Module *module)
 {
     if (!module->log_is_unseen)

@@ -133,3 +133,18 @@ Description nearest_hint(const Nearest *nearest)
         snprintf(out.text, sizeof out.text, "; did you mean '%s'?", nearest->best);
     return out;
 }
+
+void send_warning(lua_State *L, const char *text)
+{
+    size_t length = strlen(text);
+    while (length && text[length - 1] == '\n')
+        length--;
+    if (lua_getglobal(L, "warn") != LUA_TFUNCTION) {
+        lua_pop(L, 1);
+        return;
+    }
+    lua_pushliteral(L, WARNING_PREFIX);
+    lua_pushlstring(L, text, length);
+    lua_concat(L, 2);
+    lua_call(L, 1, 0);
+}

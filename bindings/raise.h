@@ -10,6 +10,9 @@
 /* Starts its warnings, by which the command knows to show them unasked. */
 #define WARNING_PREFIX "gpulua: "
 
+/* To the global `warn`, if there is one. */
+void send_warning(lua_State *L, const char *text);
+
 /* Moves *level on to the next frame of the user's own Lua, and describes it with "Sl". */
 bool next_user_frame(lua_State *L, int *level, lua_Debug *frame);
 

@@ -136,6 +136,24 @@ function T.test_large_view_round_trip()
   lu.assertTrue(gpu.read(saved(view, "a.npy")):string() == view:string())
 end
 
+function T.test_files_are_ordered_with_other_work()
+  local double = gpu.kernel "__global__ void twice(int *a) { a[threadIdx.x] *= 2; }"
+  local array = gpu.array({ 1, 2, 3 }, "int32")
+  gpu.batch(function()
+    double { 1, 3, 0, gpu.stream() }(array)
+    local path = saved(array, "a.npy")
+    array[1] = 7
+    lu.assertEquals(gpu.read(path):table(), { 2, 4, 6 })
+    lu.assertEquals(gpu.read(saved(array, "a.npy")):table(), { 7, 4, 6 })
+  end)
+end
+
+function T.test_check_and_profile_see_what_is_read()
+  local code = ("print(gpu.read(%q):sum())"):format(fixture "int32.npy")
+  lu.assertEquals(support.gpulua { "--check", "-e", code }, { out = "233\n", err = "", code = 0 })
+  support.assert_contains(support.gpulua({ "--profile", "-e", code }).err, "upload")
+end
+
 function T.test_placement()
   for _, name in ipairs { "float32.npy", "rgb.png" } do
     lu.assertEquals(gpu.read(fixture(name), { memory = "pinned" }).memory, "pinned")
@@ -254,10 +272,15 @@ local function pattern(y, x, c)
   return 11 * y + 7 * x + 20 * c
 end
 
-local function assert_image(image, channels, expected, tolerance)
+local function assert_image(image, channels, expected, tolerance, dtype)
   lu.assertEquals(
     describe(image),
-    ("uint8[%d, %d%s]"):format(HEIGHT, WIDTH, channels > 1 and ", " .. channels or "")
+    ("%s[%d, %d%s]"):format(
+      dtype or "uint8",
+      HEIGHT,
+      WIDTH,
+      channels > 1 and ", " .. channels or ""
+    )
   )
   for i, sample in ipairs(image:reshape(-1):table()) do
     local pixel, c = div(i - 1, channels), (i - 1) % channels
@@ -272,7 +295,6 @@ function T.test_every_kind_of_png()
     rgb = 3,
     rgba = 4,
     interlaced = 3,
-    rgb16 = 3,
     palette = 3,
     palette_alpha = 4,
   }
@@ -284,6 +306,61 @@ function T.test_every_kind_of_png()
   assert_image(gpu.read(fixture "grey2.png"), 1, function(y, x)
     return pattern(y, x, 0) % 4 * 85
   end)
+end
+
+local function deep_pattern(y, x, c)
+  return c == 3 and 65535 or 257 * pattern(y, x, c) + ({ 128, 100, 1 })[c + 1]
+end
+
+function T.test_sixteen_bits()
+  local function read(name, dtype, channels)
+    return gpu.read(fixture(name), { dtype = dtype, channels = channels })
+  end
+  local image = read("rgb16.png", "uint16")
+  assert_image(image, 3, deep_pattern, 0, "uint16")
+  assert_image(gpu.read(saved(image, "a.png"), { dtype = "uint16" }), 3, deep_pattern, 0, "uint16")
+  assert_image(read("rgb16.png", "uint16", 4), 4, deep_pattern, 0, "uint16")
+  assert_image(read("rgb16.png", "uint16", 1), 1, function(y, x)
+    return 0.299 * deep_pattern(y, x, 0)
+      + 0.587 * deep_pattern(y, x, 1)
+      + 0.114 * deep_pattern(y, x, 2)
+  end, 0.6, "uint16")
+  assert_image(read("rgb16.png", "uint8"), 3, pattern)
+  assert_image(read("rgba.png", "uint16"), 4, function(y, x, c)
+    return 257 * pattern(y, x, c)
+  end, 0, "uint16")
+  local edges = saved(gpu.array({ { 0, 128, 129, 65535 } }, "uint16"), "a.png")
+  lu.assertEquals(gpu.read(edges, { dtype = "uint8" }):table(), { { 0, 0, 1, 255 } })
+end
+
+function T.test_what_an_image_loses_is_warned_of()
+  support.need_command()
+  local function warnings(code)
+    local result = support.script(code:format(fixture "rgb16.png"))
+    lu.assertEquals(result.code, 0, result.err)
+    return result.err
+  end
+  support.assert_contains(
+    warnings "assert(tostring(gpu.read(%q).dtype) == 'uint8')",
+    "rgb16.png has 16 bits",
+    '"uint16"'
+  )
+  lu.assertEquals(warnings "gpu.read(%q, { dtype = 'uint8' })", "")
+  lu.assertEquals(
+    warnings [[
+      gpu.array { { -0.1, 0.25, 7, 0 / 0, math.huge } }:save "a.png"
+      assert(gpu.read "a.png":string() == "\0\64\255\0\255")]],
+    "gpulua: a.png: 4 of 5 values were NaN or outside 0 to 1, and were clamped\n"
+  )
+  lu.assertEquals(warnings "gpu.array { { -0.001, 1.001 } }:save 'a.png' gpu.read 'a.png'", "")
+end
+
+function T.test_a_jpeg_with_zeros_in_its_unused_fields()
+  local jpeg = support.read_file(fixture "baseline.jpg")
+  local scan = jpeg:find("\xff\xda", 1, true)
+  local fields = scan + 2 + string.unpack(">I2", jpeg, scan + 2) - 3
+  lu.assertEquals(jpeg:sub(fields, fields + 2), "\0\63\0")
+  assert_image(read_bytes(jpeg:sub(1, fields) .. "\0" .. jpeg:sub(fields + 2)), 3, pattern, 3)
 end
 
 function T.test_every_kind_of_jpeg()
@@ -310,8 +387,8 @@ end
 
 function T.test_floats_and_vectors_save_as_images()
   for _, dtype in ipairs { "float16", "bfloat16", "float32", "float64" } do
-    local image = gpu.array({ { -1, 0, 0.25, 1, 7, 0 / 0, math.huge } }, dtype)
-    lu.assertEquals(gpu.read(saved(image, "a.png")):table(), { { 0, 0, 64, 255, 255, 0, 255 } })
+    local image = gpu.array({ { 0, 0.25, 1 } }, dtype)
+    lu.assertEquals(gpu.read(saved(image, "a.png")):table(), { { 0, 64, 255 } })
   end
   local pixels = { { { 1, 2, 3, 4 }, { 5, 6, 7, 8 } } }
   lu.assertEquals(gpu.read(saved(gpu.array(pixels, "uchar4"), "a.PNG")):table(), pixels)
@@ -398,7 +475,9 @@ function T.test_bad_arguments()
   refuses_to_read(7, nil, "the path must be a string")
   refuses_to_read(fixture "rgb.png", { chanels = 1 }, "did you mean 'channels'")
   refuses_to_read(fixture "rgb.png", { channels = 5 }, "from 1 to 4")
-  refuses_to_read(fixture "int8.npy", { channels = 1 }, "for images")
+  refuses_to_read(fixture "int8.npy", { channels = 1 }, "'channels' is for images")
+  refuses_to_read(fixture "int8.npy", { dtype = "uint8" }, "'dtype' is for images")
+  refuses_to_read(fixture "rgb.png", { dtype = "float" }, "uint8 or uint16, not float32")
   local freed = gpu.zeros(1)
   freed:free()
   raises(function()
@@ -495,6 +574,25 @@ function T.test_a_failed_write_leaves_the_old_file()
       { name .. "\n", "old" }
     )
   end
+end
+
+function T.test_an_old_file_stays_until_the_new_one_is_on_the_disk()
+  support.need_command()
+  local folder = support.folder()
+  support.write_file(
+    folder .. "/disk.c",
+    "#include <errno.h>\nint fsync(int file) { errno = EIO; return -1; }"
+  )
+  local built = support.shell(("cd %s && cc -shared -fPIC disk.c -o disk.so"):format(quote(folder)))
+  lu.skipIf(built.code ~= 0, "needs a C compiler")
+  local env = { LD_PRELOAD = folder .. "/disk.so", ASAN_OPTIONS = "verify_asan_link_order=0" }
+  local place = support.folder()
+  local result = support.script(
+    "gpu.array { 1 }:save 'a.npy' gpu.array { 2 }:save 'a.npy'",
+    { env = env, folder = place }
+  )
+  support.assert_contains(result.err, "cannot write a.npy: Input/output error")
+  lu.assertEquals({ listing(place), gpu.read(place .. "/a.npy")[1] }, { "a.npy\nscript.lua\n", 1 })
 end
 
 return T

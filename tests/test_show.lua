@@ -59,6 +59,14 @@ function T.test_a_plot_keeps_single_spikes()
   lu.assertEquals(#lines[#lines - 2], #lines[#lines - 1])
 end
 
+function T.test_a_long_plot_finds_a_value_wherever_it_lies()
+  for at = 1001, 1009 do
+    local lines =
+      shown(sparse(9999, ("a[%d], a[%d], a[%d] = 3, -2, 0 / 0"):format(at, at + 2000, at + 4000)))
+    lu.assertEquals(lines[1], "float32[9999]  min -2  max 3  1 NaN (N)")
+  end
+end
+
 function T.test_a_plot_marks_what_is_not_finite()
   local lines = shown "gpu.array { 1, 0 / 0, 2, math.huge, 3, -math.huge }"
   lu.assertEquals(lines[1], "float32[6]  min 1  max 3  1 NaN (N)  1 +inf (^)  1 -inf (v)")
@@ -105,6 +113,7 @@ end
 
 function T.test_images_are_not_stretched_to_their_range()
   lu.assertEquals(shown("gpu.array({ { 0, 85 } }, 'uint8')")[2], "....----")
+  lu.assertEquals(shown("gpu.array({ { { 21845, 21845, 21845 } } }, 'uint16')")[2], "----")
   lu.assertEquals(shown("gpu.array { { { 9, 9, 9 }, { 0, 1, 0 } } }")[2], "@@@@++++")
   lu.assertEquals(
     shown("gpu.array({ { { 255, 255, 255, 0 }, { 255, 255, 255, 255 } } }, 'uchar4')")[2],

@@ -13,6 +13,7 @@ local Array = {}
 ---How to read a file, and where to put its array.
 ---@class gpulua.ReadOptions: gpulua.ArrayOptions
 ---@field channels? number # Converts an image to grey (1), grey and alpha (2), RGB (3) or RGBA (4).
+---@field dtype? "uint8"|"uint16" # Of an image. Without it, a 16-bit PNG is scaled to uint8 with a warning.
 
 ---Reads a .npy, PNG or JPEG file, whatever it is called. An image is uint8, shaped
 ---`{ height, width }` if it has one channel and else `{ height, width, channels }`.
@@ -21,8 +22,8 @@ local Array = {}
 ---@return gpulua.Array
 function gpu.read(path, options) end
 
----Writes a .npy or PNG file, which replaces any old one atomically. An image is uint8, or floats
----from 0 to 1, which are clamped.
+---Writes a .npy or PNG file, which replaces any old one atomically. An image is uint8, uint16, or
+---floats from 0 to 1; those outside are clamped, with a warning.
 ---@param path string # Ends in .npy or .png. Relative to the current folder.
 function Array:save(path) end
 

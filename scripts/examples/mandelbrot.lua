@@ -25,7 +25,8 @@ __global__ void paint(int n, const float *steps, float3 *image) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i >= n) return;
   float t = 1 - expf(-steps[i] / 28), white = t * t * (3 - 2 * t), gold = powf(t, 6);
-  image[i] = make_float3(1.3f * white * t, 1.25f * white - 0.6f * gold, 1.7f * t - 1.6f * gold);
+  image[i] = make_float3(__saturatef(1.3f * white * t), __saturatef(1.25f * white - 0.6f * gold),
+                         __saturatef(1.7f * t - 1.6f * gold));
 }]=]
 
 local steps, image = gpu.empty { HEIGHT, WIDTH }, gpu.empty({ HEIGHT, WIDTH }, "float3")

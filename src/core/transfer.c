@@ -1,5 +1,6 @@
 #include "core/transfer.h"
 
+#include "core/runtime.h"
 #include "core/staging.h"
 
 #include <string.h>
@@ -91,6 +92,16 @@ bool transfer_write(Span to, const void *bytes, Stream *stream, Error *err)
     return window_suits(to.buffer, to.size)
                ? window_write(to.buffer, to.offset, bytes, to.size, stream, err)
                : transfer_upload(to, bytes, stream, err);
+}
+
+bool transfer_in_place(Span span, char **bytes, Error *err)
+{
+    const Buffer *buffer = span.buffer;
+    const Runtime *runtime = buffer->device->runtime;
+    bool is_reachable = !buffer->device->backend->is_gpu && buffer->region.host &&
+                        !buffer->staleness && !runtime->options.backend.check && !runtime->timeline;
+    *bytes = is_reachable ? host_of(span) : NULL;
+    return !is_reachable || device_sync(buffer->device, err);
 }
 
 static bool copy_apart(Span to, Span from, Stream *stream, Error *err)

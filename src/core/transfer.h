@@ -12,6 +12,10 @@ bool transfer_write(Span to, const void *bytes, Stream *stream, Error *err);
 bool transfer_download(Span from, void *bytes, Stream *stream, Error *err);
 bool transfer_upload(Span to, const void *bytes, Stream *stream, Error *err);
 
+/* Where the host may itself read and write the span, until the next work on it. That is NULL on a
+ * GPU, and while --check or a profile has to see every transfer. */
+bool transfer_in_place(Span span, char **bytes, Error *err);
+
 bool transfer_copy(Span to, Span from, Stream *stream, Error *err);
 bool transfer_fill(Span to, const void *pattern, size_t width, Stream *stream, Error *err);
 

@@ -21,6 +21,8 @@ Contents contents_of(const Array *array, Mover reader)
 bool contents_visit_bytes(const Contents *contents, ByteVisitor *visit, void *user, Error *err)
 {
     size_t total = contents->count * contents->dtype->size;
+    if (contents->reader.in_place)
+        return visit(user, contents->reader.in_place, total, err);
     void *chunk = malloc(MIN(total + 1, CONTENTS_CHUNK));
     bool ok = chunk || FAIL_NO_MEMORY(err);
     for (size_t done = 0; ok && done < total; done += CONTENTS_CHUNK) {
@@ -37,7 +39,7 @@ typedef struct {
     void *user;
 } Widening;
 
-static double number_load(const Type *type, const unsigned char *bytes)
+static inline double number_load(const Type *type, const unsigned char *bytes)
 {
     if (type_is_float(type))
         return float_load(type, bytes);
@@ -47,16 +49,38 @@ static double number_load(const Type *type, const unsigned char *bytes)
     return type->kind == TYPE_UINT64 ? (double)(uint64_t)value : (double)value;
 }
 
+static inline void widen_as(Type dtype, const unsigned char *bytes, size_t count, double *values)
+{
+    for (size_t i = 0; i < count; i++)
+        values[i] = number_load(&dtype, bytes + i * dtype.size);
+}
+
+/* A constant type turns the loop into vector instructions. */
+static void widen(const Type *dtype, const unsigned char *bytes, size_t count, double *values)
+{
+    switch (dtype->kind) {
+    case TYPE_UINT8:
+        widen_as((Type){ .kind = TYPE_UINT8, .size = 1 }, bytes, count, values);
+        break;
+    case TYPE_INT32:
+        widen_as((Type){ .kind = TYPE_INT32, .size = 4 }, bytes, count, values);
+        break;
+    case TYPE_FLOAT32:
+        widen_as((Type){ .kind = TYPE_FLOAT32, .size = 4 }, bytes, count, values);
+        break;
+    default:
+        widen_as(*dtype, bytes, count, values);
+    }
+}
+
 static bool visit_widened(void *user, const void *bytes, size_t size, Error *err)
 {
     const Widening *widening = user;
-    const Type *dtype = widening->dtype;
-    const unsigned char *next = bytes;
-    double values[1024] = { 0 };
-    for (size_t left = size / dtype->size, count; left; left -= count) {
-        count = MIN(left, COUNT_OF(values));
-        for (size_t i = 0; i < count; i++, next += dtype->size)
-            values[i] = number_load(dtype, next);
+    size_t width = widening->dtype->size;
+    double values[CONTENTS_MOST_NUMBERS];
+    for (size_t done = 0, count; done < size; done += count * width) {
+        count = MIN((size - done) / width, COUNT_OF(values));
+        widen(widening->dtype, (const unsigned char *)bytes + done, count, values);
         if (!widening->visit(widening->user, values, count, err))
             return false;
     }

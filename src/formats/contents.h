@@ -6,11 +6,15 @@
 #include "core/array.h"
 
 #define CONTENTS_CHUNK (4 * MIB)
+#define CONTENTS_MOST_NUMBERS 1024 /* in one visit */
 
 /* Moves bytes between the caller's memory and a place that `user` stands for. */
+typedef bool MoveFunction(const void *user, size_t offset, void *bytes, size_t size, Error *err);
+
 typedef struct {
-    bool (*move)(const void *user, size_t offset, void *bytes, size_t size, Error *err);
+    MoveFunction *move;
     const void *user;
+    char *in_place; /* the place itself, if it is in the host's memory; it saves a copy */
 } Mover;
 
 static inline bool mover_move(Mover mover, size_t offset, void *bytes, size_t size, Error *err)

@@ -1,6 +1,6 @@
 #include "formats/image.h"
 
-#include <math.h>
+#include "types/number.h"
 
 #define MOST_PIXELS ((size_t)1 << 30)
 #define FIRST_TRANSPOSED_ORIENTATION 5
@@ -12,10 +12,11 @@ bool image_check_limit(size_t height, size_t width, Error *err)
                 width, height);
 }
 
-bool image_allocate(Image *image, ImageSize size, Error *err)
+bool image_allocate(Image *image, ImageSize size, size_t sample_size, Error *err)
 {
     image->size = size;
-    image->samples = malloc(size.height * size.width * size.channels);
+    image->sample_size = sample_size;
+    image->samples = malloc(size.height * size.width * size.channels * sample_size);
     return image->samples || FAIL_NO_MEMORY(err);
 }
 
@@ -38,29 +39,50 @@ bool image_size_of(const Contents *contents, ImageSize *size)
     return size->channels >= 1 && size->channels <= IMAGE_MAX_CHANNELS;
 }
 
-unsigned char image_sample(const Type *dtype, double value)
+static inline uint32_t load_sample(const unsigned char *pixel, PixelFormat format, size_t channel)
 {
-    double level = type_is_integer(dtype) ? value : value * UINT8_MAX;
-    return level > 0 ? (unsigned char)lround(MIN(level, UINT8_MAX)) : 0;
+    return format.sample_size == 1 ? pixel[channel] : LOAD_AS(uint16_t, pixel + 2 * channel);
 }
 
 /* ITU-R BT.601, in 16 bits of fraction. */
-static unsigned char luma(const unsigned char *rgb)
+static inline uint32_t luma(const unsigned char *rgb, PixelFormat format)
 {
-    return (unsigned char)((19595 * rgb[0] + 38470 * rgb[1] + 7471 * rgb[2] + 0x8000) >> 16);
+    return (19595 * load_sample(rgb, format, 0) + 38470 * load_sample(rgb, format, 1) +
+            7471 * load_sample(rgb, format, 2) + 0x8000) >>
+           16;
+}
+
+/* Scales a sample of the format `in` to one of `out`. */
+static inline void store_sample(unsigned char *pixel, PixelFormat out, size_t channel,
+                                uint32_t value, PixelFormat in)
+{
+    enum { RATIO = UINT16_MAX / UINT8_MAX };
+    if (out.sample_size == 1)
+        pixel[channel] = (unsigned char)(in.sample_size == 1 ? value : (value + RATIO / 2) / RATIO);
+    else
+        STORE_AS(uint16_t, pixel + 2 * channel, in.sample_size == 1 ? value * RATIO : value);
+}
+
+static inline void convert_pixel(unsigned char *to, PixelFormat out, const unsigned char *from,
+                                 PixelFormat in)
+{
+    bool from_colour = in.channels >= 3;
+    if (out.channels < 3)
+        store_sample(to, out, 0, from_colour ? luma(from, in) : load_sample(from, in, 0), in);
+    else
+        for (size_t i = 0; i < 3; i++)
+            store_sample(to, out, i, load_sample(from, in, from_colour ? i : 0), in);
+    if (out.channels % 2)
+        return;
+    uint32_t opaque = in.sample_size == 1 ? UINT8_MAX : UINT16_MAX;
+    store_sample(to, out, out.channels - 1,
+                 in.channels % 2 ? opaque : load_sample(from, in, in.channels - 1), in);
 }
 
 void image_convert_pixel(unsigned char *to, size_t to_channels, const unsigned char *from,
                          size_t from_channels)
 {
-    bool from_colour = from_channels >= 3;
-    if (to_channels < 3)
-        to[0] = from_colour ? luma(from) : from[0];
-    else
-        for (size_t i = 0; i < 3; i++)
-            to[i] = from[from_colour ? i : 0];
-    if (to_channels % 2 == 0)
-        to[to_channels - 1] = from_channels % 2 == 0 ? from[from_channels - 1] : UINT8_MAX;
+    convert_pixel(to, (PixelFormat){ to_channels, 1 }, from, (PixelFormat){ from_channels, 1 });
 }
 
 /* Where the upright picture's pixels lie among the stored samples. */
@@ -76,7 +98,8 @@ static Upright upright_of(const Image *image)
     } mirrored[] = { [2] = { true, false }, [3] = { true, true }, [4] = { false, true },
                      [6] = { false, true }, [7] = { true, true }, [8] = { true, false } };
     ImageSize size = image->size;
-    ptrdiff_t first = 0, x = (ptrdiff_t)size.channels, y = x * (ptrdiff_t)size.width;
+    ptrdiff_t first = 0, x = (ptrdiff_t)(size.channels * image->sample_size),
+              y = x * (ptrdiff_t)size.width;
     if (mirrored[image->orientation].x) {
         first += x * ((ptrdiff_t)size.width - 1);
         x = -x;
@@ -98,13 +121,18 @@ Shape image_shape(const Image *image, size_t channels)
 }
 
 static void convert_pixels(const Image *image, size_t first, size_t count, unsigned char *to,
-                           size_t channels)
+                           PixelFormat out)
 {
     Upright upright = upright_of(image);
+    PixelFormat in = { image->size.channels, image->sample_size };
     ptrdiff_t y = (ptrdiff_t)(first / upright.width), x = (ptrdiff_t)(first % upright.width);
-    for (; count--; to += channels) {
-        ptrdiff_t offset = upright.first + y * upright.down + x * upright.right;
-        image_convert_pixel(to, channels, image->samples + offset, image->size.channels);
+    for (; count--; to += out.channels * out.sample_size) {
+        const unsigned char *from =
+            image->samples + upright.first + y * upright.down + x * upright.right;
+        if (in.sample_size == 1 && out.sample_size == 1) /* the usual case, with constants */
+            image_convert_pixel(to, out.channels, from, in.channels);
+        else
+            convert_pixel(to, out, from, in);
         if ((size_t)++x == upright.width) {
             x = 0;
             y++;
@@ -112,18 +140,20 @@ static void convert_pixels(const Image *image, size_t first, size_t count, unsig
     }
 }
 
-bool image_convert(const Image *image, size_t channels, Mover writer, Error *err)
+bool image_convert(const Image *image, PixelFormat format, Mover writer, Error *err)
 {
     size_t pixels = image->size.height * image->size.width;
-    if (channels == image->size.channels && image->orientation <= 1)
-        return mover_move(writer, 0, image->samples, pixels * channels, err);
-    size_t step = MIN(pixels, CONTENTS_CHUNK / channels);
-    unsigned char *chunk = malloc(step * channels);
+    size_t pixel_size = format.channels * format.sample_size;
+    if (format.channels == image->size.channels && format.sample_size == image->sample_size &&
+        image->orientation <= 1)
+        return mover_move(writer, 0, image->samples, pixels * pixel_size, err);
+    size_t step = MIN(pixels, CONTENTS_CHUNK / pixel_size);
+    unsigned char *chunk = malloc(step * pixel_size);
     bool ok = chunk || FAIL_NO_MEMORY(err);
     for (size_t done = 0; ok && done < pixels; done += step) {
         size_t count = MIN(pixels - done, step);
-        convert_pixels(image, done, count, chunk, channels);
-        ok = mover_move(writer, done * channels, chunk, count * channels, err);
+        convert_pixels(image, done, count, chunk, format);
+        ok = mover_move(writer, done * pixel_size, chunk, count * pixel_size, err);
     }
     free(chunk);
     return ok;

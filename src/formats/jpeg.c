@@ -48,13 +48,14 @@ static void on_error(j_common_ptr jpeg)
     longjmp(decoder->failure, 1);
 }
 
-/* After a warning libjpeg makes up the pixels that it lacks. Only those about the header, which
- * comes before the first scan, are harmless. */
+/* After a warning libjpeg makes up the pixels that it lacks. Only those about headers are
+ * harmless, such as that for the zeros that some cameras put in a baseline scan's unused fields. */
 static void on_message(j_common_ptr jpeg, int level)
 {
     const Decoder *decoder = (Decoder *)jpeg;
     int code = decoder->errors.msg_code;
     bool is_harmless = code == JWRN_JFIF_MAJOR || code == JWRN_ADOBE_XFORM ||
+                       code == JWRN_NOT_SEQUENTIAL ||
                        (code == JWRN_EXTRANEOUS_DATA && !decoder->jpeg.input_scan_number);
     if (level < 0 && !is_harmless)
         on_error(jpeg);
@@ -126,7 +127,7 @@ static bool decode(j_decompress_ptr jpeg, Image *image, Error *err)
 
     jpeg_start_decompress(jpeg);
     ImageSize size = { jpeg->output_height, jpeg->output_width, (size_t)jpeg->output_components };
-    if (!image_allocate(image, size, err))
+    if (!image_allocate(image, size, 1, err))
         return false;
     while (jpeg->output_scanline < size.height) {
         JSAMPROW row = image->samples + jpeg->output_scanline * size.width * size.channels;

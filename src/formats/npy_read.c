@@ -99,12 +99,12 @@ static bool copy_in_order(const NpyHeader *header, Mover reader, Mover writer, E
 {
     size_t total = header->data_size;
     size_t step = MIN(total, CONTENTS_CHUNK - CONTENTS_CHUNK % header->dtype->size);
-    void *chunk = malloc(step);
-    bool ok = chunk || FAIL_NO_MEMORY(err);
+    void *chunk = writer.in_place ? NULL : malloc(step);
+    bool ok = writer.in_place || chunk || FAIL_NO_MEMORY(err);
     for (size_t done = 0; ok && done < total; done += step) {
         size_t size = MIN(total - done, step);
-        ok = mover_move(reader, done, chunk, size, err) &&
-             mover_move(writer, done, chunk, size, err);
+        ok = mover_move(reader, done, chunk ? chunk : writer.in_place + done, size, err) &&
+             (!chunk || mover_move(writer, done, chunk, size, err));
     }
     free(chunk);
     return ok;
@@ -112,7 +112,7 @@ static bool copy_in_order(const NpyHeader *header, Mover reader, Mover writer, E
 
 bool npy_read_data(const OsReader *file, const NpyHeader *header, Mover writer, Error *err)
 {
-    Mover reader = { read_elements, &(Data){ file, header } };
+    Mover reader = { .move = read_elements, .user = &(Data){ file, header } };
     if (!header->data_size)
         return true;
     if (header->is_fortran && header->shape.rank > 1)

@@ -150,8 +150,11 @@ static bool write_file(const char *path, const char *text, size_t size, const Co
     OsDraft draft;
     if (!os_draft_open(&draft, path, err))
         return false;
-    bool is_complete = write_header(&draft, text, size, err) &&
-                       contents_visit_bytes(contents, write_bytes, &draft, err);
+    bool is_complete = write_header(&draft, text, size, err);
+    if (is_complete) {
+        os_draft_reserve(&draft, draft.size + contents->count * contents->dtype->size);
+        is_complete = contents_visit_bytes(contents, write_bytes, &draft, err);
+    }
     return os_draft_close(&draft, is_complete, err);
 }
 

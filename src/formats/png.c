@@ -1,6 +1,5 @@
 /* Reads and writes PNG through libpng. It reports an error by a jump, so each call into it lies
- * under a setjmp, with nothing to free in
- * between. */
+ * under a setjmp, with nothing to free in between. */
 #include "formats/image.h"
 
 #include <png.h>
@@ -8,6 +7,8 @@
 
 /* Deflate shrinks nothing by more than this. */
 #define BEST_COMPRESSION 1032
+/* A photograph takes a third of the time of zlib's usual 6, and is no larger. */
+#define COMPRESSION_LEVEL 4
 
 typedef struct {
     const unsigned char *bytes;
@@ -62,14 +63,15 @@ static bool decode(png_structp png, png_infop info, Image *image, Error *err)
     require_bytes(png, height * png_get_rowbytes(png, info) / BEST_COMPRESSION);
 
     png_set_expand(png);
-    png_set_scale_16(png);
+    png_set_swap(png);
     int passes = png_set_interlace_handling(png);
     png_read_update_info(png, info);
-    if (!image_allocate(image, (ImageSize){ height, width, png_get_channels(png, info) }, err))
+    if (!image_allocate(image, (ImageSize){ height, width, png_get_channels(png, info) },
+                        png_get_bit_depth(png, info) / 8U, err))
         return false;
     while (passes--)
         for (size_t y = 0; y < height; y++)
-            png_read_row(png, image->samples + y * width * image->size.channels, NULL);
+            png_read_row(png, image->samples + y * png_get_rowbytes(png, info), NULL);
     png_read_end(png, NULL);
     return true;
 }
@@ -96,9 +98,9 @@ typedef struct {
     png_structp png;
     png_infop info;
     OsDraft draft;
-    const Type *dtype;
     unsigned char *row;
-    size_t row_size, filled;
+    size_t sample_size, row_size, filled;
+    size_t clamped;
 } Output;
 
 static void on_write_error(png_structp png, const char *message)
@@ -126,12 +128,14 @@ static bool write_start(Output *output, ImageSize size)
     if (setjmp(png_jmpbuf(output->png)))
         return false;
     png_set_write_fn(output->png, &output->draft, on_write, on_flush);
+    png_set_compression_level(output->png, COMPRESSION_LEVEL);
     png_set_compression_buffer_size(output->png, 256 * KIB);
     png_set_user_limits(output->png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
-    png_set_IHDR(output->png, output->info, (png_uint_32)size.width, (png_uint_32)size.height, 8,
-                 colour_types[size.channels - 1], PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
-                 PNG_FILTER_TYPE_DEFAULT);
+    png_set_IHDR(output->png, output->info, (png_uint_32)size.width, (png_uint_32)size.height,
+                 8 * (int)output->sample_size, colour_types[size.channels - 1], PNG_INTERLACE_NONE,
+                 PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
     png_write_info(output->png, output->info);
+    png_set_swap(output->png);
     return true;
 }
 
@@ -144,16 +148,37 @@ static bool write_row(Output *output)
     return true;
 }
 
-static bool write_samples(void *user, const double *values, size_t count, Error *err)
+static bool write_samples(void *user, const void *samples, size_t size, Error *err)
 {
     Output *output = user;
     (void)err; /* libpng has it already */
-    for (size_t i = 0; i < count; i++) {
-        output->row[output->filled++] = image_sample(output->dtype, values[i]);
+    for (size_t done = 0, part; done < size; done += part) {
+        part = MIN(size - done, output->row_size - output->filled);
+        memcpy(output->row + output->filled, (const char *)samples + done, part);
+        output->filled += part;
         if (output->filled == output->row_size && !write_row(output))
             return false;
     }
     return true;
+}
+
+static bool write_fractions(void *user, const double *values, size_t count, Error *err)
+{
+    Output *output = user;
+    unsigned char samples[CONTENTS_MOST_NUMBERS];
+    for (size_t i = 0; i < count; i++) {
+        double level = values[i] * UINT8_MAX;
+        samples[i] = image_sample(level);
+        output->clamped += !(level >= -0.5 && level <= UINT8_MAX + 0.5);
+    }
+    return write_samples(output, samples, count, err);
+}
+
+static bool write_contents(Output *output, const Contents *contents, Error *err)
+{
+    return type_is_integer(contents->dtype)
+               ? contents_visit_bytes(contents, write_samples, output, err)
+               : contents_visit_numbers(contents, write_fractions, output, err);
 }
 
 static bool write_end(Output *output)
@@ -170,31 +195,34 @@ static bool check_savable(const Contents *contents, ImageSize *size, Error *err)
         return FAIL(err, ERROR_INVALID,
                     "an image has the shape { height, width } or { height, width, channels }, with "
                     "1 to 4 channels");
-    if (type_is_integer(contents->dtype) && contents->dtype->kind != TYPE_UINT8)
+    if (type_is_integer(contents->dtype) && contents->dtype->kind != TYPE_UINT8 &&
+        contents->dtype->kind != TYPE_UINT16)
         return FAIL(err, ERROR_INVALID,
-                    "an image is uint8, or floats from 0 to 1; convert it with astype");
+                    "an image is uint8, uint16, or floats from 0 to 1; convert it with astype");
     if (!contents->count)
         return FAIL(err, ERROR_INVALID, "an image cannot be empty");
     return image_check_limit(size->height, size->width, err);
 }
 
-bool image_save_png(const char *path, const Contents *contents, Error *err)
+bool image_save_png(const char *path, const Contents *contents, size_t *clamped, Error *err)
 {
     ImageSize size;
     if (!check_savable(contents, &size, err)) {
         error_prepend(err, "cannot save %s as %s: ", contents->name.text, path);
         return false;
     }
-    Output output = { .dtype = contents->dtype, .row_size = size.width * size.channels };
+    Output output = { .sample_size = contents->dtype->kind == TYPE_UINT16 ? 2 : 1 };
+    output.row_size = size.width * size.channels * output.sample_size;
     if (!os_draft_open(&output.draft, path, err))
         return false;
     output.row = malloc(output.row_size);
     output.png = png_create_write_struct(PNG_LIBPNG_VER_STRING, err, on_write_error, on_warning);
     output.info = png_create_info_struct(output.png);
-    bool is_complete =
-        ((output.row && output.info) || FAIL_NO_MEMORY(err)) && write_start(&output, size) &&
-        contents_visit_numbers(contents, write_samples, &output, err) && write_end(&output);
+    bool is_complete = ((output.row && output.info) || FAIL_NO_MEMORY(err)) &&
+                       write_start(&output, size) && write_contents(&output, contents, err) &&
+                       write_end(&output);
     png_destroy_write_struct(&output.png, &output.info);
     free(output.row);
+    *clamped += output.clamped;
     return os_draft_close(&output.draft, is_complete, err);
 }

@@ -78,13 +78,21 @@ static double bin_mean(const Bin *bin)
     return bin->plus_infinities ? INFINITY : 0;
 }
 
+static double white_of(const Type *dtype)
+{
+    if (dtype->kind == TYPE_UINT16)
+        return UINT16_MAX;
+    return type_is_integer(dtype) ? UINT8_MAX : 1;
+}
+
 /* What is transparent lets black through. */
 static Pixel colour_of_bins(const Picture *picture, const Bin *bins)
 {
     size_t channels = picture->summary.size.channels;
     unsigned char samples[IMAGE_MAX_CHANNELS], rgba[4], grey;
+    double white = white_of(picture->dtype);
     for (size_t c = 0; c < channels; c++)
-        samples[c] = image_sample(picture->dtype, bin_mean(&bins[c]));
+        samples[c] = image_sample(bin_mean(&bins[c]) * (UINT8_MAX / white));
     image_convert_pixel(rgba, 4, samples, channels);
     Pixel pixel = { 0 };
     for (size_t c = 0; c < 3; c++)

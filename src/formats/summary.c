@@ -42,6 +42,34 @@ static void bin_merge(Bin *into, const Bin *bin)
     into->minus_infinities += bin->minus_infinities;
 }
 
+/* Adds the leading values, if all are finite, and gives how many. Lanes that do not wait for each
+ * other become vector instructions. */
+static size_t add_in_lanes(Bin *bin, const double *values, size_t count)
+{
+    enum { LANES = 8 };
+    double least[LANES], most[LANES], sum[LANES], total = 0;
+    size_t rounds = count / LANES;
+    if (rounds < 2)
+        return 0;
+    for (size_t lane = 0; lane < LANES; lane++)
+        least[lane] = most[lane] = sum[lane] = values[lane];
+    for (size_t round = 1; round < rounds; round++) {
+        for (size_t lane = 0; lane < LANES; lane++) {
+            double value = values[round * LANES + lane];
+            least[lane] = MIN(least[lane], value);
+            most[lane] = MAX(most[lane], value);
+            sum[lane] += value;
+        }
+    }
+    for (size_t lane = 0; lane < LANES; lane++)
+        total += sum[lane];
+    if (!isfinite(total))
+        return 0;
+    for (size_t lane = 0; lane < LANES; lane++)
+        bin_merge(bin, &(Bin){ least[lane], most[lane], sum[lane], .finite = rounds });
+    return rounds * LANES;
+}
+
 static void enter_next_cell(Pass *pass)
 {
     ImageSize grid = pass->summary->size, size = pass->size;
@@ -64,7 +92,8 @@ static bool add_values(void *user, const double *values, size_t count, Error *er
         if (!pass->left)
             enter_next_cell(pass);
         run = MIN(count, pass->left);
-        for (size_t i = 0; i < MIN(run, channels); i++) {
+        size_t done = channels == 1 ? add_in_lanes(pass->cell, values, run) : 0;
+        for (size_t i = done; i < MIN(run, done + channels); i++) {
             size_t channel = channels - 1 - (pass->left - 1 - i) % channels;
             bin_add(&pass->cell[channel], values + i, run - i, channels);
         }

@@ -218,12 +218,19 @@ bool os_draft_open(OsDraft *draft, const char *path, Error *err)
         return fail_to_write(path, errno, err);
     if (!create_draft(draft, path, target, 0600, err))
         return false;
+    draft->must_sync = old.st_size > 0;
     /* Only root may give a file away. Where the group changes, the new one gains no rights. */
     bool same_group = !fchown(draft->descriptor, old.st_uid, old.st_gid) ||
                       !fchown(draft->descriptor, (uid_t)-1, old.st_gid);
     mode_t kept = same_group ? 0777 : 0707 | (old.st_mode & S_IRWXO) << 3;
     fchmod(draft->descriptor, old.st_mode & kept);
     return true;
+}
+
+void os_draft_reserve(OsDraft *draft, uint64_t size)
+{
+    if (size >= MIB && os_file_size_allowed(size))
+        fallocate(draft->descriptor, FALLOC_FL_KEEP_SIZE, 0, (off_t)size);
 }
 
 bool os_draft_write(OsDraft *draft, const void *bytes, size_t size, Error *err)
@@ -240,8 +247,18 @@ bool os_draft_write(OsDraft *draft, const void *bytes, size_t size, Error *err)
     return true;
 }
 
+/* EINVAL is a file system that has no such thing. */
+static bool sync_draft(const OsDraft *draft, Error *err)
+{
+    int status;
+    while ((status = fsync(draft->descriptor)) && errno == EINTR)
+        continue;
+    return !status || errno == EINVAL || fail_to_write(draft->path, errno, err);
+}
+
 bool os_draft_close(OsDraft *draft, bool is_complete, Error *err)
 {
+    is_complete = is_complete && (!draft->must_sync || sync_draft(draft, err));
     bool replaced =
         !close(draft->descriptor) && is_complete && !rename(draft->temporary, draft->target);
     if (is_complete && !replaced)

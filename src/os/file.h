@@ -44,17 +44,22 @@ void os_reader_close(OsReader *reader);
 typedef struct {
     int descriptor;
     uint64_t size;
+    bool must_sync;
     const char *path; /* borrowed, for messages */
     char *target, *temporary;
 } OsDraft;
 
-/* As writing in place would, it follows links, keeps permissions and respects a read-only file. */
+/* As writing in place would, it follows links, keeps permissions and respects a read-only file. An
+ * old file is not given up until the draft is on the disk. */
 bool os_draft_open(OsDraft *draft, const char *path, Error *err);
+/* A hint: the file system does less work when it knows the whole size. */
+void os_draft_reserve(OsDraft *draft, uint64_t size);
 bool os_draft_write(OsDraft *draft, const void *bytes, size_t size, Error *err);
 /* Replaces the file with a complete draft. Discards any other, and fails with err left as it is. */
 bool os_draft_close(OsDraft *draft, bool is_complete, Error *err);
 
-/* Readers see the old contents or the new, never a part. Only the user may read a private file. */
+/* Readers see the old contents or the new, never a part, but a power cut may lose both. Only the
+ * user may read a private file. */
 bool os_file_replace(const char *path, const void *data, size_t size, bool is_private, Error *err);
 
 void os_file_touch(const char *path);

@@ -26,7 +26,7 @@ static void read_data(const OsReader *file, const NpyHeader *header, Error *err)
 {
     size_t written = 0;
     Elements elements = { malloc(header->data_size + 1), header->data_size, &written };
-    require(npy_read_data(file, header, (Mover){ store, &elements }, err),
+    require(npy_read_data(file, header, (Mover){ .move = store, .user = &elements }, err),
             "the data behind a sound header are read");
     require(written == header->data_size, "the whole array is written");
     free(elements.bytes);
