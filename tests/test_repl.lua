@@ -185,6 +185,18 @@ function T.test_load()
   contains(err, "a b/bad.cu(3): error")
 end
 
+function T.test_text_as_other_systems_save_it()
+  for _, ending in ipairs { "\r\n", "\r" } do
+    local source = "\u{FEFF}// one\n#define N \\\n 3\n__global__ void k(int *a) { *a = N; }\n"
+    source = source:gsub("\n", ending)
+    local folder, use = support.folder(), "a = gpu.zeros(1, 'int') k { 1, 1 } (a) print(a)"
+    support.write_file(folder .. "/K.CU", source)
+    for _, input in ipairs { source, ":load K.CU\n" } do
+      assert_prints(input .. use, "kernel k(int *a)\nint32[1] {3}", { folder = folder })
+    end
+  end
+end
+
 function T.test_edit()
   local folder = support.folder()
   local editor = support.write_file(

@@ -5,10 +5,13 @@ local evaluate = require "repl.evaluate"
 local native = require "repl.native"
 local pending = require "repl.pending"
 local program = require "repl.cuda_program"
+local sets = require "repl.sets"
 local style = require "repl.style"
 local transcript = require "repl.transcript"
 
 local commands = { has_quit = false }
+
+local CUDA_SUFFIXES = sets.of "cu cuh h cpp hpp"
 
 ---@class gpulua.repl.Command
 ---@field name string
@@ -44,7 +47,7 @@ local function load_file(argument)
   local text = check(native.read_file(path))
   if text:find "\0" then
     error(path .. " is binary data, not text", 0)
-  elseif path:find "%.cuh?$" or path:find "%.h$" or path:find "%.[ch]pp$" then
+  elseif CUDA_SUFFIXES[path:lower():match "%.(%a+)$"] then
     evaluate.cuda(text, { file = path })
   else
     evaluate.lua(text:gsub("^\239\187\191", ""):gsub("^#[^\n]*", ""), "@" .. path)

@@ -11,6 +11,16 @@ function lexer.is_word(token)
   return token ~= nil and token:find "^[%a_][%w_]*$" ~= nil
 end
 
+---@param text string # With any system's line breaks, and perhaps a byte-order mark.
+---@return string[]
+function lexer.lines(text)
+  local lines = {}
+  for line in (text:gsub("^\239\187\191", "") .. "\n"):gsub("\r\n?", "\n"):gmatch "(.-)\n" do
+    lines[#lines + 1] = line
+  end
+  return lines
+end
+
 ---A quote that is never closed, as in an #error, ends with its line.
 ---@param line string
 ---@param first integer

@@ -207,7 +207,7 @@ end
 ---@return string? awaited
 function split.text(text, file)
   local splitter = split.start(file)
-  for line in (text:gsub("^\239\187\191", ""):gsub("\r\n", "\n") .. "\n"):gmatch "(.-)\n" do
+  for _, line in ipairs(lexer.lines(text)) do
     splitter:feed(line)
   end
   return splitter.units, splitter:awaited()

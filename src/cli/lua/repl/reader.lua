@@ -3,6 +3,7 @@
 local cuda = require "repl.cuda"
 local history = require "repl.history"
 local language = require "repl.language"
+local lexer = require "repl.cuda_lexer"
 local lua_nesting = require "repl.lua_nesting"
 local native = require "repl.native"
 local split = require "repl.cuda_split"
@@ -55,8 +56,9 @@ local function read_line(is_first)
     local prompt = rawget(_G, is_first and "_PROMPT" or "_PROMPT2")
     prompt = type(prompt) == "string" and prompt or is_first and "> " or ">> "
     local text = native.read_line(prompt, complete)
-    for line in (text and text:reverse() .. "\n" or ""):gmatch "\r?(.-)\n" do
-      unread[#unread + 1] = line:reverse()
+    local lines = text and lexer.lines(text) or {}
+    for i = #lines, 1, -1 do
+      unread[#unread + 1] = lines[i]
     end
   end
   return table.remove(unread)
