@@ -14,8 +14,8 @@ __global__ void other(unsigned *hash) { *hash ^= 5; }
 local mix, hash = mod["ns::mix"], gpu.zeros(1, "uint32")
 ]==]
 
-local function profile(body, flag)
-  local options = { flags = { flag or "--profile" } }
+local function profile(body, flag, ...)
+  local options = { flags = { flag or "--profile", ... } }
   return support.script(PRELUDE .. body, options), options.folder
 end
 
@@ -197,6 +197,7 @@ function T.test_an_unwritable_trace_is_refused_at_the_start()
   end
 end
 
+-- A worker would be asked for each time in turn, which takes minutes on a busy machine.
 function T.test_memory_does_not_grow()
   local result = profile(
     [[
@@ -208,7 +209,8 @@ function T.test_memory_does_not_grow()
     end
     local before = resident_after(20000)
     print(resident_after(200000) - before)]],
-    "--profile=/dev/null"
+    "--profile=/dev/null",
+    "--no-isolate"
   )
   lu.assertEquals(row_of(result.err, "ns::mix")[1], "220000")
   lu.skipIf(
