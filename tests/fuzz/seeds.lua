@@ -13,7 +13,9 @@ local ONE_LINE = [[
 .version 8.0
 .target sm_90
 .address_size 64
-.entry k(){.reg .pred %%p<10>;.reg .b16 %%rs<10>;.reg .b32 %%r<10>,%%f<10>;.reg .b64 %%rd<10>,%%fd<10>;
+.entry k(.param .align 8 .b8 a[40]){
+.reg .pred %%p<10>;.reg .b16 %%rs<10>;.reg .b32 %%r<10>,%%f<10>;.reg .b64 %%rd<10>,%%fd<10>;
+.shared .align 16 .b8 s[256];mov.u32 %%r0,%%tid.x;mov.u32 %%r1,s;ld.param.u64 %%rd1,[a];
 %s
 }]]
 
@@ -41,7 +43,7 @@ local function add_ptx(ptx)
     local key = line:gsub("%%%w+", ""):gsub("[ +-]+%d%w*", "")
     if not opcodes[key] then
       opcodes[key] = true
-      add("ptx", ONE_LINE:format((line:gsub("(%%%l+)%d*(%d)", "%1%2"))))
+      add("ptx", ONE_LINE:format((line:gsub("(%%%l+)%d*(%d)", "%1%2"):gsub("%[(%%%l+)%d", "[%11"))))
     end
   end
 end
