@@ -1,7 +1,9 @@
 -- cp.async and mbarrier, bare and under the libraries that are built on them.
 
+local gpu = require "gpulua"
 local programs = require "instructions.programs"
 local support = require "support"
+local lu = support.luaunit
 
 local tests = {}
 
@@ -87,7 +89,7 @@ end
 function tests.test_misuses_of_an_mbarrier_are_faults()
   assert_fault("__mbarrier_arrive(&m); // here", "not initialised")
   assert_fault("INIT(1); __mbarrier_inval(&m);\nWAIT(0); // here", "not initialised")
-  assert_fault("INIT(1 << 20); // here", "below 2^20")
+  assert_fault("INIT(1 << 29); // here", "below 2^29")
   assert_fault("INIT(1);\n__mbarrier_arrive_and_drop(&m); // here", "more arrivals")
   assert_fault("__mbarrier_init((__mbarrier_t *)&s[1], 1); // here", "misaligned write of 8 bytes")
   assert_fault('asm volatile("mbarrier.init.b64 [%0], 1;" :: "l"(a)); // here', "only on shared")
@@ -124,17 +126,53 @@ function tests.test_check_lets_an_mbarrier_order_only_what_came_before_the_arriv
   assert_found_by_check(unordered_init, "race", "of 'm'")
 end
 
-function tests.test_an_interrupt_stops_a_wait_that_can_never_end()
-  local kernel = [[__global__ void k(int count) { int t = threadIdx.x;
-    INIT(count); auto token = __mbarrier_arrive(&m); WAIT(token); }]]
-  local script = ([[
-    local launch = gpu.kernel(%q) { 4, 64 }
-    launch(64)
-    os.execute "(sleep 0.3; kill -INT $PPID) &"
-    launch(65)
-    gpu.sync()]]):format(PRELUDE .. "\n" .. kernel)
-  local result = support.script(script, { flags = { "--device", "cpu" } })
-  support.assert_contains(result.err, "interrupted")
+function tests.test_a_wait_that_can_never_end_is_a_deadlock()
+  local wait = "auto token = __mbarrier_arrive(&m); WAIT(token);"
+  for _, assert_found in ipairs { assert_fault, assert_found_by_check } do
+    assert_found("INIT(65);\n" .. wait .. " // here", "barrier deadlock", "needs 1 more arrival,")
+    local crossed = "INIT(64);\nif (t >= 40) { " .. wait .. " } // here\n__syncthreads();"
+    assert_found(crossed, "barrier deadlock", "thread (40, 0, 0)", "needs 40 more arrivals")
+  end
+end
+
+local BARRIER = [[
+#include <cuda/barrier>
+#include <cuda_awbarrier.h>
+#pragma nv_diag_suppress static_var_with_dynamic_init
+#define BARRIER(type, count) __shared__ type b; if (t == 0) init(&b, count); __syncthreads()
+using Barrier = cuda::barrier<cuda::thread_scope_block>;]]
+
+function tests.test_so_is_one_that_backs_off_by_the_clock()
+  local body = "BARRIER(Barrier, 66);\nb.arrive_and_wait(); // here"
+  programs.assert_fault({ before = BARRIER, check = true }, body, "needs 2 more arrivals")
+end
+
+-- The body sets a[t] to 5000 in each of 64 threads.
+local function assert_ends(body)
+  local source = "%s\n%s\n__global__ void k(int *a) { int t = threadIdx.x;\n%s }"
+  support.on_cpu(function()
+    local a = gpu.zeros(64, "int32")
+    gpu.kernel(source:format(PRELUDE, BARRIER, body)) { 1, 64 }(a)
+    lu.assertEquals({ a:min(), a:max() }, { 5000, 5000 })
+  end)
+end
+
+function tests.test_a_long_wait_that_can_end_is_no_deadlock()
+  local poll =
+    "INIT(65); auto token = __mbarrier_arrive(&m); while (!__mbarrier_test_wait(&m, token)"
+  assert_ends("int tries = 0;" .. poll .. "&& ++tries < 5000) {} a[t] = tries;")
+  assert_ends(poll .. "&& ++a[t] < 5000) {}")
+  assert_ends("s[t] = 0;" .. poll .. "&& ++s[t] < 5000) {} a[t] = s[t];")
+  assert_ends [[BARRIER(Barrier, 65);
+    if (!b.try_wait_for(b.arrive(), cuda::std::chrono::milliseconds(50))) a[t] = 5000;]]
+  assert_ends [[BARRIER(Barrier, 64);
+    if (t == 63) for (auto start = clock64(); clock64() - start < 50000000;) __nanosleep(100);
+    b.arrive_and_wait(); a[t] = 5000;]]
+end
+
+function tests.test_the_toolkits_awbarrier_counts_past_the_isas_limit()
+  assert_ends [[BARRIER(nvcuda::experimental::awbarrier, 64);
+    s[t] = 2500; b.arrive_and_wait(); a[t] = s[t] + s[63 - t];]]
 end
 
 function tests.test_later_forms_are_refused_by_name()

@@ -1,5 +1,5 @@
--- How threads run: divergence, barriers, collectives, calls, libraries and hand-written PTX. The
--- expected values are worked out in Lua, and all but the last few tests run on a GPU too.
+-- How threads run: divergence, barriers, collectives, calls and libraries. The expected values are
+-- worked out in Lua, and all but the last few tests run on a GPU too.
 
 local gpu = require "gpulua"
 local support = require "support"
@@ -22,11 +22,6 @@ local function assert_threads(source, grid, block, expected)
     wanted[thread + 1] = expected(thread)
   end
   lu.assertEquals(run(gpu.kernel(source), { grid, block }, grid * block), wanted)
-end
-
-local function load_ptx(text)
-  local header = ".version 8.0\n.target sm_80\n.address_size 64\n"
-  return gpu.load(support.write_file(support.folder() .. "/hand.ptx", header .. text))
 end
 
 function tests.test_every_thread_of_a_ragged_3d_launch_runs_once()
@@ -380,27 +375,6 @@ function tests.test_curand_gives_philoxs_known_answer()
   lu.assertEquals(out:table(), { 0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8 })
 end
 
-function tests.test_hand_written_ptx_with_scopes_vectors_and_a_branch_table()
-  local mod = load_ptx [[
-    .const .u32 table[3][2] = { { 5, 6 }, { 7, 1 << 3 }, { 9 } };
-    .func (.reg .u32 y) triple(.reg .u32 x) { mul.lo.u32 y, x, 3; ret; }
-    .visible .entry k(.param .u64 out) {
-      .reg .u32 t, r<2>; .reg .u64 p, offset; .reg .v2 .u32 v; .reg .pred odd;
-      mov.u32 t, %tid.x;
-      ld.const.u32 v.x, [table + 8]; ld.const.u32 v.y, [table + 12];
-      targets: .branchtargets zero, one, two;
-      brx.idx t, targets;
-      two: { .reg .u32 t; mov.u32 t, 100; bra done; done: mov.u32 r1, t; }
-      bra done;
-      zero: mov.u32 r0, v.x; call (r1), triple, (r0); bra done;
-      one: mov.u32 r1, v.y;
-      done: setp.eq.u32 odd, t, 1; @!odd add.u32 r1, r1, 1;
-      ld.param.u64 p, [out]; mul.wide.u32 offset, t, 4; add.u64 p, p, offset;
-      st.global.u32 [p], r1;
-    }]]
-  lu.assertEquals(run(mod.k, { 1, 3 }, 3), { 22, 8, 101 })
-end
-
 function tests.test_a_missing_instruction_refuses_only_the_kernel_that_can_reach_it()
   support.on_cpu(function()
     local line = debug.getinfo(1, "l").currentline
@@ -414,22 +388,64 @@ function tests.test_a_missing_instruction_refuses_only_the_kernel_that_can_reach
   end)
 end
 
-function tests.test_bad_ptx_is_refused_with_its_line()
+function tests.test_a_variadic_function_reads_each_lanes_arguments()
+  local source = [=[#include <stdarg.h>
+    __device__ __noinline__ int sum(int pairs, ...) {
+      va_list list; va_start(list, pairs);
+      int total = 0;
+      while (pairs--) { total += va_arg(list, int); total += va_arg(list, double); }
+      return total;
+    }
+    __device__ int (*pointer)(int, ...) = sum;
+    __global__ void k(int *out) {
+      int t = threadIdx.x;
+      out[t] = sum(0) + sum(1 + t % 2, t, 2.0, 100, 1000.0 * t) + pointer(1, 10, 20.0);
+    }]=]
   support.on_cpu(function()
-    for body, fragment in pairs {
-      ["bra nowhere;"] = "no label nowhere",
-      ["add.u32 r, r;"] = "operand is missing",
-      ["add.u64 r, r, r;"] = "wrong size",
-      ["mov.u32 r, %nothing;"] = "%nothing",
-      ["add.mystery.u32 r, r, r;"] = "'add.mystery.u32'",
-      ["mov.u32 r, 1 / 0;"] = "divided by zero",
-      ["mov.u32 r, " .. ("("):rep(1000) .. ";"] = "nested too deeply",
-    } do
-      support.assert_raises(function()
-        run(load_ptx(".entry k(.param .u64 out) { .reg .u32 r;\n" .. body .. "}").k, { 1, 1 }, 1)
-      end, fragment, "line 5")
-    end
+    assert_threads(source, 1, 40, function(t)
+      return t + 2 + t % 2 * (100 + 1000 * t) + 30
+    end)
   end)
+end
+
+function tests.test_locals_and_the_heap_have_the_alignment_that_is_asked_for()
+  local source = [=[
+    struct alignas(512) Wide { int word; };
+    __device__ __noinline__ int excess(Wide *p) { return (size_t)p % 512; }
+    __device__ __noinline__ int nested(int depth) {
+      Wide own;
+      return excess(&own) + (depth ? 2 * nested(depth - 1) : 0) + 1;
+    }
+    __global__ void k(int *out) {
+      Wide own, *made = (Wide *)__nv_aligned_device_malloc(4, 512);
+      out[threadIdx.x] = excess(&own) + excess(made) + nested(threadIdx.x);
+      free(made);
+    }]=]
+  support.on_cpu(function()
+    assert_threads(source, 1, 5, function(t)
+      return pow2(t + 1) - 1
+    end)
+  end)
+end
+
+function tests.test_a_barrier_for_the_whole_block_may_be_counted_by_only_some_warps()
+  local source = [=[__global__ void k(int *out) {
+    if (threadIdx.x < 32) { out[threadIdx.x] = 7; asm volatile("bar.arrive 0, 64;" ::: "memory"); }
+    else { __syncthreads(); out[threadIdx.x] = out[threadIdx.x - 32]; }
+  }]=]
+  support.on_cpu(function()
+    assert_threads(source, 1, 64, function()
+      return 7
+    end)
+  end)
+end
+
+function tests.test_printf_drops_nothing_however_much_a_warp_prints()
+  local script = [==[
+    local text = gpu.full(2 ^ 20 + 1, 65, "int8")
+    text[#text] = 0
+    gpu.kernel [=[__global__ void k(signed char *text) { printf("%s", (char *)text); }]=] { 1, 20 } (text)]==]
+  lu.assertEquals(#support.script(script, { flags = { "--device", "cpu" } }).out, 20 * pow2(20))
 end
 
 function tests.test_directed_rounding_does_not_leak_into_the_host()

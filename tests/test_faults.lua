@@ -45,6 +45,44 @@ function tests.test_an_access_is_charged_to_its_array_however_far_it_lands()
   end
 end
 
+function tests.test_so_is_one_that_lands_on_another_object()
+  for bits = 36, 46 do
+    local source = kernel_with "a[1LL << n] = 1; // here"
+    assert_fault(source, { 1, 1 }, bits, ("element %.0f of argument 'a'"):format(2 ^ bits))
+  end
+  local fixed =
+    kernel_with("cells[n + (1LL << 40)] = 1; // here", "__device__ int cells[2], others[2];")
+  assert_fault(fixed, { 1, 1 }, 0, "element 1099511627776 of 'cells'")
+end
+
+function tests.test_a_far_access_of_unknown_origin_blames_no_other_modules_variable()
+  support.on_cpu(function()
+    local owner =
+      gpu.compile "__device__ int own[4]; __global__ void k(size_t *p) { *p = (size_t)own; }"
+    local pointer = gpu.zeros(1, "uint64")
+    owner.k { 1, 1 }(pointer)
+    support.assert_raises(function()
+      gpu.kernel "__global__ void k(size_t *p) { ((int *)*p)[1LL << 32] = 1; }" { 1, 1 }(pointer)
+      gpu.sync()
+    end, "belongs to no allocation")
+    owner:free()
+  end)
+end
+
+function tests.test_a_view_can_reach_all_of_its_array_and_no_further()
+  support.on_cpu(function()
+    local at = gpu.kernel "__global__ void at(float *x, int i) { *x = x[i]; }" { 1, 1 }
+    local whole = gpu.array { 1, 2, 3, 4 }
+    at(whole:slice(2, 2), 2)
+    at(whole:slice(3, 3), -2)
+    lu.assertEquals(whole:table(), { 1, 4, 1, 4 })
+    support.assert_raises(function()
+      at(whole:slice(2, 2), 3)
+      gpu.sync()
+    end, "element 3 of argument 'x'")
+  end)
+end
+
 function tests.test_every_width_and_pattern_of_access_stops_at_the_edge()
   for type, size in pairs { char = 1, short = 2, int = 4, double = 8, int4 = 16 } do
     local source = kernel_with(("((%s *)a)[n + threadIdx.x] = {}; // here"):format(type))
@@ -107,6 +145,16 @@ function tests.test_misaligned_accesses()
   assert_fault(global, { 1, 32 }, 2, "misaligned write of 4 bytes to global memory")
   local shared = kernel_with "extern __shared__ int s[];\n*(int4 *)(s + n) = *(int4 *)a; // here"
   assert_fault(shared, { 1, 1, 64 }, 1, "misaligned write of 16 bytes to shared memory")
+end
+
+function tests.test_an_instruction_cannot_reach_the_wrong_kind_of_memory()
+  local add = "__device__ __noinline__ void add(int *p) { atomicAdd(p, 1); } // here"
+  local on_local = kernel_with("int own[2] = {}; add(own + n); add(a); *a = own[0];", add)
+  assert_fault(on_local, { 1, 32 }, 1, "access to local memory by an atomic operation")
+  for space, declaration in pairs { shared = "__shared__ int v[32];", ["local"] = "int v[32];" } do
+    local source = kernel_with(declaration .. "v[n] = 1;\n*a = __ldg(v + n); // here")
+    assert_fault(source, { 1, 32 }, 1, space .. " memory by an instruction for global memory")
+  end
 end
 
 function tests.test_null_and_made_up_pointers()
@@ -196,7 +244,7 @@ function tests.test_an_interrupt_stops_an_endless_kernel()
       ([[
         local launch = gpu.kernel "__global__ void k(volatile int *a) { %s }" { 8, 64 }
         launch(gpu.array({ 1 }, "int32"))
-        os.execute "(sleep 0.3; kill -INT $PPID) &"
+        local interrupter = io.popen "sleep 0.3; kill -INT $PPID" -- os.execute would ignore it
         launch(gpu.zeros(1, "int32"))
         gpu.sync()]]):format(body)
     )

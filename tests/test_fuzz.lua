@@ -65,17 +65,6 @@ function tests.test_a_dwarf_type_whose_name_doubles_at_each_step()
   assert_survives("dwarf", dwarf_input(types))
 end
 
-function tests.test_a_short_ptx_initialiser_cannot_fill_the_memory()
-  local lines = { PTX_HEADER }
-  for i = 1, 8 do
-    lines[i + 1] = (".global .b8 sparse%d[2][20000000] = { { 1 }, { 2 } };\n"):format(i)
-  end
-  local path = support.write_file(support.folder() .. "/sparse.ptx", table.concat(lines))
-  support.assert_raises(function()
-    gpu.load(path)
-  end, "line 7", "the initialiser is too large")
-end
-
 function tests.test_the_registers_that_functions_declare_do_not_add_up_in_memory()
   local functions, calls = "", ""
   for i = 1, 64 do

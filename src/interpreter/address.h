@@ -26,6 +26,7 @@ enum {
 };
 
 #define SHARED_WINDOW ((uint64_t)TAG_SHARED << TAG_SHIFT | 1ULL << (TAG_SHIFT - 1))
+#define LOCAL_WINDOW ((uint64_t)TAG_LOCAL << TAG_SHIFT)
 #define LOCAL_BIAS (1LL << (DESCRIPTOR_SHIFT - 1))
 
 static inline unsigned address_tag(uint64_t address)
@@ -42,7 +43,7 @@ static inline uint64_t function_address(uint64_t index)
  * number among the kernel's LocalObjects, from 1, if it has one. Row 0 means no descriptor. */
 static inline uint64_t local_address(uint32_t descriptor, uint32_t offset)
 {
-    return (uint64_t)TAG_LOCAL << TAG_SHIFT | (uint64_t)descriptor << DESCRIPTOR_SHIFT |
+    return LOCAL_WINDOW | (uint64_t)descriptor << DESCRIPTOR_SHIFT |
            (uint64_t)(LOCAL_BIAS + offset);
 }
 

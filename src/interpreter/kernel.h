@@ -13,7 +13,7 @@ enum {
     MAX_WARPS = MACHINE_MAX_BLOCK_THREADS / LANES,
     MAX_ARGUMENT_SIZE = 32 << 10,
     MAX_OPS = 1 << 21,
-    FRAME_ALIGN_ROWS = 16,
+    MIN_FRAME_ALIGN = 4, /* rows, which make the widest access */
 };
 
 /* One 32-bit word for each lane of a warp. */
@@ -38,7 +38,8 @@ enum {
     CONSTANT_GRID_DIM = CONSTANT_BLOCK_DIM + 3,
     CONSTANT_DYNAMIC_SHARED = CONSTANT_GRID_DIM + 3,
     CONSTANT_TOTAL_SHARED,
-    CONSTANT_WORKSPACE_HIGH,
+    CONSTANT_GRID_ID, /* two rows */
+    CONSTANT_WORKSPACE_HIGH = CONSTANT_GRID_ID + 2,
     CONSTANT_WORKSPACE_LOW,
     CONSTANT_LAUNCH_ROWS,
 };
@@ -144,7 +145,8 @@ struct MachineKernel {
     Row *constants;
     LIST(ArgumentWord) argument_words;
     uint32_t warp_rows, scratch_rows;
-    uint32_t frame_rows; /* of the largest frame */
+    uint32_t frame_rows;  /* of the largest frame */
+    uint32_t frame_align; /* in rows; a power of two */
 
     /* A power of two of them. The first stands for every `extern` array. */
     LIST(SharedVariable) shared;

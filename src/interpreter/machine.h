@@ -15,6 +15,7 @@ struct Machine {
     Dim3 thread_rows_block; /* the block that they were made for */
 
     MachineOptions options;
+    uint64_t launch_count;
     Ranges ranges;
     Heap heap;
     OsMutex lock; /* during a launch, guards the heap, printing and the launch's outcome */

@@ -3,12 +3,14 @@
 #define GPULUA_INTERPRETER_MBARRIER_H
 
 /* The low word is the pending count and then the phase. The high word is the expected count and
- * then a mark, by which memory that was never initialised is told apart. */
+ * then a mark, by which memory that was never initialised is told apart. The ISA allows counts of
+ * 20 bits, but on sm_80 the toolkit's awbarrier uses 29. */
 enum {
-    MBARRIER_COUNT_BITS = 20,
+    MBARRIER_COUNT_BITS = 29,
     MBARRIER_MAX_COUNT = (1 << MBARRIER_COUNT_BITS) - 1,
-    MBARRIER_MARK = 0x5ba << MBARRIER_COUNT_BITS,
 };
+
+#define MBARRIER_MARK (5U << MBARRIER_COUNT_BITS)
 
 typedef enum {
     ARRIVAL_DROPS = 1, /* later phases expect fewer arrivals */

@@ -1,8 +1,9 @@
 #include "interpreter/ranges.h"
 
 /* An id rests this long before it is used again, and then at another place in its window, so that
- * a stale pointer goes on faulting. */
-enum { RESTING_IDS = 1 << 16, PLACES = 64, PLACE_SHIFT = 32 };
+ * a stale pointer goes on faulting. The places are a prime number, so that an offset which is a
+ * power of two leads from no range to another. */
+enum { RESTING_IDS = 1 << 16, PLACES = 61, PLACE_SHIFT = 32 };
 
 #define FIRST_PLACE (1ULL << (RANGE_ID_SHIFT - 2))
 #define MAX_RANGE_SIZE (1ULL << (RANGE_ID_SHIFT - 1))
@@ -70,7 +71,9 @@ bool ranges_map(Ranges *ranges, const RangeRequest *request, uint64_t *address, 
         return false;
     Range *range = range_of(ranges, id);
     uint64_t place = FIRST_PLACE + ((uint64_t)(id + range->generation++) % PLACES << PLACE_SHIFT);
-    *address = (uint64_t)id << RANGE_ID_SHIFT | place | (uintptr_t)request->host % 256;
+    /* The host's own memory may be misaligned. Any other is given every alignment. */
+    uint64_t skew = request->kind == RANGE_ARRAY ? (uintptr_t)request->host % 256 : 0;
+    *address = (uint64_t)id << RANGE_ID_SHIFT | place | skew;
     fill(range, request, *address);
     return true;
 }

@@ -24,6 +24,7 @@ typedef struct {
     PtxScope scope;
     Position *positions;
     uint32_t location;
+    bool in_call; /* where parentheses hold a list, and not an expression */
     LIST(UnresolvedName) unresolved;
     LIST(PtxOperand) operands; /* a stack of the lists that are being read */
 } Reader;
@@ -36,7 +37,7 @@ static bool no_memory(Reader *reader)
 static bool bind_variable(Reader *reader, const PtxVariable *variable, uint64_t count)
 {
     PtxBody *body = reader->body;
-    PtxBinding binding = { .kind = PTX_BINDS_VARIABLE, .variable = variable };
+    PtxBinding binding = { .kind = PTX_BINDS_SYMBOL, .variable = variable };
     if (variable->space == PTX_REG) {
         if (count > MAX_REGISTERS || body->register_count + count * variable->width > MAX_REGISTERS)
             return PTX_FAIL(&reader->parser, "the function has too many registers");
@@ -180,7 +181,7 @@ static bool resolve_name(Reader *reader, PtxText name, PtxOperand *out)
 
     out->text = name;
     out->is_local_symbol = is_bound && binding.depth > 0;
-    out->symbol = is_bound ? (PtxSymbol){ .variable = binding.variable }
+    out->symbol = is_bound ? (PtxSymbol){ binding.function, binding.variable }
                            : ptx_find_symbol(reader->parser.module, name);
     out->kind =
         out->symbol.variable || out->symbol.function ? PTX_OPERAND_SYMBOL : PTX_OPERAND_NAME;
@@ -215,28 +216,23 @@ static bool named(Reader *reader, PtxOperand *out)
 static bool operands(Reader *reader, const char *closer, int depth, const PtxOperand **items,
                      size_t *count);
 
-static bool at_name(const PtxLexer *lexer)
-{
-    return lexer->token.kind == PTX_TOKEN_NAME && !ptx_at(lexer, "WARP_SZ");
-}
-
 /* term = "[" operands "]" | "{" operands "}" | "(" operands ")" | ["!" | "-"] named | constant */
 static bool term(Reader *reader, int depth, PtxOperand *out)
 {
     PtxLexer *lexer = &reader->parser.lexer;
     *out = (PtxOperand){ .constant.kind = PTX_TOKEN_INTEGER };
-    if (at_name(lexer))
+    if (ptx_at_name(lexer))
         return named(reader, out);
 
     PtxLexer next = *lexer;
     ptx_advance(&next);
-    if ((ptx_at(lexer, "!") || ptx_at(lexer, "-")) && at_name(&next)) {
+    if ((ptx_at(lexer, "!") || ptx_at(lexer, "-")) && ptx_at_name(&next)) {
         *lexer = next;
         out->is_negated = true;
         return named(reader, out);
     }
     bool is_address = ptx_at(lexer, "["), is_vector = ptx_at(lexer, "{");
-    if (is_address || is_vector || (ptx_at(lexer, "(") && (at_name(&next) || ptx_at(&next, ")")))) {
+    if (is_address || is_vector || (ptx_at(lexer, "(") && reader->in_call && !depth)) {
         *lexer = next;
         out->kind = is_address ? PTX_OPERAND_ADDRESS : PTX_OPERAND_LIST;
         const char *closer = is_address ? "]" : is_vector ? "}" : ")";
@@ -284,6 +280,7 @@ static bool operands(Reader *reader, const char *closer, int depth, const PtxOpe
 static bool instruction(Reader *reader, PtxText opcode, const PtxOperand *guard)
 {
     PtxInstruction read = { .opcode = opcode, .guard = guard, .location = reader->location };
+    reader->in_call = ptx_is_call(opcode);
     return operands(reader, ";", 0, &read.operands, &read.operand_count) &&
            (LIST_PUSH(reader->body->instructions, read) || no_memory(reader));
 }
@@ -300,8 +297,28 @@ static bool guarded(Reader *reader)
     return kept && instruction(reader, opcode.text, kept);
 }
 
+/* prototype = ".callprototype" signature ... ";" | ".calltargets" name ... ";"
+ * Its label stands for a function that has the parameters of those which the call may reach. */
+static bool prototype(Reader *reader, PtxText name, bool lists_targets)
+{
+    PtxParser *parser = &reader->parser;
+    PtxFunction declared = { .is_entry = false };
+    PtxBinding binding = { .kind = PTX_BINDS_SYMBOL };
+    ptx_advance(&parser->lexer);
+    if (lists_targets)
+        binding.function = ptx_find_symbol(parser->module, parser->lexer.token.text).function;
+    else if (!ptx_signature(parser, &declared) ||
+             !(binding.function = ptx_keep(parser, &declared, 1, sizeof declared)))
+        return false;
+    return ptx_skip_past(parser, ";") &&
+           (ptx_scope_bind(&reader->scope, name, binding) || no_memory(reader));
+}
+
 static bool label(Reader *reader, PtxText name)
 {
+    bool lists_targets = ptx_at(&reader->parser.lexer, ".calltargets");
+    if (lists_targets || ptx_at(&reader->parser.lexer, ".callprototype"))
+        return prototype(reader, name, lists_targets);
     PtxBinding binding = { .kind = PTX_BINDS_LABEL,
                            .index = (uint32_t)reader->body->instructions.count };
     return ptx_scope_bind(&reader->scope, name, binding) || no_memory(reader);
@@ -327,8 +344,7 @@ static bool statement(Reader *reader)
         return block(reader);
     if (ptx_at(lexer, ".extern") || ptx_space_at(lexer) != PTX_GENERIC)
         return variables(reader);
-    if (ptx_at(lexer, ".pragma") || ptx_at(lexer, ".callprototype") ||
-        ptx_at(lexer, ".calltargets") || ptx_at(lexer, ";"))
+    if (ptx_at(lexer, ".pragma") || ptx_at(lexer, ";"))
         return ptx_skip_past(parser, ";");
     return PTX_UNEXPECTED(parser, "an instruction");
 }
@@ -375,7 +391,7 @@ static bool bind_parameters(Reader *reader, const PtxVariable *parameters, size_
 bool ptx_body_read(PtxBody *body, const PtxModule *module, const PtxFunction *function, Error *err)
 {
     *body = (PtxBody){ .register_count = 0 };
-    Reader reader = { .parser = { ptx_lexer(function->body), module, &body->arena, err, 0 },
+    Reader reader = { .parser = { ptx_lexer(function->body), module, &body->arena, err },
                       .body = body };
     bool ok =
         ((LIST_PUSH(body->locations, (PtxLocation){ 0 }) && LIST_RESERVE(reader.operands, 8)) ||

@@ -10,7 +10,7 @@ typedef enum {
     PTX_OPERAND_NONE, /* absent, or the sink `_` */
     PTX_OPERAND_REGISTER,
     PTX_OPERAND_CONSTANT,
-    PTX_OPERAND_SYMBOL,
+    PTX_OPERAND_SYMBOL,  /* a call's prototype too, as a local function */
     PTX_OPERAND_NAME,    /* a label, a special register, or a mistake */
     PTX_OPERAND_ADDRESS, /* [items] */
     PTX_OPERAND_LIST,    /* {items} or (items) */

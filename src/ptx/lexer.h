@@ -21,6 +21,11 @@ static inline bool ptx_text_is(PtxText text, const char *word)
     return strlen(word) == text.size && memcmp(text.data, word, text.size) == 0;
 }
 
+static inline bool ptx_text_starts(PtxText text, const char *prefix)
+{
+    return strlen(prefix) <= text.size && memcmp(text.data, prefix, strlen(prefix)) == 0;
+}
+
 typedef enum {
     PTX_TOKEN_END,
     PTX_TOKEN_NAME,      /* with its suffixes: `$L__BB0_1`, `%tid.x`, `ld.shared::cta.u32` */

@@ -13,9 +13,8 @@ typedef struct PtxSymbolEntry {
 typedef struct {
     PtxParser parser;
     PtxModule *module;
-    bool in_call;                 /* the statement that is being skimmed is one */
-    LIST(PtxVariable) parameters; /* scratch */
-    LIST(PtxSymbol) references;   /* scratch */
+    bool in_call;               /* the statement that is being skimmed is one */
+    LIST(PtxSymbol) references; /* scratch */
 } Reader;
 
 static Entry *find_entry(const PtxModule *module, PtxText name)
@@ -124,32 +123,6 @@ static bool variables(Reader *reader, const char *start, bool is_extern)
     return ptx_expect(parser, ";");
 }
 
-/* parameters = ["(" [specifiers declarator { "," specifiers declarator }] ")"] */
-static bool parameters(Reader *reader, const PtxVariable **out, size_t *count)
-{
-    PtxParser *parser = &reader->parser;
-    if (!ptx_accept(&parser->lexer, "("))
-        return true;
-    uint64_t end = 0;
-    for (reader->parameters.count = 0; !ptx_accept(&parser->lexer, ")");) {
-        PtxVariable parameter;
-        PtxShape shape;
-        if ((reader->parameters.count && !ptx_expect(parser, ",")) ||
-            !ptx_specifiers(parser, &parameter) || !ptx_declarator(parser, &parameter, &shape))
-            return false;
-        parameter.index = reader->parameters.count;
-        parameter.offset = round_up(end, parameter.align);
-        end = parameter.offset + parameter.size;
-        if (end > UINT32_MAX)
-            return PTX_FAIL(parser, "the parameters are too large");
-        if (!LIST_PUSH(reader->parameters, parameter))
-            return FAIL_NO_MEMORY(parser->err);
-    }
-    *count = reader->parameters.count;
-    *out = ptx_keep(parser, reader->parameters.items, *count, sizeof **out);
-    return *out != NULL;
-}
-
 /* extent = [integer { "," integer }] */
 static Dim3 extent(PtxLexer *lexer)
 {
@@ -185,7 +158,7 @@ static bool tuning(PtxParser *parser, PtxFunction *function)
 static bool note_reference(Reader *reader, const char *body)
 {
     PtxText name = reader->parser.lexer.token.text;
-    reader->in_call |= ptx_text_is(name, "call") || ptx_text_is(name, "call.uni");
+    reader->in_call |= ptx_is_call(name);
     Entry *entry = *name.data == '%' ? NULL : find_entry(reader->module, name);
     if (entry && entry->function && !reader->in_call)
         entry->function->is_address_taken = true;
@@ -216,24 +189,6 @@ static bool block(Reader *reader, PtxText *out)
     return true;
 }
 
-/* header = [".attribute" group] parameters name parameters tuning */
-static bool header(Reader *reader, PtxFunction *function)
-{
-    PtxParser *parser = &reader->parser;
-    PtxToken name;
-    if ((ptx_accept(&parser->lexer, ".attribute") && !ptx_skip_group(parser)) ||
-        (!function->is_entry && !parameters(reader, &function->results, &function->result_count)) ||
-        !ptx_take(parser, PTX_TOKEN_NAME, &name) ||
-        !(function->name = ptx_keep(parser, name.text.data, name.text.size, 1)) ||
-        !parameters(reader, &function->parameters, &function->parameter_count))
-        return false;
-    if (function->parameter_count) {
-        const PtxVariable *last = &function->parameters[function->parameter_count - 1];
-        function->parameter_size = last->offset + last->size;
-    }
-    return tuning(parser, function);
-}
-
 static bool declare_function(Reader *reader, PtxFunction *function, PtxFunction **out)
 {
     PtxModule *module = reader->module;
@@ -257,13 +212,13 @@ static bool declare_function(Reader *reader, PtxFunction *function, PtxFunction 
     return true;
 }
 
-/* function = (".entry" | ".func") header (";" | block) */
+/* function = (".entry" | ".func") signature tuning (";" | block) */
 static bool function(Reader *reader, const char *start, bool is_entry)
 {
     PtxParser *parser = &reader->parser;
     PtxFunction declaration = { .is_entry = is_entry };
     PtxFunction *declared;
-    if (!header(reader, &declaration))
+    if (!ptx_signature(parser, &declaration) || !tuning(parser, &declaration))
         return false;
     declaration.text = (PtxText){ start, (size_t)(parser->lexer.cursor - start) };
     if (!declare_function(reader, &declaration, &declared))
@@ -430,10 +385,9 @@ static bool statements(Reader *reader)
 bool ptx_module_read(PtxModule *module, PtxText source, Error *err)
 {
     *module = (PtxModule){ .source = source, .address_size = 32 };
-    Reader reader = { .parser = { ptx_lexer(source), module, &module->arena, err, 0 },
+    Reader reader = { .parser = { ptx_lexer(source), module, &module->arena, err },
                       .module = module };
     bool ok = statements(&reader);
-    LIST_FREE(reader.parameters);
     LIST_FREE(reader.references);
     if (!ok)
         ptx_module_free(module);

@@ -48,8 +48,11 @@ PtxKind ptx_type_kind(PtxType type);
 
 typedef struct {
     PtxTokenKind kind; /* one of the three kinds of number */
+    bool is_unsigned;
     uint64_t bits;
 } PtxConstant;
+
+PtxConstant ptx_float(double value);
 
 /* A constant's bits as an operand or an initialiser of this type. */
 uint64_t ptx_constant_as(PtxConstant constant, PtxType type);

@@ -11,7 +11,6 @@ typedef struct {
     const PtxModule *module;
     Arena *arena;
     Error *err;
-    uint64_t gap_size; /* the zeros that initialisers have left between their values */
 } PtxParser;
 
 /* An array's extents, outermost first; the first is 0 where it was left out. */
@@ -47,5 +46,17 @@ PtxSpace ptx_space_at(const PtxLexer *lexer);
 bool ptx_specifiers(PtxParser *parser, PtxVariable *variable);
 bool ptx_declarator(PtxParser *parser, PtxVariable *variable, PtxShape *shape);
 bool ptx_initialiser(PtxParser *parser, PtxVariable *variable, const PtxShape *shape);
+/* A function's results, name and parameters. `is_entry` must be set already. */
+bool ptx_signature(PtxParser *parser, PtxFunction *function);
+
+static inline bool ptx_at_name(const PtxLexer *lexer)
+{
+    return lexer->token.kind == PTX_TOKEN_NAME && !ptx_at(lexer, "WARP_SZ");
+}
+
+static inline bool ptx_is_call(PtxText opcode)
+{
+    return ptx_text_is(opcode, "call") || ptx_text_is(opcode, "call.uni");
+}
 
 #endif

@@ -4,11 +4,12 @@
 
 #include "ptx/module.h"
 
-typedef enum { PTX_BINDS_REGISTERS, PTX_BINDS_VARIABLE, PTX_BINDS_LABEL } PtxBindingKind;
+typedef enum { PTX_BINDS_REGISTERS, PTX_BINDS_SYMBOL, PTX_BINDS_LABEL } PtxBindingKind;
 
 typedef struct {
     PtxBindingKind kind;
     const PtxVariable *variable; /* a register's declaration too */
+    const PtxFunction *function; /* a prototype */
     uint32_t index;              /* the first register's number, or the labelled instruction */
     uint32_t count;              /* the N of `%r<N>`; 0 for a plain name */
     unsigned depth;

@@ -2,8 +2,6 @@
 #include "ptx/parser.h"
 
 #define MAX_VARIABLE_SIZE ((uint64_t)1 << 40)
-#define MAX_INITIAL_SIZE GIB
-#define MAX_GAP_SIZE (64 * MIB) /* gaps take memory, but no text */
 #define MAX_ALIGN MIB
 
 static PtxText directive_word(const PtxLexer *lexer)
@@ -100,11 +98,60 @@ bool ptx_declarator(PtxParser *parser, PtxVariable *variable, PtxShape *shape)
     return true;
 }
 
+typedef LIST(PtxVariable) Parameters;
+
+/* parameter = specifiers declarator */
+static bool parameter(PtxParser *parser, Parameters *list)
+{
+    const PtxVariable *last = list->count ? &list->items[list->count - 1] : NULL;
+    PtxVariable read;
+    PtxShape shape;
+    if (!ptx_specifiers(parser, &read) || !ptx_declarator(parser, &read, &shape))
+        return false;
+    read.index = list->count;
+    read.offset = last ? round_up(last->offset + last->size, read.align) : 0;
+    if (read.offset + read.size > UINT32_MAX)
+        return PTX_FAIL(parser, "the parameters are too large");
+    return LIST_PUSH(*list, read) || FAIL_NO_MEMORY(parser->err);
+}
+
+/* parameters = ["(" [parameter { "," parameter }] ")"] */
+static bool parameters(PtxParser *parser, const PtxVariable **out, size_t *count)
+{
+    if (!ptx_accept(&parser->lexer, "("))
+        return true;
+    Parameters list = { 0 };
+    bool ok = true;
+    while (ok && !ptx_accept(&parser->lexer, ")"))
+        ok = (!list.count || ptx_expect(parser, ",")) && parameter(parser, &list);
+    *count = list.count;
+    ok = ok && (*out = ptx_keep(parser, list.items, list.count, sizeof **out));
+    LIST_FREE(list);
+    return ok;
+}
+
+/* signature = [".attribute" group] parameters name parameters */
+bool ptx_signature(PtxParser *parser, PtxFunction *function)
+{
+    PtxToken name;
+    if ((ptx_accept(&parser->lexer, ".attribute") && !ptx_skip_group(parser)) ||
+        (!function->is_entry && !parameters(parser, &function->results, &function->result_count)) ||
+        !ptx_take(parser, PTX_TOKEN_NAME, &name) ||
+        !(function->name = ptx_keep(parser, name.text.data, name.text.size, 1)) ||
+        !parameters(parser, &function->parameters, &function->parameter_count))
+        return false;
+    if (function->parameter_count) {
+        const PtxVariable *last = &function->parameters[function->parameter_count - 1];
+        function->parameter_size = last->offset + last->size;
+    }
+    return true;
+}
+
 typedef struct {
     PtxParser *parser;
     PtxType type;
     const PtxShape *shape;
-    uint64_t offset; /* of the next scalar */
+    uint64_t size; /* of the parts of the array that have been given, whole or not */
     LIST(uint8_t) bytes;
     LIST(PtxRelocation) relocations;
 } Initialiser;
@@ -112,14 +159,12 @@ typedef struct {
 static bool store(Initialiser *init, uint64_t bits)
 {
     size_t size = ptx_type_size(init->type);
-    init->parser->gap_size += init->offset - init->bytes.count;
-    if (init->offset > MAX_INITIAL_SIZE || init->parser->gap_size > MAX_GAP_SIZE)
-        return PTX_FAIL(init->parser, "the initialiser is too large");
-    if (!LIST_RESERVE(init->bytes, init->offset + size) || !init->bytes.items)
+    if (!LIST_RESERVE(init->bytes, init->bytes.count + size) || !init->bytes.items)
         return FAIL_NO_MEMORY(init->parser->err);
-    memset(init->bytes.items + init->bytes.count, 0, init->offset + size - init->bytes.count);
-    memcpy(init->bytes.items + init->offset, &bits, MIN(size, sizeof bits));
-    init->bytes.count = init->offset += size;
+    const uint64_t widest[2] = { bits };
+    memcpy(init->bytes.items + init->bytes.count, widest, size);
+    init->bytes.count += size;
+    init->size += size;
     return true;
 }
 
@@ -127,7 +172,7 @@ static bool store(Initialiser *init, uint64_t bits)
 static bool address(Initialiser *init, unsigned shift)
 {
     PtxParser *parser = init->parser;
-    PtxRelocation relocation = { .offset = init->offset,
+    PtxRelocation relocation = { .offset = init->bytes.count,
                                  .size = MIN(ptx_type_size(init->type), 8),
                                  .shift = shift,
                                  .is_generic = ptx_accept(&parser->lexer, "generic") };
@@ -149,7 +194,7 @@ static bool address(Initialiser *init, unsigned shift)
 static bool scalar(Initialiser *init)
 {
     PtxParser *parser = init->parser;
-    if (parser->lexer.token.kind == PTX_TOKEN_NAME)
+    if (ptx_at_name(&parser->lexer))
         return address(init, 0);
     PtxConstant constant;
     if (!ptx_constant(parser, &constant))
@@ -159,7 +204,7 @@ static bool scalar(Initialiser *init)
 
     unsigned shift = (unsigned)__builtin_ctzll(constant.bits);
     uint64_t value;
-    bool stored = parser->lexer.token.kind == PTX_TOKEN_NAME
+    bool stored = ptx_at_name(&parser->lexer)
                       ? address(init, shift)
                       : ptx_integer(parser, &value) && store(init, value >> shift & 0xff);
     return stored && ptx_expect(parser, ")");
@@ -175,26 +220,27 @@ static uint64_t part_size(const Initialiser *init, unsigned axis)
     return MIN(size, MAX_VARIABLE_SIZE);
 }
 
-/* value = scalar | "{" [value { "," value }] "}" */
+/* value = scalar | "{" [value { "," value }] "}"
+ * The ISA pads a short inner list with zeros, but ptxas puts the next one right behind it. */
 static bool value(Initialiser *init, unsigned axis)
 {
     PtxLexer *lexer = &init->parser->lexer;
     if (axis >= init->shape->rank || !ptx_accept(lexer, "{"))
         return scalar(init);
-    uint64_t end = init->offset + part_size(init, axis);
+    uint64_t end = init->size + part_size(init, axis);
     while (!ptx_accept(lexer, "}"))
         if (!value(init, axis + 1) || (!ptx_at(lexer, "}") && !ptx_expect(init->parser, ",")))
             return false;
-    init->offset = MAX(init->offset, end);
-    return init->offset <= MAX_VARIABLE_SIZE || PTX_FAIL(init->parser, "the array is too large");
+    init->size = MAX(init->size, end);
+    return init->size <= MAX_VARIABLE_SIZE || PTX_FAIL(init->parser, "the array is too large");
 }
 
 static bool keep_initialiser(Initialiser *init, PtxVariable *variable)
 {
     PtxParser *parser = init->parser;
     if (!variable->size)
-        variable->size = init->offset;
-    if (init->offset > variable->size)
+        variable->size = init->size;
+    if (init->size > variable->size)
         return PTX_FAIL(parser, "%s has too many initial values", variable->name);
     variable->initial_size = init->bytes.count;
     variable->relocation_count = init->relocations.count;

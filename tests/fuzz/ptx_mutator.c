@@ -23,7 +23,8 @@ static Bytes random_word(Bytes text, unsigned *seed)
 size_t LLVMFuzzerCustomMutator(char *data, size_t size, size_t max_size, unsigned seed)
 {
     static const char others[] = "0 1 31 32 64 255 65536 2147483647 4294967295 4294967296 "
-                                 "9223372036854775808 _ %p1 %rs1 %r1 "
+                                 "9223372036854775808 0xfd00000040000000 0xfe00000000000000 "
+                                 "0xfe00026000000000 0xfc00000000000000 _ %p1 %rs1 %r1 "
                                  "%rd1 %f1 .pred .b8 .b16 .b32 .b64 .b128 .u8 .u16 .s8 .s32 .s64 "
                                  ".f16 .f16x2 .bf16 .tf32 .f32 "
                                  ".f64 .v2 .v4 .v8 .reg .param .local .shared .const .global "

@@ -18,11 +18,8 @@ static Place shared_place(const Block *block, uint64_t address)
                     .variable = shared->variable };
 }
 
-Place nonlocal_place_of(const Block *block, uint64_t address)
+static Place range_place(const Range *range, uint64_t address)
 {
-    if (address_tag(address) == TAG_SHARED)
-        return shared_place(block, address);
-    const Range *range = ranges_find(&block->worker->launch->machine->ranges, address);
     uint64_t size = range ? range_size(range) : 0;
     if (!range || !range->address)
         return (Place){ .address = address };
@@ -37,6 +34,13 @@ Place nonlocal_place_of(const Block *block, uint64_t address)
                     .base = range->host,
                     .range = range,
                     .variable = range->variable };
+}
+
+Place nonlocal_place_of(const Block *block, uint64_t address)
+{
+    if (address_tag(address) == TAG_SHARED)
+        return shared_place(block, address);
+    return range_place(ranges_find(&block->worker->launch->machine->ranges, address), address);
 }
 
 /* A kernel can forge a descriptor, so one is trusted no further than the end of the stack. */
@@ -81,18 +85,96 @@ Verdict judge_access(const Place *place, uint32_t size, bool writes)
                                                                       : ACCESS_GOOD;
 }
 
+/* Whether the address may have left the window of the object that it was derived from. */
+static bool is_far(const Place *place)
+{
+    const int64_t near = 1LL << 31;
+    if (place->space == PTX_GENERIC)
+        return true;
+    return place->range &&
+           (place->offset < -near || place->offset > (int64_t)place->object_size + near);
+}
+
+static bool writes_address_of(const Op *earlier, const Op *op)
+{
+    return earlier->rows[RESULT] && earlier->banks[RESULT] == op->banks[SOURCE_A] &&
+           earlier->offsets[RESULT] == op->offsets[SOURCE_A];
+}
+
+/* The argument or variable to which offsets were added to make the address, or else 0. Only scratch
+ * rows are followed, as no branch lies between their writing and their reading. */
+static uint64_t base_of_address(const Warp *warp, const Op *op)
+{
+    for (const Op *earlier = op; op->banks[SOURCE_A] == BANK_SCRATCH;) {
+        if (earlier == warp->kernel->ops.items)
+            return 0;
+        if (!writes_address_of(--earlier, op))
+            continue;
+        op = earlier;
+        if (op->code != OP_ADD64 && op->code != OP_SUB64 && op->code != OP_INDEX_S &&
+            op->code != OP_INDEX_U && op->code != OP_MOVE64)
+            return 0;
+    }
+    return op->banks[SOURCE_A] == BANK_CONSTANT ? read_lane(warp, op, SOURCE_A, 0) : 0;
+}
+
+static bool is_own_variable(const MachineKernel *kernel, const PtxVariable *variable)
+{
+    const PtxModule *module = &kernel->code->module;
+    return variable->index < module->variables.count &&
+           module->variables.items[variable->index] == variable;
+}
+
+/* Finds the object to blame for a far access. Failing that, it at least spares those that the
+ * kernel is unlikely to know of. */
+static Place retrace(const Warp *warp, const Op *op, Place far)
+{
+    uint64_t base = base_of_address(warp, op);
+    Place origin = nonlocal_place_of(warp->block, base);
+    if (origin.range && origin.range->is_mapped && (uint64_t)origin.offset <= origin.object_size)
+        return range_place(origin.range, far.address);
+    bool is_stranger = (far.range && !far.range->is_mapped) ||
+                       (far.variable && !is_own_variable(warp->kernel, far.variable));
+    return is_stranger ? (Place){ .address = far.address } : far;
+}
+
+/* NULL if the instruction can reach that kind of memory. */
+static const char *unreachable_by(const Op *op, PtxSpace space)
+{
+    if (op->code == OP_ATOMIC && space == PTX_LOCAL)
+        return "an atomic operation";
+    if (op->access.space == PTX_GLOBAL && (space == PTX_SHARED || space == PTX_LOCAL))
+        return "an instruction for global memory";
+    return NULL;
+}
+
 bool access_lane(Warp *warp, const Op *op, uint32_t lane, Place *place)
 {
     uint64_t address = read_lane(warp, op, SOURCE_A, lane) + (uint64_t)op->immediate;
     if (op->access.space == PTX_SHARED)
         address = SHARED_WINDOW | (uint32_t)address;
+    else if (op->access.space == PTX_LOCAL && address <= UINT32_MAX)
+        address |= LOCAL_WINDOW;
     *place = place_of(warp, lane, address);
     bool writes = op->code != OP_LOAD;
     Verdict verdict = judge_access(place, op->access.size, writes);
     if (verdict != ACCESS_GOOD) {
+        if (is_far(place)) {
+            *place = retrace(warp, op, *place);
+            verdict = judge_access(place, op->access.size, writes);
+        }
         fault_access(warp, op, lane, &(BadAccess){ verdict, *place, op->access, writes });
         return false;
     }
+    const char *instruction = unreachable_by(op, place->space);
+    if (instruction) {
+        fault(warp, op, lane, "access to %s memory by %s", fault_space_name(place->space),
+              instruction);
+        fault_append_place(warp->worker, place, op->access.type);
+        return false;
+    }
+    if (place->range)
+        stall_note_access(warp, op, place->range);
     return !warp->block->checker || check_access(warp, op, lane, place);
 }
 

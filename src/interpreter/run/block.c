@@ -47,6 +47,7 @@ Block *block_start(Worker *worker, uint64_t number)
     block->live = block->runnable =
         UINT32_MAX >> (MAX_WARPS - divide_up(launch->thread_count, LANES));
     block->next = NULL;
+    stall_end(&block->stall);
     return block;
 }
 
@@ -128,8 +129,10 @@ const Op *run_sync_threads(Warp *warp, const Op *op)
 /* A barrier of the whole block does not wait for warps that have exited. */
 static bool is_full(const Block *block, const Barrier *barrier)
 {
-    return barrier->thread_count ? barrier->arrivals * LANES >= barrier->thread_count
-                                 : barrier->waiting && barrier->waiting == block->live;
+    if (!barrier->thread_count)
+        return barrier->waiting && barrier->waiting == block->live;
+    uint32_t warps = barrier->passers + (uint32_t)__builtin_popcount(barrier->waiting);
+    return warps * LANES >= barrier->thread_count;
 }
 
 static void open_barrier(Block *block, uint32_t id)
@@ -152,8 +155,9 @@ static void arrive(Block *block, Warp *warp)
     BarrierWait *wait = &warp->barrier;
     Barrier *barrier = &block->barriers[wait->id];
     block->used_barriers |= 1U << wait->id;
-    barrier->arrivals++;
-    barrier->thread_count = wait->thread_count;
+    barrier->passers += wait->kind == BARRIER_ARRIVE;
+    /* Some warps may count the threads of the whole block, and others leave the count out. */
+    barrier->thread_count = MAX(barrier->thread_count, wait->thread_count);
     if (wait->kind == BARRIER_COUNT_VOTES) {
         barrier->votes += (uint32_t)__builtin_popcount(wait->votes);
         barrier->voters += (uint32_t)__builtin_popcount(wait->lanes);
@@ -215,7 +219,7 @@ bool block_run(Block *block)
 {
     Worker *worker = block->worker;
     while (block->runnable && !worker->is_halted)
-        if (run_round(block))
+        if (run_round(block) && !stall_is_deadlock(block))
             return false;
     if (block->live && !worker->is_halted)
         fault_deadlock(block);

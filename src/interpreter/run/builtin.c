@@ -3,7 +3,6 @@
 #include "interpreter/run/fault.h"
 #include "interpreter/run/handlers.h"
 #include "interpreter/vector/vector.h"
-#include "os/clock.h"
 
 #include <fenv.h>
 
@@ -34,6 +33,7 @@ const Op *run_assert(Warp *warp, const Op *op)
 const Op *run_malloc(Warp *warp, const Op *op)
 {
     Machine *machine = warp->launch->machine;
+    stall_note_contact(warp);
     os_lock(&machine->lock);
     FOR_EACH_BIT (lane, warp->active) {
         uint64_t size = read_lane(warp, op, SOURCE_A, lane);
@@ -61,7 +61,7 @@ const Op *run_free(Warp *warp, const Op *op)
 /* The clock runs at 1 GHz, so it serves as the timer too. */
 const Op *run_clock(Warp *warp, const Op *op)
 {
-    rows_fill_lanes(operand_rows(warp, op, RESULT), os_nanoseconds(), warp->active);
+    rows_fill_lanes(operand_rows(warp, op, RESULT), stall_clock(warp), warp->active);
     return op + 1;
 }
 

@@ -176,7 +176,7 @@ const Op *run_fault_if(Warp *warp, const Op *op)
         [MISUSE_COPY_ALIGNMENT] = { "misaligned cp.async",
                                     "its source must be aligned to the size of the copy" },
         [MISUSE_COPY_SIZE] = { "invalid cp.async", "its source is larger than the copy" },
-        [MISUSE_MBARRIER_COUNT] = { "invalid mbarrier", "its count must be below 2^20" },
+        [MISUSE_MBARRIER_COUNT] = { "invalid mbarrier", "its count must be below 2^29" },
     };
     uint32_t lanes = warp->active & ~row_lanes_equal(operand_rows(warp, op, SOURCE_A), 0);
     if (!lanes)

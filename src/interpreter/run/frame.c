@@ -11,6 +11,12 @@ static uint32_t op_number(const Warp *warp, const Op *op)
     return (uint32_t)(op - warp->kernel->ops.items);
 }
 
+static uint64_t aligned_row(const Warp *warp, uint64_t row)
+{
+    uint64_t mask = warp->kernel->frame_align - 1;
+    return (row + mask) & ~mask;
+}
+
 /* False after a fault. */
 static bool reserve(Warp *warp, const Op *op, uint32_t lane, uint64_t frame)
 {
@@ -51,7 +57,8 @@ const Op *run_call(Warp *warp, const Op *op)
         warp->fuel--;
     else if (!warp_may_go_on(warp))
         return warp_halt(warp, op);
-    uint64_t frame = warp->frame + (uint64_t)op->immediate + highest_stack_top(warp, op);
+    uint64_t frame =
+        aligned_row(warp, warp->frame + (uint64_t)op->immediate + highest_stack_top(warp, op));
     if (!reserve(warp, op, first_lane(warp->active), frame))
         return warp_halt(warp, op);
     row_fill_lanes(&warp->stack[frame + FRAME_RETURN_OP], op_number(warp, op + 1), warp->active);
@@ -130,8 +137,8 @@ const Op *run_alloca(Warp *warp, const Op *op)
     FOR_EACH_BIT (lane, warp->active) {
         uint64_t size = MIN(read_lane(warp, op, SOURCE_A, lane), UINT32_MAX);
         uint64_t descriptor = base + read_lane(warp, op, SOURCE_B, lane);
-        uint64_t start = descriptor + FRAME_ALIGN_ROWS;
-        uint64_t end = start + round_up(divide_up(size, 4), FRAME_ALIGN_ROWS);
+        uint64_t start = aligned_row(warp, descriptor + 2);
+        uint64_t end = start + divide_up(size, 4);
         if (!reserve(warp, op, lane, end))
             return warp_halt(warp, op);
         write_wide(&warp->stack[descriptor], lane, size << 32 | 4 * start);

@@ -41,6 +41,8 @@ static void fill_launch_rows(Machine *machine, const MachineLaunch *request)
         [CONSTANT_GRID_DIM + 2] = request->grid.z,
         [CONSTANT_DYNAMIC_SHARED] = request->dynamic_shared,
         [CONSTANT_TOTAL_SHARED] = request->kernel->info.shared_size + request->dynamic_shared,
+        [CONSTANT_GRID_ID] = (uint32_t)machine->launch_count,
+        [CONSTANT_GRID_ID + 1] = (uint32_t)(machine->launch_count >> 32),
         [CONSTANT_WORKSPACE_HIGH] = (uint32_t)(workspace >> 32),
         [CONSTANT_WORKSPACE_LOW] = (uint32_t)workspace,
     };
@@ -74,6 +76,7 @@ bool machine_launch(Machine *machine, const MachineLaunch *request, MachineAcces
         return FAIL(err, ERROR_INVALID,
                     "the kernel takes %zu bytes of arguments, and was given %zu",
                     (size_t)kernel->function->parameter_size, request->argument_size);
+    machine->launch_count++;
     fill_thread_rows(machine, request->block);
     fill_launch_rows(machine, request);
     fill_arguments(machine, request);

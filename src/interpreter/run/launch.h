@@ -4,6 +4,7 @@
 #define GPULUA_INTERPRETER_RUN_LAUNCH_H
 
 #include "interpreter/machine.h"
+#include "interpreter/run/stall.h"
 #include "interpreter/run/warp.h"
 
 #define NO_BLOCK UINT64_MAX
@@ -28,8 +29,8 @@ struct Launch {
 };
 
 typedef struct {
-    uint32_t arrivals; /* warps */
-    uint32_t waiting;  /* a bit for each warp */
+    uint32_t passers; /* how many warps have arrived and gone on */
+    uint32_t waiting; /* a bit for each warp */
     uint32_t thread_count;
     uint32_t votes, voters;
 } Barrier;
@@ -46,6 +47,7 @@ struct Block {
     uint32_t shared_capacity;
     struct Checker *checker; /* NULL unless under `check` */
     Block *next;
+    Stall stall;
 };
 
 struct Worker {

@@ -116,6 +116,7 @@ static bool arrive(Warp *warp, const Op *op, uint32_t lane)
 /* a: the address; b: the count; c: ArrivalFlags. The result is the token. */
 const Op *run_arrive(Warp *warp, const Op *op)
 {
+    stall_end(&warp->block->stall);
     FOR_EACH_BIT (lane, warp->active)
         if (!arrive(warp, op, lane))
             return warp_halt(warp, op);
@@ -132,11 +133,13 @@ const Op *run_test_phase(Warp *warp, const Op *op)
             return fault(warp, op, lane, "%s", not_initialised);
         bool is_complete = (mbarrier.phase ^ read_lane(warp, op, SOURCE_C, lane)) & 1;
         operand_rows(warp, op, RESULT)->lanes[lane] = is_complete ? UINT32_MAX : 0;
-        if (!is_complete)
+        if (!is_complete) {
             warp_spend_patience(warp, PATIENCE);
-        else if (warp->block->checker &&
-                 !note_completion_seen(warp, (uint32_t)read_lane(warp, op, SOURCE_A, lane)))
+            stall_note_wait(warp, op, lane, mbarrier.pending);
+        } else if (warp->block->checker &&
+                   !note_completion_seen(warp, (uint32_t)read_lane(warp, op, SOURCE_A, lane))) {
             return warp_halt(warp, op);
+        }
     }
     return op + 1;
 }

@@ -6,7 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { MAX_WIDTH = 1 << 16, MAX_TEXT = 1 << 24 };
+enum { MAX_WIDTH = 1 << 16, MAX_HELD_TEXT = 1 << 20 };
 
 typedef LIST(char) Text;
 
@@ -58,15 +58,25 @@ static bool next_argument(Printer *printer, uint32_t size, uint64_t *value)
     return access_read(printer->warp, printer->op, printer->lane, address, size, value);
 }
 
+static void flush(Printer *printer)
+{
+    Machine *machine = printer->warp->launch->machine;
+    if (printer->output.count && machine->options.print) {
+        os_lock(&machine->lock);
+        machine->options.print(machine->options.user, printer->output.items, printer->output.count);
+        os_unlock(&machine->lock);
+    }
+    printer->output.count = 0;
+}
+
 static bool append(Printer *printer, const char *format, ...)
 {
     va_list args, again;
     va_start(args, format);
     va_copy(again, args);
     int length = vsnprintf(NULL, 0, format, args);
-    bool fits = length >= 0 && printer->output.count < MAX_TEXT;
-    bool ok = !fits || reserve(printer, &printer->output, (size_t)length + 1);
-    if (ok && fits) {
+    bool ok = length < 0 || reserve(printer, &printer->output, (size_t)length + 1);
+    if (ok && length >= 0) {
         vsnprintf(printer->output.items + printer->output.count, (size_t)length + 1, format, again);
         printer->output.count += (size_t)length;
     }
@@ -114,7 +124,7 @@ static bool read_conversion(Printer *printer, const char **cursor, Conversion *o
 
 static bool print_string(Printer *printer, const Conversion *conversion, uint64_t address)
 {
-    size_t limit = conversion->precision < 0 ? MAX_TEXT : (size_t)conversion->precision;
+    size_t limit = conversion->precision < 0 ? SIZE_MAX : (size_t)conversion->precision;
     if (address && !read_string(printer, address, limit, &printer->string))
         return false;
     return append(printer, strchr(conversion->flags, '-') ? "%-*s" : "%*s", conversion->width,
@@ -171,13 +181,15 @@ static bool print_lane(Printer *printer, uint32_t lane)
     printer->lane = lane;
     printer->next_argument = read_wide(arguments + 2, lane);
     printer->argument_count = format ? 0 : -1;
-    if (format && !read_string(printer, format, MAX_TEXT, &printer->format))
+    if (format && !read_string(printer, format, SIZE_MAX, &printer->format))
         return false;
     for (const char *cursor = format ? printer->format.items : ""; *cursor;)
         if (!print_piece(printer, &cursor))
             return false;
     operand_rows(printer->warp, printer->op, RESULT)->lanes[lane] =
         (uint32_t)printer->argument_count;
+    if (printer->output.count > MAX_HELD_TEXT)
+        flush(printer);
     return true;
 }
 
@@ -188,12 +200,7 @@ const Op *run_print(Warp *warp, const Op *op)
     bool ok = true;
     FOR_EACH_BIT (lane, warp->active)
         ok = ok && print_lane(&printer, lane);
-    Machine *machine = warp->launch->machine;
-    if (printer.output.count && machine->options.print) {
-        os_lock(&machine->lock);
-        machine->options.print(machine->options.user, printer.output.items, printer.output.count);
-        os_unlock(&machine->lock);
-    }
+    flush(&printer);
     LIST_FREE(printer.format);
     LIST_FREE(printer.string);
     LIST_FREE(printer.output);

@@ -108,6 +108,7 @@ const Op *run_surface(Warp *warp, const Op *op)
     bool stores = op->code == OP_SURFACE_STORE;
     Boundary boundary = IMAGE_MODE(op->immediate);
     uint32_t size = op->access.size;
+    stall_note_contact(warp);
     FOR_EACH_BIT (lane, warp->active) {
         const MachineTexture *texture = find_texture(warp, op, lane, FACE_SURFACE);
         if (!texture)

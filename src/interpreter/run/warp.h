@@ -63,7 +63,7 @@ struct Warp {
 
     const MachineKernel *kernel;
     const Launch *launch; /* NULL between launches */
-    const Ranges *ranges;
+    const Ranges *ranges; /* for the fast accesses; stall.c may swap in an empty table */
     Worker *worker;
     Block *block;
     uint32_t index; /* in the block */

@@ -168,6 +168,6 @@ void allocate_registers(Translator *t)
     uint32_t registers = allocator.frame.end - function->frame_rows + allocator.scratch.end;
     kernel->info.registers = MAX(kernel->info.registers, MAX(registers, 1));
     kernel->scratch_rows = MAX(kernel->scratch_rows, allocator.scratch.end);
-    function->frame_rows = (uint32_t)round_up(allocator.frame.end, FRAME_ALIGN_ROWS);
+    function->frame_rows = allocator.frame.end;
     kernel->frame_rows = MAX(kernel->frame_rows, function->frame_rows);
 }

@@ -50,13 +50,21 @@ static Value look_up(Translator *t, unsigned table, const Value *inputs, unsigne
                         *inputs);
 }
 
+/* lop3 d, a, b, c, table; lop3.and d|p, a, b, c, table, q, and likewise .or */
 static void translate_lop3(Translator *t, int variant)
 {
     (void)variant;
     Value inputs[] = { source(t, 1, PTX_B32), source(t, 2, PTX_B32), source(t, 3, PTX_B32) };
     if (operand(t, 4)->kind != PTX_OPERAND_CONSTANT)
         fail(t, "the truth table must be a constant");
-    result(t, look_up(t, operand(t, 4)->constant.bits & 0xff, inputs, 3), PTX_B32);
+    Value value = look_up(t, operand(t, 4)->constant.bits & 0xff, inputs, 3);
+    int combiner = take_choice(t, "and or");
+    if (combiner >= 0) {
+        Value is_set = compare_integers(t, "ne", value, word(t, 0), false);
+        write_operand(t, item(operand(t, 0), 1),
+                      EMIT(t, combiner ? OP_OR : OP_AND, is_set, source(t, 5, PTX_PRED)), PTX_PRED);
+    }
+    result(t, value, PTX_B32);
 }
 
 static Value shift_left(Translator *t, Value a, Value count)

@@ -14,6 +14,7 @@ static const Builtin *find_builtin(const PtxFunction *function)
         { "vprintf", OP_PRINT },
         { "__assertfail", OP_ASSERT },
         { "malloc", OP_MALLOC },
+        { "__cuda_syscall_aligned_malloc", OP_MALLOC }, /* any alignment comes free */
         { "free", OP_FREE },
     };
     for (size_t i = 0; i < COUNT_OF(builtins); i++)
@@ -85,7 +86,8 @@ static void transfer_own(Translator *t, Direction direction, const PtxVariable *
 static bool uses_alloca(const PtxBody *body)
 {
     for (size_t i = 0; i < body->instructions.count; i++)
-        if (find_choice("alloca.u64 stacksave.u64", body->instructions.items[i].opcode) >= 0)
+        if (find_choice("alloca.u32 alloca.u64 stacksave.u32 stacksave.u64",
+                        body->instructions.items[i].opcode) >= 0)
             return true;
     return false;
 }
@@ -126,26 +128,39 @@ static void translate_ret(Translator *t, int variant)
     translate_return(t);
 }
 
-/* `declared` are the callee's parameters, where it is known: they give constants their types. */
+/* A constant has the type that the callee declares. */
+static void transfer_scalars(Translator *t, Direction direction, uint32_t *next,
+                             const PtxOperand *passed, PtxType declared)
+{
+    for (size_t i = 0; i < item_count(passed); i++) {
+        const PtxOperand *scalar = item(passed, i);
+        PtxType type = scalar->kind == PTX_OPERAND_REGISTER ? scalar->type : declared;
+        if (direction == SEND) {
+            transfer(t, SEND, next, read_operand(t, scalar, type), rows_of(type));
+        } else {
+            write_operand(t, scalar, transfer_rows(t, *next, rows_of(type)), type);
+            *next += rows_of(type);
+        }
+    }
+}
+
 static void transfer_list(Translator *t, Direction direction, const PtxOperand *list,
                           const PtxVariable *declared, size_t declared_count)
 {
+    size_t count = list->kind == PTX_OPERAND_LIST ? list->count : 0;
+    if (count != declared_count && !(count + 1 == declared_count && is_variadic(&declared[count])))
+        fail(t, "the call has the wrong number of %s", direction == SEND ? "arguments" : "results");
     uint32_t next = 0;
-    for (size_t i = 0; list->kind == PTX_OPERAND_LIST && i < list->count; i++) {
+    for (size_t i = 0; i < count && !t->failed; i++) {
         const PtxOperand *passed = &list->items[i];
+        const PtxVariable *variable = passed->symbol.variable;
         const Storage *storage = storage_of(t, passed);
-        PtxType type = passed->kind == PTX_OPERAND_REGISTER ? passed->type
-                       : i < declared_count                 ? declared[i].type
-                                                            : PTX_B32;
-        if (storage) {
-            transfer(t, direction, &next, storage->first_row,
-                     variable_rows(passed->symbol.variable));
-        } else if (direction == SEND) {
-            transfer(t, SEND, &next, read_operand(t, passed, type), rows_of(type));
-        } else {
-            write_operand(t, passed, transfer_rows(t, next, rows_of(type)), type);
-            next += rows_of(type);
-        }
+        if (!storage)
+            transfer_scalars(t, direction, &next, passed, declared[i].type);
+        else if (direction == SEND && is_variadic(&declared[i]))
+            transfer(t, SEND, &next, address_of_copy(t, variable, storage->first_row), 2);
+        else
+            transfer(t, direction, &next, storage->first_row, variable_rows(variable));
     }
 }
 
@@ -159,6 +174,15 @@ static void reach_indirect_callees(Translator *t)
     t->calls_indirectly = true;
 }
 
+/* What an indirect call ends with: a prototype, or a table of functions. NULL if it is neither. */
+static const PtxFunction *prototype_of(Translator *t)
+{
+    PtxSymbol last = operand(t, t->instruction->operand_count - 1)->symbol;
+    return last.variable && last.variable->relocation_count
+               ? last.variable->relocations->target.function
+               : last.function;
+}
+
 /* call [(results),] callee [, (arguments)] [, prototype] */
 static void translate_call(Translator *t, int variant)
 {
@@ -168,27 +192,32 @@ static void translate_call(Translator *t, int variant)
     const PtxFunction *callee = operand(t, callee_index)->symbol.function;
     if (!callee)
         reach_indirect_callees(t);
-    else if (is_callable(callee))
+    else if (is_callable(callee) && !operand(t, callee_index)->is_local_symbol)
         reach(t, callee);
     else
         fail(t, "the function %s is not defined", callee->name);
-
+    if (!callee && !(callee = prototype_of(t))) {
+        fail(t, "the prototype is missing");
+        return;
+    }
     t->first_temporary = UINT32_MAX;
-    transfer_list(t, SEND, operand(t, callee_index + 1), callee ? callee->parameters : NULL,
-                  callee ? callee->parameter_count : 0);
+    transfer_list(t, SEND, operand(t, callee_index + 1), callee->parameters,
+                  callee->parameter_count);
     EMIT(t, OP_CALL, source(t, callee_index, PTX_U64), t->function.stack_top);
-    transfer_list(t, RECEIVE, operand(t, 0), NULL, 0);
+    transfer_list(t, RECEIVE, operand(t, 0), callee->results, callee->result_count);
 }
 
-/* The frame's alignment is the most that a local variable gets. */
+/* alloca d, size{, alignment}. The memory is aligned as frames are. */
 static void translate_alloca(Translator *t, int variant)
 {
     (void)variant;
     if (t->function.stack_top.is_literal)
         fail_unsupported(t);
-    Value answer = EMIT(t, OP_ALLOCA, source(t, 1, PTX_U64), t->function.stack_top);
+    align_frames(t, operand(t, 2)->constant.bits);
+    Value size = widen(t, source(t, 1, t->types[0]), false);
+    Value answer = EMIT(t, OP_ALLOCA, size, t->function.stack_top);
     move(t, t->function.stack_top, part(answer, 2, 1));
-    result(t, part(answer, 0, 2), PTX_U64);
+    result(t, part(answer, 0, 2), t->types[0]);
 }
 
 static void translate_stack_mark(Translator *t, int restores)

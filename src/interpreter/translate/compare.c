@@ -113,8 +113,7 @@ static void translate_setp(Translator *t, int variant)
 
 static uint32_t true_as(PtxType type)
 {
-    PtxConstant one = { PTX_TOKEN_FLOAT32, 0x3f800000 };
-    return is_integer(type) ? UINT32_MAX : (uint32_t)ptx_constant_as(one, part_type(type));
+    return is_integer(type) ? UINT32_MAX : (uint32_t)ptx_constant_as(ptx_float(1), part_type(type));
 }
 
 static void translate_set(Translator *t, int variant)

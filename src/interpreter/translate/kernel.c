@@ -123,7 +123,7 @@ static void translate_kernel(Translator *t)
         lay_out_shared(t);
     if (!t->failed)
         expand_constants(t);
-    t->kernel->warp_rows = (uint32_t)round_up(t->kernel->warp_rows, FRAME_ALIGN_ROWS);
+    t->kernel->warp_rows = (uint32_t)round_up(t->kernel->warp_rows, t->kernel->frame_align);
     if (t->kernel->warp_rows + t->kernel->frame_rows > MAX_STACK_ROWS)
         fail(t, "the kernel needs too much local memory");
 }
@@ -134,7 +134,9 @@ bool kernel_build(const MachineCode *code, const PtxFunction *entry, MachineKern
     MachineKernel *kernel = malloc(sizeof *kernel);
     if (!kernel)
         return FAIL_NO_MEMORY(err);
-    *kernel = (MachineKernel){ .code = code, .function = entry, .warp_rows = WARP_TRANSFER };
+    *kernel = (MachineKernel){
+        .code = code, .function = entry, .warp_rows = WARP_TRANSFER, .frame_align = MIN_FRAME_ALIGN
+    };
     Translator t = {
         .kernel = kernel, .module = &code->module, .check = code->machine->options.check, .err = err
     };

@@ -4,7 +4,7 @@
 
 enum { MAX_ACCESS_SIZE = 4 * MAX_VALUE_ROWS };
 
-/* The base and the offset of `[base+offset]`. */
+/* The base and the offset of `[base+offset]` or `array[index]`. */
 typedef struct {
     PtxOperand base;
     uint64_t offset;
@@ -49,7 +49,11 @@ static void translate_cvta(Translator *t, int variant)
         result(t, source(t, 1, PTX_U32), PTX_U32);
     else if (space == PTX_SHARED)
         result(t, generic_shared_address(t, source(t, 1, PTX_U32)), type);
-    else if (!translate_depot_copy(t))
+    else if (translate_depot_copy(t))
+        return;
+    else if (space == PTX_LOCAL && !from_generic) /* the address may have been cut to 32 bits */
+        result(t, EMIT(t, OP_OR64, source(t, 1, type), literal(t, LOCAL_WINDOW, 2)), type);
+    else
         result(t, source(t, 1, type), type);
 }
 
@@ -76,12 +80,14 @@ static void translate_isspacep(Translator *t, int variant)
 
 static Address read_address(Translator *t, size_t index)
 {
-    const PtxOperand *brackets = operand(t, index);
-    if (brackets->kind != PTX_OPERAND_ADDRESS || brackets->count != 1) {
+    const PtxOperand *given = operand(t, index);
+    if (given->kind == PTX_OPERAND_ADDRESS && given->count == 1) {
+        given = given->items;
+    } else if (!given->symbol.variable) {
         fail(t, "an address is missing");
         return (Address){ .base.kind = PTX_OPERAND_CONSTANT };
     }
-    Address address = { brackets->items[0], brackets->items[0].constant.bits };
+    Address address = { *given, given->constant.bits };
     address.base.constant.bits = 0;
     return address;
 }
@@ -95,8 +101,7 @@ static Value base_value(Translator *t, const Address *address, PtxSpace space)
     if (base->symbol.variable && base->symbol.variable->space == PTX_SHARED)
         return generic_shared_address(t, read_operand(t, base, PTX_U32));
     if (space == PTX_LOCAL && base->kind == PTX_OPERAND_REGISTER && rows_of(base->type) == 1)
-        return EMIT(t, OP_JOIN, read_operand(t, base, PTX_U32),
-                    high(literal(t, local_address(0, 0), 2)));
+        return widen(t, read_operand(t, base, PTX_U32), false);
     return read_operand(t, base, PTX_U64);
 }
 
@@ -171,7 +176,7 @@ static void skip_cache_hints(Translator *t)
     while (take_choice(t, "nc ca cg cs lu wb wt L1::evict_normal L1::evict_unchanged "
                           "L1::evict_first L1::evict_last L1::no_allocate L2::evict_normal "
                           "L2::evict_first L2::evict_last L2::cache_hint L2::64B L2::128B "
-                          "L2::256B weak cta gpu sys") >= 0)
+                          "L2::256B mmio weak cta gpu sys") >= 0)
         continue;
 }
 
@@ -237,11 +242,6 @@ static void translate_ld(Translator *t, int variant)
     unpack(t, operand(t, 0), loaded, access.type);
 }
 
-static bool starts_with(PtxText text, const char *prefix)
-{
-    return text.size >= strlen(prefix) && memcmp(text.data, prefix, strlen(prefix)) == 0;
-}
-
 /* A struct is copied by a run of stores, or by a loop, that all have one place in the source. */
 static bool copies_a_struct(const Translator *t)
 {
@@ -250,7 +250,8 @@ static bool copies_a_struct(const Translator *t)
     size_t at = (size_t)(t->instruction - all);
     size_t end = MIN(at + NEIGHBOURS + 1, t->function.body.instructions.count);
     for (size_t i = at - MIN(at, NEIGHBOURS); i < end; i++) {
-        bool stores = starts_with(all[i].opcode, "st.") && !starts_with(all[i].opcode, "st.param");
+        bool stores =
+            ptx_text_starts(all[i].opcode, "st.") && !ptx_text_starts(all[i].opcode, "st.param");
         bool loops = i > at && all[i].guard && ptx_text_is(all[i].opcode, "bra");
         if (i != at && all[i].location == all[at].location && (stores || loops))
             return true;

@@ -156,10 +156,21 @@ static Value operand_value(Translator *t, const PtxOperand *operand, PtxType typ
     }
 }
 
+/* Only the video instructions, which see to them themselves, have `-a` and `a.b0`. */
+static void refuse_decorations(Translator *t, const PtxOperand *operand, PtxType type)
+{
+    if (operand->is_negated && type != PTX_PRED && !ptx_text_is(t->mnemonic, "vmad"))
+        fail(t, "an operand cannot be negated");
+    if (operand->kind == PTX_OPERAND_REGISTER && operand->text.size &&
+        !ptx_text_starts(t->mnemonic, "v"))
+        fail(t, "an operand cannot have the suffix .%.*s", PTX_TEXT_ARGUMENTS(operand->text));
+}
+
 Value read_operand(Translator *t, const PtxOperand *operand, PtxType type)
 {
     if (operand->kind == PTX_OPERAND_LIST && operand->count == 1)
         operand = operand->items;
+    refuse_decorations(t, operand, type);
     Value value = operand_value(t, operand, type);
     if (value.rows < rows_of(type))
         fail(t, "an operand has the wrong size");

@@ -31,25 +31,25 @@ static const struct {
     { "%nwarpid", 2 * MAX_WARPS },
     { "%smid", 0 },
     { "%nsmid", 1 },
-    { "%gridid", 0 },
-    { "%envreg0", 0 },
 };
 
-static Value vector_element(PtxText name)
+static Value vector_element(Translator *t, PtxText name)
 {
     if (name.size < 3 || name.data[name.size - 2] != '.')
         return (Value){ 0 };
     PtxText stem = { name.data, name.size - 2 };
-    int axis = find_choice("x y z", (PtxText){ name.data + name.size - 1, 1 });
+    int axis = find_choice("x y z w r g b a", (PtxText){ name.data + name.size - 1, 1 });
     for (size_t i = 0; i < COUNT_OF(vectors) && axis >= 0; i++)
         if (ptx_text_is(stem, vectors[i].name))
-            return bank_rows(vectors[i].bank, vectors[i].row + (uint32_t)axis, 1);
+            return axis % 4 == 3
+                       ? word(t, 0)
+                       : bank_rows(vectors[i].bank, vectors[i].row + (uint32_t)axis % 4, 1);
     return (Value){ 0 };
 }
 
 Value special_register(Translator *t, PtxText name)
 {
-    Value element = vector_element(name);
+    Value element = vector_element(t, name);
     if (element.rows)
         return element;
     t->kernel->uses_grid_workspace |= ptx_text_is(name, "%envreg1");
@@ -59,6 +59,10 @@ Value special_register(Translator *t, PtxText name)
     for (size_t i = 0; i < COUNT_OF(constants); i++)
         if (ptx_text_is(name, constants[i].name))
             return literal(t, constants[i].value, 2);
+    if (ptx_text_is(name, "%gridid"))
+        return bank_rows(BANK_CONSTANT, CONSTANT_GRID_ID, 2);
+    if (ptx_text_starts(name, "%envreg"))
+        return word(t, 0);
     if (find_choice("%clock %clock64 %globaltimer %globaltimer_lo", name) >= 0)
         return emit(t, (Step){ .code = OP_CLOCK });
     if (find_choice("%clock_hi %globaltimer_hi", name) >= 0)

@@ -129,7 +129,7 @@ static void translate_fence(Translator *t, int variant)
 {
     (void)variant;
     take_choice(t, "sc acq_rel acquire release");
-    require_choice(t, "cta gl gpu sys");
+    require_choice(t, take(t, "proxy") ? "alias" : "cta gl gpu sys");
     emit_bare(t, OP_FENCE, 0);
 }
 

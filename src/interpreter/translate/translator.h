@@ -183,6 +183,11 @@ Value argument_words(Translator *t, uint32_t offset, unsigned rows);
 Value shared_address(Translator *t, const PtxVariable *variable);
 void lay_out_shared(Translator *t);
 uint32_t variable_rows(const PtxVariable *variable);
+/* Has every frame of the kernel start at a multiple of this. */
+void align_frames(Translator *t, uint64_t bytes);
+/* A parameter of no stated size holds the address of a copy that the caller makes in its frame. */
+bool is_variadic(const PtxVariable *variable);
+Value address_of_copy(Translator *t, const PtxVariable *variable, Value first_row);
 
 /* call.c */
 void translate_prologue(Translator *t);

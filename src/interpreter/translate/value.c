@@ -134,9 +134,7 @@ Value word(Translator *t, uint32_t bits)
 
 Value float_literal(Translator *t, double number, unsigned rows)
 {
-    PtxConstant constant = { .kind = PTX_TOKEN_FLOAT64 };
-    memcpy(&constant.bits, &number, sizeof number);
-    return literal(t, ptx_constant_as(constant, rows == 2 ? PTX_F64 : PTX_F32), rows);
+    return literal(t, ptx_constant_as(ptx_float(number), rows == 2 ? PTX_F64 : PTX_F32), rows);
 }
 
 uint64_t literal_bits(const Translator *t, Value value)

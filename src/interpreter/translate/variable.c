@@ -10,15 +10,28 @@
 
 enum { MAX_LOCAL_SIZE = 512 << 10, RESERVED_SHARED_SIZE = 1 << 10, MAX_SHARED_VARIABLES = 1 << 11 };
 
+bool is_variadic(const PtxVariable *variable)
+{
+    return variable->space == PTX_PARAM && !variable->size;
+}
+
 uint32_t variable_rows(const PtxVariable *variable)
 {
+    if (is_variadic(variable))
+        return 2;
     return (uint32_t)divide_up(MAX(MIN(variable->size, MAX_LOCAL_SIZE), 1), 4);
+}
+
+void align_frames(Translator *t, uint64_t bytes)
+{
+    while (t->kernel->frame_align < MIN(bytes / 4, MAX_STACK_ROWS))
+        t->kernel->frame_align *= 2;
 }
 
 static uint32_t add_frame_rows(Translator *t, uint32_t rows, uint32_t align_bytes)
 {
-    uint32_t align = MIN((uint32_t)divide_up(align_bytes, 4), FRAME_ALIGN_ROWS);
-    uint32_t first = (uint32_t)round_up(t->function.frame_rows, align);
+    align_frames(t, align_bytes);
+    uint32_t first = (uint32_t)round_up(t->function.frame_rows, divide_up(align_bytes, 4));
     if (first + rows > MAX_STACK_ROWS)
         fail(t, "a function needs too much local memory");
     else
@@ -110,6 +123,15 @@ static Value storage_address(Translator *t, Storage *storage, const PtxVariable 
 {
     return frame_address(t, &storage->descriptor, (LocalObject){ variable, 0 },
                          storage->first_row.row, variable->size);
+}
+
+Value address_of_copy(Translator *t, const PtxVariable *variable, Value first_row)
+{
+    Storage copy = { 0 };
+    place_in_frame(t, variable, &copy);
+    for (uint32_t row = 0; row < variable_rows(variable) && !t->failed; row++)
+        move(t, part(copy.first_row, row, 1), part(first_row, row, 1));
+    return storage_address(t, &copy, variable);
 }
 
 Value depot_address(Translator *t, const PtxVariable *depot)
@@ -283,6 +305,8 @@ Value symbol_address(Translator *t, const PtxOperand *symbol)
     if (variable->space == PTX_SHARED)
         return shared_address(t, variable);
     Storage *storage = storage_of(t, symbol);
+    if (storage && is_variadic(variable))
+        return part(storage->first_row, 0, 2);
     if (storage && storage->first_row.bank == BANK_FRAME)
         return storage_address(t, storage, variable);
 

@@ -50,7 +50,7 @@ static ALWAYS_INLINE Object find_object(const Warp *warp, const Op *op, uint32_t
     if (active == ALL_LANES ? !row_is_all(&addresses[1], (uint32_t)high)
                             : active & ~row_lanes_equal(&addresses[1], (uint32_t)high))
         return (Object){ .size = 0 };
-    if (address_tag(high << 32) == TAG_SHARED)
+    if (address_tag(high << 32) == TAG_SHARED && op->access.space != PTX_GLOBAL)
         return shared_object(warp, op, addresses->lanes[lane]);
     return global_object(warp, high, shape);
 }
@@ -68,7 +68,7 @@ static bool move_local_rows(Warp *warp, const Op *op, Row *data, bool stores)
     if (judge_access(&place, op->access.size, stores) != ACCESS_GOOD ||
         rows_like_first(&warp->stack[local_descriptor(address)], warp->active) != warp->active)
         return false;
-    Row *rows = &warp->stack[local_offset(address) / 4];
+    Row *rows = &warp->stack[(place.stack_offset + place.offset) / 4];
     for (uint32_t i = 0; i < op->access.size / 4U; i++)
         row_copy_lanes(stores ? &rows[i] : &data[i], stores ? &data[i] : &rows[i], warp->active);
     return true;
@@ -77,7 +77,7 @@ static bool move_local_rows(Warp *warp, const Op *op, Row *data, bool stores)
 static __attribute__((noinline)) const Op *fall_back(Warp *warp, const Op *op)
 {
     bool stores = op->code == OP_STORE;
-    if (op->access.space != PTX_SHARED && op->access.size >= 4 &&
+    if (op->access.space != PTX_SHARED && op->access.space != PTX_GLOBAL && op->access.size >= 4 &&
         move_local_rows(warp, op, operand_rows(warp, op, stores ? SOURCE_B : RESULT), stores))
         return op + 1;
     return stores ? run_store(warp, op) : run_load(warp, op);

@@ -1,0 +1,112 @@
+/* A thread waits for an mbarrier in a loop of its own, which may also work, count its tries or look
+ * at the clock. So a long wait proves nothing. Instead the block is watched now and then: if it
+ * comes back to the very same state without touching anything outside, it always will.
+ *
+ * The clock stands still meanwhile, since loops read it to back off. One that does may have a
+ * timeout too, so it is given some time first. */
+#include "interpreter/run/stall.h"
+
+#include "base/hash.h"
+#include "interpreter/run/fault.h"
+#include "os/clock.h"
+
+/* Rounds within each period. Registers that hold the time need a few to settle. */
+enum { WATCH_STARTS = 64, WATCH_SETTLED = 72, WATCH_ENDS = 104, WATCH_PERIOD = 512 };
+
+#define TIMEOUT_NANOSECONDS 2000000000
+
+void stall_note_wait(Warp *warp, const Op *op, uint32_t lane, uint32_t pending)
+{
+    Stall *stall = &warp->block->stall;
+    if (!stall->has_begun)
+        *stall = (Stall){ .has_begun = true };
+    if (stall->is_watched && !stall->wait) {
+        stall->wait = warp_users_op(warp, op, lane);
+        stall->thread = thread_of(warp, lane);
+        stall->pending = pending;
+    }
+    stall->waiters[warp->index] |= 1U << lane;
+}
+
+void stall_note_contact(Warp *warp)
+{
+    warp->block->stall.is_watched = false;
+}
+
+/* Unoptimised code reads its constants from variables, so a plain read of one does not count. */
+void stall_note_access(Warp *warp, const Op *op, const Range *range)
+{
+    if (op->code != OP_LOAD || op->access.flags & ACCESS_STRONG || !range->variable)
+        stall_note_contact(warp);
+    if (!warp->block->stall.is_watched)
+        warp->ranges = &warp->launch->machine->ranges;
+}
+
+uint64_t stall_clock(Warp *warp)
+{
+    Stall *stall = &warp->block->stall;
+    if (warp->active & ~stall->waiters[warp->index])
+        stall->is_watched = false;
+    stall->reads_clock = true;
+    return stall->is_watched ? stall->watch_time : os_nanoseconds();
+}
+
+/* With no ranges, the fast accesses leave global memory to the general ones, which note it. */
+static void start_watch(Block *block)
+{
+    static Ranges none;
+    Stall *stall = &block->stall;
+    stall->is_watched = true;
+    stall->watch_time = os_nanoseconds();
+    if (!stall->start_time)
+        stall->start_time = stall->watch_time;
+    FOR_EACH_BIT (index, block->live)
+        block->warps[index]->ranges = &none;
+}
+
+static uint64_t fingerprint(const Block *block)
+{
+    uint64_t hash = XXH3_64bits_withSeed(block->barriers, sizeof block->barriers, block->runnable);
+    hash = XXH3_64bits_withSeed(block->shared, block->worker->launch->shared_size, hash);
+    FOR_EACH_BIT (index, block->live) {
+        const Warp *warp = block->warps[index];
+        hash = XXH3_64bits_withSeed(warp, sizeof *warp, hash);
+        hash = XXH3_64bits_withSeed(warp->stack, warp->stack_rows * sizeof(Row), hash);
+    }
+    return hash;
+}
+
+static bool has_come_back(const Block *block)
+{
+    const Stall *stall = &block->stall;
+    return stall->wait &&
+           (!stall->reads_clock || stall->watch_time - stall->start_time > TIMEOUT_NANOSECONDS) &&
+           fingerprint(block) == stall->fingerprint;
+}
+
+bool stall_is_deadlock(Block *block)
+{
+    Stall *stall = &block->stall;
+    if (!stall->has_begun)
+        return false;
+    uint32_t round = ++stall->rounds % WATCH_PERIOD;
+    if (!round)
+        memset(stall->waiters, 0, sizeof stall->waiters);
+    if (round == WATCH_STARTS)
+        start_watch(block);
+    if (round == WATCH_ENDS)
+        stall->is_watched = false;
+    if (stall->is_watched && round == WATCH_SETTLED) {
+        stall->fingerprint = fingerprint(block);
+        stall->reads_clock = false;
+        stall->wait = NULL;
+    }
+    if (!stall->is_watched || round <= WATCH_SETTLED || !has_come_back(block))
+        return false;
+    Error *err = &block->worker->error;
+    error_set(err, ERROR_FAULT, "barrier deadlock");
+    fault_at(block, stall->wait, stall->thread);
+    error_append(err, ": the mbarrier needs %u more arrival%s, which will never come",
+                 stall->pending, stall->pending == 1 ? "" : "s");
+    return true;
+}

@@ -1,0 +1,260 @@
+/* Constants and their expressions. Where ptxas and the ISA's text differ, this follows ptxas. */
+#include "base/half.h"
+#include "ptx/parser.h"
+
+typedef union {
+    double value;
+    uint64_t bits;
+} Wide;
+
+typedef union {
+    float value;
+    uint32_t bits;
+} Narrow;
+
+static PtxConstant integer_of(uint64_t bits, bool is_unsigned)
+{
+    return (PtxConstant){ .kind = PTX_TOKEN_INTEGER, .is_unsigned = is_unsigned, .bits = bits };
+}
+
+PtxConstant ptx_float(double value)
+{
+    return (PtxConstant){ .kind = PTX_TOKEN_FLOAT64, .bits = (Wide){ value }.bits };
+}
+
+static double value_of(PtxConstant constant)
+{
+    if (constant.kind == PTX_TOKEN_INTEGER)
+        return (double)(int64_t)constant.bits;
+    return constant.kind == PTX_TOKEN_FLOAT32 ? (Narrow){ .bits = (uint32_t)constant.bits }.value
+                                              : (Wide){ .bits = constant.bits }.value;
+}
+
+/* A `0f` constant keeps its bits even as a double. */
+uint64_t ptx_constant_as(PtxConstant constant, PtxType type)
+{
+    bool is_integer = constant.kind == PTX_TOKEN_INTEGER;
+    if (type == PTX_F64 && is_integer)
+        return ptx_float(value_of(constant)).bits;
+    if ((type == PTX_F32 && is_integer) ||
+        (ptx_type_size(type) == 4 && constant.kind == PTX_TOKEN_FLOAT64))
+        return (Narrow){ (float)value_of(constant) }.bits;
+    if (type == PTX_F16 && !is_integer)
+        return float16_from_double(value_of(constant));
+    if (type == PTX_BF16 && !is_integer)
+        return bfloat16_from_double(value_of(constant));
+    return constant.bits;
+}
+
+static bool require_integer(PtxParser *parser, PtxConstant constant)
+{
+    return constant.kind == PTX_TOKEN_INTEGER || PTX_FAIL(parser, "expected an integer");
+}
+
+static bool conditional(PtxParser *parser, int depth, PtxConstant *out);
+static bool unary(PtxParser *parser, int depth, PtxConstant *out);
+
+/* group = "(" conditional ")" | "(" (".s64" | ".u64") ")" unary, after its first token */
+static bool group(PtxParser *parser, int depth, PtxConstant *out)
+{
+    bool to_unsigned = ptx_accept(&parser->lexer, ".u64");
+    if (!to_unsigned && !ptx_accept(&parser->lexer, ".s64"))
+        return conditional(parser, depth, out) && ptx_expect(parser, ")");
+    if (!ptx_expect(parser, ")") || !unary(parser, depth, out))
+        return false;
+    out->is_unsigned = to_unsigned;
+    return require_integer(parser, *out);
+}
+
+static bool apply_unary(PtxParser *parser, char symbol, PtxConstant *operand)
+{
+    if (symbol == '-' && operand->kind == PTX_TOKEN_INTEGER)
+        operand->bits = -operand->bits;
+    else if (symbol == '-')
+        operand->bits ^= 1ULL << (operand->kind == PTX_TOKEN_FLOAT32 ? 31 : 63);
+    if (symbol == '-' || symbol == '+')
+        return true;
+    if (!require_integer(parser, *operand))
+        return false;
+    *operand = symbol == '~' ? integer_of(~operand->bits, true) : integer_of(!operand->bits, false);
+    return true;
+}
+
+/* unary = ("+" | "-" | "~" | "!") unary | group | number | "WARP_SZ" */
+static bool unary(PtxParser *parser, int depth, PtxConstant *out)
+{
+    PtxToken token = parser->lexer.token;
+    if (depth > PTX_MAX_NESTING)
+        return PTX_FAIL(parser, "the expression is nested too deeply");
+    if (ptx_accept(&parser->lexer, "WARP_SZ")) {
+        *out = integer_of(32, false);
+        return true;
+    }
+    if (token.kind >= PTX_TOKEN_INTEGER && token.kind <= PTX_TOKEN_FLOAT64) {
+        bool is_unsigned = token.value > INT64_MAX || token.text.data[token.text.size - 1] == 'U';
+        *out = (PtxConstant){ token.kind, is_unsigned, token.value };
+        ptx_advance(&parser->lexer);
+        return true;
+    }
+    if (ptx_accept(&parser->lexer, "("))
+        return group(parser, depth + 1, out);
+    if (token.kind != PTX_TOKEN_PUNCTUATION || !strchr("+-~!", *token.text.data))
+        return PTX_UNEXPECTED(parser, "a number");
+    ptx_advance(&parser->lexer);
+    return unary(parser, depth + 1, out) && apply_unary(parser, *token.text.data, out);
+}
+
+/* The outcomes of a comparison. */
+enum { LESS = 1, EQUAL = 2, GREATER = 4 };
+
+typedef struct {
+    const char *spelling;
+    int precedence;
+    unsigned holds_if; /* 0 unless it compares */
+} Operator;
+
+/* NULL if the lexer stands on none. It takes each character for a token, so this reads the text. */
+static const Operator *operator_at(const PtxLexer *lexer)
+{
+    static const Operator operators[] = {
+        { "||", 1, 0 },
+        { "&&", 2, 0 },
+        { "==", 6, EQUAL },
+        { "!=", 6, LESS | GREATER },
+        { "<=", 7, LESS | EQUAL },
+        { ">=", 7, GREATER | EQUAL },
+        { "<<", 8, 0 },
+        { ">>", 8, 0 },
+        { "|", 3, 0 },
+        { "^", 4, 0 },
+        { "&", 5, 0 },
+        { "<", 7, LESS },
+        { ">", 7, GREATER },
+        { "+", 9, 0 },
+        { "-", 9, 0 },
+        { "*", 10, 0 },
+        { "/", 10, 0 },
+        { "%", 10, 0 },
+    };
+    const char *text = lexer->token.text.data;
+    if (lexer->token.kind != PTX_TOKEN_PUNCTUATION)
+        return NULL;
+    for (const Operator *each = operators; each < operators + COUNT_OF(operators); each++)
+        if (each->spelling[0] == text[0] &&
+            (!each->spelling[1] || (lexer->cursor < lexer->end && each->spelling[1] == text[1])))
+            return each;
+    return NULL;
+}
+
+static unsigned compare(PtxConstant left, PtxConstant right)
+{
+    if (left.kind != PTX_TOKEN_INTEGER) {
+        double a = value_of(left), b = value_of(right);
+        return a == b ? EQUAL : a < b ? LESS : GREATER;
+    }
+    uint64_t sign = left.is_unsigned || right.is_unsigned ? 0 : 1ULL << 63;
+    uint64_t a = left.bits ^ sign, b = right.bits ^ sign;
+    return a == b ? EQUAL : a < b ? LESS : GREATER;
+}
+
+static PtxConstant apply_to_integers(const char *spelling, PtxConstant left, PtxConstant right)
+{
+    uint64_t a = left.bits, b = right.bits;
+    bool is_unsigned = left.is_unsigned || right.is_unsigned, is_doubled = spelling[1];
+    switch (*spelling) {
+    case '|':
+        return is_doubled ? integer_of(a || b, false) : integer_of(a | b, is_unsigned);
+    case '&':
+        return is_doubled ? integer_of(a && b, false) : integer_of(a & b, is_unsigned);
+    case '^':
+        return integer_of(a ^ b, is_unsigned);
+    case '<':
+        return integer_of(a << b % 64, left.is_unsigned);
+    case '>':
+        return left.is_unsigned ? integer_of(a >> b % 64, true)
+                                : integer_of((uint64_t)((int64_t)a >> b % 64), false);
+    case '+':
+        return integer_of(a + b, is_unsigned);
+    case '-':
+        return integer_of(a - b, is_unsigned);
+    case '*':
+        return integer_of(a * b, is_unsigned);
+    case '/':
+        if (is_unsigned)
+            return integer_of(a / b, true);
+        /* By -1 is the one division that can overflow. */
+        return integer_of(b == UINT64_MAX ? -a : (uint64_t)((int64_t)a / (int64_t)b), false);
+    default:
+        return integer_of(a % b, true);
+    }
+}
+
+static double apply_to_floats(char symbol, double a, double b)
+{
+    return symbol == '+' ? a + b : symbol == '-' ? a - b : symbol == '*' ? a * b : a / b;
+}
+
+static bool apply(PtxParser *parser, const Operator *with, PtxConstant *left, PtxConstant right)
+{
+    char symbol = *with->spelling;
+    bool is_integer = left->kind == PTX_TOKEN_INTEGER;
+    if (left->kind != right.kind)
+        return PTX_FAIL(parser, "constants of different types cannot be combined");
+    if (strchr("/%", symbol) && (is_integer ? !right.bits : value_of(right) == 0))
+        return PTX_FAIL(parser, "a constant is divided by zero");
+    if (with->holds_if)
+        *left = integer_of((with->holds_if & compare(*left, right)) != 0, false);
+    else if (is_integer)
+        *left = apply_to_integers(with->spelling, *left, right);
+    else if (strchr("+-*/", symbol))
+        *left = ptx_float(apply_to_floats(symbol, value_of(*left), value_of(right)));
+    else
+        return require_integer(parser, *left);
+    return true;
+}
+
+/* binary = unary { operator unary } */
+static bool binary(PtxParser *parser, int min_precedence, int depth, PtxConstant *out)
+{
+    if (!unary(parser, depth, out))
+        return false;
+    for (const Operator *next;
+         (next = operator_at(&parser->lexer)) && next->precedence >= min_precedence;) {
+        for (const char *c = next->spelling; *c; c++)
+            ptx_advance(&parser->lexer);
+        PtxConstant right;
+        if (!binary(parser, next->precedence + 1, depth + 1, &right) ||
+            !apply(parser, next, out, right))
+            return false;
+    }
+    return true;
+}
+
+/* conditional = binary ["?" conditional ":" conditional] */
+static bool conditional(PtxParser *parser, int depth, PtxConstant *out)
+{
+    if (!binary(parser, 1, depth, out))
+        return false;
+    if (!ptx_accept(&parser->lexer, "?"))
+        return true;
+    PtxConstant if_true, if_false;
+    if (!require_integer(parser, *out) || !conditional(parser, depth + 1, &if_true) ||
+        !ptx_expect(parser, ":") || !conditional(parser, depth + 1, &if_false))
+        return false;
+    *out = out->bits ? if_true : if_false;
+    return true;
+}
+
+bool ptx_constant(PtxParser *parser, PtxConstant *out)
+{
+    return conditional(parser, 0, out);
+}
+
+bool ptx_integer(PtxParser *parser, uint64_t *out)
+{
+    PtxConstant constant;
+    if (!ptx_constant(parser, &constant))
+        return false;
+    *out = constant.bits;
+    return require_integer(parser, constant);
+}
