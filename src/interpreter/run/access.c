@@ -138,14 +138,26 @@ static Place retrace(const Warp *warp, const Op *op, Place far)
     return is_stranger ? (Place){ .address = far.address } : far;
 }
 
-/* NULL if the instruction can reach that kind of memory. */
-static const char *unreachable_by(const Op *op, PtxSpace space)
+/* For shared and local memory. */
+static bool can_reach(const Op *op, PtxSpace space)
 {
-    if (op->code == OP_ATOMIC && space == PTX_LOCAL)
-        return "an atomic operation";
-    if (op->access.space == PTX_GLOBAL && (space == PTX_SHARED || space == PTX_LOCAL))
-        return "an instruction for global memory";
-    return NULL;
+    return op->access.space != PTX_GLOBAL && !(space == PTX_LOCAL && op->code == OP_ATOMIC);
+}
+
+static __attribute__((cold, noinline)) void refuse(Warp *warp, const Op *op, uint32_t lane,
+                                                   const Place *given)
+{
+    Place place = is_far(given) ? retrace(warp, op, *given) : *given;
+    bool writes = op->code != OP_LOAD;
+    Verdict verdict = judge_access(&place, op->access.size, writes);
+    if (verdict != ACCESS_GOOD) {
+        fault_access(warp, op, lane, &(BadAccess){ verdict, place, op->access, writes });
+        return;
+    }
+    fault(warp, op, lane, "access to %s memory by %s", fault_space_name(place.space),
+          op->access.space == PTX_GLOBAL ? "an instruction for global memory"
+                                         : "an atomic operation");
+    fault_append_place(warp->worker, &place, op->access.type);
 }
 
 bool access_lane(Warp *warp, const Op *op, uint32_t lane, Place *place)
@@ -156,24 +168,12 @@ bool access_lane(Warp *warp, const Op *op, uint32_t lane, Place *place)
     else if (op->access.space == PTX_LOCAL && address <= UINT32_MAX)
         address |= LOCAL_WINDOW;
     *place = place_of(warp, lane, address);
-    bool writes = op->code != OP_LOAD;
-    Verdict verdict = judge_access(place, op->access.size, writes);
-    if (verdict != ACCESS_GOOD) {
-        if (is_far(place)) {
-            *place = retrace(warp, op, *place);
-            verdict = judge_access(place, op->access.size, writes);
-        }
-        fault_access(warp, op, lane, &(BadAccess){ verdict, *place, op->access, writes });
+    if (judge_access(place, op->access.size, op->code != OP_LOAD) != ACCESS_GOOD ||
+        !(place->range || can_reach(op, place->space))) {
+        refuse(warp, op, lane, place);
         return false;
     }
-    const char *instruction = unreachable_by(op, place->space);
-    if (instruction) {
-        fault(warp, op, lane, "access to %s memory by %s", fault_space_name(place->space),
-              instruction);
-        fault_append_place(warp->worker, place, op->access.type);
-        return false;
-    }
-    if (place->range)
+    if (place->range && warp->ranges == &stall_no_ranges)
         stall_note_access(warp, op, place->range);
     return !warp->block->checker || check_access(warp, op, lane, place);
 }

@@ -15,6 +15,8 @@ enum { WATCH_STARTS = 64, WATCH_SETTLED = 72, WATCH_ENDS = 104, WATCH_PERIOD = 5
 
 #define TIMEOUT_NANOSECONDS 2000000000
 
+Ranges stall_no_ranges;
+
 void stall_note_wait(Warp *warp, const Op *op, uint32_t lane, uint32_t pending)
 {
     Stall *stall = &warp->block->stall;
@@ -51,17 +53,15 @@ uint64_t stall_clock(Warp *warp)
     return stall->is_watched ? stall->watch_time : os_nanoseconds();
 }
 
-/* With no ranges, the fast accesses leave global memory to the general ones, which note it. */
 static void start_watch(Block *block)
 {
-    static Ranges none;
     Stall *stall = &block->stall;
     stall->is_watched = true;
     stall->watch_time = os_nanoseconds();
     if (!stall->start_time)
         stall->start_time = stall->watch_time;
     FOR_EACH_BIT (index, block->live)
-        block->warps[index]->ranges = &none;
+        block->warps[index]->ranges = &stall_no_ranges;
 }
 
 static uint64_t fingerprint(const Block *block)

@@ -24,6 +24,9 @@ static inline void stall_end(Stall *stall)
 void stall_note_wait(Warp *warp, const Op *op, uint32_t lane, uint32_t pending);
 /* The warp touches something that other blocks can touch too. */
 void stall_note_contact(Warp *warp);
+/* A watched warp has this empty table, so that the fast accesses leave global memory to the general
+ * ones, which note it. */
+extern Ranges stall_no_ranges;
 void stall_note_access(Warp *warp, const Op *op, const Range *range);
 /* The time that the running lanes see. */
 uint64_t stall_clock(Warp *warp);
