@@ -233,6 +233,17 @@ function tests.test_a_macro_with_several_definitions_names_the_header_that_it_me
   end
 end
 
+function tests.test_a_macro_can_test_for_its_arguments_header()
+  local folder = support.folder()
+  support.write_file(folder .. "/one.h", "")
+  local source = [[
+    #define HAS(name) __has_include(name)
+    #if HAS("one.h") && !HAS("absent.h")
+    #define VALUE 1
+    #endif]]
+  lu.assertEquals(evaluate(source, "VALUE", { include = { folder } }), 1)
+end
+
 function tests.test_reload_follows_a_header_that_a_macro_names()
   for _, top in ipairs {
     '#define NAME "value.h"\n#include NAME',

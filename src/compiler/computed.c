@@ -26,8 +26,8 @@ bool computed_note_include(Computed *computed, const SourceFile *from, Scanner n
 {
     Scanner next = name;
     scanner_advance(&next);
-    bool is_name = (next.starts_line || scanner_at(&next, ")")) && scanner_at_identifier(&name) &&
-                   !option_is_for_builtin_header(name.token.data);
+    bool is_name = suffix && (next.starts_line || scanner_at(&next, ")")) &&
+                   scanner_at_identifier(&name) && !option_is_for_builtin_header(name.token.data);
     if (is_name)
         writer_format(suffix, ALIAS_SUFFIX, computed->list.count);
     Bytes operand = is_name ? name.token : rest_of_line(name);

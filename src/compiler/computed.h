@@ -27,7 +27,8 @@ typedef struct {
 
 /* These take a scanner that stands on the macro's name, and give false when memory runs out. */
 bool computed_note_definition(Computed *computed, Scanner name);
-/* Writes what is to follow that name, which makes it one of the aliases below. */
+/* Writes what is to follow that name, which makes it one of the aliases below. Within a definition
+ * the name may be a parameter's, so the suffix is NULL there. */
 bool computed_note_include(Computed *computed, const SourceFile *from, Scanner name,
                            Writer *suffix);
 

@@ -16,8 +16,7 @@ typedef enum {
     OPTION_DEBUG,       /* -G */
     OPTION_LINKS,       /* asks for code that has to be linked */
     OPTION_REDUNDANT,   /* gpulua gives it anyway */
-    OPTION_UNSUPPORTED, /* NVRTC would give no code that can be loaded or stale code, or may crash
-                         */
+    OPTION_UNSUPPORTED, /* NVRTC would give no code to load, or stale code, or crash */
 } OptionKind;
 
 typedef struct {

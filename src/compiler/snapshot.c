@@ -23,6 +23,7 @@ typedef struct {
     Scanner scanner;
     const char *copied; /* the text before this is in the output */
     Writer output;
+    bool in_definition; /* the latest directive is a #define */
 } Rewriting;
 
 /* Leaves the part out of the output. The caller may add something in its place. */
@@ -86,7 +87,7 @@ static bool computed_include(Rewriting *rewriting)
     Gathering *gathering = rewriting->gathering;
     cut(rewriting, (Bytes){ bytes_end(rewriting->scanner.token), 0 });
     return computed_note_include(&gathering->computed, rewriting->file, rewriting->scanner,
-                                 &rewriting->output) ||
+                                 rewriting->in_definition ? NULL : &rewriting->output) ||
            FAIL_NO_MEMORY(gathering->err);
 }
 
@@ -126,9 +127,10 @@ static bool directive(Rewriting *rewriting)
     bool ok = true;
     if (!next_in_line(scanner))
         return true;
+    rewriting->in_definition = scanner_at(scanner, "define");
     if (scanner_at(scanner, "include") && next_in_line(scanner))
         ok = include_operand(rewriting);
-    else if (scanner_at(scanner, "define") && next_in_line(scanner))
+    else if (rewriting->in_definition && next_in_line(scanner))
         ok = define_operands(rewriting);
     while (ok && !scanner->starts_line && next_in_line(scanner)) {
         note_alignment(rewriting);
