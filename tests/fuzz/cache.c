@@ -1,8 +1,11 @@
 /* An entry of the compile cache. No mutation gets past its checksum, so what follows that is first
- * stored with a right one. Then the input takes that file's place as it is. */
+ * stored with a right one. Then the input takes that file's place as it is.
+ * It runs far faster with TMPDIR=/dev/shm. */
 #include "fuzz.h"
 
 #include "compiler/cache.h"
+
+#include <limits.h>
 
 static bool overwrite(void *entry, const char *path)
 {
@@ -21,7 +24,9 @@ static bool remove_file(void *unused, const char *path)
 
 int LLVMFuzzerTestOneInput(const char *data, size_t size)
 {
-    char folder[] = P_tmpdir "/gpulua-fuzz-XXXXXX";
+    char folder[PATH_MAX];
+    const char *parent = getenv("TMPDIR");
+    snprintf(folder, sizeof folder, "%s/gpulua-fuzz-XXXXXX", parent ? parent : P_tmpdir);
     require(mkdtemp(folder), "a folder is made");
     Bytes entry = { data, size };
     Cursor program = { .rest = entry };
