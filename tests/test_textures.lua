@@ -344,6 +344,16 @@ function T.test_a_texture_of_any_size_leaves_the_pool_whole()
   lu.assertEquals(result.code, 0, result.err)
 end
 
+function T.test_a_ptx_file_gets_a_surface_where_it_uses_one()
+  local file = support.write_file(support.folder() .. "/textures.ptx", kernels():ptx())
+  local copy, from, to = gpu.load(file).slow_copy { 1, 1 }, writable { 5 }, writable { 0 }
+  copy(from, to)
+  lu.assertEquals(to:array():table(), { 5 })
+  raises(function()
+    copy(to, gpu.texture(gpu.zeros(1)))
+  end, "argument 2", "writable = true")
+end
+
 function T.test_one_in_a_global_outlives_an_instantiation()
   local mod = gpu.compile [=[
     __device__ cudaTextureObject_t source;

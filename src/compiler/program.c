@@ -58,6 +58,19 @@ const Type *program_untyped(OwnedProgram *owned, size_t size, size_t align)
     return keep_type(owned, model);
 }
 
+const Type *program_surface(OwnedProgram *owned)
+{
+    static const char name[] = "cudaSurfaceObject_t";
+    const Type *element =
+        keep_type(owned, (Type){ .kind = TYPE_SURFACE, .name = name, .align = 1 });
+    return element ? keep_type(owned, (Type){ .kind = TYPE_POINTER,
+                                              .name = name,
+                                              .size = sizeof(uint64_t),
+                                              .align = sizeof(uint64_t),
+                                              .element = element })
+                   : NULL;
+}
+
 const Type *program_array(OwnedProgram *owned, const Type *element, size_t count)
 {
     if (!element)

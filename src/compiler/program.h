@@ -30,6 +30,7 @@ bool program_decode_into(OwnedProgram *empty, Bytes bytes);
 /* The type of something of which an image tells only the size: an integer if there is one that
  * fits, else bytes. NULL when memory runs out. */
 const Type *program_untyped(OwnedProgram *owned, size_t size, size_t align);
+const Type *program_surface(OwnedProgram *owned);
 /* An array of `element`, which may be NULL. NULL then, and when memory runs out. */
 const Type *program_array(OwnedProgram *owned, const Type *element, size_t count);
 /* "#1" for the first parameter. NULL when memory runs out. */

@@ -3,6 +3,7 @@
 #include "compiler/dwarf_types.h"
 #include "compiler/names.h"
 #include "compiler/stand_ins.h"
+#include "compiler/surfaces.h"
 
 typedef struct {
     const PtxFunction *function;
@@ -82,7 +83,8 @@ static void note_alignments(Entry entry)
     }
 }
 
-static bool read_parameters(OwnedProgram *owned, Entry entry, KernelInfo *kernel, Error *err)
+static bool read_parameters(OwnedProgram *owned, const PtxModule *module, Entry entry,
+                            KernelInfo *kernel, Error *err)
 {
     const PtxFunction *function = entry.function;
     Parameter *parameters =
@@ -103,7 +105,7 @@ static bool read_parameters(OwnedProgram *owned, Entry entry, KernelInfo *kernel
     kernel->parameters = parameters;
     kernel->parameter_count = function->parameter_count;
     kernel->argument_size = function->parameter_size;
-    return true;
+    return entry.die || surfaces_type_parameters(owned, module, function, parameters, err);
 }
 
 /* A walk over what a kernel names, what that names, and so on. */
@@ -183,7 +185,7 @@ static bool read_kernel(OwnedProgram *owned, const PtxModule *module, Entry entr
     if (!kernel->symbol || !kernel->name ||
         !signatures_find_uses(module, entry.function, &kernel->uses))
         return FAIL_NO_MEMORY(err);
-    return read_parameters(owned, entry, kernel, err);
+    return read_parameters(owned, module, entry, kernel, err);
 }
 
 /* PTX has templates and namespaces out of their order in the source. */
