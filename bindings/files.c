@@ -124,11 +124,6 @@ static bool push_image(lua_State *L, Reading *reading, ImageDecoder *decode, Err
                          check_mover(L, upload, &access), err);
 }
 
-static bool starts_with(const char *text, const char *prefix)
-{
-    return !strncmp(text, prefix, strlen(prefix));
-}
-
 static bool push_any_format(lua_State *L, Reading *reading, Error *err)
 {
     char start[8] = "";

@@ -108,10 +108,10 @@ function T.test_ctrl_c_stops_a_kernel()
     local a = gpu.full(1, 42, "int")
     mod.add { 1, 1 } (a)
     gpu.sync()
-    os.execute("(sleep 0.3; kill -INT " .. pid .. ") &")
-    local message
+    local message, interrupter
     pcall(function()
       xpcall(function()
+        interrupter = io.popen("sleep 0.3; kill -INT " .. pid) -- os.execute would ignore it
         mod.dawdle { 1, 1 } (a)
         gpu.sync()
       end, function(first) message = message or first end)

@@ -1,4 +1,4 @@
-/* Small arithmetic and container helpers that every layer uses. */
+/* Small arithmetic, text and container helpers that every layer uses. */
 #ifndef GPULUA_BASE_UTIL_H
 #define GPULUA_BASE_UTIL_H
 
@@ -6,6 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
@@ -23,6 +24,11 @@ static inline uint64_t divide_up(uint64_t value, uint64_t divisor)
 static inline uint64_t round_up(uint64_t value, uint64_t multiple)
 {
     return divide_up(value, multiple) * multiple;
+}
+
+static inline bool starts_with(const char *text, const char *prefix)
+{
+    return !strncmp(text, prefix, strlen(prefix));
 }
 
 /* A growable array; all zeros is empty. */

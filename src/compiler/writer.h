@@ -40,11 +40,6 @@ static inline bool bytes_are(Bytes bytes, const char *text)
     return bytes_equal(bytes, bytes_of(text));
 }
 
-static inline bool starts_with(const char *text, const char *prefix)
-{
-    return !strncmp(text, prefix, strlen(prefix));
-}
-
 static inline const char *past_bom(const char *text)
 {
     static const char bom[] = "\xEF\xBB\xBF";
