@@ -176,15 +176,12 @@ function tests.test_the_toolkits_awbarrier_counts_past_the_isas_limit()
 end
 
 function tests.test_later_forms_are_refused_by_name()
-  for _, name in ipairs {
+  programs.assert_unsupported {
     "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes",
     "cp.async.bulk.commit_group",
     "mbarrier.try_wait.shared.b64",
     "mbarrier.arrive.expect_tx.shared.b64",
-  } do
-    local body = ('asm volatile("%s;"); // here'):format(name)
-    programs.assert_fault({}, body, ("does not support the instruction '%s'"):format(name))
-  end
+  }
 end
 
 return tests

@@ -165,15 +165,12 @@ function tests.test_check_follows_unwritten_memory_through_a_product()
 end
 
 function tests.test_sparse_and_later_forms_are_refused_by_name()
-  for _, name in ipairs {
+  programs.assert_unsupported {
     "mma.sp.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32",
     "mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64",
     "mma.sync.aligned.m16n8k32.row.col.f32.e4m3.e4m3.f32",
     "stmatrix.sync.aligned.m8n8.x1.shared.b16",
-  } do
-    local body = ('asm volatile("%s;"); // here'):format(name)
-    programs.assert_fault({}, body, ("does not support the instruction '%s'"):format(name))
-  end
+  }
 end
 
 return tests

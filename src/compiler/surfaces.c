@@ -41,7 +41,7 @@ bool surfaces_type_parameters(OwnedProgram *owned, const PtxModule *module,
     /* A body that this reader refuses may still be good for the driver. */
     if (!mentions_surfaces(kernel->body) || !ptx_body_read(&body, module, kernel, &(Error){ 0 }))
         return true;
-    const PtxVariable **origins = calloc((size_t)body.register_count + 1, sizeof *origins);
+    const PtxVariable **origins = calloc((size_t)body.register_count + 1, sizeof(void *));
     const Type *surface = program_surface(owned);
     bool ok = origins && surface;
     for (size_t at = 0; ok && at < body.instructions.count; at++) {

@@ -84,4 +84,11 @@ function programs.assert_fault(options, body, ...)
   support.assert_contains(result.err, ("k.cu:%d"):format(newlines + 1), ...)
 end
 
+function programs.assert_unsupported(names)
+  for _, name in ipairs(names) do
+    local body = ('asm volatile("%s;"); // here'):format(name)
+    programs.assert_fault({}, body, ("does not support the instruction '%s'"):format(name))
+  end
+end
+
 return programs
