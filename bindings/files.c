@@ -8,9 +8,9 @@
 #include "core/transfer.h"
 #include "formats/npy.h"
 #include "formats/show.h"
+#include "os/file.h"
 
 #include <limits.h>
-#include <string.h>
 
 #define ZIP_MAGIC "PK\3\4"
 
@@ -200,9 +200,9 @@ static int l_array_save(lua_State *L)
 {
     check_argument_count(L, 2, "a:save(path)");
     Access access = check_access(L, array_check(L, 1));
-    const char *path = check_text(L, 2, "the path"), *dot = strrchr(path, '.');
-    bool is_png = dot && !strcasecmp(dot, ".png"), is_npy = dot && !strcasecmp(dot, ".npy");
-    if (!is_png && !is_npy)
+    const char *path = check_text(L, 2, "the path");
+    bool is_png = os_path_has_suffix(path, ".png");
+    if (!is_png && !os_path_has_suffix(path, ".npy"))
         raise_message(L, "cannot save as '%s': the name must end in .npy or .png", path);
     Contents contents = contents_of(access.array, check_mover(L, download, &access));
     Error err;

@@ -1,6 +1,7 @@
 /* Compiling, and the module class. */
 #include "bindings/module.h"
 
+#include "base/util.h"
 #include "bindings/arguments.h"
 #include "bindings/array.h"
 #include "bindings/collector.h"
@@ -10,8 +11,6 @@
 #include "bindings/origin.h"
 #include "core/reload.h"
 #include "os/file.h"
-
-#include <string.h>
 
 #define MAX_IMAGE_SIZE GIB
 
@@ -81,18 +80,13 @@ static int compile_text(lua_State *L, bool in_background)
     return push_module(L, &source, in_background);
 }
 
-static bool has_suffix(const char *text, const char *suffix)
-{
-    size_t length = strlen(text), suffix_length = strlen(suffix);
-    return length >= suffix_length && !strcasecmp(text + length - suffix_length, suffix);
-}
-
 static int compile_file(lua_State *L, bool in_background)
 {
     lua_settop(L, 3);
     const char *given = check_text(L, 1, "the path");
     ModuleSource source = { .is_file = true,
-                            .is_image = has_suffix(given, ".ptx") || has_suffix(given, ".cubin") };
+                            .is_image = os_path_has_suffix(given, ".ptx") ||
+                                        os_path_has_suffix(given, ".cubin") };
     check_compile_options(L, 2, &source);
     const char *path = origin_resolve(L, given);
     const RuntimeOptions *options = &check_runtime(L)->options;
@@ -258,7 +252,7 @@ static int l_module_tostring(lua_State *L)
         return 1;
     const char *label = check_self(L)->source.label;
     Error text;
-    error_set(&text, ERROR_INVALID, "%s", strncmp(label, "the ", 4) ? label : label + 4);
+    error_set(&text, ERROR_INVALID, "%s", starts_with(label, "the ") ? label + 4 : label);
     kernel_append_all(check_build(L), " with ", &text);
     lua_pushstring(L, text.message);
     return 1;

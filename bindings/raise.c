@@ -1,5 +1,6 @@
 #include "bindings/raise.h"
 
+#include "base/util.h"
 #include "bindings/array.h"
 
 #include <ctype.h>
@@ -10,8 +11,7 @@
 bool next_user_frame(lua_State *L, int *level, lua_Debug *frame)
 {
     while (lua_getstack(L, (*level)++, frame) && lua_getinfo(L, "Sl", frame))
-        if (frame->currentline > 0 &&
-            strncmp(frame->source, EMBEDDED_CHUNK_PREFIX, strlen(EMBEDDED_CHUNK_PREFIX)) != 0)
+        if (frame->currentline > 0 && !starts_with(frame->source, EMBEDDED_CHUNK_PREFIX))
             return true;
     return false;
 }

@@ -1,5 +1,6 @@
 #include "cli/environment.h"
 
+#include "base/util.h"
 #include "bindings/raise.h"
 #include "cli/chunk.h"
 #include "cli/interrupt.h"
@@ -28,7 +29,7 @@ static void show_warning(void *user, const char *text, int continues)
         return;
     }
     if (!warnings->is_continued) {
-        bool is_ours = !strncmp(text, WARNING_PREFIX, strlen(WARNING_PREFIX));
+        bool is_ours = starts_with(text, WARNING_PREFIX);
         warnings->is_shown = warnings->mode == SHOW_ALL || (warnings->mode == SHOW_OURS && is_ours);
         if (warnings->is_shown && !is_ours)
             fputs("Lua warning: ", stderr);

@@ -1,5 +1,6 @@
 #include "cli/options.h"
 
+#include "base/util.h"
 #include "os/file.h"
 
 #include <string.h>
@@ -53,7 +54,7 @@ static bool take_valued(const Options *options, int *at, const char *name, const
 {
     const char *rest = options->words[*at];
     bool is_long = name[1] == '-';
-    if (strncmp(rest, name, strlen(name)) != 0)
+    if (!starts_with(rest, name))
         return false;
     rest += strlen(name);
     if (is_long && *rest && *rest != '=')

@@ -1,4 +1,5 @@
 /* Parses the header of a .npy file, which is the literal of a Python dictionary. */
+#include "base/util.h"
 #include "formats/npy.h"
 
 #include <stdio.h>
@@ -43,7 +44,7 @@ static char peek(Parser *p)
 
 static bool accept(Parser *p, const char *token)
 {
-    if (peek(p) != *token || strncmp(p->at, token, strlen(token)) != 0)
+    if (peek(p) != *token || !starts_with(p->at, token))
         return false;
     p->at += strlen(token);
     return true;

@@ -1,5 +1,6 @@
 #include "interpreter/source.h"
 
+#include "base/util.h"
 #include "os/file.h"
 
 #include <ctype.h>
@@ -74,9 +75,9 @@ static bool append_qualified_name(Error *err, const char *mangled)
 void source_append_name(Error *err, const char *symbol)
 {
     bool demangled = false;
-    if (strncmp(symbol, "_ZZ", 3) == 0)
+    if (starts_with(symbol, "_ZZ"))
         demangled = append_function_variable(err, symbol + 3);
-    else if (strncmp(symbol, "_Z", 2) == 0)
+    else if (starts_with(symbol, "_Z"))
         demangled = append_qualified_name(err, symbol + 2);
     if (!demangled)
         error_append(err, "%s", symbol);
@@ -84,8 +85,7 @@ void source_append_name(Error *err, const char *symbol)
 
 bool source_is_depot(const PtxVariable *variable)
 {
-    static const char prefix[] = "__local_depot";
-    return variable->space == PTX_LOCAL && strncmp(variable->name, prefix, sizeof prefix - 1) == 0;
+    return variable->space == PTX_LOCAL && starts_with(variable->name, "__local_depot");
 }
 
 /* The next byte of a section; 0 if something else comes next. */

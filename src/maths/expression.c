@@ -1,5 +1,6 @@
 #include "maths/expression.h"
 
+#include "base/util.h"
 #include "compiler/scanner.h"
 
 #include <ctype.h>
@@ -71,7 +72,7 @@ void expression_explain(const Formula *formula, Error *err)
     /* Later errors only follow from the first. The caret helps if it points into the user's
      * text. */
     const char *end = start + strcspn(start, "\n"), *caret = strstr(end, "^\n");
-    bool is_users = !strncmp(line, EXPRESSION_FILE "(", strlen(EXPRESSION_FILE "("));
+    bool is_users = starts_with(line, EXPRESSION_FILE "(");
     caret = caret ? caret : strrchr(end, '^');
     error_append(err, ":%.*s", (int)((is_users && caret ? caret + 1 : end) - start), start);
     for (size_t i = 0; i < formula->operand_count; i++) {

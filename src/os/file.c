@@ -9,6 +9,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -380,6 +381,12 @@ size_t os_path_folder_length(const char *path)
 {
     const char *separator = strrchr(path, '/');
     return separator ? (size_t)(separator - path) + 1 : 0;
+}
+
+bool os_path_has_suffix(const char *path, const char *suffix)
+{
+    const char *dot = strrchr(path, '.');
+    return dot && !strcasecmp(dot, suffix);
 }
 
 bool os_path_is_absolute(const char *path)

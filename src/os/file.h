@@ -104,5 +104,7 @@ char *os_path_real(const char *path);
 /* The length of the path's folder part, the last separator included; 0 if it has none. */
 size_t os_path_folder_length(const char *path);
 bool os_path_is_absolute(const char *path);
+/* In upper or lower case. The suffix includes its dot. */
+bool os_path_has_suffix(const char *path, const char *suffix);
 
 #endif

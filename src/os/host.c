@@ -18,7 +18,7 @@ static void read_field(const char *path, const char *key, char *value, size_t si
         return;
     char line[256];
     while (fgets(line, sizeof line, file)) {
-        if (!strncmp(line, key, strlen(key))) {
+        if (starts_with(line, key)) {
             const char *start = line + strlen(key) + strspn(line + strlen(key), " \t:");
             snprintf(value, size, "%.*s", (int)strcspn(start, "\n"), start);
             break;

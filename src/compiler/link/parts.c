@@ -3,8 +3,7 @@
 #include "compiler/link/options.h"
 #include "compiler/link/task.h"
 #include "compiler/program.h"
-
-#include <strings.h>
+#include "os/file.h"
 
 struct Parts {
     LinkTask task;
@@ -32,9 +31,8 @@ static InputKind kind_of_file(const char *path)
         [INPUT_CUBIN] = ".cubin",   [INPUT_PTX] = ".ptx",  [INPUT_LTO_IR] = ".ltoir",
         [INPUT_FATBIN] = ".fatbin", [INPUT_OBJECT] = ".o", [INPUT_ARCHIVE] = ".a",
     };
-    const char *suffix = strrchr(path, '.');
-    for (InputKind kind = INPUT_CUBIN; suffix && kind < COUNT_OF(suffixes); kind++)
-        if (!strcasecmp(suffix, suffixes[kind]))
+    for (InputKind kind = INPUT_CUBIN; kind < COUNT_OF(suffixes); kind++)
+        if (os_path_has_suffix(path, suffixes[kind]))
             return kind;
     return INPUT_SOURCE;
 }

@@ -1,10 +1,10 @@
 #include "core/profile/timeline.h"
 
 #include "base/hash.h"
+#include "base/util.h"
 #include "core/texture.h"
 #include "os/clock.h"
 
-#include <string.h>
 #include <utlist.h>
 
 /* The kernels of bindings/lua/bench.lua, which are no work of the script's. */
@@ -260,7 +260,7 @@ bool timeline_begin(Timeline *timeline, Stream *stream, const Work *work, Error 
     Pending *open = &timeline->open;
     return_events(open);
     *open = (Pending){ .interval = describe(work) };
-    if (work->name && !strncmp(work->name, UNLISTED_PREFIX, strlen(UNLISTED_PREFIX)))
+    if (work->name && starts_with(work->name, UNLISTED_PREFIX))
         return true;
     if (work->command.kind == COMMAND_LAUNCH)
         open->shape = work->command.launch.shape;
