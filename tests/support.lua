@@ -70,6 +70,14 @@ function support.load_tests(subject)
   return assert(loadfile(path, "t", support.environment))()
 end
 
+function support.list_of(size, value_at)
+  local values = {}
+  for i = 1, size do
+    values[i] = value_at(i)
+  end
+  return values
+end
+
 -- In place of the operators that LuaJIT cannot parse. Under 5.4 they give integers, as those do.
 
 function support.pow2(exponent)
@@ -194,6 +202,13 @@ function support.assert_none(failures)
   if #failures > 0 then
     lu.fail(("%d cases failed:\n%s"):format(#failures, table.concat(failures, "\n")))
   end
+end
+
+-- Runs `kernel(int *out)` over a zeroed array.
+function support.run_on_zeros(kernel, launch, size)
+  local out = gpu.zeros(size, "int32")
+  kernel(launch)(out)
+  return out:table()
 end
 
 function support.on_gpu()

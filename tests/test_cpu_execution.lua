@@ -4,16 +4,10 @@
 local gpu = require "gpulua"
 local support = require "support"
 local lu = support.luaunit
+local run = support.run_on_zeros
 local div, pow2, xor = support.div, support.pow2, support.xor
 
 local tests = {}
-
--- Runs `kernel(int *out)` over a zeroed array.
-local function run(kernel, launch, size)
-  local out = gpu.zeros(size, "int32")
-  kernel(launch)(out)
-  return out:table()
-end
 
 -- Asserts that each thread leaves expected(its 0-based index) at that index.
 local function assert_threads(source, grid, block, expected)

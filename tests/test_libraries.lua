@@ -7,16 +7,9 @@ local softfloat = require "instructions.softfloat"
 local support = require "support"
 local types = require "instructions.types"
 local lu = support.luaunit
+local list_of = support.list_of
 
 local tests = {}
-
-local function list(count, element)
-  local values = {}
-  for i = 1, count do
-    values[i] = element(i)
-  end
-  return values
-end
 
 local function sum(values, first, last)
   local total = 0
@@ -28,7 +21,7 @@ end
 
 local function random_integers(count, least, most)
   math.randomseed(1729)
-  return list(count, function()
+  return list_of(count, function()
     return math.random(least, most)
   end)
 end
@@ -140,7 +133,7 @@ local MATH = {
 }
 
 local function math_functions(ulps_column)
-  return list(#MATH, function(f)
+  return list_of(#MATH, function(f)
     return { MATH[f][1], MATH[f][2], MATH[f][3], ulps = MATH[f][ulps_column] }
   end)
 end
@@ -209,7 +202,7 @@ end
 local function assert_in_runs(results, size, expected)
   lu.assertEquals(
     results,
-    list(#results, function(i)
+    list_of(#results, function(i)
       local first = (i - 1) // size * size + 1
       return expected(i, first, first + size - 1)
     end)
@@ -279,7 +272,7 @@ end
 function tests.test_a_warp_is_partitioned_by_label_and_by_predicate()
   local inputs, by_label, by_sign = run_block(groups().partitions, 2)
   local function sum_of_alike(i, first, last, key)
-    local alike = list(last, function(j)
+    local alike = list_of(last, function(j)
       return key(inputs[j]) == key(inputs[i]) and inputs[j] or 0
     end)
     return sum(alike, first)
@@ -313,7 +306,7 @@ function tests.test_grid_sync_orders_the_blocks()
   groups().rotate_blocks { grid = blocks, block = block, cooperative = true }(values, steps)
   lu.assertEquals(
     values:table(),
-    list(#values, function(i)
+    list_of(#values, function(i)
       return (i - 1 + steps * block) % #values
     end)
   )
@@ -372,13 +365,13 @@ function tests.test_cub_reduces_and_scans_a_block()
   lu.assertEquals({ totals[1], totals[2] }, { sum(inputs), sum(inputs, 1, 100) })
   lu.assertEquals(
     exclusive,
-    list(THREADS, function(i)
+    list_of(THREADS, function(i)
       return sum(inputs, 1, i - 1)
     end)
   )
   lu.assertEquals(
     inclusive,
-    list(THREADS, function(i)
+    list_of(THREADS, function(i)
       return sum(inputs, 1, i)
     end)
   )
@@ -404,7 +397,7 @@ function tests.test_cub_loads_sorts_and_stores_a_partial_tile()
   local expected = sorted(inputs, 1, #inputs)
   lu.assertEquals(keys:table(), expected)
   lu.assertEquals(
-    list(#inputs, function(i)
+    list_of(#inputs, function(i)
       return inputs[places[i]]
     end),
     expected
@@ -450,7 +443,7 @@ function tests.test_curand_philox_gives_the_published_algorithms_words()
   curand().philox { 1, THREADS }(seed, skipped_blocks, words)
   lu.assertEquals(
     words:table(),
-    list(THREADS, function(i)
+    list_of(THREADS, function(i)
       return philox(seed, { skipped_blocks, 0, i - 1, 0 })
     end)
   )
@@ -465,10 +458,10 @@ local function draw_xorwow()
 end
 
 local function assert_moments(samples, mean, variance)
-  local standard = list(#samples, function(i)
+  local standard = list_of(#samples, function(i)
     return (samples[i] - mean) / sqrt(variance)
   end)
-  local squares = list(#samples, function(i)
+  local squares = list_of(#samples, function(i)
     return standard[i] ^ 2
   end)
   local margin = 5 / sqrt(#samples)

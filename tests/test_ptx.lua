@@ -4,15 +4,9 @@
 local gpu = require "gpulua"
 local support = require "support"
 local lu = support.luaunit
+local run = support.run_on_zeros
 
 local tests = {}
-
--- Runs `kernel(int *out)` over a zeroed array.
-local function run(kernel, launch, size)
-  local out = gpu.zeros(size, "int32")
-  kernel(launch)(out)
-  return out:table()
-end
 
 local function load_ptx(text)
   local header = ".version 8.0\n.target sm_80\n.address_size 64\n"

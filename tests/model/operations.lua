@@ -4,6 +4,7 @@
 
 local gpu = require "gpulua"
 local support = require "support"
+local list_of = support.list_of
 
 local PRIME = 10007 -- every element stays below it, so products are exact in both dtypes
 local DTYPES = { "int32", "float64" }
@@ -32,14 +33,6 @@ local function define(name, weight, operation)
   for _ = 1, weight do
     operations[#operations + 1] = operation
   end
-end
-
-local function list_of(size, value_at)
-  local values = {}
-  for i = 1, size do
-    values[i] = value_at(i)
-  end
-  return values
 end
 
 local function any_value(run)
