@@ -154,12 +154,59 @@ function T.test_file_local_names_stay_apart_and_templates_are_shared()
     local mod = compile_quietly(source, options)
     lu.assertEquals(result_of(mod.run), 20 + 200 + 1001)
     lu.assertEquals(result_of(mod.run), 22 + 202 + 1003)
-    contains(mod:log(), "named 'own' too", "named 'hidden' too")
-    lu.assertNotStrContains(mod:log(), "calls")
+    lu.assertEquals({ mod:global("own")[1], mod:global("hidden")[1] }, { 12, 12 })
+  end
+end
+
+local function counter(name, start)
+  return ([=[
+    static __device__ int own = START;
+    static __device__ __noinline__ int step() { static int calls = START; return own++ + calls++; }
+    __device__ int NAME() { return step(); }
+  ]=]):gsub("%u+", { NAME = name, START = start }) .. ""
+end
+
+function T.test_file_local_variables_of_one_name_each_outlast_a_reload()
+  local main = [=[
+    __device__ int first(), second();
+    template <int> __global__ void run(int *out) { *out = first() + second(); }]=]
+  for _, options in ipairs { {}, { options = "-dlto" }, { arch = "compute_75" } } do
+    local first, second = file("first.cu", counter("first", 10)), file("second.cu", "")
+    support.write_file(second, "__device__ int second() { return 0; }")
+    options.link = { first, second }
+    local mod = compile_quietly(main, options)
+    lu.assertEquals(result_of(mod["run<1>"]), 10 + 10)
+    local own = mod:global "own"
+
+    support.write_file(second, counter("second", 1000))
+    lu.assertTrue(mod:reload())
+    lu.assertEquals(result_of(mod["run<1>"]), 11 + 11 + 1000 + 1000)
+    lu.assertEquals(result_of(mod["run<2>"]), 12 + 12 + 1001 + 1001)
+    support.write_file(first, "__device__ int unrelated;\n" .. counter("first", 10))
+    lu.assertTrue(mod:reload())
+    lu.assertEquals(result_of(mod["run<2>"]), 13 + 13 + 1002 + 1002)
+    lu.assertEquals(own[1], 14)
     raises(function()
       mod:global "own"
-    end, "no __device__ or __constant__ variable 'own'")
+    end, "several static variables named 'own'")
   end
+end
+
+function T.test_the_static_variables_of_nvccs_code_outlast_a_reload()
+  need_tool "nvcc"
+  local folder = file("counter.cu", counter("count", 10)):match "(.*)/"
+  local main = "__device__ int count(); __global__ void run(int *out) { *out = count(); }"
+  local format = support.on_gpu() and "cubin" or "ptx"
+  local arch = support.on_gpu() and gpu_arch() or "sm_80"
+  local made =
+    support.shell(("cd %s && nvcc -rdc=true -arch=%s -%s counter.cu"):format(folder, arch, format))
+  lu.assertEquals(made.code, 0, made.err)
+  local path = file("main.cu", main)
+  local mod = gpu.load(path, { link = folder .. "/counter." .. format })
+  lu.assertEquals(result_of(mod.run), 10 + 10)
+  support.write_file(path, main .. " // edited")
+  lu.assertTrue(mod:reload())
+  lu.assertEquals(result_of(mod.run), 11 + 11)
 end
 
 function T.test_templates_function_pointers_and_shared_memory_cross_inputs()
@@ -237,6 +284,25 @@ function T.test_lto_inlines_across_inputs()
     42
   )
   lu.assertEquals(result_of(gpu.kernel(TWICE .. CALLER, { options = "-dlto" })), 42)
+end
+
+function T.test_lto_follows_the_options_of_the_last_stage()
+  local source = [=[
+    __device__ int twice(int x);
+    __global__ void run(int *out) {
+      int slots[64];
+      for (int i = 0; i < *out; i++) slots[i] = twice(i);
+      *out = slots[out[1]];
+    }]=]
+  local function cubin(...)
+    local options = { link = gpu.compile(TWICE), arch = gpu_arch(), options = { "-dlto", ... } }
+    return gpu.compile(source, options):cubin()
+  end
+  lu.assertTrue(#cubin "--device-stack-protector=true" > #cubin())
+  lu.assertEquals(
+    #cubin("--device-stack-protector=false", "-jtd=101", "--split-compile=1"),
+    #cubin()
+  )
 end
 
 function T.test_lto_keeps_a_function_that_only_ptx_calls()

@@ -70,6 +70,33 @@ function T.test_the_old_code_runs_until_the_new_compiles()
   lu.assertEquals({ mod:reload(), result_of(mod.set { 1, 1 }) }, { true, 3 })
 end
 
+-- Neither a function's statics nor a compiled file's variables tell whether they are const.
+function T.test_a_variable_with_no_declaration_lasts_while_its_initialiser_does()
+  local function source(entry, operator)
+    return ([=[
+      __device__ __noinline__ int apply(int a, int b) { return a %s b; }
+      __global__ void set(int *out) {
+        static int calls = 100;
+        static const int table[2] = { %d, 1 };
+        static int (*volatile chosen)(int, int) = apply;
+        *out = chosen(calls++, table[*out]);
+      }]=]):format(operator, entry)
+  end
+  for _, format in ipairs { "cu", "ptx", support.on_gpu() and "cubin" or nil } do
+    local path = support.folder() .. "/main." .. format
+    local function write(text)
+      local compiled = format ~= "cu" and gpu.compile(text)
+      support.write_file(path, compiled and compiled[format](compiled) or text)
+    end
+    write(source(2, "+"))
+    local mod = gpu.load(path)
+    lu.assertEquals(result_of(mod.set { 1, 1 }), 100 + 2, format)
+    write(source(3, "*"))
+    lu.assertTrue(mod:reload())
+    lu.assertEquals(result_of(mod.set { 1, 1 }), 101 * 3, format)
+  end
+end
+
 function T.test_in_the_background()
   local mod, write = project { ["main.cu"] = setter(1) }
   local launcher, value = mod.set { 1, 1 }, math.random(2, pow2(30))

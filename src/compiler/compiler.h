@@ -80,10 +80,16 @@ typedef struct {
 } KernelInfo;
 
 typedef struct {
-    const char *name; /* "weights", "ns::table"; NULL for a function's own static variable */
+    const char *name; /* "weights", "ns::table" */
+    bool is_hidden;   /* its name is no script's to ask for, as that of a function's own static */
+    size_t owner;     /* the number of the link input that keeps it to itself, from 1; else 0 */
     const char *symbol;
     const Type *type;
     bool is_const; /* declared const, which __constant__ alone is not */
+    /* Without its declaration, it may be a constant table. So its contents last only while this
+     * hash of its initialiser does, and not at all if that holds addresses: then is_const is set.
+     */
+    uint64_t initial_hash;
 } GlobalInfo;
 
 /* Immutable. Bytes are followed by a NUL that their size leaves out. */

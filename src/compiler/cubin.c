@@ -1,5 +1,6 @@
 #include "compiler/cubin.h"
 
+#include "base/hash.h"
 #include "compiler/names.h"
 
 #include <elf.h>
@@ -138,9 +139,34 @@ static bool read_kernel(Elf *elf, Elf64_Sym symbol, const char *name, KernelInfo
     return kernel->name && read_parameters(elf, kernel_attributes(elf, symbol.st_shndx), kernel);
 }
 
+static bool is_relocated(Elf *elf, Elf64_Sym variable)
+{
+    for (size_t i = 0; i < elf->header.e_shnum; i++) {
+        Elf64_Shdr section = section_at(elf, i);
+        if ((section.sh_type != SHT_REL && section.sh_type != SHT_RELA) ||
+            section.sh_info != variable.st_shndx)
+            continue;
+        Bytes table = contents(elf, section);
+        size_t stride = section.sh_type == SHT_REL ? sizeof(Elf64_Rel) : sizeof(Elf64_Rela);
+        for (size_t at = 0; at + stride <= table.size; at += stride) {
+            Elf64_Rel relocation;
+            copy_part(elf, &relocation, table, at, sizeof relocation);
+            if (relocation.r_offset - variable.st_value < variable.st_size)
+                return true;
+        }
+    }
+    return false;
+}
+
 static bool read_global(Elf *elf, Elf64_Sym symbol, const char *name, GlobalInfo *global)
 {
-    elf->is_damaged |= symbol.st_size > section_at(elf, symbol.st_shndx).sh_size;
+    Elf64_Shdr home = section_at(elf, symbol.st_shndx);
+    elf->is_damaged |= symbol.st_size > home.sh_size;
+    if (contents(elf, home).size) {
+        Bytes initial = part(elf, contents(elf, home), symbol.st_value, symbol.st_size);
+        global->initial_hash = XXH3_64bits(initial.data, initial.size);
+        global->is_const = is_relocated(elf, symbol);
+    }
     global->type = program_array(elf->owned, type_scalar(TYPE_UINT8), symbol.st_size);
     return global->type && program_name_global(elf->owned, global, name);
 }

@@ -177,17 +177,23 @@ static void take_kernel(Decoder *decoder, KernelInfo *kernel)
 static void put_global(Encoder *encoder, const GlobalInfo *global)
 {
     put_string(encoder->out, global->name);
+    put_number(encoder->out, global->is_hidden);
+    put_number(encoder->out, global->owner);
     put_string(encoder->out, global->symbol);
     put_reference(encoder, global->type);
     put_number(encoder->out, global->is_const);
+    put_number(encoder->out, global->initial_hash);
 }
 
 static void take_global(Decoder *decoder, GlobalInfo *global)
 {
     global->name = take_string(&decoder->cursor);
+    global->is_hidden = take_number(&decoder->cursor);
+    global->owner = take_number(&decoder->cursor);
     global->symbol = take_string(&decoder->cursor);
     global->type = take_reference(decoder);
     global->is_const = take_number(&decoder->cursor);
+    global->initial_hash = take_number(&decoder->cursor);
 }
 
 void program_encode(Writer *out, const OwnedProgram *owned)

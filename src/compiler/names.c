@@ -111,3 +111,18 @@ const char *symbol_parameters(Arena *arena, const char *symbol)
     free(text);
     return parameters;
 }
+
+/* Every identifier follows its length; nvcc's name for the file has an underscore between. */
+const char *symbol_lasting_part(Arena *arena, const char *symbol)
+{
+    const char *file = symbol_is_nvccs_static(symbol) ? symbol + strlen(NVCC_STATIC_PREFIX) : NULL;
+    Writer kept = { 0 };
+    for (const char *c = symbol, *next; *c; c = next) {
+        char *identifier = (char *)c + 1;
+        size_t length = isdigit((unsigned char)*c) ? strtoul(c, &identifier, 10) : 0;
+        next = identifier + strnlen(identifier, length + (c == file));
+        if (!length || (c != file && !is_made_up(identifier)))
+            writer_add(&kept, bytes_between(c, next));
+    }
+    return writer_finish(&kept, arena);
+}

@@ -1,5 +1,4 @@
-/* Turns mangled symbols back into what the user wrote. Both functions give NULL when memory runs
- * out. */
+/* Turns mangled symbols back into what the user wrote. Each gives NULL when memory runs out. */
 #ifndef GPULUA_COMPILER_NAMES_H
 #define GPULUA_COMPILER_NAMES_H
 
@@ -12,6 +11,16 @@ const char *symbol_name(Arena *arena, const char *symbol);
 /* A function's parameter list, such as "(ns::Body*, int)"; "" if the symbol does not tell. */
 const char *symbol_parameters(Arena *arena, const char *symbol);
 
+/* The symbol without the parts that the compiler makes up, which an edit elsewhere can change. */
+const char *symbol_lasting_part(Arena *arena, const char *symbol);
+
+#define NVCC_STATIC_PREFIX "__nv_static_"
+
+static inline bool symbol_is_nvccs_static(const char *symbol)
+{
+    return starts_with(symbol, NVCC_STATIC_PREFIX);
+}
+
 static inline bool symbol_is_function_static(const char *symbol)
 {
     return starts_with(symbol, "_ZZ");
@@ -20,7 +29,8 @@ static inline bool symbol_is_function_static(const char *symbol)
 /* String literals, virtual tables, guard variables and the like. */
 static inline bool symbol_is_the_compilers(const char *symbol)
 {
-    return symbol[0] == '$' || symbol[0] == '.' || starts_with(symbol, "__") ||
+    return symbol[0] == '$' || symbol[0] == '.' ||
+           (starts_with(symbol, "__") && !symbol_is_nvccs_static(symbol)) ||
            starts_with(symbol, "_ZT") || starts_with(symbol, "_ZG");
 }
 

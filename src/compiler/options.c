@@ -35,6 +35,8 @@ static const struct {
     { "-prec-sqrt", "--prec-sqrt", OPTION_OTHER, true },
     { "-fmad", "--fmad", OPTION_OTHER, true },
     { "-maxrregcount", "--maxrregcount", OPTION_OTHER, true },
+    { "-jtd", "--jump-table-density", OPTION_OTHER, true },
+    { "-device-stack-protector", "--device-stack-protector", OPTION_OTHER, false },
     { "-optix-ir", "--optix-ir", OPTION_UNSUPPORTED, false },
     { "-fdevice-syntax-only", "--fdevice-syntax-only", OPTION_UNSUPPORTED, false },
     { "-fdevice-time-trace", "--fdevice-time-trace", OPTION_UNSUPPORTED, true },

@@ -93,8 +93,9 @@ const char *program_parameter_number(OwnedProgram *owned, size_t index)
 bool program_name_global(OwnedProgram *owned, GlobalInfo *global, const char *symbol)
 {
     global->symbol = arena_format(&owned->arena, "%s", symbol);
-    return global->symbol && (symbol_is_function_static(symbol) ||
-                              (global->name = symbol_name(&owned->arena, symbol)));
+    global->is_hidden = symbol_is_function_static(symbol) || symbol_is_nvccs_static(symbol);
+    global->name = (global->is_hidden ? symbol_lasting_part : symbol_name)(&owned->arena, symbol);
+    return global->symbol && global->name;
 }
 
 static bool read_ptx_image(OwnedProgram *owned, Bytes ptx, Error *err)

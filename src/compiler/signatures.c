@@ -1,5 +1,6 @@
 #include "compiler/signatures.h"
 
+#include "base/hash.h"
 #include "compiler/dwarf_types.h"
 #include "compiler/names.h"
 #include "compiler/stand_ins.h"
@@ -242,9 +243,9 @@ static bool read_global(OwnedProgram *owned, const DebugInfo *info, const PtxVar
     const Die *die = signatures_user_entry(info, variable->name);
     if (!program_name_global(owned, global, variable->name))
         return FAIL_NO_MEMORY(err);
-    /* DWARF leaves out functions' static variables. One with an initialiser is most often a
-     * constant table, whose old contents must not survive an edit. */
-    global->is_const = die ? die_is_const(die->type) : !global->name && variable->initial_size;
+    global->is_const = die ? die_is_const(die->type) : variable->relocation_count > 0;
+    if (!die && variable->initial_size) /* DWARF leaves out functions' static variables */
+        global->initial_hash = XXH3_64bits(variable->initial, variable->initial_size);
     return type_of(owned, variable, die, &global->type, err);
 }
 

@@ -5,27 +5,20 @@
 
 #include <string.h>
 
-const char *global_key(const GlobalInfo *global)
-{
-    return global->name ? global->name : global->symbol;
-}
-
-const GlobalInfo *global_find(const Program *program, const char *name)
-{
-    for (size_t i = 0; i < program->global_count; i++)
-        if (!strcmp(global_key(&program->globals[i]), name))
-            return &program->globals[i];
-    return NULL;
-}
-
-Variable *module_find_variable(const Module *module, const Device *device, const char *name)
+Buffer *module_find_view(const Module *module, const Build *build, const GlobalInfo *global)
 {
     for (size_t i = 0; i < module->variables.count; i++) {
-        Variable *variable = &module->variables.items[i];
-        if (variable->buffer->device == device && !strcmp(variable->name, name))
-            return variable;
+        Buffer *view = module->variables.items[i];
+        if (view->lender.user == build && view->origin.symbol == global->symbol)
+            return view;
     }
     return NULL;
+}
+
+/* As in the module's own source: its static variable comes before one that all inputs see. */
+static int nearness(const GlobalInfo *global)
+{
+    return global->owner == 1 ? 2 : !global->owner;
 }
 
 static bool fail_no_global(const Module *module, const Program *program, const char *name,
@@ -35,7 +28,7 @@ static bool fail_no_global(const Module *module, const Program *program, const c
               module->source.label, name);
     const char *separator = "; it has ";
     for (size_t i = 0; i < program->global_count; i++) {
-        if (program->globals[i].name) {
+        if (!program->globals[i].is_hidden) {
             error_append(err, "%s%s", separator, program->globals[i].name);
             separator = ", ";
         }
@@ -43,15 +36,30 @@ static bool fail_no_global(const Module *module, const Program *program, const c
     return false;
 }
 
+static bool find(const Module *module, const Program *program, const char *name,
+                 const GlobalInfo **out, Error *err)
+{
+    bool is_tied = false;
+    *out = NULL;
+    for (size_t i = 0; i < program->global_count; i++) {
+        const GlobalInfo *global = &program->globals[i];
+        if (global->is_hidden || strcmp(global->name, name) != 0 ||
+            (*out && nearness(global) < nearness(*out)))
+            continue;
+        is_tied = *out && nearness(global) == nearness(*out);
+        *out = global;
+    }
+    if (!*out)
+        return fail_no_global(module, program, name, err);
+    return !is_tied || FAIL(err, ERROR_INVALID, "%s has several static variables named '%s'",
+                            module->source.label, name);
+}
+
 static bool expose(Module *module, Build *build, const GlobalInfo *global, Buffer **out, Error *err)
 {
-    const Variable *known = module_find_variable(module, build->device, global_key(global));
-    if (known) {
-        *out = known->buffer;
+    if ((*out = module_find_view(module, build, global)))
         return true;
-    }
-    const char *name = arena_format(&module->arena, "%s", global_key(global));
-    if (!name || !LIST_RESERVE(module->variables, module->variables.count + 1))
+    if (!LIST_RESERVE(module->variables, module->variables.count + 1))
         return FAIL_NO_MEMORY(err);
     if (!build_open_variable(build, global, out, err))
         return false;
@@ -59,18 +67,17 @@ static bool expose(Module *module, Build *build, const GlobalInfo *global, Buffe
         buffer_release(*out);
         return false;
     }
-    module->variables.items[module->variables.count++] = (Variable){ name, *out };
+    module->variables.items[module->variables.count++] = *out;
     return true;
 }
 
 bool module_global(Module *module, const char *name, Shape *shape, Array *out, Error *err)
 {
     Build *build;
-    if (!module_main_build(module, &build, err))
+    const GlobalInfo *global;
+    if (!module_main_build(module, &build, err) ||
+        !find(module, build->program, name, &global, err))
         return false;
-    const GlobalInfo *global = global_find(build->program, name);
-    if (!global)
-        return fail_no_global(module, build->program, name, err);
 
     const Type *type = shape_of_type(global->type, shape);
     if (!shape->rank)

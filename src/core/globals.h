@@ -4,11 +4,7 @@
 
 #include "core/module.h"
 
-/* What a variable is known by from one compile to the next. */
-const char *global_key(const GlobalInfo *global);
-
-/* Both give NULL if there is none. */
-const GlobalInfo *global_find(const Program *program, const char *name);
-Variable *module_find_variable(const Module *module, const Device *device, const char *name);
+/* NULL unless the script has asked for that variable of that code. */
+Buffer *module_find_view(const Module *module, const Build *build, const GlobalInfo *global);
 
 #endif

@@ -5,10 +5,12 @@
 #include "core/recovery.h"
 #include "types/number.h"
 
+#include <string.h>
+
 #define SCAN_BYTES MIB
 
 typedef struct {
-    const GlobalInfo *global;
+    const GlobalInfo *old, *new;
     Buffer *from, *to;
 } Move;
 
@@ -75,12 +77,12 @@ static bool relocate_array(Buffer *array, const MoveList *moves, Error *err)
 
 static bool move_contents(const Move *move, const MoveList *moves, Error *err)
 {
-    size_t size = move->global->type->size;
+    size_t size = move->new->type->size;
     Span from = { move->from, 0, size }, to = { move->to, 0, size };
     Stream *stream = move->to->device->default_stream;
-    if (move->global->is_const)
+    if (move->new->is_const || move->new->initial_hash != move->old->initial_hash)
         return true;
-    if (!type_has_pointers(move->global->type))
+    if (!type_has_pointers(move->new->type))
         return transfer_copy(to, from, stream, err);
 
     unsigned char *bytes = calloc(2, size);
@@ -89,7 +91,7 @@ static bool move_contents(const Move *move, const MoveList *moves, Error *err)
     Relocation relocation = { .moves = moves, .contents = bytes, .initial = bytes + size };
     bool ok = transfer_read(from, bytes, stream, err) &&
               transfer_read(to, bytes + size, stream, err) &&
-              type_visit_pointers(move->global->type, 0, relocate_pointer, &relocation) &&
+              type_visit_pointers(move->new->type, 0, relocate_pointer, &relocation) &&
               transfer_write(to, bytes, stream, err);
     free(bytes);
     return ok;
@@ -102,14 +104,31 @@ static int compare_old_addresses(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
+/* The only variable of that name, or of several the owner's; NULL if there is none. */
+static const GlobalInfo *namesake(const Program *program, const GlobalInfo *wanted)
+{
+    const GlobalInfo *found = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < program->global_count; i++) {
+        const GlobalInfo *global = &program->globals[i];
+        if (strcmp(global->name, wanted->name) != 0)
+            continue;
+        if (global->owner == wanted->owner)
+            return global;
+        found = global;
+        count++;
+    }
+    return count == 1 ? found : NULL;
+}
+
 static bool plan_moves(Build *from, Build *to, MoveList *moves, Error *err)
 {
     for (size_t i = 0; i < from->program->global_count; i++) {
         const GlobalInfo *old = &from->program->globals[i];
-        const GlobalInfo *new = global_find(to->program, global_key(old));
-        if (!new || !type_equal(old->type, new->type))
+        const GlobalInfo *new = namesake(to->program, old);
+        if (!new || namesake(from->program, new) != old || !type_equal(old->type, new->type))
             continue;
-        if (!LIST_PUSH(*moves, (Move){ .global = new }))
+        if (!LIST_PUSH(*moves, (Move){ .old = old, .new = new }))
             return FAIL_NO_MEMORY(err);
         Move *move = &moves->items[moves->count - 1];
         Buffer *opened;
@@ -156,12 +175,11 @@ static void disown_stale_views(Module *module, const Build *old)
 {
     size_t kept = 0;
     for (size_t i = 0; i < module->variables.count; i++) {
-        Variable variable = module->variables.items[i];
-        if (variable.buffer->lender.user == old) {
-            variable.buffer->staleness =
-                "it was a global that has since changed its type, or gone; "
-                "ask the module for it again";
-            buffer_release(variable.buffer);
+        Buffer *variable = module->variables.items[i];
+        if (variable->lender.user == old) {
+            variable->staleness = "it was a global that has since changed its type, or gone; "
+                                  "ask the module for it again";
+            buffer_release(variable);
         } else {
             module->variables.items[kept++] = variable;
         }
@@ -184,12 +202,11 @@ bool module_move_globals(Module *module, Build *from, Build *to, Error *err)
     ok = ok && device_sync(device, err);
     for (size_t i = 0; ok && i < moves.count; i++) {
         const Move *move = &moves.items[i];
-        const Variable *variable = module_find_variable(module, device, global_key(move->global));
+        Buffer *variable = module_find_view(module, from, move->old);
         if (variable) {
-            move_view(variable->buffer, move->to);
-            ok = recovery_protect(variable->buffer, err) &&
-                 holds_visit(variable->buffer, follow_move,
-                             &(Follower){ move->from->region.address, err });
+            move_view(variable, move->to);
+            ok = recovery_protect(variable, err) &&
+                 holds_visit(variable, follow_move, &(Follower){ move->from->region.address, err });
         }
     }
     ok = ok && device_sync(device, err);

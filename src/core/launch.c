@@ -231,7 +231,7 @@ bool launch(const Module *module, Function *function, const LaunchConfig *config
 
     BufferList *buffers = arguments->buffers;
     for (size_t i = 0; i < module->variables.count; i++) {
-        Buffer *variable = module->variables.items[i].buffer;
+        Buffer *variable = module->variables.items[i];
         if (variable->device == device && !LIST_PUSH(*buffers, variable))
             return FAIL_NO_MEMORY(err);
     }

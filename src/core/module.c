@@ -126,7 +126,7 @@ void module_release(Module *module)
     if (--module->references)
         return;
     for (size_t i = 0; i < module->variables.count; i++)
-        buffer_release(module->variables.items[i].buffer);
+        buffer_release(module->variables.items[i]);
     LIST_FREE(module->variables);
     compile_job_cancel(module->job);
     module_cancel_revision(module);

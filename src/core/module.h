@@ -15,12 +15,6 @@ typedef struct Unit {
     struct Unit *next;
 } Unit;
 
-/* A global that the script has asked for. */
-typedef struct {
-    const char *name;
-    Buffer *buffer;
-} Variable;
-
 typedef struct Module Module;
 
 /* One entry of the `link` option: a module, or else a file's absolute path. */
@@ -47,7 +41,7 @@ struct Module {
     Arena arena;
     Unit main; /* and the others follow it */
     unsigned generation;
-    LIST(Variable) variables;
+    BufferList variables; /* the globals that the script has asked for */
     const char *log;
     bool log_is_unseen;
     CompileJob *job; /* for the main unit, if that was started ahead of its first use */

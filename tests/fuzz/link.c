@@ -11,7 +11,8 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
     for (Bytes rest = { data, size }; rest.size && task.input_count < COUNT_OF(inputs);) {
         const char *end = bytes_find(bytes_between(rest.data + 1, bytes_end(rest)), ".version");
         Bytes file = end ? bytes_between(rest.data, end) : rest;
-        inputs[task.input_count++] = (Input){ "fuzz.ptx", INPUT_PTX, file };
+        inputs[task.input_count++] =
+            (Input){ .name = "fuzz.ptx", .kind = INPUT_PTX, .contents = file };
         rest = bytes_between(bytes_end(file), bytes_end(rest));
     }
     Writer encoded = { 0 };

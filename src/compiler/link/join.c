@@ -146,7 +146,7 @@ static void copy_token(Copying *copying)
     PtxToken token = copying->lexer.token;
     if (token.kind == PTX_TOKEN_NAME && needs_own_name(copying)) {
         cut(copying, end_of(token.text), end_of(token.text));
-        writer_format(&copying->join->text, "__%zu", copying->join->module_count + 1);
+        writer_format(&copying->join->text, OWN_NAME_SUFFIX, copying->input->number);
     }
     ptx_advance(&copying->lexer);
 }
@@ -154,6 +154,14 @@ static void copy_token(Copying *copying)
 static bool at_heading(const PtxLexer *lexer)
 {
     return ptx_at(lexer, ".version") || ptx_at(lexer, ".target") || ptx_at(lexer, ".address_size");
+}
+
+void join_add_renamed(Join *join, const Input *input, const PtxModule *module)
+{
+    Copying copying = { join, input, module, ptx_lexer(module->source), module->source.data };
+    while (copying.lexer.token.kind != PTX_TOKEN_END)
+        copy_token(&copying);
+    cut(&copying, end_of(module->source), end_of(module->source));
 }
 
 void join_add(Join *join, const Input *input, const PtxModule *module)

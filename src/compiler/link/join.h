@@ -12,6 +12,12 @@ typedef struct {
     uint64_t file_count; /* the numbers that line info has used up */
 } Join;
 
+/* An input's own names that another input has too end in this, with the input's number. */
+#define OWN_NAME_SUFFIX "__%zu"
+
 void join_add(Join *join, const Input *input, const PtxModule *module);
+
+/* Adds the module with those names changed, and nothing else: alone, it is ready for a linker. */
+void join_add_renamed(Join *join, const Input *input, const PtxModule *module);
 
 #endif

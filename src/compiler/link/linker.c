@@ -10,6 +10,7 @@ typedef struct {
     const Input *input;
     OwnedProgram *owned; /* NULL if only nvJitLink can see into it */
     PtxModule ptx;       /* empty for machine code */
+    bool is_renamed;     /* the linker gets its PTX, with its clashing names changed */
 } Part;
 
 typedef struct {
@@ -89,6 +90,20 @@ static bool open_machine_code(Linker *linker, Part *part, Error *err)
     return open_image(part, cubin, err) && symbols_add_cubin(&linker->symbols, input, cubin, err);
 }
 
+/* A device finds a variable by its name alone, and a reload must find each that can change. */
+static void choose_renamed(Linker *linker)
+{
+    for (const Part *holder = linker->parts; holder < linker->parts_end; holder++) {
+        for (size_t i = 0; holder->owned && i < holder->owned->program.global_count; i++) {
+            const GlobalInfo *global = &holder->owned->program.globals[i];
+            for (Part *part = linker->parts; !global->is_const && part < linker->parts_end; part++)
+                part->is_renamed |=
+                    has_ptx(part->input) &&
+                    symbols_is_clashing_local(&linker->symbols, part->input, global->symbol);
+        }
+    }
+}
+
 static bool open_parts(Linker *linker, Error *err)
 {
     const LinkTask *task = &linker->task;
@@ -102,6 +117,7 @@ static bool open_parts(Linker *linker, Error *err)
         if (!(has_ptx(part->input) ? open_ptx : open_machine_code)(linker, part, err))
             return false;
     }
+    choose_renamed(linker);
     return true;
 }
 
@@ -131,21 +147,26 @@ static bool check_symbols(Linker *linker, Error *err)
     return program->unresolved || FAIL_NO_MEMORY(err);
 }
 
+static Bytes finish_text(Linker *linker, Join *join)
+{
+    size_t size = join->text.bytes.count;
+    return (Bytes){ writer_finish(&join->text, &linker->result.arena), size };
+}
+
 static bool join_ptx(Linker *linker, Error *err)
 {
     Join join = { .symbols = &linker->symbols };
     for (const Part *part = linker->parts; part < linker->parts_end; part++)
         if (has_ptx(part->input))
             join_add(&join, part->input, &part->ptx);
-    Bytes *ptx = &linker->result.program.ptx;
-    ptx->size = join.text.bytes.count;
-    ptx->data = writer_finish(&join.text, &linker->result.arena);
-    return ptx->data || FAIL_NO_MEMORY(err);
+    linker->result.program.ptx = finish_text(linker, &join);
+    return linker->result.program.ptx.data || FAIL_NO_MEMORY(err);
 }
 
 static bool has_lto_ir(const Part *part)
 {
-    return part->input->kind == INPUT_LTO_IR || (part->owned && part->owned->lto_ir.size);
+    return part->input->kind == INPUT_LTO_IR ||
+           (part->owned && part->owned->lto_ir.size && !part->is_renamed);
 }
 
 /* LTO drops the functions that only code outside it calls. Warns if that rules it out. */
@@ -166,16 +187,22 @@ static bool can_optimise(Linker *linker)
     return true;
 }
 
-static Input code_of(const Part *part, bool optimises)
+/* Its contents are NULL when memory runs out. */
+static Input code_of(Linker *linker, const Part *part, bool optimises)
 {
-    const Input *input = part->input;
-    if (input->kind == INPUT_PTX)
-        return (Input){ input->name, INPUT_PTX, part->owned->program.ptx };
-    if (input->kind != INPUT_SOURCE)
-        return *input;
-    if (optimises && has_lto_ir(part))
-        return (Input){ input->name, INPUT_LTO_IR, part->owned->lto_ir };
-    return (Input){ input->name, INPUT_CUBIN, part->owned->program.cubin };
+    Input code = *part->input;
+    if (part->is_renamed) {
+        Join renamed = { .symbols = &linker->symbols };
+        join_add_renamed(&renamed, part->input, &part->ptx);
+        code.kind = INPUT_PTX;
+        code.contents = finish_text(linker, &renamed);
+    } else if (code.kind == INPUT_PTX) {
+        code.contents = part->owned->program.ptx;
+    } else if (code.kind == INPUT_SOURCE) {
+        code.kind = optimises && has_lto_ir(part) ? INPUT_LTO_IR : INPUT_CUBIN;
+        code.contents = code.kind == INPUT_CUBIN ? part->owned->program.cubin : part->owned->lto_ir;
+    }
+    return code;
 }
 
 static bool read_device_runtime(const Toolkit *toolkit, Input *out, Error *err)
@@ -201,7 +228,8 @@ static bool link_cubin(Linker *linker, Error *err)
         return FAIL_NO_MEMORY(err);
     bool optimises = can_optimise(linker);
     for (size_t i = 0; i < count; i++)
-        inputs[i] = code_of(&linker->parts[i], optimises);
+        if (!(inputs[i] = code_of(linker, &linker->parts[i], optimises)).contents.data)
+            return FAIL_NO_MEMORY(err);
     bool adds_runtime = symbols_lack_runtime(&linker->symbols);
     bool ok =
         (!adds_runtime || read_device_runtime(&linker->task.toolkit, &inputs[count], err)) &&
@@ -210,51 +238,38 @@ static bool link_cubin(Linker *linker, Error *err)
     return ok && symbols_add_cubin(&linker->kept, linker->task.inputs, program->cubin, err);
 }
 
-/* A device finds things by name alone, so it cannot tell apart what two inputs each keep to
- * themselves. */
 static bool is_ambiguous(const Linker *linker, const char *symbol)
 {
     for (const Part *other = linker->parts; other < linker->parts_end; other++)
-        if (symbols_is_clashing_local(&linker->symbols, other->input, symbol))
+        if (!other->is_renamed && symbols_is_clashing_local(&linker->symbols, other->input, symbol))
             return true;
     return false;
 }
 
-/* nvcc gives what is static a name of its own, which no user would ask for. */
 static bool is_kept(const Linker *linker, const Part *part, const char *symbol)
 {
     return (!linker->makes_cubin || symbols_has(&linker->kept, symbol)) &&
            !symbols_is_overridden(&linker->symbols, part->input, symbol) &&
-           !starts_with(symbol, "__nv_static_");
+           !is_ambiguous(linker, symbol);
 }
 
-static bool is_name_taken(const Linker *linker, const GlobalInfo *global)
+static bool add_kernel(Linker *linker, const Part *part, const KernelInfo *kernel)
 {
-    for (size_t i = 0; global->name && i < linker->globals.count; i++)
-        if (linker->globals.items[i].name && !strcmp(linker->globals.items[i].name, global->name))
-            return true;
-    return false;
+    return symbol_is_nvccs_static(kernel->symbol) ||
+           symbols_is_clashing_local(&linker->symbols, part->input, kernel->symbol) ||
+           !is_kept(linker, part, kernel->symbol) || LIST_PUSH(linker->kernels, *kernel);
 }
 
-/* Only what the program lists is carried over to new code. */
-static bool add_global(Linker *linker, const Part *part, const GlobalInfo *global)
+static bool add_global(Linker *linker, const Part *part, GlobalInfo global)
 {
-    if (!is_ambiguous(linker, global->symbol) && !is_name_taken(linker, global))
-        return LIST_PUSH(linker->globals, *global);
-    const PtxVariable *variable =
-        has_ptx(part->input) ? ptx_symbol_named(&part->ptx, global->symbol).variable : NULL;
-    /* PTX does not say const, but one with an initialiser is most often a table. */
-    if (!variable || variable->space != PTX_GLOBAL || global->is_const ||
-        (part->input->kind == INPUT_PTX && variable->initial_size))
-        return true;
-    const char *name = symbol_name(&linker->result.arena, global->symbol);
-    if (!name)
-        return false;
-    writer_format(&linker->log,
-                  "\n%s: warning: another input has a variable named '%s' too, so Lua cannot "
-                  "reach this one, and it starts afresh in a reload or an instantiation",
-                  part->input->name, name);
-    return true;
+    const Input *input = part->input;
+    if (symbols_is_local(&linker->symbols, input, global.symbol))
+        global.owner = input->number;
+    if (part->is_renamed && symbols_is_clashing_local(&linker->symbols, input, global.symbol))
+        global.symbol =
+            arena_format(&linker->result.arena, "%s" OWN_NAME_SUFFIX, global.symbol, input->number);
+    return global.symbol &&
+           (!is_kept(linker, part, global.symbol) || LIST_PUSH(linker->globals, global));
 }
 
 static bool add_contents(Linker *linker, const Part *part)
@@ -267,14 +282,11 @@ static bool add_contents(Linker *linker, const Part *part)
     linker->result.program.prints |= program->prints;
     if (*program->log)
         writer_format(&linker->log, "\n%s", program->log);
-    for (const KernelInfo *kernel = program->kernels;
-         kernel < program->kernels + program->kernel_count; kernel++)
-        if (is_kept(linker, part, kernel->symbol) && !is_ambiguous(linker, kernel->symbol) &&
-            !LIST_PUSH(linker->kernels, *kernel))
+    for (size_t i = 0; i < program->kernel_count; i++)
+        if (!add_kernel(linker, part, &program->kernels[i]))
             return false;
-    for (const GlobalInfo *global = program->globals;
-         global < program->globals + program->global_count; global++)
-        if (is_kept(linker, part, global->symbol) && !add_global(linker, part, global))
+    for (size_t i = 0; i < program->global_count; i++)
+        if (!add_global(linker, part, program->globals[i]))
             return false;
     return true;
 }

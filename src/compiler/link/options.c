@@ -14,6 +14,16 @@ static const Arithmetic arithmetic[] = {
     { "-fmad", "-fma", true, true },
 };
 
+/* NVRTC's name, and the linker's. */
+static const char *const passed_on[][2] = {
+    { "-maxrregcount", "-maxrregcount" },
+    { "-Xptxas", "-Xptxas" },
+    { "-split-compile", "-split-compile" },
+    { "-jtd", "-jump-table-density" },
+    /* nvJitLink 13.0 documents an option of its own for this, and refuses it. */
+    { "-device-stack-protector", "-Xptxas=--device-stack-protector" },
+};
+
 static bool is_on(const CompileRequest *request, const Arithmetic *setting)
 {
     const char *value = option_last_value(request, setting->nvrtc_name);
@@ -37,8 +47,10 @@ bool link_options_list(const CompileRequest *request, StringList *list, Arena *a
              add(list, arena_format(arena, "%s=%d", setting->linker_name, is_on(request, setting)));
     for (size_t i = 0; ok && i < request->option_count;) {
         Option option = option_at(request, i);
-        if (!strcmp(option.name, "-maxrregcount") || !strcmp(option.name, "-Xptxas"))
-            ok = add(list, arena_format(arena, "%s=%s", option.name, option.value));
+        for (size_t j = 0; j < COUNT_OF(passed_on); j++)
+            if (!strcmp(option.name, passed_on[j][0]))
+                ok = add(list, arena_format(arena, "%s=%s", passed_on[j][1],
+                                            *option.value ? option.value : "true"));
         i += option.width;
     }
     return ok;

@@ -260,10 +260,14 @@ bool symbols_connect(const Symbols *symbols, const Input *user, const Input *def
     return false;
 }
 
+bool symbols_is_local(const Symbols *symbols, const Input *input, const char *name)
+{
+    return is_mentioned_as(find(symbols, name), input, LINKAGE_LOCAL);
+}
+
 bool symbols_is_clashing_local(const Symbols *symbols, const Input *input, const char *name)
 {
-    const LinkSymbol *symbol = find(symbols, name);
-    return is_mentioned_as(symbol, input, LINKAGE_LOCAL) && symbol->mentions->next;
+    return symbols_is_local(symbols, input, name) && find(symbols, name)->mentions->next;
 }
 
 bool symbols_is_overridden(const Symbols *symbols, const Input *input, const char *name)

@@ -32,7 +32,8 @@ Linkage symbols_linkage(const Symbols *symbols, const char *name);
 bool symbols_is_known_before(const Symbols *symbols, const Input *input, const char *name);
 /* Whether the one input imports anything that the other defines. */
 bool symbols_connect(const Symbols *symbols, const Input *user, const Input *definer);
-/* Whether the input has it as a name of its own file, and another input has that name too. */
+/* Whether the input has it as a name of its own file; and whether another input has it too. */
+bool symbols_is_local(const Symbols *symbols, const Input *input, const char *name);
 bool symbols_is_clashing_local(const Symbols *symbols, const Input *input, const char *name);
 /* Whether the input's definition is a weak one that gives way to another input's. */
 bool symbols_is_overridden(const Symbols *symbols, const Input *input, const char *name);

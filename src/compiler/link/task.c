@@ -23,6 +23,7 @@ bool link_task_decode(LinkTask *task, Bytes bytes, Arena *arena)
     task->may_be_library = take_number(&cursor);
     Input *inputs = take_array(&cursor, sizeof *inputs, &task->input_count);
     for (size_t i = 0; i < task->input_count; i++) {
+        inputs[i].number = i + 1;
         inputs[i].name = take_string(&cursor);
         inputs[i].kind = (InputKind)take_number(&cursor);
         inputs[i].contents = take_aligned_bytes(&cursor);

@@ -19,6 +19,7 @@ typedef struct {
     const char *name; /* for messages */
     InputKind kind;
     Bytes contents; /* of a source, its encoded Program */
+    size_t number;  /* its place in the task, from 1 */
 } Input;
 
 typedef struct {
