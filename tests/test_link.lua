@@ -286,22 +286,24 @@ function T.test_lto_inlines_across_inputs()
   lu.assertEquals(result_of(gpu.kernel(TWICE .. CALLER, { options = "-dlto" })), 42)
 end
 
-function T.test_lto_follows_the_options_of_the_last_stage()
+function T.test_lto_keeps_the_options_of_the_last_stage()
   local source = [=[
-    __device__ int twice(int x);
-    __global__ void run(int *out) {
+    __device__ __noinline__ int pick(const int *in) {
       int slots[64];
-      for (int i = 0; i < *out; i++) slots[i] = twice(i);
-      *out = slots[out[1]];
-    }]=]
+      for (int i = 0; i < *in; i++) slots[i] = i * i;
+      return slots[in[1]];
+    }
+    __global__ void run(int *out) { *out = pick(out); }]=]
   local function cubin(...)
-    local options = { link = gpu.compile(TWICE), arch = gpu_arch(), options = { "-dlto", ... } }
-    return gpu.compile(source, options):cubin()
+    return #gpu.compile(source, { arch = gpu_arch(), options = { ... } }):cubin()
   end
-  lu.assertTrue(#cubin "--device-stack-protector=true" > #cubin())
+  local protect = "--device-stack-protector="
+  lu.skipIf(not pcall(cubin, protect .. "true"), "this NVRTC has no stack protector")
+  lu.assertTrue(cubin("-rdc=true", protect .. "true") > cubin "-rdc=true")
+  lu.assertEquals(cubin("-dlto", protect .. "true"), cubin("-rdc=true", protect .. "true"))
   lu.assertEquals(
-    #cubin("--device-stack-protector=false", "-jtd=101", "--split-compile=1"),
-    #cubin()
+    cubin("-dlto", protect .. "false", "-jtd=101", "--split-compile=1"),
+    cubin "-dlto"
   )
 end
 

@@ -20,7 +20,6 @@ static const char *const passed_on[][2] = {
     { "-Xptxas", "-Xptxas" },
     { "-split-compile", "-split-compile" },
     { "-jtd", "-jump-table-density" },
-    /* nvJitLink 13.0 documents an option of its own for this, and refuses it. */
     { "-device-stack-protector", "-Xptxas=--device-stack-protector" },
 };
 
@@ -61,10 +60,14 @@ bool link_options_ask_for_lto(const CompileRequest *request)
     return option_last_value(request, "-dlto") != NULL;
 }
 
-bool link_options_share_arithmetic(const CompileRequest *a, const CompileRequest *b)
+bool link_options_suit_lto(const CompileRequest *module, const CompileRequest *source)
 {
+    /* nvJitLink 13.0 documents an option for this under LTO, and refuses it. */
+    const char *protects = option_last_value(source, "-device-stack-protector");
+    if (!link_options_ask_for_lto(module) || (protects && strcmp(protects, "false") != 0))
+        return false;
     for (size_t i = 0; i < COUNT_OF(arithmetic); i++)
-        if (is_on(a, &arithmetic[i]) != is_on(b, &arithmetic[i]))
+        if (is_on(module, &arithmetic[i]) != is_on(source, &arithmetic[i]))
             return false;
     return true;
 }

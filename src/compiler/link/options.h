@@ -9,7 +9,7 @@
 bool link_options_list(const CompileRequest *request, StringList *list, Arena *arena);
 
 bool link_options_ask_for_lto(const CompileRequest *request);
-/* All that is optimised together gets one setting of --fmad and the like. */
-bool link_options_share_arithmetic(const CompileRequest *a, const CompileRequest *b);
+/* Whether the module asks for LTO, and the source's options would keep their effect under it. */
+bool link_options_suit_lto(const CompileRequest *module, const CompileRequest *source);
 
 #endif

@@ -41,8 +41,7 @@ static bool start_compile(Gathering *gathering, CompileRequest request, CompileJ
 {
     const CompileRequest *module = gathering->module;
     request.part = gathering->parts->inputs.count;
-    request.is_for_lto =
-        link_options_ask_for_lto(module) && link_options_share_arithmetic(module, &request);
+    request.is_for_lto = link_options_suit_lto(module, &request);
     request.arch = module->arch;
     request.any_arch = module->any_arch;
     request.unoptimised = module->unoptimised;
