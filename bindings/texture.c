@@ -14,6 +14,7 @@
 typedef struct {
     Handle handle;
     Texture *texture;
+    bool is_surface; /* where the parameter's type does not say */
 } TextureBox;
 
 static const char *const filter_names[] = { "point", "linear", NULL };
@@ -60,7 +61,7 @@ bool encode_texture(Encoder *encoder, int index, const Type *type, size_t offset
     const Texture *texture = box->texture;
     if (!buffer_usable(texture->buffer, encoder->err))
         return false;
-    bool is_surface = type->element && type->element->kind == TYPE_SURFACE;
+    bool is_surface = type->element ? type->element->kind == TYPE_SURFACE : box->is_surface;
     if (is_surface && !texture->plan.format.writable)
         return encode_mismatch(encoder, index, type, "which was made without writable = true");
     if (encoder->device && encoder->device != texture->device)
@@ -190,6 +191,17 @@ static int l_texture_array(lua_State *L)
     return 1;
 }
 
+static int l_texture_surface(lua_State *L)
+{
+    Texture *texture = texture_check(L, 1);
+    check_argument_count(L, 1, "t:surface()");
+    if (!texture->plan.format.writable)
+        raise_message(L, "the texture was made without writable = true, and so is no surface");
+    texture_push(L, texture);
+    ((TextureBox *)lua_touserdata(L, -1))->is_surface = true;
+    return 1;
+}
+
 static int l_texture_shape(lua_State *L)
 {
     const Shape *shape = &texture_check(L, 1)->plan.shape;
@@ -240,8 +252,10 @@ static int l_texture_tostring(lua_State *L)
 
 const Class texture_class = {
     .name = "texture",
-    .methods =
-        (const luaL_Reg[]){ { "copy", l_texture_copy }, { "array", l_texture_array }, { 0 } },
+    .methods = (const luaL_Reg[]){ { "copy", l_texture_copy },
+                                   { "array", l_texture_array },
+                                   { "surface", l_texture_surface },
+                                   { 0 } },
     .properties = (const luaL_Reg[]){ { "shape", l_texture_shape },
                                       { "dtype", l_texture_dtype },
                                       { "device", l_texture_device },

@@ -354,6 +354,24 @@ function T.test_a_ptx_file_gets_a_surface_where_it_uses_one()
   end, "argument 2", "writable = true")
 end
 
+function T.test_an_untyped_parameter_is_told_to_take_a_surface()
+  local source = [=[
+    __device__ __noinline__ void put(cudaSurfaceObject_t to, float x) { surf1Dwrite(x, to, 0); }
+    __global__ void twice(cudaTextureObject_t from, cudaSurfaceObject_t to) {
+      put(to, 2 * tex1D<float>(from, 0.5f));
+    }]=]
+  local mod = gpu.compile(source)
+  for _, format in ipairs { "ptx", support.on_gpu() and "cubin" or nil } do
+    local file = support.write_file(support.folder() .. "/twice." .. format, mod[format](mod))
+    local to = writable { 0 }
+    gpu.load(file).twice { 1, 1 }(writable { 5 }, to:surface())
+    lu.assertEquals(to:array():table(), { 10 }, format)
+  end
+  raises(function()
+    gpu.texture(gpu.zeros(1)):surface()
+  end, "writable = true")
+end
+
 function T.test_one_in_a_global_outlives_an_instantiation()
   local mod = gpu.compile [=[
     __device__ cudaTextureObject_t source;

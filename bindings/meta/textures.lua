@@ -43,6 +43,10 @@ function Texture:copy(source) end
 ---@return gpulua.Array
 function Texture:array() end
 
+---Another handle to a writable texture, which a .cubin's or .ptx's untyped parameter takes as a surface.
+---@return gpulua.Texture
+function Texture:surface() end
+
 ---How the tensor memory accelerator moves an array.
 ---@class gpulua.TensorMapOptions
 ---@field box gpulua.Shape # What one copy moves, with the outermost axis first.
