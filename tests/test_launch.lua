@@ -269,6 +269,22 @@ function T.test_bad_configurations()
   end, "bounded", "limit of 64")
 end
 
+function T.test_a_cooperative_grid_must_fit_the_hosts_memory()
+  local hoard = gpu.kernel([=[
+    __global__ void hoard(int *at) {
+      volatile int own[100000];
+      own[*at] = 1;
+      *at = own[*at];
+    }]=])
+  local at = gpu.zeros(1, "int", { device = "cpu" })
+  lu.skipIf(at.device:memory().total > pow2(38), "this machine has room for 200 GB")
+  raises(function()
+    hoard { pow2(10), 512, cooperative = true }(at)
+  end, "resident")
+  hoard { 1, 32, cooperative = true }(at)
+  lu.assertEquals(at[1], 1)
+end
+
 function T.test_threads_cover_each_element_once()
   for _, shape in ipairs { { 1 }, { 1000 }, { 3, 700 }, { 70000, 3 }, { 5, 6, 7 }, { 300, 1, 1 } } do
     local a = gpu.zeros(shape, "int32")

@@ -71,6 +71,10 @@ typedef struct {
 bool machine_find_kernel(MachineCode *code, const char *symbol, MachineKernel **out,
                          MachineKernelInfo *info, Error *err);
 
+/* The host memory that a block takes while it waits, as all those of a cooperative launch may. */
+uint64_t machine_block_footprint(const Machine *machine, const MachineKernel *kernel,
+                                 uint32_t threads, uint32_t dynamic_shared);
+
 typedef struct {
     MachineKernel *kernel;
     Dim3 grid, block; /* not empty, and within the limits above */

@@ -96,6 +96,16 @@ static int64_t attribute(const OsHost *host, Attribute id)
     }
 }
 
+/* Blocks that wait may take up to half of the machine's memory. */
+static uint32_t resident_blocks(const Port *port, const Query *query)
+{
+    uint32_t threads = query->occupancy.threads;
+    uint64_t footprint = machine_block_footprint(port->machine, query->occupancy.function, threads,
+                                                 query->occupancy.shared);
+    return (uint32_t)MIN(MACHINE_RESIDENT_THREADS / round_up(threads, MACHINE_WARP_SIZE),
+                         port->host.memory_size / 2 / footprint);
+}
+
 bool cpu_query(Port *port, Query *query, Error *err)
 {
     switch (query->kind) {
@@ -115,9 +125,7 @@ bool cpu_query(Port *port, Query *query, Error *err)
         break;
     case QUERY_OCCUPANCY:
         query->occupancy.blocks_per_multiprocessor = 1;
-        query->occupancy.resident_blocks =
-            (uint32_t)(MACHINE_RESIDENT_THREADS /
-                       round_up(query->occupancy.threads, MACHINE_WARP_SIZE));
+        query->occupancy.resident_blocks = resident_blocks(port, query);
         break;
     case QUERY_TEXTURE:
         cpu_texture_handles(query->texture.object, query->texture.handles);

@@ -25,6 +25,17 @@ static bool reserve_shared(Block *block, uint32_t size)
     return block->shared != NULL;
 }
 
+uint64_t machine_block_footprint(const Machine *machine, const MachineKernel *kernel,
+                                 uint32_t threads, uint32_t dynamic_shared)
+{
+    uint64_t shared = (uint64_t)kernel->info.shared_size + dynamic_shared,
+             warps = divide_up(threads, LANES),
+             rows = warps * (kernel->warp_rows + kernel->frame_rows);
+    uint64_t checks = sizeof(Checker) + shared * sizeof(SharedByte) + rows * sizeof(Taints);
+    return sizeof(Block) + shared + warps * sizeof(Warp) + rows * sizeof(Row) +
+           (machine->options.check ? checks : 0);
+}
+
 Block *block_start(Worker *worker, uint64_t number)
 {
     const Launch *launch = worker->launch;
