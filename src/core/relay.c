@@ -35,12 +35,21 @@ typedef struct RelayThread {
 
     /* Apart, since each thread writes its own for every launch or run. */
     alignas(64) atomic_uint_fast64_t offered;
+    atomic_uint_fast64_t launches_offered;
     alignas(64) atomic_uint_fast64_t sent;
+    atomic_uint_fast64_t launches_sent;
     alignas(64) atomic_bool is_asleep, is_ending, has_failed;
     alignas(64) uint64_t written;
     Entry entries[RING_ENTRIES];
     alignas(64) unsigned char bytes[RING_BYTES];
 } RelayThread;
+
+/* For a counter that has one writer at a time, and orders nothing. */
+static void add_alone(atomic_uint_fast64_t *counter, uint64_t amount)
+{
+    atomic_store_explicit(counter, atomic_load_explicit(counter, memory_order_relaxed) + amount,
+                          memory_order_relaxed);
+}
 
 static const Entry *entry_at(const RelayThread *self, uint64_t number)
 {
@@ -74,6 +83,7 @@ static void send_run(RelayThread *self)
         if (!atomic_load(&self->has_failed) &&
             !self->backend->submit(self->port, commands, count, &(Fault){ 0 }, &self->failure))
             atomic_store(&self->has_failed, true);
+        add_alone(&self->launches_sent, count);
         atomic_store(&self->sent, first + offers);
     }
     os_unlock(&self->sending);
@@ -107,8 +117,9 @@ static void *serve(void *argument)
             seen = offered;
             seen_at = now;
         }
-        if (offered - sent >= LONGEST_RUN / 4 ||
-            (offered > sent && now - seen_at > LULL_NANOSECONDS))
+        bool is_long = atomic_load(&self->launches_offered) >=
+                       atomic_load(&self->launches_sent) + LONGEST_RUN / 4;
+        if (offered > sent && (is_long || now - seen_at > LULL_NANOSECONDS))
             send_run(self);
         else if (offered == sent && now - seen_at > SLEEP_NANOSECONDS)
             sleep_until_offered(self, seen);
@@ -163,6 +174,7 @@ static bool enqueue(RelayThread *self, const Command *first, size_t count, size_
     self->written = start + size;
     self->entries[number % RING_ENTRIES] =
         (Entry){ (uint32_t)(start % RING_BYTES), (uint32_t)count, self->written };
+    add_alone(&self->launches_offered, count);
     atomic_store(&self->offered, number + 1);
     if (atomic_load(&self->is_asleep))
         wake(self);
