@@ -109,6 +109,16 @@ int compat_gc(lua_State *L, int what, int data);
 
 #endif
 
+/* lua_rawgeti for a table with no metatable, by whichever call is faster. */
+static inline int compat_get_plain(lua_State *L, int index, lua_Integer position)
+{
+#if COMPAT_IS_LUAJIT
+    return lua_rawgeti(L, index, position);
+#else
+    return lua_geti(L, index, position);
+#endif
+}
+
 static inline bool compat_in_finaliser(lua_State *L)
 {
     return lua_gc(L, LUA_GCISRUNNING, 0) < 0;

@@ -371,34 +371,56 @@ static bool check_row(Encoder *encoder, int index, int64_t extent)
                 extent, length, encoder->depth > 1 ? " (the table is ragged)" : "");
 }
 
+enum { NUMBERS_AT_ONCE = 64 };
+
+typedef struct {
+    const Type *dtype;
+    double low, high;
+    unsigned char *bytes;
+} PlainRun;
+
+static inline int64_t encode_run(lua_State *L, int index, PlainRun run, int64_t first, int64_t last)
+{
+    int top = lua_gettop(L);
+    bool is_float = type_is_float(run.dtype);
+    for (; first <= last && compat_get_plain(L, index, first) == LUA_TNUMBER;
+         first++, run.bytes += run.dtype->size) {
+        double value = lua_tonumber(L, -1);
+        if (!(value >= run.low && value <= run.high) ||
+            (!is_float && value != (double)(int64_t)value))
+            break;
+        if (is_float)
+            float_store(run.dtype, run.bytes, value);
+        else
+            integer_store(run.dtype, run.bytes, (uint64_t)(int64_t)value);
+        if (first % NUMBERS_AT_ONCE == 0)
+            lua_settop(L, top);
+    }
+    lua_settop(L, top);
+    return first;
+}
+
 /* Lists of plain numbers are the bulk of all tables, and Lua's API is most of their cost. So this
  * makes two calls for each, and leaves whatever needs a closer look to encode_scalar. */
 static int64_t encode_plain_numbers(Encoder *encoder, int index, const Type *dtype, int64_t first,
                                     int64_t last, unsigned char *bytes)
 {
-    enum { AT_ONCE = 64 };
+    /* As a constant, the default dtype gets a loop with no choices. */
+    static const Type float32 = { .kind = TYPE_FLOAT32, .size = sizeof(float) };
     lua_State *L = encoder->L;
-    int top = lua_gettop(L);
+    if (dtype->kind == TYPE_BOOL || dtype->untyped || !lua_checkstack(L, NUMBERS_AT_ONCE))
+        return first;
+    if (lua_getmetatable(L, index)) {
+        lua_pop(L, 1);
+        return first;
+    }
+    if (dtype->kind == TYPE_FLOAT32)
+        return encode_run(L, index, (PlainRun){ &float32, -0x1p24, 0x1p24, bytes }, first, last);
     bool is_float = type_is_float(dtype);
     double high = is_float ? (dtype->size == 2 ? 256 : 0x1p24)
                            : ldexp(1, (int)MIN(8 * dtype->size - type_is_signed(dtype), 53)) - 1;
     double low = is_float || type_is_signed(dtype) ? -high : 0;
-    if (dtype->kind == TYPE_BOOL || dtype->untyped || !lua_checkstack(L, AT_ONCE))
-        return first;
-    for (; first <= last && lua_rawgeti(L, index, first) == LUA_TNUMBER;
-         first++, bytes += dtype->size) {
-        double value = lua_tonumber(L, -1);
-        if (!(value >= low && value <= high) || (!is_float && value != (double)(int64_t)value))
-            break;
-        if (is_float)
-            float_store(dtype, bytes, value);
-        else
-            integer_store(dtype, bytes, (uint64_t)(int64_t)value);
-        if (first % AT_ONCE == 0)
-            lua_settop(L, top);
-    }
-    lua_settop(L, top);
-    return first;
+    return encode_run(L, index, (PlainRun){ dtype, low, high, bytes }, first, last);
 }
 
 static bool encode_row(Encoder *encoder, int index, const Type *dtype, int rank,
