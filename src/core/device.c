@@ -124,10 +124,15 @@ static bool ready_to_let_go(Device *device)
     return device_is_ours(device) && relay_drain(&device->relay, NULL);
 }
 
+bool device_hand_over(Device *device, Error *err)
+{
+    return windows_settle(device, err) && queue_flush(device, err) && ready(device, err);
+}
+
 bool device_share(Device *device, Error *err)
 {
     device->relay.is_banned = true;
-    return windows_settle(device, err) && queue_flush(device, err) && ready(device, err);
+    return device_hand_over(device, err);
 }
 
 /* Only launches are ever held back, so if the last command is one, all are. */
@@ -201,7 +206,7 @@ bool device_attribute(Device *device, Attribute id, int *value, Error *err)
 
 bool device_wait(Device *device, WaitKind kind, Object object, bool *done, Error *err)
 {
-    if (!windows_settle(device, err) || !queue_flush(device, err) || !ready(device, err))
+    if (!device_hand_over(device, err))
         return false;
     if (kind != WAIT_EVENT && !done)
         relay_cool(&device->relay);

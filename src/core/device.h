@@ -55,6 +55,9 @@ bool device_usable(const Device *device, Error *err);
 /* False in a forked child, which must leave its parent's device alone. */
 bool device_is_ours(const Device *device);
 
+/* Gives the backend all the work that is held back. */
+bool device_hand_over(Device *device, Error *err);
+
 /* Code outside gpulua can now reach the device's memory, and may count on a launch being with the
  * driver when its call returns. */
 bool device_share(Device *device, Error *err);

@@ -9,10 +9,12 @@ bool gl_register(Device *device, uint32_t id, bool is_texture, GlResource *out, 
         return FAIL(err, ERROR_UNAVAILABLE,
                     "the GPU cannot share with OpenGL from a worker process; use --no-isolate");
     *out = (GlResource){ .device = device, .is_texture = is_texture };
-    if (!device_share(device, err))
+    if (!device_hand_over(device, err))
         return false;
-    if (device->backend->opengl->enroll(device->port, id, is_texture, &out->object, err))
+    if (device->backend->opengl->enroll(device->port, id, is_texture, &out->object, err)) {
+        device->relay.is_banned = true;
         return true;
+    }
     error_prepend(
         err,
         "%u must name a %s of an OpenGL context that is current on this thread and runs on %s: ",

@@ -4,6 +4,8 @@
 #include "os/library.h"
 #include "os/thread.h"
 
+#include <stdio.h>
+
 Driver driver;
 
 static bool loaded;
@@ -100,18 +102,33 @@ void driver_explain(CUresult result, const char *doing, Error *err)
         error_set(err, kind, "%s failed: %s (%s)", doing, words, name);
 }
 
+static struct {
+    char text[80];
+    Error failure;
+} release;
+
 /* The CUDA driver knows only its API version; the release number is NVML's to give. */
-bool driver_release(char *text, unsigned size, Error *err)
+static void read_release(void)
 {
     int (*start)(void), (*stop)(void), (*get)(char *, unsigned);
-    void *nvml = os_library_open("libnvidia-ml.so.1", err);
+    void *nvml = os_library_open("libnvidia-ml.so.1", &release.failure);
     if (!nvml)
-        return false;
+        return;
+    error_set(&release.failure, ERROR_UNAVAILABLE, "NVML did not give the driver's release");
     if (!os_library_find(nvml, "nvmlInit_v2", &start) ||
         !os_library_find(nvml, "nvmlShutdown", &stop) ||
         !os_library_find(nvml, "nvmlSystemGetDriverVersion", &get) || start())
-        return FAIL(err, ERROR_UNAVAILABLE, "NVML did not start");
-    int result = get(text, size);
+        return;
+    if (get(release.text, sizeof release.text))
+        release.text[0] = '\0';
     stop();
-    return !result || FAIL(err, ERROR_UNAVAILABLE, "NVML gave error %d", result);
+}
+
+bool driver_release(char *text, unsigned size, Error *err)
+{
+    static OsOnce once = OS_ONCE_INIT; /* NVML takes milliseconds to start */
+    os_once(&once, read_release);
+    if (!*release.text)
+        *err = release.failure;
+    return snprintf(text, size, "%s", release.text) > 0;
 }

@@ -93,5 +93,6 @@ bool cuda_submit(Port *port, const Command *first, size_t count, Error *err);
 
 /* query.c */
 bool cuda_query(Port *port, Query *query, Error *err);
+CUresult cuda_describe_pointer(Query *query);
 
 #endif

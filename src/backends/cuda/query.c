@@ -51,7 +51,7 @@ static CUresult occupancy(CUdevice device, Query *query)
     return CUDA_SUCCESS;
 }
 
-static CUresult describe_pointer(Query *query)
+CUresult cuda_describe_pointer(Query *query)
 {
     CUpointer_attribute names[] = { CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
                                     CU_POINTER_ATTRIBUTE_IS_MANAGED,
@@ -96,7 +96,7 @@ bool cuda_query(Port *port, Query *query, Error *err)
         query->free_memory = free_bytes;
         return driver_ok(result, "reading the free memory", err);
     case QUERY_POINTER:
-        return driver_ok(describe_pointer(query), "examining the pointer", err);
+        return driver_ok(cuda_describe_pointer(query), "examining the pointer", err);
     case QUERY_CAPTURE:
         query->is_capturing = host_is_capturing(port);
         return true;

@@ -73,11 +73,10 @@ static CUresult upload(const Port *port, const Command *command, CUstream stream
                                              command->transfer.size, stream);
     if (result)
         return result;
-    CUpointer_attribute name = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-    unsigned known_as = 0;
-    driver.PointerGetAttributes(1, &name, &(void *){ &known_as },
-                                (uintptr_t)command->transfer.host);
-    return known_as && !host_is_capturing(port) ? driver.StreamSynchronize(stream) : CUDA_SUCCESS;
+    Query query = { .kind = QUERY_POINTER, .pointer.address = (uintptr_t)command->transfer.host };
+    cuda_describe_pointer(&query);
+    return query.pointer.is_known && !host_is_capturing(port) ? driver.StreamSynchronize(stream)
+                                                              : CUDA_SUCCESS;
 }
 
 static bool run_one(Port *port, const Command *command, Error *err)
