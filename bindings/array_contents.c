@@ -4,6 +4,7 @@
 #include "bindings/collector.h"
 #include "bindings/decode.h"
 #include "bindings/encode.h"
+#include "bindings/maths.h"
 #include "bindings/scope.h"
 #include "core/transfer.h"
 #include "os/pages.h"
@@ -14,7 +15,7 @@
 
 typedef struct {
     Encoder encoder;
-    Stream *stream;
+    Maths maths;
     LinkList links;
     size_t size;
     Error err;
@@ -23,7 +24,7 @@ typedef struct {
 
 static void begin_store(lua_State *L, const Array *array, size_t size, Store *store)
 {
-    store->stream = check_current_stream(L, array_device(array));
+    store->maths = check_maths(L, array_device(array));
     store->links = (LinkList){ 0 };
     store->size = size;
     store->encoder =
@@ -38,13 +39,15 @@ static void begin_store(lua_State *L, const Array *array, size_t size, Store *st
     os_pages_prefer_huge(store->encoder.bytes, size);
 }
 
-typedef bool StoreFunction(const Array *array, const Packed *value, Stream *stream, Error *err);
+typedef enum { STORE_ONCE, STORE_EVERYWHERE } StoreKind;
 
-static void finish_store(Store *store, bool encoded, StoreFunction *function, const Array *array)
+static void finish_store(Store *store, bool encoded, StoreKind kind, const Array *array)
 {
     Encoder *encoder = &store->encoder;
     Packed value = { encoder->bytes, store->size, store->links.items, store->links.count };
-    bool ok = encoded && function(array, &value, store->stream, &store->err);
+    bool ok = encoded &&
+              (kind == STORE_ONCE ? array_store(array, &value, store->maths.stream, &store->err)
+                                  : maths_fill(&store->maths, array, &value, &store->err));
     if (encoder->bytes != store->small)
         free(encoder->bytes);
     LIST_FREE(store->links);
@@ -60,7 +63,7 @@ void array_store_nested(lua_State *L, const Array *array, int index, bool dtype_
     store.encoder.dtype_is_default = dtype_is_default;
     bool encoded =
         encode_nested(&store.encoder, index, array->dtype, array->rank, array->extents, 0);
-    finish_store(&store, encoded, array_store, array);
+    finish_store(&store, encoded, STORE_ONCE, array);
 }
 
 void array_store_everywhere(lua_State *L, const Array *array, int index, bool dtype_is_default)
@@ -68,7 +71,8 @@ void array_store_everywhere(lua_State *L, const Array *array, int index, bool dt
     Store store;
     begin_store(L, array, array->dtype->size, &store);
     store.encoder.dtype_is_default = dtype_is_default;
-    finish_store(&store, encode_value(&store.encoder, index, array->dtype, 0), array_fill, array);
+    finish_store(&store, encode_value(&store.encoder, index, array->dtype, 0), STORE_EVERYWHERE,
+                 array);
 }
 
 static Span field_span(const Array *element, const Field *field)
@@ -88,10 +92,10 @@ void array_store_field(lua_State *L, const Array *element, const Field *field, i
     alone.offset = 0;
     Store store;
     begin_store(L, element, span.size, &store);
-    bool encoded =
-        (!field->bit_count || transfer_read(span, store.encoder.bytes, store.stream, &store.err)) &&
-        encode_field(&store.encoder, index, &alone, 0);
-    finish_store(&store, encoded, array_store, &bytes);
+    bool encoded = (!field->bit_count ||
+                    transfer_read(span, store.encoder.bytes, store.maths.stream, &store.err)) &&
+                   encode_field(&store.encoder, index, &alone, 0);
+    finish_store(&store, encoded, STORE_ONCE, &bytes);
 }
 
 void array_store_bytes(lua_State *L, const Array *array, Bytes bytes)

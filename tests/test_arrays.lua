@@ -330,6 +330,21 @@ function T.test_copies()
   end
 end
 
+function T.test_fills_of_every_width_stay_within_their_view()
+  for _, case in ipairs {
+    { "double", 1.1, string.pack("d", 1.1) },
+    { "int64", -2, string.pack("i8", -2) },
+    { "float3", { 1, 2, 3 }, string.pack("fff", 1, 2, 3) },
+    { "float4", { 1, 2, 3, 4 }, string.pack("ffff", 1, 2, 3, 4) },
+  } do
+    for _, length in ipairs { 1, 683, 1025, 40001 } do
+      local a, blank = gpu.zeros(length + 2, case[1]), ("\0"):rep(#case[3])
+      a:slice(2, -2):fill(case[2])
+      lu.assertTrue(a:string() == blank .. case[3]:rep(length) .. blank, case[1] .. length)
+    end
+  end
+end
+
 function T.test_overlapping_copies_and_fills_match_a_table()
   math.randomseed(3)
   local n = 5000

@@ -22,6 +22,12 @@ static bool is_pinned(Span span)
     return span.buffer->kind == MEMORY_PINNED;
 }
 
+/* The CPU device's memory is the host's own. */
+static bool is_hosts_own(Span span)
+{
+    return !span.buffer->device->backend->is_gpu && span.buffer->region.host;
+}
+
 static bool submit(Command command, Span first, Span second, Stream *stream, Error *err)
 {
     Buffer *buffers[] = { first.buffer, second.buffer };
@@ -98,8 +104,8 @@ bool transfer_in_place(Span span, char **bytes, Error *err)
 {
     const Buffer *buffer = span.buffer;
     const Runtime *runtime = buffer->device->runtime;
-    bool is_reachable = !buffer->device->backend->is_gpu && buffer->region.host &&
-                        !buffer->staleness && !runtime->options.backend.check && !runtime->timeline;
+    bool is_reachable = is_hosts_own(span) && !buffer->staleness &&
+                        !runtime->options.backend.check && !runtime->timeline;
     *bytes = is_reachable ? host_of(span) : NULL;
     return !is_reachable || device_sync(buffer->device, err);
 }
@@ -142,13 +148,12 @@ static bool copy_from_peer(Span to, Span from, Stream *stream, Error *err)
            stream_wait_idle(stream, NULL, err);
 }
 
-/* The CPU device's memory is the host's own, so it needs no relay. */
 static bool copy_between_devices(Span to, Span from, Stream *stream, Error *err)
 {
     Device *source = from.buffer->device, *target = to.buffer->device;
-    if (!source->backend->is_gpu && from.buffer->region.host)
+    if (is_hosts_own(from))
         return device_sync(source, err) && transfer_write(to, host_of(from), stream, err);
-    if (!target->backend->is_gpu && to.buffer->region.host)
+    if (is_hosts_own(to))
         return device_sync(target, err) &&
                transfer_read(from, host_of(to), source->default_stream, err);
     bool are_peers = source->platform == target->platform && !source->backend->is_isolated;
@@ -182,9 +187,15 @@ static uint32_t period_of(const char *pattern, size_t width, uint64_t address)
 
 static bool fill_by_doubling(Span to, const void *pattern, size_t width, Stream *stream, Error *err)
 {
-    if (!submit_transfer(COMMAND_UPLOAD, span_part(to, 0, width), (void *)pattern, stream, err))
+    char seed[FILL_SEED_BYTES];
+    size_t done = 0;
+    for (; done + width <= MIN(sizeof seed, to.size); done += width)
+        memcpy(seed + done, pattern, width);
+    void *first = done ? seed : (void *)pattern;
+    done = MAX(done, width);
+    if (!submit_transfer(COMMAND_UPLOAD, span_part(to, 0, done), first, stream, err))
         return false;
-    for (size_t done = width; done < to.size; done *= 2)
+    for (; done < to.size; done *= 2)
         if (!copy_apart(span_part(to, done, done), to, stream, err))
             return false;
     return true;

@@ -53,6 +53,9 @@ bool maths_map(const Maths *maths, const Formula *formula, MapMode mode, const A
 /* Changes the integer type to float32 if the expression's value is no integer. */
 bool maths_map_type(const Maths *maths, const Formula *formula, const Type **type, Error *err);
 
+/* As array_fill, by the fastest means. */
+bool maths_fill(const Maths *maths, const Array *array, const Packed *element, Error *err);
+
 typedef enum { REDUCE_SUM, REDUCE_MEAN, REDUCE_MIN, REDUCE_MAX } Reduction;
 
 /* The formula's elements as [outer, length, inner], of which the middle axis is folded. */

@@ -1,0 +1,35 @@
+#include "core/holds.h"
+#include "core/transfer.h"
+#include "maths/maths.h"
+
+#include <string.h>
+
+/* The driver repeats at most four bytes, and copies that double a wider pattern take a call each
+ * and twice the traffic. A variable's backup follows only those. */
+static bool needs_kernel(const Array *array, const Packed *element)
+{
+    const Buffer *buffer = array->buffer;
+    const char *bytes = element->bytes;
+    return buffer->device->backend->is_gpu && !buffer->backup && !buffer->is_read_only &&
+           (element->size == 8 || element->size == 16) && array_address(array) % 8 == 0 &&
+           array_bytes(array) > FILL_SEED_BYTES && memcmp(bytes, bytes + 4, element->size - 4) != 0;
+}
+
+bool maths_fill(const Maths *maths, const Array *array, const Packed *element, Error *err)
+{
+    if (!needs_kernel(array, element))
+        return array_fill(array, element, maths->stream, err);
+    const Type *word = type_scalar(TYPE_UINT64);
+    Operand halves[] = { { .name = "even", .number.type = word },
+                         { .name = "odd", .number.type = word } };
+    memcpy(halves[0].number.bytes, element->bytes, word->size);
+    memcpy(halves[1].number.bytes, (const char *)element->bytes + element->size - word->size,
+           word->size);
+    Array words = { .buffer = array->buffer,
+                    .offset = array->offset,
+                    .dtype = word,
+                    .count = array_bytes(array) / word->size };
+    Formula formula = { "i & 1 ? odd : even", halves, COUNT_OF(halves) };
+    return maths_map(maths, &formula, MAP_PLAIN, &words, err) &&
+           holds_replace(array_span(array), element, err);
+}
