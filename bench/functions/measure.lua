@@ -12,7 +12,7 @@ __global__ void scale(int n, float by, const float *x, float *y) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
   if (i < n) y[i] = gain * by * x[i];
 }]=]
-local ROUND_SECONDS = 0.01
+local ROUND_SECONDS = 0.005
 
 local stem = os.tmpname()
 local names = setmetatable({ gpu = gpu, source = SOURCE, device = gpu.device() }, { __index = _G })
@@ -59,8 +59,8 @@ local function time_loop(loop)
     local seconds = harness.time(function()
       loop(count)
     end)
-    if seconds < ROUND_SECONDS and #times == 0 then
-      count = count * 3
+    if seconds < ROUND_SECONDS then -- any earlier round was long only by a one-off cost
+      count, times = count * 3, {}
     else
       times[#times + 1] = seconds / count
     end

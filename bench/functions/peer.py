@@ -9,7 +9,7 @@ import time
 import numpy as np
 
 REPEATS = 5
-ROUND_SECONDS = 0.01
+ROUND_SECONDS = 0.005
 
 xp = importlib.import_module(sys.argv[1])
 sync = xp.cuda.runtime.deviceSynchronize if xp is not np else lambda: None
@@ -34,8 +34,8 @@ def time_calls(call):
             call()
         sync()
         seconds = time.perf_counter() - start
-        if seconds < ROUND_SECONDS and not times:
-            count *= 3
+        if seconds < ROUND_SECONDS:
+            count, times = count * 3, []
         else:
             times.append(seconds / count)
     return statistics.median(times)
