@@ -23,7 +23,10 @@ function groups.small()
   for _ = 1, 3 do
     assert(
       os.execute(
-        ("%s --no-cache %s first_operator"):format(harness.quote(arg[-1]), harness.quote(arg[0]))
+        ("%s --no-cache %s first_operator"):format(
+          harness.quote(harness.command),
+          harness.quote(arg[0])
+        )
       )
     )
   end

@@ -6,6 +6,13 @@ local harness = { REPEATS = 5 }
 
 harness.folder = arg[0]:match "(.*/)" or "./"
 
+-- The path of gpulua, which any options follow.
+local first = 0
+while arg[first - 1] do
+  first = first - 1
+end
+harness.command = arg[first]
+
 ---@param word string
 ---@return string # as one word of a shell command
 function harness.quote(word)

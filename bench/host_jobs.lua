@@ -4,7 +4,7 @@ local gpu = require "gpulua"
 local harness = require "harness"
 
 local quote, report = harness.quote, harness.report
-local build = arg[-1]:match "(.*/)" or "./"
+local build = harness.command:match "(.*/)" or "./"
 
 ---@type table<string, fun()>
 local groups = {}
@@ -14,7 +14,8 @@ local groups = {}
 ---@param names string
 ---@param prefix string
 local function run_groups(flags, names, prefix)
-  local pipe = assert(io.popen(("%s %s %s %s"):format(quote(arg[-1]), flags, quote(arg[0]), names)))
+  local pipe =
+    assert(io.popen(("%s %s %s %s"):format(quote(harness.command), flags, quote(arg[0]), names)))
   for line in pipe:lines() do
     print(prefix .. line)
   end
@@ -25,7 +26,8 @@ local function time_repl()
   package.cpath = build .. "?.so"
   local pty = require "pty"
   local start = harness.now()
-  local terminal, process = pty.spawn("HOME=/nowhere exec " .. quote(arg[-1]) .. " --no-cache")
+  local terminal, process =
+    pty.spawn("HOME=/nowhere exec " .. quote(harness.command) .. " --no-cache")
 
   local function type_until(input, awaited)
     local output = ""

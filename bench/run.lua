@@ -17,10 +17,10 @@ local print_row, print_heading = harness.print_row, harness.print_heading
 
 local cubin = os.tmpname()
 
-local gpulua, here = quote(arg[-1]), quote(harness.folder)
+local gpulua, here = quote(harness.command), quote(harness.folder)
 local commands = {
   gpulua = ("%s %swith_gpulua.lua"):format(gpulua, here),
-  C = ("%sbench/with_driver %s"):format(quote(arg[-1]:match "(.*/)" or ""), quote(cubin)),
+  C = ("%sbench/with_driver %s"):format(quote(harness.command:match "(.*/)" or ""), quote(cubin)),
   ["cuda.core"] = ("python3 %swith_cuda_core.py"):format(here),
   CuPy = ("python3 %swith_cupy.py"):format(here),
   PyTorch = ("python3 %swith_torch.py"):format(here),

@@ -28,10 +28,10 @@ local function measure_gpulua()
     folder .. "measure.lua",
     filter
   )
-  local build = arg[-1]:match "(.*/)" or ""
+  local build = harness.command:match "(.*/)" or ""
   local commands = {
-    script = ("%s -e %s"):format(quote(arg[-1]), quote(chunk)),
-    REPL = ("%s -i <<'END'\n%s\nEND"):format(quote(arg[-1]), chunk),
+    script = ("%s -e %s"):format(quote(harness.command), quote(chunk)),
+    REPL = ("%s -i <<'END'\n%s\nEND"):format(quote(harness.command), chunk),
     ["C host"] = ("%s %s"):format(quote(build .. "bench/functions_host"), quote(chunk)),
   }
   for _, name in ipairs(INTERFACES) do
