@@ -23,6 +23,7 @@
     X(EXTRACT_U,        U32, U32, NO,  NO,  a << FIELD_ABOVE(n) >> FIELD_OUTSIDE(n)) \
     X(EXTRACT_S,        S32, U32, NO,  NO,  (S32)(a << FIELD_ABOVE(n)) >> FIELD_OUTSIDE(n)) \
     X(INSERT,           U32, U32, U32, NO,  insert_field(a, b, n)) \
+    X(PERMUTE,          U32, U32, U32, U32, permute_bytes(a, b, c)) \
     X(SELECT,           U32, U32, U32, U32, choose(a, b, c)) \
     X(SELECT64,         W,   W,   W,   U32, words(choose(a.lo, b.lo, c), choose(a.hi, b.hi, c))) \
     X(AND,              U32, U32, U32, NO,  a & b) \
@@ -126,7 +127,6 @@
     X(HIGHEST_ONE,      S32, U64, NO,  NO,  a ? 63 - __builtin_clzll(a) : -1) \
     X(NTH_ONE,          U32, U32, U32, S32, nth_one(a, b, c)) \
     X(REVERSE,          U32, U32, NO,  NO,  reverse_bits(a)) \
-    X(PERMUTE,          U32, U32, U32, U32, permute_bytes(a, b, c)) \
     X(FIELD_U,          U64, U64, U32, U32, field_unsigned(a, b & 0xff, c & 0xff)) \
     X(FIELD_S,          S64, S64, U32, U32, field_signed(a, b & 0xff, c & 0xff)) \
     X(SIN,              F32, F32, NO,  NO,  sinf(a)) \

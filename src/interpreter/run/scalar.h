@@ -225,11 +225,11 @@ static inline U32 reverse_bits(U32 a)
 /* A selector's top bit asks for the byte's sign. */
 static inline U32 permute_bytes(U32 a, U32 b, U32 selectors)
 {
-    U64 bytes = (U64)b << 32 | a;
     U32 result = 0;
+#pragma GCC unroll 4
     for (unsigned i = 0; i < 4; i++, selectors >>= 4) {
-        U32 byte = bytes >> 8 * (selectors & 7) & 0xff;
-        result |= (selectors & 8 ? all(byte >> 7) & 0xff : byte) << 8 * i;
+        U32 byte = choose(b, a, all(selectors & 4)) >> 8 * (selectors & 3);
+        result |= (choose(all(byte & 0x80), byte, all(selectors & 8)) & 0xff) << 8 * i;
     }
     return result;
 }

@@ -83,6 +83,24 @@ static __attribute__((noinline)) const Op *fall_back(Warp *warp, const Op *op)
     return stores ? run_store(warp, op) : run_load(warp, op);
 }
 
+/* Whether each lane has `step` more than the one before, with no overflow of either kind. */
+static ALWAYS_INLINE bool is_consecutive(const Row *row, uint32_t step)
+{
+    Vector strays = { 0 }, start = vector_spread(row->lanes);
+    FOR_EACH_VECTOR (first)
+        strays |= (vector_load(&row->lanes[first]) - start) ^ (LANE_NUMBERS + first) * step;
+    return vector_is_zero(strays) && (row->lanes[0] & INT32_MAX) <= INT32_MAX - (LANES - 1) * step;
+}
+
+/* A whole warp's consecutive items of any size, in a loop that the compiler turns into shuffles. */
+static ALWAYS_INLINE void move_items(char *restrict host, Row *restrict data, Shape shape)
+{
+#pragma GCC unroll 1
+    for (size_t lane = 0; lane < LANES; lane++)
+        move_words(host + lane * shape.size, sizeof(uint32_t), data, (uint32_t)lane, shape.size,
+                   shape.stores);
+}
+
 /* Doing some lanes again in fall_back is harmless, as a load's result never overlaps its
  * address. */
 static ALWAYS_INLINE const Op *move_lanes(Warp *warp, const Op *op, Shape shape)
@@ -94,6 +112,12 @@ static ALWAYS_INLINE const Op *move_lanes(Warp *warp, const Op *op, Shape shape)
         return fall_back(warp, op);
     uint64_t origin = object.origin + (uint64_t)op->immediate, slots = object.size / shape.size;
     unsigned bits = (unsigned)__builtin_ctz(shape.size);
+    uint64_t start = origin + addresses->lanes[0];
+    if (shape.size != 4 && warp->active == ALL_LANES && is_consecutive(addresses, shape.size) &&
+        start % shape.size == 0 && span_fits(start, (uint64_t)LANES * shape.size, object.size)) {
+        move_items(object.host + start, data, shape);
+        return go_on(warp, op);
+    }
     FOR_EACH_BIT (lane, warp->active) {
         /* One comparison finds both faults: a misaligned offset's low bits rotate to the top. */
         uint64_t offset = origin + addresses->lanes[lane];
@@ -185,15 +209,6 @@ static ALWAYS_INLINE const Op *move_words_of_warp(Warp *warp, const Op *op, Shap
         if (shape.stores || !(op->access.flags & ACCESS_FOLLOWED))
             return go_on(warp, op);
     }
-}
-
-/* Whether each lane has `step` more than the one before, with no overflow of either kind. */
-static ALWAYS_INLINE bool is_consecutive(const Row *row, uint32_t step)
-{
-    Vector strays = { 0 }, start = vector_spread(row->lanes);
-    FOR_EACH_VECTOR (first)
-        strays |= (vector_load(&row->lanes[first]) - start) ^ (LANE_NUMBERS + first) * step;
-    return vector_is_zero(strays) && (row->lanes[0] & INT32_MAX) <= INT32_MAX - (LANES - 1) * step;
 }
 
 static ALWAYS_INLINE const Op *move_row(Warp *warp, const Op *op, Object object, uint64_t offset,

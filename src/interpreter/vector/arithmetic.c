@@ -38,15 +38,17 @@ static inline void put_words(Row *rows, size_t lane, W value)
 
 #define UNUSED __attribute__((unused))
 
-/* What is written for one lane, given the Sources `in` and the rows `out`. */
-#define AS_LANE_FUNCTION(name, R, A, B, C, value)                            \
-    static ALWAYS_INLINE void lane_##name(Row *out, Sources in, size_t lane) \
-    {                                                                        \
-        UNUSED A a = GET_##A(in.a, lane);                                    \
-        UNUSED B b = GET_##B(in.b, lane);                                    \
-        UNUSED C c = GET_##C(in.c, lane);                                    \
-        UNUSED U32 n = in.n;                                                 \
-        PUT_##R(out, lane, value);                                           \
+/* The value, and what is written for one lane, given the Sources `in` and the rows `out`. */
+#define AS_LANE_FUNCTION(name, R, A, B, C, value)                                               \
+    static ALWAYS_INLINE R value_##name(UNUSED A a, UNUSED B b, UNUSED C c, UNUSED U32 n)       \
+    {                                                                                           \
+        return value;                                                                           \
+    }                                                                                           \
+    static ALWAYS_INLINE void lane_##name(Row *out, Sources in, size_t lane)                    \
+    {                                                                                           \
+        PUT_##R(                                                                                \
+            out, lane,                                                                          \
+            value_##name(GET_##A(in.a, lane), GET_##B(in.b, lane), GET_##C(in.c, lane), in.n)); \
     }
 
 typedef struct {
@@ -75,18 +77,21 @@ static __attribute__((noinline)) const Op *keep_active_lanes(Warp *warp, const O
     return go_on(warp, op);
 }
 
-#define AS_VECTOR_HANDLER(name, ...)                                                           \
-    static ALWAYS_INLINE void row_##name(Row *out, Sources in)                                 \
+#define ROW_HANDLER(handler, row_function)                                                     \
+    static const Op *handler(Warp *warp, const Op *op)                                         \
     {                                                                                          \
-        LANES_ARE_INDEPENDENT                                                                  \
-        for (size_t lane = 0; lane < LANES; lane++)                                            \
-            lane_##name(out, in, lane);                                                        \
-    }                                                                                          \
-    static const Op *run_##name(Warp *warp, const Op *op)                                      \
-    {                                                                                          \
-        row_##name(staged_result(warp, op), sources_of(warp, op));                             \
+        row_function(staged_result(warp, op), sources_of(warp, op));                           \
         return warp->resting & op->kept_lanes ? keep_active_lanes(warp, op) : go_on(warp, op); \
     }
+
+#define AS_VECTOR_HANDLER(name, ...)                           \
+    static ALWAYS_INLINE void row_##name(Row *out, Sources in) \
+    {                                                          \
+        LANES_ARE_INDEPENDENT                                  \
+        for (size_t lane = 0; lane < LANES; lane++)            \
+            lane_##name(out, in, lane);                        \
+    }                                                          \
+    ROW_HANDLER(run_##name, row_##name)
 
 #define AS_SCALAR_HANDLER(name, ...)                      \
     static const Op *run_##name(Warp *warp, const Op *op) \
@@ -102,6 +107,40 @@ VECTOR_OPERATIONS(AS_LANE_FUNCTION)
 SCALAR_OPERATIONS(AS_LANE_FUNCTION)
 VECTOR_OPERATIONS(AS_VECTOR_HANDLER)
 SCALAR_OPERATIONS(AS_SCALAR_HANDLER)
+
+/* Where all is 64 bits wide, a row is read two lanes at a time. Masks and shifts then join the low
+ * and high words, in place of shuffles that cost several times the arithmetic. */
+#define PAIRED(X) \
+    X(MUL64, U64, 2) X(ADD_F64, F64, 2) X(SUB_F64, F64, 2) X(MUL_F64, F64, 2) X(FMA_F64, F64, 3)
+
+typedef U64 __attribute__((may_alias)) Pair;
+#define LOW_WORD ((U64)UINT32_MAX)
+#define EVEN(low, high) (((low)&LOW_WORD) | (high) << 32)
+#define ODD(low, high) ((low) >> 32 | ((high) & ~LOW_WORD))
+#define F64_OF f64_of_bits
+#define F64_BITS bits_of_f64
+#define U64_OF
+#define U64_BITS
+
+#define PAIR_OPERAND(T, rows, HALF) \
+    T##_OF(HALF(((const Pair *)&(rows)[0])[pair], ((const Pair *)&(rows)[1])[pair]))
+#define PAIR_VALUE(name, T, count, HALF)                                            \
+    T##_BITS(value_##name(PAIR_OPERAND(T, in.a, HALF), PAIR_OPERAND(T, in.b, HALF), \
+                          (count) > 2 ? PAIR_OPERAND(T, in.c, HALF) : 0, in.n))
+
+#define AS_PAIRED_HANDLER(name, T, count)                                                       \
+    static ALWAYS_INLINE void pairs_##name(Row *out, Sources in)                                \
+    {                                                                                           \
+        LANES_ARE_INDEPENDENT                                                                   \
+        for (size_t pair = 0; pair < LANES / 2; pair++) {                                       \
+            U64 even = PAIR_VALUE(name, T, count, EVEN), odd = PAIR_VALUE(name, T, count, ODD); \
+            ((Pair *)&out[0])[pair] = EVEN(even, odd);                                          \
+            ((Pair *)&out[1])[pair] = ODD(even, odd);                                           \
+        }                                                                                       \
+    }                                                                                           \
+    ROW_HANDLER(run_paired_##name, pairs_##name)
+
+PAIRED(AS_PAIRED_HANDLER)
 
 static ALWAYS_INLINE const Op *branch(Warp *warp, const Op *op, const Row *predicate,
                                       uint32_t inverted)
@@ -148,6 +187,7 @@ static bool only_feeds_branch(const Op *op)
 }
 
 #define AS_ENTRY(name, ...) [OP_##name] = run_##name,
+#define AS_PAIRED_ENTRY(name, ...) [OP_##name] = run_paired_##name,
 #define AS_TEST_ENTRY(name) [OP_##name] = test_##name,
 
 Handler *VARIANT(arithmetic_handler)(const Op *op, bool may_fuse)
@@ -155,6 +195,9 @@ Handler *VARIANT(arithmetic_handler)(const Op *op, bool may_fuse)
     static Handler *const handlers[OP_COUNT] = { VECTOR_OPERATIONS(AS_ENTRY)
                                                      SCALAR_OPERATIONS(AS_ENTRY) };
     static Handler *const tests[OP_COUNT] = { TESTS(AS_TEST_ENTRY) };
+    static Handler *const paired[OP_COUNT] = { PAIRED(AS_PAIRED_ENTRY) };
+    if (paired[op->code])
+        return paired[op->code];
     if (may_fuse && tests[op->code] && only_feeds_branch(op))
         return tests[op->code];
     return is_branch(op) ? run_branch : handlers[op->code];
