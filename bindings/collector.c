@@ -4,6 +4,8 @@
 #include "core/holds.h"
 
 #define LEAST_ALLOWANCE (256 * MIB)
+/* The host's fresh pages cost more than a young collection, and used ones are in its cache. */
+#define STEP_WITHOUT_A_GPU (32 * MIB)
 /* A collection costs in proportion to the Lua heap, so a large heap is collected less often. */
 #define DEVICE_BYTES_PER_HEAP_BYTE 64
 
@@ -16,6 +18,14 @@ static size_t allowance(lua_State *L, const State *state)
     for (const Device *device = NULL; (device = runtime_next_device(runtime, device));)
         bytes = MIN(bytes, device->identity.memory_size / 8);
     return bytes;
+}
+
+static size_t step_bytes(const Runtime *runtime)
+{
+    for (const Device *device = NULL; (device = runtime_next_device(runtime, device));)
+        if (device->backend->is_gpu && device->pools[MEMORY_DEVICE].live)
+            return LEAST_ALLOWANCE;
+    return STEP_WITHOUT_A_GPU;
 }
 
 static void collect_fully(lua_State *L, State *state)
@@ -39,11 +49,12 @@ void collector_pace(lua_State *L, State *state)
     loans_collect(state->runtime);
     size_t since_step = growth(state, &state->bytes_after_step),
            since_collection = growth(state, &state->bytes_after_collection);
-    if (since_collection <= LEAST_ALLOWANCE || lua_gc(L, LUA_GCISRUNNING, 0) != 1)
+    size_t step = step_bytes(state->runtime);
+    if (since_collection <= step || lua_gc(L, LUA_GCISRUNNING, 0) != 1)
         return;
     size_t allowed = allowance(L, state);
-    bool is_due = since_collection > allowed;
-    if (!is_due && since_step <= LEAST_ALLOWANCE)
+    bool is_due = since_collection > MAX(allowed, LEAST_ALLOWANCE);
+    if (!is_due && since_step <= step)
         return;
     /* In generational mode a step is a whole young collection, which is enough for temporaries and
      * cheap however large the heap. */
