@@ -4,8 +4,8 @@
 #include "core/holds.h"
 
 #define LEAST_ALLOWANCE (256 * MIB)
-/* The host's fresh pages cost more than a young collection, and used ones are in its cache. */
-#define STEP_WITHOUT_A_GPU (32 * MIB)
+/* At this pace Lua's incremental steps end a cycle within the allowance, so no pause is long. */
+#define BYTES_PER_STEP (32 * MIB)
 /* A collection costs in proportion to the Lua heap, so a large heap is collected less often. */
 #define DEVICE_BYTES_PER_HEAP_BYTE 64
 
@@ -20,12 +20,13 @@ static size_t allowance(lua_State *L, const State *state)
     return bytes;
 }
 
-static size_t step_bytes(const Runtime *runtime)
+/* A GPU outruns young collections, but the host's fresh pages cost more than one. */
+static size_t growth_before_steps(const Runtime *runtime)
 {
     for (const Device *device = NULL; (device = runtime_next_device(runtime, device));)
         if (device->backend->is_gpu && device->pools[MEMORY_DEVICE].live)
             return LEAST_ALLOWANCE;
-    return STEP_WITHOUT_A_GPU;
+    return BYTES_PER_STEP;
 }
 
 static void collect_fully(lua_State *L, State *state)
@@ -49,17 +50,19 @@ void collector_pace(lua_State *L, State *state)
     loans_collect(state->runtime);
     size_t since_step = growth(state, &state->bytes_after_step),
            since_collection = growth(state, &state->bytes_after_collection);
-    size_t step = step_bytes(state->runtime);
-    if (since_collection <= step || lua_gc(L, LUA_GCISRUNNING, 0) != 1)
+    size_t rest = growth_before_steps(state->runtime);
+    if (since_collection <= rest || lua_gc(L, LUA_GCISRUNNING, 0) != 1)
         return;
     size_t allowed = allowance(L, state);
     bool is_due = since_collection > MAX(allowed, LEAST_ALLOWANCE);
-    if (!is_due && since_step <= step)
+    if (!is_due && since_step <= (state->last_step_freed ? rest : BYTES_PER_STEP))
         return;
     /* In generational mode a step is a whole young collection, which is enough for temporaries and
      * cheap however large the heap. */
+    size_t before = state->runtime->live_bytes;
     lua_gc(L, LUA_GCSTEP, 0);
     state->bytes_after_step = state->runtime->live_bytes;
+    state->last_step_freed = state->bytes_after_step < before;
     if (is_due && growth(state, &state->bytes_after_collection) > allowed / 2)
         collect_fully(L, state);
 }

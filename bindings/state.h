@@ -52,6 +52,7 @@ typedef struct {
 
     MathsCache maths;
     size_t bytes_after_collection, bytes_after_step; /* in arrays */
+    bool last_step_freed;
     bool has_scopes;
     lua_CFunction coroutine_yield;
 

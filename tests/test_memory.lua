@@ -71,6 +71,26 @@ function T.test_temporaries_stay_bounded_beside_a_large_heap()
   lu.assertTrue(tonumber(result.out) < 512 * MIB, result.out)
 end
 
+-- A full collection would clear weak references and run finalisers in one call.
+function T.test_an_incremental_collector_is_stepped_and_not_run_whole()
+  lu.skipIf(support.is_luajit, "LuaJIT's steps are too small to keep up")
+  local result = support.script [[
+    collectgarbage "incremental"
+    local heap = {}
+    for i = 1, 100000 do heap[i] = { i } end
+    collectgarbage()
+    local witness, cleared_at, finalised_at, round = setmetatable({ {} }, { __mode = "v" })
+    setmetatable({}, { __gc = function() finalised_at = round end })
+    for i = 1, 2000 do
+      round = i
+      gpu.empty(2 ^ 20)
+      cleared_at = cleared_at or not witness[1] and i
+    end
+    print(#heap > 0 and finalised_at - cleared_at)
+  ]]
+  lu.assertTrue(tonumber(result.out) > 0, result.out)
+end
+
 -- In a process of its own, since a large Lua heap is collected less often.
 function T.test_temporaries_stay_bounded_in_both_collector_modes()
   local result = support.script [[
