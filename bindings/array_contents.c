@@ -202,16 +202,26 @@ static char *push_blank_string(lua_State *L, size_t size)
     return (char *)lua_tostring(L, -1);
 }
 
+/* Not by way of a userdata, whose garbage would keep the next call from reusing its pages. */
+static void push_copied_string(lua_State *L, Span span, Stream *stream)
+{
+    Error err;
+    char *bytes = malloc(span.size + 1);
+    bool was_read = (bytes || FAIL_NO_MEMORY(&err)) && transfer_read(span, bytes, stream, &err);
+    bool pushed = was_read && compat_try_push_string(L, bytes, span.size);
+    free(bytes);
+    raise_unless(L, was_read, &err);
+    if (!pushed)
+        lua_error(L);
+}
+
 void array_push_bytes(lua_State *L, const Array *array)
 {
     Span span = array_span(array);
-    if (span.size < LONG_STRING_BYTES || COMPAT_INTERNS_LONG_STRINGS) {
-        unsigned char small[STACK_BYTES];
-        lua_pushlstring(L, (const char *)take_snapshot(L, span, small).bytes, span.size);
-        return;
-    }
-    char *bytes = push_blank_string(L, span.size);
+    Stream *stream = check_current_stream(L, array_device(array));
     Error err;
-    raise_unless(L, transfer_read(span, bytes, check_current_stream(L, array_device(array)), &err),
-                 &err);
+    if (span.size < LONG_STRING_BYTES || COMPAT_INTERNS_LONG_STRINGS)
+        push_copied_string(L, span, stream);
+    else
+        raise_unless(L, transfer_read(span, push_blank_string(L, span.size), stream, &err), &err);
 }
