@@ -120,14 +120,16 @@ function T.test_large_transfers_of_odd_sizes()
   for i = 1, 1009 do
     period[i] = string.char(i * i % 251)
   end
-  local bytes = table.concat(period):rep(45000) .. "end"
-  local a = gpu.frombytes(bytes, "uint8")
-  lu.assertEquals({ a[1009 * 44000 + 5], a[#a] }, { 25, ("d"):byte() })
-  lu.assertTrue(a:string() == bytes)
-  gpu.stream():run(function()
-    a:slice(2):copy(bytes:sub(1, -2))
-    lu.assertTrue(a:slice(2):to("cpu"):to(a.device):string() == bytes:sub(1, -2))
-  end)
+  for _, periods in ipairs { 3000, 45000 } do
+    local bytes = table.concat(period):rep(periods) .. "end"
+    local a = gpu.frombytes(bytes, "uint8")
+    lu.assertEquals({ a[1009 * (periods - 1) + 5], a[#a] }, { 25, ("d"):byte() })
+    lu.assertTrue(a:string() == bytes)
+    gpu.stream():run(function()
+      a:slice(2):copy(bytes:sub(1, -2))
+      lu.assertTrue(a:slice(2):to("cpu"):to(a.device):string() == bytes:sub(1, -2))
+    end)
+  end
 end
 
 return T

@@ -63,13 +63,13 @@ static void wake(CopyTeam *team)
     os_unlock(&team->lock);
 }
 
-CopyTeam *copy_team_start(void)
+CopyTeam *copy_team_start(bool with_helpers)
 {
     CopyTeam *team = malloc(sizeof *team);
     if (!team)
         return NULL;
     *team = (CopyTeam){ .lock = OS_MUTEX_INIT, .woken = OS_CONDITION_INIT };
-    int wanted = MIN(os_core_count() * 3 / 4 - 1, MOST_HELPERS);
+    int wanted = with_helpers ? MIN(os_core_count() * 3 / 4 - 1, MOST_HELPERS) : 0;
     while (team->helper_count < wanted &&
            os_thread_start(&team->helpers[team->helper_count], 0, help, team))
         team->helper_count++;

@@ -10,6 +10,7 @@
 
 typedef struct {
     Buffer *slots[STAGING_SLOTS];
+    size_t chunk; /* the size of each */
     struct CopyTeam *team;
 } Staging;
 
