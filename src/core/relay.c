@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "os/clock.h"
 #include "os/thread.h"
+#include "os/yield.h"
 
 #include <stdalign.h>
 #include <stdatomic.h>
@@ -16,6 +17,8 @@ enum {
     LONGEST_RUN = 128,
     LULL_NANOSECONDS = 8000,    /* with no new launch for this long, a short run goes as it is */
     SLEEP_NANOSECONDS = 300000, /* and for this long, the thread sleeps */
+    POLL_NANOSECONDS = 500,
+    PATIENCE_NANOSECONDS = 2000, /* of a drain, with a thread that is awake and not sending */
 };
 
 /* One offer: a launch, or a batch's launches. */
@@ -38,7 +41,7 @@ typedef struct RelayThread {
     atomic_uint_fast64_t launches_offered;
     alignas(64) atomic_uint_fast64_t sent;
     atomic_uint_fast64_t launches_sent;
-    alignas(64) atomic_bool is_asleep, is_ending, has_failed;
+    alignas(64) atomic_bool is_asleep, is_urged, is_ending, has_failed;
     alignas(64) uint64_t written;
     Entry entries[RING_ENTRIES];
     alignas(64) unsigned char bytes[RING_BYTES];
@@ -72,9 +75,12 @@ static uint64_t measure_run(const RelayThread *self, uint64_t first, uint64_t en
     return offers;
 }
 
-static void send_run(RelayThread *self)
+/* False if the other thread is sending. Neither sleeps on the lock: waking takes as long as a run.
+ */
+static bool send_run(RelayThread *self)
 {
-    os_lock(&self->sending);
+    if (!os_try_lock(&self->sending))
+        return false;
     uint64_t first = atomic_load(&self->sent), end = atomic_load(&self->offered);
     if (first < end) {
         size_t count;
@@ -87,6 +93,7 @@ static void send_run(RelayThread *self)
         atomic_store(&self->sent, first + offers);
     }
     os_unlock(&self->sending);
+    return true;
 }
 
 static void sleep_until_offered(RelayThread *self, uint64_t seen)
@@ -117,14 +124,13 @@ static void *serve(void *argument)
             seen = offered;
             seen_at = now;
         }
-        bool is_long = atomic_load(&self->launches_offered) >=
-                       atomic_load(&self->launches_sent) + LONGEST_RUN / 4;
-        if (offered > sent && (is_long || now - seen_at > LULL_NANOSECONDS))
-            send_run(self);
-        else if (offered == sent && now - seen_at > SLEEP_NANOSECONDS)
+        bool is_due = atomic_load(&self->launches_offered) >=
+                          atomic_load(&self->launches_sent) + LONGEST_RUN / 4 ||
+                      atomic_load(&self->is_urged) || now - seen_at > LULL_NANOSECONDS;
+        if (offered == sent && now - seen_at > SLEEP_NANOSECONDS)
             sleep_until_offered(self, seen);
-        else
-            os_spin(LULL_NANOSECONDS / 4);
+        else if (offered == sent || !is_due || !send_run(self))
+            os_spin(POLL_NANOSECONDS);
     }
     return NULL;
 }
@@ -189,13 +195,33 @@ bool relay_offer(Relay *relay, const Command *first, size_t count, size_t size)
            enqueue(relay->thread, first, count, size);
 }
 
+static bool has_unsent(const RelayThread *self)
+{
+    return atomic_load(&self->sent) != atomic_load(&self->offered);
+}
+
+/* The thread has the driver's state in its cache, so the caller sends only what it leaves lying. */
+static void see_all_sent(RelayThread *self)
+{
+    atomic_store(&self->is_urged, true);
+    while (has_unsent(self)) {
+        for (uint64_t start = os_nanoseconds(); has_unsent(self) &&
+                                                !atomic_load(&self->is_asleep) &&
+                                                os_nanoseconds() - start < PATIENCE_NANOSECONDS;)
+            os_spin(POLL_NANOSECONDS / 4);
+        if (has_unsent(self) && !send_run(self))
+            os_yield();
+    }
+    atomic_store(&self->is_urged, false);
+}
+
 bool relay_drain(Relay *relay, Error *err)
 {
     RelayThread *self = relay->thread;
     if (!self)
         return true;
-    while (atomic_load(&self->sent) != atomic_load(&self->offered))
-        send_run(self); /* sooner than the thread could, if it is asleep */
+    if (has_unsent(self))
+        see_all_sent(self);
     if (!err || !atomic_load(&self->has_failed))
         return true;
     *err = self->failure;

@@ -32,6 +32,11 @@ void os_lock(OsMutex *mutex)
     pthread_mutex_lock(mutex);
 }
 
+bool os_try_lock(OsMutex *mutex)
+{
+    return pthread_mutex_trylock(mutex) == 0;
+}
+
 void os_unlock(OsMutex *mutex)
 {
     pthread_mutex_unlock(mutex);

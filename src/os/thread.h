@@ -21,6 +21,7 @@ bool os_thread_start(OsThread *thread, size_t stack_size, void *(*run)(void *), 
 void os_thread_join(OsThread thread);
 
 void os_lock(OsMutex *mutex);
+bool os_try_lock(OsMutex *mutex);
 void os_unlock(OsMutex *mutex);
 void os_wait(OsCondition *condition, OsMutex *mutex);
 void os_wake_all(OsCondition *condition);
