@@ -195,6 +195,15 @@ function T.test_random_seeds()
   lu.assertFalse(gpu.allclose(gpu.random(9, { seed = 1 }), gpu.random(9, { seed = 1 + pow2(32) })))
 end
 
+function T.test_a_large_random_array_continues_a_smaller_one()
+  local function make(count)
+    return gpu.random(count, { seed = 6, min = 1, max = 2 })
+  end
+  local large, smaller = make(pow2(24) + 1001), make(pow2(24) - 1)
+  lu.assertTrue(gpu.allclose(large:slice(1, #smaller), smaller, { rtol = 0, atol = 0 }))
+  lu.assertTrue(large:min() >= 1)
+end
+
 function T.test_random_distributions()
   local n = 200001
   for _, dtype in ipairs { "bfloat16", "float16", "float32", "float64" } do
@@ -225,7 +234,7 @@ end
 
 function T.test_transpose()
   for _, dtype in ipairs { "uint8", "float16", "float32", "double4", "uchar3" } do
-    for _, shape in ipairs { { 1, 5 }, { 67, 130 }, { 0, 3 } } do
+    for _, shape in ipairs { { 1, 5 }, { 67, 130 }, { 132, 140 }, { 0, 3 } } do
       local rows, columns, size = shape[1], shape[2], gpu.empty(1, dtype).bytes
       local bytes = gpu.random(rows * columns * size, "uint8", { seed = 4 }):string()
       local expected = {}

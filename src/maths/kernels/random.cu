@@ -46,7 +46,11 @@ __forceinline__ Type uniform(Bits draw, Limit least, Limit most, Limit span)
                                   : sizeof(Type) == 2     ? 11
                                   : sizeof(Type) == 4     ? 24
                                                           : 53;
-        return convert<Type>(min(fma(fraction<Limit, precision>(draw), span, least), most));
+        Limit value = fma(fraction<Limit, precision>(draw), span, least);
+        if constexpr (is_same<Limit, double>) // min's care for NaN takes several instructions
+            return value < most ? value : most;
+        else
+            return convert<Type>(min(value, most));
     } else if constexpr (draw_bits == 64) {
         return Type(least + (span ? __umul64hi(draw, span) : draw)); // a span of 0 is 2^64
     } else {
@@ -73,14 +77,13 @@ template <typename Type> __forceinline__ void normal(const Draw *from, Type *to)
 } // namespace gpulua
 
 __global__ void __launch_bounds__(gpulua::block_threads)
-    random(gpulua::Result *out, long long count, unsigned long long seed, gpulua::Bound least,
-           gpulua::Bound most, gpulua::Bound span)
+    random(gpulua::Result *out, long long count, int packs, unsigned long long seed,
+           gpulua::Bound least, gpulua::Bound most, gpulua::Bound span)
 {
     using namespace gpulua;
-#pragma unroll
-    for (int pack = 0; pack < GPULUA_PACKS; pack++) {
-        long long counter =
-            ((long long)blockIdx.x * GPULUA_PACKS + pack) * block_threads + threadIdx.x;
+#pragma unroll 2
+    for (int pack = 0; pack < packs; pack++) {
+        long long counter = ((long long)blockIdx.x * packs + pack) * block_threads + threadIdx.x;
         Pack<Draw, draws> bits = philox(counter, seed);
         Pack<Result, draws> values;
 #pragma unroll
