@@ -4,7 +4,7 @@
 #include <math.h>
 
 /* For each thread. Many spread its fixed costs, and few keep the device busy with a small array. */
-enum { FEW_PACKS = 2, MANY_PACKS = 16, LARGE_BYTES = 64 << 20 };
+enum { FEW_PACKS = 2, MANY_PACKS = 8, LARGE_BYTES = 64 << 20 };
 
 typedef struct {
     unsigned char least[8], most[8], span[8]; /* as the kernel's Bound */
@@ -63,19 +63,19 @@ bool maths_random(const Maths *maths, const Distribution *distribution, const Ar
     else if (!bound_floats(distribution, out->dtype, &bounds, err))
         return false;
     const Type *draw = type_scalar(bounds.draw);
+    int packs = array_bytes(out) < LARGE_BYTES ? FEW_PACKS : MANY_PACKS;
     const Macro macros[] = {
         { "RESULT", stored_type_name(out->dtype), 0 },
         { "DRAW", type_c_name(draw), 0 },
         { "IS_NORMAL", NULL, distribution->is_normal },
+        { "PACKS", NULL, packs },
     };
     uint64_t address = array_address(out);
-    int packs = array_bytes(out) < LARGE_BYTES ? FEW_PACKS : MANY_PACKS;
-    GeneratedLaunch job = {
-        .threads = divide_up(out->count, (size_t)packs * PACK_BYTES / draw->size),
-        .values = (const void *[]){ &address, &out->count, &packs, &distribution->seed,
-                                    bounds.least, bounds.most, bounds.span },
-        .buffers = { out->buffer }
-    };
+    GeneratedLaunch job = { .threads =
+                                divide_up(out->count, (size_t)packs * PACK_BYTES / draw->size),
+                            .values = (const void *[]){ &address, &out->count, &distribution->seed,
+                                                        bounds.least, bounds.most, bounds.span },
+                            .buffers = { out->buffer } };
     Generated *generated;
     return generate(maths, &(Recipe){ "random.cu", macros, COUNT_OF(macros), NULL }, &generated,
                     err) &&

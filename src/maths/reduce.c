@@ -28,7 +28,7 @@ static uint64_t spread(const Device *device, int width, Plan *plan)
     uint64_t outer = (uint64_t)plan->folding.outer, length = (uint64_t)plan->folding.length;
     bool along_rows = plan->folding.inner == 1;
     /* More waves shorten the last, part-empty one; but along columns each adds many partials. */
-    uint64_t waves = along_rows ? 6 : 2;
+    uint64_t waves = along_rows ? 3 : 2;
     uint64_t enough =
         waves * device->limits.multiprocessors * device->limits.threads_per_multiprocessor;
     uint64_t rounds = divide_up(length, along_rows ? (uint64_t)width * PACKS : PACKS);
@@ -54,7 +54,7 @@ static bool generate_reduce(const Maths *maths, const Formula *formula, Reductio
         { "OPERATION", operations[reduction], 0 },
         { "ALONG_ROWS", NULL, folding.inner == 1 },
         { "WIDTH", NULL, *width },
-        { "PACKS", NULL, *width > 2 ? PACKS : 2 * PACKS },
+        { "PACKS", NULL, *width > 2 && folding.inner > 1 ? PACKS : 2 * PACKS },
     };
     return generate(maths, &(Recipe){ "reduce.cu", macros, COUNT_OF(macros), formula }, out, err);
 }

@@ -77,13 +77,14 @@ template <typename Type> __forceinline__ void normal(const Draw *from, Type *to)
 } // namespace gpulua
 
 __global__ void __launch_bounds__(gpulua::block_threads)
-    random(gpulua::Result *out, long long count, int packs, unsigned long long seed,
-           gpulua::Bound least, gpulua::Bound most, gpulua::Bound span)
+    random(gpulua::Result *out, long long count, unsigned long long seed, gpulua::Bound least,
+           gpulua::Bound most, gpulua::Bound span)
 {
     using namespace gpulua;
-#pragma unroll 2
-    for (int pack = 0; pack < packs; pack++) {
-        long long counter = ((long long)blockIdx.x * packs + pack) * block_threads + threadIdx.x;
+#pragma unroll
+    for (int pack = 0; pack < GPULUA_PACKS; pack++) {
+        long long counter =
+            ((long long)blockIdx.x * GPULUA_PACKS + pack) * block_threads + threadIdx.x;
         Pack<Draw, draws> bits = philox(counter, seed);
         Pack<Result, draws> values;
 #pragma unroll
