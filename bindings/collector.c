@@ -4,29 +4,32 @@
 #include "core/holds.h"
 
 #define LEAST_ALLOWANCE (256 * MIB)
-/* At this pace Lua's incremental steps end a cycle within the allowance, so no pause is long. */
-#define BYTES_PER_STEP (32 * MIB)
-/* A collection costs in proportion to the Lua heap, so a large heap is collected less often. */
-#define DEVICE_BYTES_PER_HEAP_BYTE 64
 
-static size_t allowance(lua_State *L, const State *state)
+/* In bytes of arrays. A collection costs in proportion to the Lua heap, so a large heap is
+ * collected less often; incremental steps come often enough to end a cycle before that, so no pause
+ * is long. */
+typedef struct {
+    size_t before_steps, per_step, per_heap_byte;
+} Pace;
+
+/* A GPU outruns the collector, but the host's fresh pages cost more than it does. */
+static Pace pace_of(const Runtime *runtime)
+{
+    for (const Device *device = NULL; (device = runtime_next_device(runtime, device));)
+        if (device->backend->is_gpu && device->pools[MEMORY_DEVICE].live)
+            return (Pace){ LEAST_ALLOWANCE, 32 * MIB, 64 };
+    return (Pace){ 32 * MIB, 4 * MIB, 8 };
+}
+
+static size_t allowance(lua_State *L, const State *state, Pace pace)
 {
     const Runtime *runtime = state->runtime;
     size_t heap = (size_t)lua_gc(L, LUA_GCCOUNT, 0) * KIB;
     size_t bytes =
-        MAX(MAX(LEAST_ALLOWANCE, state->bytes_after_collection), heap * DEVICE_BYTES_PER_HEAP_BYTE);
+        MAX(MAX(LEAST_ALLOWANCE, state->bytes_after_collection), heap * pace.per_heap_byte);
     for (const Device *device = NULL; (device = runtime_next_device(runtime, device));)
         bytes = MIN(bytes, device->identity.memory_size / 8);
     return bytes;
-}
-
-/* A GPU outruns young collections, but the host's fresh pages cost more than one. */
-static size_t growth_before_steps(const Runtime *runtime)
-{
-    for (const Device *device = NULL; (device = runtime_next_device(runtime, device));)
-        if (device->backend->is_gpu && device->pools[MEMORY_DEVICE].live)
-            return LEAST_ALLOWANCE;
-    return BYTES_PER_STEP;
 }
 
 static void collect_fully(lua_State *L, State *state)
@@ -50,12 +53,12 @@ void collector_pace(lua_State *L, State *state)
     loans_collect(state->runtime);
     size_t since_step = growth(state, &state->bytes_after_step),
            since_collection = growth(state, &state->bytes_after_collection);
-    size_t rest = growth_before_steps(state->runtime);
-    if (since_collection <= rest || lua_gc(L, LUA_GCISRUNNING, 0) != 1)
+    Pace pace = pace_of(state->runtime);
+    if (since_collection <= pace.before_steps || lua_gc(L, LUA_GCISRUNNING, 0) != 1)
         return;
-    size_t allowed = allowance(L, state);
+    size_t allowed = allowance(L, state, pace);
     bool is_due = since_collection > MAX(allowed, LEAST_ALLOWANCE);
-    if (!is_due && since_step <= (state->last_step_freed ? rest : BYTES_PER_STEP))
+    if (!is_due && since_step < (state->last_step_freed ? pace.before_steps : pace.per_step))
         return;
     /* In generational mode a step is a whole young collection, which is enough for temporaries and
      * cheap however large the heap. */
