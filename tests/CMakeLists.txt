@@ -16,6 +16,8 @@ foreach(file IN LISTS files)
                        ENVIRONMENT "GPULUA_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache")
 endforeach()
 set_tests_properties(packages PROPERTIES TIMEOUT 7200) # it may build the project twice
+# These measure a GPU's free memory, which every process on it changes.
+set_tests_properties(isolate memory PROPERTIES RUN_SERIAL ON)
 
 find_program(GPULUA_LUAJIT_PROGRAM luajit)
 if(TARGET gpulua_luajit_module AND GPULUA_LUAJIT_PROGRAM)

@@ -192,6 +192,34 @@ function T.test_file_local_variables_of_one_name_each_outlast_a_reload()
   end
 end
 
+function T.test_a_static_name_that_machine_code_shares_is_refused()
+  need_tool "ptxas"
+  local ptx = gpu.compile(counter("first", 1), { options = "-rdc=true" }):ptx()
+  local path, arch = file("first.ptx", ptx), gpu_arch()
+  local made = support.shell(("ptxas -c -arch=%s %s -o %s.cubin"):format(arch, path, path))
+  lu.assertEquals(made.code, 0, made.err)
+  refused(
+    counter("second", 2),
+    { link = path .. ".cubin", arch = arch },
+    "first.ptx.cubin",
+    "static 'own'"
+  )
+end
+
+function T.test_two_of_nvccs_files_may_have_statics_of_one_name()
+  need_tool "nvcc"
+  local options = { link = {}, arch = gpu_arch() }
+  for i, name in ipairs { "first", "second" } do
+    local path = file("counter.cu", counter(name, i))
+    options.link[i] = path .. ".cubin"
+    local command = "nvcc -rdc=true -cubin -arch=%s %s -o %s"
+    lu.assertEquals(support.shell(command:format(options.arch, path, options.link[i])).code, 0)
+  end
+  local main =
+    "__device__ int first(), second(); __global__ void run(int *out) { *out = first() + second(); }"
+  assert_gives_on_a_gpu(gpu.kernel(counter("third", 3) .. main, options), 2 + 4)
+end
+
 function T.test_the_static_variables_of_nvccs_code_outlast_a_reload()
   need_tool "nvcc"
   local folder = file("counter.cu", counter("count", 10)):match "(.*)/"

@@ -91,17 +91,28 @@ static bool open_machine_code(Linker *linker, Part *part, Error *err)
 }
 
 /* A device finds a variable by its name alone, and a reload must find each that can change. */
-static void choose_renamed(Linker *linker)
+static bool set_apart(Linker *linker, const GlobalInfo *global, Error *err)
 {
-    for (const Part *holder = linker->parts; holder < linker->parts_end; holder++) {
-        for (size_t i = 0; holder->owned && i < holder->owned->program.global_count; i++) {
-            const GlobalInfo *global = &holder->owned->program.globals[i];
-            for (Part *part = linker->parts; !global->is_const && part < linker->parts_end; part++)
-                part->is_renamed |=
-                    has_ptx(part->input) &&
-                    symbols_is_clashing_local(&linker->symbols, part->input, global->symbol);
-        }
+    for (Part *part = linker->parts; !global->is_const && part < linker->parts_end; part++) {
+        if (!symbols_is_clashing_local(&linker->symbols, part->input, global->symbol))
+            continue;
+        if (!has_ptx(part->input))
+            return FAIL(err, ERROR_COMPILE,
+                        "cannot link %s: another input has a variable named like its static '%s'; "
+                        "rename one, or link its source or PTX",
+                        part->input->name, global->name);
+        part->is_renamed = true;
     }
+    return true;
+}
+
+static bool choose_renamed(Linker *linker, Error *err)
+{
+    for (const Part *part = linker->parts; part < linker->parts_end; part++)
+        for (size_t i = 0; part->owned && i < part->owned->program.global_count; i++)
+            if (!set_apart(linker, &part->owned->program.globals[i], err))
+                return false;
+    return true;
 }
 
 static bool open_parts(Linker *linker, Error *err)
@@ -117,8 +128,7 @@ static bool open_parts(Linker *linker, Error *err)
         if (!(has_ptx(part->input) ? open_ptx : open_machine_code)(linker, part, err))
             return false;
     }
-    choose_renamed(linker);
-    return true;
+    return choose_renamed(linker, err);
 }
 
 /* Unpacking LTO IR optimises it, which leaves only its kernels and its variables. */
