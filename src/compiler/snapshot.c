@@ -205,8 +205,7 @@ static bool rewrite(Gathering *gathering, const SourceFile *file, Bytes *out)
                             .copied = file->text.data };
     writer_format(&rewriting.output, "#line %d \"%s\"\n", file->first_line, path);
     bool ok = rewrite_tokens(&rewriting);
-    out->size = rewriting.output.bytes.count;
-    out->data = writer_finish(&rewriting.output, &snapshot->arena);
+    *out = writer_finish_bytes(&rewriting.output, &snapshot->arena);
     return ok && (out->data || FAIL_NO_MEMORY(gathering->err));
 }
 
@@ -358,8 +357,7 @@ static bool write_preamble(Gathering *gathering)
     Writer preamble = { 0 };
     computed_write_aliases(&gathering->computed, &preamble);
     writer_add(&preamble, gathering->includes.files.items[FILE_PREAMBLE]->text);
-    snapshot->preamble.size = preamble.bytes.count;
-    snapshot->preamble.data = writer_finish(&preamble, &snapshot->arena);
+    snapshot->preamble = writer_finish_bytes(&preamble, &snapshot->arena);
     return snapshot->preamble.data || FAIL_NO_MEMORY(gathering->err);
 }
 

@@ -44,6 +44,12 @@ char *writer_finish(Writer *writer, Arena *arena)
     return text;
 }
 
+Bytes writer_finish_bytes(Writer *writer, Arena *arena)
+{
+    size_t size = writer->bytes.count;
+    return (Bytes){ writer_finish(writer, arena), size };
+}
+
 void writer_free(Writer *writer)
 {
     LIST_FREE(writer->bytes);

@@ -57,6 +57,7 @@ void writer_add(Writer *writer, Bytes bytes);
 void writer_format(Writer *writer, const char *format, ...) PRINTF_LIKE(2);
 /* Moves the contents to the arena. NULL if memory ran out, now or before. */
 char *writer_finish(Writer *writer, Arena *arena);
+Bytes writer_finish_bytes(Writer *writer, Arena *arena); /* the same, with their size */
 void writer_free(Writer *writer);
 
 /* The encoding of messages and cache entries. A string may be NULL. */

@@ -157,19 +157,13 @@ static bool check_symbols(Linker *linker, Error *err)
     return program->unresolved || FAIL_NO_MEMORY(err);
 }
 
-static Bytes finish_text(Linker *linker, Join *join)
-{
-    size_t size = join->text.bytes.count;
-    return (Bytes){ writer_finish(&join->text, &linker->result.arena), size };
-}
-
 static bool join_ptx(Linker *linker, Error *err)
 {
     Join join = { .symbols = &linker->symbols };
     for (const Part *part = linker->parts; part < linker->parts_end; part++)
         if (has_ptx(part->input))
             join_add(&join, part->input, &part->ptx);
-    linker->result.program.ptx = finish_text(linker, &join);
+    linker->result.program.ptx = writer_finish_bytes(&join.text, &linker->result.arena);
     return linker->result.program.ptx.data || FAIL_NO_MEMORY(err);
 }
 
@@ -205,7 +199,7 @@ static Input code_of(Linker *linker, const Part *part, bool optimises)
         Join renamed = { .symbols = &linker->symbols };
         join_add_renamed(&renamed, part->input, &part->ptx);
         code.kind = INPUT_PTX;
-        code.contents = finish_text(linker, &renamed);
+        code.contents = writer_finish_bytes(&renamed.text, &linker->result.arena);
     } else if (code.kind == INPUT_PTX) {
         code.contents = part->owned->program.ptx;
     } else if (code.kind == INPUT_SOURCE) {

@@ -171,8 +171,7 @@ static bool finish_compile(Parts *parts, size_t index, Error *err)
     program_encode(&encoded, (const OwnedProgram *)program);
     program_destroy(program);
     Bytes *contents = &parts->inputs.items[index].contents;
-    contents->size = encoded.bytes.count;
-    contents->data = writer_finish(&encoded, &parts->arena);
+    *contents = writer_finish_bytes(&encoded, &parts->arena);
     return contents->data || FAIL_NO_MEMORY(err);
 }
 
