@@ -81,7 +81,6 @@ typedef struct {
 
 typedef struct {
     const char *name; /* "weights", "ns::table" */
-    bool is_hidden;   /* its name is no script's to ask for, as that of a function's own static */
     size_t owner;     /* the number of the link input that keeps it to itself, from 1; else 0 */
     const char *symbol;
     const Type *type;

@@ -177,7 +177,6 @@ static void take_kernel(Decoder *decoder, KernelInfo *kernel)
 static void put_global(Encoder *encoder, const GlobalInfo *global)
 {
     put_string(encoder->out, global->name);
-    put_number(encoder->out, global->is_hidden);
     put_number(encoder->out, global->owner);
     put_string(encoder->out, global->symbol);
     put_reference(encoder, global->type);
@@ -188,7 +187,6 @@ static void put_global(Encoder *encoder, const GlobalInfo *global)
 static void take_global(Decoder *decoder, GlobalInfo *global)
 {
     global->name = take_string(&decoder->cursor);
-    global->is_hidden = take_number(&decoder->cursor);
     global->owner = take_number(&decoder->cursor);
     global->symbol = take_string(&decoder->cursor);
     global->type = take_reference(decoder);

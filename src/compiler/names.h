@@ -26,6 +26,12 @@ static inline bool symbol_is_function_static(const char *symbol)
     return starts_with(symbol, "_ZZ");
 }
 
+/* Of a variable whose name is no script's to ask for. */
+static inline bool symbol_is_hidden(const char *symbol)
+{
+    return symbol_is_function_static(symbol) || symbol_is_nvccs_static(symbol);
+}
+
 /* String literals, virtual tables, guard variables and the like. */
 static inline bool symbol_is_the_compilers(const char *symbol)
 {

@@ -93,8 +93,8 @@ const char *program_parameter_number(OwnedProgram *owned, size_t index)
 bool program_name_global(OwnedProgram *owned, GlobalInfo *global, const char *symbol)
 {
     global->symbol = arena_format(&owned->arena, "%s", symbol);
-    global->is_hidden = symbol_is_function_static(symbol) || symbol_is_nvccs_static(symbol);
-    global->name = (global->is_hidden ? symbol_lasting_part : symbol_name)(&owned->arena, symbol);
+    global->name =
+        (symbol_is_hidden(symbol) ? symbol_lasting_part : symbol_name)(&owned->arena, symbol);
     return global->symbol && global->name;
 }
 

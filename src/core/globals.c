@@ -1,6 +1,7 @@
 /* A module's __device__ and __constant__ variables, and views of them. */
 #include "core/globals.h"
 
+#include "compiler/names.h"
 #include "core/recovery.h"
 
 #include <string.h>
@@ -28,7 +29,7 @@ static bool fail_no_global(const Module *module, const Program *program, const c
               module->source.label, name);
     const char *separator = "; it has ";
     for (size_t i = 0; i < program->global_count; i++) {
-        if (!program->globals[i].is_hidden) {
+        if (!symbol_is_hidden(program->globals[i].symbol)) {
             error_append(err, "%s%s", separator, program->globals[i].name);
             separator = ", ";
         }
@@ -43,7 +44,7 @@ static bool find(const Module *module, const Program *program, const char *name,
     *out = NULL;
     for (size_t i = 0; i < program->global_count; i++) {
         const GlobalInfo *global = &program->globals[i];
-        if (global->is_hidden || strcmp(global->name, name) != 0 ||
+        if (symbol_is_hidden(global->symbol) || strcmp(global->name, name) != 0 ||
             (*out && nearness(global) < nearness(*out)))
             continue;
         is_tied = *out && nearness(global) == nearness(*out);
