@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define RELAY_CHUNK (8 * MIB)
+#define FILL_SEED_BYTES (8 * KIB)
 
 static uint64_t address_of(Span span)
 {
@@ -199,6 +200,11 @@ static bool fill_by_doubling(Span to, const void *pattern, size_t width, Stream 
         if (!copy_apart(span_part(to, done, done), to, stream, err))
             return false;
     return true;
+}
+
+bool transfer_fill_is_one_command(Span to, const void *pattern, size_t width)
+{
+    return to.size <= FILL_SEED_BYTES || period_of(pattern, width, address_of(to));
 }
 
 bool transfer_fill(Span to, const void *pattern, size_t width, Stream *stream, Error *err)

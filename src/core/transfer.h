@@ -17,7 +17,8 @@ bool transfer_upload(Span to, const void *bytes, Stream *stream, Error *err);
 bool transfer_in_place(Span span, char **bytes, Error *err);
 
 bool transfer_copy(Span to, Span from, Stream *stream, Error *err);
-#define FILL_SEED_BYTES (8 * KIB) /* any fill of up to this is one command */
 bool transfer_fill(Span to, const void *pattern, size_t width, Stream *stream, Error *err);
+/* If not, it doubles the pattern by copies. */
+bool transfer_fill_is_one_command(Span to, const void *pattern, size_t width);
 
 #endif

@@ -9,10 +9,9 @@
 static bool needs_kernel(const Array *array, const Packed *element)
 {
     const Buffer *buffer = array->buffer;
-    const char *bytes = element->bytes;
     return buffer->device->backend->is_gpu && !buffer->backup && !buffer->is_read_only &&
            (element->size == 8 || element->size == 16) && array_address(array) % 8 == 0 &&
-           array_bytes(array) > FILL_SEED_BYTES && memcmp(bytes, bytes + 4, element->size - 4) != 0;
+           !transfer_fill_is_one_command(array_span(array), element->bytes, element->size);
 }
 
 bool maths_fill(const Maths *maths, const Array *array, const Packed *element, Error *err)
