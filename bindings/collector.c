@@ -4,6 +4,7 @@
 #include "core/holds.h"
 
 #define LEAST_ALLOWANCE (256 * MIB)
+#define LEAST_BEFORE_STEPS (32 * MIB)
 
 /* In bytes of arrays. A collection costs in proportion to the Lua heap, so a large heap is
  * collected less often; incremental steps come often enough to end a cycle before that, so no pause
@@ -18,7 +19,7 @@ static Pace pace_of(const Runtime *runtime)
     for (const Device *device = NULL; (device = runtime_next_device(runtime, device));)
         if (device->backend->is_gpu && device->pools[MEMORY_DEVICE].live)
             return (Pace){ LEAST_ALLOWANCE, 32 * MIB, 64 };
-    return (Pace){ 32 * MIB, 4 * MIB, 8 };
+    return (Pace){ LEAST_BEFORE_STEPS, 4 * MIB, 8 };
 }
 
 static size_t allowance(lua_State *L, const State *state, Pace pace)
@@ -53,6 +54,8 @@ void collector_pace(lua_State *L, State *state)
     loans_collect(state->runtime);
     size_t since_step = growth(state, &state->bytes_after_step),
            since_collection = growth(state, &state->bytes_after_collection);
+    if (since_collection <= LEAST_BEFORE_STEPS) /* spares most allocations a walk of the devices */
+        return;
     Pace pace = pace_of(state->runtime);
     if (since_collection <= pace.before_steps || lua_gc(L, LUA_GCISRUNNING, 0) != 1)
         return;
