@@ -12,6 +12,7 @@ while arg[first - 1] do
   first = first - 1
 end
 harness.command = arg[first]
+harness.build = harness.command:match "(.*/)" or "./"
 
 ---@param word string
 ---@return string # as one word of a shell command

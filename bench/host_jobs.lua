@@ -4,7 +4,7 @@ local gpu = require "gpulua"
 local harness = require "harness"
 
 local quote, report = harness.quote, harness.report
-local build = harness.command:match "(.*/)" or "./"
+local build = harness.build
 
 ---@type table<string, fun()>
 local groups = {}

@@ -28,11 +28,10 @@ local function measure_gpulua()
     folder .. "measure.lua",
     filter
   )
-  local build = harness.command:match "(.*/)" or ""
   local commands = {
     script = ("%s -e %s"):format(quote(harness.command), quote(chunk)),
     REPL = ("%s -i <<'END'\n%s\nEND"):format(quote(harness.command), chunk),
-    ["C host"] = ("%s %s"):format(quote(build .. "bench/functions_host"), quote(chunk)),
+    ["C host"] = ("%s %s"):format(quote(harness.build .. "bench/functions_host"), quote(chunk)),
   }
   for _, name in ipairs(INTERFACES) do
     local pipe = assert(io.popen(("GPULUA_DEVICE=%s %s"):format(device.platform, commands[name])))
