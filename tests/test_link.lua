@@ -171,8 +171,8 @@ function T.test_file_local_variables_of_one_name_each_outlast_a_reload()
     __device__ int first(), second();
     template <int> __global__ void run(int *out) { *out = first() + second(); }]=]
   for _, options in ipairs { {}, { options = "-dlto" }, { arch = "compute_75" } } do
-    local first, second = file("first.cu", counter("first", 10)), file("second.cu", "")
-    support.write_file(second, "__device__ int second() { return 0; }")
+    local first = file("first.cu", counter("first", 10))
+    local second = file("second.cu", "__device__ int second() { return 0; }")
     options.link = { first, second }
     local mod = compile_quietly(main, options)
     lu.assertEquals(result_of(mod["run<1>"]), 10 + 10)

@@ -73,17 +73,17 @@ function T.test_bench_leaves_out_the_hosts_time()
   support.need_asynchronous_launches()
   local _, fn = counter()
   -- A GPU is held for at most 50 ms, and the CPU device's time includes any wait for a free core.
-  local host_seconds = support.on_gpu() and 0.02 or 0.4
+  local host_seconds, most = 0.4, 0.2
+  if support.on_gpu() then
+    host_seconds, most = 0.02, 0.002
+  end
   local timing = gpu.bench(function()
     local deadline = os.clock() + host_seconds
     while os.clock() < deadline do
     end
     fn()
   end)
-  lu.assertTrue(
-    timing.min < host_seconds / 2,
-    "a tiny kernel after slow Lua gave " .. tostring(timing)
-  )
+  lu.assertTrue(timing.min < most, "a tiny kernel after slow Lua gave " .. tostring(timing))
 end
 
 function T.test_bench_covers_other_streams()
