@@ -39,6 +39,20 @@ local function gpu_arch()
   return ("sm_%.0f"):format(support.on_gpu() and 10 * gpu.device().info.compute_capability or 90)
 end
 
+-- A cubin's executable sections. The rest of it records paths and the options as they were given.
+local function machine_code(cubin)
+  local SECTION_SIZE, EXECUTABLE = 64, 4
+  local first, count = string.unpack("<I8", cubin, 41), string.unpack("<I2", cubin, 61)
+  local sections = {}
+  for at = first + 1, first + count * SECTION_SIZE, SECTION_SIZE do
+    local flags, _, offset, size = string.unpack("<I8I8I8I8", cubin, at + 8)
+    if flags % (2 * EXECUTABLE) >= EXECUTABLE then
+      sections[#sections + 1] = cubin:sub(offset + 1, offset + size)
+    end
+  end
+  return table.concat(sections)
+end
+
 local function assert_gives_on_a_gpu(kernel, expected)
   lu.assertEquals(kernel.module:cubin():sub(1, 4), "\127ELF")
   if support.on_gpu() then
@@ -322,17 +336,19 @@ function T.test_lto_keeps_the_options_of_the_last_stage()
       return slots[in[1]];
     }
     __global__ void run(int *out) { *out = pick(out); }]=]
-  local function cubin(...)
-    return #gpu.compile(source, { arch = gpu_arch(), options = { ... } }):cubin()
+  local function code(...)
+    return machine_code(gpu.compile(source, { arch = gpu_arch(), options = { ... } }):cubin())
   end
   local protect = "--device-stack-protector="
-  lu.skipIf(not pcall(cubin, protect .. "true"), "this NVRTC has no stack protector")
-  lu.assertTrue(cubin("-rdc=true", protect .. "true") > cubin "-rdc=true")
-  lu.assertEquals(cubin("-dlto", protect .. "true"), cubin("-rdc=true", protect .. "true"))
-  lu.assertEquals(
-    cubin("-dlto", protect .. "false", "-jtd=101", "--split-compile=1"),
-    cubin "-dlto"
+  lu.skipIf(
+    not pcall(gpu.compile, source, { options = protect .. "true" }),
+    "this NVRTC has no stack protector"
   )
+  local protected = code("-rdc=true", protect .. "true")
+  lu.assertTrue(#protected > #code "-rdc=true")
+  lu.assertEquals(code("-dlto", protect .. "true"), protected)
+  lu.assertNotEquals(code "-dlto", code "-rdc=true")
+  lu.assertEquals(code("-dlto", protect .. "false", "-jtd=101", "--split-compile=1"), code "-dlto")
 end
 
 function T.test_lto_keeps_a_function_that_only_ptx_calls()
