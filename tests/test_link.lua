@@ -73,6 +73,14 @@ local function need_tool(name)
   )
 end
 
+-- Runs a command in the file's folder, and gives that folder.
+local function assert_runs_beside(path, command)
+  local folder = path:match "(.*)/"
+  local result = support.shell(("cd %s && %s"):format(support.quote(folder), command))
+  lu.assertEquals(result.code, 0, result.err)
+  return folder
+end
+
 function T.test_a_module_of_functions_is_a_library()
   local library = gpu.compile(TWICE)
   local run = gpu.kernel(CALLER, { link = { library } })
@@ -165,7 +173,7 @@ function T.test_file_local_names_stay_apart_and_templates_are_shared()
     .. "__device__ int other(); __global__ void run(int *out) { *out = step() + other(); *out += count<int>(); }"
   for _, options in ipairs { {}, { options = "-dlto" }, { arch = "compute_75" } } do
     options.link, options.defines = library, { OWN = 10 }
-    local mod = compile_quietly(source, options)
+    local mod = gpu.compile(source, options)
     lu.assertEquals(result_of(mod.run), 20 + 200 + 1001)
     lu.assertEquals(result_of(mod.run), 22 + 202 + 1003)
     lu.assertEquals({ mod:global("own")[1], mod:global("hidden")[1] }, { 12, 12 })
@@ -188,7 +196,7 @@ function T.test_file_local_variables_of_one_name_each_outlast_a_reload()
     local first = file("first.cu", counter("first", 10))
     local second = file("second.cu", "__device__ int second() { return 0; }")
     options.link = { first, second }
-    local mod = compile_quietly(main, options)
+    local mod = gpu.compile(main, options)
     lu.assertEquals(result_of(mod["run<1>"]), 10 + 10)
     local own = mod:global "own"
 
@@ -210,8 +218,7 @@ function T.test_a_static_name_that_machine_code_shares_is_refused()
   need_tool "ptxas"
   local ptx = gpu.compile(counter("first", 1), { options = "-rdc=true" }):ptx()
   local path, arch = file("first.ptx", ptx), gpu_arch()
-  local made = support.shell(("ptxas -c -arch=%s %s -o %s.cubin"):format(arch, path, path))
-  lu.assertEquals(made.code, 0, made.err)
+  assert_runs_beside(path, "ptxas -c first.ptx -o first.ptx.cubin -arch=" .. arch)
   refused(
     counter("second", 2),
     { link = path .. ".cubin", arch = arch },
@@ -225,9 +232,8 @@ function T.test_two_of_nvccs_files_may_have_statics_of_one_name()
   local options = { link = {}, arch = gpu_arch() }
   for i, name in ipairs { "first", "second" } do
     local path = file("counter.cu", counter(name, i))
-    options.link[i] = path .. ".cubin"
-    local command = "nvcc -rdc=true -cubin -arch=%s %s -o %s"
-    lu.assertEquals(support.shell(command:format(options.arch, path, options.link[i])).code, 0)
+    local folder = assert_runs_beside(path, "nvcc -rdc=true -cubin counter.cu -arch=" .. gpu_arch())
+    options.link[i] = folder .. "/counter.cubin"
   end
   local main =
     "__device__ int first(), second(); __global__ void run(int *out) { *out = first() + second(); }"
@@ -236,13 +242,11 @@ end
 
 function T.test_the_static_variables_of_nvccs_code_outlast_a_reload()
   need_tool "nvcc"
-  local folder = file("counter.cu", counter("count", 10)):match "(.*)/"
   local main = "__device__ int count(); __global__ void run(int *out) { *out = count(); }"
   local format = support.on_gpu() and "cubin" or "ptx"
   local arch = support.on_gpu() and gpu_arch() or "sm_80"
-  local made =
-    support.shell(("cd %s && nvcc -rdc=true -arch=%s -%s counter.cu"):format(folder, arch, format))
-  lu.assertEquals(made.code, 0, made.err)
+  local command = ("nvcc -rdc=true -arch=%s -%s counter.cu"):format(arch, format)
+  local folder = assert_runs_beside(file("counter.cu", counter("count", 10)), command)
   local path = file("main.cu", main)
   local mod = gpu.load(path, { link = folder .. "/counter." .. format })
   lu.assertEquals(result_of(mod.run), 10 + 10)
@@ -288,9 +292,7 @@ function T.test_the_joined_ptx_assembles()
       arch = "compute_80",
     }
   )
-  local path = file("joined.ptx", mod:ptx())
-  local result = support.shell(("ptxas -arch=sm_80 %s -o %s.cubin"):format(path, path))
-  lu.assertEquals(result.code, 0, result.err)
+  assert_runs_beside(file("joined.ptx", mod:ptx()), "ptxas -arch=sm_80 joined.ptx -o joined.cubin")
 end
 
 function T.test_each_input_prints_its_own_text()
@@ -443,17 +445,16 @@ function T.test_machine_code_from_nvcc()
     "twice.cu",
     TWICE .. "__device__ int calls; __global__ void theirs(int *out) { *out = 7; }"
   )
-  local folder, arch = path:match "(.*)/", gpu_arch()
+  local arch = gpu_arch()
   local nvcc = "nvcc -rdc=true -arch=" .. arch .. " twice.cu "
-  local made = support.shell(table.concat({
-    "cd " .. folder,
+  local commands = {
     nvcc .. "-cubin",
     nvcc .. "-fatbin",
     nvcc .. "-c",
     nvcc .. "-dlto -ltoir",
     "ar rc twice.a twice.o",
-  }, " && "))
-  lu.assertEquals(made.code, 0, made.err)
+  }
+  local folder = assert_runs_beside(path, table.concat(commands, " && "))
   for _, suffix in ipairs { "cubin", "fatbin", "ltoir", "o", "a" } do
     local input = folder .. "/twice." .. suffix
     local lto = suffix == "ltoir" and "-dlto" or nil
