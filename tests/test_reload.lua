@@ -70,6 +70,19 @@ function T.test_the_old_code_runs_until_the_new_compiles()
   lu.assertEquals({ mod:reload(), result_of(mod.set { 1, 1 }) }, { true, 3 })
 end
 
+-- `check` gets a module from each kind of file that the device runs, and a way to rewrite the file.
+local function in_each_format(source, check)
+  for _, format in ipairs { "cu", "ptx", support.on_gpu() and "cubin" or nil } do
+    local path = support.folder() .. "/main." .. format
+    local function write(text)
+      local compiled = format ~= "cu" and gpu.compile(text)
+      support.write_file(path, compiled and compiled[format](compiled) or text)
+    end
+    write(source)
+    check(gpu.load(path), write, format)
+  end
+end
+
 -- Neither a function's statics nor a compiled file's variables tell whether they are const.
 function T.test_a_variable_with_no_declaration_lasts_while_its_initialiser_does()
   local function source(entry, operator)
@@ -82,19 +95,42 @@ function T.test_a_variable_with_no_declaration_lasts_while_its_initialiser_does(
         *out = chosen(calls++, table[*out]);
       }]=]):format(operator, entry)
   end
-  for _, format in ipairs { "cu", "ptx", support.on_gpu() and "cubin" or nil } do
-    local path = support.folder() .. "/main." .. format
-    local function write(text)
-      local compiled = format ~= "cu" and gpu.compile(text)
-      support.write_file(path, compiled and compiled[format](compiled) or text)
-    end
-    write(source(2, "+"))
-    local mod = gpu.load(path)
+  in_each_format(source(2, "+"), function(mod, write, format)
     lu.assertEquals(result_of(mod.set { 1, 1 }), 100 + 2, format)
     write(source(3, "*"))
     lu.assertTrue(mod:reload())
     lu.assertEquals(result_of(mod.set { 1, 1 }), 101 * 3, format)
+  end)
+end
+
+function T.test_each_of_many_variables_keeps_its_own_contents_and_view()
+  local COUNT = 200
+  local function source(first, step, factor)
+    local declarations, updates = {}, {}
+    for i = first, first + (COUNT - 1) * step, step do
+      declarations[#declarations + 1] = ("__device__ int v%d = %d, *p%d = &v%d;"):format(i, i, i, i)
+      updates[#updates + 1] = ("*p%d *= %d;"):format(i, factor)
+    end
+    return table.concat(declarations, "\n")
+      .. "__global__ void scale() {"
+      .. table.concat(updates)
+      .. "}"
   end
+  in_each_format(source(1, 1, 2), function(mod, write, format)
+    local views = {}
+    for i = 1, COUNT, 2 do
+      views[i] = mod:global("v" .. i)
+    end
+    mod.scale { 1, 1 }()
+    for _, text in ipairs { source(COUNT, -1, 3), source(1, 1, 5) } do
+      write(text)
+      lu.assertTrue(mod:reload())
+      mod.scale { 1, 1 }()
+    end
+    for i = 1, COUNT do
+      lu.assertEquals((views[i] or mod:global("v" .. i)):view("int")[1], 30 * i, format)
+    end
+  end)
 end
 
 function T.test_in_the_background()

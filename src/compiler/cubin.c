@@ -19,10 +19,16 @@ enum {
 };
 
 typedef struct {
+    uint64_t section, offset;
+} Place;
+
+typedef struct {
     OwnedProgram *owned;
     Bytes image;
     Elf64_Ehdr header;
-    bool is_damaged; /* every read of a damaged file gives zeros */
+    Bytes *attributes;     /* of the kernel whose code is in each section */
+    LIST(Place) relocated; /* sorted */
+    bool is_damaged;       /* every read of a damaged file gives zeros */
 } Elf;
 
 static Bytes part(Elf *elf, Bytes whole, uint64_t offset, uint64_t size)
@@ -65,16 +71,49 @@ static const char *section_name(Elf *elf, Elf64_Shdr section)
     return string_at(elf, elf->header.e_shstrndx, section.sh_name);
 }
 
-/* The attributes of the kernel whose code is in this section. */
+static int compare_places(const void *a, const void *b)
+{
+    const Place *first = a, *second = b;
+    int order = COMPARE(first->section, second->section);
+    return order ? order : COMPARE(first->offset, second->offset);
+}
+
+static bool note_relocations(Elf *elf, Elf64_Shdr section)
+{
+    Bytes table = contents(elf, section);
+    size_t stride = section.sh_type == SHT_REL ? sizeof(Elf64_Rel) : sizeof(Elf64_Rela);
+    for (size_t at = 0; at + stride <= table.size; at += stride) {
+        Elf64_Rel relocation;
+        copy_part(elf, &relocation, table, at, sizeof relocation);
+        if (!LIST_PUSH(elf->relocated, (Place){ section.sh_info, relocation.r_offset }))
+            return false;
+    }
+    /* Only tables that overlap can hold more than the file has room for. */
+    elf->is_damaged |= elf->relocated.count > elf->image.size / sizeof(Elf64_Rel);
+    return true;
+}
+
+/* False when memory runs out. */
+static bool index_sections(Elf *elf)
+{
+    size_t count = elf->header.e_shnum;
+    bool ok = (elf->attributes = calloc(count + 1, sizeof(Bytes))) != NULL;
+    for (size_t i = 0; ok && i < count; i++) {
+        Elf64_Shdr section = section_at(elf, i);
+        if (section.sh_type == SHT_REL || section.sh_type == SHT_RELA)
+            ok = note_relocations(elf, section);
+        else if (section.sh_type == SECTION_NV_INFO && section.sh_info < count)
+            elf->attributes[section.sh_info] = contents(elf, section);
+    }
+    if (elf->relocated.count)
+        qsort(elf->relocated.items, elf->relocated.count, sizeof(Place), compare_places);
+    return ok;
+}
+
 static Bytes kernel_attributes(Elf *elf, size_t code_index)
 {
-    for (size_t i = 0; i < elf->header.e_shnum; i++) {
-        Elf64_Shdr section = section_at(elf, i);
-        if (section.sh_type == SECTION_NV_INFO && section.sh_info == code_index)
-            return contents(elf, section);
-    }
-    elf->is_damaged = true;
-    return bytes_of("");
+    elf->is_damaged |= code_index >= elf->header.e_shnum || !elf->attributes[code_index].data;
+    return elf->is_damaged ? bytes_of("") : elf->attributes[code_index];
 }
 
 typedef struct {
@@ -139,23 +178,20 @@ static bool read_kernel(Elf *elf, Elf64_Sym symbol, const char *name, KernelInfo
     return kernel->name && read_parameters(elf, kernel_attributes(elf, symbol.st_shndx), kernel);
 }
 
-static bool is_relocated(Elf *elf, Elf64_Sym variable)
+/* Zero for any place within the variable. */
+static int compare_variable_to_place(const void *a, const void *b)
 {
-    for (size_t i = 0; i < elf->header.e_shnum; i++) {
-        Elf64_Shdr section = section_at(elf, i);
-        if ((section.sh_type != SHT_REL && section.sh_type != SHT_RELA) ||
-            section.sh_info != variable.st_shndx)
-            continue;
-        Bytes table = contents(elf, section);
-        size_t stride = section.sh_type == SHT_REL ? sizeof(Elf64_Rel) : sizeof(Elf64_Rela);
-        for (size_t at = 0; at + stride <= table.size; at += stride) {
-            Elf64_Rel relocation;
-            copy_part(elf, &relocation, table, at, sizeof relocation);
-            if (relocation.r_offset - variable.st_value < variable.st_size)
-                return true;
-        }
-    }
-    return false;
+    const Elf64_Sym *variable = a;
+    const Place *place = b, start = { variable->st_shndx, variable->st_value };
+    bool is_within =
+        place->section == start.section && place->offset - start.offset < variable->st_size;
+    return is_within ? 0 : compare_places(&start, place);
+}
+
+static bool is_relocated(const Elf *elf, Elf64_Sym variable)
+{
+    return elf->relocated.count && bsearch(&variable, elf->relocated.items, elf->relocated.count,
+                                           sizeof(Place), compare_variable_to_place);
 }
 
 static bool read_global(Elf *elf, Elf64_Sym symbol, const char *name, GlobalInfo *global)
@@ -243,7 +279,10 @@ bool cubin_read(OwnedProgram *owned, Bytes image, Error *err)
         (elf.header.e_machine != EM_CUDA || elf.header.e_ident[EI_CLASS] != ELFCLASS64))
         return FAIL(err, ERROR_INVALID, "it is an ELF file, but not a cubin");
     owned->program.cubin = image;
-    if (!read_symbols(&elf, check_sections(&elf)))
+    bool has_memory = index_sections(&elf) && read_symbols(&elf, check_sections(&elf));
+    free(elf.attributes);
+    LIST_FREE(elf.relocated);
+    if (!has_memory)
         return FAIL_NO_MEMORY(err);
     return !elf.is_damaged || FAIL(err, ERROR_INVALID, "the cubin is truncated or damaged");
 }

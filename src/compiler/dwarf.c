@@ -256,8 +256,7 @@ static Die *link_siblings(Die **link, Die *die, const Die *end)
 
 static int compare_offsets(const void *a, const void *b)
 {
-    uint64_t x = ((const Die *)a)->offset, y = ((const Die *)b)->offset;
-    return (x > y) - (x < y);
+    return COMPARE(((const Die *)a)->offset, ((const Die *)b)->offset);
 }
 
 static int compare_symbols(const void *a, const void *b)

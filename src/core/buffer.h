@@ -30,6 +30,7 @@ struct Buffer {
         const char *symbol;
     } origin;
     Buffer *backup; /* see recovery.h */
+    Buffer *prev_backed_up, *next_backed_up;
 
     /* Only if it was made for a dtype with pointers, which may have to follow a module's variable.
      */

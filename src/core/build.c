@@ -2,31 +2,41 @@
 
 #include <string.h>
 
+static void free_build(Build *build)
+{
+    program_destroy(build->program);
+    if (build->native)
+        program_destroy(build->native);
+    LIST_FREE(build->kernel_names);
+    LIST_FREE(build->global_names);
+    free((void *)build->views);
+    free(build);
+}
+
 static void destroy(Retired *retired)
 {
     Build *build = (Build *)retired;
     device_destroy_object(build->device, OBJECT_CODE, build->code);
-    program_destroy(build->program);
-    if (build->native)
-        program_destroy(build->native);
-    LIST_FREE(build->index);
-    free(build);
+    free_build(build);
 }
 
 bool build_create(Device *device, Program *program, Build **out, Error *err)
 {
     Build *build = calloc(1, sizeof *build + program->kernel_count * sizeof(Function));
-    if (!build || !kernel_index_fill(&build->index, program)) {
-        if (build)
-            LIST_FREE(build->index);
-        free(build);
+    if (!build) {
         program_destroy(program);
+        return FAIL_NO_MEMORY(err);
+    }
+    build->program = program;
+    build->views = (Buffer **)calloc(program->global_count + 1, sizeof(Buffer *));
+    if (!build->views || !name_index_of_kernels(&build->kernel_names, program) ||
+        !name_index_of_globals(&build->global_names, program)) {
+        free_build(build);
         return FAIL_NO_MEMORY(err);
     }
     build->retired.destroy = destroy;
     build->references = 1;
     build->device = device;
-    build->program = program;
     for (size_t i = 0; i < program->kernel_count; i++)
         build->functions[i] = (Function){ .build = build, .kernel = &program->kernels[i] };
     *out = build;

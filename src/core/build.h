@@ -4,7 +4,7 @@
 #define GPULUA_CORE_BUILD_H
 
 #include "core/buffer.h"
-#include "core/kernel_index.h"
+#include "core/name_index.h"
 
 typedef struct Build Build;
 
@@ -24,7 +24,8 @@ struct Build {
     Device *device;
     Program *program;
     Program *native; /* see module_native_program */
-    KernelIndex index;
+    NameIndex kernel_names, global_names;
+    Buffer **views; /* for each global, the module's view of it; NULL until the script asks */
     Object code;
     Function functions[]; /* one for each of the program's kernels */
 };
@@ -34,6 +35,11 @@ bool build_create(Device *device, Program *program, Build **out, Error *err);
 void build_release(Build *build);
 
 bool function_load(Function *function, Error *err);
+
+static inline Buffer **build_view(const Build *build, const GlobalInfo *global)
+{
+    return &build->views[global - build->program->globals];
+}
 
 /* A new buffer over the variable, which keeps the build alive. */
 bool build_open_variable(Build *build, const GlobalInfo *global, Buffer **out, Error *err);

@@ -77,7 +77,6 @@ void device_destroy(Device *device)
         pool_trim(&device->pools[kind]);
     streams_destroy(device);
     windows_destroy(&device->windows);
-    LIST_FREE(device->variables);
     queue_destroy(&device->queue);
     relay_destroy(&device->relay, device_is_ours(device));
     if (device->port && device_is_ours(device))

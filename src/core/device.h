@@ -41,7 +41,7 @@ struct Device {
     Pool pools[MEMORY_KIND_COUNT];
     RetiredList retired;
     struct Texture *textures;
-    BufferList variables;         /* those with a backup; see recovery.h */
+    struct Buffer *backed_up;     /* module variables; see recovery.h */
     struct Buffer *holders;       /* the buffers that keep others alive */
     uint64_t visit_stamp;         /* for walks through them */
     struct Buffer *with_pointers; /* those with a layout */

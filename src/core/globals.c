@@ -1,20 +1,9 @@
 /* A module's __device__ and __constant__ variables, and views of them. */
-#include "core/globals.h"
-
 #include "compiler/names.h"
+#include "core/module.h"
 #include "core/recovery.h"
 
 #include <string.h>
-
-Buffer *module_find_view(const Module *module, const Build *build, const GlobalInfo *global)
-{
-    for (size_t i = 0; i < module->variables.count; i++) {
-        Buffer *view = module->variables.items[i];
-        if (view->lender.user == build && view->origin.symbol == global->symbol)
-            return view;
-    }
-    return NULL;
-}
 
 /* As in the module's own source: its static variable comes before one that all inputs see. */
 static int nearness(const GlobalInfo *global)
@@ -22,11 +11,8 @@ static int nearness(const GlobalInfo *global)
     return global->owner == 1 ? 2 : !global->owner;
 }
 
-static bool fail_no_global(const Module *module, const Program *program, const char *name,
-                           Error *err)
+static void append_names(const Program *program, Error *err)
 {
-    error_set(err, ERROR_INVALID, "%s has no __device__ or __constant__ variable '%s'",
-              module->source.label, name);
     const char *separator = "; it has ";
     for (size_t i = 0; i < program->global_count; i++) {
         if (!symbol_is_hidden(program->globals[i].symbol)) {
@@ -34,31 +20,36 @@ static bool fail_no_global(const Module *module, const Program *program, const c
             separator = ", ";
         }
     }
-    return false;
 }
 
-static bool find(const Module *module, const Program *program, const char *name,
-                 const GlobalInfo **out, Error *err)
+static bool find(const Module *module, const Build *build, const char *name, const GlobalInfo **out,
+                 Error *err)
 {
     bool is_tied = false;
+    const NameKey *keys;
+    size_t count = name_index_find(&build->global_names, name, &keys);
     *out = NULL;
-    for (size_t i = 0; i < program->global_count; i++) {
-        const GlobalInfo *global = &program->globals[i];
+    for (size_t i = 0; i < count; i++) {
+        const GlobalInfo *global = &build->program->globals[keys[i].position];
         if (symbol_is_hidden(global->symbol) || strcmp(global->name, name) != 0 ||
             (*out && nearness(global) < nearness(*out)))
             continue;
         is_tied = *out && nearness(global) == nearness(*out);
         *out = global;
     }
-    if (!*out)
-        return fail_no_global(module, program, name, err);
+    if (!*out) {
+        error_set(err, ERROR_INVALID, "%s has no __device__ or __constant__ variable '%s'",
+                  module->source.label, name);
+        append_names(build->program, err);
+        return false;
+    }
     return !is_tied || FAIL(err, ERROR_INVALID, "%s has several static variables named '%s'",
                             module->source.label, name);
 }
 
 static bool expose(Module *module, Build *build, const GlobalInfo *global, Buffer **out, Error *err)
 {
-    if ((*out = module_find_view(module, build, global)))
+    if ((*out = *build_view(build, global)))
         return true;
     if (!LIST_RESERVE(module->variables, module->variables.count + 1))
         return FAIL_NO_MEMORY(err);
@@ -68,7 +59,7 @@ static bool expose(Module *module, Build *build, const GlobalInfo *global, Buffe
         buffer_release(*out);
         return false;
     }
-    module->variables.items[module->variables.count++] = *out;
+    module->variables.items[module->variables.count++] = *build_view(build, global) = *out;
     return true;
 }
 
@@ -76,8 +67,7 @@ bool module_global(Module *module, const char *name, Shape *shape, Array *out, E
 {
     Build *build;
     const GlobalInfo *global;
-    if (!module_main_build(module, &build, err) ||
-        !find(module, build->program, name, &global, err))
+    if (!module_main_build(module, &build, err) || !find(module, build, name, &global, err))
         return false;
 
     const Type *type = shape_of_type(global->type, shape);

@@ -1,7 +1,7 @@
 /* New code has its variables at new addresses. Their contents move there, and so do the views of
  * them and every pointer to them whose type is known. */
-#include "core/globals.h"
 #include "core/holds.h"
+#include "core/module.h"
 #include "core/recovery.h"
 #include "types/number.h"
 
@@ -99,18 +99,18 @@ static bool move_contents(const Move *move, const MoveList *moves, Error *err)
 
 static int compare_old_addresses(const void *a, const void *b)
 {
-    uint64_t first = ((const Move *)a)->from->region.address,
-             second = ((const Move *)b)->from->region.address;
-    return (first > second) - (first < second);
+    const Move *first = a, *second = b;
+    return COMPARE(first->from->region.address, second->from->region.address);
 }
 
 /* The only variable of that name, or of several the owner's; NULL if there is none. */
-static const GlobalInfo *namesake(const Program *program, const GlobalInfo *wanted)
+static const GlobalInfo *namesake(const Build *build, const GlobalInfo *wanted)
 {
     const GlobalInfo *found = NULL;
-    size_t count = 0;
-    for (size_t i = 0; i < program->global_count; i++) {
-        const GlobalInfo *global = &program->globals[i];
+    const NameKey *keys;
+    size_t count = 0, key_count = name_index_find(&build->global_names, wanted->name, &keys);
+    for (size_t i = 0; i < key_count; i++) {
+        const GlobalInfo *global = &build->program->globals[keys[i].position];
         if (strcmp(global->name, wanted->name) != 0)
             continue;
         if (global->owner == wanted->owner)
@@ -125,8 +125,8 @@ static bool plan_moves(Build *from, Build *to, MoveList *moves, Error *err)
 {
     for (size_t i = 0; i < from->program->global_count; i++) {
         const GlobalInfo *old = &from->program->globals[i];
-        const GlobalInfo *new = namesake(to->program, old);
-        if (!new || namesake(from->program, new) != old || !type_equal(old->type, new->type))
+        const GlobalInfo *new = namesake(to, old);
+        if (!new || namesake(from, new) != old || !type_equal(old->type, new->type))
             continue;
         if (!LIST_PUSH(*moves, (Move){ .old = old, .new = new }))
             return FAIL_NO_MEMORY(err);
@@ -171,7 +171,7 @@ static bool follow_move(Span slot, const Array *target, void *user)
             transfer_write(slot, &wanted, stream, follower->err));
 }
 
-static void disown_stale_views(Module *module, const Build *old)
+static void disown_stale_views(Module *module, Build *old)
 {
     size_t kept = 0;
     for (size_t i = 0; i < module->variables.count; i++) {
@@ -185,6 +185,7 @@ static void disown_stale_views(Module *module, const Build *old)
         }
     }
     module->variables.count = kept;
+    memset((void *)old->views, 0, old->program->global_count * sizeof(Buffer *));
 }
 
 bool module_move_globals(Module *module, Build *from, Build *to, Error *err)
@@ -202,9 +203,11 @@ bool module_move_globals(Module *module, Build *from, Build *to, Error *err)
     ok = ok && device_sync(device, err);
     for (size_t i = 0; ok && i < moves.count; i++) {
         const Move *move = &moves.items[i];
-        Buffer *variable = module_find_view(module, from, move->old);
+        Buffer *variable = *build_view(from, move->old);
         if (variable) {
             move_view(variable, move->to);
+            *build_view(from, move->old) = NULL;
+            *build_view(to, move->new) = variable;
             ok = recovery_protect(variable, err) &&
                  holds_visit(variable, follow_move, &(Follower){ move->from->region.address, err });
         }

@@ -31,7 +31,9 @@ static bool has_spelling(const KernelInfo *kernel, const char *wanted)
 
 static size_t count_matches(const Build *build, const char *name, size_t *index)
 {
-    size_t count = kernel_index_find(&build->index, name, index);
+    const NameKey *key;
+    size_t count = name_index_find(&build->kernel_names, name, &key);
+    *index = count ? key->position : 0;
     if (count || !strchr(name, '('))
         return count;
     for (size_t i = 0; i < build->program->kernel_count; i++) {

@@ -5,6 +5,7 @@
 #include "core/texture.h"
 
 #include <string.h>
+#include <utlist.h>
 
 #define LOST_IN_FAULT "it was lost in a fault"
 
@@ -15,11 +16,9 @@ bool recovery_protect(Buffer *variable, Error *err)
     if (!device->backend->is_isolated)
         return true;
     if (!variable->backup) {
-        if (!LIST_RESERVE(device->variables, device->variables.count + 1))
-            return FAIL_NO_MEMORY(err);
         if (!buffer_create(device, MEMORY_DEVICE, size, &variable->backup, err))
             return false;
-        device->variables.items[device->variables.count++] = variable;
+        DL_APPEND2(device->backed_up, variable, prev_backed_up, next_backed_up);
     }
     return transfer_copy((Span){ variable->backup, 0, size }, (Span){ variable, 0, size },
                          device->default_stream, err);
@@ -27,10 +26,7 @@ bool recovery_protect(Buffer *variable, Error *err)
 
 void recovery_forget(Buffer *variable)
 {
-    BufferList *variables = &variable->device->variables;
-    for (size_t i = 0; i < variables->count; i++)
-        if (variables->items[i] == variable)
-            variables->items[i] = variables->items[--variables->count];
+    DL_DELETE2(variable->device->backed_up, variable, prev_backed_up, next_backed_up);
     buffer_release(variable->backup);
     variable->backup = NULL;
 }
@@ -99,15 +95,15 @@ void recovery_run(Device *device, Error *err)
 
     Error cause;
     bool ok = true;
-    for (size_t i = 0; ok && i < device->variables.count; i++)
-        ok = device->variables.items[i]->staleness || restore(device->variables.items[i], &cause);
-    for (size_t i = 0; ok && i < device->variables.count; i++)
-        ok = holds_visit(device->variables.items[i], repoint, &cause);
+    for (Buffer *variable = device->backed_up; ok && variable; variable = variable->next_backed_up)
+        ok = variable->staleness || restore(variable, &cause);
+    for (Buffer *variable = device->backed_up; ok && variable; variable = variable->next_backed_up)
+        ok = holds_visit(variable, repoint, &cause);
     restore_textures(device, err);
     if (ok)
         return;
-    for (size_t i = 0; i < device->variables.count; i++)
-        device->variables.items[i]->staleness = LOST_IN_FAULT;
+    for (Buffer *variable = device->backed_up; variable; variable = variable->next_backed_up)
+        variable->staleness = LOST_IN_FAULT;
     error_append(err,
                  "\n  The module globals could not be restored (%s); compile their modules again.",
                  cause.message);

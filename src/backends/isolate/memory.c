@@ -158,8 +158,7 @@ void isolate_unmap(Port *port, const Region *region)
 
 static int compare_addresses(const Mapping *a, const Mapping *b)
 {
-    uint64_t first = a->request.region.address, second = b->request.region.address;
-    return (first > second) - (first < second);
+    return COMPARE(a->request.region.address, b->request.region.address);
 }
 
 bool isolate_restore_memory(Isolate *self, Error *err)

@@ -151,8 +151,7 @@ static const PtxVariable *depot_in(const Translator *t, const PtxOperand *operan
 
 static int by_offset(const void *a, const void *b)
 {
-    uint32_t first = ((const DepotObject *)a)->offset, second = ((const DepotObject *)b)->offset;
-    return (first > second) - (first < second);
+    return COMPARE(((const DepotObject *)a)->offset, ((const DepotObject *)b)->offset);
 }
 
 /* The depot, if the instruction is `add.u64 d, %SP, offset`. */
