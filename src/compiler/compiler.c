@@ -378,7 +378,7 @@ static bool take_probed_type(const Program *program, const char *name, const Typ
 {
     Type *type = NULL;
     for (size_t i = 0; i < program->global_count; i++)
-        if (program->globals[i].name && !strcmp(program->globals[i].name, PROBED_POINTER))
+        if (!strcmp(program->globals[i].name, PROBED_POINTER))
             type = (Type *)program->globals[i].type->element;
     if (!type || !type->size)
         return FAIL(err, ERROR_INVALID, "the type %s is incomplete, so it has no layout", name);

@@ -193,7 +193,7 @@ static Bytes subject_of(Bytes warning)
 
 static bool is_called(const char *name, Bytes subject)
 {
-    return name && bytes_are(subject, unqualified(bytes_of(name)).data);
+    return bytes_are(subject, unqualified(bytes_of(name)).data);
 }
 
 static bool has_word(const char *words, Bytes word)
