@@ -17,12 +17,12 @@ foreach(file IN LISTS files)
 endforeach()
 set_tests_properties(packages PROPERTIES TIMEOUT 7200) # it may build the project twice
 # These measure a GPU's free memory, which every process on it changes.
-set_tests_properties(isolate memory PROPERTIES RUN_SERIAL ON)
+set_tests_properties(embedding isolate memory PROPERTIES RUN_SERIAL ON)
 
 find_program(GPULUA_LUAJIT_PROGRAM luajit)
 if(TARGET gpulua_luajit_module AND GPULUA_LUAJIT_PROGRAM)
   add_test(NAME under_luajit COMMAND "${GPULUA_LUAJIT_PROGRAM}" "${CMAKE_CURRENT_SOURCE_DIR}/run.lua")
-  set_tests_properties(under_luajit PROPERTIES TIMEOUT 1200 ENVIRONMENT
+  set_tests_properties(under_luajit PROPERTIES RUN_SERIAL ON TIMEOUT 1200 ENVIRONMENT
                        "GPULUA_BUILD_DIR=${PROJECT_BINARY_DIR};GPULUA_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache")
 endif()
 
