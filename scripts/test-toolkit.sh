@@ -9,7 +9,7 @@ set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 
 version=${1:?give a CUDA version, such as 12.4}
-subjects='cache|compile|launch|libraries|link|maths|numbers|ptx|reductions|signatures|toolkits'
+subjects='cache|compile|cuda_headers|dtype_rules|launch|link|maths|ptx_syntax|reductions|signatures|toolkits'
 export GPULUA_CUDA_HOME=$deps/cuda-$version GPULUA_BUILD_DIR=$root/build-cuda-$version
 unset GPULUA_CUDA_VERSION
 

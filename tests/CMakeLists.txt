@@ -22,7 +22,7 @@ foreach(file IN LISTS files)
 endforeach()
 # Parsers and packaging do not depend on the driver, the failure tests choose their own, and the LÖVE
 # example needs OpenGL.
-set_tests_properties(simulated_fuzz simulated_packages simulated_failures simulated_love
+set_tests_properties(simulated_fuzz simulated_packages simulated_injected_failures simulated_love
                      PROPERTIES DISABLED ON)
 set_tests_properties(packages PROPERTIES TIMEOUT 7200) # it may build the project twice
 # These measure a GPU's free memory, which every process on it changes.

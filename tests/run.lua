@@ -17,15 +17,14 @@ local NOT_FOR_LUAJIT = {
   async_copies = true,
   cache = true,
   capture = true,
-  check = true,
+  check_flag = true,
   command = true,
-  driver = true,
+  cuda_headers = true,
   examples = true,
-  failures = true,
   fuzz = true,
+  injected_failures = true,
   instructions = true,
   isolate = true,
-  libraries = true,
   love = true,
   matrix_instructions = true,
   packages = true,
@@ -33,12 +32,13 @@ local NOT_FOR_LUAJIT = {
   repl = true,
   repl_cuda = true,
   repl_terminal = true,
+  simulator = true,
   two_gpus = true,
   vendor_libraries = true,
   watch = true,
 }
 
-local NOT_FOR_SIMULATOR = require "driver.skipped"
+local NOT_FOR_SIMULATOR = require "driver.needs_hardware"
 
 local subjects, options = {}, {}
 local list = subjects

@@ -6,7 +6,7 @@ package.path = ("%s?.lua;%ssupport/?.lua;%s"):format(tests, tests, package.path)
 local gpu = require "gpulua"
 local bytes_in_use = require "bytes_in_use"
 local discover = require "bad_arguments.discover"
-local new_examples = require "bad_arguments.examples"
+local new_valid_calls = require "bad_arguments.valid_calls"
 local new_objects = require "bad_arguments.objects"
 local values = require "bad_arguments.values"
 local unpack = table.unpack or rawget(_G, "unpack")
@@ -89,7 +89,7 @@ end
 
 local function sweep(target)
   local objects, list = new_objects(), values.new()
-  local examples = new_examples(objects)[target.name] or {}
+  local examples = new_valid_calls(objects)[target.name] or {}
   for number, example in ipairs(examples) do
     sweep_example(target, example, "example " .. number, list)
   end
@@ -131,7 +131,7 @@ local function sweep_all()
       fail("arithmetic is wrong after " .. target.name)
     end
   end
-  for name in pairs(new_examples(new_objects())) do
+  for name in pairs(new_valid_calls(new_objects())) do
     if not swept[name] then
       fail(name .. " has examples but was not found")
     end

@@ -1,7 +1,7 @@
 -- cp.async and mbarrier, bare and under the libraries that are built on them.
 
 local gpu = require "gpulua"
-local programs = require "instructions.programs"
+local whole_kernels = require "instructions.whole_kernels"
 local support = require "support"
 local lu = support.luaunit
 
@@ -22,7 +22,7 @@ local batched = { threads = THREADS, expected = sum_of_batches }
 -- The mbarrier expects 5 arrivals, and 2 once three have dropped out.
 local SEEN_IN_PHASES = { 0, 1, 5, 3, 0, 1, 0, 1, 0, 1 }
 
-programs.add_correct(tests, "copies.cu", {
+whole_kernels.add_correct(tests, "copies.cu", {
   each_size = {
     threads = THREADS,
     expected = function(thread)
@@ -34,7 +34,7 @@ programs.add_correct(tests, "copies.cu", {
     count = 4 * THREADS,
     expected = function(i)
       local bytes = math.max(0, math.min(4, i // 4 % 17 - i % 4 * 4))
-      return programs.SIZE - 4 + i % 4 & (1 << 8 * bytes) - 1
+      return whole_kernels.SIZE - 4 + i % 4 & (1 << 8 * bytes) - 1
     end,
   },
   ignore_source = {
@@ -69,11 +69,11 @@ __shared__ __mbarrier_t m;
 #define WAIT(token) while (!__mbarrier_test_wait(&m, token)) {}]]
 
 local function assert_fault(...)
-  programs.assert_fault({ before = PRELUDE }, ...)
+  whole_kernels.assert_fault({ before = PRELUDE }, ...)
 end
 
 local function assert_found_by_check(...)
-  programs.assert_fault({ before = PRELUDE, check = true }, ...)
+  whole_kernels.assert_fault({ before = PRELUDE, check = true }, ...)
 end
 
 function tests.test_both_ends_of_a_copy_are_checked()
@@ -144,7 +144,7 @@ using Barrier = cuda::barrier<cuda::thread_scope_block>;]]
 
 function tests.test_so_is_one_that_backs_off_by_the_clock()
   local body = "BARRIER(Barrier, 66);\nb.arrive_and_wait(); // here"
-  programs.assert_fault({ before = BARRIER, check = true }, body, "needs 2 more arrivals")
+  whole_kernels.assert_fault({ before = BARRIER, check = true }, body, "needs 2 more arrivals")
 end
 
 -- The body sets a[t] to 5000 in each of 64 threads.
@@ -176,7 +176,7 @@ function tests.test_the_toolkits_awbarrier_counts_past_the_isas_limit()
 end
 
 function tests.test_later_forms_are_refused_by_name()
-  programs.assert_unsupported {
+  whole_kernels.assert_unsupported {
     "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes",
     "cp.async.bulk.commit_group",
     "mbarrier.try_wait.shared.b64",

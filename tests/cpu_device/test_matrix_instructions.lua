@@ -1,7 +1,7 @@
 -- wmma, mma, ldmatrix and movmatrix. On a GPU, both devices are held to the same references.
 
 local products = require "instructions.products"
-local programs = require "instructions.programs"
+local whole_kernels = require "instructions.whole_kernels"
 local support = require "support"
 
 local tests = {}
@@ -28,7 +28,7 @@ local function check_products(family, groups)
       end
     end
   end
-  for _, device in ipairs(programs.devices()) do
+  for _, device in ipairs(whole_kernels.devices()) do
     local found = products.check(forms, device)
     table.move(found, 1, #found, #failures + 1, failures)
   end
@@ -104,7 +104,7 @@ for _, count in ipairs { 1, 2, 4 } do
   cases["load_" .. count] = tiles(count, false, loaded_half)
   cases["load_transposed_" .. count] = tiles(count, true, loaded_half)
 end
-programs.add_correct(tests, "matrices.cu", cases)
+whole_kernels.add_correct(tests, "matrices.cu", cases)
 
 local PRELUDE = [[
 #include <mma.h>
@@ -114,11 +114,11 @@ typedef fragment<accumulator, 16, 16, 16, int> Sums;
   asm volatile("ldmatrix.sync.aligned.m8n8.x1.b16 {%0}, [%1];" : "=r"(a[t]) : "l"(p))]]
 
 local function assert_fault(...)
-  programs.assert_fault({ before = PRELUDE }, ...)
+  whole_kernels.assert_fault({ before = PRELUDE }, ...)
 end
 
 local function assert_found_by_check(...)
-  programs.assert_fault({ before = PRELUDE, check = true }, ...)
+  whole_kernels.assert_fault({ before = PRELUDE, check = true }, ...)
 end
 
 local function store(arguments)
@@ -165,7 +165,7 @@ function tests.test_check_follows_unwritten_memory_through_a_product()
 end
 
 function tests.test_sparse_and_later_forms_are_refused_by_name()
-  programs.assert_unsupported {
+  whole_kernels.assert_unsupported {
     "mma.sp.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32",
     "mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64",
     "mma.sync.aligned.m16n8k32.row.col.f32.e4m3.e4m3.f32",

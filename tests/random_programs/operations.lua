@@ -36,7 +36,7 @@ local function define(name, weight, operation)
 end
 
 local function any_value(run)
-  return run.script:integer(0, PRIME - 1)
+  return run.choices:integer(0, PRIME - 1)
 end
 
 local function any_values(run, size)
@@ -67,7 +67,7 @@ end
 local function keep_result(run, real, dtype, size, value_at, how, ...)
   local array = run.arrays:describe(real, dtype, {}, 0, size)
   assign(run, array, value_at)
-  run.script:note("%s = " .. how, array.name, ...)
+  run.choices:note("%s = " .. how, array.name, ...)
   run.streams:use(array)
   run.arrays:keep(array)
 end
@@ -75,10 +75,10 @@ end
 -- Making arrays and views
 
 define("allocate", 80, function(run)
-  local script = run.script
-  local size = script:integer(1, script:one_in(100) and 2500 or 24)
-  local dtype, how = script:pick(DTYPES), script:pick { "array", "zeros", "full", "empty" }
-  local options = { memory = script:one_in(4) and "pinned" or "device" }
+  local choices = run.choices
+  local size = choices:integer(1, choices:one_in(100) and 2500 or 24)
+  local dtype, how = choices:pick(DTYPES), choices:pick { "array", "zeros", "full", "empty" }
+  local options = { memory = choices:one_in(4) and "pinned" or "device" }
   local value = how == "zeros" and 0 or any_value(run)
   local values = list_of(size, function()
     return (how == "zeros" or how == "full") and value or any_value(run)
@@ -93,23 +93,23 @@ end)
 
 define("slice", 25, function(run)
   local a = run.arrays:pick()
-  local first = run.script:integer(1, a.size)
-  run.arrays:keep(run.arrays:slice(a, first, run.script:integer(1, a.size - first + 1)))
+  local first = run.choices:integer(1, a.size)
+  run.arrays:keep(run.arrays:slice(a, first, run.choices:integer(1, a.size - first + 1)))
 end)
 
 define("row", 15, function(run)
   local a = run.arrays:pick()
-  local rows = run.script:integer(1, math.min(a.size, 3))
-  local columns, row = support.div(a.size, rows), run.script:integer(1, rows)
+  local rows = run.choices:integer(1, math.min(a.size, 3))
+  local columns, row = support.div(a.size, rows), run.choices:integer(1, rows)
   a = run.arrays:part(a, rows * columns)
   local real = a.real:view("uint8"):reshape({ rows, -1 })[row]:view(a.dtype)
   local view = run.arrays:describe(real, a.dtype, a.memory, a.offset + (row - 1) * columns, columns)
-  run.script:note("%s = row %d of %d of the bytes of %s", view.name, row, rows, a.name)
+  run.choices:note("%s = row %d of %d of the bytes of %s", view.name, row, rows, a.name)
   run.arrays:keep(view)
 end)
 
 define("clone", 15, function(run)
-  local a, dtype = run.arrays:pick(), run.script:pick(DTYPES)
+  local a, dtype = run.arrays:pick(), run.choices:pick(DTYPES)
   run.streams:use(a)
   local real = dtype == a.dtype and a.real:clone() or a.real:astype(dtype)
   keep_result(run, real, dtype, a.size, from_array(a), "%s as %s", a.name, dtype)
@@ -118,12 +118,12 @@ end)
 -- Elements, in runs, since loops read ahead and combine their writes
 
 define("elements", 170, function(run)
-  local script, a = run.script, run.arrays:pick()
-  local first, stride = script:integer(1, a.size), script:pick { 1, 1, 1, -1, 3 }
-  local count = script:integer(1, script:one_in(10) and 100 or 4)
+  local choices, a = run.choices, run.arrays:pick()
+  local first, stride = choices:integer(1, a.size), choices:pick { 1, 1, 1, -1, 3 }
+  local count = choices:integer(1, choices:one_in(10) and 100 or 4)
   local last = math.max(1, math.min(a.size, first + (count - 1) * stride))
-  local how = script:pick { "read", "write", "update" }
-  script:note("%s %s[%d to %d by %d]", how, a.name, first, last, stride)
+  local how = choices:pick { "read", "write", "update" }
+  choices:note("%s %s[%d to %d by %d]", how, a.name, first, last, stride)
   if how ~= "read" then
     run.streams:use(a)
   end
@@ -143,7 +143,7 @@ end)
 
 define("compare", 60, function(run)
   local a = run.arrays:pick()
-  run.script:note("%s:compare()", a.name)
+  run.choices:note("%s:compare()", a.name)
   a:compare()
 end)
 
@@ -152,16 +152,16 @@ end)
 define("copy", 100, function(run)
   local a, b = run.arrays:pair()
   run.streams:use(a, b)
-  run.script:note("%s:copy(%s)", a.name, b.name)
+  run.choices:note("%s:copy(%s)", a.name, b.name)
   a.real:copy(b.real)
   assign(run, a, from_array(b))
 end)
 
 define("upload", 40, function(run)
-  local a, how = run.arrays:pick(), run.script:pick { "table", "string" }
+  local a, how = run.arrays:pick(), run.choices:pick { "table", "string" }
   local values, pack = any_values(run, a.size), support.environment.string.pack
   run.streams:use(a)
-  run.script:note("%s:copy(a %s)", a.name, how)
+  run.choices:note("%s:copy(a %s)", a.name, how)
   a.real:copy(how == "table" and values or table.concat(list_of(a.size, function(i)
     return pack("<" .. FORMATS[a.dtype], values[i])
   end)))
@@ -169,9 +169,9 @@ define("upload", 40, function(run)
 end)
 
 define("fill", 30, function(run)
-  local a, value = run.arrays:pick(), run.script:one_in(4) and 0 or any_value(run)
+  local a, value = run.arrays:pick(), run.choices:one_in(4) and 0 or any_value(run)
   run.streams:use(a)
-  run.script:note("%s:fill(%d)", a.name, value)
+  run.choices:note("%s:fill(%d)", a.name, value)
   a.real:fill(value)
   assign(run, a, function()
     return value
@@ -191,7 +191,7 @@ local FORMULAS = {
 
 define("operators", 30, function(run)
   local a, b = run.arrays:pair()
-  local which = run.script:integer(1, #FORMULAS)
+  local which = run.choices:integer(1, #FORMULAS)
   local formula = FORMULAS[which]
   run.streams:use(a, b)
   local real = formula(a.real, b.real)
@@ -215,7 +215,7 @@ end)
 define("sum", 10, function(run)
   local a = run.arrays:pick()
   run.streams:use(a)
-  run.script:note("%s:sum()", a.name)
+  run.choices:note("%s:sum()", a.name)
   local actual, expected = a.real:sum(), 0
   for i = 1, a.size do
     expected = expected + a:get(i)
@@ -226,17 +226,17 @@ end)
 -- Launches
 
 local function plan_launch(run, y, x)
-  local script = run.script
+  local choices = run.choices
   -- A thread may read only the element that it writes.
   x = x.memory == y.memory and math.abs(x.offset - y.offset) < y.size and y or x
-  return { y = y, x = x, k = script:integer(2, 3), grid = script:integer(1, 2), block = 4 }
+  return { y = y, x = x, k = choices:integer(2, 3), grid = choices:integer(1, 2), block = 4 }
 end
 
 local function launch(run, plan, value, delay)
   local y, x, k, stream = plan.y, plan.x, plan.k, plan.stream
   local uploaded = plan.uploads and any_values(run, y.size)
   run.streams:use(y, not plan.uploads and x or nil, stream)
-  run.script:note(
+  run.choices:note(
     "mix<%d> { %d, %d, 0, %s } (%s, %s, %d)",
     k,
     plan.grid,
@@ -259,20 +259,20 @@ local function launch(run, plan, value, delay)
 end
 
 define("launch", 250, function(run)
-  local script, plan = run.script, plan_launch(run, run.arrays:pair())
-  plan.stream = script:one_in(3) and script:pick(run.streams.list) or nil
-  plan.uploads, plan.block = script:one_in(10), script:integer(1, 40)
-  launch(run, plan, any_value(run), script:one_in(10) and DELAY or 0)
+  local choices, plan = run.choices, plan_launch(run, run.arrays:pair())
+  plan.stream = choices:one_in(3) and choices:pick(run.streams.list) or nil
+  plan.uploads, plan.block = choices:one_in(10), choices:integer(1, 40)
+  launch(run, plan, any_value(run), choices:one_in(10) and DELAY or 0)
 end)
 
 local function plan_frame(run)
-  local script = run.script
-  local stream = script:one_in(4) and script:pick(run.streams.list) or nil
-  return list_of(script:pick { 1, 1, 2, 5, 20 }, function()
+  local choices = run.choices
+  local stream = choices:one_in(4) and choices:pick(run.streams.list) or nil
+  return list_of(choices:pick { 1, 1, 2, 5, 20 }, function()
     local y, x = run.arrays:pair()
     local size = math.min(y.size, 4)
     local plan = plan_launch(run, run.arrays:slice(y, 1, size), run.arrays:slice(x, 1, size))
-    plan.stream, plan.uploads = stream, script:one_in(30)
+    plan.stream, plan.uploads = stream, choices:one_in(30)
     return plan
   end)
 end
@@ -280,27 +280,27 @@ end
 -- A frame of launches recurs, as in a hot loop. Its values change always, and its arrays and shapes
 -- now and then. In some bursts other operations cut in.
 define("burst", 1, function(run)
-  local script, frame = run.script, plan_frame(run)
-  local batched, interrupted = script:one_in(2), script:one_in(2)
+  local choices, frame = run.choices, plan_frame(run)
+  local batched, interrupted = choices:one_in(2), choices:one_in(2)
   local function play()
     for _, plan in ipairs(frame) do
-      if script:one_in(20) then
+      if choices:one_in(20) then
         plan.x, plan.y = plan.y, plan.x
-      elseif script:one_in(40) then
-        plan.grid, plan.block = script:integer(1, 3), script:integer(1, 8)
+      elseif choices:one_in(40) then
+        plan.grid, plan.block = choices:integer(1, 3), choices:integer(1, 8)
       end
       launch(run, plan, any_value(run), 0)
     end
   end
-  script:note("a burst of frames of %d, %s", #frame, batched and "batched" or "unbatched")
+  choices:note("a burst of frames of %d, %s", #frame, batched and "batched" or "unbatched")
   run.depth = run.depth + 1
-  for _ = 1, support.div(script:integer(200, 900), #frame) do
+  for _ = 1, support.div(choices:integer(200, 900), #frame) do
     if batched then
       gpu.batch(play)
     else
       play()
     end
-    if interrupted and script:one_in(50) then
+    if interrupted and choices:one_in(50) then
       run:step()
     end
   end
@@ -311,19 +311,19 @@ end)
 
 local function steps(run)
   run.depth = run.depth + 1
-  for _ = 1, run.depth > 3 and 0 or run.script:integer(1, 8) do
+  for _ = 1, run.depth > 3 and 0 or run.choices:integer(1, 8) do
     run:step()
   end
   run.depth = run.depth - 1
 end
 
 local function on_stream(run, body)
-  local outer, stream = run.streams.current, run.script:pick(run.streams.list)
-  run.script:note("%s:run begins", stream.name)
+  local outer, stream = run.streams.current, run.choices:pick(run.streams.list)
+  run.choices:note("%s:run begins", stream.name)
   run.streams.current = stream
   stream.real:run(body, run)
   run.streams.current = outer
-  run.script:note("%s:run ends", stream.name)
+  run.choices:note("%s:run ends", stream.name)
 end
 
 define("run", 50, function(run)
@@ -331,8 +331,8 @@ define("run", 50, function(run)
 end)
 
 define("batch", 25, function(run)
-  local fails = run.script:one_in(4)
-  run.script:note "a batch begins"
+  local fails = run.choices:one_in(4)
+  run.choices:note "a batch begins"
   local ok, problem = pcall(gpu.batch, function()
     steps(run)
     if fails then
@@ -342,7 +342,7 @@ define("batch", 25, function(run)
   if not ok and problem ~= run then
     error(problem, 0)
   end
-  run.script:note("the batch %s", fails and "raises" or "ends")
+  run.choices:note("the batch %s", fails and "raises" or "ends")
 end)
 
 -- A coroutine yields inside its stream and batch, neither of which may reach its caller.
@@ -354,7 +354,7 @@ define("coroutine", 5, function(run)
     gpu.batch(function()
       steps(run)
       inner = streams.current
-      run.script:note "its coroutine yields in a batch"
+      run.choices:note "its coroutine yields in a batch"
       coroutine.yield()
       steps(run)
     end)
@@ -362,22 +362,22 @@ define("coroutine", 5, function(run)
   streams.current = outer
   steps(run)
   streams.current = inner
-  run.script:note "the coroutine resumes"
+  run.choices:note "the coroutine resumes"
   resume()
 end)
 
 -- Waiting and letting go
 
 define("record", 20, function(run)
-  run.streams:record(run.script:pick(run.streams.list))
+  run.streams:record(run.choices:pick(run.streams.list))
 end)
 
 define("sync", 10, function(run)
-  local stream = run.script:pick(run.streams.list)
-  if run.script:one_in(4) then
-    run.script:note "gpu.sync()"
+  local stream = run.choices:pick(run.streams.list)
+  if run.choices:one_in(4) then
+    run.choices:note "gpu.sync()"
     gpu.sync()
-  elseif stream.event and run.script:one_in(2) then
+  elseif stream.event and run.choices:one_in(2) then
     run.streams:sync_event(stream)
   else
     run.streams:sync(stream)
@@ -386,13 +386,13 @@ end)
 
 define("reopen", 2, function(run)
   if run.depth == 0 then
-    run.streams:open(run.script:integer(1, #run.streams.list))
+    run.streams:open(run.choices:integer(1, #run.streams.list))
   end
 end)
 
 define("collect", 3, function(run)
-  local how = run.script:one_in(8) and "collect" or "step"
-  run.script:note("collectgarbage %q", how)
+  local how = run.choices:one_in(8) and "collect" or "step"
+  run.choices:note("collectgarbage %q", how)
   collectgarbage(how)
 end)
 
@@ -401,13 +401,13 @@ end)
 -- Makes another device current.
 function operations.switch(run)
   if run.depth == 0 then
-    run:enter(run.script:pick(run.sides))
+    run:enter(run.choices:pick(run.sides))
   end
 end
 
 -- Brings values from an array of any device. The source is read as if by the host.
 function operations.fetch(run)
-  local source = run.script:pick(run.sides).arrays:pick()
+  local source = run.choices:pick(run.sides).arrays:pick()
   local target = run.arrays:pick()
   if source.real.device == target.real.device then
     return
@@ -426,7 +426,7 @@ function operations.fetch(run)
   local size = math.min(source.size, target.size)
   source, target = run.arrays:part(source, size), run.arrays:part(target, size)
   run.streams:use(target)
-  run.script:note("%s:copy(%s)", target.name, source.name)
+  run.choices:note("%s:copy(%s)", target.name, source.name)
   target.real:copy(source.real)
   assign(run, target, from_array(source))
 end
@@ -438,7 +438,7 @@ local function replay(run, graph)
       run.streams:sync(stream)
     end
   end
-  run.script:note("the host replays %s", graph.name)
+  run.choices:note("the host replays %s", graph.name)
   graph.real:replay()
   for _, change in ipairs(graph.changes) do
     change()
@@ -451,15 +451,15 @@ function operations.capture(run)
   if run.depth > 0 then
     return
   end
-  local graph = { name = "g" .. run.script.count, changes = {} }
-  run.script:note("the host begins to capture %s", graph.name)
+  local graph = { name = "g" .. run.choices.count, changes = {} }
+  run.choices:note("the host begins to capture %s", graph.name)
   run.captured = graph.changes
   graph.real = run.host.capture(steps, run)
   run.captured = nil
   replay(run, graph)
-  local slot = run.script:integer(1, math.min(#run.graphs + 1, 3))
+  local slot = run.choices:integer(1, math.min(#run.graphs + 1, 3))
   if run.graphs[slot] then
-    run.script:note("the host destroys %s", run.graphs[slot].name)
+    run.choices:note("the host destroys %s", run.graphs[slot].name)
     run.graphs[slot].real:destroy()
   end
   run.graphs[slot] = graph
@@ -467,7 +467,7 @@ end
 
 function operations.replay(run)
   if run.depth == 0 and #run.graphs > 0 then
-    replay(run, run.script:pick(run.graphs))
+    replay(run, run.choices:pick(run.graphs))
   end
 end
 

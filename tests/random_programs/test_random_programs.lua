@@ -1,11 +1,11 @@
--- Seeded random sequences of operations, against a model in plain Lua. The parts are in model/.
--- GPULUA_MODEL_OPERATIONS sets their count, in which a burst of launches is one, and
--- GPULUA_MODEL_SEED the seed.
+-- Runs seeded random sequences of operations, and compares them with a model in plain Lua.
+-- GPULUA_RANDOM_OPERATIONS sets how many operations (a burst of launches counts as one), and
+-- GPULUA_RANDOM_SEED sets the seed.
 
 local gpu = require "gpulua"
 local support = require "support"
 local bytes_in_use = require "bytes_in_use"
-local play = require "model.run"
+local play = require "random_programs.run"
 local run_in_host = require "scripted_host.run"
 local lu = support.luaunit
 
@@ -45,7 +45,8 @@ function T.test_while_a_host_captures_and_replays()
     arg[-1], arg[0] = %q, %q -- from which the tests' support finds its folders
     package.path = arg[0]:gsub("(.*/).*", "%%1?.lua;%%1support/?.lua;") .. package.path
     package.loaded.gpulua = host.open_on_own_stream()
-    print(require "model.run" { host = host, extra = { { "capture", 60 }, { "replay", 60 } } })
+    local play = require "random_programs.run"
+    print(play { host = host, extra = { { "capture", 60 }, { "replay", 60 } } })
   ]]
   local out = run_in_host(script:format(support.command, support.root .. "/tests/run.lua"))
   local refusals, replayed_changes = out:match "(%d+)\t(%d+)"

@@ -1,6 +1,6 @@
 -- One run of the model test. Operations see these fields:
 --
---   script            the seeded choices
+--   choices           the seeded choices
 --   sides             { device, arrays, streams } for each device of the run
 --   arrays, streams   those of the current device
 --   depth             how many scopes are open
@@ -8,16 +8,16 @@
 --   captured          while the host captures: the model's changes, which wait for a replay
 
 local gpu = require "gpulua"
-local operations = require "model.operations"
-local new_arrays = require "model.arrays"
-local new_script = require "model.script"
-local new_streams = require "model.streams"
+local operations = require "random_programs.operations"
+local new_arrays = require "random_programs.arrays"
+local new_choices = require "random_programs.choices"
+local new_streams = require "random_programs.streams"
 
 local Run = {}
 Run.__index = Run
 
 function Run:enter(side)
-  self.script:note("gpu.use(%s)", tostring(side.device))
+  self.choices:note("gpu.use(%s)", tostring(side.device))
   gpu.use(side.device)
   self.arrays, self.streams = side.arrays, side.streams
 end
@@ -34,7 +34,7 @@ end
 -- Does one more operation. During a capture it may be refused, and then changes nothing more.
 function Run:step()
   self.left = self.left - 1
-  local operation = self.script:pick(self.operations)
+  local operation = self.choices:pick(self.operations)
   if not self.captured then
     return operation(self)
   end
@@ -42,7 +42,7 @@ function Run:step()
   local ok, problem = pcall(operation, self)
   if not ok then
     assert(tostring(problem):find "while the host is capturing its stream", problem)
-    self.script:note "that is refused"
+    self.choices:note "that is refused"
     self.depth, self.streams.current = depth, stream
     self.refusals = self.refusals + 1
   end
@@ -52,7 +52,7 @@ function Run:play(devices)
   for i, device in ipairs(devices) do
     gpu.use(device)
     self.sides[i] =
-      { device = device, arrays = new_arrays(self.script), streams = new_streams(self.script) }
+      { device = device, arrays = new_arrays(self.choices), streams = new_streams(self.choices) }
     self:enter(self.sides[i])
     operations.allocate(self)
   end
@@ -91,11 +91,11 @@ end
 -- Raises the seed and the last steps on a failure. Gives the counts of refusals and of replayed
 -- changes.
 return function(options)
-  local seed = setting("GPULUA_MODEL_SEED", 1)
+  local seed = setting("GPULUA_RANDOM_SEED", 1)
   local run = setmetatable({
-    script = new_script(seed),
+    choices = new_choices(seed),
     operations = weighted_operations(options.extra or {}),
-    left = setting("GPULUA_MODEL_OPERATIONS", 20000),
+    left = setting("GPULUA_RANDOM_OPERATIONS", 20000),
     host = options.host,
     sides = {},
     graphs = {},
@@ -108,7 +108,7 @@ return function(options)
   gpu.use(first_device)
   if not ok then
     error(
-      ("GPULUA_MODEL_SEED=%d: %s\n%s"):format(seed, tostring(problem), run.script:last_steps()),
+      ("GPULUA_RANDOM_SEED=%d: %s\n%s"):format(seed, tostring(problem), run.choices:last_steps()),
       0
     )
   end

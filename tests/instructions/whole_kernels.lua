@@ -5,19 +5,19 @@ local gpu = require "gpulua"
 local support = require "support"
 local lu = support.luaunit
 
-local programs = { SIZE = 2048 }
+local whole_kernels = { SIZE = 2048 }
 
 -- The current device, and the CPU device too if that is another.
-function programs.devices()
+function whole_kernels.devices()
   return { gpu.device(), support.on_gpu() and gpu.device "cpu" or nil }
 end
 
 local function first_mistake(case, kernel, device)
   local input = {}
-  for i = 1, programs.SIZE do
+  for i = 1, whole_kernels.SIZE do
     input[i] = i - 1
   end
-  local out = gpu.zeros(programs.SIZE, "int32", { device = device })
+  local out = gpu.zeros(whole_kernels.SIZE, "int32", { device = device })
   kernel { 1, case.threads }(gpu.array(input, "int32", { device = device }), out)
   local found = out:table()
   for i = 0, (case.count or case.threads) - 1 do
@@ -40,12 +40,12 @@ end]]
 
 -- The file's kernels are `name(const int *in, int *out)`, where in[i] is i. A case, by that name,
 -- has `threads`, expected(i), and the `count` of results if that is not one for each thread.
-function programs.add_correct(tests, file, cases)
+function whole_kernels.add_correct(tests, file, cases)
   local path = support.root .. "/tests/instructions/kernels/" .. file
 
   function tests.test_correct_kernels_give_their_results_on_each_device()
     local failures = {}
-    for _, device in ipairs(programs.devices()) do
+    for _, device in ipairs(whole_kernels.devices()) do
       local module = gpu.load(path, { device = device })
       for name, case in pairs(cases) do
         local _, mistake = pcall(first_mistake, case, module[name], device)
@@ -60,7 +60,7 @@ function programs.add_correct(tests, file, cases)
     for name, case in pairs(cases) do
       launches[#launches + 1] = ("%s = %d"):format(name, case.threads)
     end
-    local size = programs.SIZE
+    local size = whole_kernels.SIZE
     local script = CHECK_SCRIPT:format(size, size, path, table.concat(launches, ", "))
     local result = support.script(script, { flags = { "--device", "cpu", "--check" } })
     lu.assertEquals({ result.out, result.err, result.code }, { "", "", 0 })
@@ -69,7 +69,7 @@ end
 
 -- Runs the body in 64 threads of `k(int *a)` on the CPU device, over 256 zeros. The message must
 -- name the line marked "// here", and have each of the fragments.
-function programs.assert_fault(options, body, ...)
+function whole_kernels.assert_fault(options, body, ...)
   local source = ("%s\n__global__ void k(int *a) { int t = threadIdx.x;\n%s\n}"):format(
     options.before or "",
     body
@@ -84,11 +84,11 @@ function programs.assert_fault(options, body, ...)
   support.assert_contains(result.err, ("k.cu:%d"):format(newlines + 1), ...)
 end
 
-function programs.assert_unsupported(names)
+function whole_kernels.assert_unsupported(names)
   for _, name in ipairs(names) do
     local body = ('asm volatile("%s;"); // here'):format(name)
-    programs.assert_fault({}, body, ("does not support the instruction '%s'"):format(name))
+    whole_kernels.assert_fault({}, body, ("does not support the instruction '%s'"):format(name))
   end
 end
 
-return programs
+return whole_kernels

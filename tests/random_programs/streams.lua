@@ -13,35 +13,35 @@ Streams.__index = Streams
 
 -- A stream that was there is freed or dropped with its work in flight. Its last event outlives it.
 function Streams:open(slot)
-  local old, name = self.list[slot], "s" .. self.script.count .. "_" .. slot
+  local old, name = self.list[slot], "s" .. self.choices.count .. "_" .. slot
   if old then
     self:record(old)
-    if self.script:one_in(2) then
-      self.script:note("%s:free()", old.name)
+    if self.choices:one_in(2) then
+      self.choices:note("%s:free()", old.name)
       old.real:free()
     end
     old.real = nil
   end
-  self.script:note("%s = gpu.stream()", name)
-  local real = gpu.stream { priority = self.script:integer(-1, 0) }
+  self.choices:note("%s = gpu.stream()", name)
+  local real = gpu.stream { priority = self.choices:integer(-1, 0) }
   self.list[slot] = { real = real, name = name, tick = 0, over = 0, recorded = -1, seen = {} }
 end
 
 function Streams:record(stream)
-  self.script:note("%s.event = %s:record()", stream.name, stream.name)
+  self.choices:note("%s.event = %s:record()", stream.name, stream.name)
   stream.event = stream == self.current and gpu.record() or stream.real:record()
   stream.recorded = stream.tick
 end
 
 function Streams:sync(stream)
-  self.script:note("%s:sync()", stream.name)
+  self.choices:note("%s:sync()", stream.name)
   stream.real:sync()
   stream.over = stream.tick
   assert(stream.real:done(), "a stream is busy after its sync")
 end
 
 function Streams:sync_event(stream)
-  self.script:note("%s.event:sync()", stream.name)
+  self.choices:note("%s.event:sync()", stream.name)
   stream.event:sync()
   stream.over = math.max(stream.over, stream.recorded)
   assert(stream.event:done(), "an event is pending after its sync")
@@ -54,10 +54,10 @@ function Streams:order(stream, other, tick)
   if other.recorded < tick then
     self:record(other)
   end
-  if self.script:one_in(8) then
+  if self.choices:one_in(8) then
     self:sync_event(other)
   else
-    self.script:note("%s:wait(%s.event)", stream.name, other.name)
+    self.choices:note("%s:wait(%s.event)", stream.name, other.name)
     stream.real:wait(other.event)
     stream.seen[other] = other.recorded
   end
@@ -82,8 +82,8 @@ function Streams:use(a, b, stream)
   end
 end
 
-return function(script)
-  local streams = setmetatable({ script = script, list = {} }, Streams)
+return function(choices)
+  local streams = setmetatable({ choices = choices, list = {} }, Streams)
   for slot = 1, COUNT do
     streams:open(slot)
   end

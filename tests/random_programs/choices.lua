@@ -4,30 +4,30 @@ local unpack = require("support").environment.table.unpack
 
 local KEPT = 40
 
-local Script = {}
-Script.__index = Script
+local Choices = {}
+Choices.__index = Choices
 
 -- Park and Miller's generator: its products fit LuaJIT's numbers, so a seed is the same run there.
-function Script:integer(low, high)
+function Choices:integer(low, high)
   self.state = self.state * 48271 % 2147483647
   return low + self.state % (high - low + 1)
 end
 
-function Script:one_in(n)
+function Choices:one_in(n)
   return self:integer(1, n) == 1
 end
 
-function Script:pick(list)
+function Choices:pick(list)
   return list[self:integer(1, #list)]
 end
 
 -- Formatting waits for a failure, which keeps long runs cheap.
-function Script:note(...)
+function Choices:note(...)
   self.count = self.count + 1
   self.steps[self.count % KEPT] = { ... }
 end
 
-function Script:last_steps()
+function Choices:last_steps()
   local lines = {}
   for number = math.max(1, self.count - KEPT + 1), self.count do
     local step = self.steps[number % KEPT]
@@ -37,5 +37,5 @@ function Script:last_steps()
 end
 
 return function(seed)
-  return setmetatable({ state = seed % 2147483646 + 1, count = 0, steps = {} }, Script)
+  return setmetatable({ state = seed % 2147483646 + 1, count = 0, steps = {} }, Choices)
 end

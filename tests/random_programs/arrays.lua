@@ -37,14 +37,14 @@ Arrays.__index = Arrays
 
 function Arrays:describe(real, dtype, memory, offset, size)
   local array = { real = real, dtype = dtype, memory = memory, offset = offset, size = size }
-  array.name = "a" .. self.script.count
+  array.name = "a" .. self.choices.count
   return setmetatable(array, Array)
 end
 
 function Arrays:slice(array, first, size)
   local real = array.real:slice(first, first + size - 1)
   local view = self:describe(real, array.dtype, array.memory, array.offset + first - 1, size)
-  self.script:note("%s = %s:slice(%d, %d)", view.name, array.name, first, first + size - 1)
+  self.choices:note("%s = %s:slice(%d, %d)", view.name, array.name, first, first + size - 1)
   return view
 end
 
@@ -53,11 +53,11 @@ function Arrays:part(array, size)
   if size == array.size then
     return array
   end
-  return self:slice(array, self.script:integer(1, array.size - size + 1), size)
+  return self:slice(array, self.choices:integer(1, array.size - size + 1), size)
 end
 
 function Arrays:pick()
-  return self.script:pick(self.list)
+  return self.choices:pick(self.list)
 end
 
 -- Two arrays of one dtype and size, which often overlap.
@@ -65,25 +65,25 @@ function Arrays:pair()
   local a, b = self:pick(), self:pick()
   b = b.dtype == a.dtype and b or a
   local size = math.min(a.size, b.size)
-  size = a == b and self.script:integer(1, size) or size
+  size = a == b and self.choices:integer(1, size) or size
   return self:part(a, size), self:part(b, size)
 end
 
 -- Once the slots are full, another array is freed or dropped, whatever work is in flight on it.
 function Arrays:keep(array)
-  local slot = #self.list < SLOTS and #self.list + 1 or self.script:integer(1, SLOTS)
+  local slot = #self.list < SLOTS and #self.list + 1 or self.choices:integer(1, SLOTS)
   local old = self.list[slot]
   self.list[slot] = array
-  if old and self.script:one_in(2) then
-    self.script:note("%s:compare()", old.name)
+  if old and self.choices:one_in(2) then
+    self.choices:note("%s:compare()", old.name)
     old:compare()
   end
-  if old and self.script:one_in(2) then
-    self.script:note("%s:free()", old.name)
+  if old and self.choices:one_in(2) then
+    self.choices:note("%s:free()", old.name)
     old.real:free()
   end
 end
 
-return function(script)
-  return setmetatable({ script = script, list = {} }, Arrays)
+return function(choices)
+  return setmetatable({ choices = choices, list = {} }, Arrays)
 end
