@@ -3,7 +3,7 @@
 #include "base/bytes.h"
 #include "os/console.h"
 #include "os/file.h"
-#include "os/fork.h"
+#include "os/process.h"
 
 /* The watcher polls paths, which also notices a file that is saved by renaming and a folder that is
  * replaced. It acts on a change only after a whole tick without another, when the editor has
@@ -22,17 +22,16 @@ typedef struct {
     OsChannel channel;
 } ScriptRun;
 
-static bool is_on;
-static OsChannel watcher;
+static OsChannel watcher = -1; /* set only in a run */
 
 bool watch_is_on(void)
 {
-    return is_on;
+    return watcher >= 0;
 }
 
 void watch_file(const char *path)
 {
-    char *absolute = is_on ? os_path_absolute(path) : NULL;
+    char *absolute = watch_is_on() ? os_path_absolute(path) : NULL;
     if (!absolute)
         return;
     OsFileStamp stamp = os_file_stamp(absolute);
@@ -155,13 +154,12 @@ bool watch_start(const char *script, Error *err)
     do {
         if (!os_fork(&run.process, &run.channel, err))
             return false;
-        is_on = !run.process;
-    } while (!is_on && wait_for_change(&run, err));
-    if (!is_on)
-        return false;
-
-    watcher = run.channel;
-    watch_file(script);
-    setvbuf(stdout, NULL, _IOLBF, 0); /* a run that is killed flushes nothing */
-    return true;
+        if (!run.process) {
+            watcher = run.channel;
+            watch_file(script);
+            setvbuf(stdout, NULL, _IOLBF, 0); /* a run that is killed flushes nothing */
+            return true;
+        }
+    } while (wait_for_change(&run, err));
+    return false;
 }

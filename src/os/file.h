@@ -50,7 +50,7 @@ bool os_reader_read(const OsReader *reader, uint64_t offset, void *bytes, size_t
 void os_reader_close(OsReader *reader);
 
 /* The new contents of a file, written in parts. They replace the file all at once. A process that
- * dies before then leaves nothing behind, where the file system allows that (see draft.c). */
+ * dies before then leaves nothing behind, where the file system allows that (posix/draft.c). */
 typedef struct {
     int descriptor;
     uint64_t size;

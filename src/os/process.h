@@ -23,6 +23,10 @@ bool os_process_run(const char *const *arguments, const void *input, size_t inpu
  * discarded. Every child must be reaped. */
 bool os_process_start(OsProcess *process, const char *program, const char *argument,
                       OsChannel channel, Error *err);
+/* Forks the process, which is safe only before it has started a thread or loaded CUDA. Returns in
+ * both processes, and gives each its end of a channel between them. *child is 0 in the child, which
+ * is killed when the parent ends. */
+bool os_fork(OsProcess *child, OsChannel *channel, Error *err);
 void os_process_kill(OsProcess process);
 /* Waits for the process to end, and returns whether its exit code was 0. `cause` gets a phrase such
  * as "Segmentation fault" or "exit code 4". */

@@ -53,8 +53,14 @@ static inline void os_wakeup_notify(OsWakeup *wakeup)
 /* Returns the number of cores that this process may run on. */
 int os_core_count(void);
 
-/* Returns a number that is one higher in the child of each fork made after the first call. Threads
- * do not survive a fork, so their owners compare this. It is cheap enough for every launch. */
-unsigned os_fork_count(void);
+/* Only for os_fork_count. */
+extern __attribute__((visibility("hidden"))) unsigned os_forks_so_far;
+
+/* Returns a number that is one higher in the child of each fork. Threads do not survive a fork, so
+ * their owners compare this. It costs one load. */
+static inline unsigned os_fork_count(void)
+{
+    return os_forks_so_far;
+}
 
 #endif

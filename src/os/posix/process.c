@@ -10,6 +10,7 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -70,6 +71,30 @@ bool os_process_start(OsProcess *process, const char *program, const char *argum
                       OsChannel channel, Error *err)
 {
     return start(process, (const char *[]){ program, argument, NULL }, channel, DISCARD, err);
+}
+
+bool os_fork(OsProcess *child, OsChannel *channel, Error *err)
+{
+    OsChannel ours, theirs;
+    if (!os_channel_pair(&ours, &theirs, err))
+        return false;
+    pid_t parent = getpid();
+    fflush(NULL);
+    *child = fork();
+    if (*child < 0) {
+        error_set(err, ERROR_SYSTEM, "cannot start a process: %s", strerror(errno));
+        os_channel_close(ours);
+        os_channel_close(theirs);
+        return false;
+    }
+    if (!*child) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        if (getppid() != parent) /* it ended before the line above */
+            _exit(1);
+    }
+    *channel = *child ? ours : theirs;
+    os_channel_close(*child ? theirs : ours);
+    return true;
 }
 
 void os_process_kill(OsProcess process)

@@ -90,21 +90,14 @@ int os_core_count(void)
     return sched_getaffinity(0, sizeof cores, &cores) ? 1 : CPU_COUNT(&cores);
 }
 
-static unsigned fork_count;
+unsigned os_forks_so_far;
 
 static void count_fork(void)
 {
-    fork_count++;
+    os_forks_so_far++;
 }
 
-static void watch_forks(void)
+__attribute__((constructor)) static void watch_forks(void)
 {
     pthread_atfork(NULL, NULL, count_fork);
-}
-
-unsigned os_fork_count(void)
-{
-    static OsOnce watching = OS_ONCE_INIT;
-    os_once(&watching, watch_forks);
-    return fork_count;
 }
