@@ -6,8 +6,6 @@
 #include "cli/watch.h"
 #include "os/file.h"
 
-#include <string.h>
-
 void print_message(const char *text)
 {
     fflush(stdout);
@@ -55,9 +53,9 @@ int chunk_call(lua_State *L, int argument_count, int result_count)
     return status;
 }
 
-/* Finds a long string that ends too early, at the "]]" of C code such as a[b[i]]. Returns the
- * number of that line, or 0. */
-static int find_early_close(const char *text)
+/* Adds to the message on the stack if a long string ends too early, at the "]]" of C code such as
+ * a[b[i]]. */
+static void add_hint(lua_State *L, const char *text)
 {
     const char *end = text;
     for (const char *start; (start = strstr(end, "[[")) && (end = strstr(start + 2, "]]"));) {
@@ -68,19 +66,11 @@ static int find_early_close(const char *text)
             continue;
         for (const char *at = text; at < end; at++)
             line += *at == '\n';
-        return line;
-    }
-    return 0;
-}
-
-static void add_hint(lua_State *L, const char *text)
-{
-    int line = find_early_close(text);
-    if (line) {
         lua_pushfstring(
             L, "\nhint: the ']]' on line %d ends the [[ string early; quote CUDA with [=[ and ]=]",
             line);
         lua_concat(L, 2);
+        return;
     }
 }
 
@@ -101,38 +91,26 @@ void chunk_push_embedded(lua_State *L, const EmbeddedFile *files, const char *na
     lua_remove(L, -2);
 }
 
-/* Reads the first two bytes and puts them back. Returns false if there are fewer. */
-static bool peek_at_stdin(unsigned char start[2])
+/* Reads the first two bytes and puts them back. */
+static bool starts_like_utf16(FILE *file)
 {
-    int first = getchar();
+    int first = getc(file);
     /* After a line break, a terminal may have nothing more to give yet. */
-    int second = first == EOF || first == '\n' ? EOF : getchar();
-    ungetc(second, stdin);
-    ungetc(first, stdin);
-    start[0] = (unsigned char)first;
-    start[1] = (unsigned char)second;
-    return second != EOF;
-}
-
-/* Returns false for a pipe, because bytes that are read from one cannot be put back. */
-static bool peek_at_file(const char *path, unsigned char start[2])
-{
-    OsReader file;
-    Error ignored;
-    if (os_file_stamp(path).kind != OS_FILE || !os_reader_open(&file, path, &ignored))
-        return false;
-    bool has_start = os_reader_read(&file, 0, start, 2, &ignored);
-    os_reader_close(&file);
-    return has_start;
+    int second = first == EOF || first == '\n' ? EOF : getc(file);
+    ungetc(second, file);
+    ungetc(first, file);
+    bool has_mark = (first == 0xFF && second == 0xFE) || (first == 0xFE && second == 0xFF);
+    return has_mark || (second != EOF && (!first || !second));
 }
 
 bool chunk_check_encoding(lua_State *L, const char *path)
 {
-    unsigned char start[2];
-    if (!(path ? peek_at_file(path, start) : peek_at_stdin(start)))
-        return true;
-    bool has_mark = !memcmp(start, "\xff\xfe", 2) || !memcmp(start, "\xfe\xff", 2);
-    if (!has_mark && start[0] && start[1])
+    /* A named pipe is not checked, because Lua would never see the bytes that are read here. */
+    FILE *file = path && os_file_stamp(path).kind == OS_FILE ? fopen(path, "rbe") : NULL;
+    bool is_utf16 = path ? file && starts_like_utf16(file) : starts_like_utf16(stdin);
+    if (file)
+        fclose(file);
+    if (!is_utf16)
         return true;
     lua_pushfstring(L, "%s is UTF-16 or binary data, which Lua cannot read; save it as UTF-8",
                     path ? path : "standard input");

@@ -1,6 +1,5 @@
 #include "cli/environment.h"
 
-#include "base/util.h"
 #include "bindings/open.h"
 #include "bindings/support/raise.h"
 #include "cli/chunk.h"
@@ -12,7 +11,6 @@
 #include "core/devices/lifetime.h"
 
 #include <lualib.h>
-#include <string.h>
 
 #define THIS_PROGRAM "/proc/self/exe"
 
@@ -133,8 +131,6 @@ void environment_open(lua_State *L, const Options *options)
     repl_preload(L);
     set_arg(L, options);
     interrupt_follow_coroutines(L);
-    loaders_wrap(L);
-    if (options->script && !options->script_is_stdin)
-        loaders_add_script_folder(L, options->words[options->script]);
+    loaders_install(L, options->script_path);
     lua_gc(L, LUA_GCGEN, 0, 0);
 }

@@ -3,9 +3,6 @@
 #include "bindings/support/raise.h"
 #include "os/console.h"
 
-#include <lualib.h>
-#include <string.h>
-
 volatile sig_atomic_t interrupt_requested;
 static lua_State *volatile running;
 static InterruptMode current_mode;
@@ -161,7 +158,7 @@ static int l_wrap(lua_State *L)
 
 void interrupt_follow_coroutines(lua_State *L)
 {
-    lua_getglobal(L, LUA_COLIBNAME);
+    lua_getglobal(L, "coroutine");
     lua_getfield(L, -1, "resume");
     luaL_setfuncs(L, (luaL_Reg[]){ { "resume", l_resume }, { "wrap", l_wrap }, { 0 } }, 1);
     lua_getfield(L, -1, "close");

@@ -6,11 +6,7 @@
 #include "cli/watch.h"
 #include "os/file.h"
 
-#include <string.h>
-
 #define ORIGINAL lua_upvalueindex(1)
-#define PACKAGE lua_upvalueindex(2)
-#define SEARCHPATH lua_upvalueindex(3)
 
 /* Watches the file in argument 1. Returns false and pushes a message if it cannot be Lua source. */
 static bool prepare_to_load(lua_State *L)
@@ -48,50 +44,32 @@ static void watch_places_tried(lua_State *L, const char *list)
     }
 }
 
-/* Wraps Lua's searcher of package.path, to watch and check the file that it will load. */
+/* Ends a searcher that has found the module's file. */
+static int load_module(lua_State *L, const char *path)
+{
+    if (chunk_load_file(L, path) != LUA_OK)
+        return luaL_error(L, "error loading module '%s' from file '%s':\n\t%s", lua_tostring(L, 1),
+                          path, lua_tostring(L, -1));
+    lua_pushstring(L, path);
+    return 2;
+}
+
+/* Replaces Lua's searcher of package.path. The upvalues are `package` and package.searchpath. */
 static int l_search_path(lua_State *L)
 {
-    lua_settop(L, 1);
-    lua_pushvalue(L, SEARCHPATH);
+    lua_pushvalue(L, lua_upvalueindex(2));
     lua_pushvalue(L, 1);
-    if (lua_getfield(L, PACKAGE, "path") == LUA_TSTRING) {
-        lua_call(L, 2, 2);
-        const char *found = lua_tostring(L, -2);
-        if (found)
-            watch_file(found);
-        else
-            watch_places_tried(L, lua_tostring(L, -1));
-        if (found && !chunk_check_encoding(L, found))
-            return lua_error(L);
+    lua_getfield(L, lua_upvalueindex(1), "path");
+    if (!lua_isstring(L, -1))
+        return luaL_error(L, "'package.path' must be a string");
+    lua_call(L, 2, 2);
+    const char *path = lua_tostring(L, -2);
+    if (!path) {
+        watch_places_tried(L, lua_tostring(L, -1));
+        return 1;
     }
-    lua_settop(L, 1);
-    lua_pushvalue(L, ORIGINAL);
-    lua_insert(L, 1);
-    lua_call(L, 1, LUA_MULTRET);
-    return lua_gettop(L);
-}
-
-static void wrap_global(lua_State *L, const char *name, lua_CFunction wrapper)
-{
-    lua_getglobal(L, name);
-    lua_pushcclosure(L, wrapper, 1);
-    lua_setglobal(L, name);
-}
-
-void loaders_wrap(lua_State *L)
-{
-    enum { PATH_SEARCHER = 2 };
-    wrap_global(L, "dofile", l_dofile);
-    wrap_global(L, "loadfile", l_loadfile);
-    lua_getglobal(L, "package");
-    int package = lua_gettop(L);
-    lua_getfield(L, package, "searchers");
-    lua_rawgeti(L, -1, PATH_SEARCHER);
-    lua_pushvalue(L, package);
-    lua_getfield(L, package, "searchpath");
-    lua_pushcclosure(L, l_search_path, 3);
-    lua_rawseti(L, -2, PATH_SEARCHER);
-    lua_pop(L, 2);
+    watch_file(path);
+    return load_module(L, path);
 }
 
 /* Pushes and returns the path of the module's file in a folder, or returns NULL. The folder is
@@ -122,23 +100,33 @@ static int l_search_script_folder(lua_State *L)
     const char *in_current_folder = find_module(L, "", name);
     if (in_current_folder)
         lookup_check_unambiguous(L, in_current_folder, path);
-    if (chunk_load_file(L, path) != LUA_OK)
-        return luaL_error(L, "error loading module '%s' from file '%s':\n\t%s", lua_tostring(L, 1),
-                          path, lua_tostring(L, -1));
-    lua_pushstring(L, path);
-    return 2;
+    return load_module(L, path);
 }
 
-void loaders_add_script_folder(lua_State *L, const char *script)
+void loaders_install(lua_State *L, const char *script)
 {
+    enum { PATH_SEARCHER = 2 }; /* its position, just after the searcher of package.preload */
+    lua_getglobal(L, "dofile");
+    lua_pushcclosure(L, l_dofile, 1);
+    lua_setglobal(L, "dofile");
+    lua_getglobal(L, "loadfile");
+    lua_pushcclosure(L, l_loadfile, 1);
+    lua_setglobal(L, "loadfile");
+
     lua_getglobal(L, "package");
     lua_getfield(L, -1, "searchers");
-    for (lua_Integer i = (lua_Integer)lua_rawlen(L, -1); i >= 2; i--) { /* after the preloads */
-        lua_rawgeti(L, -1, i);
-        lua_rawseti(L, -2, i + 1);
+    lua_pushvalue(L, -2);
+    lua_getfield(L, -1, "searchpath");
+    lua_pushcclosure(L, l_search_path, 2);
+    lua_rawseti(L, -2, PATH_SEARCHER);
+    if (script) {
+        for (lua_Integer i = (lua_Integer)lua_rawlen(L, -1); i >= PATH_SEARCHER; i--) {
+            lua_rawgeti(L, -1, i);
+            lua_rawseti(L, -2, i + 1);
+        }
+        lua_pushlstring(L, script, os_path_folder_length(script));
+        lua_pushcclosure(L, l_search_script_folder, 1);
+        lua_rawseti(L, -2, PATH_SEARCHER);
     }
-    lua_pushlstring(L, script, os_path_folder_length(script));
-    lua_pushcclosure(L, l_search_script_folder, 1);
-    lua_rawseti(L, -2, 2);
     lua_pop(L, 2);
 }

@@ -4,12 +4,9 @@
 
 #include "bindings/support/compat.h"
 
-/* Makes all three report their files to --watch, and refuse a file in UTF-16 with a clear message.
- */
-void loaders_wrap(lua_State *L);
-
-/* Makes require look in the script's folder before package.path. It raises an error if the current
- * folder has a different module of the same name. */
-void loaders_add_script_folder(lua_State *L, const char *script);
+/* Makes all three report their files to --watch, and refuse UTF-16 with a clear message. Unless
+ * `script` is NULL, require looks in its folder before package.path, and raises an error if the
+ * current folder has a different module of the same name. */
+void loaders_install(lua_State *L, const char *script);
 
 #endif

@@ -9,18 +9,17 @@
 #include "core/devices/lifetime.h"
 #include "os/pages.h"
 
-#include <string.h>
-
 extern const EmbeddedFile command_sources[];
 
-static bool run_loaded(lua_State *L, int status, int argument_count)
+/* Runs the chunk on the stack, or reports why loading it failed with this status. */
+static bool run_loaded(lua_State *L, int status)
 {
-    return chunk_report(L, status == LUA_OK ? chunk_call(L, argument_count, 0) : status);
+    return chunk_report(L, status == LUA_OK ? chunk_call(L, 0, 0) : status);
 }
 
 static bool run_text(lua_State *L, const char *text, const char *name)
 {
-    return run_loaded(L, chunk_load_text(L, text, strlen(text), name), 0);
+    return run_loaded(L, chunk_load_text(L, text, strlen(text), name));
 }
 
 /* Runs the code of --devices or --info. Its errors are about the command line, so they get no
@@ -36,8 +35,8 @@ static bool run_init(lua_State *L)
 {
     const char *name = getenv("LUA_INIT_5_4") ? "=LUA_INIT_5_4" : "=LUA_INIT";
     const char *init = getenv(name + 1);
-    return !init || (init[0] == '@' ? run_loaded(L, chunk_load_file(L, init + 1), 0)
-                                    : run_text(L, init, name));
+    return !init ||
+           (init[0] == '@' ? run_loaded(L, chunk_load_file(L, init + 1)) : run_text(L, init, name));
 }
 
 /* The -l option, whose argument is "module" or "global=module". */
@@ -74,8 +73,7 @@ static bool run_step(lua_State *L, CommandStep step)
 /* The script's arguments come from `arg`, which earlier code may have changed. */
 static bool run_script(lua_State *L, const Options *options)
 {
-    int status =
-        chunk_load_file(L, options->script_is_stdin ? NULL : options->words[options->script]);
+    int status = chunk_load_file(L, options->script_path);
     if (status != LUA_OK)
         return chunk_report(L, status);
     if (lua_getglobal(L, "arg") != LUA_TTABLE)
@@ -85,7 +83,7 @@ static bool run_script(lua_State *L, const Options *options)
     for (int i = 1; i <= count; i++)
         lua_rawgeti(L, arg, i);
     lua_remove(L, arg);
-    return run_loaded(L, LUA_OK, count);
+    return chunk_report(L, chunk_call(L, count, 0));
 }
 
 /* Opens the device and the trace file that the options name, so that a mistake in either is
@@ -100,16 +98,12 @@ static bool open_requested(lua_State *L, const Options *options)
                          &err);
 }
 
-static void print_version(void)
-{
-    puts("gpulua " GPULUA_VERSION " (" LUA_RELEASE ")");
-    fflush(stdout);
-}
-
 static bool run(lua_State *L, const Options *options)
 {
-    if (options->version || options->interactive)
-        print_version();
+    if (options->version || options->interactive) {
+        puts("gpulua " GPULUA_VERSION " (" LUA_RELEASE ")");
+        fflush(stdout);
+    }
     environment_open(L, options);
     if (!open_requested(L, options) || (!options->ignore_environment && !run_init(L)))
         return false;
@@ -121,7 +115,7 @@ static bool run(lua_State *L, const Options *options)
 
     if (options->interactive)
         repl_run(L);
-    return !options->runs_stdin || run_loaded(L, chunk_load_file(L, NULL), 0);
+    return !options->runs_stdin || run_loaded(L, chunk_load_file(L, NULL));
 }
 
 static int l_run(lua_State *L)
@@ -177,7 +171,7 @@ int main(int count, char **words)
         fprintf(stderr, "gpulua: %s\n%s", err.message, options_usage);
     else if (options.help)
         fputs(options_usage, stdout);
-    else if (options.watch && !watch_start(words[options.script], &err))
+    else if (options.watch && !watch_start(options.script_path, &err))
         ok = report_unless(false, &err);
     else
         ok = run_in_new_state(&options);

@@ -1,10 +1,8 @@
 #include "cli/options.h"
 
-#include "base/util.h"
 #include "os/file.h"
 
 #include <errno.h>
-#include <string.h>
 
 const char options_usage[] =
     "usage: gpulua [options] [script [args]]\n"
@@ -71,6 +69,7 @@ static bool take_valued(const Options *options, int *at, const char *name, const
 
 static bool add_step(Options *options, CommandStepKind kind, const char *argument, Error *err)
 {
+    options->has_work |= kind != STEP_REQUIRE && kind != STEP_WARNINGS;
     return LIST_PUSH(options->steps, (CommandStep){ kind, argument }) || FAIL_NO_MEMORY(err);
 }
 
@@ -83,17 +82,6 @@ static bool add_compile_option(Options *options, char letter, const char *value,
         arena_format(&options->arena, "-%c%s", letter, absolute ? absolute : value);
     free(absolute);
     return (option && LIST_PUSH(options->compile_options, option)) || FAIL_NO_MEMORY(err);
-}
-
-static bool set_long_option(Options *options, const char *name, const char *value, Error *err)
-{
-    if (!strcmp(name, "--device")) {
-        options->device = value;
-        return true;
-    }
-    options->profile = true;
-    options->trace = value;
-    return value[0] || FAIL(err, ERROR_INVALID, "'%s=' needs a file's name", name);
 }
 
 static bool parse_option(Options *options, int *at, Error *err)
@@ -114,53 +102,34 @@ static bool parse_option(Options *options, int *at, Error *err)
         return add_step(options, STEP_DEVICES, NULL, err);
     if (take_valued(options, at, "--info", &value))
         return add_step(options, STEP_INFO, value, err);
+    if (take_valued(options, at, "--device", &options->device))
+        return options->device || FAIL(err, ERROR_INVALID, "'%s' needs argument", word);
+    if (take_valued(options, at, "--profile", &options->trace)) { /* without '=', it is a flag */
+        options->profile = true;
+        return options->trace[0] || FAIL(err, ERROR_INVALID, "'%s' needs a file's name", word);
+    }
 
-    static const char *const valued[] = { "--device", "--profile", "-e", "-l", "-I", "-D" };
-    size_t i = 0;
-    while (i < COUNT_OF(valued) && !take_valued(options, at, valued[i], &value))
-        i++;
-    if (i == COUNT_OF(valued))
+    if (!strchr("elID", word[1]))
         return FAIL(err, ERROR_INVALID, "unrecognized option '%s'", word);
+    take_valued(options, at, (char[]){ '-', word[1], '\0' }, &value);
     if (!value)
         return FAIL(err, ERROR_INVALID, "'%s' needs argument", word);
-    switch (word[1]) {
-    case 'e':
-        return add_step(options, STEP_EXECUTE, value, err);
-    case 'l':
-        return add_step(options, STEP_REQUIRE, value, err);
-    case '-':
-        return set_long_option(options, valued[i], value, err);
-    default:
+    if (word[1] == 'I' || word[1] == 'D')
         return add_compile_option(options, word[1], value, err);
-    }
-}
-
-/* Whether the command line gives something to do. If not, the command reads standard input. */
-static bool has_work(const Options *options)
-{
-    for (size_t i = 0; i < options->steps.count; i++)
-        if (options->steps.items[i].kind != STEP_REQUIRE &&
-            options->steps.items[i].kind != STEP_WARNINGS)
-            return true;
-    return options->script || options->version;
+    return add_step(options, word[1] == 'e' ? STEP_EXECUTE : STEP_REQUIRE, value, err);
 }
 
 static bool settle_mode(Options *options, Error *err)
 {
-    if (options->watch && !options->help && (!options->script || options->script_is_stdin))
+    if (options->watch && !options->help && !options->script_path)
         return FAIL(err, ERROR_INVALID, "'--watch' needs a script's file");
     if (options->watch && options->interactive)
         return FAIL(err, ERROR_INVALID, "'--watch' and '-i' do not go together");
-    if (!options->interactive && !has_work(options)) {
+    if (!options->interactive && !options->has_work && !options->script && !options->version) {
         options->interactive = os_file_terminal(stdin).is_terminal;
         options->runs_stdin = !options->interactive;
     }
-    return true;
-}
-
-static bool settle_isolation(Options *options, Error *err)
-{
-    const char *choice = options->isolation ? options->isolation : getenv("GPULUA_ISOLATE");
+    const char *choice = options->isolation;
     bool is_chosen = choice && choice[0];
     options->isolate = is_chosen ? !strcmp(choice, "1") : options->interactive || options->watch;
     return !is_chosen || options->isolate || !strcmp(choice, "0") ||
@@ -169,23 +138,24 @@ static bool settle_isolation(Options *options, Error *err)
 
 bool options_parse(int count, char **words, Options *out, Error *err)
 {
-    *out = (Options){ .count = count, .words = words, .device = getenv("GPULUA_DEVICE") };
-    if (out->device && !out->device[0])
-        out->device = NULL;
+    *out = (Options){ .count = count, .words = words, .isolation = getenv("GPULUA_ISOLATE") };
+    const char *device = getenv("GPULUA_DEVICE");
+    out->device = device && device[0] ? device : NULL;
     for (int at = 1; at < count; at++) {
         if (!strcmp(words[at], "--")) {
             out->script = at + 1 < count ? at + 1 : 0;
+            out->script_path = words[at + 1];
             break;
         }
         if (words[at][0] != '-' || !words[at][1]) {
             out->script = at;
-            out->script_is_stdin = words[at][0] == '-';
+            out->script_path = words[at][0] == '-' ? NULL : words[at];
             break;
         }
         if (!parse_option(out, &at, err))
             return false;
     }
-    return settle_mode(out, err) && settle_isolation(out, err);
+    return settle_mode(out, err);
 }
 
 void options_free(Options *options)

@@ -16,15 +16,16 @@ typedef struct {
 typedef struct {
     int count;
     char **words;
-    int script; /* its position among the words; 0 if there is none */
-    bool script_is_stdin;
+    int script;              /* its position among the words; 0 if there is none */
+    const char *script_path; /* NULL if there is none, or if it is standard input */
 
     LIST(CommandStep) steps;
     LIST(const char *) compile_options;
     const char *device;
-    const char *isolation; /* "1" after --isolate, "0" after --no-isolate, otherwise NULL */
+    const char *isolation; /* GPULUA_ISOLATE, or "1" for --isolate and "0" for --no-isolate */
     const char *trace;     /* the file of --profile=FILE */
     bool version, help, ignore_environment, check, no_cache, profile, watch, isolate;
+    bool has_work; /* an option such as -e gives the command something to do */
     /* With nothing else to do, a terminal gets the REPL and any other input is a script. */
     bool interactive, runs_stdin;
     Arena arena;

@@ -4,7 +4,6 @@
 #include "cli/trace.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 typedef struct {
     const Device *device;
@@ -113,13 +112,13 @@ static void print_device(const Device *device)
         if (row->key.device == device)
             print_row(row, name_width, total);
     if (device->lost)
-        fprintf(stderr, "gpulua: profile: %s was lost, and the times of its last work with it\n",
+        fprintf(stderr, "gpulua: profile: %s was lost, so its last work has no times\n",
                 device->label);
 }
 
 static int longest_first(const ProfileRow *a, const ProfileRow *b)
 {
-    return (a->seconds < b->seconds) - (a->seconds > b->seconds);
+    return COMPARE(b->seconds, a->seconds);
 }
 
 static void print_report(const Runtime *runtime)

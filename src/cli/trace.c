@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <string.h>
 
 /* Returns the length of the multi-byte UTF-8 sequence at `text`, or 0 if it is malformed. */
 static size_t sequence_length(const unsigned char *text)
@@ -52,12 +51,6 @@ static void write_label(FILE *file, const char *what, unsigned track, const char
     fputs("}}", file);
 }
 
-static void name_track(FILE *file, unsigned track, const char *name)
-{
-    fputs(",\n", file);
-    write_label(file, "thread_name", track, name);
-}
-
 static bool refuse(const Trace *trace, Error *err)
 {
     return FAIL(err, ERROR_SYSTEM, "cannot write the trace %s: %s", trace->path, strerror(errno));
@@ -70,7 +63,8 @@ bool trace_open(Trace *trace, const char *path, const char *title, Error *err)
         return refuse(trace, err);
     fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n", trace->file);
     write_label(trace->file, "process_name", 0, title);
-    name_track(trace->file, 0, "host");
+    fputs(",\n", trace->file);
+    write_label(trace->file, "thread_name", 0, "host");
     if (!fflush(trace->file))
         return true;
     refuse(trace, err);
@@ -86,7 +80,8 @@ static void name_stream(FILE *file, const Interval *interval)
         snprintf(name, sizeof name, "%s default stream", interval->device->label);
     else
         snprintf(name, sizeof name, "%s stream %u", interval->device->label, interval->track);
-    name_track(file, interval->track, name);
+    fputs(",\n", file);
+    write_label(file, "thread_name", interval->track, name);
 }
 
 static void write_details(FILE *file, const Interval *interval)

@@ -7,10 +7,6 @@
 
 #include <wchar.h>
 
-/* Asks the terminal to mark pastes, or to stop. */
-#define KEYBOARD_MARK_PASTES "\033[?2004h"
-#define KEYBOARD_UNMARK_PASTES "\033[?2004l"
-
 /* A zeroed Keyboard is empty. */
 typedef struct {
     Writer burst; /* the bytes of one key or one paste */
@@ -21,8 +17,7 @@ typedef struct {
 /* Waits for a byte. Returns EOF at the end of the input and after Ctrl-C. */
 int keyboard_read_byte(void);
 
-/* Waits until there is something to take. Returns false at the end of the input and after Ctrl-C.
- */
+/* Waits for something to take. Returns false at the end of the input and after Ctrl-C. */
 bool keyboard_fill(Keyboard *keyboard);
 /* The bytes not yet taken. They stay valid until the keyboard next reads or is cleared. */
 Bytes keyboard_rest(const Keyboard *keyboard);

@@ -51,7 +51,7 @@ static void push_module(lua_State *L, const char *name)
 static int l_open_cuda(lua_State *L)
 {
     push_module(L, "cuda");
-    lua_getfield(L, -1, "replay");
+    lua_getfield(L, -1, "define_text");
     return 1;
 }
 
@@ -61,7 +61,8 @@ void repl_preload(lua_State *L)
     lua_pushvalue(L, -1);
     lua_newtable(L);
     lua_newtable(L);
-    register_functions(L, state_find(L), terminal_natives);
+    register_functions(L, state_find(L), editor_natives);
+    register_functions(L, state_find(L), file_natives);
     register_functions(L, state_find(L), runtime_natives);
     lua_pushcclosure(L, l_require, 3);
     lua_pushvalue(L, -1);
@@ -80,6 +81,7 @@ void repl_run(lua_State *L)
     push_module(L, "loop");
     int status = lua_pcall(L, 0, 0, 0);
     interrupt_end();
+    editor_close();
     if (status != LUA_OK)
         lua_error(L);
 }

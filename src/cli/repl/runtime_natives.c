@@ -1,9 +1,6 @@
-/* The REPL's access to the runtime and the compiler. lua/native.lua describes each
- * function. */
-#include "base/embedded.h"
+/* The runtime, the compiler and the manual, for the REPL's Lua. */
 #include "bindings/kernel/module.h"
 #include "bindings/support/origin.h"
-#include "bindings/support/raise.h"
 #include "cli/chunk.h"
 #include "cli/repl/natives.h"
 #include "cli/repl/scan_cuda.h"

@@ -87,7 +87,7 @@ local lua_drafts = {}
 ---An edited text stays as a draft until it succeeds, so that the next :edit can correct it.
 ---@param name string
 local function edit(name)
-  local part = cuda.find(name)
+  local part = cuda.definitions[name]
   local cuda_text = pending.rejected[name] or part and program.text(part)
   if cuda_text then
     pending.rejected[name] = run_editor(cuda_text, ".cu")

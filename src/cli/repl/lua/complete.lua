@@ -79,11 +79,8 @@ local function member_names(value, methods_only)
   local names, class = {}, native.class_of(value)
   for _, fields in ipairs(tables_of(value)) do
     for key, field in next, fields do
-      if
-        type(key) == "string"
-        and key:find "^[%a_][%w_]*$"
-        and (type(field) == "function" or not methods_only)
-      then
+      local is_name = type(key) == "string" and key:find "^[%a_][%w_]*$"
+      if is_name and (type(field) == "function" or not methods_only) then
         names[key] = true
       end
     end
@@ -100,19 +97,10 @@ local function member_names(value, methods_only)
   return names
 end
 
----@return gpulua.repl.Set
-local function variable_names()
-  local names = member_names(_G, false)
-  for _, more in ipairs { locals.all(), locals.KEYWORDS, CUDA_WORDS } do
-    sets.add(names, sets.sorted(more))
-  end
-  return names
-end
-
 ---@param line string
----@return string? start # The part of the word typed so far; nil if a command does not take it.
----@return table<string, any>? candidates
-local function find_command_candidates(line)
+---@return string start # The part of the word that has been typed.
+---@return table<string, any> candidates
+local function find_candidates(line)
   local names, start = {}, line:match "^%s*:(%a*)$"
   local command, argument = line:match "^%s*:(%a+)%s+(.*)"
   if start then
@@ -126,17 +114,7 @@ local function find_command_candidates(line)
     end
     return argument:match "[^/]*$", names
   elseif command == "edit" then
-    return argument, cuda.definitions()
-  end
-end
-
----@param line string
----@return string start
----@return table<string, any> candidates
-local function find_candidates(line)
-  local start, names = find_command_candidates(line)
-  if start and names then
-    return start, names
+    return argument, cuda.definitions
   end
   -- Find the path before the cursor. "()" is briefly written as \1, so that it counts as part of it.
   local path = line
@@ -146,10 +124,13 @@ local function find_candidates(line)
     :match("[%w_.:\1]*$")
     :gsub("\1", "()")
   local owner, separator, name = path:match "^(.*)([.:])([%w_]*)$"
-  if not owner then
-    return path, variable_names()
+  if owner then
+    return name, member_names(complete.resolve(owner), separator == ":")
   end
-  return name, member_names(complete.resolve(owner), separator == ":")
+  for _, more in ipairs { member_names(_G, false), locals.cells, locals.KEYWORDS, CUDA_WORDS } do
+    sets.add(names, sets.sorted(more))
+  end
+  return path, names
 end
 
 ---@param matches string[] # In order.

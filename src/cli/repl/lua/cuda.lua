@@ -9,12 +9,19 @@ local style = require "style"
 
 local cuda = {}
 
+---The latest definition of each name, with and without its namespace.
+---@type table<string, gpulua.repl.Part>
+cuda.definitions = {}
+
+---Where some CUDA came from, unless it was typed.
+---@class gpulua.repl.Origin
+---@field file? string
+---@field edited? string # The name whose definition it replaces.
+
 local methods = native.classes().module -- a kernel called `global` would hide the method
 
 ---@type gpulua.repl.Unit[]
 local units = {}
----@type table<string, gpulua.repl.Part>
-local definitions = {}
 ---@type gpulua.Module
 local module
 ---The value that the REPL gave to each Lua global, by its name in CUDA.
@@ -102,16 +109,6 @@ local function parts_by_name(some_units)
   return parts
 end
 
----@param parts table<string, gpulua.repl.Part>
----@return table<string, gpulua.repl.Part>
-local function with_short_names(parts)
-  for _, name in ipairs(sets.sorted(parts)) do
-    local short_name = global_name(name) or name
-    parts[short_name] = parts[short_name] or parts[name]
-  end
-  return parts
-end
-
 ---If the user has assigned to a global, the REPL sets it again only when its CUDA is redefined.
 ---@param defined table<string, gpulua.repl.Part>
 ---@return string[] names # The globals that were defined.
@@ -156,7 +153,7 @@ end
 local function show_new_warnings(log)
   for warning in (log:gsub("\n+(%S)", "\0%1") .. "\0"):gmatch "(.-)\0" do
     local unused = warning:match '^[^\n]-#177%-D: %a+ "[^"(]-([%w_]+)["(]'
-    if warning ~= "" and not shown_warnings[warning] and not definitions[unused] then
+    if warning ~= "" and not shown_warnings[warning] and not cuda.definitions[unused] then
       shown_warnings[warning] = true
       style.warn(warning)
     end
@@ -169,62 +166,40 @@ end
 ---@return string[] names # The globals that were defined.
 function cuda.define(additions, is_obsolete)
   local merged = program.merge(units, additions, is_obsolete)
-  local source, old, defined = program.source(merged), definitions, parts_by_name(additions)
+  local source, old, defined = program.source(merged), cuda.definitions, parts_by_name(additions)
   local log
   module, log = native.compile(source, module)
-  units, definitions = merged, with_short_names(parts_by_name(merged))
+  units, cuda.definitions = merged, parts_by_name(merged)
+  for _, name in ipairs(sets.sorted(cuda.definitions)) do
+    local short_name = global_name(name) or name
+    cuda.definitions[short_name] = cuda.definitions[short_name] or cuda.definitions[name]
+  end
   show_new_warnings(log)
   local names = update_globals(defined)
   apply_initializers(source, old, defined)
   return names
 end
 
----@param name string # With or without its namespace.
----@return gpulua.repl.Part?
-function cuda.find(name)
-  return definitions[name]
-end
-
----@return table<string, gpulua.repl.Part>
-function cuda.definitions()
-  return definitions
-end
-
----Puts the file's folder before its quoted includes, since its text is compiled away from there.
+---Defines a whole text at once, and drops earlier definitions from the same file. This function is
+---also the module "gpulua.cuda".
 ---@param text string
----@param file string
----@return string
-local function anchor_includes(text, file)
-  local folder = file:match "^(.*/)" or ""
-  return (
-    text:gsub('(#[ \t]*include[ \t]*")([^"\n]+)', function(directive, name)
+---@param origin? gpulua.repl.Origin
+---@return string[] names
+function cuda.define_text(text, origin)
+  local file, replaced = origin and origin.file, origin and cuda.definitions[origin.edited]
+  if file then -- its text is compiled away from its folder, so quoted includes must name that
+    local folder = file:match "^(.*/)" or ""
+    text = text:gsub('(#[ \t]*include[ \t]*")([^"\n]+)', function(directive, name)
       return directive .. (native.read_file(folder .. name) and folder or "") .. name
     end)
-  )
-end
-
----Defines a whole text at once. Earlier definitions from the same file are dropped.
----@param text string
----@param file? string
----@param edited? string # The name whose definition the text replaces.
----@return string[] names
-function cuda.define_text(text, file, edited)
-  local additions, awaited = split.text(file and anchor_includes(text, file) or text, file)
+  end
+  local additions, awaited = split.text(text, file)
   if awaited then
     error(("%s ends where %s was expected"):format(file or "the CUDA", awaited), 0)
   end
-  local replaced = edited and cuda.find(edited)
   return cuda.define(additions, function(part)
     return part == replaced or file and part.file == file
   end)
-end
-
----The module "gpulua.cuda".
----@param text string
----@param origin? { file: string?, edited: string? }
-function cuda.replay(text, origin)
-  origin = origin or {}
-  cuda.define_text(text, origin.file, origin.edited)
 end
 
 return cuda

@@ -18,6 +18,7 @@ local names = {}
 ---@class gpulua.repl.Item
 ---@field text string
 ---@field inner string[]
+---@field in_value boolean # Whether it is part of an `= value`.
 
 local CLOSERS = { ["("] = ")", ["["] = "]", ["{"] = "}", ["<"] = ">" }
 local ATTRIBUTES = sets.of [[__launch_bounds__ __cluster_dims__ __maxnreg__ __align__ __attribute__
@@ -25,7 +26,7 @@ local ATTRIBUTES = sets.of [[__launch_bounds__ __cluster_dims__ __maxnreg__ __al
 local TAGS = sets.of "struct class union enum"
 local TYPE_WORDS = sets.of "void bool char short int long float double signed unsigned"
 local QUALIFIERS = sets.of "const volatile __restrict__ __restrict & struct"
-local AFTER_DECLARATOR = sets.of "[ = , ; {"
+local AFTER_NAME = sets.of "[ = , ; {"
 local DEVICE_SPACES = { "__device__", "__constant__", "__managed__" }
 local CONDITIONALS = sets.of "if ifdef ifndef elif else endif"
 
@@ -54,17 +55,6 @@ local function end_of_group(tokens, first)
   return #tokens
 end
 
----@param tokens string[]
----@param first integer
----@return integer last
-local function end_of_operator_name(tokens, first)
-  local last = math.min(first + 1, #tokens)
-  while last < #tokens and tokens[last + 1] ~= "(" do
-    last = last + 1
-  end
-  return last
-end
-
 ---The top level of the tokens, without attributes.
 ---@param tokens string[]
 ---@return gpulua.repl.Item[]
@@ -72,17 +62,21 @@ local function outline(tokens)
   local items, at, in_value = {}, 1, false
   while at <= #tokens do
     local token, last = tokens[at], at
+    in_value = token == "=" or (in_value and token ~= ",")
     if ATTRIBUTES[token] and tokens[at + 1] == "(" then
       last = end_of_group(tokens, at + 1)
-    elseif token == "operator" then
-      last = end_of_operator_name(tokens, at)
-      items[#items + 1] = { text = table.concat(tokens, "", at, last), inner = {} }
+    elseif token == "operator" then -- its name runs up to the parameters, and may itself be ()
+      repeat
+        last = math.min(last + 1, #tokens)
+      until last == #tokens or tokens[last + 1] == "("
+      local name = table.concat(tokens, "", at, last)
+      items[#items + 1] = { text = name, inner = {}, in_value = in_value }
     else
-      in_value = token == "=" or (in_value and token ~= ",")
       if CLOSERS[token] and not (token == "<" and in_value) then
         last = end_of_group(tokens, at)
       end
-      items[#items + 1] = { text = token, inner = table.move(tokens, at + 1, last - 1, 1, {}) }
+      local inner = table.move(tokens, at + 1, last - 1, 1, {})
+      items[#items + 1] = { text = token, inner = inner, in_value = in_value }
     end
     at = last + 1
   end
@@ -106,12 +100,11 @@ end
 ---@param tokens string[]
 ---@return gpulua.repl.Item[][]
 local function split_list(tokens)
-  local list, in_value = { {} }, false
+  local list = { {} }
   for _, item in ipairs(outline(tokens)) do
-    in_value = item.text == "=" or (in_value and item.text ~= ",")
     if item.text == "," then
       list[#list + 1] = {}
-    elseif not in_value and not QUALIFIERS[item.text] then
+    elseif not item.in_value and not QUALIFIERS[item.text] then
       table.insert(list[#list], item)
     end
   end
@@ -219,15 +212,14 @@ end
 local function describe_data(items, words)
   local kind = sets.has_any(words, DEVICE_SPACES) and "variable" or "other"
   local meaning = { kind = kind, keys = {}, names = {}, has_initializer = words["="] }
-  local at, in_value = 1, false
+  local at = 1
   while items[at] do
     local item = items[at]
-    in_value = item.text == "=" or (in_value and item.text ~= ",")
-    if TAGS[item.text] and not in_value then
+    if TAGS[item.text] and not item.in_value then
       at = describe_type(meaning, items, at) - 1
-    elseif not in_value and item.text == "(" and item.inner[1] == "*" and item.inner[2] then
+    elseif not item.in_value and item.text == "(" and item.inner[1] == "*" and item.inner[2] then
       declare(meaning, item.inner[2])
-    elseif not in_value and is_word(item.text) and AFTER_DECLARATOR[text_at(items, at + 1)] then
+    elseif not item.in_value and is_word(item.text) and AFTER_NAME[text_at(items, at + 1)] then
       declare(meaning, item.text)
     end
     at = at + 1
@@ -260,12 +252,8 @@ function names.describe_declaration(tokens)
   end
   local parameters = find_parameters(items)
   if parameters == 2 and #items <= 3 then -- a macro, which may declare anything
-    return {
-      kind = "other",
-      keys = { spelling(items[1]) .. spelling(items[2]) },
-      names = {},
-      is_opaque = true,
-    }
+    local key = spelling(items[1]) .. spelling(items[2])
+    return { kind = "other", keys = { key }, names = {}, is_opaque = true }
   end
   return parameters and describe_function(items, parameters, words) or describe_data(items, words)
 end

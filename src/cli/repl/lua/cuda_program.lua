@@ -52,14 +52,16 @@ local function without(unit, is_dropped)
 end
 
 ---Kernels are left out, since a mention of a kernel's name is most likely a parameter's.
----@param names string[]
 ---@param unit gpulua.repl.Unit
-local function add_provided(names, unit)
+---@return string[] # The names that it declares.
+local function provided(unit)
+  local names = {}
   for _, part in ipairs(unit) do
     if part.kind ~= "kernel" then
       table.move(part.names, 1, #part.names, #names + 1, names)
     end
   end
+  return names
 end
 
 ---@param unit gpulua.repl.Unit
@@ -77,40 +79,10 @@ end
 ---@param other gpulua.repl.Unit
 ---@return boolean
 local function needs(unit, other)
-  local names = {}
-  add_provided(names, other)
-  return mentions(unit, names)
+  return mentions(unit, provided(other))
     or unit[1].kind ~= "macro" and any(other, function(part)
       return part.is_opaque
     end)
-end
-
----A #define inside an #if does not replace an unconditional one, since the #if may be testing
----for exactly that.
----@param merge gpulua.repl.Merge
----@param unit gpulua.repl.Unit
----@return fun(part: gpulua.repl.Part): boolean
-local function replacement_test(merge, unit)
-  local keys = {}
-  for _, part in ipairs(unit) do
-    sets.add(sets.add(keys, part.keys), { part.cancels })
-  end
-  return function(old)
-    local is_protected = #unit > 1 and old.kind == "macro" and not old.is_conditional
-    return not merge.is_new[old] and not is_protected and sets.has_any(keys, old.keys)
-  end
-end
-
----@param units gpulua.repl.Unit[]
----@param unit gpulua.repl.Unit
----@param is_replaced fun(part: gpulua.repl.Part): boolean
----@return integer position # Of the unit that it must follow.
-local function find_place(units, unit, is_replaced)
-  local place
-  for i, other in ipairs(units) do
-    place = (any(other, is_replaced) or place and needs(unit, other)) and i or place
-  end
-  return place or #units
 end
 
 ---Adds the names of a unit that has moved. An earlier macro may mention one of them, in which case
@@ -119,9 +91,8 @@ end
 ---@param unit gpulua.repl.Unit
 ---@param earlier_macros table<gpulua.repl.Unit, true>
 local function displace(displaced, unit, earlier_macros)
-  local names = {}
-  add_provided(names, unit)
-  add_provided(displaced, unit)
+  local names = provided(unit)
+  table.move(names, 1, #names, #displaced + 1, displaced)
   for macro in pairs(earlier_macros) do
     if mentions(macro, names) then
       earlier_macros[macro] = nil
@@ -132,10 +103,21 @@ end
 
 ---@param merge gpulua.repl.Merge
 ---@param unit gpulua.repl.Unit
+---@param keys string[] # Those of the parts that it replaces.
 ---@param macros string[] # Those that it defines, which earlier code may test for.
-local function insert(merge, unit, macros)
-  local is_replaced = replacement_test(merge, unit)
-  local place = find_place(merge.units, unit, is_replaced)
+local function insert(merge, unit, keys, macros)
+  local key_set = sets.add({}, keys)
+  -- A #define inside an #if does not replace an unconditional one, which the #if may be testing for.
+  local function is_replaced(old)
+    local is_protected = #unit > 1 and old.kind == "macro" and not old.is_conditional
+    return not merge.is_new[old] and not is_protected and sets.has_any(key_set, old.keys)
+  end
+  local place -- the position of the last unit that it replaces or must follow
+  for i, other in ipairs(merge.units) do
+    place = (any(other, is_replaced) or place and needs(unit, other)) and i or place
+  end
+  place = place or #merge.units
+
   local before, moved, displaced, earlier_macros = {}, { unit }, {}, {}
   local function tests_a_macro(part)
     return not merge.is_new[part] and sets.has_any(part.tests, macros)
@@ -189,15 +171,14 @@ local function add(merge, unit)
     merge.is_new[repeated] = true
     return
   end
-  local macros, is_known = {}, false
+  local keys, macros = {}, {}
   for _, part in ipairs(unit) do
+    table.move(part.keys, 1, #part.keys, #keys + 1, keys)
+    keys[#keys + 1] = part.cancels
     macros[#macros + 1] = part.kind == "macro" and part.names[1] or nil
-    is_known = is_known
-      or sets.has_any(merge.owners, part.keys)
-      or merge.owners[part.cancels] ~= nil
   end
-  if is_known or sets.has_any(merge.tested, macros) then
-    insert(merge, unit, macros)
+  if sets.has_any(merge.owners, keys) or sets.has_any(merge.tested, macros) then
+    insert(merge, unit, keys, macros)
   else
     table.insert(merge.units, unit)
   end
@@ -243,15 +224,6 @@ function program.text(part, prefix)
   return table.concat(lines, "\n")
 end
 
----Makes diagnostics name the part's file and line, or for typed code its definition's name.
----@param part gpulua.repl.Part
----@return string
-local function line_directive(part)
-  local name = part.names[1] and part.names[1]:match "^[%w_]+$"
-  local file = part.file or ("<%s>"):format(name or "stdin")
-  return ('#line %d "%s"\n'):format(part.line, (file:gsub("%c", "?"):gsub('[\\"]', "\\%0")))
-end
-
 ---@param units gpulua.repl.Unit[]
 ---@return string
 function program.source(units)
@@ -259,7 +231,10 @@ function program.source(units)
   for part in program.parts(units) do
     -- The toolkit's headers can be precompiled only if nothing comes before them.
     is_at_top = is_at_top and not part.file and part.text:find "^#include%s*<[^\n]*$" ~= nil
-    texts[#texts + 1] = program.text(part, not is_at_top and line_directive(part) or nil)
+    -- Diagnostics name the part's file and line, or for typed code its definition's name.
+    local file = part.file or ("<%s>"):format((part.names[1] or ""):match "^[%w_]+$" or "stdin")
+    local line = ('#line %d "%s"\n'):format(part.line, (file:gsub("%c", "?"):gsub('[\\"]', "\\%0")))
+    texts[#texts + 1] = program.text(part, is_at_top and "" or line)
   end
   return table.concat(texts, "\n") .. "\n"
 end

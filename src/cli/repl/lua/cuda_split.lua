@@ -109,10 +109,8 @@ function Splitter:open_scope()
     return false
   end
   local name = name_at and tokens[name_at] and table.concat(tokens, "", name_at) .. "::" or ""
-  table.insert(
-    self.scopes,
-    { head = table.concat(tokens, " "), namespace = self:namespace() .. name }
-  )
+  local scope = { head = table.concat(tokens, " "), namespace = self:namespace() .. name }
+  table.insert(self.scopes, scope)
   return true
 end
 
@@ -141,7 +139,7 @@ end
 
 ---@param line string
 ---@param tokens string[]
----@param ends integer[]
+---@param ends integer[] # The position of each token's last character.
 function Splitter:feed_code(line, tokens, ends)
   local taken = 0
   for i, token in ipairs(tokens) do
@@ -162,25 +160,16 @@ function Splitter:feed_code(line, tokens, ends)
   end
 end
 
----@param line string
----@return string[] tokens
----@return integer[] ends # The position of each token's last character.
-function Splitter:scan(line)
-  local _, skipped = line:find(self.closer or "", 1, true)
-  if not skipped then
-    return {}, {}
-  end
-  -- A NUL would end the scan. It stays in the part's text, for the compiler to refuse.
-  local rest = (" "):rep(skipped) .. line:sub(skipped + 1):gsub("\0", "?")
-  local tokens, ends, closer = native.scan_cuda(rest)
-  self.closer = closer
-  return tokens, ends
-end
-
 ---@param line string # Without its newline.
 function Splitter:feed(line)
   self.line = self.line + 1
-  local tokens, ends = self:scan(line)
+  local tokens, ends = {}, {}
+  local _, skipped = line:find(self.closer or "", 1, true)
+  if skipped then
+    -- A NUL would end the scan. It stays in the part's text, for the compiler to refuse.
+    local rest = (" "):rep(skipped) .. line:sub(skipped + 1):gsub("\0", "?")
+    tokens, ends, self.closer = native.scan_cuda(rest)
+  end
   if self.directive or tokens[1] == "#" then
     self:feed_directive(line, tokens)
   else

@@ -10,14 +10,16 @@ local transcript = require "transcript"
 
 local evaluate = {}
 
-local MAX_FRAMES, MAX_MESSAGE = 8, 10000
+local MAX_FRAMES, MAX_MESSAGE, MAX_ANNOUNCED = 8, 10000, 20
 
----Lists the user's functions that were running. The outermost frame is the entry itself. It is
----listed only if the error came from a function that the entry called after its first line.
+---Describes an error, and lists the user's functions that were running. The outermost frame is the
+---entry itself, which is listed only if it called the failing function after its first line.
+---@param problem any
 ---@return string
-local function traceback()
+local function describe_error(problem)
+  local is_printable, text = pcall(pretty.format, problem)
   local frames, lines = {}, {}
-  for level = 3, 4 * MAX_FRAMES do
+  for level = 2, 4 * MAX_FRAMES - 1 do
     local frame = debug.getinfo(level, "Sln")
     local is_users = frame and frame.currentline > 0 and not frame.source:find "^=gpulua/"
     frames[#frames + 1] = is_users and frame or nil
@@ -28,14 +30,8 @@ local function traceback()
       lines[i] = ("\n  at %s:%d%s"):format(frame.short_src, frame.currentline, name)
     end
   end
-  return table.concat(lines, "", 1, math.min(#lines, MAX_FRAMES))
-end
-
----@param problem any
----@return string
-local function describe_error(problem)
-  local is_printable, text = pcall(pretty.format, problem)
-  return (is_printable and text or "an error that cannot be printed") .. traceback()
+  return (is_printable and text or "an error that cannot be printed")
+    .. table.concat(lines, "", 1, math.min(#lines, MAX_FRAMES))
 end
 
 ---The compiler takes a definition's <name> for a file, and puts a folder before it. This removes it.
@@ -50,7 +46,6 @@ end
 ---always brings the prompt back.
 ---@param action function
 ---@param ... any
----@return boolean succeeded
 ---@return boolean was_interrupted
 function evaluate.attempt(action, ...)
   local succeeded, problem = xpcall(action, describe_error, ...)
@@ -65,7 +60,7 @@ function evaluate.attempt(action, ...)
   if not finished and fault ~= problem then
     evaluate.report(fault)
   end
-  return succeeded and finished, was_interrupted
+  return was_interrupted
 end
 
 ---If the user has replaced `print`, that function gets the values, as in lua5.4.
@@ -73,7 +68,11 @@ end
 local function print_results(...)
   local current = rawget(_G, "print")
   if current == print or current == nil then
-    return pretty.print(...)
+    local texts = table.pack(...)
+    for i = 1, texts.n do
+      texts[i] = pretty.format(texts[i])
+    end
+    return style.say(table.concat(texts, "\t"))
   end
   local succeeded, problem = pcall(current, ...)
   if not succeeded then
@@ -106,16 +105,15 @@ function evaluate.lua(text, name)
   return seconds
 end
 
-local MAX_ANNOUNCED = 20
-
 ---Announces the globals that some CUDA has defined, and adds the CUDA to the transcript.
 ---@param text string
----@param origin { file: string?, edited: string? }
+---@param origin gpulua.repl.Origin
 ---@param names string[] # The names of those globals.
 function evaluate.record_cuda(text, origin, names)
   local hidden = {}
   for i, name in ipairs(names) do
-    hidden[#hidden + 1] = locals.forget(name) and name or nil
+    hidden[#hidden + 1] = locals.cells[name] and name
+    locals.cells[name] = nil
     local value = rawget(_G, name)
     if i <= MAX_ANNOUNCED then
       local is_array = native.class_of(value) == "array"
@@ -134,9 +132,9 @@ function evaluate.record_cuda(text, origin, names)
 end
 
 ---@param text string
----@param origin { file: string?, edited: string? }
+---@param origin gpulua.repl.Origin
 function evaluate.cuda(text, origin)
-  evaluate.record_cuda(text, origin, cuda.define_text(text, origin.file, origin.edited))
+  evaluate.record_cuda(text, origin, cuda.define_text(text, origin))
 end
 
 return evaluate

@@ -33,9 +33,8 @@ end
 local function show_overview()
   style.say(INTRODUCTION)
   for _, command in ipairs(commands.list) do
-    style.say(
-      ("  %-14s%s"):format((":%s %s"):format(command.name, command.argument or ""), command.summary)
-    )
+    local usage = (":%s %s"):format(command.name, command.argument or "")
+    style.say(("  %-14s%s"):format(usage, command.summary))
   end
   local sections, functions = {}, {}
   for _, topic in ipairs(manual.topics) do
@@ -65,39 +64,30 @@ local function show_details(details, indent)
   end
 end
 
----The fields of a table of options are listed under the parameter that takes it.
 ---@param topic gpulua.repl.Topic
-local function show_parameters(topic)
+local function show_topic(topic)
+  style.say(style.paint("bold", topic.name .. (topic.parameters or "")))
+  say_wrapped(table.concat(topic.description, " "), "  ")
+  say_wrapped(topic.meaning and topic.meaning:gsub("|", " | ") or "", "  ")
   for _, parameter in ipairs(topic.param) do
     show_details({ parameter }, "  ")
+    -- The fields of a table of options are listed under the parameter that takes it.
     local options = parameter.type:find "^%a+Options$" and manual.by_name[parameter.type]
     while options do
       show_details(options.field, "    ")
       options = manual.by_name[options.bases]
     end
   end
-end
-
----@param topic gpulua.repl.Topic
-local function show_methods(topic)
+  show_details(topic["return"], "  ")
+  show_details(topic.field, "  ")
   local methods = {}
   for _, other in ipairs(manual.topics) do
     local class, method = other.name:match "^(%w+)(:.*)"
-    methods[#methods + 1] = class and (class == topic.name or class == topic.bases) and method
-      or nil
+    if class and (class == topic.name or class == topic.bases) then
+      methods[#methods + 1] = method
+    end
   end
   say_wrapped(#methods > 0 and "methods " .. table.concat(methods, " ") or "", "  ")
-end
-
----@param topic gpulua.repl.Topic
-local function show_topic(topic)
-  style.say(style.paint("bold", topic.name .. (topic.parameters or "")))
-  say_wrapped(table.concat(topic.description, " "), "  ")
-  say_wrapped(topic.meaning and topic.meaning:gsub("|", " | ") or "", "  ")
-  show_parameters(topic)
-  show_details(topic["return"], "  ")
-  show_details(topic.field, "  ")
-  show_methods(topic)
 end
 
 ---@param kernel gpulua.Kernel
@@ -116,14 +106,8 @@ local function show_kernel(kernel)
     usage = per_thread:format(kernel.registers, kernel.local_bytes) .. usage
   end
   style.say(style.paint("bold", tostring(kernel)))
-  style.say(
-    ("  %s { grid, block } (%s)\n  %s { threads = n } (%s)"):format(
-      name,
-      arguments,
-      name,
-      arguments
-    )
-  )
+  style.say(("  %s { grid, block } (%s)"):format(name, arguments))
+  style.say(("  %s { threads = n } (%s)"):format(name, arguments))
   say_wrapped(usage, "  ")
   say_wrapped('See also help "LaunchConfig" and help "Kernel".', "  ")
 end
@@ -154,31 +138,19 @@ local function name_bindings()
 end
 
 ---@param name string # Such as "gpu.map", "map" or "sum".
----@return boolean found
 local function show_named(name)
   local exact, matches = manual.by_name[name] or manual.by_name["gpu." .. name], {}
-  for _, topic in ipairs(exact and { exact } or manual.topics) do
-    if exact or topic.name:match("[%w_]*$"):lower() == name:match("[%w_]*$"):lower() then
-      matches[topic.name] = true
-    end
+  if exact then
+    return show_topic(exact)
+  end
+  for known in pairs(manual.by_name) do
+    matches[known] = known:match("[%w_]*$"):lower() == name:match("[%w_]*$"):lower() or nil
   end
   for _, match in ipairs(sets.sorted(matches)) do
     show_topic(manual.by_name[match])
   end
-  return next(matches) ~= nil
-end
-
----@param value any
-local function show_undescribed(value)
-  local info = type(value) == "function" and debug.getinfo(value, "S")
-  if info and info.what == "Lua" then
-    style.say(("a Lua function, defined at %s:%d"):format(info.short_src, info.linedefined))
-  elseif type(value) == "string" then
-    style.say(("there is no help on '%s'"):format(value))
-  elseif type(value) == "table" and (getmetatable(value) or {}).__name == "gpulua.template" then
-    style.say(tostring(value) .. ': index it with arguments, such as "float, 256", to get a kernel')
-  else
-    style.say(("there is no help on this %s value"):format(type(value)))
+  if not next(matches) then
+    style.say(("there is no help on '%s'"):format(name))
   end
 end
 
@@ -186,18 +158,21 @@ end
 return function(...)
   local value = ...
   local class = native.class_of(value)
-  if select("#", ...) == 0 or rawequal(value, gpu) then
-    return show_overview()
-  elseif class == "kernel" then
-    return show_kernel(value)
-  end
   local name = type(value) == "string" and value:sub(1, 100)
     or class and class_topic(class)
     or name_bindings()[value]
-  local topic = manual.by_name[name]
-  if topic then
-    show_topic(topic)
-  elseif not (type(value) == "string" and show_named(name)) then
-    show_undescribed(name or value)
+  local info = type(value) == "function" and debug.getinfo(value, "S")
+  if select("#", ...) == 0 or rawequal(value, gpu) then
+    show_overview()
+  elseif class == "kernel" then
+    show_kernel(value)
+  elseif name then
+    show_named(name)
+  elseif info and info.what == "Lua" then
+    style.say(("a Lua function, defined at %s:%d"):format(info.short_src, info.linedefined))
+  elseif type(value) == "table" and (getmetatable(value) or {}).__name == "gpulua.template" then
+    style.say(tostring(value) .. ': index it with arguments, such as "float, 256", to get a kernel')
+  else
+    style.say(("there is no help on this %s value"):format(type(value)))
   end
 end

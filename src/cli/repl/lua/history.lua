@@ -20,12 +20,6 @@ local function variable(name)
   return value ~= "" and value or nil
 end
 
----@return string?
-local function find_path()
-  local state = variable "XDG_STATE_HOME" or variable "HOME" and variable "HOME" .. "/.local/state"
-  return variable "GPULUA_HISTORY" or state and state .. "/gpulua/history"
-end
-
 ---@param file_path string
 ---@param line string
 ---@return string? problem
@@ -41,7 +35,8 @@ local function append(file_path, line)
 end
 
 function history.open()
-  path = find_path()
+  local state = variable "XDG_STATE_HOME" or variable "HOME" and variable "HOME" .. "/.local/state"
+  path = variable "GPULUA_HISTORY" or state and state .. "/gpulua/history"
   local lines = {}
   for line in (path and native.read_file(path) or ""):gmatch "[^\n]+" do
     lines[#lines + 1] = line

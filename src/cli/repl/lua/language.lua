@@ -21,27 +21,16 @@ local CONTINUATIONS = {
   static_assert = "^%(",
 }
 
----@param name string
----@return boolean
-local function is_lua_name(name)
-  return locals.lookup(name) ~= nil
-end
-
----@param rest string # What follows the line's first word.
----@return boolean
-local function looks_like_a_declaration(rest)
-  return (rest:find ";%s*$" or rest:find "%)%s*{" or rest:find "%f[%w_]__%l+__") ~= nil
-end
-
 ---@param word string
----@param rest string
+---@param rest string # What follows the line's first word.
 ---@param kind string? # The kind of the word's CUDA definition, if it has one.
 ---@return any
 local function starts_cuda(word, rest, kind)
   local second = rest:match "^[%a_][%w_]*"
   if second and not locals.KEYWORDS[second] then -- two names in a row are never Lua
-    return CPP_WORDS[word] or kind or looks_like_a_declaration(rest)
-  elseif is_lua_name(word) then
+    local is_declaration = rest:find ";%s*$" or rest:find "%)%s*{" or rest:find "%f[%w_]__%l+__"
+    return CPP_WORDS[word] or kind or is_declaration
+  elseif locals.lookup(word) ~= nil then
     return false
   elseif rest:find "^[*&]" then
     return CPP_WORDS[word] or kind == "other"
@@ -57,7 +46,7 @@ function language.is_cuda(line, kind_of)
   local directive, argument = line:match "^%s*#%s*(%a+)%f[^%w_]%s*(.?)"
   local word, rest = line:match "^%s*([%a_][%w_]*)%s*(.*)"
   if directive then
-    return DIRECTIVES[directive] and (argument:find "[%w_]" or not is_lua_name(directive))
+    return DIRECTIVES[directive] and (argument:find "[%w_]" or locals.lookup(directive) == nil)
   elseif not word then
     return line:find "^%s*/[/*]"
   end

@@ -13,6 +13,7 @@ locals.KEYWORDS = sets.of [[and break do else elseif end false for function goto
 ---For each local, a function that returns its value. The variable is that function's first upvalue.
 ---@type table<string, function>
 local cells = {}
+locals.cells = cells
 
 ---@param name string
 ---@param getter function
@@ -59,18 +60,6 @@ local function prologue(text)
     .. " return function(...) local __frame <close> = nil "
 end
 
----@param chunk function
-local function join(chunk)
-  for i = 1, debug.getinfo(chunk, "u").nups do
-    local name = debug.getupvalue(chunk, i)
-    if name == "__keep" then
-      debug.setupvalue(chunk, i, keep)
-    elseif cells[name] then
-      debug.upvaluejoin(chunk, i, cells[name], 1)
-    end
-  end
-end
-
 ---@param text string # Valid Lua.
 ---@param name string
 ---@return function
@@ -81,21 +70,15 @@ function locals.load(text, name)
     maker, problem = native.load_lua(start .. "\nend", name)
   end
   local chunk = (maker or error(problem, 0))()
-  join(chunk)
+  for i = 1, debug.getinfo(chunk, "u").nups do
+    local upvalue = debug.getupvalue(chunk, i)
+    if upvalue == "__keep" then
+      debug.setupvalue(chunk, i, keep)
+    elseif cells[upvalue] then
+      debug.upvaluejoin(chunk, i, cells[upvalue], 1)
+    end
+  end
   return chunk
-end
-
----@param name string
----@return boolean existed
-function locals.forget(name)
-  local existed = cells[name] ~= nil
-  cells[name] = nil
-  return existed
-end
-
----@return table<string, function> # For each local, a function that returns its value.
-function locals.all()
-  return cells
 end
 
 ---Returns the local of that name, or else the global, without running any of the user's code.

@@ -31,13 +31,6 @@ local function run(entry)
   end
 end
 
-local function step()
-  if not reader.has_input() then
-    pending.flush()
-  end
-  run(reader.read(pending.kinds))
-end
-
 return function()
   if rawget(_G, "help") == nil then
     rawset(_G, "help", help)
@@ -48,6 +41,9 @@ return function()
   end
   native.warm_up()
   repeat
-    step()
+    if not reader.has_input() then
+      pending.flush()
+    end
+    run(reader.read(pending.kind_of))
   until commands.has_quit
 end

@@ -9,11 +9,6 @@ for opener, closer in ("(){}[]"):gmatch "(.)(.)" do
   DEPTHS[opener], DEPTHS[closer] = 1, -1
 end
 
----@class gpulua.repl.Nesting
----@field depth integer
----@field closer? string # What ends the long string or comment that is open.
----@field last string # The latest token.
-
 ---A quoted string that is never closed ends with its line.
 ---@param line string
 ---@param first integer
@@ -27,43 +22,30 @@ local function end_of_literal(line, first)
   return at or #line
 end
 
----@param state gpulua.repl.Nesting
----@param line string
----@param at integer
----@return integer? next
-local function skip_token(state, line, at)
-  if state.closer then
-    local _, last = line:find(state.closer, at, true)
-    state.closer = not last and state.closer or nil
-    return last and last + 1
-  end
-  local first = line:find("%S", at)
-  if not first then
-    return nil
-  end
-  local level, past = line:match("^%[(=*)%[()", line:match("^%-%-()", first) or first)
-  if level then
-    state.closer, state.last = "]" .. level .. "]", "]"
-    return past
-  elseif line:find("^%-%-", first) then
-    return nil
-  end
-  state.last = line:match("^[%w_]+", first) or line:sub(first, first)
-  state.depth = state.depth + (DEPTHS[state.last] or 0)
-  return state.last:find "^[\"']" and end_of_literal(line, first) + 1 or first + #state.last
-end
-
 ---@return fun(line: string): boolean # Takes the next line, and tells whether more must follow.
 function nesting.start()
-  local state = { depth = 0, last = "" }
+  local depth, token = 0, ""
+  local closer ---@type string? # What ends the long string or comment that is open.
   return function(line)
-    local at = 1 ---@type integer?
+    local at = line:find "%S"
     while at do
-      at = skip_token(state, line, at)
+      local level, past = line:match("^%[(=*)%[()", line:match("^%-%-()", at) or at)
+      if closer then
+        local _, last = line:find(closer, at, true)
+        past, closer = (last or #line) + 1, not last and closer or nil
+      elseif level then
+        closer, token = "]" .. level .. "]", "]"
+      elseif line:find("^%-%-", at) then
+        break
+      else
+        token = line:match("^[%w_]+", at) or line:sub(at, at)
+        depth = depth + (DEPTHS[token] or 0)
+        past = token:find "^[\"']" and end_of_literal(line, at) + 1 or at + #token
+      end
+      at = line:find("%S", past)
     end
-    local last = state.last
-    local ends_in_operator = last:find "^[-+*/%%^,.=<>~&|]" or last == "and" or last == "or"
-    return state.depth > 0 or state.closer ~= nil or ends_in_operator and true
+    local is_operator = token:find "^[-+*/%%^,.=<>~&|]" ~= nil or token == "and" or token == "or"
+    return depth > 0 or closer ~= nil or is_operator
   end
 end
 

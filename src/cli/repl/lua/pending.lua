@@ -16,7 +16,7 @@ local entries = {}
 local keys = {}
 ---The kind of each name that the waiting entries declare.
 ---@type table<string, string>
-pending.kinds = {}
+local kinds = {}
 
 ---The text of the latest definition of each name, if that did not compile.
 ---@type table<string, string>
@@ -70,16 +70,21 @@ end
 ---@return boolean was_interrupted
 function pending.flush()
   local batch = entries
-  entries, keys, pending.kinds = {}, {}, {}
-  return #batch > 0
-    and select(
-      2,
-      evaluate.attempt(function()
-        if define_what_compiles(batch, 0) == MAX_FAILURES then
-          error(("gave up on this CUDA after %d errors"):format(MAX_FAILURES), 0)
-        end
-      end)
-    )
+  entries, keys, kinds = {}, {}, {}
+  if #batch == 0 then
+    return false
+  end
+  return evaluate.attempt(function()
+    if define_what_compiles(batch, 0) == MAX_FAILURES then
+      error(("gave up on this CUDA after %d errors"):format(MAX_FAILURES), 0)
+    end
+  end)
+end
+
+---@param name string
+---@return string? # The kind of the name's CUDA definition, whether that is waiting or compiled.
+function pending.kind_of(name)
+  return kinds[name] or (cuda.definitions[name] or {}).kind
 end
 
 ---@param entry gpulua.repl.Entry
@@ -92,7 +97,7 @@ function pending.add(entry)
   for part in program.parts(entry.units) do
     sets.add(keys, part.keys)
     for _, name in ipairs(part.names) do
-      pending.kinds[name] = part.kind
+      kinds[name] = part.kind
     end
   end
   entries[#entries + 1] = #entry.units > 0 and entry or nil

@@ -78,14 +78,6 @@ end
 
 local format
 
----@param key any
----@param printing gpulua.repl.Printing
----@return string
-local function format_key(key, printing)
-  local is_name = type(key) == "string" and #key <= MAX_STRING and key:find "^[%a_][%w_]*$"
-  return is_name and key or "[" .. format(key, MAX_DEPTH, printing) .. "]"
-end
-
 ---@param value table
 ---@param depth integer
 ---@param printing gpulua.repl.Printing
@@ -108,9 +100,10 @@ local function format_table(value, depth, printing)
     return format(rawget(value, i), depth + 1, printing)
   end)
   add_entries(#keys, MAX_FIELDS, function(i)
-    return format_key(keys[i], printing)
-      .. " = "
-      .. format(rawget(value, keys[i]), depth + 1, printing)
+    local key = keys[i]
+    local is_name = type(key) == "string" and #key <= MAX_STRING and key:find "^[%a_][%w_]*$"
+    local label = is_name and key or "[" .. format(key, MAX_DEPTH, printing) .. "]"
+    return label .. " = " .. format(rawget(value, key), depth + 1, printing)
   end)
   return enclose(entries, depth, #keys == 0 and type(rawget(value, 1)) == "number")
 end
@@ -145,17 +138,6 @@ end
 ---@return string
 function pretty.format(value)
   return format(value, 0, { open = {}, room = MAX_IN_ALL })
-end
-
----@param ... any
-function pretty.print(...)
-  local texts = table.pack(...)
-  for i = 1, texts.n do
-    texts[i] = pretty.format(texts[i])
-  end
-  if texts.n > 0 then
-    style.say(table.concat(texts, "\t"))
-  end
 end
 
 return pretty

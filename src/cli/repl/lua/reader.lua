@@ -1,6 +1,5 @@
 -- Gathers lines into entries: a command, a chunk of Lua, or some whole CUDA declarations.
 
-local cuda = require "cuda"
 local history = require "history"
 local language = require "language"
 local lua_nesting = require "lua_nesting"
@@ -44,11 +43,6 @@ function reader.has_input()
   return #unread > 0 or native.has_input()
 end
 
----@param text string
-local function complete(text)
-  return require("complete").line(text)
-end
-
 ---As in lua5.4, _PROMPT and _PROMPT2 go through tostring. If that fails, the usual prompt is used, so
 ---that the user can correct it.
 ---@param is_first boolean
@@ -69,24 +63,29 @@ local function prompt(is_first)
 end
 
 ---@param is_first boolean
----@return string?
+---@return string? line # nil at the end of the input, and if the entry must be abandoned.
+---@return gpulua.repl.Entry? abandoned # The reason: Ctrl-C, or input that is not text.
 local function read_line(is_first)
   if #unread == 0 then
-    local text = native.read_line(prompt(is_first), complete)
+    local text = native.read_line(prompt(is_first), function(before_cursor)
+      return require("complete").line(before_cursor)
+    end)
     local lines = text and split.lines(text) or {}
     for i = #lines, 1, -1 do
       unread[#unread + 1] = lines[i]
     end
   end
-  return table.remove(unread)
-end
-
----@param text string
----@return string
-local function launch_hint(text)
-  local kernel, configuration, arguments = text:match "^%s*([%w_]+)%s*<<<([^>]*)>>>%s*(%b())"
-  return kernel and ("\nhint: launch with %s { %s } %s"):format(kernel, configuration, arguments)
-    or ""
+  local line = table.remove(unread)
+  if not line then
+    local was_interrupted = native.take_interrupt()
+    style.say(was_interrupted and is_editing and "^C" or "")
+    return nil, was_interrupted and { kind = "cancelled", text = "" } or nil
+  elseif line:find "[\0-\8\14-\31]" then
+    -- UTF-16 starts with a byte-order mark, or has a zero byte beside each ASCII character.
+    local is_utf16 = line:find "^\255\254" or line:find "^\254\255" or line:find "[ -~]\0[ -~]\0"
+    return nil, { kind = "problem", text = is_utf16 and NOT_UTF8 or NOT_TEXT }
+  end
+  return line
 end
 
 ---@param text string
@@ -106,35 +105,51 @@ function reader.parse_lua(text)
   if expression then
     return "return " .. text
   end
-  local function is_at_end(message)
-    return message:find "^[^\n]* near <eof>" ~= nil
-  end
-  local is_unfinished = is_at_end(problem) or is_at_end(expression_problem)
+  ---@cast problem -nil
+  ---@cast expression_problem -nil
+  local at_end = "^[^\n]* near <eof>"
+  local is_unfinished = (problem:find(at_end) or expression_problem:find(at_end)) ~= nil
   problem = text:find "^%s*[%a_]" and problem or expression_problem
-  return nil, problem .. launch_hint(text), is_unfinished
+  local kernel, shape, arguments = text:match "^%s*([%w_]+)%s*<<<([^>]*)>>>%s*(%b())"
+  if kernel then
+    problem = ("%s\nhint: launch with %s { %s } %s"):format(problem, kernel, shape, arguments)
+  end
+  return nil, problem, is_unfinished
 end
 
----Takes the lines so far, and returns an entry once they are complete, or the input has ended.
----@alias gpulua.repl.Gatherer fun(lines: string[], is_at_end: boolean): gpulua.repl.Entry?
+---@param lines string[]
+---@return gpulua.repl.Entry
+---@return boolean? is_unfinished
+local function lua_entry(lines)
+  local text = table.concat(lines, "\n")
+  local chunk, problem, is_unfinished = reader.parse_lua(text)
+  if chunk then
+    return { kind = "lua", text = text }
+  elseif not utf8.len(text) then
+    return { kind = "problem", text = NOT_TEXT }
+  end
+  return { kind = "problem", text = problem }, is_unfinished
+end
 
----@return gpulua.repl.Gatherer
-local function gather_lua()
+---@param lines string[] # The first line, to which the others are added.
+---@return gpulua.repl.Entry
+local function read_lua(lines)
   local must_go_on, size, parsed_size = lua_nesting.start(), 0, 0
-  return function(lines, is_at_end)
+  while true do
     size = size + #lines[#lines] + 1
-    local may_skip = not is_at_end and must_go_on(lines[#lines]) and reader.has_input()
-    if may_skip and size > MAX_EAGER_SIZE and size < 2 * parsed_size then
-      return nil
+    local may_skip = must_go_on(lines[#lines]) and reader.has_input()
+    if not may_skip or size <= MAX_EAGER_SIZE or size >= 2 * parsed_size then
+      parsed_size = size
+      local entry, is_unfinished = lua_entry(lines)
+      if not is_unfinished then
+        return entry
+      end
     end
-    parsed_size = size
-    local text = table.concat(lines, "\n")
-    local chunk, problem, is_unfinished = reader.parse_lua(text)
-    if chunk then
-      return { kind = "lua", text = text }
-    elseif not utf8.len(text) then
-      return { kind = "problem", text = NOT_TEXT }
+    local line, abandoned = read_line(false)
+    if not line then
+      return abandoned or (lua_entry(lines))
     end
-    return (is_at_end or not is_unfinished) and { kind = "problem", text = problem } or nil
+    lines[#lines + 1] = line
   end
 end
 
@@ -143,92 +158,52 @@ end
 ---@return boolean
 local function starts_next_entry(splitter, line)
   local is_nested_kernel = splitter.braces > 0 and line:find "^__global__" ~= nil
-  return splitter:awaited() ~= nil
-    and splitter:is_between_statements()
+  return splitter:is_between_statements()
     and (is_nested_kernel or line:find "^:%l+%f[ \0]" ~= nil or language.is_plainly_lua(line))
 end
 
 ---A brace that is never closed must not swallow all later input. So an unfinished entry is dropped
 ---at a line that clearly starts the next entry, or when the user types two empty lines.
----@return gpulua.repl.Gatherer
-local function gather_cuda()
+---@param lines string[] # The first line, to which the others are added.
+---@return gpulua.repl.Entry
+local function read_cuda(lines)
   local splitter = split.start()
-  return function(lines, is_at_end)
-    local line = lines[#lines]
-    if not is_at_end and starts_next_entry(splitter, line) then
-      unread[#unread + 1] = table.remove(lines)
-    elseif not is_at_end then
-      splitter:feed(line)
-      if not splitter:awaited() then
-        return { kind = "cuda", text = table.concat(lines, "\n"), units = splitter.units }
-      elseif not is_editing or line ~= "" or lines[#lines - 1] ~= "" or reader.has_input() then
-        return nil
-      end
+  splitter:feed(lines[1])
+  while splitter:awaited() do
+    local has_given_up = is_editing and lines[#lines] == "" and lines[#lines - 1] == ""
+    local line, abandoned
+    if not has_given_up or reader.has_input() then
+      line, abandoned = read_line(false)
     end
-    local message = "the CUDA ends where %s was expected, and was dropped"
-    return { kind = "problem", text = message:format(splitter:awaited()) }
+    if not line or starts_next_entry(splitter, line) then
+      unread[#unread + 1] = line
+      local message = "the CUDA ends where %s was expected, and was dropped"
+      return abandoned or { kind = "problem", text = message:format(splitter:awaited()) }
+    end
+    lines[#lines + 1] = line
+    splitter:feed(line)
   end
+  return { kind = "cuda", text = table.concat(lines, "\n"), units = splitter.units }
 end
 
----@type gpulua.repl.Gatherer
-local function gather_command(lines)
-  return { kind = "command", text = lines[1] }
-end
-
----@param line string
----@param pending_kinds table<string, string>
----@return gpulua.repl.Gatherer
-local function choose_gatherer(line, pending_kinds)
-  local function kind_of(name)
-    return pending_kinds[name] or (cuda.find(name) or {}).kind
+---@param kind_of fun(name: string): string? # The kind of a name's CUDA definition, if it has one.
+---@return gpulua.repl.Entry
+function reader.read(kind_of)
+  local line, entry = read_line(true)
+  if not line then
+    return entry or { kind = "end", text = "" }
   end
+  line = line:gsub("^=", "return ") -- as in lua5.4
+  local lines = { line }
   if line:find "^%s*:[^:]" or line:find "^%s*:$" then
-    return gather_command
+    entry = { kind = "command", text = line }
+  else
+    entry = language.is_cuda(line, kind_of) and read_cuda(lines) or read_lua(lines)
   end
-  return language.is_cuda(line, kind_of) and gather_cuda() or gather_lua()
-end
-
----@param lines string[]
----@param gather gpulua.repl.Gatherer?
----@return gpulua.repl.Entry
-local function stop_reading(lines, gather)
-  if native.take_interrupt() then
-    style.say(is_editing and "^C" or "")
-    return { kind = "cancelled", text = "" }
-  end
-  style.say ""
-  return gather and gather(lines, true) or { kind = "end", text = "" }
-end
-
----UTF-16 starts with a byte-order mark, or has a zero byte beside each ASCII character.
----@param line string
----@return boolean
-local function is_utf16(line)
-  return (line:find "^\255\254" or line:find "^\254\255" or line:find "[ -~]\0[ -~]\0") ~= nil
-end
-
----@param pending_kinds table<string, string> # The kind of each name in CUDA that awaits compiling.
----@return gpulua.repl.Entry
-function reader.read(pending_kinds)
-  local lines = {}
-  local gather, entry
-  repeat
-    local line = read_line(#lines == 0)
-    if not line then
-      entry = stop_reading(lines, gather)
-    elseif line:find "[\0-\8\14-\31]" then
-      return { kind = "problem", text = is_utf16(line) and NOT_UTF8 or NOT_TEXT }
-    else
-      -- As in lua5.4, "=x" is short for "return x".
-      lines[#lines + 1] = #lines == 0 and line:gsub("^=", "return ") or line
-      gather = gather or choose_gatherer(line, pending_kinds)
-      entry = gather(lines, false)
-    end
-  until entry
   if is_editing then
     history.add(table.concat(lines, "\n"))
   end
-  return entry --[[@as gpulua.repl.Entry]]
+  return entry
 end
 
 return reader

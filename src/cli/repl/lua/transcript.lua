@@ -56,7 +56,7 @@ function transcript.add_lua(text, is_expression, has_printed)
 end
 
 ---@param text string
----@param origin { file: string?, edited: string? }
+---@param origin gpulua.repl.Origin
 ---@param hidden string[] # The locals that were dropped, because the CUDA defined the same names.
 function transcript.add_cuda(text, origin, hidden)
   local key, value = next(origin)
@@ -83,25 +83,19 @@ function transcript.find_lua(name)
   end
 end
 
----@param statement string
----@return integer # An estimate of its top-level locals, which may be too high.
-local function count_locals(statement)
-  local count = 0
-  for list in ("\n" .. statement):gmatch "\nlocal%s([^=(\n]*)" do
-    count = count + 1 + select(2, list:gsub(",", ""))
-  end
-  return count
-end
-
 ---@return string
 function transcript.script()
   local lines, locals, depth = { 'local gpu = require "gpulua"' }, 0, 0
   lines[2] = has_cuda and 'local define_cuda = require "gpulua.cuda"' or nil
   lines[#lines + 1] = ""
   for _, statement in ipairs(statements) do
-    locals = locals + count_locals(statement)
+    local count = 0 -- an estimate of its top-level locals, which may be too high
+    for list in ("\n" .. statement):gmatch "\nlocal%s([^=(\n]*)" do
+      count = count + 1 + select(2, list:gsub(",", ""))
+    end
+    locals = locals + count
     if locals > LOCALS_PER_FUNCTION then
-      lines[#lines + 1], locals, depth = "return (function(...)", count_locals(statement), depth + 1
+      lines[#lines + 1], locals, depth = "return (function(...)", count, depth + 1
     end
     lines[#lines + 1] = statement
   end

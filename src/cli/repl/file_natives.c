@@ -1,0 +1,59 @@
+/* Files and folders, for the REPL's Lua. */
+#include "bindings/support/origin.h"
+#include "cli/repl/natives.h"
+#include "os/file.h"
+
+static int l_terminal(lua_State *L)
+{
+    const luaL_Stream *file = luaL_checkudata(L, 1, LUA_FILEHANDLE);
+    OsTerminal terminal = file->closef ? os_file_terminal(file->f) : (OsTerminal){ 0 };
+    lua_pushboolean(L, terminal.is_terminal);
+    lua_pushinteger(L, (lua_Integer)terminal.columns);
+    return 2;
+}
+
+static int l_make_folder(lua_State *L)
+{
+    os_folder_make(luaL_checkstring(L, 1));
+    return 0;
+}
+
+static bool add_path(void *user, const char *path)
+{
+    writer_format(user, "%s%s\n", path + os_path_folder_length(path),
+                  os_file_stamp(path).kind == OS_FOLDER ? "/" : "");
+    return true;
+}
+
+static int l_list_folder(lua_State *L)
+{
+    Writer names = { 0 };
+    os_path_match(luaL_checkstring(L, 1), "*", add_path, &names);
+    push_and_free(L, names.bytes.items, names.bytes.count);
+    return 1;
+}
+
+static int l_read_file(lua_State *L)
+{
+    Error err;
+    return origin_read(L, luaL_checkstring(L, 1), COMPILER_MAX_SOURCE, &err)
+               ? 1
+               : push_outcome(L, false, &err);
+}
+
+static int l_write_file(lua_State *L)
+{
+    size_t size;
+    const char *path = luaL_checkstring(L, 1), *text = luaL_checklstring(L, 2, &size);
+    OsDraft draft;
+    Error err;
+    bool ok = os_draft_open(&draft, path, &err) &&
+              os_draft_close(&draft, os_draft_write(&draft, text, size, &err), &err);
+    return push_outcome(L, ok, &err);
+}
+
+const luaL_Reg file_natives[] = {
+    { "terminal", l_terminal },       { "make_folder", l_make_folder },
+    { "list_folder", l_list_folder }, { "read_file", l_read_file },
+    { "write_file", l_write_file },   { 0 },
+};
