@@ -1,7 +1,5 @@
 #include "interpreter/fragment.h"
 
-#include "interpreter/kernel.h"
-
 #define AS_ROW(name, bits, type) [ELEMENT_##name] = { bits, PTX_##type },
 static const struct {
     unsigned bits;
@@ -29,25 +27,7 @@ static Spread spread_of(Product product, Matrix matrix)
     return is_across ? SPREAD_QUAD_POSITIONS : SPREAD_QUAD_LINES;
 }
 
-/* A GPU computes a wide product (n > m) as the transpose of a tall one, which swaps A and B. */
-Fragment fragment_of(Product product, Matrix matrix)
-{
-    bool is_wide = product.n > product.m;
-    Fragment fragment = { .element = product.elements[matrix],
-                          .spread = spread_of(product, matrix),
-                          .is_accumulator = matrix >= MATRIX_C };
-    fragment.lines_are_rows = fragment.is_accumulator ? !is_wide : matrix == MATRIX_A;
-    fragment.lines = fragment.lines_are_rows ? product.m : product.n;
-    fragment.length = fragment.is_accumulator ? MIN(product.m, product.n) : 1U << product.log2_k;
-    fragment.run = fragment.is_accumulator ? 2 : MAX(32 / element_bits(fragment.element), 1);
-    fragment.band = fragment.lines_are_rows != is_wide && fragment.lines > TILE_LINES ? 2 : 1;
-    fragment.count = fragment.is_accumulator && fragment.spread != SPREAD_TILES
-                         ? TILE_LINES
-                         : fragment.lines * fragment.length / LANES;
-    return fragment;
-}
-
-Cell fragment_lane_cell(const Fragment *fragment, unsigned lane)
+static Cell lane_cell(const Fragment *fragment, unsigned lane)
 {
     unsigned block = lane / 4 % 4 * TILE_LINES, first_line = block + lane / 16 * 4;
     switch (fragment->spread) {
@@ -60,6 +40,27 @@ Cell fragment_lane_cell(const Fragment *fragment, unsigned lane)
     default:
         return (Cell){ lane / LANES_PER_LINE, lane % LANES_PER_LINE * fragment->run };
     }
+}
+
+/* A GPU computes a wide product (n > m) as the transpose of a tall one, which swaps A and B. */
+Fragment fragment_of(Product product, Matrix matrix)
+{
+    bool is_wide = product.n > product.m;
+    Fragment fragment = { .element = product.elements[matrix],
+                          .bits = element_bits(product.elements[matrix]),
+                          .spread = spread_of(product, matrix),
+                          .is_accumulator = matrix >= MATRIX_C };
+    fragment.lines_are_rows = fragment.is_accumulator ? !is_wide : matrix == MATRIX_A;
+    fragment.lines = fragment.lines_are_rows ? product.m : product.n;
+    fragment.length = fragment.is_accumulator ? MIN(product.m, product.n) : 1U << product.log2_k;
+    fragment.run = fragment.is_accumulator ? 2 : MAX(32 / fragment.bits, 1);
+    fragment.band = fragment.lines_are_rows != is_wide && fragment.lines > TILE_LINES ? 2 : 1;
+    fragment.count = fragment.is_accumulator && fragment.spread != SPREAD_TILES
+                         ? TILE_LINES
+                         : fragment.lines * fragment.length / LANES;
+    for (unsigned lane = 0; lane < LANES; lane++)
+        fragment.lane_cells[lane] = lane_cell(&fragment, lane);
+    return fragment;
 }
 
 static Cell tiled_cell(const Fragment *fragment, unsigned index)

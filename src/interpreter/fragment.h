@@ -7,7 +7,7 @@
 #ifndef GPULUA_INTERPRETER_FRAGMENT_H
 #define GPULUA_INTERPRETER_FRAGMENT_H
 
-#include "ptx/module.h"
+#include "interpreter/kernel.h"
 
 /* X(name, bits, the PtxType that messages count in) */
 #define ELEMENTS(X)   \
@@ -63,23 +63,49 @@ typedef enum {
 } Spread;
 
 typedef struct {
+    unsigned line, position;
+} Cell;
+
+typedef struct {
     Element element;
+    unsigned bits; /* of an element */
     Spread spread;
     unsigned lines, length; /* of the matrix */
     unsigned count;         /* elements in a lane */
     unsigned run;
     unsigned band; /* tiles that are taken across the lines before moving along them */
     bool is_accumulator, lines_are_rows;
+    Cell lane_cells[LANES]; /* of each lane's first element */
 } Fragment;
-
-typedef struct {
-    unsigned line, position;
-} Cell;
 
 Fragment fragment_of(Product product, Matrix matrix);
 
-/* The cell of a fragment's element is the sum of these two: one for the lane, one for the index. */
-Cell fragment_lane_cell(const Fragment *fragment, unsigned lane);
+/* Returns the cell of the element with this index in lane 0. */
 Cell fragment_element_cell(const Fragment *fragment, unsigned index);
+
+/* Given an element's cell in lane 0, returns its cell in another lane. */
+static inline Cell fragment_cell(const Fragment *fragment, Cell element, unsigned lane)
+{
+    Cell first = fragment->lane_cells[lane];
+    return (Cell){ first.line + element.line, first.position + element.position };
+}
+
+/* The cell's index when the matrix is laid out line by line. */
+static inline size_t fragment_index(const Fragment *fragment, Cell cell)
+{
+    return (size_t)cell.line * fragment->length + cell.position;
+}
+
+/* The bits of a word that its lowest element takes. */
+static inline uint32_t fragment_mask(const Fragment *fragment)
+{
+    return fragment->bits < 32 ? (1U << fragment->bits) - 1 : UINT32_MAX;
+}
+
+/* The line of A or of B that a cell of D is made from. */
+static inline unsigned factor_line(const Fragment *d, Cell cell, Matrix factor)
+{
+    return d->lines_are_rows == (factor == MATRIX_A) ? cell.line : cell.position;
+}
 
 #endif

@@ -6,7 +6,7 @@
  *
  * From text to a running warp. src/ptx reads the text. When a kernel is first asked for, translate/
  * turns it into an array of Ops, from the small instruction set of operations.h, and vector/ gives
- * each Op a handler. A launch (run/launch.h) shares out blocks among host threads. Each thread runs
+ * each Op a handler. A launch (launch/) shares out blocks among host threads. Each thread runs
  * a block's warps in turn, calling one handler after another.
  *
  * Registers are rows. A LaneRow has one 32-bit word for each of a warp's 32 threads, or lanes, so
@@ -23,10 +23,11 @@
  * whole warp's access.
  *
  * Checking. With MachineOptions.check, the translator does not optimise, every access takes the
- * slow path, and check/ looks for races in shared memory and uses of unwritten memory. The caller
- * should load PTX compiled with -G, because NVRTC's optimiser deletes some of those bugs.
+ * slow path, and an observer (run/observer.h) sees each event. check/ is such an observer, which
+ * looks for races in shared memory and uses of unwritten memory. The caller should load PTX
+ * compiled with -G, because NVRTC's optimiser deletes some of those bugs.
  *
- * Includes point one way: this folder, then run/ and check/, then vector/, then translate/. */
+ * Includes and calls point one way: this folder, run/, check/, launch/, vector/, translate/. */
 #ifndef GPULUA_INTERPRETER_KERNEL_H
 #define GPULUA_INTERPRETER_KERNEL_H
 

@@ -2,11 +2,21 @@
 #ifndef GPULUA_INTERPRETER_MACHINE_H
 #define GPULUA_INTERPRETER_MACHINE_H
 
-#include "interpreter/heap.h"
 #include "interpreter/kernel.h"
 #include "interpreter/ranges.h"
 #include "os/thread.h"
 #include "os/thread_pool.h"
+
+enum { HEAP_SIZE_BITS = 28 };
+
+/* The memory behind kernels' malloc (run/heap.c). All zeros is an empty heap. */
+typedef struct {
+    char *memory;
+    size_t used, live_count;
+    LIST(uint32_t) free_offsets[HEAP_SIZE_BITS + 1]; /* free blocks, by log2 of their size */
+} Heap;
+
+void heap_free(Heap *heap);
 
 struct Machine {
     LaneRow thread_rows[MAX_WARPS][THREAD_ROWS];
@@ -18,10 +28,9 @@ struct Machine {
     Heap heap;
     OsMutex lock; /* during a launch, guards the heap, printing and the launch's outcome */
 
-    LaunchWorker *worker; /* the calling thread's */
-    /* The threads that help with a long launch, and their workers. Each is made when needed. */
+    /* Each of these is made when it is first needed. The calling thread has the first worker. */
     OsThreadPool *helpers;
-    LaunchWorker *helper_workers[OS_MAX_HELPERS];
+    LaunchWorker *workers[1 + OS_MAX_HELPERS];
 
     /* The launch's arguments as device memory, for kernels that take a parameter's address. */
     uint64_t arguments_address;

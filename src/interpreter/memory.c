@@ -1,5 +1,6 @@
 /* Maps host memory into a machine, and gives the host access to it. */
 #include "interpreter/machine.h"
+#include "interpreter/texture.h"
 
 void *aligned_zeros(size_t size)
 {
@@ -39,6 +40,17 @@ bool machine_alias(Machine *machine, uint64_t address, uint64_t alias, Error *er
 {
     MappedRange *range = ranges_find(&machine->ranges, address);
     return range->alias || ranges_alias(&machine->ranges, range, alias, err);
+}
+
+/* A handle is the address of an empty range, so no load or store can go through it. */
+bool machine_add_texture(Machine *machine, MachineTexture *texture, uint64_t handles[FACE_COUNT],
+                         Error *err)
+{
+    RangeRequest request = { .host = texture, .kind = RANGE_TEXTURE };
+    if (!ranges_map(&machine->ranges, &request, &handles[FACE_TEXTURE], err))
+        return false;
+    handles[FACE_SURFACE] = handles[FACE_TEXTURE] + FACE_SURFACE;
+    return true;
 }
 
 void machine_unmap(Machine *machine, uint64_t address)

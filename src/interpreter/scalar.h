@@ -1,4 +1,4 @@
-/* The types and functions that the expressions of operations.h use to compute one lane's value.
+/* The types and functions with which operations.h and the handlers compute one lane's value.
  * Most have no branches, so that the compiler can vectorise the loops over lanes. */
 #ifndef GPULUA_INTERPRETER_SCALAR_H
 #define GPULUA_INTERPRETER_SCALAR_H
@@ -244,6 +244,63 @@ static inline S64 field_signed(S64 a, U32 first_bit, U32 width)
 {
     U32 outside = 64 - MIN(width, 64);
     return width ? (S64)((U64)(a >> MIN(first_bit, 63)) << outside) >> outside : 0;
+}
+
+static inline U32 add_halves(PtxType type, U32 a, U32 b)
+{
+    if (type == PTX_F16 || type == PTX_F16X2)
+        return narrow_to_f16(bits_of_f32(widen_f16(a) + widen_f16(b)), ROUND_NEAREST);
+    F32 sum = f32_of_bits(a << 16) + f32_of_bits(b << 16);
+    return shorten_f32(bits_of_f32(sum), 16, ROUND_NEAREST) >> 16;
+}
+
+static inline U64 add_as(PtxType type, U64 a, U64 b)
+{
+    switch (type) {
+    case PTX_F16:
+    case PTX_BF16:
+        return add_halves(type, (U32)a, (U32)b);
+    case PTX_F16X2:
+    case PTX_BF16X2:
+        return add_halves(type, (U32)a, (U32)b) | add_halves(type, (U32)a >> 16, (U32)b >> 16)
+                                                      << 16;
+    case PTX_F32:
+        return canonical_bits(f32_of_bits((U32)a) + f32_of_bits((U32)b));
+    case PTX_F64:
+        return bits_of_f64(f64_of_bits(a) + f64_of_bits(b));
+    default:
+        return a + b;
+    }
+}
+
+static inline bool is_less_as(PtxType type, U64 a, U64 b)
+{
+    return type == PTX_S32 ? (S32)a < (S32)b : type == PTX_S64 ? (S64)a < (S64)b : a < b;
+}
+
+/* Returns the value that an atomic or a reduction makes of the old value and the new one. */
+static inline U64 combine(Combiner combiner, PtxType type, U64 old, U64 value)
+{
+    switch (combiner) {
+    case COMBINE_ADD:
+        return add_as(type, old, value);
+    case COMBINE_MIN:
+        return is_less_as(type, value, old) ? value : old;
+    case COMBINE_MAX:
+        return is_less_as(type, old, value) ? value : old;
+    case COMBINE_AND:
+        return old & value;
+    case COMBINE_OR:
+        return old | value;
+    case COMBINE_XOR:
+        return old ^ value;
+    case COMBINE_INCREMENT:
+        return old >= value ? 0 : old + 1;
+    case COMBINE_DECREMENT:
+        return old == 0 || old > value ? value : old - 1;
+    default:
+        return value;
+    }
 }
 
 #endif

@@ -1,7 +1,7 @@
 #include "interpreter/source.h"
 
-#include "base/util.h"
 #include "os/file.h"
+#include "program/names.h"
 
 #include <ctype.h>
 #include <limits.h>
@@ -34,53 +34,31 @@ void source_append_site(Error *err, const MachineKernel *kernel, uint32_t site)
         error_append(err, " at PTX line %zu", ptx_line_of(&kernel->code->module, at.ptx));
 }
 
-/* Reads a mangled identifier, such as `4tile`. Returns empty text if there is none. */
-static Bytes identifier(const char *text)
-{
-    char *start;
-    unsigned long length = isdigit((unsigned char)*text) ? strtoul(text, &start, 10) : 0;
-    return length && strnlen(start, length) == length ? (Bytes){ start, length }
-                                                      : (Bytes){ text, 0 };
-}
-
 /* A function's variable is mangled as _ZZ, the function, E, the name, and an optional suffix. */
 static bool append_function_variable(Error *err, const char *mangled)
 {
     for (const char *end = mangled; (end = strchr(end, 'E')) != NULL; end++) {
-        Bytes name = identifier(end + 1);
-        const char *rest = name.data + name.size;
-        if (name.size && (!*rest || (*rest == '_' && !rest[strspn(rest, "_0123456789")]))) {
-            error_append(err, "%.*s", PTX_TEXT_ARGUMENTS(name));
+        char *name;
+        size_t length = isdigit((unsigned char)end[1]) ? strtoul(end + 1, &name, 10) : 0;
+        if (!length || strnlen(name, length) < length)
+            continue;
+        const char *rest = name + length;
+        if (!*rest || (*rest == '_' && !rest[strspn(rest, "_0123456789")])) {
+            error_append(err, "%.*s", (int)length, name);
             return true;
         }
     }
     return false;
 }
 
-/* Namespaces that the compiler makes up start with an underscore, and are left out. */
-static bool append_qualified_name(Error *err, const char *mangled)
-{
-    const char *separator = "";
-    mangled += *mangled == 'N';
-    for (Bytes name; (name = identifier(mangled + (*mangled == 'L'))).size;) {
-        mangled = name.data + name.size;
-        if (*name.data == '_' && *mangled && *mangled != 'E')
-            continue;
-        error_append(err, "%s%.*s", separator, PTX_TEXT_ARGUMENTS(name));
-        separator = "::";
-    }
-    return *separator;
-}
-
 void source_append_name(Error *err, const char *symbol)
 {
-    bool demangled = false;
-    if (starts_with(symbol, "_ZZ"))
-        demangled = append_function_variable(err, symbol + 3);
-    else if (starts_with(symbol, "_Z"))
-        demangled = append_qualified_name(err, symbol + 2);
-    if (!demangled)
-        error_append(err, "%s", symbol);
+    if (symbol_is_function_static(symbol) && append_function_variable(err, symbol))
+        return;
+    Arena arena = { 0 };
+    const char *name = symbol_name(&arena, symbol);
+    error_append(err, "%s", name ? name : symbol);
+    arena_free(&arena);
 }
 
 bool source_is_depot(const PtxVariable *variable)

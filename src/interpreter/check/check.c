@@ -1,43 +1,31 @@
-/* Finds reads of unwritten memory.
- *
- * Correct code makes such reads: it copies a struct's padding, sets one bit-field of a word, or
- * loads a value that it leaves unused. So a read only taints the bits that it gets, and the taint
- * follows them through registers (taint.c) and memory. The read is reported if the value decides a
- * branch or an address, is printed, or is stored in global memory. The report waits for the end of
- * the block, because a missing barrier first shows as such a read, and is better reported as the
- * race that follows. */
+/* Keeps each block's Checker, and passes the launch's events on to the checks. */
 #include "interpreter/check/check.h"
 
-#include "interpreter/run/fault.h"
-
-enum { MAX_REMEMBERED_READS = 1 << 18 };
-
-bool check_start_block(ThreadBlock *block)
+static bool start_block(ThreadBlock *block)
 {
-    if (!block->checker)
-        block->checker = aligned_zeros(sizeof(Checker));
-    Checker *checker = block->checker;
-    size_t size = block->worker->launch->shared_size;
+    const Launch *launch = block->worker->launch;
+    if (!block->observer_state)
+        block->observer_state = aligned_zeros(sizeof(Checker));
+    Checker *checker = checker_of(block);
+    size_t size = launch->shared_size;
     if (!checker || !LIST_RESERVE(checker->shared, size))
         return false;
     memset(checker, 0, offsetof(Checker, reads));
     checker->reads.count = checker->mbarriers.count = 0;
-    for (uint32_t thread = 0; thread < block->worker->launch->thread_count; thread++)
+    for (uint32_t thread = 0; thread < launch->thread_count; thread++)
         checker->copies[thread].count = 0;
-    SharedVariable reserved = block->worker->launch->kernel->reserved_shared;
+    SharedVariable reserved = launch->kernel->reserved_shared;
     for (size_t i = 0; i < size; i++) {
         bool starts_zeroed = i - reserved.offset < reserved.size;
         checker->shared.items[i] = (SharedByte){ .tainted_bits = starts_zeroed ? 0 : UINT8_MAX };
     }
-    memset(block->worker->scratch_taints, 0,
-           block->worker->launch->kernel->scratch_rows * sizeof(Taints));
+    memset(block->worker->scratch_shadow, 0, launch->kernel->scratch_rows * sizeof(Taints));
     return true;
 }
 
-void check_free(Checker *checker)
+static void free_checker(void *state)
 {
-    if (!checker)
-        return;
+    Checker *checker = state;
     LIST_FREE(checker->reads);
     LIST_FREE(checker->shared);
     LIST_FREE(checker->mbarriers);
@@ -46,175 +34,51 @@ void check_free(Checker *checker)
     free(checker);
 }
 
-/* An unwritten read replaces any later fault other than a race, because it is the likely cause. */
-void check_end_block(ThreadBlock *block)
+static void see_operation(Warp *warp, const Op *op)
 {
-    const Checker *checker = block->checker;
-    LaunchWorker *worker = block->worker;
-    if (!checker->misused || checker->has_raced)
+    taint_operation(warp, op);
+    if (op->code == OP_MMA)
+        taint_product(warp, op);
+    else if (op->code == OP_FENCE)
+        race_release(warp);
+}
+
+static void see_access(Warp *warp, const Op *op, uint32_t lane, const MemoryPlace *place,
+                       uint32_t size)
+{
+    if (op->code != OP_PRINT && op->code != OP_ASSERT)
+        race_access(warp, op, lane, place);
+    if (op->access.flags & ACCESS_ASYNC && place->space == PTX_SHARED)
+        async_start_copy(warp, lane, place, size);
+    unwritten_access(warp, op, lane, place, size);
+}
+
+static void see_allocation(Warp *warp, uint32_t lane, size_t first_row, size_t rows)
+{
+    taint_forget(stack_taints(warp, first_row), rows, 1U << lane);
+}
+
+static void see_collective(Warp *warp, uint32_t lanes, uint32_t group, const LaneRow *partners)
+{
+    race_meet(warp, group);
+    if (!partners)
         return;
-    Culprit culprit = checker->misused & ~ORIGIN_IS_LOCAL;
-    const UnwrittenRead *read = NULL;
-    for (size_t i = 0; i < checker->reads.count && !read; i++)
-        if (checker->reads.items[i].culprit == checker->misused)
-            read = &checker->reads.items[i];
-    MemoryPlace place =
-        read ? nonlocal_place_of(block, read->address) : (MemoryPlace){ .space = PTX_LOCAL };
-    if (read || checker->misused & ORIGIN_IS_LOCAL)
-        error_set(&worker->error, ERROR_FAULT, "read of unwritten %s memory",
-                  fault_space_name(place.space));
-    else
-        error_set(&worker->error, ERROR_FAULT, "read of unwritten memory");
-    fault_at(block, culprit_op(worker->launch->kernel, culprit), culprit_thread(culprit));
-    if (read)
-        fault_append_place(worker, &place, read->type);
+    Taints *to = stack_taints(warp, WARP_ANSWER), *from = stack_taints(warp, WARP_OFFER);
+    shuffle(&to->bits, &from->bits, partners, lanes, group);
+    shuffle(&to->origins, &from->origins, partners, lanes, group);
 }
 
-/* Up to a word of memory that one lane reads or writes. */
-typedef struct {
-    Warp *warp;
-    const Op *op;
-    uint32_t lane;
-    MemoryPlace place;
-    uint32_t size;
-} AccessPiece;
-
-static uint32_t all_bits(const AccessPiece *piece)
-{
-    return UINT32_MAX >> (32 - 8 * piece->size);
-}
-
-/* The row that holds a local piece, and the bit at which the piece starts. */
-static Taints *local_taints(const AccessPiece *piece, uint32_t *first_bit)
-{
-    size_t offset = (size_t)(place_host(&piece->place) - (char *)piece->warp->stack);
-    *first_bit = 8 * (offset % 4);
-    return &piece->warp->taints[offset / sizeof(LaneRow)];
-}
-
-static uint8_t *global_bits(const MemoryPlace *place)
-{
-    return place->range && place->range->unwritten ? place->range->unwritten + place->offset : NULL;
-}
-
-static Culprit remember_read(const AccessPiece *piece)
-{
-    Checker *checker = piece->warp->block->checker;
-    PtxType type = piece->op->access.type ? piece->op->access.type : PTX_B8;
-    UnwrittenRead read = { culprit_of(piece->warp, piece->op, piece->lane), type,
-                           piece->place.address };
-    if (checker->misused)
-        return read.culprit;
-    /* A read that has been forgotten is reported without the variable's name. */
-    if (checker->reads.count == MAX_REMEMBERED_READS)
-        checker->reads.count /= 2;
-    (void)LIST_PUSH(checker->reads, read);
-    return read.culprit;
-}
-
-static Taint load_taint(const AccessPiece *piece)
-{
-    const MemoryPlace *place = &piece->place;
-    Taint taint = { 0 };
-    if (place->space == PTX_LOCAL) {
-        uint32_t first_bit;
-        taint = taint_read(piece->warp, piece->op, local_taints(piece, &first_bit), piece->lane);
-        taint.bits = taint.bits >> first_bit & all_bits(piece);
-    } else if (place->space == PTX_SHARED) {
-        const SharedByte *bytes = shared_bytes(piece->warp->block, place);
-        for (uint32_t i = 0; i < piece->size; i++)
-            if (bytes[i].tainted_bits)
-                taint = (Taint){ taint.bits | (uint32_t)bytes[i].tainted_bits << 8 * i,
-                                 bytes[i].origin };
-    } else if (global_bits(place)) {
-        memcpy(&taint.bits, global_bits(place), piece->size);
-    }
-    if (taint.bits && !taint.origin)
-        taint.origin = remember_read(piece);
-    return taint;
-}
-
-/* Whether the store writes back a word that was just read, with only some of its bits set. */
-static bool sets_a_bit_field(const AccessPiece *piece, Taint taint)
-{
-    enum { RECENT_READS = 4 * LANES };
-    const Checker *checker = piece->warp->block->checker;
-    size_t count = taint.bits == all_bits(piece) ? 0 : checker->reads.count;
-    for (size_t i = count - MIN(count, RECENT_READS); i < count; i++)
-        if (checker->reads.items[i].address == piece->place.address)
-            return true;
-    return false;
-}
-
-static void store_taint(const AccessPiece *piece, Taint taint)
-{
-    const MemoryPlace *place = &piece->place;
-    taint.bits &= all_bits(piece);
-    if (place->space == PTX_LOCAL) {
-        uint32_t first_bit;
-        Taints *word = local_taints(piece, &first_bit);
-        word->bits.lanes[piece->lane] &= ~(all_bits(piece) << first_bit);
-        word->bits.lanes[piece->lane] |= taint.bits << first_bit;
-        if (taint.bits)
-            word->origins.lanes[piece->lane] = taint.origin;
-    } else if (place->space == PTX_SHARED) {
-        SharedByte *bytes = shared_bytes(piece->warp->block, place);
-        for (uint32_t i = 0; i < piece->size; i++) {
-            bytes[i].tainted_bits = (uint8_t)(taint.bits >> 8 * i);
-            bytes[i].origin = taint.origin;
-        }
-    } else {
-        /* A word whose first byte is written may be a small struct and its padding. */
-        if (taint.bits & UINT8_MAX && !(piece->op->access.flags & ACCESS_COPY_PART) &&
-            !sets_a_bit_field(piece, taint))
-            taint_note_use(piece->warp, taint);
-        if (global_bits(place))
-            memcpy(global_bits(place), &taint.bits, piece->size);
-    }
-}
-
-static void follow_piece(const AccessPiece *piece, unsigned row)
-{
-    const Op *op = piece->op;
-    Taint loaded = { 0 };
-    if (op->code != OP_STORE) {
-        loaded = load_taint(piece);
-        taint_write(&taints_of(piece->warp, op, RESULT)[row], piece->lane, loaded);
-    }
-    if (op->code == OP_LOAD)
-        return;
-    const Taints *data = taints_of(piece->warp, op, SOURCE_B);
-    if (loaded.bits && op->access.combiner != COMBINE_EXCHANGE)
-        store_taint(piece, (Taint){ UINT32_MAX, loaded.origin });
-    else
-        store_taint(piece, taint_read(piece->warp, op, data ? &data[row] : NULL, piece->lane));
-}
-
-static AccessPiece piece_of(Warp *warp, const Op *op, uint32_t lane, const MemoryPlace *place,
-                            uint32_t size, unsigned row)
-{
-    AccessPiece piece = { warp, op, lane, *place, MIN(size, 4) };
-    piece.place.offset += 4LL * row;
-    piece.place.address += 4ULL * row;
-    return piece;
-}
-
-bool check_access(Warp *warp, const Op *op, uint32_t lane, const MemoryPlace *place)
-{
-    if (!race_access(warp, op, lane, place))
-        return false;
-    for (unsigned row = 0; 4 * row < op->access.size; row++) {
-        AccessPiece piece = piece_of(warp, op, lane, place, op->access.size, row);
-        follow_piece(&piece, row);
-    }
-    return true;
-}
-
-void check_use_of_memory(Warp *warp, const Op *op, uint32_t lane, const MemoryPlace *place,
-                         uint32_t size)
-{
-    for (unsigned row = 0; 4 * row < size; row++) {
-        AccessPiece piece = piece_of(warp, op, lane, place, size, row);
-        taint_note_use(warp, load_taint(&piece));
-    }
-}
+const Observer checker_observer = {
+    .shadow_rows = sizeof(Taints) / sizeof(LaneRow),
+    .start_block = start_block,
+    .end_block = unwritten_report,
+    .free_state = free_checker,
+    .operation = see_operation,
+    .access = see_access,
+    .allocate = see_allocation,
+    .collective = see_collective,
+    .reach_barrier = race_reach_barrier,
+    .open_barrier = race_open_barrier,
+    .reach_mbarrier = async_reach_mbarrier,
+    .pass_mbarrier = async_pass_mbarrier,
+};

@@ -1,12 +1,14 @@
-/* The checker, which runs only with MachineOptions.check. It finds uses of unwritten memory
- * (check.c, taint.c) and races in shared memory (race.c, copies.c). Each block has its own Checker.
+/* The checker: an Observer that finds uses of unwritten memory (unwritten.c, taint.c, matrix.c) and
+ * races in shared memory (race.c, async.c). Each block has its own Checker.
  *
  * A taint marks the bits of a value that came from unwritten memory. Time is logical: it advances
  * at each barrier, collective or fence. */
 #ifndef GPULUA_INTERPRETER_CHECK_CHECK_H
 #define GPULUA_INTERPRETER_CHECK_CHECK_H
 
-#include "interpreter/run/access.h"
+#include "interpreter/run/observer.h"
+
+extern const Observer checker_observer;
 
 /* An operation of the user's code and a thread of the block, in one word that is never 0. */
 typedef uint32_t Culprit;
@@ -26,6 +28,12 @@ static inline uint32_t culprit_thread(Culprit culprit)
 {
     return culprit % MACHINE_MAX_BLOCK_THREADS;
 }
+
+/* A row's shadow: which of its bits came from unwritten memory, and through which read. */
+typedef struct {
+    LaneRow bits;
+    LaneRow origins; /* a Culprit for each lane; 0 for local memory that nothing has read yet */
+} Taints;
 
 /* One lane of Taints. */
 typedef struct {
@@ -83,7 +91,7 @@ typedef struct {
 
 typedef LIST(CopyEvent) CopyQueue;
 
-typedef struct Checker {
+typedef struct {
     uint32_t now;
     uint32_t everyone_before; /* the time of the last barrier of the whole block */
     VectorClock known[MAX_WARPS];
@@ -97,21 +105,27 @@ typedef struct Checker {
     LIST(SharedByte) shared;
     LIST(MbarrierOrder) mbarriers;
     CopyQueue copies[MACHINE_MAX_BLOCK_THREADS];
-    LaneRow lane_times[MAX_WARPS]
-                      [LANES]; /* for each lane, a vector clock over the lanes of its warp */
+    LaneRow lane_times[MAX_WARPS][LANES]; /* for each lane, a vector clock over its warp */
 } Checker;
 
-/* check_start_block returns false if memory runs out. check_end_block reports an unwritten read. */
-bool check_start_block(ThreadBlock *block);
-void check_end_block(ThreadBlock *block);
-void check_free(Checker *checker);
+static inline Checker *checker_of(const ThreadBlock *block)
+{
+    return block->observer_state;
+}
 
-/* Call each of these before the operation or access that it checks. check_access returns false
- * after a fault. check_use_of_memory is for memory that printf or assert reads. */
+static inline Taints *stack_taints(const Warp *warp, size_t row)
+{
+    return (Taints *)warp->shadow + row;
+}
+
+/* unwritten.c. These follow taints through an access, and report the first that had an effect. */
+void unwritten_access(Warp *warp, const Op *op, uint32_t lane, const MemoryPlace *place,
+                      uint32_t size);
+void unwritten_report(ThreadBlock *block);
+
+/* These pass the sources' taints on to the result. An OP_MMA needs both, in this order. */
 void taint_operation(Warp *warp, const Op *op);
-bool check_access(Warp *warp, const Op *op, uint32_t lane, const MemoryPlace *place);
-void check_use_of_memory(Warp *warp, const Op *op, uint32_t lane, const MemoryPlace *place,
-                         uint32_t size);
+void taint_product(const Warp *warp, const Op *op);
 
 /* Returns an operand's taints, or NULL if its bank cannot be tainted. */
 Taints *taints_of(const Warp *warp, const Op *op, int operand);
@@ -130,12 +144,12 @@ static inline void taint_write(Taints *taints, uint32_t lane, Taint taint)
 
 static inline SharedByte *shared_bytes(const ThreadBlock *block, const MemoryPlace *place)
 {
-    return &block->checker->shared.items[place_host(place) - block->shared];
+    return &checker_of(block)->shared.items[place_host(place) - block->shared];
 }
 
-/* race.c. race_access returns false after a fault. The others record synchronisation: race_meet
- * that of a collective, and race_release that of a fence. */
-bool race_access(Warp *warp, const Op *op, uint32_t lane, const MemoryPlace *place);
+/* race.c. race_access reports any race. The others record synchronisation: race_meet that of a
+ * collective, and race_release that of a fence. */
+void race_access(Warp *warp, const Op *op, uint32_t lane, const MemoryPlace *place);
 void race_meet(Warp *warp, uint32_t lanes);
 void race_publish(Warp *warp, VectorClock *to);
 void race_acquire(Warp *warp, const VectorClock *from);
@@ -143,10 +157,10 @@ void race_release(Warp *warp);
 void race_reach_barrier(Warp *warp);
 void race_open_barrier(ThreadBlock *block, uint32_t id);
 
-/* copies.c. The first two fail the worker, and return false, if memory runs out. copies_tie makes
- * an mbarrier's current phase wait for the lane's earlier copies. */
-bool copies_start(Warp *warp, uint32_t lane, const MemoryPlace *place, uint32_t size);
-bool copies_tie(Warp *warp, uint32_t lane, const MbarrierOrder *order);
-void copies_finish_tied(ThreadBlock *block, const MbarrierOrder *order);
+/* async.c. These fail the worker if memory runs out. */
+void async_start_copy(Warp *warp, uint32_t lane, const MemoryPlace *place, uint32_t size);
+void async_reach_mbarrier(Warp *warp, uint32_t lane, uint32_t address, uint32_t flags,
+                          bool completes);
+void async_pass_mbarrier(Warp *warp, uint32_t address);
 
 #endif

@@ -14,29 +14,29 @@ static void merge(uint32_t *into, const uint32_t *from)
 
 void race_publish(Warp *warp, VectorClock *to)
 {
-    Checker *checker = warp->block->checker;
+    Checker *checker = checker_of(warp->block);
     merge(to->warps, checker->known[warp->index].warps);
     to->warps[warp->index] = ++checker->now;
 }
 
 void race_acquire(Warp *warp, const VectorClock *from)
 {
-    merge(warp->block->checker->known[warp->index].warps, from->warps);
+    merge(checker_of(warp->block)->known[warp->index].warps, from->warps);
 }
 
 void race_release(Warp *warp)
 {
-    race_publish(warp, &warp->block->checker->released);
+    race_publish(warp, &checker_of(warp->block)->released);
 }
 
 void race_reach_barrier(Warp *warp)
 {
-    race_publish(warp, &warp->block->checker->barriers[warp->barrier.id]);
+    race_publish(warp, &checker_of(warp->block)->barriers[warp->barrier.id]);
 }
 
 void race_open_barrier(ThreadBlock *block, uint32_t id)
 {
-    Checker *checker = block->checker;
+    Checker *checker = checker_of(block);
     if (!block->barriers[id].thread_count)
         checker->everyone_before = ++checker->now;
     FOR_EACH_BIT (index, block->barriers[id].waiting)
@@ -46,7 +46,7 @@ void race_open_barrier(ThreadBlock *block, uint32_t id)
 
 void race_meet(Warp *warp, uint32_t lanes)
 {
-    Checker *checker = warp->block->checker;
+    Checker *checker = checker_of(warp->block);
     checker->now++;
     if (lanes == warp->live) {
         checker->known[warp->index].warps[warp->index] = checker->now;
@@ -116,7 +116,7 @@ static bool repeats_a_write(const Warp *warp, const Op *op, uint32_t lane, const
     const SharedByte *bytes = shared_bytes(warp->block, place);
     const LaneRow *data = operand_rows(warp, op, SOURCE_B);
     for (uint32_t i = 0; i < op->access.size; i++)
-        if (!conflicts(warp->block->checker, bytes[i].write, touch) ||
+        if (!conflicts(checker_of(warp->block), bytes[i].write, touch) ||
             place_host(place)[i] != (char)(data[i / 4].lanes[lane] >> i % 4 * 8))
             return false;
     return true;
@@ -126,7 +126,7 @@ static void report(Warp *warp, const Op *op, uint32_t lane, const MemoryPlace *p
                    const SharedByte *byte, const ByteAccess *other)
 {
     LaunchWorker *worker = warp->worker;
-    warp->block->checker->has_raced = true;
+    checker_of(warp->block)->has_raced = true;
     fault(warp, op, lane, "shared-memory race: %s", op->code == OP_LOAD ? "read" : "write");
     fault_append_place(worker, place, op->access.type);
     error_append(&worker->error, ", was %s by ", other == &byte->write ? "written" : "read");
@@ -145,19 +145,19 @@ static void report(Warp *warp, const Op *op, uint32_t lane, const MemoryPlace *p
 static void follow_flags(Warp *warp, const Op *op)
 {
     if (op->code != OP_STORE)
-        race_acquire(warp, &warp->block->checker->released);
+        race_acquire(warp, &checker_of(warp->block)->released);
     if (op->access.flags & ACCESS_RELEASE || op->access.combiner >= COMBINE_EXCHANGE)
         race_release(warp);
 }
 
-bool race_access(Warp *warp, const Op *op, uint32_t lane, const MemoryPlace *place)
+void race_access(Warp *warp, const Op *op, uint32_t lane, const MemoryPlace *place)
 {
-    Checker *checker = warp->block->checker;
+    Checker *checker = checker_of(warp->block);
     bool is_strong = op->access.flags & ACCESS_STRONG;
     if (is_strong && lane == first_lane(warp->active))
         follow_flags(warp, op);
     if (place->space != PTX_SHARED)
-        return true;
+        return;
     ByteAccess touch = { culprit_of(warp, op, lane), checker->now, is_strong, false };
     SharedByte *bytes = shared_bytes(warp->block, place);
     /* An arrival counts as a read, so later arrivals are still checked against the
@@ -170,9 +170,8 @@ bool race_access(Warp *warp, const Op *op, uint32_t lane, const MemoryPlace *pla
         const ByteAccess *other = is_repeat ? NULL : touch_byte(checker, byte, touch, writes);
         if (other) {
             report(warp, op, lane, place, byte, other);
-            return false;
+            return;
         }
         byte->is_in_flight |= is_async && !is_repeat;
     }
-    return !is_async || copies_start(warp, lane, place, op->access.size);
 }

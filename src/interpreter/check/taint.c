@@ -1,14 +1,14 @@
 /* Follows the bits that came from unwritten memory through a warp's registers. */
 #include "interpreter/check/check.h"
-#include "interpreter/run/handlers.h"
 #include "interpreter/simd.h"
 
 Taints *taints_of(const Warp *warp, const Op *op, int operand)
 {
     const LaneRow *rows = operand_rows(warp, op, operand);
     if (op->banks[operand] == BANK_SCRATCH)
-        return warp->worker->scratch_taints + (rows - warp->worker->scratch);
-    return op->banks[operand] > BANK_SCRATCH ? warp->taints + (rows - warp->stack) : NULL;
+        return (Taints *)warp->worker->scratch_shadow + (rows - warp->worker->scratch);
+    return op->banks[operand] > BANK_SCRATCH ? stack_taints(warp, (size_t)(rows - warp->stack))
+                                             : NULL;
 }
 
 Taint taint_read(const Warp *warp, const Op *op, const Taints *taints, uint32_t lane)
@@ -37,7 +37,7 @@ const Op *run_forget(Warp *warp, const Op *op)
 
 void taint_note_use(Warp *warp, Taint taint)
 {
-    Checker *checker = warp->block->checker;
+    Checker *checker = checker_of(warp->block);
     if (taint.bits && !checker->misused)
         checker->misused = taint.origin;
 }
@@ -166,8 +166,8 @@ static void offer_taints(Warp *warp, const Op *op)
 {
     FOR_EACH_BIT (lane, warp->active) {
         Taint taint = taint_read(warp, op, taints_of(warp, op, SOURCE_A), lane);
-        taint_write(&warp->taints[WARP_OFFER], lane, taint);
-        taint_write(&warp->taints[WARP_ANSWER], lane, taint);
+        taint_write(stack_taints(warp, WARP_OFFER), lane, taint);
+        taint_write(stack_taints(warp, WARP_ANSWER), lane, taint);
     }
 }
 
@@ -182,7 +182,7 @@ void taint_operation(Warp *warp, const Op *op)
     if (op->code == OP_COLLECTIVE)
         offer_taints(warp, op);
     else if (op->code == OP_BARRIER)
-        row_fill_lanes(&warp->taints[WARP_ANSWER].bits, 0, warp->active);
+        row_fill_lanes(&stack_taints(warp, WARP_ANSWER)->bits, 0, warp->active);
     else if (op->rows[RESULT])
         pass_taints_on(warp, op);
 }

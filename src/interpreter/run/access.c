@@ -2,10 +2,10 @@
  * handles the common cases faster. */
 #include "interpreter/run/access.h"
 
-#include "interpreter/check/check.h"
 #include "interpreter/run/fault.h"
-#include "interpreter/run/handlers.h"
-#include "interpreter/simd.h"
+#include "interpreter/run/observer.h"
+
+#include <inttypes.h>
 
 static MemoryPlace shared_place(const ThreadBlock *block, uint64_t address)
 {
@@ -21,8 +21,8 @@ static MemoryPlace shared_place(const ThreadBlock *block, uint64_t address)
 
 static MemoryPlace range_place(const MappedRange *range, uint64_t address)
 {
-    uint64_t size = range ? range_size(range) : 0;
-    if (!range || !range->address)
+    uint64_t size = range_size(range);
+    if (!range->address)
         return (MemoryPlace){ .address = address };
     static const PtxSpace spaces[] = {
         [RANGE_ARRAY] = PTX_GLOBAL,   [RANGE_VARIABLE] = PTX_GLOBAL, [RANGE_HEAP] = PTX_GLOBAL,
@@ -37,22 +37,22 @@ static MemoryPlace range_place(const MappedRange *range, uint64_t address)
                           .variable = range->variable };
 }
 
-static inline MemoryPlace unaliased_nonlocal_place_of(const ThreadBlock *block, uint64_t address)
+/* An alias resolves to the range's own address, so that the checks treat both alike. */
+static __attribute__((cold, noinline)) MemoryPlace alias_place(const Ranges *ranges,
+                                                               uint64_t address)
+{
+    const MappedRange *range = ranges_find_alias(ranges, address, 1);
+    return range ? range_place(range, address - range->alias + range->address)
+                 : (MemoryPlace){ .address = address };
+}
+
+inline MemoryPlace nonlocal_place_of(const ThreadBlock *block, uint64_t address)
 {
     if (address_tag(address) == TAG_SHARED)
         return shared_place(block, address);
-    return range_place(ranges_find(&block->worker->launch->machine->ranges, address), address);
-}
-
-/* An alias resolves to the range's own address, so that the checks treat both alike. */
-MemoryPlace nonlocal_place_of(const ThreadBlock *block, uint64_t address)
-{
-    MemoryPlace place = unaliased_nonlocal_place_of(block, address);
-    if (place.space != PTX_GENERIC)
-        return place;
-    const MappedRange *range =
-        ranges_find_alias(&block->worker->launch->machine->ranges, address, 1);
-    return range ? range_place(range, address - range->alias + range->address) : place;
+    const Ranges *ranges = &block->worker->launch->machine->ranges;
+    const MappedRange *range = ranges_find(ranges, address);
+    return range ? range_place(range, address) : alias_place(ranges, address);
 }
 
 /* A stray store can corrupt a descriptor, so its bounds are checked against the stack. */
@@ -79,17 +79,10 @@ static MemoryPlace local_place(const Warp *warp, uint32_t lane, uint64_t address
                : (MemoryPlace){ .address = address };
 }
 
-MemoryPlace place_of(const Warp *warp, uint32_t lane, uint64_t address)
+inline MemoryPlace place_of(const Warp *warp, uint32_t lane, uint64_t address)
 {
     return address_tag(address) == TAG_LOCAL ? local_place(warp, lane, address)
                                              : nonlocal_place_of(warp->block, address);
-}
-
-/* place_of without the search for an alias, so that the common case makes no calls. */
-static MemoryPlace unaliased_place_of(const Warp *warp, uint32_t lane, uint64_t address)
-{
-    return address_tag(address) == TAG_LOCAL ? local_place(warp, lane, address)
-                                             : unaliased_nonlocal_place_of(warp->block, address);
 }
 
 AccessVerdict judge_access(const MemoryPlace *place, uint32_t size, bool writes)
@@ -163,36 +156,38 @@ static bool can_reach(const Op *op, PtxSpace space)
     return op->access.space != PTX_GLOBAL && !(space == PTX_LOCAL && op->code == OP_ATOMIC);
 }
 
-static void refuse(Warp *warp, const Op *op, uint32_t lane, const MemoryPlace *given)
+static void fault_access(Warp *warp, const Op *op, uint32_t lane, const MemoryPlace *place,
+                         MemoryAccess access, bool writes)
+{
+    static const char *const kinds[] = {
+        [ACCESS_WILD] = "out-of-bounds",          [ACCESS_FREED] = "use after free:",
+        [ACCESS_OUT_OF_BOUNDS] = "out-of-bounds", [ACCESS_MISALIGNED] = "misaligned",
+        [ACCESS_READ_ONLY] = "forbidden",
+    };
+    const char *space = fault_space_name(place->space);
+    AccessVerdict verdict = judge_access(place, access.size, writes);
+    if (verdict == ACCESS_GOOD)
+        fault(warp, op, lane, "access to %s memory by %s", space,
+              access.space == PTX_GLOBAL ? "an instruction for global memory"
+                                         : "an atomic operation");
+    else
+        fault(warp, op, lane, "%s %s of %u byte%s %s %s memory", kinds[verdict],
+              writes ? "write" : "read", access.size, access.size == 1 ? "" : "s",
+              writes ? "to" : "from", space);
+    fault_append_place(warp->worker, place, access.type);
+    bool is_near_null = place->address + (1ULL << (RANGE_ID_SHIFT - 1)) < 1ULL << RANGE_ID_SHIFT;
+    if (verdict == ACCESS_WILD && is_near_null)
+        error_append(&warp->worker->error, ": the pointer is null");
+    else if (verdict == ACCESS_WILD)
+        error_append(&warp->worker->error, ": the address 0x%" PRIx64 " belongs to no allocation",
+                     place->address);
+}
+
+static __attribute__((cold, noinline)) void refuse(Warp *warp, const Op *op, uint32_t lane,
+                                                   const MemoryPlace *given)
 {
     MemoryPlace place = is_far(given) ? retrace(warp, op, *given) : *given;
-    bool writes = op->code != OP_LOAD;
-    AccessVerdict verdict = judge_access(&place, op->access.size, writes);
-    if (verdict != ACCESS_GOOD) {
-        fault_access(warp, op, lane, &(BadAccess){ verdict, place, op->access, writes });
-        return;
-    }
-    fault(warp, op, lane, "access to %s memory by %s", fault_space_name(place.space),
-          op->access.space == PTX_GLOBAL ? "an instruction for global memory"
-                                         : "an atomic operation");
-    fault_append_place(warp->worker, &place, op->access.type);
-}
-
-static inline bool is_allowed(const Op *op, const MemoryPlace *place)
-{
-    return judge_access(place, op->access.size, op->code != OP_LOAD) == ACCESS_GOOD &&
-           (place->range || can_reach(op, place->space));
-}
-
-/* Returns true if the address is valid as an alias. Otherwise reports the fault. */
-static __attribute__((cold, noinline)) bool retry_as_alias(Warp *warp, const Op *op, uint32_t lane,
-                                                           MemoryPlace *place)
-{
-    *place = place_of(warp, lane, place->address);
-    if (is_allowed(op, place))
-        return true;
-    refuse(warp, op, lane, place);
-    return false;
+    fault_access(warp, op, lane, &place, op->access, op->code != OP_LOAD);
 }
 
 bool access_lane(Warp *warp, const Op *op, uint32_t lane, MemoryPlace *place)
@@ -202,31 +197,36 @@ bool access_lane(Warp *warp, const Op *op, uint32_t lane, MemoryPlace *place)
         address = SHARED_WINDOW | (uint32_t)address;
     else if (op->access.space == PTX_LOCAL && address <= UINT32_MAX)
         address |= LOCAL_WINDOW;
-    *place = unaliased_place_of(warp, lane, address);
-    if (!is_allowed(op, place) && !retry_as_alias(warp, op, lane, place))
-        return false;
-    if (place->range && warp->ranges == &stall_no_ranges)
-        stall_note_access(warp, op, place->range);
-    return !warp->block->checker || check_access(warp, op, lane, place);
-}
-
-bool access_read(Warp *warp, const Op *op, uint32_t lane, uint64_t address, uint32_t size,
-                 uint64_t *value)
-{
-    MemoryPlace place = place_of(warp, lane, address);
-    AccessVerdict verdict = judge_access(&place, size, false);
-    if (verdict != ACCESS_GOOD) {
-        MemoryAccess access = { .type = PTX_B8, .size = (uint8_t)size };
-        fault_access(warp, op, lane, &(BadAccess){ verdict, place, access, false });
+    *place = place_of(warp, lane, address);
+    if (judge_access(place, op->access.size, op->code != OP_LOAD) != ACCESS_GOOD ||
+        (!place->range && !can_reach(op, place->space))) {
+        refuse(warp, op, lane, place);
         return false;
     }
-    if (warp->block->checker)
-        check_use_of_memory(warp, op, lane, &place, size);
+    if (place->range && warp->ranges == &stall_no_ranges)
+        stall_note_access(warp, op, place->range);
+    if (!warp->observer)
+        return true;
+    warp->observer->access(warp, op, lane, place, op->access.size);
+    return !warp->worker->is_halted;
+}
+
+uint64_t access_read(Warp *warp, const Op *op, uint32_t lane, uint64_t address, uint32_t size)
+{
+    if (warp->worker->is_halted)
+        return 0;
+    MemoryPlace place = place_of(warp, lane, address);
+    if (judge_access(&place, size, false) != ACCESS_GOOD) {
+        MemoryAccess access = { .type = PTX_B8, .size = (uint8_t)size };
+        fault_access(warp, op, lane, &place, access, false);
+        return 0;
+    }
+    if (warp->observer)
+        warp->observer->access(warp, op, lane, &place, size);
     LaneRow words[2];
     words[1].lanes[lane] = 0;
     move_words(place_host(&place), word_stride(&place), words, lane, size, false);
-    *value = read_wide(words, lane);
-    return true;
+    return read_wide(words, lane);
 }
 
 /* Blocks on different host threads exchange 64-bit flags, so those accesses must not be torn. */
@@ -273,9 +273,8 @@ const Op *run_store(Warp *warp, const Op *op)
 
 const Op *run_fence(Warp *warp, const Op *op)
 {
+    (void)warp;
     atomic_thread_fence(memory_order_seq_cst);
-    if (warp->block->checker)
-        race_release(warp);
     return op + 1;
 }
 

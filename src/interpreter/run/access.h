@@ -2,7 +2,7 @@
 #ifndef GPULUA_INTERPRETER_RUN_ACCESS_H
 #define GPULUA_INTERPRETER_RUN_ACCESS_H
 
-#include "interpreter/run/launch.h"
+#include "interpreter/run/block.h"
 
 /* An address, resolved to an offset in the object that it was derived from. */
 typedef struct {
@@ -72,11 +72,7 @@ move_words(char *host, size_t stride, LaneRow *rows, uint32_t lane, uint32_t siz
 /* Resolves and checks one lane of a load, store or atomic. Returns false after a fault. */
 bool access_lane(Warp *warp, const Op *op, uint32_t lane, MemoryPlace *place);
 
-/* Reads up to 8 bytes for printf or assert. Returns false after a fault. */
-bool access_read(Warp *warp, const Op *op, uint32_t lane, uint64_t address, uint32_t size,
-                 uint64_t *value);
-
-/* Returns the value that an atomic or a reduction makes of the old value and the new one. */
-uint64_t combine(Combiner combiner, PtxType type, uint64_t old, uint64_t value);
+/* Reads up to 8 bytes for printf or assert. Returns 0 if it faults, or if the worker has halted. */
+uint64_t access_read(Warp *warp, const Op *op, uint32_t lane, uint64_t address, uint32_t size);
 
 #endif

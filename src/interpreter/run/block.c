@@ -1,7 +1,6 @@
 /* Runs a block's warps in turn, and implements the barriers between them. */
-#include "interpreter/check/check.h"
 #include "interpreter/run/fault.h"
-#include "interpreter/run/handlers.h"
+#include "interpreter/run/observer.h"
 #include "interpreter/simd.h"
 
 static ThreadBlock *take_block(LaunchWorker *worker)
@@ -28,25 +27,15 @@ static bool reserve_shared(ThreadBlock *block, uint32_t size)
     return block->shared != NULL;
 }
 
-uint64_t machine_block_footprint(const Machine *machine, const MachineKernel *kernel,
-                                 uint32_t threads, uint32_t dynamic_shared)
-{
-    uint64_t shared = (uint64_t)kernel->info.shared_size + dynamic_shared,
-             warps = divide_up(threads, LANES),
-             rows = warps * (kernel->warp_rows + kernel->frame_rows);
-    uint64_t checks = sizeof(Checker) + shared * sizeof(SharedByte) + rows * sizeof(Taints);
-    return sizeof(ThreadBlock) + shared + warps * sizeof(Warp) + rows * sizeof(LaneRow) +
-           (machine->options.check ? checks : 0);
-}
-
 ThreadBlock *block_start(LaunchWorker *worker, uint64_t number)
 {
     const Launch *launch = worker->launch;
     ThreadBlock *block = take_block(worker);
     if (!block)
         return NULL;
+    block->observer = launch->observer;
     if (!reserve_shared(block, launch->shared_size) ||
-        (launch->check && !check_start_block(block))) {
+        (block->observer && !block->observer->start_block(block))) {
         block_destroy(block);
         return NULL;
     }
@@ -105,7 +94,8 @@ void block_end(ThreadBlock *block)
 
 void block_destroy(ThreadBlock *block)
 {
-    check_free(block->checker);
+    if (block->observer_state)
+        block->observer->free_state(block->observer_state);
     free(block->shared);
     free(block);
 }
@@ -152,8 +142,8 @@ static bool is_full(const ThreadBlock *block, const Barrier *barrier)
 static void open_barrier(ThreadBlock *block, uint32_t id)
 {
     Barrier *barrier = &block->barriers[id];
-    if (block->checker)
-        race_open_barrier(block, id);
+    if (block->observer)
+        block->observer->open_barrier(block, id);
     FOR_EACH_BIT (index, barrier->voters ? barrier->waiting : 0) {
         row_fill(&block->warps[index]->stack[WARP_ANSWER], barrier->votes);
         row_fill(&block->warps[index]->stack[WARP_ASKED], barrier->voters);
@@ -176,8 +166,8 @@ static void arrive(ThreadBlock *block, Warp *warp)
         barrier->votes += (uint32_t)__builtin_popcount(wait->votes);
         barrier->voters += (uint32_t)__builtin_popcount(wait->lanes);
     }
-    if (block->checker)
-        race_reach_barrier(warp);
+    if (block->observer)
+        block->observer->reach_barrier(warp);
     if (wait->kind == BARRIER_ARRIVE)
         block->runnable |= 1U << warp->index;
     else
@@ -236,7 +226,7 @@ bool block_run(ThreadBlock *block)
             return false;
     if (block->live && !worker->is_halted)
         fault_deadlock(block);
-    if (block->checker)
-        check_end_block(block);
+    if (block->observer)
+        block->observer->end_block(block);
     return true;
 }

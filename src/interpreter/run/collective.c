@@ -1,24 +1,13 @@
 /* Collectives: shuffles, votes, matches and reductions. Lanes may reach one from different places
  * in the code, so each saves its operands in the warp's rows and waits for the others. */
-#include "interpreter/check/check.h"
-#include "interpreter/run/access.h"
-#include "interpreter/run/handlers.h"
+#include "interpreter/run/observer.h"
+#include "interpreter/scalar.h"
 #include "interpreter/simd.h"
 
 /* The lanes' operands, either in their own registers or saved in the warp's rows. */
 typedef struct {
     const LaneRow *offers, *details;
 } CollectiveInputs;
-
-/* Reading from a lane outside the group gives 0. */
-static void shuffle(LaneRow *answers, const LaneRow *offers, const LaneRow *partners,
-                    uint32_t lanes, uint32_t group)
-{
-    FOR_EACH_BIT (lane, lanes) {
-        uint32_t partner = partners->lanes[lane] % LANES;
-        answers->lanes[lane] = group >> partner & 1 ? offers->lanes[partner] : 0;
-    }
-}
 
 static void match(LaneRow *answers, CollectiveInputs in, uint32_t lanes, uint32_t group)
 {
@@ -41,13 +30,9 @@ static void answer(Warp *warp, CollectiveKind kind, CollectiveInputs in, uint32_
                    uint32_t group)
 {
     LaneRow *answers = &warp->stack[WARP_ANSWER];
-    if (warp->taints)
-        race_meet(warp, group);
-    if (warp->taints && kind == COLLECTIVE_SHUFFLE) {
-        Taints *to = &warp->taints[WARP_ANSWER], *from = &warp->taints[WARP_OFFER];
-        shuffle(&to->bits, &from->bits, in.details, lanes, group);
-        shuffle(&to->origins, &from->origins, in.details, lanes, group);
-    }
+    if (warp->observer)
+        warp->observer->collective(warp, lanes, group,
+                                   kind == COLLECTIVE_SHUFFLE ? in.details : NULL);
     switch (kind) {
     case COLLECTIVE_SHUFFLE:
         shuffle(answers, in.offers, in.details, lanes, group);

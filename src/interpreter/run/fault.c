@@ -1,6 +1,5 @@
 #include "interpreter/run/fault.h"
 
-#include "interpreter/run/handlers.h"
 #include "interpreter/simd.h"
 #include "interpreter/source.h"
 
@@ -91,31 +90,6 @@ void fault_append_place(LaunchWorker *worker, const MemoryPlace *place, PtxType 
     append_object(&worker->error, worker->launch->kernel, place);
     error_append(&worker->error, ", which has %" PRIu64 " %s%s", count, unit,
                  count == 1 ? "" : "s");
-}
-
-static bool is_near_null(uint64_t address)
-{
-    return address + (1ULL << (RANGE_ID_SHIFT - 1)) < 1ULL << RANGE_ID_SHIFT;
-}
-
-void fault_access(Warp *warp, const Op *op, uint32_t lane, const BadAccess *bad)
-{
-    static const char *const kinds[] = {
-        [ACCESS_WILD] = "out-of-bounds",          [ACCESS_FREED] = "use after free:",
-        [ACCESS_OUT_OF_BOUNDS] = "out-of-bounds", [ACCESS_MISALIGNED] = "misaligned",
-        [ACCESS_READ_ONLY] = "forbidden",
-    };
-    Error *err = &warp->worker->error;
-    unsigned size = bad->access.size;
-    fault(warp, op, lane, "%s %s of %u byte%s %s %s memory", kinds[bad->verdict],
-          bad->writes ? "write" : "read", size, size == 1 ? "" : "s", bad->writes ? "to" : "from",
-          fault_space_name(bad->place.space));
-    fault_append_place(warp->worker, &bad->place, bad->access.type);
-    if (bad->verdict == ACCESS_WILD && is_near_null(bad->place.address))
-        error_append(err, ": the pointer is null");
-    else if (bad->verdict == ACCESS_WILD)
-        error_append(err, ": the address 0x%" PRIx64 " belongs to no allocation",
-                     bad->place.address);
 }
 
 /* A blocked path points just past the operation that it waits at. */

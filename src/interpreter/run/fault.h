@@ -11,14 +11,7 @@ const Op *fault(Warp *warp, const Op *op, uint32_t lane, const char *format, ...
 /* The same, when the caller has already put <what> in the worker's Error. */
 void fault_at(ThreadBlock *block, const Op *users_op, uint32_t thread);
 
-typedef struct {
-    AccessVerdict verdict;
-    MemoryPlace place;
-    MemoryAccess access;
-    bool writes;
-} BadAccess;
-
-void fault_access(Warp *warp, const Op *op, uint32_t lane, const BadAccess *bad);
+/* Reports a block whose live threads all wait at barriers or collectives that cannot open. */
 void fault_deadlock(ThreadBlock *block);
 
 const char *fault_space_name(PtxSpace space);

@@ -1,15 +1,7 @@
-/* Calls, returns, and the local memory in a function's frame.
- *
- * A stray local store can change a frame's header, so what is read from one is checked. */
-#include "interpreter/check/check.h"
+/* Calls, returns, and the local memory in a function's frame. */
 #include "interpreter/run/fault.h"
-#include "interpreter/run/handlers.h"
+#include "interpreter/run/observer.h"
 #include "interpreter/simd.h"
-
-static uint32_t op_number(const Warp *warp, const Op *op)
-{
-    return (uint32_t)(op - warp->kernel->ops.items);
-}
 
 static uint64_t aligned_row(const Warp *warp, uint64_t row)
 {
@@ -55,13 +47,14 @@ const Op *run_call(Warp *warp, const Op *op)
     /* Fuel is refilled only in warp_tick, because lanes can yield only in a loop. */
     if (warp->fuel > 0)
         warp->fuel--;
-    else if (!warp_may_go_on(warp))
+    else if (!warp->worker->poll(warp->block))
         return warp_halt(warp, op);
     uint64_t frame =
         aligned_row(warp, warp->frame + (uint64_t)op->immediate + highest_stack_top(warp, op));
     if (!reserve(warp, op, first_lane(warp->active), frame))
         return warp_halt(warp, op);
-    row_fill_lanes(&warp->stack[frame + FRAME_RETURN_OP], op_number(warp, op + 1), warp->active);
+    uint32_t next = (uint32_t)(op + 1 - warp->kernel->ops.items);
+    row_fill_lanes(&warp->stack[frame + FRAME_RETURN_OP], next, warp->active);
     row_fill_lanes(&warp->stack[frame + FRAME_CALLER], warp->frame, warp->active);
 
     const LaneRow *callees = operand_rows(warp, op, SOURCE_A);
@@ -75,23 +68,10 @@ const Op *run_call(Warp *warp, const Op *op)
     return warp_abandon_path(warp, op);
 }
 
-/* Returns where a lane goes when the frame's function returns. Its `op` is NULL if there is no
- * valid caller. */
-static Path caller_of(const Warp *warp, uint32_t frame, uint32_t lane)
-{
-    uint32_t number = warp->stack[frame + FRAME_RETURN_OP].lanes[lane];
-    uint32_t caller = warp->stack[frame + FRAME_CALLER].lanes[lane];
-    const MachineKernel *kernel = warp->kernel;
-    if (caller >= frame || caller < kernel->warp_rows || !number || number >= kernel->ops.count ||
-        kernel->ops.items[number - 1].code != OP_CALL)
-        return (Path){ .op = NULL };
-    return (Path){ .op = &kernel->ops.items[number], .frame = caller };
-}
-
 const Op *run_return(Warp *warp, const Op *op)
 {
     for (uint32_t left = warp->active; left;) {
-        Path back = caller_of(warp, warp->frame, first_lane(left));
+        Path back = warp_caller(warp, warp->frame, first_lane(left));
         if (!back.op)
             return fault(warp, op, first_lane(left), "return through a corrupted stack");
         back.lanes = rows_like_first(&warp->stack[warp->frame], left);
@@ -99,22 +79,6 @@ const Op *run_return(Warp *warp, const Op *op)
         left ^= back.lanes;
     }
     return warp_abandon_path(warp, op);
-}
-
-const Op *warp_users_op(const Warp *warp, const Op *op, uint32_t lane)
-{
-    const Site *sites = warp->kernel->sites.items;
-    const Op *best = op;
-    for (uint32_t frame = warp->frame; !sites[op->site].path;) {
-        Path back = caller_of(warp, frame, lane);
-        if (!back.op)
-            return best;
-        op = back.op - 1;
-        frame = back.frame;
-        if (!best->site)
-            best = op;
-    }
-    return op;
 }
 
 /* a: the object's descriptor, to fill in; b: its size. The immediate is its frame offset. */
@@ -141,8 +105,8 @@ const Op *run_alloca(Warp *warp, const Op *op)
         if (!reserve(warp, op, lane, end))
             return warp_halt(warp, op);
         write_wide(&warp->stack[descriptor], lane, size << 32 | 4 * start);
-        if (warp->taints)
-            taint_forget(&warp->taints[start], end - start, 1U << lane);
+        if (warp->observer)
+            warp->observer->allocate(warp, lane, start, end - start);
         LaneRow *result = operand_rows(warp, op, RESULT);
         write_wide(result, lane, local_address((uint32_t)descriptor, 4 * (uint32_t)start));
         result[2].lanes[lane] = (uint32_t)(end - base);

@@ -1,9 +1,8 @@
 /* Arrivals at an mbarrier, and tests of its phase. A thread waits by testing in a loop. */
 #include "interpreter/mbarrier.h"
 
-#include "interpreter/check/check.h"
 #include "interpreter/run/fault.h"
-#include "interpreter/run/handlers.h"
+#include "interpreter/run/observer.h"
 
 typedef struct {
     uint32_t pending, phase, expected;
@@ -51,75 +50,29 @@ static Mbarrier after_arrival(Mbarrier mbarrier, uint32_t count, uint32_t flags)
     return mbarrier;
 }
 
-/* Finds or adds the checker's record of an mbarrier. Fails the worker if memory runs out. */
-static MbarrierOrder *order_at(Warp *warp, uint32_t address)
-{
-    Checker *checker = warp->block->checker;
-    for (size_t i = 0; i < checker->mbarriers.count; i++)
-        if (checker->mbarriers.items[i].address == address)
-            return &checker->mbarriers.items[i];
-    if (LIST_PUSH(checker->mbarriers, (MbarrierOrder){ .address = address }))
-        return &checker->mbarriers.items[checker->mbarriers.count - 1];
-    worker_fail_no_memory(warp->worker);
-    return NULL;
-}
-
-static bool note_arrival(Warp *warp, uint32_t lane, uint32_t address, uint32_t flags,
-                         bool completes)
-{
-    MbarrierOrder *order = order_at(warp, address);
-    if (!order || (flags & ARRIVAL_FOLLOWS_COPIES && !copies_tie(warp, lane, order)))
-        return false;
-    race_publish(warp, &order->arrived);
-    if (completes) {
-        order->completed = order->arrived;
-        order->phases++;
-    }
-    return true;
-}
-
-static bool note_completion_seen(Warp *warp, uint32_t address)
-{
-    MbarrierOrder *order = order_at(warp, address);
-    if (!order)
-        return false;
-    race_acquire(warp, &order->completed);
-    if (order->seen_phases != order->phases)
-        copies_finish_tied(warp->block, order);
-    order->seen_phases = order->phases;
-    return true;
-}
-
-/* Returns false after a fault. */
-static bool arrive(Warp *warp, const Op *op, uint32_t lane)
-{
-    uint32_t count = (uint32_t)read_lane(warp, op, SOURCE_B, lane);
-    uint32_t flags = (uint32_t)read_lane(warp, op, SOURCE_C, lane);
-    MemoryPlace place;
-    if (!access_lane(warp, op, lane, &place))
-        return false;
-    uint64_t state;
-    memcpy(&state, place_host(&place), sizeof state);
-    write_wide(operand_rows(warp, op, RESULT), lane, state);
-    Mbarrier before = decode(state), after = after_arrival(before, count, flags);
-    const char *mistake = arrival_mistake(before, count, flags);
-    if (mistake) {
-        fault(warp, op, lane, "%s", mistake);
-        return false;
-    }
-    state = encode(after);
-    memcpy(place_host(&place), &state, sizeof state);
-    return !warp->block->checker ||
-           note_arrival(warp, lane, (uint32_t)place.address, flags, after.phase != before.phase);
-}
-
 /* a: the address; b: the count; c: ArrivalFlags. The result is the token. */
 const Op *run_arrive(Warp *warp, const Op *op)
 {
     stall_end(&warp->block->stall);
-    FOR_EACH_BIT (lane, warp->active)
-        if (!arrive(warp, op, lane))
+    FOR_EACH_BIT (lane, warp->active) {
+        uint32_t count = (uint32_t)read_lane(warp, op, SOURCE_B, lane);
+        uint32_t flags = (uint32_t)read_lane(warp, op, SOURCE_C, lane);
+        MemoryPlace place;
+        if (!access_lane(warp, op, lane, &place))
             return warp_halt(warp, op);
+        uint64_t state;
+        memcpy(&state, place_host(&place), sizeof state);
+        write_wide(operand_rows(warp, op, RESULT), lane, state);
+        Mbarrier before = decode(state), after = after_arrival(before, count, flags);
+        const char *mistake = arrival_mistake(before, count, flags);
+        if (mistake)
+            return fault(warp, op, lane, "%s", mistake);
+        state = encode(after);
+        memcpy(place_host(&place), &state, sizeof state);
+        if (warp->observer)
+            warp->observer->reach_mbarrier(warp, lane, (uint32_t)place.address, flags,
+                                           after.phase != before.phase);
+    }
     return op + 1;
 }
 
@@ -136,9 +89,8 @@ const Op *run_test_phase(Warp *warp, const Op *op)
         if (!is_complete) {
             warp_spend_patience(warp, PATIENCE);
             stall_note_wait(warp, op, lane, mbarrier.pending);
-        } else if (warp->block->checker &&
-                   !note_completion_seen(warp, (uint32_t)read_lane(warp, op, SOURCE_A, lane))) {
-            return warp_halt(warp, op);
+        } else if (warp->observer) {
+            warp->observer->pass_mbarrier(warp, (uint32_t)read_lane(warp, op, SOURCE_A, lane));
         }
     }
     return op + 1;

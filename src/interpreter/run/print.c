@@ -1,14 +1,13 @@
 /* printf and assert. The format is parsed here, and the C library formats one value at a time. */
 #include "base/bytes.h"
 #include "interpreter/run/fault.h"
-#include "interpreter/run/handlers.h"
 #include "interpreter/scalar.h"
 
 #include <stdio.h>
 
 enum { MAX_WIDTH = 1 << 16, MAX_HELD_TEXT = 1 << 20 };
 
-/* The state of one lane's call. The functions that take it return false after a fault. */
+/* The state of one lane's call. A fault halts the worker, and every later read gives 0. */
 typedef struct {
     Warp *warp;
     const Op *op;
@@ -25,40 +24,35 @@ typedef struct {
     char letter;
 } FormatSpec;
 
-static bool had_memory(Printer *printer, const Writer *text)
-{
-    if (text->failed)
-        worker_fail_no_memory(printer->warp->worker);
-    return !text->failed;
-}
-
 /* Replaces `text` with a string from device memory, of which at most `limit` bytes are read. */
-static bool read_string(Printer *printer, uint64_t address, size_t limit, Writer *text)
+static const char *read_string(Printer *printer, uint64_t address, size_t limit, Writer *text)
 {
     writer_truncate(text, 0);
     for (size_t i = 0; i < limit; i++) {
-        uint64_t character;
-        if (!access_read(printer->warp, printer->op, printer->lane, address + i, 1, &character))
-            return false;
-        if (!character)
+        char byte = (char)access_read(printer->warp, printer->op, printer->lane, address + i, 1);
+        if (!byte)
             break;
-        writer_add(text, (Bytes){ &(char){ (char)character }, 1 });
+        writer_add(text, (Bytes){ &byte, 1 });
     }
-    return had_memory(printer, text);
+    if (text->failed)
+        worker_fail_no_memory(printer->warp->worker);
+    return writer_text(text);
 }
 
-static bool next_argument(Printer *printer, uint32_t size, uint64_t *value)
+static uint64_t next_argument(Printer *printer, uint32_t size)
 {
     uint64_t address = round_up(printer->next_argument, size);
     printer->next_argument = address + size;
     printer->argument_count++;
-    return access_read(printer->warp, printer->op, printer->lane, address, size, value);
+    return access_read(printer->warp, printer->op, printer->lane, address, size);
 }
 
 static void flush(Printer *printer)
 {
     Machine *machine = printer->warp->launch->machine;
     Bytes text = writer_bytes(&printer->output);
+    if (printer->output.failed)
+        worker_fail_no_memory(printer->warp->worker);
     if (text.size && machine->options.print) {
         os_lock(&machine->lock);
         machine->options.print(machine->options.user, text.data, text.size);
@@ -67,135 +61,117 @@ static void flush(Printer *printer)
     writer_truncate(&printer->output, 0);
 }
 
-static bool append(Printer *printer, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    writer_vformat(&printer->output, format, args);
-    va_end(args);
-    return had_memory(printer, &printer->output);
-}
-
 /* number = "*" | { digit } */
-static bool read_number(Printer *printer, const char **cursor, int *number)
+static int read_number(Printer *printer, const char **cursor)
 {
+    int number = 0;
     if (**cursor == '*') {
-        uint64_t value;
         ++*cursor;
-        if (!next_argument(printer, 4, &value))
-            return false;
-        *number = MAX(MIN((int32_t)value, MAX_WIDTH), -MAX_WIDTH);
-        return true;
+        number = (int32_t)next_argument(printer, 4);
+        return MAX(MIN(number, MAX_WIDTH), -MAX_WIDTH);
     }
-    for (*number = 0; **cursor >= '0' && **cursor <= '9'; ++*cursor)
-        *number = MIN(*number * 10 + (**cursor - '0'), MAX_WIDTH);
-    return true;
+    for (; **cursor >= '0' && **cursor <= '9'; ++*cursor)
+        number = MIN(number * 10 + (**cursor - '0'), MAX_WIDTH);
+    return number;
 }
 
-/* conversion = { flag } number ["." number] { size } letter */
-static bool read_conversion(Printer *printer, const char **cursor, FormatSpec *out)
+/* conversion = "%" { flag } number ["." number] { size } letter */
+static FormatSpec read_conversion(Printer *printer, const char **cursor)
 {
-    *out = (FormatSpec){ .precision = -1, .size = 4 };
-    for (; **cursor && strchr("-+ #0", **cursor); ++*cursor)
-        if (!strchr(out->flags, **cursor))
-            out->flags[strlen(out->flags)] = **cursor;
-    if (!read_number(printer, cursor, &out->width))
-        return false;
+    FormatSpec spec = { .precision = -1, .size = 4 };
+    for (++*cursor; **cursor && strchr("-+ #0", **cursor); ++*cursor)
+        if (!strchr(spec.flags, **cursor))
+            spec.flags[strlen(spec.flags)] = **cursor;
+    spec.width = read_number(printer, cursor);
     if (**cursor == '.') {
         ++*cursor;
-        if (!read_number(printer, cursor, &out->precision))
-            return false;
+        spec.precision = read_number(printer, cursor);
     }
     for (; **cursor && strchr("hlzjt", **cursor); ++*cursor)
-        out->size = **cursor == 'h' ? MAX(out->size / 2, 1) : 8;
-    out->letter = **cursor;
-    *cursor += out->letter != '\0';
-    return true;
+        spec.size = **cursor == 'h' ? MAX(spec.size / 2, 1) : 8;
+    spec.letter = **cursor;
+    *cursor += spec.letter != '\0';
+    return spec;
 }
 
-static bool print_string(Printer *printer, const FormatSpec *conversion, uint64_t address)
+static void print_number(Writer *out, const FormatSpec *spec, bool is_integer, uint64_t value)
 {
-    size_t limit = conversion->precision < 0 ? SIZE_MAX : (size_t)conversion->precision;
-    if (address && !read_string(printer, address, limit, &printer->string))
-        return false;
-    return append(printer, strchr(conversion->flags, '-') ? "%-*s" : "%*s", conversion->width,
-                  address ? writer_text(&printer->string) : "(null)");
+    char format[32];
+    snprintf(format, sizeof format, "%%%s*.*%s%c", spec->flags, is_integer ? "ll" : "",
+             spec->letter);
+    unsigned long long integer = strchr("di", spec->letter)
+                                     ? (uint64_t)field_signed((int64_t)value, 0, 8 * spec->size)
+                                     : field_unsigned(value, 0, 8 * spec->size);
+    if (is_integer)
+        writer_format(out, format, spec->width, spec->precision, integer);
+    else
+        writer_format(out, format, spec->width, spec->precision, f64_of_bits(value));
 }
 
-static bool print_value(Printer *printer, const FormatSpec *conversion)
+static void print_value(Printer *printer, const FormatSpec *spec)
 {
-    char letter = conversion->letter, format[32];
-    bool is_integer = strchr("diouxX", letter), pads_right = strchr(conversion->flags, '-');
-    uint64_t value;
-    if (!next_argument(printer, letter == 'c' || (is_integer && conversion->size < 8) ? 4 : 8,
-                       &value))
-        return false;
-    if (letter == 's')
-        return print_string(printer, conversion, value);
-    if (letter == 'c')
-        return append(printer, pads_right ? "%-*c" : "%*c", conversion->width, (int)value);
+    char letter = spec->letter, pointer[32];
+    bool is_integer = strchr("diouxX", letter);
+    int width = strchr(spec->flags, '-') ? -abs(spec->width) : spec->width;
+    size_t limit = spec->precision < 0 ? SIZE_MAX : (size_t)spec->precision;
+    uint64_t value =
+        next_argument(printer, letter == 'c' || (is_integer && spec->size < 8) ? 4 : 8);
+    const char *text =
+        letter == 's' && value ? read_string(printer, value, limit, &printer->string) : "(null)";
+    if (printer->warp->worker->is_halted)
+        return;
     if (letter == 'p') {
-        snprintf(format, sizeof format, value ? "%#llx" : "(nil)", (unsigned long long)value);
-        return append(printer, pads_right ? "%-*s" : "%*s", conversion->width, format);
+        snprintf(pointer, sizeof pointer, value ? "%#llx" : "(nil)", (unsigned long long)value);
+        text = pointer;
     }
-    snprintf(format, sizeof format, "%%%s*.*%s%c", conversion->flags, is_integer ? "ll" : "",
-             letter);
-    if (!is_integer)
-        return append(printer, format, conversion->width, conversion->precision,
-                      f64_of_bits(value));
-    value = strchr("di", letter) ? (uint64_t)field_signed((int64_t)value, 0, 8 * conversion->size)
-                                 : field_unsigned(value, 0, 8 * conversion->size);
-    return append(printer, format, conversion->width, conversion->precision,
-                  (unsigned long long)value);
+    if (letter == 's' || letter == 'p')
+        writer_format(&printer->output, "%*s", width, text);
+    else if (letter == 'c')
+        writer_format(&printer->output, "%*c", width, (int)value);
+    else
+        print_number(&printer->output, spec, is_integer, value);
 }
 
 /* A conversion that CUDA does not know is printed as it stands. */
-static bool print_piece(Printer *printer, const char **cursor)
+static void print_piece(Printer *printer, const char **cursor)
 {
     const char *start = *cursor;
-    FormatSpec conversion = { .letter = '\0' };
-    *cursor += *start == '%' ? 1 : strcspn(start, "%");
-    if (*start == '%' && !read_conversion(printer, cursor, &conversion))
-        return false;
-    if (conversion.letter == '%')
-        return append(printer, "%%");
-    if (conversion.letter && strchr("cdiouxXpeEfFgGaAs", conversion.letter))
-        return print_value(printer, &conversion);
-    return append(printer, "%.*s", (int)(*cursor - start), start);
+    FormatSpec spec = { .letter = '\0' };
+    if (*start == '%')
+        spec = read_conversion(printer, cursor);
+    else
+        *cursor += strcspn(start, "%");
+    if (spec.letter == '%')
+        writer_add_text(&printer->output, "%");
+    else if (spec.letter && strchr("cdiouxXpeEfFgGaAs", spec.letter))
+        print_value(printer, &spec);
+    else
+        writer_add(&printer->output, bytes_between(start, *cursor));
 }
 
-/* As in CUDA, the result is the number of arguments read, or -1 for a null format. */
-static bool print_lane(Printer *printer, uint32_t lane)
-{
-    const LaneRow *arguments = operand_rows(printer->warp, printer->op, SOURCE_A);
-    uint64_t format = read_wide(arguments, lane);
-    printer->lane = lane;
-    printer->next_argument = read_wide(arguments + 2, lane);
-    printer->argument_count = format ? 0 : -1;
-    if (format && !read_string(printer, format, SIZE_MAX, &printer->format))
-        return false;
-    for (const char *cursor = format ? writer_text(&printer->format) : ""; *cursor;)
-        if (!print_piece(printer, &cursor))
-            return false;
-    operand_rows(printer->warp, printer->op, RESULT)->lanes[lane] =
-        (uint32_t)printer->argument_count;
-    if (printer->output.bytes.count > MAX_HELD_TEXT)
-        flush(printer);
-    return true;
-}
-
-/* a: the format, and then the address of its arguments. */
+/* a: the format, and then the address of its arguments. As in CUDA, the result is the number of
+ * arguments read, or -1 for a null format. */
 const Op *run_print(Warp *warp, const Op *op)
 {
+    const LaneRow *arguments = operand_rows(warp, op, SOURCE_A);
     Printer printer = { .warp = warp, .op = op };
-    bool ok = true;
-    FOR_EACH_BIT (lane, warp->active)
-        ok = ok && print_lane(&printer, lane);
+    FOR_EACH_BIT (lane, warp->active) {
+        uint64_t format = read_wide(arguments, lane);
+        printer.lane = lane;
+        printer.next_argument = read_wide(arguments + 2, lane);
+        printer.argument_count = format ? 0 : -1;
+        const char *cursor = format ? read_string(&printer, format, SIZE_MAX, &printer.format) : "";
+        while (*cursor && !warp->worker->is_halted)
+            print_piece(&printer, &cursor);
+        operand_rows(warp, op, RESULT)->lanes[lane] = (uint32_t)printer.argument_count;
+        if (printer.output.bytes.count > MAX_HELD_TEXT)
+            flush(&printer);
+    }
     flush(&printer);
     writer_free(&printer.format);
     writer_free(&printer.string);
     writer_free(&printer.output);
-    return ok ? op + 1 : warp_halt(warp, op);
+    return warp->worker->is_halted ? warp_halt(warp, op) : op + 1;
 }
 
 /* a: the text of the condition that failed. */
@@ -204,8 +180,9 @@ const Op *run_assert(Warp *warp, const Op *op)
     enum { MAX_CONDITION = 511 };
     Printer printer = { .warp = warp, .op = op, .lane = first_lane(warp->active) };
     uint64_t condition = read_lane(warp, op, SOURCE_A, printer.lane);
-    if (read_string(&printer, condition, MAX_CONDITION, &printer.string))
-        fault(warp, op, printer.lane, "assertion '%s' failed", writer_text(&printer.string));
+    const char *text = read_string(&printer, condition, MAX_CONDITION, &printer.string);
+    if (!warp->worker->is_halted)
+        fault(warp, op, printer.lane, "assertion '%s' failed", text);
     writer_free(&printer.string);
     return warp_halt(warp, op);
 }

@@ -8,6 +8,7 @@
 
 #include "base/hash.h"
 #include "interpreter/run/fault.h"
+#include "interpreter/simd.h"
 #include "os/clock.h"
 
 /* When a watch starts and ends, in rounds of the block. Registers that hold the time need a few
@@ -45,13 +46,16 @@ void stall_note_access(Warp *warp, const Op *op, const MappedRange *range)
         warp->ranges = &warp->launch->machine->ranges;
 }
 
-uint64_t stall_clock(Warp *warp)
+/* The clock runs at 1 GHz, so it serves as the timer too. */
+const Op *run_clock(Warp *warp, const Op *op)
 {
     Stall *stall = &warp->block->stall;
     if (warp->active & ~stall->waiters[warp->index])
         stall->is_watched = false;
     stall->reads_clock = true;
-    return stall->is_watched ? stall->watch_time : os_nanoseconds();
+    uint64_t now = stall->is_watched ? stall->watch_time : os_nanoseconds();
+    rows_fill_lanes(operand_rows(warp, op, RESULT), now, warp->active);
+    return op + 1;
 }
 
 static void start_watch(ThreadBlock *block)

@@ -28,8 +28,6 @@ void stall_note_contact(Warp *warp);
  * the general ones, which call stall_note_access. */
 extern Ranges stall_no_ranges;
 void stall_note_access(Warp *warp, const Op *op, const MappedRange *range);
-/* Returns the time in nanoseconds, as the running lanes see it. */
-uint64_t stall_clock(Warp *warp);
 /* Call after each round that leaves threads waiting. Returns true if it has reported a deadlock. */
 bool stall_is_deadlock(ThreadBlock *block);
 

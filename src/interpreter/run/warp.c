@@ -1,7 +1,7 @@
 /* Starts and runs a warp, and schedules its paths. */
-#include "interpreter/check/check.h"
-#include "interpreter/run/handlers.h"
-#include "interpreter/run/launch.h"
+#include "interpreter/run/observer.h"
+
+#include <fenv.h>
 
 enum { FUEL = 256 };
 
@@ -22,30 +22,25 @@ static const Op *end_of_code(const Warp *warp)
     return warp->kernel->ops.items + warp->kernel->ops.count;
 }
 
-/* Like realloc, for aligned rows. Returns NULL, and keeps the old rows, if memory runs out. */
-static void *grow_rows(void *rows, size_t count, size_t wanted, size_t size)
+/* Like realloc, for aligned rows. Returns false, and keeps the old rows, if memory runs out. */
+static bool grow_rows(LaneRow **rows, size_t count, size_t wanted)
 {
-    LaneRow *grown = rows_alloc(wanted * (size / sizeof(LaneRow)));
+    LaneRow *grown = rows_alloc(wanted);
     if (!grown)
-        return NULL;
+        return false;
     if (count)
-        memcpy(grown, rows, count * size);
-    free(rows);
-    return grown;
+        memcpy(grown, *rows, count * sizeof *grown);
+    free(*rows);
+    *rows = grown;
+    return true;
 }
 
 static bool grow_stack(Warp *warp, uint32_t rows)
 {
-    if (warp->launch->check) {
-        Taints *taints = grow_rows(warp->taints, warp->stack_rows, rows, sizeof *taints);
-        if (!taints)
-            return false;
-        warp->taints = taints;
-    }
-    LaneRow *stack = grow_rows(warp->stack, warp->stack_rows, rows, sizeof *stack);
-    if (!stack)
+    size_t width = warp->observer ? warp->observer->shadow_rows : 0;
+    if ((width && !grow_rows(&warp->shadow, warp->stack_rows * width, rows * width)) ||
+        !grow_rows(&warp->stack, warp->stack_rows, rows))
         return false;
-    warp->stack = stack;
     warp->stack_rows = rows;
     activate(warp, warp->frame, warp->active);
     return true;
@@ -66,6 +61,7 @@ static bool join_launch(Warp *warp, LaunchWorker *worker)
     warp->launch = worker->launch;
     warp->ranges = &worker->launch->machine->ranges;
     warp->worker = worker;
+    warp->observer = worker->launch->observer;
     warp->banks[BANK_CONSTANT] = (char *)kernel->constants;
     warp->banks[BANK_SCRATCH] = warp->result_banks[BANK_SCRATCH] = (char *)worker->scratch;
     warp->frame = kernel->warp_rows;
@@ -88,8 +84,10 @@ bool warp_start(Warp *warp, ThreadBlock *block, uint32_t index)
     warp->index = index;
     warp->next_op = kernel->ops.items;
     activate(warp, kernel->warp_rows, warp->live);
-    if (launch->check)
-        memset(warp->taints, 0, (kernel->warp_rows + kernel->frame_rows) * sizeof(Taints));
+    if (warp->shadow)
+        memset(warp->shadow, 0,
+               sizeof(LaneRow) * warp->observer->shadow_rows *
+                   (kernel->warp_rows + kernel->frame_rows));
     return true;
 }
 
@@ -140,12 +138,12 @@ static const Op *run_path(Warp *warp, const Op *op)
     return op;
 }
 
-static const Op *run_path_checked(Warp *warp, const Op *op)
+static const Op *run_path_observed(Warp *warp, const Op *op)
 {
     do {
-        taint_operation(warp, op);
+        warp->observer->operation(warp, op);
         op = op->run(warp, op);
-    } while (op < warp->limit);
+    } while (op < warp->limit && !warp->worker->is_halted);
     return op;
 }
 
@@ -155,7 +153,7 @@ bool warp_run(Warp *warp)
     warp->next_op = NULL;
     warp->limit = end_of_code(warp);
     for (op = op ? op : resume(warp); op; op = resume(warp)) {
-        op = warp->taints ? run_path_checked(warp, op) : run_path(warp, op);
+        op = warp->observer ? run_path_observed(warp, op) : run_path(warp, op);
         if (warp->next_op)
             return true;
         if (!warp->live || warp->worker->is_halted)
@@ -175,15 +173,9 @@ const Op *warp_halt(Warp *warp, const Op *op)
     return warp_abandon_path(warp, op);
 }
 
-bool warp_may_go_on(Warp *warp)
-{
-    worker_seek_help(warp->worker);
-    return worker_may_go_on(warp->worker, warp->block->number);
-}
-
 const Op *warp_tick(Warp *warp, const Op *next)
 {
-    if (!warp_may_go_on(warp))
+    if (!warp->worker->poll(warp->block))
         return warp_halt(warp, next);
     warp->fuel = FUEL;
     warp->patience -= TICK_COST;
@@ -205,6 +197,34 @@ const Op *warp_diverge(Warp *warp, const Op *op, uint32_t taken)
     return warp_go_to(warp, op, repeats ? target : op + 1);
 }
 
+/* A stray local store can change a frame's header, so what is read from it is checked. */
+Path warp_caller(const Warp *warp, uint32_t frame, uint32_t lane)
+{
+    uint32_t number = warp->stack[frame + FRAME_RETURN_OP].lanes[lane];
+    uint32_t caller = warp->stack[frame + FRAME_CALLER].lanes[lane];
+    const MachineKernel *kernel = warp->kernel;
+    if (caller >= frame || caller < kernel->warp_rows || !number || number >= kernel->ops.count ||
+        kernel->ops.items[number - 1].code != OP_CALL)
+        return (Path){ .op = NULL };
+    return (Path){ .op = &kernel->ops.items[number], .frame = caller };
+}
+
+const Op *warp_users_op(const Warp *warp, const Op *op, uint32_t lane)
+{
+    const Site *sites = warp->kernel->sites.items;
+    const Op *best = op;
+    for (uint32_t frame = warp->frame; !sites[op->site].path;) {
+        Path back = warp_caller(warp, frame, lane);
+        if (!back.op)
+            return best;
+        op = back.op - 1;
+        frame = back.frame;
+        if (!best->site)
+            best = op;
+    }
+    return op;
+}
+
 const Op *run_jump(Warp *warp, const Op *op)
 {
     return warp_go_to(warp, op, op + op->immediate);
@@ -219,5 +239,18 @@ const Op *run_exit(Warp *warp, const Op *op)
 const Op *run_sleep(Warp *warp, const Op *op)
 {
     warp_spend_patience(warp, RETRY_COST);
+    return op + 1;
+}
+
+/* Sets the host's rounding mode. The translator sets it back after one operation, before the warp
+ * can pause. */
+const Op *run_rounding(Warp *warp, const Op *op)
+{
+    static const int modes[] = { [ROUND_NEAREST] = FE_TONEAREST,
+                                 [ROUND_TO_ZERO] = FE_TOWARDZERO,
+                                 [ROUND_DOWN] = FE_DOWNWARD,
+                                 [ROUND_UP] = FE_UPWARD };
+    (void)warp;
+    fesetround(modes[op->immediate]);
     return op + 1;
 }

@@ -18,14 +18,9 @@
          index##_left &= index##_left - 1)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-/* Which bits of a row came from unwritten memory, and through which read. See check/check.c. */
-typedef struct {
-    LaneRow bits;
-    LaneRow origins; /* a Culprit for each lane; 0 for local memory that nothing has read yet */
-} Taints;
-
 typedef struct ThreadBlock ThreadBlock;
 typedef struct Launch Launch;
+typedef struct Observer Observer;
 
 typedef struct {
     const Op *op;
@@ -68,13 +63,19 @@ struct Warp {
     uint32_t index; /* in the block */
 
     LaneRow *stack;
-    Taints *taints; /* under `check`, one for each row of the stack */
+    const Observer *observer; /* the launch's */
+    LaneRow *shadow;          /* see Observer.shadow_rows */
     uint32_t stack_rows;
     struct Warp *next_spare;
 
     uint32_t path_count;
     Path paths[LANES]; /* the next to run is last */
 };
+
+/* The handlers of WARP_OPERATIONS. Those that only the checker needs are defined in check/. */
+#define AS_DECLARATION(name, handler, ...) Handler handler;
+WARP_OPERATIONS(AS_DECLARATION)
+#undef AS_DECLARATION
 
 static inline LaneRow *operand_rows(const Warp *warp, const Op *op, int operand)
 {
@@ -132,9 +133,6 @@ static inline const Op *warp_abandon_path(Warp *warp, const Op *op)
 /* Ends the block's run, and with it the launch. */
 const Op *warp_halt(Warp *warp, const Op *op);
 
-/* Call now and then during long work. Returns false if the launch was interrupted or has failed. */
-bool warp_may_go_on(Warp *warp);
-
 /* For a loop that is out of fuel. Halts if the launch is over; yields if patience is spent. */
 const Op *warp_tick(Warp *warp, const Op *next);
 
@@ -165,9 +163,22 @@ void warp_suspend(Warp *warp, Path path);
 /* Grows, and may move, the stack to hold a frame at this row. Returns false if out of memory. */
 bool warp_reserve_frame(Warp *warp, uint32_t frame);
 
+/* Returns where a lane goes when the frame's function returns. Its `op` is NULL if there is no
+ * valid caller. */
+Path warp_caller(const Warp *warp, uint32_t frame, uint32_t lane);
 /* Returns the operation to name in a message: `op`, or if that is inside a toolkit function, the
  * user's call that led to it. */
 const Op *warp_users_op(const Warp *warp, const Op *op, uint32_t lane);
+
+/* Gives each of `lanes` its partner's offer. Reading from a lane outside the group gives 0. */
+static inline void shuffle(LaneRow *answers, const LaneRow *offers, const LaneRow *partners,
+                           uint32_t lanes, uint32_t group)
+{
+    FOR_EACH_BIT (lane, lanes) {
+        uint32_t partner = partners->lanes[lane] % LANES;
+        answers->lanes[lane] = group >> partner & 1 ? offers->lanes[partner] : 0;
+    }
+}
 
 /* Unblocks the lanes whose collective has all its members. */
 void collective_release(Warp *warp);

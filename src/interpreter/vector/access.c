@@ -2,7 +2,6 @@
  * object is looked up once. Where neighbouring lanes use neighbouring words, a whole vector of them
  * costs one check and one move. Anything else, faults included, is left to run/access.c. */
 #include "interpreter/run/access.h"
-#include "interpreter/run/handlers.h"
 #include "interpreter/simd.h"
 #include "interpreter/vector/dispatch.h"
 

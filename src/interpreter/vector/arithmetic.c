@@ -1,5 +1,5 @@
 /* The handlers of branches, and of the arithmetic operations in the tables of operations.h. */
-#include "interpreter/run/launch.h"
+#include "interpreter/run/block.h"
 #include "interpreter/scalar.h"
 #include "interpreter/simd.h"
 #include "interpreter/vector/dispatch.h"

@@ -1,6 +1,6 @@
 #include "interpreter/vector/dispatch.h"
 
-#include "interpreter/run/handlers.h"
+#include "interpreter/run/warp.h"
 
 #define AS_ENTRY(name, handler, ...) [OP_##name] = handler,
 

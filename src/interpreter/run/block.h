@@ -1,7 +1,8 @@
-/* A launch hands out blocks to workers, of which each host thread has one. A worker runs a block's
- * warps in turn, each as far as it can go. A failure halts the worker, and is kept in its Error. */
-#ifndef GPULUA_INTERPRETER_RUN_LAUNCH_H
-#define GPULUA_INTERPRETER_RUN_LAUNCH_H
+/* A block, with the launch that it belongs to and the worker that runs it. Each host thread has one
+ * worker, which runs a block's warps in turn, each as far as it can go. A failure halts the worker,
+ * and is kept in its Error. */
+#ifndef GPULUA_INTERPRETER_RUN_BLOCK_H
+#define GPULUA_INTERPRETER_RUN_BLOCK_H
 
 #include "interpreter/machine.h"
 #include "interpreter/run/stall.h"
@@ -14,11 +15,12 @@ enum { BARRIER_COUNT = 16 };
 struct Launch {
     Machine *machine;
     const MachineKernel *kernel;
-    Dim3 grid, block;
+    const Observer *observer; /* may be NULL */
+    Dim3 grid;
     uint64_t block_count;
     uint32_t thread_count; /* in a block */
     uint32_t shared_size;
-    bool cooperative, check;
+    bool cooperative;
     uint64_t start_time;
     bool has_asked_for_help; /* only the calling thread looks at it */
 
@@ -45,18 +47,22 @@ struct ThreadBlock {
     Barrier barriers[BARRIER_COUNT];
     char *shared;
     uint32_t shared_capacity;
-    struct Checker *checker; /* NULL unless under `check` */
+    const Observer *observer; /* the launch's */
+    void *observer_state;
     ThreadBlock *next;
     Stall stall;
 };
 
 struct LaunchWorker {
     Launch *launch;
+    /* Call now and then during long work. It may start the helper threads. Returns false, and halts
+     * the worker, after an interrupt or the failure of an earlier block. */
+    bool (*poll)(ThreadBlock *block);
     bool is_halted;
     bool has_failed; /* implies is_halted; the reason is in `error` */
     LaneRow *scratch;
-    LaneRow *staging; /* see Warp.result_banks; as large as any frame */
-    Taints *scratch_taints;
+    LaneRow *staging;               /* see Warp.result_banks; as large as any frame */
+    LaneRow *scratch_shadow;        /* see Observer.shadow_rows */
     size_t row_capacity;            /* of the one allocation that holds the three above */
     uint64_t next_block, end_block; /* claimed, but not begun */
     uint64_t claim_size;
@@ -77,17 +83,7 @@ static inline void worker_fail_no_memory(LaunchWorker *worker)
     worker_fail(worker);
 }
 
-/* worker.c. worker_create returns NULL if memory runs out. worker_run runs blocks until none is
- * left, and records any failure in the launch. */
-LaunchWorker *worker_create(void);
-void worker_destroy(LaunchWorker *worker);
-void worker_run(LaunchWorker *worker, Launch *launch);
-/* Halts the worker, and returns false, after an interrupt or the failure of an earlier block. */
-bool worker_may_go_on(LaunchWorker *worker, uint64_t block_number);
-/* Starts the helper threads, if the launch has lasted long enough to be worth waking them. */
-void worker_seek_help(LaunchWorker *worker);
-
-/* block.c. block_start returns NULL if memory runs out. block_end keeps the block for reuse. */
+/* block_start returns NULL if memory runs out. block_end keeps the block for reuse. */
 ThreadBlock *block_start(LaunchWorker *worker, uint64_t number);
 /* Returns false if the block is waiting and must be run again; true if it ended or failed. */
 bool block_run(ThreadBlock *block);

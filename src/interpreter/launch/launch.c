@@ -1,8 +1,49 @@
-/* Fills in the constants and special registers of a launch, and runs it. */
-#include "interpreter/run/launch.h"
-
+/* Creates a Machine, and prepares and runs its launches. */
+#include "interpreter/check/check.h"
+#include "interpreter/launch/worker.h"
 #include "interpreter/simd.h"
 #include "os/clock.h"
+
+bool machine_create(const MachineOptions *options, Machine **out, Error *err)
+{
+    Machine *machine = aligned_zeros(sizeof *machine);
+    if (!machine)
+        return FAIL_NO_MEMORY(err);
+    machine->options = *options;
+    machine->lock = (OsMutex)OS_MUTEX_INIT;
+    RangeRequest arguments = { .host = machine->arguments, .kind = RANGE_ARGUMENTS };
+    RangeRequest workspace = { .host = machine->workspace,
+                               .size = sizeof machine->workspace,
+                               .kind = RANGE_VARIABLE };
+    if (!ranges_map(&machine->ranges, &arguments, &machine->arguments_address, err) ||
+        !ranges_map(&machine->ranges, &workspace, &machine->workspace_address, err)) {
+        machine_destroy(machine);
+        return false;
+    }
+    *out = machine;
+    return true;
+}
+
+void machine_destroy(Machine *machine)
+{
+    if (!machine)
+        return;
+    workers_free(machine);
+    heap_free(&machine->heap);
+    ranges_free(&machine->ranges);
+    free(machine);
+}
+
+uint64_t machine_block_footprint(const Machine *machine, const MachineKernel *kernel,
+                                 uint32_t threads, uint32_t dynamic_shared)
+{
+    uint64_t shared = (uint64_t)kernel->info.shared_size + dynamic_shared,
+             warps = divide_up(threads, LANES),
+             rows = warps * (kernel->warp_rows + kernel->frame_rows);
+    uint64_t checks = sizeof(Checker) + shared * sizeof(SharedByte) + rows * sizeof(Taints);
+    return sizeof(ThreadBlock) + shared + warps * sizeof(Warp) + rows * sizeof(LaneRow) +
+           (machine->options.check ? checks : 0);
+}
 
 static void fill_thread_rows(Machine *machine, Dim3 block)
 {
@@ -86,18 +127,14 @@ bool machine_launch(Machine *machine, const MachineLaunch *request, MachineAcces
     Launch launch = { .machine = machine,
                       .kernel = kernel,
                       .grid = request->grid,
-                      .block = request->block,
                       .block_count = dim3_total(request->grid),
                       .thread_count = (uint32_t)dim3_total(request->block),
                       .shared_size = dynamic->offset + dynamic->size,
                       .cooperative = request->cooperative,
-                      .check = machine->options.check,
+                      .observer = machine->options.check ? &checker_observer : NULL,
                       .start_time = os_nanoseconds(),
                       .err = err,
                       .access = access,
                       .failed_block = NO_BLOCK };
-    worker_run(machine->worker, &launch);
-    if (launch.has_asked_for_help)
-        os_thread_pool_finish(machine->helpers);
-    return launch.failed_block == NO_BLOCK;
+    return workers_run(&launch);
 }

@@ -1,5 +1,7 @@
-#include "interpreter/heap.h"
-
+/* Kernels' malloc and free. Each allocation is a range of its own, so it is checked like an array.
+ * Freed memory stays mapped in the host, so a thread that races with a free cannot crash the
+ * process. The machine's lock guards the heap. */
+#include "interpreter/run/fault.h"
 #include "os/pages.h"
 
 #define HEAP_SIZE ((size_t)1 << HEAP_SIZE_BITS)
@@ -30,27 +32,30 @@ static bool take_space(Heap *heap, unsigned bits, size_t *offset)
     return true;
 }
 
-uint64_t heap_allocate(Heap *heap, Ranges *ranges, uint64_t size, bool track_writes)
+/* Returns a device address, or 0 if there is no room. */
+static uint64_t allocate(Machine *machine, uint64_t size)
 {
+    Heap *heap = &machine->heap;
     size_t offset;
     if (!heap->memory)
         heap->memory = os_pages_alloc(RESERVED_SIZE);
     if (size > HEAP_SIZE || !heap->memory || !take_space(heap, size_class(size), &offset))
         return 0;
     RangeRequest request = { .host = heap->memory + offset, .size = size, .kind = RANGE_HEAP };
-    if (track_writes) {
+    if (machine->options.check) {
         request.unwritten = (uint8_t *)heap->memory + HEAP_SIZE + offset;
         memset(request.unwritten, UINT8_MAX, size);
     }
     uint64_t address;
     Error ignored;
-    if (!ranges_map(ranges, &request, &address, &ignored))
+    if (!ranges_map(&machine->ranges, &request, &address, &ignored))
         return 0;
     heap->live_count++;
     return address;
 }
 
-bool heap_release(Heap *heap, Ranges *ranges, uint64_t address)
+/* Returns false, and does nothing, unless the address is a live allocation from this heap. */
+static bool release(Heap *heap, Ranges *ranges, uint64_t address)
 {
     const MappedRange *range = ranges_find(ranges, address);
     if (!range || !range->is_mapped || range->kind != RANGE_HEAP || range->address != address)
@@ -73,4 +78,31 @@ void heap_free(Heap *heap)
         os_pages_free(heap->memory, RESERVED_SIZE);
     for (size_t i = 0; i < COUNT_OF(heap->free_offsets); i++)
         LIST_FREE(heap->free_offsets[i]);
+}
+
+const Op *run_malloc(Warp *warp, const Op *op)
+{
+    Machine *machine = warp->launch->machine;
+    stall_note_contact(warp);
+    os_lock(&machine->lock);
+    FOR_EACH_BIT (lane, warp->active)
+        write_wide(operand_rows(warp, op, RESULT), lane,
+                   allocate(machine, read_lane(warp, op, SOURCE_A, lane)));
+    os_unlock(&machine->lock);
+    return op + 1;
+}
+
+const Op *run_free(Warp *warp, const Op *op)
+{
+    Machine *machine = warp->launch->machine;
+    FOR_EACH_BIT (lane, warp->active) {
+        uint64_t address = read_lane(warp, op, SOURCE_A, lane);
+        os_lock(&machine->lock);
+        bool ok = !address || release(&machine->heap, &machine->ranges, address);
+        os_unlock(&machine->lock);
+        if (!ok)
+            return fault(warp, op, lane,
+                         "free of a pointer that malloc did not return, or that is already freed");
+    }
+    return op + 1;
 }

@@ -2,7 +2,9 @@
  *
  * A worker normally runs each block to its end before it begins the next. When blocks wait for one
  * another, as at a grid-wide barrier, it keeps several resident and runs them in turn. */
-#include "interpreter/run/launch.h"
+#include "interpreter/launch/worker.h"
+
+#include "interpreter/run/observer.h"
 #include "os/clock.h"
 #include "os/float_mode.h"
 
@@ -19,11 +21,6 @@ enum {
     KEPT_STACK_ROWS = 1 << 15,
 };
 
-LaunchWorker *worker_create(void)
-{
-    return calloc(1, sizeof(LaunchWorker));
-}
-
 /* Frees spare blocks and warps, except one block, and warps with under `rows` of stack in all. */
 static void trim(LaunchWorker *worker, int64_t rows)
 {
@@ -37,7 +34,7 @@ static void trim(LaunchWorker *worker, int64_t rows)
         Warp *surplus = *warp;
         *warp = surplus->next_spare;
         free(surplus->stack);
-        free(surplus->taints);
+        free(surplus->shadow);
         free(surplus);
     }
     while (worker->spare_blocks && worker->spare_blocks->next) {
@@ -47,18 +44,23 @@ static void trim(LaunchWorker *worker, int64_t rows)
     }
 }
 
-void worker_destroy(LaunchWorker *worker)
+void workers_free(Machine *machine)
 {
-    if (!worker)
-        return;
-    trim(worker, 0);
-    if (worker->spare_blocks)
-        block_destroy(worker->spare_blocks);
-    free(worker->scratch);
-    free(worker);
+    os_thread_pool_destroy(machine->helpers);
+    for (size_t i = 0; i < COUNT_OF(machine->workers); i++) {
+        LaunchWorker *worker = machine->workers[i];
+        if (!worker)
+            continue;
+        trim(worker, 0);
+        if (worker->spare_blocks)
+            block_destroy(worker->spare_blocks);
+        free(worker->scratch);
+        free(worker);
+    }
 }
 
-bool worker_may_go_on(LaunchWorker *worker, uint64_t block_number)
+/* Halts the worker, and returns false, after an interrupt or the failure of an earlier block. */
+static bool may_go_on(LaunchWorker *worker, uint64_t block_number)
 {
     const Launch *launch = worker->launch;
     const volatile sig_atomic_t *interrupt = launch->machine->options.interrupt;
@@ -71,26 +73,30 @@ bool worker_may_go_on(LaunchWorker *worker, uint64_t block_number)
     return !worker->is_halted;
 }
 
-static void help_with_launch(void *argument, int helper)
+static bool run_worker(Launch *launch, int number);
+
+static void help_with_launch(void *launch, int helper)
 {
-    Launch *launch = argument;
-    LaunchWorker **worker = &launch->machine->helper_workers[helper];
-    if (!*worker)
-        *worker = worker_create();
-    if (*worker)
-        worker_run(*worker, launch);
+    run_worker(launch, 1 + helper);
 }
 
-void worker_seek_help(LaunchWorker *worker)
+/* Starts the helper threads, if the launch has lasted long enough to be worth waking them. */
+static void seek_help(LaunchWorker *worker)
 {
     Launch *launch = worker->launch;
-    if (worker != launch->machine->worker || launch->has_asked_for_help ||
+    if (worker != launch->machine->workers[0] || launch->has_asked_for_help ||
         launch->next_block >= launch->block_count ||
         os_nanoseconds() - launch->start_time < HELP_DELAY_NANOSECONDS)
         return;
     launch->has_asked_for_help = true;
     os_thread_pool_start(&launch->machine->helpers, os_core_count() - 1,
                          (OsJob){ .run = help_with_launch, .argument = launch });
+}
+
+static bool poll_launch(ThreadBlock *block)
+{
+    seek_help(block->worker);
+    return may_go_on(block->worker, block->number);
 }
 
 /* Blocks are begun in order, so a block that waits for an earlier one cannot deadlock. */
@@ -102,7 +108,7 @@ static bool claim_block(LaunchWorker *worker, uint64_t *number)
         if (claimed >= launch->block_count)
             return false;
         if (claimed)
-            worker_seek_help(worker);
+            seek_help(worker);
         uint64_t fair = (launch->block_count - claimed) / CLAIMS_PER_SHARE + 1;
         worker->claim_size = MIN(MIN(2 * worker->claim_size, MAX_CLAIM), fair);
         uint64_t first = atomic_fetch_add(&launch->next_block, worker->claim_size);
@@ -138,7 +144,7 @@ static bool admit_block(LaunchWorker *worker, ThreadBlock **residents)
     uint64_t number;
     if (worker->is_halted || !claim_block(worker, &number))
         return false;
-    ThreadBlock *block = worker_may_go_on(worker, number) ? block_start(worker, number) : NULL;
+    ThreadBlock *block = may_go_on(worker, number) ? block_start(worker, number) : NULL;
     if (!block && !worker->is_halted)
         worker_fail_no_memory(worker);
     if (block && !block_run(block)) {
@@ -195,10 +201,12 @@ static void run_blocks(LaunchWorker *worker)
         run_residents(worker, &residents, rounds);
 }
 
-static bool reserve_rows(LaunchWorker *worker, const MachineKernel *kernel)
+static bool reserve_rows(LaunchWorker *worker, const Launch *launch)
 {
+    const MachineKernel *kernel = launch->kernel;
+    size_t shadow_rows = launch->observer ? launch->observer->shadow_rows : 0;
     size_t staging_rows = MAX(kernel->frame_rows, kernel->warp_rows);
-    size_t rows = kernel->scratch_rows * (1 + sizeof(Taints) / sizeof(LaneRow)) + staging_rows;
+    size_t rows = kernel->scratch_rows * (1 + shadow_rows) + staging_rows;
     if (!worker->scratch || rows > worker->row_capacity) {
         free(worker->scratch);
         worker->row_capacity = rows;
@@ -207,24 +215,37 @@ static bool reserve_rows(LaunchWorker *worker, const MachineKernel *kernel)
             return false;
     }
     worker->staging = worker->scratch + kernel->scratch_rows;
-    worker->scratch_taints = (Taints *)(worker->staging + staging_rows);
+    worker->scratch_shadow = worker->staging + staging_rows;
     return true;
 }
 
-void worker_run(LaunchWorker *worker, Launch *launch)
+/* Runs blocks until none is left. Returns false, having run none, if memory is short. */
+static bool run_worker(Launch *launch, int number)
 {
-    OsFloatMode host_mode = os_float_mode_reset();
+    LaunchWorker **slot = &launch->machine->workers[number];
+    if (!*slot)
+        *slot = calloc(1, sizeof **slot);
+    LaunchWorker *worker = *slot;
+    if (!worker || !reserve_rows(worker, launch))
+        return false;
     worker->launch = launch;
+    worker->poll = poll_launch;
     worker->is_halted = false;
     worker->next_block = worker->end_block = 0;
     worker->claim_size = 1;
     worker->access = (MachineAccess){ 0 };
-    if (reserve_rows(worker, launch->kernel)) {
-        run_blocks(worker);
-    } else {
-        worker_fail_no_memory(worker);
-        report_failure(worker, 0);
-    }
-    trim(worker, KEPT_STACK_ROWS);
+    OsFloatMode host_mode = os_float_mode_reset();
+    run_blocks(worker);
     os_float_mode_restore(&host_mode);
+    trim(worker, KEPT_STACK_ROWS);
+    return true;
+}
+
+bool workers_run(Launch *launch)
+{
+    if (!run_worker(launch, 0))
+        return FAIL_NO_MEMORY(launch->err);
+    if (launch->has_asked_for_help)
+        os_thread_pool_finish(launch->machine->helpers);
+    return launch->failed_block == NO_BLOCK;
 }

@@ -1,0 +1,12 @@
+/* Shares a launch's blocks among host threads. */
+#ifndef GPULUA_INTERPRETER_LAUNCH_WORKER_H
+#define GPULUA_INTERPRETER_LAUNCH_WORKER_H
+
+#include "interpreter/run/block.h"
+
+/* Runs all the blocks. Returns false after a failure, which is recorded in the launch. */
+bool workers_run(Launch *launch);
+/* Ends the machine's helper threads, and frees its workers. */
+void workers_free(Machine *machine);
+
+#endif
