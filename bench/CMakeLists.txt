@@ -1,4 +1,4 @@
-# The benchmark's C programs, where there is a driver or its stub to link with.
+# The benchmark's C programs. They are built only if there is a driver, or its stub, to link with.
 
 find_library(GPULUA_CUDA_DRIVER cuda HINTS "${GPULUA_CUDA_ROOT}" PATH_SUFFIXES lib64/stubs lib/stubs)
 if(GPULUA_CUDA_DRIVER)

@@ -115,7 +115,8 @@ local function measure_bandwidth(case, dtype, rows, columns)
   local function is_centred(array)
     return math.abs(array:mean() / (dtype == "int32" and 2 ^ 31 or 1) - 0.5) < 0.001
   end
-  -- Each with the arrays' worth of bytes that it must move, and its expected result.
+  -- Each job has a name, how many whole arrays it must read or write, its function and its expected
+  -- result.
   local jobs = {
     {
       "map",

@@ -1,4 +1,4 @@
--- From the start of the process to one checked result.
+-- Computes and checks one result. run.lua times the whole process, from its start.
 
 local gpu = require "gpulua"
 

@@ -6,7 +6,7 @@ local harness = { REPEATS = 5 }
 
 harness.folder = arg[0]:match "(.*/)" or "./"
 
--- The path of gpulua, which any options follow.
+-- The path of gpulua is the lowest entry of `arg`; the command's options come after it.
 local first = 0
 while arg[first - 1] do
   first = first - 1
@@ -27,7 +27,7 @@ function harness.read(path)
   return file:read "a"
 end
 
--- Lua has no wall clock finer than a second, but the CPU device's events are one.
+-- Lua has no wall clock finer than a second, so the CPU device's events serve as one.
 local clock = gpu.stream { device = "cpu" }
 local epoch = clock:record()
 

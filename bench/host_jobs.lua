@@ -39,7 +39,7 @@ local function time_repl()
 
   type_until("", "> ")
   report("prompt", harness.now() - start)
-  os.execute "sleep 1.5" -- as a person would take to paste
+  os.execute "sleep 1.5" -- about as long as a person takes to paste
   local source = harness.read(harness.folder .. "edit_saxpy.cu"):gsub("EDIT", "1")
   start = harness.now()
   type_until(source .. "print(edited.name:upper())\n", "EDITED")

@@ -1,5 +1,5 @@
--- The benchmark's rows, by group. A target is how many times faster gpulua is to be than the best
--- of the contenders it names; a limit is a figure that gpulua's own is to stay under.
+-- The benchmark's rows, by group. A target says how many times faster gpulua must be than the best
+-- of the contenders that it names. A limit is a value that gpulua's result must stay under.
 
 ---@class bench.Job
 ---@field [1] string its name in the contenders' output

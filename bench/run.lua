@@ -2,8 +2,8 @@
 --
 --   build/gpulua bench/run.lua [GROUP...]
 --
--- Each contender is a process that checks its results and prints "job<TAB>value" lines, of which
--- the median counts. One that is not installed leaves its column empty.
+-- Each contender is a process that checks its results and prints "job<TAB>value" lines. The table
+-- shows the median for each job. A contender that is not installed leaves its column empty.
 
 local gpu = require "gpulua"
 local groups = require "jobs"
@@ -98,7 +98,8 @@ end
 
 ---@param group bench.Group
 local function measure(group)
-  -- Twice where C is the yardstick: a machine's speed drifts by more than those margins.
+  -- gpulua runs both before and after C, because a machine's speed drifts by more than the
+  -- difference that the launch targets allow.
   local order = group.name == "launch" and { "gpulua", "C", "gpulua", table.unpack(group.peers) }
     or { "gpulua", table.unpack(group.peers) }
   for _, contender in ipairs(order) do

@@ -26,7 +26,7 @@ double now(void)
 }
 
 typedef struct {
-    int length, frames, kernels_per_frame, grids; /* no kernels per frame means saxpy */
+    int length, frames, kernels_per_frame, grids; /* kernels_per_frame is 0 for saxpy */
     CUdeviceptr x, y;
 } Launches;
 

@@ -11,7 +11,7 @@ enum { REPEATS = 5, BLOCK = 256 };
 void check(CUresult result, const char *call);
 double now(void);
 
-/* The module is features.cu. */
+/* Runs the jobs of feature_jobs.lua. `module` must have been loaded from features.cu. */
 void time_features(CUmodule module);
 
 #endif

@@ -28,7 +28,7 @@ lint() {
 }
 
 # Clang refuses GCC's -fno-tree-* options, so it gets a copy of the compile commands without them.
-# The extra option drops the count of the warnings in system headers that would end each file.
+# The extra option suppresses the "N warnings generated" line, which counts system headers too.
 clang_tidy() {
     mkdir -p "$build/clang-tidy"
     sed -E 's/ -fno-tree-[a-z-]+//g' "$build/compile_commands.json" \
@@ -37,8 +37,8 @@ clang_tidy() {
         clang-tidy --quiet -p "$build/clang-tidy" --extra-arg=-fno-caret-diagnostics
 }
 
-# conda-forge builds StyLua for Lua 5.1 alone, so that gets each file with 5.4's operators and
-# attributes respelled at the same width, and the settings without `syntax`.
+# conda-forge's StyLua parses only Lua 5.1. So it gets each file with 5.4's operators and attributes
+# replaced by text of the same width, and gets the settings without `syntax`.
 stylua_check() {
     local file status=0
     for file; do
@@ -49,7 +49,7 @@ stylua_check() {
     return $status
 }
 
-# Types cross files, so it takes the whole workspace that .luarc.json describes.
+# Types are shared between files, so this checks the whole workspace that .luarc.json describes.
 lua_language_server() {
     lua-language-server --check "$root" --logpath "$build/lua-language-server"
 }

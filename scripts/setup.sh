@@ -16,7 +16,7 @@ root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
 build=$(realpath -m "${GPULUA_BUILD_DIR:-$root/build}")
 deps=$root/.deps
 
-# To stderr, so that a script's own output can be piped.
+# Prints to stderr, so that a script's own output can be piped.
 say() {
     echo "gpulua: $*" >&2
 }
@@ -59,8 +59,8 @@ cuda_version_for_driver() {
     fi
 }
 
-# fetch_cuda VERSION [FOLDER] gathers the compilers and headers of NVIDIA's wheels in a toolkit's
-# layout, unless the folder has them. A VERSION with no minor part, such as 13, means the newest.
+# fetch_cuda VERSION [FOLDER] downloads NVIDIA's wheels and arranges their compilers and headers
+# like a toolkit, unless the folder has them already. A VERSION such as 13 means the newest 13.x.
 fetch_cuda() {
     local folder=${2:-$deps/cuda} crt=crt
     local wheels=$folder-wheels
@@ -74,7 +74,7 @@ fetch_cuda() {
     mkdir -p "$wheels/toolkit/lib"
     cp -rlf "$wheels"/nvidia/*/include "$wheels/toolkit"
     mv "$wheels"/nvidia/*/lib/lib{nvrtc,nvrtc-builtins,nvJitLink}.so.* "$wheels/toolkit/lib"
-    find "$wheels/nvidia" -name libcudadevrt.a -exec mv {} "$wheels/toolkit/lib" \; # not in all
+    find "$wheels/nvidia" -name libcudadevrt.a -exec mv {} "$wheels/toolkit/lib" \; # if present
     echo "$1" >"$wheels/toolkit/version"
     rm -rf "$folder"
     mv "$wheels/toolkit" "$folder"

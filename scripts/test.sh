@@ -8,8 +8,8 @@
 set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 
-# CTest counts files, so this adds up the cases from each one's closing line in its log. A file
-# that fails with no failed case, as after a crash or a leak, counts as one failure.
+# CTest counts files, not cases, so this adds up the summary line that each file left in the log. A
+# file that fails with no failed case, as after a crash or a leak, counts as one failure.
 print_total() {
     awk '
         /^[0-9]+ passed, [0-9]+ failed, [0-9]+ skipped$/ { passes = $1; failures = $3; skips = $5 }

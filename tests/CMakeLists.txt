@@ -6,7 +6,7 @@ if(NOT GPULUA_LUAUNIT_DIR)
   message(STATUS "LuaUnit was not found, so there are no tests")
   return()
 endif()
-# Beside the command, where run.lua looks, so that a build folder can be tested on another machine.
+# LuaUnit is copied beside the command, so that a build folder can be tested on another machine.
 configure_file("${GPULUA_LUAUNIT_DIR}/luaunit.lua" "${PROJECT_BINARY_DIR}/luaunit.lua" COPYONLY)
 
 file(GLOB files CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */test_*.lua)
@@ -20,8 +20,8 @@ foreach(file IN LISTS files)
   set_tests_properties(${subject} simulated_${subject} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 1200
                        ENVIRONMENT "GPULUA_CACHE_DIR=${PROJECT_BINARY_DIR}/test-cache")
 endforeach()
-# Parsers and packaging do not depend on the driver, the failure tests choose their own, and the LÖVE
-# example needs OpenGL.
+# These are not run on the simulated driver: parsers and packaging do not depend on a driver,
+# injected_failures starts its own, and the LÖVE example needs OpenGL.
 set_tests_properties(simulated_fuzz simulated_packages simulated_injected_failures simulated_love
                      PROPERTIES DISABLED ON)
 set_tests_properties(packages PROPERTIES TIMEOUT 7200) # it may build the project twice

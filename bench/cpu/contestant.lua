@@ -1,4 +1,4 @@
--- gpulua as a contestant, with the command line that harness.h describes.
+-- Runs one workload in gpulua, with the command line that harness.h describes.
 
 local files = require("files")
 local gpu = require("gpulua")

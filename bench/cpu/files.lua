@@ -1,4 +1,4 @@
--- Whole files as strings.
+-- Reads and writes whole files as strings.
 
 local files = {}
 

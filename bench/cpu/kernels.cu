@@ -1,4 +1,4 @@
-// The four workloads. opencl.c builds this same text as OpenCL C, behind a few definitions.
+// The four workloads. opencl.c builds this same text as OpenCL C, after prepending a few macros.
 
 #ifndef GLOBAL
 #define GLOBAL // OpenCL's address space of a pointer argument

@@ -6,13 +6,13 @@ local files = require "files"
 local gpulua, folder = ...
 local here = arg[0]:match "(.*)/"
 
--- The contestants take turns, so that a busy spell of the machine cannot fall on one alone.
+-- The contestants take turns, so that a period of load on the machine does not slow only one.
 local ROUNDS = 3
 local TWO_CORE_TARGET, LAUNCH_TARGET = 1.8, 5e-6
 local SMALL_GRID, HUGE_GRID, MEMORY_SLACK = 64, 1000000, 1 << 20
 
--- `target` is the least speed relative to `rival`. `stray` is the share of elements that may
--- differ: a fused multiply-add changes the steps of points on the set's boundary.
+-- `target` is the lowest acceptable speed relative to `rival`. `stray` is the share of elements
+-- that may differ: a fused multiply-add changes the step counts of points on the set's boundary.
 local WORKLOADS = {
   { name = "saxpy", sizes = { 1 << 22, 3999971 }, rival = "scalar C", target = 1 / 5 },
   { name = "matmul", sizes = { 400, 333 }, square = true, rival = "PoCL", target = 1.5 },

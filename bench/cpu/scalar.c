@@ -1,4 +1,4 @@
-/* The workloads as plain loops. Their results are what the other contestants are checked by. */
+/* The workloads as plain loops. The other contestants' results are checked against these. */
 #include "harness.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
--- A call of every public function, with its twin in CuPy or NumPy where there is one. The names
--- that they use are in measure.lua and peer.py.
+-- A call of every public function, with its equivalent in CuPy or NumPy where there is one. The
+-- variables in the calls are defined in measure.lua and peer.py.
 
 return {
   -- Each of these is timed at two sizes.
@@ -130,6 +130,6 @@ return {
     { "gpu.bench(work)" },
     { "gpu.tune { source = source, params = { UNUSED = { 1, 2 } }, run = work }" },
   },
-  -- Rows and columns; neither is a multiple of anything that the kernels like.
+  -- Rows and columns. Neither is a multiple of a tile or vector size, so edge code runs too.
   shapes = { { 13, 19 }, { 1009, 997 } },
 }

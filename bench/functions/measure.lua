@@ -1,5 +1,5 @@
--- Times the calls that match arg[1], and prints "call<TAB>size<TAB>seconds" for each. Size 0 is
--- that of a plain call.
+-- Times the calls that match arg[1], and prints "call<TAB>size<TAB>seconds" for each. A call that
+-- is not timed at several sizes has size 0.
 
 local gpu = require "gpulua"
 local calls = require "calls"
@@ -59,7 +59,7 @@ local function time_loop(loop)
     local seconds = harness.time(function()
       loop(count)
     end)
-    if seconds < ROUND_SECONDS then -- any earlier round was long only by a one-off cost
+    if seconds < ROUND_SECONDS then -- an earlier, longer round included a one-off cost
       count, times = count * 3, {}
     else
       times[#times + 1] = seconds / count

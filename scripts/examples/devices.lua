@@ -1,4 +1,4 @@
--- Lists the devices, and asks a kernel on each whether their info is true.
+-- Lists the devices, and checks each one's info against what a kernel sees there.
 
 local gpu = require "gpulua"
 

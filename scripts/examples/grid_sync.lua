@@ -22,7 +22,8 @@ __global__ void diffuse(int n, int steps, float *now, float *next) {
 local heat = gpu.random(CELLS, "float32", { seed = 1 })
 local expected = heat:table()
 
--- Every block must be resident at once, so the grid fits the device and strides over the cells.
+-- All blocks must be resident at once, so the grid is sized for the device, not for the data. Each
+-- thread handles several cells.
 local _, per_multiprocessor = diffuse:occupancy(BLOCK)
 local blocks = math.min(per_multiprocessor * gpu.device().info.max_compute_units, CELLS / BLOCK)
 diffuse { blocks, BLOCK, cooperative = true }(CELLS, STEPS, heat, gpu.empty(CELLS))

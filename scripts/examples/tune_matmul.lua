@@ -2,8 +2,8 @@
 
 local gpu = require "gpulua"
 
--- A block of 16x16 threads computes one tile of c, and each thread ROWS x COLUMNS of that, in
--- registers. Every tile's sides must divide n.
+-- A block of 16x16 threads computes one tile of c. Each thread computes ROWS x COLUMNS elements of
+-- that tile, in registers. Every tile's sides must divide n.
 local source = [=[
 constexpr int SIDE = 16, THREADS = SIDE * SIDE, HEIGHT = SIDE * ROWS, WIDTH = SIDE * COLUMNS;
 

@@ -1,3 +1,5 @@
+-- Making, indexing, viewing, copying, printing and freeing arrays of numbers.
+
 local gpu = require "gpulua"
 local support = require "support"
 local lu, raises = support.luaunit, support.assert_raises
@@ -114,7 +116,7 @@ function T.test_integers_match_string_pack_and_refuse_what_does_not_fit()
   end
 end
 
-function T.test_uint64_travels_as_64_bits()
+function T.test_uint64_keeps_all_64_bits()
   support.need_integers()
   local a = gpu.array({ -1, 2 ^ 63 }, "uint64")
   lu.assertEquals(a:table(), { -1, math.mininteger })
@@ -130,7 +132,7 @@ function T.test_floats_round()
   lu.assertNaN(a[5])
 end
 
--- Each finite value comes back as it is, and each midpoint goes to its even neighbour.
+-- Each finite value is stored exactly, and a value halfway between two rounds to the even one.
 function T.test_every_16_bit_float()
   for dtype, fraction_bits in pairs { float16 = 10, bfloat16 = 7 } do
     local bias, hidden = pow2(14 - fraction_bits) - 1, pow2(fraction_bits)
@@ -157,7 +159,7 @@ function T.test_every_16_bit_float()
   end
 end
 
-function T.test_the_default_dtype_rounds_no_integer()
+function T.test_the_default_dtype_refuses_an_integer_that_it_would_round()
   lu.assertEquals(gpu.array({ pow2(24), pow2(40) }):table(), { 2 ^ 24, 2 ^ 40 })
   raises(function()
     gpu.array { 1, 16777217 }
@@ -196,7 +198,7 @@ function T.test_bad_tables()
   raises(function()
     gpu.array { 1, [3] = 3 }
   end, "no holes")
-  if support.is_luajit then -- whose lists end at the hole
+  if support.is_luajit then -- LuaJIT takes the hole for the end of the list
     raises(function()
       gpu.array { 1, nil, 3 }
     end, "no holes", "the number 3")
@@ -274,7 +276,7 @@ function T.test_indexing()
   end, "integer")
 end
 
-function T.test_views_share_memory_and_keep_it()
+function T.test_views_share_memory_and_keep_it_alive()
   local a = gpu.range(12, "int32")
   local slice = a:reshape({ -1, 3 }):slice(2, 3)
   slice:fill(-1)

@@ -1,7 +1,7 @@
 -- The rules for dtypes and numbers in docs/arrays.md, against plain Lua.
 --
--- Each pair of dtypes is tried with one operator, which the seed picks, as every case is a compile.
--- GPULUA_NUMBERS_SEED sets the seed, and GPULUA_NUMBERS_ALL=1 tries every operator.
+-- Every case costs a compile, so each pair of dtypes is tried with one operator, which the seed
+-- picks. GPULUA_NUMBERS_SEED sets the seed, and GPULUA_NUMBERS_ALL=1 tries every operator.
 
 local gpu = require "gpulua"
 local support = require "support"
@@ -72,7 +72,8 @@ local function holds(dtype, operand)
   return dtype.least <= operand.least and dtype.most >= operand.most and dtype.bits >= operand.bits
 end
 
--- a + b or a - b to the last digit, though a 64-bit integer is no double and the result may be none.
+-- Computes a + b or a - b as a double without first rounding a 64-bit operand, whose low bits
+-- matter when the rest cancels. Each operand is split into two parts that doubles hold exactly.
 local function cancel_exactly(operator, a, b)
   local function split(value)
     local low = math.type(value) == "integer" and math.fmod(value, 1024) or 0
@@ -107,7 +108,7 @@ local function check_pair(operator, left, right, failures)
   local xs, ys = {}, {}
   for _, x in ipairs(edge_values(left)) do
     for _, y in ipairs(edge_values(right)) do
-      -- A double cannot tell whether a larger exponent is odd.
+      -- From 2^53 on, a double cannot tell whether the exponent is odd.
       if operator.symbol ~= "^" or math.abs(y + 0.0) < 2 ^ 53 then
         xs[#xs + 1], ys[#ys + 1] = x, y
       end
@@ -221,7 +222,7 @@ function T.test_no_integer_is_rounded_beside_a_float()
   end
 end
 
-function T.test_an_integer_beside_floats_serves_as_a_float()
+function T.test_an_integer_in_a_float_expression_acts_as_a_float()
   local inputs = { x = array { 1.5 }, k = 3, big = 10000000 }
   for expression, expected in pairs {
     ["(i + k) / 2"] = 1.5,
@@ -292,7 +293,7 @@ function T.test_a_power_that_a_float_can_represent_is_exact()
   lu.assertAlmostEquals((array({ 3 }, "float64") ^ 1.25)[1], 3 ^ 1.25, 1e-14)
 end
 
-function T.test_a_hash_wraps_whatever_becomes_of_its_value()
+function T.test_a_hash_wraps_whatever_its_result_is_used_for()
   local wrapped = 3000000000 * 1664525 % 2 ^ 32
   local shifted = math.floor(wrapped / 256)
   local unsigned = array({ 3000000000 }, "uint32")
@@ -378,7 +379,7 @@ function T.test_a_map_of_narrow_integers_computes_as_a_kernel_does()
   lu.assertEquals(gpu.map("q * q * q * q", inputs, { dtype = "int64" })[1], 255 ^ 4)
 end
 
-function T.test_no_result_jumps_at_a_whole_number()
+function T.test_a_whole_float_behaves_like_any_other_float()
   local function check(compute, dtype, value)
     local a = array({ value }, dtype)
     for _, whole in ipairs { 2.0, 1e9 } do
@@ -396,7 +397,7 @@ function T.test_no_result_jumps_at_a_whole_number()
   end
 end
 
-function T.test_a_changed_number_compiles_nothing()
+function T.test_changing_a_number_causes_no_new_compile()
   support.need_command()
   local cache = support.folder()
   local function count_after(integer_value, float_value)
@@ -416,7 +417,7 @@ function T.test_a_changed_number_compiles_nothing()
   lu.assertEquals(count_after("-2000000001", "0.3"), count)
 end
 
-function T.test_any_byte_but_0_is_one_true()
+function T.test_any_nonzero_bool_byte_counts_as_1()
   local flags = array({ { 2, 0 }, { 255, 128 } }, "uint8"):view "bool"
   local ones = { { 1, 0 }, { 1, 1 } }
   lu.assertEquals({ flags:sum(), flags:max(), flags:dot(flags), flags:mean() }, { 3, 1, 3, 0.75 })

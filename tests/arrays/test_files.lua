@@ -111,12 +111,12 @@ function T.test_no_dimensions_and_no_elements()
   lu.assertEquals(describe(read_bytes(npy("'<f4'", "(3, 0, 2)", "", "True"))), "float32[3, 0, 2]")
 end
 
-function T.test_other_writers_headers()
+function T.test_npy_headers_from_other_writers_are_read()
   local header = [[{ "shape" : ( 1L , 2L ), "fortran_order":False,"descr":"=u2" }]]
   lu.assertEquals(read_bytes(npy_of(header, "\1\0\2\0 and more")):table(), { { 1, 2 } })
 end
 
--- Each element holds its place in the file, and the shapes need several tiles.
+-- Each element's value is its position in the file. The shapes are large enough for several tiles.
 function T.test_large_fortran_order()
   for _, shape in ipairs { { 2100, 1, 2100 }, { 3, 1500001, 1 }, { 70, 1000, 67 } } do
     local a, b, c = table.unpack(shape)
@@ -154,7 +154,7 @@ function T.test_check_and_profile_see_what_is_read()
   support.assert_contains(support.gpulua({ "--profile", "-e", code }).err, "upload")
 end
 
-function T.test_placement()
+function T.test_read_takes_the_device_and_memory_options()
   for _, name in ipairs { "float32.npy", "rgb.png" } do
     lu.assertEquals(gpu.read(fixture(name), { memory = "pinned" }).memory, "pinned")
     lu.assertEquals(gpu.read(fixture(name), { device = "cpu" }).device.platform, "cpu")
@@ -178,7 +178,7 @@ function T.test_every_truncation_is_refused()
   end
 end
 
-function T.test_lying_headers()
+function T.test_invalid_npy_headers_are_refused()
   refuses(
     npy("'<f4'", "(1000000000000,)", "1234"),
     "truncated",
@@ -198,7 +198,7 @@ function T.test_lying_headers()
   refuses(npy("[('a', '<f4'), ('a', '<f4')]", "(0,)"), "two fields")
 end
 
-function T.test_dtypes_that_only_numpy_has()
+function T.test_dtypes_that_only_numpy_has_are_refused()
   refuses(support.read_file(fixture "complex.npy"), "'<c8'", "complex", "a.real")
   refuses(npy("'|O'", "(1,)"), "objects")
   refuses(npy("'<U3'", "(1,)"), "strings")
@@ -240,7 +240,7 @@ function T.test_field_names_outside_ascii()
   lu.assertEquals(gpu.read(saved(array, "a.npy")):table(), { { ["café"] = 7 } })
 end
 
-function T.test_what_numpy_cannot_hold()
+function T.test_dtypes_that_numpy_lacks_are_not_saved()
   local module =
     gpu.compile "struct P { float *p; }; struct B { int b : 3; }; union U { int i; float f; };"
   refuses_to_save(gpu.zeros(2, "bfloat16"), "a.npy", "bfloat16[2]", 'astype "float32"')
@@ -312,7 +312,7 @@ local function deep_pattern(y, x, c)
   return c == 3 and 65535 or 257 * pattern(y, x, c) + ({ 128, 100, 1 })[c + 1]
 end
 
-function T.test_sixteen_bits()
+function T.test_sixteen_bit_images()
   local function read(name, dtype, channels)
     return gpu.read(fixture(name), { dtype = dtype, channels = channels })
   end
@@ -333,7 +333,7 @@ function T.test_sixteen_bits()
   lu.assertEquals(gpu.read(edges, { dtype = "uint8" }):table(), { { 0, 0, 1, 255 } })
 end
 
-function T.test_what_an_image_loses_is_warned_of()
+function T.test_lossy_image_conversions_give_a_warning()
   support.need_command()
   local function warnings(code)
     local result = support.script(code:format(fixture "rgb16.png"))
@@ -408,7 +408,7 @@ function T.test_an_image_wider_than_a_chunk()
   )
 end
 
-function T.test_what_is_no_image()
+function T.test_arrays_that_are_not_images_are_not_saved_as_png()
   refuses_to_save(gpu.zeros(4), "a.png", "{ height, width }")
   refuses_to_save(gpu.zeros { 2, 2, 5 }, "a.png", "1 to 4 channels")
   refuses_to_save(gpu.zeros({ 2, 2 }, "int32"), "a.png", "uint8", "astype")
@@ -499,7 +499,7 @@ function T.test_reading_looks_beside_the_script_until_a_save()
   lu.assertEquals({ gpu.read(home .. "/a.npy")[1], gpu.read(current .. "/a.npy")[1] }, { 1, 3 })
 end
 
-function T.test_a_file_that_differs_between_the_two_places_is_refused()
+function T.test_a_path_that_matches_two_different_files_is_refused()
   local device_function = "__device__ int f() { return %d; }"
   local cases = {
     { "a.npy", npy("'|u1'", "(1,)", "%d"), "gpu.read 'a.npy'" },
@@ -566,7 +566,7 @@ function T.test_a_save_keeps_permissions_and_links()
   lu.assertEquals(facts.out, "real/a.npy\n640\n")
 end
 
-function T.test_a_save_needs_a_place_for_a_file()
+function T.test_a_save_to_a_path_that_cannot_be_a_file_is_refused()
   refuses_to_save(gpu.zeros(1), "missing/a.npy", "No such file")
   local folder = support.folder()
   support.shell(
@@ -598,7 +598,7 @@ function T.test_a_read_only_file_is_left_alone()
   lu.assertEquals(support.read_file(path), "old")
 end
 
--- A limit on the size of files stands in for a full disk.
+-- A limit on the size of files simulates a full disk.
 function T.test_a_failed_write_leaves_the_old_file()
   support.need_command()
   for _, name in ipairs { "a.npy", "a.png" } do
@@ -639,8 +639,8 @@ function T.test_an_old_file_stays_until_the_new_one_is_on_the_disk()
   lu.assertEquals({ listing(place), gpu.read(place .. "/a.npy")[1] }, { "a.npy\nscript.lua\n", 1 })
 end
 
--- With DIE, ends the process without any cleaning up at its first write to a file in the folder
--- `saves`. With NO_UNNAMED_FILES it acts as a file system without O_TMPFILE does.
+-- A library to preload. If the variable DIE is set, it ends the process, without cleaning up, at
+-- the first write to a file in the folder `saves`. If NO_UNNAMED_FILES is set, O_TMPFILE fails.
 local KILLING_DISK = [[
   #define _GNU_SOURCE
   #include <errno.h>
@@ -665,7 +665,7 @@ local KILLING_DISK = [[
     return written;
   }]]
 
--- Gives a function that runs Lua on that disk, with the folder `saves` as its second result.
+-- Returns a function that runs Lua code with that library preloaded, and the path of `saves`.
 local function on_killing_disk()
   support.need_command()
   local folder = support.folder()

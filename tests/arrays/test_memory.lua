@@ -1,3 +1,5 @@
+-- How arrays use device memory: accounting, pooling, garbage collection and running out.
+
 local gpu = require "gpulua"
 local support = require "support"
 local lu, raises = support.luaunit, support.assert_raises
@@ -7,8 +9,8 @@ local T = {}
 
 local MIB = pow2(20)
 
--- Lua for a script: `finalised(t, fn)` calls fn(t) once its result is collected. LuaJIT finalises
--- only userdata.
+-- Lua source for a test's script. `finalised(t, fn)` returns an object whose collection calls
+-- fn(t). LuaJIT needs a proxy for that, because it finalises only userdata.
 local FINALISED = [[
   local function finalised(t, fn)
     if not jit then
@@ -36,7 +38,7 @@ function T.test_usage_is_counted()
   lu.assertTrue(after.cached >= 4 * MIB and after.free <= after.total)
 end
 
-function T.test_small_arrays_share_cells_and_give_them_back()
+function T.test_small_arrays_share_allocations_and_give_them_back()
   local result = support.script [[
     local function footprint()
       local memory = gpu.device():memory()
@@ -52,7 +54,7 @@ function T.test_small_arrays_share_cells_and_give_them_back()
   lu.assertEquals(result.out, "2097152\t2097152\n", result.err)
 end
 
-function T.test_small_arrays_are_aligned_and_apart()
+function T.test_small_arrays_are_aligned_and_do_not_overlap()
   math.randomseed(11)
   local live = {}
   for step = 1, 3000 do
@@ -145,7 +147,7 @@ function T.test_temporaries_stay_bounded_in_both_collector_modes()
   lu.assertTrue(tonumber(result.out) < 2000 * MIB, result.out)
 end
 
-function T.test_growing_arrays_leave_no_trail()
+function T.test_ever_larger_arrays_do_not_accumulate_memory()
   local before = footprint()
   for mib = 40, 600, 4 do
     gpu.empty(mib * MIB, "uint8"):free()
@@ -176,7 +178,7 @@ function T.test_dropped_arrays_are_collected_before_the_device_runs_out()
   lu.assertEquals({ result.out, result.err }, { "fitted\tfalse\n", "" })
 end
 
-function T.test_results_hold_when_the_collector_never_rests()
+function T.test_results_are_right_when_the_collector_runs_constantly()
   local result = support.script(FINALISED .. [=[
     collectgarbage("setpause", 1)
     collectgarbage("setstepmul", 1000)

@@ -27,7 +27,7 @@ local function table_of(arrays)
   )
 end
 
-function T.test_as_an_argument()
+function T.test_a_pointer_passed_as_an_argument()
   for _, memory in ipairs { "device", "pinned" } do
     local a = gpu.array({ 1, 2, 3, 4 }, "int", { memory = memory })
     add_at(a.pointer, 0, 10)
@@ -38,7 +38,7 @@ function T.test_as_an_argument()
   end
 end
 
-function T.test_in_a_table_of_addresses()
+function T.test_a_pointer_in_a_table_of_addresses()
   local rows = support.list_of(50, function(i)
     return gpu.full(64, i, "int")
   end)
@@ -50,7 +50,7 @@ function T.test_in_a_table_of_addresses()
   end
 end
 
-function T.test_of_a_global_and_of_wrapped_memory()
+function T.test_pointers_to_a_global_and_to_wrapped_memory()
   local global = gpu.compile("__device__ int values[2] = { 5, 6 };"):global "values"
   add_at(global.pointer, 1, 1)
   lu.assertEquals(global:table(), { 5, 7 })
@@ -66,7 +66,7 @@ function T.test_of_a_global_and_of_wrapped_memory()
   end
 end
 
-function T.test_the_cpu_device_checks_such_accesses()
+function T.test_the_cpu_device_checks_accesses_through_a_pointer()
   support.on_cpu(function()
     -- Sizes that fill the pool's blocks, so that the arrays would be neighbours.
     for _, size in ipairs { 4, 64, 128, 1024 } do
@@ -100,7 +100,7 @@ function T.test_the_cpu_device_checks_such_accesses()
   end)
 end
 
-function T.test_it_outlasts_the_worker_of_an_isolated_cpu_device()
+function T.test_a_pointer_outlasts_the_worker_of_an_isolated_cpu_device()
   local script = [[
     local add = gpu.kernel "__global__ void k(unsigned long long p) { *(int *)p += 1; }" { 1, 1 }
     local a = gpu.zeros(1, "int")

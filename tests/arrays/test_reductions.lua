@@ -115,7 +115,7 @@ function T.test_float_sums_stay_accurate()
   lu.assertEquals(gpu.full({ 70000, 2 }, 1, "float16"):sum(1):table(), { 70000, 70000 })
 end
 
-function T.test_nan_and_nothing()
+function T.test_nan_and_empty_arrays()
   local a = gpu.range(5000)
   a[4321] = 0 / 0
   lu.assertNaN(a:min())
@@ -159,7 +159,7 @@ function T.test_allclose()
   end, "rtol")
 end
 
-function T.test_allclose_suits_the_less_precise_dtype()
+function T.test_allclose_takes_its_tolerance_from_the_less_precise_dtype()
   local third = gpu.array({ 1 / 3 }, "float64")
   lu.assertTrue(gpu.allclose(third, third:astype "bfloat16"))
   lu.assertTrue(gpu.allclose(third:astype "float32", third))
@@ -195,7 +195,7 @@ function T.test_random_seeds()
   lu.assertFalse(gpu.allclose(gpu.random(9, { seed = 1 }), gpu.random(9, { seed = 1 + pow2(32) })))
 end
 
-function T.test_a_large_random_array_continues_a_smaller_one()
+function T.test_a_larger_random_array_starts_with_the_values_of_a_smaller_one()
   local function make(count)
     return gpu.random(count, { seed = 6, min = 1, max = 2 })
   end

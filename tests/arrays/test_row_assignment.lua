@@ -1,4 +1,5 @@
--- Lua's idioms for reordering a list give Lua's result on an array, or raise and change nothing.
+-- Lua's idioms for reordering a list, applied to an array's rows. Each must give the result that it
+-- gives on a table, or else raise and change nothing.
 
 local gpu = require "gpulua"
 local support = require "support"

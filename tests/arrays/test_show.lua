@@ -1,4 +1,4 @@
--- a:show(), as another process prints it.
+-- What a:show() prints, captured from another process.
 
 local gpu = require "gpulua"
 local support = require "support"
@@ -19,7 +19,7 @@ local function shown(expression, columns, rows)
   return lines
 end
 
--- What it prints to a terminal of 40 columns and 12 rows.
+-- What `expression:show()` prints to a terminal of 40 columns and 12 rows.
 local function on_terminal(expression, variables)
   lu.skipIf(support.shell("script --version").code ~= 0, "needs util-linux's script")
   local line = ("stty cols 40 rows 12; env -u NO_COLOR -u COLORTERM TERM=xterm %s %s --device cpu -e %s"):format(
@@ -132,7 +132,7 @@ function T.test_an_image_keeps_its_brightness_when_arithmetic_widens_it()
   end
 end
 
--- Its values reach the drawing in blocks that end inside a pixel.
+-- The array is read in chunks, and here a chunk ends in the middle of a pixel.
 function T.test_a_large_image_keeps_its_channels_apart()
   local lines = shown "gpu.full({ 1000, 1500 }, { 0, 255, 0 }, 'uchar3')"
   table.remove(lines, 1)

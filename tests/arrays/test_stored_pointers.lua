@@ -1,4 +1,5 @@
--- Launches that reach many arrays through stored pointers are ordered against each of them.
+-- A launch that reaches arrays through pointers stored in another array must be ordered against
+-- other work on each of them.
 local gpu = require "gpulua"
 local support = require "support"
 local lu = support.luaunit
@@ -28,7 +29,7 @@ function T.test_random_launches_and_edits_match_plain_lua()
     replace(i)
   end
 
-  -- A launch on the default stream comes between those on two explicit ones, which orders them.
+  -- Work on two explicit streams is ordered by a launch on the default stream between them.
   local streams, current = { gpu.stream(), gpu.stream() }, nil
   local function step(kernel, holder, stream)
     kernel { 1, COUNT, 0, stream }(holder)
@@ -62,7 +63,7 @@ function T.test_random_launches_and_edits_match_plain_lua()
   end
 end
 
-function T.test_memory_is_not_reused_under_the_last_launch_of_a_freed_holder()
+function T.test_arrays_reached_through_a_freed_array_are_not_reused_before_its_launch_ends()
   local stream, cells = gpu.stream(), gpu.zeros(COUNT, mod:type "Cell")
   for i = 1, COUNT do
     local array = gpu.zeros(1, "int")

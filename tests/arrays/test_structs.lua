@@ -1,3 +1,5 @@
+-- Arrays of structs: fields, views of elements, layouts, and pointer fields that keep arrays alive.
+
 local gpu = require "gpulua"
 local support = require "support"
 local lu, raises = support.luaunit, support.assert_raises
@@ -43,7 +45,7 @@ local function used()
   return gpu.device():memory().used
 end
 
-function T.test_by_name_by_position_and_from_an_element()
+function T.test_a_struct_is_set_by_name_by_position_or_from_an_element()
   local bodies = gpu.array({ body(), body() }, Body)
   for _, value in ipairs { body(), { -3, 0.1, { 1, 2, 3 }, { { 4, 5 }, { 6, 7 } }, true }, bodies[2] } do
     local out = gpu.zeros(8, "double")

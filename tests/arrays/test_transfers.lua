@@ -1,5 +1,5 @@
--- Element access goes through host copies, and large transfers through pinned buffers. Neither may
--- show.
+-- Elements are cached on the host, and large transfers are staged in pinned buffers. Neither may
+-- change any result.
 
 local gpu = require "gpulua"
 local support = require "support"

@@ -1,4 +1,4 @@
--- Finds everything that a script can call, so that what is added later is swept too.
+-- Finds everything that a script can call, so that new functions are tested without being listed.
 
 local gpu = require "gpulua"
 
@@ -13,7 +13,7 @@ local function add_functions(found, prefix, functions, metatable)
   end
 end
 
--- A class's members are its methods, and its properties, which only __index can reach.
+-- Adds a class's metamethods, methods and properties. A property is read through __index.
 local function add_class(found, class, metatable)
   add_functions(found, class .. ".", metatable, metatable)
   for name, member in pairs(metatable.members or {}) do
@@ -25,7 +25,8 @@ local function add_class(found, class, metatable)
   end
 end
 
--- Gives a sorted list of { name, call, metatable }. The objects lead to what no class lists.
+-- Returns a sorted list of { name, call, metatable }. `objects` is needed to find what is not a
+-- registered class: shapes, and the iterators that __pairs returns.
 return function(objects)
   local found = {}
   add_functions(found, "gpu.", gpu)

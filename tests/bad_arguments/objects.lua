@@ -1,4 +1,4 @@
--- Gives a function that makes a fresh set of sound objects, by name: some of every class.
+-- Returns a function that makes a fresh table of valid objects, by name, some of every class.
 
 local gpu = require "gpulua"
 

@@ -1,5 +1,5 @@
--- Calls everything with every bad value in every place. It writes files in the current folder. Each
--- call is named on stderr beforehand, so the last line there tells which one crashed.
+-- Calls every function with every bad value in every position. It writes files in the current
+-- folder. Each call is first named on stderr, so the last line there tells which one crashed.
 
 local tests = arg[0]:gsub("[^/]*$", "../", 1)
 package.path = ("%s?.lua;%ssupport/?.lua;%s"):format(tests, tests, package.path)
@@ -44,7 +44,8 @@ local function attempt(target, arguments, count, place, value_name)
   return ok, problem
 end
 
--- Calls visit(holder, key, place) for each value in the plain tables under holder[key], and for it.
+-- Calls visit(holder, key, place) for holder[key], and for each value in the plain tables nested in
+-- it. `place` describes the position, for messages.
 local function each_place(holder, key, place, visit)
   local value = holder[key]
   visit(holder, key, place)

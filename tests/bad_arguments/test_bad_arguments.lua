@@ -1,5 +1,5 @@
--- Every function, method, property and metamethod, given wrong types, freed objects and extreme
--- numbers, returns or raises a string. The sweep, in bad_arguments/, has a process of its own.
+-- Every function, method, property and metamethod must return or raise a string when it is given
+-- wrong types, freed objects or extreme numbers. sweep.lua makes the calls, in another process.
 
 local support = require "support"
 local lu = support.luaunit

@@ -1,5 +1,6 @@
--- Sound calls, whose arguments the sweep spoils one at a time to get past the first checks. Given
--- the objects, this gives lists of argument lists by function. Besides its arguments a list may have:
+-- Valid calls. sweep.lua replaces their arguments with bad values one at a time, so that it gets
+-- past a function's first checks. This module is a function that takes the objects of objects.lua,
+-- and returns lists of argument lists, by function name. An argument list may also have these keys:
 --   sized    its numbers say how much to allocate or launch
 --   pointer  the position of an address, which is taken on trust
 --   call     what to call in the function's place

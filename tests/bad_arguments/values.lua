@@ -1,4 +1,4 @@
--- The values that are tried in every place, as lists of { name, value }.
+-- The bad values that are tried in every position, as lists of { name, value }.
 
 local gpu = require "gpulua"
 local new_objects = require "bad_arguments.objects"
@@ -101,7 +101,7 @@ local function add_objects(values, prefix, prepare)
   end
 end
 
--- As a script finds an object that another's finaliser has brought back.
+-- Runs the object's __gc. A script meets such an object when another finaliser resurrects it.
 local function finalise(object)
   local finaliser = getmetatable(object).__gc
   if finaliser then
@@ -119,7 +119,8 @@ function values.new()
   return list
 end
 
--- Where 32 bits overflow. As sizes these would be granted, so they are kept apart.
+-- Values at which 32 bits overflow. As sizes they are valid and would allocate gigabytes, so they
+-- are not tried in calls that are marked `sized`.
 values.GRANTABLE = { { "2^31", 2 ^ 31 }, { "2^32 - 1", 2 ^ 32 - 1 }, { "2^32", 2 ^ 32 } }
 
 return values

@@ -1,3 +1,5 @@
+-- The gpulua command: its options, its likeness to lua5.4, signals and exit codes.
+
 local gpu = require "gpulua"
 local support = require "support"
 local lu, contains = support.luaunit, support.assert_contains
@@ -17,7 +19,7 @@ local PRINT_VALUE = [=[
   print(out[1])
 ]=]
 
-function T.test_arguments_and_steps_in_order()
+function T.test_script_arguments_and_the_order_of_options()
   local folder = support.folder()
   support.write_file(folder .. "/helper.lua", "return { name = 'helper' }")
   support.write_file(folder .. "/s.lua", "print(x, h.name, arg[0], arg[-1], arg[2], ...)")
@@ -59,7 +61,7 @@ function T.test_exit_codes()
   end
 end
 
-function T.test_a_script_as_people_save_it_requires_from_its_own_folder()
+function T.test_a_script_with_a_bom_and_crlf_can_require_from_its_own_folder()
   local folder = support.folder() .. "/é a;b?"
   support.write_file(folder .. "/lib/part.lua", "return 'found'")
   support.write_file(
@@ -348,7 +350,7 @@ function T.test_a_late_fault_fails_the_command()
   end
 end
 
-function T.test_a_gpu_fault_names_the_suspects_and_stays()
+function T.test_a_gpu_fault_lists_the_recent_launches_and_is_raised_again()
   support.need_gpu()
   local result = support.script(FAULTY .. [[
     mod.wild { 1, 1 } (kept)

@@ -19,7 +19,7 @@ local function profile(body, flag, ...)
   return support.script(PRELUDE .. body, options), options.folder
 end
 
--- The cells after the name.
+-- Returns the cells of the report's row for `name`, without the name itself.
 local function row_of(report, name)
   local cells = {}
   local row = report:match("\n  " .. name:gsub("%p", "%%%0") .. " +(%d[^\n]*)")
@@ -30,7 +30,7 @@ local function row_of(report, name)
   return cells
 end
 
--- Reads the JSON as the Lua that it nearly is, after checking what only JSON forbids.
+-- Parses the trace by converting its JSON to Lua, after checking for what only JSON forbids.
 local function read_trace(path)
   local text = support.read_file(path)
   lu.assertNotNil(utf8.len(text), "the trace is not UTF-8")
@@ -60,7 +60,7 @@ local function read_trace(path)
   return trace
 end
 
-function T.test_table()
+function T.test_the_table_of_times()
   local result = profile [[
     for i = 1, 700 do mix { 1, 1 }(hash, i) end
     mod.other { 1, 1 }(hash)
@@ -107,7 +107,7 @@ function T.test_results_are_unchanged()
   lu.assertEquals(row_of(result.err, "ns::mix")[1], "4500")
 end
 
-function T.test_every_way_out_prints_one_table()
+function T.test_every_way_of_exiting_prints_one_table()
   for ending, code in pairs { ["os.exit(3)"] = 3, ["os.exit(true, true)"] = 0, ["error 'no'"] = 1 } do
     local result, folder = profile("mix { 1, 1 }(hash, 1) " .. ending, "--profile=t.json")
     lu.assertEquals(
@@ -197,7 +197,7 @@ function T.test_an_unwritable_trace_is_refused_at_the_start()
   end
 end
 
--- A worker would be asked for each time in turn, which takes minutes on a busy machine.
+-- Not isolated: fetching every launch's time from a worker takes minutes on a busy machine.
 function T.test_memory_does_not_grow()
   local result = profile(
     [[
@@ -239,7 +239,7 @@ function T.test_section_passes_everything_through()
   end, "must be a function, not nil")
 end
 
--- Stands in for a profiler, by NVTX's own way of attaching one.
+-- A fake profiler, which NVTX loads in the same way as a real one.
 local NVTX_TOOL = [[
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
@@ -278,7 +278,7 @@ function T.test_nvtx_ranges()
   contains(
     result.out,
     "<compile the module at script.lua:2:>",
-    support.on_gpu() and "<mine:<gpu.batch:>>" or "<mine:>", -- the CPU device holds no launch back
+    support.on_gpu() and "<mine:<gpu.batch:>>" or "<mine:>", -- the CPU device defers no launch
     "<gpu.tune A=1:<gpu.bench:"
   )
   lu.assertEquals(result.out:gsub("%b<>", ""), "", "a range was left open")

@@ -38,7 +38,7 @@ function T.test_conventions_of_the_standard_interpreter()
   assert_prints("_PROMPT, _PROMPT2 = " .. counter .. ", 7\nx = {\n}", "1:72:")
 end
 
-function T.test_a_prompt_that_fails_can_be_put_right()
+function T.test_a_prompt_that_raises_can_be_replaced()
   local out, err =
     repl "_PROMPT = setmetatable({}, { __tostring = function() error('no', 0) end })\n_PROMPT = ''\n1"
   lu.assertEquals({ out, err }, { "> 1", "error in _PROMPT (no)\n" })
@@ -105,7 +105,7 @@ function T.test_a_launch_in_cudas_syntax_gets_a_hint()
   contains(select(2, repl "k<<<1, 32>>>(a, b);"), "k { 1, 32 } (a, b)")
 end
 
-function T.test_it_outlives_its_globals_and_hostile_values()
+function T.test_the_repl_survives_lost_globals_and_hostile_values()
   local out, err = repl [[
 bad = setmetatable({}, { __tostring = function() error "no text" end })
 bad
@@ -129,7 +129,7 @@ coroutine.resume(coroutine.create(function(...) return ... end), 1, nil)]],
   )
 end
 
-function T.test_junk_and_megabytes()
+function T.test_binary_junk_and_very_long_input()
   local out, err = repl(
     "\0\1\2\n\27Lua\nx = '\255\n" .. "t = {\n" .. ("{ a = '}' }, -- end\n"):rep(60000) .. "}\n#t"
   )
@@ -212,7 +212,7 @@ function T.test_load()
   contains(err, "a b/bad.cu(3): error")
 end
 
-function T.test_text_as_other_systems_save_it()
+function T.test_text_with_a_bom_or_crlf()
   for _, ending in ipairs { "\r\n", "\r" } do
     local source = "\u{FEFF}// one\n#define N \\\n 3\n__global__ void k(int *a) { *a = N; }\n"
     source = source:gsub("\n", ending)

@@ -1,4 +1,4 @@
--- Bare CUDA in the REPL.
+-- CUDA source that is typed or pasted into the REPL without quotes.
 
 local support = require "support"
 local lu, contains = support.luaunit, support.assert_contains
@@ -144,7 +144,7 @@ function T.test_lua_that_looks_like_cuda()
   )
 end
 
-function T.test_a_failed_definition_changes_nothing_and_is_located()
+function T.test_a_failed_definition_changes_nothing_and_its_line_is_named()
   local values, err = repl [[
 int f() { return 1; }
 __global__ void k(int *o) {
@@ -162,7 +162,7 @@ show(k) print("=" .. (extra and 1 or 0))]]
   contains(err, '<f>(2): error: identifier "oops"', "<k>(2): error")
 end
 
-function T.test_what_is_left_open_does_not_swallow_the_rest()
+function T.test_an_unfinished_definition_does_not_swallow_later_entries()
   local values, err = repl [[
 __global__ void open(int *o) { if (o) {
 }
@@ -202,7 +202,7 @@ show(k)]]
   contains(out, "from the kernel\nfrom the kernel\n=9")
 end
 
-function T.test_names_that_lua_has_too()
+function T.test_cuda_names_that_are_also_lua_names()
   local values, err =
     repl "local global = 1\n__device__ int table[2];\n__global__ void global(int *o) { *o = 3; }\nshow(global)\n{ 1 }"
   lu.assertEquals(

@@ -48,7 +48,7 @@ function T.test_history_lasts_across_runs_with_whole_entries()
   end, options)
 end
 
-function T.test_an_unwritable_history_is_said_once()
+function T.test_an_unwritable_history_is_reported_once()
   local blocker = support.write_file(support.folder() .. "/file", "")
   repl(function(t)
     contains(t:enter "x = 1", "the history will not be saved", blocker)
@@ -104,7 +104,7 @@ end
 
 local TABBED = "__global__ void\tfill(int *out)\n{\n\t// é\n\n\n\tint\tgp\t= 7;\n\t*out = gp;\n}"
 
-function T.test_a_paste_with_tabs_whether_or_not_it_is_marked()
+function T.test_a_paste_with_tabs_works_with_and_without_bracketed_paste()
   for _, way in ipairs { "paste", "send" } do
     repl(function(t)
       t[way](t, TABBED)
@@ -115,7 +115,7 @@ function T.test_a_paste_with_tabs_whether_or_not_it_is_marked()
   end
 end
 
-function T.test_a_marked_paste_outlasts_a_signal()
+function T.test_a_bracketed_paste_survives_a_signal()
   repl(function(t)
     t:send "\27[200~print('a"
     support.shell(("for i in $(seq 20); do kill -WINCH %d; sleep 0.01; done"):format(t.process))
@@ -163,7 +163,7 @@ function T.test_two_empty_lines_give_up_on_an_open_brace()
   end)
 end
 
-function T.test_ctrl_c_cancels_the_entry_however_often()
+function T.test_ctrl_c_cancels_the_entry_every_time()
   repl(function(t)
     t:enter "function unfinished()"
     t:send "error 'never'"

@@ -1,3 +1,5 @@
+-- --watch, on a pseudo-terminal.
+
 local support = require "support"
 local terminal = require "terminal"
 local lu, contains = support.luaunit, support.assert_contains

@@ -44,7 +44,8 @@ function Project:run(script, options)
   return result.out, result.err
 end
 
--- Changes when any entry is written, since a new file takes its place.
+-- Lists the cache's files. The listing changes whenever an entry is written, even with the same
+-- contents, because a new file replaces the old one.
 function Project:listing()
   return self:shell "ls -i cache"
 end
@@ -124,7 +125,7 @@ function tests.test_a_header_that_a_macro_names_is_followed()
   lu.assertEquals(project:run(print_value), "2")
 end
 
-function tests.test_a_macro_with_one_meaning_or_none_is_no_bar_to_the_cache()
+function tests.test_a_macro_include_with_at_most_one_definition_is_cached()
   local project = new_project()
   project:write(
     "outer.h",
@@ -147,7 +148,7 @@ function tests.test_defines_are_part_of_the_key()
   lu.assertEquals(project:run(print_value, { flags = { "-DVALUE=5" } }), "5")
 end
 
-function tests.test_damage_is_a_miss()
+function tests.test_a_damaged_entry_is_a_miss()
   local project = new_project()
   project:run(print_value)
   local names = project:shell "ls cache"
@@ -229,7 +230,7 @@ function tests.test_the_size_may_have_a_unit()
   end
 end
 
-function tests.test_what_is_no_size_is_refused()
+function tests.test_an_invalid_size_is_refused()
   for _, size in ipairs { "lots", "-1", "1X", "1G2", "1e9" } do
     local result = support.script('gpu.compile ""', { env = { GPULUA_CACHE_SIZE = size } })
     support.assert_contains(result.err, ("GPULUA_CACHE_SIZE is '%s'"):format(size))

@@ -57,7 +57,7 @@ function tests.test_standard_headers_give_right_values()
   end
 end
 
-function tests.test_toolkit_headers_get_along_with_the_standard_ones()
+function tests.test_toolkit_headers_compile_with_the_standard_ones()
   local toolkit = includes [[
     cuda_fp16.h cuda_bf16.h mma.h cooperative_groups.h cub/cub.cuh curand_kernel.h cuda/std/limits
   ]]
@@ -114,7 +114,7 @@ local function around_main(main)
     .. "\n__device__ int late = 7;\n__global__ void after() {}"
 end
 
-function tests.test_what_follows_main_is_kept_whatever_main_holds()
+function tests.test_code_after_main_is_kept_whatever_main_contains()
   local headers =
     { ["loops.h"] = "#define REPEAT(n) for (int i = 0; i < n; i++) {\n#define DONE }" }
   for _, main in ipairs {
@@ -144,7 +144,7 @@ function tests.test_what_follows_main_is_kept_whatever_main_holds()
   end
 end
 
-function tests.test_a_main_whose_end_cannot_be_told_is_refused()
+function tests.test_a_main_whose_end_cannot_be_found_is_refused()
   local main = "int main() {\n#if 2 < 1\n {\n#endif\n }"
   assert_refused(around_main(main), "where main() ends")
   assert_refused(main .. "\n__device__ int last;", "where main() ends")
@@ -171,7 +171,7 @@ function tests.test_only_the_programs_main_is_skipped()
   lu.assertEquals(evaluate(before, "Program().main() + inner::main()"), 9)
 end
 
-function tests.test_names_that_start_as_the_compilers_do_are_kept()
+function tests.test_names_with_the_compilers_own_prefix_are_kept()
   local mod = gpu.compile [[
     __global__ void _INTERNAL_a() {}
     namespace _INTERNALS { __global__ void _GLOBAL__Nb() {} }
@@ -249,7 +249,7 @@ function tests.test_a_failed_instantiation_says_why()
   end
 end
 
-function tests.test_a_path_is_only_text()
+function tests.test_special_characters_in_a_path_stay_text()
   local folder = support.folder() .. [[/a "b" \n é%s]]
   support.write_file(folder .. "/value.h", "#define VALUE 3\n")
   local good = '#include "value.h"\n__global__ void k(int *p) { *p = VALUE; }'
@@ -286,7 +286,7 @@ function tests.test_what_is_not_source_text_is_refused()
   assert_refused(('#include "%s/pipe.h"'):format(folder), "pipe.h", "not a regular file")
 end
 
-function tests.test_a_binary_file_is_called_what_it_is()
+function tests.test_a_binary_file_is_reported_as_binary()
   local folder = support.folder()
   for name, case in pairs {
     ["a.fatbin"] = { "P\237U\186\1\0", "a fatbin", "link = " },
@@ -330,7 +330,7 @@ function tests.test_headers_in_memory_are_found_as_files_would_be()
   lu.assertEquals(evaluate(source, "NEAR + UP + ROOT", { headers = headers }), 321)
 end
 
-function tests.test_a_computed_include_changes_no_other_include()
+function tests.test_a_macro_include_changes_no_other_include()
   local folder, out = support.folder(), gpu.zeros(1, "int32")
   for name, text in pairs {
     ["cuda_fp16.h"] = "#error not the toolkit's",
@@ -393,7 +393,7 @@ function tests.test_headers_are_found_as_a_preprocessor_finds_them()
   lu.assertEquals(evaluate(source, "A + B + C + D", options), 4321)
 end
 
-function tests.test_a_macro_with_several_definitions_names_the_header_that_it_means()
+function tests.test_a_macro_include_with_several_definitions_uses_the_active_one()
   local folder = support.folder()
   support.write_file(folder .. "/one.h", "#define VALUE 1\n")
   support.write_file(folder .. "/two.h", "#define VALUE 2\n")
@@ -405,7 +405,7 @@ function tests.test_a_macro_with_several_definitions_names_the_header_that_it_me
   end
 end
 
-function tests.test_a_macro_can_test_for_its_arguments_header()
+function tests.test_a_macro_can_test_whether_the_header_in_its_argument_exists()
   local folder = support.folder()
   support.write_file(folder .. "/one.h", "")
   local source = [[
@@ -509,7 +509,7 @@ local with_helpers = [[
     return table.concat(found, " ")
   end
   gpu.compile "__global__ void first() {}"
-  -- In the background, once a helper has used a tenth of a second more than it has now.
+  -- Runs the command in the background, once a helper has used another 0.1 s of processor time.
   local function when_compiling(command)
     local ticks = "$(cut -d ' ' -f 14 /proc/" .. helpers():match "%d+" .. "/stat)"
     local line = "idle=%s; (while [ %s -lt $((idle + 10)) ]; do sleep 0.05; done; %s) &"
@@ -537,7 +537,8 @@ local function find_nvrtc()
   return maps.out:match "/[^\n]*libnvrtc%.so%S*", maps.out:match "/[^\n]*libnvrtc%-builtins%S*"
 end
 
--- A toolkit with no headers, whose NVRTC is made of this C and depends on the real one for all else.
+-- Makes a toolkit with no headers and returns its folder. Its NVRTC is built from the C source, and
+-- takes every other function from the real NVRTC.
 local function make_toolkit(source)
   lu.skipIf(support.shell("command -v cc").code ~= 0, "needs a C compiler")
   local library, builtins = find_nvrtc()
@@ -558,7 +559,8 @@ local function make_toolkit(source)
   return root
 end
 
--- Of five runs in one process, the later ones use a precompiled header.
+-- The last script compiles five times in one process, so its later compiles use a precompiled
+-- header.
 function tests.test_a_toolkit_header_that_is_edited_in_place_is_seen()
   local root = make_toolkit ""
   support.write_file(root .. "/include/cuda_fp16.h", "")
@@ -661,7 +663,7 @@ function tests.test_helpers_do_not_outlive_a_killed_command()
     when_compiling("kill -KILL " .. pid)
     gpu.compile(slow)
   ]]
-  -- With a command to follow, it is the captured shell that says "Killed".
+  -- "; true" keeps the inner shell alive, so its "Killed" message goes to the captured stderr.
   local result = support.shell(support.quote(support.command) .. " --no-cache -; true", script)
   lu.assertStrMatches(result.out, "%d+ %d+")
   for pid in result.out:gmatch "%d+" do

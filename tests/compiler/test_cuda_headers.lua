@@ -1,5 +1,5 @@
--- CUDA's device libraries, against references in Lua: the math library, 16-bit floats,
--- cooperative groups, CUB and cuRAND.
+-- The device libraries in CUDA's headers, against references in Lua: the math library, 16-bit
+-- floats, cooperative groups, CUB and cuRAND.
 
 local accuracy = require "instructions.accuracy"
 local gpu = require "gpulua"
@@ -46,7 +46,7 @@ end
 local uniform, powers_of_two = accuracy.uniform, accuracy.powers_of_two
 local exp, sqrt = math.exp, math.sqrt
 
--- math.log would take y for a base.
+-- Drops the second argument, which math.log would take as the base.
 local function log(x)
   return math.log(x)
 end
@@ -61,7 +61,8 @@ local function cbrt(x)
   return root - (root - x / (root * root)) / 3
 end
 
--- The sum of terms that start at `first`, each ratio(n) times the one before. Smallest first.
+-- Sums a series that starts at `first`, and whose nth term is ratio(n) times the one before. The
+-- smallest terms are added first.
 local function series(first, ratio)
   local total = 1
   for n = 60, 1, -1 do
@@ -87,7 +88,7 @@ local function factorial(n)
 end
 
 local ANY, POSITIVE, UNIT = uniform(-50, 50), powers_of_two(-140, 120), uniform(-1, 1)
--- Far enough to need the slow argument reduction.
+-- Large enough to need the slow path of the argument reduction.
 local ANGLE = powers_of_two(-10, 100)
 
 -- Expression, reference, domain, and the CUDA Programming Guide's ulps for float and for double.
@@ -190,7 +191,8 @@ end
 
 local THREADS = 128
 
--- Runs one block on a number for each thread. Gives those, and the kernel's rows of results.
+-- Runs one block with one input number for each thread. Returns the inputs, and the kernel's rows
+-- of results.
 local function run_block(kernel, rows)
   local inputs = random_integers(THREADS, -1000, 1000)
   local outputs = gpu.zeros({ rows, THREADS }, "int32")
@@ -198,7 +200,8 @@ local function run_block(kernel, rows)
   return inputs, table.unpack(outputs:table())
 end
 
--- Asserts that results[i] is expected(i, first, last), for threads in runs of `size`.
+-- Asserts that results[i] is expected(i, first, last), where first to last is the group of `size`
+-- consecutive threads that contains i.
 local function assert_in_runs(results, size, expected)
   lu.assertEquals(
     results,

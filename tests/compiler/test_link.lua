@@ -1,3 +1,5 @@
+-- The `link` option: separate compilation, link-time optimisation, and launches from a kernel.
+
 local gpu = require "gpulua"
 local support = require "support"
 local lu, raises, contains = support.luaunit, support.assert_raises, support.assert_contains
@@ -64,7 +66,7 @@ local function assert_gives_on_a_gpu(kernel, expected)
   end
 end
 
--- One of another release than NVRTC's makes code that the other cannot read.
+-- Skips unless the tool is of NVRTC's release, since one release may not read another's code.
 local function need_tool(name)
   local release = gpu.compile(""):ptx():match "release %d+%.%d+"
   lu.skipIf(
@@ -255,7 +257,7 @@ function T.test_the_static_variables_of_nvccs_code_outlast_a_reload()
   lu.assertEquals(result_of(mod.run), 11 + 11)
 end
 
-function T.test_templates_function_pointers_and_shared_memory_cross_inputs()
+function T.test_templates_function_pointers_and_shared_memory_work_across_inputs()
   local library = gpu.compile [=[
     extern __shared__ int scratch[];
     __device__ int twice(int x) { scratch[1] = x; return 2 * scratch[1]; }
@@ -274,7 +276,7 @@ function T.test_templates_function_pointers_and_shared_memory_cross_inputs()
   end, "extern __shared__")
 end
 
--- It is what a GPU that is newer than NVRTC gets.
+-- A GPU that is newer than NVRTC is given this PTX, so it must be valid.
 function T.test_the_joined_ptx_assembles()
   need_tool "ptxas"
   local common = [=[
@@ -330,7 +332,7 @@ function T.test_lto_inlines_across_inputs()
   lu.assertEquals(result_of(gpu.kernel(TWICE .. CALLER, { options = "-dlto" })), 42)
 end
 
-function T.test_lto_keeps_the_options_of_the_last_stage()
+function T.test_lto_passes_code_generation_options_to_the_linker()
   local source = [=[
     __device__ __noinline__ int pick(const int *in) {
       int slots[64];
@@ -489,7 +491,7 @@ __global__ void run(int *out) {
   finish<<<1, 1, 0, cudaStreamTailLaunch>>>(out);
 }]=]
 
--- Not all of NVIDIA's wheels have it.
+-- Some of NVIDIA's wheels lack libcudadevrt.a.
 local function need_device_runtime()
   local ok, message = pcall(gpu.compile, NESTED, { arch = gpu_arch() })
   lu.skipIf(not ok and message:find("needs libcudadevrt.a", 1, true), "needs libcudadevrt.a")

@@ -1,4 +1,4 @@
--- Names, parameter types, layouts and globals, as the compiler tells them.
+-- The names, parameter types, layouts and globals that gpulua reads from the compiler's output.
 
 local gpu = require "gpulua"
 local support = require "support"
@@ -70,7 +70,7 @@ function tests.test_a_c_name_for_a_dtype_has_the_compilers_size_and_sign()
       facts
     )
     lu.assertEquals(value.dtype.size, facts[1], name)
-    if name ~= "unsigned long" then -- whose top bit Lua reads as a sign
+    if name ~= "unsigned long" then -- Lua reads that type's top bit as a sign
       lu.assertEquals((is_vector and value[1].x or value[1]) < 0, facts[2] == 1, name)
     end
   end
@@ -114,7 +114,7 @@ function tests.test_parameters_are_spelt_as_in_c()
   })
 end
 
-function tests.test_kernels_have_the_names_that_were_written_in_source_order()
+function tests.test_kernels_are_listed_by_their_source_names_in_source_order()
   local mod = gpu.compile [=[
     namespace outer { namespace inner { __global__ void blur() {} } }
     template <class T, int N> __global__ void reduce(T *) {}
@@ -352,7 +352,7 @@ local function load_image(name, contents)
   return gpu.load(support.write_file(support.folder() .. "/" .. name, contents))
 end
 
-function tests.test_images_tell_names_and_parameter_counts()
+function tests.test_ptx_and_cubin_files_give_names_and_parameter_counts()
   local compiled = gpu.compile(image_source)
   for name, contents in pairs { ["a.ptx"] = compiled:ptx(), ["a.cubin"] = compiled:cubin() } do
     local mod = load_image(name, contents)
@@ -366,7 +366,7 @@ function tests.test_images_tell_names_and_parameter_counts()
   end
 end
 
-function tests.test_a_truncated_image_is_refused()
+function tests.test_a_truncated_compiled_file_is_refused()
   local compiled = gpu.compile(image_source)
   local cubin, ptx = compiled:cubin(), compiled:ptx()
   for _, size in ipairs { 0, 4, 63, 64, math.floor(#cubin / 2), #cubin - 1 } do

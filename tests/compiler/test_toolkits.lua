@@ -1,4 +1,5 @@
--- Which toolkit serves a GPU and its driver, and how the compiler copes with a cramped machine.
+-- Which toolkit is chosen for a GPU and its driver, and how the compiler copes with limits on disk
+-- space, memory and processes.
 
 local simulator = require "simulator"
 local support = require "support"
@@ -6,8 +7,9 @@ local lu = support.luaunit
 
 local tests = {}
 
--- Toolkits under one root, searched in the order given. None holds a real library, so the error of
--- a compile tells which was chosen. "13.0+nvJitLink" has that library too.
+-- Makes fake toolkits under one root, which are searched in the order given. Their libraries are
+-- not real, so a compile fails with an error that names the chosen one. A version such as
+-- "13.0+nvJitLink" also gets that library.
 local function make_toolkits(versions)
   local root = support.folder()
   for i, entry in ipairs(versions) do
@@ -183,7 +185,7 @@ function tests.test_a_limit_on_memory_is_named()
 end
 
 function tests.test_a_limit_on_processes_is_named()
-  -- The limit does not bind root.
+  -- The limit does not apply to root.
   local is_root = support.shell("id -u").out == "0\n"
   local user = is_root and "setpriv --reuid=65534 --regid=65534 --clear-groups" or ""
   local line = ("%s prlimit --nproc=1 %s --no-cache --no-isolate --device cpu -e "):format(

@@ -1,4 +1,4 @@
--- cp.async and mbarrier, bare and under the libraries that are built on them.
+-- cp.async and mbarrier, used directly and through the libraries that are built on them.
 
 local gpu = require "gpulua"
 local whole_kernels = require "instructions.whole_kernels"
@@ -142,7 +142,7 @@ local BARRIER = [[
 #define BARRIER(type, count) __shared__ type b; if (t == 0) init(&b, count); __syncthreads()
 using Barrier = cuda::barrier<cuda::thread_scope_block>;]]
 
-function tests.test_so_is_one_that_backs_off_by_the_clock()
+function tests.test_an_endless_wait_that_reads_the_clock_is_a_deadlock()
   local body = "BARRIER(Barrier, 66);\nb.arrive_and_wait(); // here"
   whole_kernels.assert_fault({ before = BARRIER, check = true }, body, "needs 2 more arrivals")
 end
@@ -175,7 +175,7 @@ function tests.test_the_toolkits_awbarrier_counts_past_the_isas_limit()
     s[t] = 2500; b.arrive_and_wait(); a[t] = s[t] + s[63 - t];]]
 end
 
-function tests.test_later_forms_are_refused_by_name()
+function tests.test_forms_after_sm_80_are_refused_by_name()
   whole_kernels.assert_unsupported {
     "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes",
     "cp.async.bulk.commit_group",

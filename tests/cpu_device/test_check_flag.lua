@@ -74,7 +74,7 @@ function tests.test_atomics_race_with_plain_accesses_but_not_with_each_other()
   assert_found(histogram:format "", 64, "race")
 end
 
-function tests.test_orderly_sharing_raises_no_alarm()
+function tests.test_synchronised_sharing_raises_no_alarm()
   assert_clean(
     [[__shared__ char bytes[64];
     __shared__ int flag, lock, total;
@@ -159,7 +159,7 @@ function tests.test_padding_bit_fields_and_unused_values_raise_no_alarm()
   )
 end
 
-function tests.test_copies_carry_unwrittenness_and_the_host_can_write()
+function tests.test_a_fill_counts_as_a_write_but_a_copy_of_unwritten_memory_does_not()
   local script = [[
     local add = gpu.kernel "__global__ void add(float *x) { x[threadIdx.x] += 1; }" { 1, 4 }
     local filled, copied = gpu.empty(4), gpu.zeros(4)

@@ -165,7 +165,7 @@ function tests.test_named_barriers_join_a_producer_and_a_consumer()
   end)
 end
 
-function tests.test_shuffles_meet_across_the_arms_of_a_branch()
+function tests.test_shuffles_in_both_arms_of_a_branch_exchange_values()
   local source = [=[
     __global__ void k(int *out) {
       int t = threadIdx.x;
@@ -356,7 +356,7 @@ function tests.test_cub_sorts_and_scans_a_block()
 end
 
 -- The expected words are the known answer, for a zero key and counter, that Philox's authors give.
-function tests.test_curand_gives_philoxs_known_answer()
+function tests.test_curand_gives_the_known_answer_for_philox()
   local kernel = gpu.kernel [=[
     #include <curand_kernel.h>
     __global__ void k(uint4 *out) {

@@ -1,5 +1,6 @@
--- Every family of PTX instructions, on edge and seeded random operands: against references
--- written from the PTX ISA and, on a GPU, against the CPU device. The cases are in instructions/.
+-- Runs every family of PTX instructions on edge and seeded random operands. The results are
+-- compared with references written from the PTX ISA and, on a GPU, with the CPU device's. The cases
+-- are in tests/instructions/cases.
 
 local support = require "support"
 

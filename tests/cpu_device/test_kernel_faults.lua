@@ -27,7 +27,7 @@ local function kernel_with(body, before)
   return ("%s\n__global__ void k(int *a, int n) {\n%s\n}"):format(before or "", body)
 end
 
-function tests.test_a_write_past_an_array_names_everything()
+function tests.test_a_write_past_an_array_names_the_line_thread_and_element()
   assert_fault(
     kernel_with "a[blockIdx.x * blockDim.x + threadIdx.x] = n; // here",
     { 3, 30 },
@@ -38,14 +38,14 @@ function tests.test_a_write_past_an_array_names_everything()
   )
 end
 
-function tests.test_an_access_is_charged_to_its_array_however_far_it_lands()
+function tests.test_a_far_access_names_the_array_that_it_started_from()
   for _, index in ipairs { -1, 64, pow2(20), pow2(30), -pow2(31) } do
     local source = kernel_with "a[0] = a[n]; // here"
     assert_fault(source, { 1, 1 }, index, "read", ("element %d of argument 'a'"):format(index))
   end
 end
 
-function tests.test_so_is_one_that_lands_on_another_object()
+function tests.test_an_access_that_lands_on_another_object_names_the_original_one()
   for bits = 36, 46 do
     local source = kernel_with "a[1LL << n] = 1; // here"
     assert_fault(source, { 1, 1 }, bits, ("element %.0f of argument 'a'"):format(2 ^ bits))

@@ -1,4 +1,4 @@
--- wmma, mma, ldmatrix and movmatrix. On a GPU, both devices are held to the same references.
+-- wmma, mma, ldmatrix and movmatrix. On a GPU, the CPU device is also run against the references.
 
 local products = require "instructions.products"
 local whole_kernels = require "instructions.whole_kernels"
@@ -63,7 +63,8 @@ function tests.test_wmma_and_its_fragments_match_their_references_on_each_device
   })
 end
 
--- Word i of a run of 8 by 8 tiles, whose halves are half_at(tile, row, column).
+-- Returns a case for add_correct whose results are `count` tiles of 8 by 8 16-bit elements, two to
+-- a word. half_at(tile, row, column) is an element's value.
 local function tiles(count, transposes, half_at)
   local function expected(i)
     local tile, row, column = i // 32, i % 32 // 4, i % 4 * 2
@@ -164,7 +165,7 @@ function tests.test_check_follows_unwritten_memory_through_a_product()
   assert_found_by_check(body, "read of unwritten shared memory", "of 's'")
 end
 
-function tests.test_sparse_and_later_forms_are_refused_by_name()
+function tests.test_sparse_forms_and_those_after_sm_80_are_refused_by_name()
   whole_kernels.assert_unsupported {
     "mma.sp.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32",
     "mma.sync.aligned.m16n8k4.row.col.f64.f64.f64.f64",

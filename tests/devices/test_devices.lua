@@ -1,3 +1,5 @@
+-- Platforms, device specifiers and device info.
+
 local gpu = require "gpulua"
 local support = require "support"
 local lu, raises = support.luaunit, support.assert_raises
@@ -8,7 +10,7 @@ local cpu = gpu.device "cpu"
 local has_cuda = gpu.platforms()[1].available
 local default = gpu.devices(nil, has_cuda and "cuda" or "cpu")
 
--- LuaUnit compares userdata in tables by identity, which is what devices promise.
+-- LuaUnit compares userdata in tables by identity, which works because each device is one object.
 local function assert_spelled(kind, expected, ...)
   local spellings = { ... }
   for _, spelling in ipairs(spellings) do
@@ -39,7 +41,7 @@ function T.test_devices_list_gpus_first()
   support.assert_contains(tostring(cpu), "cpu:0", cpu.name)
 end
 
-function T.test_every_kind_in_both_spellings()
+function T.test_every_kind_of_specifier_in_both_spellings()
   local s, first = gpu.specifier(), default[1]
   assert_spelled("all", gpu.devices(), "all", s:all())
   assert_spelled("first", { first }, "first", s:first(), s)
@@ -163,7 +165,7 @@ local KEYS = {
 }
 
 local function assert_type(value, lua_type, key)
-  if support.is_luajit and lua_type == "float" then -- it may be whole, and so pass for an integer
+  if support.is_luajit and lua_type == "float" then -- a whole float looks like an integer there
     lu.assertIsNumber(value, key)
   else
     lu.assertEquals(math.type(value) or type(value), lua_type, key)
@@ -228,7 +230,7 @@ function T.test_info_agrees_with_itself()
   end
 end
 
-function T.test_cpu_info_is_the_hosts()
+function T.test_cpu_info_matches_the_host()
   lu.assertEquals(
     cpu.info.max_compute_units,
     tonumber(support.shell("env -u OMP_NUM_THREADS nproc").out)
@@ -240,7 +242,7 @@ function T.test_cpu_info_is_the_hosts()
   lu.assertNil(cpu.info.pci_bus_id)
 end
 
-function T.test_gpu_info_is_nvidia_smis()
+function T.test_gpu_info_matches_nvidia_smi()
   support.need_gpu()
   local info = gpu.device().info
   local fields =

@@ -1,4 +1,5 @@
--- On a GPU a fault takes the worker with it. On the CPU device only killing it does.
+-- --isolate. On a GPU, a kernel's fault ends the worker process. On the CPU device it does not, so
+-- these tests kill the worker.
 
 local support = require "support"
 local lu, contains = support.luaunit, support.assert_contains
@@ -75,7 +76,7 @@ function T.test_no_operation_hides_the_death_of_the_worker()
         gpu.sync()
       end)
       assert(not ok and message:find "worker process ended", i .. ": " .. tostring(message))
-      gpu.sync() -- it is raised once
+      gpu.sync() -- the error is raised only once
     end
     print(#operations)]]
   lu.assertEquals(out, "5\n")
@@ -94,7 +95,7 @@ function T.test_a_pointer_that_was_stored_after_the_fault_follows_its_global()
   lu.assertEquals(out, "1000\t2\n")
 end
 
-function T.test_everything_works_on_after_each_kind_of_fault()
+function T.test_everything_still_works_after_each_kind_of_fault()
   local out = run [[
     local a, pinned = gpu.range(8, "int"), gpu.zeros(1, "int", { memory = "pinned" })
     local view, inner = a:slice(5, 6), gpu.zeros(1, "int")
@@ -161,12 +162,13 @@ function T.test_ctrl_c_stops_a_kernel()
   contains(out, "interrupted", "\t42\n")
 end
 
--- The full count is for a GPU, where GPULUA_TEST_FAULTS=50 asks for it.
+-- GPULUA_TEST_FAULTS sets the number of faults. From 50 on, which is meant for a GPU, the array has
+-- 1 GiB.
 function T.test_many_faults_change_no_data_and_leak_nothing()
   local out = run [[
     local count = tonumber(os.getenv "GPULUA_TEST_FAULTS" or 10)
     local big = gpu.random(count >= 50 and 2 ^ 28 or 2 ^ 20, "uint32", { seed = 1 })
-    -- No child lists them: it would race with the closing of its own pipe.
+    -- Does not run `ls`: the count would race with the closing of that child's pipe.
     local function count_descriptors()
       local open = 0
       for number = 0, 1023 do
@@ -207,7 +209,7 @@ function T.test_no_worker_outlives_the_command()
   end
 end
 
-function T.test_a_limit_on_file_sizes_is_an_error_and_no_signal()
+function T.test_a_limit_on_file_sizes_raises_an_error_rather_than_a_signal()
   local line = "ulimit -f 64 && %s --isolate -e 'gpu.zeros(1)'"
   local result = support.shell(line:format(support.quote(support.command)))
   lu.assertEquals(result.code, 1)

@@ -1,4 +1,4 @@
--- Two GPUs, on the simulated driver whichever device the suite runs on.
+-- Work on two GPUs. These tests always use the simulated driver, whatever the suite's device.
 
 local simulator = require "simulator"
 local support = require "support"
@@ -56,7 +56,7 @@ function T.test_a_stream_waits_for_the_other_gpus_event()
   end
 end
 
-function T.test_a_busy_gpu_is_passed_over()
+function T.test_a_busy_gpu_is_skipped()
   for _, flag in ipairs { "--no-isolate", "--isolate" } do
     local script = [[
       print(gpu.range(3).device.index, gpu.device("gpu").index, gpu.device("default").index)

@@ -1,5 +1,5 @@
--- The libraries that are loaded at run time, on the simulated driver whichever device the suite
--- runs on.
+-- The driver and cuBLAS, which gpulua loads at run time. These tests always use the simulated
+-- driver, whatever the suite's device.
 
 local simulator = require "simulator"
 local support = require "support"

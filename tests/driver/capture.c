@@ -75,7 +75,7 @@ CUresult capture_forbid_in_context(const Context *context)
                       "a stream of the context is being captured");
 }
 
-/* The rule is cuThreadExchangeStreamCaptureMode's. */
+/* Follows the rule that cuda.h gives for cuThreadExchangeStreamCaptureMode. */
 static bool forbids_unsafe_calls(const Capture *capture)
 {
     if (thread_mode == CU_STREAM_CAPTURE_MODE_RELAXED)
@@ -124,7 +124,7 @@ CUresult capture_wait(Stream *stream, const Event *event)
     Capture *capture = capture_of(event);
     if (stream->capture && stream->capture->is_invalid)
         return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
-    if (!event->capture_id && !event->ticket)
+    if (!event->capture_id && !event->job_id)
         return CUDA_SUCCESS; /* it was never recorded */
     if (stream->capture && !event->capture_id)
         return invalidate(stream->capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION,

@@ -46,7 +46,7 @@ static Object *first_owned(Kind kind, const Context *context)
     return object;
 }
 
-/* What was left in the context goes with it, and is counted, since its owner never released it. */
+/* Also destroys the objects that are left in the context, and counts them as abandoned. */
 static void destroy(Context *context)
 {
     schedule_wait_for_context(context);
@@ -173,7 +173,7 @@ CUresult cuCtxGetDevice(CUdevice *device)
 {
     ENTER(NEEDS_INIT);
     if (!current_context())
-        return CUDA_ERROR_INVALID_CONTEXT; /* a fair way to ask whether there is one */
+        return CUDA_ERROR_INVALID_CONTEXT; /* not misuse: callers use this to test for a context */
     *device = current_context()->device;
     return CUDA_SUCCESS;
 }

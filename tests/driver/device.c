@@ -14,7 +14,8 @@ bool device_exists(CUdevice device)
 
 #define ATTRIBUTE(name) [CU_DEVICE_ATTRIBUTE_##name]
 
-/* The others are 0, among them those for clusters and tensor maps, which the interpreter lacks. */
+/* Any attribute that is not listed is 0. That includes those for clusters and tensor maps, which
+ * the interpreter lacks. */
 static const int fixed_attributes[CU_DEVICE_ATTRIBUTE_MAX] = {
     ATTRIBUTE(MAX_THREADS_PER_BLOCK) = MACHINE_MAX_BLOCK_THREADS,
     ATTRIBUTE(MAX_BLOCK_DIM_X) = MACHINE_MAX_BLOCK_THREADS,

@@ -1,4 +1,4 @@
-/* The way into the driver: its settings, the start and end of every call, and handles. */
+/* The driver's settings, the start and end of every call, and handles. */
 #include "simulator.h"
 
 #include <dlfcn.h>
@@ -195,7 +195,7 @@ CUresult cuDriverGetVersion(int *version)
     return CUDA_SUCCESS;
 }
 
-/* Most entry points are here in one version, under the name that a real driver exports for it. */
+/* Most entry points have only one version here, under the name that a real driver exports. */
 static void *find_entry(const char *name, int version)
 {
     static const char *const suffixes[] = { "_v2", "" };

@@ -1,4 +1,4 @@
-/* Events. One stands for the work that its stream held when it was last recorded. */
+/* Events. An event completes with the work that its stream had queued when it was last recorded. */
 #include "simulator.h"
 
 #include "os/clock.h"
@@ -46,8 +46,8 @@ CUresult cuEventRecord(CUevent handle, CUstream stream_handle)
     event->capture_id = 0;
     event->record_count++;
     Work work = { .run = run_record, .handle = handle, .record_number = event->record_count };
-    event->ticket = stream_queue(stream, work, 0);
-    schedule_pace(event->ticket);
+    event->job_id = stream_queue(stream, work, 0);
+    schedule_pace(event->job_id);
     return CUDA_SUCCESS;
 }
 
@@ -63,11 +63,11 @@ CUresult cuStreamWaitEvent(CUstream stream_handle, CUevent handle, unsigned flag
         return CUDA_ERROR_NOT_SUPPORTED;
     if (stream->capture || event->capture_id)
         return capture_wait(stream, event);
-    schedule_pace(stream_queue(stream, (Work){ 0 }, event->ticket));
+    schedule_pace(stream_queue(stream, (Work){ 0 }, event->job_id));
     return CUDA_SUCCESS;
 }
 
-static CUresult await_event(CUevent handle, CUresult (*await)(Ticket ticket))
+static CUresult await_event(CUevent handle, CUresult (*await)(JobId job_id))
 {
     const Event *event = object_use(KIND_EVENT, handle);
     if (!event)
@@ -75,7 +75,7 @@ static CUresult await_event(CUevent handle, CUresult (*await)(Ticket ticket))
     CUresult result;
     if ((result = capture_forbid_event(event)) || (result = capture_forbid_unsafe_call()))
         return result;
-    return await(event->ticket);
+    return await(event->job_id);
 }
 
 CUresult cuEventSynchronize(CUevent handle)
@@ -102,11 +102,11 @@ CUresult cuEventElapsedTime(float *milliseconds, CUevent from_handle, CUevent to
     CUresult result;
     if ((result = capture_forbid_event(from)) || (result = capture_forbid_event(to)))
         return result;
-    if (!from->is_timed || !to->is_timed || !from->ticket || !to->ticket ||
+    if (!from->is_timed || !to->is_timed || !from->job_id || !to->job_id ||
         from->object.context != to->object.context)
         return misuse(CUDA_ERROR_INVALID_HANDLE,
                       "both events must be timed, recorded and of one context");
-    if (!schedule_is_finished(from->ticket) || !schedule_is_finished(to->ticket))
+    if (!schedule_is_finished(from->job_id) || !schedule_is_finished(to->job_id))
         return CUDA_ERROR_NOT_READY;
     *milliseconds = (float)((double)(int64_t)(to->nanoseconds - from->nanoseconds) / 1e6);
     return CUDA_SUCCESS;

@@ -29,10 +29,10 @@ static CUresult run_release(Work *work)
 }
 
 /* A destructor runs on the driver's own thread, at a time that no call can wait for. */
-static void release_after(Ticket ticket, void *user_object)
+static void release_after(JobId job_id, void *user_object)
 {
     Numbers after = { 0 };
-    APPEND(after, ticket);
+    APPEND(after, job_id);
     schedule_add((Work){ .run = run_release, .handle = user_object }, after);
 }
 
@@ -69,7 +69,7 @@ static Work copy_of(Work work)
     return work;
 }
 
-/* A node's handle is its index, above the low half of its graph's handle. */
+/* A node's handle has its index in the high half, and the low half of its graph's handle below. */
 static CUgraphNode node_handle(const void *graph, size_t index)
 {
     return (CUgraphNode)((uintptr_t)index << 32 | (uint32_t)(uintptr_t)graph);
@@ -175,9 +175,9 @@ CUresult cuGraphExecKernelNodeSetParams(CUgraphExec handle, CUgraphNode node_to_
     return CUDA_SUCCESS;
 }
 
-/* The nodes' tickets follow that of `start`, in the order of their indices. Gives a ticket that
- * comes after all of them. */
-static Ticket queue_nodes(const Graph *executable, Ticket start)
+/* Queues the nodes, whose job ids follow `start` in the order of their indices. Returns the id of a
+ * job that comes after all of them. */
+static JobId queue_nodes(const Graph *executable, JobId start)
 {
     Numbers all = { 0 };
     APPEND(all, start);
@@ -206,7 +206,7 @@ CUresult cuGraphLaunch(CUgraphExec handle, CUstream stream_handle)
         return misuse(CUDA_ERROR_INVALID_VALUE, "the graph and the stream differ in context");
     launch_count(COUNT_GRAPH_LAUNCHES, stream->object.context);
     /* Launches of one executable graph never overlap, whatever their streams. */
-    Ticket start = stream_queue(stream, (Work){ 0 }, executable->last_launch);
+    JobId start = stream_queue(stream, (Work){ 0 }, executable->last_launch);
     executable->last_launch = stream_queue(stream, (Work){ 0 }, queue_nodes(executable, start));
     schedule_pace(executable->last_launch);
     return CUDA_SUCCESS;

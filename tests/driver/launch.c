@@ -37,7 +37,8 @@ void launch_start_machine(void)
         require(machine_create(&(MachineOptions){ .print = print }, &machine, &err));
 }
 
-/* A GPU says what kind of fault it was, and only for an assertion also where. */
+/* Converts the interpreter's error to a CUresult. Like a GPU, it reports only the kind of fault,
+ * and a place only for an assertion. */
 static CUresult fault_of(const Error *err)
 {
     bool is_assertion = starts_with(err->message, "assertion");

@@ -6,13 +6,13 @@
 
 #include <sys/mman.h>
 
-/* The reservation goes on past the end, so that no other allocation is found there. */
+/* Addresses are reserved past an allocation's end, so that an overrun hits no other allocation. */
 #define GUARD_SIZE (2 * MIB)
 
-static Numbers stale_machine_addresses; /* of freed memory that the interpreter still has */
+static Numbers stale_machine_addresses; /* freed, but still mapped in the interpreter */
 
-/* A float made of these bytes is a NaN. The rest of a large allocation stays untouched, so that it
- * takes no memory. */
+/* Fills the start of fresh memory with bytes that make a float a NaN. The rest of a large
+ * allocation stays untouched, so that it takes no memory. */
 void memory_poison(void *host, size_t size)
 {
     memset(host, 0xff, MIN(size, 16 * MIB));

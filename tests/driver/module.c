@@ -1,5 +1,5 @@
 /* Modules and their functions. Only PTX can run, so a cubin is always refused. If a real driver
- * would have taken it, the refusal is the one after which callers try the same code's PTX. */
+ * would have loaded the cubin, the error is the one that makes callers try the same code's PTX. */
 #include "simulator.h"
 
 #include <elf.h>
@@ -10,9 +10,9 @@ typedef struct {
     MachineCode *code;
 } Module;
 
-/* The thread's last image was a cubin that a real driver runs. Real drivers take cubins of their
- * whole major version but no PTX newer than themselves, so the PTX in its place is spared that
- * test. */
+/* True if this thread's last image was a cubin that a real driver would run. The PTX that is loaded
+ * in its place then skips the version check, because real drivers take any cubin of their major
+ * version although they take no PTX newer than themselves. */
 static _Thread_local bool replaces_cubin;
 
 static CUresult judge_cubin(const char *image)
@@ -31,7 +31,8 @@ static CUresult judge_cubin(const char *image)
     return CUDA_ERROR_NO_BINARY_FOR_GPU;
 }
 
-/* 84 for PTX 8.4. Its number follows CUDA's, except that CUDA 12.6 brought no new PTX. */
+/* Returns 84 for PTX 8.4. PTX's version follows CUDA's, except that CUDA 12.6 brought no new
+ * PTX. */
 static long newest_ptx_version(void)
 {
     int major = settings.version / 1000, minor = settings.version % 1000 / 10;
@@ -42,7 +43,7 @@ static CUresult judge_ptx(const char *ptx, bool checks_version, Error *err)
 {
     const char *version = strstr(ptx, ".version "), *target = strstr(ptx, ".target sm_");
     if (!version || !target)
-        return CUDA_SUCCESS; /* the interpreter judges it */
+        return CUDA_SUCCESS; /* the interpreter will accept or refuse it */
     char *end;
     long major = strtol(version + strlen(".version "), &end, 10), minor = strtol(end + 1, NULL, 10);
     if (checks_version && 10 * major + minor > newest_ptx_version()) {
@@ -193,7 +194,7 @@ CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfuncti
     if (!function)
         return CUDA_ERROR_INVALID_HANDLE;
     const uint32_t values[CU_FUNC_ATTRIBUTE_MAX] = {
-        [CU_FUNC_ATTRIBUTE_NUM_REGS] = 32, /* nothing is assembled; this many limit no launch */
+        [CU_FUNC_ATTRIBUTE_NUM_REGS] = 32, /* nothing is assembled; 32 never limits a launch */
         [CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = function->info.max_threads,
         [CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES] = function->info.shared_size,
         [CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES] = function->info.local_size,

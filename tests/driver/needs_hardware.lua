@@ -1,7 +1,7 @@
 -- The tests that need real hardware, by subject, each with what the simulated driver lacks.
 
 return {
-  devices = { test_gpu_info_is_nvidia_smis = "nvidia-smi" },
+  devices = { test_gpu_info_matches_nvidia_smi = "nvidia-smi" },
   examples = { test_tune_matmul = "a GPU's speed" },
   link = {
     test_a_kernel_launches_kernels = "launches from the device",

@@ -1,5 +1,5 @@
 /* What tests can observe: files in the folder GPULUA_SIM_DIR, which all processes of a run share.
- * They are current at every moment, so a process that is killed has still reported. */
+ * They are always up to date, so they are complete even for a process that is killed. */
 #include "simulator.h"
 
 #include "os/ipc.h"

@@ -1,9 +1,10 @@
 /* The device: a thread that runs queued work, one piece at a time.
  *
- * It is as unhelpful as CUDA allows. Work stays queued until the host waits or polls for it, or for
- * something that depends on it; such work is "wanted". While anything is wanted, the seed chooses
- * what runs next among all that could, with a bias towards the newest. So a missing dependency
- * shows as a wrong result. A host that stops calling the driver gets all of its work run. */
+ * It runs work as late and in as odd an order as CUDA allows. Work stays queued until the host
+ * waits or polls for it, or for something that depends on it; such work is "wanted". While anything
+ * is wanted, the seed chooses the next job among those that are ready, with a bias towards the
+ * newest. So a missing dependency shows as a wrong result. If the host stops calling the driver,
+ * all queued work runs. */
 #include "simulator.h"
 
 #include "os/clock.h"
@@ -12,17 +13,17 @@
 enum { QUEUE_DEPTH = 1024, POLL_NANOSECONDS = 1000000, IDLE_NANOSECONDS = 100000000 };
 
 typedef struct {
-    Ticket ticket;
+    JobId id;
     Work work;
-    Numbers after, followers; /* the tickets that it waits for, and those that wait for it */
+    Numbers after, followers; /* ids of the jobs that it waits for, and that wait for it */
     size_t unfinished_before;
-    bool is_wanted, is_awaited; /* the second if a host thread waits for this very job */
+    bool is_wanted, is_awaited; /* is_awaited: a host thread waits for this job itself */
 } Job;
 
 CUresult device_fault;
 
-static LIST(Job *) queue; /* unfinished work, by rising ticket */
-static Ticket last_ticket;
+static LIST(Job *) queue; /* unfinished work, by rising id */
+static JobId last_id;
 static size_t wanted_count, pausing_count;
 static bool is_running;
 static _Thread_local bool is_device_thread;
@@ -40,32 +41,32 @@ bool schedule_is_device_thread(void)
     return is_device_thread;
 }
 
-static int compare_ticket_to_job(const void *ticket, const void *job)
+static int compare_id_to_job(const void *job_id, const void *job)
 {
-    return COMPARE(*(const Ticket *)ticket, (*(Job *const *)job)->ticket);
+    return COMPARE(*(const JobId *)job_id, (*(Job *const *)job)->id);
 }
 
-/* NULL once it has finished. */
-static Job **find_job(Ticket ticket)
+/* Returns the job's slot in the queue, or NULL if it has finished. */
+static Job **find_job(JobId job_id)
 {
     if (!queue.count)
         return NULL;
-    return bsearch(&ticket, queue.items, queue.count, sizeof(Job *), compare_ticket_to_job);
+    return bsearch(&job_id, queue.items, queue.count, sizeof(Job *), compare_id_to_job);
 }
 
-bool schedule_is_finished(Ticket ticket)
+bool schedule_is_finished(JobId job_id)
 {
-    return !find_job(ticket);
+    return !find_job(job_id);
 }
 
-static void want(Ticket ticket)
+static void want(JobId job_id)
 {
-    Job **awaited = find_job(ticket);
+    Job **awaited = find_job(job_id);
     if (!awaited)
         return;
     (*awaited)->is_awaited = true;
     Numbers left = { 0 };
-    APPEND(left, ticket);
+    APPEND(left, job_id);
     while (left.count) {
         Job **job = find_job(left.items[--left.count]);
         if (job && !(*job)->is_wanted) {
@@ -92,7 +93,7 @@ static Job *choose_job(void)
 
 static void finish(Job *job)
 {
-    size_t index = (size_t)(find_job(job->ticket) - queue.items);
+    size_t index = (size_t)(find_job(job->id) - queue.items);
     queue.count--;
     memmove(&queue.items[index], &queue.items[index + 1], (queue.count - index) * sizeof(Job *));
     for (size_t i = 0; i < job->followers.count; i++)
@@ -104,7 +105,7 @@ static void finish(Job *job)
     free(job);
 }
 
-/* False if the time ran out. */
+/* Returns false if the deadline passed. */
 static bool wait_until(pthread_cond_t *condition, uint64_t deadline)
 {
     struct timespec time = { (time_t)(deadline / 1000000000), (long)(deadline % 1000000000) };
@@ -113,11 +114,11 @@ static bool wait_until(pthread_cond_t *condition, uint64_t deadline)
 
 static void idle(void)
 {
-    Ticket before = last_ticket;
-    if (wait_until(&has_work, os_nanoseconds() + IDLE_NANOSECONDS) || last_ticket != before)
+    JobId before = last_id;
+    if (wait_until(&has_work, os_nanoseconds() + IDLE_NANOSECONDS) || last_id != before)
         return;
     for (size_t i = 0; i < queue.count; i++)
-        want(queue.items[i]->ticket);
+        want(queue.items[i]->id);
 }
 
 static void *serve(void *unused)
@@ -130,7 +131,8 @@ static void *serve(void *unused)
             continue;
         }
         Job *job = choose_job();
-        /* A fault drops the work of every context. A user object's release belongs to none. */
+        /* After a fault, the work of every context is dropped. A user object's release has no
+         * context, so it still runs. */
         if (job->work.run && !(device_fault && job->work.context)) {
             is_running = true;
             CUresult fault = job->work.run(&job->work);
@@ -144,46 +146,46 @@ static void *serve(void *unused)
     return unused;
 }
 
-Ticket schedule_add(Work work, Numbers after)
+JobId schedule_add(Work work, Numbers after)
 {
-    if (!last_ticket) {
+    if (!last_id) {
         OsThread thread;
         require(os_thread_start(&thread, 0, serve, NULL));
     }
-    Job job = { .ticket = ++last_ticket, .work = work, .after = after };
+    Job job = { .id = ++last_id, .work = work, .after = after };
     for (size_t i = 0; i < after.count; i++) {
         Job **earlier = find_job(after.items[i]);
         if (earlier) {
-            APPEND((*earlier)->followers, job.ticket);
+            APPEND((*earlier)->followers, job.id);
             job.unfinished_before++;
         }
     }
     APPEND(queue, duplicate(&job, sizeof job));
-    return job.ticket;
+    return job.id;
 }
 
 /* Waits only briefly, since the work may be a kernel that runs until the host tells it to stop. */
-static void start(Ticket ticket)
+static void start(JobId job_id)
 {
     uint64_t deadline = os_nanoseconds() + POLL_NANOSECONDS;
-    want(ticket);
-    while (!schedule_is_finished(ticket) && wait_until(&has_progress, deadline))
+    want(job_id);
+    while (!schedule_is_finished(job_id) && wait_until(&has_progress, deadline))
         continue;
 }
 
-CUresult schedule_poll(Ticket ticket)
+CUresult schedule_poll(JobId job_id)
 {
-    if (!schedule_is_finished(ticket) && random_below(2))
-        start(ticket);
+    if (!schedule_is_finished(job_id) && random_below(2))
+        start(job_id);
     if (device_fault)
         return device_fault;
-    return schedule_is_finished(ticket) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+    return schedule_is_finished(job_id) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 
-CUresult schedule_wait(Ticket ticket)
+CUresult schedule_wait(JobId job_id)
 {
-    want(ticket);
-    while (!schedule_is_finished(ticket))
+    want(job_id);
+    while (!schedule_is_finished(job_id))
         pthread_cond_wait(&has_progress, &driver_lock);
     launch_flush_printf();
     return device_fault;
@@ -194,16 +196,16 @@ CUresult schedule_wait_for_context(const Context *context)
     Numbers all = { 0 };
     for (size_t i = 0; i < queue.count; i++)
         if (queue.items[i]->work.context == context)
-            APPEND(all, queue.items[i]->ticket);
+            APPEND(all, queue.items[i]->id);
     return schedule_wait(all.count ? schedule_add((Work){ 0 }, all) : 0);
 }
 
-void schedule_pace(Ticket ticket)
+void schedule_pace(JobId job_id)
 {
     if (queue.count > QUEUE_DEPTH)
-        schedule_wait(queue.items[queue.count / 2]->ticket);
+        schedule_wait(queue.items[queue.count / 2]->id);
     else if (!random_below(64))
-        start(ticket);
+        start(job_id);
 }
 
 void schedule_pause(void)

@@ -21,7 +21,7 @@ enum {
     MAX_SHARED = 163 << 10,
 };
 
-/* entry.c: the settings, the way into every call, and handles. */
+/* entry.c: the settings, the start and end of every call, and handles. */
 
 typedef struct {
     uint64_t seed;
@@ -43,10 +43,11 @@ typedef enum { NEEDS_NOTHING, NEEDS_INIT, NEEDS_NO_FAULT, NEEDS_CONTEXT } Needs;
 
 CUresult call_begin(const char *name, Needs needs);
 void call_end(const CUresult *refusal);
-const char *call_name(void); /* of the call that this thread is in */
+const char *call_name(void); /* the entry point that this thread is in */
 
-/* Opens every entry point. It returns from that function if the call is refused, or is the one that
- * the test wants to fail. Otherwise it holds the lock until the function returns. */
+/* The first statement of every entry point. It returns from that function if the call is refused,
+ * or is the one that the test wants to fail. Otherwise it holds the lock until the function
+ * returns. */
 #define ENTER(needs)                                                                   \
     __attribute__((cleanup(call_end))) CUresult refusal = call_begin(__func__, needs); \
     if (refusal)                                                                       \
@@ -76,21 +77,21 @@ typedef struct Context Context;
 typedef struct Object {
     void *handle;
     Kind kind;
-    Context *context;               /* may be NULL; if not, the object ends with it */
+    Context *context;               /* if not NULL, destroying the context destroys the object */
     void (*clean_up)(void *object); /* may be NULL */
     UT_hash_handle hh;
 } Object;
 
 void *object_create(Kind kind, size_t size, Context *context, void (*clean_up)(void *object));
 void object_destroy(void *object);
-/* NULL unless it is a live handle of that kind. object_use also reports that as misuse. */
+/* Both return NULL unless the handle is live and of that kind. object_use then reports misuse. */
 void *object_find(Kind kind, const void *handle);
 void *object_use(Kind kind, const void *handle);
 CUresult object_destroy_handle(Kind kind, const void *handle);
-/* The next object of a kind, or the first after NULL. */
+/* Returns the object of that kind after `previous`, or the first one if `previous` is NULL. */
 void *object_next(Kind kind, const void *previous);
 
-/* The simulator ends the process when it runs out of memory itself. */
+/* Ends the process unless `ok`. The simulator uses it when it runs out of memory itself. */
 void require(bool ok);
 void *duplicate(const void *bytes, size_t size);
 #define APPEND(list, ...) require(LIST_PUSH(list, __VA_ARGS__))
@@ -115,17 +116,17 @@ typedef enum { COUNTERS(AS_COUNTER) COUNT_LIVE } Counter;
 void report_open(void);
 uint64_t report_count(Counter counter, int change); /* gives the new count */
 void report_injected_failure(void);
-/* Records something that cuda.h forbids, and gives `result` back. */
+/* Records a call that cuda.h forbids, and returns `result`. */
 CUresult misuse(CUresult result, const char *format, ...) PRINTF_LIKE(2);
 
 /* schedule.c: the device, which runs queued work on a thread of its own. */
 
-typedef uint64_t Ticket; /* numbers queued work from 1; 0 is work that is always finished */
+typedef uint64_t JobId; /* jobs are numbered from 1 as they are queued; 0 is always finished */
 typedef LIST(uint64_t) Numbers;
 
 /* One operation of a stream, or one node of a graph. */
 typedef struct Work {
-    CUresult (*run)(struct Work *work); /* NULL if it only orders other work; gives a fault */
+    CUresult (*run)(struct Work *work); /* returns a fault; NULL if it only orders other work */
     Context *context;
     void *handle;
     void *bytes; /* owned: a kernel's arguments, or a copy of pageable memory */
@@ -148,17 +149,18 @@ extern CUresult device_fault; /* once a kernel has faulted, the result of nearly
 
 uint64_t random_below(uint64_t limit);
 bool schedule_is_device_thread(void);
-/* Takes over the work's bytes and the list of tickets that it must come after. */
-Ticket schedule_add(Work work, Numbers after);
-bool schedule_is_finished(Ticket ticket);
-/* May or may not move the work along. */
-CUresult schedule_poll(Ticket ticket);
-CUresult schedule_wait(Ticket ticket);
+/* Queues the work to run after the jobs in `after`, and returns its id. Takes ownership of the
+ * work's bytes and of `after`. */
+JobId schedule_add(Work work, Numbers after);
+bool schedule_is_finished(JobId job_id);
+/* Returns CUDA_ERROR_NOT_READY if the job is unfinished. The seed decides whether polling starts
+ * it. */
+CUresult schedule_poll(JobId job_id);
+CUresult schedule_wait(JobId job_id);
 CUresult schedule_wait_for_context(const Context *context);
-/* Ends a call that queued work: waits if the queue is full, and now and then starts the work. */
-void schedule_pace(Ticket ticket);
-/* Waits until no work is running. The interpreter is then the caller's until it lets go of the
- * lock. */
+/* Call this after queueing a job. It waits if the queue is full, and sometimes starts the job. */
+void schedule_pace(JobId job_id);
+/* Waits until no work is running. The caller may then use the interpreter until it unlocks. */
 void schedule_pause(void);
 
 /* context.c */
@@ -184,7 +186,7 @@ typedef struct Capture Capture;
 typedef struct Stream {
     Object object;
     bool is_blocking; /* it is ordered with the legacy stream */
-    Ticket last;
+    JobId last;
     Capture *capture; /* NULL unless it is being captured */
     Numbers tips;     /* the captured nodes that its next one will depend on */
 } Stream;
@@ -192,20 +194,20 @@ typedef struct Stream {
 typedef struct {
     Object object;
     bool is_timed;
-    Ticket ticket;
+    JobId job_id;
     uint64_t record_count, nanoseconds;
     uint64_t capture_id; /* of the capture in which it was last recorded, or 0 */
     Numbers tips;
 } Event;
 
 Stream *stream_create(Context *context, bool is_blocking);
-/* NULL is the current context's legacy stream. */
+/* Looks up a stream. A NULL handle means the current context's legacy stream. */
 CUresult stream_find(CUstream handle, Stream **out);
-/* Also refuses the legacy stream while a capture makes it unusable. */
+/* Like stream_find, but also refuses the legacy stream while a capture makes it unusable. */
 CUresult stream_use(CUstream handle, Stream **out);
-/* Queues the work, also after the ticket `after`. Never waits. */
-Ticket stream_queue(Stream *stream, Work work, Ticket after);
-/* Queues or captures the work, and takes over its bytes even if that fails. */
+/* Queues the work behind the stream's earlier work and the job `after`. Never waits. */
+JobId stream_queue(Stream *stream, Work work, JobId after);
+/* Queues or captures the work. Takes ownership of its bytes, even on failure. */
 CUresult stream_submit(Stream *stream, Work work);
 
 CUresult capture_add(Stream *stream, Work work);
@@ -231,11 +233,11 @@ typedef struct {
     LIST(Node) nodes;
     Numbers user_objects; /* a handle for each reference that it holds */
     void *source;         /* of an executable graph: the graph that it was made from */
-    Ticket last_launch;
+    JobId last_launch;
 } Graph;
 
 Graph *graph_create(void);
-/* Takes over the work's bytes. Gives the node's index. */
+/* Adds a node and returns its index. Takes ownership of the work's bytes. */
 size_t graph_add(Graph *graph, Work work, const Numbers *after);
 void numbers_add_all(Numbers *to, const Numbers *from);
 
@@ -254,18 +256,18 @@ typedef struct {
     Object object;
     MemoryType type;
     CUdeviceptr address;
-    char *host; /* differs from the address unless the host can reach it */
+    char *host; /* the bytes; equal to the address only if the host may touch them */
     size_t size;
     CUdevice device;
     unsigned mapped_for;      /* of MEMORY_MAPPED: a bit for each device that was given access */
     void *module;             /* of MEMORY_VARIABLE */
-    uint64_t machine_address; /* 0 unless the interpreter has it now */
+    uint64_t machine_address; /* its address in the interpreter, or 0 if it is not mapped there */
 } Memory;
 
 Memory *memory_add(MemoryType type, CUdeviceptr address, void *host, size_t size);
 CUresult memory_allocate(MemoryType type, size_t size, CUdeviceptr *out);
 CUresult memory_release(MemoryType type, CUdeviceptr address);
-/* NULL unless one allocation holds all of the bytes. */
+/* Returns the allocation that contains the whole range, or NULL. */
 Memory *memory_find(CUdeviceptr address, size_t size);
 bool memory_is_on_host(const Memory *memory);
 bool memory_is_reachable(const Memory *memory, const Context *context);

@@ -43,7 +43,7 @@ CUresult stream_use(CUstream handle, Stream **out)
     return capture_forbid_legacy_stream((*out)->object.context);
 }
 
-Ticket stream_queue(Stream *stream, Work work, Ticket after)
+JobId stream_queue(Stream *stream, Work work, JobId after)
 {
     Context *context = work.context = stream->object.context;
     Numbers earlier = { 0 };
@@ -90,7 +90,7 @@ CUresult cuStreamCreateWithPriority(CUstream *out, unsigned flags, int priority)
     return create(out, flags);
 }
 
-/* Its queued work still runs. */
+/* Work that is already queued on the stream still runs. */
 CUresult cuStreamDestroy(CUstream handle)
 {
     ENTER(NEEDS_NO_FAULT);
@@ -119,7 +119,7 @@ CUresult cuStreamGetDevice(CUstream handle, CUdevice *out)
     return result;
 }
 
-static CUresult await_stream(CUstream handle, CUresult (*await)(Ticket ticket))
+static CUresult await_stream(CUstream handle, CUresult (*await)(JobId job_id))
 {
     Stream *stream;
     CUresult result;

@@ -1,5 +1,5 @@
--- The simulated driver itself. The cases of driver/conformance run on it and on a real driver, which
--- keeps the two alike.
+-- Tests the simulated driver itself. The cases in conformance/ run on the simulator and on a real
+-- driver, so that a difference between the two is noticed.
 
 local simulator = require "simulator"
 local support = require "support"

@@ -80,7 +80,7 @@ CUresult cuArrayDestroy(CUarray handle)
     return result;
 }
 
-/* Only between all of an array and packed rows. */
+/* Supports only copies between a whole CUDA array and packed rows. */
 CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D *copy, CUstream stream)
 {
     ENTER(NEEDS_CONTEXT);

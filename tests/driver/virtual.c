@@ -10,7 +10,8 @@
 
 #define GRANULE (2 * MIB)
 
-/* The file is longer than the memory by the device's number, which tells an importer the device. */
+/* The file's size is the memory's size plus the device's index, so an importer can tell the
+ * device. */
 typedef struct {
     Object object;
     int descriptor;
@@ -121,7 +122,7 @@ CUresult cuMemAddressReserve(CUdeviceptr *out, size_t size, size_t alignment, CU
     ENTER(NEEDS_NO_FAULT);
     if (flags || !size || (size | hint) % GRANULE || alignment > GRANULE)
         return misuse(CUDA_ERROR_INVALID_VALUE, "the range must be made of whole granules");
-    *out = hint ? hint : 0x300000000000; /* where Linux puts nothing by itself */
+    *out = hint ? hint : 0x300000000000; /* Linux maps nothing at this address by itself */
     for (const Reservation *other; (other = find_overlap(*out, size)) != NULL;)
         *out = other->address + other->size;
     APPEND(reservations, (Reservation){ *out, size });

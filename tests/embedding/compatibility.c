@@ -68,7 +68,7 @@ void test_struct_round_trip(void)
     push_as_global(L, &first, "a");
     push_as_global(L, &second, "b");
     RUN(L, "assert(a[1].id == 3 and a[1].mass == 0.5 and b[1].mass == 2)");
-    gpulua_push_array(L, &by_text); /* which of the two is not known */
+    gpulua_push_array(L, &by_text); /* ambiguous: two structs are named Body */
     CHECK(lua_isnil(L, -1));
     lua_close(L);
 }
@@ -110,7 +110,7 @@ void test_missing_libraries(void)
         lua_close(L);
     }
 
-    /* With nothing but what they ask for, the measuring tools work. */
+    /* gpu.bench and gpu.tune work with only the libraries that their errors ask for. */
     L = open_state(NULL);
     RUN(L, "local function keep(library, names) for name in pairs(library) do "
            "if not names:find('%f[%w]' .. name .. '%f[%W]') then library[name] = nil end end end "

@@ -1,4 +1,5 @@
-/* The layout is the library's own here; with_torch.py checks it against a real consumer. */
+/* DLPack export and import. These cases use gpulua's own declaration of DLPack's structs;
+ * with_torch.py checks it against a real consumer. */
 #include "formats/dlpack.h"
 #include "cases.h"
 

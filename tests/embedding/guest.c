@@ -1,4 +1,5 @@
-/* What the library must leave as it found it, and what a host may do around it. */
+/* The library as a guest: it must leave the host's state as it found it, and cope with the host's
+ * threads, forks and failing allocators. */
 #include "cases.h"
 
 #include <dirent.h>
@@ -86,7 +87,7 @@ typedef struct {
     long countdown, blocks;
 } Allocator;
 
-/* From the chosen allocation on every one fails, since Lua tries again after a collection. */
+/* Fails the chosen allocation and all later ones, since Lua retries after a collection. */
 static void *allocate(void *user, void *block, size_t old_size, size_t size)
 {
     Allocator *allocator = user;
@@ -138,7 +139,7 @@ void test_failing_allocator(void)
         status = lua_pcall(L, 1, 0, 0);
         if (status != LUA_OK && !strstr(lua_tostring(L, -1), "memory"))
             fail_at(__FILE__, __LINE__, lua_tostring(L, -1));
-        allocator.countdown = 1L << 30; /* Lua cannot so much as call a finaliser without memory */
+        allocator.countdown = 1L << 30; /* Lua needs memory even to call a finaliser */
         lua_close(L);
         CHECK(allocator.blocks == 0 && releases_and_loans[0] == releases_and_loans[1]);
     }
@@ -188,7 +189,7 @@ static void *work_and_close(void *L)
     return NULL;
 }
 
-/* A state goes on in a new thread, which has no current context and is given none. */
+/* A Lua state moves to a new thread, which has no current context and must be left with none. */
 void test_handover(void)
 {
     lua_State *L = open_state(&(gpulua_options){ .device = host.context ? "gpu" : "cpu" });
@@ -235,7 +236,7 @@ void test_capture(void)
     lua_close(L);
 }
 
-/* The stream is a GPU's, and means nothing to the CPU device. */
+/* The host's stream belongs to a GPU, so the CPU device must ignore it. */
 void test_cpu_beside_a_stream(void)
 {
     gpulua_options options = host_options();
@@ -246,7 +247,7 @@ void test_cpu_beside_a_stream(void)
     lua_close(L);
 }
 
-/* The driver copies such memory only when the stream gets to it. */
+/* The driver reads page-locked memory only when the stream reaches the copy. */
 void test_page_locked_memory(void)
 {
     enum { COUNT = 1 << 16 };

@@ -106,7 +106,7 @@ static void check_refused(lua_State *L, gpulua_array array, const char *cause)
     CHECK(lua_pcall(L, 1, 1, 0) == LUA_ERRRUN);
     if (!strstr(lua_tostring(L, -1), cause))
         fail_at(cause, __LINE__, lua_tostring(L, -1));
-    gpulua_push_array(L, &array); /* with nothing to catch an error */
+    gpulua_push_array(L, &array); /* outside any protected call */
     CHECK(lua_isnil(L, -1) && releases == 2);
     lua_settop(L, 0);
 }

@@ -1,4 +1,4 @@
-/* embedding_host CASE */
+/* embedding_host CASE runs one of the cases that cases.h lists. */
 #include "cases.h"
 
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* other_lua DIFFERENCE: calls each entry point from a Lua that gpulua was not built for.
  *
- * Built with Lua 5.4, it stands in for another Lua by replacing three functions of the shared
- * library. DIFFERENCE is "integers", "floats" or "version". Built with another Lua, or with
- * REAL_LUA defined, it replaces nothing. */
+ * When it is built with Lua 5.4, it imitates another Lua by replacing three functions of the shared
+ * library. DIFFERENCE is "integers", "floats" or "version". When it is built with another Lua, or
+ * with REAL_LUA defined, it replaces nothing. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif

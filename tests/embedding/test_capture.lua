@@ -29,7 +29,7 @@ local function case(script)
   end
 end
 
-T.test_each_replay_is_seen = case [[
+T.test_reads_see_the_result_of_each_replay = case [[
   local a = ints(1)
   local graph = capture(function()
     for _ = 1, 1500 do add(a, 1) end
@@ -65,7 +65,7 @@ T.test_an_instantiation_replays_with_the_variables_of_its_module = case [=[
   equal(a[1], 560)
   graph:destroy()]=]
 
-T.test_a_replay_of_reloaded_code_shares_the_variables_of_the_new = case [=[
+T.test_a_replay_of_old_code_shares_its_variables_with_the_reloaded_code = case [=[
   local path, a = os.tmpname(), ints(0)
   local function write(factor)
     local file <close> = assert(io.open(path, "w"))
@@ -122,7 +122,7 @@ T.test_a_write_from_before_the_capture_is_not_replayed = case [[
   equal(a[1], 12)
   graph:destroy()]]
 
-T.test_temporaries_and_dropped_arrays_stay_the_graphs = case [[
+T.test_the_graph_keeps_temporaries_and_dropped_arrays_alive = case [[
   local a, total = gpu.range(1 << 20, "int"), gpu.zeros({ 1 }, "int64")
   local graph = capture(function()
     a:slice(2, 64):copy(a:slice(1, 63))
@@ -147,13 +147,13 @@ T.test_memory_comes_back_when_the_graph_is_destroyed = case [[
   equal(used(), before + (4 << 22))
   graph:replay()
   graph:destroy()
-  for _ = 1, 500 do -- the driver tells of it from a thread of its own
+  for _ = 1, 500 do -- the driver reports the destruction later, from its own thread
     if used() == before then return end
     os.execute "sleep 0.01"
   end
   error "the array was never released"]]
 
-T.test_code_may_be_compiled_and_dropped_meanwhile = case [=[
+T.test_code_may_be_compiled_and_dropped_during_a_capture = case [=[
   local a, old = ints(0), gpu.kernel "__global__ void old(int *a) { *a += 100; }"
   old { 1, 1 } (a)
   gpu.sync()
@@ -169,7 +169,7 @@ T.test_code_may_be_compiled_and_dropped_meanwhile = case [=[
   equal(a[1], 101)
   graph:destroy()]=]
 
-T.test_a_first_product_and_texture = case [=[
+T.test_the_first_matmul_and_texture_may_come_during_a_capture = case [=[
   local a, out = gpu.array { { 1, 2 }, { 3, 4 } }, gpu.zeros(1)
   local sample = gpu.kernel [[
     __global__ void f(cudaTextureObject_t t, float *out) { *out = tex2D<float>(t, 1.5f, 1.5f); }]]

@@ -1,4 +1,4 @@
--- DLPack tensors that come back to the state that exported them. tests/embedding has the plain cases.
+-- DLPack tensors that are imported by the state that exported them. dlpack.c has the plain cases.
 
 local gpu = require "gpulua"
 local support = require "support"
@@ -28,7 +28,7 @@ function T.test_a_chain_of_exports_is_released_while_the_state_runs()
     assert(gpu.device():memory().used == 0)]]
 end
 
--- The sanitizers' run finds the leak, if there is one.
+-- This test detects a leak only in a build with sanitizers.
 function T.test_an_export_may_outlast_the_state_as_part_of_a_cycle()
   run [[
     local Node = gpu.compile "struct Node { Node *next; };":type "Node"

@@ -1,4 +1,4 @@
--- Hosts in C: embedding/ has the cases, and scripts/examples/engine is one too.
+-- Runs hosts written in C: the cases that cases.h lists, and scripts/examples/engine.
 
 local gpu = require "gpulua"
 local support = require "support"
@@ -101,8 +101,8 @@ function T.test_the_c_interface_names_the_wrong_lua()
   assert_every_entry_refuses(program, "none", "LuaJIT 2.1")
 end
 
--- A host with a static Lua exports only the functions that the library used when the host was linked.
--- So one that was linked with 0.1.0 has these and no others, and any other has a null address.
+-- A host with a static Lua exports only the Lua functions that the library used when the host was
+-- linked. This is that list for 0.1.0. In such a host, any other Lua function has a null address.
 local LUA_FUNCTIONS_OF_0_1 = [[
   luaL_addstring luaL_argerror luaL_buffinit luaL_checklstring luaL_checkstack luaL_checkudata
   luaL_getmetafield luaL_getsubtable luaL_gsub luaL_loadbufferx luaL_newmetatable luaL_pushresult

@@ -34,7 +34,8 @@ local PLAYER = [[
   end
 ]]
 
--- xvfb-run guesses at a free display, and its server resets between two of SDL's connections.
+-- Starts Xvfb directly, because xvfb-run only guesses at a free display, and its server resets
+-- between two of SDL's connections.
 local WITH_SCREEN = [[
   mkfifo display
   Xvfb -displayfd 3 -noreset -nolisten tcp -screen 0 1280x1024x24 3>display &

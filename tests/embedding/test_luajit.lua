@@ -10,7 +10,7 @@ local function from_words(low, high, dtype)
   return gpu.array({ low, high }, "uint32"):view(dtype)
 end
 
-function T.test_integers_that_a_double_holds_travel_both_ways()
+function T.test_integers_that_a_double_holds_are_stored_and_read_exactly()
   local signed = { 2 ^ 53, -2 ^ 53, 2 ^ 53 + 2, -2 ^ 63, 2 ^ 63 - 2 ^ 10 }
   lu.assertEquals(gpu.array(signed, "int64"):table(), signed)
   local unsigned = { 2 ^ 63, 2 ^ 64 - 2 ^ 11 }
@@ -47,7 +47,7 @@ function T.test_fields_follow_the_same_rule()
   end, "9007199254740993")
 end
 
-function T.test_a_negative_number_is_no_uint64()
+function T.test_a_negative_number_is_refused_as_a_uint64()
   raises(function()
     gpu.array({ -1 }, "uint64")
   end, "negative")
@@ -99,7 +99,7 @@ function T.test_freeing_works_with_the_collector_stopped_and_keeps_a_hook()
   lu.assertEquals(after, { before - 2 ^ 20, false, hook, "l", 0 })
 end
 
-function T.test_freeing_from_a_finaliser_leaves_the_memory_to_the_arrays_own()
+function T.test_free_in_a_finaliser_defers_the_release_until_the_array_is_collected()
   collectgarbage()
   collectgarbage()
   local a = gpu.empty(2 ^ 20, "uint8")

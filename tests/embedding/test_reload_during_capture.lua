@@ -1,4 +1,4 @@
--- A reload that the host's capture or graph gets in the way of raises, and can be tried again.
+-- A reload that a host's capture or graph prevents must raise, and succeed when it is retried.
 
 local run_in_host = require "scripted_host.run"
 local support = require "support"
@@ -53,7 +53,7 @@ T.test_while_a_graph_uses_variables_that_would_move = case(
   refused "captured graph"
   refused "captured graph"
   graph:destroy()
-  -- The driver reports in its own time that the graph has gone.
+  -- The driver reports a graph's destruction some time later, so retry.
   local deadline, ok, replaced = os.time() + 10, nil, nil
   repeat
     gpu.sync()

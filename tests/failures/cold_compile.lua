@@ -1,5 +1,5 @@
--- Compiles a source that is new in each Lua state, so the cache misses. The run that follows a
--- failure has the same source, and so checks whatever the failed run stored.
+-- Compiles a source that is new in each Lua state, so the cache misses. After a failure the script
+-- runs again with the same source, which checks whatever the failed run stored in the cache.
 
 local gpu = require "gpulua"
 

@@ -1,9 +1,9 @@
 /* failing_malloc SCRIPT
  *
- * Runs the script again and again, each time in a new Lua state and with a later one of gpulua's
- * allocations failing, until one run makes no such allocation. After each failure the script must
- * succeed in the same state, and closing the state must free every block. Prints each error.
- * The script's argument is a number that differs from state to state.
+ * Runs the script repeatedly, each time in a new Lua state. In run N, gpulua's Nth allocation
+ * fails. It stops when a run makes fewer than N allocations. After each failure the script must
+ * succeed in the same state, and closing the state must free every block. Prints each error. The
+ * script's argument is a number that differs from state to state.
  *
  * Lua's own allocations are left alone: tests/embedding fails those. */
 #include <dlfcn.h>
@@ -16,7 +16,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* Under AddressSanitizer the C library allocates behind our back, and leaks are its to find. */
+/* Under AddressSanitizer some of the C library's allocations bypass these functions, so blocks are
+ * not counted and the sanitizer looks for leaks instead. */
 #ifdef __SANITIZE_ADDRESS__
 #define REAL(name) __interceptor_##name
 #define COUNTS_BLOCKS false
@@ -35,7 +36,7 @@ void *REAL(realloc)(void *block, size_t size);
 void *REAL(memalign)(size_t alignment, size_t size);
 void REAL(free)(void *block);
 
-/* A library's addresses, and one address among them by which they are found. */
+/* A library's address range. `landmark` is a known address in it, by which the range is found. */
 typedef struct {
     uintptr_t landmark, start, end;
 } Library;
@@ -72,7 +73,8 @@ static bool holds(const Library *library, const void *address)
     return library->start <= (uintptr_t)address && (uintptr_t)address < library->end;
 }
 
-/* On the other threads, the C library allocates for NVRTC too. */
+/* Whether the allocation is gpulua's. The C library's count only on the main thread, because on
+ * other threads it also allocates for NVRTC. */
 static bool is_ours(const void *caller)
 {
     return holds(&gpulua, caller) || (is_main_thread && holds(&libc, caller));
@@ -176,7 +178,8 @@ static bool open_and_run(lua_State *L)
     return lua_pcall(L, 1, 0, 0) == LUA_OK;
 }
 
-/* Gives whether the script made that many allocations. The number 0 fails none. */
+/* Runs the script with allocation `number` failing, or none if that is 0. Returns whether the
+ * script made that many allocations. */
 static bool run_with_failure(const char *path, long number)
 {
     lua_State *L = lua_newstate(allocate_for_lua, NULL);
@@ -214,7 +217,7 @@ int main(int count, char **words)
             return EXIT_SUCCESS;
         if (!COUNTS_BLOCKS || live_blocks <= before)
             continue;
-        /* A library may allocate once for good. A leak happens again. */
+        /* A library may allocate something once and keep it. Only a leak grows on every repeat. */
         long least = live_blocks - before;
         for (int repeat = 0; repeat < 3 && least > 0; repeat++) {
             before = live_blocks;

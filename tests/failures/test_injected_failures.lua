@@ -45,8 +45,8 @@ function T.test_each_allocation_on_a_gpu()
   lu.assertEquals(result.counters.abandoned, 0)
 end
 
--- The failure of one of these has no effect on any result. A graph gives way to plain launches, and
--- an object that cannot be destroyed is left behind.
+-- These calls may fail without an error: gpulua falls back from a graph to plain launches, and
+-- abandons an object that it cannot destroy.
 local HARMLESS = {
   "^cuCtxGetCurrent",
   "^cuCtxSetCurrent",
@@ -115,14 +115,14 @@ local function fail_each_call(flag, failure)
 end
 
 local UNKNOWN = { code = 999, name = "CUDA_ERROR_UNKNOWN" }
--- gpulua answers this one by collecting garbage and trying again.
+-- After this error, gpulua collects garbage and retries the call.
 local OUT_OF_MEMORY = { code = 2, name = "CUDA_ERROR_OUT_OF_MEMORY", is_retried = true }
 
 function T.test_each_driver_call_of_the_command()
   fail_each_call("--no-isolate", UNKNOWN)
 end
 
-function T.test_each_driver_call_short_of_memory()
+function T.test_each_driver_call_failing_with_out_of_memory()
   fail_each_call("--no-isolate", OUT_OF_MEMORY)
 end
 

@@ -1,6 +1,6 @@
-/* An entry of the compile cache. No mutation gets past its checksum, so what follows that is first
- * stored with a right one. Then the input takes that file's place as it is.
- * It runs far faster with TMPDIR=/dev/shm. */
+/* Fuzzes an entry of the compile cache. No mutation would get past the entry's checksum, so the
+ * bytes after the checksum are first stored with a correct one and decoded. Then the raw input
+ * replaces that file, and must be a miss. It runs far faster with TMPDIR=/dev/shm. */
 #include "fuzz.h"
 
 #include "compiler/cache.h"

@@ -9,7 +9,7 @@
 
 int LLVMFuzzerTestOneInput(const char *data, size_t size);
 size_t LLVMFuzzerCustomMutator(char *data, size_t size, size_t max_size, unsigned seed);
-/* Weak, for replay.c has no libFuzzer. */
+/* Weak, because replay.c is linked without libFuzzer. */
 __attribute__((weak)) size_t LLVMFuzzerMutate(char *data, size_t size, size_t max_size);
 
 static inline void require(bool holds, const char *claim)
@@ -20,7 +20,8 @@ static inline void require(bool holds, const char *claim)
     }
 }
 
-/* Encoding reads every string and type of the program, which shows the sanitizers a bad one. */
+/* Encodes and decodes the program. That reads each string and type, so the sanitizers see a bad
+ * one. */
 static inline void require_round_trip(const OwnedProgram *owned)
 {
     Writer first = { 0 }, second = { 0 };

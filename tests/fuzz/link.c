@@ -1,4 +1,4 @@
-/* Several .ptx files, each from its .version on: their symbols, and their joining into one. */
+/* Several .ptx files, each starting at a .version line: reading their symbols, and joining them. */
 #include "fuzz.h"
 
 #include "compiler/link/linker.h"

@@ -45,7 +45,7 @@ static void on_timer(int signal)
     time_is_up = true;
 }
 
-/* It counts processor time, as libFuzzer has the real timer. 0 stops it. */
+/* Sets a timer on processor time, because libFuzzer uses the real-time one. 0 stops it. */
 static void set_timer(int microseconds)
 {
     time_is_up = false;

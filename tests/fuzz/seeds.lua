@@ -34,7 +34,8 @@ local function squeeze(ptx)
   return (ptx:gsub("//[^\n]*", ""):gsub("\t+", " "):gsub("\n%s+", "\n"))
 end
 
--- The whole module, and a small one for each opcode that is new, where mutations find it sooner.
+-- Adds the whole module, and a small module for each opcode not seen before. Mutations reach an
+-- opcode sooner in a small one.
 local opcodes = {}
 local function add_ptx(ptx)
   ptx = squeeze(ptx)
@@ -48,7 +49,7 @@ local function add_ptx(ptx)
   end
 end
 
--- An address counts as zero.
+-- Returns the bytes of a debug section, with zeros for any address.
 local function section_bytes(ptx, name)
   local bytes = {}
   for bits, values in ptx:match("%.section%s+%." .. name .. "%s*(%b{})"):gmatch "%.b(%d+)([^\n]*)" do

@@ -1,4 +1,4 @@
--- Damaged inputs, given to the targets of fuzz/, which abort if a parser misbehaves.
+-- Gives damaged inputs to the fuzz targets, which abort if a parser misbehaves.
 
 local gpu = require "gpulua"
 local support = require "support"
@@ -84,7 +84,7 @@ function tests.test_the_registers_that_functions_declare_do_not_add_up_in_memory
   lu.assertTrue(tonumber(result.out) < 2 ^ 30, result.out)
 end
 
-function tests.test_each_target_takes_a_sound_input_and_half_of_it()
+function tests.test_each_target_survives_a_valid_input_and_a_truncated_one()
   local source = "__global__ void twice(float *x) {\n  x[threadIdx.x] *= 2;\n}"
   local module = gpu.compile(source, { device = "cpu", arch = "sm_90" })
   for target, input in pairs {

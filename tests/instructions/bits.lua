@@ -39,7 +39,7 @@ function bits.less(a, b, signed)
   return math.ult(a, b)
 end
 
--- The position of the highest one, plus 1.
+-- The position of the highest set bit, plus 1.
 function bits.length(value)
   if value < 0 then
     return 64

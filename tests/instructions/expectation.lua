@@ -9,8 +9,8 @@ local bits = require "instructions.bits"
 
 local expectation = {}
 
--- Whether `value`, a decoded result, is allowed. With `peer`, another device's result, that takes
--- the place of the reference wherever there is just one right answer.
+-- Whether `value`, a decoded result, is allowed. `peer` is optional: another device's result, which
+-- replaces the reference wherever there is just one right answer.
 function expectation.allows(result_type, expected, value, peer)
   if expected == nil then
     return true

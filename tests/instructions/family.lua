@@ -101,7 +101,8 @@ local function describe_row(case, row, expected, runs)
   )
 end
 
--- Gives a description of where `run` departs from the reference or else from `peer`, if it does.
+-- Describes the rows in which `run` differs from the reference, or from `peer` if that is given.
+-- Returns nil if there are none.
 local function departures(case, expected, runs, run, peer)
   local result, lines, count = case.result, {}, 0
   for row = 1, kernel.ROWS do

@@ -106,8 +106,9 @@ function fragments.mma_layout(form, matrix)
   end
 end
 
--- PTX leaves wmma's layouts open. These are read from the loads that ptxas makes for sm_90: by a
--- matrix's size, the row and column at which each of lane 0's runs of elements starts.
+-- PTX does not specify wmma's layouts, so these come from the loads that ptxas makes for sm_90. For
+-- each size of matrix, they give the row and column at which each of lane 0's runs of elements
+-- starts.
 -- stylua: ignore
 local WMMA_RUNS = {
   a16x16 = { [16] = "0,0 8,0 0,8 8,8", [8] = "0,0 8,0" },

@@ -82,8 +82,9 @@ local function launch(cases, device, diverge)
   return results:to "cpu"
 end
 
--- Gives, by case, an array of result words or the message of an error. One instruction that is
--- refused stops the whole kernel, so a kernel that fails is halved until the culprits stand alone.
+-- Returns, for each case, an array of result words or an error message. One refused instruction
+-- stops the whole kernel, so the cases of a failing kernel are split in half until each failing
+-- case is alone.
 function kernel.run(cases, device, diverge, outcomes)
   outcomes = outcomes or {}
   local ran, results = pcall(launch, cases, device, diverge)

@@ -1,5 +1,5 @@
--- Tables of operands, a row for each thread: { types, words, values }, where the device is given
--- the words and a reference their decoded values.
+-- Tables of operands, with a row for each thread. A table is { types, words, values }: the device
+-- gets the raw words, and the reference gets their decoded values.
 
 local kernel = require "instructions.kernel"
 local types = require "instructions.types"

@@ -26,7 +26,8 @@ local function count_of(form, matrix)
   return form.family == "wmma" and form.types[matrix] == "f16" and 16 or rows * columns // 32
 end
 
--- In elements. Forms whose C lies by columns leave it to PTX's default; the others are padded.
+-- A matrix's stride, in elements. If C is column-major, it is PTX's default; otherwise it is
+-- padded.
 local function stride_of(form, matrix)
   local rows, columns = size_of(form, matrix)
   local extent, unit = form.orders[matrix] == "row" and columns or rows, 128 // form[matrix].width
@@ -108,7 +109,7 @@ local function either_sign(magnitude)
   return math.random(2) == 1 and magnitude or -magnitude
 end
 
--- Signs are the same along each sum, so that saturating it early or late comes to the same.
+-- All terms of a sum have one sign, so saturating it early or late gives the same result.
 local function random_integer(element, matrix, row, column)
   local least, most = bits.range(element.width, element.signed)
   if matrix == "c" then
@@ -124,7 +125,7 @@ local function random_value(form, is_exact, matrix, row, column)
   elseif is_exact and not form.rounding then
     return math.random(-4, 4)
   elseif is_exact and matrix == "a" and column ~= row % form.k then
-    return 0 -- which leaves one fused multiply-add, in whatever order the sum is taken
+    return 0 -- leaves one nonzero product, so the order of the sum does not matter
   end
   return either_sign(0.125 + 2 * math.random())
 end
@@ -199,7 +200,7 @@ local function error_bound(form, magnitude)
   return 2 * form.k * magnitude * 2.0 ^ -digits
 end
 
--- The first element that is wrong, in words.
+-- Describes the first element that is wrong, or returns nil.
 local function first_mistake(form, is_exact, operand, matrix, each, words)
   local element, mistake = form[matrix], nil
   each(form, matrix, function(index, row, column)

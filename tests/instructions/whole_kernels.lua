@@ -1,5 +1,5 @@
--- Whole kernels, for the instructions that threads run together: correct ones, which must agree on
--- every device and pass --check, and faulty ones, which the CPU device must explain.
+-- Runs whole kernels, to test the instructions that threads execute together. Correct kernels must
+-- agree on every device and pass --check. For faulty ones, the CPU device must report the fault.
 
 local gpu = require "gpulua"
 local support = require "support"
@@ -7,7 +7,7 @@ local lu = support.luaunit
 
 local whole_kernels = { SIZE = 2048 }
 
--- The current device, and the CPU device too if that is another.
+-- Returns the current device, and also the CPU device if the current one is a GPU.
 function whole_kernels.devices()
   return { gpu.device(), support.on_gpu() and gpu.device "cpu" or nil }
 end

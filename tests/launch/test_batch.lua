@@ -61,7 +61,7 @@ function T.test_recurring_frames_with_changing_arguments_and_shapes()
   end
 end
 
-function T.test_random_sequences_with_everything_allowed()
+function T.test_random_sequences_of_any_operations_in_a_batch()
   math.randomseed(4)
   local hash, side, stream = new_hash(), new_hash(), gpu.stream()
   for frame = 1, 3000 do
@@ -101,7 +101,7 @@ function T.test_more_sequences_than_the_cache_holds()
   hash.check()
 end
 
-function T.test_passes_arguments_and_results()
+function T.test_batch_passes_arguments_and_results()
   lu.assertEquals(
     table.pack(gpu.batch(function(...)
       return 1, ...
@@ -126,7 +126,7 @@ function T.test_an_error_keeps_the_launches_before_it()
   hash.check()
 end
 
-function T.test_yields()
+function T.test_a_batch_can_yield()
   local hash = new_hash()
   local resume = coroutine.wrap(function()
     return gpu.batch(function()
@@ -162,7 +162,8 @@ function T.test_a_yield_flushes_and_other_coroutines_are_not_batched()
   lu.assertEquals(sent, { support.is_luajit and 1 or 0, 1, 2 })
 end
 
--- The backend falls back to plain launches without a word, so only the driver can tell.
+-- gpulua silently falls back to plain launches, so only the simulated driver's counters show
+-- whether graphs were used.
 function T.test_recurring_launches_become_graphs()
   support.need_simulator()
   local hash = new_hash()
@@ -184,9 +185,10 @@ function T.test_recurring_launches_become_graphs()
   repeat_frame(8)
 end
 
--- The thread takes over once launches come quickly enough, which on a busy machine needs some tries.
--- The batches get a loop there even under a sanitizer, where each call of the driver is slow. It is a
--- script of its own, since a device sends no launch that way once a test has taken a pointer.
+-- The submit thread takes over once launches come quickly enough, which on a busy machine needs
+-- several tries. The batches make the loop quick enough even under a sanitizer, where driver calls
+-- are slow. The script has its own process, because a device stops using that thread once any test
+-- has taken a pointer.
 function T.test_a_hot_loop_is_sent_by_a_second_thread()
   lu.skipIf(tonumber(support.shell("nproc").out) < 2, "needs two cores")
   local script = [[

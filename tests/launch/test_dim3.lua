@@ -1,3 +1,5 @@
+-- gpu.dim3 and gpu.grid.
+
 local gpu = require "gpulua"
 local support = require "support"
 local lu, raises = support.luaunit, support.assert_raises
@@ -23,7 +25,7 @@ function T.test_every_constructor()
   lu.assertEquals(math.type(gpu.dim3(10 / 2).x), "integer")
 end
 
-function T.test_is_an_immutable_value()
+function T.test_a_dim3_is_an_immutable_value()
   local d = gpu.dim3(16, 16)
   lu.assertEquals(({ [d] = "found" })[gpu.dim3 { x = 16, y = 16 }], "found")
   lu.assertTrue(d ~= gpu.dim3(16, 16, 2))
@@ -99,7 +101,7 @@ function T.test_grid_takes_a_64_bit_count()
   end, "4294967296 blocks", "4294967295")
 end
 
-function T.test_a_shape_is_no_dim3()
+function T.test_a_shape_is_refused_as_a_dim3()
   lu.assertEquals(gpu.grid(gpu.empty(100).shape, 32).x, 4)
   raises(function()
     gpu.grid(gpu.empty { 2, 3 }.shape, 32)

@@ -1,3 +1,5 @@
+-- A module's __device__ and __constant__ variables, and how template instantiations share them.
+
 local gpu = require "gpulua"
 local support = require "support"
 local lu, raises = support.luaunit, support.assert_raises
@@ -17,7 +19,7 @@ __global__ void through(const Box *box) { *box->target += 1000; }
 __global__ void aim(Box *boxes) { boxes[threadIdx.x].target = threadIdx.x % 2 ? &counter : nullptr; }
 ]=]
 
-function T.test_are_typed_and_shaped_by_their_declarations()
+function T.test_globals_are_typed_and_shaped_by_their_declarations()
   local mod = gpu.compile(SOURCE)
   local weights, counter, out = mod:global "weights", mod:global "counter", gpu.zeros(1)
   lu.assertEquals(tostring(weights), "float32[2, 3] {{1, 2, 3}, {4, 5, 6}}")
@@ -31,7 +33,7 @@ function T.test_are_typed_and_shaped_by_their_declarations()
   end, "no __device__ or __constant__ variable 'weight'", "weights")
 end
 
-function T.test_are_one_variable_across_instantiations()
+function T.test_a_global_is_one_variable_across_instantiations()
   local mod = gpu.compile(SOURCE)
   local counter = mod:global "counter"
   local box = gpu.array({ { counter } }, mod:type "Box")
@@ -191,7 +193,7 @@ function T.test_the_address_of_a_constant_passes_through_a_call()
   end
 end
 
-function T.test_each_device_has_its_own_for_all_instantiations()
+function T.test_each_device_has_one_copy_of_a_global_for_all_instantiations()
   support.need_gpu()
   local mod = gpu.compile(SOURCE)
   local function add_both()
@@ -215,7 +217,7 @@ function T.test_an_instantiation_leaves_the_other_code_alone()
   lu.assertEquals({ mod:ptx(), mod:global("counter")[1] }, { ptx, 10 + 606 })
 end
 
-function T.test_one_that_an_instantiation_brings_is_shared_with_the_next()
+function T.test_a_global_that_an_instantiation_adds_is_shared_with_the_next()
   local mod = gpu.compile [=[
     template <class T> __device__ T total = 100;
     template <class T, int N> __global__ void add() { total<T> += N; }]=]
@@ -225,7 +227,7 @@ function T.test_one_that_an_instantiation_brings_is_shared_with_the_next()
   lu.assertEquals({ mod:global("total<int>")[1], mod:global("total<float>")[1] }, { 105, 102 })
 end
 
-function T.test_are_shared_with_the_instantiations_of_a_linked_module()
+function T.test_globals_are_shared_with_the_instantiations_of_a_linked_module()
   local library =
     gpu.compile "__device__ int shared = 5; static __device__ int own = 7; __device__ int next() { return own++; }"
   local mod = gpu.compile(
@@ -236,7 +238,7 @@ function T.test_are_shared_with_the_instantiations_of_a_linked_module()
   lu.assertEquals({ result_of(mod["step<1>"]), result_of(mod["step<2>"]) }, { 60701, 80802 })
 end
 
-function T.test_instantiations_find_them_again_after_an_isolated_worker_is_replaced()
+function T.test_instantiations_still_share_globals_after_an_isolated_worker_is_replaced()
   support.need_gpu()
   local script = [=[
     local mod, out = gpu.compile [[
@@ -297,7 +299,7 @@ function T.test_objects_pass_between_the_sources_of_a_linked_module()
   lu.assertEquals(result_of(mod["sum<1000>"]), 111111)
 end
 
-function T.test_count_toward_the_memory_limit_while_they_are_loaded()
+function T.test_globals_count_toward_the_memory_limit_while_they_are_loaded()
   require "scripted_host.run" [=[
     local gpu = host.open(nil, 0, 0, 16 << 20)
     local function compile(mebibytes)
@@ -335,7 +337,7 @@ function T.test_a_view_outlives_its_module()
   lu.assertEquals(weights[2]:table(), { 4, 5, 6 })
 end
 
-function T.test_each_module_has_its_own()
+function T.test_each_module_has_its_own_globals()
   local first, second = gpu.compile(SOURCE), gpu.compile(SOURCE)
   first:global("counter")[1] = 1
   lu.assertEquals(second:global("counter")[1], 10)

@@ -1,4 +1,4 @@
--- The blocks that a kernel can be launched with, and the assembler's figures behind them.
+-- Which block sizes a kernel accepts, and the register counts from the assembler that limit them.
 local gpu = require "gpulua"
 local support = require "support"
 local lu, raises = support.luaunit, support.assert_raises

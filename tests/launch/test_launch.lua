@@ -1,3 +1,5 @@
+-- Launch configurations, and the conversion and checking of arguments.
+
 local gpu = require "gpulua"
 local support = require "support"
 local lu, raises = support.luaunit, support.assert_raises
@@ -341,7 +343,7 @@ function T.test_large_and_over_aligned_parameters()
   lu.assertEquals(out[1], 10021)
 end
 
-function T.test_what_a_kernel_says_of_itself()
+function T.test_a_kernels_properties()
   lu.assertEquals(
     { saxpy.name, saxpy.params[3] },
     { "saxpy", { name = "x", type = "const float *" } }
@@ -463,7 +465,7 @@ function T.test_cluster_launches_in_a_loop()
   lu.assertEquals(total[1], 4 * 2) -- the grid grows to whole clusters
 end
 
-function T.test_much_printf_is_all_there()
+function T.test_large_printf_output_is_complete()
   local result = support.script [[
     gpu.kernel '__global__ void say() { printf("line %d\\n", blockIdx.x * 100 + threadIdx.x); }' { 500, 100 } ()
   ]]

@@ -1,5 +1,5 @@
--- gpu.bench, gpu.tune and k:sass. Times are compared only with lower bounds that a kernel enforces
--- by watching the clock, or with waits that dwarf them, so no test depends on the machine's speed.
+-- gpu.bench, gpu.tune and k:sass. No test depends on the machine's speed: a time is compared only
+-- with a lower bound that a kernel enforces by watching the clock, or with a far longer wait.
 
 local gpu = require "gpulua"
 local support = require "support"
@@ -52,7 +52,7 @@ function T.test_bench_gives_times_and_rates()
   contains(tostring(timing), gpu.device().name, "B/s", "FLOP/s", timing.runs .. " runs")
 end
 
-function T.test_bench_of_nothing()
+function T.test_bench_of_a_function_that_does_no_work()
   local timing = gpu.bench(function() end)
   lu.assertTrue(timing.median > 0)
   lu.assertNil(timing.bytes_per_second)
@@ -72,7 +72,8 @@ end
 function T.test_bench_leaves_out_the_hosts_time()
   support.need_asynchronous_launches()
   local _, fn = counter()
-  -- A GPU is held for at most 50 ms, and the CPU device's time includes any wait for a free core.
+  -- bench makes a GPU wait for the host for at most 50 ms. The CPU device's time includes any wait
+  -- for a free core.
   local host_seconds, most = 0.4, 0.2
   if support.on_gpu() then
     host_seconds, most = 0.02, 0.002
@@ -183,7 +184,7 @@ function T.test_bench_refuses_bad_arguments()
   end
 end
 
--- Gives the warnings, and then what gpu.tune does.
+-- Calls gpu.tune. Returns the list of its warnings, and then its results.
 local function tune(spec)
   local warnings, real_warn = {}, warn
   _G.warn = function(text) -- luacheck: ignore

@@ -1,3 +1,5 @@
+-- mod:reload(): new code, and what happens to globals, views and stored pointers.
+
 local gpu = require "gpulua"
 local support = require "support"
 local lu, raises, contains = support.luaunit, support.assert_raises, support.assert_contains
@@ -252,8 +254,8 @@ function T.test_an_instantiation_named_during_a_reload_keeps_its_variable()
   lu.assertEquals(result_of(launcher), before + 10)
 end
 
--- Neither a function's statics nor a compiled file's variables tell whether they are const.
-function T.test_a_variable_with_no_declaration_lasts_while_its_initialiser_does()
+-- gpulua cannot tell whether a function's static, or a compiled file's variable, is const.
+function T.test_an_untyped_variable_keeps_its_contents_until_its_initialiser_changes()
   local function source(entry, operator)
     return ([=[
       __device__ __noinline__ int apply(int a, int b) { return a %s b; }
@@ -302,7 +304,7 @@ function T.test_each_of_many_variables_keeps_its_own_contents_and_view()
   end)
 end
 
-function T.test_in_the_background()
+function T.test_a_reload_in_the_background()
   local mod, write = project { ["main.cu"] = setter(1) }
   local launcher, value = mod.set { 1, 1 }, math.random(2, pow2(30))
   write("main.cu", setter(value))
@@ -322,7 +324,7 @@ function T.test_in_the_background()
   lu.assertEquals(result_of(launcher), value + 2)
 end
 
-function T.test_globals_last_while_their_type_does()
+function T.test_globals_keep_their_contents_until_their_type_changes()
   local mod, write = project {
     ["main.cu"] = "__device__ int kept = 1, retyped; __device__ const int fixed = 10;\n"
       .. setter "kept += retyped + fixed",

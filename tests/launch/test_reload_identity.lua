@@ -1,4 +1,5 @@
--- What a reload makes of things that have no lasting name, or whose type the compiler does not tell.
+-- How a reload matches old and new lambdas, local classes and functions' static variables. Their
+-- symbols can change with any edit, and the compiler does not report a static's type.
 
 local gpu = require "gpulua"
 local support = require "support"

@@ -1,4 +1,5 @@
--- The kernels dawdle on a GPU, so that missing ordering shows as a wrong value.
+-- Streams and events. The kernels are slow on purpose on a GPU, so that missing ordering shows as a
+-- wrong value.
 
 local gpu = require "gpulua"
 local support = require "support"
@@ -97,7 +98,7 @@ function T.test_unrelated_work_is_not_waited_for()
   gpu.sync()
 end
 
-function T.test_dropped_memory_is_not_reused_under_a_stream()
+function T.test_dropped_memory_is_not_reused_while_a_stream_uses_it()
   local s, t = gpu.stream(), gpu.stream()
   for _, first in ipairs { s, false } do
     local dropped = zero()

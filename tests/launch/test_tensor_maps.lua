@@ -111,7 +111,8 @@ local function numbered()
   return (gpu.range(ROWS * COLUMNS) + 1):reshape { ROWS, COLUMNS }
 end
 
--- The box of numbered() at (x, y). A 128-byte swizzle mixes each row's number into that of its 16-byte parts.
+-- The expected box of numbered() at (x, y). A 128-byte swizzle XORs the index of each 16-byte part
+-- with the low bits of its row's index.
 local function expected_box(x, y, is_swizzled)
   local box = {}
   for row = 0, 7 do
@@ -165,7 +166,7 @@ function T.test_a_device_without_tma_says_so()
   end, "cpu:0 has no TMA")
 end
 
-function T.test_only_a_tensor_map_stands_for_one()
+function T.test_a_tensor_map_parameter_takes_only_a_tensor_map()
   local kernel =
     gpu.kernel "#include <cuda.h>\n__global__ void k(const __grid_constant__ CUtensorMap map) {}"
   for _, wrong in ipairs { gpu.zeros(32), {}, ("\0"):rep(128) } do
@@ -208,7 +209,7 @@ function T.test_swizzled_loads()
   lu.assertEquals(out:table(), expected_box(4, 8, true))
 end
 
-function T.test_a_store_on_a_stream_comes_before_a_read()
+function T.test_a_host_read_waits_for_a_store_on_a_stream()
   local module, matrix = tma_kernels(), gpu.zeros { ROWS, COLUMNS }
   module.store { 1, 256, 0, gpu.stream() }(16, 2, gpu.tensor_map(matrix, { box = BOX }))
   lu.assertEquals({ matrix[3][17], matrix[10][48], matrix:sum() }, { 1, 256, 256 * 257 / 2 })

@@ -89,7 +89,8 @@ local function gives_scaled(case)
   return DTYPES[case.dtype].high and (case.options.as_float or case.options.filter == "linear")
 end
 
--- Resolves one axis at a time, from the outermost. `offset` counts the texels of those done.
+-- Computes the expected sample recursively, one axis at a time from the outermost. `offset` is the
+-- texel offset along the axes already handled.
 local function reference(case, point, channel, axis, offset)
   local options = case.options
   if axis == 0 then
@@ -260,7 +261,7 @@ function T.test_weights_have_eight_bits()
   lu.assertNil(find_mismatch(case, points, 0, expected))
 end
 
--- The two differ only in whether products of weights are rounded, and 1-D has none.
+-- The devices differ only in whether they round products of weights, and 1-D has no such products.
 function T.test_the_cpu_device_filters_as_the_gpu_does()
   support.need_gpu()
   check_all(address_cases "linear", function(case)

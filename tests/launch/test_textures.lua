@@ -312,7 +312,7 @@ gpu.sync()
 print(pcall(function()
   if gpu.device().type == "gpu" then
     module.crash { 1, 1 }(gpu.null)
-  else -- only the end of its worker resets the CPU device
+  else -- the CPU device loses its state only if its worker is killed
     os.execute 'for p in $(cat /proc/$PPID/task/*/children); do grep -qs "device-worke[r]" /proc/$p/cmdline && kill -9 $p; done'
   end
   gpu.sync()
@@ -372,7 +372,7 @@ function T.test_an_untyped_parameter_is_told_to_take_a_surface()
   end, "writable = true")
 end
 
-function T.test_one_in_a_global_outlives_an_instantiation()
+function T.test_a_texture_in_a_global_outlives_an_instantiation()
   local mod = gpu.compile [=[
     __device__ cudaTextureObject_t source;
     template <int N> __global__ void sample(float *out) { *out = N * tex1D<float>(source, 1.5f); }]=]

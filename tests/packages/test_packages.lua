@@ -47,7 +47,7 @@ local function need_lua_libraries()
   lu.skipIf(support.shell("pkg-config lua5.4 lua5.4-c++").code ~= 0, "needs Lua 5.4's libraries")
 end
 
--- CMake's files name the folder that they were made in.
+-- Skips if the build folder has been moved, because CMake's files contain its original path.
 local function need_original_build()
   need("cmake", "cpack")
   local is_original =
@@ -78,7 +78,7 @@ local function tarball_prefix()
   return unpacked
 end
 
--- The interpreter with its own search path, as if the folder `root` were `/`.
+-- Returns a command line for the interpreter, with its default search path moved under `root`.
 local function lua_under(root, lua)
   local cpath = run("%s -E -e 'io.write(package.cpath)'", lua)
   return ("LUA_CPATH=%s %s"):format(
@@ -137,7 +137,7 @@ function tests.test_cmake_installs_where_lua_looks()
   )
 end
 
-function tests.test_the_deb_runs_and_names_what_it_needs()
+function tests.test_the_deb_runs_and_declares_its_dependencies()
   need("dpkg-deb", "dpkg-shlibdeps", "file", "lua5.4")
   local deb, root = cpack("DEB", "gpulua_*.deb"), support.folder()
   local depends = run("dpkg-deb --field %s Depends", deb)

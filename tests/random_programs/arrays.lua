@@ -1,5 +1,5 @@
--- A run's arrays. Each pairs a real one with its model: `size` elements after `offset` in a plain
--- list, `memory`, which views share.
+-- The arrays of a run. Each pairs a real array with its model, which is `size` elements after
+-- `offset` in the plain list `memory`. Views share that list.
 
 local SLOTS = 16
 
@@ -69,7 +69,8 @@ function Arrays:pair()
   return self:part(a, size), self:part(b, size)
 end
 
--- Once the slots are full, another array is freed or dropped, whatever work is in flight on it.
+-- Adds the array to the run. If the slots are full, another is freed or dropped, even if work on it
+-- is in flight.
 function Arrays:keep(array)
   local slot = #self.list < SLOTS and #self.list + 1 or self.choices:integer(1, SLOTS)
   local old = self.list[slot]

@@ -7,7 +7,7 @@ local KEPT = 40
 local Choices = {}
 Choices.__index = Choices
 
--- Park and Miller's generator: its products fit LuaJIT's numbers, so a seed is the same run there.
+-- Park and Miller's generator. Its products fit a double, so a seed gives the same run in LuaJIT.
 function Choices:integer(low, high)
   self.state = self.state * 48271 % 2147483647
   return low + self.state % (high - low + 1)
@@ -21,7 +21,7 @@ function Choices:pick(list)
   return list[self:integer(1, #list)]
 end
 
--- Formatting waits for a failure, which keeps long runs cheap.
+-- Records a step. It is formatted only after a failure, which keeps long runs cheap.
 function Choices:note(...)
   self.count = self.count + 1
   self.steps[self.count % KEPT] = { ... }

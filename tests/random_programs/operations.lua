@@ -8,7 +8,8 @@ local list_of = support.list_of
 local PRIME = 10007 -- every element stays below it, so products are exact in both dtypes
 local DTYPES = { "int32", "float64" }
 local FORMATS = { int32 = "i4", float64 = "d" }
--- Cycles: long enough for later work to overtake. The simulated driver reorders work by itself.
+-- How many cycles a slow kernel waits, so that later work that is not ordered overtakes it. The
+-- simulated driver reorders work by itself.
 local DELAY = support.on_gpu() and not support.on_simulator() and 200000 or 0
 
 local SOURCE = [=[
@@ -45,7 +46,7 @@ local function any_values(run, size)
   end)
 end
 
--- The model's side of a write of the whole array. All values are worked out before any is stored.
+-- Writes the whole array in the model. All values are computed before any is stored.
 local function assign(run, array, value_at)
   run:change_model(function()
     array:assign(list_of(array.size, value_at))
@@ -115,7 +116,7 @@ define("clone", 15, function(run)
   keep_result(run, real, dtype, a.size, from_array(a), "%s as %s", a.name, dtype)
 end)
 
--- Elements, in runs, since loops read ahead and combine their writes
+-- Elements. They are accessed in sequences, to exercise read-ahead and combined writes.
 
 define("elements", 170, function(run)
   local choices, a = run.choices, run.arrays:pick()
@@ -252,7 +253,7 @@ local function launch(run, plan, value, delay)
   assign(run, y, function(i)
     return (y:get(i) * k + (uploaded and uploaded[i] or x:get(i)) + constant) % PRIME
   end)
-  -- Work on the default stream stands between the explicit streams before and after it.
+  -- Work on the default stream orders the explicit streams' work before it and after it.
   if not (stream or run.streams.current or run.captured) then
     y.memory.stream = nil
   end
@@ -277,8 +278,8 @@ local function plan_frame(run)
   end)
 end
 
--- A frame of launches recurs, as in a hot loop. Its values change always, and its arrays and shapes
--- now and then. In some bursts other operations cut in.
+-- Repeats a frame of launches, as a hot loop does. The values change every time, and the arrays and
+-- shapes occasionally. In some bursts other operations come in between.
 define("burst", 1, function(run)
   local choices, frame = run.choices, plan_frame(run)
   local batched, interrupted = choices:one_in(2), choices:one_in(2)
@@ -345,7 +346,7 @@ define("batch", 25, function(run)
   run.choices:note("the batch %s", fails and "raises" or "ends")
 end)
 
--- A coroutine yields inside its stream and batch, neither of which may reach its caller.
+-- A coroutine yields inside a stream and a batch. Neither may affect the caller's work.
 define("coroutine", 5, function(run)
   local streams = run.streams
   local outer, inner = streams.current, nil
@@ -366,7 +367,7 @@ define("coroutine", 5, function(run)
   resume()
 end)
 
--- Waiting and letting go
+-- Waiting and freeing
 
 define("record", 20, function(run)
   run.streams:record(run.choices:pick(run.streams.list))
@@ -446,7 +447,7 @@ local function replay(run, graph)
   run.replayed_changes = run.replayed_changes + #graph.changes
 end
 
--- The first replay comes at once, since it gives the arrays that were made their contents.
+-- The graph is replayed at once, since arrays made during the capture have no contents until then.
 function operations.capture(run)
   if run.depth > 0 then
     return

@@ -1,4 +1,4 @@
--- One run of the model test. Operations see these fields:
+-- Runs one random program. Each operation is given the run, which has these fields:
 --
 --   choices           the seeded choices
 --   sides             { device, arrays, streams } for each device of the run
@@ -22,7 +22,7 @@ function Run:enter(side)
   self.arrays, self.streams = side.arrays, side.streams
 end
 
--- Comes after the device has accepted the work that makes this change.
+-- Call this after the device has accepted the work that makes the same change.
 function Run:change_model(change)
   if self.captured then
     self.captured[#self.captured + 1] = change
@@ -88,8 +88,8 @@ local function weighted_operations(extra_weights)
 end
 
 -- options: devices, host, and extra = { { name of an operation, weight }, ... }
--- Raises the seed and the last steps on a failure. Gives the counts of refusals and of replayed
--- changes.
+-- A failure raises an error with the seed and the last steps. Returns the counts of refusals and of
+-- replayed changes.
 return function(options)
   local seed = setting("GPULUA_RANDOM_SEED", 1)
   local run = setmetatable({

@@ -1,8 +1,9 @@
--- A run's streams. They add the ordering that two explicit streams need for a defined result, and
--- no more: ordering against the default stream and the host is the product's job.
+-- The streams of a run. This file adds only the ordering that two explicit streams need for a
+-- defined result. Ordering against the default stream and the host is gpulua's job.
 --
--- A stream counts its uses of memory in `tick`, knows them to be over up to `over`, and has waited
--- for those of another up to `seen[other]`. A memory notes its last explicit stream and that tick.
+-- A stream numbers its uses of memory in `tick`. Those up to `over` are known to have finished, and
+-- it has waited for another stream's up to `seen[other]`. Each `memory` records the last explicit
+-- stream that used it, and that stream's tick.
 
 local gpu = require "gpulua"
 
@@ -11,7 +12,8 @@ local COUNT = 3
 local Streams = {}
 Streams.__index = Streams
 
--- A stream that was there is freed or dropped with its work in flight. Its last event outlives it.
+-- Puts a new stream in the slot. The old one is freed or dropped with its work in flight, and its
+-- last event outlives it.
 function Streams:open(slot)
   local old, name = self.list[slot], "s" .. self.choices.count .. "_" .. slot
   if old then
@@ -63,8 +65,8 @@ function Streams:order(stream, other, tick)
   end
 end
 
--- Comes right before work on the arrays a and b, of which b may be nil. So may the stream, for the
--- current one.
+-- Call this right before work on the arrays a and b, to order it after their last use. b may be
+-- nil. A nil `stream` means the current one.
 function Streams:use(a, b, stream)
   stream = stream or self.current
   if not stream then

@@ -1,4 +1,4 @@
-# build/scripted_host, beside the command, so that tests/run.lua can run under it too.
+# build/scripted_host. It is beside the command, so that it can run tests/run.lua too.
 add_executable(scripted_host main.c)
 target_include_directories(scripted_host PRIVATE "${PROJECT_SOURCE_DIR}/src")
 target_link_libraries(scripted_host PRIVATE engine_host)

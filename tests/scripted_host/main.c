@@ -1,7 +1,7 @@
 /* scripted_host SCRIPT [ARGUMENT...]
  *
- * A host whose own part is written in Lua. The script starts with gpulua closed, and with the
- * global `host`, through which it calls the driver and the C interface. host.lua builds on that. */
+ * A host whose logic is a Lua script. gpulua is not open when the script starts. The script calls
+ * the driver and the C interface through the global `host`, which host.lua extends. */
 #include "formats/dlpack.h"
 #include "host_device.h"
 

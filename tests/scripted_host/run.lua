@@ -3,7 +3,8 @@
 local run_program = require "run_program"
 local support = require "support"
 
--- The script has `host`, as host.lua leaves it. Asserts that it succeeds, and gives its output.
+-- The script gets the global `host`, extended by host.lua. Asserts that it succeeds, and returns
+-- its output.
 return function(script, env)
   support.need_command()
   local path = support.write_file(

@@ -1,4 +1,4 @@
-/* A Lua module that runs a command on a pseudo-terminal. tests/support/terminal.lua is its face. */
+/* A Lua module that runs a command on a pseudo-terminal. Tests use it through terminal.lua. */
 #include <lauxlib.h>
 
 #include <fcntl.h>
@@ -29,7 +29,8 @@ static int l_spawn(lua_State *L)
     return 2;
 }
 
-/* exchange(descriptor, input, milliseconds) -> bytes written, output or nil once all have left */
+/* exchange(descriptor, input, milliseconds) -> bytes written, output. The output is nil once no
+ * process has the terminal open. */
 static int l_exchange(lua_State *L)
 {
     size_t size;

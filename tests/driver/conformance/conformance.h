@@ -33,7 +33,7 @@ extern const char append_ptx[];
 
 CUresult append_to(CUdeviceptr address, CUstream on, int digit);
 CUresult append(CUstream on, int digit);
-/* Waits for that stream alone. */
+/* Reads `cell` on that stream, and waits for no other stream. */
 int read_cell(CUstream on);
 CUevent new_event(void);
 CUstream new_stream(unsigned flags);

@@ -68,7 +68,7 @@ void test_wrong_context(void)
     EXPECT(read_cell(stream), 0);
 }
 
-/* Loads the kernel with another first two lines. */
+/* Loads the kernel with `header` in place of the first two lines of its PTX. */
 static CUresult load_with_header(const char *header)
 {
     char ptx[2048];

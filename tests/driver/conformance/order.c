@@ -31,7 +31,7 @@ void test_events(void)
     OK(append(stream, 1));
     OK(cuEventRecord(event, stream));
     OK(cuStreamWaitEvent(other, event, 0));
-    OK(cuEventRecord(event, other)); /* the wait keeps what the event stood for */
+    OK(cuEventRecord(event, other)); /* this does not change the earlier wait */
     OK(append(other, 2));
     EXPECT(read_cell(other), 12);
     OK(cuEventQuery(event));

@@ -10,7 +10,7 @@ local family, each = Family.new(), Family.each
 
 -- A bound is function(format, exact result, operands...), and gives the largest error, if any.
 
--- These are counted from the correctly rounded result, itself half an ulp off.
+-- The ISA counts ulps from the correctly rounded result, which is itself up to half an ulp off.
 local function ulps(count)
   return function(format, exact)
     return (count + 0.5) * softfloat.ulp(format, exact)
@@ -39,7 +39,8 @@ local function logarithm_bound(format, exact, a)
   return (a > 0.5 and a < 2 and absolute or relative)(-22)(format, exact)
 end
 
--- Widens a limit to what it may become in the format: infinity, or with .ftz zero.
+-- Widens one end of an allowed range to what the format may turn it into: infinity on overflow, or
+-- zero under .ftz. `outward` is 1 for the upper end and -1 for the lower.
 local function widen(format, ftz, limit, outward)
   if limit * outward > format.largest then
     return outward * math.huge

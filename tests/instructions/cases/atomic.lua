@@ -29,7 +29,7 @@ local function first(a)
   return a
 end
 
--- The cell holds a. update(a, b, c) is what it should hold afterwards.
+-- Adds a case in which the cell starts as a, and must end as update(a, b, c).
 local function add_atomic(place, operation, name, update)
   local add, access = family:adder(name), place.space .. "." .. types[name].register
   local before = ("%s; st%s [cell], a; "):format(place.address, access)

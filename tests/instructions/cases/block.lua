@@ -7,7 +7,7 @@ local BLOCK = kernel.BLOCK
 local family, each = Family.collective(BLOCK), Family.each
 local add = family:adder()
 
--- How many of a block's threads vote yes: a reduction can hang on a single one.
+-- Makes blocks with various counts of yes votes, including those where a single vote decides.
 local function make_votes()
   local rows = {}
   for _, yeas in ipairs { 0, 1, 31, 33, 64, 100, BLOCK - 1, BLOCK } do

@@ -90,7 +90,7 @@ each({ "f32 f64" }, function(name)
     end
   end)
 
-  -- The error of a product: nearly all of it cancels, which random operands would never bring about.
+  -- The rounding error of a product. Nearly all bits cancel, which random operands never cause.
   each({ "rn rz rm rp" }, function(mode)
     add("mul.rn.T d, a, b; neg.T d, d; fma." .. mode .. ".T d, a, b, d", "T T T", function(a, b)
       return softfloat.fma(T, mode, a, b, -softfloat.mul(T, "rn", a, b))

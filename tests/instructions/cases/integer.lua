@@ -147,7 +147,7 @@ each({ "u32 s32 u64 s64" }, function(name)
   local T, add = types[name], family:adder(name)
   local mask = bits.mask(T.width)
 
-  -- These give the result and the flag.
+  -- These return the result and the carry or borrow flag.
   local function sum(a, b, carry)
     local d = a + b + carry & mask
     return d, (math.ult(d, a & mask) or carry == 1 and d == a & mask) and 1 or 0
@@ -160,7 +160,8 @@ each({ "u32 s32 u64 s64" }, function(name)
   -- `template` has a place for the modifiers, and `read_flag` is code that moves the flag to d.
   local function add_chains(template, half, read_flag, step)
     local opening = template:format(half .. ".cc")
-    -- The first link takes e for a, so that its flag varies apart from the second link's operands.
+    -- The chain's first instruction reads e in place of a, so that its carry varies separately from
+    -- the second instruction's operands.
     local first = opening:gsub(" a,", " e,") .. "; "
     local function chain(a, b, c, e)
       return step(a, b, select(2, step(e, b, 0, c)), c)

@@ -17,7 +17,8 @@ __device__ unsigned shared(const void *pointer)
 
 #define PTX(...) asm volatile(__VA_ARGS__ : "memory")
 
-// Each thread copies 4, 8 and 16 bytes, and reads the last words of its mirror's.
+// Each thread copies 4, 8 and 16 bytes, and reads the last word of each copy that its mirror made.
+// The mirror of thread t is thread THREADS - 1 - t.
 __global__ void each_size(const int *in, int *out)
 {
     __shared__ __align__(16) int s[THREADS][12];
@@ -57,7 +58,7 @@ __global__ void ignore_source(const int *in, int *out)
     out[t] = s[t];
 }
 
-// The rest that copy all add up their mirror's element of each batch.
+// The copying kernels below each add up the mirror thread's element of every batch.
 __device__ int mirrored(const int *batch)
 {
     return batch[THREADS - 1 - threadIdx.x];

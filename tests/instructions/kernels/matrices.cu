@@ -4,8 +4,8 @@
 
 using namespace nvcuda;
 
-// Half i of the shared memory is i. Lanes name lines in an order of their own, and those whose
-// addresses go unused have null ones.
+// The ith 16-bit element of the shared memory has the value i. Lanes supply the rows' addresses in
+// a shuffled order, and a lane whose address is unused supplies null.
 __device__ unsigned line_address(int tiles)
 {
     __shared__ __align__(16) unsigned short halves[32 * 8];
@@ -50,7 +50,7 @@ __global__ void transpose(const int *, int *out)
     out[threadIdx.x] = tile;
 }
 
-// Twice A B + 1, from padded tiles in shared memory. Each warp has 16 of A's rows, and only the
+// Computes 2 A B + 1 from padded tiles in shared memory. Each warp has 16 of A's rows, and only the
 // first 24 are ever written.
 template <typename Factor, typename Sum> __device__ void multiply(const int *in, int *out)
 {
