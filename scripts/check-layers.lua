@@ -6,6 +6,7 @@
 local LAYERS = [[
 src/base
 src/os
+src/os/posix
 src/types
 src/ptx
 src/program
