@@ -7,7 +7,7 @@
 #include "os/file.h"
 
 #include <ctype.h>
-#include <limits.h>
+#include <errno.h>
 #include <stdio.h>
 
 #define ENTRY_SUFFIX ".gpulua"
@@ -30,17 +30,6 @@ static const char *variable(const char *name)
 {
     const char *value = getenv(name);
     return value && *value ? value : NULL;
-}
-
-char *cache_locate(const char *wanted)
-{
-    char path[PATH_MAX];
-    const char *chosen = wanted ? wanted : variable("GPULUA_CACHE_DIR");
-    const char *caches = variable("XDG_CACHE_HOME"), *base = caches ? caches : variable("HOME");
-    if (chosen || !base)
-        return chosen ? os_path_absolute(chosen) : NULL;
-    snprintf(path, sizeof path, caches ? "%s/gpulua" : "%s/.cache/gpulua", base);
-    return os_path_absolute(path);
 }
 
 /* size = digits ["." digits] [" "] [("K" | "M" | "G" | "T") ["i"]] ["B"], in either case. It is not
@@ -69,14 +58,22 @@ static bool read_size(const char *text, uint64_t *bytes)
     return !*c;
 }
 
-bool cache_check_limit(Error *err)
+bool cache_locate(const char *wanted, char **folder, Error *err)
 {
-    const char *text = variable("GPULUA_CACHE_SIZE");
-    uint64_t bytes;
-    return !text || read_size(text, &bytes) ||
-           FAIL(err, ERROR_INVALID,
-                "GPULUA_CACHE_SIZE is '%s', and must be a size such as 1000000, 500M or 1.5G",
-                text);
+    const char *size = variable("GPULUA_CACHE_SIZE");
+    if (size && !read_size(size, &(uint64_t){ 0 }))
+        return FAIL(err, ERROR_INVALID,
+                    "GPULUA_CACHE_SIZE is '%s', and must be a size such as 1000000, 500M or 1.5G",
+                    size);
+    char usual[PATH_MAX];
+    const char *chosen = wanted ? wanted : variable("GPULUA_CACHE_DIR");
+    const char *caches = variable("XDG_CACHE_HOME"), *base = caches ? caches : variable("HOME");
+    if (!chosen && base) {
+        snprintf(usual, sizeof usual, caches ? "%s/gpulua" : "%s/.cache/gpulua", base);
+        chosen = usual;
+    }
+    *folder = chosen ? os_path_absolute(chosen) : NULL;
+    return *folder || !chosen || errno != ENOMEM || FAIL_NO_MEMORY(err);
 }
 
 static uint64_t shard_limit(void)

@@ -10,12 +10,9 @@ typedef struct {
     uint64_t high, low;
 } CacheKey;
 
-/* Returns the cache's folder: `wanted`, or the default if that is NULL. The caller frees it.
- * Returns NULL if there is no default, or, with errno set to ENOMEM, when memory runs out. */
-char *cache_locate(const char *wanted);
-
-/* Fails if GPULUA_CACHE_SIZE is set to something that is not a size. */
-bool cache_check_limit(Error *err);
+/* Sets *folder to `wanted`, or to the default if that is NULL. The caller frees it. It is NULL if
+ * there is no default. Fails if memory runs out, or if GPULUA_CACHE_SIZE is not a size. */
+bool cache_locate(const char *wanted, char **folder, Error *err);
 
 /* Hashes an encoded task together with the revision of gpulua's compiler. */
 CacheKey cache_key(Bytes task);

@@ -16,14 +16,12 @@
 #include "compiler/toolkit_headers.h"
 #include "os/limits.h"
 
-#include <errno.h>
-
 /* A signal usually ends a wait at once, but not if another thread receives it. */
 enum { INTERRUPT_CHECK_MILLISECONDS = 50 };
 
 typedef struct {
     ToolkitNeeds needs;
-    const Toolkit *toolkit;
+    Toolkit toolkit;
 } ToolkitChoice;
 
 struct Compiler {
@@ -37,17 +35,17 @@ struct Compiler {
 
 struct CompileJob {
     Compiler *compiler;
-    const Toolkit *toolkit;
+    Toolkit toolkit;
     SourceSnapshot snapshot;
     Writer task;
     CacheKey key;
-    bool wants_code;
-    PendingTask code, signatures;
+    PendingTask first;      /* of any kind */
+    PendingTask signatures; /* submitted only beside a TASK_CODE */
     OwnedProgram *cached;
 
-    bool is_link;                 /* `code` is then the task of linking, and the only task */
-    Parts *parts;                 /* the link's inputs, until that task is launched */
+    Parts parts;                  /* the inputs of a link */
     LIST(CompileJob *) part_jobs; /* the compiles of its sources; NULL once finished */
+    bool awaits_parts;            /* the task of linking has yet to be launched */
     bool has_failed;              /* while gathering or compiling the inputs */
     Error failure;                /* kept for compile_job_finish to report */
 };
@@ -86,16 +84,11 @@ void compiler_destroy(Compiler *compiler)
 
 static bool locate_cache(Compiler *compiler, Error *err)
 {
-    if (compiler->has_sought_cache || compiler->options.no_cache)
-        return true;
-    if (!cache_check_limit(err))
-        return false;
-    errno = 0;
-    compiler->cache_folder = cache_locate(compiler->options.cache_dir);
-    if (!compiler->cache_folder && errno == ENOMEM)
-        return FAIL_NO_MEMORY(err);
-    compiler->has_sought_cache = true;
-    return true;
+    if (!compiler->has_sought_cache)
+        compiler->has_sought_cache =
+            compiler->options.no_cache ||
+            cache_locate(compiler->options.cache_dir, &compiler->cache_folder, err);
+    return compiler->has_sought_cache;
 }
 
 static bool are_same_needs(const ToolkitNeeds *a, const ToolkitNeeds *b)
@@ -104,19 +97,17 @@ static bool are_same_needs(const ToolkitNeeds *a, const ToolkitNeeds *b)
            a->driver_cuda_version == b->driver_cuda_version && a->wants_linker == b->wants_linker;
 }
 
-/* Devices may need different toolkits. Returns NULL, with the error set, if none fits. */
-static const Toolkit *choose_toolkit(Compiler *compiler, ToolkitNeeds needs, Error *err)
+/* Devices may need different toolkits. Each choice is remembered. */
+static bool choose_toolkit(Compiler *compiler, ToolkitNeeds needs, Toolkit *out, Error *err)
 {
-    for (size_t i = 0; i < compiler->choices.count; i++)
-        if (are_same_needs(&compiler->choices.items[i].needs, &needs))
-            return compiler->choices.items[i].toolkit;
-    Toolkit *chosen = arena_alloc(&compiler->arena, 1, sizeof *chosen);
-    if (chosen && !toolkit_choose(chosen, &needs, &compiler->arena, err))
-        return NULL;
-    if (chosen && LIST_PUSH(compiler->choices, (ToolkitChoice){ needs, chosen }))
-        return chosen;
-    (void)FAIL_NO_MEMORY(err);
-    return NULL;
+    for (size_t i = 0; i < compiler->choices.count; i++) {
+        if (are_same_needs(&compiler->choices.items[i].needs, &needs)) {
+            *out = compiler->choices.items[i].toolkit;
+            return true;
+        }
+    }
+    return toolkit_choose(out, &needs, &compiler->arena, err) &&
+           (LIST_PUSH(compiler->choices, (ToolkitChoice){ needs, *out }) || FAIL_NO_MEMORY(err));
 }
 
 /* The sources of a link are compiled by the toolkit that links them. */
@@ -132,11 +123,11 @@ static ToolkitNeeds needs_of(const CompileRequest *request, bool is_linked)
 
 bool compiler_version(Compiler *compiler, int *major, int *minor, Error *err)
 {
-    const Toolkit *toolkit = choose_toolkit(compiler, (ToolkitNeeds){ 0 }, err);
-    if (!toolkit)
+    Toolkit toolkit;
+    if (!choose_toolkit(compiler, (ToolkitNeeds){ 0 }, &toolkit, err))
         return false;
-    *major = TOOLKIT_MAJOR(toolkit->version);
-    *minor = TOOLKIT_MINOR(toolkit->version);
+    *major = TOOLKIT_MAJOR(toolkit.version);
+    *minor = TOOLKIT_MINOR(toolkit.version);
     return true;
 }
 
@@ -149,7 +140,7 @@ static const char *cache_folder(const CompileJob *job)
 static bool write_task(CompileJob *job, const char *type_name)
 {
     const SourceSnapshot *snapshot = &job->snapshot;
-    Task task = { .toolkit = *job->toolkit,
+    Task task = { .toolkit = job->toolkit,
                   .request = snapshot->request,
                   .preamble = snapshot->preamble,
                   .type_name = type_name,
@@ -169,10 +160,10 @@ static CompileJob *create_job(Compiler *compiler, const CompileRequest *request,
         return NULL;
     }
     job->compiler = compiler;
-    job->wants_code = !type_name;
-    job->toolkit = choose_toolkit(compiler, needs_of(request, request->part), err);
-    if (job->toolkit && locate_cache(compiler, err) &&
-        snapshot_take(&job->snapshot, request, job->toolkit, err) &&
+    job->first = (PendingTask){ .kind = type_name ? TASK_SIGNATURES : TASK_CODE,
+                                .sequel = &job->signatures };
+    if (choose_toolkit(compiler, needs_of(request, request->part), &job->toolkit, err) &&
+        locate_cache(compiler, err) && snapshot_take(&job->snapshot, request, &job->toolkit, err) &&
         (write_task(job, type_name) || FAIL_NO_MEMORY(err)))
         return job;
     compile_job_cancel(job);
@@ -201,61 +192,70 @@ static void launch(CompileJob *job)
     free((char *)entry.data);
     if (job->cached)
         return;
-    job->code = (PendingTask){ .kind = job->is_link ? TASK_LINK : TASK_CODE,
-                               .task = task,
-                               .sequel = &job->signatures };
+    job->first.task = task;
     job->signatures = (PendingTask){ .kind = TASK_SIGNATURES, .task = task };
     /* Collects waiting replies first, which makes their workers available. */
     helper_pool_advance(&job->compiler->helpers, 0);
-    if (job->wants_code)
-        helper_pool_submit(&job->compiler->helpers, &job->code);
-    if (!job->is_link)
+    helper_pool_submit(&job->compiler->helpers, &job->first);
+    if (job->first.kind == TASK_CODE)
         helper_pool_submit(&job->compiler->helpers, &job->signatures);
 }
 
-static bool start_part(void *link_job, const CompileRequest *request, Error *err)
+static bool start_parts(CompileJob *job, const CompileRequest *request, Error *err)
 {
-    CompileJob *job = link_job, *part;
-    if (!compiler_start(job->compiler, request, &part, err))
+    Dependencies *files = &job->snapshot.dependencies;
+    if (!parts_gather(&job->parts, request, files, err))
         return false;
-    if (dependencies_merge(&job->snapshot.dependencies, &part->snapshot.dependencies) &&
-        LIST_PUSH(job->part_jobs, part))
-        return true;
-    compile_job_cancel(part);
-    return FAIL_NO_MEMORY(err);
+    if (!LIST_RESERVE(job->part_jobs, job->parts.sources.count))
+        return FAIL_NO_MEMORY(err);
+    for (size_t i = 0; i < job->parts.sources.count; i++) {
+        CompileJob *part;
+        if (!compiler_start(job->compiler, &job->parts.sources.items[i], &part, err))
+            return false;
+        job->part_jobs.items[job->part_jobs.count++] = part;
+        if (!dependencies_merge(files, &part->snapshot.dependencies))
+            return FAIL_NO_MEMORY(err);
+    }
+    return true;
 }
 
 /* A bad input does not fail the start of the job, so that a watcher learns which files to watch. */
 static bool start_link(CompileJob *job, const CompileRequest *request, Error *err)
 {
     writer_free(&job->task);
-    job->is_link = true;
-    job->toolkit = choose_toolkit(job->compiler, needs_of(request, true), err);
-    if (!job->toolkit)
+    job->first.kind = TASK_LINK;
+    if (!choose_toolkit(job->compiler, needs_of(request, true), &job->toolkit, err))
         return false;
-    job->parts = parts_gather(request, &job->snapshot.dependencies, start_part, job, &job->failure);
-    job->has_failed = !job->parts;
+    job->awaits_parts = start_parts(job, request, &job->failure);
+    job->has_failed = !job->awaits_parts;
     return true;
 }
 
 /* Waits for the link's sources, and then launches the task of linking them. */
-static void launch_link(CompileJob *job)
+static bool launch_link(CompileJob *job, Error *err)
 {
-    bool ok = true;
-    for (size_t i = 0; ok && i < job->part_jobs.count; i++) {
+    Parts *parts = &job->parts;
+    job->awaits_parts = false;
+    for (size_t i = 0; i < job->part_jobs.count; i++) {
         CompileJob *part = job->part_jobs.items[i];
-        size_t number = part->snapshot.request.part;
+        Input *input = &parts->inputs.items[part->snapshot.request.part - 1];
         Program *program;
         job->part_jobs.items[i] = NULL;
-        ok = compile_job_finish(part, &program, &job->failure) &&
-             parts_set_program(job->parts, number, program, &job->failure);
-        program_free((OwnedProgram *)program);
+        if (!compile_job_finish(part, &program, err))
+            return false;
+        Writer encoded = { 0 };
+        program_encode(&encoded, (OwnedProgram *)program);
+        program_destroy(program);
+        input->contents = writer_finish_bytes(&encoded, &parts->arena);
+        if (!input->contents.data)
+            return FAIL_NO_MEMORY(err);
     }
-    job->has_failed = !ok || !parts_write_task(job->parts, job->toolkit, &job->task, &job->failure);
-    parts_destroy(job->parts);
-    job->parts = NULL;
-    if (!job->has_failed)
-        launch(job);
+    parts->task.toolkit = job->toolkit;
+    link_task_encode(&job->task, &parts->task);
+    if (job->task.failed)
+        return FAIL_NO_MEMORY(err);
+    launch(job);
+    return true;
 }
 
 bool compiler_start(Compiler *compiler, const CompileRequest *request, CompileJob **out, Error *err)
@@ -278,14 +278,13 @@ static void destroy_job(CompileJob *job, bool stop_helpers)
 {
     if (!job)
         return;
-    /* The latest task goes first. Otherwise it would be dispatched when an earlier one is stopped.
-     */
+    /* In the other order, stopping the first task would dispatch the second. */
     helper_pool_withdraw(&job->compiler->helpers, &job->signatures, stop_helpers);
-    helper_pool_withdraw(&job->compiler->helpers, &job->code, stop_helpers);
+    helper_pool_withdraw(&job->compiler->helpers, &job->first, stop_helpers);
     for (size_t i = job->part_jobs.count; i--;)
         compile_job_cancel(job->part_jobs.items[i]);
     LIST_FREE(job->part_jobs);
-    parts_destroy(job->parts);
+    parts_free(&job->parts);
     program_free(job->cached);
     writer_free(&job->task);
     snapshot_free(&job->snapshot);
@@ -299,14 +298,14 @@ void compile_job_cancel(CompileJob *job)
 
 bool compile_job_poll(CompileJob *job)
 {
-    for (size_t i = 0; job->parts && i < job->part_jobs.count; i++)
+    for (size_t i = 0; job->awaits_parts && i < job->part_jobs.count; i++)
         if (!compile_job_poll(job->part_jobs.items[i]))
             return false;
-    if (job->parts)
-        launch_link(job);
+    if (job->awaits_parts)
+        job->has_failed = !launch_link(job, &job->failure);
     helper_pool_advance(&job->compiler->helpers, 0);
     return job->has_failed || job->cached ||
-           ((job->signatures.is_done || job->is_link) && (job->code.is_done || !job->wants_code));
+           (job->first.is_done && (job->first.kind != TASK_CODE || job->signatures.is_done));
 }
 
 Dependencies *compile_job_dependencies(const CompileJob *job)
@@ -318,8 +317,8 @@ Dependencies *compile_job_dependencies(const CompileJob *job)
     return NULL;
 }
 
-/* Returns NULL, with the error set, if the task failed. The log lasts as long as the job. */
-static OwnedProgram *await_task(CompileJob *job, const PendingTask *pending, Bytes *log, Error *err)
+/* Returns NULL, with the error set, if the task failed. */
+static OwnedProgram *await_task(CompileJob *job, const PendingTask *pending, Error *err)
 {
     const volatile sig_atomic_t *interrupt = job->compiler->options.interrupt;
     while (!pending->is_done) {
@@ -334,19 +333,24 @@ static OwnedProgram *await_task(CompileJob *job, const PendingTask *pending, Byt
         os_limits_append(err);
         return NULL;
     }
-    OwnedProgram *owned = reply_decode((Bytes){ pending->reply, pending->reply_size }, log, err);
+    Bytes log;
+    OwnedProgram *owned = reply_decode((Bytes){ pending->reply, pending->reply_size }, &log, err);
     if (!owned && err->kind == ERROR_COMPILE)
-        diagnostics_report(err, *log, &job->snapshot);
+        diagnostics_report(err, log, &job->snapshot);
     if (!owned && err->kind != ERROR_COMPILE && err->kind != ERROR_INVALID)
         os_limits_append(err);
     return owned;
 }
 
-/* The optimiser may have removed globals that the compile for signatures kept. */
-static bool drop_absent_globals(Program *program, Error *err)
+/* Drops the globals that the optimiser removed, which the compile for signatures kept. Without a
+ * cubin no assembler has looked for functions that are used but never defined, so it does that too.
+ */
+static bool check_against_ptx(const CompileRequest *request, Program *program, Error *err)
 {
     PtxModule module;
-    if (!program->global_count)
+    bool may_lack_functions =
+        !request->part && !program->cubin.size && bytes_find(program->ptx, ".extern .func");
+    if (!may_lack_functions && !program->global_count)
         return true;
     if (!program_read_ptx(program, &module, err))
         return false;
@@ -356,28 +360,16 @@ static bool drop_absent_globals(Program *program, Error *err)
         if (ptx_symbol_named(&module, globals[i].symbol).variable)
             globals[kept++] = globals[i];
     program->global_count = kept;
-    ptx_module_free(&module);
-    return true;
-}
-
-/* Without a cubin, no assembler has checked for functions that are declared but never defined. */
-static bool check_complete(const CompileRequest *request, const Program *program, Error *err)
-{
-    PtxModule module;
-    if (request->part || program->cubin.size || !bytes_find(program->ptx, ".extern .func"))
-        return true;
-    if (!program_read_ptx(program, &module, err))
-        return false;
-    bool ok = symbols_check_alone(&module, err);
+    bool ok = !may_lack_functions || symbols_check_alone(&module, err);
     if (!ok)
         error_prepend(err, "%s(%d): ", request->path, request->first_line);
     ptx_module_free(&module);
     return ok;
 }
 
-/* Adds the signatures to `code`, which borrows their memory, and sets its log. */
-static bool add_signatures(CompileJob *job, OwnedProgram *code, Bytes log,
-                           const Program *signatures, Error *err)
+/* Adds the signatures to `code`, which borrows their memory, and tidies its log. */
+static bool add_signatures(CompileJob *job, OwnedProgram *code, const Program *signatures,
+                           Error *err)
 {
     Program *program = &code->program;
     program->prints = signatures->prints;
@@ -385,52 +377,40 @@ static bool add_signatures(CompileJob *job, OwnedProgram *code, Bytes log,
     program->kernel_count = signatures->kernel_count;
     program->globals = signatures->globals;
     program->global_count = signatures->global_count;
-    if (!diagnostics_keep_warnings(code, log, &job->snapshot, job->toolkit))
+    if (!diagnostics_keep_warnings(code, &job->snapshot, &job->toolkit))
         return FAIL_NO_MEMORY(err);
-    return check_complete(&job->snapshot.request, program, err) &&
-           drop_absent_globals(program, err);
-}
-
-static bool encode_result(CompileJob *job, Writer *out, Error *err)
-{
-    Bytes log = bytes_of(""), debug_log;
-    OwnedProgram *code = job->wants_code ? await_task(job, &job->code, &log, err) : NULL;
-    OwnedProgram *signatures = NULL;
-    bool ok = code || !job->wants_code;
-    if (code && job->is_link) {
-        code->program.log = log.data;
-    } else if (ok) {
-        signatures = await_task(job, &job->signatures, &debug_log, err);
-        ok = signatures && (!code || add_signatures(job, code, log, &signatures->program, err));
-    }
-    if (ok)
-        program_encode(out, code ? code : signatures);
-    program_free(code);
-    program_free(signatures);
-    return ok;
+    return check_against_ptx(&job->snapshot.request, program, err);
 }
 
 /* A new result is encoded and decoded again, so that it is the same as a cached one. */
 static OwnedProgram *compile_afresh(CompileJob *job, Error *err)
 {
-    Writer encoded = { 0 };
-    OwnedProgram *owned = NULL;
-    if (encode_result(job, &encoded, err)) {
+    OwnedProgram *first = await_task(job, &job->first, err), *signatures = NULL, *owned = NULL;
+    bool ok = first != NULL;
+    if (ok && job->first.kind == TASK_CODE) {
+        signatures = await_task(job, &job->signatures, err);
+        ok = signatures && add_signatures(job, first, &signatures->program, err);
+    }
+    if (ok) {
+        Writer encoded = { 0 };
+        program_encode(&encoded, first);
         owned = encoded.failed ? NULL : program_decode(writer_bytes(&encoded));
         if (!owned)
             (void)FAIL_NO_MEMORY(err);
         else if (cache_folder(job))
             cache_store(cache_folder(job), job->key, writer_bytes(&encoded));
+        writer_free(&encoded);
     }
-    writer_free(&encoded);
+    program_free(first);
+    program_free(signatures);
     return owned;
 }
 
 bool compile_job_finish(CompileJob *job, Program **out, Error *err)
 {
     OwnedProgram *owned = NULL;
-    if (job->parts)
-        launch_link(job);
+    if (job->awaits_parts)
+        job->has_failed = !launch_link(job, &job->failure);
     if (job->has_failed)
         *err = job->failure;
     else

@@ -231,12 +231,12 @@ static bool is_not_the_users(Bytes warning, const Toolkit *toolkit)
     return says(warning, BUILT_IN_MARK) || toolkit_holds(toolkit, warning.data);
 }
 
-bool diagnostics_keep_warnings(OwnedProgram *owned, Bytes log, const SourceSnapshot *snapshot,
+bool diagnostics_keep_warnings(OwnedProgram *owned, const SourceSnapshot *snapshot,
                                const Toolkit *toolkit)
 {
     Writer out = { 0 };
     bool wants_remarks = option_last_value(&snapshot->request, "-opt-info");
-    while (log.size) {
+    for (Bytes log = bytes_of(owned->program.log); log.size;) {
         Bytes warning = take_diagnostic(&log);
         if (!is_noise(warning) && (wants_remarks || !is_optimisers_remark(warning)) &&
             !is_not_the_users(warning, toolkit) &&

@@ -5,9 +5,9 @@
 #include "compiler/source/snapshot.h"
 #include "program/builder.h"
 
-/* Sets the program's log to the warnings that are worth showing. Returns false when memory runs
- * out. */
-bool diagnostics_keep_warnings(OwnedProgram *owned, Bytes log, const SourceSnapshot *snapshot,
+/* Leaves in the program's log only the warnings worth showing. Returns false when memory runs out.
+ */
+bool diagnostics_keep_warnings(OwnedProgram *owned, const SourceSnapshot *snapshot,
                                const Toolkit *toolkit);
 
 /* Replaces the message of an ERROR_COMPILE with the errors in its log, and adds advice for common

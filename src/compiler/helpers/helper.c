@@ -31,10 +31,16 @@ static void restore_relative_path(OwnedProgram *owned, const char *path)
     free(absolute);
 }
 
-/* One run of NVRTC gives either LTO IR or PTX. The link's checks and mod:ptx() need the PTX as
- * well, so this is a second run. */
-static bool add_lto_ir(Invocation invocation, OwnedProgram *owned, Error *err)
+static bool make_code(Invocation invocation, OwnedProgram *owned, Error *err)
 {
+    if (!invocation_run(&invocation, bytes_of(""), owned, err))
+        return false;
+    restore_relative_path(owned, invocation.task->request.path);
+    if (!invocation.task->request.is_for_lto || !owned->program.cubin.size)
+        return true;
+
+    /* One run of NVRTC gives either LTO IR or PTX. The link's checks and mod:ptx() need the PTX as
+     * well, so the LTO IR takes a second run. */
     const Program plain = owned->program;
     invocation.makes_lto_ir = true;
     invocation.precompiled = NULL;
@@ -44,94 +50,63 @@ static bool add_lto_ir(Invocation invocation, OwnedProgram *owned, Error *err)
     return true;
 }
 
-static bool make_code(const Invocation *invocation, OwnedProgram *owned, Error *err)
+static bool compile_with_probes(const Invocation *invocation, Probes *probes, OwnedProgram *owned,
+                                Error *err)
 {
-    if (!invocation_run(invocation, bytes_of(""), owned, err))
-        return false;
-    restore_relative_path(owned, invocation->task->request.path);
-    bool wants_lto_ir = invocation->task->request.is_for_lto && owned->program.cubin.size;
-    return !wants_lto_ir || add_lto_ir(*invocation, owned, err);
+    bool ok;
+    do {
+        Writer epilogue = { 0 };
+        layout_probes_write(probes, &epilogue);
+        ok = epilogue.failed ? FAIL_NO_MEMORY(err)
+                             : invocation_run(invocation, writer_bytes(&epilogue), owned, err);
+        writer_free(&epilogue);
+    } while (!ok && layout_probes_retreat(probes, owned->program.log));
+    return ok;
 }
 
-typedef struct {
-    const Invocation *invocation;
-    char *source_path; /* absolute, as the debug information has it */
-    Probes probes;
-    bool is_last_round;
-    bool is_settled; /* the program has its signatures */
-} SignatureReader;
-
-/* Either finds that more probes are needed, or reads the signatures into the program. */
-static bool read_debug_info(SignatureReader *reader, const OwnedProgram *debug, OwnedProgram *owned,
+/* Takes the PTX and the log out of a program that was compiled with -G. Then either adds the probes
+ * that are still needed, or reads the signatures into the program. */
+static bool read_debug_info(DebugInfo info, Probes *probes, bool may_probe, OwnedProgram *owned,
                             Error *err)
 {
     PtxModule module;
-    if (!program_read_ptx(&debug->program, &module, err))
+    owned->program.log = "";
+    if (!program_read_ptx(&owned->program, &module, err))
         return false;
+    owned->program.ptx = bytes_of("");
     Dwarf dwarf = { 0 };
-    DebugInfo info = { .module = &module,
-                       .source_path = reader->source_path,
-                       .dwarf = &dwarf,
-                       .toolkit = &reader->invocation->task->toolkit,
-                       .instantiated = debug->program.instantiated,
-                       .instantiated_count = debug->instantiated_count };
-    size_t probe_count = reader->probes.list.count;
+    info.module = &module;
+    info.dwarf = &dwarf;
+    info.instantiated = owned->program.instantiated;
+    info.instantiated_count = owned->instantiated_count;
+    size_t probe_count = probes->list.count;
     bool ok = dwarf_read(&dwarf, &module, err);
     if (ok) {
-        layout_probes_note_results(&reader->probes, &dwarf);
-        ok = layout_probes_extend(&reader->probes, &info) || FAIL_NO_MEMORY(err);
+        layout_probes_note_results(probes, &dwarf);
+        ok = !may_probe || layout_probes_extend(probes, &info) || FAIL_NO_MEMORY(err);
     }
-    reader->is_settled = reader->is_last_round || reader->probes.list.count == probe_count;
-    ok = ok && (!reader->is_settled || signatures_read(owned, &info, err));
+    ok = ok && (probes->list.count > probe_count || signatures_read(owned, &info, err));
     dwarf_free(&dwarf);
     ptx_module_free(&module);
     return ok;
 }
 
-static bool compile_with_probes(SignatureReader *reader, OwnedProgram *debug, Error *err)
-{
-    bool ok;
-    do {
-        Writer epilogue = { 0 };
-        layout_probes_write(&reader->probes, &epilogue);
-        ok = epilogue.failed
-                 ? FAIL_NO_MEMORY(err)
-                 : invocation_run(reader->invocation, writer_bytes(&epilogue), debug, err);
-        writer_free(&epilogue);
-    } while (!ok && layout_probes_retreat(&reader->probes, debug->program.log));
-    return ok;
-}
-
-static bool run_probe_round(SignatureReader *reader, OwnedProgram *owned, Error *err)
-{
-    OwnedProgram *debug = program_create();
-    if (!debug)
-        return FAIL_NO_MEMORY(err);
-    bool ok = compile_with_probes(reader, debug, err);
-    if (ok) {
-        ok = read_debug_info(reader, debug, owned, err);
-    } else {
-        const char *log = arena_format(&owned->arena, "%s", debug->program.log);
-        owned->program.log = log ? log : "";
-    }
-    program_free(debug);
-    return ok;
-}
-
 static bool make_signatures(const Invocation *invocation, OwnedProgram *owned, Error *err)
 {
-    SignatureReader reader = { .invocation = invocation,
-                               .probes = { .type_name = invocation->task->type_name,
-                                           .wants_alignments =
-                                               invocation->task->mentions_alignment } };
-    reader.source_path = os_path_absolute(invocation->task->request.path);
-    bool ok = reader.source_path || errno != ENOMEM || FAIL_NO_MEMORY(err);
-    for (int round = 1; ok && !reader.is_settled; round++) {
-        reader.is_last_round = round == MAX_PROBE_ROUNDS;
-        ok = run_probe_round(&reader, owned, err);
+    const Task *task = invocation->task;
+    char *source_path = os_path_absolute(task->request.path);
+    bool ok = source_path || errno != ENOMEM || FAIL_NO_MEMORY(err);
+    DebugInfo info = { .toolkit = &task->toolkit, .source_path = source_path };
+    Probes probes = { .type_name = task->type_name, .wants_alignments = task->mentions_alignment };
+    for (int round = 1; ok; round++) {
+        size_t probe_count = probes.list.count;
+        ok = compile_with_probes(invocation, &probes, owned, err) &&
+             read_debug_info(info, &probes, round < MAX_PROBE_ROUNDS, owned, err);
+        if (probes.list.count == probe_count)
+            break;
     }
-    free(reader.source_path);
-    layout_probes_free(&reader.probes);
+    free(source_path);
+    layout_probes_free(&probes);
     return ok;
 }
 
@@ -150,7 +125,7 @@ static bool perform(TaskHeading heading, Bytes encoded, OwnedProgram *owned, Err
         precompiled->identity = task.toolkit.identity;
     return nvrtc_load(&invocation.nvrtc, &task.toolkit, err) &&
            (kind == TASK_SIGNATURES ? make_signatures(&invocation, owned, err)
-                                    : make_code(&invocation, owned, err));
+                                    : make_code(invocation, owned, err));
 }
 
 /* Performs the task and sends the reply. If `refusal` is set, replies with that error instead. */
@@ -158,12 +133,11 @@ static bool answer(OsChannel channel, TaskHeading heading, Bytes encoded, const 
 {
     Error err;
     OwnedProgram *owned = program_create();
-    bool ok = !refusal && (owned ? perform(heading, encoded, owned, &err) : FAIL_NO_MEMORY(&err));
+    const Error *failure = refusal;
+    if (!refusal && !(owned ? perform(heading, encoded, owned, &err) : FAIL_NO_MEMORY(&err)))
+        failure = &err;
     Writer reply = { 0 };
-    Bytes log = bytes_of(owned ? owned->program.log : "");
-    if (owned)
-        owned->program.log = "";
-    reply_encode(&reply, ok ? owned : NULL, log, refusal ? refusal : &err);
+    reply_encode(&reply, owned, failure);
     bool sent = heading.kind == TASK_WARM_UP ||
                 (!reply.failed && os_channel_send(channel, reply.bytes.items, reply.bytes.count));
     writer_free(&reply);

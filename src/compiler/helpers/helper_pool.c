@@ -35,29 +35,26 @@ static void fail_pending(PendingTask *pending, const char *what, const char *cau
     snprintf(pending->failure, sizeof pending->failure, "%s: %.400s", what, cause);
 }
 
-static CompileWorker *start_worker(HelperPool *pool, Error *err)
+/* Adds a worker at the end of the pool's list. */
+static bool start_worker(HelperPool *pool, Error *err)
 {
     CompileWorker worker = { 0 };
     OsChannel theirs;
-    if (!LIST_RESERVE(pool->workers, pool->workers.count + 1)) {
-        (void)FAIL_NO_MEMORY(err);
-        return NULL;
-    }
+    if (!LIST_RESERVE(pool->workers, pool->workers.count + 1))
+        return FAIL_NO_MEMORY(err);
     if (!os_channel_pair(&worker.channel, &theirs, err))
-        return NULL;
+        return false;
     bool started = pool->helper ? os_process_start(&worker.process, pool->helper,
                                                    COMPILER_HELPER_FLAG, theirs, err)
                                 : helper_thread_start(&worker.thread, theirs, err);
     if (pool->helper || !started)
         os_channel_close(theirs);
-    if (!started) {
-        os_channel_close(worker.channel);
-        if (strstr(err->message, strerror(EAGAIN)))
-            error_append(err, "; " PROCESS_LIMIT_HINT);
-        return NULL;
-    }
-    pool->workers.items[pool->workers.count] = worker;
-    return &pool->workers.items[pool->workers.count++];
+    if (started)
+        return LIST_PUSH(pool->workers, worker);
+    os_channel_close(worker.channel);
+    if (strstr(err->message, strerror(EAGAIN)))
+        error_append(err, "; " PROCESS_LIMIT_HINT);
+    return false;
 }
 
 static void stop_worker(HelperPool *pool, CompileWorker *worker)
@@ -144,8 +141,8 @@ static void dispatch(HelperPool *pool)
     while (pool->queue) {
         Error err;
         CompileWorker *worker = idle_worker(pool);
-        if (!worker && pool->workers.count < worker_limit(pool))
-            worker = start_worker(pool, &err);
+        if (!worker && pool->workers.count < worker_limit(pool) && start_worker(pool, &err))
+            worker = &pool->workers.items[pool->workers.count - 1];
         if (!worker && pool->workers.count)
             return;
 
@@ -230,12 +227,11 @@ void helper_pool_withdraw(HelperPool *pool, PendingTask *pending, bool stop)
 void helper_pool_warm_up(HelperPool *pool, Bytes task)
 {
     notice_fork(pool);
-    while (pool->helper && pool->workers.count < TASKS_PER_COMPILE) {
-        Error ignored;
-        const CompileWorker *worker = start_worker(pool, &ignored);
-        if (!worker || !send_task(pool, worker, TASK_WARM_UP, task))
+    Error ignored;
+    for (size_t i = pool->workers.count; pool->helper && i < TASKS_PER_COMPILE; i++)
+        if (!start_worker(pool, &ignored) ||
+            !send_task(pool, &pool->workers.items[i], TASK_WARM_UP, task))
             return;
-    }
 }
 
 void helper_pool_free(HelperPool *pool)

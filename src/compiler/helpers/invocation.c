@@ -14,24 +14,17 @@ typedef struct {
     Arena arena;
 } InvocationSetup;
 
-static bool add_option(InvocationSetup *setup, const char *option)
-{
-    return option && LIST_PUSH(setup->options, option);
-}
-
 /* Sets *is_debug if the user's options include -G. */
 static bool add_users_options(InvocationSetup *setup, bool wants_debug, bool *is_debug)
 {
     const CompileRequest *request = &setup->invocation->task->request;
-    for (size_t i = 0; i < request->option_count;) {
-        Option option = option_at(request, i);
+    for (Option option = { 0 }; option_next(request, &option);) {
         *is_debug |= option.kind == OPTION_DEBUG;
         bool skip =
             (wants_debug && (option.kind == OPTION_CODE_ONLY || option.kind == OPTION_DEBUG)) ||
             (option.kind == OPTION_STRICT && setup->invocation->kind == TASK_SIGNATURES);
-        for (size_t end = i + option.width; i < end; i++)
-            if (!skip && !add_option(setup, request->options[i]))
-                return false;
+        if (!skip && !option_copy(&setup->options, request, option))
+            return false;
     }
     return true;
 }
@@ -58,29 +51,31 @@ static bool needs_only_minimal(const Task *task)
 static bool avoid_debug_info_bug(InvocationSetup *setup)
 {
     return setup->invocation->task->toolkit.version >= TOOLKIT_VERSION(12, 8) ||
-           (add_option(setup, "-Xnvvm=-Xopt") && add_option(setup, "-Xnvvm=-disable-verify"));
+           (option_add(&setup->options, "-Xnvvm=-Xopt") &&
+            option_add(&setup->options, "-Xnvvm=-disable-verify"));
 }
 
 static bool add_options(InvocationSetup *setup, const char *arch)
 {
     const Task *task = setup->invocation->task;
+    StringList *list = &setup->options;
     bool for_signatures = setup->invocation->kind == TASK_SIGNATURES;
     bool wants_debug = for_signatures || task->request.unoptimised, is_debug = false;
     const char *target = for_signatures
                              ? arena_format(&setup->arena, "-arch=compute%s", strchr(arch, '_'))
                              : arena_format(&setup->arena, "-arch=%s", arch);
-    return add_users_options(setup, wants_debug, &is_debug) && add_option(setup, target) &&
-           add_option(setup, "-default-device") && add_option(setup, "-device-int128") &&
-           add_option(setup, "-modify-stack-limit=false") &&
-           (!task->request.part || add_option(setup, "-rdc=true")) &&
-           (!setup->invocation->makes_lto_ir || add_option(setup, "-dlto")) &&
-           (!needs_only_minimal(task) || add_option(setup, "-minimal")) &&
+    return add_users_options(setup, wants_debug, &is_debug) && option_add(list, target) &&
+           option_add(list, "-default-device") && option_add(list, "-device-int128") &&
+           option_add(list, "-modify-stack-limit=false") &&
+           (!task->request.part || option_add(list, "-rdc=true")) &&
+           (!setup->invocation->makes_lto_ir || option_add(list, "-dlto")) &&
+           (!needs_only_minimal(task) || option_add(list, "-minimal")) &&
            /* NVRTC's own cache lives in the driver, so it would call cuInit. */
-           (task->toolkit.version < TOOLKIT_VERSION(12, 9) || add_option(setup, "--no-cache")) &&
-           (!wants_debug || add_option(setup, "-G")) &&
+           (task->toolkit.version < TOOLKIT_VERSION(12, 9) || option_add(list, "--no-cache")) &&
+           (!wants_debug || option_add(list, "-G")) &&
            (!(wants_debug || is_debug) || avoid_debug_info_bug(setup)) &&
            /* Our -G must not change what the preprocessor sees. */
-           (is_debug || add_option(setup, wants_debug ? "-U__CUDACC_DEBUG__" : "-lineinfo"));
+           (is_debug || option_add(list, wants_debug ? "-U__CUDACC_DEBUG__" : "-lineinfo"));
 }
 
 static bool add_headers(InvocationSetup *setup)
@@ -104,17 +99,14 @@ static bool may_use_promotions(const Task *task)
     return !needs_only_minimal(task) || mentions_any(task, stems, COUNT_OF(stems));
 }
 
-/* Relocatable code exports the prelude's __gpulua_anchor, so each source of a link renames it. */
-static void rename_anchor(const CompileRequest *request, Writer *source)
-{
-    uint64_t hash = XXH3_64bits_withSeed(request->source.data, request->source.size, request->part);
-    writer_format(source, "#define __gpulua_anchor __gpulua_%016llx\n", (unsigned long long)hash);
-}
-
 static void write_prelude(const InvocationSetup *setup, Writer *source)
 {
-    if (setup->invocation->task->request.part)
-        rename_anchor(&setup->invocation->task->request, source);
+    /* Relocatable code exports __gpulua_anchor, so each source of a link renames it. */
+    const CompileRequest *request = &setup->invocation->task->request;
+    if (request->part)
+        writer_format(source, "#define __gpulua_anchor __gpulua_%016llx\n",
+                      (unsigned long long)XXH3_64bits_withSeed(
+                          request->source.data, request->source.size, request->part));
     const StringList *own = &setup->own_types;
     for (size_t i = 0; i < own->count; i++)
         writer_format(source, "#define %s __gpulua_%s\n", own->items[i], own->items[i]);

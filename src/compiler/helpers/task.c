@@ -1,7 +1,12 @@
 #include "compiler/helpers/task.h"
 
-static void codec_request(Codec *codec, CompileRequest *request)
+static void codec_task(Codec *codec, Task *task)
 {
+    CompileRequest *request = &task->request;
+    codec_toolkit(codec, &task->toolkit);
+    codec_bytes(codec, &task->preamble);
+    codec_string(codec, &task->type_name);
+    CODEC_NUMBER(codec, task->mentions_alignment);
     codec_bytes(codec, &request->source);
     codec_string(codec, &request->path);
     codec_string(codec, &request->folder);
@@ -17,15 +22,6 @@ static void codec_request(Codec *codec, CompileRequest *request)
         codec_string(codec, &headers[i].name);
         codec_bytes(codec, &headers[i].text);
     }
-}
-
-static void codec_task(Codec *codec, Task *task)
-{
-    codec_toolkit(codec, &task->toolkit);
-    codec_request(codec, &task->request);
-    codec_bytes(codec, &task->preamble);
-    codec_string(codec, &task->type_name);
-    CODEC_NUMBER(codec, task->mentions_alignment);
 }
 
 void task_encode(Writer *out, const Task *task)
@@ -56,12 +52,14 @@ static void codec_reply_heading(Codec *codec, ReplyHeading *heading)
     codec_bytes(codec, &heading->log);
 }
 
-void reply_encode(Writer *out, const OwnedProgram *owned, Bytes log, const Error *err)
+void reply_encode(Writer *out, const OwnedProgram *owned, const Error *failure)
 {
-    ReplyHeading heading = owned ? (ReplyHeading){ .log = log }
-                                 : (ReplyHeading){ true, err->kind, bytes_of(err->message), log };
+    ReplyHeading heading = { 0 };
+    if (failure)
+        heading = (ReplyHeading){ true, failure->kind, bytes_of(failure->message),
+                                  bytes_of(owned ? owned->program.log : "") };
     codec_reply_heading(&(Codec){ .out = out }, &heading);
-    if (owned)
+    if (!failure)
         program_encode(out, owned);
 }
 

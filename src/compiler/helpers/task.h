@@ -22,7 +22,7 @@ typedef struct {
  * hashes. It is sent after a TaskHeading. */
 typedef struct {
     Toolkit toolkit;
-    CompileRequest request; /* taken from a Snapshot, so it holds the text of the headers */
+    CompileRequest request; /* from a SourceSnapshot, so it holds the text of the headers */
     Bytes preamble;
     const char *type_name; /* a type whose layout is wanted; may be NULL */
     bool mentions_alignment;
@@ -33,12 +33,12 @@ void task_encode(Writer *out, const Task *task);
  * memory runs out. */
 bool task_decode(Task *task, Bytes bytes, Arena *arena);
 
-/* Appends a reply with the program, or with `err` if `owned` is NULL. `log` is NVRTC's whole
- * log. */
-void reply_encode(Writer *out, const OwnedProgram *owned, Bytes log, const Error *err);
+/* Appends a reply. It holds the program if `failure` is NULL, and otherwise the failure and the
+ * program's log. After a failure `owned` may be NULL. */
+void reply_encode(Writer *out, const OwnedProgram *owned, const Error *failure);
 bool reply_is_failure(Bytes bytes);
-/* Returns a program that the caller frees, or NULL with the task's error. Either way it sets
- * `log`, which points into the bytes. */
+/* Returns a program that the caller frees, or NULL with the task's error. It then sets
+ * `log` to NVRTC's log, which points into the bytes. */
 OwnedProgram *reply_decode(Bytes bytes, Bytes *log, Error *err);
 
 #endif

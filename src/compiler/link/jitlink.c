@@ -2,6 +2,7 @@
 
 #include "compiler/link/symbols.h"
 #include "compiler/nvrtc/nvrtc.h"
+#include "compiler/source/options.h"
 #include "os/library.h"
 
 /* The name and parameters of each function; all return 0 for success. They are declared here so
@@ -22,9 +23,6 @@ typedef struct {
     JITLINK_FUNCTIONS(AS_POINTER)
 #undef AS_POINTER
     const LinkTask *task;
-    const Input *inputs;
-    size_t input_count;
-    bool is_partial; /* the result is to be relocatable */
     StringList options;
     void *handle;
     Arena *arena;
@@ -44,26 +42,20 @@ static bool load(JitLink *link, Error *err)
     return os_library_load(toolkit->linker, entry_points, COUNT_OF(entry_points), link, err);
 }
 
-static bool has_lto_ir(const JitLink *link)
-{
-    for (size_t i = 0; i < link->input_count; i++)
-        if (link->inputs[i].kind == INPUT_LTO_IR)
-            return true;
-    return false;
-}
-
-static bool list_options(JitLink *link)
+static bool list_options(JitLink *link, bool is_partial)
 {
     const LinkTask *task = link->task;
     StringList *list = &link->options;
-    const char *arch = arena_format(link->arena, "-arch=%s", task->arch);
+    bool has_lto_ir = false;
+    for (size_t i = 0; i < task->input_count; i++)
+        has_lto_ir |= task->inputs[i].kind == INPUT_LTO_IR;
     for (size_t i = 0; i < task->option_count; i++)
-        if (!LIST_PUSH(*list, task->options[i]))
+        if (!option_add(list, task->options[i]))
             return false;
-    return arch && LIST_PUSH(*list, arch) && (!has_lto_ir(link) || LIST_PUSH(*list, "-lto")) &&
-           (!link->is_partial || LIST_PUSH(*list, "-r")) &&
+    return option_add(list, arena_format(link->arena, "-arch=%s", task->arch)) &&
+           (!has_lto_ir || option_add(list, "-lto")) && (!is_partial || option_add(list, "-r")) &&
            /* nvJitLink's own cache lives in the driver, so using it would call cuInit. */
-           (task->toolkit.version < TOOLKIT_VERSION(12, 5) || LIST_PUSH(*list, "-no-cache"));
+           (task->toolkit.version < TOOLKIT_VERSION(12, 5) || option_add(list, "-no-cache"));
 }
 
 static const char *error_log(const JitLink *link)
@@ -91,8 +83,8 @@ static bool complete(JitLink *link, Bytes *cubin, Error *err)
     if (link->Create(&link->handle, (uint32_t)link->options.count, link->options.items))
         return FAIL(err, ERROR_COMPILE, "nvJitLink refused its options, or the architecture %s\n%s",
                     link->task->arch, error_log(link));
-    for (size_t i = 0; i < link->input_count; i++)
-        if (!add_input(link, &link->inputs[i], err))
+    for (size_t i = 0; i < link->task->input_count; i++)
+        if (!add_input(link, &link->task->inputs[i], err))
             return false;
     if (!link->Complete(link->handle))
         return !nvrtc_fetch(link->handle, link->GetLinkedCubinSize, link->GetLinkedCubin,
@@ -105,33 +97,17 @@ static bool complete(JitLink *link, Bytes *cubin, Error *err)
 }
 
 /* nvJitLink contains the same compilers as NVRTC, so it runs under the same lock. */
-static bool run(JitLink *link, Bytes *cubin, Error *err)
+bool jitlink_link(const LinkTask *task, bool is_partial, Arena *arena, Bytes *cubin, Error *err)
 {
-    bool ok = load(link, err) && (list_options(link) || FAIL_NO_MEMORY(err));
+    JitLink link = { .task = task, .arena = arena };
+    bool ok = load(&link, err) && (list_options(&link, is_partial) || FAIL_NO_MEMORY(err));
     if (ok) {
         os_lock(&nvrtc_lock);
-        ok = complete(link, cubin, err);
-        if (link->handle)
-            link->Destroy(&link->handle);
+        ok = complete(&link, cubin, err);
+        if (link.handle)
+            link.Destroy(&link.handle);
         os_unlock(&nvrtc_lock);
     }
-    LIST_FREE(link->options);
+    LIST_FREE(link.options);
     return ok;
-}
-
-bool jitlink_link(const LinkTask *task, const Input *inputs, size_t count, Arena *arena,
-                  Bytes *cubin, Error *err)
-{
-    return run(&(JitLink){ .task = task, .inputs = inputs, .input_count = count, .arena = arena },
-               cubin, err);
-}
-
-Bytes jitlink_unpack(const LinkTask *task, const Input *input, Arena *arena)
-{
-    JitLink link = {
-        .task = task, .inputs = input, .input_count = 1, .is_partial = true, .arena = arena
-    };
-    Bytes cubin = bytes_of("");
-    Error ignored;
-    return run(&link, &cubin, &ignored) ? cubin : bytes_of("");
 }

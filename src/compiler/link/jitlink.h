@@ -4,15 +4,9 @@
 
 #include "compiler/link/task.h"
 
-/* Links the inputs, which must not be sources, with the task's architecture and options. The
- * cubin goes in the arena. The error is ERROR_COMPILE if the inputs are at fault, and
- * ERROR_UNAVAILABLE if nvJitLink cannot be loaded. */
-bool jitlink_link(const LinkTask *task, const Input *inputs, size_t count, Arena *arena,
-                  Bytes *cubin, Error *err);
-
-/* Turns one input into a relocatable cubin for the task's architecture, so that its symbols can
- * be read. The cubin goes in the arena. Returns no bytes on failure; if the input is at fault,
- * jitlink_link will say why. */
-Bytes jitlink_unpack(const LinkTask *task, const Input *input, Arena *arena);
+/* Links the task's inputs, which must not be sources, into a cubin in the arena. With `is_partial`
+ * the cubin is relocatable, and may have unresolved symbols. The error is ERROR_COMPILE if the
+ * inputs are at fault, and ERROR_UNAVAILABLE if nvJitLink cannot be loaded. */
+bool jitlink_link(const LinkTask *task, bool is_partial, Arena *arena, Bytes *cubin, Error *err);
 
 #endif

@@ -10,22 +10,11 @@ typedef struct {
     const char *copied; /* the text before this has been copied or left out */
 } ModuleCopy;
 
-static const char *end_of(Bytes text)
-{
-    return text.data + text.size;
-}
-
 /* Copies up to `start`, and leaves out what lies from there to `end`. */
 static void cut(ModuleCopy *copy, const char *start, const char *end)
 {
     writer_add(&copy->join->text, bytes_between(copy->copied, start));
     copy->copied = end;
-}
-
-static void skip_to(ModuleCopy *copy, const char *position)
-{
-    while (copy->lexer.token.kind != PTX_TOKEN_END && copy->lexer.token.text.data < position)
-        ptx_advance(&copy->lexer);
 }
 
 /* heading = (".version" | ".target" | ".address_size") value { "," value } */
@@ -35,7 +24,7 @@ static void drop_heading(ModuleCopy *copy)
     const char *start = lexer->token.text.data, *end;
     ptx_advance(lexer);
     do {
-        end = end_of(lexer->token.text);
+        end = bytes_end(lexer->token.text);
         ptx_advance(lexer);
     } while (ptx_accept(lexer, ","));
     cut(copy, start, end);
@@ -48,7 +37,7 @@ static void renumber_file(ModuleCopy *copy)
     PtxToken number = copy->lexer.token;
     if (number.kind != PTX_TOKEN_INTEGER)
         return;
-    cut(copy, number.text.data, end_of(number.text));
+    cut(copy, number.text.data, bytes_end(number.text));
     writer_format(&copy->join->text, "%llu",
                   (unsigned long long)number.value + copy->join->file_count);
 }
@@ -68,7 +57,7 @@ static bool needs_own_name(const ModuleCopy *copy)
     Bytes text = copy->lexer.token.text;
     const char *symbol = name_of(ptx_find_symbol(copy->module, text));
     if (symbol)
-        return symbols_is_clashing_local(copy->join->symbols, copy->input, symbol);
+        return symbols_status(copy->join->symbols, copy->input, symbol).is_clashing_local;
     return copy->join->module_count &&
            (bytes_start_with(text, "$L__") || bytes_start_with(text, "__local_depot"));
 }
@@ -102,13 +91,13 @@ static LinkedStatement read_statement(ModuleCopy ahead)
     statement.is_definition =
         own.data == statement.linkage.data && (!symbol.function || symbol.function->body.size);
     statement.header_end = ahead.lexer.token.text.data;
-    statement.end = end_of(statement.is_definition ? own : ahead.lexer.token.text);
+    statement.end = bytes_end(statement.is_definition ? own : ahead.lexer.token.text);
     return statement;
 }
 
 static void reduce_to_declaration(ModuleCopy *copy, LinkedStatement statement, const char *linkage)
 {
-    cut(copy, statement.linkage.data, end_of(statement.linkage));
+    cut(copy, statement.linkage.data, bytes_end(statement.linkage));
     writer_add_text(&copy->join->text, linkage);
     cut(copy, statement.header_end, statement.end);
     writer_add_text(&copy->join->text, ";");
@@ -122,21 +111,20 @@ static void settle_linkage(ModuleCopy *copy)
     static const char *const spellings[] = {
         [LINKAGE_IMPORTED] = ".extern", [LINKAGE_WEAK] = ".weak", [LINKAGE_STRONG] = ".visible"
     };
-    const Symbols *symbols = copy->join->symbols;
     LinkedStatement statement = read_statement(*copy);
     ptx_advance(&copy->lexer);
-    bool stays = statement.is_definition
-                     ? !symbols_is_overridden(symbols, copy->input, statement.name)
-                     : !statement.is_function;
-    if (stays)
+    if (!statement.is_definition && !statement.is_function)
         return;
-    if (symbols_is_known_before(symbols, copy->input, statement.name))
+    SymbolStatus status = symbols_status(copy->join->symbols, copy->input, statement.name);
+    if (statement.is_definition && !status.is_overridden)
+        return;
+    if (status.is_known_before)
         cut(copy, statement.linkage.data, statement.end);
-    else if (statement.is_function)
-        reduce_to_declaration(copy, statement, spellings[symbols_linkage(symbols, statement.name)]);
     else
-        reduce_to_declaration(copy, statement, ".extern");
-    skip_to(copy, statement.end);
+        reduce_to_declaration(copy, statement,
+                              statement.is_function ? spellings[status.linkage] : ".extern");
+    while (copy->lexer.token.kind != PTX_TOKEN_END && copy->lexer.token.text.data < statement.end)
+        ptx_advance(&copy->lexer);
 }
 
 static bool at_linkage(const PtxLexer *lexer)
@@ -149,7 +137,7 @@ static void copy_token(ModuleCopy *copy)
 {
     PtxToken token = copy->lexer.token;
     if (token.kind == PTX_TOKEN_NAME && needs_own_name(copy)) {
-        cut(copy, end_of(token.text), end_of(token.text));
+        cut(copy, bytes_end(token.text), bytes_end(token.text));
         writer_format(&copy->join->text, OWN_NAME_SUFFIX, copy->input->number);
     }
     ptx_advance(&copy->lexer);
@@ -165,7 +153,7 @@ void join_add_renamed(Join *join, const Input *input, const PtxModule *module)
     ModuleCopy copy = { join, input, module, ptx_lexer(module->source), module->source.data };
     while (copy.lexer.token.kind != PTX_TOKEN_END)
         copy_token(&copy);
-    cut(&copy, end_of(module->source), end_of(module->source));
+    cut(&copy, bytes_end(module->source), bytes_end(module->source));
 }
 
 void join_add(Join *join, const Input *input, const PtxModule *module)
@@ -182,7 +170,7 @@ void join_add(Join *join, const Input *input, const PtxModule *module)
         else
             copy_token(&copy);
     }
-    cut(&copy, end_of(module->source), end_of(module->source));
+    cut(&copy, bytes_end(module->source), bytes_end(module->source));
     writer_add_text(&join->text, "\n");
 
     uint64_t highest = 0;

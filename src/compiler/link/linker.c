@@ -21,7 +21,9 @@ typedef struct {
     Symbols symbols;
     Symbols kept; /* the symbols that nvJitLink left in the cubin */
     bool makes_cubin;
-    OwnedProgram result; /* points into the parts; the whole link allocates from its arena */
+    bool hides_definitions; /* some input may define symbols that the table lacks */
+    bool lacks_runtime;     /* some input calls the device runtime, and none provides it */
+    OwnedProgram result;    /* points into the parts; the whole link allocates from its arena */
     LIST(KernelInfo) kernels;
     LIST(GlobalInfo) globals;
     Writer log; /* each warning starts with a newline */
@@ -30,6 +32,11 @@ typedef struct {
 static bool has_ptx(const Input *input)
 {
     return input->kind == INPUT_SOURCE || input->kind == INPUT_PTX;
+}
+
+static SymbolStatus status_in(const Linker *linker, const OpenedInput *part, const char *symbol)
+{
+    return symbols_status(&linker->symbols, part->input, symbol);
 }
 
 static bool open_image(OpenedInput *part, Bytes image, Error *err)
@@ -89,10 +96,13 @@ static bool open_machine_code(Linker *linker, OpenedInput *part, Error *err)
     const Input *input = part->input;
     if (!check_magic(input, err) || !require_gpu(linker, input, "is machine code", err))
         return false;
-    Bytes cubin = input->kind == INPUT_CUBIN
-                      ? input->contents
-                      : jitlink_unpack(&linker->task, input, &linker->result.arena);
-    if (!cubin.size && input->kind != INPUT_CUBIN)
+    /* Linking any other kind by itself gives a cubin, whose symbols can be read. If that fails
+     * because the input is at fault, the real link will say why. */
+    LinkTask alone = linker->task;
+    alone.inputs = input;
+    alone.input_count = 1;
+    Bytes cubin = input->kind == INPUT_CUBIN ? input->contents : bytes_of("");
+    if (!cubin.size && !jitlink_link(&alone, true, &linker->result.arena, &cubin, err))
         return true;
     return open_image(part, cubin, err) && symbols_add_cubin(&linker->symbols, input, cubin, err);
 }
@@ -103,7 +113,7 @@ static bool open_machine_code(Linker *linker, OpenedInput *part, Error *err)
 static bool rename_if_clashing(Linker *linker, const GlobalInfo *global, Error *err)
 {
     for (OpenedInput *part = linker->parts; !global->is_const && part < linker->parts_end; part++) {
-        if (!symbols_is_clashing_local(&linker->symbols, part->input, global->symbol))
+        if (!status_in(linker, part, global->symbol).is_clashing_local)
             continue;
         if (!has_ptx(part->input))
             return FAIL(err, ERROR_COMPILE,
@@ -140,29 +150,22 @@ static bool open_parts(Linker *linker, Error *err)
                                        : open_machine_code(linker, part, err);
         if (!ok)
             return false;
+        /* Unpacking LTO IR optimises it, which removes all but its kernels and variables. */
+        linker->hides_definitions |= !part->owned || part->input->kind == INPUT_LTO_IR;
     }
     return choose_renamed(linker, err);
-}
-
-/* Unpacking LTO IR optimises it, which removes every definition but the kernels and variables. */
-static bool knows_every_definition(const Linker *linker)
-{
-    for (const OpenedInput *part = linker->parts; part < linker->parts_end; part++)
-        if (!part->owned || part->input->kind == INPUT_LTO_IR)
-            return false;
-    return true;
 }
 
 static bool check_symbols(Linker *linker, Error *err)
 {
     Program *program = &linker->result.program;
-    const Input *launcher = symbols_runtime_user(&linker->symbols);
+    const Input *launcher = symbols_runtime_user(&linker->symbols, &linker->lacks_runtime);
     program->launches_kernels = launcher != NULL;
     if (launcher &&
         !require_gpu(linker, launcher,
                      "launches a kernel, or calls the CUDA runtime, from device code", err))
         return false;
-    if (!knows_every_definition(linker) || symbols_check_resolved(&linker->symbols, err))
+    if (linker->hides_definitions || symbols_check_resolved(&linker->symbols, err))
         return true;
     if (!linker->task.may_be_library)
         return false;
@@ -251,43 +254,39 @@ static bool link_cubin(Linker *linker, Error *err)
         if (!inputs[i].contents.data)
             return FAIL_NO_MEMORY(err);
     }
-    bool adds_runtime = symbols_lack_runtime(&linker->symbols);
-    bool ok =
-        (!adds_runtime || read_device_runtime(&linker->task.toolkit, &inputs[count], err)) &&
-        jitlink_link(&linker->task, inputs, count + adds_runtime, arena, &program->cubin, err);
+    LinkTask task = linker->task;
+    task.inputs = inputs;
+    task.input_count += linker->lacks_runtime;
+    bool ok = (!linker->lacks_runtime || read_device_runtime(&task.toolkit, &inputs[count], err)) &&
+              jitlink_link(&task, false, arena, &program->cubin, err);
     free((char *)inputs[count].contents.data);
     return ok && symbols_add_cubin(&linker->kept, linker->task.inputs, program->cubin, err);
 }
 
-/* Whether some input has the symbol as a clashing local, and was not renamed. */
-static bool is_ambiguous(const Linker *linker, const char *symbol)
-{
-    for (const OpenedInput *other = linker->parts; other < linker->parts_end; other++)
-        if (!other->is_renamed && symbols_is_clashing_local(&linker->symbols, other->input, symbol))
-            return true;
-    return false;
-}
-
+/* Whether the result has this part's definition of the symbol, and it can be found by its name. */
 static bool is_in_result(const Linker *linker, const OpenedInput *part, const char *symbol)
 {
-    return (!linker->makes_cubin || symbols_has(&linker->kept, symbol)) &&
-           !symbols_is_overridden(&linker->symbols, part->input, symbol) &&
-           !is_ambiguous(linker, symbol);
+    for (const OpenedInput *other = linker->parts; other < linker->parts_end; other++)
+        if (!other->is_renamed && status_in(linker, other, symbol).is_clashing_local)
+            return false;
+    return (!linker->makes_cubin || symbols_status(&linker->kept, part->input, symbol).exists) &&
+           !status_in(linker, part, symbol).is_overridden;
 }
 
 static bool add_kernel(Linker *linker, const OpenedInput *part, const KernelInfo *kernel)
 {
     return symbol_is_nvccs_static(kernel->symbol) ||
-           symbols_is_clashing_local(&linker->symbols, part->input, kernel->symbol) ||
+           status_in(linker, part, kernel->symbol).is_clashing_local ||
            !is_in_result(linker, part, kernel->symbol) || LIST_PUSH(linker->kernels, *kernel);
 }
 
 static bool add_global(Linker *linker, const OpenedInput *part, GlobalInfo global)
 {
     const Input *input = part->input;
-    if (symbols_is_local(&linker->symbols, input, global.symbol))
+    SymbolStatus status = status_in(linker, part, global.symbol);
+    if (status.is_local)
         global.owner = input->number;
-    if (part->is_renamed && symbols_is_clashing_local(&linker->symbols, input, global.symbol))
+    if (part->is_renamed && status.is_clashing_local)
         global.symbol =
             arena_format(&linker->result.arena, "%s" OWN_NAME_SUFFIX, global.symbol, input->number);
     return global.symbol &&

@@ -1,22 +1,69 @@
 #include "compiler/link/parts.h"
 
-#include "compiler/link/options.h"
-#include "compiler/link/task.h"
-#include "os/file.h"
-#include "program/builder.h"
+#include "compiler/source/options.h"
 
-struct Parts {
-    LinkTask task;
-    LIST(Input) inputs;
-    StringList options;
-    Arena arena;
+typedef struct {
+    const char *nvrtc_name, *linker_name;
+    bool by_default, with_fast_math;
+} ArithmeticOption;
+
+static const ArithmeticOption arithmetic[] = {
+    { "-ftz", "-ftz", false, true },
+    { "-prec-div", "-prec-div", true, false },
+    { "-prec-sqrt", "-prec-sqrt", true, false },
+    { "-fmad", "-fma", true, true },
 };
+
+/* Options that are passed on with their values: NVRTC's name, and then nvJitLink's. */
+static const char *const passed_on[][2] = {
+    { "-maxrregcount", "-maxrregcount" },
+    { "-Xptxas", "-Xptxas" },
+    { "-split-compile", "-split-compile" },
+    { "-jtd", "-jump-table-density" },
+    { "-device-stack-protector", "-Xptxas=--device-stack-protector" },
+};
+
+static bool is_on(const CompileRequest *request, const ArithmeticOption *setting)
+{
+    const char *value = option_last_value(request, setting->nvrtc_name);
+    if (value)
+        return !strcmp(value, "true") || !strcmp(value, "1");
+    return option_last_value(request, "-use_fast_math") ? setting->with_fast_math
+                                                        : setting->by_default;
+}
+
+/* Translates NVRTC's options into nvJitLink's. With link-time optimisation (LTO), and for PTX
+ * inputs, the linker generates the machine code, so it needs the options that affect that. */
+static bool list_options(const CompileRequest *module, StringList *list, Arena *arena)
+{
+    bool ok = option_add(list, option_last_value(module, "-G") ? "-g" : "-lineinfo");
+    for (size_t i = 0; ok && i < COUNT_OF(arithmetic); i++)
+        ok = option_add(list, arena_format(arena, "%s=%d", arithmetic[i].linker_name,
+                                           is_on(module, &arithmetic[i])));
+    for (Option option = { 0 }; ok && option_next(module, &option);)
+        for (size_t i = 0; i < COUNT_OF(passed_on); i++)
+            if (!strcmp(option.name, passed_on[i][0]))
+                ok = option_add(list, arena_format(arena, "%s=%s", passed_on[i][1],
+                                                   *option.value ? option.value : "true"));
+    return ok;
+}
+
+/* Whether the module asks for LTO, and the source's options would have the same effect under it. */
+static bool suits_lto(const CompileRequest *module, const CompileRequest *source)
+{
+    /* nvJitLink 13.0 documents an option for the stack protector under LTO, but refuses it. */
+    const char *protects = option_last_value(source, "-device-stack-protector");
+    if (!option_last_value(module, "-dlto") || (protects && strcmp(protects, "false") != 0))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(arithmetic); i++)
+        if (is_on(module, &arithmetic[i]) != is_on(source, &arithmetic[i]))
+            return false;
+    return true;
+}
 
 /* A walk over a module's inputs, the inputs of those, and so on. */
 typedef struct {
     Parts *parts;
-    PartStarter *start;
-    void *user;
     const CompileRequest *module;
     Dependencies *files;
     LIST(LinkInput) seen;
@@ -35,43 +82,32 @@ static InputKind kind_of_file(const char *path)
     return INPUT_SOURCE;
 }
 
-static bool start_compile(InputWalk *walk, CompileRequest request)
+static bool add_part(InputWalk *walk, CompileRequest request, InputKind kind)
 {
+    Parts *parts = walk->parts;
     const CompileRequest *module = walk->module;
-    request.part = walk->parts->inputs.count;
-    request.is_for_lto = link_options_suit_lto(module, &request);
+    if (kind == INPUT_LTO_IR && !option_last_value(module, "-dlto"))
+        return FAIL(walk->err, ERROR_INVALID, "to link %s, add options = { \"-dlto\" }",
+                    request.path);
+    const char *name = request.first_line > 1
+                           ? arena_format(&parts->arena, "%s:%d", request.path, request.first_line)
+                           : arena_format(&parts->arena, "%s", request.path);
+    request.source.data = arena_copy(&parts->arena, request.source.data, request.source.size);
+    if (!name || !request.source.data ||
+        !LIST_PUSH(parts->inputs,
+                   (Input){ .name = name, .kind = kind, .contents = request.source }))
+        return FAIL_NO_MEMORY(walk->err);
+    request.part = parts->inputs.count;
+    request.is_for_lto = suits_lto(module, &request);
     request.arch = module->arch;
     request.any_arch = module->any_arch;
     request.driver_cuda_version = module->driver_cuda_version;
     request.unoptimised = module->unoptimised;
-    return walk->start(walk->user, &request, walk->err);
+    return kind != INPUT_SOURCE || LIST_PUSH(parts->sources, request) || FAIL_NO_MEMORY(walk->err);
 }
 
-static const char *place_of(const CompileRequest *request, Arena *arena)
+static bool add_file(InputWalk *walk, const char *path, CompileRequest request)
 {
-    return request->first_line > 1
-               ? arena_format(arena, "%s:%d", request->path, request->first_line)
-               : arena_format(arena, "%s", request->path);
-}
-
-static bool add_part(InputWalk *walk, const CompileRequest *request, InputKind kind)
-{
-    Parts *parts = walk->parts;
-    if (kind == INPUT_LTO_IR && !link_options_ask_for_lto(walk->module))
-        return FAIL(walk->err, ERROR_INVALID, "to link %s, add options = { \"-dlto\" }",
-                    request->path);
-    Bytes image = kind == INPUT_SOURCE ? bytes_of("") : request->source;
-    Input input = { .name = place_of(request, &parts->arena),
-                    .kind = kind,
-                    .contents = { arena_copy(&parts->arena, image.data, image.size), image.size } };
-    if (!input.name || !input.contents.data || !LIST_PUSH(parts->inputs, input))
-        return FAIL_NO_MEMORY(walk->err);
-    return kind != INPUT_SOURCE || start_compile(walk, *request);
-}
-
-static bool add_file(InputWalk *walk, const char *path, const CompileRequest *settings)
-{
-    CompileRequest request = *settings;
     char *contents;
     if (!dependencies_read(walk->files, path, &contents, &request.source.size, walk->err))
         return false;
@@ -84,7 +120,7 @@ static bool add_file(InputWalk *walk, const char *path, const CompileRequest *se
     request.is_image = false;
     request.instantiation_count = 0;
     bool ok =
-        request.folder ? add_part(walk, &request, kind_of_file(path)) : FAIL_NO_MEMORY(walk->err);
+        request.folder ? add_part(walk, request, kind_of_file(path)) : FAIL_NO_MEMORY(walk->err);
     free(contents);
     return ok;
 }
@@ -110,65 +146,36 @@ static bool add_links(InputWalk *walk, const CompileRequest *request)
         if (!LIST_PUSH(walk->seen, link))
             return FAIL_NO_MEMORY(walk->err);
         const CompileRequest *settings = link.request ? link.request : request;
-        bool added = link.path ? add_file(walk, link.path, settings)
-                               : add_part(walk, settings, INPUT_SOURCE);
+        bool added = link.path ? add_file(walk, link.path, *settings)
+                               : add_part(walk, *settings, INPUT_SOURCE);
         if (!added || (link.request && !add_links(walk, link.request)))
             return false;
     }
     return true;
 }
 
-static bool gather(InputWalk *walk, const CompileRequest *request)
+bool parts_gather(Parts *parts, const CompileRequest *module, Dependencies *files, Error *err)
 {
-    Parts *parts = walk->parts;
-    parts->task = (LinkTask){ .arch = arena_format(&parts->arena, "%s", request->arch),
-                              .may_be_library = !request->link_count };
-    if (!parts->task.arch || !link_options_list(request, &parts->options, &parts->arena))
-        return FAIL_NO_MEMORY(walk->err);
-    InputKind kind = request->is_image ? kind_of_file(request->path) : INPUT_SOURCE;
-    return add_part(walk, request, kind) && add_links(walk, request);
-}
-
-Parts *parts_gather(const CompileRequest *request, Dependencies *files, PartStarter *start,
-                    void *user, Error *err)
-{
-    Parts *parts = calloc(1, sizeof *parts);
-    InputWalk walk = {
-        .parts = parts, .start = start, .user = user, .module = request, .files = files, .err = err
-    };
-    bool ok = parts ? gather(&walk, request) : FAIL_NO_MEMORY(err);
+    const char *arch = arena_format(&parts->arena, "%s", module->arch);
+    if (!arch || !list_options(module, &parts->options, &parts->arena))
+        return FAIL_NO_MEMORY(err);
+    InputWalk walk = { .parts = parts, .module = module, .files = files, .err = err };
+    InputKind kind = module->is_image ? kind_of_file(module->path) : INPUT_SOURCE;
+    bool ok = add_part(&walk, *module, kind) && add_links(&walk, module);
     LIST_FREE(walk.seen);
-    if (!ok)
-        parts_destroy(parts);
-    return ok ? parts : NULL;
+    parts->task = (LinkTask){ .arch = arch,
+                              .options = parts->options.items,
+                              .option_count = parts->options.count,
+                              .inputs = parts->inputs.items,
+                              .input_count = parts->inputs.count,
+                              .may_be_library = !module->link_count };
+    return ok;
 }
 
-bool parts_set_program(Parts *parts, size_t number, const Program *program, Error *err)
+void parts_free(Parts *parts)
 {
-    Writer encoded = { 0 };
-    program_encode(&encoded, (const OwnedProgram *)program);
-    Bytes *contents = &parts->inputs.items[number - 1].contents;
-    *contents = writer_finish_bytes(&encoded, &parts->arena);
-    return contents->data || FAIL_NO_MEMORY(err);
-}
-
-bool parts_write_task(Parts *parts, const Toolkit *toolkit, Writer *out, Error *err)
-{
-    parts->task.toolkit = *toolkit;
-    parts->task.options = parts->options.items;
-    parts->task.option_count = parts->options.count;
-    parts->task.inputs = parts->inputs.items;
-    parts->task.input_count = parts->inputs.count;
-    link_task_encode(out, &parts->task);
-    return !out->failed || FAIL_NO_MEMORY(err);
-}
-
-void parts_destroy(Parts *parts)
-{
-    if (!parts)
-        return;
+    LIST_FREE(parts->sources);
     LIST_FREE(parts->inputs);
     LIST_FREE(parts->options);
     arena_free(&parts->arena);
-    free(parts);
 }

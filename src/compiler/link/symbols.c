@@ -123,36 +123,23 @@ static Linkage linkage_of_definition(Bytes text)
     return ptx_at(&lexer, ".visible") ? LINKAGE_STRONG : LINKAGE_LOCAL;
 }
 
-static Mention mention_of_function(const Input *input, const PtxFunction *function)
-{
-    return (Mention){
-        .input = input,
-        .linkage = function->body.size ? linkage_of_definition(function->text) : LINKAGE_IMPORTED,
-        .size = function->parameter_size + (function->result_count ? function->results->size : 0),
-    };
-}
-
-/* An extern __shared__ array is no import: the launch provides it, and any input may declare it. */
-static Mention mention_of_variable(const Input *input, const PtxVariable *variable)
-{
-    Linkage if_extern = variable->space == PTX_SHARED ? LINKAGE_LOCAL : LINKAGE_IMPORTED;
-    return (Mention){
-        .input = input,
-        .linkage = variable->is_extern ? if_extern : linkage_of_definition(variable->text),
-        .size = variable->size,
-    };
-}
-
 bool symbols_add_ptx(Symbols *symbols, const Input *input, const PtxModule *module, Error *err)
 {
     for (size_t i = 0; i < module->functions.count; i++) {
         const PtxFunction *function = module->functions.items[i];
-        if (!add(symbols, function->name, mention_of_function(input, function), err))
+        Linkage linkage =
+            function->body.size ? linkage_of_definition(function->text) : LINKAGE_IMPORTED;
+        uint64_t size =
+            function->parameter_size + (function->result_count ? function->results->size : 0);
+        if (!add(symbols, function->name, (Mention){ input, linkage, size, NULL }, err))
             return false;
     }
     for (size_t i = 0; i < module->variables.count; i++) {
         const PtxVariable *variable = module->variables.items[i];
-        if (!add(symbols, variable->name, mention_of_variable(input, variable), err))
+        /* An extern __shared__ array is no import: the launch provides it to every input. */
+        Linkage if_extern = variable->space == PTX_SHARED ? LINKAGE_LOCAL : LINKAGE_IMPORTED;
+        Linkage linkage = variable->is_extern ? if_extern : linkage_of_definition(variable->text);
+        if (!add(symbols, variable->name, (Mention){ input, linkage, variable->size, NULL }, err))
             return false;
     }
     return true;
@@ -203,55 +190,21 @@ bool symbols_check_resolved(const Symbols *symbols, Error *err)
 
 /* Users may define a function whose name starts with "cuda", so such a name counts only if it is
  * undefined. The reserved names, which launches use, always count. */
-static const LinkSymbol *find_runtime_call(const Symbols *symbols)
+const Input *symbols_runtime_user(const Symbols *symbols, bool *is_missing)
 {
-    for (const LinkSymbol *symbol = symbols->table; symbol; symbol = symbol->hh.next)
+    for (const LinkSymbol *symbol = symbols->table; symbol; symbol = symbol->hh.next) {
         if (is_in_device_runtime(symbol->name) && user_of(symbol) &&
-            (!symbol->definition || symbol_is_the_compilers(symbol->name)))
-            return symbol;
+            (!symbol->definition || symbol_is_the_compilers(symbol->name))) {
+            *is_missing = !symbol->definition;
+            return user_of(symbol);
+        }
+    }
     return NULL;
-}
-
-const Input *symbols_runtime_user(const Symbols *symbols)
-{
-    const LinkSymbol *call = find_runtime_call(symbols);
-    return call ? user_of(call) : NULL;
-}
-
-bool symbols_lack_runtime(const Symbols *symbols)
-{
-    const LinkSymbol *call = find_runtime_call(symbols);
-    return call && !call->definition;
-}
-
-bool symbols_has(const Symbols *symbols, const char *name)
-{
-    return find(symbols, name) != NULL;
-}
-
-Linkage symbols_linkage(const Symbols *symbols, const char *name)
-{
-    const LinkSymbol *symbol = find(symbols, name);
-    return symbol && symbol->definition ? symbol->definition->linkage : LINKAGE_IMPORTED;
-}
-
-static const Mention *mentions_of(const LinkSymbol *symbol)
-{
-    return symbol ? symbol->mentions : NULL;
-}
-
-bool symbols_is_known_before(const Symbols *symbols, const Input *input, const char *name)
-{
-    for (const Mention *mention = mentions_of(find(symbols, name)); mention;
-         mention = mention->next)
-        if (mention->input < input && mention->linkage != LINKAGE_LOCAL)
-            return true;
-    return false;
 }
 
 static bool is_mentioned_as(const LinkSymbol *symbol, const Input *input, Linkage linkage)
 {
-    for (const Mention *mention = mentions_of(symbol); mention; mention = mention->next)
+    for (const Mention *mention = symbol->mentions; mention; mention = mention->next)
         if (mention->input == input)
             return mention->linkage == linkage;
     return false;
@@ -266,20 +219,22 @@ bool symbols_connect(const Symbols *symbols, const Input *user, const Input *def
     return false;
 }
 
-bool symbols_is_local(const Symbols *symbols, const Input *input, const char *name)
-{
-    return is_mentioned_as(find(symbols, name), input, LINKAGE_LOCAL);
-}
-
-bool symbols_is_clashing_local(const Symbols *symbols, const Input *input, const char *name)
-{
-    return symbols_is_local(symbols, input, name) && find(symbols, name)->mentions->next;
-}
-
-bool symbols_is_overridden(const Symbols *symbols, const Input *input, const char *name)
+SymbolStatus symbols_status(const Symbols *symbols, const Input *input, const char *name)
 {
     const LinkSymbol *symbol = find(symbols, name);
-    return is_mentioned_as(symbol, input, LINKAGE_WEAK) && symbol->definition->input != input;
+    SymbolStatus status = { .exists = symbol != NULL, .linkage = LINKAGE_IMPORTED };
+    if (!symbol)
+        return status;
+    status.is_local = is_mentioned_as(symbol, input, LINKAGE_LOCAL);
+    status.is_clashing_local = status.is_local && symbol->mentions->next;
+    for (const Mention *mention = symbol->mentions; mention; mention = mention->next)
+        status.is_known_before |= mention->input < input && mention->linkage != LINKAGE_LOCAL;
+    if (symbol->definition) {
+        status.linkage = symbol->definition->linkage;
+        status.is_overridden =
+            symbol->definition->input != input && is_mentioned_as(symbol, input, LINKAGE_WEAK);
+    }
+    return status;
 }
 
 bool symbols_check_alone(const PtxModule *module, Error *err)

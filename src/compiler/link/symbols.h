@@ -27,24 +27,23 @@ bool symbols_check_resolved(const Symbols *symbols, Error *err);
 bool symbols_check_alone(const PtxModule *module, Error *err);
 
 /* The device runtime is the library through which kernels launch kernels. Returns an input that
- * calls it, or NULL. */
-const Input *symbols_runtime_user(const Symbols *symbols);
-/* Whether some input calls the device runtime, and no input provides it. */
-bool symbols_lack_runtime(const Symbols *symbols);
+ * calls it, or NULL. Sets *is_missing if there is one, and no input provides the library. */
+const Input *symbols_runtime_user(const Symbols *symbols, bool *is_missing);
 
-bool symbols_has(const Symbols *symbols, const char *name);
-/* Returns the linkage of the definition that the inputs share, or LINKAGE_IMPORTED for none. */
-Linkage symbols_linkage(const Symbols *symbols, const char *name);
-/* Whether an earlier input than this one declares or defines the name, other than as a local. */
-bool symbols_is_known_before(const Symbols *symbols, const Input *input, const char *name);
 /* Whether `user` imports anything that `definer` defines. */
 bool symbols_connect(const Symbols *symbols, const Input *user, const Input *definer);
-/* Whether the name is local to the input, as a static variable is. */
-bool symbols_is_local(const Symbols *symbols, const Input *input, const char *name);
-/* Whether the name is local to the input, and another input has the same name. */
-bool symbols_is_clashing_local(const Symbols *symbols, const Input *input, const char *name);
-/* Whether the input has a weak definition of the name, and the link uses another input's. */
-bool symbols_is_overridden(const Symbols *symbols, const Input *input, const char *name);
+
+/* How a name stands in one input of the link. */
+typedef struct {
+    bool exists;            /* in any input */
+    bool is_local;          /* to this input, as a static variable is */
+    bool is_clashing_local; /* it is local, and another input has the same name */
+    bool is_overridden;     /* this input's definition is weak, and the link uses another's */
+    bool is_known_before;   /* an earlier input declares or defines it, other than as a local */
+    Linkage linkage;        /* of the definition that the inputs share; LINKAGE_IMPORTED if none */
+} SymbolStatus;
+
+SymbolStatus symbols_status(const Symbols *symbols, const Input *input, const char *name);
 
 /* If a log from NVIDIA's tools reports an unresolved or duplicate symbol, sets `err` to our own
  * message for that and returns true. Otherwise leaves `err` alone. */

@@ -56,31 +56,38 @@ static const char *after_name(const char *option, const char *name)
     return rest + strspn(rest, "= ");
 }
 
-Option option_at(const CompileRequest *request, size_t index)
+bool option_next(const CompileRequest *request, Option *option)
 {
-    const char *text = request->options[index];
+    if (option->end == request->option_count)
+        return false;
+    *option = (Option){ OPTION_OTHER, "", "", option->end, option->end + 1 };
+    const char *text = request->options[option->first];
     for (size_t i = 0; i < COUNT_OF(known); i++) {
         const char *value = after_name(text, known[i].short_name);
         if (!value)
             value = after_name(text, known[i].long_name);
         if (!value)
             continue;
-        if (known[i].has_value && !*value && index + 1 < request->option_count)
-            return (Option){ known[i].kind, known[i].short_name, request->options[index + 1], 2 };
-        return (Option){ known[i].kind, known[i].short_name, value, 1 };
+        if (known[i].has_value && !*value && option->end < request->option_count)
+            value = request->options[option->end++];
+        *option = (Option){ known[i].kind, known[i].short_name, value, option->first, option->end };
+        break;
     }
-    return (Option){ OPTION_OTHER, "", "", 1 };
+    return true;
+}
+
+bool option_copy(StringList *list, const CompileRequest *request, Option option)
+{
+    return option_add(list, request->options[option.first]) &&
+           (option.end == option.first + 1 || option_add(list, request->options[option.first + 1]));
 }
 
 const char *option_last_value(const CompileRequest *request, const char *name)
 {
     const char *value = NULL;
-    for (size_t i = 0; i < request->option_count;) {
-        Option option = option_at(request, i);
+    for (Option option = { 0 }; option_next(request, &option);)
         if (!strcmp(option.name, name))
             value = option.value;
-        i += option.width;
-    }
     return value;
 }
 

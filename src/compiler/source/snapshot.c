@@ -59,17 +59,12 @@ static bool redirect_include(FileRewriter *rewriter)
     return true;
 }
 
-static bool add_option(SnapshotBuilder *builder, const char *option)
-{
-    return (option && LIST_PUSH(builder->snapshot->options, option)) ||
-           FAIL_NO_MEMORY(builder->err);
-}
-
 static bool add_folder_options(SnapshotBuilder *builder, const char *const *folders, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        if (!add_option(builder, arena_format(&builder->snapshot->arena, "-I%s", folders[i])))
-            return false;
+        if (!option_add(&builder->snapshot->options,
+                        arena_format(&builder->snapshot->arena, "-I%s", folders[i])))
+            return FAIL_NO_MEMORY(builder->err);
     return true;
 }
 
@@ -206,7 +201,7 @@ static void write_macro(Writer *out, Option option)
     writer_add(out, bytes_of("\n\n"));
 }
 
-static bool read_option(SnapshotBuilder *builder, const char *const *strings, Option option)
+static bool read_option(SnapshotBuilder *builder, const CompileRequest *request, Option option)
 {
     switch (option.kind) {
     case OPTION_INCLUDE_PATH:
@@ -218,7 +213,8 @@ static bool read_option(SnapshotBuilder *builder, const char *const *strings, Op
         return FAIL(builder->err, ERROR_INVALID,
                     "give the architecture as arch = \"%s\", not among the options", option.value);
     case OPTION_UNSUPPORTED:
-        return FAIL(builder->err, ERROR_INVALID, "the option %s is not supported", strings[0]);
+        return FAIL(builder->err, ERROR_INVALID, "the option %s is not supported",
+                    request->options[option.first]);
     case OPTION_LINKS:
         builder->snapshot->needs_link |= strcmp(option.value, "false") != 0;
         return true;
@@ -233,18 +229,15 @@ static bool read_option(SnapshotBuilder *builder, const char *const *strings, Op
     default:
         break;
     }
-    return add_option(builder, strings[0]) &&
-           (option.width == 1 || add_option(builder, strings[1]));
+    return option_copy(&builder->snapshot->options, request, option) ||
+           FAIL_NO_MEMORY(builder->err);
 }
 
 static bool read_options(SnapshotBuilder *builder, const CompileRequest *request)
 {
-    for (size_t i = 0; i < request->option_count;) {
-        Option option = option_at(request, i);
-        if (!read_option(builder, &request->options[i], option))
+    for (Option option = { 0 }; option_next(request, &option);)
+        if (!read_option(builder, request, option))
             return false;
-        i += option.width;
-    }
     writer_add(&builder->macro_options, writer_bytes(&builder->pre_includes));
     return (!builder->macro_options.failed && !builder->pre_includes.failed) ||
            FAIL_NO_MEMORY(builder->err);
