@@ -57,16 +57,16 @@ bool compiler_create(const CompilerOptions *options, Compiler **out, Error *err)
     if (!compiler)
         return FAIL_NO_MEMORY(err);
     compiler->options = *options;
-    CompilerOptions *copy = &compiler->options;
     if (options->cache_dir)
-        copy->cache_dir = arena_format(&compiler->arena, "%s", options->cache_dir);
+        compiler->options.cache_dir = arena_format(&compiler->arena, "%s", options->cache_dir);
     if (options->helper)
-        copy->helper = arena_format(&compiler->arena, "%s", options->helper);
-    if ((options->cache_dir && !copy->cache_dir) || (options->helper && !copy->helper)) {
+        compiler->helpers.program = arena_format(&compiler->arena, "%s", options->helper);
+    if ((options->cache_dir && !compiler->options.cache_dir) ||
+        (options->helper && !compiler->helpers.program)) {
         compiler_destroy(compiler);
         return FAIL_NO_MEMORY(err);
     }
-    compiler->helpers.helper = compiler->options.helper;
+    compiler->options.helper = compiler->helpers.program;
     *out = compiler;
     return true;
 }
@@ -137,34 +137,33 @@ static const char *cache_folder(const CompileJob *job)
     return job->snapshot.is_partial ? NULL : job->compiler->cache_folder;
 }
 
-static bool write_task(CompileJob *job, const char *type_name)
+static bool prepare_task(CompileJob *job, const CompileRequest *request, const char *type_name,
+                         Error *err)
 {
-    const SourceSnapshot *snapshot = &job->snapshot;
-    Task task = { .toolkit = job->toolkit,
-                  .request = snapshot->request,
-                  .preamble = snapshot->preamble,
-                  .type_name = type_name,
-                  .mentions_alignment = snapshot->mentions_alignment };
-    if (!toolkit_headers_identify(&task.toolkit, snapshot, job->compiler->cache_folder))
+    Compiler *compiler = job->compiler;
+    SourceSnapshot *snapshot = &job->snapshot;
+    if (!choose_toolkit(compiler, needs_of(request, request->part), &job->toolkit, err) ||
+        !locate_cache(compiler, err) || !snapshot_take(snapshot, request, &job->toolkit, err))
         return false;
+    Task task = { job->toolkit, snapshot->request, snapshot->preamble, type_name,
+                  snapshot->mentions_alignment };
+    if (!toolkit_headers_identify(&task.toolkit, snapshot, compiler->cache_folder))
+        return FAIL_NO_MEMORY(err);
     task_encode(&job->task, &task);
-    return !job->task.failed;
+    return !job->task.failed || FAIL_NO_MEMORY(err);
 }
 
+/* Returns NULL on failure. With a type's name, the job makes signatures and no code. */
 static CompileJob *create_job(Compiler *compiler, const CompileRequest *request,
                               const char *type_name, Error *err)
 {
     CompileJob *job = calloc(1, sizeof *job);
-    if (!job) {
-        (void)FAIL_NO_MEMORY(err);
-        return NULL;
+    if (job) {
+        job->compiler = compiler;
+        job->first.kind = type_name ? TASK_SIGNATURES : TASK_CODE;
+        job->first.dependent = &job->signatures;
     }
-    job->compiler = compiler;
-    job->first = (PendingTask){ .kind = type_name ? TASK_SIGNATURES : TASK_CODE,
-                                .sequel = &job->signatures };
-    if (choose_toolkit(compiler, needs_of(request, request->part), &job->toolkit, err) &&
-        locate_cache(compiler, err) && snapshot_take(&job->snapshot, request, &job->toolkit, err) &&
-        (write_task(job, type_name) || FAIL_NO_MEMORY(err)))
+    if (job ? prepare_task(job, request, type_name, err) : FAIL_NO_MEMORY(err))
         return job;
     compile_job_cancel(job);
     return NULL;
@@ -194,7 +193,7 @@ static void launch(CompileJob *job)
         return;
     job->first.task = task;
     job->signatures = (PendingTask){ .kind = TASK_SIGNATURES, .task = task };
-    /* Collects waiting replies first, which makes their workers available. */
+    /* Collects waiting replies first, which makes their helpers available. */
     helper_pool_advance(&job->compiler->helpers, 0);
     helper_pool_submit(&job->compiler->helpers, &job->first);
     if (job->first.kind == TASK_CODE)

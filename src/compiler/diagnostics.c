@@ -116,13 +116,13 @@ static void add_renamed(Writer *out, Bytes line, const SourceSnapshot *snapshot)
         for (const char *found = bytes_find(line, renaming.plain); found;
              found = bytes_find(line, renaming.plain)) {
             writer_add(out, bytes_between(line.data, found));
-            writer_add(out, bytes_of(renaming.real));
+            writer_add_text(out, renaming.real);
             line = bytes_between(found + strlen(renaming.plain), bytes_end(line));
         }
     }
     writer_add(out, (Bytes){ line.data, MIN(line.size, MAX_LINE) });
     if (line.size > MAX_LINE)
-        writer_add(out, bytes_of("...\n"));
+        writer_add_text(out, "...\n");
 }
 
 /* NVRTC compiles each instantiation as a #pragma in a file of its own. */
@@ -138,21 +138,6 @@ static void add_instantiation_error(Writer *out, Bytes diagnostic, const SourceS
                   (int)(bytes_end(heading) - what), what);
 }
 
-/* Adds the file and line to errors that have none: the assembler's, and those at the source's
- * end. */
-static void add_missing_place(Writer *out, Bytes *diagnostic, const SourceSnapshot *snapshot)
-{
-    static const char at_end[] = "At end of source: ";
-    const CompileRequest *request = &snapshot->request;
-    if (starts_with(diagnostic->data, at_end)) {
-        writer_format(out, "%s(%d): ", request->path, snapshot->last_line);
-        *diagnostic = bytes_between(diagnostic->data + strlen(at_end), bytes_end(*diagnostic));
-    } else if (starts_with(diagnostic->data, "ptxas ") &&
-               (says(*diagnostic, "error") || says(*diagnostic, "fatal"))) {
-        writer_format(out, "%s(%d): ", request->path, request->first_line);
-    }
-}
-
 static void add_diagnostic(Writer *out, Bytes diagnostic, const SourceSnapshot *snapshot)
 {
     if (starts_with(diagnostic.data, "__nv_name_map(")) {
@@ -161,7 +146,15 @@ static void add_diagnostic(Writer *out, Bytes diagnostic, const SourceSnapshot *
             add_instantiation_error(out, diagnostic, snapshot);
         return;
     }
-    add_missing_place(out, &diagnostic, snapshot);
+    /* Errors at the source's end, and the assembler's, come without a file and line. */
+    static const char at_end[] = "At end of source: ";
+    if (starts_with(diagnostic.data, at_end)) {
+        writer_format(out, "%s(%d): ", snapshot->request.path, snapshot->last_line);
+        diagnostic = bytes_between(diagnostic.data + strlen(at_end), bytes_end(diagnostic));
+    } else if (starts_with(diagnostic.data, "ptxas ") &&
+               (says(diagnostic, "error") || says(diagnostic, "fatal"))) {
+        writer_format(out, "%s(%d): ", snapshot->request.path, snapshot->request.first_line);
+    }
     while (diagnostic.size) {
         Bytes line = take_line(&diagnostic);
         const char *generated = bytes_find(line, " at line ");
@@ -173,24 +166,16 @@ static void add_diagnostic(Writer *out, Bytes diagnostic, const SourceSnapshot *
     }
 }
 
-static const char *finish(Writer *out, Arena *arena)
+static void drop_final_newlines(Writer *out)
 {
     while (out->bytes.count && out->bytes.items[out->bytes.count - 1] == '\n')
-        out->bytes.count--;
-    return writer_finish(out, arena);
+        writer_truncate(out, out->bytes.count - 1);
 }
 
 static Bytes unqualified(Bytes name)
 {
     const char *colon = memrchr(name.data, ':', name.size);
     return colon ? bytes_between(colon + 1, bytes_end(name)) : name;
-}
-
-/* Returns the name that the heading quotes, without its scope or its parameters. */
-static Bytes subject_of(Bytes warning)
-{
-    const char *open = bytes_find(first_line(warning), " \"");
-    return open ? unqualified((Bytes){ open + 2, strcspn(open + 2, "\"(\n") }) : bytes_of("");
 }
 
 static bool is_called(const char *name, Bytes subject)
@@ -215,20 +200,16 @@ static bool is_used_elsewhere(Bytes warning, const Program *program, const Sourc
         number = bytes_find(first_line(warning), "#550-D");
     if (!number)
         return false;
-    Bytes subject = subject_of(bytes_between(number, bytes_end(warning)));
-    bool is_used = has_word(writer_bytes(&snapshot->main_words).data, subject);
+    /* The name that the heading quotes, without its scope or its parameters. */
+    const char *open = bytes_find(first_line(bytes_between(number, bytes_end(warning))), " \"");
+    Bytes subject =
+        open ? unqualified((Bytes){ open + 2, strcspn(open + 2, "\"(\n") }) : bytes_of("");
+    bool is_used = has_word(writer_text(&snapshot->main_words), subject);
     for (size_t i = 0; !is_used && i < program->kernel_count; i++)
         is_used = says(warning, ": function ") && is_called(program->kernels[i].name, subject);
     for (size_t i = 0; !is_used && i < program->global_count; i++)
         is_used = is_called(program->globals[i].name, subject);
     return is_used;
-}
-
-/* The user cannot mend the toolkit's headers, and is allowed to redefine what the prelude
- * defines. */
-static bool is_not_the_users(Bytes warning, const Toolkit *toolkit)
-{
-    return says(warning, BUILT_IN_MARK) || toolkit_holds(toolkit, warning.data);
 }
 
 bool diagnostics_keep_warnings(OwnedProgram *owned, const SourceSnapshot *snapshot,
@@ -238,12 +219,14 @@ bool diagnostics_keep_warnings(OwnedProgram *owned, const SourceSnapshot *snapsh
     bool wants_remarks = option_last_value(&snapshot->request, "-opt-info");
     for (Bytes log = bytes_of(owned->program.log); log.size;) {
         Bytes warning = take_diagnostic(&log);
-        if (!is_noise(warning) && (wants_remarks || !is_optimisers_remark(warning)) &&
-            !is_not_the_users(warning, toolkit) &&
+        /* The user cannot mend the toolkit's headers, and may redefine what the prelude defines. */
+        bool is_users = !says(warning, BUILT_IN_MARK) && !toolkit_holds(toolkit, warning.data);
+        if (is_users && !is_noise(warning) && (wants_remarks || !is_optimisers_remark(warning)) &&
             !is_used_elsewhere(warning, &owned->program, snapshot))
             add_diagnostic(&out, warning, snapshot);
     }
-    owned->program.log = finish(&out, &owned->arena);
+    drop_final_newlines(&out);
+    owned->program.log = writer_finish(&out, &owned->arena);
     return owned->program.log != NULL;
 }
 
@@ -297,12 +280,10 @@ void diagnostics_report(Error *err, Bytes log, const SourceSnapshot *snapshot)
         writer_format(&out, "(and %zu more)\n", left_out);
     writer_add(&out, writer_bytes(&notes));
     writer_format(&out, "%s%s", has_host_code ? host_advice : "", has_launch ? launch_advice : "");
-
-    Arena arena = { 0 };
-    const char *message = finish(&out, &arena);
-    if (message && *message)
-        error_set(err, ERROR_COMPILE, "%s", message);
-    arena_free(&arena);
+    drop_final_newlines(&out);
+    if (!out.failed && out.bytes.count)
+        error_set(err, ERROR_COMPILE, "%s", writer_text(&out));
+    writer_free(&out);
     writer_free(&notes);
 }
 

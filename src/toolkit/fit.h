@@ -19,9 +19,9 @@ typedef struct {
     const char *vendor_library; /* one that the toolkit must have, such as "cublas"; or NULL */
 } ToolkitNeeds;
 
-/* A higher grade is a better fit. A release that is older than the GPU can give it only PTX; its
- * grade is its TOOLKIT_VERSION, which lies between the last two. FIT_DOUBTFUL is for a release that
- * is newer than the driver and may not know the GPU. */
+/* A higher grade is a better fit. FIT_DOUBTFUL is for a release that is newer than the driver and
+ * may not know the GPU. A release that is older than the GPU can give it only PTX. Its grade is its
+ * TOOLKIT_VERSION, which is above FIT_DOUBTFUL and below FIT_FULL. */
 enum { FIT_NONE, FIT_LACKS_LINKER, FIT_DOUBTFUL, FIT_FULL = TOOLKIT_VERSION(100, 0) };
 
 typedef struct {

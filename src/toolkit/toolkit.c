@@ -143,14 +143,6 @@ static int complete(ToolkitSearch *search, Toolkit *toolkit, int grade)
     return search->needs->wants_linker && !*toolkit->linker ? FIT_LACKS_LINKER : grade;
 }
 
-static bool was_seen(const ToolkitSearch *search, const char *library)
-{
-    for (size_t i = 0; i < search->seen.count; i++)
-        if (!strcmp(search->seen.items[i], library))
-            return true;
-    return false;
-}
-
 /* Grades the toolkit that has this builtins library, the only file whose name has the whole version
  * in every layout. Returns false to end the search. */
 static bool visit_builtins(void *user, const char *builtins)
@@ -169,9 +161,11 @@ static bool visit_builtins(void *user, const char *builtins)
         .builtins = real_path(search, builtins),
         .version = version,
     };
-    if (!toolkit_identify(&found, found.library) || !toolkit_identify(&found, found.builtins) ||
-        was_seen(search, found.library))
+    if (!toolkit_identify(&found, found.library) || !toolkit_identify(&found, found.builtins))
         return true;
+    for (size_t i = 0; i < search->seen.count; i++)
+        if (!strcmp(search->seen.items[i], found.library))
+            return true;
     search->out_of_memory |= !LIST_PUSH(search->seen, found.library);
     ToolkitFit fit = toolkit_fit(version, search->needs);
     if (fit.grade == FIT_NONE) {
@@ -284,7 +278,7 @@ bool toolkit_choose(Toolkit *toolkit, const ToolkitNeeds *needs, Arena *arena, E
         found = FAIL_NO_MEMORY(err);
     } else if (!found) {
         toolkit_report_needs(needs, err);
-        error_append(err, " Tried:%s", writer_bytes(&search.tried).data);
+        error_append(err, " Tried:%s", writer_text(&search.tried));
     }
     LIST_FREE(search.seen);
     writer_free(&search.tried);

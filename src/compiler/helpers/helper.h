@@ -1,4 +1,4 @@
-/* The worker at the far end of a helper pool's channel. It is a thread that carries out one task at
+/* The far end of a helper pool's channel. It is a thread that carries out one task at
  * a time, either in this process or in a helper process.
  *
  * The command uses helper processes, because NVRTC runs in parallel only across processes, cannot

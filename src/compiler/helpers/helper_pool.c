@@ -12,19 +12,19 @@
 
 enum { TASKS_PER_COMPILE = 2 };
 
-typedef struct CompileWorker {
+typedef struct Helper {
     OsChannel channel;
     OsProcess process; /* 0 for a thread */
     OsThread thread;
     bool is_busy;
     bool is_precompiling; /* its task makes or uses a precompiled header */
     PendingTask *pending; /* NULL if no one wants the reply */
-} CompileWorker;
+} Helper;
 
-static size_t worker_limit(const HelperPool *pool)
+static size_t helper_limit(const HelperPool *pool)
 {
     int cores = os_core_count();
-    return pool->helper ? (size_t)MIN(MAX(cores, TASKS_PER_COMPILE), OS_CHANNEL_WAIT_MAX) : 1;
+    return pool->program ? (size_t)MIN(MAX(cores, TASKS_PER_COMPILE), OS_CHANNEL_WAIT_MAX) : 1;
 }
 
 static void fail_pending(PendingTask *pending, const char *what, const char *cause)
@@ -35,52 +35,52 @@ static void fail_pending(PendingTask *pending, const char *what, const char *cau
     snprintf(pending->failure, sizeof pending->failure, "%s: %.400s", what, cause);
 }
 
-/* Adds a worker at the end of the pool's list. */
-static bool start_worker(HelperPool *pool, Error *err)
+/* Adds a helper at the end of the pool's list. */
+static bool start_helper(HelperPool *pool, Error *err)
 {
-    CompileWorker worker = { 0 };
+    Helper helper = { 0 };
     OsChannel theirs;
-    if (!LIST_RESERVE(pool->workers, pool->workers.count + 1))
+    if (!LIST_RESERVE(pool->helpers, pool->helpers.count + 1))
         return FAIL_NO_MEMORY(err);
-    if (!os_channel_pair(&worker.channel, &theirs, err))
+    if (!os_channel_pair(&helper.channel, &theirs, err))
         return false;
-    bool started = pool->helper ? os_process_start(&worker.process, pool->helper,
-                                                   COMPILER_HELPER_FLAG, theirs, err)
-                                : helper_thread_start(&worker.thread, theirs, err);
-    if (pool->helper || !started)
+    bool started = pool->program ? os_process_start(&helper.process, pool->program,
+                                                    COMPILER_HELPER_FLAG, theirs, err)
+                                 : helper_thread_start(&helper.thread, theirs, err);
+    if (pool->program || !started)
         os_channel_close(theirs);
     if (started)
-        return LIST_PUSH(pool->workers, worker);
-    os_channel_close(worker.channel);
+        return LIST_PUSH(pool->helpers, helper);
+    os_channel_close(helper.channel);
     if (strstr(err->message, strerror(EAGAIN)))
         error_append(err, "; " PROCESS_LIMIT_HINT);
     return false;
 }
 
-static void stop_worker(HelperPool *pool, CompileWorker *worker)
+static void stop_helper(HelperPool *pool, Helper *helper)
 {
     char cause[64] = "out of host memory";
-    if (worker->process) {
-        os_process_kill(worker->process);
-        os_process_reap(worker->process, cause, sizeof cause);
+    if (helper->process) {
+        os_process_kill(helper->process);
+        os_process_reap(helper->process, cause, sizeof cause);
     }
-    os_channel_close(worker->channel);
-    if (!worker->process)
-        os_thread_join(worker->thread);
-    if (worker->is_precompiling)
-        pch_remove_drafts(worker->process);
-    if (worker->is_precompiling && worker->pending) {
+    os_channel_close(helper->channel);
+    if (!helper->process)
+        os_thread_join(helper->thread);
+    if (helper->is_precompiling)
+        pch_remove_drafts(helper->process);
+    if (helper->is_precompiling && helper->pending) {
         pool->avoids_precompiling = true;
-        worker->pending->next = pool->queue;
-        pool->queue = worker->pending;
+        helper->pending->next = pool->queue;
+        pool->queue = helper->pending;
     } else {
         bool was_killed = !strcmp(cause, strsignal(SIGKILL));
-        fail_pending(worker->pending, "the compiler crashed", was_killed ? KILLED_HINT : cause);
+        fail_pending(helper->pending, "the compiler crashed", was_killed ? KILLED_HINT : cause);
     }
-    *worker = pool->workers.items[--pool->workers.count];
+    *helper = pool->helpers.items[--pool->helpers.count];
 }
 
-/* In the child of a fork, forgets the workers: the processes are the parent's, and the thread is
+/* In the child of a fork, forgets the helpers: the processes are the parent's, and the thread is
  * gone. */
 static void notice_fork(HelperPool *pool)
 {
@@ -88,31 +88,30 @@ static void notice_fork(HelperPool *pool)
     if (pool->fork_count == fork_count)
         return;
     pool->fork_count = fork_count;
-    for (size_t i = 0; i < pool->workers.count; i++) {
-        os_channel_close(pool->workers.items[i].channel);
-        fail_pending(pool->workers.items[i].pending, "the compile was lost", "the process forked");
+    for (size_t i = 0; i < pool->helpers.count; i++) {
+        os_channel_close(pool->helpers.items[i].channel);
+        fail_pending(pool->helpers.items[i].pending, "the compile was lost", "the process forked");
     }
-    pool->workers.count = 0;
+    pool->helpers.count = 0;
 }
 
-static bool send_task(const HelperPool *pool, const CompileWorker *worker, TaskKind kind,
-                      Bytes task)
+static bool send_task(const HelperPool *pool, const Helper *helper, TaskKind kind, Bytes task)
 {
     TaskHeading heading = { (uint8_t)kind, !pool->avoids_precompiling };
-    return os_channel_send(worker->channel, &heading, sizeof heading) &&
-           os_channel_send(worker->channel, task.data, task.size);
+    return os_channel_send(helper->channel, &heading, sizeof heading) &&
+           os_channel_send(helper->channel, task.data, task.size);
 }
 
-static CompileWorker *idle_worker(HelperPool *pool)
+static Helper *idle_helper(HelperPool *pool)
 {
-    for (size_t i = 0; i < pool->workers.count;) {
-        CompileWorker *worker = &pool->workers.items[i];
-        if (worker->is_busy)
+    for (size_t i = 0; i < pool->helpers.count;) {
+        Helper *helper = &pool->helpers.items[i];
+        if (helper->is_busy)
             i++;
-        else if (os_channel_closes(worker->channel, 0))
-            stop_worker(pool, worker);
+        else if (os_channel_closes(helper->channel, 0))
+            stop_helper(pool, helper);
         else
-            return worker;
+            return helper;
     }
     return NULL;
 }
@@ -140,47 +139,47 @@ static void dispatch(HelperPool *pool)
 {
     while (pool->queue) {
         Error err;
-        CompileWorker *worker = idle_worker(pool);
-        if (!worker && pool->workers.count < worker_limit(pool) && start_worker(pool, &err))
-            worker = &pool->workers.items[pool->workers.count - 1];
-        if (!worker && pool->workers.count)
+        Helper *helper = idle_helper(pool);
+        if (!helper && pool->helpers.count < helper_limit(pool) && start_helper(pool, &err))
+            helper = &pool->helpers.items[pool->helpers.count - 1];
+        if (!helper && pool->helpers.count)
             return;
 
         PendingTask *pending = pool->queue;
         pool->queue = pending->next;
-        if (!worker) {
+        if (!helper) {
             fail_pending(pending, "the compiler did not start", err.message);
             continue;
         }
-        worker->is_busy = true;
-        worker->pending = pending;
-        if (!send_task(pool, worker, pending->kind, pending->task))
-            stop_worker(pool, worker);
+        helper->is_busy = true;
+        helper->pending = pending;
+        if (!send_task(pool, helper, pending->kind, pending->task))
+            stop_helper(pool, helper);
     }
 }
 
-static void collect(HelperPool *pool, CompileWorker *worker)
+static void collect(HelperPool *pool, Helper *helper)
 {
-    PendingTask unwanted = { 0 }, *pending = worker->pending ? worker->pending : &unwanted;
-    if (!os_channel_receive(worker->channel, &pending->reply, &pending->reply_size)) {
-        stop_worker(pool, worker);
+    PendingTask unwanted = { 0 }, *pending = helper->pending ? helper->pending : &unwanted;
+    if (!os_channel_receive(helper->channel, &pending->reply, &pending->reply_size)) {
+        stop_helper(pool, helper);
         return;
     }
     /* An empty message is not the reply. It announces the use of a precompiled header. */
-    worker->is_precompiling = !pending->reply_size;
-    if (worker->is_precompiling) {
+    helper->is_precompiling = !pending->reply_size;
+    if (helper->is_precompiling) {
         free(pending->reply);
         pending->reply = NULL;
         return;
     }
     pending->is_done = true;
     if (reply_is_failure((Bytes){ pending->reply, pending->reply_size }) &&
-        dequeue(pool, pending->sequel))
-        fail_pending(pending->sequel, "the compile was dropped", "an earlier step failed");
-    if (!worker->pending)
+        dequeue(pool, pending->dependent))
+        fail_pending(pending->dependent, "the compile was dropped", "an earlier step failed");
+    if (!helper->pending)
         free(pending->reply);
-    worker->is_busy = false;
-    worker->pending = NULL;
+    helper->is_busy = false;
+    helper->pending = NULL;
 }
 
 void helper_pool_submit(HelperPool *pool, PendingTask *pending)
@@ -193,14 +192,14 @@ void helper_pool_submit(HelperPool *pool, PendingTask *pending)
 void helper_pool_advance(HelperPool *pool, int milliseconds)
 {
     notice_fork(pool);
-    for (; pool->workers.count; milliseconds = 0) {
+    for (; pool->helpers.count; milliseconds = 0) {
         OsChannel channels[OS_CHANNEL_WAIT_MAX];
-        for (size_t i = 0; i < pool->workers.count; i++)
-            channels[i] = pool->workers.items[i].channel;
-        int ready = os_channel_wait(channels, pool->workers.count, milliseconds);
+        for (size_t i = 0; i < pool->helpers.count; i++)
+            channels[i] = pool->helpers.items[i].channel;
+        int ready = os_channel_wait(channels, pool->helpers.count, milliseconds);
         if (ready < 0)
             break;
-        collect(pool, &pool->workers.items[ready]);
+        collect(pool, &pool->helpers.items[ready]);
     }
     dispatch(pool);
 }
@@ -209,13 +208,13 @@ void helper_pool_withdraw(HelperPool *pool, PendingTask *pending, bool stop)
 {
     notice_fork(pool);
     dequeue(pool, pending);
-    for (size_t i = 0; i < pool->workers.count; i++) {
-        CompileWorker *worker = &pool->workers.items[i];
-        if (worker->pending != pending)
+    for (size_t i = 0; i < pool->helpers.count; i++) {
+        Helper *helper = &pool->helpers.items[i];
+        if (helper->pending != pending)
             continue;
-        worker->pending = NULL;
-        if (stop && worker->process) {
-            stop_worker(pool, worker);
+        helper->pending = NULL;
+        if (stop && helper->process) {
+            stop_helper(pool, helper);
             dispatch(pool);
         }
         break;
@@ -228,9 +227,9 @@ void helper_pool_warm_up(HelperPool *pool, Bytes task)
 {
     notice_fork(pool);
     Error ignored;
-    for (size_t i = pool->workers.count; pool->helper && i < TASKS_PER_COMPILE; i++)
-        if (!start_worker(pool, &ignored) ||
-            !send_task(pool, &pool->workers.items[i], TASK_WARM_UP, task))
+    for (size_t i = pool->helpers.count; pool->program && i < TASKS_PER_COMPILE; i++)
+        if (!start_helper(pool, &ignored) ||
+            !send_task(pool, &pool->helpers.items[i], TASK_WARM_UP, task))
             return;
 }
 
@@ -238,10 +237,10 @@ void helper_pool_free(HelperPool *pool)
 {
     notice_fork(pool);
     /* Kill them all first, so that they free their memory in parallel. */
-    for (size_t i = 0; i < pool->workers.count; i++)
-        if (pool->workers.items[i].process)
-            os_process_kill(pool->workers.items[i].process);
-    while (pool->workers.count)
-        stop_worker(pool, &pool->workers.items[0]);
-    LIST_FREE(pool->workers);
+    for (size_t i = 0; i < pool->helpers.count; i++)
+        if (pool->helpers.items[i].process)
+            os_process_kill(pool->helpers.items[i].process);
+    while (pool->helpers.count)
+        stop_helper(pool, &pool->helpers.items[0]);
+    LIST_FREE(pool->helpers);
 }

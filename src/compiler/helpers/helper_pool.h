@@ -1,6 +1,6 @@
-/* Gives tasks to workers: up to one helper process per core, or else a single thread. Workers start
+/* Gives tasks to helpers: up to one process per core, or else a single thread. Helpers start
  * when they are first needed. The pool has no thread of its own, so queued tasks are dispatched
- * only during calls. No function fails; a task that no worker answers is marked done, without a
+ * only during calls. No function fails; a task that no helper answers is marked done, without a
  * reply. */
 #ifndef GPULUA_COMPILER_HELPERS_HELPER_POOL_H
 #define GPULUA_COMPILER_HELPERS_HELPER_POOL_H
@@ -12,20 +12,20 @@
 typedef struct PendingTask {
     TaskKind kind;
     Bytes task;
-    struct PendingTask *sequel; /* dropped from the queue if this task fails; may be NULL */
+    struct PendingTask *dependent; /* dropped from the queue if this task fails; may be NULL */
 
     bool is_done;
-    char *reply; /* NULL if no worker answered */
+    char *reply; /* NULL if no helper answered */
     size_t reply_size;
-    char failure[512]; /* why no worker answered */
+    char failure[512]; /* why no helper answered */
 
     struct PendingTask *next;
 } PendingTask;
 
-/* The caller sets `helper` and zeroes the rest. */
+/* The caller sets `program` and zeroes the rest. */
 typedef struct {
-    const char *helper; /* the helper program; NULL to use a thread */
-    LIST(struct CompileWorker) workers;
+    const char *program; /* the helper program; NULL to use a thread */
+    LIST(struct Helper) helpers;
     PendingTask *queue;
     unsigned fork_count;
     bool avoids_precompiling; /* set once a helper has died while using a precompiled header */

@@ -160,7 +160,7 @@ static bool attempt(const InvocationSetup *setup, Bytes epilogue, OwnedProgram *
 /* Sources written for bare NVRTC declare their own int64_t or uint, sometimes differently from the
  * prelude. NVRTC's error then names the type and points into the prelude. Collects those types so
  * that the next attempt can leave them to the user, and returns whether there were any. */
-static bool yield_clashing_types(InvocationSetup *setup, const char *log)
+static bool note_own_types(InvocationSetup *setup, const char *log)
 {
     const char *place = log;
     while ((place = strstr(place, " of " BUILT_IN_MARK "/internal/integers.h"))) {
@@ -177,12 +177,12 @@ static bool yield_clashing_types(InvocationSetup *setup, const char *log)
 bool invocation_run(const Invocation *invocation, Bytes epilogue, OwnedProgram *owned, Error *err)
 {
     InvocationSetup setup = { .invocation = invocation };
-    const char *arch =
-        nvrtc_choose_arch(&invocation->nvrtc, &invocation->task->request, &setup.arena, err);
-    bool ok = arch && ((add_options(&setup, arch) && add_headers(&setup)) || FAIL_NO_MEMORY(err));
+    const char *arch;
+    bool ok = nvrtc_choose_arch(&invocation->nvrtc, &invocation->task->request, &setup.arena, &arch,
+                                err) &&
+              ((add_options(&setup, arch) && add_headers(&setup)) || FAIL_NO_MEMORY(err));
     if (ok && !attempt(&setup, epilogue, owned, err))
-        ok = yield_clashing_types(&setup, owned->program.log) &&
-             attempt(&setup, epilogue, owned, err);
+        ok = note_own_types(&setup, owned->program.log) && attempt(&setup, epilogue, owned, err);
     LIST_FREE(setup.options);
     LIST_FREE(setup.headers);
     LIST_FREE(setup.own_types);

@@ -127,12 +127,6 @@ static void settle_linkage(ModuleCopy *copy)
         ptx_advance(&copy->lexer);
 }
 
-static bool at_linkage(const PtxLexer *lexer)
-{
-    return ptx_at(lexer, ".extern") || ptx_at(lexer, ".visible") || ptx_at(lexer, ".weak") ||
-           ptx_at(lexer, ".common");
-}
-
 static void copy_token(ModuleCopy *copy)
 {
     PtxToken token = copy->lexer.token;
@@ -143,17 +137,14 @@ static void copy_token(ModuleCopy *copy)
     ptx_advance(&copy->lexer);
 }
 
-static bool at_heading(const PtxLexer *lexer)
+Bytes join_rename(const Symbols *symbols, const Input *input, const PtxModule *module, Arena *arena)
 {
-    return ptx_at(lexer, ".version") || ptx_at(lexer, ".target") || ptx_at(lexer, ".address_size");
-}
-
-void join_add_renamed(Join *join, const Input *input, const PtxModule *module)
-{
-    ModuleCopy copy = { join, input, module, ptx_lexer(module->source), module->source.data };
+    Join join = { .symbols = symbols };
+    ModuleCopy copy = { &join, input, module, ptx_lexer(module->source), module->source.data };
     while (copy.lexer.token.kind != PTX_TOKEN_END)
         copy_token(&copy);
     cut(&copy, bytes_end(module->source), bytes_end(module->source));
+    return writer_finish_bytes(&join.text, arena);
 }
 
 void join_add(Join *join, const Input *input, const PtxModule *module)
@@ -161,11 +152,13 @@ void join_add(Join *join, const Input *input, const PtxModule *module)
     ModuleCopy copy = { join, input, module, ptx_lexer(module->source), module->source.data };
     const PtxLexer *lexer = &copy.lexer;
     while (lexer->token.kind != PTX_TOKEN_END) {
-        if (join->module_count && at_heading(lexer))
+        if (join->module_count && (ptx_at(lexer, ".version") || ptx_at(lexer, ".target") ||
+                                   ptx_at(lexer, ".address_size")))
             drop_heading(&copy);
         else if (ptx_at(lexer, ".file") || ptx_at(lexer, ".loc") || ptx_at(lexer, "inlined_at"))
             renumber_file(&copy);
-        else if (at_linkage(lexer))
+        else if (ptx_at(lexer, ".extern") || ptx_at(lexer, ".visible") || ptx_at(lexer, ".weak") ||
+                 ptx_at(lexer, ".common"))
             settle_linkage(&copy);
         else
             copy_token(&copy);

@@ -19,8 +19,9 @@ typedef struct {
 /* Appends one input's module. Call it for the inputs in their order. */
 void join_add(Join *join, const Input *input, const PtxModule *module);
 
-/* Appends the module with its clashing names changed, and nothing else. Done to an empty Join, this
- * gives PTX that nvJitLink can link with the other inputs. */
-void join_add_renamed(Join *join, const Input *input, const PtxModule *module);
+/* Returns the module with its clashing names changed, and nothing else, for nvJitLink to link with
+ * the other inputs. The text is in the arena; its data is NULL when memory runs out. */
+Bytes join_rename(const Symbols *symbols, const Input *input, const PtxModule *module,
+                  Arena *arena);
 
 #endif

@@ -39,22 +39,15 @@ static SymbolStatus status_in(const Linker *linker, const OpenedInput *part, con
     return symbols_status(&linker->symbols, part->input, symbol);
 }
 
-static bool open_image(OpenedInput *part, Bytes image, Error *err)
-{
-    Program *program;
-    if (!program_from_image(image, part->input->name, &program, err))
-        return false;
-    part->owned = (OwnedProgram *)program;
-    return true;
-}
-
 static bool open_ptx(Linker *linker, OpenedInput *part, Error *err)
 {
     const Input *input = part->input;
-    if (input->kind == INPUT_PTX && !open_image(part, input->contents, err))
+    Program *program = NULL;
+    if (input->kind == INPUT_PTX &&
+        !program_from_image(input->contents, input->name, &program, err))
         return false;
-    if (input->kind == INPUT_SOURCE)
-        part->owned = program_decode(input->contents);
+    part->owned =
+        input->kind == INPUT_PTX ? (OwnedProgram *)program : program_decode(input->contents);
     if (!part->owned)
         return FAIL_NO_MEMORY(err);
     /* A source has no cubin if NVRTC does not know the GPU. nvJitLink will not know it either. */
@@ -63,7 +56,8 @@ static bool open_ptx(Linker *linker, OpenedInput *part, Error *err)
            symbols_add_ptx(&linker->symbols, input, &part->ptx, err);
 }
 
-/* Records why the CPU device cannot run the result. Fails if the link makes no cubin either. */
+/* Records why the CPU device cannot run the result, as the input's name followed by `predicate`.
+ * Fails if the link makes no cubin either. */
 static bool require_gpu(Linker *linker, const Input *input, const char *predicate, Error *err)
 {
     const char *reason = arena_format(&linker->result.arena, "%s %s", input->name, predicate);
@@ -73,8 +67,8 @@ static bool require_gpu(Linker *linker, const Input *input, const char *predicat
     return linker->makes_cubin ||
            FAIL(err, ERROR_COMPILE,
                 "%s, which needs a GPU: the CPU device runs only PTX, and compiling for %s gives "
-                "no machine code. "
-                "To compile it anyway, give an architecture such as arch = \"sm_90\"",
+                "no machine code. To compile it anyway, give an architecture such as "
+                "arch = \"sm_90\"",
                 reason, linker->task.arch);
 }
 
@@ -104,7 +98,11 @@ static bool open_machine_code(Linker *linker, OpenedInput *part, Error *err)
     Bytes cubin = input->kind == INPUT_CUBIN ? input->contents : bytes_of("");
     if (!cubin.size && !jitlink_link(&alone, true, &linker->result.arena, &cubin, err))
         return true;
-    return open_image(part, cubin, err) && symbols_add_cubin(&linker->symbols, input, cubin, err);
+    Program *program;
+    if (!program_from_image(cubin, input->name, &program, err))
+        return false;
+    part->owned = (OwnedProgram *)program;
+    return symbols_add_cubin(&linker->symbols, input, cubin, err);
 }
 
 /* Marks for renaming each input that has a clashing local of the global's name. A device finds a
@@ -116,11 +114,11 @@ static bool rename_if_clashing(Linker *linker, const GlobalInfo *global, Error *
         if (!status_in(linker, part, global->symbol).is_clashing_local)
             continue;
         if (!has_ptx(part->input))
-            return FAIL(err, ERROR_COMPILE,
-                        "cannot link %s: its static '%s' has the same name as a variable "
-                        "of another input. "
-                        "Rename one of them, or link the file's source or PTX instead",
-                        part->input->name, global->name);
+            return FAIL(
+                err, ERROR_COMPILE,
+                "cannot link %s: its static '%s' has the same name as a variable "
+                "of another input. Rename one of them, or link the file's source or PTX instead",
+                part->input->name, global->name);
         part->is_renamed = true;
     }
     return true;
@@ -214,10 +212,9 @@ static Input code_of(Linker *linker, const OpenedInput *part, bool optimises)
 {
     Input code = *part->input;
     if (part->is_renamed) {
-        Join renamed = { .symbols = &linker->symbols };
-        join_add_renamed(&renamed, part->input, &part->ptx);
         code.kind = INPUT_PTX;
-        code.contents = writer_finish_bytes(&renamed.text, &linker->result.arena);
+        code.contents =
+            join_rename(&linker->symbols, part->input, &part->ptx, &linker->result.arena);
     } else if (code.kind == INPUT_PTX) {
         code.contents = part->owned->program.ptx;
     } else if (code.kind == INPUT_SOURCE) {
@@ -273,13 +270,6 @@ static bool is_in_result(const Linker *linker, const OpenedInput *part, const ch
            !status_in(linker, part, symbol).is_overridden;
 }
 
-static bool add_kernel(Linker *linker, const OpenedInput *part, const KernelInfo *kernel)
-{
-    return symbol_is_nvccs_static(kernel->symbol) ||
-           status_in(linker, part, kernel->symbol).is_clashing_local ||
-           !is_in_result(linker, part, kernel->symbol) || LIST_PUSH(linker->kernels, *kernel);
-}
-
 static bool add_global(Linker *linker, const OpenedInput *part, GlobalInfo global)
 {
     const Input *input = part->input;
@@ -303,9 +293,14 @@ static bool add_contents(Linker *linker, const OpenedInput *part)
     linker->result.program.prints |= program->prints;
     if (*program->log)
         writer_format(&linker->log, "\n%s", program->log);
-    for (size_t i = 0; i < program->kernel_count; i++)
-        if (!add_kernel(linker, part, &program->kernels[i]))
+    for (size_t i = 0; i < program->kernel_count; i++) {
+        const char *symbol = program->kernels[i].symbol;
+        bool is_private =
+            symbol_is_nvccs_static(symbol) || status_in(linker, part, symbol).is_clashing_local;
+        if (!is_private && is_in_result(linker, part, symbol) &&
+            !LIST_PUSH(linker->kernels, program->kernels[i]))
             return false;
+    }
     for (size_t i = 0; i < program->global_count; i++)
         if (!add_global(linker, part, program->globals[i]))
             return false;

@@ -34,35 +34,29 @@ int nvrtc_arch_number(const char *arch)
     return number > 0 && number <= INT_MAX ? (int)number : 0;
 }
 
-const char *nvrtc_choose_arch(const Nvrtc *nvrtc, const CompileRequest *request, Arena *arena,
-                              Error *err)
+bool nvrtc_choose_arch(const Nvrtc *nvrtc, const CompileRequest *request, Arena *arena,
+                       const char **arch, Error *err)
 {
     int count = 0;
     nvrtc->GetNumSupportedArchs(&count);
     int *known = arena_alloc(arena, (size_t)count, sizeof *known);
-    if (!known) {
-        (void)FAIL_NO_MEMORY(err);
-        return NULL;
-    }
+    if (!known)
+        return FAIL_NO_MEMORY(err);
     nvrtc->GetSupportedArchs(known);
 
-    const char *arch = request->arch;
-    int wanted = nvrtc_arch_number(arch), nearest = 0;
+    int wanted = nvrtc_arch_number(request->arch), nearest = 0;
     for (int i = 0; i < count; i++)
         if (known[i] <= wanted)
             nearest = MAX(nearest, known[i]);
-    if (!nearest || (nearest != wanted && !request->any_arch)) {
-        error_set(err, ERROR_INVALID,
-                  "this NVRTC cannot compile for the architecture \"%s\"; it knows", arch);
-        for (int i = 0; i < count; i++)
-            error_append(err, " sm_%d", known[i]);
-        return NULL;
+    if (nearest && (nearest == wanted || request->any_arch)) {
+        *arch = nearest == wanted ? request->arch : arena_format(arena, "compute_%d", nearest);
+        return *arch || FAIL_NO_MEMORY(err);
     }
-    if (nearest != wanted)
-        arch = arena_format(arena, "compute_%d", nearest);
-    if (!arch)
-        (void)FAIL_NO_MEMORY(err);
-    return arch;
+    error_set(err, ERROR_INVALID, "this NVRTC cannot compile for the architecture \"%s\"; it knows",
+              request->arch);
+    for (int i = 0; i < count; i++)
+        error_append(err, " sm_%d", known[i]);
+    return false;
 }
 
 static int create(const Nvrtc *nvrtc, const CompileRequest *request, void **program)
@@ -93,16 +87,14 @@ static int run(const Nvrtc *nvrtc, const CompileRequest *request, void *program)
     enum { MOST_LIBRARIES = 4 };
     static Nvrtc settled[MOST_LIBRARIES]; /* have completed a compile; under nvrtc_lock */
     static size_t settled_count;
-    bool is_first = true;
     for (size_t i = 0; i < settled_count; i++)
-        is_first &= nvrtc->CompileProgram != settled[i].CompileProgram;
+        if (nvrtc->CompileProgram == settled[i].CompileProgram)
+            return nvrtc->CompileProgram(program, (int)request->option_count, request->options);
     OsSignalGuard guard;
-    if (is_first)
-        os_signal_guard_begin(&guard);
+    os_signal_guard_begin(&guard);
     int result = nvrtc->CompileProgram(program, (int)request->option_count, request->options);
-    if (is_first)
-        os_signal_guard_end(&guard);
-    if (is_first && !result && settled_count < MOST_LIBRARIES)
+    os_signal_guard_end(&guard);
+    if (!result && settled_count < MOST_LIBRARIES)
         settled[settled_count++] = *nvrtc;
     return result;
 }

@@ -53,10 +53,10 @@ bool nvrtc_load(Nvrtc *nvrtc, const Toolkit *toolkit, Error *err);
 /* Returns 90 for "sm_90a" or "compute_90", and 0 for text that names no architecture. */
 int nvrtc_arch_number(const char *arch);
 
-/* Returns the value of -arch for the request. If this NVRTC cannot compile for it, returns NULL,
- * and the error lists the architectures that it knows. */
-const char *nvrtc_choose_arch(const Nvrtc *nvrtc, const CompileRequest *request, Arena *arena,
-                              Error *err);
+/* Sets *arch to the value of -arch for the request. If this NVRTC cannot compile for it, the error
+ * lists the architectures that it knows. */
+bool nvrtc_choose_arch(const Nvrtc *nvrtc, const CompileRequest *request, Arena *arena,
+                       const char **arch, Error *err);
 
 /* Compiles the request's source, headers, options and instantiations as they are, and fills in the
  * program's code, instantiations and log. If the source or an option is wrong, fails with

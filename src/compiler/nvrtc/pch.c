@@ -11,16 +11,9 @@
 /* A compile has two helpers. Each needs about 170 MB for NVRTC's heap, and as much for the PCH. */
 #define ROOM_NEEDED (768 * MIB)
 
+/* Parts of the names of the headers that are slow enough to be worth precompiling. */
 static const char *const heavy_headers[] = { "cub/", "cuda/", "thrust/", "cooperative_groups",
                                              "curand" };
-
-static bool is_heavy(Bytes name)
-{
-    for (size_t i = 0; i < COUNT_OF(heavy_headers); i++)
-        if (bytes_find(name, heavy_headers[i]))
-            return true;
-    return false;
-}
 
 static bool is_users_file(const char *name)
 {
@@ -38,7 +31,8 @@ static bool copy_top(Writer *out, const char *source)
             scanner_advance(&scanner);
             if (!scanner_take_header_name(&scanner) || is_users_file(scanner.token.data + 1))
                 break;
-            has_heavy |= is_heavy(scanner.token);
+            for (size_t i = 0; i < COUNT_OF(heavy_headers); i++)
+                has_heavy |= bytes_find(scanner.token, heavy_headers[i]) != NULL;
             writer_format(out, "#include %.*s\n", (int)scanner.token.size, scanner.token.data);
         } else if (!scanner_at(&scanner, "line")) {
             break;
@@ -59,7 +53,7 @@ static size_t hoist(Writer *out, Bytes source, size_t prelude_size)
     writer_add(out, (Bytes){ source.data, prelude_size });
     if (!copy_top(out, users.data))
         return 0;
-    writer_add(out, bytes_of("#pragma nv_hdrstop\n"));
+    writer_add_text(out, "#pragma nv_hdrstop\n");
     size_t top_size = out->bytes.count;
     writer_add(out, users);
     return out->failed ? 0 : top_size;
@@ -78,7 +72,7 @@ static uint64_t hash_top(const CompileRequest *request, Bytes top, uint64_t iden
         hash = XXH3_64bits_withSeed(header->name, strlen(header->name), hash);
         hash = XXH3_64bits_withSeed(header->text.data, header->text.size, hash);
     }
-    return hash | 1;
+    return hash | 1; /* 0 means no top */
 }
 
 static bool compile_with(const Precompiled *precompiled, const Nvrtc *nvrtc, CompileRequest request,

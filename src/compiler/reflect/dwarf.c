@@ -35,7 +35,7 @@ enum {
     FORM_REF4 = 0x13,
 };
 
-enum { MAX_REACH = 8192 };
+enum { MAX_NAME_PARTS = 8192 };
 
 typedef struct {
     unsigned tag;
@@ -75,13 +75,6 @@ static void assemble(Writer *out, Bytes section)
     }
 }
 
-static void assemble_sections(Writer *out, const PtxModule *module, const char *name)
-{
-    for (size_t i = 0; i < module->sections.count; i++)
-        if (!strcmp(module->sections.items[i].name, name))
-            assemble(out, module->sections.items[i].text);
-}
-
 static uint64_t take_leb128(Cursor *cursor, bool is_signed)
 {
     uint64_t number = 0, byte;
@@ -118,19 +111,13 @@ static bool read_abbreviations(Abbreviations *list, Bytes section)
 
 static AttributeValue take_value(Cursor *cursor, uint64_t form)
 {
+    static const uint8_t number_sizes[] = {
+        [FORM_DATA1] = 1, [FORM_FLAG] = 1,  [FORM_DATA2] = 2, [FORM_DATA4] = 4,
+        [FORM_REF4] = 4,  [FORM_DATA8] = 8, [FORM_ADDR] = 8,  [FORM_REF_ADDR] = 8,
+    };
+    if (form < COUNT_OF(number_sizes) && number_sizes[form])
+        return (AttributeValue){ .number = take_integer(cursor, number_sizes[form]) };
     switch (form) {
-    case FORM_DATA1:
-    case FORM_FLAG:
-        return (AttributeValue){ .number = take_integer(cursor, 1) };
-    case FORM_DATA2:
-        return (AttributeValue){ .number = take_integer(cursor, 2) };
-    case FORM_DATA4:
-    case FORM_REF4:
-        return (AttributeValue){ .number = take_integer(cursor, 4) };
-    case FORM_ADDR:
-    case FORM_DATA8:
-    case FORM_REF_ADDR:
-        return (AttributeValue){ .number = take_integer(cursor, 8) };
     case FORM_SDATA:
     case FORM_UDATA:
         return (AttributeValue){ .number = take_leb128(cursor, form == FORM_SDATA) };
@@ -266,44 +253,44 @@ static bool link_entries(Dwarf *dwarf)
     return true;
 }
 
-/* Counts the entries that are visited to spell this type's name. The count passes MAX_REACH if
+/* Counts the entries that are visited to spell this type's name. The count passes MAX_NAME_PARTS if
  * the entries form a cycle. Structs may still refer to each other, since a struct is spelt by
  * its name alone. */
-static unsigned measure_reach(Die *die, unsigned depth)
+static unsigned count_name_parts(Die *die, unsigned depth)
 {
-    if (!die || die->reach)
-        return die ? die->reach : 0;
-    if (depth > MAX_REACH)
+    if (!die || die->name_parts)
+        return die ? die->name_parts : 0;
+    if (depth > MAX_NAME_PARTS)
         return depth;
-    unsigned reach = 1 + measure_reach(die->type, depth + 1);
+    unsigned count = 1 + count_name_parts(die->type, depth + 1);
     Die *parameter = die->tag == TAG_FUNCTION_TYPE ? die->child : NULL;
-    for (; parameter && reach <= MAX_REACH; parameter = parameter->sibling)
-        reach += measure_reach(parameter, depth + 1);
-    die->reach = reach;
-    return reach;
-}
-
-static bool check_reach(Dwarf *dwarf, Error *err)
-{
-    for (size_t i = 0; i < dwarf->entries.count; i++)
-        if (measure_reach(&dwarf->entries.items[i], 0) > MAX_REACH)
-            return FAIL(err, ERROR_INVALID, "a type is made of more than %d other types",
-                        MAX_REACH);
-    return true;
+    for (; parameter && count <= MAX_NAME_PARTS; parameter = parameter->sibling)
+        count += count_name_parts(parameter, depth + 1);
+    die->name_parts = count;
+    return count;
 }
 
 bool dwarf_read(Dwarf *dwarf, const PtxModule *module, Error *err)
 {
     Writer section = { 0 };
     Abbreviations abbreviations = { 0 };
-    assemble_sections(&section, module, ".debug_abbrev");
-    assemble_sections(&dwarf->info, module, ".debug_info");
+    for (size_t i = 0; i < module->sections.count; i++) {
+        if (!strcmp(module->sections.items[i].name, ".debug_abbrev"))
+            assemble(&section, module->sections.items[i].text);
+        else if (!strcmp(module->sections.items[i].name, ".debug_info"))
+            assemble(&dwarf->info, module->sections.items[i].text);
+    }
     bool ok = !section.failed && !dwarf->info.failed &&
               read_abbreviations(&abbreviations, writer_bytes(&section));
     ok = ok ? read_entries(dwarf, &abbreviations, err) : FAIL_NO_MEMORY(err);
     LIST_FREE(abbreviations);
     writer_free(&section);
-    return ok && (link_entries(dwarf) || FAIL_NO_MEMORY(err)) && check_reach(dwarf, err);
+    ok = ok && (link_entries(dwarf) || FAIL_NO_MEMORY(err));
+    for (size_t i = 0; ok && i < dwarf->entries.count; i++)
+        if (count_name_parts(&dwarf->entries.items[i], 0) > MAX_NAME_PARTS)
+            return FAIL(err, ERROR_INVALID, "a type is made of more than %d other types",
+                        MAX_NAME_PARTS);
+    return ok;
 }
 
 void dwarf_free(Dwarf *dwarf)

@@ -47,7 +47,7 @@ struct Die {
     unsigned height;   /* how deeply structs and arrays nest in `built` */
 
     uint64_t offset, type_offset; /* of this entry and of its type, within the section */
-    unsigned reach;               /* how many entries are visited to spell this type's name */
+    unsigned name_parts;          /* how many entries are visited to spell this type's name */
 };
 
 typedef struct {

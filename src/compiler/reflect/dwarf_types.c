@@ -121,6 +121,8 @@ static Type *new_type(TypeBuilder *builder, const Die *die, Type model)
     return type ? type : fail_no_memory(builder);
 }
 
+static const Type pointer_model = { .kind = TYPE_POINTER, .size = 8, .align = 8 };
+
 static Type integer_model(uint64_t size, bool is_signed)
 {
     const Type *integer = type_integer(size, is_signed);
@@ -156,11 +158,9 @@ static Type enum_model(const Die *die)
 
 static const Type *build_pointer(TypeBuilder *builder, const Die *spelling, Die *pointer)
 {
-    Type *type = new_type(builder, spelling,
-                          (Type){ .kind = TYPE_POINTER,
-                                  .size = sizeof(uint64_t),
-                                  .align = sizeof(uint64_t),
-                                  .points_to_const = die_is_const(pointer->type) });
+    Type model = pointer_model;
+    model.points_to_const = die_is_const(pointer->type);
+    Type *type = new_type(builder, spelling, model);
     if (type && !LIST_PUSH(builder->pending, (PendingPointer){ type, pointer->type }))
         return fail_no_memory(builder);
     return type;
@@ -243,16 +243,6 @@ static bool add_embedded(TypeBuilder *builder, Fields *fields, const Die *owner,
     return true;
 }
 
-static bool add_field(TypeBuilder *builder, Fields *fields, Field field)
-{
-    bool is_generated =
-        !field.name || !strcmp(field.name, "__vptr") || starts_with(field.name, "__nv_no_debug");
-    if (is_generated)
-        return true;
-    field.name = arena_format(&builder->set->arena, "%s", field.name);
-    return (field.name && LIST_PUSH(*fields, field)) || FAIL_NO_MEMORY(builder->err);
-}
-
 static bool add_member(TypeBuilder *builder, Type *model, Fields *fields, Die *record, Die *member)
 {
     const Type *type = build_part(builder, record, member->type);
@@ -264,8 +254,14 @@ static bool add_member(TypeBuilder *builder, Type *model, Fields *fields, Die *r
         align /= 2;
     model->align = MAX(model->align, align);
     Field field = field_of(member, type);
-    return die_is_embedded(member) ? add_embedded(builder, fields, record, field)
-                                   : add_field(builder, fields, field);
+    if (die_is_embedded(member))
+        return add_embedded(builder, fields, record, field);
+    bool is_generated =
+        !field.name || !strcmp(field.name, "__vptr") || starts_with(field.name, "__nv_no_debug");
+    if (is_generated)
+        return true;
+    field.name = arena_format(&builder->set->arena, "%s", field.name);
+    return (field.name && LIST_PUSH(*fields, field)) || FAIL_NO_MEMORY(builder->err);
 }
 
 static const Type *build_record(TypeBuilder *builder, Die *die)
@@ -342,17 +338,13 @@ static TypeKind texture_kind(const Die *die)
     return TYPE_VOID;
 }
 
-static const Type *build_texture_object(TypeBuilder *builder, const Die *die)
-{
-    Type model = { .kind = TYPE_POINTER, .size = sizeof(uint64_t), .align = sizeof(uint64_t) };
-    model.element = new_type(builder, die, (Type){ .kind = texture_kind(die), .align = 1 });
-    return model.element ? new_type(builder, die, model) : NULL;
-}
-
 static const Type *build_typedef(TypeBuilder *builder, Die *die)
 {
-    if (texture_kind(die) != TYPE_VOID)
-        return build_texture_object(builder, die);
+    if (texture_kind(die) != TYPE_VOID) {
+        Type object = pointer_model;
+        object.element = new_type(builder, die, (Type){ .kind = texture_kind(die), .align = 1 });
+        return object.element ? new_type(builder, die, object) : NULL;
+    }
     Die *target = die_unwrap(die);
     if (die_is_pointer(target))
         return build_pointer(builder, die, target);
@@ -365,16 +357,11 @@ static const Type *build_typedef(TypeBuilder *builder, Die *die)
     return new_type(builder, die, model);
 }
 
-static bool is_tensor_map(const Die *die)
-{
-    return die_is_record(die) && die->name && !strcmp(die->name, "CUtensorMap_st");
-}
-
 static const Type *build_anew(TypeBuilder *builder, Die *die)
 {
     if (die_is_pointer(die))
         return build_pointer(builder, die, die);
-    if (is_tensor_map(die))
+    if (die_is_record(die) && die->name && !strcmp(die->name, "CUtensorMap_st"))
         return new_type(builder, die,
                         (Type){ .kind = TYPE_TENSOR_MAP, .size = TENSOR_MAP_SIZE, .align = 64 });
     if (die_is_record(die))

@@ -44,26 +44,17 @@ void layout_probes_write(const Probes *probes, Writer *source)
             write_probe(source, i, &probes->list.items[i]);
 }
 
-static bool is_same_probe(const Probe *a, const Probe *b)
+static const char *subject_of(const Probe *probe)
 {
-    if (a->kernel && b->kernel)
-        return !strcmp(a->kernel, b->kernel);
-    return !a->kernel && !b->kernel && !strcmp(a->path, b->path);
+    return probe->kernel ? probe->kernel : probe->path;
 }
 
 static bool add_once(Probes *probes, Probe probe)
 {
     for (size_t i = 0; i < probes->list.count; i++)
-        if (is_same_probe(&probes->list.items[i], &probe))
+        if (!strcmp(subject_of(&probes->list.items[i]), subject_of(&probe)))
             return true;
     return LIST_PUSH(probes->list, probe);
-}
-
-static bool add_probe(Probes *probes, const Die *record, const char *path)
-{
-    const char *name = record->name ? symbol_name(&probes->arena, record->name) : NULL;
-    return (name || !record->name) &&
-           add_once(probes, (Probe){ .path = path, .name = name, .spelling = path });
 }
 
 static bool is_first_visit(ProbeSearch *search, const Die *record, bool as_pointee)
@@ -107,9 +98,11 @@ static bool visit(ProbeSearch *search, Die *type, const char *path)
     if (!die_is_record(type) || dwarf_builtin(type))
         return true;
     bool is_wanted = !type->size || (search->probes->wants_alignments && !type->align);
-    if (is_pointee && is_wanted && is_first_visit(search, type, true) &&
-        !add_probe(search->probes, type, path))
-        return false;
+    if (is_pointee && is_wanted && is_first_visit(search, type, true)) {
+        const char *name = type->name ? symbol_name(&search->probes->arena, type->name) : NULL;
+        if ((type->name && !name) || !add_once(search->probes, (Probe){ path, name, path, NULL }))
+            return false;
+    }
     return visit_members(search, type, path);
 }
 
@@ -191,16 +184,12 @@ bool layout_probes_retreat(Probes *probes, const char *log)
     return any;
 }
 
-static void note_alignments(Dwarf *dwarf)
+/* In a probe's box, the offset of the struct is its alignment. */
+static void note_alignment(const Die *box)
 {
-    for (size_t i = 0; i < dwarf->entries.count; i++) {
-        const Die *box = &dwarf->entries.items[i];
-        if (!die_is_record(box) || !box->name || !strstr(box->name, PROBE_BOX))
-            continue;
-        for (const Die *member = box->child; member; member = member->sibling)
-            if (die_is_record(die_unwrap(member->type)))
-                die_unwrap(member->type)->align = member->location;
-    }
+    for (const Die *member = box->child; member; member = member->sibling)
+        if (die_is_record(die_unwrap(member->type)))
+            die_unwrap(member->type)->align = member->location;
 }
 
 /* Gives the kernel the parameters of the function type that its probe points to. */
@@ -220,10 +209,13 @@ static void note_parameters(const Probes *probes, const Die *probe, Dwarf *dwarf
 
 void layout_probes_note_results(const Probes *probes, Dwarf *dwarf)
 {
-    note_alignments(dwarf);
-    for (size_t i = 0; probes->list.count && i < dwarf->entries.count; i++)
-        if (dwarf->entries.items[i].tag == TAG_FUNCTION && dwarf->entries.items[i].name)
-            note_parameters(probes, &dwarf->entries.items[i], dwarf);
+    for (size_t i = 0; i < dwarf->entries.count; i++) {
+        const Die *die = &dwarf->entries.items[i];
+        if (die->name && die_is_record(die) && strstr(die->name, PROBE_BOX))
+            note_alignment(die);
+        else if (die->name && die->tag == TAG_FUNCTION && probes->list.count)
+            note_parameters(probes, die, dwarf);
+    }
 }
 
 void layout_probes_free(Probes *probes)

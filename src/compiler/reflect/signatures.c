@@ -136,16 +136,6 @@ static bool is_users_global(const DebugInfo *info, const PtxVariable *variable)
                : symbol_is_function_static(variable->name);
 }
 
-static bool read_global(OwnedProgram *owned, const DebugInfo *info, const PtxVariable *variable,
-                        GlobalInfo *global, Error *err)
-{
-    if (!describe_global(owned, variable, global))
-        return FAIL_NO_MEMORY(err);
-    const Die *die = signatures_user_entry(info, variable->name);
-    global->is_const = die && die_is_const(die->type);
-    return !die || refine_type(owned, die, &global->type, err);
-}
-
 static bool read_globals(OwnedProgram *owned, const DebugInfo *info, Error *err)
 {
     const PtxModule *module = info->module;
@@ -155,8 +145,14 @@ static bool read_globals(OwnedProgram *owned, const DebugInfo *info, Error *err)
     owned->program.globals = globals;
     for (size_t i = 0; i < module->variables.count; i++) {
         const PtxVariable *variable = module->variables.items[i];
-        if (is_users_global(info, variable) &&
-            !read_global(owned, info, variable, &globals[owned->program.global_count++], err))
+        if (!is_users_global(info, variable))
+            continue;
+        GlobalInfo *global = &globals[owned->program.global_count++];
+        if (!describe_global(owned, variable, global))
+            return FAIL_NO_MEMORY(err);
+        const Die *die = signatures_user_entry(info, variable->name);
+        global->is_const = die && die_is_const(die->type);
+        if (die && !refine_type(owned, die, &global->type, err))
             return false;
     }
     return true;

@@ -93,23 +93,25 @@ static size_t clean_text(char *text, size_t size)
     return kept;
 }
 
-static bool add_cleaned(Includes *includes, SourceFile file, Error *err)
+/* Returns the list's copy of the file, or NULL when memory runs out. */
+static const SourceFile *add_cleaned(Includes *includes, SourceFile file)
 {
     SourceFile *kept = arena_alloc(includes->arena, 1, sizeof *kept);
     char *text = arena_copy(includes->arena, file.text.data, file.text.size);
     if (!kept || !text || !LIST_PUSH(includes->files, kept))
-        return FAIL_NO_MEMORY(err);
+        return NULL;
     *kept = file;
     kept->text = (Bytes){ text, clean_text(text, file.text.size) };
-    return true;
+    return kept;
 }
 
 bool includes_add(Includes *includes, SourceFile file, Error *err)
 {
-    return check_text(&file, err) && add_cleaned(includes, file, err);
+    return check_text(&file, err) && (add_cleaned(includes, file) || FAIL_NO_MEMORY(err));
 }
 
-/* If file.text.data is NULL, the file could not be read, and `err` already says why. */
+/* A bad header gets an #error as its text. If file.text.data is NULL, the file could not be read,
+ * and `err` already says why. */
 static bool add_header(Includes *includes, SourceFile file, const SourceFile **out, Error *err)
 {
     if (!file.text.data || !check_text(&file, err)) {
@@ -122,10 +124,8 @@ static bool add_header(Includes *includes, SourceFile file, const SourceFile **o
             return FAIL_NO_MEMORY(err);
         file.text = bytes_of(refusal);
     }
-    if (!add_cleaned(includes, file, err))
-        return false;
-    *out = includes->files.items[includes->files.count - 1];
-    return true;
+    *out = add_cleaned(includes, file);
+    return *out || FAIL_NO_MEMORY(err);
 }
 
 /* Joins the folder and the name. From a relative result it removes each "." and "folder/..".
@@ -169,28 +169,22 @@ bool includes_add_given(Includes *includes, SourceFile file, Error *err)
 static bool add_from_disk(Includes *includes, const char *path, Bytes text, const SourceFile **out,
                           Error *err)
 {
-    SourceFile file = {
-        .name = source_is_quotable(path)
-                    ? path
-                    : arena_format(includes->arena, SNAPSHOT_FOLDER "%zu", includes->files.count),
-        .path = path,
-        .folder = arena_copy(includes->arena, path, os_path_folder_length(path) - 1),
-        .first_line = 1,
-        .text = text,
-    };
-    return file.name && file.folder ? add_header(includes, file, out, err) : FAIL_NO_MEMORY(err);
-}
-
-/* A file with two paths must stay one file, or #pragma once would fail. */
-static bool add_unless_known(Includes *includes, const char *path, Bytes text,
-                             const SourceFile **out, Error *err)
-{
+    /* A file with two paths must stay one file, or #pragma once would fail. */
     char buffer[PATH_MAX];
     const char *real = os_path_real(path, buffer);
     const KnownPath *known = real ? find_known(includes, real) : NULL;
     *out = known ? known->file : NULL;
-    return *out || (add_from_disk(includes, path, text, out, err) &&
-                    (!real || add_known(includes, real, *out, err)));
+    if (*out)
+        return true;
+    const char *name =
+        source_is_quotable(path)
+            ? path
+            : arena_format(includes->arena, SNAPSHOT_FOLDER "%zu", includes->files.count);
+    const char *folder = arena_copy(includes->arena, path, os_path_folder_length(path) - 1);
+    if (!name || !folder)
+        return FAIL_NO_MEMORY(err);
+    return add_header(includes, (SourceFile){ name, path, folder, 1, false, text }, out, err) &&
+           (!real || add_known(includes, real, *out, err));
 }
 
 static bool look_in(Includes *includes, const char *folder, const char *name,
@@ -211,7 +205,7 @@ static bool look_in(Includes *includes, const char *folder, const char *name,
     if (!is_read && err->kind == ERROR_HOST_MEMORY)
         return false;
     bool is_missing = is_read && !text;
-    bool ok = is_missing || add_unless_known(includes, path, (Bytes){ text, size }, out, err);
+    bool ok = is_missing || add_from_disk(includes, path, (Bytes){ text, size }, out, err);
     free(text);
     return ok && add_known(includes, path, *out, err);
 }

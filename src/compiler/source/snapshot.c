@@ -52,7 +52,7 @@ static bool redirect_include(FileRewriter *rewriter)
         writer_format(&rewriter->output, "\"%s\"", found->name);
     } else if (shim) {
         writer_format(&rewriter->output, "<" STD_SHIM_FOLDER "%s>", shim);
-        writer_add(left, bytes_of(std_shim_toolkit_includes(shim)));
+        writer_add_text(left, std_shim_toolkit_includes(shim));
     } else {
         writer_format(left, "#include %.*s\n", (int)spelling.size, spelling.data);
     }
@@ -68,15 +68,6 @@ static bool add_folder_options(SnapshotBuilder *builder, const char *const *fold
     return true;
 }
 
-static bool note_macro_include(FileRewriter *rewriter)
-{
-    SnapshotBuilder *builder = rewriter->builder;
-    cut(rewriter, (Bytes){ bytes_end(rewriter->scanner.token), 0 });
-    return macro_includes_note_include(&builder->macros, rewriter->file, rewriter->scanner,
-                                       rewriter->in_definition ? NULL : &rewriter->output) ||
-           FAIL_NO_MEMORY(builder->err);
-}
-
 /* Advances, and returns false if the new token is on another line. */
 static bool next_in_line(Scanner *scanner)
 {
@@ -87,8 +78,13 @@ static bool next_in_line(Scanner *scanner)
 /* operand = header-name | tokens */
 static bool include_operand(FileRewriter *rewriter)
 {
-    return scanner_take_header_name(&rewriter->scanner) ? redirect_include(rewriter)
-                                                        : note_macro_include(rewriter);
+    if (scanner_take_header_name(&rewriter->scanner))
+        return redirect_include(rewriter);
+    cut(rewriter, (Bytes){ bytes_end(rewriter->scanner.token), 0 });
+    return macro_includes_note_include(&rewriter->builder->macros, rewriter->file,
+                                       rewriter->scanner,
+                                       rewriter->in_definition ? NULL : &rewriter->output) ||
+           FAIL_NO_MEMORY(rewriter->builder->err);
 }
 
 static void note_alignment(FileRewriter *rewriter)
@@ -121,21 +117,6 @@ static bool directive(FileRewriter *rewriter)
     return ok;
 }
 
-static bool rewrite_tokens(FileRewriter *rewriter)
-{
-    Scanner *scanner = &rewriter->scanner;
-    while (scanner->token.size) {
-        if (!scanner->starts_directive) {
-            note_alignment(rewriter);
-            scanner_advance(scanner);
-        } else if (!directive(rewriter)) {
-            return false;
-        }
-    }
-    cut(rewriter, scanner->token);
-    return true;
-}
-
 static bool rewrite(SnapshotBuilder *builder, SourceFile *file)
 {
     SourceSnapshot *snapshot = builder->snapshot;
@@ -148,33 +129,34 @@ static bool rewrite(SnapshotBuilder *builder, SourceFile *file)
                               .scanner = scanner_start(file->text.data),
                               .copied = file->text.data };
     writer_format(&rewriter.output, "#line %d \"%s\"\n", file->first_line, path);
-    bool ok = rewrite_tokens(&rewriter);
+    bool ok = true;
+    while (ok && rewriter.scanner.token.size) {
+        if (rewriter.scanner.starts_directive) {
+            ok = directive(&rewriter);
+        } else {
+            note_alignment(&rewriter);
+            scanner_advance(&rewriter.scanner);
+        }
+    }
+    cut(&rewriter, rewriter.scanner.token);
     file->text = writer_finish_bytes(&rewriter.output, &snapshot->arena);
     return ok && (file->text.data || FAIL_NO_MEMORY(builder->err));
 }
 
-/* The length without a final "/" or "/.", which would show in the paths of its headers. */
-static size_t trimmed_length(const char *folder)
+static bool make_absolute(SnapshotBuilder *builder, const char *folder, const char **out)
 {
-    size_t length = strlen(folder);
-    while (length > 1 && (folder[length - 1] == '/' || !strncmp(&folder[length - 2], "/.", 2)))
+    char *path = os_path_absolute(folder);
+    if (!path)
+        return errno == ENOMEM ? FAIL_NO_MEMORY(builder->err)
+                               : FAIL(builder->err, ERROR_SYSTEM,
+                                      "cannot find the folder %s from here", folder);
+    /* A final "/" or "/." would show in the paths of the folder's headers. */
+    size_t length = strlen(path);
+    while (length > 1 && (path[length - 1] == '/' || !strncmp(&path[length - 2], "/.", 2)))
         length--;
-    return length;
-}
-
-static const char *absolute_folder(SnapshotBuilder *builder, const char *path)
-{
-    char *absolute = os_path_absolute(path);
-    if (!absolute && errno != ENOMEM) {
-        error_set(builder->err, ERROR_SYSTEM, "cannot find the folder %s from here", path);
-        return NULL;
-    }
-    const char *copy =
-        absolute ? arena_copy(&builder->snapshot->arena, absolute, trimmed_length(absolute)) : NULL;
-    free(absolute);
-    if (!copy)
-        (void)FAIL_NO_MEMORY(builder->err);
-    return copy;
+    *out = arena_copy(&builder->snapshot->arena, path, length);
+    free(path);
+    return *out || FAIL_NO_MEMORY(builder->err);
 }
 
 static bool add_include_folder(SnapshotBuilder *builder, const char *folder)
@@ -182,8 +164,8 @@ static bool add_include_folder(SnapshotBuilder *builder, const char *folder)
     char real[PATH_MAX];
     if (os_path_real(folder, real) && toolkit_holds(builder->toolkit, real))
         return add_folder_options(builder, &folder, 1);
-    const char *absolute = absolute_folder(builder, folder);
-    return absolute &&
+    const char *absolute;
+    return make_absolute(builder, folder, &absolute) &&
            (LIST_PUSH(builder->includes.folders, absolute) || FAIL_NO_MEMORY(builder->err));
 }
 
@@ -198,7 +180,8 @@ static void write_macro(Writer *out, Option option)
     writer_format(out, "#define %.*s ", length, option.value);
     for (const char *c = option.value[length] ? option.value + length + 1 : "1"; *c; c++)
         writer_add(out, *c == '\n' ? bytes_of(" ") : (Bytes){ c, 1 });
-    writer_add(out, bytes_of("\n\n"));
+    /* The empty line ends the directive even if the value ends with a backslash. */
+    writer_add_text(out, "\n\n");
 }
 
 static bool read_option(SnapshotBuilder *builder, const CompileRequest *request, Option option)
@@ -253,8 +236,7 @@ static bool add_request_files(SnapshotBuilder *builder, const CompileRequest *re
                           .text = request->is_image ? bytes_of("") : request->source };
     if (!source.path)
         return FAIL_NO_MEMORY(err);
-    source.folder = request->folder ? absolute_folder(builder, request->folder) : NULL;
-    if (request->folder && !source.folder)
+    if (request->folder && !make_absolute(builder, request->folder, &source.folder))
         return false;
     builder->snapshot->request.path = source.path;
     SourceFile preamble = { .name = "",
@@ -328,12 +310,23 @@ static bool write_preamble(SnapshotBuilder *builder)
     return snapshot->preamble.data || FAIL_NO_MEMORY(builder->err);
 }
 
-/* NVRTC looks for a quoted include beside the including file's name, which is the program's name
- * for the source and the path for a header on disk. If a file has no such name, its folder is added
- * last to the search path, so that it hides none of the toolkit's headers. */
-static bool add_own_folders(SnapshotBuilder *builder)
+/* NVRTC is told of the user's folders only if the snapshot is partial. Otherwise a file there could
+ * shadow a header that one toolkit header includes, and the snapshot would not notice. */
+static bool add_search_path(SnapshotBuilder *builder)
 {
     SourceSnapshot *snapshot = builder->snapshot;
+    const Toolkit *toolkit = builder->toolkit;
+    const StringList *folders = &builder->includes.folders;
+    snapshot->request.folder = NULL;
+    if (!snapshot->is_partial)
+        return add_folder_options(builder, toolkit->includes, toolkit->include_count);
+    if (!add_folder_options(builder, folders->items, folders->count) ||
+        !add_folder_options(builder, toolkit->includes, toolkit->include_count))
+        return false;
+
+    /* NVRTC looks for a quoted include beside the including file's name, which is the program's
+     * name for the source and the path for a header on disk. If a file has no such name, its folder
+     * goes last, so that it hides none of the toolkit's headers. */
     const SourceFile *source = builder->includes.files.items[FILE_SOURCE];
     if (source->folder && source_is_quotable(source->folder))
         snapshot->request.folder = source->folder;
@@ -345,19 +338,6 @@ static bool add_own_folders(SnapshotBuilder *builder)
             return false;
     }
     return true;
-}
-
-/* NVRTC is told of the user's folders only if the snapshot is partial. Otherwise a file there could
- * shadow a header that one toolkit header includes, and the snapshot would not notice. */
-static bool add_search_path(SnapshotBuilder *builder)
-{
-    const Toolkit *toolkit = builder->toolkit;
-    const StringList *folders = &builder->includes.folders;
-    bool is_partial = builder->snapshot->is_partial;
-    builder->snapshot->request.folder = NULL;
-    return (!is_partial || add_folder_options(builder, folders->items, folders->count)) &&
-           add_folder_options(builder, toolkit->includes, toolkit->include_count) &&
-           (!is_partial || add_own_folders(builder));
 }
 
 bool snapshot_take(SourceSnapshot *snapshot, const CompileRequest *request, const Toolkit *toolkit,

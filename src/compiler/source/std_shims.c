@@ -83,13 +83,6 @@ static bool add_standard_name(SourceHeaders *list, const char *name, const char 
     return add(list, name, writer_finish(&text, arena));
 }
 
-static bool add_thrust_iterators(SourceHeaders *list)
-{
-    static const char text[] = "#include <" STD_SHIM_FOLDER "internal/thrust_iterators.h>\n";
-    return add(list, "thrust/iterator/iterator_facade.h", text) &&
-           add(list, "thrust/iterator/iterator_traits.h", text);
-}
-
 bool std_shims_list(SourceHeaders *list, const Toolkit *toolkit, Arena *arena)
 {
     bool ok = true;
@@ -102,5 +95,8 @@ bool std_shims_list(SourceHeaders *list, const Toolkit *toolkit, Arena *arena)
     for (size_t i = 0; i < COUNT_OF(aliases); i++)
         for (const char *const *alias = aliases[i].names; ok && *alias; alias++)
             ok = add_standard_name(list, *alias, aliases[i].file, toolkit, arena);
-    return ok && (toolkit->version >= TOOLKIT_VERSION(12, 9) || add_thrust_iterators(list));
+    static const char iterators[] = "#include <" STD_SHIM_FOLDER "internal/thrust_iterators.h>\n";
+    return ok && (toolkit->version >= TOOLKIT_VERSION(12, 9) ||
+                  (add(list, "thrust/iterator/iterator_facade.h", iterators) &&
+                   add(list, "thrust/iterator/iterator_traits.h", iterators)));
 }
