@@ -86,18 +86,6 @@ static bool run_script(lua_State *L, const Options *options)
     return chunk_report(L, chunk_call(L, count, 0));
 }
 
-/* Opens the device and the trace file that the options name, so that a mistake in either is
- * reported before the script runs. */
-static bool open_requested(lua_State *L, const Options *options)
-{
-    Runtime *runtime = state_find(L)->runtime;
-    Device *device;
-    Error err;
-    return report_unless((!options->device || runtime_current_device(runtime, &device, &err)) &&
-                             (!options->profile || profile_start(runtime, options, &err)),
-                         &err);
-}
-
 static bool run(lua_State *L, const Options *options)
 {
     if (options->version || options->interactive) {
@@ -105,7 +93,16 @@ static bool run(lua_State *L, const Options *options)
         fflush(stdout);
     }
     environment_open(L, options);
-    if (!open_requested(L, options) || (!options->ignore_environment && !run_init(L)))
+
+    /* A mistake in the device or the trace file is reported before any script runs. */
+    Runtime *runtime = state_find(L)->runtime;
+    Device *device;
+    Error err;
+    if ((options->device && !runtime_current_device(runtime, &device, &err)) ||
+        (options->profile && !profile_start(runtime, options, &err)))
+        return report_unless(false, &err);
+
+    if (!options->ignore_environment && !run_init(L))
         return false;
     for (size_t i = 0; i < options->steps.count; i++)
         if (!run_step(L, options->steps.items[i]))

@@ -1,6 +1,6 @@
 #include "cli/watch.h"
 
-#include "base/bytes.h"
+#include "base/util.h"
 #include "os/console.h"
 #include "os/file.h"
 #include "os/process.h"
@@ -10,14 +10,14 @@
  * finished writing. */
 enum { TICK_MILLISECONDS = 40 };
 
+/* This is also the message with which a run reports a file. */
 typedef struct {
-    const char *path;
     OsFileStamp used, latest; /* when the script used it, and at the latest tick */
+    char path[PATH_MAX];
 } WatchedFile;
 
 typedef struct {
     LIST(WatchedFile) files;
-    Arena paths;
     OsProcess process; /* 0 once the run has ended */
     OsChannel channel;
 } ScriptRun;
@@ -35,27 +35,24 @@ void watch_file(const char *path)
     if (!absolute)
         return;
     OsFileStamp stamp = os_file_stamp(absolute);
-    Writer report = { 0 };
-    writer_add(&report, (Bytes){ (const char *)&stamp, sizeof stamp });
-    writer_add(&report, (Bytes){ absolute, strlen(absolute) + 1 });
-    if (!report.failed)
-        os_channel_send(watcher, report.bytes.items, report.bytes.count);
-    writer_free(&report);
+    WatchedFile file = { .used = stamp, .latest = stamp };
+    snprintf(file.path, sizeof file.path, "%s", absolute);
+    os_channel_send(watcher, &file, sizeof file);
     free(absolute);
 }
 
-static bool add_file(ScriptRun *run, const char *path, OsFileStamp stamp, Error *err)
+static bool add_file(ScriptRun *run, const WatchedFile *file, Error *err)
 {
     for (size_t i = 0; i < run->files.count; i++) {
-        if (!strcmp(run->files.items[i].path, path)) {
+        WatchedFile *known = &run->files.items[i];
+        if (!strcmp(known->path, file->path)) {
             /* Keep the stamp of the first use, unless the script has created the file since. */
-            if (run->files.items[i].used.kind == OS_MISSING)
-                run->files.items[i].used = stamp;
+            if (known->used.kind == OS_MISSING)
+                known->used = file->used;
             return true;
         }
     }
-    WatchedFile file = { arena_copy(&run->paths, path, strlen(path)), stamp, stamp };
-    return (file.path && LIST_PUSH(run->files, file)) || FAIL_NO_MEMORY(err);
+    return LIST_PUSH(run->files, *file) || FAIL_NO_MEMORY(err);
 }
 
 static void end_run(ScriptRun *run, bool by_itself)
@@ -83,9 +80,7 @@ static bool take_report(ScriptRun *run, Error *err)
         end_run(run, true);
         return true;
     }
-    OsFileStamp stamp;
-    memcpy(&stamp, message, sizeof stamp);
-    bool ok = add_file(run, message + sizeof stamp, stamp, err);
+    bool ok = add_file(run, (const WatchedFile *)message, err);
     free(message);
     return ok;
 }
@@ -141,7 +136,6 @@ static bool wait_for_change(ScriptRun *run, Error *err)
     if (changed)
         fprintf(stderr, "gpulua: %s changed; running again\n", changed);
     LIST_FREE(run->files);
-    arena_free(&run->paths);
     return changed;
 }
 

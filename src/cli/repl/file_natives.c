@@ -29,7 +29,7 @@ static int l_list_folder(lua_State *L)
 {
     Writer names = { 0 };
     os_path_match(luaL_checkstring(L, 1), "*", add_path, &names);
-    push_and_free(L, names.bytes.items, names.bytes.count);
+    push_writer(L, &names);
     return 1;
 }
 

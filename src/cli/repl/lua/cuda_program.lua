@@ -51,7 +51,7 @@ local function without(unit, is_dropped)
   return has_content and rest or nil
 end
 
----Kernels are left out, since a mention of a kernel's name is most likely a parameter's.
+---Kernels are left out, since other code that has a kernel's name most likely means a parameter.
 ---@param unit gpulua.repl.Unit
 ---@return string[] # The names that it declares.
 local function provided(unit)

@@ -34,7 +34,7 @@ local function describe_error(problem)
     .. table.concat(lines, "", 1, math.min(#lines, MAX_FRAMES))
 end
 
----The compiler takes a definition's <name> for a file, and puts a folder before it. This removes it.
+---Prints an error, without the folder that the compiler puts before a definition's <name>.
 ---@param message string
 function evaluate.report(message)
   message = message:gsub(" at /[^\n<:]*(<[%w_]+>:)", " at %1")
