@@ -623,12 +623,10 @@ end
 function T.test_an_old_file_stays_until_the_new_one_is_on_the_disk()
   support.need_command()
   local folder = support.folder()
-  support.write_file(
-    folder .. "/disk.c",
+  support.build_library(
+    folder .. "/disk.so",
     "#include <errno.h>\nint fsync(int file) { errno = EIO; return -1; }"
   )
-  local built = support.shell(("cd %s && cc -shared -fPIC disk.c -o disk.so"):format(quote(folder)))
-  lu.skipIf(built.code ~= 0, "needs a C compiler")
   local env = { LD_PRELOAD = folder .. "/disk.so", ASAN_OPTIONS = "verify_asan_link_order=0" }
   local place = support.folder()
   local result = support.script(
@@ -669,10 +667,8 @@ local KILLING_DISK = [[
 local function on_killing_disk()
   support.need_command()
   local folder = support.folder()
-  support.write_file(folder .. "/disk.c", KILLING_DISK)
+  support.build_library(folder .. "/disk.so", KILLING_DISK)
   support.write_file(folder .. "/saves/old.npy", "old")
-  local built = support.shell(("cd %s && cc -shared -fPIC disk.c -o disk.so"):format(quote(folder)))
-  lu.skipIf(built.code ~= 0, "needs a C compiler")
   return function(code, env)
     env.LD_PRELOAD, env.ASAN_OPTIONS = folder .. "/disk.so", "verify_asan_link_order=0"
     return support.gpulua({ "-e", code }, { env = env, folder = folder }).code

@@ -1,5 +1,6 @@
 -- Arrays of structs: fields, views of elements, layouts, and pointer fields that keep arrays alive.
 
+local bytes_in_use = require "bytes_in_use"
 local gpu = require "gpulua"
 local support = require "support"
 local lu, raises = support.luaunit, support.assert_raises
@@ -38,12 +39,6 @@ local function body()
   }
 end
 local LISTED = { -3, 0.1, 1, 2, 3, 5, 6, 1 }
-
-local function used()
-  collectgarbage()
-  collectgarbage()
-  return gpu.device():memory().used
-end
 
 function T.test_a_struct_is_set_by_name_by_position_or_from_an_element()
   local bodies = gpu.array({ body(), body() }, Body)
@@ -168,10 +163,10 @@ end
 
 function T.test_a_stored_array_is_kept_alive()
   local global = mod:global "shared_span"
-  local before = used()
+  local before = bytes_in_use()
   local spans = gpu.array({ { 2, gpu.array { 1, 2 } }, { 2, gpu.array { 3, 4 } } }, Span):clone()
   global[1].values = gpu.array { 5, 6 }
-  lu.assertEquals(used() - before, spans.bytes + 3 * 8)
+  lu.assertEquals(bytes_in_use() - before, spans.bytes + 3 * 8)
   gpu.zeros(2)
   mod.twice_each { 2, 2 }(spans)
   mod.twice_shared { 1, 2 }()
@@ -181,13 +176,13 @@ function T.test_a_stored_array_is_kept_alive()
   )
   spans[1].values = gpu.null
   global:fill { 0, gpu.null }
-  lu.assertEquals(used() - before, spans.bytes + 8)
+  lu.assertEquals(bytes_in_use() - before, spans.bytes + 8)
   spans:free()
-  lu.assertEquals(used(), before)
+  lu.assertEquals(bytes_in_use(), before)
 end
 
 function T.test_long_lists_and_cycles_are_freed()
-  local before = used()
+  local before = bytes_in_use()
   local function build()
     local head = gpu.null
     for _ = 1, 20000 do
@@ -200,7 +195,7 @@ function T.test_long_lists_and_cycles_are_freed()
     a[1].next, a[2].next, b[1].next = b, a, a
   end
   build()
-  lu.assertEquals(used(), before)
+  lu.assertEquals(bytes_in_use(), before)
 end
 
 return T

@@ -390,7 +390,7 @@ function T.test_isolation_is_chosen_by_flag_then_variable_then_mode()
 end
 
 function T.test_the_module_loads_into_plain_lua()
-  lu.skipIf(support.shell("command -v lua5.4").code ~= 0, "needs lua5.4")
+  support.need_program "lua5.4"
   lu.skipIf(
     support.shell("ldd " .. support.quote(support.command)).out:find "libasan",
     "needs a build without ASan"

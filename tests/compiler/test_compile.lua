@@ -540,7 +540,7 @@ end
 -- Makes a toolkit with no headers and returns its folder. Its NVRTC is built from the C source, and
 -- takes every other function from the real NVRTC.
 local function make_toolkit(source)
-  lu.skipIf(support.shell("command -v cc").code ~= 0, "needs a C compiler")
+  support.need_program "cc"
   local library, builtins = find_nvrtc()
   local root = support.folder()
   support.write_file(root .. "/lib/own.c", source)

@@ -32,15 +32,6 @@ local function sorted(values, first, last)
   return copy
 end
 
--- Compiles at the first use, so that tests can share a module and a failure is a test's.
-local function lazy_module(source)
-  local module
-  return function()
-    module = module or gpu.compile(source)
-    return module
-  end
-end
-
 -- Functions of floats
 
 local uniform, powers_of_two = accuracy.uniform, accuracy.powers_of_two
@@ -212,7 +203,7 @@ local function assert_in_runs(results, size, expected)
   )
 end
 
-local groups = lazy_module [=[
+local groups = support.lazy_module [=[
 #include <cooperative_groups.h>
 #include <cooperative_groups/reduce.h>
 #include <cooperative_groups/scan.h>
@@ -317,7 +308,7 @@ end
 
 -- CUB
 
-local cub = lazy_module [=[
+local cub = support.lazy_module [=[
 #include <cub/cub.cuh>
 constexpr int THREADS = 128, ITEMS = 3;
 using namespace cub;
@@ -409,7 +400,7 @@ end
 
 -- cuRAND
 
-local curand = lazy_module [=[
+local curand = support.lazy_module [=[
 #include <curand_kernel.h>
 
 __global__ void philox(unsigned long long seed, int skipped_blocks, uint4 *out) {

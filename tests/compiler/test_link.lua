@@ -3,6 +3,7 @@
 local gpu = require "gpulua"
 local support = require "support"
 local lu, raises, contains = support.luaunit, support.assert_raises, support.assert_contains
+local result_of = support.result_of
 
 local T = {}
 
@@ -10,12 +11,6 @@ local CALLER = [=[
 __device__ int twice(int x);
 __global__ void run(int *out) { *out = twice(21); }]=]
 local TWICE = "__device__ int twice(int x) { return 2 * x; }"
-
-local function result_of(kernel)
-  local out = gpu.zeros(1, "int")
-  kernel { 1, 1 }(out)
-  return out[1]
-end
 
 local function file(name, text)
   return support.write_file(support.folder() .. "/" .. name, text)
@@ -29,11 +24,9 @@ end
 
 -- For a source that is meant to give warnings, which mod:log() still has.
 local function compile_quietly(source, options)
-  local real_warn = rawget(_G, "warn")
-  rawset(_G, "warn", nil)
-  local ok, mod = pcall(gpu.compile, source, options)
-  rawset(_G, "warn", real_warn)
-  return assert(ok and mod, mod)
+  return support.with_warn(nil, function()
+    return (gpu.compile(source, options))
+  end)
 end
 
 -- On the CPU device, code for a GPU can still be compiled and linked.

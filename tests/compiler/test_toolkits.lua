@@ -92,7 +92,7 @@ function tests.test_each_device_and_each_request_gets_a_toolkit_that_serves_it()
 end
 
 function tests.test_cublas_fits_the_gpu_and_its_driver()
-  lu.skipIf(support.shell("command -v cc").code ~= 0, "needs a C compiler")
+  support.need_program "cc"
   local root = make_toolkits { "13.0+cublas", "12.6", "12.4+cublas" }
   support.write_file(
     root .. "/named.c",

@@ -68,13 +68,7 @@ __shared__ __mbarrier_t m;
 #define INIT(count) if (t == 0) __mbarrier_init(&m, count); __syncthreads()
 #define WAIT(token) while (!__mbarrier_test_wait(&m, token)) {}]]
 
-local function assert_fault(...)
-  whole_kernels.assert_fault({ before = PRELUDE }, ...)
-end
-
-local function assert_found_by_check(...)
-  whole_kernels.assert_fault({ before = PRELUDE, check = true }, ...)
-end
+local assert_fault, assert_found_by_check = whole_kernels.fault_assertions(PRELUDE)
 
 function tests.test_both_ends_of_a_copy_are_checked()
   assert_fault("__pipeline_memcpy_async(&s[t + 200], a, 4); // here", "write", "256 of 's'")

@@ -114,13 +114,7 @@ typedef fragment<accumulator, 16, 16, 16, int> Sums;
 #define LDMATRIX(p) \
   asm volatile("ldmatrix.sync.aligned.m8n8.x1.b16 {%0}, [%1];" : "=r"(a[t]) : "l"(p))]]
 
-local function assert_fault(...)
-  whole_kernels.assert_fault({ before = PRELUDE }, ...)
-end
-
-local function assert_found_by_check(...)
-  whole_kernels.assert_fault({ before = PRELUDE, check = true }, ...)
-end
+local assert_fault, assert_found_by_check = whole_kernels.fault_assertions(PRELUDE)
 
 local function store(arguments)
   return ("Sums s; fill_fragment(s, t); store_matrix_sync(%s, mem_row_major); // here"):format(

@@ -80,14 +80,12 @@ int cublasGemmEx(void *handle, int transpose_a, int transpose_b, int m, int n, i
 local toolkit
 
 local function run_with_stub(flag, script)
-  lu.skipIf(support.shell("command -v cc").code ~= 0, "needs a C compiler")
+  support.need_program "cc"
   if not toolkit then
     toolkit = support.folder()
     support.write_file(toolkit .. "/lib/libnvrtc.so.13", "")
     support.write_file(toolkit .. "/lib/libnvrtc-builtins.so.13.0", "")
-    support.write_file(toolkit .. "/stub.c", STUB)
-    local build = "cd %s && cc -shared -fPIC stub.c -o lib/libcublas.so.13"
-    lu.assertEquals(support.shell(build:format(support.quote(toolkit))).err, "")
+    support.build_library(toolkit .. "/lib/libcublas.so.13", STUB)
   end
   local result =
     simulator.script(script, { env = { GPULUA_CUDA_HOME = toolkit }, flags = { flag } })

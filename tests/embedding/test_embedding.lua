@@ -118,7 +118,7 @@ local LUA_FUNCTIONS_OF_0_1 = [[
 local CALLED_ONLY_IF_PRESENT = "lua_dump lua_getlocal lua_setlocal lua_toclose lua_version"
 
 function T.test_the_library_needs_no_more_of_lua_than_an_older_host_exports()
-  lu.skipIf(support.shell("command -v nm").code ~= 0, "needs nm")
+  support.need_program "nm"
   local allowed, unexpected = {}, {}
   for name in (LUA_FUNCTIONS_OF_0_1 .. " " .. CALLED_ONLY_IF_PRESENT):gmatch "%S+" do
     allowed[name] = true

@@ -74,14 +74,24 @@ function whole_kernels.assert_fault(options, body, ...)
     options.before or "",
     body
   )
-  local _, newlines = source:sub(1, (source:find "// here")):gsub("\n", "")
   local folder = support.folder()
   support.write_file(folder .. "/k.cu", source)
   local result = support.script(
     [[gpu.load("k.cu").k { 1, 64 } (gpu.zeros(256, "int32")) gpu.sync()]],
     { folder = folder, flags = { "--device", "cpu", options.check and "--check" or nil } }
   )
-  support.assert_contains(result.err, ("k.cu:%d"):format(newlines + 1), ...)
+  support.assert_contains(result.err, ("k.cu:%d"):format(support.marked_line(source)), ...)
+end
+
+-- Returns two versions of assert_fault that put `before` above the kernel: one without --check, and
+-- one with it.
+function whole_kernels.fault_assertions(before)
+  local function assertion(check)
+    return function(...)
+      whole_kernels.assert_fault({ before = before, check = check }, ...)
+    end
+  end
+  return assertion(false), assertion(true)
 end
 
 function whole_kernels.assert_unsupported(names)

@@ -3,6 +3,7 @@
 local gpu = require "gpulua"
 local support = require "support"
 local lu, raises = support.luaunit, support.assert_raises
+local result_of = support.result_of
 
 local T = {}
 
@@ -80,12 +81,6 @@ __device__ int total() { int sum = 0; for (int i = 0; i < count; i++) sum += sha
 __global__ void sum(int *out) { *out = total(); }
 template <int N> __global__ void sum_times(int *out) { *out = N * total(); }
 ]=]
-
-local function result_of(kernel, ...)
-  local out = gpu.zeros(1, "int")
-  kernel { 1, 1 }(out, ...)
-  return out[1]
-end
 
 function T.test_function_pointers_and_objects_pass_between_instantiations()
   local mod = gpu.compile(SHAPES)

@@ -186,16 +186,15 @@ end
 
 -- Calls gpu.tune. Returns the list of its warnings, and then its results.
 local function tune(spec)
-  local warnings, real_warn = {}, warn
-  _G.warn = function(text) -- luacheck: ignore
+  local warnings = {}
+  local function record(text)
     warnings[#warnings + 1] = text
   end
-  local ok, kernel, params, results = pcall(gpu.tune, spec)
-  _G.warn = real_warn -- luacheck: ignore
-  if not ok then
-    error(kernel, 0)
+  local function run() -- not a tail call, so that errors name this file
+    local kernel, params, results = gpu.tune(spec)
+    return kernel, params, results
   end
-  return warnings, kernel, params, results
+  return warnings, support.with_warn(record, run)
 end
 
 local function store_spec(overrides)

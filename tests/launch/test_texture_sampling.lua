@@ -37,11 +37,7 @@ template <typename V> __global__ void flip(cudaSurfaceObject_t to, cudaSurfaceOb
   if (rank == 3) surf3Dwrite(surf3Dread<V>(from, other, y, z), to, x, y, z);
 }]=]
 
-local compiled
-local function kernels()
-  compiled = compiled or gpu.compile(SOURCE)
-  return compiled
-end
+local kernels = support.lazy_module(SOURCE)
 
 -- `step` is how far a GPU's blend may be from the exact one, since it keeps few bits for narrow types.
 local DTYPES = {

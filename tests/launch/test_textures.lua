@@ -35,11 +35,7 @@ __global__ void slow_copy(cudaTextureObject_t from, cudaSurfaceObject_t to) {
   surf1Dwrite(tex1D<float>(from, 0.5f), to, 0);
 }]=]
 
-local compiled
-local function kernels()
-  compiled = compiled or gpu.compile(SOURCE)
-  return compiled
-end
+local kernels = support.lazy_module(SOURCE)
 
 local function writable(values)
   return gpu.texture(gpu.array(values), { writable = true })

@@ -38,7 +38,7 @@ local function need(...)
     "a sanitizer build is not for packaging"
   )
   for _, tool in ipairs { ... } do
-    lu.skipIf(support.shell("command -v " .. tool).code ~= 0, "needs " .. tool)
+    support.need_program(tool)
   end
 end
 

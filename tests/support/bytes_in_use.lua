@@ -1,4 +1,4 @@
--- Gives a function that measures the current device's arrays, once all garbage is gone.
+-- A function that collects all garbage, and returns the bytes that the current device's arrays use.
 
 local gpu = require "gpulua"
 

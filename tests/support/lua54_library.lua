@@ -1,5 +1,5 @@
--- What the tests use of Lua 5.4's library and LuaJIT lacks. It is an environment for the tests
--- alone, so the module still meets LuaJIT's own globals.
+-- The parts of Lua 5.4's library that the tests use and LuaJIT lacks. Only the tests get this
+-- environment, so the gpulua module still sees LuaJIT's own globals.
 
 local ffi = require "ffi"
 
@@ -7,7 +7,7 @@ local function extend(library, additions)
   return setmetatable(additions, { __index = library })
 end
 
--- Of string.pack's formats: < and >, f and d, and i, I and s with a size.
+-- Iterates over a string.pack format. It supports < and >, f and d, and i, I and s with a size.
 local function each_field(format)
   local is_big_endian = format:find "^>" ~= nil
   local fields = format:gsub("^[<>]", ""):gmatch "(.)(%d*)"
@@ -60,7 +60,7 @@ local function number_type(value)
   return type(value) == "number" and (value % 1 == 0 and "integer" or "float") or nil
 end
 
--- The extremes are those of int64 that a double holds.
+-- The smallest and largest int64 values that a double holds exactly.
 local MIN_INTEGER, MAX_INTEGER = -2 ^ 63, 2 ^ 63 - 2 ^ 10
 
 local function random(...)

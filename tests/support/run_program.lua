@@ -1,6 +1,7 @@
 local support = require "support"
 
--- Runs a program in an empty folder, with `env` added to the environment, as support.shell does.
+-- Runs a program in an empty folder, with `env` added to the environment. The result is like
+-- support.shell's.
 return function(words, env)
   local line = { "cd", support.quote(support.folder()), "&& env" }
   for name, value in pairs(env or {}) do

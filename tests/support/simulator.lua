@@ -15,7 +15,8 @@ local function read_if_present(path)
   return support.read_file(path)
 end
 
--- The counts so far, by name, of all processes that share the folder. The default is the suite's.
+-- Returns the counters, by name, summed over all processes whose GPULUA_SIM_DIR is `folder`. The
+-- default is the suite's own folder.
 function simulator.counters(folder)
   local bytes = read_if_present((folder or os.getenv "GPULUA_SIM_DIR") .. "/counters")
   local counters = {}

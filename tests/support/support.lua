@@ -1,4 +1,4 @@
--- What the tests share.
+-- Helpers that the tests share: files, running the command, assertions, and reasons to skip.
 
 local support = { is_luajit = package.loaded.jit ~= nil }
 
@@ -86,7 +86,7 @@ function support.list_of(size, value_at)
   return values
 end
 
--- In place of the operators that LuaJIT cannot parse. Under 5.4 they give integers, as those do.
+-- Replacements for <<, // and ~, which LuaJIT cannot parse. Under Lua 5.4 they return integers.
 
 function support.pow2(exponent)
   return math.floor(2 ^ exponent)
@@ -96,7 +96,7 @@ function support.div(a, b)
   return math.floor((a - a % b) / b)
 end
 
--- Of two 32-bit unsigned numbers.
+-- The exclusive or of two 32-bit unsigned numbers.
 support.xor =
   load(support.is_luajit and "return bit.bxor(...) % 2 ^ 32" or "local a, b = ... return a ~ b")
 
@@ -121,7 +121,7 @@ function support.clean_up()
   end
 end
 
--- Makes the file's folders too. Gives the path.
+-- Writes the file, making its folders if necessary, and returns the path.
 function support.write_file(path, contents)
   support.shell("mkdir -p " .. support.quote(path:match "(.*)/"))
   return write(path, contents)
@@ -129,6 +129,20 @@ end
 
 function support.need_command()
   lu.skipIf(support.is_luajit, "tests the command")
+end
+
+function support.need_program(name)
+  lu.skipIf(support.shell("command -v " .. name).code ~= 0, "needs " .. name)
+end
+
+-- Compiles C source into a shared library at `path`, which it returns. Skips the test if there is
+-- no C compiler.
+function support.build_library(path, source)
+  support.need_program "cc"
+  support.shell("mkdir -p " .. support.quote(path:match "(.*)/"))
+  local built = support.shell("cc -shared -fPIC -x c - -o " .. support.quote(path), source)
+  lu.assertEquals(built, { out = "", err = "", code = 0 })
+  return path
 end
 
 function support.need_integers()
@@ -139,7 +153,8 @@ function support.need_luajit()
   lu.skipIf(not support.is_luajit, "needs LuaJIT")
 end
 
--- Under LuaJIT, that interpreter stands in for the command, unless the command's own options are used.
+-- Returns the start of a command line that runs Lua. Under LuaJIT that is luajit with the module
+-- loaded, and the test is skipped if `words` has an option that only the gpulua command takes.
 local function interpreter_for(words)
   if not support.is_luajit then
     return support.quote(support.command)
@@ -212,11 +227,48 @@ function support.assert_none(failures)
   end
 end
 
--- Runs `kernel(int *out)` over a zeroed array.
+-- Runs `kernel(int *out)` over `size` zeros, and returns them as a list.
 function support.run_on_zeros(kernel, launch, size)
   local out = gpu.zeros(size, "int32")
   kernel(launch)(out)
   return out:table()
+end
+
+-- Runs `kernel(int *out, ...)` in one thread, and returns *out.
+function support.result_of(kernel, ...)
+  local out = gpu.zeros(1, "int32")
+  kernel { 1, 1 }(out, ...)
+  return out[1]
+end
+
+-- Returns a function that returns the compiled module. It compiles at the first call, so a compile
+-- error fails a test rather than the loading of its file.
+function support.lazy_module(source)
+  local module
+  return function()
+    module = module or gpu.compile(source)
+    return module
+  end
+end
+
+-- Returns the number of the source's first line that is marked "// here".
+function support.marked_line(source)
+  local _, newlines = source:sub(1, (source:find "// here")):gsub("\n", "")
+  return newlines + 1
+end
+
+-- Returns the results of fn(), during which the global `warn` is `replacement`.
+function support.with_warn(replacement, fn)
+  local real_warn = rawget(_G, "warn")
+  local function restore(ok, ...)
+    rawset(_G, "warn", real_warn)
+    if not ok then
+      error((...), 0)
+    end
+    return ...
+  end
+  rawset(_G, "warn", replacement)
+  return restore(pcall(fn))
 end
 
 function support.on_gpu()

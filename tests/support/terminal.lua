@@ -10,7 +10,8 @@ local PATIENCE_SECONDS, TICK_MILLISECONDS, CHUNK = 120, 50, 4096
 local Terminal = {}
 Terminal.__index = Terminal
 
--- Gives false once everything that had the terminal open has ended.
+-- Writes some input and collects any output. Returns how many bytes were written, or nil once no
+-- process has the terminal open.
 function Terminal:exchange(input)
   local written, output = pty.exchange(self.descriptor, input, TICK_MILLISECONDS)
   self.unread[#self.unread + 1] = output
@@ -46,12 +47,12 @@ function Terminal:expect(...)
   return table.concat(seen)
 end
 
--- The editor asks for pastes to be marked just before it waits for a key.
+-- Waits for the prompt. The line editor turns bracketed paste on just before it reads a key.
 function Terminal:prompt()
   return self:expect("\27[?2004h", "> ")
 end
 
--- Gives what is shown up to the next prompt.
+-- Types the line, and returns what is shown up to the next prompt.
 function Terminal:enter(line)
   self:send(line .. "\r")
   return self:prompt()
@@ -83,7 +84,8 @@ function terminal.spin_kernel()
   return source:format(support.on_gpu() and "8e9" or "1e18")
 end
 
--- Calls use with a terminal that runs the command, which is killed if it outlasts that.
+-- Starts the command on a terminal and calls use(terminal). Kills the command if it is still
+-- running after that.
 -- options: env = { NAME = value }, folder = path to run in
 function terminal.with(words, options, use)
   local device = require("gpulua").device()
