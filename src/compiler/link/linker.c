@@ -39,15 +39,21 @@ static SymbolStatus status_in(const Linker *linker, const OpenedInput *part, con
     return symbols_status(&linker->symbols, part->input, symbol);
 }
 
+static bool open_image(OpenedInput *part, Bytes image, Error *err)
+{
+    Program *program;
+    bool ok = program_from_image(image, part->input->name, &program, err);
+    part->owned = (OwnedProgram *)program;
+    return ok;
+}
+
 static bool open_ptx(Linker *linker, OpenedInput *part, Error *err)
 {
     const Input *input = part->input;
-    Program *program = NULL;
-    if (input->kind == INPUT_PTX &&
-        !program_from_image(input->contents, input->name, &program, err))
+    if (input->kind == INPUT_PTX && !open_image(part, input->contents, err))
         return false;
-    part->owned =
-        input->kind == INPUT_PTX ? (OwnedProgram *)program : program_decode(input->contents);
+    if (input->kind == INPUT_SOURCE)
+        part->owned = program_decode(input->contents);
     if (!part->owned)
         return FAIL_NO_MEMORY(err);
     /* A source has no cubin if NVRTC does not know the GPU. nvJitLink will not know it either. */
@@ -98,11 +104,7 @@ static bool open_machine_code(Linker *linker, OpenedInput *part, Error *err)
     Bytes cubin = input->kind == INPUT_CUBIN ? input->contents : bytes_of("");
     if (!cubin.size && !jitlink_link(&alone, true, &linker->result.arena, &cubin, err))
         return true;
-    Program *program;
-    if (!program_from_image(cubin, input->name, &program, err))
-        return false;
-    part->owned = (OwnedProgram *)program;
-    return symbols_add_cubin(&linker->symbols, input, cubin, err);
+    return open_image(part, cubin, err) && symbols_add_cubin(&linker->symbols, input, cubin, err);
 }
 
 /* Marks for renaming each input that has a clashing local of the global's name. A device finds a

@@ -82,6 +82,7 @@ static InputKind kind_of_file(const char *path)
     return INPUT_SOURCE;
 }
 
+/* Copies the request's source, since a file's contents last only for the call. */
 static bool add_part(InputWalk *walk, CompileRequest request, InputKind kind)
 {
     Parts *parts = walk->parts;
