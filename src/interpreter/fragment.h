@@ -36,8 +36,7 @@ typedef enum {
     PRODUCT_SATURATES = 1,
     PRODUCT_XORS = 2, /* bits are compared, and not multiplied */
     /* An mma.m8n8k4 of halves is four products, each done by two quads of lanes. They are treated
-     * as the diagonal blocks of one 32 by 32 product. The next two flags matter only with this
-     * one. */
+     * as the diagonal blocks of one 32 by 32 product. The next two flags refine this one. */
     PRODUCT_BY_QUADS = 4,
     PRODUCT_A_BY_COLUMNS = 8,
     PRODUCT_B_BY_ROWS = 16,

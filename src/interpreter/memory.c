@@ -12,7 +12,7 @@ void *aligned_zeros(size_t size)
 
 LaneRow *rows_alloc(size_t count)
 {
-    return aligned_zeros(MAX(count, 1) * sizeof(LaneRow));
+    return aligned_zeros(count * sizeof(LaneRow));
 }
 
 bool machine_map(Machine *machine, void *host, size_t size, uint64_t *address, Error *err)

@@ -89,15 +89,14 @@ bool ranges_map_at(Ranges *ranges, const RangeRequest *request, uint64_t address
     uint32_t wanted = (uint32_t)(address >> RANGE_ID_SHIFT), id;
     if (wanted < next_new_id(ranges) || wanted >= RANGE_ID_LIMIT)
         return FAIL(err, ERROR_INVALID, "an array's old address is taken");
-    for (;;) {
-        if (!take_new_id(ranges, &id, err))
-            return false;
-        if (id == wanted)
-            break;
+    while (take_new_id(ranges, &id, err)) {
+        if (id == wanted) {
+            fill(range_of(ranges, id), request, address);
+            return true;
+        }
         free_id(ranges, id);
     }
-    fill(range_of(ranges, id), request, address);
-    return true;
+    return false;
 }
 
 static void free_flags(MappedRange *range)

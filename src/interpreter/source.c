@@ -44,7 +44,7 @@ static bool append_function_variable(Error *err, const char *mangled)
             continue;
         const char *rest = name + length;
         if (!*rest || (*rest == '_' && !rest[strspn(rest, "_0123456789")])) {
-            error_append(err, "%.*s", (int)length, name);
+            error_append(err, "'%.*s'", (int)length, name);
             return true;
         }
     }
@@ -57,7 +57,7 @@ void source_append_name(Error *err, const char *symbol)
         return;
     Arena arena = { 0 };
     const char *name = symbol_name(&arena, symbol);
-    error_append(err, "%s", name ? name : symbol);
+    error_append(err, "'%s'", name ? name : symbol);
     arena_free(&arena);
 }
 

@@ -9,7 +9,7 @@ bool source_is_in_toolkit(const char *path);
 /* Appends " at file:line", or " at PTX line N" if the source line is unknown. */
 void source_append_site(Error *err, const MachineKernel *kernel, uint32_t site);
 
-/* Appends the name of a variable: `tile` for _ZZ6matmulPfE4tile. */
+/* Appends the name of a variable, in quotes: 'tile' for _ZZ6matmulPfE4tile. */
 void source_append_name(Error *err, const char *symbol);
 
 /* Whether this is a depot: the array into which NVRTC packs a function's local variables. */

@@ -101,6 +101,7 @@ typedef struct {
     Culprit misused;         /* the origin of the first tainted value that had an effect */
     bool has_raced;
 
+    /* The fields above are zeroed for each block. Those below keep their memory. */
     LIST(UnwrittenRead) reads; /* of global and shared memory */
     LIST(SharedByte) shared;
     LIST(MbarrierOrder) mbarriers;

@@ -160,8 +160,7 @@ void race_access(Warp *warp, const Op *op, uint32_t lane, const MemoryPlace *pla
         return;
     ByteAccess touch = { culprit_of(warp, op, lane), checker->now, is_strong, false };
     SharedByte *bytes = shared_bytes(warp->block, place);
-    /* An arrival counts as a read, so later arrivals are still checked against the
-     * initialisation. */
+    /* An arrival counts as a read, so that each one is checked against mbarrier.init. */
     bool writes = op->code != OP_LOAD && op->code != OP_ARRIVE;
     bool is_async = op->access.flags & ACCESS_ASYNC;
     bool is_repeat = op->code == OP_STORE && repeats_a_write(warp, op, lane, place, touch);

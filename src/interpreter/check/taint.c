@@ -149,8 +149,8 @@ static void pass_taints_on(Warp *warp, const Op *op)
     for (int i = SOURCE_A; i < OPERAND_COUNT && op->code < OP_BRANCH_IF; i++)
         lanes |= tainted_lanes(warp, op, i);
     FOR_EACH_BIT (lane, lanes) {
-        TaintedValue a = read_source(warp, op, SOURCE_A, lane),
-                     b = read_source(warp, op, SOURCE_B, lane);
+        TaintedValue a = read_source(warp, op, SOURCE_A, lane);
+        TaintedValue b = read_source(warp, op, SOURCE_B, lane);
         TaintedValue c = read_source(warp, op, SOURCE_C, lane);
         uint64_t bits = tainted_result(warp, op, lane, a, b, c);
         Culprit origin = a.origin ? a.origin : b.origin ? b.origin : c.origin;
@@ -173,6 +173,7 @@ static void offer_taints(Warp *warp, const Op *op)
 
 void taint_operation(Warp *warp, const Op *op)
 {
+    /* A tainted address, callee or predicate has an effect at once. */
     bool steers =
         op->access.size || op->code == OP_CALL || operation_info[op->code].flow == FLOW_BRANCHES;
     uint32_t lanes = steers ? tainted_lanes(warp, op, SOURCE_A) : 0;

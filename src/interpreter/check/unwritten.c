@@ -9,6 +9,8 @@
 #include "interpreter/check/check.h"
 #include "interpreter/run/fault.h"
 
+#include <stdio.h>
+
 enum { MAX_REMEMBERED_READS = 1 << 18 };
 
 /* An unwritten read replaces any later fault other than a race, because it is the likely cause. */
@@ -25,12 +27,10 @@ void unwritten_report(ThreadBlock *block)
             read = &checker->reads.items[i];
     MemoryPlace place =
         read ? nonlocal_place_of(block, read->address) : (MemoryPlace){ .space = PTX_LOCAL };
+    char what[64] = "read of unwritten memory";
     if (read || checker->misused & ORIGIN_IS_LOCAL)
-        error_set(&worker->error, ERROR_FAULT, "read of unwritten %s memory",
-                  fault_space_name(place.space));
-    else
-        error_set(&worker->error, ERROR_FAULT, "read of unwritten memory");
-    fault_at(block, culprit_op(worker->launch->kernel, culprit), culprit_thread(culprit));
+        snprintf(what, sizeof what, "read of unwritten %s memory", fault_space_name(place.space));
+    fault_at(block, culprit_op(worker->launch->kernel, culprit), culprit_thread(culprit), what);
     if (read)
         fault_append_place(worker, &place, read->type);
 }

@@ -13,15 +13,14 @@ enum {
     MAX_CLAIM = 128,
     CLAIMS_PER_SHARE = 256, /* claims shrink with the blocks left, so workers end together */
     /* Only a cooperative launch guarantees that its blocks run at once. Other kernels rely on it in
-     * practice, so they get more resident blocks too, but slowly, as most waits end without
-     * that. */
+     * practice, so they get more resident blocks too, but slowly, as most waits end unaided. */
     MAX_UNPROMISED_RESIDENTS = 512,
     ROUNDS_BEFORE_ADMISSION = 64,
     ROUNDS_PER_YIELD = 8,
     KEPT_STACK_ROWS = 1 << 15,
 };
 
-/* Frees spare blocks and warps, except one block, and warps with under `rows` of stack in all. */
+/* Frees spare blocks and warps. Keeps one block, and as many warps as fit in `rows` of stack. */
 static void trim(LaunchWorker *worker, int64_t rows)
 {
     Warp **warp = &worker->spare_warps;
@@ -180,18 +179,15 @@ static size_t run_residents(LaunchWorker *worker, ThreadBlock **residents, unsig
     return count;
 }
 
-/* How many blocks a worker begins before it gives waiting ones time to end. A cooperative launch's
- * blocks are shared out evenly, because a block never moves to another worker. */
-static uint64_t eager_admissions(const Launch *launch)
-{
-    return launch->cooperative ? divide_up(launch->block_count, (uint64_t)os_core_count()) : 1;
-}
-
 static void run_blocks(LaunchWorker *worker)
 {
     ThreadBlock *residents = NULL;
-    uint64_t limit = worker->launch->cooperative ? UINT64_MAX : MAX_UNPROMISED_RESIDENTS;
-    uint64_t eager = eager_admissions(worker->launch);
+    const Launch *launch = worker->launch;
+    uint64_t limit = launch->cooperative ? UINT64_MAX : MAX_UNPROMISED_RESIDENTS;
+    /* How many blocks to begin before giving the waiting ones time to end. A cooperative launch's
+     * blocks are shared out evenly, because a block never moves to another worker. */
+    uint64_t eager =
+        launch->cooperative ? divide_up(launch->block_count, (uint64_t)os_core_count()) : 1;
     for (uint64_t admitted = 1; admit_block(worker, &residents); admitted++)
         for (unsigned rounds = 1; residents && admitted >= eager; rounds++)
             if (run_residents(worker, &residents, rounds) < limit &&

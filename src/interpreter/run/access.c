@@ -130,13 +130,6 @@ static uint64_t base_of_address(const Warp *warp, const Op *op)
     return op->banks[SOURCE_A] == BANK_CONSTANT ? read_lane(warp, op, SOURCE_A, 0) : 0;
 }
 
-static bool is_own_variable(const MachineKernel *kernel, const PtxVariable *variable)
-{
-    const PtxModule *module = &kernel->code->module;
-    return variable->index < module->variables.count &&
-           module->variables.items[variable->index] == variable;
-}
-
 /* Finds the object that a far access was aimed at. If that cannot be traced, the message at least
  * avoids naming a freed array or another module's variable. */
 static MemoryPlace retrace(const Warp *warp, const Op *op, MemoryPlace far)
@@ -145,8 +138,11 @@ static MemoryPlace retrace(const Warp *warp, const Op *op, MemoryPlace far)
     MemoryPlace origin = nonlocal_place_of(warp->block, base);
     if (origin.range && origin.range->is_mapped && (uint64_t)origin.offset <= origin.object_size)
         return range_place(origin.range, far.address);
-    bool is_unrelated = (far.range && !far.range->is_mapped) ||
-                        (far.variable && !is_own_variable(warp->kernel, far.variable));
+    const PtxModule *module = &warp->kernel->code->module;
+    bool is_foreign =
+        far.variable && (far.variable->index >= module->variables.count ||
+                         module->variables.items[far.variable->index] != far.variable);
+    bool is_unrelated = is_foreign || (far.range && !far.range->is_mapped);
     return is_unrelated ? (MemoryPlace){ .address = far.address } : far;
 }
 
@@ -229,26 +225,20 @@ uint64_t access_read(Warp *warp, const Op *op, uint32_t lane, uint64_t address, 
     return read_wide(words, lane);
 }
 
-/* Blocks on different host threads exchange 64-bit flags, so those accesses must not be torn. */
-static void move_lane(const MemoryPlace *place, LaneRow *data, uint32_t lane, uint32_t size,
-                      bool stores)
-{
-    char *host = place_host(place);
-    if (size != 8 || place->space != PTX_GLOBAL)
-        move_words(host, word_stride(place), data, lane, size, stores);
-    else if (stores)
-        __atomic_store_n((uint64_t *)host, read_wide(data, lane), __ATOMIC_RELAXED);
-    else
-        write_wide(data, lane, __atomic_load_n((uint64_t *)host, __ATOMIC_RELAXED));
-}
-
 static const Op *move_lanes(Warp *warp, const Op *op, LaneRow *data, bool stores)
 {
     FOR_EACH_BIT (lane, warp->active) {
         MemoryPlace place;
         if (!access_lane(warp, op, lane, &place))
             return warp_halt(warp, op);
-        move_lane(&place, data, lane, op->access.size, stores);
+        /* Blocks on different host threads exchange 64-bit flags, so those must not be torn. */
+        char *host = place_host(&place);
+        if (op->access.size != 8 || place.space != PTX_GLOBAL)
+            move_words(host, word_stride(&place), data, lane, op->access.size, stores);
+        else if (stores)
+            __atomic_store_n((uint64_t *)host, read_wide(data, lane), __ATOMIC_RELAXED);
+        else
+            write_wide(data, lane, __atomic_load_n((uint64_t *)host, __ATOMIC_RELAXED));
     }
     return op + 1;
 }

@@ -3,19 +3,6 @@
 #include "interpreter/run/observer.h"
 #include "interpreter/simd.h"
 
-static ThreadBlock *take_block(LaunchWorker *worker)
-{
-    ThreadBlock *block = worker->spare_blocks;
-    if (block) {
-        worker->spare_blocks = block->next;
-        return block;
-    }
-    block = aligned_zeros(sizeof *block);
-    if (block)
-        block->worker = worker;
-    return block;
-}
-
 /* As on a GPU, shared memory keeps whatever the last block left in it. */
 static bool reserve_shared(ThreadBlock *block, uint32_t size)
 {
@@ -30,9 +17,11 @@ static bool reserve_shared(ThreadBlock *block, uint32_t size)
 ThreadBlock *block_start(LaunchWorker *worker, uint64_t number)
 {
     const Launch *launch = worker->launch;
-    ThreadBlock *block = take_block(worker);
+    ThreadBlock *block = worker->spare_blocks ? worker->spare_blocks : aligned_zeros(sizeof *block);
     if (!block)
         return NULL;
+    worker->spare_blocks = block->next;
+    block->worker = worker;
     block->observer = launch->observer;
     if (!reserve_shared(block, launch->shared_size) ||
         (block->observer && !block->observer->start_block(block))) {
@@ -177,13 +166,6 @@ static void arrive(ThreadBlock *block, Warp *warp)
         open_barrier(block, wait->id);
 }
 
-static void open_full_barriers(ThreadBlock *block)
-{
-    FOR_EACH_BIT (id, block->used_barriers | 1U)
-        if (is_full(block, &block->barriers[id]))
-            open_barrier(block, id);
-}
-
 /* Handles a warp that has stopped. Returns true if it only yielded, and can run again. */
 static bool end_turn(ThreadBlock *block, Warp *warp)
 {
@@ -214,7 +196,9 @@ static bool run_round(ThreadBlock *block)
             return false;
         is_waiting |= end_turn(block, warp);
     }
-    open_full_barriers(block);
+    FOR_EACH_BIT (id, block->used_barriers | 1U)
+        if (is_full(block, &block->barriers[id]))
+            open_barrier(block, id);
     return is_waiting;
 }
 

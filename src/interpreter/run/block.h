@@ -31,7 +31,7 @@ struct Launch {
 };
 
 typedef struct {
-    uint32_t passers; /* warps that have arrived without waiting (bar.arrive) */
+    uint32_t passers; /* how many warps have arrived without waiting (bar.arrive) */
     uint32_t waiting; /* a bit for each warp */
     uint32_t thread_count;
     uint32_t votes, voters;
@@ -42,8 +42,8 @@ struct ThreadBlock {
     uint64_t number;
     LaunchWorker *worker;
     uint32_t live, runnable; /* a bit for each warp */
-    uint32_t used_barriers;
-    Warp *warps[MAX_WARPS]; /* NULL before a warp starts and after it ends */
+    uint32_t used_barriers;  /* a bit for each, but barrier 0 is always taken to be in use */
+    Warp *warps[MAX_WARPS];  /* NULL before a warp starts and after it ends */
     Barrier barriers[BARRIER_COUNT];
     char *shared;
     uint32_t shared_capacity;

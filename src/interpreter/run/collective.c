@@ -9,13 +9,6 @@ typedef struct {
     const LaneRow *offers, *details;
 } CollectiveInputs;
 
-static void match(LaneRow *answers, CollectiveInputs in, uint32_t lanes, uint32_t group)
-{
-    FOR_EACH_BIT (lane, lanes)
-        answers->lanes[lane] = group & row_lanes_equal(in.offers, in.offers->lanes[lane]) &
-                               row_lanes_equal(in.details, in.details->lanes[lane]);
-}
-
 static uint32_t reduce(CollectiveInputs in, uint32_t reduction, uint32_t group)
 {
     uint64_t total = in.offers->lanes[first_lane(group)];
@@ -41,7 +34,9 @@ static void answer(Warp *warp, CollectiveKind kind, CollectiveInputs in, uint32_
         row_fill_lanes(answers, row_true_lanes(in.offers) & group, lanes);
         break;
     case COLLECTIVE_MATCH:
-        match(answers, in, lanes, group);
+        FOR_EACH_BIT (lane, lanes)
+            answers->lanes[lane] = group & row_lanes_equal(in.offers, in.offers->lanes[lane]) &
+                                   row_lanes_equal(in.details, in.details->lanes[lane]);
         break;
     case COLLECTIVE_REDUCE:
         row_fill_lanes(answers, reduce(in, in.details->lanes[first_lane(lanes)], group), lanes);

@@ -15,10 +15,11 @@ void fault_append_thread(LaunchWorker *worker, uint32_t thread)
                  index[2].lanes[lane]);
 }
 
-void fault_at(ThreadBlock *block, const Op *users_op, uint32_t thread)
+void fault_at(ThreadBlock *block, const Op *users_op, uint32_t thread, const char *what)
 {
     LaunchWorker *worker = block->worker;
     const LaneRow *index = &block->rows[BLOCK_INDEX];
+    error_set(&worker->error, ERROR_FAULT, "%s", what);
     source_append_site(&worker->error, worker->launch->kernel, users_op->site);
     error_append(&worker->error, ", block (%u, %u, %u), ", index[0].lanes[0], index[1].lanes[0],
                  index[2].lanes[0]);
@@ -34,8 +35,7 @@ const Op *fault(Warp *warp, const Op *op, uint32_t lane, const char *format, ...
     va_start(args, format);
     vsnprintf(what, sizeof what, format, args);
     va_end(args);
-    error_set(&warp->worker->error, ERROR_FAULT, "%s", what);
-    fault_at(warp->block, warp_users_op(warp, op, lane), thread_of(warp, lane));
+    fault_at(warp->block, warp_users_op(warp, op, lane), thread_of(warp, lane), what);
     return warp_halt(warp, op);
 }
 
@@ -56,9 +56,7 @@ static void append_object(Error *err, const MachineKernel *kernel, const MemoryP
                           name, sizeof name)) {
         error_append(err, "'%s'", name);
     } else if (place->variable) {
-        error_append(err, "'");
         source_append_name(err, place->variable->name);
-        error_append(err, "'");
     } else if (place->range && place->range->kind == RANGE_HEAP) {
         error_append(err, "an allocation from malloc");
     } else if (place->space == PTX_PARAM) {
@@ -130,8 +128,7 @@ void fault_deadlock(ThreadBlock *block)
     while (!(path->lanes >> first_lane(warp->live) & 1))
         path++;
     const Op *op = waiting_op(warp, path);
-    error_set(&block->worker->error, ERROR_FAULT, "barrier deadlock");
-    fault_at(block, op, thread_of(warp, first_lane(warp->live)));
+    fault_at(block, op, thread_of(warp, first_lane(warp->live)), "barrier deadlock");
     if (!append_other_waiter(block, op))
         error_append(&block->worker->error, ": it waits for threads that will never arrive");
 }

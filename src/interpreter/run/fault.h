@@ -8,9 +8,8 @@
 /* Reports "<what> at file:line, block (1, 0, 0), thread (5, 0, 0)", and returns warp_halt(). */
 const Op *fault(Warp *warp, const Op *op, uint32_t lane, const char *format, ...) PRINTF_LIKE(4);
 
-/* The same, when the caller has already put <what> in the worker's Error. */
-void fault_at(ThreadBlock *block, const Op *users_op, uint32_t thread);
-
+/* The same, for a thread that is not running. `users_op` is as from warp_users_op. */
+void fault_at(ThreadBlock *block, const Op *users_op, uint32_t thread, const char *what);
 /* Reports a block whose live threads all wait at barriers or collectives that cannot open. */
 void fault_deadlock(ThreadBlock *block);
 

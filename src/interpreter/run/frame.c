@@ -32,15 +32,6 @@ static const Op *function_at(const MachineKernel *kernel, uint64_t address)
     return &kernel->ops.items[kernel->function_starts[index]];
 }
 
-static uint32_t highest_stack_top(const Warp *warp, const Op *op)
-{
-    uint32_t highest = 0;
-    if (op->banks[SOURCE_B] != BANK_CONSTANT)
-        FOR_EACH_BIT (lane, warp->active)
-            highest = MAX(highest, operand_rows(warp, op, SOURCE_B)->lanes[lane]);
-    return highest;
-}
-
 /* a: the function; b: the rows that alloca has taken. The immediate is the caller's frame size. */
 const Op *run_call(Warp *warp, const Op *op)
 {
@@ -49,8 +40,11 @@ const Op *run_call(Warp *warp, const Op *op)
         warp->fuel--;
     else if (!warp->worker->poll(warp->block))
         return warp_halt(warp, op);
-    uint64_t frame =
-        aligned_row(warp, warp->frame + (uint64_t)op->immediate + highest_stack_top(warp, op));
+    uint32_t allocated = 0;
+    if (op->banks[SOURCE_B] != BANK_CONSTANT)
+        FOR_EACH_BIT (lane, warp->active)
+            allocated = MAX(allocated, operand_rows(warp, op, SOURCE_B)->lanes[lane]);
+    uint64_t frame = aligned_row(warp, warp->frame + (uint64_t)op->immediate + allocated);
     if (!reserve(warp, op, first_lane(warp->active), frame))
         return warp_halt(warp, op);
     uint32_t next = (uint32_t)(op + 1 - warp->kernel->ops.items);

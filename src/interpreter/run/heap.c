@@ -10,36 +10,27 @@
  * that pairs a range's old size with its new pointer. */
 #define RESERVED_SIZE (3 * HEAP_SIZE)
 
+/* Blocks are powers of two, of at least 16 bytes. Returns log2 of the smallest that fits. */
 static unsigned size_class(uint64_t size)
 {
-    enum { SMALLEST = 4 };
-    unsigned bits = SMALLEST;
-    while (1ULL << bits < size)
-        bits++;
-    return bits;
-}
-
-static bool take_space(Heap *heap, unsigned bits, size_t *offset)
-{
-    if (heap->free_offsets[bits].count) {
-        *offset = heap->free_offsets[bits].items[--heap->free_offsets[bits].count];
-        return true;
-    }
-    if (!span_fits(heap->used, 1ULL << bits, HEAP_SIZE))
-        return false;
-    *offset = heap->used;
-    heap->used += 1ULL << bits;
-    return true;
+    return 64 - (unsigned)__builtin_clzll(MAX(size, 16) - 1);
 }
 
 /* Returns a device address, or 0 if there is no room. */
 static uint64_t allocate(Machine *machine, uint64_t size)
 {
     Heap *heap = &machine->heap;
-    size_t offset;
     if (!heap->memory)
         heap->memory = os_pages_alloc(RESERVED_SIZE);
-    if (size > HEAP_SIZE || !heap->memory || !take_space(heap, size_class(size), &offset))
+    if (size > HEAP_SIZE || !heap->memory)
+        return 0;
+    unsigned bits = size_class(size);
+    size_t offset = heap->used;
+    if (heap->free_offsets[bits].count)
+        offset = heap->free_offsets[bits].items[--heap->free_offsets[bits].count];
+    else if (span_fits(offset, 1ULL << bits, HEAP_SIZE))
+        heap->used += 1ULL << bits;
+    else
         return 0;
     RangeRequest request = { .host = heap->memory + offset, .size = size, .kind = RANGE_HEAP };
     if (machine->options.check) {

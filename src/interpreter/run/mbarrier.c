@@ -4,32 +4,22 @@
 #include "interpreter/run/fault.h"
 #include "interpreter/run/observer.h"
 
-typedef struct {
-    uint32_t pending, phase, expected;
-    bool is_valid;
+typedef union {
+    struct {
+        uint32_t pending : MBARRIER_COUNT_BITS, phase : 32 - MBARRIER_COUNT_BITS;
+        uint32_t expected : MBARRIER_COUNT_BITS, mark : 32 - MBARRIER_COUNT_BITS;
+    };
+    uint64_t state;
 } Mbarrier;
 
-static Mbarrier decode(uint64_t state)
-{
-    uint32_t low = (uint32_t)state, high = (uint32_t)(state >> 32);
-    return (Mbarrier){ .pending = low & MBARRIER_MAX_COUNT,
-                       .phase = low >> MBARRIER_COUNT_BITS,
-                       .expected = high & MBARRIER_MAX_COUNT,
-                       .is_valid = (high & ~(uint32_t)MBARRIER_MAX_COUNT) == MBARRIER_MARK };
-}
-
-static uint64_t encode(Mbarrier mbarrier)
-{
-    return (uint64_t)(MBARRIER_MARK | mbarrier.expected) << 32 |
-           (mbarrier.phase << MBARRIER_COUNT_BITS | mbarrier.pending);
-}
+enum { VALID_MARK = MBARRIER_MARK >> MBARRIER_COUNT_BITS };
 
 static const char not_initialised[] = "use of an mbarrier that is not initialised";
 
 /* Returns the message for an invalid arrival, or NULL for a valid one. */
 static const char *arrival_mistake(Mbarrier mbarrier, uint32_t count, uint32_t flags)
 {
-    if (!mbarrier.is_valid)
+    if (mbarrier.mark != VALID_MARK)
         return not_initialised;
     if (count > mbarrier.pending)
         return "more arrivals than an mbarrier expects";
@@ -60,15 +50,14 @@ const Op *run_arrive(Warp *warp, const Op *op)
         MemoryPlace place;
         if (!access_lane(warp, op, lane, &place))
             return warp_halt(warp, op);
-        uint64_t state;
-        memcpy(&state, place_host(&place), sizeof state);
-        write_wide(operand_rows(warp, op, RESULT), lane, state);
-        Mbarrier before = decode(state), after = after_arrival(before, count, flags);
+        Mbarrier before;
+        memcpy(&before, place_host(&place), sizeof before);
+        write_wide(operand_rows(warp, op, RESULT), lane, before.state);
         const char *mistake = arrival_mistake(before, count, flags);
         if (mistake)
             return fault(warp, op, lane, "%s", mistake);
-        state = encode(after);
-        memcpy(place_host(&place), &state, sizeof state);
+        Mbarrier after = after_arrival(before, count, flags);
+        memcpy(place_host(&place), &after, sizeof after);
         if (warp->observer)
             warp->observer->reach_mbarrier(warp, lane, (uint32_t)place.address, flags,
                                            after.phase != before.phase);
@@ -81,8 +70,8 @@ const Op *run_arrive(Warp *warp, const Op *op)
 const Op *run_test_phase(Warp *warp, const Op *op)
 {
     FOR_EACH_BIT (lane, warp->active) {
-        Mbarrier mbarrier = decode(read_lane(warp, op, SOURCE_B, lane));
-        if (!mbarrier.is_valid)
+        Mbarrier mbarrier = { .state = read_lane(warp, op, SOURCE_B, lane) };
+        if (mbarrier.mark != VALID_MARK)
             return fault(warp, op, lane, "%s", not_initialised);
         bool is_complete = (mbarrier.phase ^ read_lane(warp, op, SOURCE_C, lane)) & 1;
         operand_rows(warp, op, RESULT)->lanes[lane] = is_complete ? UINT32_MAX : 0;

@@ -108,10 +108,9 @@ bool stall_is_deadlock(ThreadBlock *block)
     }
     if (!stall->is_watched || round <= WATCH_SETTLED || !has_come_back(block))
         return false;
-    Error *err = &block->worker->error;
-    error_set(err, ERROR_FAULT, "barrier deadlock");
-    fault_at(block, stall->wait, stall->thread);
-    error_append(err, ": the mbarrier needs %u more arrival%s, which will never come",
-                 stall->pending, stall->pending == 1 ? "" : "s");
+    fault_at(block, stall->wait, stall->thread, "barrier deadlock");
+    error_append(&block->worker->error,
+                 ": the mbarrier needs %u more arrival%s, which will never come", stall->pending,
+                 stall->pending == 1 ? "" : "s");
     return true;
 }

@@ -170,6 +170,7 @@ static const MachineTexture *find_texture(Warp *warp, const Op *op, uint32_t lan
     return NULL;
 }
 
+/* A texel's integer coordinates. Those beyond the texture's rank are 0. */
 static void read_place(const Warp *warp, const Op *op, uint32_t lane, int64_t *place)
 {
     const LaneRow *rows = operand_rows(warp, op, SOURCE_A);
@@ -235,10 +236,8 @@ static char *surface_bytes(const MachineTexture *texture, const int64_t *place, 
 }
 
 static const Op *fault_surface(Warp *warp, const Op *op, uint32_t lane, const char *problem,
-                               const TextureFormat *format)
+                               const TextureFormat *format, const int64_t *place)
 {
-    int64_t place[TEXTURE_MAX_RANK] = { 0 };
-    read_place(warp, op, lane, place);
     const Op *halted = fault(warp, op, lane, "%s surface %s of %u bytes", problem,
                              op->code == OP_SURFACE_STORE ? "write" : "read", op->access.size);
     Error *err = &warp->worker->error;
@@ -263,10 +262,10 @@ const Op *run_surface(Warp *warp, const Op *op)
         int64_t place[TEXTURE_MAX_RANK];
         read_place(warp, op, lane, place);
         if (place[0] % size)
-            return fault_surface(warp, op, lane, "misaligned", &texture->format);
+            return fault_surface(warp, op, lane, "misaligned", &texture->format, place);
         char *bytes = surface_bytes(texture, place, size, boundary == BOUNDARY_CLAMP);
         if (!bytes && boundary == BOUNDARY_TRAP)
-            return fault_surface(warp, op, lane, "out-of-bounds", &texture->format);
+            return fault_surface(warp, op, lane, "out-of-bounds", &texture->format, place);
         Texel nowhere = { 0 };
         move_words(bytes ? bytes : (char *)&nowhere, sizeof(uint32_t),
                    operand_rows(warp, op, stores ? SOURCE_C : RESULT), lane, size, stores);

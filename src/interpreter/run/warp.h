@@ -50,7 +50,7 @@ struct Warp {
     int32_t patience; /* at 0, the running path is assumed to be spinning, and yields */
 
     uint32_t blocked;       /* lanes that may not run, for one of the three reasons that follow */
-    uint32_t parked;        /* have yielded */
+    uint32_t parked;        /* have yielded to other lanes and warps */
     uint32_t at_collective; /* wait at a collective */
     BarrierWait barrier;
     const Op *next_op; /* where the whole warp resumes, if it has no paths */
