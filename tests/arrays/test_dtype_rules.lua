@@ -1,7 +1,7 @@
 -- The rules for dtypes and numbers in docs/arrays.md, against plain Lua.
 --
 -- Every case costs a compile, so each pair of dtypes is tried with one operator, which the seed
--- picks. GPULUA_NUMBERS_SEED sets the seed, and GPULUA_NUMBERS_ALL=1 tries every operator.
+-- picks. GPULUA_DTYPES_SEED sets the seed, and GPULUA_DTYPES_ALL=1 tries every operator.
 
 local gpu = require "gpulua"
 local support = require "support"
@@ -10,7 +10,7 @@ local array = gpu.array
 
 local T = {}
 
-local SEED = tonumber(os.getenv "GPULUA_NUMBERS_SEED") or 1
+local SEED = tonumber(os.getenv "GPULUA_DTYPES_SEED") or 1
 
 local function typed(result)
   return { tostring(result.dtype), result[1] }
@@ -135,7 +135,7 @@ function T.test_every_pair_of_dtypes()
   for _, left in ipairs(DTYPES) do
     for _, right in ipairs(DTYPES) do
       local picked = OPERATORS[math.random(#OPERATORS)]
-      for _, operator in ipairs(os.getenv "GPULUA_NUMBERS_ALL" and OPERATORS or { picked }) do
+      for _, operator in ipairs(os.getenv "GPULUA_DTYPES_ALL" and OPERATORS or { picked }) do
         check_pair(operator, left, right, failures)
       end
     end
