@@ -18,7 +18,9 @@ src/compiler/link
 src/compiler/helpers
 src/compiler
 src/interpreter
-src/interpreter/run src/interpreter/check
+src/interpreter/run
+src/interpreter/check
+src/interpreter/launch
 src/interpreter/vector
 src/interpreter/translate
 src/backends
