@@ -42,7 +42,8 @@ typedef struct {
     const char *worker; /* the program to run as a worker process; setting it turns isolation on */
     bool check;         /* look for races and reads of unwritten memory (the CPU device only) */
     const volatile sig_atomic_t *interrupt; /* becomes non-zero at Ctrl-C; may be NULL */
-    void (*print)(void *user, const char *text, size_t size); /* for interpreted kernels' printf */
+    /* Receives what interpreted kernels print. If it is NULL, that goes to stdout. */
+    void (*print)(void *user, const char *text, size_t size);
     void *user;
 } BackendOptions;
 
@@ -258,8 +259,7 @@ typedef struct {
 
 typedef enum { WAIT_DEVICE, WAIT_STREAM, WAIT_EVENT } WaitKind;
 
-/* Where a worker process maps a GPU's memory: a part of the address space that nothing else uses.
- */
+/* Where a worker process maps a GPU's memory: addresses that nothing else uses. */
 #define IPC_DEVICE_BASE 0x200000000000ULL
 #define IPC_SPACE_SIZE 0x20000000000ULL
 
@@ -348,8 +348,7 @@ typedef struct {
 
     /* Starts `count` commands that lie one after another (see command_next), and stops at the first
      * that fails. A stream runs its commands in order. A synchronous backend reports a kernel's
-     * fault here, as ERROR_FAULT and in `fault`; an asynchronous one reports it from a later call.
-     */
+     * fault here, as ERROR_FAULT and in `fault`; an asynchronous one, from a later call. */
     bool (*submit)(BackendDevice *device, const Command *first, size_t count, Fault *fault,
                    Error *err);
     /* Waits for the whole device, or for the stream or event `object`. If `done` is not NULL, it

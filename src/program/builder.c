@@ -32,7 +32,7 @@ void program_destroy(Program *program)
 
 bool program_read_ptx(const Program *program, PtxModule *module, Error *err)
 {
-    return ptx_module_read(module, (Bytes){ program->ptx.data, program->ptx.size }, err);
+    return ptx_module_read(module, program->ptx, err);
 }
 
 /* Copies the model into the program's types. A NULL name means that memory ran out. */

@@ -33,7 +33,7 @@ bool program_read_ptx(const Program *program, PtxModule *module, Error *err);
 
 static inline PtxSymbol ptx_symbol_named(const PtxModule *module, const char *name)
 {
-    return ptx_find_symbol(module, (Bytes){ name, strlen(name) });
+    return ptx_find_symbol(module, bytes_of(name));
 }
 
 /* Makes a type for a value of which only the size is known: an integer of either sign if one has

@@ -140,16 +140,6 @@ static bool index_sections(Elf *elf)
     return ok;
 }
 
-static Bytes kernel_attributes(Elf *elf, size_t code_index)
-{
-    elf->is_damaged |= code_index >= elf->header.e_shnum || !elf->attributes[code_index].data;
-    return elf->is_damaged ? bytes_of("") : elf->attributes[code_index];
-}
-
-typedef struct {
-    size_t ordinal, offset, size;
-} ParameterRecord;
-
 /* attribute = format:1 name:1 (size:2 bytes | value:2) */
 static bool next_attribute(Cursor *cursor, uint64_t *name, Cursor *value)
 {
@@ -162,74 +152,60 @@ static bool next_attribute(Cursor *cursor, uint64_t *name, Cursor *value)
     return true;
 }
 
+static bool is_parameter(uint64_t attribute)
+{
+    return attribute == ATTRIBUTE_PARAMETER || attribute == ATTRIBUTE_LARGE_PARAMETER;
+}
+
 /* parameter = index:4 ordinal:2 offset:2 size-and-flags:4 */
-static bool next_parameter(Cursor *cursor, ParameterRecord *out)
+static bool read_parameter(Elf *elf, uint64_t attribute, Cursor value, KernelInfo *kernel)
 {
-    uint64_t name;
-    for (Cursor value; next_attribute(cursor, &name, &value);) {
-        if (name != ATTRIBUTE_PARAMETER && name != ATTRIBUTE_LARGE_PARAMETER)
-            continue;
-        take_integer(&value, 4);
-        out->ordinal = take_integer(&value, 2);
-        out->offset = take_integer(&value, 2);
-        uint64_t packed = take_integer(&value, 4);
-        out->size = name == ATTRIBUTE_PARAMETER ? packed >> 18 : packed & 0xffff;
-        cursor->failed |= value.failed;
-        return !cursor->failed;
+    Parameter *parameters = (Parameter *)kernel->parameters;
+    take_integer(&value, 4);
+    size_t ordinal = take_integer(&value, 2);
+    size_t offset = take_integer(&value, 2);
+    uint64_t packed = take_integer(&value, 4);
+    size_t size = attribute == ATTRIBUTE_PARAMETER ? packed >> 18 : packed & 0xffff;
+    if (value.failed || ordinal >= kernel->parameter_count || parameters[ordinal].type || !size ||
+        offset + size > MAX_ARGUMENT_BYTES) {
+        elf->is_damaged = true;
+        return true;
     }
-    return false;
+    size_t align = offset % size ? 1 : MIN(size & -size, 16);
+    parameters[ordinal] = (Parameter){ .name = program_parameter_number(elf->owned, ordinal),
+                                       .type = program_untyped(elf->owned, size, align),
+                                       .offset = offset };
+    kernel->argument_size = MAX(kernel->argument_size, offset + size);
+    return parameters[ordinal].name && parameters[ordinal].type;
 }
 
-static bool read_parameters(Elf *elf, Bytes attributes, KernelInfo *kernel)
+static bool read_kernel(Elf *elf, Elf64_Sym symbol, const char *name, KernelInfo *kernel)
 {
-    ParameterRecord record;
-    Cursor cursor = { .rest = attributes };
-    while (next_parameter(&cursor, &record))
-        kernel->parameter_count++;
-    elf->is_damaged |= cursor.failed;
-    Parameter *parameters =
-        arena_alloc(&elf->owned->arena, kernel->parameter_count, sizeof *parameters);
-    kernel->parameters = parameters;
-
-    cursor = (Cursor){ .rest = attributes };
-    while (parameters && next_parameter(&cursor, &record)) {
-        if (record.ordinal >= kernel->parameter_count || parameters[record.ordinal].type ||
-            !record.size || record.offset + record.size > MAX_ARGUMENT_BYTES) {
-            elf->is_damaged = true;
-            break;
-        }
-        size_t align = record.offset % record.size ? 1 : MIN(record.size & -record.size, 16);
-        Parameter parameter = { .name = program_parameter_number(elf->owned, record.ordinal),
-                                .type = program_untyped(elf->owned, record.size, align),
-                                .offset = record.offset };
-        if (!parameter.name || !parameter.type)
-            return false;
-        parameters[record.ordinal] = parameter;
-        kernel->argument_size = MAX(kernel->argument_size, record.offset + record.size);
-    }
-    return parameters != NULL;
-}
-
-static void read_launch_shape(Bytes attributes, KernelInfo *kernel)
-{
-    uint64_t name;
-    for (Cursor cursor = { .rest = attributes }, value; next_attribute(&cursor, &name, &value);) {
-        kernel->grid_counts_clusters |= name == ATTRIBUTE_GRID_COUNTS_CLUSTERS;
-        if (name != ATTRIBUTE_REQUIRED_BLOCK)
+    size_t code = symbol.st_shndx;
+    elf->is_damaged |= code >= elf->header.e_shnum || !elf->attributes[code].data;
+    Bytes attributes = elf->is_damaged ? bytes_of("") : elf->attributes[code];
+    uint64_t attribute;
+    Cursor cursor = { .rest = attributes }, value;
+    while (next_attribute(&cursor, &attribute, &value)) {
+        kernel->parameter_count += is_parameter(attribute);
+        kernel->grid_counts_clusters |= attribute == ATTRIBUTE_GRID_COUNTS_CLUSTERS;
+        if (attribute != ATTRIBUTE_REQUIRED_BLOCK)
             continue;
         kernel->required_block.x = (uint32_t)take_integer(&value, 4);
         kernel->required_block.y = (uint32_t)take_integer(&value, 4);
         kernel->required_block.z = (uint32_t)take_integer(&value, 4);
     }
-}
+    elf->is_damaged |= cursor.failed;
 
-static bool read_kernel(Elf *elf, Elf64_Sym symbol, const char *name, KernelInfo *kernel)
-{
-    Bytes attributes = kernel_attributes(elf, symbol.st_shndx);
-    read_launch_shape(attributes, kernel);
+    Arena *arena = &elf->owned->arena;
     kernel->symbol = name;
-    kernel->name = symbol_name(&elf->owned->arena, name);
-    return kernel->name && read_parameters(elf, attributes, kernel);
+    kernel->name = symbol_name(arena, name);
+    kernel->parameters = arena_alloc(arena, kernel->parameter_count, sizeof(Parameter));
+    bool ok = kernel->name && kernel->parameters;
+    cursor = (Cursor){ .rest = attributes };
+    while (ok && !elf->is_damaged && next_attribute(&cursor, &attribute, &value))
+        ok = !is_parameter(attribute) || read_parameter(elf, attribute, value, kernel);
+    return ok;
 }
 
 /* Returns no bytes for a symbol that is defined elsewhere, or whose initial value is all zeros. */
@@ -331,29 +307,22 @@ static bool read_symbols(Elf *elf)
     return ok;
 }
 
-/* Returns the symbol table. The driver takes an image without its size, so everything that the
- * driver will read must be checked here. */
-static Elf64_Shdr check_sections(Elf *elf)
-{
-    const Elf64_Ehdr *header = &elf->header;
-    Elf64_Shdr symbols = { 0 };
-    for (size_t i = 0; i < header->e_shnum; i++) {
-        Elf64_Shdr section = section_at(elf, i);
-        contents(elf, section);
-        section_name(elf, section);
-        if (section.sh_type == SHT_SYMTAB)
-            symbols = section;
-    }
-    part(elf, elf->image, header->e_phoff, (uint64_t)header->e_phnum * header->e_phentsize);
-    elf->is_damaged |= header->e_shentsize != sizeof symbols || symbols.sh_type != SHT_SYMTAB;
-    return symbols;
-}
-
+/* The driver takes an image without its size, so everything that it will read is checked here. */
 static Elf open_elf(Bytes image)
 {
     Elf elf = { .image = image };
+    const Elf64_Ehdr *header = &elf.header;
     copy_part(&elf, &elf.header, image, 0, sizeof elf.header);
-    elf.symbols = check_sections(&elf);
+    for (size_t i = 0; i < header->e_shnum; i++) {
+        Elf64_Shdr section = section_at(&elf, i);
+        contents(&elf, section);
+        section_name(&elf, section);
+        if (section.sh_type == SHT_SYMTAB)
+            elf.symbols = section;
+    }
+    part(&elf, image, header->e_phoff, (uint64_t)header->e_phnum * header->e_phentsize);
+    elf.is_damaged |=
+        header->e_shentsize != sizeof elf.symbols || elf.symbols.sh_type != SHT_SYMTAB;
     return elf;
 }
 

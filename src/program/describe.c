@@ -43,11 +43,10 @@ static void reach(UsesWalk *walk, PtxSymbol symbol)
 }
 
 /* Finds the reads of 1D textures, whose opcodes end in ".1d.v4.<texel type>.<coordinate type>". */
-static unsigned texture_uses(Bytes body)
+static unsigned texture_uses(Bytes rest)
 {
     static const char mark[] = ".1d.v4.";
     const size_t length = strlen(".1d.v4.f32.s32");
-    Bytes rest = { body.data, body.size };
     unsigned uses = 0;
     for (;;) {
         const char *at = bytes_find(rest, mark);
@@ -64,9 +63,8 @@ static unsigned texture_uses(Bytes body)
 
 bool function_involves_pointers(const PtxFunction *function)
 {
-    Bytes body = { function->body.data, function->body.size };
-    return (function->is_address_taken && !function->is_entry) ||
-           (body.size && bytes_find(body, ".callprototype"));
+    return function_is_pointed_to(function) ||
+           (function->body.size && bytes_find(function->body, ".callprototype"));
 }
 
 static unsigned reachable_uses(UsesWalk *walk, const PtxFunction *kernel)
@@ -128,12 +126,11 @@ bool describe_kernel(OwnedProgram *owned, const PtxModule *module, const PtxFunc
     return kernel->name && kernel->symbol && describe_uses(module, function, &kernel->uses);
 }
 
-static const char *const surface_opcodes[] = { "suld.", "sust.", "sured.", "suq." };
-
 static bool mentions_surfaces(Bytes body)
 {
+    static const char *const surface_opcodes[] = { "suld.", "sust.", "sured.", "suq." };
     for (size_t i = 0; i < COUNT_OF(surface_opcodes); i++)
-        if (memmem(body.data, body.size, surface_opcodes[i], strlen(surface_opcodes[i])))
+        if (bytes_find(body, surface_opcodes[i]))
             return true;
     return false;
 }

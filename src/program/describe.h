@@ -24,7 +24,13 @@ bool describe_surfaces(OwnedProgram *owned, const PtxModule *module, const PtxFu
 /* Works out the USES_ flags of a kernel. */
 bool describe_uses(const PtxModule *module, const PtxFunction *kernel, unsigned *out);
 
-/* Whether the function's own address is taken, or its body calls through a pointer. */
+/* Whether a function pointer may point to it. A kernel's address serves only to launch it. */
+static inline bool function_is_pointed_to(const PtxFunction *function)
+{
+    return function->is_address_taken && !function->is_entry;
+}
+
+/* Whether a function pointer may point to the function, or its body calls through a pointer. */
 bool function_involves_pointers(const PtxFunction *function);
 
 static inline bool function_is_kernel(const PtxFunction *function)

@@ -54,10 +54,9 @@ static void add_name(Fingerprinter *printer, const char *symbol)
 /* A symbol counts as the order in which it was first reached. Its contents are hashed later. */
 static void add_reference(Fingerprinter *printer, PtxSymbol symbol)
 {
-    size_t *rank =
-        &printer
-             ->ranks[symbol.function ? symbol.function->index
-                                     : printer->module->functions.count + symbol.variable->index];
+    size_t index = symbol.function ? symbol.function->index
+                                   : printer->module->functions.count + symbol.variable->index;
+    size_t *rank = &printer->ranks[index];
     if (!*rank) {
         printer->is_out_of_memory |= !LIST_PUSH(printer->reached, symbol);
         *rank = printer->reached.count;
@@ -69,12 +68,9 @@ static void add_reference(Fingerprinter *printer, PtxSymbol symbol)
  * module. Only the number of a basic block within its function is kept. */
 static Bytes lasting_part_of_token(Bytes token, const PtxFunction *function)
 {
-    const char *end = token.data + token.size;
     if (bytes_start_with(token, "$L__BB") ||
-        (bytes_start_with(token, function->name) && memmem(token.data, token.size, "_param_", 7))) {
-        const char *number = memrchr(token.data, '_', token.size);
-        return (Bytes){ number, (size_t)(end - number) };
-    }
+        (bytes_start_with(token, function->name) && bytes_find(token, "_param_")))
+        return bytes_between(memrchr(token.data, '_', token.size), bytes_end(token));
     if (bytes_start_with(token, "$L__") || bytes_start_with(token, "prototype_") ||
         bytes_start_with(token, "__local_depot"))
         token.size = 0;

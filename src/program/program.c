@@ -15,7 +15,7 @@ static bool read_ptx_image(OwnedProgram *owned, Bytes ptx, Error *err)
     owned->program.ptx = ptx;
 
     PtxModule module;
-    if (!program_read_ptx(&owned->program, &module, err))
+    if (!ptx_module_read(&module, ptx, err))
         return false;
     bool ok = describe_module(owned, &module) || FAIL_NO_MEMORY(err);
     ptx_module_free(&module);
@@ -47,7 +47,7 @@ bool code_variable_bytes(Bytes cubin, Bytes ptx, uint64_t *out, Error *err)
     if (cubin.size)
         return true;
     PtxModule module;
-    if (!ptx_module_read(&module, (Bytes){ ptx.data, ptx.size }, err))
+    if (!ptx_module_read(&module, ptx, err))
         return false;
     for (size_t i = 0; i < module.variables.count; i++) {
         const PtxVariable *variable = module.variables.items[i];
@@ -65,7 +65,7 @@ Bytes program_kernel_ptx(const Program *program, const KernelInfo *kernel)
     if (!program_read_ptx(program, &module, &ignored))
         return bytes_of("");
     const PtxFunction *entry = ptx_symbol_named(&module, kernel->symbol).function;
-    Bytes text = entry ? (Bytes){ entry->text.data, entry->text.size } : bytes_of("");
+    Bytes text = entry ? entry->text : bytes_of("");
     ptx_module_free(&module);
     return text;
 }

@@ -114,12 +114,6 @@ static size_t number_of_function(Rewriter *rewriter, size_t index, const uint64_
     return number_of(rewriter->numbers, keys, alike == 1 ? 3 : 2);
 }
 
-/* A kernel's address, which is for launching it from a kernel, is left as it is. */
-static bool needs_number(const PtxFunction *function)
-{
-    return function->is_address_taken && !function->is_entry;
-}
-
 static bool number_functions(Rewriter *rewriter)
 {
     const PtxModule *module = &rewriter->module;
@@ -130,13 +124,13 @@ static bool number_functions(Rewriter *rewriter)
     for (size_t i = 0; i < count; i++) {
         const PtxFunction *function = module->functions.items[i];
         rewriter->has_function_pointers |= function_involves_pointers(function);
-        if (needs_number(function) && symbol_is_positional(function->name) &&
+        if (function_is_pointed_to(function) && symbol_is_positional(function->name) &&
             !ptx_fingerprint(module, (PtxSymbol){ .function = function }, &fingerprints[i], NULL))
             return false;
     }
     rewriter->table_size = ENTRY_SIZE;
     for (size_t i = 0; i < count; i++) {
-        if (!needs_number(module->functions.items[i]))
+        if (!function_is_pointed_to(module->functions.items[i]))
             continue;
         size_t number = number_of_function(rewriter, i, fingerprints);
         if (!number)
@@ -203,11 +197,6 @@ static bool list_patches(Rewriter *rewriter, const PtxVariable *variable)
     return true;
 }
 
-static const char *end_of(Bytes text)
-{
-    return text.data + text.size;
-}
-
 /* Copies the source up to `start`, and skips it from there to `end`. */
 static void cut(Rewriter *rewriter, const char *start, const char *end)
 {
@@ -240,7 +229,7 @@ static void replace_function_address(Rewriter *rewriter, const PtxLexer *lexer)
     const PtxFunction *function = symbol_at(rewriter, lexer).function;
     if (!function || !rewriter->function_numbers[function->index])
         return;
-    cut(rewriter, lexer->token.text.data, end_of(lexer->token.text));
+    cut(rewriter, lexer->token.text.data, bytes_end(lexer->token.text));
     writer_format(&rewriter->text, "%zu", rewriter->function_numbers[function->index]);
 }
 
@@ -256,9 +245,9 @@ static void write_function_table(Rewriter *rewriter)
         if (!rewriter->function_numbers[i])
             continue;
         names[rewriter->function_numbers[i] / ENTRY_SIZE] = function->name;
-        const char *end = function->body.size ? function->body.data : end_of(function->text) - 1;
+        const char *end = function->body.size ? function->body.data : bytes_end(function->text) - 1;
         writer_add(&rewriter->text, bytes_between(function->text.data, end));
-        writer_format(&rewriter->text, ";\n");
+        writer_add_text(&rewriter->text, ";\n");
     }
     writer_format(&rewriter->text, ".%s .align 8 .u64 " FUNCTION_TABLE "[%zu] = {",
                   rewriter->table_space, count + 1);
@@ -272,7 +261,7 @@ static void write_function_table(Rewriter *rewriter)
 static void write_preface(Rewriter *rewriter, PtxLexer *lexer)
 {
     skip_past(lexer, ".address_size");
-    copy_up_to(rewriter, end_of(lexer->token.text));
+    copy_up_to(rewriter, bytes_end(lexer->token.text));
     writer_format(&rewriter->text, "\n");
     for (size_t i = 0; i < rewriter->module.variables.count; i++) {
         const PtxVariable *variable = rewriter->module.variables.items[i];
@@ -288,8 +277,7 @@ static void write_preface(Rewriter *rewriter, PtxLexer *lexer)
 }
 
 /* Lengthens the variable that the lexer is on, if it is a virtual table. A later version of the
- * class may have more methods, and calling one of them on an old object must find a null pointer.
- */
+ * class may have more methods, and calling one on an old object must find a null pointer. */
 static void pad_virtual_table(Rewriter *rewriter, PtxLexer lexer)
 {
     enum { SPARE_BYTES = 64 * ENTRY_SIZE };
@@ -299,7 +287,7 @@ static void pad_virtual_table(Rewriter *rewriter, PtxLexer lexer)
     ptx_advance(&lexer);
     if (!ptx_accept(&lexer, "[") || lexer.token.kind != PTX_TOKEN_INTEGER)
         return;
-    cut(rewriter, lexer.token.text.data, end_of(lexer.token.text));
+    cut(rewriter, lexer.token.text.data, bytes_end(lexer.token.text));
     writer_format(&rewriter->text, "%zu",
                   (size_t)(variable->size + SPARE_BYTES) / ptx_type_size(variable->type));
 }
@@ -307,7 +295,7 @@ static void pad_virtual_table(Rewriter *rewriter, PtxLexer lexer)
 /* The lexer is on the variable's name, and is left after the definition. */
 static void rewrite_definition(Rewriter *rewriter, PtxLexer *lexer, const PtxVariable *variable)
 {
-    const char *end = end_of(variable->text);
+    const char *end = bytes_end(variable->text);
     bool is_kept = keeps_storage(rewriter, variable);
     if (!is_kept)
         cut(rewriter, variable->text.data, end);
@@ -327,7 +315,7 @@ static void rewrite_declaration(Rewriter *rewriter, PtxLexer *lexer)
         pad_virtual_table(rewriter, *lexer);
     }
     if (!is_kept)
-        cut(rewriter, start, end_of(lexer->token.text));
+        cut(rewriter, start, bytes_end(lexer->token.text));
 }
 
 static void write_address_load(Rewriter *rewriter, size_t global)
@@ -361,7 +349,7 @@ static void rewrite_call(Rewriter *rewriter, PtxLexer *lexer, const char *statem
     if (rewriter->traps && !is_predicated)
         writer_format(&rewriter->text,
                       "setp.eq.u64 %%gpulua_is_null, %%gpulua_callee, 0; @%%gpulua_is_null trap; ");
-    cut(rewriter, callee.data, end_of(callee));
+    cut(rewriter, callee.data, bytes_end(callee));
     writer_format(&rewriter->text, "%%gpulua_callee");
 }
 
@@ -400,7 +388,7 @@ static void rewrite_constant_conversion(Rewriter *rewriter, PtxLexer *lexer)
                   "{ .reg .b64 %%gpulua_given, %%gpulua_offset, %%gpulua_copy, %%gpulua_home; "
                   ".reg .pred %%gpulua_is_within; mov.u64 %%gpulua_given, %.*s; ",
                   PTX_TEXT_ARGUMENTS(address));
-    copy_up_to(rewriter, end_of(lexer->token.text));
+    copy_up_to(rewriter, bytes_end(lexer->token.text));
     /* The end of one constant may be the start of the next, which then wins. */
     __auto_type constants = &rewriter->out->copied_constants;
     for (size_t i = 0; i < constants->count; i++)
@@ -419,7 +407,7 @@ static bool at_constant_conversion(const Rewriter *rewriter, const PtxLexer *lex
 /* The lexer is on the opening brace, and is left after the closing one. */
 static void rewrite_body(Rewriter *rewriter, PtxLexer *lexer, const PtxFunction *function)
 {
-    copy_up_to(rewriter, end_of(lexer->token.text));
+    copy_up_to(rewriter, bytes_end(lexer->token.text));
     if (function_involves_pointers(function))
         writer_format(&rewriter->text,
                       " .reg .b64 %%gpulua_callee, %%gpulua_table; .reg .pred %%gpulua_is_null;");
@@ -429,7 +417,7 @@ static void rewrite_body(Rewriter *rewriter, PtxLexer *lexer, const PtxFunction 
                                import_of(rewriter, function->references[i].variable).global);
 
     const char *predicate = NULL; /* of the current statement */
-    for (; lexer->token.kind != PTX_TOKEN_END && lexer->token.text.data < end_of(function->body);
+    for (; lexer->token.kind != PTX_TOKEN_END && lexer->token.text.data < bytes_end(function->body);
          ptx_advance(lexer)) {
         Bytes token = lexer->token.text;
         const PtxVariable *variable = symbol_at(rewriter, lexer).variable;
@@ -440,7 +428,7 @@ static void rewrite_body(Rewriter *rewriter, PtxLexer *lexer, const PtxFunction 
         } else if (!predicate && at_constant_conversion(rewriter, lexer)) {
             rewrite_constant_conversion(rewriter, lexer);
         } else if (is_redirected(rewriter, variable)) {
-            cut(rewriter, token.data, end_of(token));
+            cut(rewriter, token.data, bytes_end(token));
             writer_format(&rewriter->text, "%%gpulua_address%zu",
                           import_of(rewriter, variable).global);
         } else {
@@ -453,7 +441,7 @@ static void rewrite_body(Rewriter *rewriter, PtxLexer *lexer, const PtxFunction 
 static bool lies_in(const PtxLexer *lexer, Bytes text)
 {
     return text.size && lexer->token.text.data >= text.data &&
-           lexer->token.text.data < end_of(text);
+           lexer->token.text.data < bytes_end(text);
 }
 
 /* A definition is found by its name, which also appears in declarations and debug information. */
@@ -477,7 +465,7 @@ static void rewrite_text(Rewriter *rewriter)
             ptx_advance(&lexer);
         }
     }
-    copy_up_to(rewriter, end_of(rewriter->module.source));
+    copy_up_to(rewriter, bytes_end(rewriter->module.source));
 }
 
 /* The table of functions is faster to read from constant memory than from global memory. */

@@ -12,14 +12,12 @@
 #ifndef GPULUA_PROGRAM_REWRITE_H
 #define GPULUA_PROGRAM_REWRITE_H
 
-#include "base/bytes.h"
 #include "program/program.h"
 
 /* The rewritten program's table of addresses: a uint64_t for each of its globals. */
 #define REWRITE_ADDRESS_TABLE "__gpulua_addresses"
 
-/* The numbers of all functions whose addresses a module's code has ever taken. All zeros is empty.
- */
+/* The numbers of all functions whose addresses a module has ever taken. All zeros is empty. */
 typedef struct {
     struct NumberedFunction *by_key;
     size_t count;

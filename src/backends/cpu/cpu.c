@@ -4,16 +4,24 @@
 
 #include "base/util.h"
 #include "os/clock.h"
+#include "os/pages.h"
+
+#include <stdio.h>
 
 static bool cpu_enumerate(const BackendOptions *options, PlatformSummary *out, Error *err)
 {
-    (void)options;
-    (void)err;
+    (void)options, (void)err;
     *out = (PlatformSummary){ .device_count = 1,
                               .host_device = -1,
                               .can_isolate = true,
                               .version = "gpulua " GPULUA_VERSION };
     return true;
+}
+
+static void print_to_stdout(void *user, const char *text, size_t size)
+{
+    (void)user;
+    fwrite(text, 1, size, stdout);
 }
 
 static bool cpu_open(int index, const BackendOptions *options, BackendDevice **out, Error *err)
@@ -24,7 +32,7 @@ static bool cpu_open(int index, const BackendOptions *options, BackendDevice **o
         return FAIL_NO_MEMORY(err);
     MachineOptions machine = { .check = options->check,
                                .interrupt = options->interrupt,
-                               .print = options->print,
+                               .print = options->print ? options->print : print_to_stdout,
                                .user = options->user };
     if (!machine_create(&machine, &device->machine, err)) {
         free(device);
@@ -39,6 +47,64 @@ static void cpu_close(BackendDevice *device)
 {
     machine_destroy(device->machine);
     free(device);
+}
+
+/* The total is limited here, because Linux would promise more memory than it has, and kill the
+ * process when the pages are touched. */
+static bool cpu_alloc(BackendDevice *device, MemoryKind kind, Region *region, Error *err)
+{
+    (void)kind;
+    bool fits = region->size <= device->host.memory_size - device->allocated;
+    region->host = fits ? os_pages_alloc(region->size) : NULL;
+    if (!region->host)
+        return FAIL(err, ERROR_DEVICE_MEMORY, "the host has too little memory");
+    device->allocated += region->size;
+    return true;
+}
+
+static void cpu_release(BackendDevice *device, MemoryKind kind, const Region *region)
+{
+    (void)kind;
+    os_pages_free(region->host, region->size);
+    device->allocated -= region->size;
+}
+
+static bool cpu_texture_create(BackendDevice *device, const TextureFormat *format,
+                               BackendHandle *out, Error *err)
+{
+    CpuTexture *self = calloc(1, sizeof *self);
+    if (!self)
+        return FAIL_NO_MEMORY(err);
+    self->memory.size = texture_size(format);
+    if (cpu_alloc(device, MEMORY_DEVICE, &self->memory, err)) {
+        self->texture = (MachineTexture){ *format, self->memory.host };
+        if (machine_add_texture(device->machine, &self->texture, self->handles, err)) {
+            *out = self;
+            return true;
+        }
+        cpu_release(device, MEMORY_DEVICE, &self->memory);
+    }
+    free(self);
+    return false;
+}
+
+static void cpu_texture_destroy(BackendDevice *device, CpuTexture *self)
+{
+    machine_unmap(device->machine, self->handles[FACE_TEXTURE]);
+    cpu_release(device, MEMORY_DEVICE, &self->memory);
+    free(self);
+}
+
+static void cpu_texture_copy(BackendDevice *device, const Command *command)
+{
+    const Region *memory = &((const CpuTexture *)command->texels.texture)->memory;
+    void *bytes = machine_resolve(device->machine, command->texels.address, memory->size);
+    if (command->texels.is_write) {
+        memcpy(memory->host, bytes, memory->size);
+    } else {
+        memcpy(bytes, memory->host, memory->size);
+        machine_mark_written(device->machine, command->texels.address, memory->size);
+    }
 }
 
 static bool cpu_map(BackendDevice *device, Region *region, bool is_host_writable, Error *err)
@@ -140,9 +206,7 @@ static bool launch(Machine *machine, const Command *command, Fault *fault, Error
     MachineAccess access = { 0 };
     if (machine_launch(machine, &job, &access, err))
         return true;
-    fault->address = access.address;
-    fault->range_address = access.range_address;
-    fault->range_size = access.range_size;
+    *fault = (Fault){ access.address, access.range_address, access.range_size };
     return false;
 }
 

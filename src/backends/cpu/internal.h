@@ -1,4 +1,4 @@
-/* What the CPU backend's files share. The functions are parts of the entries in backend.h. */
+/* What the CPU backend's files share. */
 #ifndef GPULUA_BACKENDS_CPU_INTERNAL_H
 #define GPULUA_BACKENDS_CPU_INTERNAL_H
 
@@ -17,21 +17,13 @@ typedef struct {
     uint64_t nanoseconds; /* when it was last recorded */
 } CpuEvent;
 
+/* Its texels are packed rows in the device's memory. */
 typedef struct {
     MachineTexture texture;
     Region memory;
     uint64_t handles[FACE_COUNT];
 } CpuTexture;
 
-/* query.c */
 bool cpu_query(BackendDevice *device, Query *query, Error *err);
-
-/* memory.c */
-bool cpu_alloc(BackendDevice *device, MemoryKind kind, Region *region, Error *err);
-void cpu_release(BackendDevice *device, MemoryKind kind, const Region *region);
-bool cpu_texture_create(BackendDevice *device, const TextureFormat *format, BackendHandle *out,
-                        Error *err);
-void cpu_texture_destroy(BackendDevice *device, CpuTexture *self);
-void cpu_texture_copy(BackendDevice *device, const Command *command);
 
 #endif

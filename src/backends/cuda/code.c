@@ -101,16 +101,19 @@ static bool find_function(CudaCode *code, Symbol *symbol, Error *err)
     return true;
 }
 
-bool cuda_code_lookup(Symbol *symbol, Error *err)
+bool cuda_lookup(BackendDevice *device, Symbol *symbol, Error *err)
 {
     CudaCode *code = symbol->code;
+    ContextScope scope;
+    if (!cuda_enter(device, &scope, err))
+        return false;
     if (symbol->offsets)
-        return find_function(code, symbol, err);
+        return cuda_leave(&scope, find_function(code, symbol, err));
     CUdeviceptr address = 0;
     size_t size = 0;
     CUresult result = driver.ModuleGetGlobal(&address, &size, code->module, symbol->name);
     symbol->variable = (Region){ .address = address, .size = size };
-    return driver_ok(result, "finding the variable", err);
+    return cuda_leave(&scope, driver_ok(result, "finding the variable", err));
 }
 
 CUresult cuda_function_allow_shared(CudaFunction *function, uint32_t bytes)

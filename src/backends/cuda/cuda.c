@@ -1,6 +1,5 @@
 /* The CUDA backend's entries. Each makes the device's context current for the length of the call,
  * and then restores the thread's own. */
-#include "backends/cuda/internal.h"
 #include "backends/cuda/library.h"
 
 #include <stdio.h>
@@ -144,34 +143,6 @@ static void cuda_destroy(BackendDevice *device, ObjectKind kind, BackendHandle o
     cuda_leave(&scope, true);
 }
 
-static bool cuda_lookup(BackendDevice *device, Symbol *symbol, Error *err)
-{
-    ContextScope scope;
-    return cuda_enter(device, &scope, err) && cuda_leave(&scope, cuda_code_lookup(symbol, err));
-}
-
-static bool query_in_context(BackendDevice *device, Query *query, Error *err)
-{
-    if (!query_needs_context(query->kind))
-        return cuda_query(device, query, err);
-    bool is_safe = query->kind == QUERY_CAPTURE || query->kind == QUERY_POINTER;
-    ContextScope scope;
-    return (is_safe ? cuda_enter_for_safe_calls : cuda_enter)(device, &scope, err) &&
-           cuda_leave(&scope, cuda_query(device, query, err));
-}
-
-static bool submit_in_context(BackendDevice *device, const Command *first, size_t count,
-                              Fault *fault, Error *err)
-{
-    (void)fault; /* a GPU reports faults later, and does not say where */
-    /* A single launch on a device with a host's stream is either captured, or is made while no
-     * capture is under way. So it can skip the change of capture mode. */
-    bool is_safe = device->default_stream && count == 1 && first->kind == COMMAND_LAUNCH;
-    ContextScope scope;
-    return (is_safe ? cuda_enter_for_safe_calls : cuda_enter)(device, &scope, err) &&
-           cuda_leave(&scope, cuda_submit(device, first, count, err));
-}
-
 static CUresult wait_for(const BackendDevice *device, WaitKind kind, BackendHandle object,
                          bool block)
 {
@@ -216,8 +187,8 @@ const Backend cuda_backend = {
     .create = cuda_create,
     .destroy = cuda_destroy,
     .lookup = cuda_lookup,
-    .query = query_in_context,
-    .submit = submit_in_context,
+    .query = cuda_query,
+    .submit = cuda_submit,
     .wait = cuda_wait,
     .connect_peer = cuda_connect_peer,
     .watch_capture = cuda_watch_capture,

@@ -1,6 +1,5 @@
 /* What the CUDA backend's files share. Unless its comment says otherwise, a function here needs the
- * device's context to be current. Those that return a CUresult leave the message to their caller.
- */
+ * device's context to be current. One that returns a CUresult sets no message. */
 #ifndef GPULUA_BACKENDS_CUDA_INTERNAL_H
 #define GPULUA_BACKENDS_CUDA_INTERNAL_H
 
@@ -60,11 +59,6 @@ bool cuda_enter_for_safe_calls(BackendDevice *device, ContextScope *scope, Error
 bool cuda_leave(ContextScope *scope, bool ok);
 /* Fills in the summary's host_device and host_context. */
 bool cuda_find_host_device(const BackendOptions *options, PlatformSummary *out, Error *err);
-bool cuda_connect_peer(BackendDevice *device, BackendDevice *peer, Error *err);
-
-/* capture.c. cuda_watch_capture enters the context itself. */
-CUresult cuda_describe_capture(const BackendDevice *device, Query *query);
-bool cuda_watch_capture(BackendDevice *device, void (*on_end)(void *user), void *user, Error *err);
 
 /* ipc_memory.c and opengl.c. These need no current context. */
 extern const IpcMemoryOps cuda_ipc_memory;
@@ -74,7 +68,6 @@ extern const OpenGlOps cuda_opengl;
 /* code.c */
 bool cuda_code_load(const ObjectRecipe *recipe, BackendHandle *out, Error *err);
 void cuda_code_unload(CudaCode *code);
-bool cuda_code_lookup(Symbol *symbol, Error *err);
 /* Raises the kernel's limit on dynamic shared memory, if it is below `bytes`. */
 CUresult cuda_function_allow_shared(CudaFunction *function, uint32_t bytes);
 /* `out` points into the command, and is valid until the same kernel is next described. */
@@ -104,14 +97,16 @@ void cuda_texture_destroy(CudaTexture *texture);
 CUresult cuda_array_describe(CUarray array, TextureFormat *out);
 CUresult cuda_texture_copy(const Command *command, CUstream stream);
 
-/* tensor_map.c */
-CUresult cuda_tensor_map_encode(const TensorLayout *layout, unsigned char *bytes);
-
-/* submit.c */
-bool cuda_submit(BackendDevice *device, const Command *first, size_t count, Error *err);
-
-/* query.c. It needs a context only where query_needs_context says so. */
-bool cuda_query(BackendDevice *device, Query *query, Error *err);
+/* These fill in a QUERY_POINTER and a QUERY_CAPTURE. */
 CUresult cuda_describe_pointer(Query *query);
+CUresult cuda_describe_capture(const BackendDevice *device, Query *query);
+
+/* Entries of the Backend. They enter the context themselves. */
+bool cuda_lookup(BackendDevice *device, Symbol *symbol, Error *err);
+bool cuda_query(BackendDevice *device, Query *query, Error *err);
+bool cuda_submit(BackendDevice *device, const Command *first, size_t count, Fault *fault,
+                 Error *err);
+bool cuda_connect_peer(BackendDevice *device, BackendDevice *peer, Error *err);
+bool cuda_watch_capture(BackendDevice *device, void (*on_end)(void *user), void *user, Error *err);
 
 #endif

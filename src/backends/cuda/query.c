@@ -1,5 +1,4 @@
 /* Answers the queries of backend.h from the driver. */
-#include "backends/cuda/internal.h"
 #include "backends/cuda/library.h"
 
 #include <stdio.h>
@@ -72,6 +71,33 @@ CUresult cuda_describe_pointer(Query *query)
     return result;
 }
 
+_Static_assert(sizeof(CUtensorMap) == TENSOR_MAP_SIZE, "a tensor map is passed as its bytes");
+
+static CUtensorMapSwizzle swizzle_mode(uint32_t span)
+{
+    return span == 128  ? CU_TENSOR_MAP_SWIZZLE_128B
+           : span == 64 ? CU_TENSOR_MAP_SWIZZLE_64B
+           : span == 32 ? CU_TENSOR_MAP_SWIZZLE_32B
+                        : CU_TENSOR_MAP_SWIZZLE_NONE;
+}
+
+static CUresult encode_tensor_map(const TensorLayout *layout, unsigned char *bytes)
+{
+    static const cuuint32_t every_element[TENSOR_MAX_RANK] = { 1, 1, 1, 1, 1 };
+    int type = scalar_traits[layout->element].tensor_map_code;
+    if (type == NO_CODE)
+        return CUDA_ERROR_NOT_SUPPORTED;
+    CUtensorMap map = { 0 };
+    void *address = (void *)layout->address;
+    CUresult result = driver.TensorMapEncodeTiled(
+        &map, (CUtensorMapDataType)type, layout->rank, address, layout->extents,
+        layout->strides + 1, layout->box, every_element, CU_TENSOR_MAP_INTERLEAVE_NONE,
+        swizzle_mode(layout->swizzle), CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+        CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    memcpy(bytes, &map, sizeof map);
+    return result;
+}
+
 static bool attribute(CUdevice device, Query *query, Error *err)
 {
     CUresult result = driver.DeviceGetAttribute(&query->attribute.value,
@@ -81,7 +107,7 @@ static bool attribute(CUdevice device, Query *query, Error *err)
     return driver_ok(result, "reading the attribute", err);
 }
 
-bool cuda_query(BackendDevice *device, Query *query, Error *err)
+static bool answer(BackendDevice *device, Query *query, Error *err)
 {
     size_t free_bytes = 0, total;
     float milliseconds = 0;
@@ -110,7 +136,7 @@ bool cuda_query(BackendDevice *device, Query *query, Error *err)
         return true;
     }
     case QUERY_TENSOR_MAP:
-        result = cuda_tensor_map_encode(&query->tensor_map.layout, query->tensor_map.bytes);
+        result = encode_tensor_map(&query->tensor_map.layout, query->tensor_map.bytes);
         return driver_ok(result, "encoding the tensor map", err);
     case QUERY_OCCUPANCY:
         return driver_ok(occupancy(device->ordinal, query), "working out the occupancy", err);
@@ -119,4 +145,14 @@ bool cuda_query(BackendDevice *device, Query *query, Error *err)
         query->elapsed.seconds = milliseconds / 1e3;
         return driver_ok(result, "timing the events", err);
     }
+}
+
+bool cuda_query(BackendDevice *device, Query *query, Error *err)
+{
+    if (!query_needs_context(query->kind))
+        return answer(device, query, err);
+    bool is_safe = query->kind == QUERY_CAPTURE || query->kind == QUERY_POINTER;
+    ContextScope scope;
+    return (is_safe ? cuda_enter_for_safe_calls : cuda_enter)(device, &scope, err) &&
+           cuda_leave(&scope, answer(device, query, err));
 }

@@ -1,5 +1,4 @@
 /* Turns commands into driver calls. */
-#include "backends/cuda/internal.h"
 #include "backends/cuda/library.h"
 
 static bool can_join_graph(const Command *command)
@@ -103,9 +102,15 @@ static bool run_one(BackendDevice *device, const Command *command, Error *err)
     }
 }
 
-bool cuda_submit(BackendDevice *device, const Command *first, size_t count, Error *err)
+bool cuda_submit(BackendDevice *device, const Command *first, size_t count, Fault *fault,
+                 Error *err)
 {
-    bool ok = true;
+    (void)fault; /* a GPU reports faults later, and does not say where */
+    /* A single launch on a device with a host's stream is either captured, or is made while no
+     * capture is under way. So it can skip the change of capture mode. */
+    bool is_safe = device->default_stream && count == 1 && first->kind == COMMAND_LAUNCH;
+    ContextScope scope;
+    bool ok = (is_safe ? cuda_enter_for_safe_calls : cuda_enter)(device, &scope, err);
     for (const Command *next = first; ok && count;) {
         if (can_join_graph(next)) {
             ok = driver_ok(launch_run(device, &next, &count), "the launch", err);
@@ -115,5 +120,5 @@ bool cuda_submit(BackendDevice *device, const Command *first, size_t count, Erro
             count--;
         }
     }
-    return ok;
+    return cuda_leave(&scope, ok);
 }

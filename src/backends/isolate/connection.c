@@ -21,25 +21,20 @@ static bool send_descriptors(const Connection *connection, int mailbox, int host
     return true;
 }
 
-static bool spawn(Connection *connection, const char *program, Error *err)
-{
-    OsChannel theirs;
-    if (!os_channel_pair(&connection->channel, &theirs, err))
-        return false;
-    bool started =
-        os_process_start(&connection->process, program, ISOLATE_WORKER_FLAG, theirs, err);
-    os_channel_close(theirs);
-    if (!started)
-        os_channel_close(connection->channel);
-    return started;
-}
-
 bool connection_start(Connection *connection, const BackendOptions *options, int host_memory,
                       Error *err)
 {
     *connection = (Connection){ .interrupt = options->interrupt };
-    if (!spawn(connection, options->worker, err))
+    OsChannel theirs;
+    if (!os_channel_pair(&connection->channel, &theirs, err))
         return false;
+    bool started =
+        os_process_start(&connection->process, options->worker, ISOLATE_WORKER_FLAG, theirs, err);
+    os_channel_close(theirs);
+    if (!started) {
+        os_channel_close(connection->channel);
+        return false;
+    }
     int descriptor = os_ipc_memory_create(sizeof(Mailbox));
     connection->mailbox = os_ipc_memory_map(descriptor, 0, sizeof(Mailbox), 0);
     bool ok = connection->mailbox && send_descriptors(connection, descriptor, host_memory);

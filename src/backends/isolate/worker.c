@@ -1,11 +1,11 @@
 /* The worker process, which executes its parent's requests on a real backend. */
 #include "backends/isolate/isolate.h"
 #include "backends/isolate/protocol.h"
+#include "base/bytes.h"
 #include "os/clock.h"
 #include "os/ipc.h"
 #include "os/pages.h"
 #include "os/process.h"
-#include "os/thread.h"
 
 #include <stdio.h>
 
@@ -18,7 +18,7 @@ typedef struct {
     int received; /* a descriptor that came ahead of its request */
     const Backend *backend;
     BackendDevice *device;
-    LIST(char) blob; /* see REQUEST_BLOB; a NUL follows it */
+    Writer blob; /* see REQUEST_BLOB */
 } DeviceWorker;
 
 static int receive_descriptor(DeviceWorker *worker)
@@ -30,18 +30,11 @@ static int receive_descriptor(DeviceWorker *worker)
     return descriptor;
 }
 
-static void print(void *user, const char *text, size_t size)
-{
-    (void)user;
-    fwrite(text, 1, size, stdout);
-}
-
 static bool open_device(DeviceWorker *worker, const OpenRequest *request, Error *err)
 {
     BackendOptions options = { .owns_process = true,
                                .check = request->check,
-                               .interrupt = &worker->mailbox->interrupt,
-                               .print = print };
+                               .interrupt = &worker->mailbox->interrupt };
     PlatformSummary summary;
     worker->backend = request->type == DEVICE_GPU ? &cuda_backend : &cpu_backend;
     return worker->backend->enumerate(&options, &summary, err) &&
@@ -81,28 +74,18 @@ static void detach(DeviceWorker *worker, Region *region)
         os_pages_free(region->host, region->size);
 }
 
-static bool add_to_blob(DeviceWorker *worker, const void *bytes, size_t size, Error *err)
-{
-    if (!LIST_RESERVE(worker->blob, worker->blob.count + size + 1))
-        return FAIL_NO_MEMORY(err);
-    memcpy(worker->blob.items + worker->blob.count, bytes, size);
-    worker->blob.count += size;
-    worker->blob.items[worker->blob.count] = '\0';
-    return true;
-}
-
 static bool create(DeviceWorker *worker, ObjectRequest *request, Error *err)
 {
     __auto_type code = &request->recipe.code;
-    code->cubin = code->cubin ? worker->blob.items : NULL;
-    code->ptx = code->ptx ? worker->blob.items + code->cubin_size : NULL;
+    code->cubin = code->cubin ? writer_text(&worker->blob) : NULL;
+    code->ptx = code->ptx ? writer_text(&worker->blob) + code->cubin_size : NULL;
     return worker->backend->create(worker->device, &request->recipe, &request->object, err);
 }
 
 static bool lookup(DeviceWorker *worker, Symbol *symbol, Error *err)
 {
-    symbol->offsets = symbol->offsets ? (const uint32_t *)worker->blob.items : NULL;
-    symbol->name = worker->blob.items + symbol->parameter_count * sizeof(uint32_t);
+    symbol->offsets = symbol->offsets ? (const uint32_t *)writer_text(&worker->blob) : NULL;
+    symbol->name = writer_text(&worker->blob) + symbol->parameter_count * sizeof(uint32_t);
     return worker->backend->lookup(worker->device, symbol, err);
 }
 
@@ -133,7 +116,8 @@ static bool execute(DeviceWorker *worker, Request *request, Error *err)
     case REQUEST_ALIAS:
         return worker->backend->alias(worker->device, payload, err);
     case REQUEST_BLOB:
-        return add_to_blob(worker, payload, request->size, err);
+        writer_add(&worker->blob, (Bytes){ payload, request->size });
+        return !worker->blob.failed || FAIL_NO_MEMORY(err);
     case REQUEST_CREATE:
         return create(worker, payload, err);
     case REQUEST_LOOKUP:
@@ -171,7 +155,7 @@ static void serve_one(DeviceWorker *worker, Request *request, uint64_t end)
     }
     if (request->kind == REQUEST_CREATE || request->kind == REQUEST_LOOKUP ||
         atomic_load(&mailbox->has_failed))
-        LIST_FREE(worker->blob);
+        writer_free(&worker->blob);
     fflush(stdout);
 }
 

@@ -57,8 +57,8 @@ static bool find_in_any_unit(Module *module, const char *name, Variable **out, E
     Device *device = loaded->device;
     if (find(module, device, name, out, err))
         return true;
-    for (Unit *unit = module->main.next; unit; unit = unit->next)
-        if (!module_program(module, unit, device, &loaded, err))
+    for (size_t i = 0; i < module->programs.count; i++)
+        if (!module_program(module, module->programs.items[i]->unit, device, &loaded, err))
             return false;
     return find(module, device, name, out, err);
 }

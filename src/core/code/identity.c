@@ -1,4 +1,10 @@
-#include "core/code/identity.h"
+/* Tells whether a variable in edited source is still the variable that had its symbol before.
+ *
+ * For most variables the name and the type settle that. But the compiler gives no type for a
+ * function's static variables, and some symbols tell only a position (see program/fingerprint.h).
+ * So each variable gets an identity: a hash of whatever else must stay the same. A reload keeps a
+ * variable's contents only if its identity has not changed. */
+#include "core/code/loaded_program.h"
 
 #include "base/hash.h"
 #include "compiler/source/scanner.h"
@@ -142,17 +148,13 @@ static bool identify(LoadedProgram *loaded, const char *source, const PtxModule 
     return !has_doubts || identify_by_users(ptx, doubtful);
 }
 
-static bool may_need_identity(const GlobalInfo *global)
-{
-    return global->points_to_code || symbol_is_positional(global->symbol);
-}
-
 bool identify_variables(LoadedProgram *loaded, const char *source, Error *err)
 {
     const Program *program = loaded->program;
     bool is_needed = false;
     for (size_t i = 0; i < program->global_count; i++)
-        is_needed |= may_need_identity(&program->globals[i]);
+        is_needed |=
+            program->globals[i].points_to_code || symbol_is_positional(program->globals[i].symbol);
     if (!is_needed)
         return true;
 

@@ -3,8 +3,7 @@
 #include "core/memory/transfer.h"
 #include "core/order/capture.h"
 
-/* Makes a buffer over one of the program's own variables. The buffer does not retain the program.
- */
+/* Makes a buffer over one of the program's own variables. It does not retain the program. */
 static bool borrow_storage(LoadedProgram *loaded, const char *symbol, Buffer **out, Error *err)
 {
     Region region;

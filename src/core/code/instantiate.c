@@ -4,8 +4,6 @@
 #include "core/code/reload.h"
 #include "core/code/variables.h"
 
-#include <string.h>
-
 static bool has_variables(const Program *program)
 {
     for (size_t i = 0; i < program->global_count; i++)
@@ -36,85 +34,69 @@ static bool can_stand_alone(const Module *module, const LoadedProgram *main,
 
 static bool has_run(const Module *module)
 {
-    for (const Unit *unit = &module->main; unit; unit = unit->next)
-        for (size_t i = 0; i < unit->programs.count; i++)
-            if (unit->programs.items[i]->has_run)
-                return true;
+    for (size_t i = 0; i < module->programs.count; i++)
+        if (module->programs.items[i]->has_run)
+            return true;
     return false;
-}
-
-/* Leaves *out NULL if the instantiation has to be compiled with the module's other code. */
-static bool instantiate_alone(Module *module, const char *name, const LoadedProgram *main,
-                              Unit **out, Error *err)
-{
-    Unit *unit = arena_alloc(&module->arena, 1, sizeof *unit);
-    if (!unit || !LIST_PUSH(unit->instantiations, name))
-        return FAIL_NO_MEMORY(err);
-    LoadedProgram *loaded;
-    bool ok = module_compile_unit(module, unit, main->device, &loaded, err);
-    if (ok && !can_stand_alone(module, main, loaded)) {
-        if (!module_can_import(module, loaded) && has_run(module))
-            ok = FAIL(err, ERROR_INVALID,
-                      "cannot instantiate '%s' after a kernel of %s has run: the module is linked "
-                      "with machine code, so its variables and functions would move, and pointers "
-                      "to them would go stale. Name every instantiation before the first launch",
-                      name, module->source.label);
-        loaded_program_release(loaded);
-    } else if (ok) {
-        ok = module_add_program(module, unit, loaded, err);
-        *out = ok ? unit : NULL;
-    }
-    if (!*out) {
-        unit_clear(unit);
-        return ok;
-    }
-    unit->next = module->main.next;
-    module->main.next = unit;
-    return ok;
 }
 
 /* The code that is replaced stays loaded if it has run, because its kernels may have stored the
  * addresses of its string literals. */
 static bool instantiate_with_the_rest(Module *module, const char *name, Error *err)
 {
-    for (const Unit *unit = &module->main; unit; unit = unit->next) {
-        for (size_t i = 0; i < unit->programs.count; i++) {
-            LoadedProgram *loaded = unit->programs.items[i];
-            if (!loaded->has_run)
-                continue;
-            if (!LIST_PUSH(module->replaced, loaded))
-                return FAIL_NO_MEMORY(err);
-            loaded_program_retain(loaded);
-        }
+    for (size_t i = 0; i < module->programs.count; i++) {
+        LoadedProgram *loaded = module->programs.items[i];
+        if (!loaded->has_run)
+            continue;
+        if (!LIST_PUSH(module->replaced, loaded))
+            return FAIL_NO_MEMORY(err);
+        loaded_program_retain(loaded);
     }
     return module_add_instantiation(module, name, err);
 }
 
-static Unit *find_instantiation(Unit *unit, const char *name, size_t *position)
+/* `name` must last as long as the module. */
+static bool instantiate(Module *module, const char *name, Error *err)
 {
-    for (; unit; unit = unit->next)
-        for (*position = 0; *position < unit->instantiations.count; ++*position)
-            if (names_match(name, unit->instantiations.items[*position]))
-                return unit;
-
-    return NULL;
+    LoadedProgram *main, *loaded;
+    if (!module_main_program(module, &main, err) ||
+        !module_compile_unit(module, name, main->device, &loaded, err))
+        return false;
+    if (can_stand_alone(module, main, loaded))
+        return module_add_program(module, loaded, err);
+    bool would_move_variables = !module_can_import(module, loaded);
+    loaded_program_release(loaded);
+    if (would_move_variables && has_run(module))
+        return FAIL(err, ERROR_INVALID,
+                    "cannot instantiate '%s' after a kernel of %s has run: the module is linked "
+                    "with machine code, so its variables and functions would move, and pointers "
+                    "to them would go stale. Name every instantiation before the first launch",
+                    name, module->source.label);
+    return instantiate_with_the_rest(module, name, err);
 }
 
-bool module_instantiate(Module *module, const char *name, Unit **unit, size_t *position, Error *err)
+static bool find(const Module *module, const char *name, const char **unit, size_t *position)
 {
-    *unit = find_instantiation(&module->main, name, position);
-    if (*unit)
-        return true;
+    *unit = MAIN_UNIT;
+    for (*position = 0; *position < module->instantiations.count; ++*position)
+        if (names_match(name, module->instantiations.items[*position]))
+            return true;
+    *position = 0;
+    for (size_t i = 0; i < module->programs.count; i++) {
+        *unit = module->programs.items[i]->unit;
+        if (*unit != MAIN_UNIT && names_match(name, *unit))
+            return true;
+    }
+    return false;
+}
 
-    LoadedProgram *main;
+bool module_instantiate(Module *module, const char *name, const char **unit, size_t *position,
+                        Error *err)
+{
+    if (find(module, name, unit, position))
+        return true;
     name = arena_format(&module->arena, "%s", name);
     if (!name)
         return FAIL_NO_MEMORY(err);
-    if (!module_main_program(module, &main, err) ||
-        !instantiate_alone(module, name, main, unit, err) ||
-        (!*unit && !instantiate_with_the_rest(module, name, err)))
-        return false;
-    *unit = *unit ? *unit : &module->main;
-    *position = (*unit)->instantiations.count - 1;
-    return true;
+    return instantiate(module, name, err) && find(module, name, unit, position);
 }

@@ -2,8 +2,6 @@
 
 #include "core/code/imports.h"
 
-#include <string.h>
-
 static void write_with_parameters(Writer *out, const KernelInfo *kernel, bool with_names)
 {
     writer_format(out, "%s(", kernel->name);
@@ -34,7 +32,6 @@ static bool has_spelling(const KernelInfo *kernel, const char *wanted)
 
 /* Returns how many kernels the name could mean, and gives the index of one. The name may include
  * parameter types. */
-
 static size_t count_matches(const LoadedProgram *loaded, const char *name, size_t *index)
 {
     const NameKey *key;
@@ -110,26 +107,23 @@ bool module_has_kernel(Module *module, const char *name, bool *has, Error *err)
 bool kernel_find(Module *module, const char *name, Kernel *out, Error *err)
 {
     LoadedProgram *loaded;
+    const char *unit;
     size_t index;
-    Kernel kernel = { .unit = &module->main };
     if (!module_main_program(module, &loaded, err))
         return false;
-    if (strchr(name, '<') && !module->source.is_image && !count_matches(loaded, name, &index)) {
-        kernel.is_instantiation = true;
-        if (!module_instantiate(module, name, &kernel.unit, &kernel.position, err)) {
-            if (err->kind == ERROR_COMPILE)
-                error_prepend(err, "%s has no kernel '%s', and instantiating it failed:\n",
-                              module->source.label, name);
-            return false;
-        }
-    } else if (!find_index(module, loaded, name, &index, err)) {
+    bool is_instantiation =
+        strchr(name, '<') && !module->source.is_image && !count_matches(loaded, name, &index);
+    if (is_instantiation ? !module_instantiate(module, name, &unit, &index, err)
+                         : !find_index(module, loaded, name, &index, err)) {
+        if (err->kind == ERROR_COMPILE)
+            error_prepend(err, "%s has no kernel '%s', and instantiating it failed:\n",
+                          module->source.label, name);
         return false;
     }
-    kernel.name = runtime_intern(module->runtime, name);
-    if (!kernel.name)
+    name = runtime_intern(module->runtime, name);
+    if (!name)
         return FAIL_NO_MEMORY(err);
-    kernel.module = module_retain(module);
-    *out = kernel;
+    *out = (Kernel){ module_retain(module), name, .is_instantiation = is_instantiation };
     return true;
 }
 
@@ -155,21 +149,21 @@ bool kernel_resolve(Kernel *kernel, Device *device, Function **out, Error *err)
 {
     Function *last = kernel_last_function(kernel);
     if (!last || last->loaded->device != device) {
+        Module *module = kernel->module;
         LoadedProgram *loaded;
-        size_t index;
+        const char *unit = MAIN_UNIT, *name = kernel->name;
+        size_t position = 0, index;
         kernel->last = NULL;
-        if (kernel->is_instantiation && !module_instantiate(kernel->module, kernel->name,
-                                                            &kernel->unit, &kernel->position, err))
+        if ((kernel->is_instantiation &&
+             !module_instantiate(module, name, &unit, &position, err)) ||
+            !module_program(module, unit, device, &loaded, err))
             return false;
-        if (!module_program(kernel->module, kernel->unit, device, &loaded, err))
-            return false;
-        const char *name = kernel->is_instantiation
-                               ? loaded->program->instantiated[kernel->position]
-                               : kernel->name;
-        if (!find_index(kernel->module, loaded, name, &index, err))
+        if (kernel->is_instantiation)
+            name = loaded->program->instantiated[position];
+        if (!find_index(module, loaded, name, &index, err))
             return false;
         kernel->last = &loaded->functions[index];
-        kernel->generation = kernel->module->generation;
+        kernel->generation = module->generation;
     }
     *out = kernel->last;
     return true;
@@ -230,8 +224,7 @@ bool function_load(Function *function, Error *err)
     return ok;
 }
 
-/* ERROR_COMPILE is no failure here, since the CPU device runs some PTX that the assembler refuses.
- */
+/* ERROR_COMPILE is no failure here: the CPU device runs some PTX that the assembler refuses. */
 bool module_measure_function(Module *module, Function *function, Error *err)
 {
     const Program *program;

@@ -8,11 +8,9 @@
 #define REGISTERS_PER_BLOCK 65536 /* on every GPU that the CPU device imitates */
 
 typedef struct {
-    Module *module; /* retained */
-    Unit *unit;
+    Module *module;   /* retained */
     const char *name; /* interned */
     bool is_instantiation;
-    size_t position; /* among the unit's instantiations */
 
     Function *last;      /* what it last resolved to, or NULL */
     unsigned generation; /* the module's at that time; `last` is invalid once they differ */

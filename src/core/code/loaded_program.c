@@ -4,7 +4,6 @@
 #include "core/memory/pool.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 /* Variables that total less than this do not count toward the memory limit, so that a module with
  * only string literals and virtual tables costs nothing. */
@@ -34,11 +33,9 @@ static void free_host_memory(LoadedProgram *loaded)
 {
     loaded_program_drop_imports(loaded);
     rewritten_free(&loaded->imports.rewritten);
-    if (loaded->imports.assembled)
-        program_destroy(loaded->imports.assembled);
+    program_destroy(loaded->imports.assembled);
     program_destroy(loaded->program);
-    if (loaded->native)
-        program_destroy(loaded->native);
+    program_destroy(loaded->native);
     LIST_FREE(loaded->kernel_names);
     LIST_FREE(loaded->global_names);
     free(loaded->variables);
@@ -77,8 +74,8 @@ bool loaded_program_create(Device *device, Program *program, LoadedProgram **out
     }
     loaded->program = program;
     loaded->variables = calloc(program->global_count + 1, sizeof(Variable));
-    if (!loaded->variables || !name_index_of_kernels(&loaded->kernel_names, program) ||
-        !name_index_of_globals(&loaded->global_names, program)) {
+    if (!loaded->variables ||
+        !name_index_build(program, &loaded->kernel_names, &loaded->global_names)) {
         free_host_memory(loaded);
         return FAIL_NO_MEMORY(err);
     }

@@ -37,7 +37,7 @@ typedef struct {
     /* The later program that gave it that value, if the value may point to that program's string
      * literals; else NULL. Retained. */
     LoadedProgram *initialiser;
-    uint64_t identity;   /* see identity.h */
+    uint64_t identity;   /* see identity.c */
     Buffer *view;        /* the buffer through which the script reaches it; NULL until needed */
     uint64_t read_count; /* how many of the view's uses cannot have changed a __constant__ */
     bool is_disabled;    /* it is a virtual table that only stale objects point to */
@@ -68,6 +68,7 @@ struct LoadedProgram {
     Resource resource;
     Device *device;
     Program *program;
+    const char *unit; /* which of the module's units it is; see module.h */
     unsigned edition; /* of the source that it was compiled from; see Module */
     Program *native;  /* NULL until module_native_program needs it */
     NameIndex kernel_names, global_names;
@@ -93,6 +94,10 @@ static inline LoadedProgram *loaded_program_retain(LoadedProgram *loaded)
 bool loaded_program_load(LoadedProgram *loaded, Error *err);
 /* Finds the memory of a variable. The code must have been loaded. */
 bool loaded_program_locate(LoadedProgram *loaded, const char *symbol, Region *out, Error *err);
+
+/* Sets the identity of each of the program's variables. `source` is the CUDA source that the
+ * program was compiled from, or "" for a PTX or cubin file. */
+bool identify_variables(LoadedProgram *loaded, const char *source, Error *err);
 
 /* Frees imports.variables, and releases their homes. */
 void loaded_program_drop_imports(LoadedProgram *loaded);

@@ -5,8 +5,6 @@
 #include "core/code/reload.h"
 #include "core/code/variables.h"
 
-#include <string.h>
-
 /* Each "own" function replaces what the caller lent with a copy in the module's arena, and returns
  * false when memory runs out. */
 static bool own_text(Arena *arena, const char **text)
@@ -117,10 +115,10 @@ static bool start_job(Module *module, const char *kernel, Error *err)
     if (module->source.is_image)
         return true;
     if (kernel && strchr(kernel, '<') &&
-        !(own_text(&module->arena, &kernel) && LIST_PUSH(module->main.instantiations, kernel)))
+        !(own_text(&module->arena, &kernel) && LIST_PUSH(module->instantiations, kernel)))
         return FAIL_NO_MEMORY(err);
     return module_device(module, &module->job_device, err) &&
-           module_start_job(module, module->source.request.source, &module->main,
+           module_start_job(module, module->source.request.source, module->instantiations,
                             module->job_device, &module->job, err);
 }
 
@@ -154,8 +152,10 @@ void module_release(Module *module)
     module_cancel_revision(module);
     dependencies_destroy(module->watched);
     free((char *)module->source.request.source.data);
-    for (Unit *unit = &module->main; unit; unit = unit->next)
-        unit_clear(unit);
+    for (size_t i = 0; i < module->programs.count; i++)
+        loaded_program_release(module->programs.items[i]);
+    LIST_FREE(module->programs);
+    LIST_FREE(module->instantiations);
     for (size_t i = 0; i < module->linked.count; i++)
         module_release(module->linked.items[i]);
     LIST_FREE(module->linked);
@@ -163,21 +163,23 @@ void module_release(Module *module)
     free(module);
 }
 
-bool module_compile_unit(Module *module, Unit *unit, Device *device, LoadedProgram **out,
+bool module_compile_unit(Module *module, const char *unit, Device *device, LoadedProgram **out,
                          Error *err)
 {
     Bytes source = module->source.request.source;
-    bool is_started = module->job && unit == &module->main && device == module->job_device;
+    bool is_started = module->job && unit == MAIN_UNIT && device == module->job_device;
     CompileJob *own = NULL, **job = is_started ? &module->job : &own;
-    if (!is_started && !module_start_job(module, source, unit, device, job, err)) {
+    if (!is_started && !module_start_job(module, source, module_unit_instantiations(module, &unit),
+                                         device, job, err)) {
         compile_job_cancel(own);
         return false;
     }
     LoadedProgram *loaded;
     if (!module_finish_job(module, source, device, job, &loaded, err))
         return false;
+    loaded->unit = unit;
     /* Every compile reads the headers again, so it may see an edit that has not been reloaded. */
-    bool is_edited = module->loaded_program_count && module_notice_edit(module);
+    bool is_edited = module->programs.count && module_notice_edit(module);
     loaded->edition = is_edited ? ++module->edition_count : module->edition;
     if (!variables_start_sharing(module, loaded, SHARE_WITH_CURRENT_CODE, err)) {
         loaded_program_release(loaded);
@@ -188,10 +190,10 @@ bool module_compile_unit(Module *module, Unit *unit, Device *device, LoadedProgr
 }
 
 /* An instantiation that cannot import variables has only const ones. Those stay private to it. */
-bool module_add_program(Module *module, Unit *unit, LoadedProgram *loaded, Error *err)
+bool module_add_program(Module *module, LoadedProgram *loaded, Error *err)
 {
-    bool shares = unit == &module->main || module_can_import(module, loaded);
-    if (!(LIST_RESERVE(unit->programs, unit->programs.count + 1) || FAIL_NO_MEMORY(err)) ||
+    bool shares = loaded->unit == MAIN_UNIT || module_can_import(module, loaded);
+    if (!(LIST_RESERVE(module->programs, module->programs.count + 1) || FAIL_NO_MEMORY(err)) ||
         !variables_finish_sharing(loaded, err) ||
         (shares && !variables_reserve(module, loaded, err))) {
         loaded_program_release(loaded);
@@ -200,23 +202,25 @@ bool module_add_program(Module *module, Unit *unit, LoadedProgram *loaded, Error
     if (shares)
         variables_add(module, loaded);
     module_note_log(module, loaded->program->log);
-    unit->programs.items[unit->programs.count++] = loaded;
-    module->loaded_program_count++;
+    module->programs.items[module->programs.count++] = loaded;
     return true;
 }
 
-bool module_program(Module *module, Unit *unit, Device *device, LoadedProgram **out, Error *err)
+bool module_program(Module *module, const char *unit, Device *device, LoadedProgram **out,
+                    Error *err)
 {
-    *out = unit_program(unit, device);
-    if (*out)
-        return true;
+    for (size_t i = 0; i < module->programs.count; i++) {
+        *out = module->programs.items[i];
+        if ((*out)->unit == unit && (*out)->device == device)
+            return true;
+    }
     return module_compile_unit(module, unit, device, out, err) &&
-           module_add_program(module, unit, *out, err);
+           module_add_program(module, *out, err);
 }
 
 bool module_main_program(Module *module, LoadedProgram **out, Error *err)
 {
     Device *device;
     return module_device(module, &device, err) &&
-           module_program(module, &module->main, device, out, err);
+           module_program(module, MAIN_UNIT, device, out, err);
 }

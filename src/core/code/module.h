@@ -2,11 +2,12 @@
  *
  * A unit is what one compile produces: the whole source, with some template instantiations. The
  * main unit is compiled first. An instantiation that is named later usually gets a unit of its own
- * (see instantiate.c), and a reload merges all units into the main one. Each unit has a
- * LoadedProgram for each device that has used it, and all share one set of variables (variables.h).
+ * (see instantiate.c), and a reload merges all units into the main one. A unit is known by the name
+ * of its one instantiation, compared as a pointer, or by MAIN_UNIT. It has a LoadedProgram for each
+ * device that has used it, and all share one set of variables (variables.h).
  *
  * Kernel handles hold names, which they look up again when the module's generation changes, so they
- * stay valid when the code is replaced. The programs, units and variables that these functions give
+ * stay valid when the code is replaced. The programs and variables that these functions give
  * belong to the module, and may go at its next reload or instantiation. */
 #ifndef GPULUA_CORE_CODE_MODULE_H
 #define GPULUA_CORE_CODE_MODULE_H
@@ -14,11 +15,7 @@
 #include "core/code/loaded_program.h"
 #include "core/memory/array.h"
 
-typedef struct Unit {
-    LIST(const char *) instantiations;
-    LIST(LoadedProgram *) programs; /* at most one for each device; retained */
-    struct Unit *next;
-} Unit;
+#define MAIN_UNIT NULL
 
 typedef struct Module Module;
 
@@ -44,12 +41,17 @@ struct Module {
     Runtime *runtime;
     ModuleSource source;
     Arena arena;
-    Unit main;           /* the head of the list of units */
-    unsigned generation; /* rises whenever the units' programs are replaced */
+    StringList instantiations; /* those of the main unit */
+    union {
+        LIST(LoadedProgram *) programs; /* of all units, retained; the first is of the main unit */
+        struct {
+            LIST(LoadedProgram *) programs;
+        } main; /* another name for the same list */
+    };
+    unsigned generation; /* rises whenever the programs are replaced */
     /* Each state of the source and its headers that gets compiled is a numbered edition. */
     unsigned edition, edition_count; /* `edition` is that of the code in use */
     bool has_pending_edit; /* a file has changed, and reload() has yet to report on the change */
-    unsigned loaded_program_count;  /* how many programs module_add_program has ever added */
     LIST(Variable *) variables;     /* of all devices, sorted by name; their homes are retained */
     LIST(Variable *) exposed;       /* the variables that have a view */
     LIST(LoadedProgram *) replaced; /* retained; see instantiate_with_the_rest */
@@ -75,7 +77,8 @@ void module_release(Module *module);
 /* Gives the device that the module was made for, or else the current one. */
 bool module_device(const Module *module, Device **out, Error *err);
 /* Gives the unit's program for the device, and compiles it if there is none yet. */
-bool module_program(Module *module, Unit *unit, Device *device, LoadedProgram **out, Error *err);
+bool module_program(Module *module, const char *unit, Device *device, LoadedProgram **out,
+                    Error *err);
 /* The same, for the main unit and the module's device. */
 bool module_main_program(Module *module, LoadedProgram **out, Error *err);
 /* Gives a version of one of the module's programs that has a cubin. Where the device runs PTX, the
@@ -84,10 +87,9 @@ bool module_native_program(Module *module, LoadedProgram *loaded, const Program 
 
 /* Finds a template's instantiation, such as "sum<float>", and compiles it if it is new. It is then
  * at *position among the instantiations of *unit. */
-bool module_instantiate(Module *module, const char *name, Unit **unit, size_t *position,
+bool module_instantiate(Module *module, const char *name, const char **unit, size_t *position,
                         Error *err);
-/* Replaces the module's source and code, as a reload does. If it does not compile, nothing changes.
- */
+/* Replaces the source and the code, as a reload does. If it does not compile, nothing changes. */
 bool module_redefine(Module *module, Bytes source, Error *err);
 
 /* Gives the layout of a type that the source can name. The caller releases the type. */
@@ -99,8 +101,8 @@ bool module_global(Module *module, const char *name, Shape *shape, Array *out, E
 /* The two halves of module_program, between which instantiate.c decides whether to keep the
  * program. The first compiles the unit without adding to the module, and the caller owns *out. The
  * second takes ownership of the program, even on failure. */
-bool module_compile_unit(Module *module, Unit *unit, Device *device, LoadedProgram **out,
+bool module_compile_unit(Module *module, const char *unit, Device *device, LoadedProgram **out,
                          Error *err);
-bool module_add_program(Module *module, Unit *unit, LoadedProgram *loaded, Error *err);
+bool module_add_program(Module *module, LoadedProgram *loaded, Error *err);
 
 #endif

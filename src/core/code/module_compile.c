@@ -1,27 +1,14 @@
 #include "core/code/module_compile.h"
 
 #include "compiler/source/dependencies.h"
-#include "core/code/identity.h"
 #include "core/devices/lifetime.h"
 #include "core/order/section.h"
 
 #include <stdio.h>
-#include <string.h>
 
-LoadedProgram *unit_program(const Unit *unit, const Device *device)
+StringList module_unit_instantiations(const Module *module, const char **unit)
 {
-    for (size_t i = 0; i < unit->programs.count; i++)
-        if (unit->programs.items[i]->device == device)
-            return unit->programs.items[i];
-    return NULL;
-}
-
-void unit_clear(Unit *unit)
-{
-    for (size_t i = 0; i < unit->programs.count; i++)
-        loaded_program_release(unit->programs.items[i]);
-    LIST_FREE(unit->programs);
-    LIST_FREE(unit->instantiations);
+    return *unit == MAIN_UNIT ? module->instantiations : (StringList){ .items = unit, .count = 1 };
 }
 
 bool module_device(const Module *module, Device **out, Error *err)
@@ -42,13 +29,13 @@ typedef struct {
 } DeviceRequest;
 
 /* With `native`, asks for an optimised cubin even if the device runs PTX. */
-static void make_request(const Module *module, const Unit *unit, const Device *device, bool native,
-                         DeviceRequest *out)
+static void make_request(const Module *module, StringList instantiations, const Device *device,
+                         bool native, DeviceRequest *out)
 {
     out->request = module->source.request;
     out->request.is_image = module->source.is_image;
-    out->request.instantiations = unit->instantiations.items;
-    out->request.instantiation_count = unit->instantiations.count;
+    out->request.instantiations = instantiations.items;
+    out->request.instantiation_count = instantiations.count;
     out->request.unoptimised = module->runtime->options.backend.check && !native;
     out->request.driver_cuda_version = device->platform->summary.driver_cuda_version;
     if (out->request.arch)
@@ -84,18 +71,17 @@ bool module_notice_edit(Module *module)
     return module->has_pending_edit;
 }
 
-bool module_start_job(Module *module, Bytes source, const Unit *unit, Device *device,
+bool module_start_job(Module *module, Bytes source, StringList instantiations, Device *device,
                       CompileJob **job, Error *err)
 {
     DeviceRequest asked;
-    make_request(module, unit, device, false, &asked);
+    make_request(module, instantiations, device, false, &asked);
     asked.request.source = source;
     if (needs_compiler(module) &&
         !compiler_start(module->runtime->compiler, &asked.request, job, err))
         return false;
-    /* Only the first compile and a revision, which has its own copy of the source, replace all of
-     * the code. Recording the files of any other compile would hide an edit from the next reload.
-     */
+    /* Only the first compile and a revision, which has its own copy of the source, replace all the
+     * code. Recording the files of any other compile would hide an edit from the next reload. */
     bool renews_all = !module->watched || source.data != module->source.request.source.data;
     return !renews_all || watch(module, *job, source, err);
 }
@@ -105,7 +91,7 @@ bool module_start_job(Module *module, Bytes source, const Unit *unit, Device *de
 bool module_start_assembly(Module *module, Bytes ptx, Device *device, CompileJob **job, Error *err)
 {
     DeviceRequest asked;
-    make_request(module, &(Unit){ 0 }, device, false, &asked);
+    make_request(module, (StringList){ 0 }, device, false, &asked);
     CompileRequest *request = &asked.request;
     const char **options = (const char **)calloc(request->option_count + 1, sizeof *options);
     if (!options)
@@ -148,23 +134,13 @@ bool module_finish_job(Module *module, Bytes source, Device *device, CompileJob 
                    : program_from_image(source, module->source.request.path, &program, err);
     *job = NULL;
     section_close(module->runtime, &section);
-    LoadedProgram *loaded;
-    if (!ok || !loaded_program_create(device, program, &loaded, err))
+    if (!ok || !loaded_program_create(device, program, out, err))
         return false;
-    if (!identify_variables(loaded, module->source.is_image ? "" : source.data, err)) {
-        loaded_program_release(loaded);
-        return false;
-    }
-    *out = loaded;
-    return true;
-}
-
-static const Unit *unit_of(const Module *module, const LoadedProgram *loaded)
-{
-    const Unit *unit = &module->main;
-    while (unit->next && unit_program(unit, loaded->device) != loaded)
-        unit = unit->next;
-    return unit;
+    if (identify_variables(*out, module->source.is_image ? "" : source.data, err))
+        return true;
+    loaded_program_release(*out);
+    *out = NULL;
+    return false;
 }
 
 bool module_native_program(Module *module, LoadedProgram *loaded, const Program **out, Error *err)
@@ -174,7 +150,8 @@ bool module_native_program(Module *module, LoadedProgram *loaded, const Program 
     if ((!loaded->program->cubin.size || is_unoptimised) && !loaded->native &&
         needs_compiler(module)) {
         DeviceRequest job;
-        make_request(module, unit_of(module, loaded), loaded->device, true, &job);
+        make_request(module, module_unit_instantiations(module, &loaded->unit), loaded->device,
+                     true, &job);
         if (!compiler_compile(module->runtime->compiler, &job.request, &loaded->native, err))
             return false;
     }
@@ -192,6 +169,6 @@ bool module_find_type(Module *module, const char *name, const Type **out, Error 
     if (!module_device(module, &device, err))
         return false;
     DeviceRequest job;
-    make_request(module, &(Unit){ 0 }, device, false, &job);
+    make_request(module, (StringList){ 0 }, device, false, &job);
     return compiler_find_type(module->runtime->compiler, &job.request, name, out, err);
 }

@@ -5,16 +5,13 @@
 
 #include "core/code/module.h"
 
-/* Returns the unit's program for the device, or NULL if it has none yet. */
-LoadedProgram *unit_program(const Unit *unit, const Device *device);
-/* Releases the unit's programs, and empties its list of instantiations. */
-void unit_clear(Unit *unit);
-
-/* Starts compiling `source`, with the unit's instantiations, for the device. A PTX or cubin file
+/* Starts compiling `source`, with the instantiations, for the device. A PTX or cubin file
  * that is linked with nothing needs no job, and leaves *job as it was. The caller must finish or
  * cancel a job even if this fails. */
-bool module_start_job(Module *module, Bytes source, const Unit *unit, Device *device,
+bool module_start_job(Module *module, Bytes source, StringList instantiations, Device *device,
                       CompileJob **job, Error *err);
+/* Returns a view of the instantiations that *unit is compiled with. It may point to *unit. */
+StringList module_unit_instantiations(const Module *module, const char **unit);
 /* Waits for the job, destroys it and sets *job to NULL. On success the caller owns *out. */
 bool module_finish_job(Module *module, Bytes source, Device *device, CompileJob **job,
                        LoadedProgram **out, Error *err);

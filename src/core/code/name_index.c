@@ -24,31 +24,21 @@ static int compare_keys(const void *a, const void *b)
     return order ? order : COMPARE(first->position, second->position);
 }
 
-static void sort(NameIndex *index)
+bool name_index_build(const Program *program, NameIndex *kernels, NameIndex *globals)
 {
-    if (index->count)
-        qsort(index->items, index->count, sizeof *index->items, compare_keys);
-}
-
-bool name_index_of_kernels(NameIndex *index, const Program *program)
-{
+    if (!LIST_RESERVE(*kernels, 2 * program->kernel_count + 1) ||
+        !LIST_RESERVE(*globals, program->global_count + 1))
+        return false;
     for (size_t i = 0; i < program->kernel_count; i++) {
         const KernelInfo *kernel = &program->kernels[i];
-        if (!LIST_PUSH(*index, (NameKey){ kernel->name, i }) ||
-            (!names_match(kernel->name, kernel->symbol) &&
-             !LIST_PUSH(*index, (NameKey){ kernel->symbol, i })))
-            return false;
+        kernels->items[kernels->count++] = (NameKey){ kernel->name, i };
+        if (!names_match(kernel->name, kernel->symbol))
+            kernels->items[kernels->count++] = (NameKey){ kernel->symbol, i };
     }
-    sort(index);
-    return true;
-}
-
-bool name_index_of_globals(NameIndex *index, const Program *program)
-{
     for (size_t i = 0; i < program->global_count; i++)
-        if (!LIST_PUSH(*index, (NameKey){ program->globals[i].name, i }))
-            return false;
-    sort(index);
+        globals->items[globals->count++] = (NameKey){ program->globals[i].name, i };
+    qsort(kernels->items, kernels->count, sizeof(NameKey), compare_keys);
+    qsort(globals->items, globals->count, sizeof(NameKey), compare_keys);
     return true;
 }
 

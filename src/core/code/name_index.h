@@ -2,7 +2,6 @@
 #ifndef GPULUA_CORE_CODE_NAME_INDEX_H
 #define GPULUA_CORE_CODE_NAME_INDEX_H
 
-#include "base/util.h"
 #include "program/program.h"
 
 typedef struct {
@@ -13,10 +12,9 @@ typedef struct {
 /* Sorted by name, then by position. The names are the program's. Free the index with LIST_FREE. */
 typedef LIST(NameKey) NameIndex;
 
-/* These fill an empty index, and return false when memory runs out. A kernel is listed under both
+/* Fills two empty indexes, and returns false when memory runs out. A kernel is listed under both
  * its name and its symbol. */
-bool name_index_of_kernels(NameIndex *index, const Program *program);
-bool name_index_of_globals(NameIndex *index, const Program *program);
+bool name_index_build(const Program *program, NameIndex *kernels, NameIndex *globals);
 /* Returns how many keys have the name. They are adjacent, starting at *first. */
 size_t name_index_find(const NameIndex *index, const char *name, const NameKey **first);
 

@@ -3,9 +3,7 @@
 #include "compiler/source/dependencies.h"
 #include "core/code/module_compile.h"
 #include "core/code/variables.h"
-#include "program/builder.h"
-
-#include <string.h>
+#include "program/describe.h"
 
 /* The new code for one device. */
 typedef struct {
@@ -17,12 +15,11 @@ typedef struct {
 /* Code that is being prepared to replace the module's: one unit, with all of the module's
  * instantiations, for each device that the module has been used on. */
 typedef struct Revision {
-    char *text;
-    size_t size;
+    Bytes source; /* owned, and followed by a NUL */
     unsigned edition;
-    Unit unit;
+    StringList instantiations;
     LIST(DeviceCompile) targets;
-    unsigned loaded_program_count; /* the module's, when the revision was begun */
+    size_t program_count; /* the module's, when the revision was begun */
 } Revision;
 
 void module_cancel_revision(Module *module)
@@ -36,15 +33,10 @@ void module_cancel_revision(Module *module)
             loaded_program_release(revision->targets.items[i].loaded);
     }
     LIST_FREE(revision->targets);
-    unit_clear(&revision->unit);
-    free(revision->text);
+    LIST_FREE(revision->instantiations);
+    free((char *)revision->source.data);
     free(revision);
     module->revision = NULL;
-}
-
-static Bytes source_of(const Revision *revision)
-{
-    return (Bytes){ revision->text, revision->size };
 }
 
 /* Whether the template's name is in the old source and not in the new. Its instantiations must then
@@ -66,17 +58,23 @@ static bool add_target(Revision *revision, Device *device)
     return LIST_PUSH(revision->targets, (DeviceCompile){ .device = device });
 }
 
-static bool gather(const Module *module, Revision *revision, bool with_instantiations)
+static bool carry_over(const Module *module, Revision *revision, const char *instantiation)
+{
+    for (size_t i = 0; i < revision->instantiations.count; i++)
+        if (revision->instantiations.items[i] == instantiation)
+            return true;
+    return was_removed(instantiation, module->source.request.source, revision->source) ||
+           LIST_PUSH(revision->instantiations, instantiation);
+}
+
+static bool gather_instantiations(const Module *module, Revision *revision)
 {
     bool ok = true;
-    for (const Unit *unit = &module->main; unit; unit = unit->next) {
-        for (size_t i = 0; ok && with_instantiations && i < unit->instantiations.count; i++) {
-            const char *name = unit->instantiations.items[i];
-            ok = was_removed(name, module->source.request.source, source_of(revision)) ||
-                 LIST_PUSH(revision->unit.instantiations, name);
-        }
-        for (size_t i = 0; ok && i < unit->programs.count; i++)
-            ok = add_target(revision, unit->programs.items[i]->device);
+    for (size_t i = 0; ok && i < module->instantiations.count; i++)
+        ok = carry_over(module, revision, module->instantiations.items[i]);
+    for (size_t i = module->programs.count; ok && i--;) {
+        const char *unit = module->programs.items[i]->unit;
+        ok = unit == MAIN_UNIT || carry_over(module, revision, unit);
     }
     return ok;
 }
@@ -84,17 +82,18 @@ static bool gather(const Module *module, Revision *revision, bool with_instantia
 static bool begin(Module *module, Bytes source, bool with_instantiations, Error *err)
 {
     module_cancel_revision(module);
-    Revision *revision = calloc(1, sizeof *revision);
-    module->revision = revision;
-    if (revision)
-        revision->text = calloc(1, source.size + 1);
-    if (!revision || !revision->text)
+    Revision *revision = module->revision = calloc(1, sizeof *revision);
+    char *text = revision ? calloc(1, source.size + 1) : NULL;
+    if (!text)
         return FAIL_NO_MEMORY(err);
-    memcpy(revision->text, source.data, source.size);
-    revision->size = source.size;
-    revision->loaded_program_count = module->loaded_program_count;
-    revision->edition = ++module->edition_count;
-    return gather(module, revision, with_instantiations) || FAIL_NO_MEMORY(err);
+    memcpy(text, source.data, source.size);
+    *revision = (Revision){ .source = { text, source.size },
+                            .edition = ++module->edition_count,
+                            .program_count = module->programs.count };
+    bool ok = !with_instantiations || gather_instantiations(module, revision);
+    for (size_t i = 0; ok && i < module->programs.count; i++)
+        ok = add_target(revision, module->programs.items[i]->device);
+    return ok || FAIL_NO_MEMORY(err);
 }
 
 static bool start_jobs(Module *module, Error *err)
@@ -102,7 +101,7 @@ static bool start_jobs(Module *module, Error *err)
     Revision *revision = module->revision;
     for (size_t i = 0; i < revision->targets.count; i++) {
         DeviceCompile *target = &revision->targets.items[i];
-        if (!module_start_job(module, source_of(revision), &revision->unit, target->device,
+        if (!module_start_job(module, revision->source, revision->instantiations, target->device,
                               &target->job, err))
             return false;
     }
@@ -112,7 +111,7 @@ static bool start_jobs(Module *module, Error *err)
 /* Waits for the target's compile, and starts the assembler if its code has to be rewritten. */
 static bool finish_compile(Module *module, DeviceCompile *target, Error *err)
 {
-    if (!target->loaded && !module_finish_job(module, source_of(module->revision), target->device,
+    if (!target->loaded && !module_finish_job(module, module->revision->source, target->device,
                                               &target->job, &target->loaded, err)) {
         if (err->kind == ERROR_INVALID) /* such as a damaged cubin */
             err->kind = ERROR_COMPILE;
@@ -138,18 +137,27 @@ static bool advance(Module *module, bool *is_done, Error *err)
     return true;
 }
 
-/* Leaves the old source text in the revision, to be freed with it. */
+/* Moves the revision's source and code into the module. There are no more targets than the module
+ * has programs, so the list has room. */
 static void install(Module *module, Revision *revision)
 {
-    for (Unit *unit = &module->main; unit; unit = unit->next)
-        unit_clear(unit);
-    module->main = revision->unit;
-    revision->unit = (Unit){ 0 };
-    char *old_text = (char *)module->source.request.source.data;
-    module->source.request.source = source_of(revision);
-    revision->text = old_text;
+    Bytes *source = &module->source.request.source;
+    if (!bytes_equal(*source, revision->source))
+        module->log = "";
+    module_note_log(module, revision->targets.items[0].loaded->program->log);
+    for (size_t i = 0; i < module->programs.count; i++)
+        loaded_program_release(module->programs.items[i]);
+    module->programs.count = revision->targets.count;
+    for (size_t i = 0; i < revision->targets.count; i++)
+        module->programs.items[i] = revision->targets.items[i].loaded;
+    LIST_FREE(module->instantiations);
+    module->instantiations = revision->instantiations;
+    free((char *)source->data);
+    *source = revision->source;
     module->edition = revision->edition;
     module->generation++;
+    LIST_FREE(revision->targets);
+    *revision = (Revision){ 0 };
 }
 
 /* Waits for the revision's code, and puts it in use. */
@@ -164,18 +172,10 @@ static bool finish(Module *module, Error *err)
     for (size_t i = 0; i < count; i++)
         if (!variables_finish_sharing(targets[i].loaded, err))
             return false;
-    if (!LIST_RESERVE(revision->unit.programs, count))
-        return FAIL_NO_MEMORY(err);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         if (!variables_replace(module, targets[i].loaded, err))
             return false;
-        revision->unit.programs.items[revision->unit.programs.count++] = targets[i].loaded;
-        targets[i].loaded = NULL;
-    }
-    if (strcmp(revision->text, module->source.request.source.data) != 0)
-        module->log = "";
     install(module, revision);
-    module_note_log(module, module->main.programs.items[0]->program->log);
     return true;
 }
 
@@ -233,7 +233,7 @@ static bool makes_function_pointers(const Program *program, bool *out, Error *er
         const PtxFunction *function = ptx.functions.items[i];
         for (size_t j = 0; j < function->reference_count; j++) {
             const PtxFunction *named = function->references[j].function;
-            *out |= named && named->is_address_taken && !named->is_entry;
+            *out |= named && function_is_pointed_to(named);
         }
     }
     ptx_module_free(&ptx);
@@ -244,20 +244,18 @@ static bool makes_function_pointers(const Program *program, bool *out, Error *er
  * and there is no telling where its kernels have stored them. */
 static bool check_replaceable(const Module *module, Error *err)
 {
-    for (const Unit *unit = &module->main; unit; unit = unit->next) {
-        for (size_t i = 0; i < unit->programs.count; i++) {
-            const LoadedProgram *loaded = unit->programs.items[i];
-            bool has_pointers = false;
-            if (loaded->has_run && !module_can_import(module, loaded) &&
-                !makes_function_pointers(loaded->program, &has_pointers, err))
-                return false;
-            if (has_pointers)
-                return FAIL(err, ERROR_INVALID,
-                            "cannot reload %s: its kernels may have stored function pointers or "
-                            "objects with virtual methods, which in PTX, a cubin or linked machine "
-                            "code would go stale. Load it as a new module, and make those again",
-                            module->source.label);
-        }
+    for (size_t i = 0; i < module->programs.count; i++) {
+        const LoadedProgram *loaded = module->programs.items[i];
+        bool has_pointers = false;
+        if (loaded->has_run && !module_can_import(module, loaded) &&
+            !makes_function_pointers(loaded->program, &has_pointers, err))
+            return false;
+        if (has_pointers)
+            return FAIL(err, ERROR_INVALID,
+                        "cannot reload %s: its kernels may have stored function pointers or "
+                        "objects with virtual methods, which in PTX, a cubin or linked machine "
+                        "code would go stale. Load it as a new module, and make those again",
+                        module->source.label);
     }
     return true;
 }
@@ -285,7 +283,7 @@ bool module_reload(Module *module, bool wait, bool *replaced, Error *err)
     /* Without `wait`, a compile in the background is left to finish, or a file that keeps changing
      * would starve it. It must start again, though, if an instantiation or a device has been added
      * since it began, as those may have variables to keep. */
-    bool must_begin = !revision || revision->loaded_program_count != module->loaded_program_count ||
+    bool must_begin = !revision || revision->program_count != module->programs.count ||
                       (wait && dependencies_changed(module->watched));
     bool ok = continue_reload(module, must_begin, wait, replaced, err);
     if (ok && !*replaced)
@@ -298,7 +296,7 @@ bool module_redefine(Module *module, Bytes source, Error *err)
 {
     if (!begin(module, source, true, err))
         return end(module, false);
-    bool has_instantiations = module->revision->unit.instantiations.count;
+    bool has_instantiations = module->revision->instantiations.count;
     if (start_jobs(module, err) && finish(module, err))
         return end(module, true);
     /* A template's parameters may have changed, so try again without the old instantiations. Those
@@ -316,7 +314,6 @@ bool module_add_instantiation(Module *module, const char *name, Error *err)
         return end(module, false);
     if (!is_edited)
         module->revision->edition = module->edition;
-    return end(module,
-               (LIST_PUSH(module->revision->unit.instantiations, name) || FAIL_NO_MEMORY(err)) &&
-                   start_jobs(module, err) && finish(module, err));
+    return end(module, (LIST_PUSH(module->revision->instantiations, name) || FAIL_NO_MEMORY(err)) &&
+                           start_jobs(module, err) && finish(module, err));
 }

@@ -1,4 +1,6 @@
-#include "core/code/variable_backup.h"
+/* Under isolation a module's variables live in the worker process, and start afresh in a new one.
+ * So the script's writes to a variable also go to a backup, from which it is restored. */
+#include "core/code/variables.h"
 
 #include "core/memory/allocation.h"
 #include "core/memory/recovery.h"
@@ -43,34 +45,27 @@ static bool restore(Recoverable *recoverable, Error *err)
     return recovery_send(variable->device, copy, err);
 }
 
-static bool attach_backup(Buffer *variable, Backup **out, Error *err)
+bool variable_back_up(const Variable *variable, Buffer *view, Error *err)
 {
-    Backup *backup = calloc(1, sizeof *backup);
-    if (!backup)
-        return FAIL_NO_MEMORY(err);
-    if (!buffer_create(variable->device, MEMORY_DEVICE, variable->region.size, &backup->copy,
-                       err)) {
-        free(backup);
-        return false;
-    }
-    backup->recoverable =
-        (Recoverable){ .buffer = variable, .description = "A module's global", .restore = restore };
-    recovery_register(&backup->recoverable);
-    buffer_attach(variable, &backup->attachment, &backup_type);
-    *out = backup;
-    return true;
-}
-
-bool variable_back_up(Buffer *variable, BackendHandle code, const char *symbol, Error *err)
-{
-    Device *device = variable->device;
+    Device *device = view->device;
     if (!device->backend->is_isolated)
         return true;
-    Backup *backup = buffer_attachment(variable, &backup_type);
-    if (!backup && !attach_backup(variable, &backup, err))
-        return false;
-    backup->code = code;
-    backup->symbol = symbol;
-    Span whole = { variable, 0, variable->region.size };
+    Backup *backup = buffer_attachment(view, &backup_type);
+    if (!backup) {
+        backup = calloc(1, sizeof *backup);
+        if (!backup)
+            return FAIL_NO_MEMORY(err);
+        if (!buffer_create(device, MEMORY_DEVICE, view->region.size, &backup->copy, err)) {
+            free(backup);
+            return false;
+        }
+        backup->recoverable =
+            (Recoverable){ .buffer = view, .description = "A module's global", .restore = restore };
+        recovery_register(&backup->recoverable);
+        buffer_attach(view, &backup->attachment, &backup_type);
+    }
+    backup->code = variable->home->code;
+    backup->symbol = variable->global->symbol;
+    Span whole = { view, 0, view->region.size };
     return follow_write(&backup->attachment, whole, device->default_stream, err);
 }

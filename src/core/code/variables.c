@@ -2,10 +2,7 @@
 
 #include "core/code/imports.h"
 #include "core/code/module_compile.h"
-#include "core/code/variable_backup.h"
 #include "program/names.h"
-
-#include <string.h>
 
 /* With nothing linked, needs_gpu means only that the program launches kernels, and its PTX is
  * complete. */
@@ -234,9 +231,10 @@ bool variable_open(const Variable *variable, Buffer **out, Error *err)
 /* Any launch of the module's code so far may have touched the variable. */
 static bool note_earlier_launches(const Module *module, Buffer *view, Error *err)
 {
-    for (const Unit *unit = &module->main; unit; unit = unit->next) {
-        const LoadedProgram *loaded = unit_program(unit, view->device);
-        if (loaded && !last_use_merge(buffer_last_use(view), &loaded->resource.last_use, err))
+    for (size_t i = 0; i < module->programs.count; i++) {
+        const LoadedProgram *loaded = module->programs.items[i];
+        if (loaded->device == view->device &&
+            !last_use_merge(buffer_last_use(view), &loaded->resource.last_use, err))
             return false;
     }
     return true;
@@ -251,8 +249,7 @@ bool variable_expose(Module *module, Variable *variable, Error *err)
     Buffer *view;
     if (!variable_open(variable, &view, err))
         return false;
-    if (!note_earlier_launches(module, view, err) ||
-        !variable_back_up(view, variable->home->code, variable->global->symbol, err)) {
+    if (!note_earlier_launches(module, view, err) || !variable_back_up(variable, view, err)) {
         buffer_release(view);
         return false;
     }

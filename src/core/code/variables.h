@@ -14,6 +14,7 @@
 
 #include "core/code/module.h"
 
+/* Whether the program's PTX can be rewritten. */
 bool module_can_import(const Module *module, const LoadedProgram *loaded);
 
 /* Returns how many of the module's variables, on any device, have this name. They are adjacent,
@@ -42,11 +43,13 @@ void variables_add(Module *module, LoadedProgram *loaded);
 /* Releases a variable's view and home. The caller takes it out of the module's lists. */
 void variable_drop(Variable *variable);
 
-/* Makes a buffer over the variable's storage. The caller owns the buffer, which retains the home.
- */
+/* Makes a buffer over the variable's storage. The caller owns it, and it retains the home. */
 bool variable_open(const Variable *variable, Buffer **out, Error *err);
 /* Gives the variable a view, if it has none. */
 bool variable_expose(Module *module, Variable *variable, Error *err);
+/* On an isolated device, keeps a copy of what the script writes to the view, to restore it after a
+ * reset. Call it again if the view comes to show another variable. */
+bool variable_back_up(const Variable *variable, Buffer *view, Error *err);
 
 /* Makes the program's variables the module's only ones on its device, and waits for the device if
  * any have contents. Views of variables with no successor go stale. On failure the module keeps its

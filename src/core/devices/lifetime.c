@@ -8,8 +8,6 @@
 #include "core/order/observer.h"
 #include "core/order/work.h"
 
-#include <stdio.h>
-
 static bool copy_option_strings(Runtime *runtime)
 {
     RuntimeOptions *options = &runtime->options;
@@ -24,20 +22,12 @@ static bool copy_option_strings(Runtime *runtime)
     return !options->device || (options->device = runtime_intern(runtime, options->device));
 }
 
-static void print_to_stdout(void *user, const char *text, size_t size)
-{
-    (void)user;
-    fwrite(text, 1, size, stdout);
-}
-
 bool runtime_create(const RuntimeOptions *options, Runtime **out, Error *err)
 {
     Runtime *runtime = calloc(1, sizeof *runtime);
     if (!runtime)
         return FAIL_NO_MEMORY(err);
     runtime->options = *options;
-    if (!options->backend.print)
-        runtime->options.backend.print = print_to_stdout;
     runtime->platforms[PLATFORM_CUDA].backend = &cuda_backend;
     runtime->platforms[PLATFORM_CPU].backend = &cpu_backend;
     if (!(copy_option_strings(runtime) || FAIL_NO_MEMORY(err)) ||
@@ -68,8 +58,7 @@ void runtime_warm_up(Runtime *runtime)
     if (runtime->is_warming_up)
         return;
     compiler_warm_up(runtime->compiler);
-    /* Once a script has used the runtime, a finaliser could touch a device while the thread does.
-     */
+    /* After the first use, a finaliser could touch a device at the same time as the thread. */
     if (!runtime->is_used)
         runtime->is_warming_up = os_thread_start(&runtime->warm_up, 0, open_ahead, runtime);
 }

@@ -39,6 +39,8 @@ static bool open_devices(Runtime *runtime, Platform *platform, Error *err)
 
 bool runtime_platform(Runtime *runtime, PlatformId id, Platform **out, Error *err)
 {
+    if (id == PLATFORM_ANY)
+        return runtime_default_platform(runtime, out, err);
     Platform *platform = *out = &runtime->platforms[id];
     if (platform->probed)
         return true;
@@ -80,8 +82,7 @@ static Device *first_available(const Platform *platform, Error *err)
 bool runtime_default_device(Runtime *runtime, PlatformId within, Device **out, Error *err)
 {
     Platform *platform;
-    if (within == PLATFORM_ANY ? !runtime_default_platform(runtime, &platform, err)
-                               : !runtime_platform(runtime, within, &platform, err))
+    if (!runtime_platform(runtime, within, &platform, err))
         return false;
     *out = first_available(platform, err);
     if (*out || !platform->summary.device_count)

@@ -5,7 +5,7 @@
 #include "core/gate/device.h"
 
 /* A platform that cannot be used is no failure: it has no devices, and a reason. So this fails only
- * if memory runs out. */
+ * if memory runs out. PLATFORM_ANY stands for runtime_default_platform. */
 bool runtime_platform(Runtime *runtime, PlatformId id, Platform **out, Error *err);
 /* CUDA if it has a device, else the CPU. Fails if a host's context or stream cannot be used. */
 bool runtime_default_platform(Runtime *runtime, Platform **out, Error *err);

@@ -1,12 +1,10 @@
 #include "core/devices/specifier.h"
 
 #include "core/devices/platform.h"
-#include "core/gate/device.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <string.h>
 
 /* OpenCL's device types. Bit n has the name flag_names[n]. */
 enum { FLAG_DEFAULT = 1, FLAG_CPU = 2, FLAG_GPU = 4, FLAG_ALL = 32 };
@@ -24,8 +22,7 @@ static const char *skip_spaces(const char *text)
     return text + strspn(text, " \t");
 }
 
-/* If the next word is one of the names, moves past it and returns its index. Otherwise returns -1.
- */
+/* If the next word is one of the names, moves past it and returns its index; else returns -1. */
 static int take_name(const char **text, const char *const *names, size_t count)
 {
     const char *word = skip_spaces(*text);
@@ -139,15 +136,16 @@ bool specifier_equal(const Specifier *a, const Specifier *b)
 
 const char *specifier_kind_name(const Specifier *specifier)
 {
-#define AS_NAME(id, name) name,
-    static const char *const names[] = { SPECIFIER_KINDS(AS_NAME) };
-#undef AS_NAME
+    static const char *const names[] = {
+        /* in the order of SpecifierKind */
+        "all", "first", "single", "list", "indices", "wrapping_indices", "type_flags", "filter"
+    };
     return names[specifier->kind];
 }
 
 void specifier_write(Writer *out, const Specifier *specifier)
 {
-    writer_format(out, "%s", specifier_kind_name(specifier));
+    writer_add_text(out, specifier_kind_name(specifier));
     if (specifier->platform != PLATFORM_ANY)
         writer_format(out, " %s", platform_names[specifier->platform]);
     for (size_t i = 0; i < specifier->indices.count; i++) {
@@ -176,17 +174,11 @@ static bool add_device(DeviceList *out, Device *device, Error *err)
     return LIST_PUSH(*out, device) || FAIL_NO_MEMORY(err);
 }
 
-static bool find_platform(Runtime *runtime, PlatformId id, Platform **out, Error *err)
-{
-    return id == PLATFORM_ANY ? runtime_default_platform(runtime, out, err)
-                              : runtime_platform(runtime, id, out, err);
-}
-
 static bool resolve_index(Runtime *runtime, DeviceIndex item, bool wraps, DeviceList *out,
                           Error *err)
 {
     Platform *platform;
-    if (!find_platform(runtime, item.platform, &platform, err))
+    if (!runtime_platform(runtime, item.platform, &platform, err))
         return false;
     int count = platform->summary.device_count;
     const char *name = platform->backend->name;
@@ -270,24 +262,22 @@ bool specifier_resolve(Runtime *runtime, const Specifier *specifier, PlatformId 
     }
 }
 
-static bool fail_no_match(const Runtime *runtime, const Specifier *specifier, Error *err)
-{
-    Writer text = { 0 };
-    specifier_write(&text, specifier);
-    error_set(err, ERROR_UNAVAILABLE, "no device matches the specifier (%s)", writer_text(&text));
-    writer_free(&text);
-    if (runtime->platforms[PLATFORM_CUDA].reason)
-        error_append(err, "; there is no GPU: %s", runtime->platforms[PLATFORM_CUDA].reason);
-    if (runtime->platforms[PLATFORM_CPU].reason)
-        error_append(err, "; there is no CPU device: %s", runtime->platforms[PLATFORM_CPU].reason);
-    return false;
-}
-
 bool specifier_choose(const Runtime *runtime, const Specifier *specifier, const DeviceList *matches,
                       Device **out, Error *err)
 {
-    if (!matches->count)
-        return fail_no_match(runtime, specifier, err);
+    if (!matches->count) {
+        Writer text = { 0 };
+        specifier_write(&text, specifier);
+        error_set(err, ERROR_UNAVAILABLE, "no device matches the specifier (%s)",
+                  writer_text(&text));
+        writer_free(&text);
+        for (PlatformId id = 0; id < PLATFORM_COUNT; id++)
+            if (runtime->platforms[id].reason)
+                error_append(err, "; there is no %s: %s",
+                             id == PLATFORM_CUDA ? "GPU" : "CPU device",
+                             runtime->platforms[id].reason);
+        return false;
+    }
     for (size_t i = 0; i < matches->count; i++) {
         *out = matches->items[i];
         if ((*out)->index == (*out)->platform->summary.host_device)

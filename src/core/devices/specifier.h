@@ -4,23 +4,17 @@
 #define GPULUA_CORE_DEVICES_SPECIFIER_H
 
 #include "base/bytes.h"
-#include "base/util.h"
 #include "core/gate/runtime.h"
 
-#define SPECIFIER_KINDS(X)                  \
-    X(ALL, "all")                           \
-    X(FIRST, "first")                       \
-    X(SINGLE, "single")                     \
-    X(LIST, "list")                         \
-    X(INDICES, "indices")                   \
-    X(WRAPPING_INDICES, "wrapping_indices") \
-    X(TYPE_FLAGS, "type_flags")             \
-    X(FILTER, "filter")
-
 typedef enum {
-#define AS_ENUM(id, name) SPECIFIER_##id,
-    SPECIFIER_KINDS(AS_ENUM)
-#undef AS_ENUM
+    SPECIFIER_ALL,
+    SPECIFIER_FIRST,
+    SPECIFIER_SINGLE,
+    SPECIFIER_LIST,
+    SPECIFIER_INDICES,
+    SPECIFIER_WRAPPING_INDICES,
+    SPECIFIER_TYPE_FLAGS,
+    SPECIFIER_FILTER,
 } SpecifierKind;
 
 typedef struct {
@@ -59,8 +53,7 @@ const char *specifier_kind_name(const Specifier *specifier);
 void specifier_write(Writer *out, const Specifier *specifier);
 
 /* Appends to `out` the matching devices of the platform `within`, which may be PLATFORM_ANY. GPUs
- * come first. An index that is out of range is an error, but a filter that matches nothing is not.
- */
+ * come first. An index out of range is an error, but a filter that matches nothing is not. */
 bool specifier_resolve(Runtime *runtime, const Specifier *specifier, PlatformId within,
                        DeviceList *out, Error *err);
 /* Chooses one of a specifier's matches: the GPU that the host program uses, or else the first that

@@ -67,8 +67,7 @@ bool gl_plan_texture(const GlResource *resource, const GlMapping *mapping,
 void gl_set_mapped_buffer(GlResource *resource, Buffer *buffer)
 {
     resource->mapped_buffer = buffer_retain(buffer);
-    /* This orders other streams after the default stream, which is the one that waits for OpenGL.
-     */
+    /* This orders other streams after the default stream, which waits for OpenGL. */
     buffer->is_shared = true;
 }
 

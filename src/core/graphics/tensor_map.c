@@ -2,7 +2,6 @@
 #include "core/graphics/tensor_map.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 enum { ALIGNMENT = 16, LARGEST_BOX_EXTENT = 256 };
 #define LARGEST_EXTENT (1LL << 32)

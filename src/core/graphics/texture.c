@@ -4,8 +4,6 @@
 #include "core/memory/device_memory.h"
 #include "core/memory/transfer.h"
 
-#include <string.h>
-
 /* How many bytes the texture counts toward the memory limit. */
 static size_t charged_size(const TexturePlan *plan)
 {
@@ -28,15 +26,6 @@ static bool read_handles(Texture *texture, Error *err)
         return false;
     memcpy(texture->handles, query.texture.handles, sizeof texture->handles);
     return true;
-}
-
-static bool create_object(Texture *texture, Error *err)
-{
-    const TexturePlan *plan = &texture->plan;
-    ObjectRecipe recipe = { .kind = OBJECT_TEXTURE,
-                            .texture = { plan->format, plan->borrowed_array } };
-    return device_create_object(texture->device, &recipe, &texture->object, err) &&
-           read_handles(texture, err);
 }
 
 /* Restores a texture after an isolated device has been reset. Asking for its handles makes the new
@@ -108,7 +97,10 @@ bool texture_create(Device *device, const TexturePlan *plan, Texture **out, Erro
     }
     *texture = (Texture){ .device = device, .plan = *plan };
     type_retain(plan->dtype);
-    if (!create_object(texture, err) ||
+    ObjectRecipe recipe = { .kind = OBJECT_TEXTURE,
+                            .texture = { plan->format, plan->borrowed_array } };
+    if (!device_create_object(device, &recipe, &texture->object, err) ||
+        !read_handles(texture, err) ||
         !buffer_borrow(device, (Region){ .address = texture->handles[FACE_TEXTURE] },
                        (ExternalOwner){ destroy, texture }, &texture->buffer, err)) {
         destroy(texture);

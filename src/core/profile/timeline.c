@@ -96,20 +96,6 @@ static void on_close(WorkObserver *observer)
     free(timeline);
 }
 
-/* The first anchor ties the device's clock to the host's. The device has had no work yet, so the
- * wait is short. */
-static bool set_first_anchor(const Timeline *timeline, DeviceClock *clock, Stream *stream,
-                             Error *err)
-{
-    if (!take_event(clock, &clock->anchor, err) || !stream_record(stream, clock->anchor, err) ||
-        !queue_wait(clock->device, WAIT_EVENT, clock->anchor, NULL, err)) {
-        return_event(clock, &clock->anchor);
-        return false;
-    }
-    clock->anchor_time = time_of(timeline, os_nanoseconds());
-    return true;
-}
-
 static bool find_clock(Timeline *timeline, Stream *stream, DeviceClock **out, Error *err)
 {
     DeviceClock *clock;
@@ -122,7 +108,17 @@ static bool find_clock(Timeline *timeline, Stream *stream, DeviceClock **out, Er
         LL_PREPEND(timeline->clocks, clock);
     }
     *out = clock;
-    return clock->anchor || set_first_anchor(timeline, clock, stream, err);
+    if (clock->anchor)
+        return true;
+    /* The first anchor ties the device's clock to the host's. The device has had no work yet, so
+     * the wait is short. */
+    if (!take_event(clock, &clock->anchor, err) || !stream_record(stream, clock->anchor, err) ||
+        !queue_wait(clock->device, WAIT_EVENT, clock->anchor, NULL, err)) {
+        return_event(clock, &clock->anchor);
+        return false;
+    }
+    clock->anchor_time = time_of(timeline, os_nanoseconds());
+    return true;
 }
 
 static bool assign_track(Timeline *timeline, const Stream *stream, Interval *interval, Error *err)

@@ -1,15 +1,12 @@
 /* Moves variables to a program that cannot import them (see variables.h), and so has them at new
  * addresses. Their contents are copied, and their views are redirected. So is every pointer to them
  * that can be found: those in the variables, and those in arrays whose dtype has pointers. */
-#include "core/code/variable_backup.h"
 #include "core/code/variables.h"
 #include "core/memory/pointer_refs.h"
 #include "core/memory/pool.h"
 #include "core/memory/transfer.h"
 #include "core/order/capture.h"
 #include "types/number.h"
-
-#include <string.h>
 
 #define SCAN_BYTES MIB
 
@@ -47,8 +44,7 @@ static uint64_t moved_address(const MoveList *moves, uint64_t pointer)
     return belongs ? move->to->region.address + distance : pointer;
 }
 
-/* The old code's functions are going, so a function pointer in a variable gets its initial value.
- */
+/* The old functions will be unloaded, so a variable's function pointer gets its initial value. */
 static bool relocate_pointer(void *user, const Type *type, size_t offset)
 {
     PointerFixer *fixer = user;
@@ -81,8 +77,8 @@ static bool relocate_array(Buffer *array, const Type *dtype, const void *moves, 
     return ok;
 }
 
-/* PTX and cubins do not say what is a pointer. In a variable that starts with addresses in it, or
- * that is as large as one, any word that points into a variable is taken for one. */
+/* PTX and cubins do not say what is a pointer. So if a variable's initial value holds
+ * addresses, or it has the size of an address, any word that points into a variable counts. */
 static bool may_hide_pointers(const GlobalInfo *global)
 {
     return global->points_to_variables ||
@@ -101,8 +97,7 @@ static bool move_contents(const Module *module, const Move *move, const MoveList
     size_t size = global->type->size;
     Span from = { move->from, 0, size }, to = { move->to, 0, size };
     Stream *stream = move->to->device->default_stream;
-    /* An initial value may point to the old code's functions or string literals, which are going.
-     */
+    /* An initial value may point to functions or string literals that are to be unloaded. */
     if (global->is_const || global->points_to_code ||
         variable_starts_afresh(module, move->old, move->new))
         return true;
@@ -185,7 +180,7 @@ static bool hand_over_view(Module *module, const Move *move, Error *err)
     for (size_t i = 0; i < module->exposed.count; i++)
         if (module->exposed.items[i] == move->old)
             module->exposed.items[i] = move->new;
-    return variable_back_up(view, move->new->home->code, move->new->global->symbol, err) &&
+    return variable_back_up(move->new, view, err) &&
            pointer_refs_visit_to(view, follow_move,
                                  &(MovedView){ move->from->region.address, err });
 }
