@@ -67,8 +67,8 @@ bool program_may_use_function_pointers(const Program *program)
     return false;
 }
 
-/* Returns the number of the first key that has one, or else a new number, and files it under the
- * keys that have none. Returns 0 if memory runs out, or has left one of the keys NULL. */
+/* Returns the number of the first key that has one, or else a new number, and gives that number to
+ * the keys that have none. Returns 0 if memory runs out, which a NULL key also means. */
 static size_t number_of(FunctionNumbers *numbers, const char *const *keys, size_t key_count)
 {
     NumberedFunction *entry = NULL;
@@ -389,7 +389,7 @@ static void rewrite_constant_conversion(Rewriter *rewriter, PtxLexer *lexer)
                   ".reg .pred %%gpulua_is_within; mov.u64 %%gpulua_given, %.*s; ",
                   PTX_TEXT_ARGUMENTS(address));
     copy_up_to(rewriter, bytes_end(lexer->token.text));
-    /* The end of one constant may be the start of the next, which then wins. */
+    /* One constant's end may be the next one's start. The later case, "lt", then decides. */
     __auto_type constants = &rewriter->out->copied_constants;
     for (size_t i = 0; i < constants->count; i++)
         write_constant_case(rewriter, constants->items[i], result, to_generic, "eq");

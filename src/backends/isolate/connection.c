@@ -119,7 +119,7 @@ static bool await_room(Connection *connection, uint64_t end, Error *err)
         return false;
     if (!connection->interrupt || !*connection->interrupt)
         return true;
-    /* connection_check waits for all that is reserved, which may end in a skip. */
+    /* connection_check may wait for every reserved request, and a skip may still be unposted. */
     connection_post(connection);
     return connection_check(connection, err);
 }

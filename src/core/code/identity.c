@@ -97,9 +97,9 @@ static bool points_to_positional_function(const PtxVariable *variable)
     return false;
 }
 
-/* `doubtful` has an entry for each variable of the PTX, which is NULL for those to leave alone. The
- * others get the fingerprint of every kernel, or target of a function pointer, that reaches them:
- * while none of that code changes, their bytes mean what they did. */
+/* `doubtful` has an entry for each variable of the PTX: NULL if its declaration identifies it. Each
+ * other one gets the fingerprint of every kernel, or target of a function pointer, that reaches it.
+ * While none of that code changes, the variable's bytes keep their meaning. */
 static bool identify_by_users(const PtxModule *ptx, Variable *const *doubtful)
 {
     bool ok = true;

@@ -146,7 +146,7 @@ bool loaded_program_load(LoadedProgram *loaded, Error *err)
     const Program *program = loaded->program;
     if (program->unresolved)
         return FAIL(err, ERROR_INVALID, "this code has yet to be linked: %s", program->unresolved);
-    if (program->needs_gpu && !loaded->device->backend->runs_machine_code)
+    if (program->needs_gpu && !device->backend->runs_machine_code)
         return FAIL(err, ERROR_UNAVAILABLE, "%s, which needs a GPU: the CPU device runs only PTX",
                     program->needs_gpu);
     Bytes cubin = program->cubin, ptx = program->ptx;

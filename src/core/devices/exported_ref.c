@@ -1,6 +1,6 @@
 #include "core/devices/exported_ref.h"
 
-#include "core/devices/open.h"
+#include "core/devices/platform.h"
 
 #include <stdatomic.h>
 

@@ -1,7 +1,6 @@
 #include "core/devices/lifetime.h"
 
 #include "core/devices/exported_ref.h"
-#include "core/devices/open.h"
 #include "core/devices/platform.h"
 #include "core/devices/specifier.h"
 #include "core/memory/pointer_refs.h"

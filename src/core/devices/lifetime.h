@@ -10,19 +10,19 @@ bool runtime_create(const RuntimeOptions *options, Runtime **out, Error *err);
  * destroyed now, or when the host returns its last exported reference. */
 void runtime_close(Runtime *runtime);
 
-/* Returns at once, and gets the compiler and the device ready in the background. Until
- * runtime_await_warm_up has been called, only runtime_finish and runtime_close may be. */
+/* Returns at once, and gets the compiler and the device ready in the background. Call
+ * runtime_await_warm_up before anything else but runtime_finish or runtime_close. */
 void runtime_warm_up(Runtime *runtime);
 void runtime_await_warm_up(Runtime *runtime);
 
 /* The first call chooses the device, by the runtime's options. */
 bool runtime_current_device(Runtime *runtime, Device **out, Error *err);
 
-/* Sends every device's queued launches on. */
+/* Submits every device's queued launches. */
 bool runtime_flush(Runtime *runtime, Error *err);
 /* Waits for every device. */
 bool runtime_sync(Runtime *runtime, Error *err);
-/* The same, but passes over a device that is lost, since that has been raised already. */
+/* The same, but skips a lost device, whose error has been reported already. */
 bool runtime_finish(Runtime *runtime, Error *err);
 
 #endif
