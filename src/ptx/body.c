@@ -1,12 +1,11 @@
 #include "ptx/body.h"
 
-#include "base/hash.h"
 #include "ptx/parser.h"
 #include "ptx/scope.h"
 
 enum { MAX_REGISTERS = 1 << 22 };
 
-/* A `.loc` refers to its caller by source position, and means the latest location there. */
+/* An inlined `.loc` names its caller by source position. This maps one to its latest location. */
 typedef struct {
     uint32_t position[3]; /* file, line, column */
     uint32_t location;
@@ -20,6 +19,7 @@ typedef struct {
 
 typedef struct {
     PtxParser parser;
+    const PtxFunction *function;
     PtxBody *body;
     PtxScope scope;
     SourcePosition *positions;
@@ -29,328 +29,275 @@ typedef struct {
     LIST(PtxOperand) operands; /* a stack of the lists that are being read */
 } BodyReader;
 
-static bool no_memory(BodyReader *reader)
-{
-    return FAIL_NO_MEMORY(reader->parser.err);
-}
-
-static bool bind_variable(BodyReader *reader, const PtxVariable *variable, uint64_t count)
+static void bind_variable(BodyReader *reader, const PtxVariable *variable, uint64_t count)
 {
     PtxBody *body = reader->body;
     PtxBinding binding = { .kind = PTX_BINDS_SYMBOL, .variable = variable };
     if (variable->space == PTX_REG) {
         if (count > MAX_REGISTERS || body->register_count + count * variable->width > MAX_REGISTERS)
-            return PTX_FAIL(&reader->parser, "the function has too many registers");
+            ptx_fail(&reader->parser, "the function has too many registers");
         binding.kind = PTX_BINDS_REGISTERS;
         binding.index = body->register_count;
         binding.count = (uint32_t)count;
         body->register_count += MAX(binding.count, 1) * variable->width;
     }
-    return ptx_scope_bind(&reader->scope, bytes_of(variable->name), binding) || no_memory(reader);
+    ptx_scope_bind(&reader->parser, &reader->scope, bytes_of(variable->name), binding);
 }
 
-/* variable = declarator ["<" integer ">"] initialiser */
-static bool variable(BodyReader *reader, const PtxVariable *specifiers)
-{
-    PtxParser *parser = &reader->parser;
-    PtxVariable *declared = ptx_keep(parser, specifiers, 1, sizeof *specifiers);
-    PtxShape shape;
-    PtxToken count = { .value = 0 };
-    if (!declared || !ptx_declarator(parser, declared, &shape))
-        return false;
-    if (ptx_accept(&parser->lexer, "<") &&
-        !(ptx_take(parser, PTX_TOKEN_INTEGER, &count) && ptx_expect(parser, ">")))
-        return false;
-    declared->index = reader->body->variables.count;
-    if (declared->space != PTX_REG && !LIST_PUSH(reader->body->variables, declared))
-        return no_memory(reader);
-    return bind_variable(reader, declared, count.value) &&
-           ptx_initialiser(parser, declared, &shape);
-}
-
-/* variables = [".extern"] specifiers variable { "," variable } ";" */
-static bool variables(BodyReader *reader)
+/* variables = [".extern"] specifiers variable { "," variable } ";"
+ * variable = declarator ["<" integer ">"] initialiser */
+static void variables(BodyReader *reader)
 {
     PtxParser *parser = &reader->parser;
     bool is_extern = ptx_accept(&parser->lexer, ".extern");
-    PtxVariable specifiers;
-    if (!ptx_specifiers(parser, &specifiers))
-        return false;
+    PtxVariable specifiers = ptx_specifiers(parser);
     specifiers.is_extern = is_extern;
     do {
-        if (!variable(reader, &specifiers))
-            return false;
+        PtxVariable *declared = ptx_keep(parser, &specifiers, 1, sizeof specifiers);
+        PtxShape shape = ptx_declarator(parser, declared);
+        uint64_t count = 0;
+        if (ptx_accept(&parser->lexer, "<")) {
+            count = ptx_take(parser, PTX_TOKEN_INTEGER).value;
+            ptx_expect(parser, ">");
+        }
+        declared->index = reader->body->variables.count;
+        if (declared->space != PTX_REG)
+            PTX_PUSH_OR_FAIL(parser, reader->body->variables, declared);
+        bind_variable(reader, declared, count);
+        ptx_initialiser(parser, declared, &shape);
     } while (ptx_accept(&parser->lexer, ","));
-    return ptx_expect(parser, ";");
+    ptx_expect(parser, ";");
 }
 
 /* position = integer integer integer */
-static bool position(BodyReader *reader, SourcePosition **out)
+static SourcePosition *position(BodyReader *reader)
 {
-    SourcePosition key = { .location = 0 };
-    for (size_t i = 0; i < COUNT_OF(key.position); i++) {
-        PtxToken number;
-        if (!ptx_take(&reader->parser, PTX_TOKEN_INTEGER, &number))
-            return false;
-        key.position[i] = (uint32_t)number.value;
-    }
-    HASH_FIND(hh, reader->positions, key.position, sizeof key.position, *out);
-    if (*out)
-        return true;
+    SourcePosition key = { .location = 0 }, *found;
+    for (size_t i = 0; i < COUNT_OF(key.position); i++)
+        key.position[i] = (uint32_t)ptx_take(&reader->parser, PTX_TOKEN_INTEGER).value;
+    HASH_FIND(hh, reader->positions, key.position, sizeof key.position, found);
+    if (found)
+        return found;
     SourcePosition *added = ptx_keep(&reader->parser, &key, 1, sizeof key);
-    if (!added)
-        return false;
-    *out = added;
     HASH_ADD(hh, reader->positions, position, sizeof key.position, added);
-    return HASH_ADDED(added) || no_memory(reader);
+    if (!HASH_ADDED(added))
+        ptx_fail_no_memory(&reader->parser);
+    return added;
 }
 
-static bool add_location(BodyReader *reader, SourcePosition *at, uint32_t inlined_at)
+static void add_location(BodyReader *reader, SourcePosition *at, uint32_t inlined_at)
 {
     at->location = (uint32_t)reader->body->locations.count;
     PtxLocation added = { at->position[0], at->position[1], inlined_at };
-    return LIST_PUSH(reader->body->locations, added) || no_memory(reader);
+    PTX_PUSH_OR_FAIL(&reader->parser, reader->body->locations, added);
 }
 
 /* location = ".loc" position ["," "function_name" ... "inlined_at" position] */
-static bool location(BodyReader *reader)
+static void location(BodyReader *reader)
 {
-    SourcePosition *at, *caller = NULL;
-    if (!position(reader, &at))
-        return false;
-    if (ptx_accept(&reader->parser.lexer, ",") &&
-        !(ptx_skip_past(&reader->parser, "inlined_at") && position(reader, &caller) &&
-          (caller->location || add_location(reader, caller, 0))))
-        return false;
-    if (!add_location(reader, at, caller ? caller->location : 0))
-        return false;
+    SourcePosition *at = position(reader), *caller = NULL;
+    if (ptx_accept(&reader->parser.lexer, ",")) {
+        ptx_skip_past(&reader->parser, "inlined_at");
+        caller = position(reader);
+        if (!caller->location)
+            add_location(reader, caller, 0);
+    }
+    add_location(reader, at, caller ? caller->location : 0);
     /* Compiler-generated code has line 0. It keeps the previous location, as the best guess. */
     if (at->position[1])
         reader->location = at->location;
-    return true;
 }
 
-static bool keep_items(BodyReader *reader, size_t first, const PtxOperand **items, size_t *count)
+/* Moves the operands from `first` on from the stack to the arena, and makes them `out`'s items. */
+static void pop_items(BodyReader *reader, size_t first, PtxOperand *out)
 {
-    *count = reader->operands.count - first;
-    *items = ptx_keep(&reader->parser, reader->operands.items + first, *count, sizeof **items);
+    out->count = reader->operands.count - first;
+    out->items = ptx_keep(&reader->parser, reader->operands.items + first, out->count, sizeof *out);
     reader->operands.count = first;
-    return *items != NULL;
-}
-
-static bool push_operand(BodyReader *reader, PtxOperand operand)
-{
-    return LIST_PUSH(reader->operands, operand) || no_memory(reader);
 }
 
 /* A vector register is read as a list of scalar registers. A suffix such as `.x` picks one. */
-static bool register_operand(BodyReader *reader, PtxBinding binding, Bytes suffix, PtxOperand *out)
+static void register_operand(BodyReader *reader, PtxBinding binding, Bytes suffix, PtxOperand *out)
 {
     static const char components[] = "xyzwrgba";
     unsigned width = binding.variable->width;
     out->kind = PTX_OPERAND_REGISTER;
     out->type = binding.variable->type;
     out->index = binding.index;
-    out->text = suffix;
-    if (width == 1)
-        return true;
-    if (suffix.size) {
+    if (width == 1) {
+        out->text = suffix;
+    } else if (suffix.size) {
         const char *component = suffix.size == 1 ? strchr(components, *suffix.data) : NULL;
         unsigned element = component ? (unsigned)(component - components) % 4 : width;
+        if (element >= width)
+            ptx_fail(&reader->parser, "the vector has no such element");
         out->index += element;
-        out->text.size = 0;
-        return element < width || PTX_FAIL(&reader->parser, "the vector has no such element");
+    } else {
+        for (unsigned i = 0; i < width; i++, out->index++)
+            PTX_PUSH_OR_FAIL(&reader->parser, reader->operands, *out);
+        out->kind = PTX_OPERAND_LIST;
+        pop_items(reader, reader->operands.count - width, out);
     }
-    size_t first = reader->operands.count;
-    for (unsigned i = 0; i < width; i++, out->index++)
-        if (!push_operand(reader, *out))
-            return false;
-    out->kind = PTX_OPERAND_LIST;
-    return keep_items(reader, first, &out->items, &out->count);
 }
 
-static bool resolve_name(BodyReader *reader, Bytes name, PtxOperand *out)
+static void resolve_name(BodyReader *reader, Bytes name, PtxOperand *out)
 {
-    const char *dot = memchr(name.data, '.', name.size);
-    Bytes stem = { name.data, dot ? (size_t)(dot - name.data) : name.size };
-    Bytes suffix = { dot ? dot + 1 : name.data, dot ? name.size - stem.size - 1 : 0 };
+    const char *dot = memchr(name.data, '.', name.size), *end = bytes_end(name);
     PtxBinding binding;
-    bool is_bound = ptx_scope_find(&reader->scope, stem, &binding);
-    if (is_bound && binding.kind == PTX_BINDS_REGISTERS)
-        return register_operand(reader, binding, suffix, out);
-
+    bool is_bound =
+        ptx_scope_find(&reader->scope, bytes_between(name.data, dot ? dot : end), &binding);
+    if (is_bound && binding.kind == PTX_BINDS_REGISTERS) {
+        register_operand(reader, binding, bytes_between(dot ? dot + 1 : end, end), out);
+        return;
+    }
+    out->kind = PTX_OPERAND_SYMBOL;
     out->text = name;
     out->is_local_symbol = is_bound && binding.depth > 0;
     out->symbol = is_bound ? (PtxSymbol){ binding.function, binding.variable }
                            : ptx_find_symbol(reader->parser.module, name);
-    out->kind =
-        out->symbol.variable || out->symbol.function ? PTX_OPERAND_SYMBOL : PTX_OPERAND_NAME;
-    if (out->kind == PTX_OPERAND_SYMBOL)
-        return true;
+    if (out->symbol.variable || out->symbol.function)
+        return;
+    out->kind = PTX_OPERAND_NAME;
     out->index = (uint32_t)reader->body->targets.count;
-    return (LIST_PUSH(reader->body->targets, PTX_NO_TARGET) &&
-            LIST_PUSH(reader->unresolved, (UnresolvedName){ name, out->index })) ||
-           no_memory(reader);
+    PTX_PUSH_OR_FAIL(&reader->parser, reader->body->targets, PTX_NO_TARGET);
+    PTX_PUSH_OR_FAIL(&reader->parser, reader->unresolved, (UnresolvedName){ name, out->index });
 }
 
 /* named = "_" | name ["[" integer "]" | ("+" | "-") integer] */
-static bool named(BodyReader *reader, PtxOperand *out)
+static void named(BodyReader *reader, PtxOperand *out)
 {
     PtxParser *parser = &reader->parser;
-    Bytes name = parser->lexer.token.text;
-    ptx_advance(&parser->lexer);
-    if (bytes_are(name, "_"))
-        return true;
-    if (!resolve_name(reader, name, out))
-        return false;
-    if (ptx_at(&parser->lexer, "+") || ptx_at(&parser->lexer, "-"))
-        return ptx_integer(parser, &out->constant.bits);
-    if (!out->symbol.variable || !ptx_accept(&parser->lexer, "["))
-        return true;
-    if (!ptx_integer(parser, &out->constant.bits))
-        return false;
-    out->constant.bits *= ptx_type_size(out->symbol.variable->type);
-    return ptx_expect(parser, "]");
+    if (ptx_accept(&parser->lexer, "_"))
+        return;
+    resolve_name(reader, ptx_take(parser, PTX_TOKEN_NAME).text, out);
+    if (ptx_at(&parser->lexer, "+") || ptx_at(&parser->lexer, "-")) {
+        out->constant.bits = ptx_integer(parser);
+    } else if (out->symbol.variable && ptx_accept(&parser->lexer, "[")) {
+        out->constant.bits = ptx_integer(parser) * ptx_type_size(out->symbol.variable->type);
+        ptx_expect(parser, "]");
+    }
 }
 
-static bool operands(BodyReader *reader, const char *closer, int depth, const PtxOperand **items,
-                     size_t *count);
+static void operands(BodyReader *reader, const char *closer, int depth, PtxOperand *out);
 
-/* term = "[" operands "]" | "{" operands "}" | "(" operands ")" | ["!" | "-"] named | constant */
-static bool term(BodyReader *reader, int depth, PtxOperand *out)
+/* term = ["!" | "-"] named | "[" operands "]" | "{" operands "}" | "(" operands ")" | constant */
+static PtxOperand term(BodyReader *reader, int depth)
 {
-    PtxLexer *lexer = &reader->parser.lexer;
-    *out = (PtxOperand){ .constant.kind = PTX_TOKEN_INTEGER };
-    if (ptx_at_name(lexer))
-        return named(reader, out);
-
-    PtxLexer next = *lexer;
-    ptx_advance(&next);
-    if ((ptx_at(lexer, "!") || ptx_at(lexer, "-")) && ptx_at_name(&next)) {
+    PtxLexer *lexer = &reader->parser.lexer, next = *lexer;
+    PtxOperand read = { .constant.kind = PTX_TOKEN_INTEGER };
+    if ((ptx_accept(&next, "!") || ptx_accept(&next, "-")) && ptx_at_name(&next)) {
         *lexer = next;
-        out->is_negated = true;
-        return named(reader, out);
+        read.is_negated = true;
     }
-    bool is_address = ptx_at(lexer, "["), is_vector = ptx_at(lexer, "{");
-    if (is_address || is_vector || (ptx_at(lexer, "(") && reader->in_call && !depth)) {
-        *lexer = next;
-        out->kind = is_address ? PTX_OPERAND_ADDRESS : PTX_OPERAND_LIST;
-        const char *closer = is_address ? "]" : is_vector ? "}" : ")";
-        return operands(reader, closer, depth + 1, &out->items, &out->count);
+    if (ptx_at_name(lexer)) {
+        named(reader, &read);
+    } else if (ptx_accept(lexer, "[")) {
+        operands(reader, "]", depth + 1, &read);
+        read.kind = PTX_OPERAND_ADDRESS;
+    } else if (ptx_accept(lexer, "{")) {
+        operands(reader, "}", depth + 1, &read);
+    } else if (reader->in_call && !depth && ptx_accept(lexer, "(")) {
+        operands(reader, ")", depth + 1, &read);
+    } else {
+        read.kind = PTX_OPERAND_CONSTANT;
+        read.constant = ptx_constant(&reader->parser);
     }
-    out->kind = PTX_OPERAND_CONSTANT;
-    return ptx_constant(&reader->parser, &out->constant);
+    return read;
 }
 
 /* operand = term ["|" term] */
-static bool operand(BodyReader *reader, int depth, PtxOperand *out)
+static PtxOperand operand(BodyReader *reader, int depth)
 {
-    if (!term(reader, depth, out))
-        return false;
+    PtxOperand first = term(reader, depth);
     if (!ptx_accept(&reader->parser.lexer, "|"))
-        return true;
-    PtxOperand both[2] = { *out };
-    if (!term(reader, depth, &both[1]))
-        return false;
-    *out = (PtxOperand){ .kind = PTX_OPERAND_PAIR,
+        return first;
+    PtxOperand both[2] = { first, term(reader, depth) };
+    return (PtxOperand){ .kind = PTX_OPERAND_PAIR,
                          .items = ptx_keep(&reader->parser, both, 2, sizeof *both),
                          .count = 2 };
-    return out->items != NULL;
 }
 
-/* operands = [operand { "," operand }] closer */
-static bool operands(BodyReader *reader, const char *closer, int depth, const PtxOperand **items,
-                     size_t *count)
+/* operands = [operand { "," operand }] closer. Makes `out` a list of them. */
+static void operands(BodyReader *reader, const char *closer, int depth, PtxOperand *out)
 {
     enum { MAX_DEPTH = 3 };
     if (depth > MAX_DEPTH)
-        return PTX_FAIL(&reader->parser, "the operand is nested too deeply");
+        ptx_fail(&reader->parser, "the operand is nested too deeply");
     size_t first = reader->operands.count;
     while (!ptx_accept(&reader->parser.lexer, closer)) {
-        PtxOperand item;
         if (reader->operands.count > first && !ptx_accept(&reader->parser.lexer, ","))
-            return PTX_UNEXPECTED(&reader->parser, closer);
-        if (!operand(reader, depth, &item) || !push_operand(reader, item))
-            return false;
+            ptx_fail_unexpected(&reader->parser, closer);
+        PtxOperand item = operand(reader, depth);
+        PTX_PUSH_OR_FAIL(&reader->parser, reader->operands, item);
     }
-    return keep_items(reader, first, items, count);
+    out->kind = PTX_OPERAND_LIST;
+    pop_items(reader, first, out);
 }
 
 /* instruction = opcode operands ";" */
-static bool instruction(BodyReader *reader, Bytes opcode, const PtxOperand *guard)
+static void instruction(BodyReader *reader, Bytes opcode, const PtxOperand *guard)
 {
-    PtxInstruction read = { .opcode = opcode, .guard = guard, .location = reader->location };
+    PtxOperand list;
     reader->in_call = ptx_is_call(opcode);
-    return operands(reader, ";", 0, &read.operands, &read.operand_count) &&
-           (LIST_PUSH(reader->body->instructions, read) || no_memory(reader));
+    operands(reader, ";", 0, &list);
+    PtxInstruction read = { opcode, guard, list.items, list.count, reader->location };
+    PTX_PUSH_OR_FAIL(&reader->parser, reader->body->instructions, read);
 }
 
 /* guarded = "@" term instruction */
-static bool guarded(BodyReader *reader)
+static void guarded(BodyReader *reader)
 {
-    PtxParser *parser = &reader->parser;
-    PtxOperand guard;
-    PtxToken opcode;
-    if (!term(reader, 0, &guard) || !ptx_take(parser, PTX_TOKEN_NAME, &opcode))
-        return false;
-    const PtxOperand *kept = ptx_keep(parser, &guard, 1, sizeof guard);
-    return kept && instruction(reader, opcode.text, kept);
+    PtxOperand guard = term(reader, 0);
+    Bytes opcode = ptx_take(&reader->parser, PTX_TOKEN_NAME).text;
+    instruction(reader, opcode, ptx_keep(&reader->parser, &guard, 1, sizeof guard));
 }
 
-/* prototype = ".callprototype" signature ... ";" | ".calltargets" name ... ";"
+/* label = name ":" [".callprototype" signature ... ";" | ".calltargets" name ... ";"]
  *
- * The label is bound to a function with the same parameters as the indirect call's targets. */
-static bool prototype(BodyReader *reader, Bytes name, bool lists_targets)
+ * With a directive, the name is bound to a function with the parameters of an indirect call. */
+static void label(BodyReader *reader, Bytes name)
 {
     PtxParser *parser = &reader->parser;
-    PtxFunction declared = { .is_entry = false };
     PtxBinding binding = { .kind = PTX_BINDS_SYMBOL };
-    ptx_advance(&parser->lexer);
-    if (lists_targets) {
+    if (ptx_accept(&parser->lexer, ".callprototype")) {
+        PtxFunction prototype = ptx_signature(parser, false);
+        binding.function = ptx_keep(parser, &prototype, 1, sizeof prototype);
+        ptx_skip_past(parser, ";");
+    } else if (ptx_accept(&parser->lexer, ".calltargets")) {
         binding.function = ptx_find_symbol(parser->module, parser->lexer.token.text).function;
+        ptx_skip_past(parser, ";");
     } else {
-        if (ptx_signature(parser, &declared))
-            binding.function = ptx_keep(parser, &declared, 1, sizeof declared);
-        if (!binding.function)
-            return false;
+        binding.kind = PTX_BINDS_LABEL;
+        binding.index = (uint32_t)reader->body->instructions.count;
     }
-    return ptx_skip_past(parser, ";") &&
-           (ptx_scope_bind(&reader->scope, name, binding) || no_memory(reader));
+    ptx_scope_bind(parser, &reader->scope, name, binding);
 }
 
-static bool label(BodyReader *reader, Bytes name)
-{
-    bool lists_targets = ptx_at(&reader->parser.lexer, ".calltargets");
-    if (lists_targets || ptx_at(&reader->parser.lexer, ".callprototype"))
-        return prototype(reader, name, lists_targets);
-    PtxBinding binding = { .kind = PTX_BINDS_LABEL,
-                           .index = (uint32_t)reader->body->instructions.count };
-    return ptx_scope_bind(&reader->scope, name, binding) || no_memory(reader);
-}
+static void block(BodyReader *reader);
 
-static bool block(BodyReader *reader);
-
-static bool statement(BodyReader *reader)
+static void statement(BodyReader *reader)
 {
-    PtxParser *parser = &reader->parser;
-    PtxLexer *lexer = &parser->lexer;
+    PtxLexer *lexer = &reader->parser.lexer;
     PtxToken first = lexer->token;
     if (first.kind == PTX_TOKEN_NAME || ptx_at(lexer, ".branchtargets")) {
         ptx_advance(lexer);
-        return ptx_accept(lexer, ":") ? label(reader, first.text)
-                                      : instruction(reader, first.text, NULL);
+        if (ptx_accept(lexer, ":"))
+            label(reader, first.text);
+        else
+            instruction(reader, first.text, NULL);
+    } else if (ptx_accept(lexer, ".loc")) {
+        location(reader);
+    } else if (ptx_accept(lexer, "@")) {
+        guarded(reader);
+    } else if (ptx_at(lexer, "{")) {
+        block(reader);
+    } else if (ptx_at(lexer, ".extern") || ptx_space_at(lexer) != PTX_GENERIC) {
+        variables(reader);
+    } else if (ptx_at(lexer, ".pragma") || ptx_at(lexer, ";")) {
+        ptx_skip_past(&reader->parser, ";");
+    } else {
+        ptx_fail_unexpected(&reader->parser, "an instruction");
     }
-    if (ptx_accept(lexer, ".loc"))
-        return location(reader);
-    if (ptx_accept(lexer, "@"))
-        return guarded(reader);
-    if (ptx_at(lexer, "{"))
-        return block(reader);
-    if (ptx_at(lexer, ".extern") || ptx_space_at(lexer) != PTX_GENERIC)
-        return variables(reader);
-    if (ptx_at(lexer, ".pragma") || ptx_at(lexer, ";"))
-        return ptx_skip_past(parser, ";");
-    return PTX_UNEXPECTED(parser, "an instruction");
 }
 
 /* A label may be used before it is declared, so its uses are resolved at the end of its block. */
@@ -369,39 +316,40 @@ static void resolve_labels(BodyReader *reader, size_t first_use)
 }
 
 /* block = "{" { statement } "}" */
-static bool block(BodyReader *reader)
+static void block(BodyReader *reader)
 {
     size_t first_use = reader->unresolved.count;
     if (++reader->scope.depth > PTX_MAX_NESTING)
-        return PTX_FAIL(&reader->parser, "the blocks are nested too deeply");
-    if (!ptx_expect(&reader->parser, "{"))
-        return false;
+        ptx_fail(&reader->parser, "the blocks are nested too deeply");
+    ptx_expect(&reader->parser, "{");
     while (!ptx_accept(&reader->parser.lexer, "}"))
-        if (!statement(reader))
-            return false;
+        statement(reader);
     resolve_labels(reader, first_use);
     ptx_scope_leave(&reader->scope);
-    return true;
 }
 
-static bool bind_parameters(BodyReader *reader, const PtxVariable *parameters, size_t count)
+static void read_body(void *context)
 {
-    for (size_t i = 0; i < count; i++)
-        if (!bind_variable(reader, &parameters[i], 0))
-            return false;
-    return true;
+    BodyReader *reader = context;
+    const PtxFunction *function = reader->function;
+    if (!LIST_PUSH(reader->body->locations, (PtxLocation){ 0 }) ||
+        !LIST_RESERVE(reader->operands, 8))
+        ptx_fail_no_memory(&reader->parser);
+    for (size_t i = 0; i < function->result_count; i++)
+        bind_variable(reader, &function->results[i], 0);
+    for (size_t i = 0; i < function->parameter_count; i++)
+        bind_variable(reader, &function->parameters[i], 0);
+    block(reader);
 }
 
 bool ptx_body_read(PtxBody *body, const PtxModule *module, const PtxFunction *function, Error *err)
 {
     *body = (PtxBody){ .register_count = 0 };
-    BodyReader reader = { .parser = { ptx_lexer(function->body), module, &body->arena, err },
+    BodyReader reader = { .parser = { .module = module, .arena = &body->arena, .err = err },
+                          .function = function,
                           .body = body };
-    bool ok =
-        ((LIST_PUSH(body->locations, (PtxLocation){ 0 }) && LIST_RESERVE(reader.operands, 8)) ||
-         no_memory(&reader)) &&
-        bind_parameters(&reader, function->results, function->result_count) &&
-        bind_parameters(&reader, function->parameters, function->parameter_count) && block(&reader);
+    reader.parser.lexer = ptx_lexer(function->body);
+    bool ok = ptx_parse(&reader.parser, read_body, &reader);
     HASH_CLEAR(hh, reader.positions);
     ptx_scope_free(&reader.scope);
     LIST_FREE(reader.unresolved);

@@ -46,62 +46,63 @@ uint64_t ptx_constant_as(PtxConstant constant, PtxType type)
     return constant.bits;
 }
 
-static bool require_integer(PtxParser *parser, PtxConstant constant)
+static uint64_t integer_in(PtxParser *parser, PtxConstant constant)
 {
-    return constant.kind == PTX_TOKEN_INTEGER || PTX_FAIL(parser, "expected an integer");
+    if (constant.kind != PTX_TOKEN_INTEGER)
+        ptx_fail(parser, "expected an integer");
+    return constant.bits;
 }
 
-static bool conditional(PtxParser *parser, int depth, PtxConstant *out);
-static bool unary(PtxParser *parser, int depth, PtxConstant *out);
+static PtxConstant conditional(PtxParser *parser, int depth);
+static PtxConstant unary(PtxParser *parser, int depth);
 
 /* group = "(" conditional ")" | "(" (".s64" | ".u64") ")" unary, after its first token */
-static bool group(PtxParser *parser, int depth, PtxConstant *out)
+static PtxConstant group(PtxParser *parser, int depth)
 {
     bool to_unsigned = ptx_accept(&parser->lexer, ".u64");
-    if (!to_unsigned && !ptx_accept(&parser->lexer, ".s64"))
-        return conditional(parser, depth, out) && ptx_expect(parser, ")");
-    if (!ptx_expect(parser, ")") || !unary(parser, depth, out))
-        return false;
-    out->is_unsigned = to_unsigned;
-    return require_integer(parser, *out);
-}
-
-static bool apply_unary(PtxParser *parser, char symbol, PtxConstant *operand)
-{
-    if (symbol == '-' && operand->kind == PTX_TOKEN_INTEGER)
-        operand->bits = -operand->bits;
-    else if (symbol == '-')
-        operand->bits ^= 1ULL << (operand->kind == PTX_TOKEN_FLOAT32 ? 31 : 63);
-    if (symbol == '-' || symbol == '+')
-        return true;
-    if (!require_integer(parser, *operand))
-        return false;
-    *operand = symbol == '~' ? integer_of(~operand->bits, true) : integer_of(!operand->bits, false);
-    return true;
-}
-
-/* unary = ("+" | "-" | "~" | "!") unary | group | number | "WARP_SZ" */
-static bool unary(PtxParser *parser, int depth, PtxConstant *out)
-{
-    PtxToken token = parser->lexer.token;
-    if (depth > PTX_MAX_NESTING)
-        return PTX_FAIL(parser, "the expression is nested too deeply");
-    if (ptx_accept(&parser->lexer, "WARP_SZ")) {
-        *out = integer_of(32, false);
-        return true;
+    if (to_unsigned || ptx_accept(&parser->lexer, ".s64")) {
+        ptx_expect(parser, ")");
+        return integer_of(integer_in(parser, unary(parser, depth)), to_unsigned);
     }
+    PtxConstant inner = conditional(parser, depth);
+    ptx_expect(parser, ")");
+    return inner;
+}
+
+static PtxConstant negate(PtxConstant operand)
+{
+    if (operand.kind == PTX_TOKEN_INTEGER)
+        operand.bits = -operand.bits;
+    else
+        operand.bits ^= 1ULL << (operand.kind == PTX_TOKEN_FLOAT32 ? 31 : 63);
+    return operand;
+}
+
+/* unary = number | "WARP_SZ" | group | ("+" | "-" | "~" | "!") unary */
+static PtxConstant unary(PtxParser *parser, int depth)
+{
+    PtxLexer *lexer = &parser->lexer;
+    PtxToken token = lexer->token;
+    if (depth > PTX_MAX_NESTING)
+        ptx_fail(parser, "the expression is nested too deeply");
     if (token.kind >= PTX_TOKEN_INTEGER && token.kind <= PTX_TOKEN_FLOAT64) {
         bool is_unsigned = token.value > INT64_MAX || token.text.data[token.text.size - 1] == 'U';
-        *out = (PtxConstant){ token.kind, is_unsigned, token.value };
-        ptx_advance(&parser->lexer);
-        return true;
+        ptx_advance(lexer);
+        return (PtxConstant){ token.kind, is_unsigned, token.value };
     }
-    if (ptx_accept(&parser->lexer, "("))
-        return group(parser, depth + 1, out);
-    if (token.kind != PTX_TOKEN_PUNCTUATION || !strchr("+-~!", *token.text.data))
-        return PTX_UNEXPECTED(parser, "a number");
-    ptx_advance(&parser->lexer);
-    return unary(parser, depth + 1, out) && apply_unary(parser, *token.text.data, out);
+    if (ptx_accept(lexer, "WARP_SZ"))
+        return integer_of(32, false);
+    if (ptx_accept(lexer, "("))
+        return group(parser, depth + 1);
+    if (ptx_accept(lexer, "+"))
+        return unary(parser, depth + 1);
+    if (ptx_accept(lexer, "-"))
+        return negate(unary(parser, depth + 1));
+    if (ptx_accept(lexer, "~"))
+        return integer_of(~integer_in(parser, unary(parser, depth + 1)), true);
+    if (ptx_accept(lexer, "!"))
+        return integer_of(!integer_in(parser, unary(parser, depth + 1)), false);
+    ptx_fail_unexpected(parser, "a number");
 }
 
 /* The outcomes of a comparison. */
@@ -195,68 +196,56 @@ static double apply_to_floats(char symbol, double a, double b)
     return symbol == '+' ? a + b : symbol == '-' ? a - b : symbol == '*' ? a * b : a / b;
 }
 
-static bool apply(PtxParser *parser, const BinaryOperator *with, PtxConstant *left,
-                  PtxConstant right)
+static PtxConstant apply(PtxParser *parser, const BinaryOperator *with, PtxConstant left,
+                         PtxConstant right)
 {
     char symbol = *with->spelling;
-    bool is_integer = left->kind == PTX_TOKEN_INTEGER;
-    if (left->kind != right.kind)
-        return PTX_FAIL(parser, "constants of different types cannot be combined");
-    if (strchr("/%", symbol) && (is_integer ? !right.bits : value_of(right) == 0))
-        return PTX_FAIL(parser, "a constant is divided by zero");
+    bool is_integer = left.kind == PTX_TOKEN_INTEGER;
+    if (left.kind != right.kind)
+        ptx_fail(parser, "constants of different types cannot be combined");
+    if (strchr("/%", symbol) && value_of(right) == 0)
+        ptx_fail(parser, "a constant is divided by zero");
     if (with->holds_if)
-        *left = integer_of((with->holds_if & compare(*left, right)) != 0, false);
-    else if (is_integer)
-        *left = apply_to_integers(with->spelling, *left, right);
-    else if (strchr("+-*/", symbol))
-        *left = ptx_float(apply_to_floats(symbol, value_of(*left), value_of(right)));
-    else
-        return require_integer(parser, *left);
-    return true;
+        return integer_of((with->holds_if & compare(left, right)) != 0, false);
+    if (is_integer)
+        return apply_to_integers(with->spelling, left, right);
+    if (!strchr("+-*/", symbol))
+        ptx_fail(parser, "expected an integer");
+    return ptx_float(apply_to_floats(symbol, value_of(left), value_of(right)));
 }
 
 /* binary = unary { operator unary } */
-static bool binary(PtxParser *parser, int min_precedence, int depth, PtxConstant *out)
+static PtxConstant binary(PtxParser *parser, int min_precedence, int depth)
 {
-    if (!unary(parser, depth, out))
-        return false;
+    PtxConstant left = unary(parser, depth);
     for (const BinaryOperator *next;
          (next = operator_at(&parser->lexer)) && next->precedence >= min_precedence;) {
         for (const char *c = next->spelling; *c; c++)
             ptx_advance(&parser->lexer);
-        PtxConstant right;
-        if (!binary(parser, next->precedence + 1, depth + 1, &right) ||
-            !apply(parser, next, out, right))
-            return false;
+        left = apply(parser, next, left, binary(parser, next->precedence + 1, depth + 1));
     }
-    return true;
+    return left;
 }
 
 /* conditional = binary ["?" conditional ":" conditional] */
-static bool conditional(PtxParser *parser, int depth, PtxConstant *out)
+static PtxConstant conditional(PtxParser *parser, int depth)
 {
-    if (!binary(parser, 1, depth, out))
-        return false;
+    PtxConstant first = binary(parser, 1, depth);
     if (!ptx_accept(&parser->lexer, "?"))
-        return true;
-    PtxConstant if_true, if_false;
-    if (!require_integer(parser, *out) || !conditional(parser, depth + 1, &if_true) ||
-        !ptx_expect(parser, ":") || !conditional(parser, depth + 1, &if_false))
-        return false;
-    *out = out->bits ? if_true : if_false;
-    return true;
+        return first;
+    bool holds = integer_in(parser, first);
+    PtxConstant if_true = conditional(parser, depth + 1);
+    ptx_expect(parser, ":");
+    PtxConstant if_false = conditional(parser, depth + 1);
+    return holds ? if_true : if_false;
 }
 
-bool ptx_constant(PtxParser *parser, PtxConstant *out)
+PtxConstant ptx_constant(PtxParser *parser)
 {
-    return conditional(parser, 0, out);
+    return conditional(parser, 0);
 }
 
-bool ptx_integer(PtxParser *parser, uint64_t *out)
+uint64_t ptx_integer(PtxParser *parser)
 {
-    PtxConstant constant;
-    if (!ptx_constant(parser, &constant))
-        return false;
-    *out = constant.bits;
-    return require_integer(parser, constant);
+    return integer_in(parser, ptx_constant(parser));
 }

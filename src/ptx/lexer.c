@@ -1,8 +1,6 @@
 #include "ptx/lexer.h"
 
-#include "base/util.h"
-
-#include <stdio.h>
+#include <locale.h>
 
 /* Returns the character at this distance from the cursor, or NUL past the end. */
 static char peek(const PtxLexer *lexer, size_t ahead)
@@ -34,8 +32,7 @@ static bool continues_word(char c)
 
 static void skip_past(PtxLexer *lexer, const char *closer)
 {
-    const char *found =
-        memmem(lexer->cursor, (size_t)(lexer->end - lexer->cursor), closer, strlen(closer));
+    const char *found = bytes_find(bytes_between(lexer->cursor, lexer->end), closer);
     lexer->cursor = found ? found + strlen(closer) : lexer->end;
 }
 
@@ -90,34 +87,17 @@ static size_t digits(PtxLexer *lexer, unsigned base)
     return count;
 }
 
-/* strtod expects the decimal point of the host's locale, so the number is rewritten without one. */
+/* The number is copied because the text need not end in a NUL, and is read in the C locale because
+ * the host's may have another decimal point. */
 static PtxTokenKind decimal_float(PtxLexer *lexer)
 {
-    enum { MAX_DIGITS = 400, MAX_EXPONENT = 99999 };
-    char spelling[MAX_DIGITS + 32];
-    size_t length = 0;
-    long exponent = 0;
-    for (bool in_fraction = false; length < MAX_DIGITS; lexer->cursor++) {
-        char c = peek(lexer, 0);
-        if (c == '.' && !in_fraction) {
-            in_fraction = true;
-        } else if (is_digit(c)) {
-            spelling[length++] = c;
-            exponent -= in_fraction;
-        } else {
-            break;
-        }
-    }
-    if (lower_case(peek(lexer, 0)) == 'e') {
-        char sign = peek(lexer, 1);
-        lexer->cursor += sign == '-' || sign == '+' ? 2 : 1;
-        if (!digits(lexer, 10))
-            return PTX_TOKEN_INVALID;
-        exponent += (sign == '-' ? -1 : 1) * (long)MIN(lexer->token.value, MAX_EXPONENT);
-    }
-    snprintf(spelling + length, sizeof spelling - length, "e%ld", exponent);
-    double value = strtod(spelling, NULL);
+    char spelling[512] = "", *end;
+    memcpy(spelling, lexer->cursor, MIN((size_t)(lexer->end - lexer->cursor), sizeof spelling - 1));
+    locale_t c_locale = newlocale(LC_ALL_MASK, "C", NULL); /* libc's own object, so never NULL */
+    double value = strtod_l(spelling, &end, c_locale);
+    freelocale(c_locale);
     memcpy(&lexer->token.value, &value, sizeof value);
+    lexer->cursor += end - spelling;
     return PTX_TOKEN_FLOAT64;
 }
 
@@ -197,7 +177,7 @@ void ptx_advance(PtxLexer *lexer)
     const char *start = lexer->cursor;
     lexer->token.value = 0;
     lexer->token.kind = token(lexer);
-    lexer->token.text = (Bytes){ start, (size_t)(lexer->cursor - start) };
+    lexer->token.text = bytes_between(start, lexer->cursor);
 }
 
 PtxLexer ptx_lexer(Bytes source)

@@ -9,41 +9,34 @@ typedef struct {
     LIST(PtxSymbol) references; /* of the body that is being scanned */
 } ModuleReader;
 
-/* Finds the name's entry, or adds an empty one. NULL if memory runs out. */
-static PtxSymbolEntry *intern(PtxModule *module, const char *name)
+/* Finds the name's entry, or adds an empty one. */
+static PtxSymbolEntry *intern(ModuleReader *reader, const char *name)
 {
-    Bytes text = bytes_of(name);
-    PtxSymbolEntry *entry = ptx_find_entry(module, text);
+    PtxSymbolEntry *entry = ptx_find_entry(reader->module, bytes_of(name));
     if (entry)
         return entry;
-    if (!(entry = arena_alloc(&module->arena, 1, sizeof *entry)))
-        return NULL;
-    HASH_ADD_KEYPTR(hh, module->symbols, text.data, text.size, entry);
-    return HASH_ADDED(entry) ? entry : NULL;
+    entry = ptx_keep(&reader->parser, &(PtxSymbolEntry){ 0 }, 1, sizeof *entry);
+    HASH_ADD_KEYPTR(hh, reader->module->symbols, name, strlen(name), entry);
+    if (!HASH_ADDED(entry))
+        ptx_fail_no_memory(&reader->parser);
+    return entry;
 }
 
 /* A definition overwrites an earlier declaration in place, so that pointers to it stay valid. */
-static bool declare_variable(ModuleReader *reader, const PtxVariable *variable, PtxVariable **out)
+static PtxVariable *declare_variable(ModuleReader *reader, PtxVariable variable)
 {
-    PtxModule *module = reader->module;
-    PtxSymbolEntry *entry = intern(module, variable->name);
-    if (!entry)
-        return FAIL_NO_MEMORY(reader->parser.err);
-    if (entry->function || (entry->variable && !entry->variable->is_extern && !variable->is_extern))
-        return PTX_FAIL(&reader->parser, "%s is defined twice", variable->name);
-    if (!entry->variable) {
-        entry->variable = arena_alloc(&module->arena, 1, sizeof *variable);
-        if (!entry->variable || !LIST_PUSH(module->variables, entry->variable))
-            return FAIL_NO_MEMORY(reader->parser.err);
-        *entry->variable = (PtxVariable){ .index = module->variables.count - 1, .is_extern = true };
+    PtxSymbolEntry *entry = intern(reader, variable.name);
+    PtxVariable *earlier = entry->variable;
+    if (entry->function || (earlier && !earlier->is_extern && !variable.is_extern))
+        ptx_fail(&reader->parser, "%s is defined twice", variable.name);
+    variable.index = earlier ? earlier->index : reader->module->variables.count;
+    if (!earlier) {
+        entry->variable = ptx_keep(&reader->parser, &variable, 1, sizeof variable);
+        PTX_PUSH_OR_FAIL(&reader->parser, reader->module->variables, entry->variable);
+    } else if (earlier->is_extern) {
+        *earlier = variable;
     }
-    *out = entry->variable;
-    if ((*out)->is_extern) {
-        size_t index = (*out)->index;
-        **out = *variable;
-        (*out)->index = index;
-    }
-    return true;
+    return entry->variable;
 }
 
 static void note_function_pointers(PtxModule *module, const PtxVariable *variable)
@@ -56,25 +49,20 @@ static void note_function_pointers(PtxModule *module, const PtxVariable *variabl
 }
 
 /* variables = specifiers declarator initialiser { "," declarator initialiser } ";" */
-static bool variables(ModuleReader *reader, const char *start, bool is_extern)
+static void variables(ModuleReader *reader, const char *start, bool is_extern)
 {
     PtxParser *parser = &reader->parser;
-    PtxVariable variable;
-    if (!ptx_specifiers(parser, &variable))
-        return false;
+    PtxVariable variable = ptx_specifiers(parser);
     variable.is_extern = is_extern;
     do {
-        PtxShape shape;
-        PtxVariable *declared;
-        if (!ptx_declarator(parser, &variable, &shape) ||
-            !declare_variable(reader, &variable, &declared) ||
-            !ptx_initialiser(parser, declared, &shape))
-            return false;
+        PtxShape shape = ptx_declarator(parser, &variable);
+        PtxVariable *declared = declare_variable(reader, variable);
+        ptx_initialiser(parser, declared, &shape);
         note_function_pointers(reader->module, declared);
         if (!is_extern)
-            declared->text = (Bytes){ start, (size_t)(parser->lexer.cursor - start) };
+            declared->text = bytes_between(start, parser->lexer.cursor);
     } while (ptx_accept(&parser->lexer, ","));
-    return ptx_expect(parser, ";");
+    ptx_expect(parser, ";");
 }
 
 /* extent = [integer { "," integer }] */
@@ -90,7 +78,7 @@ static Dim3 extent(PtxLexer *lexer)
 }
 
 /* tuning = { ".pragma" strings ";" | directive extent } */
-static bool tuning(PtxParser *parser, PtxFunction *function)
+static void tuning(PtxParser *parser, PtxFunction *function)
 {
     PtxLexer *lexer = &parser->lexer;
     while (lexer->token.kind == PTX_TOKEN_DIRECTIVE) {
@@ -103,13 +91,12 @@ static bool tuning(PtxParser *parser, PtxFunction *function)
             function->required_block = sizes;
         else if (bytes_are(directive, ".reqnctapercluster"))
             function->required_cluster = sizes;
-        else if (bytes_are(directive, ".pragma") && !ptx_skip_past(parser, ";"))
-            return false;
+        else if (bytes_are(directive, ".pragma"))
+            ptx_skip_past(parser, ";");
     }
-    return true;
 }
 
-static bool note_reference(ModuleReader *reader, const char *body)
+static void note_reference(ModuleReader *reader, const char *body)
 {
     Bytes name = reader->parser.lexer.token.text;
     reader->in_call |= ptx_is_call(name);
@@ -117,75 +104,64 @@ static bool note_reference(ModuleReader *reader, const char *body)
     if (entry && entry->function && !reader->in_call)
         entry->function->is_address_taken = true;
     if (!entry || entry->last_named_in == body)
-        return true;
+        return;
     entry->last_named_in = body;
-    return LIST_PUSH(reader->references, (PtxSymbol){ entry->function, entry->variable }) ||
-           FAIL_NO_MEMORY(reader->parser.err);
+    PTX_PUSH_OR_FAIL(&reader->parser, reader->references,
+                     (PtxSymbol){ entry->function, entry->variable });
 }
 
-/* Skips a block in braces, and lists the module's symbols that are named in it. */
-static bool block(ModuleReader *reader, Bytes *out)
+/* Skips a block in braces, and returns its text. Lists the module's symbols that it names. */
+static Bytes block(ModuleReader *reader)
 {
     PtxLexer *lexer = &reader->parser.lexer;
-    *out = lexer->token.text;
+    const char *start = lexer->token.text.data, *end = start;
     reader->references.count = 0;
-    if (!ptx_expect(&reader->parser, "{"))
-        return false;
+    ptx_expect(&reader->parser, "{");
     for (size_t depth = 1; depth; ptx_advance(lexer)) {
         if (lexer->token.kind == PTX_TOKEN_END)
-            return PTX_UNEXPECTED(&reader->parser, "}");
-        if (lexer->token.kind == PTX_TOKEN_NAME && !note_reference(reader, out->data))
-            return false;
+            ptx_fail_unexpected(&reader->parser, "}");
+        if (lexer->token.kind == PTX_TOKEN_NAME)
+            note_reference(reader, start);
         reader->in_call &= !ptx_at(lexer, ";");
         depth = depth + ptx_at(lexer, "{") - ptx_at(lexer, "}");
-        out->size = (size_t)(lexer->cursor - out->data);
+        end = lexer->cursor;
     }
-    return true;
+    return bytes_between(start, end);
 }
 
-static bool declare_function(ModuleReader *reader, PtxFunction *function, PtxFunction **out)
+static PtxFunction *declare_function(ModuleReader *reader, PtxFunction function)
 {
-    PtxModule *module = reader->module;
-    PtxSymbolEntry *entry = intern(module, function->name);
-    if (!entry)
-        return FAIL_NO_MEMORY(reader->parser.err);
+    PtxSymbolEntry *entry = intern(reader, function.name);
+    PtxFunction *earlier = entry->function;
     bool has_body = !ptx_at(&reader->parser.lexer, ";");
-    if (entry->variable || (entry->function && entry->function->body.size && has_body))
-        return PTX_FAIL(&reader->parser, "%s is defined twice", function->name);
-    if (!entry->function) {
-        entry->function = arena_alloc(&module->arena, 1, sizeof *function);
-        if (!entry->function || !LIST_PUSH(module->functions, entry->function))
-            return FAIL_NO_MEMORY(reader->parser.err);
-        entry->function->index = module->functions.count - 1;
+    if (entry->variable || (earlier && earlier->body.size && has_body))
+        ptx_fail(&reader->parser, "%s is defined twice", function.name);
+    function.index = earlier ? earlier->index : reader->module->functions.count;
+    if (!earlier) {
+        entry->function = ptx_keep(&reader->parser, &function, 1, sizeof function);
+        PTX_PUSH_OR_FAIL(&reader->parser, reader->module->functions, entry->function);
+    } else if (!earlier->body.size) {
+        function.is_address_taken = earlier->is_address_taken;
+        *earlier = function;
     }
-    *out = entry->function;
-    function->index = (*out)->index;
-    function->is_address_taken = (*out)->is_address_taken;
-    if (!(*out)->body.size)
-        **out = *function;
-    return true;
+    return entry->function;
 }
 
 /* function = (".entry" | ".func") signature tuning (";" | block) */
-static bool function(ModuleReader *reader, const char *start, bool is_entry)
+static void function(ModuleReader *reader, const char *start, bool is_entry)
 {
     PtxParser *parser = &reader->parser;
-    PtxFunction declaration = { .is_entry = is_entry };
-    PtxFunction *declared;
-    if (!ptx_signature(parser, &declaration) || !tuning(parser, &declaration))
-        return false;
-    declaration.text = (Bytes){ start, (size_t)(parser->lexer.cursor - start) };
-    if (!declare_function(reader, &declaration, &declared))
-        return false;
+    PtxFunction declaration = ptx_signature(parser, is_entry);
+    tuning(parser, &declaration);
+    declaration.text = bytes_between(start, parser->lexer.cursor);
+    PtxFunction *declared = declare_function(reader, declaration);
     if (ptx_accept(&parser->lexer, ";"))
-        return true;
-    if (!block(reader, &declared->body))
-        return false;
-    declared->text.size = (size_t)(declared->body.data - start) + declared->body.size;
+        return;
+    declared->body = block(reader);
+    declared->text = bytes_between(start, bytes_end(declared->body));
     declared->reference_count = reader->references.count;
     declared->references =
         ptx_keep(parser, reader->references.items, reader->references.count, sizeof(PtxSymbol));
-    return declared->references != NULL;
 }
 
 static bool is_octal(char c)
@@ -210,81 +186,54 @@ static void unquote(char *string)
 }
 
 /* file = ".file" integer string ["," integer "," integer] */
-static bool file(ModuleReader *reader)
+static void file(ModuleReader *reader)
 {
     PtxParser *parser = &reader->parser;
-    PtxToken number, string;
-    if (!ptx_take(parser, PTX_TOKEN_INTEGER, &number) ||
-        !ptx_take(parser, PTX_TOKEN_STRING, &string))
-        return false;
-    char *path = ptx_keep(parser, string.text.data, string.text.size, 1);
-    if (!path)
-        return false;
+    uint64_t number = ptx_take(parser, PTX_TOKEN_INTEGER).value;
+    char *path = ptx_take_text(parser, PTX_TOKEN_STRING);
     unquote(path);
     if (ptx_accept(&parser->lexer, ","))
         extent(&parser->lexer);
-    return LIST_PUSH(reader->module->files, (PtxFile){ number.value, path }) ||
-           FAIL_NO_MEMORY(parser->err);
+    PTX_PUSH_OR_FAIL(parser, reader->module->files, (PtxFile){ number, path });
 }
 
 /* section = ".section" directive block */
-static bool section(ModuleReader *reader)
+static void section(ModuleReader *reader)
 {
-    PtxParser *parser = &reader->parser;
-    PtxToken name;
-    Bytes text;
-    if (!ptx_take(parser, PTX_TOKEN_DIRECTIVE, &name) || !block(reader, &text))
-        return false;
-    PtxSection kept = { ptx_keep(parser, name.text.data, name.text.size, 1),
-                        { text.data + 1, text.size - 2 } };
-    return (kept.name && LIST_PUSH(reader->module->sections, kept)) || FAIL_NO_MEMORY(parser->err);
+    const char *name = ptx_take_text(&reader->parser, PTX_TOKEN_DIRECTIVE);
+    Bytes text = block(reader);
+    PtxSection kept = { name, { text.data + 1, text.size - 2 } };
+    PTX_PUSH_OR_FAIL(&reader->parser, reader->module->sections, kept);
 }
 
 /* target = ".target" name { "," name } */
-static bool target(ModuleReader *reader)
+static void target(ModuleReader *reader)
 {
-    PtxParser *parser = &reader->parser;
-    PtxModule *module = reader->module;
     do {
-        const char *name = ptx_take_name(parser);
-        if (!name)
-            return false;
-        if (!module->target && strcmp(name, "debug") != 0)
-            module->target = name;
-    } while (ptx_accept(&parser->lexer, ","));
-    return true;
-}
-
-static bool address_size(ModuleReader *reader)
-{
-    PtxToken bits;
-    if (!ptx_take(&reader->parser, PTX_TOKEN_INTEGER, &bits))
-        return false;
-    reader->module->address_size = (unsigned)bits.value;
-    return true;
+        const char *name = ptx_take_text(&reader->parser, PTX_TOKEN_NAME);
+        if (!reader->module->target && strcmp(name, "debug") != 0)
+            reader->module->target = name;
+    } while (ptx_accept(&reader->parser.lexer, ","));
 }
 
 /* alias = ".alias" name "," name ";", where the first name becomes an alias of the second */
-static bool alias(ModuleReader *reader)
+static void alias(ModuleReader *reader)
 {
     PtxParser *parser = &reader->parser;
-    PtxToken name, original_name;
-    if (!ptx_take(parser, PTX_TOKEN_NAME, &name) || !ptx_expect(parser, ",") ||
-        !ptx_take(parser, PTX_TOKEN_NAME, &original_name))
-        return false;
-    PtxSymbolEntry *entry = ptx_find_entry(reader->module, name.text);
-    const PtxFunction *original = ptx_find_symbol(reader->module, original_name.text).function;
-    if (!entry || !entry->function || !original)
-        return PTX_FAIL(parser, "an alias needs two declared functions");
-    PtxFunction copy = *original;
+    PtxSymbolEntry *entry = ptx_find_entry(reader->module, ptx_take(parser, PTX_TOKEN_NAME).text);
+    ptx_expect(parser, ",");
+    PtxSymbol original = ptx_find_symbol(reader->module, ptx_take(parser, PTX_TOKEN_NAME).text);
+    if (!entry || !entry->function || !original.function)
+        ptx_fail(parser, "an alias needs two declared functions");
+    PtxFunction copy = *original.function;
     copy.name = entry->function->name;
     copy.index = entry->function->index;
     *entry->function = copy;
-    return ptx_expect(parser, ";");
+    ptx_expect(parser, ";");
 }
 
 /* definition = { linkage } (function | variables) */
-static bool definition(ModuleReader *reader)
+static void definition(ModuleReader *reader)
 {
     PtxLexer *lexer = &reader->parser.lexer;
     const char *start = lexer->token.text.data;
@@ -295,51 +244,53 @@ static bool definition(ModuleReader *reader)
         ptx_advance(lexer);
     }
     if (ptx_accept(lexer, ".entry"))
-        return function(reader, start, true);
-    if (ptx_accept(lexer, ".func"))
-        return function(reader, start, false);
-    if (ptx_space_at(lexer) == PTX_GENERIC)
-        return PTX_UNEXPECTED(&reader->parser, "a declaration");
-    return variables(reader, start, is_extern);
+        function(reader, start, true);
+    else if (ptx_accept(lexer, ".func"))
+        function(reader, start, false);
+    else if (ptx_space_at(lexer) != PTX_GENERIC)
+        variables(reader, start, is_extern);
+    else
+        ptx_fail_unexpected(&reader->parser, "a declaration");
 }
 
-static bool statement(ModuleReader *reader)
+static void statement(ModuleReader *reader)
 {
     PtxLexer *lexer = &reader->parser.lexer;
     if (ptx_accept(lexer, ".target"))
-        return target(reader);
-    if (ptx_accept(lexer, ".address_size"))
-        return address_size(reader);
-    if (ptx_accept(lexer, ".file"))
-        return file(reader);
-    if (ptx_accept(lexer, ".section"))
-        return section(reader);
-    if (ptx_accept(lexer, ".alias"))
-        return alias(reader);
-    if (ptx_accept(lexer, ".pragma"))
-        return ptx_skip_past(&reader->parser, ";");
-    return ptx_accept(lexer, ";") || definition(reader);
+        target(reader);
+    else if (ptx_accept(lexer, ".address_size"))
+        reader->module->address_size = (unsigned)ptx_take(&reader->parser, PTX_TOKEN_INTEGER).value;
+    else if (ptx_accept(lexer, ".file"))
+        file(reader);
+    else if (ptx_accept(lexer, ".section"))
+        section(reader);
+    else if (ptx_accept(lexer, ".alias"))
+        alias(reader);
+    else if (ptx_at(lexer, ".pragma") || ptx_at(lexer, ";"))
+        ptx_skip_past(&reader->parser, ";");
+    else
+        definition(reader);
 }
 
 /* module = ".version" number { statement } */
-static bool statements(ModuleReader *reader)
+static void read_module(void *context)
 {
-    PtxParser *parser = &reader->parser;
-    PtxConstant version;
-    if (!ptx_expect(parser, ".version") || !ptx_constant(parser, &version))
-        return false;
-    while (parser->lexer.token.kind != PTX_TOKEN_END)
-        if (!statement(reader))
-            return false;
-    return reader->module->target || PTX_UNEXPECTED(parser, ".target");
+    ModuleReader *reader = context;
+    ptx_expect(&reader->parser, ".version");
+    ptx_constant(&reader->parser);
+    while (reader->parser.lexer.token.kind != PTX_TOKEN_END)
+        statement(reader);
+    if (!reader->module->target)
+        ptx_fail_unexpected(&reader->parser, ".target");
 }
 
 bool ptx_module_read(PtxModule *module, Bytes source, Error *err)
 {
     *module = (PtxModule){ .source = source, .address_size = 32 };
-    ModuleReader reader = { .parser = { ptx_lexer(source), module, &module->arena, err },
+    ModuleReader reader = { .parser = { .module = module, .arena = &module->arena, .err = err },
                             .module = module };
-    bool ok = statements(&reader);
+    reader.parser.lexer = ptx_lexer(source);
+    bool ok = ptx_parse(&reader.parser, read_module, &reader);
     LIST_FREE(reader.references);
     if (!ok)
         ptx_module_free(module);

@@ -1,29 +1,62 @@
 /* The parser's helpers for consuming tokens and reporting syntax errors. */
 #include "ptx/parser.h"
 
-void ptx_locate_error(PtxParser *parser)
+#include <stdio.h>
+
+bool ptx_parse(PtxParser *parser, void (*rule)(void *reader), void *reader)
 {
-    error_prepend(parser->err,
-                  "PTX line %zu: ", ptx_line_of(parser->module, parser->lexer.token.text.data));
+    volatile bool ok = false;
+    if (!setjmp(parser->on_failure)) {
+        rule(reader);
+        ok = true;
+    }
+    LIST_FREE(parser->parameters);
+    LIST_FREE(parser->initial);
+    LIST_FREE(parser->relocations);
+    return ok;
 }
 
-void ptx_report_unexpected(PtxParser *parser, const char *expected)
+void ptx_fail(PtxParser *parser, const char *format, ...)
+{
+    char reason[sizeof parser->err->message];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(reason, sizeof reason, format, args);
+    va_end(args);
+    error_set(parser->err, ERROR_COMPILE, "PTX line %zu: %s",
+              ptx_line_of(parser->module, parser->lexer.token.text.data), reason);
+    longjmp(parser->on_failure, 1);
+}
+
+void ptx_fail_unexpected(PtxParser *parser, const char *expected)
 {
     PtxToken found = parser->lexer.token;
     if (found.kind == PTX_TOKEN_END)
-        error_set(parser->err, ERROR_COMPILE, "expected %s, but the text ends", expected);
-    else
-        error_set(parser->err, ERROR_COMPILE, "expected %s, found '%.*s'", expected,
-                  PTX_TEXT_ARGUMENTS(found.text));
-    ptx_locate_error(parser);
+        ptx_fail(parser, "expected %s, but the text ends", expected);
+    ptx_fail(parser, "expected %s, found '%.*s'", expected, PTX_TEXT_ARGUMENTS(found.text));
 }
 
-bool ptx_expect(PtxParser *parser, const char *spelling)
+void ptx_fail_no_memory(PtxParser *parser)
 {
-    return ptx_accept(&parser->lexer, spelling) || PTX_UNEXPECTED(parser, spelling);
+    (void)FAIL_NO_MEMORY(parser->err);
+    longjmp(parser->on_failure, 1);
 }
 
-bool ptx_take(PtxParser *parser, PtxTokenKind kind, PtxToken *out)
+void *ptx_keep(PtxParser *parser, const void *items, size_t count, size_t size)
+{
+    void *copy = arena_copy(parser->arena, items, count * size);
+    if (!copy)
+        ptx_fail_no_memory(parser);
+    return copy;
+}
+
+void ptx_expect(PtxParser *parser, const char *spelling)
+{
+    if (!ptx_accept(&parser->lexer, spelling))
+        ptx_fail_unexpected(parser, spelling);
+}
+
+PtxToken ptx_take(PtxParser *parser, PtxTokenKind kind)
 {
     static const char *const descriptions[] = {
         [PTX_TOKEN_NAME] = "a name",
@@ -31,45 +64,22 @@ bool ptx_take(PtxParser *parser, PtxTokenKind kind, PtxToken *out)
         [PTX_TOKEN_INTEGER] = "an integer",
         [PTX_TOKEN_STRING] = "a string",
     };
-    *out = parser->lexer.token;
-    if (out->kind != kind)
-        return PTX_UNEXPECTED(parser, descriptions[kind]);
+    PtxToken token = parser->lexer.token;
+    if (token.kind != kind)
+        ptx_fail_unexpected(parser, descriptions[kind]);
     ptx_advance(&parser->lexer);
-    return true;
+    return token;
 }
 
-bool ptx_skip_past(PtxParser *parser, const char *spelling)
+char *ptx_take_text(PtxParser *parser, PtxTokenKind kind)
+{
+    Bytes text = ptx_take(parser, kind).text;
+    return ptx_keep(parser, text.data, text.size, 1);
+}
+
+void ptx_skip_past(PtxParser *parser, const char *spelling)
 {
     while (parser->lexer.token.kind != PTX_TOKEN_END && !ptx_at(&parser->lexer, spelling))
         ptx_advance(&parser->lexer);
-    return ptx_expect(parser, spelling);
-}
-
-bool ptx_skip_group(PtxParser *parser)
-{
-    PtxLexer *lexer = &parser->lexer;
-    if (!ptx_expect(parser, "("))
-        return false;
-    for (size_t depth = 1; depth; ptx_advance(lexer)) {
-        if (lexer->token.kind == PTX_TOKEN_END)
-            return PTX_UNEXPECTED(parser, ")");
-        depth = depth + ptx_at(lexer, "(") - ptx_at(lexer, ")");
-    }
-    return true;
-}
-
-const char *ptx_take_name(PtxParser *parser)
-{
-    PtxToken name;
-    if (!ptx_take(parser, PTX_TOKEN_NAME, &name))
-        return NULL;
-    return ptx_keep(parser, name.text.data, name.text.size, 1);
-}
-
-void *ptx_keep(PtxParser *parser, const void *items, size_t count, size_t size)
-{
-    void *copy = arena_copy(parser->arena, items, count * size);
-    if (!copy)
-        (void)FAIL_NO_MEMORY(parser->err);
-    return copy;
+    ptx_expect(parser, spelling);
 }

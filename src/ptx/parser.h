@@ -1,10 +1,14 @@
-/* The grammar rules that module.c and body.c share. Those that can fail return false, with the
- * parser's Error set, if the text is wrong or memory runs out. */
+/* The grammar rules that module.c and body.c share. Call them only from within ptx_parse.
+ *
+ * A rule does not return if the text is wrong or memory runs out: it sets the parser's Error and
+ * jumps back to ptx_parse. So a rule must keep what it allocates in the parser or in its arena. */
 #ifndef GPULUA_PTX_PARSER_H
 #define GPULUA_PTX_PARSER_H
 
 #include "base/hash.h"
 #include "ptx/module.h"
+
+#include <setjmp.h>
 
 enum { PTX_MAX_NESTING = 64, PTX_MAX_RANK = 32 };
 
@@ -13,6 +17,12 @@ typedef struct {
     const PtxModule *module;
     Arena *arena;
     Error *err;
+    jmp_buf on_failure;
+
+    /* The parameter list or the initialiser that is being read. */
+    LIST(PtxVariable) parameters;
+    LIST(uint8_t) initial;
+    LIST(PtxRelocation) relocations;
 } PtxParser;
 
 /* An array's extents, outermost first; the first is 0 where it was left out. */
@@ -32,37 +42,38 @@ typedef struct PtxSymbolEntry {
 /* Returns NULL if the name is not declared. */
 PtxSymbolEntry *ptx_find_entry(const PtxModule *module, Bytes name);
 
-/* Puts the current line number in front of the error message. */
-void ptx_locate_error(PtxParser *parser);
-#define PTX_FAIL(parser, ...) \
-    (error_set((parser)->err, ERROR_COMPILE, __VA_ARGS__), ptx_locate_error(parser), error_result())
+/* Calls rule(reader). Returns false if it fails. */
+bool ptx_parse(PtxParser *parser, void (*rule)(void *reader), void *reader);
 
-void ptx_report_unexpected(PtxParser *parser, const char *expected);
-#define PTX_UNEXPECTED(parser, expected) (ptx_report_unexpected(parser, expected), error_result())
+/* These put the current line's number in front of the message. */
+_Noreturn void ptx_fail(PtxParser *parser, const char *format, ...) PRINTF_LIKE(2);
+_Noreturn void ptx_fail_unexpected(PtxParser *parser, const char *expected);
 
-bool ptx_expect(PtxParser *parser, const char *spelling);
-/* Consumes the current token, which must be of this kind. */
-bool ptx_take(PtxParser *parser, PtxTokenKind kind, PtxToken *out);
-/* Consumes a name, and returns a copy of it in the parser's arena, or NULL on failure. */
-const char *ptx_take_name(PtxParser *parser);
-bool ptx_skip_past(PtxParser *parser, const char *spelling);
-/* Skips an opening parenthesis and everything up to the one that closes it. */
-bool ptx_skip_group(PtxParser *parser);
-
-/* Copies the items into the parser's arena and adds a NUL. Returns NULL on failure. */
+_Noreturn void ptx_fail_no_memory(PtxParser *parser);
+#define PTX_PUSH_OR_FAIL(parser, list, ...) \
+    (LIST_PUSH(list, __VA_ARGS__) ? (void)0 : ptx_fail_no_memory(parser))
+/* Copies the items into the parser's arena and adds a NUL. */
 void *ptx_keep(PtxParser *parser, const void *items, size_t count, size_t size);
 
-bool ptx_constant(PtxParser *parser, PtxConstant *out);
-bool ptx_integer(PtxParser *parser, uint64_t *out);
+/* These consume the current token, which must have this spelling, or be of this kind. */
+void ptx_expect(PtxParser *parser, const char *spelling);
+PtxToken ptx_take(PtxParser *parser, PtxTokenKind kind);
+/* Like ptx_take, but returns a copy of the token's text in the parser's arena. */
+char *ptx_take_text(PtxParser *parser, PtxTokenKind kind);
+void ptx_skip_past(PtxParser *parser, const char *spelling);
+
+/* These evaluate a constant expression. */
+PtxConstant ptx_constant(PtxParser *parser);
+uint64_t ptx_integer(PtxParser *parser);
 
 /* The state space that the current token names, or PTX_GENERIC. */
 PtxSpace ptx_space_at(const PtxLexer *lexer);
 /* A declaration has specifiers, then a declarator and an optional initialiser for each variable. */
-bool ptx_specifiers(PtxParser *parser, PtxVariable *variable);
-bool ptx_declarator(PtxParser *parser, PtxVariable *variable, PtxShape *shape);
-bool ptx_initialiser(PtxParser *parser, PtxVariable *variable, const PtxShape *shape);
-/* Reads a function's results, name and parameters. The caller sets `is_entry` first. */
-bool ptx_signature(PtxParser *parser, PtxFunction *function);
+PtxVariable ptx_specifiers(PtxParser *parser);
+PtxShape ptx_declarator(PtxParser *parser, PtxVariable *variable);
+void ptx_initialiser(PtxParser *parser, PtxVariable *variable, const PtxShape *shape);
+/* Reads a function's results, name and parameters. */
+PtxFunction ptx_signature(PtxParser *parser, bool is_entry);
 
 static inline bool ptx_at_name(const PtxLexer *lexer)
 {

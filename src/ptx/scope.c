@@ -1,7 +1,5 @@
 #include "ptx/scope.h"
 
-#include "base/hash.h"
-
 typedef struct PtxScopeBinding {
     PtxBinding binding;
     struct PtxScopeBinding **slot, *shadowed, *older;
@@ -20,24 +18,19 @@ static PtxScopeName *find_name(const PtxScope *scope, const char *text, size_t s
     return name;
 }
 
-bool ptx_scope_bind(PtxScope *scope, Bytes text, PtxBinding binding)
+void ptx_scope_bind(PtxParser *parser, PtxScope *scope, Bytes text, PtxBinding binding)
 {
     PtxScopeName *name = find_name(scope, text.data, text.size);
     if (!name) {
-        if (!(name = arena_alloc(&scope->arena, 1, sizeof *name)))
-            return false;
+        name = ptx_keep(parser, &(PtxScopeName){ 0 }, 1, sizeof *name);
         HASH_ADD_KEYPTR(hh, scope->names, text.data, text.size, name);
         if (!HASH_ADDED(name))
-            return false;
+            ptx_fail_no_memory(parser);
     }
-    PtxScopeBinding *bound = arena_alloc(&scope->arena, 1, sizeof *bound);
-    if (!bound)
-        return false;
     PtxScopeBinding **slot = binding.count ? &name->numbered : &name->plain;
     binding.depth = scope->depth;
-    *bound = (PtxScopeBinding){ binding, slot, *slot, scope->newest };
-    scope->newest = *slot = bound;
-    return true;
+    PtxScopeBinding bound = { binding, slot, *slot, scope->newest };
+    scope->newest = *slot = ptx_keep(parser, &bound, 1, sizeof bound);
 }
 
 /* Finds a name such as `%r12`, which may be register 2 of `%r1<N>` or register 12 of `%r<N>`. */
@@ -84,5 +77,4 @@ void ptx_scope_leave(PtxScope *scope)
 void ptx_scope_free(PtxScope *scope)
 {
     HASH_CLEAR(hh, scope->names);
-    arena_free(&scope->arena);
 }

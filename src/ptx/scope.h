@@ -2,7 +2,7 @@
 #ifndef GPULUA_PTX_SCOPE_H
 #define GPULUA_PTX_SCOPE_H
 
-#include "ptx/module.h"
+#include "ptx/parser.h"
 
 typedef enum { PTX_BINDS_REGISTERS, PTX_BINDS_SYMBOL, PTX_BINDS_LABEL } PtxBindingKind;
 
@@ -20,11 +20,10 @@ typedef struct {
     struct PtxScopeName *names;
     struct PtxScopeBinding *newest;
     unsigned depth;
-    Arena arena;
 } PtxScope;
 
-/* Declares the name, whose text must outlive the scope. Returns false if memory runs out. */
-bool ptx_scope_bind(PtxScope *scope, Bytes name, PtxBinding binding);
+/* Declares the name, whose text must outlive the scope. It allocates from the parser's arena. */
+void ptx_scope_bind(PtxParser *parser, PtxScope *scope, Bytes name, PtxBinding binding);
 /* Returns false if the name is not declared. For `%r3` of `%r<9>`, `index` is that of `%r3`. */
 bool ptx_scope_find(const PtxScope *scope, Bytes name, PtxBinding *out);
 /* Forgets the innermost block's names. */

@@ -16,135 +16,129 @@ PtxSpace ptx_space_at(const PtxLexer *lexer)
     return ptx_space_named(directive_word(lexer));
 }
 
-static bool alignment(PtxParser *parser, uint32_t *out)
+static uint32_t alignment(PtxParser *parser)
 {
-    PtxToken token;
-    if (!ptx_take(parser, PTX_TOKEN_INTEGER, &token))
-        return false;
-    if (!token.value || token.value > MAX_ALIGN || token.value & (token.value - 1))
-        return PTX_FAIL(parser, "an alignment must be a power of two, up to %zu", MAX_ALIGN);
-    *out = (uint32_t)token.value;
-    return true;
+    uint64_t bytes = ptx_take(parser, PTX_TOKEN_INTEGER).value;
+    if (!bytes || bytes > MAX_ALIGN || bytes & (bytes - 1))
+        ptx_fail(parser, "an alignment must be a power of two, up to %zu", MAX_ALIGN);
+    return (uint32_t)bytes;
 }
 
 /* pointer = ".ptr" [space] [".align" integer]. It is only a hint, and is ignored. */
-static bool pointer(PtxParser *parser)
+static void pointer(PtxParser *parser)
 {
-    uint32_t ignored;
     if (ptx_space_at(&parser->lexer) != PTX_GENERIC)
         ptx_advance(&parser->lexer);
-    return !ptx_accept(&parser->lexer, ".align") || alignment(parser, &ignored);
+    if (ptx_accept(&parser->lexer, ".align"))
+        alignment(parser);
 }
 
-/* specifier = ".align" integer | pointer | ".attribute" "(" ... ")" | vector | type */
-static bool specifier(PtxParser *parser, PtxVariable *variable)
+/* attribute = ".attribute" "(" ... ")". It is ignored. */
+static void attribute(PtxParser *parser)
 {
     PtxLexer *lexer = &parser->lexer;
-    if (ptx_accept(lexer, ".align"))
-        return alignment(parser, &variable->align);
-    if (ptx_accept(lexer, ".ptr"))
-        return pointer(parser);
-    if (ptx_accept(lexer, ".attribute"))
-        return ptx_skip_group(parser);
-
-    Bytes word = directive_word(lexer);
-    if (bytes_are(word, "v2") || bytes_are(word, "v4") || bytes_are(word, "v8"))
-        variable->width = (unsigned)(word.data[1] - '0');
-    else if (ptx_type_named(word))
-        variable->type = ptx_type_named(word);
-    else
-        return PTX_UNEXPECTED(parser, "a type");
-    ptx_advance(lexer);
-    return true;
+    ptx_expect(parser, "(");
+    for (size_t depth = 1; depth; ptx_advance(lexer)) {
+        if (lexer->token.kind == PTX_TOKEN_END)
+            ptx_fail_unexpected(parser, ")");
+        depth = depth + ptx_at(lexer, "(") - ptx_at(lexer, ")");
+    }
 }
 
-/* specifiers = space { specifier } */
-bool ptx_specifiers(PtxParser *parser, PtxVariable *variable)
+static PtxType type(PtxParser *parser)
 {
-    *variable = (PtxVariable){ .space = ptx_space_at(&parser->lexer), .width = 1 };
-    if (variable->space == PTX_GENERIC)
-        return PTX_UNEXPECTED(parser, "a state space");
+    PtxType named = ptx_type_named(directive_word(&parser->lexer));
+    if (!named)
+        ptx_fail_unexpected(parser, "a type");
     ptx_advance(&parser->lexer);
-    while (parser->lexer.token.kind == PTX_TOKEN_DIRECTIVE)
-        if (!specifier(parser, variable))
-            return false;
-    if (!variable->type)
-        return PTX_UNEXPECTED(parser, "a type");
-    variable->align = MAX(variable->align, ptx_type_size(variable->type) * variable->width);
-    return true;
+    return named;
+}
+
+/* specifiers = space { ".align" integer | pointer | attribute | vector | type } */
+PtxVariable ptx_specifiers(PtxParser *parser)
+{
+    PtxLexer *lexer = &parser->lexer;
+    PtxVariable variable = { .space = ptx_space_at(lexer), .width = 1 };
+    if (variable.space == PTX_GENERIC)
+        ptx_fail_unexpected(parser, "a state space");
+    ptx_advance(lexer);
+    while (lexer->token.kind == PTX_TOKEN_DIRECTIVE) {
+        Bytes word = directive_word(lexer);
+        if (ptx_accept(lexer, ".align"))
+            variable.align = alignment(parser);
+        else if (ptx_accept(lexer, ".ptr"))
+            pointer(parser);
+        else if (ptx_accept(lexer, ".attribute"))
+            attribute(parser);
+        else if (ptx_accept(lexer, ".v2") || ptx_accept(lexer, ".v4") || ptx_accept(lexer, ".v8"))
+            variable.width = (unsigned)(word.data[1] - '0');
+        else
+            variable.type = type(parser);
+    }
+    if (!variable.type)
+        ptx_fail_unexpected(parser, "a type");
+    variable.align = MAX(variable.align, ptx_type_size(variable.type) * variable.width);
+    return variable;
 }
 
 /* declarator = name { "[" [integer] "]" } */
-bool ptx_declarator(PtxParser *parser, PtxVariable *variable, PtxShape *shape)
+PtxShape ptx_declarator(PtxParser *parser, PtxVariable *variable)
 {
-    variable->name = ptx_take_name(parser);
-    if (!variable->name)
-        return false;
-
+    PtxShape shape = { .rank = 0 };
+    variable->name = ptx_take_text(parser, PTX_TOKEN_NAME);
     variable->size = (uint64_t)ptx_type_size(variable->type) * variable->width;
-    for (shape->rank = 0; ptx_accept(&parser->lexer, "["); shape->rank++) {
-        uint64_t extent = 0;
-        if ((!ptx_at(&parser->lexer, "]") && !ptx_integer(parser, &extent)) ||
-            !ptx_expect(parser, "]"))
-            return false;
-        if (shape->rank == PTX_MAX_RANK - 1 ||
+    while (ptx_accept(&parser->lexer, "[")) {
+        uint64_t extent = ptx_at(&parser->lexer, "]") ? 0 : ptx_integer(parser);
+        ptx_expect(parser, "]");
+        if (shape.rank == PTX_MAX_RANK - 1 ||
             __builtin_mul_overflow(variable->size, extent, &variable->size) ||
             variable->size > MAX_VARIABLE_SIZE)
-            return PTX_FAIL(parser, "%s is too large", variable->name);
-        shape->extents[shape->rank] = extent;
+            ptx_fail(parser, "%s is too large", variable->name);
+        shape.extents[shape.rank++] = extent;
     }
-    variable->is_array = shape->rank > 0;
+    variable->is_array = shape.rank > 0;
     if (variable->width > 1)
-        shape->extents[shape->rank++] = variable->width;
-    return true;
+        shape.extents[shape.rank++] = variable->width;
+    return shape;
 }
 
-typedef LIST(PtxVariable) Parameters;
-
-/* parameter = specifiers declarator */
-static bool parameter(PtxParser *parser, Parameters *list)
+/* parameters = ["(" [specifiers declarator { "," specifiers declarator }] ")"]
+ *
+ * Returns the size of the packed parameters. */
+static uint64_t parameters(PtxParser *parser, const PtxVariable **out, size_t *count)
 {
-    const PtxVariable *last = list->count ? &list->items[list->count - 1] : NULL;
-    PtxVariable read;
-    PtxShape shape;
-    if (!ptx_specifiers(parser, &read) || !ptx_declarator(parser, &read, &shape))
-        return false;
-    read.index = list->count;
-    read.offset = last ? round_up(last->offset + last->size, read.align) : 0;
-    if (read.offset + read.size > UINT32_MAX)
-        return PTX_FAIL(parser, "the parameters are too large");
-    return LIST_PUSH(*list, read) || FAIL_NO_MEMORY(parser->err);
-}
-
-/* parameters = ["(" [parameter { "," parameter }] ")"] */
-static bool parameters(PtxParser *parser, const PtxVariable **out, size_t *count)
-{
+    uint64_t size = 0;
     if (!ptx_accept(&parser->lexer, "("))
-        return true;
-    Parameters list = { 0 };
-    bool ok = true;
-    while (ok && !ptx_accept(&parser->lexer, ")"))
-        ok = (!list.count || ptx_expect(parser, ",")) && parameter(parser, &list);
-    *count = list.count;
-    *out = ok ? ptx_keep(parser, list.items, list.count, sizeof **out) : NULL;
-    LIST_FREE(list);
-    return *out != NULL;
+        return 0;
+    parser->parameters.count = 0;
+    while (!ptx_accept(&parser->lexer, ")")) {
+        if (parser->parameters.count)
+            ptx_expect(parser, ",");
+        PtxVariable parameter = ptx_specifiers(parser);
+        ptx_declarator(parser, &parameter);
+        parameter.index = parser->parameters.count;
+        parameter.offset = round_up(size, parameter.align);
+        size = parameter.offset + parameter.size;
+        if (size > UINT32_MAX)
+            ptx_fail(parser, "the parameters are too large");
+        PTX_PUSH_OR_FAIL(parser, parser->parameters, parameter);
+    }
+    *count = parser->parameters.count;
+    *out = ptx_keep(parser, parser->parameters.items, *count, sizeof **out);
+    return size;
 }
 
-/* signature = [".attribute" group] parameters name parameters */
-bool ptx_signature(PtxParser *parser, PtxFunction *function)
+/* signature = [attribute] parameters name parameters */
+PtxFunction ptx_signature(PtxParser *parser, bool is_entry)
 {
-    if ((ptx_accept(&parser->lexer, ".attribute") && !ptx_skip_group(parser)) ||
-        (!function->is_entry && !parameters(parser, &function->results, &function->result_count)))
-        return false;
-    function->name = ptx_take_name(parser);
-    if (!function->name || !parameters(parser, &function->parameters, &function->parameter_count))
-        return false;
-    if (function->parameter_count) {
-        const PtxVariable *last = &function->parameters[function->parameter_count - 1];
-        function->parameter_size = last->offset + last->size;
-    }
-    return true;
+    PtxFunction function = { .is_entry = is_entry };
+    if (ptx_accept(&parser->lexer, ".attribute"))
+        attribute(parser);
+    if (!is_entry)
+        parameters(parser, &function.results, &function.result_count);
+    function.name = ptx_take_text(parser, PTX_TOKEN_NAME);
+    function.parameter_size = parameters(parser, &function.parameters, &function.parameter_count);
+    return function;
 }
 
 typedef struct {
@@ -152,62 +146,56 @@ typedef struct {
     PtxType type;
     const PtxShape *shape;
     uint64_t size; /* in bytes so far, counting each short inner list at its full length */
-    LIST(uint8_t) bytes;
-    LIST(PtxRelocation) relocations;
 } Initialiser;
 
-static bool store(Initialiser *init, uint64_t bits)
+static void store(Initialiser *init, uint64_t bits)
 {
-    size_t size = ptx_type_size(init->type);
-    if (!LIST_RESERVE(init->bytes, init->bytes.count + size) || !init->bytes.items)
-        return FAIL_NO_MEMORY(init->parser->err);
-    const uint64_t widest[2] = { bits };
-    memcpy(init->bytes.items + init->bytes.count, widest, size);
-    init->bytes.count += size;
-    init->size += size;
-    return true;
+    for (unsigned i = 0; i < ptx_type_size(init->type); i++, bits >>= 8)
+        PTX_PUSH_OR_FAIL(init->parser, init->parser->initial, (uint8_t)bits);
+    init->size += ptx_type_size(init->type);
 }
 
 /* address = ("generic" "(" name ")" | name) [("+" | "-") integer] */
-static bool address(Initialiser *init, unsigned shift)
+static void address(Initialiser *init, unsigned shift)
 {
     PtxParser *parser = init->parser;
-    PtxRelocation relocation = { .offset = init->bytes.count,
+    PtxRelocation relocation = { .offset = parser->initial.count,
                                  .size = MIN(ptx_type_size(init->type), 8),
                                  .shift = shift,
                                  .is_generic = ptx_accept(&parser->lexer, "generic") };
-    PtxToken name;
-    if ((relocation.is_generic && !ptx_expect(parser, "(")) ||
-        !ptx_take(parser, PTX_TOKEN_NAME, &name) ||
-        (relocation.is_generic && !ptx_expect(parser, ")")))
-        return false;
-    relocation.target = ptx_find_symbol(parser->module, name.text);
+    if (relocation.is_generic)
+        ptx_expect(parser, "(");
+    Bytes name = ptx_take(parser, PTX_TOKEN_NAME).text;
+    if (relocation.is_generic)
+        ptx_expect(parser, ")");
+    relocation.target = ptx_find_symbol(parser->module, name);
     if (!relocation.target.function && !relocation.target.variable)
-        return PTX_FAIL(parser, "%.*s is not declared", PTX_TEXT_ARGUMENTS(name.text));
-    if ((ptx_at(&parser->lexer, "+") || ptx_at(&parser->lexer, "-")) &&
-        !ptx_integer(parser, &relocation.addend))
-        return false;
-    return LIST_PUSH(init->relocations, relocation) ? store(init, 0) : FAIL_NO_MEMORY(parser->err);
+        ptx_fail(parser, "%.*s is not declared", PTX_TEXT_ARGUMENTS(name));
+    if (ptx_at(&parser->lexer, "+") || ptx_at(&parser->lexer, "-"))
+        relocation.addend = ptx_integer(parser);
+    PTX_PUSH_OR_FAIL(parser, parser->relocations, relocation);
+    store(init, 0);
 }
 
 /* scalar = address | constant | mask "(" (address | constant) ")" */
-static bool scalar(Initialiser *init)
+static void scalar(Initialiser *init)
 {
     PtxParser *parser = init->parser;
-    if (ptx_at_name(&parser->lexer))
-        return address(init, 0);
-    PtxConstant constant;
-    if (!ptx_constant(parser, &constant))
-        return false;
-    if (!constant.bits || !ptx_accept(&parser->lexer, "("))
-        return store(init, ptx_constant_as(constant, init->type));
-
+    if (ptx_at_name(&parser->lexer)) {
+        address(init, 0);
+        return;
+    }
+    PtxConstant constant = ptx_constant(parser);
+    if (!constant.bits || !ptx_accept(&parser->lexer, "(")) {
+        store(init, ptx_constant_as(constant, init->type));
+        return;
+    }
     unsigned shift = (unsigned)__builtin_ctzll(constant.bits);
-    uint64_t value;
-    bool stored = ptx_at_name(&parser->lexer)
-                      ? address(init, shift)
-                      : ptx_integer(parser, &value) && store(init, value >> shift & 0xff);
-    return stored && ptx_expect(parser, ")");
+    if (ptx_at_name(&parser->lexer))
+        address(init, shift);
+    else
+        store(init, ptx_integer(parser) >> shift & 0xff);
+    ptx_expect(parser, ")");
 }
 
 /* Returns the size of a subarray that has this axis and the later ones, or 0 if it is unknown. */
@@ -223,44 +211,43 @@ static uint64_t part_size(const Initialiser *init, unsigned axis)
 /* value = scalar | "{" [value { "," value }] "}"
  *
  * The PTX manual pads a short inner list with zeros. Like ptxas, this packs the lists instead. */
-static bool value(Initialiser *init, unsigned axis)
+static void value(Initialiser *init, unsigned axis)
 {
     PtxLexer *lexer = &init->parser->lexer;
-    if (axis >= init->shape->rank || !ptx_accept(lexer, "{"))
-        return scalar(init);
+    if (axis >= init->shape->rank || !ptx_accept(lexer, "{")) {
+        scalar(init);
+        return;
+    }
     uint64_t end = init->size + part_size(init, axis);
-    while (!ptx_accept(lexer, "}"))
-        if (!value(init, axis + 1) || (!ptx_at(lexer, "}") && !ptx_expect(init->parser, ",")))
-            return false;
+    while (!ptx_accept(lexer, "}")) {
+        value(init, axis + 1);
+        if (!ptx_at(lexer, "}"))
+            ptx_expect(init->parser, ",");
+    }
     init->size = MAX(init->size, end);
-    return init->size <= MAX_VARIABLE_SIZE || PTX_FAIL(init->parser, "the array is too large");
-}
-
-static bool keep_initialiser(Initialiser *init, PtxVariable *variable)
-{
-    PtxParser *parser = init->parser;
-    if (!variable->size)
-        variable->size = init->size;
-    if (init->size > variable->size)
-        return PTX_FAIL(parser, "%s has too many initial values", variable->name);
-    variable->initial_size = init->bytes.count;
-    variable->relocation_count = init->relocations.count;
-    variable->initial = ptx_keep(parser, init->bytes.items, init->bytes.count, 1);
-    variable->relocations =
-        ptx_keep(parser, init->relocations.items, init->relocations.count, sizeof(PtxRelocation));
-    return variable->initial && variable->relocations;
+    if (init->size > MAX_VARIABLE_SIZE)
+        ptx_fail(init->parser, "the array is too large");
 }
 
 /* initialiser = ["=" value] */
-bool ptx_initialiser(PtxParser *parser, PtxVariable *variable, const PtxShape *shape)
+void ptx_initialiser(PtxParser *parser, PtxVariable *variable, const PtxShape *shape)
 {
     if (!ptx_accept(&parser->lexer, "="))
-        return true;
-    if (ptx_type_kind(variable->type) == PTX_OPAQUE)
-        return ptx_skip_past(parser, "}");
+        return;
+    if (ptx_type_kind(variable->type) == PTX_OPAQUE) {
+        ptx_skip_past(parser, "}");
+        return;
+    }
     Initialiser init = { .parser = parser, .type = variable->type, .shape = shape };
-    bool ok = value(&init, 0) && keep_initialiser(&init, variable);
-    LIST_FREE(init.bytes);
-    LIST_FREE(init.relocations);
-    return ok;
+    parser->initial.count = parser->relocations.count = 0;
+    value(&init, 0);
+    if (!variable->size)
+        variable->size = init.size;
+    if (init.size > variable->size)
+        ptx_fail(parser, "%s has too many initial values", variable->name);
+    variable->initial_size = parser->initial.count;
+    variable->initial = ptx_keep(parser, parser->initial.items, variable->initial_size, 1);
+    variable->relocation_count = parser->relocations.count;
+    variable->relocations = ptx_keep(parser, parser->relocations.items, variable->relocation_count,
+                                     sizeof(PtxRelocation));
 }
