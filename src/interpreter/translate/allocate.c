@@ -29,12 +29,11 @@ typedef struct {
 typedef struct {
     IrFunction *function;
     Lifetime *lifetimes;
-    StepLifetimes *moments;
+    StepLifetimes *at_step;
     RowPool scratch, frame;
 } Allocator;
 
-static void note_mention(Allocator *allocator, IrValue value, uint32_t now, uint32_t run,
-                         bool writes)
+static void note_use(Allocator *allocator, IrValue value, uint32_t now, uint32_t run, bool writes)
 {
     if (value.bank != BANK_VIRTUAL || !value.rows)
         return;
@@ -55,42 +54,43 @@ static void find_lifetimes(Allocator *allocator, uint32_t *label_steps)
         const IrStep *step = &allocator->function->steps.items[now - 1];
         Flow flow = operation_info[step->code].flow;
         for (int i = OPERAND_COUNT; i-- > 0;)
-            note_mention(allocator, step->operands[i], now, run, i == RESULT);
+            note_use(allocator, step->operands[i], now, run, i == RESULT);
         run += step->code == OP_LABEL || flow != FLOW_GOES_ON;
         if (step->code == OP_LABEL)
             label_steps[step->immediate] = now;
         bool repeats =
             (flow == FLOW_BRANCHES || flow == FLOW_JUMPS) && label_steps[step->immediate];
-        allocator->moments[now].loop_start = repeats ? label_steps[step->immediate] : now;
+        allocator->at_step[now].loop_start = repeats ? label_steps[step->immediate] : now;
     }
 }
 
-/* On entry, `loop_start` is the start of a loop only for the branch back to that start. */
-static void find_outermost_loops(StepLifetimes *moments, uint32_t count)
+/* On entry, only a loop's backward branch has the loop's start in `loop_start`. On return, every
+ * step has the bounds of the outermost loop around it. */
+static void find_outermost_loops(StepLifetimes *at_step, uint32_t count)
 {
     for (uint32_t end = count; end;) {
         uint32_t start = end;
         for (uint32_t now = end; now >= start; now--)
-            start = MIN(start, moments[now].loop_start);
+            start = MIN(start, at_step[now].loop_start);
         for (uint32_t now = start; now <= end; now++) {
-            moments[now].loop_start = start;
-            moments[now].loop_end = end;
+            at_step[now].loop_start = start;
+            at_step[now].loop_end = end;
         }
         end = start - 1;
     }
 }
 
-static void list_by_moment(Allocator *allocator)
+static void list_by_step(Allocator *allocator)
 {
     for (uint32_t id = 1; id <= allocator->function->virtual_rows.count; id++) {
         Lifetime *lifetime = &allocator->lifetimes[id];
         if (!lifetime->first)
             continue;
-        StepLifetimes *first = &allocator->moments[lifetime->first];
-        StepLifetimes *last = &allocator->moments[lifetime->last];
+        StepLifetimes *first = &allocator->at_step[lifetime->first];
+        StepLifetimes *last = &allocator->at_step[lifetime->last];
         if (!lifetime->run) {
-            first = &allocator->moments[first->loop_start];
-            last = &allocator->moments[last->loop_end];
+            first = &allocator->at_step[first->loop_start];
+            last = &allocator->at_step[last->loop_end];
         }
         lifetime->next_starting = first->starting;
         first->starting = id;
@@ -133,7 +133,7 @@ static void assign_rows(Allocator *allocator)
 {
     const Lifetime *lifetimes = allocator->lifetimes;
     for (uint32_t now = 1; now <= allocator->function->steps.count; now++) {
-        for (uint32_t id = allocator->moments[now].starting; id; id = lifetimes[id].next_starting)
+        for (uint32_t id = allocator->at_step[now].starting; id; id = lifetimes[id].next_starting)
             acquire_rows(allocator, id);
         for (int i = 0; i < OPERAND_COUNT; i++) {
             IrValue *value = &allocator->function->steps.items[now - 1].operands[i];
@@ -143,7 +143,7 @@ static void assign_rows(Allocator *allocator)
             *value = bank_rows(lifetime->run ? BANK_SCRATCH : BANK_FRAME,
                                lifetime->row + value->row, value->rows);
         }
-        for (uint32_t id = allocator->moments[now].ending; id; id = lifetimes[id].next_ending)
+        for (uint32_t id = allocator->at_step[now].ending; id; id = lifetimes[id].next_ending)
             release_rows(allocator, id);
     }
 }
@@ -155,15 +155,13 @@ void allocate_registers(Translator *t)
     Allocator allocator = {
         .function = function,
         .lifetimes = scratch_alloc(t, function->virtual_rows.count + 1, sizeof(Lifetime)),
-        .moments = scratch_alloc(t, function->steps.count + 1, sizeof(StepLifetimes)),
+        .at_step = scratch_alloc(t, function->steps.count + 1, sizeof(StepLifetimes)),
         .frame.end = function->frame_rows,
     };
     uint32_t *label_steps = scratch_alloc(t, function->label_count, sizeof *label_steps);
-    if (t->failed)
-        return;
     find_lifetimes(&allocator, label_steps);
-    find_outermost_loops(allocator.moments, (uint32_t)function->steps.count);
-    list_by_moment(&allocator);
+    find_outermost_loops(allocator.at_step, (uint32_t)function->steps.count);
+    list_by_step(&allocator);
     assign_rows(&allocator);
     if (MAX(allocator.frame.end, allocator.scratch.end) >= MAX_STACK_ROWS)
         fail(t, "a function needs too many registers for the CPU device");

@@ -7,12 +7,6 @@ static const MemoryAccess mbarrier_access = {
     .space = PTX_SHARED, .type = PTX_B64, .size = 8, .flags = ACCESS_STRONG
 };
 
-static void store(Translator *t, IrValue address, IrValue data, MemoryAccess access)
-{
-    emit(t, (IrStep){
-                .code = OP_STORE, .operands = { [SOURCE_A] = address, data }, .access = access });
-}
-
 static IrValue mbarrier_operand(Translator *t, size_t index)
 {
     PtxSpace space = take_space(t);
@@ -45,19 +39,19 @@ static void translate_init(Translator *t)
     fault_if(t, EMIT(t, OP_LESS_U, word(t, MBARRIER_MAX_COUNT), count), MISUSE_MBARRIER_COUNT);
     MemoryAccess plain = mbarrier_access;
     plain.flags = 0;
-    store(t, address, EMIT(t, OP_JOIN, count, EMIT(t, OP_OR, count, word(t, MBARRIER_MARK))),
-          plain);
+    IrValue state = EMIT(t, OP_JOIN, count, EMIT(t, OP_OR, count, word(t, MBARRIER_MARK)));
+    emit_store(t, address, 0, plain, state);
 }
 
 /* mbarrier.test_wait done, [p], token; mbarrier.test_wait.parity done, [p], parity */
 static void translate_test_wait(Translator *t)
 {
     bool has_parity = take(t, "parity");
-    IrValue address = mbarrier_operand(t, 1), state = new_register(t, 2);
+    IrValue address = mbarrier_operand(t, 1);
     IrValue phase =
         has_parity ? source(t, 2, PTX_U32)
                    : EMIT(t, OP_SHR_U, low(source(t, 2, PTX_B64)), word(t, MBARRIER_COUNT_BITS));
-    load_into(t, state, 0, load_step(address, 0, mbarrier_access));
+    IrValue state = emit(t, load_step(address, 0, mbarrier_access));
     result(t, EMIT(t, OP_TEST_PHASE, address, state, phase), PTX_PRED);
 }
 
@@ -70,7 +64,7 @@ static void translate_mbarrier(Translator *t, UNUSED int variant)
     if (action == INIT)
         translate_init(t);
     else if (action == INVAL)
-        store(t, mbarrier_operand(t, 0), literal(t, 0, 2), mbarrier_access);
+        emit_store(t, mbarrier_operand(t, 0), 0, mbarrier_access, literal(t, 0, 2));
     else if (action == TEST_WAIT)
         translate_test_wait(t);
     else if (action == PENDING_COUNT)
@@ -128,8 +122,6 @@ static void translate_copy(Translator *t)
     uint64_t size = operand(t, 2)->constant.bits;
     unsupported_if(t, t->modifier_count || to != PTX_SHARED || from != PTX_GLOBAL ||
                           (size != 4 && size != 8 && size != 16));
-    if (t->failed)
-        return;
     MemoryAccess access = { .space = PTX_GLOBAL, .type = PTX_B32, .size = (uint8_t)size };
     IrStep whole = load_step(address_operand(t, 1, from), 0, access);
     IrValue count = source_size(t, access.size, operand_count > 3);
@@ -140,7 +132,7 @@ static void translate_copy(Translator *t)
         load_padded(t, data, whole, count);
     access.space = PTX_SHARED;
     access.flags = ACCESS_ASYNC;
-    store(t, address_operand(t, 0, to), data, access);
+    emit_store(t, address_operand(t, 0, to), 0, access, data);
 }
 
 static void translate_cp(Translator *t, UNUSED int variant)

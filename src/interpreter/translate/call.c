@@ -13,8 +13,7 @@ static Opcode builtin_opcode(const PtxFunction *function)
         { "vprintf", OP_PRINT },
         { "__assertfail", OP_ASSERT },
         { "malloc", OP_MALLOC },
-        { "__cuda_syscall_aligned_malloc",
-          OP_MALLOC }, /* a heap block's address suits any alignment */
+        { "__cuda_syscall_aligned_malloc", OP_MALLOC }, /* every block suits any alignment */
         { "free", OP_FREE },
     };
     for (size_t i = 0; i < COUNT_OF(builtins); i++)
@@ -49,7 +48,7 @@ typedef enum { SEND, RECEIVE } Direction;
 static void transfer(Translator *t, Direction direction, uint32_t *next, IrValue first,
                      uint32_t rows)
 {
-    for (uint32_t row = 0; row < rows && !t->failed; row += 2) {
+    for (uint32_t row = 0; row < rows; row += 2) {
         unsigned count = MIN(rows - row, 2);
         IrValue own = part(first, row, count), passed = transfer_rows(t, *next + row, count);
         move(t, direction == SEND ? passed : own, direction == SEND ? own : passed);
@@ -152,7 +151,7 @@ static void transfer_list(Translator *t, Direction direction, const PtxOperand *
     if (count != declared_count && !(count + 1 == declared_count && is_variadic(&declared[count])))
         fail(t, "the call has the wrong number of %s", direction == SEND ? "arguments" : "results");
     uint32_t next = 0;
-    for (size_t i = 0; i < count && !t->failed; i++) {
+    for (size_t i = 0; i < count; i++) {
         const PtxOperand *passed = &list->items[i];
         const PtxVariable *variable = passed->symbol.variable;
         const Storage *storage = storage_of(t, passed);
@@ -198,10 +197,8 @@ static void translate_call(Translator *t, UNUSED int variant)
     else
         fail(t, "the function %s is not defined", callee->name);
     callee = callee ? callee : prototype_of(t);
-    if (!callee) {
+    if (!callee)
         fail(t, "the indirect call has no prototype");
-        return;
-    }
     t->first_temporary = UINT32_MAX;
     transfer_list(t, SEND, operand(t, callee_index + 1), callee->parameters,
                   callee->parameter_count);

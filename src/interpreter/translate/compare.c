@@ -74,7 +74,7 @@ typedef struct {
 
 static CompareMode take_comparison(Translator *t, PtxType type)
 {
-    unsupported_if(t, !is_integer(type) && ptx_type_kind(type) != PTX_FLOAT);
+    unsupported_if(t, !is_number(type));
     return (CompareMode){ type, require_choice(t, RELATIONS), take_choice(t, "and or xor"),
                           take(t, "ftz") };
 }

@@ -3,12 +3,11 @@
 
 static uint32_t label_of(Translator *t, const PtxOperand *name)
 {
-    if (name->kind == PTX_OPERAND_NAME &&
-        t->function.body.targets.items[name->index] != PTX_NO_TARGET)
-        return t->function.body.targets.items[name->index];
-    fail(t, "there is no label %.*s",
-         PTX_TEXT_ARGUMENTS(name->text.size ? name->text : t->mnemonic));
-    return 0;
+    const uint32_t *targets = t->function.body.targets.items;
+    if (name->kind != PTX_OPERAND_NAME || targets[name->index] == PTX_NO_TARGET)
+        fail(t, "there is no label %.*s",
+             PTX_TEXT_ARGUMENTS(name->text.size ? name->text : t->mnemonic));
+    return targets[name->index];
 }
 
 static void translate_bra(Translator *t, UNUSED int variant)
@@ -29,7 +28,7 @@ static void translate_bra(Translator *t, UNUSED int variant)
 static void branch_among(Translator *t, IrValue index, const PtxOperand *targets, uint32_t first,
                          uint32_t count)
 {
-    if (count == 1 || t->failed) {
+    if (count == 1) {
         emit_bare(t, OP_JUMP, label_of(t, &targets[first]));
         return;
     }
@@ -48,10 +47,9 @@ static void translate_brx(Translator *t, UNUSED int variant)
     uint32_t at = label_of(t, operand(t, 1));
     const PtxInstruction *table =
         at < body->instructions.count ? &body->instructions.items[at] : NULL;
-    if (table && bytes_are(table->opcode, ".branchtargets") && table->operand_count)
-        branch_among(t, source(t, 0, PTX_U32), table->operands, 0, (uint32_t)table->operand_count);
-    else
+    if (!table || !bytes_are(table->opcode, ".branchtargets") || !table->operand_count)
         fail(t, "the label does not name a .branchtargets list");
+    branch_among(t, source(t, 0, PTX_U32), table->operands, 0, (uint32_t)table->operand_count);
 }
 
 static void translate_bare(Translator *t, int code)

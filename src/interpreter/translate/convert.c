@@ -39,9 +39,8 @@ static IrValue float_to_integer(Translator *t, const CvtMode *c)
     bool to_signed = is_signed(c->to);
     unsigned bits = bits_of(c->to);
     IrValue value = float_source(t, 1, c->from, 0, c->flush && c->from == PTX_F32);
-    if (c->integer_rounding < 0)
-        fail_unsupported(t);
-    else if (c->integer_rounding != ROUND_TO_ZERO)
+    unsupported_if(t, c->integer_rounding < 0);
+    if (c->integer_rounding != ROUND_TO_ZERO)
         value = round_to_integer(t, value, c->integer_rounding);
 
     if (value.rows == 1 && bits == 32)
@@ -118,10 +117,7 @@ static void translate_pack(Translator *t)
     unsigned bits = small < 0 ? bits_of(t->types[0]) : 2U << (small / 2);
     bool to_signed = small < 0 ? is_signed(t->types[0]) : small % 2;
     require_choice(t, "sat");
-    if (bits > 16) {
-        fail_unsupported(t);
-        return;
-    }
+    unsupported_if(t, bits > 16);
     IrValue packed =
         bits < 16 ? EMIT_WITH(t, OP_SHL_BY, 2LL * bits, source(t, 3, PTX_B32)) : word(t, 0);
     for (unsigned i = 0; i < 2; i++) {
@@ -129,11 +125,6 @@ static void translate_pack(Translator *t)
         packed = EMIT_WITH(t, OP_INSERT, FIELD(i * bits, bits), packed, value);
     }
     result(t, packed, PTX_B32);
-}
-
-static bool is_number(PtxType type)
-{
-    return is_integer(type) || ptx_type_kind(type) == PTX_FLOAT;
 }
 
 static void translate_cvt(Translator *t, UNUSED int variant)
@@ -151,9 +142,8 @@ static void translate_cvt(Translator *t, UNUSED int variant)
     c.sat = take(t, "sat");
     c.relu = take(t, "relu");
     c.stays_finite = take(t, "satfinite");
-    if (!is_number(c.to) || !is_number(c.from) || part_count(c.from) == 2)
-        fail_unsupported(t);
-    else if (is_integer(c.to))
+    unsupported_if(t, !is_number(c.to) || !is_number(c.from) || part_count(c.from) == 2);
+    if (is_integer(c.to))
         result(t, is_integer(c.from) ? integer_to_integer(t, &c) : float_to_integer(t, &c), c.to);
     else if (part_count(c.to) == 2)
         result(t, join_halves(t, to_float(t, &c, 2), to_float(t, &c, 1)), c.to);

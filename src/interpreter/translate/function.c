@@ -1,7 +1,7 @@
 /* Translates one function's instructions, each by the rule for its mnemonic. */
 #include "interpreter/translate/translator.h"
 
-static const InstructionRule *find_rule(const Translator *t)
+static const InstructionRule *find_rule(Translator *t)
 {
     /* `add`, `min` and their like have one rule for integers and another for floats. */
     bool is_float = ptx_type_kind(t->types[0]) == PTX_FLOAT;
@@ -24,7 +24,7 @@ static const InstructionRule *find_rule(const Translator *t)
             if (t->mnemonic.size && *rule->mnemonic == *t->mnemonic.data &&
                 bytes_are(t->mnemonic, rule->mnemonic))
                 return rule;
-    return NULL;
+    fail_unsupported(t);
 }
 
 /* A guard becomes a branch around the instruction, so no operation has to know about guards. */
@@ -40,10 +40,6 @@ static void translate_instruction(Translator *t)
         return;
     split_opcode(t);
     const InstructionRule *rule = find_rule(t);
-    if (!rule) {
-        fail_unsupported(t);
-        return;
-    }
     bool is_skipped = instruction->guard && !bytes_are(t->mnemonic, "bra");
     uint32_t after = is_skipped ? new_label(t) : 0;
     if (is_skipped)
@@ -76,12 +72,10 @@ static void translate_instructions(Translator *t)
     const PtxBody *body = &t->function.body;
     size_t count = body->instructions.count;
     bool *is_target = scratch_alloc(t, count + 1, sizeof *is_target);
-    if (!is_target)
-        return;
     for (size_t i = 0; i < body->targets.count; i++)
         if (body->targets.items[i] != PTX_NO_TARGET)
             is_target[body->targets.items[i]] = true;
-    for (size_t i = 0; i <= count && !t->failed; i++) {
+    for (size_t i = 0; i <= count; i++) {
         if (is_target[i])
             emit_bare(t, OP_LABEL, (int64_t)i);
         t->instruction = i < count ? &body->instructions.items[i] : NULL;
@@ -97,7 +91,7 @@ static void find_sites(Translator *t)
     const PtxBody *body = &t->function.body;
     Site *sites = scratch_alloc(t, body->locations.count, sizeof(Site));
     t->function.sites = sites;
-    for (size_t i = 1; sites && i < body->locations.count; i++) {
+    for (size_t i = 1; i < body->locations.count; i++) {
         PtxLocation location = body->locations.items[i];
         const PtxFile *file = ptx_file_numbered(t->module, location.file);
         if (file && location.line &&
@@ -114,10 +108,8 @@ static void read_body(Translator *t)
     IrFunction *function = &t->function;
     if (!LIST_RESERVE(kernel->bodies, kernel->bodies.count + 1))
         fail_no_memory(t);
-    if (t->failed || !ptx_body_read(&function->body, t->module, function->source, t->err)) {
-        t->failed = true;
-        return;
-    }
+    if (!ptx_body_read(&function->body, t->module, function->source, t->err))
+        longjmp(t->on_failure, 1);
     kernel->bodies.items[kernel->bodies.count++] = function->body;
     find_sites(t);
     function->label_count = (uint32_t)function->body.instructions.count + 1;
@@ -131,21 +123,14 @@ static void read_body(Translator *t)
 void translate_function(Translator *t, const PtxFunction *source)
 {
     t->function = (IrFunction){ .source = source, .frame_rows = FRAME_HEADER_ROWS };
-    t->instruction = NULL;
-    t->site = 0;
     if (!source->body.size) {
         translate_builtin(t);
         return;
     }
     read_body(t);
-    if (t->failed)
-        return;
     count_definitions(t);
     place_variables(t);
-    if (t->failed)
-        return;
     translate_prologue(t);
     translate_instructions(t);
-    if (!t->failed)
-        translate_return(t);
+    translate_return(t);
 }

@@ -2,26 +2,26 @@
 #include "interpreter/translate/translator.h"
 
 /* How many steps ahead an optimisation looks, and the most loads that are grouped. */
-enum { REACH = 96, MAX_GROUP = 16 };
+enum { LOOK_AHEAD = 96, MAX_GROUP = 16 };
 
 typedef struct {
     uint32_t writes, reads;
     bool exposes_nan; /* the bits of a NaN in this register can reach a visible result */
 } RegisterUses;
 
-static RegisterUses *count_mentions(Translator *t)
+static RegisterUses *count_uses(Translator *t)
 {
-    RegisterUses *mentions = scratch_alloc(t, t->function.virtual_rows.count, sizeof *mentions);
-    for (size_t i = 0; mentions && i < t->function.steps.count; i++) {
+    RegisterUses *uses = scratch_alloc(t, t->function.virtual_rows.count, sizeof *uses);
+    for (size_t i = 0; i < t->function.steps.count; i++) {
         const IrValue *operands = t->function.steps.items[i].operands;
         for (int j = 0; j < OPERAND_COUNT; j++) {
             if (operands[j].bank == BANK_VIRTUAL) {
-                mentions[operands[j].id].writes += j == RESULT;
-                mentions[operands[j].id].reads += j != RESULT;
+                uses[operands[j].id].writes += j == RESULT;
+                uses[operands[j].id].reads += j != RESULT;
             }
         }
     }
-    return mentions;
+    return uses;
 }
 
 static bool is_same_value(IrValue a, IrValue b)
@@ -35,7 +35,7 @@ static bool may_overlap(IrValue a, IrValue b)
     return a.rows && b.rows && a.bank == b.bank && a.id == b.id;
 }
 
-static bool mentions_value(const IrStep *step, IrValue value)
+static bool uses_value(const IrStep *step, IrValue value)
 {
     for (int i = 0; i < OPERAND_COUNT; i++)
         if (may_overlap(step->operands[i], value))
@@ -53,28 +53,27 @@ static bool preserves(const IrStep *step, IrValue input)
 
 /* Array indexing widens and scales an index, and then adds it to pointers. This turns each addition
  * into an INDEX operation on the unscaled index, which often leaves the scaling step unused. */
-static void fuse_indexing(IrStep *scaling, const IrStep *end, RegisterUses *mentions)
+static void fuse_indexing(IrStep *scaling, const IrStep *end, RegisterUses *uses)
 {
     IrValue scaled = scaling->operands[RESULT], index = scaling->operands[SOURCE_A];
-    if (scaled.bank != BANK_VIRTUAL || mentions[scaled.id].writes != 1 ||
-        may_overlap(scaled, index))
+    if (scaled.bank != BANK_VIRTUAL || uses[scaled.id].writes != 1 || may_overlap(scaled, index))
         return;
-    for (IrStep *step = scaling + 1; step < end && step - scaling < REACH; step++) {
+    for (IrStep *step = scaling + 1; step < end && step - scaling < LOOK_AHEAD; step++) {
         if (step->code == OP_ADD64 && is_same_value(step->operands[SOURCE_B], scaled)) {
             step->code = scaling->code == OP_SHL_WIDE_S ? OP_INDEX_S : OP_INDEX_U;
             step->operands[SOURCE_B] = index;
             step->immediate = scaling->immediate;
-            mentions[scaled.id].reads--;
+            uses[scaled.id].reads--;
         }
         if (!preserves(step, index))
             break;
     }
 }
 
-static bool is_unread(const IrStep *step, const RegisterUses *mentions)
+static bool is_unread(const IrStep *step, const RegisterUses *uses)
 {
     IrValue result = step->operands[RESULT];
-    return step->code < OP_BRANCH_IF && result.bank == BANK_VIRTUAL && !mentions[result.id].reads;
+    return step->code < OP_BRANCH_IF && result.bank == BANK_VIRTUAL && !uses[result.id].reads;
 }
 
 static bool is_plain_word_load(const IrStep *step)
@@ -86,7 +85,7 @@ static bool is_plain_word_load(const IrStep *step)
 static bool can_hoist(const IrStep *load, const IrStep *to)
 {
     for (const IrStep *passed = to; passed < load; passed++)
-        if (mentions_value(passed, load->operands[RESULT]))
+        if (uses_value(passed, load->operands[RESULT]))
             return false;
     return true;
 }
@@ -98,7 +97,7 @@ static IrStep *gather_loads(IrStep *first, const IrStep *end)
 {
     IrValue address = first->operands[SOURCE_A];
     IrStep *last = first;
-    for (IrStep *step = first + 1; step < end && step - first < REACH &&
+    for (IrStep *step = first + 1; step < end && step - first < LOOK_AHEAD &&
                                    last - first + 1 < MAX_GROUP && preserves(step, address);
          step++) {
         if (!is_plain_word_load(step) || !is_same_value(step->operands[SOURCE_A], address) ||
@@ -113,25 +112,24 @@ static IrStep *gather_loads(IrStep *first, const IrStep *end)
     return last;
 }
 
-static bool exposes_nan(IrValue value, const RegisterUses *mentions)
+static bool exposes_nan(IrValue value, const RegisterUses *uses)
 {
-    return value.bank != BANK_VIRTUAL || mentions[value.id].exposes_nan;
+    return value.bank != BANK_VIRTUAL || uses[value.id].exposes_nan;
 }
 
-/* Spreads `exposes_nan` from results to their sources. Returns true if it marked any new register.
- */
-static bool find_exposed_nans(const IrFunction *function, RegisterUses *mentions)
+/* Spreads `exposes_nan` from results to their sources. Returns true if it marks a new register. */
+static bool find_exposed_nans(const IrFunction *function, RegisterUses *uses)
 {
     bool has_found = false;
     for (size_t i = function->steps.count; i-- > 0;) {
         const IrStep *step = &function->steps.items[i];
         if (step->code == OP_MOVE
-                ? !exposes_nan(step->operands[RESULT], mentions)
+                ? !exposes_nan(step->operands[RESULT], uses)
                 : operation_info[step->code].reads_f32 && step->code != OP_F32_TO_F64)
             continue;
         for (int j = SOURCE_A; j < OPERAND_COUNT; j++) {
-            if (!exposes_nan(step->operands[j], mentions)) {
-                mentions[step->operands[j].id].exposes_nan = true;
+            if (!exposes_nan(step->operands[j], uses)) {
+                uses[step->operands[j].id].exposes_nan = true;
                 has_found = true;
             }
         }
@@ -141,19 +139,19 @@ static bool find_exposed_nans(const IrFunction *function, RegisterUses *mentions
 
 /* Replacing a NaN with the GPU's canonical one doubles the cost of an addition. It is skipped where
  * only other float arithmetic reads the result. */
-static void skip_canonical_nans(IrFunction *function, RegisterUses *mentions)
+static void skip_canonical_nans(IrFunction *function, RegisterUses *uses)
 {
     enum { MAX_SWEEPS = 8 };
     static const Opcode quicker[OP_COUNT] = { [OP_ADD_F32] = OP_ADD_ANY_NAN,
                                               [OP_SUB_F32] = OP_SUB_ANY_NAN,
                                               [OP_MUL_F32] = OP_MUL_ANY_NAN,
                                               [OP_FMA_F32] = OP_FMA_ANY_NAN };
-    for (int sweep = 1; find_exposed_nans(function, mentions); sweep++)
+    for (int sweep = 1; find_exposed_nans(function, uses); sweep++)
         if (sweep == MAX_SWEEPS)
             return;
     for (size_t i = 0; i < function->steps.count; i++) {
         IrStep *step = &function->steps.items[i];
-        if (quicker[step->code] && !exposes_nan(step->operands[RESULT], mentions))
+        if (quicker[step->code] && !exposes_nan(step->operands[RESULT], uses))
             step->code = quicker[step->code];
     }
 }
@@ -165,12 +163,12 @@ static void sink_test(IrStep *branch, const IrStep *first)
     IrValue predicate = branch->operands[SOURCE_A];
     IrStep *test = branch - 1;
     while (test > first && branch - test < MAX_GROUP && test->code < OP_BRANCH_IF &&
-           !mentions_value(test, predicate))
+           !uses_value(test, predicate))
         test--;
     if (test->code >= OP_BRANCH_IF || !is_same_value(test->operands[RESULT], predicate))
         return;
     for (const IrStep *passed = test + 1; passed < branch; passed++)
-        if (passed->code > OP_MOVE64 || mentions_value(test, passed->operands[RESULT]))
+        if (passed->code > OP_MOVE64 || uses_value(test, passed->operands[RESULT]))
             return;
     IrStep sunk = *test;
     memmove(test, test + 1, (size_t)(branch - test - 1) * sizeof *test);
@@ -179,14 +177,12 @@ static void sink_test(IrStep *branch, const IrStep *first)
 
 void improve_steps(Translator *t)
 {
-    RegisterUses *mentions = count_mentions(t);
-    if (!mentions)
-        return;
+    RegisterUses *uses = count_uses(t);
     IrStep *steps = t->function.steps.items, *end = steps + t->function.steps.count, *kept = steps;
     for (IrStep *step = steps; step < end; step++) {
         if (step->code == OP_SHL_WIDE_S || step->code == OP_SHL_WIDE_U)
-            fuse_indexing(step, end, mentions);
-        if (!is_unread(step, mentions))
+            fuse_indexing(step, end, uses);
+        if (!is_unread(step, uses))
             *kept++ = *step;
     }
     t->function.steps.count = (size_t)(kept - steps);
@@ -196,5 +192,5 @@ void improve_steps(Translator *t)
         else if (operation_info[step->code].flow == FLOW_BRANCHES)
             sink_test(step, steps);
     }
-    skip_canonical_nans(&t->function, mentions);
+    skip_canonical_nans(&t->function, uses);
 }

@@ -99,6 +99,11 @@ bool is_integer(PtxType type)
     return ptx_type_kind(type) <= PTX_SIGNED && type != PTX_B128;
 }
 
+bool is_number(PtxType type)
+{
+    return is_integer(type) || ptx_type_kind(type) == PTX_FLOAT;
+}
+
 PtxType part_type(PtxType type)
 {
     return type == PTX_F16X2 ? PTX_F16 : type == PTX_BF16X2 ? PTX_BF16 : type;

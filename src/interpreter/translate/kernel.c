@@ -31,8 +31,6 @@ static void append_ops(Translator *t)
     bool *is_target = scratch_alloc(t, function->steps.count, sizeof *is_target);
     if (!LIST_RESERVE(kernel->ops, first + function->steps.count))
         fail_no_memory(t);
-    if (t->failed)
-        return;
     kernel->function_starts[function->source->index] = (uint32_t)first;
     for (size_t i = 0; i < function->steps.count; i++) {
         const IrStep *step = &function->steps.items[i];
@@ -53,25 +51,27 @@ static void append_ops(Translator *t)
     choose_handlers(&kernel->ops.items[first], kernel->ops.count - first, is_target, t->check);
 }
 
+static void free_function(IrFunction *function)
+{
+    free(function->registers);
+    function->registers = NULL;
+    LIST_FREE(function->steps);
+    LIST_FREE(function->virtual_rows);
+    LIST_FREE(function->depot_objects);
+}
+
 static void add_function(Translator *t, const PtxFunction *source)
 {
     translate_function(t, source);
     t->instruction = NULL;
     t->site = 0;
-    if (!t->failed)
-        lay_out_steps(t);
-    if (!t->failed && !t->check)
+    lay_out_steps(t);
+    if (!t->check)
         improve_steps(t);
-    if (!t->failed)
-        allocate_registers(t);
-    if (!t->failed)
-        append_ops(t);
-    MachineKernelInfo *info = &t->kernel->info;
-    info->local_size = MAX(info->local_size, t->function.local_size);
-    free(t->function.registers);
-    LIST_FREE(t->function.steps);
-    LIST_FREE(t->function.virtual_rows);
-    LIST_FREE(t->function.depot_objects);
+    allocate_registers(t);
+    append_ops(t);
+    t->kernel->info.local_size = MAX(t->kernel->info.local_size, t->function.local_size);
+    free_function(&t->function);
 }
 
 static void expand_constants(Translator *t)
@@ -80,7 +80,7 @@ static void expand_constants(Translator *t)
     t->kernel->constants = rows;
     if (!rows)
         fail_no_memory(t);
-    for (size_t i = 0; rows && i < t->constant_words.count; i++)
+    for (size_t i = 0; i < t->constant_words.count; i++)
         for (int lane = 0; lane < LANES; lane++)
             rows[i].lanes[lane] = t->constant_words.items[i];
 }
@@ -103,54 +103,51 @@ static void reserve_first_items(Translator *t)
         PUSH_OR_FAIL(t, t->constant_words, 0);
     PUSH_OR_FAIL(t, t->kernel->sites, (Site){ 0 });
     PUSH_OR_FAIL(t, t->kernel->shared, (SharedVariable){ 0 });
-    PUSH_OR_FAIL(t, t->shared_rows, 0);
 }
 
-static void translate_kernel(Translator *t)
+static bool translate_kernel(Translator *t)
 {
+    if (setjmp(t->on_failure))
+        return false;
     reserve_first_items(t);
     t->is_reached = scratch_alloc(t, t->module->functions.count, sizeof(bool));
     t->kernel->function_starts = calloc(t->module->functions.count, sizeof(uint32_t));
     if (!t->kernel->function_starts)
         fail_no_memory(t);
-    if (t->failed)
-        return;
     describe_entry(t);
     reach(t, t->kernel->function);
-    for (size_t i = 0; i < t->reached.count && !t->failed; i++)
+    for (size_t i = 0; i < t->reached.count; i++)
         add_function(t, t->reached.items[i]);
-    if (!t->failed)
-        lay_out_shared(t);
-    if (!t->failed)
-        expand_constants(t);
+    lay_out_shared(t);
+    expand_constants(t);
     t->kernel->warp_rows = (uint32_t)round_up(t->kernel->warp_rows, t->kernel->frame_align);
     if (t->kernel->warp_rows + t->kernel->frame_rows > MAX_STACK_ROWS)
         fail(t, "the kernel needs too much local memory");
+    return true;
 }
 
-bool kernel_build(const MachineCode *code, const PtxFunction *entry, MachineKernel **out,
-                  Error *err)
+MachineKernel *kernel_build(const MachineCode *code, const PtxFunction *entry, Error *err)
 {
     MachineKernel *kernel = malloc(sizeof *kernel);
-    if (!kernel)
-        return FAIL_NO_MEMORY(err);
+    if (!kernel) {
+        (void)FAIL_NO_MEMORY(err);
+        return NULL;
+    }
     *kernel = (MachineKernel){
         .code = code, .function = entry, .warp_rows = WARP_TRANSFER, .frame_align = MIN_FRAME_ALIGN
     };
     Translator t = {
         .kernel = kernel, .module = &code->module, .check = code->machine->options.check, .err = err
     };
-    translate_kernel(&t);
+    bool ok = translate_kernel(&t);
+    free_function(&t.function);
     free_constant_table(&t);
     LIST_FREE(t.constant_words);
-    LIST_FREE(t.shared_rows);
     LIST_FREE(t.reached);
     arena_free(&t.arena);
-    if (t.failed)
+    if (!ok)
         kernel_destroy(kernel);
-    else
-        *out = kernel;
-    return !t.failed;
+    return ok ? kernel : NULL;
 }
 
 void kernel_destroy(MachineKernel *kernel)

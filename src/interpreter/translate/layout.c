@@ -18,7 +18,7 @@ typedef struct {
 } BasicBlock;
 
 typedef struct {
-    Translator *t;
+    const IrFunction *function;
     BasicBlock *blocks;
     uint32_t count;
     uint32_t *by_rank; /* the reached blocks, from first_rank on */
@@ -33,8 +33,8 @@ static Flow flow_of(const IrStep *step)
 
 static void find_blocks(FlowGraph *graph, uint32_t *block_of_label)
 {
-    const IrStep *steps = graph->t->function.steps.items;
-    for (uint32_t i = 0; i < graph->t->function.steps.count; i++) {
+    const IrStep *steps = graph->function->steps.items;
+    for (uint32_t i = 0; i < graph->function->steps.count; i++) {
         if (!i || steps[i].code == OP_LABEL || flow_of(&steps[i - 1]) >= FLOW_BRANCHES)
             graph->blocks[graph->count++] = (BasicBlock){ .first = i };
         graph->blocks[graph->count - 1].end = i + 1;
@@ -137,7 +137,7 @@ static uint32_t next_in_layout(const FlowGraph *graph, uint32_t index)
 static IrStep *write_block(const FlowGraph *graph, uint32_t index, uint32_t next, IrStep *out)
 {
     const BasicBlock *block = &graph->blocks[index];
-    const IrStep *steps = graph->t->function.steps.items;
+    const IrStep *steps = graph->function->steps.items;
     *out++ = (IrStep){ .code = OP_LABEL, .immediate = index };
     for (uint32_t i = block->first; i < block->end; i++)
         if (steps[i].code != OP_LABEL)
@@ -166,17 +166,15 @@ void lay_out_steps(Translator *t)
     for (size_t i = 0; i < step_count; i++)
         block_count += function->steps.items[i].code == OP_LABEL ||
                        flow_of(&function->steps.items[i]) >= FLOW_BRANCHES;
-    FlowGraph graph = { .t = t,
+    FlowGraph graph = { .function = function,
                         .blocks = scratch_alloc(t, block_count, sizeof(BasicBlock)),
                         .by_rank = scratch_alloc(t, block_count, sizeof(uint32_t)),
                         .stack = scratch_alloc(t, block_count, sizeof(uint32_t)) };
     uint32_t *block_of_label = scratch_alloc(t, function->label_count, sizeof(uint32_t));
     size_t capacity = step_count + 2 * block_count;
-    IrStep *steps = t->failed ? NULL : malloc(capacity * sizeof *steps);
-    if (!steps) {
+    IrStep *steps = malloc(capacity * sizeof *steps);
+    if (!steps)
         fail_no_memory(t);
-        return;
-    }
     find_blocks(&graph, block_of_label);
     rank_blocks(&graph);
     nest_loops(&graph);

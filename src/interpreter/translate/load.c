@@ -143,11 +143,11 @@ bool machine_find_kernel(MachineCode *code, const char *symbol, MachineKernel **
     MachineKernel **kernel = &code->kernels[entry->index];
     if (!*kernel) {
         OsFloatMode host_mode = os_float_mode_reset();
-        bool ok = kernel_build(code, entry, kernel, err);
+        *kernel = kernel_build(code, entry, err);
         os_float_mode_restore(&host_mode);
-        if (!ok)
-            return false;
     }
+    if (!*kernel)
+        return false;
     *out = *kernel;
     *info = (*kernel)->info;
     return true;

@@ -52,7 +52,6 @@ static const MatrixShape *take_shape(Translator *t)
             return shape;
     }
     fail_unsupported(t);
-    return shapes;
 }
 
 static Product product_of(const MatrixShape *shape)
@@ -79,7 +78,6 @@ static Element element_of(Translator *t, PtxType type)
         if (element_type(element) == type)
             return element;
     fail_unsupported(t);
-    return ELEMENT_F32;
 }
 
 /* PtxType has nothing narrower than a byte, so such types arrive as modifiers. */
@@ -128,8 +126,7 @@ static const PtxOperand *fragment_operand(Translator *t, size_t index, const Fra
 
 static IrValue read_fragment(Translator *t, size_t index, const Fragment *fragment)
 {
-    const PtxOperand *list = fragment_operand(t, index, fragment);
-    return t->failed ? word(t, 0) : pack(t, list, register_type(fragment));
+    return pack(t, fragment_operand(t, index, fragment), register_type(fragment));
 }
 
 static void write_fragment(Translator *t, const Fragment *fragment, IrValue value)
@@ -137,7 +134,7 @@ static void write_fragment(Translator *t, const Fragment *fragment, IrValue valu
     const PtxOperand *list = fragment_operand(t, 0, fragment);
     PtxOperand copy = *list;
     copy.count = fragment_rows(fragment) / rows_of(register_type(fragment));
-    for (size_t first = 0; first < item_count(list) && !t->failed; first += copy.count) {
+    for (size_t first = 0; first < item_count(list); first += copy.count) {
         copy.items = item(list, first);
         unpack(t, &copy, value, register_type(fragment));
     }
@@ -188,8 +185,6 @@ static void translate_mma(Translator *t, int is_wmma)
     Product product = take_product(t, is_wmma);
     int rounding = product.elements[MATRIX_A] == ELEMENT_F64 ? take_choice(t, "rn rz rm rp") : -1;
     require_whole_warp(t);
-    if (t->failed)
-        return;
     IrStep step = { .code = OP_MMA, .immediate = product.immediate };
     for (Matrix matrix = MATRIX_A; matrix < MATRIX_D; matrix++) {
         Fragment fragment = fragment_of(product, matrix);
@@ -319,8 +314,6 @@ static void translate_wmma(Translator *t, UNUSED int variant)
     require_choice(t, stores ? "store" : "load");
     StoredMatrix stored = take_stored_matrix(t, matrix);
     require_whole_warp(t);
-    if (t->failed)
-        return;
     locate_lane(t, &stored, stores ? 0 : 1);
     if (stores)
         store_fragment(t, &stored);

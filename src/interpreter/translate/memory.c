@@ -41,9 +41,9 @@ static void translate_cvta(Translator *t, UNUSED int variant)
     bool from_generic = take(t, "to");
     PtxSpace space = take_space(t);
     PtxType type = t->types[0];
-    if (space == PTX_GENERIC || (type != PTX_U64 && !(from_generic && space == PTX_SHARED)))
-        fail_unsupported(t);
-    else if (space == PTX_SHARED && from_generic)
+    unsupported_if(t, space == PTX_GENERIC ||
+                          (type != PTX_U64 && !(from_generic && space == PTX_SHARED)));
+    if (space == PTX_SHARED && from_generic)
         result(t, source(t, 1, PTX_U32), PTX_U32);
     else if (space == PTX_SHARED)
         result(t, generic_shared_address(t, source(t, 1, PTX_U32)), type);
@@ -78,12 +78,10 @@ static void translate_isspacep(Translator *t, UNUSED int variant)
 static AddressOperand read_address(Translator *t, size_t index)
 {
     const PtxOperand *given = operand(t, index);
-    if (given->kind == PTX_OPERAND_ADDRESS && given->count == 1) {
+    if (given->kind == PTX_OPERAND_ADDRESS && given->count == 1)
         given = given->items;
-    } else if (!given->symbol.variable) {
+    else if (!given->symbol.variable)
         fail(t, "an address is missing");
-        return (AddressOperand){ .base.kind = PTX_OPERAND_CONSTANT };
-    }
     AddressOperand address = { *given, given->constant.bits };
     address.base.constant.bits = 0;
     return address;
@@ -123,16 +121,12 @@ IrValue shared_address_operand(Translator *t, size_t index, PtxSpace space, unsi
     unsupported_if(t, space != PTX_SHARED && space != PTX_GENERIC);
     IrValue address = address_operand(t, index, space);
     if (space == PTX_GENERIC) {
-        IrValue counts = EMIT(t, OP_LESS_U, bank_rows(BANK_THREAD, THREAD_LANE, 1), word(t, lanes));
-        IrValue strays = EMIT(t, OP_XOR, tag_of(t, address), word(t, TAG_SHARED));
-        fault_if(t, EMIT(t, OP_AND, strays, counts), MISUSE_NOT_SHARED);
+        IrValue is_checked =
+            EMIT(t, OP_LESS_U, bank_rows(BANK_THREAD, THREAD_LANE, 1), word(t, lanes));
+        IrValue is_elsewhere = EMIT(t, OP_XOR, tag_of(t, address), word(t, TAG_SHARED));
+        fault_if(t, EMIT(t, OP_AND, is_elsewhere, is_checked), MISUSE_NOT_SHARED);
     }
     return low(address);
-}
-
-unsigned access_rows(MemoryAccess access)
-{
-    return (access.size + 3U) / 4;
 }
 
 /* If the access is to a parameter or local variable at a constant, valid offset, returns the rows
@@ -191,17 +185,16 @@ static MemoryAccess read_access(Translator *t, size_t data_index)
     unsupported_if(t, !size || size > MAX_ACCESS_SIZE || t->types[0] == PTX_PRED);
     if (item_count(operand(t, data_index)) != count)
         fail(t, "the vector has the wrong length");
-    access.size = (uint8_t)(t->failed ? 4 : size);
+    access.size = (uint8_t)size;
     return access;
 }
 
-static IrStep access_step(Translator *t, Opcode code, const AddressOperand *address,
-                          MemoryAccess access)
+void emit_store(Translator *t, IrValue address, int64_t offset, MemoryAccess access, IrValue data)
 {
-    return (IrStep){ .code = code,
-                     .operands[SOURCE_A] = base_value(t, address, access.space),
-                     .immediate = (int64_t)address->offset,
-                     .access = access };
+    emit(t, (IrStep){ .code = OP_STORE,
+                      .operands = { [SOURCE_A] = address, data },
+                      .immediate = offset,
+                      .access = access });
 }
 
 IrStep load_step(IrValue address, int64_t offset, MemoryAccess access)
@@ -225,16 +218,12 @@ static void translate_ld(Translator *t, UNUSED int variant)
 {
     MemoryAccess access = read_access(t, 0);
     AddressOperand address = read_address(t, 1);
-    if (t->failed)
-        return;
     IrValue loaded = known_rows(t, &address, access, false);
-    if (!loaded.rows) {
-        IrStep load = access_step(t, OP_LOAD, &address, access);
-        load.operands[RESULT] = new_register(t, access_rows(access));
-        loaded = emit(t, load);
-    } else if (first_bit(t, &address)) {
+    if (!loaded.rows)
+        loaded = emit(
+            t, load_step(base_value(t, &address, access.space), (int64_t)address.offset, access));
+    else if (first_bit(t, &address))
         loaded = extract(t, loaded, first_bit(t, &address), 8U * access.size, false);
-    }
     unpack(t, operand(t, 0), loaded, access.type);
 }
 
@@ -260,22 +249,19 @@ static void translate_st(Translator *t, UNUSED int variant)
 {
     MemoryAccess access = read_access(t, 1);
     AddressOperand address = read_address(t, 0);
-    if (t->failed)
-        return;
     if (item_count(operand(t, 1)) > 1 || copies_a_struct(t))
         access.flags |= ACCESS_COPY_PART;
     IrValue value = pack(t, operand(t, 1), access.type);
     IrValue place = known_rows(t, &address, access, true);
-    if (!place.rows) {
-        IrStep store = access_step(t, OP_STORE, &address, access);
-        store.operands[SOURCE_B] = value;
-        emit(t, store);
-    } else if (access.size < 4) {
-        int field = FIELD((int)first_bit(t, &address), 8 * access.size);
-        move(t, place, EMIT_WITH(t, OP_INSERT, field, place, value));
-    } else {
+    if (!place.rows)
+        emit_store(t, base_value(t, &address, access.space), (int64_t)address.offset, access,
+                   value);
+    else if (access.size < 4)
+        move(
+            t, place,
+            EMIT_WITH(t, OP_INSERT, FIELD(first_bit(t, &address), 8U * access.size), place, value));
+    else
         move(t, place, value);
-    }
 }
 
 /* atom d, [a], b{, c}; red [a], b */
@@ -290,13 +276,12 @@ static void translate_atomic(Translator *t, int has_result)
     unsupported_if(t, access.size != ptx_type_size(type) || access.size > 8 || type == PTX_TF32 ||
                           (!is_integer(type) && access.combiner != COMBINE_ADD));
     AddressOperand address = read_address(t, first);
-    IrStep atomic = access_step(t, OP_ATOMIC, &address, access);
-    atomic.operands[SOURCE_B] = source(t, first + 1, type);
-    atomic.operands[SOURCE_C] = access.combiner == COMBINE_COMPARE_AND_SWAP
-                                    ? source(t, first + 2, type)
-                                    : atomic.operands[SOURCE_B];
-    atomic.operands[RESULT] = new_register(t, rows_of(type));
-    IrValue old = emit(t, atomic);
+    IrValue base = base_value(t, &address, access.space), b = source(t, first + 1, type);
+    IrValue c = access.combiner == COMBINE_COMPARE_AND_SWAP ? source(t, first + 2, type) : b;
+    IrValue old = emit(t, (IrStep){ .code = OP_ATOMIC,
+                                    .operands = { [SOURCE_A] = base, b, c },
+                                    .immediate = (int64_t)address.offset,
+                                    .access = access });
     if (has_result)
         result(t, old, type);
 }

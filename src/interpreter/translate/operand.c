@@ -29,7 +29,6 @@ static IrValue operand_value(Translator *t, const PtxOperand *operand, PtxType t
         return literal(t, ptx_constant_as(operand->constant, type), rows_of(type));
     default:
         fail(t, "an operand is missing, or of the wrong kind");
-        return literal(t, 0, rows_of(type));
     }
 }
 
@@ -70,7 +69,8 @@ static bool is_invariant(IrValue value)
     return value.bank == BANK_CONSTANT || value.bank == BANK_BLOCK || value.bank == BANK_THREAD;
 }
 
-static bool is_fixed(const Translator *t, const PtxOperand *operand)
+/* Whether the register has become an alias of the depot or of an invariant value. */
+static bool is_alias(const Translator *t, const PtxOperand *operand)
 {
     const Register *named = &t->function.registers[operand->index];
     return named->depot || (named->value.rows && is_invariant(named->value));
@@ -80,18 +80,15 @@ void write_operand(Translator *t, const PtxOperand *operand, IrValue value, PtxT
 {
     if (operand->kind == PTX_OPERAND_NONE)
         return;
-    if (operand->kind != PTX_OPERAND_REGISTER || is_fixed(t, operand)) {
+    if (operand->kind != PTX_OPERAND_REGISTER || is_alias(t, operand))
         fail(t, "the result must go to a register");
-        return;
-    }
     value.rows = (uint8_t)MIN(value.rows, rows_of(type));
     if (bits_of(operand->type) > bits_of(type)) {
         value = extract(t, value, 0, bits_of(type), is_signed(type));
         if (rows_of(operand->type) == 2)
             value = widen(t, value, is_signed(type));
     }
-    /* A register that is set once, to a value that never changes, becomes an alias of that
-     * value. */
+    /* A register that is set once, to a value that never changes, becomes that value's alias. */
     Register *named = &t->function.registers[operand->index];
     if (named->definitions == 1 && !named->value.rows && is_invariant(value) &&
         value.rows == rows_of(operand->type)) {
@@ -137,7 +134,7 @@ void unpack(Translator *t, const PtxOperand *list, IrValue packed, PtxType type)
     /* `packed` is read more than once, so move() must not treat it as a temporary. */
     if (item_count(list) > 1)
         t->first_temporary = (uint32_t)t->function.virtual_rows.count;
-    for (unsigned i = 0; i < item_count(list) && !t->failed; i++) {
+    for (unsigned i = 0; i < item_count(list); i++) {
         IrValue value = part(packed, i * width / 32, rows_of(type));
         if (i * width % 32)
             value = extract(t, value, i * width % 32, width, false);

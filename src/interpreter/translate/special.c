@@ -24,15 +24,6 @@ static const struct {
     { "%nctaid", BANK_CONSTANT, CONSTANT_GRID_DIM },
 };
 
-static const struct {
-    const char *name;
-    uint32_t value;
-} constants[] = {
-    { "%nwarpid", 2 * MAX_WARPS },
-    { "%smid", 0 },
-    { "%nsmid", 1 },
-};
-
 static IrValue vector_element(Translator *t, Bytes name)
 {
     if (name.size < 3 || name.data[name.size - 2] != '.')
@@ -57,9 +48,12 @@ IrValue special_register(Translator *t, Bytes name)
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         if (bytes_are(name, rows[i].name))
             return bank_rows(rows[i].bank, rows[i].row, 1);
-    for (size_t i = 0; i < COUNT_OF(constants); i++)
-        if (bytes_are(name, constants[i].name))
-            return literal(t, constants[i].value, 2);
+    if (bytes_are(name, "%nwarpid"))
+        return literal(t, 2ULL * MAX_WARPS, 2);
+    if (bytes_are(name, "%smid"))
+        return literal(t, 0, 2);
+    if (bytes_are(name, "%nsmid"))
+        return literal(t, 1, 2);
     if (bytes_are(name, "%gridid"))
         return bank_rows(BANK_CONSTANT, CONSTANT_GRID_ID, 2);
     if (bytes_start_with(name, "%envreg"))
@@ -73,5 +67,4 @@ IrValue special_register(Translator *t, Bytes name)
         return shared_address(t, NULL);
     fail(t, "%.*s is not declared, or is a special register that the CPU device lacks",
          PTX_TEXT_ARGUMENTS(name));
-    return literal(t, 0, 2);
 }

@@ -7,12 +7,9 @@ static IrStep image_step(Translator *t, Opcode code, size_t index, PtxType coord
     int rank = require_choice(t, "1d 2d 3d") + 1;
     const PtxOperand *brackets = operand(t, index);
     IrStep step = { .code = code, .immediate = IMAGE_ACCESS(rank, mode) };
-    if (brackets->kind != PTX_OPERAND_ADDRESS || brackets->count != 2 ||
-        brackets->items[0].kind != PTX_OPERAND_REGISTER ||
-        item_count(&brackets->items[1]) != 1U << (rank - 1)) {
-        fail_unsupported(t);
-        return step;
-    }
+    unsupported_if(t, brackets->kind != PTX_OPERAND_ADDRESS || brackets->count != 2 ||
+                          brackets->items[0].kind != PTX_OPERAND_REGISTER ||
+                          item_count(&brackets->items[1]) != 1U << (rank - 1));
     step.operands[SOURCE_A] = pack(t, &brackets->items[1], coordinate);
     step.operands[SOURCE_B] = read_operand(t, &brackets->items[0], PTX_U64);
     return step;
@@ -29,14 +26,6 @@ static MemoryAccess data_access(Translator *t, size_t index)
     return (MemoryAccess){ .type = (uint8_t)t->types[0], .size = (uint8_t)size };
 }
 
-static void emit_load(Translator *t, IrStep step)
-{
-    if (t->failed)
-        return;
-    step.operands[RESULT] = new_register(t, (uint32_t)divide_up(step.access.size, 4));
-    unpack(t, operand(t, 0), emit(t, step), t->types[0]);
-}
-
 static void translate_read(Translator *t, TextureRead read, size_t operand_count)
 {
     IrStep step = image_step(t, OP_TEXTURE, 1, t->types[1], (int)read);
@@ -44,7 +33,7 @@ static void translate_read(Translator *t, TextureRead read, size_t operand_count
     unsupported_if(t, bits_of(t->types[0]) != 32 || is_half(t->types[0]) ||
                           step.access.size != 16 || bits_of(t->types[1]) != 32 ||
                           t->instruction->operand_count != operand_count);
-    emit_load(t, step);
+    unpack(t, operand(t, 0), emit(t, step), t->types[0]);
 }
 
 /* Textures have no mipmaps, so the operands that would choose a level are ignored. */
@@ -71,14 +60,12 @@ static IrStep surface_step(Translator *t, Opcode code, size_t place_index, size_
 
 static void translate_suld(Translator *t, UNUSED int variant)
 {
-    emit_load(t, surface_step(t, OP_SURFACE_LOAD, 1, 0));
+    unpack(t, operand(t, 0), emit(t, surface_step(t, OP_SURFACE_LOAD, 1, 0)), t->types[0]);
 }
 
 static void translate_sust(Translator *t, UNUSED int variant)
 {
     IrStep step = surface_step(t, OP_SURFACE_STORE, 0, 1);
-    if (t->failed)
-        return;
     step.operands[SOURCE_C] = pack(t, operand(t, 1), t->types[0]);
     emit(t, step);
 }

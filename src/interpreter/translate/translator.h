@@ -5,12 +5,14 @@
  * add a rule to its family's table, and an operation to operations.h if the existing ones cannot
  * express it.
  *
- * No function here returns a failure. The first one is recorded in the Translator, later ones are
- * ignored, and functions go on returning harmless values. So a rule needs few checks. */
+ * No function here returns a failure. The fail functions set the Translator's Error and jump back
+ * to kernel_build, so whatever is allocated must be kept in the Translator or in the kernel. */
 #ifndef GPULUA_INTERPRETER_TRANSLATE_TRANSLATOR_H
 #define GPULUA_INTERPRETER_TRANSLATE_TRANSLATOR_H
 
 #include "interpreter/kernel.h"
+
+#include <setjmp.h>
 
 enum { BANK_VIRTUAL = BANK_COUNT, MAX_VALUE_ROWS = 8, MAX_MODIFIERS = 16, MAX_TYPES = 4 };
 
@@ -63,7 +65,7 @@ typedef struct {
 
     LIST(IrStep) steps;
     LIST(uint32_t) virtual_rows; /* the size of each virtual register */
-    uint32_t label_count;        /* the first labels are numbered after the instructions */
+    uint32_t label_count; /* the first labels have the numbers of the instructions that they mark */
     uint32_t frame_rows, local_size;
 
     Register *registers;
@@ -78,12 +80,11 @@ typedef struct {
     const PtxModule *module;
     bool check;
     Error *err;
-    bool failed;
+    jmp_buf on_failure;
     Arena arena;
 
     LIST(uint32_t) constant_words;
     struct ConstantEntry *constant_table;
-    LIST(uint32_t) shared_rows;        /* the constant row of each shared variable's address */
     LIST(const PtxFunction *) reached; /* the functions to translate */
     bool *is_reached;                  /* by the module's index */
     bool calls_indirectly;
@@ -91,8 +92,8 @@ typedef struct {
     IrFunction function;
     const PtxInstruction *instruction;
     uint32_t site;
-    uint32_t first_temporary;       /* of the virtual registers that end with the instruction */
-    Bytes mnemonic;                 /* the opcode's first word */
+    uint32_t first_temporary; /* virtual registers from this one on end with the instruction */
+    Bytes mnemonic;           /* the opcode's first word */
     Bytes modifiers[MAX_MODIFIERS]; /* those that the rule has not taken yet */
     size_t modifier_count;
     PtxType types[MAX_TYPES];
@@ -100,19 +101,21 @@ typedef struct {
 
 /* value.c: failures, values and steps. A failure's message names the instruction and its line. */
 
-void fail(Translator *t, const char *format, ...) PRINTF_LIKE(2);
-void fail_unsupported(Translator *t);
+_Noreturn void fail(Translator *t, const char *format, ...) PRINTF_LIKE(2);
+_Noreturn void fail_unsupported(Translator *t);
 void unsupported_if(Translator *t, bool condition);
-void fail_no_memory(Translator *t);
+_Noreturn void fail_no_memory(Translator *t);
 #define PUSH_OR_FAIL(t, list, ...) (LIST_PUSH(list, __VA_ARGS__) ? (void)0 : fail_no_memory(t))
-/* Returns zeroed memory that is freed with the translator, or NULL after any failure. */
+/* Returns zeroed memory that is freed with the translator. */
 void *scratch_alloc(Translator *t, size_t count, size_t size);
 
 IrValue bank_rows(Bank bank, uint32_t row, unsigned rows);
 IrValue new_register(Translator *t, uint32_t rows);
+/* These return some of a value's rows: a range, the first, or the second. */
 IrValue part(IrValue value, uint32_t row, unsigned rows);
 IrValue low(IrValue value);
 IrValue high(IrValue value);
+unsigned access_rows(MemoryAccess access);
 
 /* These return constants. A word is one row. */
 IrValue word(Translator *t, uint32_t bits);
@@ -164,6 +167,7 @@ unsigned rows_of(PtxType type);
 unsigned bits_of(PtxType type);
 bool is_signed(PtxType type);
 bool is_integer(PtxType type);
+bool is_number(PtxType type);
 bool is_half(PtxType type);
 /* For f16x2 and bf16x2, returns the type of one part. Returns any other type unchanged. */
 PtxType part_type(PtxType type);
@@ -180,16 +184,17 @@ size_t item_count(const PtxOperand *operand);
 IrValue read_operand(Translator *t, const PtxOperand *operand, PtxType type);
 /* Reads the operand at this index, and extends a narrow type to a word. */
 IrValue source(Translator *t, size_t index, PtxType type);
-/* Extends the value if the register is wider than the type. result writes the first operand. */
+/* These extend the value if the register is wider than the type. `result` writes operand 0. */
 void write_operand(Translator *t, const PtxOperand *operand, IrValue value, PtxType type);
 void result(Translator *t, IrValue value, PtxType type);
+/* Returns the rows of the PTX register with this number, which it gets at its first use. */
 IrValue register_value(Translator *t, uint32_t index, PtxType type);
 
 /* These convert between a list of operands of this type and their bits side by side in rows. */
 IrValue pack(Translator *t, const PtxOperand *list, PtxType type);
 void unpack(Translator *t, const PtxOperand *list, IrValue packed, PtxType type);
 
-/* special.c */
+/* special.c: fails if the name is not a special register */
 IrValue special_register(Translator *t, Bytes name);
 
 /* variable.c: the storage and addresses of variables */
@@ -218,6 +223,7 @@ IrValue address_of_copy(Translator *t, const PtxVariable *variable, IrValue firs
 /* call.c */
 void translate_prologue(Translator *t);
 void translate_return(Translator *t);
+/* Makes the body of a function that CUDA's runtime defines, such as vprintf. */
 void translate_builtin(Translator *t);
 /* Queues the function for translation, unless it has been queued before. */
 void reach(Translator *t, const PtxFunction *function);
@@ -247,12 +253,12 @@ IrValue compare_integers(Translator *t, const char *relation, IrValue a, IrValue
 
 /* memory.c */
 
-unsigned access_rows(MemoryAccess access);
 /* Returns one row for a shared-memory address, and two for any other. */
 IrValue address_operand(Translator *t, size_t index, PtxSpace space);
 /* Returns one row. A generic address faults in the first `lanes` lanes unless it is shared. */
 IrValue shared_address_operand(Translator *t, size_t index, PtxSpace space, unsigned lanes);
 IrStep load_step(IrValue address, int64_t offset, MemoryAccess access);
+void emit_store(Translator *t, IrValue address, int64_t offset, MemoryAccess access, IrValue data);
 /* Emits the load so that it fills `value` from `first_bit` on. The bits below that are kept. */
 void load_into(Translator *t, IrValue value, unsigned first_bit, IrStep load);
 /* Emits a run-time check, which faults in any lane where the word is not zero. */
@@ -270,9 +276,8 @@ extern const InstructionRule integer_rules[], bit_rules[], float_rules[], compar
     convert_rules[], video_rules[], memory_rules[], control_rules[], call_rules[], sync_rules[],
     matrix_rules[], async_rules[], texture_rules[];
 
-/* kernel.c: runs the passes. This one does return its failure. kernel_destroy accepts NULL. */
-bool kernel_build(const MachineCode *code, const PtxFunction *entry, MachineKernel **out,
-                  Error *err);
+/* kernel.c: runs the passes. Returns NULL on failure, which kernel_destroy accepts. */
+MachineKernel *kernel_build(const MachineCode *code, const PtxFunction *entry, Error *err);
 void kernel_destroy(MachineKernel *kernel);
 
 /* function.c, layout.c, improve.c and allocate.c: the passes, in order */

@@ -1,4 +1,4 @@
-/* Records the translator's failures, makes values and constants, and emits steps. */
+/* Reports the translator's failures, makes values and constants, and emits steps. */
 #include "base/hash.h"
 #include "interpreter/source.h"
 #include "interpreter/translate/translator.h"
@@ -16,28 +16,24 @@ typedef struct ConstantEntry {
 
 void fail(Translator *t, const char *format, ...)
 {
-    if (t->failed)
-        return;
     char reason[1024];
     va_list args;
     va_start(args, format);
     vsnprintf(reason, sizeof reason, format, args);
     va_end(args);
-    t->failed = true;
     error_set(t->err, ERROR_COMPILE, "%s", reason);
     if (t->instruction)
         error_append(t->err, " in '%.*s'", PTX_TEXT_ARGUMENTS(t->instruction->opcode));
     source_append_site(t->err, t->kernel, t->site);
+    longjmp(t->on_failure, 1);
 }
 
 void fail_unsupported(Translator *t)
 {
-    if (t->failed)
-        return;
-    t->failed = true;
     error_set(t->err, ERROR_UNAVAILABLE, "the CPU device does not support the instruction '%.*s'",
               PTX_TEXT_ARGUMENTS(t->instruction->opcode));
     source_append_site(t->err, t->kernel, t->site);
+    longjmp(t->on_failure, 1);
 }
 
 void unsupported_if(Translator *t, bool condition)
@@ -48,17 +44,16 @@ void unsupported_if(Translator *t, bool condition)
 
 void fail_no_memory(Translator *t)
 {
-    if (!t->failed)
-        (void)FAIL_NO_MEMORY(t->err);
-    t->failed = true;
+    (void)FAIL_NO_MEMORY(t->err);
+    longjmp(t->on_failure, 1);
 }
 
 void *scratch_alloc(Translator *t, size_t count, size_t size)
 {
-    void *memory = arena_alloc(&t->arena, count + 1, size);
+    void *memory = arena_alloc(&t->arena, count, size);
     if (!memory)
         fail_no_memory(t);
-    return t->failed ? NULL : memory;
+    return memory;
 }
 
 IrValue bank_rows(Bank bank, uint32_t row, unsigned rows)
@@ -90,32 +85,32 @@ IrValue high(IrValue value)
     return part(value, 1, value.rows >= 2);
 }
 
+unsigned access_rows(MemoryAccess access)
+{
+    return (access.size + 3U) / 4;
+}
+
 IrValue constant_rows(Translator *t, ConstantKind kind, uint64_t key, unsigned rows, bool *is_new)
 {
     ConstantEntry wanted = { .key = { key, (uint64_t)kind << 8 | rows } };
     ConstantEntry *entry;
     HASH_FIND(hh, t->constant_table, wanted.key, sizeof wanted.key, entry);
-    *is_new = false;
+    *is_new = !entry;
     if (entry)
         return entry->value;
 
     uint32_t row = (uint32_t)t->constant_words.count;
     if (row > MAX_CONSTANT_ROWS)
         fail(t, "the kernel has too many constants");
-    if (!LIST_RESERVE(t->constant_words, row + rows))
-        fail_no_memory(t);
-    entry = scratch_alloc(t, 0, sizeof *entry);
-    if (!entry)
-        return bank_rows(BANK_CONSTANT, 0, rows);
-    memset(t->constant_words.items + row, 0, rows * sizeof(uint32_t));
-    t->constant_words.count += rows;
+    for (unsigned i = 0; i < rows; i++)
+        PUSH_OR_FAIL(t, t->constant_words, 0);
+    entry = scratch_alloc(t, 1, sizeof *entry);
     *entry = wanted;
     entry->value = bank_rows(BANK_CONSTANT, row, rows);
     entry->value.is_literal = kind == CONSTANT_LITERAL;
     HASH_ADD(hh, t->constant_table, key, sizeof entry->key, entry);
     if (!HASH_ADDED(entry))
         fail_no_memory(t);
-    *is_new = true;
     return entry->value;
 }
 
@@ -155,7 +150,8 @@ IrValue emit(Translator *t, IrStep step)
 {
     const OperationInfo *info = &operation_info[step.code];
     if (info->rows[RESULT] && !step.operands[RESULT].rows)
-        step.operands[RESULT] = new_register(t, info->rows[RESULT]);
+        step.operands[RESULT] =
+            new_register(t, step.access.size ? access_rows(step.access) : info->rows[RESULT]);
     for (int i = 0; i < OPERAND_COUNT; i++) {
         if (step.operands[i].rows < info->rows[i])
             fail(t, "an operand has the wrong size");
@@ -165,8 +161,7 @@ IrValue emit(Translator *t, IrStep step)
     if (t->kernel->ops.count + t->function.steps.count >= MAX_OPS / 2)
         fail(t, "the kernel is too long for the CPU device");
     step.site = t->site;
-    if (!t->failed)
-        PUSH_OR_FAIL(t, t->function.steps, step);
+    PUSH_OR_FAIL(t, t->function.steps, step);
     return step.operands[RESULT];
 }
 
@@ -203,7 +198,7 @@ void move(Translator *t, IrValue to, IrValue from)
     if (from.rows < to.rows)
         fail(t, "an operand has the wrong size");
     from.rows = to.rows;
-    if (t->failed || redirect_last_step(t, to, from))
+    if (redirect_last_step(t, to, from))
         return;
     for (unsigned row = 0; row < to.rows; row += 2) {
         unsigned rows = MIN(to.rows - row, 2);

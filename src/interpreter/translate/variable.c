@@ -34,8 +34,7 @@ static uint32_t add_frame_rows(Translator *t, uint32_t rows, uint32_t align_byte
     uint32_t first = (uint32_t)round_up(t->function.frame_rows, divide_up(align_bytes, 4));
     if (first + rows > MAX_STACK_ROWS)
         fail(t, "a function needs too much local memory");
-    else
-        t->function.frame_rows = first + rows;
+    t->function.frame_rows = first + rows;
     return first;
 }
 
@@ -55,7 +54,7 @@ static void place_in_frame(Translator *t, const PtxVariable *variable, Storage *
 static Storage *place_parameters(Translator *t, const PtxVariable *parameters, size_t count)
 {
     Storage *storage = scratch_alloc(t, count, sizeof *storage);
-    for (size_t i = 0; storage && i < count && !t->function.source->is_entry; i++)
+    for (size_t i = 0; i < count && !t->function.source->is_entry; i++)
         if (parameters[i].space != PTX_REG)
             place_in_frame(t, &parameters[i], &storage[i]);
     return storage;
@@ -68,7 +67,7 @@ void place_variables(Translator *t)
     function->results = place_parameters(t, header->results, header->result_count);
     function->parameters = place_parameters(t, header->parameters, header->parameter_count);
     function->variables = scratch_alloc(t, function->body.variables.count, sizeof(Storage));
-    for (size_t i = 0; i < function->body.variables.count && !t->failed; i++) {
+    for (size_t i = 0; i < function->body.variables.count; i++) {
         const PtxVariable *variable = function->body.variables.items[i];
         if (variable->space == PTX_LOCAL)
             place_in_frame(t, variable, &function->variables[i]);
@@ -129,7 +128,7 @@ IrValue address_of_copy(Translator *t, const PtxVariable *variable, IrValue firs
 {
     Storage copy = { 0 };
     place_in_frame(t, variable, &copy);
-    for (uint32_t row = 0; row < variable_rows(variable) && !t->failed; row++)
+    for (uint32_t row = 0; row < variable_rows(variable); row++)
         move(t, part(copy.first_row, row, 1), part(first_row, row, 1));
     return storage_address(t, &copy, variable);
 }
@@ -177,8 +176,6 @@ static void find_depot_objects(Translator *t)
         if (depot_offset_in(t, &function->body.instructions.items[i], &object.offset))
             PUSH_OR_FAIL(t, function->depot_objects, object);
     }
-    if (t->failed)
-        return;
     DepotObject *objects = function->depot_objects.items;
     qsort(objects, function->depot_objects.count, sizeof *objects, by_offset);
     size_t distinct = 1;
@@ -206,10 +203,10 @@ IrValue depot_object_address(Translator *t)
     IrFunction *function = &t->function;
     DepotObject wanted = { 0 };
     const PtxVariable *depot = depot_offset_in(t, t->instruction, &wanted.offset);
-    if (depot && !function->depot_objects.count)
-        find_depot_objects(t);
-    if (!depot || t->failed)
+    if (!depot)
         return (IrValue){ 0 };
+    if (!function->depot_objects.count)
+        find_depot_objects(t);
     DepotObject *objects = function->depot_objects.items;
     size_t count = function->depot_objects.count;
     DepotObject *object = bsearch(&wanted, objects, count, sizeof wanted, by_offset);
@@ -236,13 +233,10 @@ IrValue shared_address(Translator *t, const PtxVariable *variable)
     bool is_dynamic = variable && variable->is_extern, is_new;
     uint64_t key = is_dynamic ? 1 : (uintptr_t)variable;
     IrValue address = constant_rows(t, CONSTANT_SHARED, key, 2, &is_new);
-    if (is_new && is_dynamic) {
+    if (is_new && is_dynamic)
         kernel->shared.items[0].variable = variable;
-        t->shared_rows.items[0] = address.row;
-    } else if (is_new) {
+    else if (is_new)
         PUSH_OR_FAIL(t, kernel->shared, (SharedVariable){ .variable = variable });
-        PUSH_OR_FAIL(t, t->shared_rows, address.row);
-    }
     return address;
 }
 
@@ -274,17 +268,21 @@ void lay_out_shared(Translator *t)
     MachineKernel *kernel = t->kernel;
     size_shared_variables(t);
     size_t windows = 1;
-    while (windows < t->shared_rows.count)
+    while (windows < kernel->shared.count)
         windows *= 2;
     /* The windows share 31 bits, because compilers compare shared addresses as signed numbers. */
     kernel->shared_window_bits = 31 - (unsigned)__builtin_ctzll(windows);
-    while (kernel->shared.count < windows && !t->failed)
-        PUSH_OR_FAIL(t, kernel->shared, (SharedVariable){ 0 });
-    for (uint32_t i = 0; i < t->shared_rows.count && !t->failed; i++) {
-        kernel->shared.items[i].address = (2 * i + 1) << (kernel->shared_window_bits - 1);
-        if (t->shared_rows.items[i])
-            t->constant_words.items[t->shared_rows.items[i]] = kernel->shared.items[i].address;
+    for (uint32_t i = 0; i < kernel->shared.count; i++) {
+        SharedVariable *shared = &kernel->shared.items[i];
+        shared->address = (2 * i + 1) << (kernel->shared_window_bits - 1);
+        /* The first is the dynamic shared memory, which has no rows unless the kernel names it. */
+        if (i || shared->variable) {
+            uint32_t row = shared_address(t, shared->variable).row;
+            t->constant_words.items[row] = shared->address;
+        }
     }
+    while (kernel->shared.count < windows)
+        PUSH_OR_FAIL(t, kernel->shared, (SharedVariable){ 0 });
 }
 
 IrValue symbol_address(Translator *t, const PtxOperand *symbol)

@@ -4,9 +4,6 @@
 
 enum { ADD, SUBTRACT, DISTANCE, MINIMUM, MAXIMUM, AVERAGE, SHIFT_LEFT, SHIFT_RIGHT, SET };
 
-/* A rule's variant: the operation, and how many parts it works on at once. */
-#define VIDEO(operation, parts) ((operation) | (parts) << 8)
-
 typedef struct {
     int operation;
     const char *relation; /* of a SET */
@@ -111,7 +108,7 @@ static IrValue merge(Translator *t, IrValue into, IrValue value, BitField part)
 /* vop d{.part}, a{.part}, b{.part}{, c}, where c is merged with the result or combined with it. */
 static void translate_scalar(Translator *t, const VideoMode *mode)
 {
-    static const Opcode second_steps[] = { OP_ADD64, OP_MIN_S64, OP_MAX_S64 };
+    static const Opcode combiners[] = { OP_ADD64, OP_MIN_S64, OP_MAX_S64 };
     BitField to = selected_part(t, 0);
     IrValue value = operate(t, mode, selected_source(t, 1, mode->is_signed[1]),
                             selected_source(t, 2, mode->is_signed[2]));
@@ -119,8 +116,8 @@ static void translate_scalar(Translator *t, const VideoMode *mode)
         value = saturate(t, value, to.width, mode->is_signed[0]);
     int second = take_choice(t, "add min max");
     if (second >= 0)
-        value = EMIT(t, second_steps[second], value,
-                     widen(t, source(t, 3, PTX_B32), mode->is_signed[0]));
+        value =
+            EMIT(t, combiners[second], value, widen(t, source(t, 3, PTX_B32), mode->is_signed[0]));
     else if (to.width < 32)
         value = merge(t, source(t, 3, PTX_B32), value, to);
     result(t, value, PTX_B32);
@@ -162,13 +159,15 @@ static void translate_packed(Translator *t, const VideoMode *mode, unsigned part
     result(t, total, PTX_B32);
 }
 
-static void translate_video(Translator *t, int variant)
+/* A mnemonic that ends in 2 or 4 works on that many parts at once. */
+static void translate_video(Translator *t, int operation)
 {
-    VideoMode mode = take_video_mode(t, variant % 256);
-    if (variant / 256 == 1)
-        translate_scalar(t, &mode);
+    VideoMode mode = take_video_mode(t, operation);
+    char last = t->mnemonic.data[t->mnemonic.size - 1];
+    if (last == '2' || last == '4')
+        translate_packed(t, &mode, (unsigned)(last - '0'));
     else
-        translate_packed(t, &mode, (unsigned)variant / 256);
+        translate_scalar(t, &mode);
 }
 
 /* vmad d, {-}a{.part}, {-}b{.part}, {-}c */
@@ -195,24 +194,29 @@ static void translate_vmad(Translator *t, UNUSED int variant)
     result(t, sum, PTX_B32);
 }
 
-#define PACKED_RULES(name, operation)                   \
-    { name "2", translate_video, VIDEO(operation, 2) }, \
-    {                                                   \
-        name "4", translate_video, VIDEO(operation, 4)  \
-    }
-#define VIDEO_RULES(name, operation) \
-    { name, translate_video, VIDEO(operation, 1) }, PACKED_RULES(name, operation)
-
 const InstructionRule video_rules[] = {
-    VIDEO_RULES("vadd", ADD),
-    VIDEO_RULES("vsub", SUBTRACT),
-    VIDEO_RULES("vabsdiff", DISTANCE),
-    VIDEO_RULES("vmin", MINIMUM),
-    VIDEO_RULES("vmax", MAXIMUM),
-    VIDEO_RULES("vset", SET),
-    PACKED_RULES("vavrg", AVERAGE),
-    { "vshl", translate_video, VIDEO(SHIFT_LEFT, 1) },
-    { "vshr", translate_video, VIDEO(SHIFT_RIGHT, 1) },
+    { "vadd", translate_video, ADD },
+    { "vadd2", translate_video, ADD },
+    { "vadd4", translate_video, ADD },
+    { "vsub", translate_video, SUBTRACT },
+    { "vsub2", translate_video, SUBTRACT },
+    { "vsub4", translate_video, SUBTRACT },
+    { "vabsdiff", translate_video, DISTANCE },
+    { "vabsdiff2", translate_video, DISTANCE },
+    { "vabsdiff4", translate_video, DISTANCE },
+    { "vmin", translate_video, MINIMUM },
+    { "vmin2", translate_video, MINIMUM },
+    { "vmin4", translate_video, MINIMUM },
+    { "vmax", translate_video, MAXIMUM },
+    { "vmax2", translate_video, MAXIMUM },
+    { "vmax4", translate_video, MAXIMUM },
+    { "vset", translate_video, SET },
+    { "vset2", translate_video, SET },
+    { "vset4", translate_video, SET },
+    { "vavrg2", translate_video, AVERAGE },
+    { "vavrg4", translate_video, AVERAGE },
+    { "vshl", translate_video, SHIFT_LEFT },
+    { "vshr", translate_video, SHIFT_RIGHT },
     { "vmad", translate_vmad, 0 },
     { NULL, NULL, 0 },
 };
