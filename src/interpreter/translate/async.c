@@ -1,5 +1,5 @@
 /* Translates cp.async and mbarrier. A copy is done at once, as a load and a store, which PTX
- * allows. Commits and waits therefore matter only to the checker (check/copies.c). */
+ * allows. Commits and waits therefore matter only to the checker (check/async.c). */
 #include "interpreter/mbarrier.h"
 #include "interpreter/translate/translator.h"
 
