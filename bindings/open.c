@@ -1,13 +1,10 @@
 #include "bindings/open.h"
 
 #include "base/embedded.h"
-#include "bindings/array/array.h"
-#include "bindings/support/push.h"
 #include "bindings/support/raise.h"
 #include "bindings/support/scope.h"
 #include "bindings/values/dim3.h"
 #include "bindings/values/dtype_names.h"
-#include "bindings/values/shape.h"
 #include "core/devices/lifetime.h"
 
 #define AS_DECLARATION(id, name) extern const Class name##_class;
@@ -15,9 +12,9 @@ CLASSES(AS_DECLARATION)
 extern const luaL_Reg device_functions[], specifier_functions[], stream_functions[],
     array_functions[], formula_functions[], comparison_functions[], random_functions[],
     matrix_functions[], module_functions[], texture_functions[], tensor_map_functions[],
-    opengl_functions[], host_memory_functions[];
+    opengl_functions[], host_memory_functions[], file_functions[];
 extern const luaL_Reg conversion_methods[], reduction_methods[], matrix_methods[],
-    host_memory_methods[], operator_metamethods[];
+    host_memory_methods[], file_methods[], operator_metamethods[], shape_metamethods[];
 extern const luaL_Reg check_natives[], measure_natives[], module_natives[], scope_natives[];
 extern const EmbeddedFile lua_sources[];
 
@@ -29,12 +26,13 @@ static const luaL_Reg *const public_functions[] = {
     device_functions,      specifier_functions,  stream_functions,     array_functions,
     formula_functions,     comparison_functions, random_functions,     matrix_functions,
     module_functions,      texture_functions,    tensor_map_functions, opengl_functions,
-    host_memory_functions,
+    host_memory_functions, file_functions,
 };
 
 /* The methods that other subjects add to the array class. */
 static const luaL_Reg *const array_methods[] = { conversion_methods, reduction_methods,
-                                                 matrix_methods, host_memory_methods };
+                                                 matrix_methods, host_memory_methods,
+                                                 file_methods };
 
 /* "Natives" are the bindings that only gpulua's own Lua, in bindings/lua, may call. */
 static const luaL_Reg *const natives[] = { check_natives, measure_natives, module_natives,
@@ -87,12 +85,10 @@ static State *push_state(lua_State *L, const RuntimeOptions *options)
     lua_setmetatable(L, -2);
 
     Error err;
-    if (!runtime_create(options, &state->runtime, &err))
-        raise_error(L, &err);
+    raise_unless(L, runtime_create(options, &state->runtime, &err), &err);
     /* If the host asked for a device that is missing, fail now rather than at its first use. */
-    if ((options->device || options->backend.context) &&
-        !runtime_current_device(state->runtime, &(Device *){ 0 }, &err))
-        raise_error(L, &err);
+    if (options->device || options->backend.context)
+        raise_unless(L, runtime_current_device(state->runtime, &(Device *){ 0 }, &err), &err);
     return state;
 }
 
@@ -132,13 +128,16 @@ static void push_module(lua_State *L, State *state)
     lua_newtable(L);
     for (size_t i = 0; i < COUNT_OF(public_functions); i++)
         register_functions(L, state, public_functions[i]);
+    class_push_members(L, state, CLASS_ARRAY);
     for (size_t i = 0; i < COUNT_OF(array_methods); i++)
-        class_add_methods(L, state, CLASS_ARRAY, array_methods[i]);
-    class_add_metamethods(L, state, CLASS_ARRAY, operator_metamethods);
+        register_functions(L, state, array_methods[i]);
+    lua_rawgeti(L, LUA_REGISTRYINDEX, state->classes[CLASS_ARRAY].reference);
+    register_functions(L, state, operator_metamethods);
+    push_table(L, state, TABLE_SHAPE_METATABLE);
+    register_functions(L, state, shape_metamethods);
+    lua_pop(L, 3);
     dim3_open(L, state);
-    shape_open(L, state);
     scope_open(L, state);
-    files_open(L, state);
     lua_pushlightuserdata(L, NULL);
     lua_setfield(L, -2, "null");
     set_string_field(L, "version", GPULUA_VERSION);

@@ -4,8 +4,7 @@
 
 #include "bindings/support/state.h"
 
-/* Pushes the module's table, or raises. A later call pushes the same table and ignores `options`.
- */
+/* Pushes the module's table, or raises. Only the first call uses `options`. */
 void state_open(lua_State *L, const RuntimeOptions *options);
 
 bool state_is_open(lua_State *L);

@@ -3,13 +3,11 @@
 
 #include "bindings/device/device.h"
 #include "bindings/support/arguments.h"
-#include "bindings/values/decode.h"
 #include "bindings/values/dtype.h"
 #include "bindings/values/shape.h"
 #include "core/memory/external_memory.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 static int l_array_shape(lua_State *L)
 {
@@ -131,12 +129,6 @@ static int l_array_view(lua_State *L)
     return push_reshaped(L, view, &shape);
 }
 
-static int l_array_table(lua_State *L)
-{
-    array_push_plain(L, array_check(L, 1));
-    return 1;
-}
-
 static int l_array_string(lua_State *L)
 {
     array_push_bytes(L, array_check(L, 1));
@@ -177,15 +169,6 @@ static int l_array_to(lua_State *L)
         raise_type(L, 2, "a device specifier");
     Device *device = device_check_specified(L, 2);
     return push_copy(L, array_check(L, 1), (Placement){ device, MEMORY_DEVICE });
-}
-
-static int l_array_tostring(lua_State *L)
-{
-    const Array *array = array_check(L, 1);
-    lua_pushfstring(L, "%s ", array_describe(array).text);
-    format_push(L, array);
-    lua_concat(L, 2);
-    return 1;
 }
 
 static const luaL_Reg methods[] = {

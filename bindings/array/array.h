@@ -16,10 +16,12 @@ typedef struct {
 /* Pushes a new array, whose contents are undefined. */
 const Array *array_push_new(lua_State *L, const Type *dtype, const Shape *shape,
                             Placement placement);
-/* For memory from elsewhere: push an empty box, acquire the buffer, and then pass the buffer's
- * reference to the box. */
-ArrayBox *array_push_box(lua_State *L, int rank);
-const Array *array_adopt_buffer(lua_State *L, ArrayBox *box, const Array *array);
+/* Pushes an uninitialised array in device memory, with the model's device and shape. */
+const Array *array_push_like(lua_State *L, const Array *model, const Type *dtype);
+/* Pushes an array over the memory at `pointer`, with no copy. On success the array will call the
+ * owner's release function; if this raises, releasing is still the caller's job. */
+const Array *array_push_borrowed(lua_State *L, Device *device, uint64_t pointer, const Type *dtype,
+                                 const Shape *shape, ExternalOwner owner);
 
 /* create.c */
 
@@ -58,17 +60,17 @@ void views_check_table_function(lua_State *L, const Array *array);
 /* The Class.release of arrays and elements. */
 void array_release(void *box);
 
-/* index.c: metamethods of the array class. */
+/* index.c: bindings of the array class. The element class shares the last two. */
 int l_array_pairs(lua_State *L);
 int l_array_index(lua_State *L);
 int l_array_newindex(lua_State *L);
 int l_array_length(lua_State *L);
+int l_array_table(lua_State *L);
+int l_array_tostring(lua_State *L);
 
-/* Returns what a maths call needs to run on the current stream, and in the current batch. */
+/* contents.c. check_maths returns what a maths call needs to run on the current stream and in
+ * the current batch, and run_map calls maths_map with that. */
 Maths check_maths(lua_State *L, Device *device);
 void run_map(lua_State *L, const Formula *formula, MapMode mode, const Array *out);
-
-/* Adds the functions of files.c to the module, which is on top of the stack. */
-void files_open(lua_State *L, State *state);
 
 #endif

@@ -106,13 +106,11 @@ void array_store_field(lua_State *L, const Array *element, const Field *field, i
                     .offset = span.offset,
                     .dtype = type_scalar(TYPE_UINT8),
                     .count = span.size };
-    Field alone = *field;
-    alone.offset = 0;
     Store store;
     begin_store(L, element, span.size, &store);
     bool encoded = (!field->bit_count ||
                     transfer_read(span, store.encoder.bytes, store.maths.stream, &store.err)) &&
-                   encode_field(&store.encoder, index, &alone, 0);
+                   encode_field(&store.encoder, index, field, 0);
     finish_store(&store, encoded, STORE_ONCE, &bytes);
 }
 
@@ -165,7 +163,7 @@ void array_store_any(lua_State *L, const Array *array, int index)
         array_copy_checked(L, array, array_check(L, index));
     else
         raise_message(L, "%s takes an array, a table or a string, not %s",
-                      array_describe(array).text, describe_value(L, state_of(L), index).text);
+                      array_describe(array).text, describe_value(L, index).text);
 }
 
 /* Reads the span into `small` if it fits, and otherwise into a userdata that stays on the stack. */
@@ -200,9 +198,7 @@ void array_push_field(lua_State *L, const Array *element, const Field *field)
 {
     unsigned char small[STACK_BYTES];
     Snapshot snapshot = take_snapshot(L, field_span(element, field), small);
-    Field alone = *field;
-    alone.offset = 0;
-    decode_field(L, &snapshot, &alone, 0);
+    decode_field(L, &snapshot, field, 0);
 }
 
 /* Pushes a string of zeros for the caller to fill, which is safe because Lua 5.4 does not hash a
@@ -220,27 +216,20 @@ static char *push_blank_string(lua_State *L, size_t size)
     return (char *)lua_tostring(L, -1);
 }
 
-/* Reads through malloc, because a userdata would linger as garbage, and the next call could then
- * not reuse its pages. */
-static void push_copied_string(lua_State *L, Span span, Stream *stream)
-{
-    Error err;
-    char *bytes = malloc(span.size + 1);
-    bool was_read = (bytes || FAIL_NO_MEMORY(&err)) && transfer_read(span, bytes, stream, &err);
-    bool pushed = was_read && compat_try_push_string(L, bytes, span.size);
-    free(bytes);
-    raise_unless(L, was_read, &err);
-    if (!pushed)
-        lua_error(L);
-}
-
 void array_push_bytes(lua_State *L, const Array *array)
 {
     Span span = array_span(array);
     Stream *stream = check_current_stream(L, array_device(array));
     Error err;
-    if (span.size < LONG_STRING_BYTES || COMPAT_INTERNS_LONG_STRINGS)
-        push_copied_string(L, span, stream);
-    else
+    if (span.size >= LONG_STRING_BYTES && !COMPAT_INTERNS_LONG_STRINGS) {
         raise_unless(L, transfer_read(span, push_blank_string(L, span.size), stream, &err), &err);
+        return;
+    }
+    /* A userdata would linger as garbage, and the next call could then not reuse its pages. */
+    char *bytes = malloc(span.size + 1);
+    if (!(bytes || FAIL_NO_MEMORY(&err)) || !transfer_read(span, bytes, stream, &err)) {
+        free(bytes);
+        raise_error(L, &err);
+    }
+    push_and_free(L, bytes, span.size);
 }

@@ -43,8 +43,8 @@ const Type *check_dtype_then_options(lua_State *L, int index, const char *usage)
     check_argument_count(L, index + 1, usage);
     lua_settop(L, index + 1);
     if (lua_type(L, index) == LUA_TNUMBER)
-        raise_message(L, "a dtype cannot be %s; the call is %s",
-                      describe_value(L, state_of(L), index).text, usage);
+        raise_message(L, "a dtype cannot be %s; the call is %s", describe_value(L, index).text,
+                      usage);
     if (lua_istable(L, index) && lua_isnil(L, index + 1))
         lua_insert(L, index);
     return dtype_check(L, index, type_scalar(TYPE_FLOAT32));

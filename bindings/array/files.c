@@ -4,7 +4,6 @@
 #include "bindings/support/origin.h"
 #include "bindings/support/scope.h"
 #include "bindings/values/dtype.h"
-#include "core/memory/transfer.h"
 #include "formats/npy.h"
 #include "formats/show.h"
 #include "os/file.h"
@@ -13,49 +12,20 @@
 
 #define ZIP_MAGIC "PK\3\4"
 
-/* Its address is the registry's key for the set of real paths that this state has saved to. */
-static const char saved_key;
-
-typedef struct {
-    const Array *array;
-    Stream *stream;
-} ArrayAccess;
-
-static ArrayAccess check_access(lua_State *L, const Array *array)
+static Contents check_contents(lua_State *L, const Array *array)
 {
-    return (ArrayAccess){ array, check_current_stream(L, array_device(array)) };
-}
-
-static Span span_of(const ArrayAccess *access, size_t offset, size_t size)
-{
-    return (Span){ access->array->buffer, access->array->offset + offset, size };
-}
-
-static bool download(const void *user, size_t offset, void *bytes, size_t size, Error *err)
-{
-    const ArrayAccess *access = user;
-    return transfer_read(span_of(access, offset, size), bytes, access->stream, err);
-}
-
-static bool upload(const void *user, size_t offset, void *bytes, size_t size, Error *err)
-{
-    const ArrayAccess *access = user;
-    return transfer_write(span_of(access, offset, size), bytes, access->stream, err);
-}
-
-static Mover check_mover(lua_State *L, MoveFunction *move, const ArrayAccess *access)
-{
-    Mover mover = { .move = move, .user = access };
+    Stream *stream = check_current_stream(L, array_device(array));
+    Contents contents;
     Error err;
-    raise_unless(L, transfer_in_place(array_span(access->array), &mover.in_place, &err), &err);
-    return mover;
+    raise_unless(L, contents_of(array, stream, &contents, &err), &err);
+    return contents;
 }
 
 /* Pushes the set of saved paths, and then the file's real path, or "" if it has none. */
 static void push_saved_and_real(lua_State *L, const char *path)
 {
     char real[PATH_MAX];
-    lua_rawgetp(L, LUA_REGISTRYINDEX, &saved_key);
+    push_table(L, state_of(L), TABLE_SAVED);
     lua_pushstring(L, os_path_real(path, real) ? real : "");
 }
 
@@ -98,9 +68,9 @@ static bool push_npy(lua_State *L, FileReading *reading, Error *err)
                     reading->channels ? "channels" : "dtype");
     if (!npy_read_header(&reading->file, &reading->header, err))
         return false;
-    ArrayAccess access =
-        check_access(L, array_push_new(L, header->dtype, &header->shape, reading->placement));
-    return npy_read_data(&reading->file, header, check_mover(L, upload, &access), err);
+    Contents contents =
+        check_contents(L, array_push_new(L, header->dtype, &header->shape, reading->placement));
+    return npy_read_data(&reading->file, header, contents_writer(&contents), err);
 }
 
 static bool push_image(lua_State *L, FileReading *reading, ImageDecoder *decode, Error *err)
@@ -116,9 +86,9 @@ static bool push_image(lua_State *L, FileReading *reading, ImageDecoder *decode,
                                      "%s has 16 bits a sample, and is scaled to 8; give gpu.read "
                                      "{ dtype = \"uint16\" } to keep them, or \"uint8\"",
                                      reading->path));
-    ArrayAccess access = check_access(L, array_push_new(L, dtype, &shape, reading->placement));
+    Contents contents = check_contents(L, array_push_new(L, dtype, &shape, reading->placement));
     return image_convert(&reading->image, (PixelFormat){ channels, dtype->size },
-                         check_mover(L, upload, &access), err);
+                         contents_writer(&contents), err);
 }
 
 static bool push_any_format(lua_State *L, FileReading *reading, Error *err)
@@ -185,23 +155,15 @@ static int l_read(lua_State *L)
     return status == LUA_OK ? 1 : lua_error(L);
 }
 
-static void warn_of_clamping(lua_State *L, const char *path, size_t clamped, size_t count)
-{
-    char share[48];
-    snprintf(share, sizeof share, "%zu of %zu", clamped, count);
-    send_warning(L, lua_pushfstring(L, "%s: %s values were NaN or outside 0 to 1, and were clamped",
-                                    path, share));
-}
-
 static int l_array_save(lua_State *L)
 {
     check_argument_count(L, 2, "a:save(path)");
-    ArrayAccess access = check_access(L, array_check(L, 1));
+    const Array *array = array_check(L, 1);
     const char *path = check_text(L, 2, "the path");
     bool is_png = os_path_has_suffix(path, ".png");
     if (!is_png && !os_path_has_suffix(path, ".npy"))
         raise_message(L, "cannot save as '%s': the name must end in .npy or .png", path);
-    Contents contents = contents_of(access.array, check_mover(L, download, &access));
+    Contents contents = check_contents(L, array);
     Error err;
     size_t clamped = 0;
     raise_unless(L,
@@ -209,27 +171,23 @@ static int l_array_save(lua_State *L)
                         : npy_save(path, &contents, &err),
                  &err);
     remember_saved(L, path);
-    if (clamped)
-        warn_of_clamping(L, path, clamped, contents.count);
+    if (clamped) {
+        error_set(&err, ERROR_INVALID,
+                  "%s: %zu of %zu values were NaN or outside 0 to 1, and were clamped", path,
+                  clamped, contents.count);
+        send_warning(L, err.message);
+    }
     return 0;
 }
 
 static int l_array_show(lua_State *L)
 {
     check_argument_count(L, 1, "a:show()");
-    ArrayAccess access = check_access(L, array_check(L, 1));
-    Contents contents = contents_of(access.array, check_mover(L, download, &access));
+    Contents contents = check_contents(L, array_check(L, 1));
     Error err;
     raise_unless(L, show_contents(&contents, stdout, &err), &err);
     return 0;
 }
 
-void files_open(lua_State *L, State *state)
-{
-    static const luaL_Reg functions[] = { { "read", l_read }, { 0 } };
-    static const luaL_Reg methods[] = { { "save", l_array_save }, { "show", l_array_show }, { 0 } };
-    register_functions(L, state, functions);
-    class_add_methods(L, state, CLASS_ARRAY, methods);
-    lua_newtable(L);
-    lua_rawsetp(L, LUA_REGISTRYINDEX, &saved_key);
-}
+const luaL_Reg file_functions[] = { { "read", l_read }, { 0 } };
+const luaL_Reg file_methods[] = { { "save", l_array_save }, { "show", l_array_show }, { 0 } };

@@ -9,8 +9,7 @@ static int64_t check_position(lua_State *L)
 {
     int64_t position;
     if (!to_integer(L, 2, &position))
-        raise_message(L, "an index must be an integer, not %s",
-                      describe_value(L, state_of(L), 2).text);
+        raise_message(L, "an index must be an integer, not %s", describe_value(L, 2).text);
     if (position < 1)
         raise_message(L,
                       "index %" PRId64
@@ -73,11 +72,8 @@ static bool push_as_view(lua_State *L, const Array *owner, const Type *type, siz
 
 int l_array_index(lua_State *L)
 {
-    if (lua_type(L, 2) != LUA_TNUMBER) {
-        if (!member_push(L))
-            member_raise_unknown(L, CLASS_ARRAY);
-        return 1;
-    }
+    if (lua_type(L, 2) != LUA_TNUMBER)
+        return l_member_index(L);
     const Array *array = array_check(L, 1);
     int64_t position = check_position(L);
     if (position > length_of(array))
@@ -137,9 +133,9 @@ int l_array_pairs(lua_State *L)
     return 2;
 }
 
-static const Array *check_element(lua_State *L)
+static const Array *check_self(lua_State *L)
 {
-    return &((ArrayBox *)object_check(L, 1, CLASS_ELEMENT))->array;
+    return &((ArrayBox *)object_check(L, 1, own_class(L)))->array;
 }
 
 static const Field *find_field(lua_State *L, const Type *type)
@@ -162,7 +158,7 @@ static _Noreturn void raise_no_field(lua_State *L, const Type *type)
 
 static int l_element_index(lua_State *L)
 {
-    const Array *element = check_element(L);
+    const Array *element = check_self(L);
     const Field *field = find_field(L, element->dtype);
     if (!field && lua_type(L, 2) == LUA_TNUMBER)
         return 0;
@@ -175,7 +171,7 @@ static int l_element_index(lua_State *L)
 
 static int l_element_newindex(lua_State *L)
 {
-    const Array *element = check_element(L);
+    const Array *element = check_self(L);
     const Field *field = find_field(L, element->dtype);
     if (!field)
         raise_no_field(L, element->dtype);
@@ -187,9 +183,9 @@ static int l_element_newindex(lua_State *L)
     return 0;
 }
 
-static int l_element_table(lua_State *L)
+int l_array_table(lua_State *L)
 {
-    array_push_plain(L, check_element(L));
+    array_push_plain(L, check_self(L));
     return 1;
 }
 
@@ -207,17 +203,18 @@ static int l_next_field(lua_State *L)
 
 static int l_element_pairs(lua_State *L)
 {
-    l_element_table(L);
+    l_array_table(L);
     lua_pushnil(L);
     lua_pushcclosure(L, l_next_field, 2);
     return 1;
 }
 
-static int l_element_tostring(lua_State *L)
+int l_array_tostring(lua_State *L)
 {
-    const Array *element = check_element(L);
-    lua_pushfstring(L, "%s ", element->dtype->name);
-    format_push(L, element);
+    const Array *array = check_self(L);
+    bool is_element = own_class(L) == CLASS_ELEMENT;
+    lua_pushfstring(L, "%s ", is_element ? array->dtype->name : array_describe(array).text);
+    format_push(L, array);
     lua_concat(L, 2);
     return 1;
 }
@@ -231,8 +228,8 @@ static const luaL_Reg element_metamethods[] = {
 
 const Class element_class = {
     .name = "element",
-    .methods = (const luaL_Reg[]){ { "table", l_element_table }, { 0 } },
+    .methods = (const luaL_Reg[]){ { "table", l_array_table }, { 0 } },
     .metamethods = element_metamethods,
-    .tostring = l_element_tostring,
+    .tostring = l_array_tostring,
     .release = array_release,
 };

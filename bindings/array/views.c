@@ -65,9 +65,7 @@ static bool has_item_within(const ArrayBox *parent, Span span)
 /* A copy is not an item, so no rule applies to it. */
 static void push_copy_of_item(lua_State *L, const Array *item)
 {
-    Shape shape = array_shape(item);
-    const Array *copy =
-        array_push_new(L, item->dtype, &shape, (Placement){ array_device(item), MEMORY_DEVICE });
+    const Array *copy = array_push_like(L, item, item->dtype);
     array_copy_checked(L, copy, item);
     array_push_view(L, copy);
     lua_replace(L, -2);

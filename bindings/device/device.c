@@ -2,7 +2,6 @@
 #include "bindings/device/device.h"
 
 #include "bindings/support/arguments.h"
-#include "bindings/support/push.h"
 #include "core/devices/lifetime.h"
 #include "core/devices/platform.h"
 #include "core/devices/specifier.h"
@@ -44,17 +43,6 @@ static Device *check_self(lua_State *L)
     return *(Device **)object_check(L, 1, CLASS_DEVICE);
 }
 
-static void push_platform(lua_State *L, const Platform *platform)
-{
-    bool available = platform->summary.device_count > 0;
-    lua_newtable(L);
-    set_string_field(L, "name", platform->backend->name);
-    lua_pushboolean(L, available);
-    lua_setfield(L, -2, "available");
-    set_string_field(L, available ? "version" : "reason",
-                     available ? platform->summary.version : platform->reason);
-}
-
 static int l_platforms(lua_State *L)
 {
     lua_newtable(L);
@@ -62,7 +50,13 @@ static int l_platforms(lua_State *L)
         Platform *platform;
         Error err;
         raise_unless(L, runtime_platform(check_runtime(L), id, &platform, &err), &err);
-        push_platform(L, platform);
+        bool available = platform->summary.device_count > 0;
+        lua_newtable(L);
+        set_string_field(L, "name", platform->backend->name);
+        lua_pushboolean(L, available);
+        lua_setfield(L, -2, "available");
+        set_string_field(L, available ? "version" : "reason",
+                         available ? platform->summary.version : platform->reason);
         lua_rawseti(L, -2, id + 1);
     }
     return 1;

@@ -1,7 +1,6 @@
 /* dev.info and dev.attributes: read-only tables that ask the device for a value when it is read. */
 #include "bindings/device/device.h"
 #include "bindings/support/arguments.h"
-#include "bindings/support/push.h"
 
 #include <string.h>
 

@@ -5,12 +5,11 @@
 
 #include "bindings/device/device.h"
 #include "bindings/support/arguments.h"
-#include "bindings/support/push.h"
 
 typedef struct {
     Handle handle;
     Specifier specifier;
-    DeviceList matches; /* scratch for push_matches; the box owns it, so no error can leak it */
+    DeviceList matches; /* scratch for find_matches; the box owns it, so no error can leak it */
 } SpecifierBox;
 
 static void release(void *box)
@@ -35,8 +34,7 @@ static void add_item(lua_State *L, Specifier *specifier, int index)
     if (specifier->kind == SPECIFIER_SINGLE || specifier->kind == SPECIFIER_LIST) {
         const Device *device = device_test(L, index);
         if (!device)
-            raise_message(L, "expected a device, got %s",
-                          describe_value(L, state_of(L), index).text);
+            raise_message(L, "expected a device, got %s", describe_value(L, index).text);
         item = (DeviceIndex){ (PlatformId)(device->platform - device->runtime->platforms),
                               device->index };
     } else {
@@ -101,20 +99,18 @@ static void push_from_table(lua_State *L, int index)
     } else if (push_option(L, index, "wrapping")) {
         check_options(L, index, wrapping_alone);
         push_items(L, SPECIFIER_WRAPPING_INDICES, lua_gettop(L));
-        lua_remove(L, -2);
     } else {
         check_options(L, index, keys);
         lua_pushnil(L);
-        if (lua_next(L, index)) {
-            lua_pop(L, 2);
+        if (lua_next(L, index))
             push_filter(L, index);
-        } else {
+        else
             push_new(L, SPECIFIER_LIST);
-        }
     }
 }
 
-/* Converts any spelling of a specifier and pushes it. Nil becomes one of the kind `absent`. */
+/* Converts any spelling of a specifier, and leaves it on top of the stack, perhaps above other
+ * values. Nil becomes one of the kind `absent`. */
 static SpecifierBox *push_specifier(lua_State *L, int index, SpecifierKind absent)
 {
     index = lua_absindex(L, index);
@@ -138,7 +134,7 @@ static SpecifierBox *push_specifier(lua_State *L, int index, SpecifierKind absen
     } else if (object_test(L, state_of(L), index, CLASS_SPECIFIER)) {
         lua_pushvalue(L, index);
     } else {
-        raise_message(L, "%s is no device specifier", describe_value(L, state_of(L), index).text);
+        raise_message(L, "%s is no device specifier", describe_value(L, index).text);
     }
     return object_check(L, -1, CLASS_SPECIFIER);
 }
@@ -157,39 +153,34 @@ static PlatformId check_platform(lua_State *L, int index)
     return platform;
 }
 
-/* Pushes a list of the devices that the function accepts, from the list on top of the stack. */
-static void keep_accepted(lua_State *L, int function)
+static bool filter_accepts(lua_State *L, int function, Device *device)
 {
-    int all = lua_gettop(L), kept = 0;
-    lua_newtable(L);
-    for (int i = 1; i <= (int)lua_rawlen(L, all); i++) {
-        lua_rawgeti(L, all, i);
-        lua_pushvalue(L, function);
-        lua_pushvalue(L, -2);
-        lua_call(L, 1, 1);
-        bool accepted = lua_toboolean(L, -1);
-        lua_pop(L, accepted ? 1 : 2);
-        if (accepted)
-            lua_rawseti(L, -2, ++kept);
-    }
+    lua_pushvalue(L, function);
+    device_push(L, device);
+    lua_call(L, 1, 1);
+    bool accepts = lua_toboolean(L, -1);
+    lua_pop(L, 1);
+    return accepts;
 }
 
-/* Pushes the list of the devices that match the specifier on top of the stack. */
-static void push_matches(lua_State *L, SpecifierBox *box, PlatformId within)
+/* Returns the devices that match the specifier on top of the stack. The list's items are left on
+ * the stack, because a filter function may use the specifier again. */
+static DeviceList find_matches(lua_State *L, SpecifierBox *box, PlatformId within)
 {
     Runtime *runtime = check_runtime(L);
-    bool has_function = lua_getiuservalue(L, -1, 1) == LUA_TFUNCTION;
-    int function = lua_gettop(L);
+    bool has_filter =
+        lua_getiuservalue(L, -1, 1) == LUA_TFUNCTION && !runtime->options.backend.check;
     Error err;
     box->matches.count = 0;
     raise_unless(L, specifier_resolve(runtime, &box->specifier, within, &box->matches, &err), &err);
-    lua_newtable(L);
-    for (size_t i = 0; i < box->matches.count; i++) {
-        device_push(L, box->matches.items[i]);
-        lua_rawseti(L, -2, (lua_Integer)i + 1);
-    }
-    if (has_function && !runtime->options.backend.check)
-        keep_accepted(L, function);
+    size_t count = box->matches.count;
+    DeviceList kept = { .items = lua_newuserdatauv(L, count * sizeof(Device *), 0) };
+    for (size_t i = 0; i < count; i++)
+        kept.items[i] = box->matches.items[i];
+    for (size_t i = 0; i < count; i++)
+        if (!has_filter || filter_accepts(L, -2, kept.items[i]))
+            kept.items[kept.count++] = kept.items[i];
+    return kept;
 }
 
 Device *device_check_specified(lua_State *L, int index)
@@ -201,13 +192,10 @@ Device *device_check_specified(lua_State *L, int index)
         return device;
     int top = lua_gettop(L);
     SpecifierBox *box = push_specifier(L, index, SPECIFIER_FIRST);
-    push_matches(L, box, PLATFORM_ANY);
-    /* A filter function may have left out some of the matches. */
-    DeviceList *kept = &box->matches;
-    for (kept->count = 0; lua_rawgeti(L, -1, (lua_Integer)kept->count + 1); lua_pop(L, 1))
-        kept->items[kept->count++] = device_test(L, -1);
+    DeviceList matches = find_matches(L, box, PLATFORM_ANY);
     Error err;
-    raise_unless(L, specifier_choose(check_runtime(L), &box->specifier, kept, &device, &err), &err);
+    raise_unless(L, specifier_choose(check_runtime(L), &box->specifier, &matches, &device, &err),
+                 &err);
     lua_settop(L, top);
     return device;
 }
@@ -231,7 +219,12 @@ static int l_use(lua_State *L)
 static int l_devices(lua_State *L)
 {
     PlatformId within = check_platform(L, 2);
-    push_matches(L, push_specifier(L, 1, SPECIFIER_ALL), within);
+    DeviceList matches = find_matches(L, push_specifier(L, 1, SPECIFIER_ALL), within);
+    lua_newtable(L);
+    for (size_t i = 0; i < matches.count; i++) {
+        device_push(L, matches.items[i]);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
     return 1;
 }
 
@@ -254,8 +247,9 @@ static int l_specifier_to_device_list(lua_State *L)
 }
 
 /* The methods that make a new specifier of one kind from their argument. */
-static int push_built(lua_State *L, SpecifierKind kind)
+static int l_specifier_build(lua_State *L)
 {
+    SpecifierKind kind = (SpecifierKind)binding_index(L);
     check_self(L);
     if (kind == SPECIFIER_ALL || kind == SPECIFIER_FIRST)
         push_new(L, kind);
@@ -265,19 +259,6 @@ static int push_built(lua_State *L, SpecifierKind kind)
         push_items(L, kind, 2);
     return 1;
 }
-
-#define BUILDER(name, kind)                     \
-    static int l_specifier_##name(lua_State *L) \
-    {                                           \
-        return push_built(L, kind);             \
-    }
-BUILDER(all, SPECIFIER_ALL)
-BUILDER(first, SPECIFIER_FIRST)
-BUILDER(single, SPECIFIER_SINGLE)
-BUILDER(list, SPECIFIER_LIST)
-BUILDER(indices, SPECIFIER_INDICES)
-BUILDER(wrapping_indices, SPECIFIER_WRAPPING_INDICES)
-BUILDER(type_flags, SPECIFIER_TYPE_FLAGS)
 
 static int l_specifier_kind(lua_State *L)
 {
@@ -312,13 +293,13 @@ static int l_specifier_tostring(lua_State *L)
 }
 
 static const luaL_Reg methods[] = {
-    { "all", l_specifier_all },
-    { "first", l_specifier_first },
-    { "single", l_specifier_single },
-    { "list", l_specifier_list },
-    { "indices", l_specifier_indices },
-    { "wrapping_indices", l_specifier_wrapping_indices },
-    { "type_flags", l_specifier_type_flags },
+    [SPECIFIER_ALL] = { "all", l_specifier_build },
+    [SPECIFIER_FIRST] = { "first", l_specifier_build },
+    [SPECIFIER_SINGLE] = { "single", l_specifier_build },
+    [SPECIFIER_LIST] = { "list", l_specifier_build },
+    [SPECIFIER_INDICES] = { "indices", l_specifier_build },
+    [SPECIFIER_WRAPPING_INDICES] = { "wrapping_indices", l_specifier_build },
+    [SPECIFIER_TYPE_FLAGS] = { "type_flags", l_specifier_build },
     { "to_device_list", l_specifier_to_device_list },
     { 0 },
 };

@@ -1,25 +1,9 @@
 /* gpu.wrap, a:copy_from and a:copy_to. */
-#include "bindings/interop/host_memory.h"
-
+#include "bindings/array/array.h"
 #include "bindings/support/arguments.h"
 #include "bindings/support/scope.h"
 #include "bindings/values/shape.h"
-#include "core/memory/external_memory.h"
 #include "core/memory/transfer.h"
-
-const Array *array_push_borrowed(lua_State *L, Device *device, uint64_t pointer, const Type *dtype,
-                                 const Shape *shape, ExternalOwner owner)
-{
-    Array array = { .dtype = dtype, .rank = shape->rank, .extents = shape->extents };
-    Error err;
-    raise_unless(L, shape_count(shape, dtype, &array.count, &err), &err);
-    ArrayBox *box = array_push_box(L, shape->rank);
-    raise_unless(L,
-                 external_memory_borrow(device, pointer, array_bytes(&array), dtype->align, owner,
-                                        &array.buffer, &err),
-                 &err);
-    return array_adopt_buffer(L, box, &array);
-}
 
 static uint64_t check_pointer(lua_State *L, int index)
 {

@@ -1,8 +1,8 @@
 /* gpu.gl_buffer and gpu.gl_texture: OpenGL objects that kernels can use during resource:map. */
 #include "core/graphics/opengl.h"
 
+#include "bindings/array/array.h"
 #include "bindings/device/device.h"
-#include "bindings/interop/host_memory.h"
 #include "bindings/interop/texture.h"
 #include "bindings/support/arguments.h"
 #include "bindings/values/dtype.h"

@@ -5,7 +5,6 @@
 #include "bindings/device/device.h"
 #include "bindings/support/arguments.h"
 #include "bindings/support/collector.h"
-#include "bindings/support/push.h"
 #include "bindings/support/scope.h"
 #include "bindings/values/dtype.h"
 #include "bindings/values/shape.h"
@@ -45,14 +44,8 @@ static void check_address(lua_State *L, int index, TextureOptions *options)
     options->address_count = (uint32_t)count;
     for (int axis = 0; axis < (int)count; axis++) {
         lua_rawgeti(L, index, axis + 1);
-        options->address[axis] =
-            (AddressMode)check_choice(L, lua_gettop(L), "address", address_names);
+        options->address[axis] = (AddressMode)check_choice(L, -1, "address", address_names);
     }
-}
-
-static bool check_flag(lua_State *L, int options, const char *key)
-{
-    return push_option(L, options, key) && check_boolean(L, lua_gettop(L), key);
 }
 
 TextureOptions check_texture_options(lua_State *L, int index)
@@ -63,12 +56,11 @@ TextureOptions check_texture_options(lua_State *L, int index)
     check_options(L, index, keys);
     TextureOptions options = { .address = { ADDRESS_CLAMP } };
     if (push_option(L, index, "filter"))
-        options.filter = (FilterMode)check_choice(L, lua_gettop(L), "filter", filter_names);
+        options.filter = (FilterMode)check_choice(L, -1, "filter", filter_names);
     if (push_option(L, index, "address"))
         check_address(L, lua_gettop(L), &options);
     if (push_option(L, index, "channels"))
-        options.channels =
-            (uint32_t)check_integer(L, lua_gettop(L), "channels", 1, TEXTURE_MAX_CHANNELS);
+        options.channels = (uint32_t)check_integer(L, -1, "channels", 1, TEXTURE_MAX_CHANNELS);
     options.normalized = check_flag(L, index, "normalized");
     options.writable = check_flag(L, index, "writable");
     options.has_as_float = push_option(L, index, "as_float");

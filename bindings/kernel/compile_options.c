@@ -51,7 +51,7 @@ static const char *push_macro_value(lua_State *L, int index, const char *name)
     }
     if (lua_type(L, index) != LUA_TSTRING)
         raise_message(L, "defines: %s must be a finite number, a string or a boolean, not %s", name,
-                      describe_value(L, state_of(L), index).text);
+                      describe_value(L, index).text);
     const char *text = check_text(L, index, "a define");
     if (strpbrk(text, "\r\n"))
         raise_message(L, "defines: the value of %s has a line break", name);
@@ -136,8 +136,7 @@ static Library check_library(lua_State *L, int paths)
     if (object_test(L, state_of(L), -1, CLASS_MODULE))
         return (Library){ .module = ((ModuleBox *)object_check(L, -1, CLASS_MODULE))->module };
     if (lua_type(L, -1) != LUA_TSTRING)
-        raise_message(L, "link takes modules and paths, not %s",
-                      describe_value(L, state_of(L), -1).text);
+        raise_message(L, "link takes modules and paths, not %s", describe_value(L, -1).text);
     const char *given = check_text(L, -1, "a path to link");
     if (strpbrk(given, "{\n"))
         raise_message(L, "link takes modules and paths; give a source's text to gpu.compile first");

@@ -2,7 +2,6 @@
 #include "bindings/kernel/module.h"
 #include "bindings/support/arguments.h"
 #include "bindings/support/collector.h"
-#include "bindings/support/push.h"
 #include "bindings/values/dim3.h"
 #include "core/code/launch.h"
 #include "toolkit/disassembler.h"
@@ -60,8 +59,7 @@ static const FunctionInfo *check_loaded(lua_State *L)
     return &check_function(L)->info;
 }
 
-/* Also loads the function, and finds its use of registers and local memory where that is possible.
- */
+/* Also loads the function, and finds its use of registers and local memory if it can. */
 static const Function *check_measured(lua_State *L)
 {
     check_loaded(L);
@@ -69,15 +67,6 @@ static const Function *check_measured(lua_State *L)
     Error err;
     raise_unless(L, module_measure_function(check_self(L)->module, function, &err), &err);
     return function;
-}
-
-static int push_figure(lua_State *L, const Function *function, uint32_t figure)
-{
-    if (function->figures == FIGURES_KNOWN)
-        lua_pushinteger(L, figure);
-    else
-        lua_pushnil(L);
-    return 1;
 }
 
 static int l_kernel_name(lua_State *L)
@@ -106,22 +95,22 @@ static int l_kernel_params(lua_State *L)
     return 1;
 }
 
-static int l_kernel_registers(lua_State *L)
+/* k.registers and k.local_bytes, which are nil if they cannot be known. */
+static int l_kernel_figure(lua_State *L)
 {
     const Function *function = check_measured(L);
-    return push_figure(L, function, function->info.registers);
+    bool is_registers = !strcmp(lua_tostring(L, 2), "registers");
+    if (function->figures == FIGURES_KNOWN)
+        lua_pushinteger(L, is_registers ? function->info.registers : function->info.local_size);
+    else
+        lua_pushnil(L);
+    return 1;
 }
 
 static int l_kernel_shared(lua_State *L)
 {
     lua_pushinteger(L, check_loaded(L)->shared_size);
     return 1;
-}
-
-static int l_kernel_local_bytes(lua_State *L)
-{
-    const Function *function = check_measured(L);
-    return push_figure(L, function, function->info.local_size);
 }
 
 static int l_kernel_max_threads(lua_State *L)
@@ -184,9 +173,9 @@ static const luaL_Reg properties[] = {
     { "name", l_kernel_name },
     { "module", l_kernel_module },
     { "params", l_kernel_params },
-    { "registers", l_kernel_registers },
+    { "registers", l_kernel_figure },
     { "shared", l_kernel_shared },
-    { "local_bytes", l_kernel_local_bytes },
+    { "local_bytes", l_kernel_figure },
     { "max_threads", l_kernel_max_threads },
     { 0 },
 };

@@ -110,8 +110,7 @@ static void drop_uploads(LaunchAttempt *attempt)
         buffer_release(attempt->uploads.items[--attempt->uploads.count]);
 }
 
-/* Chooses the device of the arrays, or else of the launcher's stream, or else the current device.
- */
+/* Chooses the device of the arrays, else of the launcher's stream, else the current device. */
 static bool choose_device(const LaunchAttempt *attempt, Device **out, Error *err)
 {
     const StreamBox *stream = attempt->launcher->stream;

@@ -2,7 +2,6 @@
 #include "bindings/kernel/module.h"
 #include "bindings/support/arguments.h"
 #include "bindings/support/array_box.h"
-#include "bindings/support/push.h"
 #include "bindings/values/dim3.h"
 
 #include <inttypes.h>
@@ -28,10 +27,10 @@ static LaunchKey check_key(lua_State *L)
     int64_t position;
     if (to_integer(L, -2, &position) && position >= 1 && position <= KEY_STREAM + 1)
         return (LaunchKey)(position - 1);
-    for (LaunchKey key = 0; lua_type(L, -2) == LUA_TSTRING && keys[key]; key++)
-        if (!strcmp(lua_tostring(L, -2), keys[key]))
-            return key;
-    raise_unknown_option(L, -2, keys);
+    int key = find_name(L, -2, keys);
+    if (key < 0)
+        raise_unknown_option(L, -2, keys);
+    return (LaunchKey)key;
 }
 
 static void read_threads(lua_State *L, uint64_t *threads)
@@ -114,8 +113,7 @@ int l_kernel_call(lua_State *L)
     Launcher wanted = { .kernel = kernel };
     read_config(L, &wanted);
 
-    /* Reusing the last launcher spares a loop that repeats its configuration a userdata each time.
-     */
+    /* Reuse the last launcher, so that a loop with one configuration allocates nothing. */
     if (kernel->launcher && !memcmp(kernel->launcher, &wanted, sizeof wanted)) {
         lua_getiuservalue(L, 1, KERNEL_LAUNCHER);
         return 1;

@@ -1,7 +1,6 @@
 /* The natives that gpu.bench, gpu.tune and gpu.section use. Those three are in bindings/lua. */
 #include "bindings/device/device.h"
 #include "bindings/support/arguments.h"
-#include "bindings/support/push.h"
 #include "bindings/support/scope.h"
 #include "core/order/section.h"
 #include "core/profile/stopwatch.h"

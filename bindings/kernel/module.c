@@ -1,5 +1,4 @@
-/* gpu.compile, gpu.load and gpu.kernel, the module class, and the background compiles of gpu.tune.
- */
+/* gpu.compile, gpu.load, gpu.kernel, the module class, and gpu.tune's background compiles. */
 #include "bindings/kernel/module.h"
 
 #include "base/util.h"
@@ -12,6 +11,8 @@
 #include "os/file.h"
 
 #define MAX_IMAGE_SIZE GIB
+
+enum { FROM_TEXT, FROM_FILE }; /* indices in both lists of bindings below */
 
 static void release(void *box)
 {
@@ -93,19 +94,15 @@ static int compile_file(lua_State *L, bool in_background)
     return push_module(L, &source, in_background);
 }
 
+/* gpu.compile and gpu.load. */
 static int l_compile(lua_State *L)
 {
-    return compile_text(L, false);
-}
-
-static int l_load(lua_State *L)
-{
-    return compile_file(L, false);
+    return binding_index(L) == FROM_FILE ? compile_file(L, false) : compile_text(L, false);
 }
 
 static int l_kernel(lua_State *L)
 {
-    l_compile(L);
+    compile_text(L, false);
     kernel_push(L, lua_gettop(L), NULL);
     return 1;
 }
@@ -242,16 +239,10 @@ static int l_module_tostring(lua_State *L)
     return 1;
 }
 
-/* native.start_compile(source, options, kernel or nil) -> module */
+/* native.start_compile(source, options, kernel or nil) -> module; native.start_load takes a path */
 static int l_start_compile(lua_State *L)
 {
-    return compile_text(L, true);
-}
-
-/* native.start_load(path, options, kernel or nil) -> module */
-static int l_start_load(lua_State *L)
-{
-    return compile_file(L, true);
+    return binding_index(L) == FROM_FILE ? compile_file(L, true) : compile_text(L, true);
 }
 
 /* native.finish_compile(module, kernel or nil) -> kernel, the compiler's warnings */
@@ -278,19 +269,11 @@ static int l_free_module(lua_State *L)
     return 0;
 }
 
-/* native.warn(text) */
-static int l_warn(lua_State *L)
-{
-    send_warning(L, luaL_checkstring(L, 1));
-    return 0;
-}
-
 const luaL_Reg module_natives[] = {
-    { "start_compile", l_start_compile },
-    { "start_load", l_start_load },
+    [FROM_TEXT] = { "start_compile", l_start_compile },
+    [FROM_FILE] = { "start_load", l_start_compile },
     { "finish_compile", l_finish_compile },
     { "free_module", l_free_module },
-    { "warn", l_warn },
     { 0 },
 };
 
@@ -310,6 +293,7 @@ const Class module_class = {
     .can_free = true,
 };
 
-const luaL_Reg module_functions[] = {
-    { "compile", l_compile }, { "load", l_load }, { "kernel", l_kernel }, { 0 }
-};
+const luaL_Reg module_functions[] = { [FROM_TEXT] = { "compile", l_compile },
+                                      [FROM_FILE] = { "load", l_compile },
+                                      { "kernel", l_kernel },
+                                      { 0 } };

@@ -18,8 +18,7 @@ enum { KERNEL_MODULE = 1, KERNEL_LAUNCHER }; /* a kernel's user values */
 typedef struct {
     Handle handle;
     Kernel kernel;
-    const struct Launcher
-        *launcher; /* the latest one, which is reused for an equal configuration */
+    const struct Launcher *launcher; /* the latest, to reuse for an equal configuration */
 } KernelBox;
 
 /* A kernel with a launch configuration; it never changes. Its user values keep the kernel and the

@@ -82,16 +82,11 @@ local function compile_options(spec, params)
   for name, value in pairs(params) do
     defines[name] = value
   end
-  return {
-    defines = defines,
-    include = spec.include,
-    headers = spec.headers,
-    options = spec.options,
-    link = spec.link,
-    arch = spec.arch,
-    name = spec.name,
-    device = spec.device,
-  }
+  local options = { defines = defines }
+  for _, key in ipairs { "include", "headers", "options", "link", "arch", "name", "device" } do
+    options[key] = spec[key]
+  end
+  return options
 end
 
 ---@param variant gpulua.tune.Variant

@@ -2,7 +2,6 @@
  * greatest excess over the tolerance, and a third its position. */
 #include "bindings/maths/maths.h"
 #include "bindings/support/arguments.h"
-#include "bindings/support/push.h"
 #include "bindings/values/decode.h"
 #include "bindings/values/encode.h"
 #include "types/number.h"

@@ -52,7 +52,7 @@ static void read_input(lua_State *L, FormulaArguments *inputs)
         number = to_script_number(L, -1);
     } else {
         raise_message(L, "input '%s' must be an array, a number or a boolean, not %s", operand.name,
-                      describe_value(L, state_of(L), -1).text);
+                      describe_value(L, -1).text);
     }
     add_operand(&inputs->user, operand, number);
 }

@@ -18,7 +18,7 @@ const Array *check_numeric(lua_State *L, int index)
 const Array *check_out(lua_State *L)
 {
     if (!object_test(L, state_of(L), -1, CLASS_ARRAY))
-        raise_message(L, "out must be an array, not %s", describe_value(L, state_of(L), -1).text);
+        raise_message(L, "out must be an array, not %s", describe_value(L, -1).text);
     const Array *array = array_check(L, -1);
     if (array->buffer->is_read_only)
         raise_message(L, "out is read-only");
@@ -51,12 +51,6 @@ ScriptNumber to_script_number(lua_State *L, int index)
         number.kind = lua_isinteger(L, index) ? NUMBER_INTEGER : NUMBER_FLOAT;
     number.is_whole = to_integer(L, index, &number.integer);
     return number;
-}
-
-const Array *array_push_like(lua_State *L, const Array *model, const Type *dtype)
-{
-    Shape shape = array_shape(model);
-    return array_push_new(L, dtype, &shape, (Placement){ array_device(model), MEMORY_DEVICE });
 }
 
 Scalar run_reduce(lua_State *L, const Formula *formula, Reduction reduction, const Array *model)

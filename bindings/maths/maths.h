@@ -16,8 +16,6 @@ void check_alike(lua_State *L, const Array *a, const Array *b);
 /* The value at `index` must be a number or a boolean. */
 ScriptNumber to_script_number(lua_State *L, int index);
 
-/* Pushes an uninitialised array in device memory, with the model's device and shape. */
-const Array *array_push_like(lua_State *L, const Array *model, const Type *dtype);
 /* Pushes a copy of the array, converted to `dtype` with saturation. */
 const Array *array_push_converted(lua_State *L, const Array *array, const Type *dtype);
 

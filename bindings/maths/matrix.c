@@ -19,8 +19,7 @@ static int l_array_transpose(lua_State *L)
     return 1;
 }
 
-/* Also sets the product's shape. A vector counts as a row on the left and as a column on the right.
- */
+/* Also sets the product's shape. A vector is a row on the left, and a column on the right. */
 static MatmulSizes check_sizes(lua_State *L, const Array *a, const Array *b, Shape *shape)
 {
     if (a->rank < 1 || a->rank > 2 || b->rank < 1 || b->rank > 2 || a->rank + b->rank < 3)

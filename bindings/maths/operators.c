@@ -10,57 +10,44 @@ static const Array *test_operand(lua_State *L, int index)
         return NULL;
     if (!object_test(L, state_of(L), index, CLASS_ARRAY))
         raise_message(L, "an array's arithmetic takes an array or a number, not %s",
-                      describe_value(L, state_of(L), index).text);
+                      describe_value(L, index).text);
     return check_numeric(L, index);
 }
 
-static int push_result(lua_State *L, const Operation *operation)
+static void read_operands(lua_State *L, Operation *operation)
 {
-    const Array *model = operation->left ? operation->left : operation->right;
-    const Array *out = array_push_like(L, model, operation_type(operation));
+    operation->left = test_operand(L, 1);
+    operation->right = test_operand(L, 2);
+    if (!operation->left && !operation->right)
+        raise_type(L, 1, "an array");
+    if (operation->left && operation->right)
+        check_alike(L, operation->left, operation->right);
+    else
+        operation->number = to_script_number(L, operation->left ? 2 : 1);
+}
+
+static int l_operator(lua_State *L)
+{
+    Operation operation = { .op = (ArrayOperator)binding_index(L),
+                            .number = { .kind = NUMBER_INTEGER, .is_whole = true } };
+    if (operation.op == OPERATOR_NEGATE)
+        operation.right = check_numeric(L, 1);
+    else
+        read_operands(L, &operation);
+    const Array *model = operation.left ? operation.left : operation.right;
+    const Array *out = array_push_like(L, model, operation_type(&operation));
     Maths maths = check_maths(L, array_device(out));
     Error err;
-    RAISE_UNLESS_RETRIED(L, &err, operation_run(&maths, operation, out, &err));
+    RAISE_UNLESS_RETRIED(L, &err, operation_run(&maths, &operation, out, &err));
     return 1;
 }
 
-static int apply(lua_State *L, ArrayOperator op)
-{
-    Operation operation = { .op = op, .left = test_operand(L, 1), .right = test_operand(L, 2) };
-    if (!operation.left && !operation.right)
-        raise_type(L, 1, "an array");
-    if (operation.left && operation.right)
-        check_alike(L, operation.left, operation.right);
-    else
-        operation.number = to_script_number(L, operation.left ? 2 : 1);
-    return push_result(L, &operation);
-}
-
-#define BINARY_OPERATOR(name, op) \
-    static int name(lua_State *L) \
-    {                             \
-        return apply(L, op);      \
-    }
-BINARY_OPERATOR(l_array_add, OPERATOR_ADD)
-BINARY_OPERATOR(l_array_subtract, OPERATOR_SUBTRACT)
-BINARY_OPERATOR(l_array_multiply, OPERATOR_MULTIPLY)
-BINARY_OPERATOR(l_array_divide, OPERATOR_DIVIDE)
-BINARY_OPERATOR(l_array_power, OPERATOR_POWER)
-
-static int l_array_negate(lua_State *L)
-{
-    Operation operation = { .op = OPERATOR_NEGATE,
-                            .right = check_numeric(L, 1),
-                            .number = { .kind = NUMBER_INTEGER, .is_whole = true } };
-    return push_result(L, &operation);
-}
-
 const luaL_Reg operator_metamethods[] = {
-    { "__add", l_array_add },
-    { "__sub", l_array_subtract },
-    { "__mul", l_array_multiply },
-    { "__div", l_array_divide },
-    { "__pow", l_array_power },
-    { "__unm", l_array_negate },
+    [OPERATOR_ADD] = { "__add", l_operator },
+    [OPERATOR_SUBTRACT] = { "__sub", l_operator },
+    [OPERATOR_MULTIPLY] = { "__mul", l_operator },
+    [OPERATOR_DIVIDE] = { "__div", l_operator },
+    [OPERATOR_POWER] = { "__pow", l_operator },
+    [OPERATOR_NEGATE] = { "__unm", l_operator },
     { 0 },
 };

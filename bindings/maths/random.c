@@ -2,7 +2,6 @@
 #include "bindings/maths/maths.h"
 #include "bindings/support/arguments.h"
 #include "bindings/support/collector.h"
-#include "bindings/values/dtype.h"
 #include "bindings/values/encode.h"
 #include "bindings/values/shape.h"
 #include "os/host.h"
@@ -57,7 +56,7 @@ static Distribution check_distribution(lua_State *L, const Type *dtype)
 {
     Distribution out = { .least = check_bound(L, "min", dtype, false),
                          .most = check_bound(L, "max", dtype, true) };
-    out.is_normal = push_option(L, OPTIONS, "normal") && check_boolean(L, -1, "normal");
+    out.is_normal = check_flag(L, OPTIONS, "normal");
     if (out.is_normal && !type_is_float(dtype))
         raise_message(L, "normal values need a float dtype, not %s", dtype->name);
     if (out.is_normal && (push_option(L, OPTIONS, "min") || push_option(L, OPTIONS, "max")))

@@ -38,8 +38,9 @@ static void push_along_axis(lua_State *L, const Formula *formula, Reduction redu
                          maths_reduce_axis(&maths, formula, reduction, folding, out, &err));
 }
 
-static int reduce(lua_State *L, Reduction reduction)
+static int l_array_reduce(lua_State *L)
 {
+    Reduction reduction = (Reduction)binding_index(L);
     const Array *array = check_numeric(L, 1);
     Operand operand = { .name = "x", .array = array };
     Formula formula = FORMULA("x", &operand, 1);
@@ -48,26 +49,6 @@ static int reduce(lua_State *L, Reduction reduction)
         return push_reduced(L, &formula, reduction, array);
     push_along_axis(L, &formula, reduction, axis);
     return 1;
-}
-
-static int l_array_sum(lua_State *L)
-{
-    return reduce(L, REDUCE_SUM);
-}
-
-static int l_array_mean(lua_State *L)
-{
-    return reduce(L, REDUCE_MEAN);
-}
-
-static int l_array_min(lua_State *L)
-{
-    return reduce(L, REDUCE_MIN);
-}
-
-static int l_array_max(lua_State *L)
-{
-    return reduce(L, REDUCE_MAX);
 }
 
 /* Each product is made in a type that holds it exactly, where there is one. */
@@ -85,6 +66,10 @@ static int l_array_dot(lua_State *L)
 }
 
 const luaL_Reg reduction_methods[] = {
-    { "sum", l_array_sum }, { "mean", l_array_mean }, { "min", l_array_min },
-    { "max", l_array_max }, { "dot", l_array_dot },   { 0 },
+    [REDUCE_SUM] = { "sum", l_array_reduce },
+    [REDUCE_MEAN] = { "mean", l_array_reduce },
+    [REDUCE_MIN] = { "min", l_array_reduce },
+    [REDUCE_MAX] = { "max", l_array_reduce },
+    { "dot", l_array_dot },
+    { 0 },
 };

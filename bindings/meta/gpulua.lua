@@ -309,7 +309,7 @@ function Module:reload(options) end
 ---@return gpulua.Array # It has one element if the variable is not a C array.
 function Module:global(name) end
 
----Returns a type that the source declares as a dtype, with the compiler's layout.
+---Returns the dtype for a type that the source declares, with the compiler's layout.
 ---@param name string
 ---@return gpulua.Dtype
 function Module:type(name) end

@@ -28,11 +28,11 @@ local Array = {}
 ---@return gpulua.Array
 function gpu.map(expression, inputs, options) end
 
----How to fold an expression's values.
+---How to reduce an expression's values.
 ---@class gpulua.ReduceOptions
 ---@field op? "sum"|"mean"|"min"|"max" # The sum by default.
 
----Folds an expression, as gpu.map takes one, into a number. Signed integers are widened to 64 bits, except in hashes.
+---Reduces an expression, written as for gpu.map, to one number. Signed integers are widened to 64 bits, except in hashes.
 ---@param expression string
 ---@param inputs table<string, gpulua.Array|number|boolean>
 ---@param options? gpulua.ReduceOptions
@@ -41,7 +41,7 @@ function gpu.reduce(expression, inputs, options) end
 
 ---What to draw, and where to put it.
 ---@class gpulua.RandomOptions: gpulua.ArrayOptions
----@field seed? integer # One seed gives the same values on every device, to rounding. With none, they are new each time, which a host's stream capture refuses.
+---@field seed? integer # One seed gives the same values on every device, to rounding. Without a seed they differ each time, so a host's stream capture needs one.
 ---@field normal? boolean # Draws from the standard normal distribution.
 ---@field min? number # The least value; 0 by default.
 ---@field max? number # Floats stay below it, and it is 1 by default. Integers may equal it, and it is the dtype's largest by default.
@@ -57,14 +57,14 @@ function gpu.random(shape, dtype, options) end
 ---@class gpulua.MatmulOptions
 ---@field out? gpulua.Array # An array of the product's shape and dtype.
 
----Multiplies two matrices, or a matrix and a vector: through cuBLAS where there is one.
+---Multiplies two matrices, or a matrix and a vector. It uses cuBLAS if that is installed.
 ---@param a gpulua.Array
 ---@param b gpulua.Array
 ---@param options? gpulua.MatmulOptions
 ---@return gpulua.Array
 function gpu.matmul(a, b, options) end
 
----How close is close: |a - b| <= atol + rtol * |b|. The defaults suit the less precise dtype.
+---The test that each pair of elements must pass: |a - b| <= atol + rtol * |b|. The defaults suit the less precise dtype.
 ---@class gpulua.Tolerances
 ---@field rtol? number # The relative tolerance.
 ---@field atol? number # The absolute tolerance.
@@ -83,22 +83,22 @@ function gpu.allclose(a, b, options) end
 function Array:astype(dtype) end
 
 ---Adds the elements up: integers in 64 bits, and floats about as accurately as doubles would.
----@param axis? number # From 1; -1 is the last. With one, the result is an array without that axis.
+---@param axis? number # From 1; -1 is the last. If it is given, the result is an array without that axis.
 ---@return any
 function Array:sum(axis) end
 
 ---Gives the mean, as a float.
----@param axis? number # From 1; -1 is the last. With one, the result is an array without that axis.
+---@param axis? number # From 1; -1 is the last. If it is given, the result is an array without that axis.
 ---@return any
 function Array:mean(axis) end
 
----Gives the least element, or NaN if there is one.
----@param axis? number # From 1; -1 is the last. With one, the result is an array without that axis.
+---Gives the least element, or NaN if any element is NaN.
+---@param axis? number # From 1; -1 is the last. If it is given, the result is an array without that axis.
 ---@return any
 function Array:min(axis) end
 
----Gives the greatest element, or NaN if there is one.
----@param axis? number # From 1; -1 is the last. With one, the result is an array without that axis.
+---Gives the greatest element, or NaN if any element is NaN.
+---@param axis? number # From 1; -1 is the last. If it is given, the result is an array without that axis.
 ---@return any
 function Array:max(axis) end
 

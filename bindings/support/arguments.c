@@ -6,8 +6,7 @@
 
 void raise_must_be(lua_State *L, int index, const char *what, const char *kind)
 {
-    raise_message(L, "%s must be %s, not %s", what, kind,
-                  describe_value(L, state_of(L), index).text);
+    raise_message(L, "%s must be %s, not %s", what, kind, describe_value(L, index).text);
 }
 
 int64_t check_integer(lua_State *L, int index, const char *what, int64_t least, int64_t most)
@@ -60,7 +59,7 @@ void check_table(lua_State *L, int index, const char *what)
         raise_must_be(L, index, what, "a table");
 }
 
-bool list_length(lua_State *L, const State *state, int index, size_t *length, Error *err)
+bool list_length(lua_State *L, int index, size_t *length, Error *err)
 {
     index = lua_absindex(L, index);
     *length = lua_rawlen(L, index);
@@ -80,7 +79,7 @@ bool list_length(lua_State *L, const State *state, int index, size_t *length, Er
             continue;
         error_set(err, ERROR_INVALID,
                   "expected a list, with keys from 1 and no holes, but one key is %s",
-                  describe_value(L, state, -2).text);
+                  describe_value(L, -2).text);
         lua_pop(L, 2);
         return false;
     }
@@ -92,7 +91,7 @@ size_t check_list(lua_State *L, int index, const char *what)
     size_t length;
     Error err;
     check_table(L, index, what);
-    if (!list_length(L, state_of(L), index, &length, &err))
+    if (!list_length(L, index, &length, &err))
         raise_message(L, "%s: %s", what, err.message);
     return length;
 }
@@ -106,7 +105,7 @@ void check_callable(lua_State *L, int index, const char *what)
     lua_pop(L, 1);
 }
 
-static int find_name(lua_State *L, int index, const char *const *names)
+int find_name(lua_State *L, int index, const char *const *names)
 {
     for (int i = 0; lua_type(L, index) == LUA_TSTRING && names[i]; i++)
         if (!strcmp(lua_tostring(L, index), names[i]))
@@ -128,7 +127,7 @@ int check_choice(lua_State *L, int index, const char *what, const char *const *c
     Error err;
     error_set(&err, ERROR_INVALID, "%s must be ", what);
     list_names(choices, " or ", &err);
-    raise_message(L, "%s, not %s", err.message, describe_value(L, state_of(L), index).text);
+    raise_message(L, "%s, not %s", err.message, describe_value(L, index).text);
 }
 
 void check_argument_count(lua_State *L, int most, const char *usage)
@@ -149,7 +148,7 @@ void raise_unknown_option(lua_State *L, int key_index, const char *const *keys)
                   nearest.best ? nearest_hint(&nearest).text : ".");
     } else {
         error_set(&err, ERROR_INVALID, "%s is not an option. The options are ",
-                  describe_value(L, state_of(L), key_index).text);
+                  describe_value(L, key_index).text);
     }
     list_names(keys, " and ", &err);
     raise_error(L, &err);
@@ -174,4 +173,9 @@ bool push_option(lua_State *L, int index, const char *key)
         return true;
     lua_pop(L, 1);
     return false;
+}
+
+bool check_flag(lua_State *L, int index, const char *key)
+{
+    return push_option(L, index, key) && check_boolean(L, -1, key);
 }

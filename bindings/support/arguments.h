@@ -24,13 +24,14 @@ Bytes check_bytes(lua_State *L, int index, const char *what);
 const char *check_text(lua_State *L, int index, const char *what); /* a string without a NUL */
 void check_table(lua_State *L, int index, const char *what);
 void check_callable(lua_State *L, int index, const char *what);
-/* Returns the string's index in `choices`, which ends with NULL. */
+/* These return the string's index in a list that ends with NULL; find_name gives -1 for none. */
+int find_name(lua_State *L, int index, const char *const *names);
 int check_choice(lua_State *L, int index, const char *what, const char *const *choices);
 void check_argument_count(lua_State *L, int most, const char *usage);
 
 /* These find a table's length, and refuse a table with other keys, which would silently be lost.
  * list_length never raises. */
-bool list_length(lua_State *L, const State *state, int index, size_t *length, Error *err);
+bool list_length(lua_State *L, int index, size_t *length, Error *err);
 size_t check_list(lua_State *L, int index, const char *what);
 
 /* Accepts nil, or a table whose keys are all in `keys`, which ends with NULL. */
@@ -38,5 +39,7 @@ void check_options(lua_State *L, int index, const char *const *keys);
 _Noreturn void raise_unknown_option(lua_State *L, int key_index, const char *const *keys);
 /* If the value at `index` is a table that has the key, pushes the option and returns true. */
 bool push_option(lua_State *L, int index, const char *key);
+/* Reads an option that is a boolean, and false if absent. It may leave the value on the stack. */
+bool check_flag(lua_State *L, int index, const char *key);
 
 #endif

@@ -1,5 +1,5 @@
-/* Natives with which gpulua's own Lua refuses an argument in the same words as the C bindings, and
- * at the line of the user's script. */
+/* Natives with which gpulua's own Lua warns, and refuses an argument in the same words as the C
+ * bindings and at the line of the user's script. */
 #include "bindings/support/arguments.h"
 
 #include <string.h>
@@ -8,6 +8,13 @@
 static int l_raise(lua_State *L)
 {
     raise_message(L, "%s", luaL_checkstring(L, 1));
+}
+
+/* native.warn(text) */
+static int l_warn(lua_State *L)
+{
+    send_warning(L, luaL_checkstring(L, 1));
+    return 0;
 }
 
 /* native.expect(condition, what, kind, value) */
@@ -64,6 +71,7 @@ static int l_check_standard_library(lua_State *L)
 
 const luaL_Reg check_natives[] = {
     { "raise", l_raise },
+    { "warn", l_warn },
     { "expect", l_expect },
     { "check_callable", l_check_callable },
     { "check_options", l_check_options },

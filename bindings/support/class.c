@@ -5,16 +5,16 @@
 #include <string.h>
 #include <utlist.h>
 
-/* A class's own functions have two more upvalues after the State. */
-#define MEMBERS lua_upvalueindex(2)
-#define CLASS_ID lua_upvalueindex(3)
+/* The extra upvalues of a class's own functions. */
+#define MEMBERS lua_upvalueindex(3)
+#define CLASS_ID lua_upvalueindex(4)
 
 static const char *name_of(lua_State *L, ClassId id)
 {
     return state_of(L)->classes[id].class->name;
 }
 
-static ClassId own_class(lua_State *L)
+ClassId own_class(lua_State *L)
 {
     return (ClassId)lua_tointeger(L, CLASS_ID);
 }
@@ -69,9 +69,8 @@ static int l_collect(lua_State *L)
     return 0;
 }
 
-/* A script's finaliser can run in the middle of a binding that is using this very object. So when
- * a finaliser calls :free(), the object only becomes unusable, and its own __gc releases it later.
- */
+/* A script's finaliser can run in the middle of a binding that is using this very object. So in a
+ * finaliser, :free() only makes the object unusable, and its own __gc releases it later. */
 static int l_free(lua_State *L)
 {
     Handle *handle = check_class(L, state_of(L), 1, own_class(L));
@@ -88,29 +87,24 @@ bool member_push(lua_State *L)
     int type = lua_rawget(L, MEMBERS);
     if (type == LUA_TLIGHTUSERDATA) {
         const luaL_Reg *property = lua_touserdata(L, -1);
-        lua_settop(L, 1);
+        lua_settop(L, 2);
         property->func(L);
     }
     return type != LUA_TNIL;
 }
 
-void member_raise_unknown(lua_State *L, ClassId id)
+int l_member_index(lua_State *L)
 {
+    if (member_push(L))
+        return 1;
+    const char *name = name_of(L, own_class(L));
     if (lua_type(L, 2) != LUA_TSTRING)
-        raise_message(L, "%s %s cannot be indexed with %s", article_for(name_of(L, id)),
-                      name_of(L, id), describe_value(L, state_of(L), 2).text);
+        raise_message(L, "%s %s cannot be indexed with %s", article_for(name), name,
+                      describe_value(L, 2).text);
     Nearest nearest = { .wanted = lua_tostring(L, 2) };
     for (lua_pushnil(L); lua_next(L, MEMBERS); lua_pop(L, 1))
         nearest_consider(&nearest, lua_tostring(L, -2));
-    raise_message(L, "%s has no member '%s'%s", name_of(L, id), nearest.wanted,
-                  nearest_hint(&nearest).text);
-}
-
-static int l_index(lua_State *L)
-{
-    if (!member_push(L))
-        member_raise_unknown(L, own_class(L));
-    return 1;
+    raise_message(L, "%s has no member '%s'%s", name, nearest.wanted, nearest_hint(&nearest).text);
 }
 
 static int l_tostring(lua_State *L)
@@ -131,19 +125,16 @@ static int l_refuse_write(lua_State *L)
 static void add_functions(lua_State *L, State *state, ClassId id, int table, int members,
                           const luaL_Reg *functions)
 {
-    if (!functions)
-        return;
     lua_pushvalue(L, table);
-    lua_pushlightuserdata(L, state);
     lua_pushvalue(L, members);
     lua_pushinteger(L, id);
-    luaL_setfuncs(L, functions, 3);
+    register_with_upvalues(L, state, functions, 2);
     lua_pop(L, 1);
 }
 
 void class_register(lua_State *L, State *state, ClassId id, const Class *class)
 {
-    static const luaL_Reg defaults[] = { { "__index", l_index },
+    static const luaL_Reg defaults[] = { { "__index", l_member_index },
                                          { "__newindex", l_refuse_write },
                                          { "__tostring", l_tostring },
                                          { 0 } };
@@ -177,18 +168,4 @@ void class_push_members(lua_State *L, const State *state, ClassId id)
     lua_rawgeti(L, LUA_REGISTRYINDEX, state->classes[id].reference);
     lua_getfield(L, -1, "members");
     lua_remove(L, -2);
-}
-
-void class_add_methods(lua_State *L, State *state, ClassId id, const luaL_Reg *methods)
-{
-    class_push_members(L, state, id);
-    register_functions(L, state, methods);
-    lua_pop(L, 1);
-}
-
-void class_add_metamethods(lua_State *L, State *state, ClassId id, const luaL_Reg *metamethods)
-{
-    lua_rawgeti(L, LUA_REGISTRYINDEX, state->classes[id].reference);
-    register_functions(L, state, metamethods);
-    lua_pop(L, 1);
 }

@@ -15,7 +15,8 @@ typedef struct Handle {
     bool is_usable; /* false before handle_adopt, and once the object has been freed */
 } Handle;
 
-/* Each list ends with a NULL name, or is NULL. A property is called with the object at index 1. */
+/* Each list ends with a NULL name, or is NULL. A property is called with the object and its own
+ * name. */
 typedef struct Class {
     const char *name;
     const luaL_Reg *methods, *properties, *metamethods;
@@ -25,9 +26,6 @@ typedef struct Class {
 } Class;
 
 void class_register(lua_State *L, State *state, ClassId id, const Class *class);
-/* These two let a subject extend a class that an earlier folder defines. */
-void class_add_methods(lua_State *L, State *state, ClassId id, const luaL_Reg *methods);
-void class_add_metamethods(lua_State *L, State *state, ClassId id, const luaL_Reg *metamethods);
 /* Pushes the table of the class's methods and properties. */
 void class_push_members(lua_State *L, const State *state, ClassId id);
 
@@ -53,9 +51,12 @@ void handle_adopt(State *state, Handle *handle, ClassId id);
 /* Releases the box's resource. A second call does nothing. */
 void handle_release(State *state, Handle *handle);
 
-/* For a class that has its own __index. member_push pushes the method or property that argument 2
- * names, and returns false if there is none. */
+/* Within a function that a Class lists, returns that class. */
+ClassId own_class(lua_State *L);
+
+/* For a class that has its own __index. These push the method or property that argument 2 names.
+ * If there is none, member_push returns false, and l_member_index, the default __index, raises. */
 bool member_push(lua_State *L);
-_Noreturn void member_raise_unknown(lua_State *L, ClassId id);
+int l_member_index(lua_State *L);
 
 #endif

@@ -1,8 +1,7 @@
 /* Lua's headers. Include them only through this file, which hides the differences between Luas.
  *
  * The bindings are written to Lua 5.4's API. For LuaJIT, the parts of it that they use are defined
- * here with 5.4's meaning. For each difference that cannot be hidden there is a COMPAT_ constant.
- */
+ * here with 5.4's meaning. Each difference that cannot be hidden has a COMPAT_ constant. */
 #ifndef GPULUA_BINDINGS_SUPPORT_COMPAT_H
 #define GPULUA_BINDINGS_SUPPORT_COMPAT_H
 

@@ -1,8 +1,9 @@
-/* The instruction that loads a literal has the line on which the literal ends. Counting the text's
+/* Finds a string literal in a function's bytecode, for scripts whose text cannot be read, such as
+ * those that an engine loads from an archive.
+ *
+ * The instruction that loads a literal has the line on which the literal ends. Counting the text's
  * line breaks back from there gives the line on which it starts. */
-#include "bindings/support/literal.h"
-
-#include "base/bytes.h"
+#include "bindings/support/origin.h"
 
 typedef struct {
     Bytes text;

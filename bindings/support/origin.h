@@ -4,7 +4,6 @@
 #ifndef GPULUA_BINDINGS_SUPPORT_ORIGIN_H
 #define GPULUA_BINDINGS_SUPPORT_ORIGIN_H
 
-#include "bindings/support/push.h"
 #include "bindings/support/state.h"
 
 /* Makes the path absolute. A relative path is taken from the calling script's folder if it exists
@@ -17,5 +16,16 @@ void origin_locate(lua_State *L, CompileRequest *request);
 
 /* Pushes the file's contents. If it cannot be read, returns false and pushes nothing. */
 bool origin_read(lua_State *L, const char *path, size_t limit, Error *err);
+
+/* literal.c: returns the line on which the text starts if it is a literal in the frame's function,
+ * or else 0. */
+int literal_find_line(lua_State *L, lua_Debug *frame, Bytes text);
+
+/* Where a script has several equal literals, the call most likely uses the last one that starts no
+ * later than the line after the call. `best` is the choice so far, or 0. */
+static inline int literal_choose_line(int best, int later, int call_line)
+{
+    return best && later > call_line + 1 ? best : later;
+}
 
 #endif

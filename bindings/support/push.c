@@ -1,5 +1,4 @@
-#include "bindings/support/push.h"
-
+/* Small helpers that push C values. */
 #include "bindings/support/raise.h"
 
 const char *push_and_free(lua_State *L, char *data, size_t size)

@@ -73,7 +73,7 @@ void raise_type(lua_State *L, int index, const char *expected)
                       (lua_type(L, index) == LUA_TSTRING && lua_tostring(L, index) == expected);
     raise_message(L, "bad argument #%d%s%s%s: expected %s, got %s%s", index - is_method,
                   call.name ? " to '" : "", call.name ? call.name : "", call.name ? "'" : "",
-                  expected, is_missing ? "nothing" : describe_value(L, state_of(L), index).text,
+                  expected, is_missing ? "nothing" : describe_value(L, index).text,
                   is_missing && is_field && index == 1 && !lua_isnone(L, 1)
                       ? " (a method is called with ':')"
                       : "");
@@ -84,8 +84,9 @@ const char *article_for(const char *class_name)
     return strchr("aeiouAEIOU", class_name[0]) ? "an" : "a";
 }
 
-Description describe_value(lua_State *L, const State *state, int index)
+Description describe_value(lua_State *L, int index)
 {
+    const State *state = state_find(L);
     Description out;
     const ArrayBox *box = array_test_any(L, state, index);
     const char *class_name = NULL;
@@ -114,8 +115,8 @@ Description describe_value(lua_State *L, const State *state, int index)
     else if (type == LUA_TLIGHTUSERDATA && !lua_touserdata(L, index))
         snprintf(out.text, sizeof out.text, "gpu.null");
     else
-        snprintf(out.text, sizeof out.text, "%s%s", type > LUA_TNIL ? "a " : "",
-                 type > LUA_TNIL ? lua_typename(L, type) : "nil");
+        snprintf(out.text, sizeof out.text, type > LUA_TNIL ? "a %s" : "nil",
+                 lua_typename(L, type));
     return out;
 }
 

@@ -33,14 +33,13 @@ static inline void raise_unless(lua_State *L, bool ok, const Error *err)
 Runtime *check_runtime(lua_State *L);
 
 /* Returns text such as "nil", "the number 2.5" or "an array of float64[3]". Allocates nothing. */
-Description describe_value(lua_State *L, const State *state, int index);
+Description describe_value(lua_State *L, int index);
 
 /* Returns "a" or "an". */
 const char *article_for(const char *class_name);
 
 /* Finds the name that a mistyped one most likely meant. Set `wanted`, and pass every valid name to
- * nearest_consider. A different word that merely looks alike, as argmax does max, is not offered.
- */
+ * nearest_consider. A different word that only looks alike (max for argmax) is not offered. */
 typedef struct {
     const char *wanted, *best;
     size_t distance;

@@ -10,8 +10,21 @@ State *state_find(lua_State *L)
     return state;
 }
 
+void register_with_upvalues(lua_State *L, State *state, const luaL_Reg *functions, int count)
+{
+    int table = lua_gettop(L) - count;
+    for (int i = 0; functions && functions[i].name; i++) {
+        lua_pushlightuserdata(L, state);
+        lua_pushinteger(L, i);
+        for (int extra = 1; extra <= count; extra++)
+            lua_pushvalue(L, table + extra);
+        lua_pushcclosure(L, functions[i].func, 2 + count);
+        lua_setfield(L, table, functions[i].name);
+    }
+    lua_settop(L, table);
+}
+
 void register_functions(lua_State *L, State *state, const luaL_Reg *functions)
 {
-    lua_pushlightuserdata(L, state);
-    luaL_setfuncs(L, functions, 1);
+    register_with_upvalues(L, state, functions, 0);
 }

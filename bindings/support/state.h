@@ -3,6 +3,7 @@
 #ifndef GPULUA_BINDINGS_SUPPORT_STATE_H
 #define GPULUA_BINDINGS_SUPPORT_STATE_H
 
+#include "base/bytes.h"
 #include "bindings/support/compat.h"
 #include "core/gate/runtime.h"
 #include "core/memory/array.h"
@@ -35,6 +36,7 @@ typedef enum {
     TABLE_DEVICES, /* from a Device's address to its userdata */
     TABLE_DTYPES,  /* from a Type's address to its userdata; weak values */
     TABLE_SCOPES,  /* from a coroutine to its Scope; weak keys */
+    TABLE_SAVED,   /* the set of real paths that a:save has written */
     TABLE_SHAPE_METATABLE,
     TABLE_COUNT
 } TableId;
@@ -87,5 +89,28 @@ static inline void push_table(lua_State *L, const State *state, TableId id)
 
 /* Adds bindings to the table on top of the stack. */
 void register_functions(lua_State *L, State *state, const luaL_Reg *functions);
+/* The same, but first pops `count` values, which become each binding's upvalues from 3 on. */
+void register_with_upvalues(lua_State *L, State *state, const luaL_Reg *functions, int count);
+
+/* Returns the running binding's index in its luaL_Reg list, so that one function can serve several
+ * names. */
+static inline int binding_index(lua_State *L)
+{
+    return (int)lua_tointeger(L, lua_upvalueindex(2));
+}
+
+/* push.c */
+
+/* Pushes heap bytes as a string, and frees them even if the push raises. Returns Lua's copy. */
+const char *push_and_free(lua_State *L, char *data, size_t size);
+
+/* The same for a Writer's text. Make no Lua call between filling the Writer and this call: it
+ * could raise, and so leak the text. */
+void push_writer(lua_State *L, Writer *text);
+
+/* These set a field of the table on top of the stack. */
+void set_string_field(lua_State *L, const char *key, const char *value);
+void set_integer_field(lua_State *L, const char *key, uint64_t value);
+void set_number_field(lua_State *L, const char *key, double value);
 
 #endif

@@ -41,9 +41,8 @@ static void decode_pointer(lua_State *L, const Snapshot *from, size_t offset)
         lua_pushlightuserdata(L, NULL);
 }
 
-void decode_field(lua_State *L, const Snapshot *from, const Field *field, size_t struct_offset)
+void decode_field(lua_State *L, const Snapshot *from, const Field *field, size_t offset)
 {
-    size_t offset = struct_offset + field->offset;
     if (!field->bit_count)
         decode_value(L, from, field->type, offset);
     else if (field->type->kind == TYPE_BOOL)
@@ -64,7 +63,7 @@ void decode_value(lua_State *L, const Snapshot *from, const Type *type, size_t o
         luaL_checkstack(L, 8, NULL);
         lua_createtable(L, 0, (int)type->field_count);
         for (size_t i = 0; i < type->field_count; i++) {
-            decode_field(L, from, &type->fields[i], offset);
+            decode_field(L, from, &type->fields[i], offset + type->fields[i].offset);
             lua_setfield(L, -2, type->fields[i].name);
         }
     } else {

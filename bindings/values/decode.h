@@ -12,9 +12,10 @@ typedef struct {
     size_t buffer_offset; /* of bytes[0] */
 } Snapshot;
 
-/* Offsets count from from->bytes. Structs become tables, and C arrays become lists. */
+/* `offset` is where the value or field starts in from->bytes. Structs become tables, and C arrays
+ * become lists. */
 void decode_value(lua_State *L, const Snapshot *from, const Type *type, size_t offset);
-void decode_field(lua_State *L, const Snapshot *from, const Field *field, size_t struct_offset);
+void decode_field(lua_State *L, const Snapshot *from, const Field *field, size_t offset);
 void decode_nested(lua_State *L, const Snapshot *from, const Type *dtype, int rank,
                    const int64_t *extents, size_t offset);
 

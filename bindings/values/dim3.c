@@ -22,13 +22,13 @@ void dim3_push(lua_State *L, const State *state, Dim3 value)
     lua_pop(L, 1);
 }
 
-static bool read_axis(lua_State *L, const State *state, int index, int axis, Dim3 *out, Error *err)
+static bool read_axis(lua_State *L, int index, int axis, Dim3 *out, Error *err)
 {
     int64_t value;
     if (!to_integer(L, index, &value) || value < 0 || value > UINT32_MAX)
         return FAIL(err, ERROR_INVALID,
                     "dimension %c must be an integer from 0 to 4294967295, not %s", "xyz"[axis],
-                    describe_value(L, state, index).text);
+                    describe_value(L, index).text);
     uint32_t *axes[] = { &out->x, &out->y, &out->z };
     *axes[axis] = (uint32_t)value;
     return true;
@@ -56,20 +56,16 @@ static bool read_table(lua_State *L, const State *state, int index, Dim3 *out, E
     index = lua_absindex(L, index);
     for (lua_pushnil(L); lua_next(L, index); lua_pop(L, 1)) {
         int axis = axis_of_key(L, -2);
-        bool ok;
         if (axis < 0)
-            ok = FAIL(err, ERROR_INVALID,
-                      "a dim3 has x, y and z, or positions 1 to 3, but this table has %s as a key",
-                      describe_value(L, state, -2).text);
-        else if (given & 1U << axis)
-            ok = FAIL(err, ERROR_INVALID, "dimension %c is given both by name and by position",
-                      "xyz"[axis]);
-        else
-            ok = read_axis(L, state, -1, axis, out, err);
-        if (!ok) {
-            lua_pop(L, 2);
+            return FAIL(
+                err, ERROR_INVALID,
+                "a dim3 has x, y and z, or positions 1 to 3, but this table has %s as a key",
+                describe_value(L, -2).text);
+        if (given & 1U << axis)
+            return FAIL(err, ERROR_INVALID, "dimension %c is given both by name and by position",
+                        "xyz"[axis]);
+        if (!read_axis(L, -1, axis, out, err))
             return false;
-        }
         given |= 1U << axis;
     }
     return true;
@@ -80,13 +76,13 @@ bool dim3_read(lua_State *L, const State *state, int index, Dim3 *out, Error *er
     *out = (Dim3){ 1, 1, 1 };
     int type = lua_type(L, index);
     if (type == LUA_TNUMBER)
-        return read_axis(L, state, index, 0, out, err);
+        return read_axis(L, index, 0, out, err);
     if (type == LUA_TTABLE)
         return read_table(L, state, index, out, err);
     const Dim3 *value = object_test(L, state, index, CLASS_DIM3);
     if (!value)
         return FAIL(err, ERROR_INVALID, "expected a dim3, a number or a table, got %s",
-                    describe_value(L, state, index).text);
+                    describe_value(L, index).text);
     *out = *value;
     return true;
 }
@@ -117,7 +113,7 @@ static int push_from_numbers(lua_State *L, int required, int most, const char *u
     Error err;
     for (int axis = 0; axis < most; axis++)
         if ((axis < required || !lua_isnoneornil(L, axis + 1)) &&
-            !read_axis(L, state_of(L), axis + 1, axis, &value, &err))
+            !read_axis(L, axis + 1, axis, &value, &err))
             raise_message(L, "dim3: %s", err.message);
     dim3_push(L, state_of(L), value);
     return 1;
@@ -133,19 +129,13 @@ static int l_dim3_call(lua_State *L)
     return 1;
 }
 
-static int l_dim3_from_x(lua_State *L)
+/* gpu.dim3.x, gpu.dim3.xy and gpu.dim3.new take up to one, two and three numbers. */
+static int l_dim3_construct(lua_State *L)
 {
-    return push_from_numbers(L, 1, 1, "gpu.dim3.x(x)");
-}
-
-static int l_dim3_from_xy(lua_State *L)
-{
-    return push_from_numbers(L, 2, 2, "gpu.dim3.xy(x, y)");
-}
-
-static int l_dim3_new(lua_State *L)
-{
-    return push_from_numbers(L, 0, 3, "gpu.dim3.new(x, y, z)");
+    static const char *const usages[] = { "gpu.dim3.x(x)", "gpu.dim3.xy(x, y)",
+                                          "gpu.dim3.new(x, y, z)" };
+    int most = binding_index(L) + 1;
+    return push_from_numbers(L, most < 3 ? most : 0, most, usages[most - 1]);
 }
 
 static int l_grid(lua_State *L)
@@ -173,29 +163,20 @@ static Dim3 check_self(lua_State *L)
     return *value;
 }
 
-static int l_dim3_x(lua_State *L)
+static int l_dim3_axis(lua_State *L)
 {
-    lua_pushinteger(L, check_self(L).x);
-    return 1;
-}
-
-static int l_dim3_y(lua_State *L)
-{
-    lua_pushinteger(L, check_self(L).y);
-    return 1;
-}
-
-static int l_dim3_z(lua_State *L)
-{
-    lua_pushinteger(L, check_self(L).z);
+    Dim3 value = check_self(L);
+    int axis = axis_of_key(L, 2);
+    lua_pushinteger(L, axis == 0 ? value.x : axis == 1 ? value.y : value.z);
     return 1;
 }
 
 static int l_dim3_unpack(lua_State *L)
 {
-    l_dim3_x(L);
-    l_dim3_y(L);
-    l_dim3_z(L);
+    Dim3 value = check_self(L);
+    lua_pushinteger(L, value.x);
+    lua_pushinteger(L, value.y);
+    lua_pushinteger(L, value.z);
     return 3;
 }
 
@@ -253,7 +234,8 @@ const Class dim3_class = {
                                    { "with", l_dim3_with },
                                    { 0 } },
     .properties =
-        (const luaL_Reg[]){ { "x", l_dim3_x }, { "y", l_dim3_y }, { "z", l_dim3_z }, { 0 } },
+        (const luaL_Reg[]){
+            { "x", l_dim3_axis }, { "y", l_dim3_axis }, { "z", l_dim3_axis }, { 0 } },
     .metamethods = (const luaL_Reg[]){ { "__eq", l_dim3_equal },
                                        { "__newindex", l_dim3_refuse_write },
                                        { 0 } },
@@ -263,7 +245,7 @@ const Class dim3_class = {
 void dim3_open(lua_State *L, State *state)
 {
     static const luaL_Reg constructors[] = {
-        { "x", l_dim3_from_x }, { "xy", l_dim3_from_xy }, { "new", l_dim3_new }, { 0 }
+        { "x", l_dim3_construct }, { "xy", l_dim3_construct }, { "new", l_dim3_construct }, { 0 }
     };
     static const luaL_Reg metamethods[] = { { "__call", l_dim3_call }, { 0 } };
     register_functions(L, state, (const luaL_Reg[]){ { "grid", l_grid }, { 0 } });

@@ -7,7 +7,8 @@
 /* Equal values push the same userdata, which makes them the same table key. */
 void dim3_push(lua_State *L, const State *state, Dim3 value);
 
-/* Reads a dim3, a number or a table; missing dimensions are 1. Never raises or allocates. */
+/* Reads a dim3, a number or a table; missing dimensions are 1. Never raises or allocates, but
+ * may leave extra values on the stack when it fails. */
 bool dim3_read(lua_State *L, const State *state, int index, Dim3 *out, Error *err);
 /* The same, but raises. `what` names the value in the error. */
 Dim3 dim3_check(lua_State *L, int index, const char *what);

@@ -1,7 +1,6 @@
 #include "bindings/values/dtype.h"
 
 #include "bindings/support/arguments.h"
-#include "bindings/support/push.h"
 
 static void release(void *box)
 {
@@ -53,7 +52,7 @@ const Type *dtype_check(lua_State *L, int index, const Type *absent)
     }
     if (!object_test(L, state_of(L), index, CLASS_DTYPE))
         raise_message(L, "a dtype is a name or comes from mod:type, and cannot be %s",
-                      describe_value(L, state_of(L), index).text);
+                      describe_value(L, index).text);
     const Type *type = ((DtypeBox *)object_check(L, index, CLASS_DTYPE))->type;
     if (!type->size)
         raise_message(L, "the dtype %s has no size", type->name);

@@ -1,6 +1,5 @@
 #include "bindings/values/encode.h"
 
-#include "bindings/support/arguments.h"
 #include "bindings/support/array_box.h"
 #include "bindings/values/dim3.h"
 #include "core/memory/pointer_refs.h"
@@ -102,9 +101,8 @@ static bool encode_scalar(Encoder *encoder, int index, const Type *type, size_t 
     return true;
 }
 
-bool encode_field(Encoder *encoder, int index, const Field *field, size_t struct_offset)
+bool encode_field(Encoder *encoder, int index, const Field *field, size_t offset)
 {
-    size_t offset = struct_offset + field->offset;
     if (!field->bit_count)
         return encode_value(encoder, index, field->type, offset) ||
                fail_within(encoder, field->name, 0);
@@ -136,7 +134,7 @@ static bool fail_unknown_field(Encoder *encoder, int key, const Type *type)
         error_set(err, ERROR_INVALID, "%s has no field '%.100s'", type->name, lua_tostring(L, key));
     else
         error_set(err, ERROR_INVALID, "%s has no field at %s", type->name,
-                  describe_value(L, encoder->state, key).text);
+                  describe_value(L, key).text);
     for (size_t i = 0; i < type->field_count; i++)
         error_append(err, "%s%s", i ? ", " : "; its fields are ", type->fields[i].name);
     return false;
@@ -167,34 +165,26 @@ static bool has_overlapping_fields(const Type *type)
 }
 
 /* Each field must be given exactly once, unless it shares its bytes with a given one in a union. */
-static bool check_given(const Type *type, const Field *const *keys, size_t key_count, Error *err)
-{
-    for (const Field *field = type->fields; field < type->fields + type->field_count; field++) {
-        size_t given = 0, overlapping = 0;
-        for (size_t i = 0; i < key_count; i++) {
-            given += keys[i] == field;
-            overlapping += overlap(field, keys[i]);
-        }
-        if (!overlapping)
-            return FAIL(err, ERROR_INVALID, "field '%s' of %s is missing", field->name, type->name);
-        if (given && overlapping > 1)
-            return FAIL(err, ERROR_INVALID,
-                        "field '%s' of %s is given twice, or with another that shares its bytes",
-                        // NOLINTNEXTLINE(*.NullDereference): a type that counts fields has them
-                        field->name, type->name);
-    }
-    return true;
-}
-
 static bool check_coverage(Encoder *encoder, int table, const Type *type)
 {
     lua_State *L = encoder->L;
     LIST(const Field *) keys = { 0 };
     bool ok = true;
     for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1))
-        ok = ok && LIST_PUSH(keys, field_of_key(L, -2, type));
-    ok =
-        ok ? check_given(type, keys.items, keys.count, encoder->err) : FAIL_NO_MEMORY(encoder->err);
+        ok = ok && (LIST_PUSH(keys, field_of_key(L, -2, type)) || FAIL_NO_MEMORY(encoder->err));
+    for (const Field *field = type->fields; ok && field < type->fields + type->field_count;
+         field++) {
+        size_t given = 0, overlapping = 0;
+        for (size_t i = 0; i < keys.count; i++) {
+            given += keys.items[i] == field;
+            overlapping += overlap(field, keys.items[i]);
+        }
+        if (!overlapping || (given && overlapping > 1))
+            // NOLINTNEXTLINE(*.NullDereference): a type that counts fields has them
+            ok =
+                FAIL(encoder->err, ERROR_INVALID, "field '%s' of %s is %s", field->name, type->name,
+                     given ? "given twice, or with another that shares its bytes" : "missing");
+    }
     LIST_FREE(keys);
     return ok;
 }
@@ -207,7 +197,7 @@ static bool encode_fields(Encoder *encoder, int table, const Type *type, size_t 
         const Field *field = field_of_key(L, -2, type);
         if (!field)
             return fail_unknown_field(encoder, -2, type);
-        if (!encode_field(encoder, lua_gettop(L), field, offset))
+        if (!encode_field(encoder, lua_gettop(L), field, offset + field->offset))
             return false;
         given++;
         named += lua_type(L, -2) == LUA_TSTRING;
@@ -277,8 +267,7 @@ static bool encode_struct(Encoder *encoder, int index, const Type *type, size_t 
                                  : encode_mismatch(encoder, index, type, NULL);
 }
 
-/* A string must leave room for a NUL in a char array, and must fill bytes of unknown type exactly.
- */
+/* A string must leave room for a NUL in a char array, and must fill a TYPE_BYTES exactly. */
 static bool encode_string(Encoder *encoder, int index, const Type *type, size_t offset)
 {
     size_t size =
@@ -338,9 +327,9 @@ static bool check_row(Encoder *encoder, int index, int64_t extent)
     size_t length;
     if (!lua_istable(encoder->L, index))
         return FAIL(encoder->err, ERROR_INVALID, "expected a list of %" PRId64 ", got %s%s", extent,
-                    describe_value(encoder->L, encoder->state, index).text,
+                    describe_value(encoder->L, index).text,
                     encoder->depth > 1 ? " (the table is ragged)" : "");
-    if (!list_length(encoder->L, encoder->state, index, &length, encoder->err))
+    if (!list_length(encoder->L, index, &length, encoder->err))
         return false;
     return (int64_t)length == extent ||
            FAIL(encoder->err, ERROR_INVALID, "expected a list of %" PRId64 ", got one of %zu%s",
@@ -489,7 +478,7 @@ bool infer_shape(lua_State *L, const State *state, int index, const Type *dtype,
     bool too_deep = levels == TYPE_MAX_DEPTH;
     size_t length;
     if (!too_deep && lua_istable(L, -1) &&
-        (type_is_scalar(dtype) || !levels || list_length(L, state, -1, &length, err)))
+        (type_is_scalar(dtype) || !levels || list_length(L, -1, &length, err)))
         extents[levels++] = 0;
     else
         levels -= element_nesting(L, state, lua_gettop(L), dtype);

@@ -18,8 +18,7 @@ typedef struct Encoder {
     Device *device; /* the device that those arrays must be on; if NULL, the first one sets it */
 
     bool for_launch;       /* refuse a negative size_t, and a float that would become infinite */
-    bool dtype_is_default; /* the script named no dtype, so refuse an integer that would be rounded
-                            */
+    bool dtype_is_default; /* no dtype was named, so refuse an integer that would be rounded */
     /* Copies a table that is passed for a const pointer to the device. NULL refuses such tables. */
     bool (*upload)(struct Encoder *encoder, int index, const Type *element, uint64_t *address);
 
@@ -27,8 +26,9 @@ typedef struct Encoder {
     bool has_path; /* whether the error starts with a place inside the value, such as "[2].x" */
 } Encoder;
 
+/* `offset` is where the value or the field itself starts. */
 bool encode_value(Encoder *encoder, int index, const Type *type, size_t offset);
-bool encode_field(Encoder *encoder, int index, const Field *field, size_t struct_offset);
+bool encode_field(Encoder *encoder, int index, const Field *field, size_t offset);
 /* Encodes nested lists, which must have exactly these extents. */
 bool encode_nested(Encoder *encoder, int index, const Type *dtype, int rank, const int64_t *extents,
                    size_t offset);

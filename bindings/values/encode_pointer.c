@@ -8,8 +8,7 @@
 bool encode_mismatch(Encoder *encoder, int index, const Type *type, const char *reason)
 {
     return FAIL(encoder->err, ERROR_INVALID, "expected %s, got %s%s%s", type->name,
-                describe_value(encoder->L, encoder->state, index).text, reason ? ", " : "",
-                reason ? reason : "");
+                describe_value(encoder->L, index).text, reason ? ", " : "", reason ? reason : "");
 }
 
 bool encode_reference(Encoder *encoder, const Array *target, size_t offset)
@@ -68,16 +67,11 @@ bool encode_tensor_map(Encoder *encoder, int index, const Type *type, size_t off
     return encode_reference(encoder, &box->map.array, offset);
 }
 
-static bool same_scalar(const Type *a, const Type *b)
-{
-    return a->kind == b->kind || type_equal(a, b);
-}
-
 /* An array of scalars may be passed for a pointer to vectors of them, but an image with three
  * channels must not be read as uchar4. Returns what refuse_array does. */
 static const char *refuse_lanes(const Array *array, const Type *vector)
 {
-    if (!type_is_scalar(array->dtype) || !same_scalar(array->dtype, vector->element))
+    if (!type_is_scalar(array->dtype) || !type_equal(array->dtype, vector->element))
         return "";
     if (array->rank >= 3 && array->extents[array->rank - 1] < (int64_t)vector->count)
         return "whose last axis has too few channels";
@@ -91,8 +85,8 @@ static const char *refuse_array(const Array *array, const Type *target)
     while (target->kind == TYPE_ARRAY && array->dtype->kind != TYPE_ARRAY)
         target = target->element;
     const char *reason = NULL;
-    if (type_is_scalar(target))
-        reason = same_scalar(array->dtype, target) ? NULL : "";
+    if (type_is_scalar(target)) /* comparing kinds first is faster, and is usually enough */
+        reason = array->dtype->kind == target->kind || type_equal(array->dtype, target) ? NULL : "";
     else if (target->kind == TYPE_VOID || (type_has_fields(target) && !target->size))
         return NULL;
     else if (!type_equal(array->dtype, target))

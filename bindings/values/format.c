@@ -1,5 +1,4 @@
 /* Formats an array as short text. Only the elements that are shown are read from the device. */
-#include "bindings/support/push.h"
 #include "bindings/support/raise.h"
 #include "bindings/support/scope.h"
 #include "bindings/values/decode.h"

@@ -58,7 +58,7 @@ void shape_check(lua_State *L, int index, int64_t elements, Shape *out)
         }
     } else {
         raise_message(L, "a shape is a length or a list of extents, not %s",
-                      describe_value(L, state_of(L), index).text);
+                      describe_value(L, index).text);
     }
     if (elements >= 0)
         infer_extent(L, elements, out);
@@ -72,10 +72,4 @@ static int l_shape_tostring(lua_State *L)
     return 1;
 }
 
-void shape_open(lua_State *L, State *state)
-{
-    static const luaL_Reg metamethods[] = { { "__tostring", l_shape_tostring }, { 0 } };
-    push_table(L, state, TABLE_SHAPE_METATABLE);
-    register_functions(L, state, metamethods);
-    lua_pop(L, 1);
-}
+const luaL_Reg shape_metamethods[] = { { "__tostring", l_shape_tostring }, { 0 } };

@@ -13,7 +13,4 @@ bool shape_is_marked(lua_State *L, const State *state, int index);
  * -1, and becomes whatever gives the shape that many elements. */
 void shape_check(lua_State *L, int index, int64_t elements, Shape *out);
 
-/* Fills in the metatable of shapes. */
-void shape_open(lua_State *L, State *state);
-
 #endif

@@ -1,33 +1,49 @@
 #include "formats/contents.h"
 
+#include "core/memory/transfer.h"
 #include "types/number.h"
 
-Contents contents_of(const Array *array, Mover reader)
+bool contents_of(const Array *array, Stream *stream, Contents *out, Error *err)
 {
-    Contents contents = { .dtype = array->dtype,
-                          .count = array->count,
-                          .rank = array->rank,
-                          .name = array_describe(array),
-                          .reader = reader };
-    memcpy(contents.extents, array->extents, (size_t)array->rank * sizeof(int64_t));
+    *out = (Contents){ .dtype = array->dtype,
+                       .count = array->count,
+                       .rank = array->rank,
+                       .name = array_describe(array),
+                       .span = array_span(array),
+                       .stream = stream };
+    memcpy(out->extents, array->extents, (size_t)array->rank * sizeof(int64_t));
     if (type_is_vector(array->dtype)) {
-        contents.dtype = array->dtype->element;
-        contents.count *= array->dtype->count;
-        contents.extents[contents.rank++] = (int64_t)array->dtype->count;
+        out->dtype = array->dtype->element;
+        out->count *= array->dtype->count;
+        out->extents[out->rank++] = (int64_t)array->dtype->count;
     }
-    return contents;
+    return transfer_in_place(out->span, &out->in_place, err);
+}
+
+static bool write_part(const void *user, size_t offset, void *bytes, size_t size, Error *err)
+{
+    const Contents *contents = user;
+    Span part = { contents->span.buffer, contents->span.offset + offset, size };
+    return transfer_write(part, bytes, contents->stream, err);
+}
+
+Mover contents_writer(const Contents *contents)
+{
+    return (Mover){ write_part, contents, contents->in_place };
 }
 
 bool contents_visit_bytes(const Contents *contents, ByteVisitor *visit, void *user, Error *err)
 {
-    size_t total = contents->count * contents->dtype->size;
-    if (contents->reader.in_place)
-        return visit(user, contents->reader.in_place, total, err);
+    size_t total = contents->span.size;
+    if (contents->in_place)
+        return visit(user, contents->in_place, total, err);
     void *chunk = malloc(MIN(total + 1, CONTENTS_CHUNK));
     bool ok = chunk || FAIL_NO_MEMORY(err);
     for (size_t done = 0; ok && done < total; done += CONTENTS_CHUNK) {
-        size_t size = MIN(total - done, CONTENTS_CHUNK);
-        ok = mover_move(contents->reader, done, chunk, size, err) && visit(user, chunk, size, err);
+        Span part = { contents->span.buffer, contents->span.offset + done,
+                      MIN(total - done, CONTENTS_CHUNK) };
+        ok =
+            transfer_read(part, chunk, contents->stream, err) && visit(user, chunk, part.size, err);
     }
     free(chunk);
     return ok;

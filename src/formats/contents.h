@@ -18,23 +18,22 @@ typedef struct {
     char *in_place; /* the array's memory, if the host can use it directly; otherwise NULL */
 } Mover;
 
-static inline bool mover_move(Mover mover, size_t offset, void *bytes, size_t size, Error *err)
-{
-    return mover.move(mover.user, offset, bytes, size, err);
-}
-
 typedef struct {
     const Type *dtype;
     size_t count;
     int rank;
     int64_t extents[ARRAY_MAX_RANK + 1];
     Description name; /* the array as messages name it */
-    Mover reader;
+    Span span;
+    Stream *stream;
+    char *in_place; /* as in Mover */
 } Contents;
 
-/* The result borrows the array's dtype. A vector dtype becomes a last axis, so that float3[n] is
- * seen as float32[n, 3]. */
-Contents contents_of(const Array *array, Mover reader);
+/* The result borrows the array and the stream. A vector dtype becomes a last axis, so that
+ * float3[n] is seen as float32[n, 3]. */
+bool contents_of(const Array *array, Stream *stream, Contents *out, Error *err);
+/* Returns a Mover that stores into the array, and borrows `contents`. */
+Mover contents_writer(const Contents *contents);
 
 /* These give all the elements to a visitor, in order and in chunks. They return false as soon as a
  * read or the visitor fails. contents_visit_numbers requires a scalar dtype. */

@@ -1,6 +1,8 @@
-/* The array is cut into tiles that are long on its first axes and on its last, so that both reading
+/* Turns elements in Fortran order, where the first axis runs fastest, into C order.
+ *
+ * The array is cut into tiles that are long on its first axes and on its last, so that both reading
  * and writing move long runs. Each tile is reordered between two buffers. */
-#include "formats/fortran.h"
+#include "formats/npy.h"
 
 #include <string.h>
 
@@ -78,7 +80,7 @@ static bool move_tile(const Tiling *tiling, bool is_fortran, Mover mover, char *
             rest /= axis->length;
             stride *= axis->extent;
         }
-        if (!mover_move(mover, offset, buffer + done, run, err))
+        if (!mover.move(mover.user, offset, buffer + done, run, err))
             return false;
     }
     return true;
@@ -184,10 +186,9 @@ bool fortran_reorder(const Shape *shape, size_t width, Mover reader, Mover write
     bool ok;
     do {
         ok = move_tile(&tiling, true, reader, read, err);
-        if (!ok)
-            break;
-        reorder_tile(&tiling, reordered, read);
-        ok = move_tile(&tiling, false, writer, reordered, err);
+        if (ok)
+            reorder_tile(&tiling, reordered, read);
+        ok = ok && move_tile(&tiling, false, writer, reordered, err);
     } while (ok && next_tile(&tiling));
     free(read);
     return ok;

@@ -146,14 +146,14 @@ bool image_convert(const Image *image, PixelFormat format, Mover writer, Error *
     size_t pixel_size = format.channels * format.sample_size;
     if (format.channels == image->size.channels && format.sample_size == image->sample_size &&
         image->orientation <= 1)
-        return mover_move(writer, 0, image->samples, pixels * pixel_size, err);
+        return writer.move(writer.user, 0, image->samples, pixels * pixel_size, err);
     size_t step = MIN(pixels, CONTENTS_CHUNK / pixel_size);
     unsigned char *chunk = malloc(step * pixel_size);
     bool ok = chunk || FAIL_NO_MEMORY(err);
     for (size_t done = 0; ok && done < pixels; done += step) {
         size_t count = MIN(pixels - done, step);
         convert_pixels(image, done, count, chunk, format);
-        ok = mover_move(writer, done * pixel_size, chunk, count * pixel_size, err);
+        ok = writer.move(writer.user, done * pixel_size, chunk, count * pixel_size, err);
     }
     free(chunk);
     return ok;

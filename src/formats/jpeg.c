@@ -5,7 +5,7 @@
 #include "formats/image.h"
 
 #include <setjmp.h>
-#include <stdio.h>
+#include <stdio.h> /* jpeglib.h needs FILE */
 #include <string.h>
 
 #include <jpeglib.h>
@@ -49,8 +49,7 @@ static void on_error(j_common_ptr jpeg)
 }
 
 /* Most warnings mean that libjpeg is about to invent missing pixels, so they count as errors.
- * Warnings about headers are harmless: some cameras put zeros in a baseline scan's unused fields.
- */
+ * Those about headers are harmless: some cameras put zeros in a baseline scan's unused fields. */
 static void on_message(j_common_ptr jpeg, int level)
 {
     const JpegDecoder *decoder = (JpegDecoder *)jpeg;

@@ -39,4 +39,8 @@ bool npy_save(const char *path, const Contents *contents, Error *err);
  * Release the header as above. */
 bool npy_parse_header(const char *text, size_t size, bool is_utf8, NpyHeader *header, Error *err);
 
+/* Copies an array in Fortran order from `reader` to `writer` in C order, in whole elements. The
+ * array must not be empty, and `width`, the size of an element, is at most CONTENTS_CHUNK. */
+bool fortran_reorder(const Shape *shape, size_t width, Mover reader, Mover writer, Error *err);
+
 #endif

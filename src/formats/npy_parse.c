@@ -10,7 +10,7 @@
 typedef struct {
     const char *start, *at;
     bool is_utf8; /* else Latin-1 */
-    bool has_little_endian;
+    bool has_little_endian, has_order, has_shape;
     NpyHeader *header;
     Error *err;
 } NpyParser;
@@ -28,9 +28,7 @@ static bool malformed(NpyParser *p, const char *expected)
 
 static void *allocate(NpyParser *p, size_t count, size_t size)
 {
-    if (!p->header->types)
-        p->header->types = type_set_create();
-    void *memory = p->header->types ? arena_alloc(&p->header->types->arena, count, size) : NULL;
+    void *memory = arena_alloc(&p->header->types->arena, count, size);
     if (!memory)
         (void)FAIL_NO_MEMORY(p->err);
     return memory;
@@ -280,28 +278,22 @@ static bool descr(NpyParser *p, int depth, const Type **out)
     return ok;
 }
 
-enum { HAS_DESCR = 1, HAS_ORDER = 2, HAS_SHAPE = 4, HAS_ALL = 7 };
-
-static bool take_key(const char *key, const char *name, unsigned flag, unsigned *seen)
-{
-    if (strcmp(key, name) != 0 || *seen & flag)
-        return false;
-    *seen |= flag;
-    return true;
-}
-
-/* entry = "'descr':" descr | "'fortran_order':" boolean | "'shape':" shape */
-static bool entry(NpyParser *p, unsigned *seen)
+/* entry = "'descr':" descr | "'fortran_order':" boolean | "'shape':" shape. Each may occur once. */
+static bool entry(NpyParser *p)
 {
     const char *key;
     if (!string(p, &key) || !expect(p, ":"))
         return false;
-    if (take_key(key, "descr", HAS_DESCR, seen))
+    if (!strcmp(key, "descr") && !p->header->dtype)
         return descr(p, 1, &p->header->dtype);
-    if (take_key(key, "fortran_order", HAS_ORDER, seen))
+    if (!strcmp(key, "fortran_order") && !p->has_order) {
+        p->has_order = true;
         return boolean(p, &p->header->is_fortran);
-    if (take_key(key, "shape", HAS_SHAPE, seen))
+    }
+    if (!strcmp(key, "shape") && !p->has_shape) {
+        p->has_shape = true;
         return shape(p, &p->header->shape);
+    }
     return FAIL(p->err, ERROR_INVALID, "the .npy header is malformed: it has an extra key '%.40s'",
                 key);
 }
@@ -309,17 +301,18 @@ static bool entry(NpyParser *p, unsigned *seen)
 /* dictionary = "{" { entry "," } "}" */
 static bool dictionary(NpyParser *p)
 {
-    unsigned seen = 0;
     bool ok = expect(p, "{");
     while (ok && !accept(p, "}"))
-        ok = entry(p, &seen) && separator(p, '}');
-    return ok && (seen == HAS_ALL || malformed(p, "the keys descr, fortran_order and shape"));
+        ok = entry(p) && separator(p, '}');
+    bool has_all = p->header->dtype && p->has_order && p->has_shape;
+    return ok && (has_all || malformed(p, "the keys descr, fortran_order and shape"));
 }
 
 bool npy_parse_header(const char *text, size_t size, bool is_utf8, NpyHeader *header, Error *err)
 {
     NpyParser p = { .start = text, .at = text, .is_utf8 = is_utf8, .header = header, .err = err };
-    if (!dictionary(&p))
+    header->types = type_set_create();
+    if (!(header->types || FAIL_NO_MEMORY(err)) || !dictionary(&p))
         return false;
     if (peek(&p) || p.at != text + size)
         return malformed(&p, "its end");

@@ -1,5 +1,4 @@
 /* Reads a .npy file's header and elements. */
-#include "formats/fortran.h"
 #include "formats/npy.h"
 #include "types/number.h"
 
@@ -104,8 +103,8 @@ static bool copy_in_order(const NpyHeader *header, Mover reader, Mover writer, E
     bool ok = writer.in_place || chunk || FAIL_NO_MEMORY(err);
     for (size_t done = 0; ok && done < total; done += step) {
         size_t size = MIN(total - done, step);
-        ok = mover_move(reader, done, chunk ? chunk : writer.in_place + done, size, err) &&
-             (!chunk || mover_move(writer, done, chunk, size, err));
+        ok = reader.move(reader.user, done, chunk ? chunk : writer.in_place + done, size, err) &&
+             (!chunk || writer.move(writer.user, done, chunk, size, err));
     }
     free(chunk);
     return ok;

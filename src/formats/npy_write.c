@@ -125,27 +125,27 @@ static bool check_readable(Bytes text, Error *err)
 
 /* Returns the oldest version that can hold the header. Version 2 allows a long header, and
  * version 3 allows UTF-8. */
-static int choose_version(const char *text, size_t size)
+static int choose_version(Bytes text)
 {
-    for (size_t i = 0; i < size; i++)
-        if ((unsigned char)text[i] >= 0x80)
+    for (size_t i = 0; i < text.size; i++)
+        if ((unsigned char)text.data[i] >= 0x80)
             return 3;
-    return size + DATA_ALIGNMENT <= UINT16_MAX ? 1 : 2;
+    return text.size + DATA_ALIGNMENT <= UINT16_MAX ? 1 : 2;
 }
 
-static bool write_header(OsDraft *draft, const char *text, size_t size, Error *err)
+static bool write_header(OsDraft *draft, Bytes text, Error *err)
 {
-    int version = choose_version(text, size);
+    int version = choose_version(text);
     size_t preamble_size = npy_preamble_size(version);
     uint32_t length =
-        (uint32_t)(round_up(preamble_size + size + 1, DATA_ALIGNMENT) - preamble_size);
+        (uint32_t)(round_up(preamble_size + text.size + 1, DATA_ALIGNMENT) - preamble_size);
     char preamble[NPY_MAGIC_SIZE + 2 + sizeof length] = NPY_MAGIC, padding[DATA_ALIGNMENT + 1];
     preamble[NPY_MAGIC_SIZE] = (char)version;
     memcpy(preamble + NPY_MAGIC_SIZE + 2, &length, sizeof length);
-    snprintf(padding, sizeof padding, "%*s", (int)(length - size), "\n");
+    snprintf(padding, sizeof padding, "%*s", (int)(length - text.size), "\n");
     return os_draft_write(draft, preamble, preamble_size, err) &&
-           os_draft_write(draft, text, size, err) &&
-           os_draft_write(draft, padding, length - size, err);
+           os_draft_write(draft, text.data, text.size, err) &&
+           os_draft_write(draft, padding, length - text.size, err);
 }
 
 static bool write_bytes(void *draft, const void *bytes, size_t size, Error *err)
@@ -158,9 +158,9 @@ static bool write_file(const char *path, Bytes header, const Contents *contents,
     OsDraft draft;
     if (!os_draft_open(&draft, path, err))
         return false;
-    bool is_complete = write_header(&draft, header.data, header.size, err);
+    bool is_complete = write_header(&draft, header, err);
     if (is_complete) {
-        os_draft_reserve(&draft, draft.size + contents->count * contents->dtype->size);
+        os_draft_reserve(&draft, draft.size + contents->span.size);
         is_complete = contents_visit_bytes(contents, write_bytes, &draft, err);
     }
     return os_draft_close(&draft, is_complete, err);

@@ -1,5 +1,6 @@
 /* Reads and writes PNG through libpng. It reports an error by a jump, so each call into it lies
  * under a setjmp, with nothing to free in between. */
+#include "base/bytes.h"
 #include "formats/image.h"
 
 #include <math.h>
@@ -10,11 +11,6 @@
 #define BEST_COMPRESSION 1032
 /* For a photograph, this level is three times as fast as zlib's default, and the file no larger. */
 #define COMPRESSION_LEVEL 4
-
-typedef struct {
-    const unsigned char *bytes;
-    size_t left;
-} PngInput;
 
 static void on_corruption(png_structp png, const char *message)
 {
@@ -30,18 +26,15 @@ static void on_warning(png_structp png, const char *message)
 
 static void require_bytes(png_structp png, size_t size)
 {
-    const PngInput *input = png_get_io_ptr(png);
-    if (size > input->left)
+    const Cursor *input = png_get_io_ptr(png);
+    if (size > input->rest.size)
         png_error(png, "the file is truncated");
 }
 
 static void on_read(png_structp png, unsigned char *bytes, size_t size)
 {
-    PngInput *input = png_get_io_ptr(png);
     require_bytes(png, size);
-    memcpy(bytes, input->bytes, size);
-    input->bytes += size;
-    input->left -= size;
+    memcpy(bytes, take_raw(png_get_io_ptr(png), size).data, size);
 }
 
 /* Skips the chunks that do not affect the samples, and makes any other damage an error. */
@@ -56,6 +49,8 @@ static void be_strict(png_structp png)
 
 static bool decode(png_structp png, png_infop info, Image *image, Error *err)
 {
+    if (setjmp(png_jmpbuf(png)))
+        return false;
     be_strict(png);
     png_read_info(png, info);
     size_t height = png_get_image_height(png, info), width = png_get_image_width(png, info);
@@ -77,20 +72,13 @@ static bool decode(png_structp png, png_infop info, Image *image, Error *err)
     return true;
 }
 
-static bool decode_or_catch(png_structp png, png_infop info, Image *image, Error *err)
-{
-    if (setjmp(png_jmpbuf(png)))
-        return false;
-    return decode(png, info, image, err);
-}
-
 bool image_decode_png(const unsigned char *bytes, size_t size, Image *image, Error *err)
 {
-    PngInput input = { bytes, size };
+    Cursor input = { .rest = { (const char *)bytes, size } };
     png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, err, on_corruption, on_warning);
     png_infop info = png_create_info_struct(png);
     png_set_read_fn(png, &input, on_read);
-    bool ok = (info || FAIL_NO_MEMORY(err)) && decode_or_catch(png, info, image, err);
+    bool ok = (info || FAIL_NO_MEMORY(err)) && decode(png, info, image, err);
     png_destroy_read_struct(&png, &info, NULL);
     return ok;
 }
@@ -181,21 +169,18 @@ static bool write_fractions(void *user, const double *values, size_t count, Erro
     return write_samples(output, samples, count, err);
 }
 
-/* Arithmetic on an 8-bit picture gives floats from 0 to 255, which would all be saved as white. */
-static bool check_float_range(const PngOutput *output, const Contents *contents, Error *err)
+static bool write_contents(PngOutput *output, const Contents *contents, Error *err)
 {
+    if (type_is_integer(contents->dtype))
+        return contents_visit_bytes(contents, write_samples, output, err);
+    if (!contents_visit_numbers(contents, write_fractions, output, err))
+        return false;
+    /* Arithmetic on an 8-bit picture gives floats up to 255, which would all be saved as white. */
     return output->has_other_than_counts || output->greatest <= 1 ||
            FAIL(err, ERROR_INVALID,
                 "cannot save %s as %s: its values are whole numbers up to %g, but floats run from "
                 "0 to 1; use a:astype \"uint8\", or divide by 255",
                 contents->name.text, output->draft.path, output->greatest);
-}
-
-static bool write_contents(PngOutput *output, const Contents *contents, Error *err)
-{
-    return type_is_integer(contents->dtype)
-               ? contents_visit_bytes(contents, write_samples, output, err)
-               : contents_visit_numbers(contents, write_fractions, output, err);
 }
 
 static bool write_end(PngOutput *output)
@@ -238,7 +223,7 @@ bool image_save_png(const char *path, const Contents *contents, size_t *clamped,
     output.info = png_create_info_struct(output.png);
     bool is_complete = ((output.row && output.info) || FAIL_NO_MEMORY(err)) &&
                        write_start(&output, size) && write_contents(&output, contents, err) &&
-                       check_float_range(&output, contents, err) && write_end(&output);
+                       write_end(&output);
     png_destroy_write_struct(&output.png, &output.info);
     free(output.row);
     *clamped += output.clamped;

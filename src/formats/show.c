@@ -1,6 +1,32 @@
 #include "formats/show.h"
 
-#include "formats/canvas.h"
+/* Rows that are left free for the title, the legend and the next prompt. */
+#define SPARE_ROWS 4
+
+static bool variable_is(const char *name, const char *value)
+{
+    const char *actual = getenv(name);
+    return actual && !strcmp(actual, value);
+}
+
+static Ink choose_ink(bool is_terminal)
+{
+    const char *no_colour = getenv("NO_COLOR");
+    if (!is_terminal || (no_colour && *no_colour) || variable_is("TERM", "dumb"))
+        return INK_PLAIN;
+    return variable_is("COLORTERM", "truecolor") || variable_is("COLORTERM", "24bit")
+               ? INK_TRUE_COLOUR
+               : INK_256_COLOURS;
+}
+
+/* Prefers the size that the terminal reports, then the environment variable, then `usual`. */
+static size_t choose_extent(size_t measured, const char *variable, size_t usual)
+{
+    enum { LEAST = 8 };
+    const char *text = getenv(variable);
+    size_t extent = measured || !text ? measured : strtoul(text, NULL, 10);
+    return extent ? MIN(MAX(extent, LEAST), CANVAS_MOST_EXTENT) : usual;
+}
 
 static bool draw(const Canvas *canvas, const Contents *contents, Error *err)
 {
@@ -25,7 +51,10 @@ static bool draw(const Canvas *canvas, const Contents *contents, Error *err)
 
 bool show_contents(const Contents *contents, FILE *out, Error *err)
 {
-    Canvas canvas = canvas_of(out);
+    OsTerminal terminal = os_file_terminal(out);
+    Canvas canvas = { out, choose_extent(terminal.rows, "LINES", 24) - SPARE_ROWS,
+                      choose_extent(terminal.columns, "COLUMNS", 80),
+                      choose_ink(terminal.is_terminal) };
     bool ok = draw(&canvas, contents, err);
     fflush(out);
     return ok;

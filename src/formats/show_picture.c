@@ -1,10 +1,9 @@
 /* Draws images and heat maps. A character is about twice as high as it is wide. In colour it shows
  * two square pixels, one above the other. In ASCII it is one tall pixel, and denser characters
  * stand for higher levels. */
-#include "formats/canvas.h"
+#include "formats/show.h"
 
 #include <math.h>
-#include <string.h>
 
 /* A small array is enlarged, up to this many columns for each element. */
 #define MOST_ZOOM 4

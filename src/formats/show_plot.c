@@ -1,6 +1,6 @@
 /* Line plots. Each column of dots covers the whole range of its values, so no spike is lost. A
  * character holds 2 x 4 dots of Braille on a colour terminal, and one star elsewhere. */
-#include "formats/canvas.h"
+#include "formats/show.h"
 
 #include <math.h>
 #include <string.h>
@@ -16,11 +16,11 @@ typedef struct {
     const Canvas *canvas;
     Summary summary;
     AxisLabel top, bottom;
-    int margin;           /* the width of the longer label */
-    size_t rows, columns; /* in characters */
-    size_t across, down;  /* the dots in one character */
-    Stroke *strokes;
-    char *axis; /* one character for each column */
+    int margin;                             /* the width of the longer label */
+    size_t rows, columns;                   /* in characters */
+    size_t across, down;                    /* the dots in one character */
+    Stroke strokes[2 * CANVAS_MOST_EXTENT]; /* one for each column of dots */
+    char axis[CANVAS_MOST_EXTENT];
 } Plot;
 
 static long dot_of(const Plot *plot, double value)
@@ -31,11 +31,6 @@ static long dot_of(const Plot *plot, double value)
 static Stroke stroke_of(const Plot *plot, const Bin *bin)
 {
     return (Stroke){ dot_of(plot, bin->least), dot_of(plot, bin->most) };
-}
-
-static void extend(Stroke *stroke, long dot)
-{
-    *stroke = (Stroke){ MIN(stroke->low, dot), MAX(stroke->high, dot) };
 }
 
 static long nearest_dot(Stroke stroke, long dot)
@@ -59,7 +54,9 @@ static void join(Plot *plot, size_t bin)
     long steps = lround(MAX(run, fabs(rise)));
     for (long step = 0; step <= steps; step++) {
         double along = (double)step / (double)steps;
-        extend(&plot->strokes[left + (size_t)lround(along * run)], from + lround(along * rise));
+        Stroke *stroke = &plot->strokes[left + (size_t)lround(along * run)];
+        long dot = from + lround(along * rise);
+        *stroke = (Stroke){ MIN(stroke->low, dot), MAX(stroke->high, dot) };
     }
 }
 
@@ -156,10 +153,7 @@ bool show_plot(const Canvas *canvas, const Contents *contents, Error *err)
                   .across = is_plain ? 1 : 2,
                   .down = is_plain ? 1 : 4 };
     size_t dots = plot.columns * plot.across;
-    plot.strokes = calloc(dots, sizeof *plot.strokes);
-    plot.axis = malloc(plot.columns);
     bool ok =
-        ((plot.strokes && plot.axis) || FAIL_NO_MEMORY(err)) &&
         summary_make(contents, (ImageSize){ 1, contents->count, 1 }, 1, dots, &plot.summary, err);
     if (ok) {
         add_labels(&plot, contents->dtype);
@@ -168,7 +162,5 @@ bool show_plot(const Canvas *canvas, const Contents *contents, Error *err)
         draw(&plot, contents->count);
     }
     free(plot.summary.bins);
-    free(plot.strokes);
-    free(plot.axis);
     return ok;
 }

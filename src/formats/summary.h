@@ -28,8 +28,7 @@ static inline Bin *summary_bin(const Summary *summary, size_t row, size_t column
     return &summary->bins[(row * summary->size.width + column) * summary->size.channels];
 }
 
-/* Returns where a finite value lies in the array's range, from 0 to 1; 0.5 if all values are equal.
- */
+/* Returns where a finite value lies in the array's range, from 0 to 1; 0.5 if all are equal. */
 double summary_fraction(const Summary *summary, double value);
 
 /* Returns the character that marks NaN or an infinity in the bin, or 0 if it has neither. */

@@ -72,8 +72,7 @@ void expression_explain(const Formula *formula, Error *err)
     start += strcspn(start, ":");
     start += *start == ':';
 
-    /* Later errors only follow from the first. The caret helps if it points into the user's
-     * text. */
+    /* Later errors only follow from the first. Keep the caret if it is in the user's text. */
     const char *end = start + strcspn(start, "\n"), *caret = strstr(end, "^\n");
     bool is_users = starts_with(line, EXPRESSION_FILE "(");
     caret = caret ? caret : strrchr(end, '^');

@@ -13,12 +13,11 @@ bool expression_check(const Formula *formula, Error *err);
 /* Replaces the compiler's log in `err` with its first error, leaving out the generated source. */
 void expression_explain(const Formula *formula, Error *err);
 
-/* Whether the text has a literal of type `unsigned`, such as 5u or 0x9E3779B9, or names the type.
- */
+/* Whether the text names `unsigned`, or has a literal of that type such as 5u or 0x9E3779B9. */
 bool expression_has_unsigned(const char *expression);
 /* Whether the text has ^ or >>, the operators with which hashes mix high bits into low ones. */
 bool expression_mixes_bits(const char *expression);
-/* Whether the text may have any bit operator. It takes && and || for such. */
+/* Whether the text may have any bit operator. && and || count too. */
 bool expression_has_bit_operator(const char *expression);
 /* Whether the text has nothing but the operands' names, brackets, and ~ & | ^. */
 bool expression_is_bitwise(const Formula *formula);

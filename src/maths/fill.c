@@ -7,8 +7,8 @@
 #include <string.h>
 
 /* The driver can repeat a pattern of at most four bytes. array_fill spreads a wider one by repeated
- * copies, which are slower than a kernel. But a buffer that watches its writes would miss a kernel.
- */
+ * copies, which are slower than a kernel. But a kernel's writes are hidden from a buffer that
+ * watches its writes. */
 static bool needs_kernel(const Array *array, const Packed *element)
 {
     const Buffer *buffer = array->buffer;

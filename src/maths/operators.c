@@ -134,9 +134,9 @@ static bool check_no_overflow(const Maths *maths, const Operation *operation, co
     if (!find_extreme(maths, array, REDUCE_MIN, &range.least, err) ||
         !find_extreme(maths, array, REDUCE_MAX, &range.most, err))
         return false;
-    if (result_fits(operation, range.least, type) && result_fits(operation, range.most, type))
-        return true;
-    return FAIL(err, ERROR_INVALID,
+    return (result_fits(operation, range.least, type) &&
+            result_fits(operation, range.most, type)) ||
+           FAIL(err, ERROR_INVALID,
                 "a result would be out of the range of %s; first convert %s with astype, to a "
                 "dtype such as \"float64\"",
                 type->name, array_describe(array).text);
@@ -174,28 +174,20 @@ static double rounding_error(const Operation *operation, const Scalar *rounded)
 }
 
 /* Operands are cast first, or else C++ would do int + unsigned in unsigned and float * long in
- * float. */
-#define FLOAT_EXPRESSIONS(T)                                                                    \
+ * float. Integers are computed in unsigned types, whose overflow C++ defines. */
+#define EXPRESSIONS(T, POWER)                                                                   \
     {                                                                                           \
         [OPERATOR_ADD] = "(" T ")x + (" T ")y", [OPERATOR_SUBTRACT] = "(" T ")x - (" T ")y",    \
         [OPERATOR_MULTIPLY] = "(" T ")x * (" T ")y", [OPERATOR_DIVIDE] = "(" T ")x / (" T ")y", \
-        [OPERATOR_POWER] = "gpulua::power<" T ">(x, y)", [OPERATOR_NEGATE] = "-y",              \
-    }
-
-/* These compute in unsigned types, whose overflow C++ defines. */
-#define INTEGER_EXPRESSIONS(T)                                                               \
-    {                                                                                        \
-        [OPERATOR_ADD] = "(" T ")x + (" T ")y", [OPERATOR_SUBTRACT] = "(" T ")x - (" T ")y", \
-        [OPERATOR_MULTIPLY] = "(" T ")x * (" T ")y",                                         \
-        [OPERATOR_POWER] = "gpulua::integer_power(x, y)", [OPERATOR_NEGATE] = "-(" T ")y",   \
+        [OPERATOR_POWER] = "gpulua::" POWER "(x, y)", [OPERATOR_NEGATE] = "-(" T ")y",          \
     }
 
 static const char *expression_for(ArrayOperator op, const Type *type)
 {
-    static const char *const singles[] = FLOAT_EXPRESSIONS("float");
-    static const char *const doubles[] = FLOAT_EXPRESSIONS("double");
-    static const char *const words[] = INTEGER_EXPRESSIONS("unsigned");
-    static const char *const long_words[] = INTEGER_EXPRESSIONS("unsigned long long");
+    static const char *const singles[] = EXPRESSIONS("float", "power<float>");
+    static const char *const doubles[] = EXPRESSIONS("double", "power<double>");
+    static const char *const words[] = EXPRESSIONS("unsigned", "integer_power");
+    static const char *const long_words[] = EXPRESSIONS("unsigned long long", "integer_power");
     if (type_is_float(type))
         return type->size == 8 ? doubles[op] : singles[op];
     return type->size == 8 ? long_words[op] : words[op];

@@ -6,8 +6,7 @@
 #include "base/bytes.h"
 #include "maths/maths.h"
 
-/* Defines GPULUA_<name> as the text, or as the number if the text is NULL. The strings are static.
- */
+/* Defines GPULUA_<name> as the text, or as the number if that is NULL. The strings are static. */
 typedef struct {
     const char *name, *text;
     int64_t number;

@@ -18,8 +18,7 @@ typedef struct {
 } UserFormula;
 
 /* These complete user->formula, and fail if a number does not fit or the probe does not compile.
- * If *dtype is NULL, typing_for_map sets it, for which there must be an array among the operands.
- */
+ * If *dtype is NULL, typing_for_map chooses it, and then needs an array among the operands. */
 bool typing_for_map(const Maths *maths, UserFormula *user, const Type **dtype, Error *err);
 bool typing_for_reduce(UserFormula *user, Error *err);
 

@@ -3,7 +3,6 @@
 
 #include "base/util.h"
 
-#include <limits.h>
 #include <string.h>
 
 #define AS_TYPE(id, dtype, category, stored, ...) \
@@ -11,20 +10,14 @@
 
 static const Type scalars[] = { SCALAR_TYPES(AS_TYPE) };
 
-/* In device code, the platform's ABI decides the sign of char and the size of long. */
-#if (defined __aarch64__ || defined __powerpc64__) && !defined _WIN32
+/* In device code, the platform's ABI decides the sign of char. */
+#if defined __aarch64__ || defined __powerpc64__
 #define CHAR_DTYPE "uint8"
 #else
 #define CHAR_DTYPE "int8"
 #endif
 
-#if LONG_MAX == INT32_MAX
-#define LONG_BITS "32"
-enum { KIND_OF_LONG = TYPE_INT32, KIND_OF_ULONG = TYPE_UINT32 };
-#else
-#define LONG_BITS "64"
-enum { KIND_OF_LONG = TYPE_INT64, KIND_OF_ULONG = TYPE_UINT64 };
-#endif
+_Static_assert(sizeof(long) == 8, "the tables below take a long to have 64 bits");
 
 #define LANE(label, id, width, position)                                              \
     {                                                                                 \
@@ -46,47 +39,26 @@ enum { KIND_OF_LONG = TYPE_INT64, KIND_OF_ULONG = TYPE_UINT64 };
 
 /* The lanes of char4 are signed char on every platform. */
 static const Type vectors[] = {
-    FAMILY("char", TYPE_INT8, 1),
-    FAMILY("uchar", TYPE_UINT8, 1),
-    FAMILY("short", TYPE_INT16, 2),
-    FAMILY("ushort", TYPE_UINT16, 2),
-    FAMILY("int", TYPE_INT32, 4),
-    FAMILY("uint", TYPE_UINT32, 4),
-    FAMILY("long", KIND_OF_LONG, sizeof(long)),
-    FAMILY("ulong", KIND_OF_ULONG, sizeof(long)),
-    FAMILY("longlong", TYPE_INT64, 8),
-    FAMILY("ulonglong", TYPE_UINT64, 8),
-    FAMILY("float", TYPE_FLOAT32, 4),
-    FAMILY("double", TYPE_FLOAT64, 8),
-    VECTOR("half2", TYPE_FLOAT16, 2, 2),
-    VECTOR("nv_bfloat162", TYPE_BFLOAT16, 2, 2),
+    FAMILY("char", TYPE_INT8, 1),        FAMILY("uchar", TYPE_UINT8, 1),
+    FAMILY("short", TYPE_INT16, 2),      FAMILY("ushort", TYPE_UINT16, 2),
+    FAMILY("int", TYPE_INT32, 4),        FAMILY("uint", TYPE_UINT32, 4),
+    FAMILY("long", TYPE_INT64, 8),       FAMILY("ulong", TYPE_UINT64, 8),
+    FAMILY("longlong", TYPE_INT64, 8),   FAMILY("ulonglong", TYPE_UINT64, 8),
+    FAMILY("float", TYPE_FLOAT32, 4),    FAMILY("double", TYPE_FLOAT64, 8),
+    VECTOR("half2", TYPE_FLOAT16, 2, 2), VECTOR("nv_bfloat162", TYPE_BFLOAT16, 2, 2),
     VECTOR("dim3", TYPE_UINT32, 4, 3),
 };
 
 static const struct {
     const char *spelling, *dtype;
 } aliases[] = {
-    { "char", CHAR_DTYPE },
-    { "int8_t", "int8" },
-    { "int16_t", "int16" },
-    { "int32_t", "int32" },
-    { "long", "int" LONG_BITS },
-    { "int64_t", "int64" },
-    { "ptrdiff_t", "int64" },
-    { "uchar", "uint8" },
-    { "uint8_t", "uint8" },
-    { "ushort", "uint16" },
-    { "uint16_t", "uint16" },
-    { "unsigned", "uint32" },
-    { "uint", "uint32" },
-    { "uint32_t", "uint32" },
-    { "unsigned long", "uint" LONG_BITS },
-    { "uint64_t", "uint64" },
-    { "size_t", "uint64" },
-    { "half", "float16" },
-    { "nv_bfloat16", "bfloat16" },
-    { "__half2", "half2" },
-    { "__nv_bfloat162", "nv_bfloat162" },
+    { "char", CHAR_DTYPE },        { "int8_t", "int8" },     { "int16_t", "int16" },
+    { "int32_t", "int32" },        { "long", "int64" },      { "int64_t", "int64" },
+    { "ptrdiff_t", "int64" },      { "uchar", "uint8" },     { "uint8_t", "uint8" },
+    { "ushort", "uint16" },        { "uint16_t", "uint16" }, { "unsigned", "uint32" },
+    { "uint", "uint32" },          { "uint32_t", "uint32" }, { "unsigned long", "uint64" },
+    { "uint64_t", "uint64" },      { "size_t", "uint64" },   { "half", "float16" },
+    { "nv_bfloat16", "bfloat16" }, { "__half2", "half2" },   { "__nv_bfloat162", "nv_bfloat162" },
 };
 
 const Type *type_scalar(TypeKind kind)

@@ -26,8 +26,7 @@ const Type *type_of_product(const Type *a, const Type *b);
 /* What `-a` gives. */
 const Type *type_of_negation(const Type *type);
 
-/* The float dtype that holds a dtype's values: what `/`, a mean and arithmetic with a float give.
- */
+/* The float dtype that holds a dtype's values: the result of `/`, a mean, or `a * 0.5`. */
 const Type *type_as_float(const Type *type);
 
 /* The type that kernels compute a float dtype in: float32, or float64 for what that cannot hold. */

@@ -7,8 +7,7 @@
  *
  * A row has these columns, in four lines:
  *   1. The suffix of its TYPE_ constant, its name, and its ScalarCategory. The C type that stores
- *      one value on the host. A function or cast from that type to double, and one for the way
- * back.
+ *      one value on the host. A function or cast from that type to double, and its inverse.
  *   2. Its name in CUDA source, and in the maths kernels, which include no CUDA header.
  *   3. Its precision and maximum exponent. The default relative and absolute tolerance of a
  *      comparison. Its codes in .npy and DLPack.

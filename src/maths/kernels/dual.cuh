@@ -62,17 +62,17 @@ template <typename Literal> struct Dual {
         return is_exact() ? Float((long long)(integer - convert<Integer>(Float(integer)))) : 0;
     }
 
-    // If it converted to an int unasked, `c ? k : 0` would be one. Narrower integers are the
-    // parameters of functions such as make_uchar4.
+    // If a dual converted to int implicitly, `c ? k : 0` would be an int. It does convert to
+    // narrower integers, which are the parameters of functions such as make_uchar4.
     template <typename To>
-    static constexpr bool converts_unasked =
+    static constexpr bool converts_implicitly =
         is_float<To> || is_one_of<To, signed char, unsigned char, short, unsigned short>;
 
-    template <typename To, Require<converts_unasked<To>> = 0> __forceinline__ operator To() const
+    template <typename To, Require<converts_implicitly<To>> = 0> __forceinline__ operator To() const
     {
         return as<To>();
     }
-    template <typename To, Require<is_integer<To> && !converts_unasked<To>> = 0, typename = void>
+    template <typename To, Require<is_integer<To> && !converts_implicitly<To>> = 0, typename = void>
     __forceinline__ explicit operator To() const
     {
         return as<To>();

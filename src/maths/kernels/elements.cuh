@@ -102,8 +102,8 @@ template <typename To, bool saturates = false, typename From> __forceinline__ To
     } else if constexpr (is_same<To, BFloat16>) {
         float single = float(value);
         unsigned bits = __float_as_uint(single);
-        if constexpr (!is_same<From,
-                               float>) // rounding to odd first, so that rounding twice is safe
+        // Round to odd first, so that rounding twice is safe.
+        if constexpr (!is_same<From, float>)
             bits = __float_as_uint(__double2float_rz(double(value))) |
                    (double(single) != double(value));
         return { (unsigned short)(single != single ? 0x7fff

@@ -43,7 +43,7 @@ __forceinline__ Type uniform(Bits draw, Limit least, Limit most, Limit span)
 {
     if constexpr (!is_integer<Type>) {
         Limit value = fma(fraction<Limit, GPULUA_PRECISION>(draw), span, least);
-        if constexpr (is_same<Limit, double>) // min's care for NaN takes several instructions
+        if constexpr (is_same<Limit, double>) // min() of doubles is slow, as it handles NaN
             return value < most ? value : most;
         else
             return convert<Type>(min(value, most));

@@ -12,8 +12,7 @@ namespace gpulua
 struct FloatSum {
     float sum = 0, error = 0;
 
-    // Knuth's two-sum. The intrinsics keep the compiler from fusing a product into one of its
-    // steps.
+    // Knuth's two-sum. The intrinsics keep the compiler from fusing a product into its steps.
     __forceinline__ void add(float term)
     {
         float next = __fadd_rn(sum, term), of_term = next - sum;

@@ -1,4 +1,4 @@
-// Through a tile of shared memory, so that both the reads and the writes run along rows. Narrow
+// Transposes through a tile of shared memory, so that reads and writes both run along rows. Narrow
 // elements move as square cells, each of whose rows is one word; sizes are counted in cells.
 #include "gpulua_maths/elements.cuh"
 
@@ -28,7 +28,7 @@ __global__ void __launch_bounds__(gpulua::block_threads)
 {
     using namespace gpulua;
     __shared__ Strip tile[cell][side][side + (sizeof(Strip) < 4 ? 4 / sizeof(Strip) : 1)];
-    // Neighbouring blocks write neighbouring memory, so that the cache joins their ragged edges.
+    // Neighbouring blocks write neighbouring memory, so the cache merges their partial lines.
     unsigned tiles_down = unsigned((rows + side - 1) / side);
     long long top = (long long)(blockIdx.x % tiles_down) * side,
               left = (long long)(blockIdx.x / tiles_down) * side;
