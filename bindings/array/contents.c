@@ -30,67 +30,57 @@ void run_map(lua_State *L, const Formula *formula, MapMode mode, const Array *ou
 #define STACK_BYTES 256
 #define LONG_STRING_BYTES (8 * MIB)
 
-/* A value being encoded for an array, between begin_store and finish_store. */
-typedef struct {
-    Encoder encoder;
-    Maths maths;
-    PointerRefList refs;
-    size_t size;
-    Error err;
-    unsigned char small[STACK_BYTES];
-} Store;
-
-static void begin_store(lua_State *L, const Array *array, size_t size, Store *store)
-{
-    store->maths = check_maths(L, array_device(array));
-    store->refs = (PointerRefList){ 0 };
-    store->size = size;
-    store->encoder =
-        (Encoder){ .L = L,
-                   .state = state_of(L),
-                   .err = &store->err,
-                   .refs = &store->refs,
-                   .device = array_device(array),
-                   .bytes = size <= STACK_BYTES ? memset(store->small, 0, size) : calloc(1, size) };
-    if (!store->encoder.bytes)
-        raise_message(L, "out of host memory");
-    os_pages_prefer_huge(store->encoder.bytes, size);
-}
-
 typedef enum { STORE_ONCE, STORE_EVERYWHERE } StoreKind;
 
-static void finish_store(Store *store, bool encoded, StoreKind kind, const Array *array)
+/* Encodes the Lua value and stores it. If `field` is given, the array is just that field's bytes.
+ */
+static void store(lua_State *L, const Array *array, const Field *field, int index, StoreKind kind,
+                  bool dtype_is_default)
 {
-    Encoder *encoder = &store->encoder;
-    Packed value = { encoder->bytes, store->size, store->refs.items, store->refs.count };
-    bool ok = encoded &&
-              (kind == STORE_ONCE ? array_store(array, &value, store->maths.stream, &store->err)
-                                  : maths_fill(&store->maths, array, &value, &store->err));
-    if (encoder->bytes != store->small)
-        free(encoder->bytes);
-    LIST_FREE(store->refs);
-    if (!encoded && encoder->has_path)
-        error_prepend(&store->err, "at ");
-    raise_unless(encoder->L, ok, &store->err);
+    Maths maths = check_maths(L, array_device(array));
+    size_t size = kind == STORE_ONCE ? array_bytes(array) : array->dtype->size;
+    unsigned char small[STACK_BYTES];
+    unsigned char *bytes = size <= STACK_BYTES ? memset(small, 0, size) : calloc(1, size);
+    if (!bytes)
+        raise_message(L, "out of host memory");
+    os_pages_prefer_huge(bytes, size);
+
+    Error err;
+    PointerRefList refs = { 0 };
+    Encoder encoder = { .L = L,
+                        .state = state_of(L),
+                        .err = &err,
+                        .bytes = bytes,
+                        .refs = &refs,
+                        .device = array_device(array),
+                        .dtype_is_default = dtype_is_default };
+    bool ok;
+    if (field) /* a bit field must keep the bits around it */
+        ok = (!field->bit_count || transfer_read(array_span(array), bytes, maths.stream, &err)) &&
+             encode_field(&encoder, index, field, 0);
+    else
+        ok = encode_nested(&encoder, index, array->dtype, kind == STORE_ONCE ? array->rank : 0,
+                           array->extents, 0);
+    if (!ok && encoder.has_path)
+        error_prepend(&err, "at ");
+
+    Packed value = { bytes, size, refs.items, refs.count };
+    ok = ok && (kind == STORE_ONCE ? array_store(array, &value, maths.stream, &err)
+                                   : maths_fill(&maths, array, &value, &err));
+    if (bytes != small)
+        free(bytes);
+    LIST_FREE(refs);
+    raise_unless(L, ok, &err);
 }
 
 void array_store_nested(lua_State *L, const Array *array, int index, bool dtype_is_default)
 {
-    Store store;
-    begin_store(L, array, array_bytes(array), &store);
-    store.encoder.dtype_is_default = dtype_is_default;
-    bool encoded =
-        encode_nested(&store.encoder, index, array->dtype, array->rank, array->extents, 0);
-    finish_store(&store, encoded, STORE_ONCE, array);
+    store(L, array, NULL, index, STORE_ONCE, dtype_is_default);
 }
 
 void array_store_everywhere(lua_State *L, const Array *array, int index, bool dtype_is_default)
 {
-    Store store;
-    begin_store(L, array, array->dtype->size, &store);
-    store.encoder.dtype_is_default = dtype_is_default;
-    finish_store(&store, encode_value(&store.encoder, index, array->dtype, 0), STORE_EVERYWHERE,
-                 array);
+    store(L, array, NULL, index, STORE_EVERYWHERE, dtype_is_default);
 }
 
 static Span field_span(const Array *element, const Field *field)
@@ -106,12 +96,7 @@ void array_store_field(lua_State *L, const Array *element, const Field *field, i
                     .offset = span.offset,
                     .dtype = type_scalar(TYPE_UINT8),
                     .count = span.size };
-    Store store;
-    begin_store(L, element, span.size, &store);
-    bool encoded = (!field->bit_count ||
-                    transfer_read(span, store.encoder.bytes, store.maths.stream, &store.err)) &&
-                   encode_field(&store.encoder, index, field, 0);
-    finish_store(&store, encoded, STORE_ONCE, &bytes);
+    store(L, &bytes, field, index, STORE_ONCE, false);
 }
 
 void array_store_bytes(lua_State *L, const Array *array, Bytes bytes)

@@ -1,6 +1,6 @@
-#include "bindings/support/lookup.h"
-
-#include "base/util.h"
+/* A relative path is looked up beside the calling script and in the current folder. Scripts write
+ * to the current folder, so a file beside the script may be an outdated copy of one there. */
+#include "bindings/support/origin.h"
 #include "bindings/support/raise.h"
 #include "os/file.h"
 

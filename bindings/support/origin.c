@@ -1,6 +1,5 @@
 #include "bindings/support/origin.h"
 
-#include "bindings/support/lookup.h"
 #include "bindings/support/raise.h"
 #include "os/file.h"
 

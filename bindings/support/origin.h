@@ -10,6 +10,10 @@
  * there, and otherwise from the current folder. Raises if both have it and the two differ. */
 const char *origin_resolve(lua_State *L, const char *path);
 
+/* lookup.c: raises an error that names both places if `path`, in the current folder, and `beside`
+ * are files that differ, or include folders that hold different headers under one name. */
+void lookup_check_unambiguous(lua_State *L, const char *path, const char *beside);
+
 /* Sets request->folder to the calling script's. If request->source is a literal in a chunk on the
  * call stack, it also sets request->path and request->first_line. */
 void origin_locate(lua_State *L, CompileRequest *request);

@@ -1,7 +1,7 @@
 #include "cli/loaders.h"
 
 #include "base/util.h"
-#include "bindings/support/lookup.h"
+#include "bindings/support/origin.h"
 #include "cli/chunk.h"
 #include "cli/watch.h"
 #include "os/file.h"
