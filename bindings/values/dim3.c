@@ -129,13 +129,19 @@ static int l_dim3_call(lua_State *L)
     return 1;
 }
 
-/* gpu.dim3.x, gpu.dim3.xy and gpu.dim3.new take up to one, two and three numbers. */
-static int l_dim3_construct(lua_State *L)
+static int l_dim3_from_x(lua_State *L)
 {
-    static const char *const usages[] = { "gpu.dim3.x(x)", "gpu.dim3.xy(x, y)",
-                                          "gpu.dim3.new(x, y, z)" };
-    int most = binding_index(L) + 1;
-    return push_from_numbers(L, most < 3 ? most : 0, most, usages[most - 1]);
+    return push_from_numbers(L, 1, 1, "gpu.dim3.x(x)");
+}
+
+static int l_dim3_from_xy(lua_State *L)
+{
+    return push_from_numbers(L, 2, 2, "gpu.dim3.xy(x, y)");
+}
+
+static int l_dim3_new(lua_State *L)
+{
+    return push_from_numbers(L, 0, 3, "gpu.dim3.new(x, y, z)");
 }
 
 static int l_grid(lua_State *L)
@@ -245,7 +251,7 @@ const Class dim3_class = {
 void dim3_open(lua_State *L, State *state)
 {
     static const luaL_Reg constructors[] = {
-        { "x", l_dim3_construct }, { "xy", l_dim3_construct }, { "new", l_dim3_construct }, { 0 }
+        { "x", l_dim3_from_x }, { "xy", l_dim3_from_xy }, { "new", l_dim3_new }, { 0 }
     };
     static const luaL_Reg metamethods[] = { { "__call", l_dim3_call }, { 0 } };
     register_functions(L, state, (const luaL_Reg[]){ { "grid", l_grid }, { 0 } });
