@@ -145,23 +145,30 @@ int gpulua_open_sized(lua_State *L, const gpulua_options *options, size_t size)
     return lua_pcall(L, 1, 1, 0);
 }
 
-typedef struct {
-    lua_CFunction binding;
-    void *argument;
-} BindingCall;
-
-static int l_call_binding(lua_State *L)
+/* Opens gpulua if need be. Returns the binding whose address is argument 1 as a closure, which the
+ * registry keeps under the binding's own address. */
+static int l_make_binding(lua_State *L)
 {
-    const BindingCall *call = lua_touserdata(L, 1);
-    lua_pushlightuserdata(L, call->argument);
-    lua_replace(L, 1);
+    lua_CFunction binding = *(lua_CFunction *)lua_touserdata(L, 1);
     l_open_with_defaults(L);
-    lua_pop(L, 1);
     lua_pushlightuserdata(L, state_find(L));
-    lua_pushcclosure(L, call->binding, 1);
-    lua_insert(L, 1);
-    lua_call(L, lua_gettop(L) - 1, 1);
+    lua_pushcclosure(L, binding, 1);
+    lua_pushvalue(L, -1);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, (void *)binding);
     return 1;
+}
+
+/* Pushes the binding's closure, or an error. Returns a Lua status. */
+static int push_binding(lua_State *L, lua_CFunction binding)
+{
+    if (lua_rawgetp(L, LUA_REGISTRYINDEX, (void *)binding) != LUA_TNIL)
+        return LUA_OK;
+    lua_pop(L, 1);
+    int status = compat_try_push_function(L, l_make_binding);
+    if (status != LUA_OK)
+        return status;
+    lua_pushlightuserdata(L, &binding);
+    return lua_pcall(L, 1, 1, 0);
 }
 
 int call_binding(lua_State *L, lua_CFunction binding, void *argument, int index)
@@ -171,10 +178,10 @@ int call_binding(lua_State *L, lua_CFunction binding, void *argument, int index)
     index = index ? lua_absindex(L, index) : 0;
     bool has_value = index && !lua_isnone(L, index);
     lua_checkstack(L, 3);
-    int status = compat_try_push_function(L, l_call_binding);
+    int status = push_binding(L, binding);
     if (status != LUA_OK)
         return status;
-    lua_pushlightuserdata(L, &(BindingCall){ binding, argument });
+    lua_pushlightuserdata(L, argument);
     if (has_value)
         lua_pushvalue(L, index);
     return lua_pcall(L, 1 + has_value, 1, 0);

@@ -248,8 +248,7 @@ static bool expose_constants_if_captured(Module *module, const LoadedProgram *lo
     const Imports *imports = &loaded->imports;
     size_t count = imports->rewritten.copied_constants.count;
     bool is_captured = false;
-    if (count && loaded->device->has_host_stream &&
-        !device_is_capturing(loaded->device, &is_captured, err))
+    if (count && !device_is_capturing(loaded->device, &is_captured, err))
         return false;
     for (size_t i = 0; is_captured && i < count; i++)
         if (!variable_expose(module,

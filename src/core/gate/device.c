@@ -1,11 +1,6 @@
 #include "core/gate/device.h"
 
-bool device_is_ours(const Device *device)
-{
-    return device->forks_at_open == os_fork_count();
-}
-
-bool device_usable(const Device *device, Error *err)
+bool device_refuse(const Device *device, Error *err)
 {
     if (device->lost)
         return FAIL(err, ERROR_DEVICE_LOST, "%s", device->lost);
@@ -14,8 +9,7 @@ bool device_usable(const Device *device, Error *err)
         *err = device->pending_error;
         return false;
     }
-    return device_is_ours(device) ||
-           FAIL(err, ERROR_UNAVAILABLE,
+    return FAIL(err, ERROR_UNAVAILABLE,
                 "%s cannot be used in a process that was forked after it was opened",
                 device->label);
 }
@@ -63,7 +57,8 @@ bool device_checked(Device *device, bool ok, Error *err)
 bool device_ready(Device *device, Error *err)
 {
     return device_usable(device, err) &&
-           device_checked(device, submit_thread_drain(&device->submit_thread, err), err);
+           (!device->submit_thread.ring ||
+            device_checked(device, submit_thread_drain(&device->submit_thread, err), err));
 }
 
 /* As device_ready, before a backend call that releases something and cannot fail. */
@@ -174,20 +169,12 @@ bool device_watch_capture(Device *device, void (*on_end)(void *user), void *user
     return device_checked(device, ok, err);
 }
 
-bool device_is_capturing(Device *device, bool *out, Error *err)
+bool device_query_capture(Device *device, bool *out, Error *err)
 {
     Query query; /* too large to clear for every launch */
     query.kind = QUERY_CAPTURE;
     query.capture.is_active = false;
-    bool ok = !device->has_host_stream || device_query(device, &query, err);
+    bool ok = device_query(device, &query, err);
     *out = query.capture.is_active;
     return ok;
-}
-
-bool device_forbid_capture(Device *device, const char *action, Error *err)
-{
-    bool is_capturing;
-    return device_is_capturing(device, &is_capturing, err) &&
-           (!is_capturing ||
-            FAIL(err, ERROR_INVALID, "cannot %s while the host is capturing its stream", action));
 }

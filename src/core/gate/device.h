@@ -49,10 +49,22 @@ struct Device {
     Error pending_error;
 };
 
-/* Fails if the device is lost, has a pending error, or belongs to a parent process. */
-bool device_usable(const Device *device, Error *err);
 /* False in a forked child, which must leave its parent's device alone. */
-bool device_is_ours(const Device *device);
+static inline bool device_is_ours(const Device *device)
+{
+    return device->forks_at_open == os_fork_count();
+}
+
+/* Says why device_usable fails, and returns false. */
+bool device_refuse(const Device *device, Error *err);
+
+/* Fails if the device is lost, has a pending error, or belongs to a parent process. */
+static inline bool device_usable(const Device *device, Error *err)
+{
+    return (!device->lost && !device->has_pending_error && device_is_ours(device)) ||
+           device_refuse(device, err);
+}
+
 /* Fails with ERROR_UNAVAILABLE for a GPU that another process holds in exclusive mode, or on which
  * computing is prohibited. */
 bool device_available(Device *device, Error *err);
@@ -84,10 +96,22 @@ bool device_query(Device *device, Query *query, Error *err);
 bool device_attribute(Device *device, Attribute id, int *value, Error *err);
 bool device_connect_peer(Device *device, Device *peer, Error *err);
 bool device_watch_capture(Device *device, void (*on_end)(void *user), void *user, Error *err);
+bool device_query_capture(Device *device, bool *out, Error *err);
 
 /* Finds out whether the host is capturing the default stream into a graph. */
-bool device_is_capturing(Device *device, bool *out, Error *err);
+static inline bool device_is_capturing(Device *device, bool *out, Error *err)
+{
+    *out = false;
+    return !device->has_host_stream || device_query_capture(device, out, err);
+}
+
 /* Fails if it is, with "cannot <action> while the host is capturing its stream". */
-bool device_forbid_capture(Device *device, const char *action, Error *err);
+static inline bool device_forbid_capture(Device *device, const char *action, Error *err)
+{
+    bool is_capturing;
+    return device_is_capturing(device, &is_capturing, err) &&
+           (!is_capturing ||
+            FAIL(err, ERROR_INVALID, "cannot %s while the host is capturing its stream", action));
+}
 
 #endif

@@ -20,7 +20,7 @@ static void destroy(Resource *resource)
     Buffer *buffer = (Buffer *)resource;
     pool_free(device_pool(buffer->device, buffer->kind), buffer->owner.user,
               resource->last_use.on_default);
-    free(buffer);
+    spares_give(&buffer->device->work->spare_buffers, buffer);
 }
 
 static bool explain_shortage(const Pool *pool, size_t size, Error *err)
@@ -51,7 +51,7 @@ bool buffer_create(Device *device, MemoryKind kind, size_t size, Buffer **out, E
         return false;
     if (!pool_alloc(pool, size + gap_after(device, size), &block, err))
         return explain_shortage(pool, size, err);
-    Buffer *buffer = malloc(sizeof *buffer);
+    Buffer *buffer = spares_take(&device->work->spare_buffers, sizeof *buffer);
     if (!buffer) {
         pool_free(pool, block, block->last_use);
         return FAIL_NO_MEMORY(err);

@@ -35,13 +35,21 @@ typedef struct PointerNode {
 
 typedef LIST(PointerNode *) NodeList;
 
+extern const AttachmentType pointer_node_type;
+
+/* Returns NULL if the buffer has no node. */
+static inline PointerNode *find_node(const Buffer *buffer)
+{
+    return buffer_attachment(buffer, &pointer_node_type);
+}
+
 /* reach.c. Adds to the list every other node that those in it lead to, and gives all of them the
  * device's newest visit_stamp. Returns false if memory runs out. */
 bool reach_close_over(DeviceMemory *memory, NodeList *nodes);
 /* Call this before a node's references change. */
 void reach_forget_all_with(PointerNode *holder);
 void reach_forget_own(PointerNode *holder);
-/* The AttachmentType.update_last_use of a node, and the way that a node is recognised. */
+/* The AttachmentType.update_last_use of a node. */
 void reach_leave(Attachment *node);
 
 #endif

@@ -44,12 +44,7 @@ static void release_node(Attachment *attachment)
     memory->is_releasing = false;
 }
 
-static const AttachmentType node_type = { .release = release_node, .update_last_use = reach_leave };
-
-static PointerNode *find_node(const Buffer *buffer)
-{
-    return buffer_attachment(buffer, &node_type);
-}
+const AttachmentType pointer_node_type = { .release = release_node, .update_last_use = reach_leave };
 
 /* Returns NULL if memory runs out. */
 static PointerNode *ensure_node(Buffer *buffer)
@@ -57,7 +52,7 @@ static PointerNode *ensure_node(Buffer *buffer)
     PointerNode *node = find_node(buffer);
     if (!node && (node = calloc(1, sizeof *node))) {
         node->buffer = buffer;
-        buffer_attach(buffer, &node->attachment, &node_type);
+        buffer_attach(buffer, &node->attachment, &pointer_node_type);
     }
     return node;
 }

@@ -156,8 +156,9 @@ static bool grow(Pool *pool, size_t size, PoolBlock **out, Error *err)
 /* If there is no memory for the remainder's record, the block just stays larger than asked. */
 static void split(Pool *pool, PoolBlock *block, size_t size)
 {
-    PoolBlock *rest =
-        block->is_dedicated || block->region.size == size ? NULL : malloc(sizeof *rest);
+    if (block->is_dedicated || block->region.size == size)
+        return;
+    PoolBlock *rest = spares_take(&pool->spare_blocks, sizeof *rest);
     if (!rest)
         return;
     *rest = *block;
@@ -221,7 +222,7 @@ bool pool_alloc(Pool *pool, size_t size, PoolBlock **out, Error *err)
     return ok;
 }
 
-static void absorb_next(PoolBlock *block)
+static void absorb_next(Pool *pool, PoolBlock *block)
 {
     PoolBlock *next = block->after;
     block->region.size += next->region.size;
@@ -229,7 +230,7 @@ static void absorb_next(PoolBlock *block)
     block->after = next->after;
     if (block->after)
         block->after->before = block;
-    free(next);
+    spares_give(&pool->spare_blocks, next);
 }
 
 /* The other half of what a small block was split from, if that half is whole and free. */
@@ -243,7 +244,7 @@ static PoolBlock *merge(Pool *pool, PoolBlock *block, PoolBlock *neighbour)
 {
     delist(pool, neighbour);
     PoolBlock *first = neighbour == block->before ? neighbour : block;
-    absorb_next(first);
+    absorb_next(pool, first);
     return first;
 }
 
@@ -284,6 +285,8 @@ void pool_trim(Pool *pool)
     trim_list(pool, pool->dedicated);
     for (int class = 0; class < POOL_SIZE_CLASSES; class ++)
         trim_list(pool, pool->classes[class]);
+    spares_free(&pool->spare_blocks);
+    spares_free(&pool->device->work->spare_buffers);
 }
 
 bool device_trim(Device *device, Error *err)

@@ -35,6 +35,7 @@ typedef struct {
     uint64_t occupied_classes;
     PoolBlock *small[POOL_SMALL_SIZES];
     PoolBlock *dedicated;
+    Spares spare_blocks;
 } Pool;
 
 /* Fails with ERROR_DEVICE_MEMORY if the device or the memory limit has no room. */
@@ -44,7 +45,7 @@ void pool_free(Pool *pool, PoolBlock *block, SequenceNumber last_use);
 /* Counts memory that is not the pool's, such as a texture's, toward the memory limit. */
 bool pool_charge(Pool *pool, size_t size, Error *err);
 void pool_refund(Pool *pool, size_t size);
-/* Releases the slabs that are wholly free. The default stream must be idle. */
+/* Releases the slabs that are wholly free, and the spare records. The default stream must be idle. */
 void pool_trim(Pool *pool);
 /* Synchronises, and trims the device's pools. Does nothing during a capture. */
 bool device_trim(Device *device, Error *err);

@@ -12,14 +12,6 @@ typedef struct Reach {
     SequenceNumber sequence; /* of the latest launch on that stream */
 } Reach;
 
-static PointerNode *find_node(const Buffer *buffer)
-{
-    Attachment *attachment = buffer->attachments;
-    while (attachment && attachment->type->update_last_use != reach_leave)
-        attachment = attachment->next;
-    return (PointerNode *)attachment;
-}
-
 bool reach_close_over(DeviceMemory *memory, NodeList *nodes)
 {
     uint64_t stamp = ++memory->visit_stamp;

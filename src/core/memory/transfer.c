@@ -42,7 +42,7 @@ bool transfer_read(Span from, void *bytes, Stream *stream, Error *err)
     Device *device = from.buffer->device;
     if (!from.size)
         return true;
-    if (device->has_host_stream && !device_forbid_capture(device, "read an array", err))
+    if (!device_forbid_capture(device, "read an array", err))
         return false;
     if (!is_pinned(from))
         return element_cache_suits(from) ? element_cache_read(from, bytes, stream, err)
@@ -71,8 +71,8 @@ bool transfer_write(Span to, const void *bytes, Stream *stream, Error *err)
         return false;
     if (is_pinned(to))
         return write_pinned(to, bytes, err);
-    bool is_capturing = false;
-    if (device->has_host_stream && !device_is_capturing(device, &is_capturing, err))
+    bool is_capturing;
+    if (!device_is_capturing(device, &is_capturing, err))
         return false;
     return element_cache_suits(to) && !is_capturing ? element_cache_write(to, bytes, stream, err)
                                                     : direct_upload(to, bytes, stream, err);

@@ -19,7 +19,7 @@ static void destroy_borrowed(Resource *resource)
     Buffer *buffer = (Buffer *)resource;
     if (buffer->owner.release)
         buffer->owner.release(buffer->owner.user);
-    free(buffer);
+    spares_give(&buffer->device->work->spare_buffers, buffer);
 }
 
 bool buffer_borrow(Device *device, Region region, ExternalOwner owner, Buffer **out, Error *err)
@@ -27,7 +27,7 @@ bool buffer_borrow(Device *device, Region region, ExternalOwner owner, Buffer **
     static const ResourceType type = { buffer_drop, destroy_borrowed };
     if (!device_usable(device, err) || !deferred_keep_short(device, err))
         return false;
-    Buffer *buffer = malloc(sizeof *buffer);
+    Buffer *buffer = spares_take(&device->work->spare_buffers, sizeof *buffer);
     if (!buffer)
         return FAIL_NO_MEMORY(err);
     *buffer = (Buffer){

@@ -11,6 +11,7 @@
 #ifndef GPULUA_CORE_ORDER_QUEUE_H
 #define GPULUA_CORE_ORDER_QUEUE_H
 
+#include "base/spares.h"
 #include "base/util.h"
 #include "core/gate/device.h"
 
@@ -39,6 +40,7 @@ typedef struct DeviceWork {
     } deferred;
 
     struct Capture *captures; /* see capture.h */
+    Spares spare_buffers;
 } DeviceWork;
 
 /* Fails if the device is not usable. Otherwise drains the element cache into the queue. */

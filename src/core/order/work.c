@@ -63,9 +63,8 @@ static bool send(Stream *stream, const Work *work, Error *err)
 bool work_submit(Stream *stream, const Work *work, Error *err)
 {
     Device *device = stream->device;
-    bool is_captured = false;
-    if (!queue_prepare(device, err) ||
-        (device->has_host_stream && !device_is_capturing(device, &is_captured, err)))
+    bool is_captured;
+    if (!queue_prepare(device, err) || !device_is_capturing(device, &is_captured, err))
         return false;
     if (is_captured) {
         Work replayable = *work;
