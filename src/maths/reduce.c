@@ -4,9 +4,10 @@
 #include "maths/generator.h"
 
 enum { KERNEL_REDUCE, KERNEL_FINISH };
-enum { WIDEST_TOTAL = 16 }; /* the most bytes that the kernels' Total has */
-enum { PACKS = 4 };         /* how many a thread loads at a time */
-enum { PLAN_RESULTS = 5 };  /* the index of `results` among the fields of the kernels' Plan */
+enum { WIDEST_TOTAL = 16 };   /* the most bytes that the kernels' Total has */
+enum { PACKS = 4 };           /* how many a thread loads at a time */
+enum { RESIDENT_BLOCKS = 4 }; /* of the kernel for columns, on each multiprocessor */
+enum { PLAN_RESULTS = 5 };    /* the index of `results` among the fields of the kernels' Plan */
 
 /* Has the layout of Plan in kernels/reduce.cu. */
 typedef struct {
@@ -24,12 +25,6 @@ static int group_to_cover(uint64_t items)
     return group;
 }
 
-static bool reads_halves(const Formula *formula)
-{
-    const Type *first = operand_type(formula->operands);
-    return type_is_float(first) && first->size < 4;
-}
-
 /* Chooses into how many splits each result is divided, and how many threads (a group) share each
  * split. Returns the number of threads to launch. */
 static uint64_t spread(const Device *device, const Formula *formula, int width, ReducePlan *plan)
@@ -38,14 +33,13 @@ static uint64_t spread(const Device *device, const Formula *formula, int width, 
     uint64_t outer = (uint64_t)plan->folding.outer, length = (uint64_t)plan->folding.length;
     bool along_rows = plan->folding.inner == 1;
     /* A wave is as many threads as the device runs at once. More waves make the last, part-empty
-     * one matter less, but along columns each wave adds many partial results. */
+     * one matter less, but along columns each wave adds many partial results. With packs of 8 bytes
+     * or more, the blocks that are sure to be resident together fill the memory bus. */
     uint64_t wave =
         (uint64_t)device->limits.multiprocessors * device->limits.threads_per_multiprocessor;
     uint64_t enough = (along_rows ? 3 : 2) * wave;
-    /* This kernel's registers leave room for three quarters of a wave, and one such fills the bus.
-     */
-    if (!along_rows && width > 2 && reads_halves(formula))
-        enough = wave * 3 / 4;
+    if (!along_rows && (size_t)width * operand_type(formula->operands)->size >= 8)
+        enough = (uint64_t)device->limits.multiprocessors * RESIDENT_BLOCKS * BLOCK_THREADS;
     uint64_t rounds = divide_up(length, along_rows ? (uint64_t)width * PACKS : PACKS);
     plan->group =
         along_rows ? group_to_cover(rounds / (outer * 32 < enough ? 1 : LEAST_ROUNDS)) : 1;
@@ -64,14 +58,13 @@ static bool generate_reduce(const Maths *maths, const Formula *formula, Reductio
     *width = MIN(pack_width(formula, NULL, 0), folding.inner == 1 ? PACK_BYTES : 4);
     while (folding.inner > 1 && folding.inner % *width)
         *width /= 2;
-    /* Along columns, packs of 16-bit floats are too small for PACKS of them to fill the bus. */
-    bool has_large_packs = *width > 2 && folding.inner > 1 && !reads_halves(formula);
     const KernelMacro macros[] = {
         { "RESULT", result, 0 },
         { "OPERATION", operations[reduction], 0 },
         { "ALONG_ROWS", NULL, folding.inner == 1 },
         { "WIDTH", NULL, *width },
-        { "PACKS", NULL, has_large_packs ? PACKS : 2 * PACKS },
+        { "PACKS", NULL, 2 * PACKS },
+        { "RESIDENT_BLOCKS", NULL, RESIDENT_BLOCKS },
     };
     return generate(maths, &(Recipe){ "reduce.cu", macros, COUNT_OF(macros), formula }, out, err);
 }

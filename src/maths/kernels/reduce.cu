@@ -181,7 +181,7 @@ __global__ void __launch_bounds__(gpulua::block_threads)
 
 // One thread reduces each split of a pack of columns. The splits interleave, so that neighbouring
 // threads read neighbouring memory however few the columns are.
-__global__ void __launch_bounds__(gpulua::block_threads)
+__global__ void __launch_bounds__(gpulua::block_threads, GPULUA_RESIDENT_BLOCKS)
     reduce(gpulua::Plan plan GPULUA_OPERANDS(GPULUA_AS_PARAMETER))
 {
     using namespace gpulua;
