@@ -70,12 +70,12 @@ static bool check_shared(const Function *function, uint64_t dynamic, Error *err)
                 dynamic, function->info.shared_size, device->limits.max_shared, device->label);
 }
 
+/* The least power of two that is at least `extent`, or else the greatest that is at most `most`. */
 static uint32_t power_of_two_to_cover(uint64_t extent, uint32_t most)
 {
-    uint32_t size = 1;
-    while (size < extent && size * 2 <= most)
-        size *= 2;
-    return size;
+    if (extent <= 1 || most <= 1)
+        return 1;
+    return 1U << MIN(64 - __builtin_clzll(extent - 1), 31 - __builtin_clz(most));
 }
 
 /* Chooses a block for `threads`. Giving x a whole warp first keeps memory accesses coalesced. Then
@@ -92,6 +92,10 @@ static bool choose_block(const Function *function, const uint64_t *threads, Dim3
     const DeviceLimits *limits = &function->loaded->device->limits;
     uint32_t budget = MIN(CHOSEN_BLOCK_THREADS, function->info.max_threads);
     uint32_t warp = MIN(limits->warp_size, budget);
+    if (threads[1] <= 1 && threads[2] <= 1) {
+        *out = (Dim3){ power_of_two_to_cover(MAX(threads[0], warp), budget), 1, 1 };
+        return true;
+    }
     uint32_t row = power_of_two_to_cover(threads[0], warp);
     out->y = power_of_two_to_cover(threads[1], budget / row);
     out->z = power_of_two_to_cover(threads[2], MIN(budget / row / out->y, limits->max_block.z));
