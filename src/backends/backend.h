@@ -133,7 +133,6 @@ typedef enum {
     QUERY_TEXTURE,    /* the values that stand for a texture in a kernel's arguments */
     QUERY_TENSOR_MAP, /* encodes a CUtensorMap */
     QUERY_POINTER,    /* what memory an address from outside gpulua points to */
-    QUERY_CAPTURE,    /* whether the host is capturing the default stream into a graph */
     QUERY_LIBRARY,    /* opens a vendor library; after success, COMMAND_LIBRARY may call it */
 } QueryKind;
 
@@ -155,10 +154,6 @@ typedef struct {
         } attribute;
         uint64_t free_memory; /* out */
         LibraryId library;
-        struct {
-            bool is_active; /* out */
-            uint64_t id;    /* out; differs for each capture */
-        } capture;
         struct {
             uint64_t address;
             bool is_known, is_reachable_by_all; /* out; pinned and managed memory is the latter */
@@ -359,8 +354,11 @@ typedef struct {
     /* Optional, for a backend whose COMMAND_COPY can read another of its devices. It is called
      * before such a copy, to make it direct where the hardware allows that. */
     bool (*connect_peer)(BackendDevice *device, BackendDevice *peer, Error *err);
-    /* Optional, for a backend that answers QUERY_CAPTURE. Calls `on_end`, from any thread, once the
-     * graph that is being captured and all its replays are gone. A failure also calls `on_end`. */
+    /* Optional. Sets `id` to 0, unless the host is capturing the default stream into a graph. Each
+     * capture has an id of its own. Every launch on a host's stream asks this. */
+    bool (*find_capture)(BackendDevice *device, uint64_t *id, Error *err);
+    /* Needed with find_capture. Calls `on_end`, from any thread, once the graph that is being
+     * captured and all its replays are gone. A failure also calls `on_end`. */
     bool (*watch_capture)(BackendDevice *device, void (*on_end)(void *user), void *user,
                           Error *err);
 } Backend;

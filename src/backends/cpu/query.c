@@ -133,7 +133,6 @@ bool cpu_query(BackendDevice *device, Query *query, Error *err)
     case QUERY_TENSOR_MAP:
         return FAIL(err, ERROR_UNAVAILABLE, "the CPU device has no TMA");
     case QUERY_POINTER:
-    case QUERY_CAPTURE:
     case QUERY_LIBRARY:
         return FAIL(err, ERROR_UNAVAILABLE, "this operation needs a GPU");
     case QUERY_ELAPSED: {

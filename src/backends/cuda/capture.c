@@ -1,17 +1,25 @@
 /* Finds out whether a host is capturing its stream into a graph, and when that graph is gone. */
 #include "backends/cuda/internal.h"
 
-CUresult cuda_describe_capture(const BackendDevice *device, Query *query)
+static bool read_capture_id(CUstream stream, uint64_t *out, Error *err)
 {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-    cuuint64_t id = 0;
-    CUresult result = driver.StreamIsCapturing(device->default_stream, &status);
+    cuuint64_t id = UINT64_MAX - 1; /* for a capture that is spoiled, which has none */
+    CUresult result = driver.StreamIsCapturing(stream, &status);
     if (!result && status == CU_STREAM_CAPTURE_STATUS_ACTIVE)
-        result =
-            driver.StreamGetCaptureInfo(device->default_stream, &status, &id, NULL, NULL, NULL);
-    query->capture.is_active = status != CU_STREAM_CAPTURE_STATUS_NONE;
-    query->capture.id = id;
-    return result;
+        result = driver.StreamGetCaptureInfo(stream, &status, &id, NULL, NULL, NULL);
+    *out = status == CU_STREAM_CAPTURE_STATUS_NONE ? 0 : id + 1;
+    return driver_ok(result, "examining the host's stream", err);
+}
+
+/* A stream that the host created knows its context, so that need not be current. */
+bool cuda_find_capture(BackendDevice *device, uint64_t *id, Error *err)
+{
+    if (!is_builtin_stream(device->default_stream))
+        return read_capture_id(device->default_stream, id, err);
+    ContextScope scope;
+    return cuda_enter_for_safe_calls(device, &scope, err) &&
+           cuda_leave(&scope, read_capture_id(device->default_stream, id, err));
 }
 
 /* A user object is CUDA's way to tie a resource to a graph, its clones and its executables. */

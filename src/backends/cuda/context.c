@@ -50,12 +50,6 @@ bool cuda_leave(ContextScope *scope, bool ok)
     return ok;
 }
 
-/* These handles name a stream of whichever context is current. */
-static bool is_builtin_stream(CUstream stream)
-{
-    return !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
-}
-
 bool cuda_find_host_device(const BackendOptions *options, PlatformSummary *out, Error *err)
 {
     BackendDevice device = { .context = options->context };

@@ -191,5 +191,6 @@ const Backend cuda_backend = {
     .submit = cuda_submit,
     .wait = cuda_wait,
     .connect_peer = cuda_connect_peer,
+    .find_capture = cuda_find_capture,
     .watch_capture = cuda_watch_capture,
 };

@@ -46,6 +46,12 @@ static inline CUstream cuda_stream_of(const BackendDevice *device, BackendHandle
     return stream ? stream : device->default_stream;
 }
 
+/* These handles name a stream of whichever context is current. */
+static inline bool is_builtin_stream(CUstream stream)
+{
+    return !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+}
+
 /* context.c. These need no current context. cuda_enter makes the device's context current, and
  * creates it if need be. cuda_leave then restores the thread's state, and returns `ok`. After a
  * failure of cuda_enter it is harmless, but not needed. */
@@ -97,9 +103,8 @@ void cuda_texture_destroy(CudaTexture *texture);
 CUresult cuda_array_describe(CUarray array, TextureFormat *out);
 CUresult cuda_texture_copy(const Command *command, CUstream stream);
 
-/* These fill in a QUERY_POINTER and a QUERY_CAPTURE. */
+/* Fills in a QUERY_POINTER. */
 CUresult cuda_describe_pointer(Query *query);
-CUresult cuda_describe_capture(const BackendDevice *device, Query *query);
 
 /* Entries of the Backend. They enter the context themselves. */
 bool cuda_lookup(BackendDevice *device, Symbol *symbol, Error *err);
@@ -107,6 +112,7 @@ bool cuda_query(BackendDevice *device, Query *query, Error *err);
 bool cuda_submit(BackendDevice *device, const Command *first, size_t count, Fault *fault,
                  Error *err);
 bool cuda_connect_peer(BackendDevice *device, BackendDevice *peer, Error *err);
+bool cuda_find_capture(BackendDevice *device, uint64_t *id, Error *err);
 bool cuda_watch_capture(BackendDevice *device, void (*on_end)(void *user), void *user, Error *err);
 
 #endif

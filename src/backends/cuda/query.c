@@ -125,8 +125,6 @@ static bool answer(BackendDevice *device, Query *query, Error *err)
         return driver_ok(result, "reading the free memory", err);
     case QUERY_POINTER:
         return driver_ok(cuda_describe_pointer(query), "examining the pointer", err);
-    case QUERY_CAPTURE:
-        return driver_ok(cuda_describe_capture(device, query), "examining the host's stream", err);
     case QUERY_LIBRARY:
         return cuda_library_open(device, query->library, err);
     case QUERY_TEXTURE: {
@@ -151,7 +149,7 @@ bool cuda_query(BackendDevice *device, Query *query, Error *err)
 {
     if (!query_needs_context(query->kind))
         return answer(device, query, err);
-    bool is_safe = query->kind == QUERY_CAPTURE || query->kind == QUERY_POINTER;
+    bool is_safe = query->kind == QUERY_POINTER;
     ContextScope scope;
     return (is_safe ? cuda_enter_for_safe_calls : cuda_enter)(device, &scope, err) &&
            cuda_leave(&scope, answer(device, query, err));

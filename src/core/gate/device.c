@@ -169,12 +169,7 @@ bool device_watch_capture(Device *device, void (*on_end)(void *user), void *user
     return device_checked(device, ok, err);
 }
 
-bool device_query_capture(Device *device, bool *out, Error *err)
+bool device_find_capture(Device *device, uint64_t *id, Error *err)
 {
-    Query query; /* too large to clear for every launch */
-    query.kind = QUERY_CAPTURE;
-    query.capture.is_active = false;
-    bool ok = device_query(device, &query, err);
-    *out = query.capture.is_active;
-    return ok;
+    return GUARDED(device, err, find_capture, id);
 }

@@ -96,13 +96,15 @@ bool device_query(Device *device, Query *query, Error *err);
 bool device_attribute(Device *device, Attribute id, int *value, Error *err);
 bool device_connect_peer(Device *device, Device *peer, Error *err);
 bool device_watch_capture(Device *device, void (*on_end)(void *user), void *user, Error *err);
-bool device_query_capture(Device *device, bool *out, Error *err);
+bool device_find_capture(Device *device, uint64_t *id, Error *err);
 
 /* Finds out whether the host is capturing the default stream into a graph. */
 static inline bool device_is_capturing(Device *device, bool *out, Error *err)
 {
-    *out = false;
-    return !device->has_host_stream || device_query_capture(device, out, err);
+    uint64_t id = 0;
+    bool ok = !device->has_host_stream || device_find_capture(device, &id, err);
+    *out = id != 0;
+    return ok;
 }
 
 /* Fails if it is, with "cannot <action> while the host is capturing its stream". */

@@ -53,18 +53,18 @@ void captures_release(Device *device)
 
 static bool find_current(Device *device, Capture **out, Error *err)
 {
-    Query query = { .kind = QUERY_CAPTURE };
-    if (!device_query(device, &query, err))
+    uint64_t id;
+    if (!device_find_capture(device, &id, err))
         return false;
     *out = device->work->captures; /* the newest */
-    if (*out && (*out)->id == query.capture.id)
+    if (*out && (*out)->id == id)
         return true;
 
     captures_collect(device);
     Capture *capture = *out = calloc(1, sizeof *capture);
     if (!capture)
         return FAIL_NO_MEMORY(err);
-    capture->id = query.capture.id;
+    capture->id = id;
     atomic_init(&capture->owners, 2);
     if (!device_watch_capture(device, disown, capture, err)) {
         disown(capture);
