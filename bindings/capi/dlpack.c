@@ -1,8 +1,8 @@
 /* Implements include/gpulua/dlpack.h. */
 #include "gpulua/dlpack.h"
 
+#include "bindings/array/array.h"
 #include "bindings/capi/embed.h"
-#include "bindings/interop/host_memory.h"
 #include "core/devices/exported_ref.h"
 #include "core/devices/lifetime.h"
 #include "core/devices/specifier.h"

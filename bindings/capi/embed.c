@@ -1,7 +1,7 @@
 /* Implements include/gpulua.h. */
 #include "bindings/capi/embed.h"
+#include "bindings/array/array.h"
 #include "bindings/device/device.h"
-#include "bindings/interop/host_memory.h"
 #include "bindings/open.h"
 #include "bindings/support/host_lua.h"
 #include "bindings/support/origin.h"

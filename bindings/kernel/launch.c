@@ -130,7 +130,7 @@ static bool pack_for_right_device(LaunchAttempt *attempt, Kernel *kernel, Functi
                                   Error *err)
 {
     const Function *last = kernel_last_function(kernel);
-    Device *wanted = last ? last->loaded->device : kernel->module->main.programs.items[0]->device;
+    Device *wanted = last ? last->loaded->device : kernel->module->programs.items[0]->device;
     do {
         attempt->device = wanted;
         drop_uploads(attempt);

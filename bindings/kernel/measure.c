@@ -5,7 +5,7 @@
 #include "core/order/section.h"
 #include "core/profile/stopwatch.h"
 #include "os/clock.h"
-#include "os/process.h"
+#include "os/file.h"
 
 #include <string.h>
 
@@ -84,7 +84,7 @@ static int l_clock(lua_State *L)
 /* native.stderr_is_terminal() -> boolean */
 static int l_stderr_is_terminal(lua_State *L)
 {
-    lua_pushboolean(L, os_process_stderr_is_terminal());
+    lua_pushboolean(L, os_file_terminal(stderr).is_terminal);
     return 1;
 }
 

@@ -14,7 +14,7 @@
 #include "compiler/nvrtc/nvrtc.h"
 #include "compiler/reflect/layout_probes.h"
 #include "compiler/toolkit_headers.h"
-#include "os/limits.h"
+#include "os/host.h"
 
 /* A signal usually ends a wait at once, but not if another thread receives it. */
 enum { INTERRUPT_CHECK_MILLISECONDS = 50 };

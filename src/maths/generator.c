@@ -92,7 +92,7 @@ static bool compile(Device *device, const Recipe *recipe, Generated *generated, 
               module_create(device->runtime, &source, &generated->module, err);
     writer_free(&text);
     if (ok)
-        generated->loaded = generated->module->main.programs.items[0];
+        generated->loaded = generated->module->programs.items[0];
     else if (err->kind == ERROR_COMPILE && recipe->formula)
         expression_explain(recipe->formula, err);
     return ok;

@@ -1,6 +1,8 @@
-/* Facts about this machine. Text that is not known is empty, and such a number is 0. */
+/* Facts about this machine, and its limits. Unknown text is empty, and an unknown number is 0. */
 #ifndef GPULUA_OS_HOST_H
 #define GPULUA_OS_HOST_H
+
+#include "base/error.h"
 
 #include <stdint.h>
 
@@ -18,5 +20,11 @@ uint64_t os_available_memory(void);
 
 /* Returns bits from the system's random source, for seeds. */
 uint64_t os_random_bits(void);
+
+/* Appends a line for each limit on memory or on processor time that is in force. */
+void os_limits_append(Error *err);
+
+/* Returns the bytes that this user can still write in the folder, or 0 if that is not known. */
+uint64_t os_free_space(const char *folder);
 
 #endif

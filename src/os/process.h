@@ -7,7 +7,6 @@
 typedef int OsProcess;
 
 OsProcess os_process_id(void);
-bool os_process_stderr_is_terminal(void);
 
 /* The path of a tool's input, for a tool that wants a file name. */
 #define OS_INPUT_PATH "/proc/self/fd/0"

@@ -73,6 +73,8 @@ static bool equal_within(const Type *a, const Type *b, bool follow_pointers)
         return a->kind == b->kind || a->any_sign || b->any_sign;
     if (a->kind != b->kind)
         return false;
+    if (type_is_vector(a) && type_is_vector(b))
+        return a->count == b->count && a->element->kind == b->element->kind;
     switch (a->kind) {
     case TYPE_POINTER:
         if (!follow_pointers || is_opaque(a->element) || is_opaque(b->element))

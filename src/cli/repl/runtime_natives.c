@@ -85,9 +85,9 @@ static int l_kernel_names(lua_State *L)
 {
     const Module *module = usable_module(L, 1);
     lua_newtable(L);
-    if (!module || !module->main.programs.count)
+    if (!module || !module->programs.count)
         return 1;
-    const Program *program = module->main.programs.items[0]->program;
+    const Program *program = module->programs.items[0]->program;
     for (size_t i = 0; i < program->kernel_count; i++) {
         lua_pushstring(L, program->kernels[i].name);
         lua_rawseti(L, -2, (lua_Integer)i + 1);

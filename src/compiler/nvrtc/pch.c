@@ -4,7 +4,7 @@
 #include "compiler/source/includes.h"
 #include "compiler/source/scanner.h"
 #include "os/clock.h"
-#include "os/limits.h"
+#include "os/host.h"
 
 #define ABANDONED_AFTER (INT64_C(60) * 1000000000)
 

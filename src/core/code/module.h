@@ -41,14 +41,9 @@ struct Module {
     Runtime *runtime;
     ModuleSource source;
     Arena arena;
-    StringList instantiations; /* those of the main unit */
-    union {
-        LIST(LoadedProgram *) programs; /* of all units, retained; the first is of the main unit */
-        struct {
-            LIST(LoadedProgram *) programs;
-        } main; /* another name for the same list */
-    };
-    unsigned generation; /* rises whenever the programs are replaced */
+    StringList instantiations;      /* those of the main unit */
+    LIST(LoadedProgram *) programs; /* of all units, retained; the first is of the main unit */
+    unsigned generation;            /* rises whenever the programs are replaced */
     /* Each state of the source and its headers that gets compiled is a numbered edition. */
     unsigned edition, edition_count; /* `edition` is that of the code in use */
     bool has_pending_edit; /* a file has changed, and reload() has yet to report on the change */

@@ -21,11 +21,6 @@ OsProcess os_process_id(void)
     return getpid();
 }
 
-bool os_process_stderr_is_terminal(void)
-{
-    return isatty(STDERR_FILENO);
-}
-
 enum { DISCARD = -1 };
 
 /* This function and spawn return 0 or an errno. */
