@@ -1,6 +1,5 @@
 /* What the two halves of the C contender share. */
-#ifndef GPULUA_BENCH_WITH_DRIVER_H
-#define GPULUA_BENCH_WITH_DRIVER_H
+#pragma once
 
 #include <cuda.h>
 
@@ -13,5 +12,3 @@ double now(void);
 
 /* Runs the jobs of feature_jobs.lua. `module` must have been loaded from features.cu. */
 void time_features(CUmodule module);
-
-#endif

@@ -1,6 +1,5 @@
 /* Opens gpulua in a lua_State. open.c is the only file that knows every subject of the bindings. */
-#ifndef GPULUA_BINDINGS_OPEN_H
-#define GPULUA_BINDINGS_OPEN_H
+#pragma once
 
 #include "bindings/support/state.h"
 
@@ -8,5 +7,3 @@
 void state_open(lua_State *L, const RuntimeOptions *options);
 
 bool state_is_open(lua_State *L);
-
-#endif

@@ -4,8 +4,7 @@
  *
  * where both files hold floats. OUTPUT_FILE has the output array's initial contents, and gets its
  * contents after one run. The program prints the time of its best run, in seconds. */
-#ifndef BENCH_HARNESS_H
-#define BENCH_HARNESS_H
+#pragma once
 
 #include <stddef.h>
 
@@ -26,5 +25,3 @@ void contestant_prepare(const Workload *workload);
 void contestant_run(const Workload *workload);
 
 _Noreturn void fail(const char *what);
-
-#endif

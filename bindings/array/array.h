@@ -1,7 +1,6 @@
 /* The array class, and what other bindings need to make and fill arrays. These functions raise a
  * Lua error on failure. An Array that one returns belongs to the value that it pushed. */
-#ifndef GPULUA_BINDINGS_ARRAY_ARRAY_H
-#define GPULUA_BINDINGS_ARRAY_ARRAY_H
+#pragma once
 
 #include "bindings/support/array_box.h"
 #include "bindings/support/raise.h"
@@ -72,5 +71,3 @@ int l_array_tostring(lua_State *L);
  * the current batch, and run_map calls maths_map with that. */
 Maths check_maths(lua_State *L, Device *device);
 void run_map(lua_State *L, const Formula *formula, MapMode mode, const Array *out);
-
-#endif

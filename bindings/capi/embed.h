@@ -1,6 +1,5 @@
 /* What the files that implement include/ share. */
-#ifndef GPULUA_BINDINGS_CAPI_EMBED_H
-#define GPULUA_BINDINGS_CAPI_EMBED_H
+#pragma once
 
 #include "bindings/support/compat.h"
 
@@ -8,5 +7,3 @@
  * be, and calls the binding with `argument` as a light userdata and then the value at `index`,
  * unless that is 0. Like lua_pcall, it returns a status and pushes one result or the error. */
 int call_binding(lua_State *L, lua_CFunction binding, void *argument, int index);
-
-#endif

@@ -1,6 +1,5 @@
 /* Devices as Lua values. These functions raise on failure. */
-#ifndef GPULUA_BINDINGS_DEVICE_DEVICE_H
-#define GPULUA_BINDINGS_DEVICE_DEVICE_H
+#pragma once
 
 #include "bindings/support/class.h"
 #include "core/devices/info.h"
@@ -19,5 +18,3 @@ Device *device_check_specified(lua_State *L, int index);
 void info_push(lua_State *L, Device *device, const InfoTable *table);
 /* Pushes the key's value, or nil and the reason why there is none. Returns how many it pushed. */
 int info_push_answer(lua_State *L, Device *device, const InfoTable *table, int key_index);
-
-#endif

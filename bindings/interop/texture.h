@@ -1,6 +1,5 @@
 /* What the OpenGL bindings need of the texture class. */
-#ifndef GPULUA_BINDINGS_INTEROP_TEXTURE_H
-#define GPULUA_BINDINGS_INTEROP_TEXTURE_H
+#pragma once
 
 #include "bindings/values/texture_box.h"
 
@@ -10,5 +9,3 @@ TextureOptions check_texture_options(lua_State *L, int index);
 /* Creates a texture and pushes it, or raises. Its contents are undefined, unless the plan names
  * existing memory. */
 Texture *texture_push_new(lua_State *L, Device *device, const TexturePlan *plan);
-
-#endif

@@ -1,6 +1,5 @@
 /* The boxes of modules, kernels and launchers, and what their files share. Failures raise. */
-#ifndef GPULUA_BINDINGS_KERNEL_MODULE_H
-#define GPULUA_BINDINGS_KERNEL_MODULE_H
+#pragma once
 
 #include "bindings/support/raise.h"
 #include "bindings/support/scope.h"
@@ -51,5 +50,3 @@ int l_launcher_call(lua_State *L);
 /* compile_options.c: fills in `source` from the option table at `index`. The strings and lists that
  * `source` then points to are left on the Lua stack. */
 void check_compile_options(lua_State *L, int index, ModuleSource *source);
-
-#endif

@@ -1,6 +1,5 @@
 /* Helpers that the bindings of the array maths share. They raise a Lua error on failure. */
-#ifndef GPULUA_BINDINGS_MATHS_MATHS_H
-#define GPULUA_BINDINGS_MATHS_MATHS_H
+#pragma once
 
 #include "bindings/array/array.h"
 #include "maths/maths.h"
@@ -23,5 +22,3 @@ const Array *array_push_converted(lua_State *L, const Array *array, const Type *
  * push_reduced pushes that result and returns 1. */
 Scalar run_reduce(lua_State *L, const Formula *formula, Reduction reduction, const Array *model);
 int push_reduced(lua_State *L, const Formula *formula, Reduction reduction, const Array *model);
-
-#endif

@@ -1,8 +1,7 @@
 /* Checks of plain arguments and of option tables. Each check_ function raises if the value is
  * wrong, and `what` names the value in that error: "shared", "the priority". Unlike lauxlib's
  * checks, these never convert between strings and numbers, and always report the script's line. */
-#ifndef GPULUA_BINDINGS_SUPPORT_ARGUMENTS_H
-#define GPULUA_BINDINGS_SUPPORT_ARGUMENTS_H
+#pragma once
 
 #include "bindings/support/raise.h"
 
@@ -41,5 +40,3 @@ _Noreturn void raise_unknown_option(lua_State *L, int key_index, const char *con
 bool push_option(lua_State *L, int index, const char *key);
 /* Reads an option that is a boolean, and false if absent. It may leave the value on the stack. */
 bool check_flag(lua_State *L, int index, const char *key);
-
-#endif

@@ -1,7 +1,6 @@
 /* The box of an array. Its class is in array/, but error messages, encoding and decoding need the
  * struct too. */
-#ifndef GPULUA_BINDINGS_SUPPORT_ARRAY_BOX_H
-#define GPULUA_BINDINGS_SUPPORT_ARRAY_BOX_H
+#pragma once
 
 #include "bindings/support/class.h"
 
@@ -50,5 +49,3 @@ static inline const Array *array_push_view(lua_State *L, const Array *view)
     ClassId class = !view->rank && type_has_fields(view->dtype) ? CLASS_ELEMENT : CLASS_ARRAY;
     return array_box_fill(L, array_box_new(L, class, view->rank), class, view);
 }
-
-#endif

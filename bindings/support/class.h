@@ -3,8 +3,7 @@
  * Almost any Lua call may raise, and so skip the caller's cleanup. A binding therefore pushes an
  * empty box first, acquires the resource straight into it, and then calls handle_adopt. From then
  * on the box's finaliser owns the resource, and no error can leak it. */
-#ifndef GPULUA_BINDINGS_SUPPORT_CLASS_H
-#define GPULUA_BINDINGS_SUPPORT_CLASS_H
+#pragma once
 
 #include "bindings/support/state.h"
 
@@ -58,5 +57,3 @@ ClassId own_class(lua_State *L);
  * If there is none, member_push returns false, and l_member_index, the default __index, raises. */
 bool member_push(lua_State *L);
 int l_member_index(lua_State *L);
-
-#endif

@@ -1,7 +1,6 @@
 /* Lua's collector sees only an array's small userdata, and not its device memory. So gpulua runs
  * the collector itself as the arrays grow, and before it reports that a device is out of memory. */
-#ifndef GPULUA_BINDINGS_SUPPORT_COLLECTOR_H
-#define GPULUA_BINDINGS_SUPPORT_COLLECTOR_H
+#pragma once
 
 #include "bindings/support/raise.h"
 
@@ -16,5 +15,3 @@ bool collector_reclaim(lua_State *L, Error *err);
  * runs out. Raises if the call fails in the end. */
 #define RAISE_UNLESS_RETRIED(L, err, call) \
     raise_unless(L, (call) || (collector_reclaim(L, err) && (call)), err)
-
-#endif

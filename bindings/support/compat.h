@@ -2,8 +2,7 @@
  *
  * The bindings are written to Lua 5.4's API. For LuaJIT, the parts of it that they use are defined
  * here with 5.4's meaning. Each difference that cannot be hidden has a COMPAT_ constant. */
-#ifndef GPULUA_BINDINGS_SUPPORT_COMPAT_H
-#define GPULUA_BINDINGS_SUPPORT_COMPAT_H
+#pragma once
 
 #include <luaconf.h>
 
@@ -130,5 +129,3 @@ static inline bool compat_in_finaliser(lua_State *L)
 {
     return lua_gc(L, LUA_GCISRUNNING, 0) < 0;
 }
-
-#endif

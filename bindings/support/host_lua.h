@@ -1,6 +1,5 @@
 /* gpulua links no Lua and uses its host's, which may not be the one that it was compiled for. */
-#ifndef GPULUA_BINDINGS_SUPPORT_HOST_LUA_H
-#define GPULUA_BINDINGS_SUPPORT_HOST_LUA_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -16,5 +15,3 @@ bool host_lua_is_accepted(void);
 
 /* Whether a Lua call is running, which could catch an error. This too is safe in any Lua. */
 bool host_lua_is_in_call(struct lua_State *L);
-
-#endif

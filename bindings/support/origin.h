@@ -1,8 +1,7 @@
 /* Finds the calling script: its folder, for relative paths, and the line on which a CUDA source
  * string stands in it, for the compiler's messages. The strings that these functions produce are
  * left on the Lua stack, and are valid for as long as they stay there. */
-#ifndef GPULUA_BINDINGS_SUPPORT_ORIGIN_H
-#define GPULUA_BINDINGS_SUPPORT_ORIGIN_H
+#pragma once
 
 #include "bindings/support/state.h"
 
@@ -31,5 +30,3 @@ static inline int literal_choose_line(int best, int later, int call_line)
 {
     return best && later > call_line + 1 ? best : later;
 }
-
-#endif

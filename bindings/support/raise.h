@@ -1,7 +1,6 @@
 /* Raises errors as users should see them: at the line of their own script, and with values
  * described in Lua's terms. */
-#ifndef GPULUA_BINDINGS_SUPPORT_RAISE_H
-#define GPULUA_BINDINGS_SUPPORT_RAISE_H
+#pragma once
 
 #include "bindings/support/state.h"
 
@@ -48,5 +47,3 @@ typedef struct {
 void nearest_consider(Nearest *nearest, const char *candidate);
 /* Returns "; did you mean 'x'?", or empty text if no candidate was close. */
 Description nearest_hint(const Nearest *nearest);
-
-#endif

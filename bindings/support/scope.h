@@ -1,7 +1,6 @@
 /* The current stream (stream:run) and the current batch (gpu.batch). Each coroutine has its own, so
  * one that yields or dies inside them does not affect the others. */
-#ifndef GPULUA_BINDINGS_SUPPORT_SCOPE_H
-#define GPULUA_BINDINGS_SUPPORT_SCOPE_H
+#pragma once
 
 #include "bindings/support/class.h"
 
@@ -26,5 +25,3 @@ Stream *check_current_stream(lua_State *L, Device *device);
 
 /* Notes which function is coroutine.yield, so that a batch can be sent before a yield. */
 void scope_open(lua_State *L, State *state);
-
-#endif

@@ -1,7 +1,6 @@
 /* What gpulua keeps for one lua_State. A "binding" is a C function that Lua calls; each binding has
  * the State as its first upvalue. */
-#ifndef GPULUA_BINDINGS_SUPPORT_STATE_H
-#define GPULUA_BINDINGS_SUPPORT_STATE_H
+#pragma once
 
 #include "base/bytes.h"
 #include "bindings/support/compat.h"
@@ -112,5 +111,3 @@ void push_writer(lua_State *L, Writer *text);
 void set_string_field(lua_State *L, const char *key, const char *value);
 void set_integer_field(lua_State *L, const char *key, uint64_t value);
 void set_number_field(lua_State *L, const char *key, double value);
-
-#endif

@@ -1,6 +1,5 @@
 /* Converts the bytes of a C type to Lua values. Each function pushes one value, and may raise. */
-#ifndef GPULUA_BINDINGS_VALUES_DECODE_H
-#define GPULUA_BINDINGS_VALUES_DECODE_H
+#pragma once
 
 #include "bindings/support/state.h"
 
@@ -21,5 +20,3 @@ void decode_nested(lua_State *L, const Snapshot *from, const Type *dtype, int ra
 
 /* format.c: pushes the array's contents as text, such as "{1, 2, 3}", shortened if it is long. */
 void format_push(lua_State *L, const Array *array);
-
-#endif

@@ -1,6 +1,5 @@
 /* The dim3 class: an immutable size in three dimensions. */
-#ifndef GPULUA_BINDINGS_VALUES_DIM3_H
-#define GPULUA_BINDINGS_VALUES_DIM3_H
+#pragma once
 
 #include "bindings/support/state.h"
 
@@ -17,5 +16,3 @@ void dim3_check_extent(lua_State *L, int index, const char *what, uint64_t exten
 
 /* Adds gpu.dim3 and gpu.grid to the module, which is on top of the stack. */
 void dim3_open(lua_State *L, State *state);
-
-#endif

@@ -1,6 +1,5 @@
 /* The dtype class: the type of an array's elements. */
-#ifndef GPULUA_BINDINGS_VALUES_DTYPE_H
-#define GPULUA_BINDINGS_VALUES_DTYPE_H
+#pragma once
 
 #include "bindings/support/class.h"
 
@@ -15,5 +14,3 @@ void dtype_push(lua_State *L, const Type *type);
 /* Reads a dtype or its name, or raises. Nil gives `absent`, unless that is NULL. The result is
  * valid for as long as the Lua value lives. */
 const Type *dtype_check(lua_State *L, int index, const Type *absent);
-
-#endif

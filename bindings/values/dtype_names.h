@@ -1,7 +1,6 @@
 /* The C interface spells a dtype as a name. A struct's name means nothing without its definition,
  * so a state keeps each such dtype whose name it has given to the host. */
-#ifndef GPULUA_BINDINGS_VALUES_DTYPE_NAMES_H
-#define GPULUA_BINDINGS_VALUES_DTYPE_NAMES_H
+#pragma once
 
 #include "base/error.h"
 #include "types/type.h"
@@ -17,5 +16,3 @@ const char *dtype_names_add(DtypeName **names, const Type *dtype);
 bool dtype_names_find(const DtypeName *names, const char *name, const Type **out, Error *err);
 
 void dtype_names_free(DtypeName **names);
-
-#endif

@@ -4,8 +4,7 @@
  * Encoding reads tables without metamethods, allocates nothing from Lua and never raises. No
  * finaliser can therefore run meanwhile, and a caller may hold C resources. On failure a function
  * returns false and fills in the Error, and may leave extra values on the Lua stack. */
-#ifndef GPULUA_BINDINGS_VALUES_ENCODE_H
-#define GPULUA_BINDINGS_VALUES_ENCODE_H
+#pragma once
 
 #include "bindings/support/arguments.h"
 
@@ -45,5 +44,3 @@ bool encode_tensor_map(Encoder *encoder, int index, const Type *type, size_t off
 bool encode_reference(Encoder *encoder, const Array *target, size_t offset);
 /* Fails with "expected TYPE, got VALUE, REASON". The reason may be NULL. */
 bool encode_mismatch(Encoder *encoder, int index, const Type *type, const char *reason);
-
-#endif

@@ -1,6 +1,5 @@
 /* Shapes, which scripts see as lists of extents with the outermost axis first. */
-#ifndef GPULUA_BINDINGS_VALUES_SHAPE_H
-#define GPULUA_BINDINGS_VALUES_SHAPE_H
+#pragma once
 
 #include "bindings/support/state.h"
 
@@ -12,5 +11,3 @@ bool shape_is_marked(lua_State *L, const State *state, int index);
 /* Reads a length or a list of extents, or raises. If `elements` is not negative, one extent may be
  * -1, and becomes whatever gives the shape that many elements. */
 void shape_check(lua_State *L, int index, int64_t elements, Shape *out);
-
-#endif

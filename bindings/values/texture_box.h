@@ -1,7 +1,6 @@
 /* The boxes of textures and tensor maps. Their classes are in interop/, but encoding and decoding
  * need the structs too. */
-#ifndef GPULUA_BINDINGS_VALUES_TEXTURE_BOX_H
-#define GPULUA_BINDINGS_VALUES_TEXTURE_BOX_H
+#pragma once
 
 #include "bindings/support/class.h"
 #include "core/graphics/tensor_map.h"
@@ -27,5 +26,3 @@ static inline TextureBox *texture_push(lua_State *L, Texture *texture)
     handle_adopt(state_of(L), &box->handle, CLASS_TEXTURE);
     return box;
 }
-
-#endif

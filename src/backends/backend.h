@@ -10,8 +10,7 @@
  * - The core frees no memory or object until the work that uses it has finished.
  *
  * Commands and queries are flat structs, so that isolation can send them to another process. */
-#ifndef GPULUA_BACKENDS_BACKEND_H
-#define GPULUA_BACKENDS_BACKEND_H
+#pragma once
 
 #include "backends/libraries.h"
 #include "base/dim3.h"
@@ -364,5 +363,3 @@ typedef struct {
 } Backend;
 
 extern const Backend cuda_backend, cpu_backend;
-
-#endif

@@ -6,8 +6,7 @@
  *
  * To add a library, give it a row and a struct here, and write its CudaLibrary in a new file in
  * backends/cuda, as blas.c does. */
-#ifndef GPULUA_BACKENDS_LIBRARIES_H
-#define GPULUA_BACKENDS_LIBRARIES_H
+#pragma once
 
 #include "types/type.h"
 
@@ -25,5 +24,3 @@ typedef struct {
     int rows, inner, columns; /* a is rows by inner, and b is inner by columns */
     TypeKind kind;            /* of all three; it must have a blas_code in its ScalarTraits */
 } BlasMatmul;
-
-#endif

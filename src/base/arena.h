@@ -1,6 +1,5 @@
 /* Many small allocations that are freed together. An arena of all zeros is empty. */
-#ifndef GPULUA_BASE_ARENA_H
-#define GPULUA_BASE_ARENA_H
+#pragma once
 
 #include "base/error.h"
 
@@ -18,5 +17,3 @@ char *arena_format(Arena *arena, const char *format, ...) PRINTF_LIKE(2);
 
 /* Frees every allocation, and leaves the arena empty and usable. */
 void arena_free(Arena *arena);
-
-#endif

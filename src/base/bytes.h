@@ -2,8 +2,7 @@
  *
  * A Writer and a Cursor each remember a failure and do nothing after it. So make a run of calls,
  * and then test `failed` once. */
-#ifndef GPULUA_BASE_BYTES_H
-#define GPULUA_BASE_BYTES_H
+#pragma once
 
 #include "base/arena.h"
 #include "base/util.h"
@@ -97,5 +96,3 @@ typedef struct {
 Bytes take_raw(Cursor *cursor, uint64_t size);
 /* Reads an unsigned little-endian integer of at most 8 bytes. */
 uint64_t take_integer(Cursor *cursor, size_t size);
-
-#endif

@@ -15,8 +15,7 @@
  * A decoder never reads past its input. Once it has failed, because the input is damaged or memory
  * ran out, it gives zeros, NULL strings, empty bytes and empty arrays. So test for failure once, at
  * the end. The encoding is in the machine's own byte order and has no version. */
-#ifndef GPULUA_BASE_CODEC_H
-#define GPULUA_BASE_CODEC_H
+#pragma once
 
 #include "base/bytes.h"
 
@@ -47,5 +46,3 @@ void codec_aligned_bytes(Codec *codec, Bytes *bytes);
 void *codec_array(Codec *codec, void *items_pointer, size_t *count, size_t item_size);
 /* Describes an array of strings, and its items too. */
 void codec_strings(Codec *codec, const char *const **strings, size_t *count);
-
-#endif

@@ -1,6 +1,5 @@
 /* The extent of a grid, a block or a cluster. */
-#ifndef GPULUA_BASE_DIM3_H
-#define GPULUA_BASE_DIM3_H
+#pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -25,5 +24,3 @@ static inline uint64_t dim3_total(Dim3 d)
     uint64_t total;
     return __builtin_mul_overflow((uint64_t)d.x * d.y, d.z, &total) ? UINT64_MAX : total;
 }
-
-#endif

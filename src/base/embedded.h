@@ -1,6 +1,5 @@
 /* Files that the build puts inside the binary; see cmake/Embed.cmake. */
-#ifndef GPULUA_BASE_EMBEDDED_H
-#define GPULUA_BASE_EMBEDDED_H
+#pragma once
 
 #include <stddef.h>
 #include <string.h>
@@ -19,5 +18,3 @@ static inline const EmbeddedFile *embedded_find(const EmbeddedFile *table, const
         table++;
     return table->name ? table : NULL;
 }
-
-#endif

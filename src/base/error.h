@@ -1,7 +1,6 @@
 /* A function that fails returns false or NULL, and fills in an Error that its caller owns. The
  * message is stored in the struct, so a Lua error that unwinds past an Error leaks nothing. */
-#ifndef GPULUA_BASE_ERROR_H
-#define GPULUA_BASE_ERROR_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -50,5 +49,3 @@ static inline bool error_result(void)
  * and analysers can see that the result is false. */
 #define FAIL(err, kind, ...) (error_set(err, kind, __VA_ARGS__), error_result())
 #define FAIL_NO_MEMORY(err) FAIL(err, ERROR_HOST_MEMORY, "out of host memory")
-
-#endif

@@ -1,6 +1,5 @@
 /* xxHash and uthash, set up for a library that must not exit. Include them only through here. */
-#ifndef GPULUA_BASE_HASH_H
-#define GPULUA_BASE_HASH_H
+#pragma once
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -11,5 +10,3 @@
 
 /* Use this after HASH_ADD. If it is false, memory ran out and the item is not in the table. */
 #define HASH_ADDED(item) ((item)->hh.tbl != NULL)
-
-#endif

@@ -1,7 +1,6 @@
 /* Keeps freed records of one size for reuse. Lua's collector frees arrays by the hundred, which is
  * more than malloc keeps at hand. All zeros is an empty list. */
-#ifndef GPULUA_BASE_SPARES_H
-#define GPULUA_BASE_SPARES_H
+#pragma once
 
 #include <stdlib.h>
 
@@ -44,5 +43,3 @@ static inline void spares_free(Spares *spares)
     while (spares->first)
         free(spares_take(spares, 1));
 }
-
-#endif

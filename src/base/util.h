@@ -1,6 +1,5 @@
 /* Small arithmetic, text and container helpers that every layer uses. */
-#ifndef GPULUA_BASE_UTIL_H
-#define GPULUA_BASE_UTIL_H
+#pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -52,5 +51,3 @@ bool list_grow(void *items_pointer, size_t *capacity, size_t wanted, size_t item
     (LIST_RESERVE(list, (list).count + 1) && ((list).items[(list).count++] = __VA_ARGS__, true))
 #define LIST_FREE(list) \
     (free((list).items), (list).items = NULL, (list).count = (list).capacity = 0)
-
-#endif

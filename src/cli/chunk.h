@@ -1,6 +1,5 @@
 /* Loads and runs Lua for the command, and prints its errors. */
-#ifndef GPULUA_CLI_CHUNK_H
-#define GPULUA_CLI_CHUNK_H
+#pragma once
 
 #include "base/embedded.h"
 #include "base/error.h"
@@ -27,5 +26,3 @@ bool chunk_report(lua_State *L, int status);
 void print_message(const char *text);
 /* Prints the error if `ok` is false. Returns `ok`. */
 bool report_unless(bool ok, const Error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* What a script finds when it starts: `gpu`, `arg`, warnings, and an os.exit that waits for the
  * devices. */
-#ifndef GPULUA_CLI_ENVIRONMENT_H
-#define GPULUA_CLI_ENVIRONMENT_H
+#pragma once
 
 #include "bindings/support/compat.h"
 #include "cli/options.h"
@@ -12,5 +11,3 @@ void environment_open(lua_State *L, const Options *options);
 
 /* Waits for the devices and ends the profile. If either fails, prints why and returns false. */
 bool environment_finish(lua_State *L);
-
-#endif

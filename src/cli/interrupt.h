@@ -1,7 +1,6 @@
 /* Ctrl-C. The signal handler sets a flag and a Lua hook, and the hook raises an error in the Lua
  * code that is running. */
-#ifndef GPULUA_CLI_INTERRUPT_H
-#define GPULUA_CLI_INTERRUPT_H
+#pragma once
 
 #include "bindings/support/compat.h"
 
@@ -30,5 +29,3 @@ void interrupt_note_error(const char *message);
 
 /* Replaces coroutine.resume, close and wrap with versions that let Ctrl-C interrupt a coroutine. */
 void interrupt_follow_coroutines(lua_State *L);
-
-#endif

@@ -1,6 +1,5 @@
 /* How a script's own dofile, loadfile and require find and read Lua files under the command. */
-#ifndef GPULUA_CLI_LOADERS_H
-#define GPULUA_CLI_LOADERS_H
+#pragma once
 
 #include "bindings/support/compat.h"
 
@@ -8,5 +7,3 @@
  * `script` is NULL, require looks in its folder before package.path, and raises an error if the
  * current folder has a different module of the same name. */
 void loaders_install(lua_State *L, const char *script);
-
-#endif

@@ -1,6 +1,5 @@
 /* The command line: lua5.4's options, and gpulua's own. */
-#ifndef GPULUA_CLI_OPTIONS_H
-#define GPULUA_CLI_OPTIONS_H
+#pragma once
 
 #include "base/arena.h"
 #include "base/util.h"
@@ -37,5 +36,3 @@ bool options_parse(int count, char **words, Options *out, Error *err);
 void options_free(Options *options);
 
 extern const char options_usage[];
-
-#endif

@@ -1,6 +1,5 @@
 /* --profile: adds up the device time of each kernel and kind of copy, and prints it at the end. */
-#ifndef GPULUA_CLI_PROFILE_H
-#define GPULUA_CLI_PROFILE_H
+#pragma once
 
 #include "cli/options.h"
 #include "core/gate/runtime.h"
@@ -12,5 +11,3 @@ bool profile_start(Runtime *runtime, const Options *options, Error *err);
 /* Prints the table and completes the trace. Returns false if the trace could not be written. Does
  * nothing if no profile is running. */
 bool profile_finish(Runtime *runtime, Error *err);
-
-#endif

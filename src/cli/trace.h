@@ -1,6 +1,5 @@
 /* Writes intervals as they come, in the JSON trace format of Chrome and Perfetto. */
-#ifndef GPULUA_CLI_TRACE_H
-#define GPULUA_CLI_TRACE_H
+#pragma once
 
 #include "core/profile/timeline.h"
 
@@ -20,5 +19,3 @@ bool trace_open(Trace *trace, const char *path, const char *title, Error *err);
 void trace_add(Trace *trace, const Interval *interval);
 /* Closes the file. Returns false if any write failed, including those of trace_add. */
 bool trace_close(Trace *trace, Error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* --watch. The first process is the watcher. It forks a child for each run of the script, and the
  * child reports the files that it uses. So a run that crashes or hangs cannot harm the watcher. */
-#ifndef GPULUA_CLI_WATCH_H
-#define GPULUA_CLI_WATCH_H
+#pragma once
 
 #include "base/error.h"
 
@@ -13,5 +12,3 @@ bool watch_is_on(void);
 
 /* Has the script run again if this file changes or appears. Does nothing without --watch. */
 void watch_file(const char *path);
-
-#endif

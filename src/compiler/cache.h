@@ -1,7 +1,6 @@
 /* The cache of compile results on disk. Each entry is a file, named by a hash of everything that
  * affects the result. A file that cannot be read or written is a miss, never an error. */
-#ifndef GPULUA_COMPILER_CACHE_H
-#define GPULUA_COMPILER_CACHE_H
+#pragma once
 
 #include "base/bytes.h"
 #include "base/error.h"
@@ -20,5 +19,3 @@ CacheKey cache_key(Bytes task);
 Bytes cache_load(const char *folder, CacheKey key);
 /* May also remove the entries that were used longest ago. */
 void cache_store(const char *folder, CacheKey key, Bytes contents);
-
-#endif

@@ -4,8 +4,7 @@
  * A Compiler and its jobs serve one thread at a time. A wrong source fails with ERROR_COMPILE,
  * whose message is the diagnostics. A missing NVRTC fails with ERROR_UNAVAILABLE, whose message
  * lists the places tried. The caller destroys each Program that it is given. */
-#ifndef GPULUA_COMPILER_COMPILER_H
-#define GPULUA_COMPILER_COMPILER_H
+#pragma once
 
 #include "compiler/helpers/helper.h"
 #include "compiler/source/dependencies.h"
@@ -63,5 +62,3 @@ void compile_job_cancel(CompileJob *job);
 /* Returns a copy of the job's dependencies, which the caller destroys, or NULL when memory runs
  * out. They are known from the job's start, so a watcher has them even if the compile fails. */
 Dependencies *compile_job_dependencies(const CompileJob *job);
-
-#endif

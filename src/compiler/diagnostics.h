@@ -1,6 +1,5 @@
 /* Turns NVRTC's log into what the user reads. */
-#ifndef GPULUA_COMPILER_DIAGNOSTICS_H
-#define GPULUA_COMPILER_DIAGNOSTICS_H
+#pragma once
 
 #include "compiler/source/snapshot.h"
 #include "program/builder.h"
@@ -17,5 +16,3 @@ void diagnostics_report(Error *err, Bytes log, const SourceSnapshot *snapshot);
 /* If a compile for mod:type failed on the name itself, rewrites the error to say that the source
  * has no such type. */
 void diagnostics_explain_type(Error *err, const char *name);
-
-#endif

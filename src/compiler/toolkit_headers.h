@@ -3,8 +3,7 @@
  *
  * There are too many to read for every compile. So the cache keeps the list of those that a source
  * can reach, and the list stays valid while each header has the same size and time. */
-#ifndef GPULUA_COMPILER_TOOLKIT_HEADERS_H
-#define GPULUA_COMPILER_TOOLKIT_HEADERS_H
+#pragma once
 
 #include "compiler/source/snapshot.h"
 
@@ -12,5 +11,3 @@
  * memory runs out. */
 bool toolkit_headers_identify(Toolkit *toolkit, const SourceSnapshot *snapshot,
                               const char *cache_folder);
-
-#endif

@@ -1,7 +1,6 @@
 /* An array as the file formats see it: bytes in C order, which are copied a chunk at a time. So a
  * format need not know which device holds the array, and needs no memory for all of it. */
-#ifndef GPULUA_FORMATS_CONTENTS_H
-#define GPULUA_FORMATS_CONTENTS_H
+#pragma once
 
 #include "core/memory/array.h"
 
@@ -41,5 +40,3 @@ typedef bool ByteVisitor(void *user, const void *bytes, size_t size, Error *err)
 typedef bool NumberVisitor(void *user, const double *values, size_t count, Error *err);
 bool contents_visit_bytes(const Contents *contents, ByteVisitor *visit, void *user, Error *err);
 bool contents_visit_numbers(const Contents *contents, NumberVisitor *visit, void *user, Error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* The binary layout of a DLPack 1.x tensor. Distributions still ship 0.x's header, which has
  * neither this struct nor the read-only flag. */
-#ifndef GPULUA_FORMATS_DLPACK_H
-#define GPULUA_FORMATS_DLPACK_H
+#pragma once
 
 #include <stdint.h>
 
@@ -23,5 +22,3 @@ typedef struct DLManagedTensorVersioned {
     int64_t *strides; /* in elements; NULL means row-major */
     uint64_t byte_offset;
 } DlpackTensor;
-
-#endif

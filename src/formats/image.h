@@ -1,7 +1,6 @@
 /* Reads and writes images with 8-bit or 16-bit samples. The channels are grey, grey and alpha, RGB,
  * or RGB and alpha. A function that takes an Error returns false and sets it on failure. */
-#ifndef GPULUA_FORMATS_IMAGE_H
-#define GPULUA_FORMATS_IMAGE_H
+#pragma once
 
 #include "formats/contents.h"
 #include "os/file.h"
@@ -57,5 +56,3 @@ static inline unsigned char image_sample(double level)
 {
     return (unsigned char)(level > 0 ? MIN(level, UINT8_MAX) + 0.5 : 0);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Reads and writes NumPy's .npy files. A file holds the magic, a version, the header's length, the
  * header, and the elements. A function that takes an Error returns false and sets it on failure. */
-#ifndef GPULUA_FORMATS_NPY_H
-#define GPULUA_FORMATS_NPY_H
+#pragma once
 
 #include "formats/contents.h"
 #include "os/file.h"
@@ -42,5 +41,3 @@ bool npy_parse_header(const char *text, size_t size, bool is_utf8, NpyHeader *he
 /* Copies an array in Fortran order from `reader` to `writer` in C order, in whole elements. The
  * array must not be empty, and `width`, the size of an element, is at most CONTENTS_CHUNK. */
 bool fortran_reorder(const Shape *shape, size_t width, Mover reader, Mover writer, Error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Draws an array with characters: as an image, a heat map or a line plot. */
-#ifndef GPULUA_FORMATS_SHOW_H
-#define GPULUA_FORMATS_SHOW_H
+#pragma once
 
 #include "formats/summary.h"
 
@@ -34,5 +33,3 @@ void canvas_title(const Canvas *canvas, const Contents *contents, const Bin *who
  * show_contents does. */
 bool show_picture(const Canvas *canvas, const Contents *contents, ImageSize size, Error *err);
 bool show_plot(const Canvas *canvas, const Contents *contents, Error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* Reduces an array of any size to a small grid, reading it once. Each bin of the grid holds the
  * statistics of the elements that fall into it. */
-#ifndef GPULUA_FORMATS_SUMMARY_H
-#define GPULUA_FORMATS_SUMMARY_H
+#pragma once
 
 #include "formats/image.h"
 
@@ -33,5 +32,3 @@ double summary_fraction(const Summary *summary, double value);
 
 /* Returns the character that marks NaN or an infinity in the bin, or 0 if it has neither. */
 char bin_mark(const Bin *bin);
-
-#endif

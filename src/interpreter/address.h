@@ -12,8 +12,7 @@
  *
  * These values are not host pointers. Range ids start at FIRST_RANGE_ID, so that no host pointer
  * looks like one. A lower address can be an array's alias (see machine_alias). */
-#ifndef GPULUA_INTERPRETER_ADDRESS_H
-#define GPULUA_INTERPRETER_ADDRESS_H
+#pragma once
 
 #include <stdint.h>
 
@@ -62,5 +61,3 @@ static inline int64_t local_offset(uint64_t address)
 {
     return (int64_t)(address % (1ULL << DESCRIPTOR_SHIFT)) - LOCAL_BIAS;
 }
-
-#endif

@@ -4,8 +4,7 @@
  * into tiles of eight lines. Four lanes share each line of a tile, a run of elements to each, and a
  * lane's fragment is its runs from all the tiles. PTX defines this for `mma`. For `wmma` it does
  * not, and the layout is that of the code that ptxas generates for sm_80 to sm_90. */
-#ifndef GPULUA_INTERPRETER_FRAGMENT_H
-#define GPULUA_INTERPRETER_FRAGMENT_H
+#pragma once
 
 #include "interpreter/kernel.h"
 
@@ -106,5 +105,3 @@ static inline unsigned factor_line(const Fragment *d, Cell cell, Matrix factor)
 {
     return d->lines_are_rows == (factor == MATRIX_A) ? cell.line : cell.position;
 }
-
-#endif

@@ -4,8 +4,7 @@
  * access is caught however far it lands. One thread at a time may call a Machine, which spreads a
  * launch's blocks over threads of its own. A function that takes an Error returns false on failure,
  * and the Machine stays usable. */
-#ifndef GPULUA_INTERPRETER_INTERPRETER_H
-#define GPULUA_INTERPRETER_INTERPRETER_H
+#pragma once
 
 #include "base/dim3.h"
 #include "base/error.h"
@@ -102,5 +101,3 @@ typedef struct {
  * thread (5, 0, 0)". */
 bool machine_launch(Machine *machine, const MachineLaunch *launch, MachineAccess *access,
                     Error *err);
-
-#endif

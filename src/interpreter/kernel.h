@@ -28,8 +28,7 @@
  * compiled with -G, because NVRTC's optimiser deletes some of those bugs.
  *
  * Includes and calls point one way: this folder, run/, check/, launch/, vector/, translate/. */
-#ifndef GPULUA_INTERPRETER_KERNEL_H
-#define GPULUA_INTERPRETER_KERNEL_H
+#pragma once
 
 #include "interpreter/interpreter.h"
 #include "interpreter/operations.h"
@@ -208,5 +207,3 @@ static inline uint32_t first_lane(uint32_t lanes)
 {
     return (uint32_t)__builtin_ctz(lanes);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* A Machine's state, which lasts from one launch to the next. */
-#ifndef GPULUA_INTERPRETER_MACHINE_H
-#define GPULUA_INTERPRETER_MACHINE_H
+#pragma once
 
 #include "interpreter/kernel.h"
 #include "interpreter/ranges.h"
@@ -40,5 +39,3 @@ struct Machine {
     uint64_t workspace_address;
     uint64_t workspace[8];
 };
-
-#endif

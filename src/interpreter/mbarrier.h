@@ -1,6 +1,5 @@
 /* The layout of an mbarrier's 64 bits. An arrival returns the previous state as its token. */
-#ifndef GPULUA_INTERPRETER_MBARRIER_H
-#define GPULUA_INTERPRETER_MBARRIER_H
+#pragma once
 
 /* The low word has the pending count, with the phase above it. The high word has the expected
  * count, with MBARRIER_MARK above it to show that the mbarrier was initialised. The PTX manual
@@ -17,5 +16,3 @@ typedef enum {
     ARRIVAL_MUST_NOT_COMPLETE = 2,
     ARRIVAL_FOLLOWS_COPIES = 4,
 } ArrivalFlag;
-
-#endif

@@ -7,8 +7,7 @@
  * An operand is one row of 32-bit words, a word for each lane, or two rows for 64 bits (low, then
  * high). A predicate is a word of all ones or all zeros. A narrower value lies in the low bits of a
  * word, whose other bits are undefined. */
-#ifndef GPULUA_INTERPRETER_OPERATIONS_H
-#define GPULUA_INTERPRETER_OPERATIONS_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -268,5 +267,3 @@ typedef enum {
 #define REDUCTION(combiner, type) ((combiner) | (type) << 8)
 #define REDUCTION_COMBINER(reduction) ((Combiner)((reduction) % 256))
 #define REDUCTION_TYPE(reduction) ((PtxType)((reduction) / 256))
-
-#endif

@@ -1,7 +1,6 @@
 /* The table from device addresses to host memory. A range is one array, variable or allocation; the
  * top bits of an address are its id (see address.h). The table does not own the host memory. */
-#ifndef GPULUA_INTERPRETER_RANGES_H
-#define GPULUA_INTERPRETER_RANGES_H
+#pragma once
 
 #include "base/error.h"
 #include "base/util.h"
@@ -92,5 +91,3 @@ static inline bool span_fits(uint64_t offset, uint64_t size, uint64_t limit)
 {
     return size <= limit && offset <= limit - size;
 }
-
-#endif

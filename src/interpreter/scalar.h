@@ -1,7 +1,6 @@
 /* The types and functions with which operations.h and the handlers compute one lane's value.
  * Most have no branches, so that the compiler can vectorise the loops over lanes. */
-#ifndef GPULUA_INTERPRETER_SCALAR_H
-#define GPULUA_INTERPRETER_SCALAR_H
+#pragma once
 
 #include "interpreter/kernel.h"
 
@@ -302,5 +301,3 @@ static inline U64 combine(Combiner combiner, PtxType type, U64 old, U64 value)
         return value;
     }
 }
-
-#endif

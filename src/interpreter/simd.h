@@ -1,7 +1,6 @@
 /* Operations on rows, in the widest vectors that the including file is compiled for. A parameter or
  * result named `lanes` is a mask with a bit for each lane. */
-#ifndef GPULUA_INTERPRETER_SIMD_H
-#define GPULUA_INTERPRETER_SIMD_H
+#pragma once
 
 #include "interpreter/kernel.h"
 
@@ -158,5 +157,3 @@ static inline uint32_t rows_like_first(const LaneRow *rows, uint32_t lanes)
     return lanes & row_lanes_equal(&rows[0], rows[0].lanes[lane]) &
            row_lanes_equal(&rows[1], rows[1].lanes[lane]);
 }
-
-#endif

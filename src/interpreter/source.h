@@ -1,6 +1,5 @@
 /* Names source lines and variables as the user wrote them, for error messages. */
-#ifndef GPULUA_INTERPRETER_SOURCE_H
-#define GPULUA_INTERPRETER_SOURCE_H
+#pragma once
 
 #include "interpreter/kernel.h"
 
@@ -17,5 +16,3 @@ bool source_is_depot(const PtxVariable *variable);
 
 /* Writes the object's name, or returns false. A part of a depot is named only in debug PTX. */
 bool source_local_name(const PtxModule *module, LocalObject local, char *name, size_t capacity);
-
-#endif

@@ -1,6 +1,5 @@
 /* Textures as the interpreter keeps them. */
-#ifndef GPULUA_INTERPRETER_TEXTURE_H
-#define GPULUA_INTERPRETER_TEXTURE_H
+#pragma once
 
 #include "interpreter/interpreter.h"
 #include "types/texture_format.h"
@@ -13,5 +12,3 @@ typedef struct {
 /* The texture stays the caller's. To invalidate both handles, machine_unmap the texture one. */
 bool machine_add_texture(Machine *machine, MachineTexture *texture, uint64_t handles[FACE_COUNT],
                          Error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Looks at the text of a user's expression, which is pasted into generated source. */
-#ifndef GPULUA_MATHS_EXPRESSION_H
-#define GPULUA_MATHS_EXPRESSION_H
+#pragma once
 
 #include "maths/maths.h"
 
@@ -23,5 +22,3 @@ bool expression_has_bit_operator(const char *expression);
 bool expression_is_bitwise(const Formula *formula);
 /* Whether the text is `condition ? a : b`, with integer literals that every float dtype holds. */
 bool expression_chooses_small_integer(const char *expression);
-
-#endif

@@ -1,6 +1,5 @@
 /* Compiles recipes into kernels, caches them, and launches them. */
-#ifndef GPULUA_MATHS_GENERATOR_H
-#define GPULUA_MATHS_GENERATOR_H
+#pragma once
 
 #include "core/code/loaded_program.h"
 #include "maths/recipe.h"
@@ -37,5 +36,3 @@ bool arrays_overlap(const Array *a, const Array *b);
 /* Allocates an array of the model's dtype and shape, which borrows the model's extents. The caller
  * releases it with array_drop. */
 bool array_like(const Array *model, Array *out, Error *err);
-
-#endif

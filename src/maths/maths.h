@@ -3,8 +3,7 @@
  * Callers have checked that the arrays agree in device and shape, and that their dtypes are
  * numeric. The functions borrow their arguments, and queue their work without waiting unless they
  * say otherwise. On failure they return false and fill `err`. */
-#ifndef GPULUA_MATHS_MATHS_H
-#define GPULUA_MATHS_MATHS_H
+#pragma once
 
 #include "core/memory/array.h"
 
@@ -146,5 +145,3 @@ typedef struct {
 /* The three arrays have one dtype, and `out` may overlap the others. */
 bool maths_matmul(const Maths *maths, const Array *a, const Array *b, MatmulSizes sizes,
                   const Array *out, Error *err);
-
-#endif

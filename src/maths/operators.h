@@ -1,6 +1,5 @@
 /* + - * / ^ and negation: the dtype of each result, and the formula that computes it. */
-#ifndef GPULUA_MATHS_OPERATORS_H
-#define GPULUA_MATHS_OPERATORS_H
+#pragma once
 
 #include "maths/maths.h"
 
@@ -25,5 +24,3 @@ const Type *operation_type(const Operation *operation);
 /* `out` must have that dtype. Fails if the number does not fit it, or if a result that must not
  * wrap would; finding that out may wait for the device. */
 bool operation_run(const Maths *maths, const Operation *operation, const Array *out, Error *err);
-
-#endif

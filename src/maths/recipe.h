@@ -1,7 +1,6 @@
 /* A recipe describes a generated kernel: one of the files in kernels/, the macros that say what
  * that file is to work on, and optionally a formula for it to evaluate. */
-#ifndef GPULUA_MATHS_RECIPE_H
-#define GPULUA_MATHS_RECIPE_H
+#pragma once
 
 #include "base/bytes.h"
 #include "maths/maths.h"
@@ -26,5 +25,3 @@ static inline const char *stored_type_name(const Type *type)
 }
 
 void recipe_write_source(Writer *source, const Recipe *recipe);
-
-#endif

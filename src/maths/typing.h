@@ -4,8 +4,7 @@
  * An expression computes in the width of its result, so its inputs are widened to that width. Only
  * the compiler knows whether an expression gives an integer or a float, so a map with no given
  * dtype first compiles a "probe" to find out. */
-#ifndef GPULUA_MATHS_TYPING_H
-#define GPULUA_MATHS_TYPING_H
+#pragma once
 
 #include "maths/maths.h"
 
@@ -21,5 +20,3 @@ typedef struct {
  * If *dtype is NULL, typing_for_map chooses it, and then needs an array among the operands. */
 bool typing_for_map(const Maths *maths, UserFormula *user, const Type **dtype, Error *err);
 bool typing_for_reduce(UserFormula *user, Error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* A two-way connection to another thread or process. It carries either messages or notifications,
  * never both. A child process does not inherit a channel unless it is given one. */
-#ifndef GPULUA_OS_CHANNEL_H
-#define GPULUA_OS_CHANNEL_H
+#pragma once
 
 #include "base/error.h"
 
@@ -32,5 +31,3 @@ int os_channel_wait(const OsChannel *channels, size_t count, int milliseconds);
 
 /* Returns whether the other end closes within the time. It reads nothing from the channel. */
 bool os_channel_closes(OsChannel channel, int milliseconds);
-
-#endif

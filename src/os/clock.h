@@ -1,6 +1,5 @@
 /* Measuring short times, and waiting for them. */
-#ifndef GPULUA_OS_CLOCK_H
-#define GPULUA_OS_CLOCK_H
+#pragma once
 
 #include <stdint.h>
 
@@ -9,5 +8,3 @@ uint64_t os_nanoseconds(void);
 
 /* Waits without giving up the core. */
 void os_spin(uint64_t nanoseconds);
-
-#endif

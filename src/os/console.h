@@ -1,6 +1,5 @@
 /* Standard input and output, and the signals that a terminal sends. */
-#ifndef GPULUA_OS_CONSOLE_H
-#define GPULUA_OS_CONSOLE_H
+#pragma once
 
 #include <stdbool.h>
 
@@ -20,5 +19,3 @@ void os_console_on_interrupt(void (*handler)(int number));
 
 /* Returns whether the window was resized, or the process resumed, since the last call. */
 bool os_console_needs_redrawing(void);
-
-#endif

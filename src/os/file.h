@@ -1,7 +1,6 @@
 /* Files, folders and paths. The caller frees every `char *` that these functions return or store.
  * A function that returns nothing ignores failures. */
-#ifndef GPULUA_OS_FILE_H
-#define GPULUA_OS_FILE_H
+#pragma once
 
 #include "base/error.h"
 
@@ -123,5 +122,3 @@ size_t os_path_folder_length(const char *path);
 bool os_path_is_absolute(const char *path);
 /* The suffix includes its dot, and case is ignored. */
 bool os_path_has_suffix(const char *path, const char *suffix);
-
-#endif

@@ -1,6 +1,5 @@
 /* The thread's floating-point environment: rounding, traps, flags, and flushing of subnormals. */
-#ifndef GPULUA_OS_FLOAT_MODE_H
-#define GPULUA_OS_FLOAT_MODE_H
+#pragma once
 
 #include <fenv.h>
 
@@ -19,5 +18,3 @@ static inline void os_float_mode_restore(const OsFloatMode *mode)
 {
     fesetenv(mode);
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* Facts about this machine, and its limits. Unknown text is empty, and an unknown number is 0. */
-#ifndef GPULUA_OS_HOST_H
-#define GPULUA_OS_HOST_H
+#pragma once
 
 #include "base/error.h"
 
@@ -26,5 +25,3 @@ void os_limits_append(Error *err);
 
 /* Returns the bytes that this user can still write in the folder, or 0 if that is not known. */
 uint64_t os_free_space(const char *folder);
-
-#endif

@@ -1,6 +1,5 @@
 /* Memory and file descriptors that two processes share. A descriptor of -1 stands for none. */
-#ifndef GPULUA_OS_IPC_H
-#define GPULUA_OS_IPC_H
+#pragma once
 
 #include <stddef.h>
 #include <stdint.h>
@@ -18,5 +17,3 @@ void os_ipc_memory_discard(int descriptor, uint64_t offset, size_t size);
 
 /* Makes the descriptor this process's standard stream of that number, and closes it. */
 void os_descriptor_install(int descriptor, int number);
-
-#endif

@@ -1,7 +1,6 @@
 /* Shared libraries that are loaded at run time. A library is never unloaded, because CUDA's
  * libraries do not survive that. Loading one again is cheap, and any thread may do it. */
-#ifndef GPULUA_OS_LIBRARY_H
-#define GPULUA_OS_LIBRARY_H
+#pragma once
 
 #include "base/error.h"
 
@@ -29,5 +28,3 @@ const char *os_library_locate(const char *name);
 /* Writes the real path of the program or shared library that contains this code into `path`.
  * Returns `path`, or NULL if the system cannot tell. */
 const char *os_library_own_path(char path[PATH_MAX]);
-
-#endif

@@ -1,6 +1,5 @@
 /* Memory straight from the operating system. */
-#ifndef GPULUA_OS_PAGES_H
-#define GPULUA_OS_PAGES_H
+#pragma once
 
 #include <stddef.h>
 
@@ -15,5 +14,3 @@ void os_pages_prefer_huge(void *memory, size_t size);
 /* Stops malloc from returning freed memory to the system. A process that allocates and frees much
  * memory again and again would otherwise fault the pages in each time. */
 void os_keep_freed_memory(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* Child processes: tools that run to their end, and servers that answer over a channel. */
-#ifndef GPULUA_OS_PROCESS_H
-#define GPULUA_OS_PROCESS_H
+#pragma once
 
 #include "os/channel.h"
 
@@ -42,5 +41,3 @@ void os_process_pass_on_broken_pipes(void);
 void os_process_await_parents_end(void);
 /* Waits in the same way, and then ends this process, whatever its other threads are doing. */
 _Noreturn void os_process_end_with_parent(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* Shields the process's signal handlers from a library call that replaces them while it runs. */
-#ifndef GPULUA_OS_SIGNALS_H
-#define GPULUA_OS_SIGNALS_H
+#pragma once
 
 #include "os/thread.h"
 
@@ -19,5 +18,3 @@ typedef struct {
  * and puts them back within some 100 microseconds. The end restores them again, flags included. */
 void os_signal_guard_begin(OsSignalGuard *guard);
 void os_signal_guard_end(OsSignalGuard *guard);
-
-#endif

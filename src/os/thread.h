@@ -1,6 +1,5 @@
 /* Threads, locks, and a way for one thread to wait for another. */
-#ifndef GPULUA_OS_THREAD_H
-#define GPULUA_OS_THREAD_H
+#pragma once
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -62,5 +61,3 @@ static inline unsigned os_fork_count(void)
 {
     return os_forks_so_far;
 }
-
-#endif

@@ -6,8 +6,7 @@
  * threads or memory are short, there are just fewer helpers.
  *
  * A pool is used by one thread at a time. In a forked child it starts helpers of its own. */
-#ifndef GPULUA_OS_THREAD_POOL_H
-#define GPULUA_OS_THREAD_POOL_H
+#pragma once
 
 #include <stdint.h>
 
@@ -31,5 +30,3 @@ void os_thread_pool_start(OsThreadPool **pool, int helper_count, OsJob job);
 void os_thread_pool_finish(OsThreadPool *pool);
 /* Ends the threads and frees the pool. No job may be under way. */
 void os_thread_pool_destroy(OsThreadPool *pool);
-
-#endif

@@ -1,6 +1,5 @@
 /* Recognises the kinds of binary file that hold device code, and tells them from text. */
-#ifndef GPULUA_PROGRAM_BINARY_H
-#define GPULUA_PROGRAM_BINARY_H
+#pragma once
 
 #include "base/bytes.h"
 
@@ -13,5 +12,3 @@
 /* Returns NULL if the contents are text. Otherwise returns a static message that says what they
  * are, and what the user should do with such a file. */
 const char *binary_explain(Bytes contents);
-
-#endif

@@ -2,8 +2,7 @@
  *
  * All that these functions allocate belongs to the program. Those that take no Error return NULL or
  * false when memory runs out. */
-#ifndef GPULUA_PROGRAM_BUILDER_H
-#define GPULUA_PROGRAM_BUILDER_H
+#pragma once
 
 #include "program/program.h"
 #include "ptx/module.h"
@@ -64,5 +63,3 @@ typedef struct {
 
 /* Updates the global's initial_hash, points_to_variables and points_to_code. */
 bool program_add_initial_address(OwnedProgram *owned, GlobalInfo *global, InitialAddress address);
-
-#endif

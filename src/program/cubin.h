@@ -1,6 +1,5 @@
 /* Reads a cubin, the ELF file that holds machine code for one GPU architecture. */
-#ifndef GPULUA_PROGRAM_CUBIN_H
-#define GPULUA_PROGRAM_CUBIN_H
+#pragma once
 
 #include "program/binary.h"
 #include "program/builder.h"
@@ -31,5 +30,3 @@ typedef enum {
  * returns false as soon as `visit` does. */
 typedef bool CubinVisitor(void *user, const char *name, Linkage linkage);
 bool cubin_visit_symbols(Bytes image, CubinVisitor *visit, void *user);
-
-#endif

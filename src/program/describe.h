@@ -3,8 +3,7 @@
  *
  * The descriptions belong to the program, and do not point into the module. These functions fail,
  * by returning false, only when memory runs out. */
-#ifndef GPULUA_PROGRAM_DESCRIBE_H
-#define GPULUA_PROGRAM_DESCRIBE_H
+#pragma once
 
 #include "program/builder.h"
 
@@ -49,5 +48,3 @@ static inline bool module_prints(const PtxModule *module)
 {
     return ptx_symbol_named(module, "vprintf").function != NULL;
 }
-
-#endif

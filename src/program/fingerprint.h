@@ -3,8 +3,7 @@
  * The compiler numbers lambdas, unnamed types, and local types and static variables that share a
  * name, in the order of the source. Their symbols are "positional": after an edit, the same symbol
  * may belong to something else. They are compared by their code instead. */
-#ifndef GPULUA_PROGRAM_FINGERPRINT_H
-#define GPULUA_PROGRAM_FINGERPRINT_H
+#pragma once
 
 #include "ptx/module.h"
 
@@ -25,5 +24,3 @@ typedef LIST(PtxSymbol) PtxSymbolList;
  * frees it. Returns false when memory runs out. */
 bool ptx_fingerprint(const PtxModule *module, PtxSymbol root, uint64_t *out,
                      PtxSymbolList *reached);
-
-#endif

@@ -1,7 +1,6 @@
 /* Turns mangled symbols back into the names that the user wrote, and classifies symbols. The
  * strings that are returned go in the arena, and are NULL when memory runs out. */
-#ifndef GPULUA_PROGRAM_NAMES_H
-#define GPULUA_PROGRAM_NAMES_H
+#pragma once
 
 #include "base/bytes.h"
 
@@ -49,5 +48,3 @@ static inline bool symbol_is_the_compilers(const char *symbol)
            (starts_with(symbol, "__") && !symbol_is_nvccs_static(symbol)) ||
            starts_with(symbol, "_ZT") || starts_with(symbol, "_ZG");
 }
-
-#endif

@@ -3,8 +3,7 @@
  * The compiler makes programs from source, but a program needs no compiler: this folder also reads
  * them from PTX and cubin files, serialises them and rewrites their PTX. Code that makes a program
  * uses program/builder.h. Everything else sees only this header. */
-#ifndef GPULUA_PROGRAM_PROGRAM_H
-#define GPULUA_PROGRAM_PROGRAM_H
+#pragma once
 
 #include "base/bytes.h"
 #include "base/dim3.h"
@@ -89,5 +88,3 @@ bool program_kernel_resources(const Program *program, const KernelInfo *kernel,
 /* Gives the device memory that the variables of some code take, including those that the compiler
  * added. Reads the cubin, or the PTX if the cubin is empty. */
 bool code_variable_bytes(Bytes cubin, Bytes ptx, uint64_t *out, Error *err);
-
-#endif

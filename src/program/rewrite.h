@@ -9,8 +9,7 @@
  *   the constant cache; whoever launches must keep the copy up to date.
  * - A function pointer is a number that stays with the function in all of a module's code.
  *   A call through one looks the number up in a table of the program's own functions. */
-#ifndef GPULUA_PROGRAM_REWRITE_H
-#define GPULUA_PROGRAM_REWRITE_H
+#pragma once
 
 #include "program/program.h"
 
@@ -63,5 +62,3 @@ bool program_may_use_function_pointers(const Program *program);
 bool program_rewrite(const Program *program, const Import *imports, FunctionNumbers *numbers,
                      unsigned edition, bool traps, Rewritten *out, Error *err);
 void rewritten_free(Rewritten *rewritten);
-
-#endif

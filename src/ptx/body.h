@@ -1,7 +1,6 @@
 /* Reads the instructions of one function, and resolves the names in their operands. An opcode is
  * kept as text: the reader does not know which opcodes exist, or what operands they take. */
-#ifndef GPULUA_PTX_BODY_H
-#define GPULUA_PTX_BODY_H
+#pragma once
 
 #include "ptx/module.h"
 
@@ -60,5 +59,3 @@ typedef struct {
  * ERROR_COMPILE and its line number, and leaves nothing to free. */
 bool ptx_body_read(PtxBody *body, const PtxModule *module, const PtxFunction *function, Error *err);
 void ptx_body_free(PtxBody *body);
-
-#endif

@@ -1,6 +1,5 @@
 /* Splits PTX into tokens, without copying or allocating. */
-#ifndef GPULUA_PTX_LEXER_H
-#define GPULUA_PTX_LEXER_H
+#pragma once
 
 #include "base/bytes.h"
 
@@ -48,5 +47,3 @@ static inline bool ptx_accept(PtxLexer *lexer, const char *spelling)
     ptx_advance(lexer);
     return true;
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Reads the declarations of a PTX file. A function's body is only scanned for the symbols that it
  * names; body.h reads it in full. The module owns everything that is reachable from it. */
-#ifndef GPULUA_PTX_MODULE_H
-#define GPULUA_PTX_MODULE_H
+#pragma once
 
 #include "base/arena.h"
 #include "base/dim3.h"
@@ -164,5 +163,3 @@ const char *ptx_find_file(const PtxModule *module, uint64_t number);
 
 /* Returns the number of the line of PTX that `position` points into. Takes linear time. */
 size_t ptx_line_of(const PtxModule *module, const char *position);
-
-#endif

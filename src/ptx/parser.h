@@ -2,8 +2,7 @@
  *
  * A rule does not return if the text is wrong or memory runs out: it sets the parser's Error and
  * jumps back to ptx_parse. So a rule must keep what it allocates in the parser or in its arena. */
-#ifndef GPULUA_PTX_PARSER_H
-#define GPULUA_PTX_PARSER_H
+#pragma once
 
 #include "base/hash.h"
 #include "ptx/module.h"
@@ -84,5 +83,3 @@ static inline bool ptx_is_call(Bytes opcode)
 {
     return bytes_are(opcode, "call") || bytes_are(opcode, "call.uni");
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The names that are visible at a point in a function's body. Only body.c uses this. */
-#ifndef GPULUA_PTX_SCOPE_H
-#define GPULUA_PTX_SCOPE_H
+#pragma once
 
 #include "ptx/parser.h"
 
@@ -29,5 +28,3 @@ bool ptx_scope_find(const PtxScope *scope, Bytes name, PtxBinding *out);
 /* Forgets the innermost block's names. */
 void ptx_scope_leave(PtxScope *scope);
 void ptx_scope_free(PtxScope *scope);
-
-#endif

@@ -1,7 +1,6 @@
 /* Decides which releases of CUDA can serve a GPU and its driver. It goes by the version number
  * alone, so that choosing among toolkits loads none of them. */
-#ifndef GPULUA_TOOLKIT_FIT_H
-#define GPULUA_TOOLKIT_FIT_H
+#pragma once
 
 #include "base/error.h"
 
@@ -34,5 +33,3 @@ ToolkitFit toolkit_fit(int version, const ToolkitNeeds *needs);
 
 /* Sets the error for a search that found no toolkit that fits. It says which release to install. */
 void toolkit_report_needs(const ToolkitNeeds *needs, Error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* Finds a CUDA toolkit: an NVRTC, with the headers and libraries that belong to it. The search goes
  * by file names, so that a cache hit does not pay for loading NVRTC. */
-#ifndef GPULUA_TOOLKIT_TOOLKIT_H
-#define GPULUA_TOOLKIT_TOOLKIT_H
+#pragma once
 
 #include "base/codec.h"
 #include "toolkit/fit.h"
@@ -30,5 +29,3 @@ bool toolkit_holds(const Toolkit *toolkit, const char *path);
 
 /* Serialises every field but `vendor_library`, which no compile depends on. */
 void codec_toolkit(Codec *codec, Toolkit *toolkit);
-
-#endif

@@ -1,7 +1,6 @@
 /* Reads and writes one scalar in host memory, as an int64_t or a double. The memory need not be
  * aligned. Nothing here fails: an integer that is too large wraps, and a float is rounded. */
-#ifndef GPULUA_TYPES_NUMBER_H
-#define GPULUA_TYPES_NUMBER_H
+#pragma once
 
 #include "base/half.h"
 #include "types/type.h"
@@ -96,5 +95,3 @@ static inline void bit_field_store(const Field *field, unsigned char *bytes, uin
         bytes[at / 8] =
             (unsigned char)((bytes[at / 8] & ~(1U << at % 8)) | (bits >> i & 1) << at % 8);
 }
-
-#endif

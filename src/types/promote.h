@@ -1,6 +1,5 @@
 /* The dtypes of results. They depend on the operands' dtypes alone, never on their values. */
-#ifndef GPULUA_TYPES_PROMOTE_H
-#define GPULUA_TYPES_PROMOTE_H
+#pragma once
 
 #include "types/type.h"
 
@@ -37,5 +36,3 @@ const Type *type_of_sum(const Type *type);
 
 /* What a matrix product gives, each of whose elements is a sum of `length` products. */
 const Type *type_of_matrix_product(const Type *a, const Type *b, int64_t length);
-
-#endif

@@ -14,8 +14,7 @@
  *   4. Its codes in cuBLAS, tensor maps and textures.
  * ScalarTraits, in type.h, explains the columns. Only scalar_traits.c evaluates the codes, so
  * other files need no CUDA header. */
-#ifndef GPULUA_TYPES_SCALAR_TABLE_H
-#define GPULUA_TYPES_SCALAR_TABLE_H
+#pragma once
 
 /* clang-format off */
 #define SCALAR_TYPES(X)                                                                    \
@@ -72,5 +71,3 @@
       53, 1024, 1e-9, 1e-12, 'f', DLPACK_FLOAT,                                            \
       CUDA_R_64F, CU_TENSOR_MAP_DATA_TYPE_FLOAT64, NO_CODE)
 /* clang-format on */
-
-#endif

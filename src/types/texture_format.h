@@ -1,7 +1,6 @@
 /* What a texture holds, and how kernels read it. The core, the backends and the interpreter share
  * this one description. */
-#ifndef GPULUA_TYPES_TEXTURE_FORMAT_H
-#define GPULUA_TYPES_TEXTURE_FORMAT_H
+#pragma once
 
 #include "types/type.h"
 
@@ -42,5 +41,3 @@ static inline size_t texture_size(const TextureFormat *format)
 {
     return texture_row_size(format) * format->extents[1] * format->extents[2];
 }
-
-#endif

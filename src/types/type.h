@@ -3,8 +3,7 @@
  * Scalars and CUDA's vectors are built in, and live forever. The types that come from a compiled
  * program can refer to each other in cycles, so they live in a TypeSet, which has one reference
  * count for all of them. A type never changes once other code can see its set. */
-#ifndef GPULUA_TYPES_TYPE_H
-#define GPULUA_TYPES_TYPE_H
+#pragma once
 
 #include "base/arena.h"
 #include "types/scalar_table.h"
@@ -190,5 +189,3 @@ bool type_has_pointers(const Type *type);
  * walk stops and returns false. */
 typedef bool PointerVisitor(void *user, const Type *pointer, size_t offset);
 bool type_visit_pointers(const Type *type, size_t offset, PointerVisitor *visit, void *user);
-
-#endif

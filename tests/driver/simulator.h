@@ -2,8 +2,7 @@
  *
  * One lock guards all of its state. Every entry point takes that lock with ENTER, and only a wait
  * for the device (schedule.c) lets go of it before the call returns. */
-#ifndef TESTS_DRIVER_SIMULATOR_H
-#define TESTS_DRIVER_SIMULATOR_H
+#pragma once
 
 #include "base/hash.h"
 #include "base/util.h"
@@ -297,5 +296,3 @@ CUresult launch_set_attribute(Work *work, CUlaunchAttributeID id,
                               const CUlaunchAttributeValue *value);
 void launch_count(Counter counter, const Context *context);
 void launch_flush_printf(void);
-
-#endif

@@ -1,6 +1,5 @@
 /* The embedding tests' host. A case that returns has passed. */
-#ifndef TESTS_EMBEDDING_CASES_H
-#define TESTS_EMBEDDING_CASES_H
+#pragma once
 
 #include "host_device.h"
 
@@ -38,5 +37,3 @@ gpulua_options host_options(void);
 lua_State *open_state(const gpulua_options *options);
 
 void count_call(void *counter);
-
-#endif

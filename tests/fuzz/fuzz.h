@@ -1,6 +1,5 @@
 /* What the fuzz targets share. */
-#ifndef GPULUA_TESTS_FUZZ_H
-#define GPULUA_TESTS_FUZZ_H
+#pragma once
 
 #include "compiler/source/request.h"
 #include "program/builder.h"
@@ -36,5 +35,3 @@ static inline void require_round_trip(const OwnedProgram *owned)
     writer_free(&first);
     writer_free(&second);
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* What an engine already has before it meets gpulua: a CUDA context, a stream and memory of its
  * own. With no GPU the context is NULL, and the memory is malloc's. */
-#ifndef ENGINE_HOST_DEVICE_H
-#define ENGINE_HOST_DEVICE_H
+#pragma once
 
 #include <stddef.h>
 
@@ -22,5 +21,3 @@ void *host_device_alloc(const HostDevice *device, size_t size); /* zeroed */
 void host_device_free(const HostDevice *device, void *memory);
 /* Copies in any direction, after the work on the stream, and waits for the copy. */
 void host_device_copy(const HostDevice *device, void *to, const void *from, size_t size);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the CPU backend's files share. */
-#ifndef GPULUA_BACKENDS_CPU_INTERNAL_H
-#define GPULUA_BACKENDS_CPU_INTERNAL_H
+#pragma once
 
 #include "backends/backend.h"
 #include "interpreter/interpreter.h"
@@ -25,5 +24,3 @@ typedef struct {
 } CpuTexture;
 
 bool cpu_query(BackendDevice *device, Query *query, Error *err);
-
-#endif

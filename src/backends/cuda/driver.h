@@ -1,6 +1,5 @@
 /* The CUDA driver, loaded at run time. */
-#ifndef GPULUA_BACKENDS_CUDA_DRIVER_H
-#define GPULUA_BACKENDS_CUDA_DRIVER_H
+#pragma once
 
 #include "base/error.h"
 
@@ -138,5 +137,3 @@ static inline bool driver_ok(CUresult result, const char *doing, Error *err)
 
 /* Writes the installed driver's release, such as "580.178.04". Fails if NVML cannot tell it. */
 bool driver_release(char *text, unsigned size, Error *err);
-
-#endif

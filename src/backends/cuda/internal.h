@@ -1,7 +1,6 @@
 /* What the CUDA backend's files share. Unless its comment says otherwise, a function here needs the
  * device's context to be current. One that returns a CUresult sets no message. */
-#ifndef GPULUA_BACKENDS_CUDA_INTERNAL_H
-#define GPULUA_BACKENDS_CUDA_INTERNAL_H
+#pragma once
 
 #include "backends/backend.h"
 #include "backends/cuda/driver.h"
@@ -114,5 +113,3 @@ bool cuda_submit(BackendDevice *device, const Command *first, size_t count, Faul
 bool cuda_connect_peer(BackendDevice *device, BackendDevice *peer, Error *err);
 bool cuda_find_capture(BackendDevice *device, uint64_t *id, Error *err);
 bool cuda_watch_capture(BackendDevice *device, void (*on_end)(void *user), void *user, Error *err);
-
-#endif

@@ -1,8 +1,7 @@
 /* Vendor libraries on a GPU (see backends/libraries.h). Each is opened for a device when it is
  * first asked about or called, so a new worker process needs no preparation. The device's context
  * must be current for every function here. */
-#ifndef GPULUA_BACKENDS_CUDA_LIBRARY_H
-#define GPULUA_BACKENDS_CUDA_LIBRARY_H
+#pragma once
 
 #include "backends/cuda/internal.h"
 #include "os/library.h"
@@ -27,5 +26,3 @@ bool cuda_library_open(BackendDevice *device, LibraryId id, Error *err);
 /* Runs a COMMAND_LIBRARY. */
 bool cuda_library_call(BackendDevice *device, const Command *command, Error *err);
 void cuda_libraries_close(BackendDevice *device);
-
-#endif

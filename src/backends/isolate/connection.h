@@ -1,6 +1,5 @@
 /* The parent's end of the protocol, and the worker process at the other end. */
-#ifndef GPULUA_BACKENDS_ISOLATE_CONNECTION_H
-#define GPULUA_BACKENDS_ISOLATE_CONNECTION_H
+#pragma once
 
 #include "backends/isolate/protocol.h"
 #include "os/process.h"
@@ -32,5 +31,3 @@ void connection_post(Connection *connection);
 bool connection_call(Connection *connection, Error *err);
 /* Fails, once, if a request that nobody waited for has failed. */
 bool connection_check(Connection *connection, Error *err);
-
-#endif

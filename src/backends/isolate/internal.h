@@ -1,6 +1,5 @@
 /* The parent's side of an isolated device. It records everything that a new worker must be told. */
-#ifndef GPULUA_BACKENDS_ISOLATE_INTERNAL_H
-#define GPULUA_BACKENDS_ISOLATE_INTERNAL_H
+#pragma once
 
 #include "backends/isolate/connection.h"
 #include "base/hash.h"
@@ -64,5 +63,3 @@ bool isolate_lookup(BackendDevice *device, Symbol *symbol, Error *err);
 /* Replaces the core's handle for an object with the worker's; NULL stays NULL. If the worker is
  * new, this first creates the object there, which takes requests of its own. */
 bool isolate_translate(IsolatedDevice *self, BackendHandle *object, Error *err);
-
-#endif

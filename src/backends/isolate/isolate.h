@@ -5,8 +5,7 @@
  * addresses that the parent chooses. When the worker fails, the call reports ERROR_DEVICE_RESET,
  * and the next one starts a new worker, which finds every array where it was. The CPU backend can
  * be isolated too, which lets machines without a GPU test all this. */
-#ifndef GPULUA_BACKENDS_ISOLATE_ISOLATE_H
-#define GPULUA_BACKENDS_ISOLATE_ISOLATE_H
+#pragma once
 
 #include "backends/backend.h"
 
@@ -18,5 +17,3 @@ int isolate_worker_main(void);
 
 /* These have no `enumerate`. The real backend's serves, since it creates no context. */
 extern const Backend isolated_cuda_backend, isolated_cpu_backend;
-
-#endif

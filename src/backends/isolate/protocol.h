@@ -2,8 +2,7 @@
  * that both have mapped. The worker executes them in order, and writes each answer over its
  * request. A side with nothing to do spins for a while, and then sleeps on the channel between
  * them. The channel also carries file descriptors, and closes when the other process dies. */
-#ifndef GPULUA_BACKENDS_ISOLATE_PROTOCOL_H
-#define GPULUA_BACKENDS_ISOLATE_PROTOCOL_H
+#pragma once
 
 #include "backends/backend.h"
 #include "base/util.h"
@@ -102,5 +101,3 @@ static inline size_t request_span(size_t payload_size)
 {
     return sizeof(Request) + round_up(payload_size, sizeof(Request));
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Standard input for the REPL. On a terminal it distinguishes typed keys, which go to the line
  * editor, from pasted text, in which a tab must not start a completion. */
-#ifndef GPULUA_CLI_REPL_KEYBOARD_H
-#define GPULUA_CLI_REPL_KEYBOARD_H
+#pragma once
 
 #include "base/bytes.h"
 
@@ -33,5 +32,3 @@ Bytes keyboard_take_bulk(Keyboard *keyboard);
 
 /* Drops what has not been taken, and frees the memory. */
 void keyboard_clear(Keyboard *keyboard);
-
-#endif

@@ -1,6 +1,5 @@
 /* What the REPL's Lua needs from C. lua/native.lua describes each function. */
-#ifndef GPULUA_CLI_REPL_NATIVES_H
-#define GPULUA_CLI_REPL_NATIVES_H
+#pragma once
 
 #include "bindings/support/state.h"
 
@@ -16,5 +15,3 @@ static inline int push_outcome(lua_State *L, bool ok, const Error *err)
     lua_pushstring(L, ok ? NULL : err->message);
     return 2;
 }
-
-#endif

@@ -1,6 +1,5 @@
 /* The REPL, most of which is the Lua in the folder lua. */
-#ifndef GPULUA_CLI_REPL_REPL_H
-#define GPULUA_CLI_REPL_REPL_H
+#pragma once
 
 #include "bindings/support/compat.h"
 
@@ -10,5 +9,3 @@ void repl_preload(lua_State *L);
 
 /* Reads, runs and prints until the input ends. The user's errors are printed, not raised. */
 void repl_run(lua_State *L);
-
-#endif

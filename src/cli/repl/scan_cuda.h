@@ -1,6 +1,5 @@
 /* The compiler's C++ scanner as a Lua function, for the REPL and for the fuzzer of its splitter. */
-#ifndef GPULUA_CLI_REPL_SCAN_CUDA_H
-#define GPULUA_CLI_REPL_SCAN_CUDA_H
+#pragma once
 
 #include "compiler/source/scanner.h"
 
@@ -22,5 +21,3 @@ static inline int l_scan_cuda(lua_State *L)
     lua_pushstring(L, *scanner.missing_closer ? scanner.missing_closer : NULL);
     return 3;
 }
-
-#endif

@@ -4,8 +4,7 @@
  * The command uses helper processes, because NVRTC runs in parallel only across processes, cannot
  * be interrupted, and may crash or call exit. The library has no program to start, so it uses a
  * thread. */
-#ifndef GPULUA_COMPILER_HELPERS_HELPER_H
-#define GPULUA_COMPILER_HELPERS_HELPER_H
+#pragma once
 
 #include "os/channel.h"
 #include "os/thread.h"
@@ -20,5 +19,3 @@ int compiler_helper_main(void);
 
 /* After success the thread owns the channel, and ends when the other end is closed. */
 bool helper_thread_start(OsThread *thread, OsChannel channel, Error *err);
-
-#endif

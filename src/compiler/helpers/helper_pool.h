@@ -2,8 +2,7 @@
  * when they are first needed. The pool has no thread of its own, so queued tasks are dispatched
  * only during calls. No function fails; a task that no helper answers is marked done, without a
  * reply. */
-#ifndef GPULUA_COMPILER_HELPERS_HELPER_POOL_H
-#define GPULUA_COMPILER_HELPERS_HELPER_POOL_H
+#pragma once
 
 #include "compiler/helpers/task.h"
 
@@ -42,5 +41,3 @@ void helper_pool_withdraw(HelperPool *pool, PendingTask *pending, bool stop);
 void helper_pool_warm_up(HelperPool *pool, Bytes task);
 /* Kills the helper processes, or waits for the thread. */
 void helper_pool_free(HelperPool *pool);
-
-#endif

@@ -1,6 +1,5 @@
 /* One run of NVRTC on a task. It adds gpulua's options, the shims, and the prelude. */
-#ifndef GPULUA_COMPILER_HELPERS_INVOCATION_H
-#define GPULUA_COMPILER_HELPERS_INVOCATION_H
+#pragma once
 
 #include "compiler/helpers/task.h"
 #include "compiler/nvrtc/pch.h"
@@ -15,5 +14,3 @@ typedef struct {
 
 /* Compiles the task's source followed by the epilogue. Results and errors are nvrtc_compile's. */
 bool invocation_run(const Invocation *invocation, Bytes epilogue, OwnedProgram *owned, Error *err);
-
-#endif

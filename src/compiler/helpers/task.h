@@ -1,6 +1,5 @@
 /* The messages between the compiler and a helper: a task, and the reply to it. */
-#ifndef GPULUA_COMPILER_HELPERS_TASK_H
-#define GPULUA_COMPILER_HELPERS_TASK_H
+#pragma once
 
 #include "compiler/source/request.h"
 #include "program/builder.h"
@@ -40,5 +39,3 @@ bool reply_is_failure(Bytes bytes);
 /* Returns a program that the caller frees, or NULL with the task's error. It then sets
  * `log` to NVRTC's log, which points into the bytes. */
 OwnedProgram *reply_decode(Bytes bytes, Bytes *log, Error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Calls nvJitLink, NVIDIA's linker, which is loaded at run time from the task's toolkit. */
-#ifndef GPULUA_COMPILER_LINK_JITLINK_H
-#define GPULUA_COMPILER_LINK_JITLINK_H
+#pragma once
 
 #include "compiler/link/task.h"
 
@@ -8,5 +7,3 @@
  * the cubin is relocatable, and may have unresolved symbols. The error is ERROR_COMPILE if the
  * inputs are at fault, and ERROR_UNAVAILABLE if nvJitLink cannot be loaded. */
 bool jitlink_link(const LinkTask *task, bool is_partial, Arena *arena, Bytes *cubin, Error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* Joins the PTX of several inputs into one module, for the devices that run PTX. */
-#ifndef GPULUA_COMPILER_LINK_JOIN_H
-#define GPULUA_COMPILER_LINK_JOIN_H
+#pragma once
 
 #include "compiler/link/symbols.h"
 
@@ -23,5 +22,3 @@ void join_add(Join *join, const Input *input, const PtxModule *module);
  * the other inputs. The text is in the arena; its data is NULL when memory runs out. */
 Bytes join_rename(const Symbols *symbols, const Input *input, const PtxModule *module,
                   Arena *arena);
-
-#endif

@@ -1,7 +1,6 @@
 /* The first half of a link: finds and reads its inputs, and makes the LinkTask. The caller
  * compiles the inputs that are sources, so that each is a job with its own entry in the cache. */
-#ifndef GPULUA_COMPILER_LINK_PARTS_H
-#define GPULUA_COMPILER_LINK_PARTS_H
+#pragma once
 
 #include "compiler/link/task.h"
 #include "compiler/source/dependencies.h"
@@ -23,5 +22,3 @@ typedef struct {
  * parts even after a failure. */
 bool parts_gather(Parts *parts, const CompileRequest *module, Dependencies *files, Error *err);
 void parts_free(Parts *parts);
-
-#endif

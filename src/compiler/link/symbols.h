@@ -2,8 +2,7 @@
  *
  * Checking the symbols ourselves gives the same errors on every device. It is also necessary,
  * because nvJitLink only prints a message about a duplicate, and carries on. */
-#ifndef GPULUA_COMPILER_LINK_SYMBOLS_H
-#define GPULUA_COMPILER_LINK_SYMBOLS_H
+#pragma once
 
 #include "compiler/link/task.h"
 #include "program/cubin.h"
@@ -48,5 +47,3 @@ SymbolStatus symbols_status(const Symbols *symbols, const Input *input, const ch
 /* If a log from NVIDIA's tools reports an unresolved or duplicate symbol, sets `err` to our own
  * message for that and returns true. Otherwise leaves `err` alone. */
 bool symbols_explain_log(const char *log, Error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* What a helper is asked to link. Its encoding is also what the cache hashes. */
-#ifndef GPULUA_COMPILER_LINK_TASK_H
-#define GPULUA_COMPILER_LINK_TASK_H
+#pragma once
 
 #include "toolkit/toolkit.h"
 
@@ -36,5 +35,3 @@ void link_task_encode(Writer *out, const LinkTask *task);
 /* The task points into the bytes and the arena. Returns false if the bytes are malformed or
  * memory runs out. */
 bool link_task_decode(LinkTask *task, Bytes bytes, Arena *arena);
-
-#endif

@@ -1,7 +1,6 @@
 /* Calls NVRTC, which is loaded at run time. NVRTC overflows ordinary stacks (a thousand `else if`
  * overflow 1 MiB), so call it only on a thread with a stack of NVRTC_STACK_SIZE. */
-#ifndef GPULUA_COMPILER_NVRTC_NVRTC_H
-#define GPULUA_COMPILER_NVRTC_NVRTC_H
+#pragma once
 
 #include "compiler/source/request.h"
 #include "os/thread.h"
@@ -63,5 +62,3 @@ bool nvrtc_choose_arch(const Nvrtc *nvrtc, const CompileRequest *request, Arena 
  * ERROR_COMPILE, and the log says why. */
 bool nvrtc_compile(const Nvrtc *nvrtc, const CompileRequest *request, OwnedProgram *owned,
                    Error *err);
-
-#endif

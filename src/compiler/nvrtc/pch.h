@@ -8,8 +8,7 @@
  * While NVRTC makes or uses a PCH, its heap is a mapped file under TMPDIR, and a full disk kills
  * the process with SIGBUS. So the helper first sends its parent an empty message. If the helper
  * then dies, the helper pool runs the task again without a PCH. */
-#ifndef GPULUA_COMPILER_NVRTC_PCH_H
-#define GPULUA_COMPILER_NVRTC_PCH_H
+#pragma once
 
 #include "compiler/nvrtc/nvrtc.h"
 #include "os/channel.h"
@@ -33,5 +32,3 @@ bool pch_compile(Precompiled *precompiled, const Nvrtc *nvrtc, CompileRequest re
 
 /* Removes the unfinished PCH files of a helper that has died or is about to exit. */
 void pch_remove_drafts(OsProcess helper);
-
-#endif

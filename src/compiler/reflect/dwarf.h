@@ -1,7 +1,6 @@
 /* Reads the DWARF debug information of PTX that was compiled with -G. It is written as text, in
  * .section blocks, so the usual DWARF libraries cannot read it. */
-#ifndef GPULUA_COMPILER_REFLECT_DWARF_H
-#define GPULUA_COMPILER_REFLECT_DWARF_H
+#pragma once
 
 #include "base/bytes.h"
 #include "ptx/module.h"
@@ -88,5 +87,3 @@ bool die_is_const(const Die *type);
 /* Whether the member is an anonymous struct or union, or a base class. NVRTC describes a base
  * class as a member with a name like "__b_4Base". */
 bool die_is_embedded(const Die *member);
-
-#endif

@@ -1,6 +1,5 @@
 /* Converts DWARF entries into Types. */
-#ifndef GPULUA_COMPILER_REFLECT_DWARF_TYPES_H
-#define GPULUA_COMPILER_REFLECT_DWARF_TYPES_H
+#pragma once
 
 #include "compiler/reflect/dwarf.h"
 
@@ -12,5 +11,3 @@ bool dwarf_type(TypeSet *set, Die *die, const Type **out, Error *err);
 /* If the entry is one of CUDA's own structs, such as __half or float4, returns the built-in type
  * for it. Otherwise returns NULL. */
 const Type *dwarf_builtin(const Die *die);
-
-#endif

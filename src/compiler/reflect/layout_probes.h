@@ -7,8 +7,7 @@
  *
  * NVRTC before 12.8 also omits the parameters of a kernel that comes wholly from one macro. A
  * probe that takes a pointer to such a function recovers their types, though not their names. */
-#ifndef GPULUA_COMPILER_REFLECT_LAYOUT_PROBES_H
-#define GPULUA_COMPILER_REFLECT_LAYOUT_PROBES_H
+#pragma once
 
 #include "compiler/reflect/signatures.h"
 
@@ -46,5 +45,3 @@ void layout_probes_note_results(const Probes *probes, Dwarf *dwarf);
 bool layout_probes_extend(Probes *probes, const DebugInfo *info);
 
 void layout_probes_free(Probes *probes);
-
-#endif

@@ -4,8 +4,7 @@
  * Demangling the symbols would give nothing for extern "C" kernels. Compiling -G as far as a
  * cubin, for libdw to read, is slower, and ptxas refuses some valid sources. With -dopt=on the
  * types are lost. */
-#ifndef GPULUA_COMPILER_REFLECT_SIGNATURES_H
-#define GPULUA_COMPILER_REFLECT_SIGNATURES_H
+#pragma once
 
 #include "compiler/reflect/dwarf.h"
 #include "program/describe.h"
@@ -28,5 +27,3 @@ Die *signatures_user_entry(const DebugInfo *info, const char *symbol);
 /* Sets the program's kernels, globals and `prints`. The program then points to nothing in
  * `info`. Fails if memory runs out, or if a type nests too deeply. */
 bool signatures_read(OwnedProgram *owned, const DebugInfo *info, Error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* The files that a compile read, and the paths at which it found no file, since a new file there
  * would shadow a header. Reloading asks this record whether to compile again. */
-#ifndef GPULUA_COMPILER_SOURCE_DEPENDENCIES_H
-#define GPULUA_COMPILER_SOURCE_DEPENDENCIES_H
+#pragma once
 
 #include "base/bytes.h"
 #include "os/file.h"
@@ -38,5 +37,3 @@ const char *dependencies_path(const Dependencies *dependencies, size_t index);
 void dependencies_free(Dependencies *dependencies);
 /* Frees the contents and the malloc'd record itself. Accepts NULL. */
 void dependencies_destroy(Dependencies *dependencies);
-
-#endif

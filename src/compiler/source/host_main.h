@@ -2,8 +2,7 @@
  *
  * Finding where main() ends means guessing what the preprocessor will do. So its braces stay, in a
  * function that nothing calls, and a wrong guess is a compile error and never a lost kernel. */
-#ifndef GPULUA_COMPILER_SOURCE_HOST_MAIN_H
-#define GPULUA_COMPILER_SOURCE_HOST_MAIN_H
+#pragma once
 
 #include "compiler/source/macro_includes.h"
 
@@ -15,5 +14,3 @@
  * arena, and its data is NULL when memory runs out. `macros` holds the definitions from all of the
  * source's files. Each removed token is added to `words`, after a space. */
 Bytes host_main_remove(Bytes text, const MacroIncludes *macros, Writer *words, Arena *arena);
-
-#endif

@@ -1,6 +1,5 @@
 /* Finds and reads the user's headers, as the preprocessor would. */
-#ifndef GPULUA_COMPILER_SOURCE_INCLUDES_H
-#define GPULUA_COMPILER_SOURCE_INCLUDES_H
+#pragma once
 
 #include "compiler/source/dependencies.h"
 #include "compiler/source/request.h"
@@ -50,5 +49,3 @@ bool includes_find(Includes *includes, const SourceFile *from, Bytes spelling,
                    const SourceFile **out, Error *err);
 
 void includes_free(Includes *includes);
-
-#endif

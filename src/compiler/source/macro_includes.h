@@ -4,8 +4,7 @@
  *
  * Each such MACRO is replaced by an alias of its own, which the preamble defines once all the files
  * have been read. */
-#ifndef GPULUA_COMPILER_SOURCE_MACRO_INCLUDES_H
-#define GPULUA_COMPILER_SOURCE_MACRO_INCLUDES_H
+#pragma once
 
 #include "compiler/source/includes.h"
 #include "compiler/source/scanner.h"
@@ -42,5 +41,3 @@ void macro_includes_resolve(MacroIncludes *macros, Includes *includes);
 void macro_includes_write_aliases(const MacroIncludes *macros, Writer *out);
 
 void macro_includes_free(MacroIncludes *macros);
-
-#endif

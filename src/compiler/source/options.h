@@ -1,6 +1,5 @@
 /* Reads the few NVRTC options that gpulua has to understand. */
-#ifndef GPULUA_COMPILER_SOURCE_OPTIONS_H
-#define GPULUA_COMPILER_SOURCE_OPTIONS_H
+#pragma once
 
 #include "compiler/source/request.h"
 
@@ -44,5 +43,3 @@ bool option_copy(StringList *list, const CompileRequest *request, Option option)
 /* Whether this macro is meant for NVRTC's built-in header, and so must stay a -D option. Other
  * macros are defined after that header, which a macro named T or x would break. */
 bool option_is_for_builtin_header(const char *macro);
-
-#endif

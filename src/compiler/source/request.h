@@ -1,7 +1,6 @@
 /* What to compile, and how. A request only points to its strings and arrays, which stay the
  * caller's. */
-#ifndef GPULUA_COMPILER_SOURCE_REQUEST_H
-#define GPULUA_COMPILER_SOURCE_REQUEST_H
+#pragma once
 
 #include "base/bytes.h"
 
@@ -50,5 +49,3 @@ struct CompileRequest {
     size_t part; /* the source's position among the link's inputs, from 1 */
     bool is_for_lto;
 };
-
-#endif

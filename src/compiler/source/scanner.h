@@ -1,7 +1,6 @@
 /* Splits C++ into tokens, just well enough to find its directives and declarations and to match its
  * braces. A token is a word, a number, a literal, "::", or any other single character. */
-#ifndef GPULUA_COMPILER_SOURCE_SCANNER_H
-#define GPULUA_COMPILER_SOURCE_SCANNER_H
+#pragma once
 
 #include "base/bytes.h"
 
@@ -35,5 +34,3 @@ bool scanner_take_header_name(Scanner *scanner);
 
 /* Whether there is a <<< in the body of some function that is marked __global__ or __device__. */
 bool scanner_finds_device_launch(const char *text);
-
-#endif

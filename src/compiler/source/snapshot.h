@@ -5,8 +5,7 @@
  * (NVRTC can list the headers that it read, but that list omits precompiled ones, and does not show
  * where a new file would shadow one.) Conditionals are not evaluated: reading a header that is not
  * really included costs at worst a needless compile. */
-#ifndef GPULUA_COMPILER_SOURCE_SNAPSHOT_H
-#define GPULUA_COMPILER_SOURCE_SNAPSHOT_H
+#pragma once
 
 #include "compiler/source/dependencies.h"
 #include "compiler/source/request.h"
@@ -42,5 +41,3 @@ typedef struct {
 bool snapshot_take(SourceSnapshot *snapshot, const CompileRequest *request, const Toolkit *toolkit,
                    Error *err);
 void snapshot_free(SourceSnapshot *snapshot);
-
-#endif

@@ -1,7 +1,6 @@
 /* NVRTC has no standard headers, so gpulua embeds small replacements, the shims in headers/. They
  * add about 10 ms to a compile, where forwarding <cmath> to libcu++ would add 660 ms. */
-#ifndef GPULUA_COMPILER_SOURCE_STD_SHIMS_H
-#define GPULUA_COMPILER_SOURCE_STD_SHIMS_H
+#pragma once
 
 #include "compiler/source/request.h"
 #include "toolkit/toolkit.h"
@@ -24,5 +23,3 @@ const char *std_shim_toolkit_includes(const char *file);
  * headers need the latter, since no snapshot redirects their includes. New strings go in the arena.
  * Returns false when memory runs out. */
 bool std_shims_list(SourceHeaders *list, const Toolkit *toolkit, Arena *arena);
-
-#endif

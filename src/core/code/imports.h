@@ -4,8 +4,7 @@
  * Such a program runs rewritten PTX (see program/rewrite.h), which reads the variables' addresses
  * from a table. It also has its own copy of each imported __constant__, which is renewed before a
  * launch if the script may have written the variable. */
-#ifndef GPULUA_CORE_CODE_IMPORTS_H
-#define GPULUA_CORE_CODE_IMPORTS_H
+#pragma once
 
 #include "core/code/loaded_program.h"
 
@@ -16,5 +15,3 @@ bool imports_connect(LoadedProgram *loaded, Error *err);
 /* Connects the program, renews its copies of __constant__ variables, and adds those copies to
  * `buffers`, without retaining them. */
 bool imports_prepare_launch(LoadedProgram *loaded, BufferList *buffers, Error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* A Kernel is a handle to a name in a module, which stays valid across reloads. Resolving it for a
  * device gives a Function, which is that kernel in one loaded program. */
-#ifndef GPULUA_CORE_CODE_KERNEL_H
-#define GPULUA_CORE_CODE_KERNEL_H
+#pragma once
 
 #include "core/code/module.h"
 
@@ -49,5 +48,3 @@ void kernel_write_name(Writer *out, const LoadedProgram *loaded, const KernelInf
 void kernel_write_all(Writer *out, const LoadedProgram *loaded, const char *lead);
 /* Appends that list to the error's message, or advice if there are no kernels. Returns false. */
 bool kernel_list_in_error(const LoadedProgram *loaded, const char *lead, Error *err);
-
-#endif

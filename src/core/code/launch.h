@@ -1,6 +1,5 @@
 /* Checks a launch against the device's and the kernel's limits, and submits it. */
-#ifndef GPULUA_CORE_CODE_LAUNCH_H
-#define GPULUA_CORE_CODE_LAUNCH_H
+#pragma once
 
 #include "core/code/kernel.h"
 
@@ -37,5 +36,3 @@ typedef struct {
 
 /* Loads the function, and tells how many such blocks a multiprocessor can run at once. */
 bool launch_occupancy(Function *function, Dim3 block, uint64_t shared, Occupancy *out, Error *err);
-
-#endif

@@ -3,8 +3,7 @@
  * The code is sent to the device only on first use, so that it can be compiled and inspected
  * without a CUDA context. A LoadedProgram is a counted resource: it lasts until its last reference
  * has gone and the device has finished its launches. */
-#ifndef GPULUA_CORE_CODE_LOADED_PROGRAM_H
-#define GPULUA_CORE_CODE_LOADED_PROGRAM_H
+#pragma once
 
 #include "compiler/compiler.h"
 #include "core/code/name_index.h"
@@ -103,5 +102,3 @@ bool identify_variables(LoadedProgram *loaded, const char *source, Error *err);
 void loaded_program_drop_imports(LoadedProgram *loaded);
 /* Frees imports.copies, and releases their buffers. */
 void loaded_program_drop_copies(LoadedProgram *loaded);
-
-#endif

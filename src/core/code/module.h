@@ -9,8 +9,7 @@
  * Kernel handles hold names, which they look up again when the module's generation changes, so they
  * stay valid when the code is replaced. The programs and variables that these functions give
  * belong to the module, and may go at its next reload or instantiation. */
-#ifndef GPULUA_CORE_CODE_MODULE_H
-#define GPULUA_CORE_CODE_MODULE_H
+#pragma once
 
 #include "core/code/loaded_program.h"
 #include "core/memory/array.h"
@@ -99,5 +98,3 @@ bool module_global(Module *module, const char *name, Shape *shape, Array *out, E
 bool module_compile_unit(Module *module, const char *unit, Device *device, LoadedProgram **out,
                          Error *err);
 bool module_add_program(Module *module, LoadedProgram *loaded, Error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* Runs the compiler for a module. These are the steps that first use, instantiation and reloading
  * have in common, and are for the files of this folder only. */
-#ifndef GPULUA_CORE_CODE_MODULE_COMPILE_H
-#define GPULUA_CORE_CODE_MODULE_COMPILE_H
+#pragma once
 
 #include "core/code/module.h"
 
@@ -22,5 +21,3 @@ bool module_start_assembly(Module *module, Bytes ptx, Device *device, CompileJob
 void module_note_log(Module *module, const char *log);
 /* Sets has_pending_edit if one of the module's files has changed, and returns has_pending_edit. */
 bool module_notice_edit(Module *module);
-
-#endif

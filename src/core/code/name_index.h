@@ -1,6 +1,5 @@
 /* Finds a program's kernels and globals by name, without looking at each of them. */
-#ifndef GPULUA_CORE_CODE_NAME_INDEX_H
-#define GPULUA_CORE_CODE_NAME_INDEX_H
+#pragma once
 
 #include "program/program.h"
 
@@ -20,5 +19,3 @@ size_t name_index_find(const NameIndex *index, const char *name, const NameKey *
 
 /* Spaces do not count: "f<int,2>" is "f<int, 2>". */
 bool names_match(const char *a, const char *b);
-
-#endif

@@ -1,7 +1,6 @@
 /* Replaces a module's code, while kernel handles and views of variables stay valid. All of the new
  * code is compiled before any of it is put in use, so a failed compile changes nothing. */
-#ifndef GPULUA_CORE_CODE_RELOAD_H
-#define GPULUA_CORE_CODE_RELOAD_H
+#pragma once
 
 #include "core/code/module.h"
 
@@ -18,5 +17,3 @@ bool module_add_instantiation(Module *module, const char *name, Error *err);
 
 /* Stops and discards a reload that is in the background, if there is one. */
 void module_cancel_revision(Module *module);
-
-#endif

@@ -9,8 +9,7 @@
  * that is linked with machine code. On a reload, their variables move to the new program.
  *
  * Below, `fresh` is one of a new program's own variables, and `old` is one of the module's. */
-#ifndef GPULUA_CORE_CODE_VARIABLES_H
-#define GPULUA_CORE_CODE_VARIABLES_H
+#pragma once
 
 #include "core/code/module.h"
 
@@ -58,5 +57,3 @@ bool variables_replace(Module *module, LoadedProgram *loaded, Error *err);
 /* The part of variables_replace for a program that cannot import: copies the contents of the old
  * variables to the program's own, and redirects their views and the known pointers to them. */
 bool variables_move(Module *module, LoadedProgram *to, Error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* A reference to a buffer that the host holds, as through a DLPack tensor. The host may return it
  * on any thread and at any time, even after the runtime has closed. */
-#ifndef GPULUA_CORE_DEVICES_EXPORTED_REF_H
-#define GPULUA_CORE_DEVICES_EXPORTED_REF_H
+#pragma once
 
 #include "core/order/buffer.h"
 
@@ -20,5 +19,3 @@ void exported_refs_collect(Runtime *runtime);
 /* The last step of closing. From now on a reference is released as it is returned, and the runtime
  * is destroyed when none is left. */
 void exported_refs_take_over(Runtime *runtime);
-
-#endif

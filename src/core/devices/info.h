@@ -1,7 +1,6 @@
 /* A device's properties by name, in two tables. device_info has the properties of OpenCL 1.2 and a
  * few more, and device_attributes has CUDA's attributes. */
-#ifndef GPULUA_CORE_DEVICES_INFO_H
-#define GPULUA_CORE_DEVICES_INFO_H
+#pragma once
 
 #include "core/gate/device.h"
 
@@ -29,5 +28,3 @@ extern const InfoTable device_info, device_attributes;
 /* Finds a property by its name, spelt "max_samplers" or "MaxSamplers". Returns false if there is
  * none. */
 bool info_find(const InfoTable *table, const char *key, size_t *index);
-
-#endif

@@ -1,6 +1,5 @@
 /* A runtime from its creation to its end, and what is done to all of its devices at once. */
-#ifndef GPULUA_CORE_DEVICES_LIFETIME_H
-#define GPULUA_CORE_DEVICES_LIFETIME_H
+#pragma once
 
 #include "core/gate/device.h"
 
@@ -24,5 +23,3 @@ bool runtime_flush(Runtime *runtime, Error *err);
 bool runtime_sync(Runtime *runtime, Error *err);
 /* The same, but skips a lost device, whose error has been reported already. */
 bool runtime_finish(Runtime *runtime, Error *err);
-
-#endif

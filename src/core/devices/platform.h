@@ -1,6 +1,5 @@
 /* Opens each platform's devices the first time that it is asked for, and closes them at the end. */
-#ifndef GPULUA_CORE_DEVICES_PLATFORM_H
-#define GPULUA_CORE_DEVICES_PLATFORM_H
+#pragma once
 
 #include "core/gate/device.h"
 
@@ -13,5 +12,3 @@ bool runtime_platform(Runtime *runtime, PlatformId id, Platform **out, Error *er
 bool runtime_default_device(Runtime *runtime, PlatformId within, Device **out, Error *err);
 /* Closes the runtime's devices, and frees it. No buffer or code may have a reference left. */
 void runtime_destroy(Runtime *runtime);
-
-#endif

@@ -1,7 +1,6 @@
 /* A specifier says which devices are wanted, such as "gpu" or "cuda:0,1". Making one touches no
  * device. Resolving it finds the devices that match, which belong to the runtime. */
-#ifndef GPULUA_CORE_DEVICES_SPECIFIER_H
-#define GPULUA_CORE_DEVICES_SPECIFIER_H
+#pragma once
 
 #include "base/bytes.h"
 #include "core/gate/runtime.h"
@@ -62,5 +61,3 @@ bool specifier_choose(const Runtime *runtime, const Specifier *specifier, const 
                       Device **out, Error *err);
 /* Resolves the specifier, and chooses among its matches. */
 bool specifier_first(Runtime *runtime, const Specifier *specifier, Device **out, Error *err);
-
-#endif

@@ -6,8 +6,7 @@
  * - A failure that loses the device, or loses work, is recorded.
  *
  * Functions that return bool fill in `err` when they return false. */
-#ifndef GPULUA_CORE_GATE_DEVICE_H
-#define GPULUA_CORE_GATE_DEVICE_H
+#pragma once
 
 #include "core/gate/runtime.h"
 #include "core/gate/submit_thread.h"
@@ -115,5 +114,3 @@ static inline bool device_forbid_capture(Device *device, const char *action, Err
            (!is_capturing ||
             FAIL(err, ERROR_INVALID, "cannot %s while the host is capturing its stream", action));
 }
-
-#endif

@@ -2,8 +2,7 @@
  * and its compiler. Runtimes share nothing, and each serves one thread at a time.
  *
  * This header has what every layer needs of it. core/devices creates and closes it. */
-#ifndef GPULUA_CORE_GATE_RUNTIME_H
-#define GPULUA_CORE_GATE_RUNTIME_H
+#pragma once
 
 #include "backends/backend.h"
 #include "base/arena.h"
@@ -73,5 +72,3 @@ void runtime_note_reported(Runtime *runtime, const Error *err);
  * names get the same pointer. */
 const char *runtime_intern(Runtime *runtime, const char *name);
 void runtime_free_names(Runtime *runtime);
-
-#endif

@@ -4,8 +4,7 @@
  * that come together. So once launches come fast enough they go into a ring, and a second thread
  * passes them to the backend in runs. Every other backend call drains the ring first, which keeps
  * all work in order. */
-#ifndef GPULUA_CORE_GATE_SUBMIT_THREAD_H
-#define GPULUA_CORE_GATE_SUBMIT_THREAD_H
+#pragma once
 
 #include "backends/backend.h"
 
@@ -34,5 +33,3 @@ void submit_thread_end_burst(SubmitThread *thread);
 
 /* Drain it first. In a forked child the thread does not exist, so `join` must be false. */
 void submit_thread_destroy(SubmitThread *thread, bool join);
-
-#endif

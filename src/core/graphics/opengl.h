@@ -1,8 +1,7 @@
 /* Shares an OpenGL buffer or texture with kernels. It is registered once, and then mapped for each
  * stretch of time in which kernels may use it and OpenGL may not. The OpenGL context that has the
  * object must be current on the calling thread. */
-#ifndef GPULUA_CORE_GRAPHICS_OPENGL_H
-#define GPULUA_CORE_GRAPHICS_OPENGL_H
+#pragma once
 
 #include "core/graphics/texture.h"
 
@@ -29,5 +28,3 @@ void gl_set_mapped_buffer(GlResource *resource, Buffer *buffer);
 /* Orders OpenGL's later work after all the work on the mapped buffer, and makes that buffer stale.
  * The resource counts as unmapped even on failure. Does nothing if it is not mapped. */
 bool gl_unmap(GlResource *resource, Error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* A CUtensorMap, which tells the tensor memory accelerator (TMA) how to copy parts of an array.
  * A "box" is the part that one copy moves. */
-#ifndef GPULUA_CORE_GRAPHICS_TENSOR_MAP_H
-#define GPULUA_CORE_GRAPHICS_TENSOR_MAP_H
+#pragma once
 
 #include "core/memory/array.h"
 
@@ -22,5 +21,3 @@ void tensor_map_drop(TensorMap *map);
 /* Call this before using `bytes`. It encodes them again if the array has moved, as a module's
  * variable can on a reload. */
 bool tensor_map_refresh(TensorMap *map, Error *err);
-
-#endif

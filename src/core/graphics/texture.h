@@ -6,8 +6,7 @@
  *
  * A texture has two "faces", each with its own handle: the texture object and the surface object.
  */
-#ifndef GPULUA_CORE_GRAPHICS_TEXTURE_H
-#define GPULUA_CORE_GRAPHICS_TEXTURE_H
+#pragma once
 
 #include "core/memory/array.h"
 #include "core/memory/recovery.h"
@@ -56,5 +55,3 @@ Texture *texture_of(const Buffer *buffer);
  * size, and the array and the stream must be on the texture's device. */
 bool texture_write(Texture *texture, const Array *from, Stream *stream, Error *err);
 bool texture_read(Texture *texture, const Array *to, Stream *stream, Error *err);
-
-#endif

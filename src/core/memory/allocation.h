@@ -1,6 +1,5 @@
 /* Buffers whose memory comes from the device's pool, and the account of that memory. */
-#ifndef GPULUA_CORE_MEMORY_ALLOCATION_H
-#define GPULUA_CORE_MEMORY_ALLOCATION_H
+#pragma once
 
 #include "core/order/buffer.h"
 
@@ -14,5 +13,3 @@ typedef struct {
 } MemoryUsage;
 
 bool device_memory(Device *device, MemoryUsage *out, Error *err);
-
-#endif

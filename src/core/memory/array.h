@@ -1,7 +1,6 @@
 /* An array is a contiguous part of a buffer, with a dtype and a shape. A view is just another
  * Array. */
-#ifndef GPULUA_CORE_MEMORY_ARRAY_H
-#define GPULUA_CORE_MEMORY_ARRAY_H
+#pragma once
 
 #include "core/order/buffer.h"
 #include "types/type.h"
@@ -90,5 +89,3 @@ Description array_describe(const Array *array);
  * storage. array_drop releases such a copy. */
 Array array_keep(const Array *array, int64_t *extents);
 void array_drop(Array *array);
-
-#endif

@@ -1,7 +1,6 @@
 /* Writes a whole array, and keeps its pointer references in step with its bytes. The stream is on
  * the device of the array that is written. */
-#ifndef GPULUA_CORE_MEMORY_ARRAY_WRITE_H
-#define GPULUA_CORE_MEMORY_ARRAY_WRITE_H
+#pragma once
 
 #include "core/memory/array.h"
 
@@ -15,5 +14,3 @@ bool array_fill(const Array *array, const Packed *element, Stream *stream, Error
 /* The two have the same number of bytes, and may overlap. They may be on different devices, unless
  * the source holds pointers to arrays. */
 bool array_copy(const Array *to, const Array *from, Stream *stream, Error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* A device's state in the memory layer. */
-#ifndef GPULUA_CORE_MEMORY_DEVICE_MEMORY_H
-#define GPULUA_CORE_MEMORY_DEVICE_MEMORY_H
+#pragma once
 
 #include "core/memory/element_cache.h"
 #include "core/memory/pool.h"
@@ -24,5 +23,3 @@ static inline Pool *device_pool(const Device *device, MemoryKind kind)
 {
     return &device->memory->pools[kind];
 }
-
-#endif

@@ -1,7 +1,6 @@
 /* Transfers that go straight to the device, past the element cache. Most callers want transfer.h.
  * The spans are not empty, and are on the stream's device. */
-#ifndef GPULUA_CORE_MEMORY_DIRECT_TRANSFER_H
-#define GPULUA_CORE_MEMORY_DIRECT_TRANSFER_H
+#pragma once
 
 #include "core/order/work.h"
 
@@ -14,5 +13,3 @@ bool direct_copy(Span to, Span from, Stream *stream, Error *err);
 bool direct_download(Span from, void *bytes, Stream *stream, Error *err);
 /* The caller may reuse its bytes on return. */
 bool direct_upload(Span to, const void *bytes, Stream *stream, Error *err);
-
-#endif

@@ -4,8 +4,7 @@
  * A cache line is a host copy of a part of a buffer. The next work on the device first sends what
  * was written and closes every line, so no line can go stale. Memory that a host can reach by
  * itself is never cached. */
-#ifndef GPULUA_CORE_MEMORY_ELEMENT_CACHE_H
-#define GPULUA_CORE_MEMORY_ELEMENT_CACHE_H
+#pragma once
 
 #include "core/order/buffer.h"
 
@@ -40,5 +39,3 @@ void element_cache_update(Span written, const void *bytes);
 /* Closes a buffer's lines without sending what was written to them. */
 void element_cache_forget(Buffer *buffer);
 void element_cache_destroy(ElementCache *cache);
-
-#endif

@@ -1,6 +1,5 @@
 /* Memory that crosses between gpulua and its host, in either direction. */
-#ifndef GPULUA_CORE_MEMORY_EXTERNAL_MEMORY_H
-#define GPULUA_CORE_MEMORY_EXTERNAL_MEMORY_H
+#pragma once
 
 #include "core/memory/array.h"
 
@@ -12,5 +11,3 @@ bool external_memory_borrow(Device *device, uint64_t pointer, size_t size, size_
 /* Call this before an array's address goes to the host. It orders the array's pending work on the
  * default stream. */
 bool external_memory_share(const Array *array, Error *err);
-
-#endif

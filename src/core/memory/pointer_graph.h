@@ -1,6 +1,5 @@
 /* The structs that pointer_refs.c and reach.c share. */
-#ifndef GPULUA_CORE_MEMORY_POINTER_GRAPH_H
-#define GPULUA_CORE_MEMORY_POINTER_GRAPH_H
+#pragma once
 
 #include "base/hash.h"
 #include "core/memory/array.h"
@@ -51,5 +50,3 @@ void reach_forget_all_with(PointerNode *holder);
 void reach_forget_own(PointerNode *holder);
 /* The AttachmentType.update_last_use of a node. */
 void reach_leave(Attachment *node);
-
-#endif

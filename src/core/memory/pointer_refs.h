@@ -3,8 +3,7 @@
  *
  * This is the one place where references can form cycles, so it has a collector for them. Unless it
  * says otherwise, a function here fails only if memory runs out. */
-#ifndef GPULUA_CORE_MEMORY_POINTER_REFS_H
-#define GPULUA_CORE_MEMORY_POINTER_REFS_H
+#pragma once
 
 #include "core/memory/array.h"
 
@@ -31,5 +30,3 @@ bool pointer_layout_note(Buffer *buffer, const Type *dtype, Error *err);
 typedef bool PointerLayoutVisitor(Buffer *buffer, const Type *dtype, const void *user, Error *err);
 bool pointer_layouts_visit(Device *device, PointerLayoutVisitor *visit, const void *user,
                            Error *err);
-
-#endif

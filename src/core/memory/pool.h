@@ -4,8 +4,7 @@
  * neighbours when they come back. A request for half a cell or less gets a part of a cell, halved
  * as in a buddy allocator. A large request gets a slab to itself, so that a small array can never
  * keep gigabytes from being released. */
-#ifndef GPULUA_CORE_MEMORY_POOL_H
-#define GPULUA_CORE_MEMORY_POOL_H
+#pragma once
 
 #include "core/order/stream.h"
 
@@ -49,5 +48,3 @@ void pool_refund(Pool *pool, size_t size);
 void pool_trim(Pool *pool);
 /* Synchronises, and trims the device's pools. Does nothing during a capture. */
 bool device_trim(Device *device, Error *err);
-
-#endif

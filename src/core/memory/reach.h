@@ -7,8 +7,7 @@
  * stream need no ordering against them, and are noted once, on the reach. When anything else looks
  * at such a buffer's last use, the buffer takes over the reach's sequence number and leaves. The
  * next launch then names it again. */
-#ifndef GPULUA_CORE_MEMORY_REACH_H
-#define GPULUA_CORE_MEMORY_REACH_H
+#pragma once
 
 #include "core/order/buffer.h"
 
@@ -16,5 +15,3 @@
 bool reach_add_held(Stream *stream, BufferList *buffers, Error *err);
 /* Call this after that launch, even if it failed, with the buffers that the list began with. */
 void reach_note_launch(Stream *stream, Buffer *const *buffers, size_t count, bool was_submitted);
-
-#endif

@@ -3,8 +3,7 @@
  * Arrays survive, because the parent process owns their memory. Module variables and textures live
  * in the worker, so each keeps a copy from which it is made again. They may then have other
  * addresses, and the stored pointers to them are rewritten. */
-#ifndef GPULUA_CORE_MEMORY_RECOVERY_H
-#define GPULUA_CORE_MEMORY_RECOVERY_H
+#pragma once
 
 #include "core/order/buffer.h"
 
@@ -26,5 +25,3 @@ bool recovery_send(Device *device, Command command, Error *err);
 
 /* Restores everything that is registered. What fails goes stale, and is added to the message. */
 void recovery_run(Device *device, Error *err);
-
-#endif

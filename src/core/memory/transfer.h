@@ -1,7 +1,6 @@
 /* Moves bytes to, from and between buffers. The stream is on the device of the first span. A write
  * to a read-only buffer fails. */
-#ifndef GPULUA_CORE_MEMORY_TRANSFER_H
-#define GPULUA_CORE_MEMORY_TRANSFER_H
+#pragma once
 
 #include "core/order/work.h"
 
@@ -20,5 +19,3 @@ bool transfer_copy(Span to, Span from, Stream *stream, Error *err);
 bool transfer_fill(Span to, const void *pattern, size_t width, Stream *stream, Error *err);
 /* Whether that fill takes one command. Otherwise it takes a series of copies that double it. */
 bool transfer_fill_is_one_command(Span to, const void *pattern, size_t width);
-
-#endif

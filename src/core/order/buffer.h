@@ -2,8 +2,7 @@
  *
  * Its memory comes from the pool (memory/allocation.h), or is borrowed from a module or the host.
  * A feature that keeps state of its own for a buffer adds an attachment to it. */
-#ifndef GPULUA_CORE_ORDER_BUFFER_H
-#define GPULUA_CORE_ORDER_BUFFER_H
+#pragma once
 
 #include "core/order/resource.h"
 
@@ -128,5 +127,3 @@ static inline void buffer_note_host_work(Buffer *buffer)
         buffer_last_use(buffer)->on_default =
             stream_next_sequence(buffer->device->default_stream, NULL);
 }
-
-#endif

@@ -7,8 +7,7 @@
  * - While such a graph exists, the host may be using any of the device's arrays.
  * - Whatever cannot be replayed is refused before the driver sees it, which leaves the capture
  *   valid: waiting for the stream, reading results, events, and work on other streams. */
-#ifndef GPULUA_CORE_ORDER_CAPTURE_H
-#define GPULUA_CORE_ORDER_CAPTURE_H
+#pragma once
 
 #include "core/order/work.h"
 
@@ -24,5 +23,3 @@ bool capture_upload_outside(Span to, const void *bytes, Error *err);
 void captures_collect(Device *device);
 /* Releases what was kept for every graph. None may be replayed afterwards. */
 void captures_release(Device *device);
-
-#endif

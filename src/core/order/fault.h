@@ -1,6 +1,5 @@
 /* Adds to a backend's message about a kernel's fault what the script's author needs to find it. */
-#ifndef GPULUA_CORE_ORDER_FAULT_H
-#define GPULUA_CORE_ORDER_FAULT_H
+#pragma once
 
 #include "core/gate/device.h"
 
@@ -11,5 +10,3 @@ void fault_explain(const Command *launch, const KernelInfo *kernel, const Fault 
  * caused it, and says what the script can do next. */
 void fault_explain_loss(const Device *device, Error *err);
 void fault_explain_reset(const Device *device, Error *err);
-
-#endif

@@ -1,6 +1,5 @@
 /* How profilers see the work of a runtime. The lower layers call them only through this struct. */
-#ifndef GPULUA_CORE_ORDER_OBSERVER_H
-#define GPULUA_CORE_ORDER_OBSERVER_H
+#pragma once
 
 #include "core/gate/runtime.h"
 
@@ -29,5 +28,3 @@ static inline bool observers_time_each_work(const Runtime *runtime)
             return true;
     return false;
 }
-
-#endif

@@ -8,8 +8,7 @@
  *   4. the backend's streams hold what the device has yet to run.
  *
  * Anything that must come after such work drains the earlier places first. */
-#ifndef GPULUA_CORE_ORDER_QUEUE_H
-#define GPULUA_CORE_ORDER_QUEUE_H
+#pragma once
 
 #include "base/spares.h"
 #include "base/util.h"
@@ -66,5 +65,3 @@ bool queue_drain_from_now_on(Device *device, Error *err);
 /* Drains, and then waits as Backend.wait does. During a capture it refuses to wait for the default
  * stream. */
 bool queue_wait(Device *device, WaitKind kind, BackendHandle object, bool *done, Error *err);
-
-#endif

@@ -3,8 +3,7 @@
  * Each resource remembers its last use on each stream. That serves two purposes. It orders the
  * default stream against the others. And a resource whose last reference goes while work still
  * needs it is put on the device's deferred list, to be destroyed when that work is over. */
-#ifndef GPULUA_CORE_ORDER_RESOURCE_H
-#define GPULUA_CORE_ORDER_RESOURCE_H
+#pragma once
 
 #include "core/order/stream.h"
 
@@ -61,5 +60,3 @@ void deferred_sweep(Device *device);
 /* Polls the streams and sweeps, once the list has doubled since the last time. Blocks while the
  * list holds more than 1 GiB. Call it before acquiring something new. */
 bool deferred_keep_short(Device *device, Error *err);
-
-#endif

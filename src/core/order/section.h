@@ -1,7 +1,6 @@
 /* Named stretches of the host's time, for the runtime's observers and, as NVTX ranges, for NVIDIA's
  * profilers. Sections need not nest, so coroutines may interleave theirs. */
-#ifndef GPULUA_CORE_ORDER_SECTION_H
-#define GPULUA_CORE_ORDER_SECTION_H
+#pragma once
 
 #include "core/gate/runtime.h"
 
@@ -12,5 +11,3 @@ typedef struct {
 
 Section section_open(Runtime *runtime, const char *name);
 void section_close(const Runtime *runtime, const Section *section);
-
-#endif

@@ -5,8 +5,7 @@
  * or the host, has to wait for a sequence number. Such an event is called a marker.
  *
  * Functions that take `done` block if it is NULL. Otherwise they only ask, and set it. */
-#ifndef GPULUA_CORE_ORDER_STREAM_H
-#define GPULUA_CORE_ORDER_STREAM_H
+#pragma once
 
 #include "core/order/queue.h"
 
@@ -95,5 +94,3 @@ bool event_wait(const Event *event, bool *done, Error *err);
 bool event_elapsed(const Event *from, const Event *to, double *seconds, Error *err);
 /* Blocks the host instead, if the stream's backend cannot wait for that event. */
 bool stream_wait_event(Stream *stream, const Event *event, Error *err);
-
-#endif

@@ -1,7 +1,6 @@
 /* The one way that work reaches a device. It is ordered against the earlier uses of its buffers,
  * noted as their newest use, shown to the runtime's observers, and queued. */
-#ifndef GPULUA_CORE_ORDER_WORK_H
-#define GPULUA_CORE_ORDER_WORK_H
+#pragma once
 
 #include "core/order/buffer.h"
 
@@ -26,5 +25,3 @@ bool work_submit(Stream *stream, const Work *work, Error *err);
 bool device_sync(Device *device, Error *err);
 /* For closing a device: waits if it can, and in any case releases everything that was kept. */
 void device_quiesce(Device *device);
-
-#endif

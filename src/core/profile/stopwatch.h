@@ -1,7 +1,6 @@
 /* Times all the work that is submitted between a start and a stop, on whichever streams. Each
  * stream waits for the start event before its first work, and the stop event waits for them all. */
-#ifndef GPULUA_CORE_PROFILE_STOPWATCH_H
-#define GPULUA_CORE_PROFILE_STOPWATCH_H
+#pragma once
 
 #include "core/order/observer.h"
 #include "core/order/work.h"
@@ -29,5 +28,3 @@ bool stopwatch_start(Stopwatch *stopwatch, Stream *stream, Error *err);
 bool stopwatch_stop(Stopwatch *stopwatch, StopwatchReading *out, Error *err);
 /* Stops the stopwatch without a reading, and frees what it holds. It need not be running. */
 void stopwatch_clear(Stopwatch *stopwatch);
-
-#endif

@@ -1,8 +1,7 @@
 /* The profiler. It puts an event before and after each piece of work, and reports the times to a
  * listener once the device has passed both. It keeps only unfinished work, so its memory does not
  * grow with the length of a run. */
-#ifndef GPULUA_CORE_PROFILE_TIMELINE_H
-#define GPULUA_CORE_PROFILE_TIMELINE_H
+#pragma once
 
 #include "core/order/work.h"
 
@@ -29,5 +28,3 @@ bool timeline_attach(Runtime *runtime, IntervalListener *listener, void *user, T
 
 /* Reports the work that has finished, without waiting. Work on a lost device is not reported. */
 void timeline_collect(Timeline *timeline);
-
-#endif

@@ -3,8 +3,7 @@
  *
  * A taint marks the bits of a value that came from unwritten memory. Time is logical: it advances
  * at each barrier, collective or fence. */
-#ifndef GPULUA_INTERPRETER_CHECK_CHECK_H
-#define GPULUA_INTERPRETER_CHECK_CHECK_H
+#pragma once
 
 #include "interpreter/run/observer.h"
 
@@ -163,5 +162,3 @@ void async_start_copy(Warp *warp, uint32_t lane, const MemoryPlace *place, uint3
 void async_reach_mbarrier(Warp *warp, uint32_t lane, uint32_t address, uint32_t flags,
                           bool completes);
 void async_pass_mbarrier(Warp *warp, uint32_t address);
-
-#endif

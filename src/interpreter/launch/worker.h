@@ -1,6 +1,5 @@
 /* Shares a launch's blocks among host threads. */
-#ifndef GPULUA_INTERPRETER_LAUNCH_WORKER_H
-#define GPULUA_INTERPRETER_LAUNCH_WORKER_H
+#pragma once
 
 #include "interpreter/run/block.h"
 
@@ -8,5 +7,3 @@
 bool workers_run(Launch *launch);
 /* Ends the machine's helper threads, and frees its workers. */
 void workers_free(Machine *machine);
-
-#endif

@@ -1,6 +1,5 @@
 /* Finds the memory behind one lane's address, and checks the access. */
-#ifndef GPULUA_INTERPRETER_RUN_ACCESS_H
-#define GPULUA_INTERPRETER_RUN_ACCESS_H
+#pragma once
 
 #include "interpreter/run/block.h"
 
@@ -74,5 +73,3 @@ bool access_lane(Warp *warp, const Op *op, uint32_t lane, MemoryPlace *place);
 
 /* Reads up to 8 bytes for printf or assert. Returns 0 if it faults, or if the worker has halted. */
 uint64_t access_read(Warp *warp, const Op *op, uint32_t lane, uint64_t address, uint32_t size);
-
-#endif

@@ -1,8 +1,7 @@
 /* A block, with the launch that it belongs to and the worker that runs it. Each host thread has one
  * worker, which runs a block's warps in turn, each as far as it can go. A failure halts the worker,
  * and is kept in its Error. */
-#ifndef GPULUA_INTERPRETER_RUN_BLOCK_H
-#define GPULUA_INTERPRETER_RUN_BLOCK_H
+#pragma once
 
 #include "interpreter/machine.h"
 #include "interpreter/run/stall.h"
@@ -89,5 +88,3 @@ ThreadBlock *block_start(LaunchWorker *worker, uint64_t number);
 bool block_run(ThreadBlock *block);
 void block_end(ThreadBlock *block);
 void block_destroy(ThreadBlock *block);
-
-#endif

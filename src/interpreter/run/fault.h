@@ -1,7 +1,6 @@
 /* Reports faults. Reporting one halts the worker and writes the message to the worker's Error. The
  * fault_append functions add to that message. */
-#ifndef GPULUA_INTERPRETER_RUN_FAULT_H
-#define GPULUA_INTERPRETER_RUN_FAULT_H
+#pragma once
 
 #include "interpreter/run/access.h"
 
@@ -19,5 +18,3 @@ void fault_append_thread(LaunchWorker *worker, uint32_t thread);
 /* Appends the variable and the element. For an array, whose name is not known here, it fills in the
  * launch's MachineAccess instead. */
 void fault_append_place(LaunchWorker *worker, const MemoryPlace *place, PtxType element_type);
-
-#endif

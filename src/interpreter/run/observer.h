@@ -5,8 +5,7 @@
  * once, but all the calls for one block come from one thread, in the order of the events.
  *
  * To stop the launch, a call reports a fault (fault.h) or calls worker_fail_no_memory. */
-#ifndef GPULUA_INTERPRETER_RUN_OBSERVER_H
-#define GPULUA_INTERPRETER_RUN_OBSERVER_H
+#pragma once
 
 #include "interpreter/run/access.h"
 
@@ -45,5 +44,3 @@ struct Observer {
     /* A lane's test has found that an mbarrier's phase is complete. */
     void (*pass_mbarrier)(Warp *warp, uint32_t address);
 };
-
-#endif

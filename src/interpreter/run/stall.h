@@ -1,6 +1,5 @@
 /* Detects a wait for an mbarrier that can never end. stall.c describes the method. */
-#ifndef GPULUA_INTERPRETER_RUN_STALL_H
-#define GPULUA_INTERPRETER_RUN_STALL_H
+#pragma once
 
 #include "interpreter/run/warp.h"
 
@@ -30,5 +29,3 @@ extern Ranges stall_no_ranges;
 void stall_note_access(Warp *warp, const Op *op, const MappedRange *range);
 /* Call after each round that leaves threads waiting. Returns true if it has reported a deadlock. */
 bool stall_is_deadlock(ThreadBlock *block);
-
-#endif

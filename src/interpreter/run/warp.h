@@ -2,8 +2,7 @@
  *
  * Lanes that branch apart are suspended as separate paths. The path that is deepest in calls, and
  * then earliest in the code, always runs next. Paths that reach the same operation merge. */
-#ifndef GPULUA_INTERPRETER_RUN_WARP_H
-#define GPULUA_INTERPRETER_RUN_WARP_H
+#pragma once
 
 #include "interpreter/kernel.h"
 #include "interpreter/ranges.h"
@@ -182,5 +181,3 @@ static inline void shuffle(LaneRow *answers, const LaneRow *offers, const LaneRo
 
 /* Unblocks the lanes whose collective has all its members. */
 void collective_release(Warp *warp);
-
-#endif

@@ -7,8 +7,7 @@
  *
  * No function here returns a failure. The fail functions set the Translator's Error and jump back
  * to kernel_build, so whatever is allocated must be kept in the Translator or in the kernel. */
-#ifndef GPULUA_INTERPRETER_TRANSLATE_TRANSLATOR_H
-#define GPULUA_INTERPRETER_TRANSLATE_TRANSLATOR_H
+#pragma once
 
 #include "interpreter/kernel.h"
 
@@ -285,5 +284,3 @@ void translate_function(Translator *t, const PtxFunction *source);
 void lay_out_steps(Translator *t);
 void improve_steps(Translator *t);
 void allocate_registers(Translator *t);
-
-#endif

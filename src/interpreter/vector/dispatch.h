@@ -2,8 +2,7 @@
  *
  * arithmetic.c and access.c are compiled once for any processor, and on x86-64 again for AVX2 and
  * FMA, which is up to 8 times faster. AVX-512 was measured too, and gained nothing. */
-#ifndef GPULUA_INTERPRETER_VECTOR_DISPATCH_H
-#define GPULUA_INTERPRETER_VECTOR_DISPATCH_H
+#pragma once
 
 #include "interpreter/kernel.h"
 
@@ -21,6 +20,4 @@ AccessFinder access_handler_portable, access_handler_avx2;
 #define VARIANT(name) name##_avx2
 #else
 #define VARIANT(name) name##_portable
-#endif
-
 #endif

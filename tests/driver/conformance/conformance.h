@@ -1,7 +1,6 @@
 /* Checks of the rules that the simulator enforces. They use only the driver's API, and must hold on
  * a real driver too. None passes a destroyed handle, which a real driver may crash on. */
-#ifndef TESTS_DRIVER_CONFORMANCE_H
-#define TESTS_DRIVER_CONFORMANCE_H
+#pragma once
 
 #include <cuda.h>
 #include <stdbool.h>
@@ -37,5 +36,3 @@ CUresult append(CUstream on, int digit);
 int read_cell(CUstream on);
 CUevent new_event(void);
 CUstream new_stream(unsigned flags);
-
-#endif
