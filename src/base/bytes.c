@@ -24,11 +24,12 @@ void writer_add_text(Writer *writer, const char *text)
     writer_add(writer, bytes_of(text));
 }
 
-void writer_vformat(Writer *writer, const char *format, va_list args)
+void writer_format(Writer *writer, const char *format, ...)
 {
     /* Most pieces are short, and so are formatted only once. */
     char piece[256];
-    va_list again;
+    va_list args, again;
+    va_start(args, format);
     va_copy(again, args);
     int length = vsnprintf(piece, sizeof piece, format, args);
     size_t size = (size_t)length;
@@ -41,13 +42,6 @@ void writer_vformat(Writer *writer, const char *format, va_list args)
         writer->bytes.count += size;
     }
     va_end(again);
-}
-
-void writer_format(Writer *writer, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    writer_vformat(writer, format, args);
     va_end(args);
 }
 

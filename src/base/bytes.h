@@ -71,7 +71,6 @@ typedef struct {
 void writer_add(Writer *writer, Bytes bytes);
 void writer_add_text(Writer *writer, const char *text);
 void writer_format(Writer *writer, const char *format, ...) PRINTF_LIKE(2);
-void writer_vformat(Writer *writer, const char *format, va_list args);
 
 /* Keeps only the first `size` bytes, if there are more. The memory is kept for reuse. */
 void writer_truncate(Writer *writer, size_t size);

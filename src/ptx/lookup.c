@@ -25,12 +25,6 @@ const PtxFile *ptx_file_numbered(const PtxModule *module, uint64_t number)
     return NULL;
 }
 
-const char *ptx_find_file(const PtxModule *module, uint64_t number)
-{
-    const PtxFile *file = ptx_file_numbered(module, number);
-    return file ? file->path : NULL;
-}
-
 size_t ptx_line_of(const PtxModule *module, const char *position)
 {
     size_t line = 1;

@@ -157,9 +157,8 @@ bool ptx_module_read(PtxModule *module, Bytes source, Error *err);
 void ptx_module_free(PtxModule *module);
 
 PtxSymbol ptx_find_symbol(const PtxModule *module, Bytes name);
-/* These return the `.file` directive with this number, or its path; NULL if there is none. */
+/* Returns the `.file` directive with this number, or NULL if there is none. */
 const PtxFile *ptx_file_numbered(const PtxModule *module, uint64_t number);
-const char *ptx_find_file(const PtxModule *module, uint64_t number);
 
 /* Returns the number of the line of PTX that `position` points into. Takes linear time. */
 size_t ptx_line_of(const PtxModule *module, const char *position);

@@ -17,7 +17,8 @@ Die *signatures_user_entry(const DebugInfo *info, const char *symbol)
     for (size_t i = 0; i < info->instantiated_count; i++)
         if (!strcmp(symbol, info->instantiated[i]))
             return die;
-    const char *path = ptx_find_file(info->module, die->file);
+    const PtxFile *file = ptx_file_numbered(info->module, die->file);
+    const char *path = file ? file->path : NULL;
     if (path && info->source_path && !strcmp(path, info->source_path))
         return die;
     bool is_users = path && !toolkit_holds(info->toolkit, path) && !strstr(path, BUILT_IN_MARK) &&

@@ -92,9 +92,8 @@ static bool renew_copy(ConstantCopy *copy, Variable *variable, Error *err)
 {
     Buffer *view = variable->view;
     Device *device = view->device;
-    bool is_capturing = false;
-    if (!queue_prepare(device, err) ||
-        (device->has_host_stream && !device_is_capturing(device, &is_capturing, err)))
+    bool is_capturing;
+    if (!queue_prepare(device, err) || !device_is_capturing(device, &is_capturing, err))
         return false;
     /* The host can write the variable without gpulua seeing it, as can a graph that it replays. */
     bool sees_writes = !is_capturing && !buffer_is_reachable_by_host(view);

@@ -25,13 +25,13 @@ static bool check_axis(const char *what, int index, uint64_t size, Dim3 limit, c
                 'x' + index, size, axis(limit, index), device->label);
 }
 
-static bool check_axes(const char *what, Dim3 d, Dim3 limit, const Device *device, Error *err)
+static inline bool check_axes(const char *what, uint64_t x, uint64_t y, uint64_t z, Dim3 limit,
+                              const Device *device, Error *err)
 {
-    if (d.x <= limit.x && d.y <= limit.y && d.z <= limit.z)
-        return true;
-    return check_axis(what, 0, d.x, limit, device, err) &&
-           check_axis(what, 1, d.y, limit, device, err) &&
-           check_axis(what, 2, d.z, limit, device, err);
+    return (x <= limit.x && y <= limit.y && z <= limit.z) ||
+           (check_axis(what, 0, x, limit, device, err) &&
+            check_axis(what, 1, y, limit, device, err) &&
+            check_axis(what, 2, z, limit, device, err));
 }
 
 static bool check_block(const Function *function, Dim3 block, Error *err)
@@ -57,7 +57,7 @@ static bool check_block(const Function *function, Dim3 block, Error *err)
     if (!dim3_is_empty(required) && !dim3_equal(block, required))
         return FAIL(err, ERROR_INVALID, "it requires a block of (%u, %u, %u)", required.x,
                     required.y, required.z);
-    return check_axes("block", block, device->limits.max_block, device, err);
+    return check_axes("block", block.x, block.y, block.z, device->limits.max_block, device, err);
 }
 
 static bool check_shared(const Function *function, uint64_t dynamic, Error *err)
@@ -116,16 +116,17 @@ static bool cover_threads(const Function *function, const LaunchConfig *config, 
     Dim3 cluster = cluster_of(function, shape);
     uint64_t blocks[3];
     for (int i = 0; i < 3; i++) {
-        blocks[i] = divide_up(config->threads[i], axis(shape->block, i));
-        if (!dim3_is_empty(cluster))
-            blocks[i] = round_up(blocks[i], axis(cluster, i));
-        if (!dim3_is_empty(cluster) && function->kernel->grid_counts_clusters)
-            blocks[i] /= axis(cluster, i);
-        if (!check_axis("grid", i, blocks[i], device->limits.max_grid, device, err))
-            return false;
+        uint64_t threads = config->threads[i];
+        blocks[i] = threads <= 1 ? threads : divide_up(threads, axis(shape->block, i));
+    }
+    for (int i = 0; i < 3 && !dim3_is_empty(cluster); i++) {
+        blocks[i] = divide_up(blocks[i], axis(cluster, i));
+        if (!function->kernel->grid_counts_clusters)
+            blocks[i] *= axis(cluster, i);
     }
     shape->grid = (Dim3){ (uint32_t)blocks[0], (uint32_t)blocks[1], (uint32_t)blocks[2] };
-    return true;
+    return check_axes("grid", blocks[0], blocks[1], blocks[2], device->limits.max_grid, device,
+                      err);
 }
 
 static bool check_cluster(const Function *function, const LaunchShape *shape, Error *err)
@@ -196,9 +197,9 @@ static bool plan(Function *function, const LaunchConfig *config, LaunchShape *sh
     return (config->has_block || choose_block(function, config->threads, &shape->block, err)) &&
            check_block(function, shape->block, err) &&
            check_shared(function, config->shared, err) &&
-           (config->has_threads
-                ? cover_threads(function, config, shape, err)
-                : check_axes("grid", shape->grid, device->limits.max_grid, device, err)) &&
+           (config->has_threads ? cover_threads(function, config, shape, err)
+                                : check_axes("grid", shape->grid.x, shape->grid.y, shape->grid.z,
+                                             device->limits.max_grid, device, err)) &&
            check_cluster(function, shape, err) &&
            (!config->cooperative || check_cooperative(function, shape, err));
 }
@@ -210,12 +211,6 @@ static bool name_kernel(const Function *function, Error *err)
     if (err->kind != ERROR_DEVICE_LOST && err->kind != ERROR_DEVICE_RESET)
         error_prepend(err, "kernel '%s': ", function->kernel->name);
     return false;
-}
-
-bool launch_plan(Function *function, const LaunchConfig *config, LaunchShape *out, Error *err)
-{
-    return function_load(function, err) &&
-           (plan(function, config, out, err) || name_kernel(function, err));
 }
 
 /* On the CPU device the assembler's figures cost a compile, so a launch asks for them only if the
@@ -266,8 +261,10 @@ bool launch_submit(Module *module, Function *function, const LaunchConfig *confi
 {
     Device *device = stream->device;
     LaunchShape shape;
-    if (!launch_plan(function, config, &shape, err))
+    if (!function_load(function, err))
         return false;
+    if (!plan(function, config, &shape, err))
+        return name_kernel(function, err);
     if (may_lack_registers(function, shape.block) &&
         !(module_measure_function(module, function, err) &&
           check_block(function, shape.block, err)))

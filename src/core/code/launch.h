@@ -25,10 +25,6 @@ typedef struct {
 bool launch_submit(Module *module, Function *function, const LaunchConfig *config,
                    const LaunchArguments *arguments, Stream *stream, bool batched, Error *err);
 
-/* Loads the function and works out the launch's grid and block. Fails, naming the limit, if they
- * pass one of the device's or the kernel's. */
-bool launch_plan(Function *function, const LaunchConfig *config, LaunchShape *out, Error *err);
-
 typedef struct {
     double fraction; /* of a multiprocessor's warp slots that the blocks fill */
     uint32_t blocks_per_multiprocessor;

@@ -30,11 +30,6 @@ typedef struct {
     atomic_size_t claimed; /* bytes */
 } ParallelCopy;
 
-static bool is_pinned(Span span)
-{
-    return span.buffer && span.buffer->kind == MEMORY_PINNED;
-}
-
 bool direct_submit(Command command, Span first, Span second, Stream *stream, Error *err)
 {
     Buffer *buffers[] = { first.buffer, second.buffer };
@@ -46,7 +41,7 @@ bool direct_submit(Command command, Span first, Span second, Stream *stream, Err
             if (each->type->after_write && !each->type->after_write(each, first, stream, err))
                 return false;
     /* With a marker here, the host's next access to the pinned side waits for no later work. */
-    return !(is_pinned(first) || is_pinned(second)) || stream_mark(stream, err);
+    return !(span_is_pinned(first) || span_is_pinned(second)) || stream_mark(stream, err);
 }
 
 bool direct_copy(Span to, Span from, Stream *stream, Error *err)

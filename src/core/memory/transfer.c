@@ -15,11 +15,6 @@ static char *host_of(Span span)
     return (char *)span.buffer->region.host + span.offset;
 }
 
-static bool is_pinned(Span span)
-{
-    return span.buffer->kind == MEMORY_PINNED;
-}
-
 /* Whether the span is ordinary memory of this process, as the CPU device's arrays are. */
 static bool is_hosts_own(Span span)
 {
@@ -44,7 +39,7 @@ bool transfer_read(Span from, void *bytes, Stream *stream, Error *err)
         return true;
     if (!device_forbid_capture(device, "read an array", err))
         return false;
-    if (!is_pinned(from))
+    if (!span_is_pinned(from))
         return element_cache_suits(from) ? element_cache_read(from, bytes, stream, err)
                                          : direct_download(from, bytes, stream, err);
     if (!wait_for_host_access(from, err))
@@ -69,7 +64,7 @@ bool transfer_write(Span to, const void *bytes, Stream *stream, Error *err)
         return true;
     if (!check_writable(to, err))
         return false;
-    if (is_pinned(to))
+    if (span_is_pinned(to))
         return write_pinned(to, bytes, err);
     bool is_capturing;
     if (!device_is_capturing(device, &is_capturing, err))

@@ -90,6 +90,11 @@ static inline uint64_t span_address(Span span)
     return span.buffer->region.address + span.offset;
 }
 
+static inline bool span_is_pinned(Span span)
+{
+    return span.buffer && span.buffer->kind == MEMORY_PINNED;
+}
+
 void buffer_attach(Buffer *buffer, Attachment *attachment, const AttachmentType *type);
 void buffer_detach(Buffer *buffer, Attachment *attachment);
 
