@@ -34,7 +34,7 @@ static _Noreturn void raise_unknown(lua_State *L, const char *name)
     Error err;
     error_set(&err, ERROR_INVALID, "unknown dtype '%.100s'%s (there are ", name,
               nearest_hint(&nearest).text);
-    for (TypeKind kind = 0; kind < SCALAR_COUNT; kind++)
+    for (TypeKind kind = 0; kind < NUMBER_COUNT; kind++)
         error_append(&err, "%s, ", type_scalar(kind)->name);
     raise_message(L, "%svectors such as float4, and mod:type(name))", err.message);
 }

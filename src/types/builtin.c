@@ -1,4 +1,4 @@
-/* The types that need no compiler: scalars and CUDA's vectors. */
+/* The types that need no compiler: scalars, complex numbers and CUDA's vectors. */
 #include "types/type.h"
 
 #include "base/util.h"
@@ -37,6 +37,19 @@ _Static_assert(sizeof(long) == 8, "the tables below take a long to have 64 bits"
     VECTOR(stem "1", id, width, 1), VECTOR(stem "2", id, width, 2), \
         VECTOR(stem "3", id, width, 3), VECTOR(stem "4", id, width, 4)
 
+#define AS_COMPLEX(id, dtype, part, stored, ...)                            \
+    { .kind = TYPE_##id,                                                    \
+      .name = (dtype),                                                      \
+      .size = 2 * sizeof(stored),                                           \
+      .align = 2 * sizeof(stored),                                          \
+      .element = &scalars[TYPE_##part],                                     \
+      .count = 2,                                                           \
+      .field_count = 2,                                                     \
+      .fields = (const Field[]){ LANE("re", TYPE_##part, sizeof(stored), 0), \
+                                 LANE("im", TYPE_##part, sizeof(stored), 1) } },
+
+static const Type complexes[] = { COMPLEX_TYPES(AS_COMPLEX) };
+
 /* The lanes of char4 are signed char on every platform. */
 static const Type vectors[] = {
     FAMILY("char", TYPE_INT8, 1),        FAMILY("uchar", TYPE_UINT8, 1),
@@ -63,7 +76,7 @@ static const struct {
 
 const Type *type_scalar(TypeKind kind)
 {
-    return &scalars[kind];
+    return kind < SCALAR_COUNT ? &scalars[kind] : &complexes[kind - SCALAR_COUNT];
 }
 
 const Type *type_integer(size_t size, bool is_signed)
@@ -76,7 +89,7 @@ const Type *type_integer(size_t size, bool is_signed)
 
 const char *type_c_name(const Type *type)
 {
-    return type_is_scalar(type) ? type_traits(type)->c_name : type->name;
+    return type_is_number(type) ? type_traits(type)->c_name : type->name;
 }
 
 const Type *type_builtin(size_t index)
@@ -84,7 +97,10 @@ const Type *type_builtin(size_t index)
     if (index < COUNT_OF(scalars))
         return &scalars[index];
     index -= COUNT_OF(scalars);
-    return index < COUNT_OF(vectors) ? &vectors[index] : NULL;
+    if (index < COUNT_OF(vectors))
+        return &vectors[index];
+    index -= COUNT_OF(vectors);
+    return index < COUNT_OF(complexes) ? &complexes[index] : NULL;
 }
 
 const Type *type_find(const char *name)
@@ -101,8 +117,8 @@ const Type *type_find(const char *name)
 
 const Type *type_as_dtype(const Type *type)
 {
-    if (type_is_scalar(type))
-        return &scalars[type->kind];
+    if (type_is_number(type))
+        return type_scalar(type->kind);
     const Type *vector = type_is_vector(type) ? type_find(type->name) : NULL;
     return vector && type_equal(vector, type) ? vector : type;
 }

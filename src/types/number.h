@@ -5,6 +5,7 @@
 #include "base/half.h"
 #include "types/type.h"
 
+#include <math.h>
 #include <string.h>
 
 #define LOAD_AS(ctype, bytes) (*(ctype *)memcpy(&(ctype){ 0 }, bytes, sizeof(ctype)))
@@ -72,6 +73,14 @@ static inline void float_store(const Type *type, void *bytes, double value)
         break;
     }
     __builtin_unreachable();
+}
+
+/* Whether a finite value was too large for the float that float_store made of it. */
+static inline bool float_overflowed(const Type *type, const void *stored, double value)
+{
+    if (type->kind == TYPE_FLOAT8_E4M3) /* it has no infinity */
+        return fabs(value) > E4M3_ROUNDS_TO_LARGEST;
+    return isinf(float_load(type, stored)) && !isinf(value);
 }
 
 /* For a bit field, `bytes` points to the byte at the field's offset, and the field touches

@@ -1,5 +1,10 @@
 #include "types/promote.h"
 
+static bool is_inexact(const Type *type)
+{
+    return type_is_float(type_real(type));
+}
+
 /* Whether every value of `b` is also a value of `a`. */
 static bool holds(const Type *a, const Type *b)
 {
@@ -11,6 +16,8 @@ static bool holds(const Type *a, const Type *b)
 
 const Type *type_promote_unlike(const Type *a, const Type *b)
 {
+    if (type_is_complex(a) || type_is_complex(b))
+        return type_as_complex(type_promote(type_real(a), type_real(b)));
     if (a->kind == b->kind || holds(b, a))
         return b;
     if (holds(a, b))
@@ -46,7 +53,7 @@ const Type *type_of_product(const Type *a, const Type *b)
 
 const Type *type_of_negation(const Type *type)
 {
-    if (type_is_float(type) || type->kind == TYPE_INT32)
+    if (is_inexact(type) || type->kind == TYPE_INT32)
         return type;
     return type_scalar(type->kind == TYPE_BOOL ? TYPE_INT8
                        : type->size == 1       ? TYPE_INT16
@@ -56,7 +63,7 @@ const Type *type_of_negation(const Type *type)
 
 const Type *type_as_float(const Type *type)
 {
-    if (type_is_float(type))
+    if (is_inexact(type))
         return type;
     return type_scalar(type_is_narrow_integer(type) ? TYPE_FLOAT32 : TYPE_FLOAT64);
 }
@@ -66,9 +73,15 @@ const Type *type_computed_in(const Type *type)
     return type_promote(type, type_scalar(TYPE_FLOAT32));
 }
 
+const Type *type_as_complex(const Type *type)
+{
+    bool is_double = type_computed_in(type_real(type))->kind == TYPE_FLOAT64;
+    return type_scalar(is_double ? TYPE_COMPLEX128 : TYPE_COMPLEX64);
+}
+
 const Type *type_of_sum(const Type *type)
 {
-    if (type_is_float(type))
+    if (is_inexact(type))
         return type_computed_in(type);
     return type->kind == TYPE_UINT64 ? type : type_scalar(TYPE_INT64);
 }

@@ -1,4 +1,5 @@
-/* The dtypes of results. They depend on the operands' dtypes alone, never on their values. */
+/* The dtypes of results. They depend on the operands' dtypes alone, never on their values. The
+ * operands must be numbers. A complex one gives a complex result, whose parts follow these rules. */
 #pragma once
 
 #include "types/type.h"
@@ -30,6 +31,9 @@ const Type *type_as_float(const Type *type);
 
 /* The type that kernels compute a float dtype in: float32, or float64 for what that cannot hold. */
 const Type *type_computed_in(const Type *type);
+
+/* The complex dtype that holds a dtype's values, or complex128 where none does. */
+const Type *type_as_complex(const Type *type);
 
 /* What a sum along an axis gives. */
 const Type *type_of_sum(const Type *type);

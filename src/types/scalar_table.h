@@ -1,4 +1,4 @@
-/* The scalar dtypes, with everything that the host knows about each of them.
+/* The scalar and complex dtypes, with everything that the host knows about each of them.
  *
  * To add a dtype, add a row here. Every column is required, so that a missing one is a compile
  * error. Where another system has no such type, write NO_CODE, and gpulua refuses to pass the dtype
@@ -54,6 +54,14 @@
       "unsigned long long", "unsigned long long",                                          \
       64, 64, 0, 0, 'u', DLPACK_UINT,                                                      \
       NO_CODE, CU_TENSOR_MAP_DATA_TYPE_UINT64, NO_CODE)                                    \
+    X(FLOAT8_E4M3, "float8_e4m3", SCALAR_FLOAT, uint8_t, e4m3_to_float, e4m3_from_double,  \
+      "__nv_fp8_e4m3", "gpulua::Float8E4M3",                                               \
+      4, 9, 0.125, 2e-3, NO_CODE, DLPACK_FLOAT8_E4M3FN,                                    \
+      NO_CODE, CU_TENSOR_MAP_DATA_TYPE_UINT8, NO_CODE)                                     \
+    X(FLOAT8_E5M2, "float8_e5m2", SCALAR_FLOAT, uint8_t, e5m2_to_float, e5m2_from_double,  \
+      "__nv_fp8_e5m2", "gpulua::Float8E5M2",                                               \
+      3, 16, 0.25, 2e-3, NO_CODE, DLPACK_FLOAT8_E5M2,                                      \
+      NO_CODE, CU_TENSOR_MAP_DATA_TYPE_UINT8, NO_CODE)                                     \
     X(FLOAT16, "float16", SCALAR_FLOAT, uint16_t, float16_to_float, float16_from_double,   \
       "__half", "gpulua::Float16",                                                         \
       11, 16, 2e-3, 1e-4, 'f', DLPACK_FLOAT,                                               \
@@ -70,4 +78,16 @@
       "double", "double",                                                                  \
       53, 1024, 1e-9, 1e-12, 'f', DLPACK_FLOAT,                                            \
       CUDA_R_64F, CU_TENSOR_MAP_DATA_TYPE_FLOAT64, NO_CODE)
+
+/* A complex number is two floats, so a row starts with its suffix, its name, and its part's suffix
+ * and C type. The other lines are as above. */
+#define COMPLEX_TYPES(X)                                                                   \
+    X(COMPLEX64, "complex64", FLOAT32, float,                                              \
+      "cuda::std::complex<float>", "gpulua::Complex<float>",                               \
+      24, 128, 1e-5, 1e-6, 'c', DLPACK_COMPLEX,                                            \
+      CUDA_C_32F, NO_CODE, NO_CODE)                                                        \
+    X(COMPLEX128, "complex128", FLOAT64, double,                                           \
+      "cuda::std::complex<double>", "gpulua::Complex<double>",                             \
+      53, 1024, 1e-9, 1e-12, 'c', DLPACK_COMPLEX,                                          \
+      CUDA_C_64F, NO_CODE, NO_CODE)
 /* clang-format on */

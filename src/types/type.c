@@ -95,6 +95,14 @@ bool type_equal(const Type *a, const Type *b)
     return equal_within(a, b, true);
 }
 
+bool type_spells_complex(const Type *type, const Type *complex)
+{
+    if (!type_is_complex(complex) || type->size != complex->size)
+        return false;
+    return type_is_vector(type) ? type->element->kind == complex->element->kind
+                                : fields_equal(type, complex, false);
+}
+
 bool type_has_pointers(const Type *type)
 {
     if (type->kind == TYPE_ARRAY)

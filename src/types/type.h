@@ -1,8 +1,11 @@
 /* One tree of C types describes dtypes, kernel parameters, struct fields and globals.
  *
- * Scalars and CUDA's vectors are built in, and live forever. The types that come from a compiled
- * program can refer to each other in cycles, so they live in a TypeSet, which has one reference
- * count for all of them. A type never changes once other code can see its set. */
+ * Scalars, complex numbers and CUDA's vectors are built in, and live forever. The types that come
+ * from a compiled program can refer to each other in cycles, so they live in a TypeSet, which has
+ * one reference count for all of them. A type never changes once other code can see its set.
+ *
+ * A complex number is not a scalar, since it is not one Lua number. It has the fields re and im,
+ * so code that does not know of it treats it as it treats a struct. */
 #pragma once
 
 #include "base/arena.h"
@@ -18,7 +21,7 @@
 
 typedef enum {
 #define AS_KIND(id, ...) TYPE_##id,
-    SCALAR_TYPES(AS_KIND)
+    SCALAR_TYPES(AS_KIND) COMPLEX_TYPES(AS_KIND)
 #undef AS_KIND
         TYPE_VOID,
     TYPE_POINTER,
@@ -33,15 +36,16 @@ typedef enum {
     TYPE_TENSOR_MAP,
 } TypeKind;
 
-/* The scalars are the first kinds. */
-#define SCALAR_COUNT TYPE_VOID
+/* The numbers are the first kinds: the scalars, and then the complex numbers. */
+#define SCALAR_COUNT TYPE_COMPLEX64
+#define NUMBER_COUNT TYPE_VOID
 
 typedef enum { SCALAR_BOOL, SCALAR_SIGNED, SCALAR_UNSIGNED, SCALAR_FLOAT } ScalarCategory;
 
 /* Stands for a code that another system does not have for this dtype. */
 #define NO_CODE (-1)
 
-/* The facts about one scalar dtype. scalar_table.h lists them. */
+/* The facts about one scalar or complex dtype. scalar_table.h lists them. */
 typedef struct {
     const char *c_name;      /* its name in CUDA source */
     const char *kernel_name; /* its name in gpulua's own maths kernels */
@@ -57,7 +61,7 @@ typedef struct {
     int texture_code;    /* a CUarray_format */
 } ScalarTraits;
 
-extern const ScalarTraits scalar_traits[SCALAR_COUNT]; /* indexed by TypeKind */
+extern const ScalarTraits scalar_traits[NUMBER_COUNT]; /* indexed by TypeKind */
 
 typedef struct Type Type;
 
@@ -81,7 +85,8 @@ struct Type {
     size_t align;
 
     /* What a pointer points to, an array's element, or a vector's. A vector (float4, __half2,
-     * dim3) is a struct with `element` and `count` set beside its fields. */
+     * dim3) is a struct with `element` and `count` set beside its fields. A complex number has
+     * them too: its two parts. */
     const Type *element;
     size_t count;
 
@@ -113,6 +118,23 @@ static inline bool type_is_scalar(const Type *type)
     return type->kind < SCALAR_COUNT;
 }
 
+/* Whether the type is a scalar or a complex number. */
+static inline bool type_is_number(const Type *type)
+{
+    return type->kind < NUMBER_COUNT;
+}
+
+static inline bool type_is_complex(const Type *type)
+{
+    return type_is_number(type) && !type_is_scalar(type);
+}
+
+/* The dtype of a complex number's parts. Any other type gives itself. */
+static inline const Type *type_real(const Type *type)
+{
+    return type_is_complex(type) ? type->element : type;
+}
+
 /* A bool is not an integer. */
 static inline bool type_is_integer(const Type *type)
 {
@@ -127,20 +149,21 @@ static inline bool type_is_signed(const Type *type)
     return SIGNED_KINDS >> type->kind & 1;
 }
 
+/* A complex number is not a float. */
 static inline bool type_is_float(const Type *type)
 {
     return FLOAT_KINDS >> type->kind & 1;
 }
 
-/* The type must be a scalar. */
-static inline const ScalarTraits *type_traits(const Type *scalar)
+/* The type must be a number. */
+static inline const ScalarTraits *type_traits(const Type *number)
 {
-    return &scalar_traits[scalar->kind];
+    return &scalar_traits[number->kind];
 }
 
 static inline bool type_has_fields(const Type *type)
 {
-    return type->kind == TYPE_STRUCT || type->kind == TYPE_UNION;
+    return type->kind == TYPE_STRUCT || type->kind == TYPE_UNION || type_is_complex(type);
 }
 
 static inline bool type_is_vector(const Type *type)
@@ -164,6 +187,7 @@ void type_release(const Type *type);
 
 /* The functions below return borrowed pointers, and none of them allocates. */
 
+/* The kind must be a scalar's or a complex number's. */
 const Type *type_scalar(TypeKind kind);
 /* The integer dtype of `size` bytes, or NULL if there is none. */
 const Type *type_integer(size_t size, bool is_signed);
@@ -175,7 +199,7 @@ const char *type_c_name(const Type *type);
 const Type *type_find(const char *name);
 /* Enumerates the built-in types, scalars first. Returns NULL past the last one. */
 const Type *type_builtin(size_t index);
-/* The built-in type that equals a compiled program's scalar or vector, or else `type` itself. */
+/* The built-in type that equals a compiled program's number or vector, or else `type` itself. */
 const Type *type_as_dtype(const Type *type);
 
 /* Returns NULL if the type has no field of that name. */
@@ -183,6 +207,9 @@ const Field *type_field(const Type *type, const char *name);
 
 /* Whether both have the same kinds, sizes, offsets and field names. Type names are ignored. */
 bool type_equal(const Type *a, const Type *b);
+/* Whether `type` is another spelling of a complex dtype: float2 or double2, which cuComplex and
+ * cuDoubleComplex are, or a struct whose fields are the same re and im. */
+bool type_spells_complex(const Type *type, const Type *complex);
 bool type_has_pointers(const Type *type);
 
 /* Calls `visit` for each pointer in a value that starts at `offset`. If `visit` returns false, the
