@@ -28,8 +28,10 @@ typedef enum {
     TYPE_ARRAY,
     TYPE_STRUCT,
     TYPE_UNION,
-    TYPE_FUNCTION, /* only ever pointed to */
-    TYPE_BYTES,    /* only its size is known: __int128, or a struct parameter of a PTX file */
+    TYPE_FUNCTION, /* only ever pointed to; `element` is its result, and `fields` its parameters */
+    TYPE_BYTES,    /* only its size is known, as for a struct parameter of a PTX file */
+    TYPE_INT128,   /* it is no dtype; `element` is the type of its upper half */
+    TYPE_MDSPAN,   /* see MdspanLayout */
     /* A cudaTextureObject_t or cudaSurfaceObject_t counts as a pointer to one of these. */
     TYPE_TEXTURE,
     TYPE_SURFACE,
@@ -63,6 +65,11 @@ typedef struct {
 
 extern const ScalarTraits scalar_traits[NUMBER_COUNT]; /* indexed by TypeKind */
 
+/* A cuda::std::mdspan has `count` axes. Its fields are a pointer, an integer for each dynamic
+ * extent and, with LAYOUT_STRIDE, an integer for each stride. */
+typedef enum { LAYOUT_RIGHT, LAYOUT_LEFT, LAYOUT_STRIDE } MdspanLayout;
+#define DYNAMIC_EXTENT UINT64_MAX
+
 typedef struct Type Type;
 
 typedef struct {
@@ -93,6 +100,10 @@ struct Type {
     /* These include the fields of base classes, and of anonymous structs and unions. */
     const Field *fields;
     size_t field_count;
+
+    /* Only for an mdspan. An extent that its type does not fix is DYNAMIC_EXTENT. */
+    MdspanLayout layout;
+    const uint64_t *static_extents;
 
     bool points_to_const;
     bool is_size;  /* size_t, or a typedef of it */
