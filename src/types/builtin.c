@@ -37,14 +37,14 @@ _Static_assert(sizeof(long) == 8, "the tables below take a long to have 64 bits"
     VECTOR(stem "1", id, width, 1), VECTOR(stem "2", id, width, 2), \
         VECTOR(stem "3", id, width, 3), VECTOR(stem "4", id, width, 4)
 
-#define AS_COMPLEX(id, dtype, part, stored, ...)                            \
-    { .kind = TYPE_##id,                                                    \
-      .name = (dtype),                                                      \
-      .size = 2 * sizeof(stored),                                           \
-      .align = 2 * sizeof(stored),                                          \
-      .element = &scalars[TYPE_##part],                                     \
-      .count = 2,                                                           \
-      .field_count = 2,                                                     \
+#define AS_COMPLEX(id, dtype, part, stored, ...)                             \
+    { .kind = TYPE_##id,                                                     \
+      .name = (dtype),                                                       \
+      .size = 2 * sizeof(stored),                                            \
+      .align = 2 * sizeof(stored),                                           \
+      .element = &scalars[TYPE_##part],                                      \
+      .count = 2,                                                            \
+      .field_count = 2,                                                      \
       .fields = (const Field[]){ LANE("re", TYPE_##part, sizeof(stored), 0), \
                                  LANE("im", TYPE_##part, sizeof(stored), 1) } },
 

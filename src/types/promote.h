@@ -1,5 +1,6 @@
 /* The dtypes of results. They depend on the operands' dtypes alone, never on their values. The
- * operands must be numbers. A complex one gives a complex result, whose parts follow these rules. */
+ * operands must be numbers. A complex one gives a complex result, whose parts follow these rules.
+ */
 #pragma once
 
 #include "types/type.h"

@@ -11,7 +11,9 @@ template <typename Real> struct alignas(2 * sizeof(Real)) Complex {
     Real re, im;
 
     Complex() = default;
-    __forceinline__ Complex(Real re, Real im) : re(re), im(im) {}
+    __forceinline__ Complex(Real re, Real im) : re(re), im(im)
+    {
+    }
     template <typename Number, Require<is_number<Number>> = 0>
     __forceinline__ Complex(Number value) : re(Real(value)), im(0)
     {
@@ -42,7 +44,7 @@ template <typename Type> using Part = typename PartOf<Type>::Part;
 
 // The parts' type for an operation on two numbers, one or both of them complex.
 template <typename X, typename Y,
-          Require<(is_complex<X> || is_complex<Y>) && is_number<Part<X>> && is_number<Part<Y>>> = 0>
+          Require<(is_complex<X> || is_complex<Y>)&&is_number<Part<X>> && is_number<Part<Y>>> = 0>
 using CommonPart = decltype(Part<X>() + Part<Y>());
 
 __forceinline__ float rounded_product(float x, float y)

@@ -1,6 +1,6 @@
 // 8-bit floats as they are stored. Kernels compute with them as floats, and round once to store.
-// The conversions are integer arithmetic, because only GPUs from sm_89 on have instructions for them.
-// They give the same bits as those in base/half.c.
+// The conversions are integer arithmetic, because only GPUs from sm_89 on have instructions for
+// them. They give the same bits as those in base/half.c.
 #pragma once
 
 namespace gpulua
