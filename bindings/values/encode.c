@@ -5,6 +5,7 @@
 #include "core/memory/pointer_refs.h"
 #include "core/memory/transfer.h"
 #include "types/number.h"
+#include "types/promote.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -74,9 +75,11 @@ static bool encode_float(Encoder *encoder, int index, const Type *type, unsigned
                                    "which it cannot hold exactly; give a dtype such as \"int32\", "
                                    "\"int64\" or \"float64\"");
     }
-    return !encoder->for_launch || !isinf(float_load(type, bytes)) || isinf(value) ||
+    return !encoder->for_launch || !float_overflowed(type, bytes, value) ||
            encode_mismatch(encoder, index, type,
-                           "which is out of its range, and would become infinite");
+                           isinf(float_load(type, bytes))
+                               ? "which is out of its range, and would become infinite"
+                               : "which is out of its range");
 }
 
 static bool encode_scalar(Encoder *encoder, int index, const Type *type, size_t offset)
@@ -250,12 +253,30 @@ static bool stands_for_dim3(const Encoder *encoder, int index, const Type *type)
                               object_test(encoder->L, encoder->state, index, CLASS_DIM3));
 }
 
+/* Pushing "re" to look it up could allocate, and so raise. */
+static bool has_real_part(lua_State *L, int table)
+{
+    bool is_present = false;
+    for (lua_pushnil(L); lua_next(L, table); lua_pop(L, 1))
+        is_present |= lua_type(L, -2) == LUA_TSTRING && !strcmp(lua_tostring(L, -2), "re");
+    return is_present;
+}
+
 static bool encode_struct(Encoder *encoder, int index, const Type *type, size_t offset)
 {
     lua_State *L = encoder->L;
     const ArrayBox *element = object_test(L, encoder->state, index, CLASS_ELEMENT);
-    if (element && element->handle.is_usable && type_equal(element->array.dtype, type))
+    if (element && element->handle.is_usable &&
+        (type_equal(element->array.dtype, type) || type_spells_complex(type, element->array.dtype)))
         return encode_element(encoder, &element->array, offset);
+    if (type_is_complex(type) && lua_type(L, index) == LUA_TNUMBER) {
+        memset(encoder->bytes + offset, 0, type->size);
+        return encode_scalar(encoder, index, type->element, offset);
+    }
+    /* cuComplex is float2, so a kernel's float2 parameter takes a complex number too. */
+    if (encoder->for_launch && type_is_vector(type) && lua_istable(L, index) &&
+        type_spells_complex(type, type_as_complex(type->element)) && has_real_part(L, index))
+        type = type_as_complex(type->element);
     if (stands_for_dim3(encoder, index, type)) {
         Dim3 value;
         if (!dim3_read(L, encoder->state, index, &value, encoder->err))
@@ -301,6 +322,8 @@ static bool encode_compound(Encoder *encoder, int index, const Type *type, size_
         return encode_tensor_map(encoder, index, type, offset);
     case TYPE_STRUCT:
     case TYPE_UNION:
+    case TYPE_COMPLEX64:
+    case TYPE_COMPLEX128:
         return encode_struct(encoder, index, type, offset);
     case TYPE_ARRAY:
         if (lua_type(encoder->L, index) == LUA_TSTRING && type->element->size == 1 &&
@@ -435,7 +458,7 @@ static bool is_one_value(lua_State *L, const State *state, int index, const Type
 {
     if (type->kind == TYPE_ARRAY)
         return lua_type(L, index) == LUA_TSTRING && type->element->size == 1;
-    if (!type_has_fields(type))
+    if (!type_has_fields(type) || (type_is_complex(type) && lua_type(L, index) == LUA_TNUMBER))
         return true;
     if (lua_istable(L, index)) {
         lua_pushnil(L);

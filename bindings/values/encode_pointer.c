@@ -89,7 +89,7 @@ static const char *refuse_array(const Array *array, const Type *target)
         reason = array->dtype->kind == target->kind || type_equal(array->dtype, target) ? NULL : "";
     else if (target->kind == TYPE_VOID || (type_has_fields(target) && !target->size))
         return NULL;
-    else if (!type_equal(array->dtype, target))
+    else if (!type_equal(array->dtype, target) && !type_spells_complex(target, array->dtype))
         reason = type_is_vector(target)                     ? refuse_lanes(array, target)
                  : strcmp(array->dtype->name, target->name) ? ""
                                                             : "whose layout is a different one";

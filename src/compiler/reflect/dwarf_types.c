@@ -300,10 +300,36 @@ static bool has_lanes(const Die *die, const Type *vector)
     return die->size == vector->size;
 }
 
+/* CUDA 12 gives a mangled name, which ends as `mangled` does. */
+static bool has_name(const Die *die, const char *plain, const char *mangled)
+{
+    const char *end = starts_with(die->name, "_ZN") ? strstr(die->name, mangled) : NULL;
+    return !strcmp(die->name, plain) || (end && !strcmp(end, mangled));
+}
+
+/* Finds thrust::complex and cuda::std::complex. A name lacks its namespace, so the first member
+ * tells these from a user's own template. */
+static const Type *library_complex(const Die *die)
+{
+    const Type *type = NULL;
+    if (has_name(die, "complex<float>", "7complexIfEE"))
+        type = type_scalar(TYPE_COMPLEX64);
+    else if (has_name(die, "complex<double>", "7complexIdEE"))
+        type = type_scalar(TYPE_COMPLEX128);
+    const Die *member = type && die->size == type->size ? die->child : NULL;
+    while (member && member->tag != TAG_MEMBER)
+        member = member->sibling;
+    const char *name = member && member->name ? member->name : "";
+    bool is_thrusts = !strcmp(name, "data") && die_is_record(die_unwrap(member->type));
+    return is_thrusts || !strcmp(name, "__re_") ? type : NULL;
+}
+
 const Type *dwarf_builtin(const Die *die)
 {
     if (!die_is_record(die) || !die->name)
         return NULL;
+    if (library_complex(die))
+        return library_complex(die);
     const char *suffix = alignment_suffix(die->name);
     char name[32];
     snprintf(name, sizeof name, "%.*s", suffix ? (int)(suffix - die->name) : -1, die->name);
