@@ -4,6 +4,7 @@
 
 #include "bindings/support/array_box.h"
 #include "bindings/support/raise.h"
+#include "core/memory/strides.h"
 
 typedef struct {
     Device *device;

@@ -248,7 +248,8 @@ bool gpulua_to_array_sized(lua_State *L, int index, gpulua_array *out, size_t si
     State *state = find_open_state(L);
     const ArrayBox *box = state ? object_test(L, state, index, CLASS_ARRAY) : NULL;
     Error err;
-    if (!box || !box->handle.is_usable || !out || !external_memory_share(&box->array, &err))
+    if (!box || !box->handle.is_usable || !out || box->array.strides ||
+        !external_memory_share(&box->array, &err))
         return false;
     const Array *array = &box->array;
     const char *dtype = dtype_names_add(&state->dtype_names, array->dtype);

@@ -68,8 +68,10 @@ static Operand number_operand(const char *name, TypeKind kind, double value)
 
 static const char *push_element_text(lua_State *L, const Array *array, size_t index)
 {
-    format_push(L, &(Array){ array->buffer, array->offset + index * array->dtype->size,
-                             array->dtype, 1, 0, NULL });
+    format_push(L, &(Array){ .buffer = array->buffer,
+                             .offset = array->offset + (size_t)array_element_offset(array, index),
+                             .dtype = array->dtype,
+                             .count = 1 });
     return lua_tostring(L, -1);
 }
 

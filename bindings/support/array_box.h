@@ -12,7 +12,7 @@ typedef struct ArrayBox {
     struct ArrayBox *prev_relative, *next_relative;
     bool is_item;        /* a row or a struct, made by indexing */
     bool is_overwritten; /* the item has been assigned to since this view of it was made */
-    int64_t extents[];
+    int64_t storage[];   /* for array_keep */
 } ArrayBox;
 
 /* Returns the box of an array or an element, even a freed one, or else NULL. */
@@ -22,23 +22,36 @@ static inline ArrayBox *array_test_any(lua_State *L, const State *state, int ind
     return box ? box : object_test(L, state, index, CLASS_ELEMENT);
 }
 
-/* Raises unless the value is an array that has not been freed. */
-static inline const Array *array_check(lua_State *L, int index)
+/* Raises unless the value is an array that has not been freed. It may have strides. */
+static inline const Array *array_check_strided(lua_State *L, int index)
 {
     return &((ArrayBox *)object_check(L, index, CLASS_ARRAY))->array;
 }
 
-/* Pushes an empty box, of CLASS_ARRAY or CLASS_ELEMENT. */
-static inline ArrayBox *array_box_new(lua_State *L, ClassId class, int rank)
+_Noreturn void raise_not_contiguous(lua_State *L, const Array *array);
+
+/* Raises unless the value is a contiguous array that has not been freed. */
+static inline const Array *array_check(lua_State *L, int index)
 {
-    return object_new(L, state_of(L), class, sizeof(ArrayBox) + (size_t)rank * sizeof(int64_t), 0);
+    const Array *array = array_check_strided(L, index);
+    if (array->strides)
+        raise_not_contiguous(L, array);
+    return array;
+}
+
+/* Pushes an empty box, of CLASS_ARRAY or CLASS_ELEMENT, for an array with that array_storage_count.
+ */
+static inline ArrayBox *array_box_new(lua_State *L, ClassId class, int storage_count)
+{
+    size_t size = sizeof(ArrayBox) + (size_t)storage_count * sizeof(int64_t);
+    return object_new(L, state_of(L), class, size, 0);
 }
 
 /* Copies `array` into an empty box, which takes its own references to the buffer and the dtype. */
 static inline const Array *array_box_fill(lua_State *L, ArrayBox *box, ClassId class,
                                           const Array *array)
 {
-    box->array = array_keep(array, box->extents);
+    box->array = array_keep(array, box->storage);
     handle_adopt(state_of(L), &box->handle, class);
     return &box->array;
 }
@@ -47,5 +60,5 @@ static inline const Array *array_box_fill(lua_State *L, ArrayBox *box, ClassId c
 static inline const Array *array_push_view(lua_State *L, const Array *view)
 {
     ClassId class = !view->rank && type_has_fields(view->dtype) ? CLASS_ELEMENT : CLASS_ARRAY;
-    return array_box_fill(L, array_box_new(L, class, view->rank), class, view);
+    return array_box_fill(L, array_box_new(L, class, array_storage_count(view)), class, view);
 }

@@ -189,3 +189,10 @@ void send_warning(lua_State *L, const char *text)
     lua_concat(L, 2);
     lua_call(L, 1, 0);
 }
+
+_Noreturn void raise_not_contiguous(lua_State *L, const Array *array)
+{
+    Error err;
+    array_require_contiguous(array, "this function", &err);
+    raise_error(L, &err);
+}

@@ -62,10 +62,33 @@ Description array_describe(const Array *array)
     return describe(array->dtype->name, array->rank, array->extents);
 }
 
-Array array_keep(const Array *array, int64_t *extents)
+bool array_require_contiguous(const Array *array, const char *user, Error *err)
+{
+    return !array->strides ||
+           FAIL(err, ERROR_INVALID,
+                "%s needs a contiguous array, but this %s is a view with strides %s; a:clone() "
+                "makes a contiguous copy",
+                user, array_describe(array).text, shape_describe(array->rank, array->strides).text);
+}
+
+bool array_require_writable(const Array *array, Error *err)
+{
+    if (array->is_expanded)
+        return FAIL(err, ERROR_INVALID,
+                    "this %s is an expanded view, which is read-only; a:clone() makes a copy that "
+                    "can be written",
+                    array_describe(array).text);
+    return !array->buffer->is_read_only ||
+           FAIL(err, ERROR_INVALID, "this %s is read-only", array_describe(array).text);
+}
+
+Array array_keep(const Array *array, int64_t *storage)
 {
     Array kept = *array;
-    kept.extents = memcpy(extents, array->extents, (size_t)array->rank * sizeof(int64_t));
+    size_t size = (size_t)array->rank * sizeof(int64_t);
+    kept.extents = memcpy(storage, array->extents, size);
+    if (array->strides)
+        kept.strides = memcpy(storage + array->rank, array->strides, size);
     buffer_retain(kept.buffer);
     type_retain(kept.dtype);
     return kept;

@@ -1,9 +1,12 @@
-/* An array is a contiguous part of a buffer, with a dtype and a shape. A view is just another
- * Array. */
+/* An array is a part of a buffer, with a dtype and a shape. A view is just another Array. Most are
+ * contiguous: their elements follow each other in row-major order. strides.h deals with the rest.
+ */
 #pragma once
 
 #include "core/order/buffer.h"
 #include "types/type.h"
+
+#include <assert.h>
 
 #define ARRAY_MAX_RANK 32
 
@@ -12,14 +15,16 @@ typedef struct {
     int64_t extents[ARRAY_MAX_RANK];
 } Shape;
 
-/* Borrows its buffer, dtype and extents, unless array_keep made it. */
+/* Borrows its buffer, dtype, extents and strides, unless array_keep made it. */
 typedef struct {
     Buffer *buffer;
-    size_t offset;
+    size_t offset; /* of the first element, which in a reversed view is not the lowest */
     const Type *dtype;
     size_t count;
     int rank;
+    bool is_expanded; /* a:expand made it, or an array that it is a view of; it is read-only */
     const int64_t *extents;
+    const int64_t *strides; /* in bytes; NULL exactly when the array is contiguous or empty */
 } Array;
 
 /* A pointer to an array, within bytes that are about to be stored. */
@@ -38,6 +43,7 @@ typedef struct {
     size_t ref_count;
 } Packed;
 
+/* The size of the elements, not counting any gaps between them. */
 static inline size_t array_bytes(const Array *array)
 {
     return array->count * array->dtype->size;
@@ -53,8 +59,15 @@ static inline Device *array_device(const Array *array)
     return array->buffer->device;
 }
 
+static inline bool array_is_read_only(const Array *array)
+{
+    return array->is_expanded || array->buffer->is_read_only;
+}
+
+/* The array must be contiguous. array_footprint takes any. */
 static inline Span array_span(const Array *array)
 {
+    assert(!array->strides);
     return (Span){ array->buffer, array->offset, array_bytes(array) };
 }
 
@@ -85,7 +98,17 @@ typedef struct {
 Description shape_describe(int rank, const int64_t *extents);
 Description array_describe(const Array *array);
 
-/* Returns a copy that retains the buffer and the dtype, and has its extents in the caller's
- * storage. array_drop releases such a copy. */
-Array array_keep(const Array *array, int64_t *extents);
+/* These fail with a message for the script. `user` is what needs the array, such as "a texture". */
+bool array_require_contiguous(const Array *array, const char *user, Error *err);
+bool array_require_writable(const Array *array, Error *err);
+
+/* How many numbers array_keep stores: the extents, and the strides if there are any. */
+static inline int array_storage_count(const Array *array)
+{
+    return array->strides ? 2 * array->rank : array->rank;
+}
+
+/* Returns a copy that retains the buffer and the dtype, and has its extents and strides in the
+ * caller's storage. array_drop releases such a copy. */
+Array array_keep(const Array *array, int64_t *storage);
 void array_drop(Array *array);
