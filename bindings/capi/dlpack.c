@@ -55,7 +55,7 @@ DlpackTensor *gpulua_to_dlpack(lua_State *L, int index)
         return NULL;
     const Array *array = &((const ArrayBox *)lua_touserdata(L, index))->array;
     const Type *scalar = type_is_vector(array->dtype) ? array->dtype->element : array->dtype;
-    if (!type_is_scalar(scalar) || type_traits(scalar)->dlpack_code == NO_CODE)
+    if (!type_is_number(scalar) || type_traits(scalar)->dlpack_code == NO_CODE)
         return NULL;
     ExportedTensor *export = malloc(sizeof *export);
     if (!export)
@@ -69,7 +69,7 @@ static const Type *check_dtype(lua_State *L, const DlpackTensor *tensor)
 {
     const Type *type;
     for (size_t i = 0; (type = type_builtin(i)); i++) {
-        const Type *scalar = type_is_scalar(type) ? type : type->element;
+        const Type *scalar = type_is_number(type) ? type : type->element;
         if (type_traits(scalar)->dlpack_code == tensor->code && 8 * scalar->size == tensor->bits &&
             type->size == scalar->size * tensor->lanes)
             return type;
