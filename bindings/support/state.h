@@ -9,21 +9,22 @@
 #include "maths/maths.h"
 
 /* The userdata types. Each is implemented by a Class called NAME_class, which open.c registers. */
-#define CLASSES(X)              \
-    X(DIM3, dim3)               \
-    X(DEVICE, device)           \
-    X(SPECIFIER, specifier)     \
-    X(INFO, info)               \
-    X(DTYPE, dtype)             \
-    X(ARRAY, array)             \
-    X(ELEMENT, element)         \
-    X(TEXTURE, texture)         \
-    X(TENSOR_MAP, tensor_map)   \
-    X(GL_RESOURCE, gl_resource) \
-    X(MODULE, module)           \
-    X(KERNEL, kernel)           \
-    X(LAUNCHER, launcher)       \
-    X(STREAM, stream)           \
+#define CLASSES(X)                        \
+    X(DIM3, dim3)                         \
+    X(DEVICE, device)                     \
+    X(SPECIFIER, specifier)               \
+    X(INFO, info)                         \
+    X(DTYPE, dtype)                       \
+    X(ARRAY, array)                       \
+    X(ELEMENT, element)                   \
+    X(TEXTURE, texture)                   \
+    X(TENSOR_MAP, tensor_map)             \
+    X(GL_RESOURCE, gl_resource)           \
+    X(MODULE, module)                     \
+    X(KERNEL, kernel)                     \
+    X(LAUNCHER, launcher)                 \
+    X(FUNCTION_POINTER, function_pointer) \
+    X(STREAM, stream)                     \
     X(EVENT, event)
 
 #define AS_CLASS_ID(id, name) CLASS_##id,
