@@ -1,6 +1,7 @@
 #include "compiler/source/includes.h"
 
 #include "base/hash.h"
+#include "compiler/source/host_headers.h"
 #include "compiler/source/std_shims.h"
 #include "program/binary.h"
 
@@ -210,6 +211,15 @@ static bool look_in(Includes *includes, const char *folder, const char *name,
     return ok && add_known(includes, path, *out, err);
 }
 
+/* Whether a file of this name in an -I folder would be an installed host header, and not the
+ * user's own. */
+static bool is_installed(const HostLibrary *library, const char *folder, const char *name,
+                         bool is_quoted)
+{
+    bool may_be_users = library->may_be_users || (is_quoted && !strchr(name, '/'));
+    return !may_be_users || starts_with(folder, "/usr/include");
+}
+
 bool includes_find(Includes *includes, const SourceFile *from, Bytes spelling,
                    const SourceFile **out, Error *err)
 {
@@ -236,9 +246,13 @@ bool includes_find(Includes *includes, const SourceFile *from, Bytes spelling,
     if (!*out && given_folder.size && from->folder &&
         !look_in(includes, from->folder, beside, out, err))
         return false;
-    for (size_t i = 0; !*out && i < includes->folders.count; i++)
-        if (!look_in(includes, includes->folders.items[i], name, out, err))
+    const HostLibrary *library = *out ? NULL : host_header_library(bytes_of(name));
+    for (size_t i = 0; !*out && i < includes->folders.count; i++) {
+        const char *folder = includes->folders.items[i];
+        bool is_skipped = library && is_installed(library, folder, name, is_quoted);
+        if (!is_skipped && !look_in(includes, folder, name, out, err))
             return false;
+    }
     return true;
 }
 

@@ -42,9 +42,10 @@ bool includes_add(Includes *includes, SourceFile file, Error *err);
 bool includes_add_given(Includes *includes, SourceFile file, Error *err);
 
 /* Finds the file that `spelling`, a "name" or a <name>, means in the file `from`, and adds it to
- * the list if it is new. Sets *out to NULL if it is not one of the user's files. The preprocessor
- * may never reach this #include, so a file that is unreadable, too long or not text does not fail
- * here: an #error replaces its text. Fails only when memory runs out. */
+ * the list if it is new. Sets *out to NULL if it is not one of the user's files, as an installed
+ * host header is not. The preprocessor may never reach this #include, so a file that is unreadable,
+ * too long or not text does not fail here: an #error replaces its text. Fails only when memory runs
+ * out. */
 bool includes_find(Includes *includes, const SourceFile *from, Bytes spelling,
                    const SourceFile **out, Error *err);
 

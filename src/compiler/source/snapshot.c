@@ -1,5 +1,6 @@
 #include "compiler/source/snapshot.h"
 
+#include "compiler/source/host_headers.h"
 #include "compiler/source/host_main.h"
 #include "compiler/source/macro_includes.h"
 #include "compiler/source/options.h"
@@ -36,15 +37,28 @@ static void cut(FileRewriter *rewriter, Bytes part)
     rewriter->copied = bytes_end(part);
 }
 
-static bool redirect_include(FileRewriter *rewriter)
+static bool note_host_header(SourceSnapshot *snapshot, Bytes name)
+{
+    for (size_t i = 0; i < snapshot->host_headers.count; i++)
+        if (bytes_are(name, snapshot->host_headers.items[i]))
+            return true;
+    const char *copy = arena_copy(&snapshot->arena, name.data, name.size);
+    return copy && LIST_PUSH(snapshot->host_headers, copy);
+}
+
+/* `is_test` is for the operand of __has_include. */
+static bool redirect_include(FileRewriter *rewriter, bool is_test)
 {
     SnapshotBuilder *builder = rewriter->builder;
     const SourceFile *found;
     if (!includes_find(&builder->includes, rewriter->file, rewriter->scanner.token, &found,
                        builder->err))
         return false;
-    Bytes spelling = rewriter->scanner.token;
-    const char *shim = std_shim_file((Bytes){ spelling.data + 1, spelling.size - 2 });
+    Bytes spelling = rewriter->scanner.token, name = { spelling.data + 1, spelling.size - 2 };
+    const HostLibrary *library = found || is_test ? NULL : host_header_library(name);
+    if (library && !note_host_header(builder->snapshot, name))
+        return FAIL_NO_MEMORY(builder->err);
+    const char *shim = library ? library->shim : std_shim_file(name);
     Writer *left = &builder->snapshot->left_to_nvrtc;
     if (found || shim)
         cut(rewriter, spelling);
@@ -76,10 +90,10 @@ static bool next_in_line(Scanner *scanner)
 }
 
 /* operand = header-name | tokens */
-static bool include_operand(FileRewriter *rewriter)
+static bool include_operand(FileRewriter *rewriter, bool is_test)
 {
     if (scanner_take_header_name(&rewriter->scanner))
-        return redirect_include(rewriter);
+        return redirect_include(rewriter, is_test);
     cut(rewriter, (Bytes){ bytes_end(rewriter->scanner.token), 0 });
     return macro_includes_note_include(&rewriter->builder->macros, rewriter->file,
                                        rewriter->scanner,
@@ -104,7 +118,7 @@ static bool directive(FileRewriter *rewriter)
         return true;
     rewriter->in_definition = scanner_at(scanner, "define");
     if (scanner_at(scanner, "include") && next_in_line(scanner))
-        ok = include_operand(rewriter);
+        ok = include_operand(rewriter, false);
     else if (rewriter->in_definition && next_in_line(scanner))
         ok = macro_includes_note_definition(&rewriter->builder->macros, *scanner) ||
              FAIL_NO_MEMORY(rewriter->builder->err);
@@ -112,7 +126,7 @@ static bool directive(FileRewriter *rewriter)
         note_alignment(rewriter);
         if (scanner_at(scanner, "__has_include") && next_in_line(scanner) &&
             scanner_at(scanner, "(") && next_in_line(scanner))
-            ok = include_operand(rewriter);
+            ok = include_operand(rewriter, true);
     }
     return ok;
 }
@@ -369,6 +383,7 @@ void snapshot_free(SourceSnapshot *snapshot)
     dependencies_free(&snapshot->dependencies);
     writer_free(&snapshot->main_words);
     writer_free(&snapshot->left_to_nvrtc);
+    LIST_FREE(snapshot->host_headers);
     LIST_FREE(snapshot->renamings);
     LIST_FREE(snapshot->options);
     arena_free(&snapshot->arena);
