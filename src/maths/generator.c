@@ -10,7 +10,7 @@
 #include <stdio.h>
 
 #define MOST_KEPT 512 /* kernels in the cache; past that, the oldest is dropped */
-#define MOST_FILES 16
+#define MOST_FILES 64
 
 extern const EmbeddedFile maths_kernels[];
 
@@ -164,14 +164,16 @@ static bool pack_arguments(const KernelInfo *kernel, const GeneratedLaunch *job,
 bool generated_launch(const Maths *maths, Generated *generated, const GeneratedLaunch *job,
                       Error *err)
 {
-    unsigned char bytes[(MATHS_MAX_OPERANDS + 16) * sizeof(uint64_t)];
+    unsigned char bytes[4096];
     Function *function = &generated->loaded->functions[job->kernel];
     if (!pack_arguments(function->kernel, job, bytes, &maths->cache->buffers))
         return FAIL_NO_MEMORY(err);
     LaunchConfig config = { .threads = { job->threads, 1, 1 },
-                            .block = { BLOCK_THREADS, 1, 1 },
+                            .shared = job->shared,
+                            .block = { job->block ? job->block : BLOCK_THREADS, 1, 1 },
                             .has_threads = true,
-                            .has_block = true };
+                            .has_block = true,
+                            .has_shared = true };
     return launch_submit(generated->module, function, &config,
                          &(LaunchArguments){ bytes, &maths->cache->buffers }, maths->stream,
                          maths->batched, err);

@@ -21,7 +21,9 @@ typedef struct {
     uint64_t threads;
     const void *const *values; /* one for each parameter that comes before the operands */
     const Formula *formula;    /* supplies the operands; may be NULL */
-    Buffer *buffers[3];        /* the buffers that `values` point into, followed by NULLs */
+    Buffer *buffers[6];        /* the buffers that `values` point into, followed by NULLs */
+    uint32_t block;            /* threads in a block; 0 for BLOCK_THREADS */
+    uint32_t shared;           /* bytes of dynamic shared memory */
 } GeneratedLaunch;
 
 bool generated_launch(const Maths *maths, Generated *generated, const GeneratedLaunch *job,

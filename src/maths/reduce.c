@@ -75,11 +75,11 @@ static bool run(const Maths *maths, Generated *generated, const Formula *formula
     Device *device = maths->stream->device;
     ReducePlan plan = { .folding = folding,
                         .results = results.buffer->region.address + results.offset };
-    GeneratedLaunch job = { KERNEL_REDUCE,
-                            spread(device, formula, width, &plan),
-                            (const void *[]){ &plan },
-                            formula,
-                            { results.buffer } };
+    GeneratedLaunch job = { .kernel = KERNEL_REDUCE,
+                            .threads = spread(device, formula, width, &plan),
+                            .values = (const void *[]){ &plan },
+                            .formula = formula,
+                            .buffers = { results.buffer } };
     if (plan.splits == 1)
         return generated_launch(maths, generated, &job, err);
 

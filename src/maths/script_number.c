@@ -11,7 +11,7 @@ static bool store_float(const ScriptNumber *number, Scalar *out, Error *err)
         STORE_AS(float, out->bytes, number->integer); /* by way of a double it could round twice */
     else
         float_store(out->type, out->bytes, number->real);
-    if (isinf(float_load(out->type, out->bytes)) && !isinf(number->real))
+    if (float_overflowed(out->type, out->bytes, number->real))
         return FAIL(err, ERROR_INVALID,
                     "the number %.15g is out of the range of %s, and would become infinite",
                     number->real, out->type->name);

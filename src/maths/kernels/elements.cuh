@@ -2,6 +2,8 @@
 // alone would take longer to compile than all the rest.
 #pragma once
 
+#include "gpulua_maths/float8.cuh"
+
 namespace gpulua
 {
 
@@ -92,7 +94,9 @@ using SumOfProducts = Choose<is_integer<Stored>, unsigned long long, double>;
 // unless `saturates` is set.
 template <typename To, bool saturates = false, typename From> __forceinline__ To convert(From value)
 {
-    if constexpr (is_same<To, Float16>) {
+    if constexpr (is_float8<To>) {
+        return To::from(value);
+    } else if constexpr (is_same<To, Float16>) {
         To narrow;
         if constexpr (is_same<From, double>)
             asm("cvt.rn.f16.f64 %0, %1;" : "=h"(narrow.bits) : "d"(value));
