@@ -16,6 +16,8 @@
 
 #define QUEUE_MAX_BATCH 128
 
+struct Buffer;
+
 /* A device's state in this layer. All zeros is its initial value. */
 typedef struct DeviceWork {
     /* The queue. */
@@ -37,6 +39,11 @@ typedef struct DeviceWork {
         size_t count, bytes;
         size_t count_after_poll;
     } deferred;
+
+    /* The buffers that lazy arrays have yet to read (maths/lazy.h). While there are any,
+     * `before_write` is set, and is called before a buffer may change; NULL stands for any. */
+    struct LazyInput *lazy_inputs;
+    bool (*before_write)(Device *device, const struct Buffer *buffer, Error *err);
 
     struct Capture *captures; /* see capture.h */
     Spares spare_buffers;

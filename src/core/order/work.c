@@ -60,10 +60,25 @@ static bool send(Stream *stream, const Work *work, Error *err)
     return true;
 }
 
+/* A kernel may write through an address that it was given in an earlier launch. */
+static bool prepare_writes(Device *device, const Work *work, Error *err)
+{
+    CommandKind kind = work->command.kind;
+    if (kind == COMMAND_LAUNCH)
+        return device->work->before_write(device, NULL, err);
+    bool is_transfer = kind != COMMAND_LIBRARY && kind != COMMAND_TEXELS;
+    for (size_t i = 0; !is_transfer && i < work->buffer_count; i++)
+        if (!buffer_prepare_write(work->buffers[i], err))
+            return false;
+    return true;
+}
+
 bool work_submit(Stream *stream, const Work *work, Error *err)
 {
     Device *device = stream->device;
     bool is_captured;
+    if (device->work->before_write && !prepare_writes(device, work, err))
+        return false;
     if (!queue_prepare(device, err) || !device_is_capturing(device, &is_captured, err))
         return false;
     if (is_captured) {

@@ -18,6 +18,15 @@ typedef struct Work {
     bool batched; /* it may wait in the queue for the launches that follow */
 } Work;
 
+/* Call this before changing a buffer by a transfer, and before giving its address to a host. It
+ * lets the lazy arrays that read the buffer keep their values. work_submit does the same for a
+ * launch, a library call and a texture's copy. */
+static inline bool buffer_prepare_write(const Buffer *buffer, Error *err)
+{
+    const DeviceWork *work = buffer->device->work;
+    return !work->before_write || work->before_write(buffer->device, buffer, err);
+}
+
 /* Fails if a buffer is stale. On a synchronous device, a kernel's fault is also a failure. */
 bool work_submit(Stream *stream, const Work *work, Error *err);
 
