@@ -12,6 +12,8 @@ src/ptx
 src/program
 src/toolkit
 src/compiler/source
+src/compiler/syntax
+src/compiler/trim
 src/compiler/nvrtc
 src/compiler/reflect
 src/compiler/link

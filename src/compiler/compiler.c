@@ -1,6 +1,7 @@
 /* A job takes a snapshot of its sources and looks in the cache. On a miss it submits two tasks to
  * the helper pool, which run side by side: one compiles the code, and the other compiles with -G to
- * read the signatures from the debug information. The job then joins the two results.
+ * read the signatures from the debug information. The job then joins the two results. If the
+ * source has host code, the tasks get a trimmed text, and may be submitted again with another.
  *
  * A job that links starts a job for each of its sources and waits for those. It then looks in the
  * cache for the link, and on a miss submits the single task of linking. */
@@ -14,6 +15,7 @@
 #include "compiler/nvrtc/nvrtc.h"
 #include "compiler/reflect/layout_probes.h"
 #include "compiler/toolkit_headers.h"
+#include "compiler/trim/trim.h"
 #include "os/host.h"
 
 /* A signal usually ends a wait at once, but not if another thread receives it. */
@@ -37,17 +39,21 @@ struct CompileJob {
     Compiler *compiler;
     Toolkit toolkit;
     SourceSnapshot snapshot;
-    Writer task;
+    Task whole;  /* with the snapshot's own texts; it is what the cache's key covers */
+    Writer task; /* encoded, as the helpers get it */
+    Trim *trim;  /* NULL unless the source has been read for host code */
     CacheKey key;
     PendingTask first;      /* of any kind */
     PendingTask signatures; /* submitted only beside a TASK_CODE */
-    OwnedProgram *cached;
+    Bytes failed_log;       /* NVRTC's, in the reply of a task that failed */
+    OwnedProgram *result;
 
     Parts parts;                  /* the inputs of a link */
     LIST(CompileJob *) part_jobs; /* the compiles of its sources; NULL once finished */
     bool awaits_parts;            /* the task of linking has yet to be launched */
-    bool has_failed;              /* while gathering or compiling the inputs */
-    Error failure;                /* kept for compile_job_finish to report */
+
+    bool has_failed;
+    Error failure; /* kept for compile_job_finish to report */
 };
 
 bool compiler_create(const CompilerOptions *options, Compiler **out, Error *err)
@@ -145,11 +151,11 @@ static bool prepare_task(CompileJob *job, const CompileRequest *request, const c
     if (!choose_toolkit(compiler, needs_of(request, request->part), &job->toolkit, err) ||
         !locate_cache(compiler, err) || !snapshot_take(snapshot, request, &job->toolkit, err))
         return false;
-    Task task = { job->toolkit, snapshot->request, snapshot->preamble, type_name,
-                  snapshot->mentions_alignment };
-    if (!toolkit_headers_identify(&task.toolkit, snapshot, compiler->cache_folder))
+    job->whole = (Task){ job->toolkit, snapshot->request, snapshot->preamble, type_name,
+                         snapshot->mentions_alignment };
+    if (!toolkit_headers_identify(&job->whole.toolkit, snapshot, compiler->cache_folder))
         return FAIL_NO_MEMORY(err);
-    task_encode(&job->task, &task);
+    task_encode(&job->task, &job->whole);
     return !job->task.failed || FAIL_NO_MEMORY(err);
 }
 
@@ -161,7 +167,6 @@ static CompileJob *create_job(Compiler *compiler, const CompileRequest *request,
     if (job) {
         job->compiler = compiler;
         job->first.kind = type_name ? TASK_SIGNATURES : TASK_CODE;
-        job->first.dependent = &job->signatures;
     }
     if (job ? prepare_task(job, request, type_name, err) : FAIL_NO_MEMORY(err))
         return job;
@@ -181,23 +186,56 @@ void compiler_warm_up(Compiler *compiler)
     compile_job_cancel(job);
 }
 
-/* Takes the result from the cache, or else submits the job's tasks. */
-static void launch(CompileJob *job)
+static void submit(CompileJob *job)
 {
     Bytes task = writer_bytes(&job->task);
-    job->key = cache_key(task);
-    Bytes entry = cache_folder(job) ? cache_load(cache_folder(job), job->key) : (Bytes){ 0 };
-    job->cached = entry.data ? program_decode(entry) : NULL;
-    free((char *)entry.data);
-    if (job->cached)
-        return;
-    job->first.task = task;
+    job->first =
+        (PendingTask){ .kind = job->first.kind, .task = task, .dependent = &job->signatures };
     job->signatures = (PendingTask){ .kind = TASK_SIGNATURES, .task = task };
     /* Collects waiting replies first, which makes their helpers available. */
     helper_pool_advance(&job->compiler->helpers, 0);
     helper_pool_submit(&job->compiler->helpers, &job->first);
     if (job->first.kind == TASK_CODE)
         helper_pool_submit(&job->compiler->helpers, &job->signatures);
+}
+
+static void withdraw(CompileJob *job, bool stop_helpers)
+{
+    /* In the other order, stopping the first task would dispatch the second. */
+    helper_pool_withdraw(&job->compiler->helpers, &job->signatures, stop_helpers);
+    helper_pool_withdraw(&job->compiler->helpers, &job->first, stop_helpers);
+}
+
+static bool read_for_host_code(CompileJob *job, Error *err)
+{
+    return trim_create(&job->snapshot, &job->toolkit, job->whole.type_name, &job->trim, err);
+}
+
+static bool encode_trimmed_task(CompileJob *job, Error *err)
+{
+    Task task = job->whole;
+    if (!trim_apply(job->trim, &task.request, &task.preamble, err))
+        return false;
+    writer_truncate(&job->task, 0);
+    task_encode(&job->task, &task);
+    return !job->task.failed || FAIL_NO_MEMORY(err);
+}
+
+/* Takes the result from the cache, or else submits the job's tasks. */
+static void launch(CompileJob *job)
+{
+    job->key = cache_key(writer_bytes(&job->task));
+    Bytes entry = cache_folder(job) ? cache_load(cache_folder(job), job->key) : (Bytes){ 0 };
+    job->result = entry.data ? program_decode(entry) : NULL;
+    free((char *)entry.data);
+    if (job->result)
+        return;
+    if (job->first.kind != TASK_LINK && trim_may_be_needed(&job->snapshot))
+        job->has_failed = !read_for_host_code(job, &job->failure);
+    if (job->trim && trim_is_needed(job->trim))
+        job->has_failed = !encode_trimmed_task(job, &job->failure);
+    if (!job->has_failed)
+        submit(job);
 }
 
 static bool start_parts(CompileJob *job, const CompileRequest *request, Error *err)
@@ -277,14 +315,13 @@ static void destroy_job(CompileJob *job, bool stop_helpers)
 {
     if (!job)
         return;
-    /* In the other order, stopping the first task would dispatch the second. */
-    helper_pool_withdraw(&job->compiler->helpers, &job->signatures, stop_helpers);
-    helper_pool_withdraw(&job->compiler->helpers, &job->first, stop_helpers);
+    withdraw(job, stop_helpers);
     for (size_t i = job->part_jobs.count; i--;)
         compile_job_cancel(job->part_jobs.items[i]);
     LIST_FREE(job->part_jobs);
     parts_free(&job->parts);
-    program_free(job->cached);
+    program_free(job->result);
+    trim_destroy(job->trim);
     writer_free(&job->task);
     snapshot_free(&job->snapshot);
     free(job);
@@ -293,18 +330,6 @@ static void destroy_job(CompileJob *job, bool stop_helpers)
 void compile_job_cancel(CompileJob *job)
 {
     destroy_job(job, true);
-}
-
-bool compile_job_poll(CompileJob *job)
-{
-    for (size_t i = 0; job->awaits_parts && i < job->part_jobs.count; i++)
-        if (!compile_job_poll(job->part_jobs.items[i]))
-            return false;
-    if (job->awaits_parts)
-        job->has_failed = !launch_link(job, &job->failure);
-    helper_pool_advance(&job->compiler->helpers, 0);
-    return job->has_failed || job->cached ||
-           (job->first.is_done && (job->first.kind != TASK_CODE || job->signatures.is_done));
 }
 
 Dependencies *compile_job_dependencies(const CompileJob *job)
@@ -332,10 +357,10 @@ static OwnedProgram *await_task(CompileJob *job, const PendingTask *pending, Err
         os_limits_append(err);
         return NULL;
     }
-    Bytes log;
-    OwnedProgram *owned = reply_decode((Bytes){ pending->reply, pending->reply_size }, &log, err);
+    OwnedProgram *owned =
+        reply_decode((Bytes){ pending->reply, pending->reply_size }, &job->failed_log, err);
     if (!owned && err->kind == ERROR_COMPILE)
-        diagnostics_report(err, log, &job->snapshot);
+        diagnostics_report(err, job->failed_log, &job->snapshot);
     if (!owned && err->kind != ERROR_COMPILE && err->kind != ERROR_INVALID)
         os_limits_append(err);
     return owned;
@@ -376,7 +401,11 @@ static bool add_signatures(CompileJob *job, OwnedProgram *code, const Program *s
     program->kernel_count = signatures->kernel_count;
     program->globals = signatures->globals;
     program->global_count = signatures->global_count;
-    if (!diagnostics_keep_warnings(code, &job->snapshot, &job->toolkit))
+    Writer log = { 0 };
+    diagnostics_write_warnings(&log, program, &job->snapshot, &job->toolkit);
+    trim_write_notes(job->trim, &job->snapshot, &log);
+    program->log = writer_finish(&log, &code->arena);
+    if (!program->log)
         return FAIL_NO_MEMORY(err);
     return check_against_ptx(&job->snapshot.request, program, err);
 }
@@ -405,16 +434,69 @@ static OwnedProgram *compile_afresh(CompileJob *job, Error *err)
     return owned;
 }
 
+/* After a compile error, submits the source again with a different guess at its host code. Returns
+ * false if there is none. It may replace the error with a more telling one. */
+static bool try_again(CompileJob *job, Error *err)
+{
+    if (err->kind != ERROR_COMPILE || job->first.kind == TASK_LINK)
+        return false;
+    const Error failure = *err;
+    if (!job->trim && !read_for_host_code(job, err))
+        return false;
+    *err = failure;
+    if (!job->trim)
+        return false;
+    if (!trim_revise(job->trim, job->failed_log, err)) {
+        trim_explain(job->trim, err);
+        return false;
+    }
+    withdraw(job, false);
+    job->failed_log = bytes_of("");
+    if (!encode_trimmed_task(job, err))
+        return false;
+    submit(job);
+    return true;
+}
+
+static bool is_settled(const CompileJob *job)
+{
+    return job->has_failed || job->result;
+}
+
+/* Waits for whatever the job is waiting for, and then settles it or submits its next tasks. */
+static void advance(CompileJob *job)
+{
+    if (job->awaits_parts) {
+        if (!launch_link(job, &job->failure))
+            job->has_failed = true;
+        return;
+    }
+    job->result = compile_afresh(job, &job->failure);
+    job->has_failed = !job->result && !try_again(job, &job->failure);
+}
+
+bool compile_job_poll(CompileJob *job)
+{
+    for (size_t i = 0; job->awaits_parts && i < job->part_jobs.count; i++)
+        if (!compile_job_poll(job->part_jobs.items[i]))
+            return false;
+    if (job->awaits_parts)
+        advance(job);
+    helper_pool_advance(&job->compiler->helpers, 0);
+    if (!is_settled(job) && job->first.is_done &&
+        (job->first.kind != TASK_CODE || job->signatures.is_done))
+        advance(job);
+    return is_settled(job);
+}
+
 bool compile_job_finish(CompileJob *job, Program **out, Error *err)
 {
-    OwnedProgram *owned = NULL;
-    if (job->awaits_parts)
-        job->has_failed = !launch_link(job, &job->failure);
-    if (job->has_failed)
+    while (!is_settled(job))
+        advance(job);
+    OwnedProgram *owned = job->result;
+    if (!owned)
         *err = job->failure;
-    else
-        owned = job->cached ? job->cached : compile_afresh(job, err);
-    job->cached = NULL;
+    job->result = NULL;
     *out = owned ? &owned->program : NULL;
     /* After an error in the source the other task fails by itself, and its helper stays warm. */
     destroy_job(job, !owned && err->kind != ERROR_COMPILE);

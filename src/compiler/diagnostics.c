@@ -55,8 +55,7 @@ static const char *const signs_of_host_code[] = {
 };
 
 static const char host_advice[] =
-    "note: only device code is compiled, and main() is skipped. Move other host code into main(), "
-    "or put it between #ifndef __CUDACC_RTC__ and #endif.\n";
+    "note: this looks like host code, which is left out unless device code uses it.\n";
 
 static const char launch_advice[] =
     "note: if this launch is meant to run on the device, add options = { \"-rdc=true\" }.\n";
@@ -183,17 +182,8 @@ static bool is_called(const char *name, Bytes subject)
     return bytes_are(subject, unqualified(bytes_of(name)).data);
 }
 
-static bool has_word(const char *words, Bytes word)
-{
-    for (const char *space = words; (space = strchr(space, ' ')); space++)
-        if (!strncmp(space + 1, word.data, word.size) && strchr(" ", space[1 + word.size]))
-            return true;
-    return false;
-}
-
-/* Whether this is a false warning that something is unused. Lua uses kernels and globals, and
- * main() may have used other things. */
-static bool is_used_elsewhere(Bytes warning, const Program *program, const SourceSnapshot *snapshot)
+/* Whether this is a false warning that something is unused. Lua uses kernels and globals. */
+static bool is_used_elsewhere(Bytes warning, const Program *program)
 {
     const char *number = bytes_find(first_line(warning), "#177-D");
     if (!number)
@@ -204,7 +194,7 @@ static bool is_used_elsewhere(Bytes warning, const Program *program, const Sourc
     const char *open = bytes_find(first_line(bytes_between(number, bytes_end(warning))), " \"");
     Bytes subject =
         open ? unqualified((Bytes){ open + 2, strcspn(open + 2, "\"(\n") }) : bytes_of("");
-    bool is_used = has_word(writer_text(&snapshot->main_words), subject);
+    bool is_used = false;
     for (size_t i = 0; !is_used && i < program->kernel_count; i++)
         is_used = says(warning, ": function ") && is_called(program->kernels[i].name, subject);
     for (size_t i = 0; !is_used && i < program->global_count; i++)
@@ -212,22 +202,19 @@ static bool is_used_elsewhere(Bytes warning, const Program *program, const Sourc
     return is_used;
 }
 
-bool diagnostics_keep_warnings(OwnedProgram *owned, const SourceSnapshot *snapshot,
-                               const Toolkit *toolkit)
+void diagnostics_write_warnings(Writer *out, const Program *program, const SourceSnapshot *snapshot,
+                                const Toolkit *toolkit)
 {
-    Writer out = { 0 };
     bool wants_remarks = option_last_value(&snapshot->request, "-opt-info");
-    for (Bytes log = bytes_of(owned->program.log); log.size;) {
+    for (Bytes log = bytes_of(program->log); log.size;) {
         Bytes warning = take_diagnostic(&log);
         /* The user cannot mend the toolkit's headers, and may redefine what the prelude defines. */
         bool is_users = !says(warning, BUILT_IN_MARK) && !toolkit_holds(toolkit, warning.data);
         if (is_users && !is_noise(warning) && (wants_remarks || !is_optimisers_remark(warning)) &&
-            !is_used_elsewhere(warning, &owned->program, snapshot))
-            add_diagnostic(&out, warning, snapshot);
+            !is_used_elsewhere(warning, program))
+            add_diagnostic(out, warning, snapshot);
     }
-    drop_final_newlines(&out);
-    owned->program.log = writer_finish(&out, &owned->arena);
-    return owned->program.log != NULL;
+    drop_final_newlines(out);
 }
 
 /* `named` has a bit for each lookalike character, so that each is reported once. */

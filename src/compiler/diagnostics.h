@@ -4,10 +4,9 @@
 #include "compiler/source/snapshot.h"
 #include "program/builder.h"
 
-/* Leaves in the program's log only the warnings worth showing. Returns false when memory runs out.
- */
-bool diagnostics_keep_warnings(OwnedProgram *owned, const SourceSnapshot *snapshot,
-                               const Toolkit *toolkit);
+/* Appends those warnings of the program's log that are worth showing. */
+void diagnostics_write_warnings(Writer *out, const Program *program, const SourceSnapshot *snapshot,
+                                const Toolkit *toolkit);
 
 /* Replaces the message of an ERROR_COMPILE with the errors in its log, and adds advice for common
  * causes. */

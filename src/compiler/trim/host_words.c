@@ -1,0 +1,141 @@
+/* Recognises host code by its words. This saves attempts, and tells a source with host code from
+ * one with a typing mistake. NVRTC's errors find whatever it misses. */
+#include "compiler/trim/internal.h"
+
+#include <ctype.h>
+
+static const char host_names[] =
+    "FILE stderr stdout stdin cout cerr cin endl ostream istream ofstream ifstream fstream "
+    "stringstream ostringstream istringstream timeval PYBIND11_MODULE TORCH_LIBRARY "
+    "TORCH_LIBRARY_IMPL TORCH_CHECK";
+static const char host_functions[] =
+    "abort atof atoi atol calloc clock_gettime drand48 exit fclose fflush fgets fopen fprintf "
+    "fputs fread fscanf fwrite getchar getenv gettimeofday perror putchar puts qsort rand random "
+    "realloc scanf snprintf sprintf srand srand48 sscanf strcat strcmp strcpy strlen time "
+    "checkCudaErrors getLastCudaError";
+static const char host_namespaces[] = "pybind11 py cv boost chrono";
+static const char host_names_of_torch[] =
+    "Tensor TensorList TensorOptions IntArrayRef ScalarType Scalar Device optional autograd empty "
+    "empty_like zeros zeros_like";
+static const char host_classes_of_std[] =
+    "vector string map set list deque queue stack unordered_map unordered_set shared_ptr "
+    "unique_ptr runtime_error exception thread mutex mt19937 random_device function";
+static const char *const host_function_prefixes[] = { "cuda",     "cublas",   "cudnn",  "cufft",
+                                                      "cusparse", "cusolver", "curand", "nccl",
+                                                      "nvtx",     "MPI_",     "gl" };
+
+static bool is_among(Bytes word, const char *words)
+{
+    return token_is_among(&(CxxToken){ .text = word }, words);
+}
+
+bool is_host_phrase(Bytes word, Bytes next)
+{
+    if (next.data[0] == '(') {
+        for (size_t i = 0; i < COUNT_OF(host_function_prefixes); i++) {
+            size_t length = strlen(host_function_prefixes[i]);
+            if (word.size > length && bytes_start_with(word, host_function_prefixes[i]) &&
+                isupper((unsigned char)word.data[length]))
+                return true;
+        }
+    }
+    return (word.data[0] == '<' && starts_with(word.data, "<<<")) || is_among(word, host_names) ||
+           (next.data[0] == '(' && is_among(word, host_functions)) ||
+           (bytes_are(next, "::") && is_among(word, host_namespaces));
+}
+
+static bool has_host_words(const Trim *trim, const CxxToken *first, const CxxToken *end)
+{
+    for (const CxxToken *token = first; token < end; token++) {
+        const NameState *name = token->identifier ? name_state(trim, token->identifier) : NULL;
+        if (name && (name->is_declared || (token > first && token_is(token - 1, ".")))) {
+            if (name->is_host_class && !token_is_among(token + 1, "* &"))
+                return true;
+        } else if (is_host_phrase(token->text, token[1].text) ||
+                   (token_is(token, "std") && token_is_among(token + 2, host_classes_of_std)) ||
+                   (token_is_among(token, "torch at c10") && token_is(token + 1, "::") &&
+                    token_is_among(token + 2, host_names_of_torch))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool has_any(const CxxToken *first, const CxxToken *end, const char *words)
+{
+    for (const CxxToken *token = first; token < end; token++)
+        if (token->identifier && token_is_among(token, words))
+            return true;
+    return false;
+}
+
+static void note_signs(Trim *trim, HostCodeSigns signs)
+{
+    trim->signs = MAX(trim->signs, signs);
+}
+
+static void predict_function(Trim *trim, size_t index)
+{
+    const Declaration *function = &trim->declarations.list.items[index];
+    DeclarationState *state = &trim->states[index];
+    TokenRange all = function->tokens, body = function->body;
+    const CxxToken *head_end = body.first ? body.first : all.end;
+    bool has_host_head = has_host_words(trim, all.first, head_end);
+    if (function->is_global || function->is_device) {
+        /* Device code cannot call a function with a host's type in its signature. */
+        bool is_instantiation = function->is_specialisation && !body.first;
+        if (has_host_head && (function->is_host || is_instantiation))
+            state->least_fate = FATE_REMOVED;
+        return;
+    }
+    bool is_main = token_is(function->name, "main") && function->parent == NO_PARENT;
+    bool has_host_body = is_main || function->is_host || has_host_words(trim, body.first, body.end);
+    if (has_host_head)
+        state->least_fate = FATE_REMOVED;
+    else if (has_host_body && !has_any(all.first, head_end, "constexpr"))
+        state->least_fate = FATE_BODY_REMOVED;
+    else
+        state->is_device_code = has_any(body.first, body.end, "threadIdx __shared__ __syncthreads");
+
+    /* A template may compile so long as nothing instantiates it. */
+    bool is_in_template =
+        function->is_template || (function->parent != NO_PARENT &&
+                                  trim->declarations.list.items[function->parent].is_template);
+    if (has_host_head || has_host_body)
+        note_signs(trim, is_in_template ? HOST_CODE_POSSIBLE : HOST_CODE_CERTAIN);
+    else if (has_any(body.first, body.end, "throw try typeid asm __asm__"))
+        note_signs(trim, HOST_CODE_POSSIBLE);
+}
+
+static void predict_other(Trim *trim, size_t index)
+{
+    const Declaration *declaration = &trim->declarations.list.items[index];
+    const CxxToken *first = declaration->tokens.first;
+    const CxxToken *end =
+        declaration->body.first ? declaration->body.first : declaration->tokens.end;
+    if (!is_unmarked(trim, index) || !has_host_words(trim, first, end))
+        return;
+    note_signs(trim, HOST_CODE_CERTAIN);
+    TokenRange arguments = declaration->template_arguments;
+    if (has_host_words(trim, arguments.first, arguments.end) ||
+        (declaration->parent != NO_PARENT && declaration->is_friend))
+        trim->states[index].least_fate = FATE_REMOVED;
+    if (declaration->parent != NO_PARENT && declaration->holds_data) {
+        const Declaration *class = &trim->declarations.list.items[declaration->parent];
+        if (class->name && class->parent == NO_PARENT && !class->is_specialisation)
+            name_state(trim, class->name->identifier)->is_host_class = true;
+    }
+}
+
+void predict_host_code(Trim *trim)
+{
+    trim->signs = trim->source.includes_system_header || trim->source.missing.count
+                      ? HOST_CODE_POSSIBLE
+                      : HOST_CODE_NONE;
+    for (size_t i = 0; i < trim->declarations.list.count; i++) {
+        if (trim->declarations.list.items[i].kind == DECLARATION_FUNCTION)
+            predict_function(trim, i);
+        else
+            predict_other(trim, i);
+    }
+}

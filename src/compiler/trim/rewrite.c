@@ -1,0 +1,187 @@
+/* Writes the files again, with spaces in place of the tokens that are left out. Directives and
+ * comments stay. Where a macro makes both host code and device code, the device code is written in
+ * place of the macro's use. */
+#include "compiler/trim/internal.h"
+
+#include "compiler/source/scanner.h"
+
+/* Text that takes the place of an origin. */
+typedef struct {
+    const TokenOrigin *origin;
+    const char *text;
+} Replacement;
+
+typedef struct {
+    Trim *trim;
+    char **copies; /* of each file, in which tokens are blanked */
+    LIST(Replacement) replacements;
+} TrimWriter;
+
+/* A constructor or a virtual function affects the layout of its class. So one with a host's type
+ * among its parameters stays declared, with a parameter that no call matches. */
+static bool leaves_placeholder(const Trim *trim, size_t index)
+{
+    const Declaration *member = &trim->declarations.list.items[index];
+    return trim->states[index].is_reached && trim->states[index].fate == FATE_REMOVED &&
+           member->parent != NO_PARENT && (member->is_constructor || member->is_virtual);
+}
+
+bool token_is_kept(const Trim *trim, const CxxToken *token)
+{
+    size_t owner = trim->owners[token - trim->source.tokens.items];
+    if (!owner)
+        return true;
+    const Declaration *declaration = &trim->declarations.list.items[owner - 1];
+    const DeclarationState *state = &trim->states[owner - 1];
+    if (state->fate == FATE_REMOVED ||
+        (state->fate == FATE_BODY_REMOVED && declaration->body.first &&
+         token >= declaration->body.first))
+        return false;
+    /* NVRTC refuses even the declaration of a function that is only __host__. */
+    return declaration->is_device || state->is_restored || !declaration->is_host ||
+           !token_is(token, "__host__");
+}
+
+/* Appends what takes the place of a token that is left out, which is usually nothing. */
+static void write_substitute(const Trim *trim, const CxxToken *token, Writer *out)
+{
+    size_t index = trim->owners[token - trim->source.tokens.items] - 1;
+    const Declaration *declaration = &trim->declarations.list.items[index];
+    if (trim->states[index].fate == FATE_BODY_REMOVED && token == declaration->body.first) {
+        writer_add_text(out,
+                        is_uncalled_virtual(trim, declaration) ? "{ __trap(); for (;;); }" : ";");
+    } else if (token == declaration->name && leaves_placeholder(trim, index)) {
+        if (declaration->is_virtual)
+            writer_format(out, "virtual void __gpulua_host_%zu() {}", index);
+        else
+            writer_format(out, "%.*s(struct __gpulua_host (*)(int (*)[%zu]));",
+                          (int)token->text.size, token->text.data, index + 1);
+    }
+}
+
+static char *copy_of(const TrimWriter *writer, uint32_t file, const char *position)
+{
+    return writer->copies[file] + (position - writer->trim->source.files.items[file].data);
+}
+
+static void blank(const TrimWriter *writer, uint32_t file, Bytes text)
+{
+    char *copy = copy_of(writer, file, text.data);
+    for (size_t i = 0; i < text.size; i++)
+        copy[i] = copy[i] == '\n' ? '\n' : ' ';
+}
+
+/* A macro's arguments may have directives among them, which must stay. */
+static void blank_origin(const TrimWriter *writer, const TokenOrigin *origin)
+{
+    if (origin->line == origin->last_line || origin->text.data[0] == '#') {
+        blank(writer, origin->file, origin->text);
+        return;
+    }
+    bool is_in_directive = false;
+    for (Scanner scanner = scanner_start(origin->text.data);
+         scanner.token.data < bytes_end(origin->text); scanner_advance(&scanner)) {
+        is_in_directive = scanner.starts_line ? scanner.starts_directive : is_in_directive;
+        if (!is_in_directive)
+            blank(writer, origin->file, scanner.token);
+    }
+}
+
+static void restore(const TrimWriter *writer, const TokenOrigin *origin)
+{
+    memcpy(copy_of(writer, origin->file, origin->text.data), origin->text.data, origin->text.size);
+}
+
+/* Returns the end of the run of tokens that have the origin of `first`. */
+static const CxxToken *end_of_run(const Trim *trim, const CxxToken *first, bool *is_all_kept)
+{
+    const CxxToken *token = first;
+    for (*is_all_kept = true; token->text.size && token->origin == first->origin; token++)
+        *is_all_kept &= token_is_kept(trim, token);
+    return token;
+}
+
+static bool replace_run(TrimWriter *writer, const CxxToken *first, const CxxToken *end)
+{
+    Trim *trim = writer->trim;
+    const TokenOrigin *origin = &trim->source.origins.items[first->origin];
+    blank_origin(writer, origin);
+    Writer text = { 0 };
+    for (const CxxToken *token = first; token < end; token++) {
+        if (!token_is_kept(trim, token))
+            write_substitute(trim, token, &text);
+        else if (token->text.data[0] != '#')
+            writer_format(&text, "%.*s%s", (int)token->text.size, token->text.data,
+                          token_touches_next(token) ? "" : " ");
+    }
+    if (!text.bytes.count && !text.failed)
+        return true;
+    Replacement replacement = { origin, writer_finish(&text, &trim->texts) };
+    return replacement.text && LIST_PUSH(writer->replacements, replacement);
+}
+
+static int compare_places(const void *first, const void *second)
+{
+    const TokenOrigin *a = ((const Replacement *)first)->origin;
+    const TokenOrigin *b = ((const Replacement *)second)->origin;
+    return a->file != b->file ? COMPARE(a->file, b->file) : COMPARE(a->text.data, b->text.data);
+}
+
+/* A header may be included several times. A place in it is edited only if all of them agree. */
+static bool edit_copies(TrimWriter *writer)
+{
+    const Trim *trim = writer->trim;
+    bool is_all_kept;
+    for (const CxxToken *token = trim->source.tokens.items, *end; token->text.size; token = end) {
+        end = end_of_run(trim, token, &is_all_kept);
+        if (!is_all_kept && !replace_run(writer, token, end))
+            return false;
+    }
+    for (const CxxToken *token = trim->source.tokens.items, *end; token->text.size; token = end) {
+        end = end_of_run(trim, token, &is_all_kept);
+        if (is_all_kept)
+            restore(writer, &trim->source.origins.items[token->origin]);
+    }
+    Replacement *list = writer->replacements.items;
+    if (list)
+        qsort(list, writer->replacements.count, sizeof *list, compare_places);
+    for (size_t i = 1; i < writer->replacements.count; i++)
+        if (!compare_places(&list[i - 1], &list[i]) && strcmp(list[i - 1].text, list[i].text) != 0)
+            restore(writer, list[i].origin);
+    for (size_t i = 0; trim->skips_missing_headers && i < trim->source.missing.count; i++)
+        blank(writer, trim->source.missing.items[i].file, trim->source.missing.items[i].directive);
+    return true;
+}
+
+bool rewrite_files(Trim *trim, Bytes *texts)
+{
+    const Bytes *files = trim->source.files.items;
+    size_t count = trim->source.files.count;
+    TrimWriter writer = { .trim = trim,
+                          .copies = arena_alloc(&trim->texts, count, sizeof(char *)) };
+    bool ok = writer.copies != NULL;
+    for (size_t i = 0; ok && i < count; i++) {
+        writer.copies[i] = arena_copy(&trim->texts, files[i].data, files[i].size);
+        ok = writer.copies[i] != NULL;
+    }
+    ok = ok && edit_copies(&writer);
+    for (size_t file = 0, i = 0; ok && file < count; file++) {
+        Writer text = { 0 };
+        const char *copied = writer.copies[file];
+        for (; i < writer.replacements.count && writer.replacements.items[i].origin->file == file;
+             i++) {
+            const Replacement *replacement = &writer.replacements.items[i];
+            const char *place = copy_of(&writer, (uint32_t)file, replacement->origin->text.data);
+            if (*place != ' ' || place < copied)
+                continue;
+            writer_add(&text, bytes_between(copied, place));
+            writer_add_text(&text, replacement->text);
+            copied = place + 1;
+        }
+        writer_add_text(&text, copied);
+        texts[file] = writer_finish_bytes(&text, &trim->texts);
+        ok = texts[file].data != NULL;
+    }
+    LIST_FREE(writer.replacements);
+    return ok;
+}

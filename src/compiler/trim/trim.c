@@ -1,0 +1,224 @@
+#include "compiler/trim/internal.h"
+
+#include "compiler/source/scanner.h"
+#include "compiler/trim/note.h"
+#include "os/file.h"
+
+enum { MOST_ATTEMPTS = 12, MOST_NAMES_LISTED = 200 };
+
+static bool has_host_phrase(Bytes text)
+{
+    for (Scanner scanner = scanner_start(text.data); scanner.token.size;) {
+        Bytes word = scanner.token;
+        scanner_advance(&scanner);
+        if (is_host_phrase(word, scanner.token) || bytes_are(word, "main"))
+            return true;
+    }
+    return false;
+}
+
+bool trim_may_be_needed(const SourceSnapshot *snapshot)
+{
+    bool is_found = snapshot->host_headers.count || has_host_phrase(snapshot->request.source);
+    for (size_t i = 0; !is_found && i < snapshot->request.header_count; i++)
+        is_found = has_host_phrase(snapshot->request.headers[i].text);
+    return is_found;
+}
+
+static size_t count_removed(const Trim *trim)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < trim->declarations.list.count; i++)
+        count += trim->states[i].fate != FATE_KEPT;
+    return count;
+}
+
+/* A "quoted" header is the project's own, and a .cuh is for the device: either may hold overloads
+ * or specialisations that change a kernel. And with no host code, a header can only be for the
+ * device. */
+static bool may_skip_missing_headers(const Trim *trim)
+{
+    for (size_t i = 0; i < trim->source.missing.count; i++) {
+        const MissingHeader *header = &trim->source.missing.items[i];
+        if (header->is_quoted || os_path_has_suffix(header->name, ".cuh") ||
+            os_path_has_suffix(header->name, ".cu"))
+            return false;
+    }
+    return trim->source.missing.count && count_removed(trim);
+}
+
+static bool fail_for_doubt(const MacroDoubt *doubt, const char *path, int line, Error *err)
+{
+    return FAIL(err, ERROR_COMPILE,
+                "%s(%d): error: device code depends on whether %.*s is defined, and <%s>, which "
+                "may define it, is missing or serves only the host. Set it with `defines`, or "
+                "put that #include between #ifndef __CUDACC_RTC__ and #endif.",
+                path, line, (int)doubt->macro.size, doubt->macro.data, doubt->header);
+}
+
+static bool check_doubts(const Trim *trim, Error *err)
+{
+    const Preprocessed *source = &trim->source;
+    const CompileRequest *request = &trim->snapshot->request;
+    if (source->missing.count && !trim->skips_missing_headers) /* NVRTC will name the header */
+        return true;
+    if (source->doubt)
+        return fail_for_doubt(source->doubt, request->path, request->first_line, err);
+    for (size_t i = 0; i < source->tokens.count; i++) {
+        const CxxToken *token = &source->tokens.items[i];
+        const TokenOrigin *origin = &source->origins.items[token->origin];
+        const Declaration *owner =
+            trim->owners[i] ? &trim->declarations.list.items[trim->owners[i] - 1] : NULL;
+        bool is_inside = owner && (token != owner->tokens.first || owner->parent != NO_PARENT);
+        const MacroDoubt *doubt =
+            origin->doubt || !is_inside ? origin->doubt : origin->doubt_before;
+        if (doubt && owner && token_is_kept(trim, token))
+            return fail_for_doubt(doubt, origin->path, origin->line, err);
+    }
+    return true;
+}
+
+static bool analyse(Trim *trim, Error *err)
+{
+    trim->names = arena_alloc(&trim->arena, trim->source.identifier_count + 1, sizeof *trim->names);
+    trim->states =
+        arena_alloc(&trim->arena, trim->declarations.list.count + 1, sizeof *trim->states);
+    trim->owners = arena_alloc(&trim->arena, trim->source.tokens.count + 1, sizeof *trim->owners);
+    if (!trim->names || !trim->states || !trim->owners || !index_names(trim))
+        return FAIL_NO_MEMORY(err);
+    predict_host_code(trim);
+    decide_fates(trim);
+    trim->skips_missing_headers = may_skip_missing_headers(trim);
+    return check_doubts(trim, err);
+}
+
+bool trim_create(const SourceSnapshot *snapshot, const Toolkit *toolkit, const char *type_name,
+                 Trim **out, Error *err)
+{
+    Trim *trim = calloc(1, sizeof *trim);
+    *out = NULL;
+    if (!trim)
+        return FAIL_NO_MEMORY(err);
+    trim->snapshot = snapshot;
+    trim->type_name = type_name;
+    bool is_read = preprocess(&trim->source, snapshot, toolkit, err) &&
+                   declarations_read(&trim->declarations, &trim->source, err);
+    if (is_read && analyse(trim, err)) {
+        *out = trim;
+        return true;
+    }
+    trim_destroy(trim);
+    return !is_read && err->kind == ERROR_COMPILE;
+}
+
+void trim_destroy(Trim *trim)
+{
+    if (!trim)
+        return;
+    declarations_free(&trim->declarations);
+    preprocessed_free(&trim->source);
+    LIST_FREE(trim->waiting);
+    LIST_FREE(trim->unscanned);
+    arena_free(&trim->arena);
+    arena_free(&trim->texts);
+    free(trim);
+}
+
+bool trim_is_needed(const Trim *trim)
+{
+    return trim->signs == HOST_CODE_CERTAIN || trim->skips_missing_headers;
+}
+
+bool trim_revise(Trim *trim, Bytes log, const Error *failure)
+{
+    if (trim->signs == HOST_CODE_NONE || trim->attempts >= MOST_ATTEMPTS)
+        return false;
+    if (!trim->attempts && count_removed(trim))
+        return true;
+    if (!remove_rejected(trim, log) && !restore_lacked(trim, failure->message))
+        return false;
+    decide_fates(trim);
+    return true;
+}
+
+bool trim_apply(Trim *trim, CompileRequest *request, Bytes *preamble, Error *err)
+{
+    if (!check_doubts(trim, err))
+        return false;
+    trim->attempts++;
+    arena_free(&trim->texts);
+    Bytes *texts = arena_alloc(&trim->texts, trim->source.files.count, sizeof *texts);
+    SourceHeader *headers = arena_alloc(&trim->texts, request->header_count + 1, sizeof *headers);
+    if (!texts || !headers || !rewrite_files(trim, texts))
+        return FAIL_NO_MEMORY(err);
+    for (size_t i = 0; i < request->header_count; i++)
+        headers[i] =
+            (SourceHeader){ request->headers[i].name, texts[PREPROCESSED_FIRST_HEADER + i] };
+    *preamble = texts[PREPROCESSED_PREAMBLE];
+    request->source = texts[PREPROCESSED_SOURCE];
+    request->headers = headers;
+    return true;
+}
+
+static void add_to_note(Writer *note, const char *heading, Bytes name)
+{
+    writer_add_text(note, note->bytes.count ? ", " : heading);
+    writer_add(note, name);
+}
+
+static void end_note(Writer *note, Writer *out)
+{
+    if (note->bytes.count)
+        writer_format(out, "%s%s", out->bytes.count ? "\n" : "", writer_text(note));
+    out->failed |= note->failed;
+    writer_free(note);
+}
+
+/* Lists the source's own declarations, and counts those of its headers. */
+static void write_declarations_note(const Trim *trim, Writer *out)
+{
+    static const char heading[] = LEFT_OUT_NOTE "as no device code uses them: ";
+    Writer note = { 0 };
+    size_t listed = 0, others = 0;
+    for (size_t i = 0; i < trim->declarations.list.count; i++) {
+        const Declaration *declaration = &trim->declarations.list.items[i];
+        const CxxToken *name = declaration->name;
+        if (!name || trim->states[i].fate == FATE_KEPT ||
+            (declaration->parent != NO_PARENT &&
+             trim->states[declaration->parent].fate != FATE_KEPT))
+            continue;
+        if (trim->source.origins.items[name->origin].file == PREPROCESSED_SOURCE &&
+            listed++ < MOST_NAMES_LISTED)
+            add_to_note(&note, heading, name->text);
+        else
+            others++;
+    }
+    if (others)
+        writer_format(&note, "%s%zu %sdeclarations", listed ? ", and " : heading, others,
+                      listed > MOST_NAMES_LISTED ? "more " : "of the headers' ");
+    end_note(&note, out);
+}
+
+void trim_write_notes(const Trim *trim, const SourceSnapshot *snapshot, Writer *out)
+{
+    static const char heading[] = LEFT_OUT_NOTE "as headers for the host: ";
+    bool is_applied = trim && trim->attempts;
+    if (is_applied)
+        write_declarations_note(trim, out);
+    Writer note = { 0 };
+    for (size_t i = 0; i < snapshot->host_headers.count; i++)
+        add_to_note(&note, heading, bytes_of(snapshot->host_headers.items[i]));
+    for (size_t i = 0; is_applied && i < trim->source.missing.count; i++)
+        add_to_note(&note, heading, bytes_of(trim->source.missing.items[i].name));
+    end_note(&note, out);
+}
+
+void trim_explain(const Trim *trim, Error *err)
+{
+    for (size_t i = trim->skips_missing_headers ? trim->source.missing.count : 0; i--;) {
+        const MissingHeader *header = &trim->source.missing.items[i];
+        if (!strstr(err->message, header->name))
+            error_prepend(err, "%s(%d): note: <%s> was not found, and device code may need it\n",
+                          header->path, header->line, header->name);
+    }
+}

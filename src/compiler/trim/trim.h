@@ -1,0 +1,40 @@
+/* Leaves the host's code out of a source that NVRTC cannot compile whole.
+ *
+ * What stays is everything that is marked as device code, and every declaration that it can reach
+ * by name. The rest is replaced with spaces, so lines and columns stay where they were.
+ *
+ * A name can also reach host code by chance. If NVRTC rejects such a declaration, the next attempt
+ * leaves it out. A function loses only its body at first, so that it still takes part in overload
+ * resolution. If device code then turns out to need what was left out, that is put back, and its
+ * errors are the ones reported. So a wrong guess gives an error, never a different kernel. */
+#pragma once
+
+#include "compiler/syntax/declarations.h"
+
+typedef struct Trim Trim;
+
+/* A quick look, which is true for nearly every source that has host code. */
+bool trim_may_be_needed(const SourceSnapshot *snapshot);
+
+/* Reads the snapshot, which must outlive the result. `type_name` is a type that must be kept, or
+ * NULL. Sets *out to NULL if the source is too malformed to read, which NVRTC will then explain.
+ * Fails if device code depends on a macro that a missing or skipped header may define. */
+bool trim_create(const SourceSnapshot *snapshot, const Toolkit *toolkit, const char *type_name,
+                 Trim **out, Error *err);
+void trim_destroy(Trim *trim);
+
+/* Whether the source so clearly has host code that compiling it whole would waste time. */
+bool trim_is_needed(const Trim *trim);
+
+/* Call this after a compile error, with NVRTC's log and the error as the user would see it. Returns
+ * whether there is a different text to try. */
+bool trim_revise(Trim *trim, Bytes log, const Error *failure);
+
+/* Replaces the texts in a copy of the snapshot's request and preamble with trimmed ones, which last
+ * until the next call. Fails as trim_create does. */
+bool trim_apply(Trim *trim, CompileRequest *request, Bytes *preamble, Error *err);
+
+/* Appends lines for a module's log that say what was left out. `trim` may be NULL. */
+void trim_write_notes(const Trim *trim, const SourceSnapshot *snapshot, Writer *out);
+/* Adds to a compile error the missing headers that were left out, since they may be its cause. */
+void trim_explain(const Trim *trim, Error *err);
