@@ -101,6 +101,15 @@ return {
     },
   },
   {
+    name = "files",
+    peers = { "PyTorch" },
+    jobs = {
+      { "load_model", "read 498 MB of `.safetensors` to the GPU", targets = { PyTorch = 2 } },
+      { "load_model_first", "the first such read in a process", targets = { PyTorch = 2 } },
+      { "load_model_memory", "host memory that those add", limit = 64 * 2 ^ 20, unit = "bytes" },
+    },
+  },
+  {
     name = "repl",
     peers = {},
     jobs = {

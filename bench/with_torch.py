@@ -3,6 +3,7 @@
 import torch
 
 import array_jobs
+import file_jobs
 import harness
 
 sync = torch.cuda.synchronize
@@ -37,4 +38,4 @@ library = array_jobs.Library(
     from_list=lambda numbers: torch.tensor(numbers, dtype=torch.float32, device=GPU),
 )
 
-harness.main({"allocate": allocate, **library.groups()})
+harness.main({"allocate": allocate, "files": file_jobs.load_model, **library.groups()})

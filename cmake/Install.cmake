@@ -24,8 +24,8 @@ install(DIRECTORY bindings/meta DESTINATION "${CMAKE_INSTALL_DATADIR}/gpulua")
 set(documents "${CMAKE_INSTALL_DATAROOTDIR}/doc/gpulua")
 install(DIRECTORY docs/ DESTINATION "${documents}")
 install(FILES LICENSE DESTINATION "${documents}" RENAME copyright)
-# These two are linked in statically, so their notices go with the binaries.
-foreach(package liblua5.4-dev libjpeg-dev)
+# These are linked in statically, so their notices go with the binaries.
+foreach(package liblua5.4-dev libjansson-dev libjpeg-dev libminizip-dev)
   install(FILES /usr/share/doc/${package}/copyright DESTINATION "${documents}"
           RENAME copyright.${package} OPTIONAL)
 endforeach()

@@ -37,6 +37,7 @@ src/core/graphics
 src/core/code
 src/core/profile
 src/formats
+src/formats/archives
 src/maths
 bindings/support
 bindings/values

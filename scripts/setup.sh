@@ -9,7 +9,8 @@
 packages=(
     gcc libc6-dev cmake ninja-build
     lua5.4 liblua5.4-dev lua-unit
-    libedit-dev libjpeg-dev libpng-dev libxxhash-dev uthash-dev zlib1g-dev
+    libedit-dev libjansson-dev libjpeg-dev libminizip-dev libpng-dev libxxhash-dev uthash-dev
+    zlib1g-dev
 )
 
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")

@@ -1,18 +1,19 @@
-/* gpu.read, a:save and a:show. */
-#include "bindings/array/array.h"
+/* gpu.read and a:show. */
+#include "bindings/array/files.h"
+
 #include "bindings/support/arguments.h"
 #include "bindings/support/origin.h"
 #include "bindings/support/scope.h"
 #include "bindings/values/dtype.h"
+#include "formats/archives/archive.h"
 #include "formats/npy.h"
 #include "formats/show.h"
-#include "os/file.h"
 
 #include <limits.h>
 
-#define ZIP_MAGIC "PK\3\4"
+#define GIT_LFS_MAGIC "version h" /* the first line names a URL */
 
-static Contents check_contents(lua_State *L, const Array *array)
+Contents check_contents(lua_State *L, const Array *array)
 {
     Stream *stream = check_current_stream(L, array_device(array));
     Contents contents;
@@ -29,7 +30,7 @@ static void push_saved_and_real(lua_State *L, const char *path)
     lua_pushstring(L, os_path_real(path, real) ? real : "");
 }
 
-static void remember_saved(lua_State *L, const char *path)
+void remember_saved(lua_State *L, const char *path)
 {
     push_saved_and_real(L, path);
     lua_pushboolean(L, lua_rawlen(L, -1) > 0);
@@ -49,10 +50,17 @@ typedef struct {
     size_t channels;   /* 0 for the file's own */
     const Type *dtype; /* NULL if none was asked for */
     Placement placement;
+    bool has_names;
     OsReader file;
-    NpyHeader header;
+    Archive archive;
+    StoredArray stored;
+    size_t total_size; /* of the arrays that have been made for the archive */
+    Staging staging;
     Image image;
 } FileReading;
+
+/* The stack of l_read_open_file. */
+enum { READING_INDEX = 1, NAMES_INDEX, WANTED_INDEX, ARRAYS_INDEX };
 
 static void raise_unless_read(lua_State *L, const FileReading *reading, bool ok, const Error *err)
 {
@@ -60,22 +68,133 @@ static void raise_unless_read(lua_State *L, const FileReading *reading, bool ok,
         raise_message(L, "cannot read %s: %s", reading->path, err->message);
 }
 
+static bool refuse_image_options(const FileReading *reading, const char *suffix, Error *err)
+{
+    return !(reading->channels || reading->dtype) ||
+           FAIL(err, ERROR_INVALID, "'%s' is for images, and this is a %s file",
+                reading->channels ? "channels" : "dtype", suffix);
+}
+
+static bool refuse_names(const FileReading *reading, Error *err)
+{
+    return !reading->has_names ||
+           FAIL(err, ERROR_INVALID,
+                "'names' is for .safetensors and .npz files, and this file holds one array");
+}
+
+static void prepare_staging(FileReading *reading, size_t size)
+{
+    stored_prepare(&reading->staging, reading->placement.device, reading->placement.memory, size);
+}
+
 static bool push_npy(lua_State *L, FileReading *reading, Error *err)
 {
-    const NpyHeader *header = &reading->header;
-    if (reading->channels || reading->dtype)
-        return FAIL(err, ERROR_INVALID, "'%s' is for images, and this is a .npy file",
-                    reading->channels ? "channels" : "dtype");
-    if (!npy_read_header(&reading->file, &reading->header, err))
+    StoredArray *stored = &reading->stored;
+    if (!refuse_image_options(reading, ".npy", err) || !refuse_names(reading, err) ||
+        !npy_read_header(file_source(&reading->file), reading->file.size, stored, err))
         return false;
     Contents contents =
-        check_contents(L, array_push_new(L, header->dtype, &header->shape, reading->placement));
-    return npy_read_data(&reading->file, header, contents_writer(&contents), err);
+        check_contents(L, array_push_new(L, stored->dtype, &stored->shape, reading->placement));
+    prepare_staging(reading, stored->data_size);
+    return stored_load(stored, &contents, &reading->staging, err);
+}
+
+static bool fail_for_missing(const Archive *archive, const char *name, Error *err)
+{
+    enum { MOST_LISTED = 8 };
+    size_t count = archive->entries.count;
+    Nearest nearest = { .wanted = name };
+    for (size_t i = 0; i < count; i++)
+        nearest_consider(&nearest, archive->entries.items[i].name);
+    error_set(err, ERROR_INVALID, "it has no array called '%s'%s", name,
+              nearest_hint(&nearest).text);
+    for (size_t i = 0; !nearest.best && i < MIN(count, MOST_LISTED); i++)
+        error_append(err, "%s'%s'", i ? ", " : "; it has ", archive->entries.items[i].name);
+    if (!nearest.best && count > MOST_LISTED)
+        error_append(err, " and %zu more", count - MOST_LISTED);
+    return false;
+}
+
+/* Pushes a table that has each entry's name as a key, and true for those that are to be read. */
+static bool push_wanted(lua_State *L, const FileReading *reading, Error *err)
+{
+    const Archive *archive = &reading->archive;
+    lua_newtable(L);
+    for (size_t i = 0; i < archive->entries.count; i++) {
+        lua_pushboolean(L, !reading->has_names);
+        lua_setfield(L, WANTED_INDEX, archive->entries.items[i].name);
+    }
+    for (size_t i = 1; reading->has_names && i <= lua_rawlen(L, NAMES_INDEX); i++) {
+        lua_rawgeti(L, NAMES_INDEX, (lua_Integer)i);
+        const char *name = check_text(L, -1, "each of the names");
+        if (lua_getfield(L, WANTED_INDEX, name) == LUA_TNIL)
+            return fail_for_missing(archive, name, err);
+        lua_pushboolean(L, true);
+        lua_setfield(L, WANTED_INDEX, name);
+        lua_settop(L, WANTED_INDEX);
+    }
+    return true;
+}
+
+typedef bool EntryStep(lua_State *L, FileReading *reading, const char *name, Error *err);
+
+/* Calls `step` for each entry that is to be read, with reading->stored describing it. */
+static bool for_each_wanted(lua_State *L, FileReading *reading, EntryStep *step, Error *err)
+{
+    for (size_t i = 0; i < reading->archive.entries.count; i++) {
+        const ArchiveEntry *entry = &reading->archive.entries.items[i];
+        lua_getfield(L, WANTED_INDEX, entry->name);
+        bool ok = !lua_toboolean(L, -1) ||
+                  (archive_describe(&reading->archive, entry, &reading->stored, err) &&
+                   step(L, reading, entry->name, err));
+        stored_release(&reading->stored);
+        lua_settop(L, ARRAYS_INDEX);
+        if (!ok) {
+            error_prepend(err, "entry '%.200s': ", entry->name);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool allocate_entry(lua_State *L, FileReading *reading, const char *name, Error *err)
+{
+    (void)err;
+    const StoredArray *stored = &reading->stored;
+    array_push_new(L, stored->dtype, &stored->shape, reading->placement);
+    lua_setfield(L, ARRAYS_INDEX, name);
+    reading->total_size += stored->data_size;
+    return true;
+}
+
+static bool load_entry(lua_State *L, FileReading *reading, const char *name, Error *err)
+{
+    lua_getfield(L, ARRAYS_INDEX, name);
+    Contents contents = check_contents(L, array_check(L, -1));
+    if (contents.span.size != reading->stored.data_size)
+        return FAIL(err, ERROR_INVALID, "the file changed while it was being read");
+    return stored_load(&reading->stored, &contents, &reading->staging, err);
+}
+
+/* Every array is made before any is filled. So a bad header or a lack of memory is reported at
+ * once, and the staging buffers take only memory that the arrays leave. */
+static bool push_archive(lua_State *L, FileReading *reading, const ArchiveFormat *format,
+                         Error *err)
+{
+    if (!refuse_image_options(reading, format->suffix, err) ||
+        !archive_open(&reading->archive, format, &reading->file, err) ||
+        !push_wanted(L, reading, err))
+        return false;
+    lua_newtable(L);
+    if (!for_each_wanted(L, reading, allocate_entry, err))
+        return false;
+    prepare_staging(reading, reading->total_size);
+    return for_each_wanted(L, reading, load_entry, err);
 }
 
 static bool push_image(lua_State *L, FileReading *reading, ImageDecoder *decode, Error *err)
 {
-    if (!image_read(&reading->file, decode, &reading->image, err))
+    if (!refuse_names(reading, err) || !image_read(&reading->file, decode, &reading->image, err))
         return false;
     size_t channels = reading->channels ? reading->channels : reading->image.size.channels;
     Shape shape = image_shape(&reading->image, channels);
@@ -93,27 +212,35 @@ static bool push_image(lua_State *L, FileReading *reading, ImageDecoder *decode,
 
 static bool push_any_format(lua_State *L, FileReading *reading, Error *err)
 {
-    char start[8] = "";
+    char start[ARCHIVE_SIGNATURE_SIZE + 1] = "";
     if (!reading->file.size)
         return FAIL(err, ERROR_INVALID, "the file is empty");
     if (!os_reader_read(&reading->file, 0, start, MIN(reading->file.size, sizeof start - 1), err))
         return false;
+    const ArchiveFormat *format = archive_format_of_start(start);
+    if (format)
+        return push_archive(L, reading, format, err);
     if (starts_with(start, NPY_MAGIC))
         return push_npy(L, reading, err);
     if (starts_with(start, PNG_MAGIC))
         return push_image(L, reading, image_decode_png, err);
     if (starts_with(start, JPEG_MAGIC))
         return push_image(L, reading, image_decode_jpeg, err);
-    if (starts_with(start, ZIP_MAGIC))
+    if (starts_with(start, GIT_LFS_MAGIC))
         return FAIL(err, ERROR_INVALID,
-                    "it is a zip archive, such as .npz; unzip it, and read the .npy files inside");
+                    "it looks like a Git LFS pointer; fetch the real file with 'git lfs pull'");
+    /* A damaged file gets a more exact error from the reader that its name suggests. */
+    format = archive_format_of_path(reading->path);
+    if (format)
+        return push_archive(L, reading, format, err);
     return FAIL(err, ERROR_INVALID,
-                "it is not a .npy, PNG or JPEG file; for raw bytes, use gpu.frombytes");
+                "it is not a .npy, .npz, .safetensors, PNG or JPEG file; for raw bytes, use "
+                "gpu.frombytes");
 }
 
 static int l_read_open_file(lua_State *L)
 {
-    FileReading *reading = lua_touserdata(L, 1);
+    FileReading *reading = lua_touserdata(L, READING_INDEX);
     Error err;
     raise_unless_read(L, reading, push_any_format(L, reading, &err), &err);
     return 1;
@@ -130,7 +257,7 @@ static const Type *check_sample_type(lua_State *L, int index)
 
 static int l_read(lua_State *L)
 {
-    static const char *const keys[] = { "channels", "dtype", "device", "memory", NULL };
+    static const char *const keys[] = { "channels", "dtype", "names", "device", "memory", NULL };
     check_argument_count(L, 2, "gpu.read(path, options)");
     lua_settop(L, 2);
     const char *path = check_text(L, 1, "the path");
@@ -140,44 +267,28 @@ static int l_read(lua_State *L)
         reading.channels = (size_t)check_integer(L, -1, "channels", 1, IMAGE_MAX_CHANNELS);
     if (push_option(L, 2, "dtype"))
         reading.dtype = check_sample_type(L, lua_gettop(L));
+    reading.has_names = push_option(L, 2, "names");
+    if (reading.has_names)
+        check_list(L, lua_gettop(L), "names");
+    else
+        lua_pushnil(L);
+    int names = lua_gettop(L);
     reading.path = resolve(L, path);
 
     /* The array can be made only once the file is open, and making it may raise. */
     lua_pushlightuserdata(L, state_of(L));
     lua_pushcclosure(L, l_read_open_file, 1);
     lua_pushlightuserdata(L, &reading);
+    lua_pushvalue(L, names);
     Error err;
     raise_unless_read(L, &reading, os_reader_open(&reading.file, reading.path, &err), &err);
-    int status = lua_pcall(L, 1, 1, 0);
+    int status = lua_pcall(L, 2, 1, 0);
+    staging_end(&reading.staging);
+    stored_release(&reading.stored);
+    archive_close(&reading.archive);
     os_reader_close(&reading.file);
-    npy_release_header(&reading.header);
     free(reading.image.samples);
     return status == LUA_OK ? 1 : lua_error(L);
-}
-
-static int l_array_save(lua_State *L)
-{
-    check_argument_count(L, 2, "a:save(path)");
-    const Array *array = array_check(L, 1);
-    const char *path = check_text(L, 2, "the path");
-    bool is_png = os_path_has_suffix(path, ".png");
-    if (!is_png && !os_path_has_suffix(path, ".npy"))
-        raise_message(L, "cannot save as '%s': the name must end in .npy or .png", path);
-    Contents contents = check_contents(L, array);
-    Error err;
-    size_t clamped = 0;
-    raise_unless(L,
-                 is_png ? image_save_png(path, &contents, &clamped, &err)
-                        : npy_save(path, &contents, &err),
-                 &err);
-    remember_saved(L, path);
-    if (clamped) {
-        error_set(&err, ERROR_INVALID,
-                  "%s: %zu of %zu values were NaN or outside 0 to 1, and were clamped", path,
-                  clamped, contents.count);
-        send_warning(L, err.message);
-    }
-    return 0;
 }
 
 static int l_array_show(lua_State *L)
@@ -189,5 +300,5 @@ static int l_array_show(lua_State *L)
     return 0;
 }
 
-const luaL_Reg file_functions[] = { { "read", l_read }, { 0 } };
+const luaL_Reg file_functions[] = { { "read", l_read }, { "save", l_save }, { 0 } };
 const luaL_Reg file_methods[] = { { "save", l_array_save }, { "show", l_array_show }, { 0 } };

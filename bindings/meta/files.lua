@@ -14,13 +14,25 @@ local Array = {}
 ---@class gpulua.ReadOptions: gpulua.ArrayOptions
 ---@field channels? number # Converts an image to grey (1), grey and alpha (2), RGB (3) or RGBA (4).
 ---@field dtype? "uint8"|"uint16" # The dtype of an image. Without it, a 16-bit PNG is scaled to uint8 with a warning.
+---@field names? string[] # The arrays to read from a .safetensors or .npz file. By default, all of them.
 
----Reads a .npy, PNG or JPEG file, whatever its name ends in. An image is uint8, shaped
----`{ height, width }` if it has one channel, and otherwise `{ height, width, channels }`.
+---How to save arrays.
+---@class gpulua.SaveOptions
+---@field compress? boolean # Deflates a .npz file, as NumPy's `savez_compressed` does.
+
+---Reads a file, whatever its name ends in. A .npy, PNG or JPEG file gives an array, and a .safetensors
+---or .npz file gives a table of arrays by name. An image is uint8, shaped `{ height, width }` if it has
+---one channel, and otherwise `{ height, width, channels }`.
 ---@param path string # Relative to the calling script, then to the current folder. A file that this Lua state saved comes first.
 ---@param options? gpulua.ReadOptions
----@return gpulua.Array
+---@return gpulua.Array|table<string, gpulua.Array>
 function gpu.read(path, options) end
+
+---Writes arrays by name to a .safetensors or .npz file, which replaces any old one atomically.
+---@param path string # Ends in .safetensors or .npz. Relative to the current folder.
+---@param arrays table<string, gpulua.Array>
+---@param options? gpulua.SaveOptions
+function gpu.save(path, arrays, options) end
 
 ---Writes a .npy or PNG file, which replaces any old one atomically. An image is uint8, uint16, or
 ---floats from 0 to 1; floats outside that range are clamped, with a warning.

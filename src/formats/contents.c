@@ -84,3 +84,28 @@ bool contents_visit_numbers(const Contents *contents, NumberVisitor *visit, void
     return contents_visit_bytes(contents, visit_widened,
                                 &(Widening){ contents->dtype, visit, user }, err);
 }
+
+static bool write_bytes(void *draft, const void *bytes, size_t size, Error *err)
+{
+    return os_draft_write(draft, bytes, size, err);
+}
+
+bool contents_write(const Contents *contents, OsDraft *draft, Error *err)
+{
+    return contents_visit_bytes(contents, write_bytes, draft, err);
+}
+
+bool contents_check_rank(const Contents *contents, Error *err)
+{
+    return contents->rank <= ARRAY_MAX_RANK ||
+           FAIL(err, ERROR_INVALID,
+                "with an axis for its vectors' lanes, it would have more than %d dimensions",
+                ARRAY_MAX_RANK);
+}
+
+bool contents_refuse_pointer(const Type *pointer, Error *err)
+{
+    return FAIL(err, ERROR_INVALID,
+                "a pointer (%s) means nothing in a file; save the array that it points to",
+                pointer->name);
+}

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/memory/array.h"
+#include "os/file.h"
 
 #define CONTENTS_CHUNK (4 * MIB)
 #define CONTENTS_MOST_NUMBERS 1024 /* the most that one call of a NumberVisitor gets */
@@ -40,3 +41,11 @@ typedef bool ByteVisitor(void *user, const void *bytes, size_t size, Error *err)
 typedef bool NumberVisitor(void *user, const double *values, size_t count, Error *err);
 bool contents_visit_bytes(const Contents *contents, ByteVisitor *visit, void *user, Error *err);
 bool contents_visit_numbers(const Contents *contents, NumberVisitor *visit, void *user, Error *err);
+
+/* Appends the elements' bytes to a file. */
+bool contents_write(const Contents *contents, OsDraft *draft, Error *err);
+
+/* For the formats that save any shape. The first fails if a vector's axis takes the rank past what
+ * could be read back. The second always fails, saying why the pointer type cannot be saved. */
+bool contents_check_rank(const Contents *contents, Error *err);
+bool contents_refuse_pointer(const Type *pointer, Error *err);

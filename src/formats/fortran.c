@@ -2,7 +2,7 @@
  *
  * The array is cut into tiles that are long on its first axes and on its last, so that both reading
  * and writing move long runs. Each tile is reordered between two buffers. */
-#include "formats/npy.h"
+#include "formats/stored.h"
 
 #include <string.h>
 

@@ -11,7 +11,7 @@ typedef struct {
     const char *start, *at;
     bool is_utf8; /* else Latin-1 */
     bool has_little_endian, has_order, has_shape;
-    NpyHeader *header;
+    StoredArray *header;
     Error *err;
 } NpyParser;
 
@@ -124,7 +124,6 @@ static bool unsupported(NpyParser *p, const char *code, char letter)
     static const struct {
         const char *letters, *advice;
     } kinds[] = {
-        { "c", "complex numbers; in NumPy, save np.stack([a.real, a.imag], -1)" },
         { "O", "pickled Python objects; in NumPy, convert them to numbers with astype" },
         { "SUa", "strings; in NumPy, save a.view(np.uint8)" },
         { "Mm", "dates or durations; in NumPy, save a.view(np.int64)" },
@@ -142,10 +141,11 @@ static bool unsupported(NpyParser *p, const char *code, char letter)
 static bool find_scalar(NpyParser *p, const char *code, const Type **out)
 {
     const char *name = code + (*code && strchr("<>|=", *code));
-    for (TypeKind kind = 0; kind < SCALAR_COUNT; kind++) {
+    for (TypeKind kind = 0; kind < NUMBER_COUNT; kind++) {
         const Type *type = type_scalar(kind);
         int letter = type_traits(type)->npy_letter;
-        char wanted[] = { (char)letter, (char)('0' + type->size), '\0' };
+        char wanted[24];
+        snprintf(wanted, sizeof wanted, "%c%zu", letter, type->size);
         if (letter == NO_CODE || strcmp(name, wanted) != 0)
             continue;
         p->header->is_big_endian |= type->size > 1 && *code == '>';
@@ -308,7 +308,7 @@ static bool dictionary(NpyParser *p)
     return ok && (has_all || malformed(p, "the keys descr, fortran_order and shape"));
 }
 
-bool npy_parse_header(const char *text, size_t size, bool is_utf8, NpyHeader *header, Error *err)
+bool npy_parse_header(const char *text, size_t size, bool is_utf8, StoredArray *header, Error *err)
 {
     NpyParser p = { .start = text, .at = text, .is_utf8 = is_utf8, .header = header, .err = err };
     header->types = type_set_create();

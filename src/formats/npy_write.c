@@ -1,8 +1,6 @@
 /* Writes a .npy file, with the header spelled as NumPy spells it. */
 #include "formats/npy.h"
 
-#include "base/bytes.h"
-
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -70,19 +68,18 @@ static bool print_record(Writer *out, const Type *type, Error *err)
 
 static bool print_descr(Writer *out, const Type *type, Error *err)
 {
-    if (type_has_fields(type))
+    if (type_has_fields(type) && !type_is_complex(type))
         return print_record(out, type, err);
     if (type->kind == TYPE_POINTER)
-        return FAIL(err, ERROR_INVALID,
-                    "a pointer (%s) means nothing in a file; save the array that it points to",
-                    type->name);
-    if (!type_is_scalar(type))
+        return contents_refuse_pointer(type, err);
+    if (!type_is_number(type))
         return refuse(type->name, err);
     int letter = type_traits(type)->npy_letter;
     if (letter == NO_CODE)
         return FAIL(
             err, ERROR_INVALID,
-            "NumPy has no %s; save a:astype \"float32\", or a:view \"uint%zu\" for the bits",
+            "NumPy has no %s; use gpu.save and a .safetensors file, or save a:astype \"float32\", "
+            "or a:view \"uint%zu\" for the bits",
             type_scalar(type->kind)->name, 8 * type->size);
     writer_format(out, "'%c%c%zu'", type->size == 1 ? '|' : '<', letter, type->size);
     return true;
@@ -90,10 +87,8 @@ static bool print_descr(Writer *out, const Type *type, Error *err)
 
 static bool print_dictionary(Writer *out, const Contents *contents, Error *err)
 {
-    if (contents->rank > ARRAY_MAX_RANK)
-        return FAIL(err, ERROR_INVALID,
-                    "with an axis for its vectors' lanes, it would have more than %d dimensions",
-                    ARRAY_MAX_RANK);
+    if (!contents_check_rank(contents, err))
+        return false;
     writer_add_text(out, "{'descr': ");
     if (!print_descr(out, contents->dtype, err))
         return false;
@@ -113,9 +108,9 @@ static bool print_dictionary(Writer *out, const Contents *contents, Error *err)
 /* The reader has limits of its own, and a file that it would refuse is not written. */
 static bool check_readable(Bytes text, Error *err)
 {
-    NpyHeader header = { 0 };
+    StoredArray header = { 0 };
     bool is_readable = npy_parse_header(text.data, text.size, true, &header, err);
-    npy_release_header(&header);
+    stored_release(&header);
     if (!is_readable && err->kind == ERROR_INVALID) {
         error_prepend(err, "gpu.read could not read it back, since ");
         error_append(err, "; to keep the bytes, save a:view \"uint8\"");
@@ -133,48 +128,44 @@ static int choose_version(Bytes text)
     return text.size + DATA_ALIGNMENT <= UINT16_MAX ? 1 : 2;
 }
 
-static bool write_header(OsDraft *draft, Bytes text, Error *err)
+static void print_header(Writer *out, Bytes text)
 {
     int version = choose_version(text);
     size_t preamble_size = npy_preamble_size(version);
     uint32_t length =
         (uint32_t)(round_up(preamble_size + text.size + 1, DATA_ALIGNMENT) - preamble_size);
-    char preamble[NPY_MAGIC_SIZE + 2 + sizeof length] = NPY_MAGIC, padding[DATA_ALIGNMENT + 1];
+    char preamble[NPY_MAGIC_SIZE + 2 + sizeof length] = NPY_MAGIC;
     preamble[NPY_MAGIC_SIZE] = (char)version;
     memcpy(preamble + NPY_MAGIC_SIZE + 2, &length, sizeof length);
-    snprintf(padding, sizeof padding, "%*s", (int)(length - text.size), "\n");
-    return os_draft_write(draft, preamble, preamble_size, err) &&
-           os_draft_write(draft, text.data, text.size, err) &&
-           os_draft_write(draft, padding, length - text.size, err);
+    writer_add(out, (Bytes){ preamble, preamble_size });
+    writer_add(out, text);
+    writer_format(out, "%*s", (int)(length - text.size), "\n");
 }
 
-static bool write_bytes(void *draft, const void *bytes, size_t size, Error *err)
+bool npy_format_header(const Contents *contents, Writer *out, Error *err)
 {
-    return os_draft_write(draft, bytes, size, err);
-}
-
-static bool write_file(const char *path, Bytes header, const Contents *contents, Error *err)
-{
-    OsDraft draft;
-    if (!os_draft_open(&draft, path, err))
-        return false;
-    bool is_complete = write_header(&draft, header, err);
-    if (is_complete) {
-        os_draft_reserve(&draft, draft.size + contents->span.size);
-        is_complete = contents_visit_bytes(contents, write_bytes, &draft, err);
-    }
-    return os_draft_close(&draft, is_complete, err);
+    Writer text = { 0 };
+    bool ok = print_dictionary(&text, contents, err) && check_readable(writer_bytes(&text), err);
+    if (ok)
+        print_header(out, writer_bytes(&text));
+    writer_free(&text);
+    return ok && (!out->failed || FAIL_NO_MEMORY(err));
 }
 
 bool npy_save(const char *path, const Contents *contents, Error *err)
 {
     Writer header = { 0 };
-    bool ok =
-        print_dictionary(&header, contents, err) && check_readable(writer_bytes(&header), err);
-    if (ok)
-        ok = write_file(path, writer_bytes(&header), contents, err);
-    else
+    OsDraft draft;
+    bool ok = npy_format_header(contents, &header, err);
+    if (!ok)
         error_prepend(err, "cannot save %s as %s: ", contents->name.text, path);
+    ok = ok && os_draft_open(&draft, path, err);
+    if (ok) {
+        os_draft_reserve(&draft, header.bytes.count + contents->span.size);
+        ok = os_draft_write(&draft, header.bytes.items, header.bytes.count, err) &&
+             contents_write(contents, &draft, err);
+        ok = os_draft_close(&draft, ok, err);
+    }
     writer_free(&header);
     return ok;
 }

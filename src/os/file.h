@@ -65,6 +65,9 @@ bool os_draft_open(OsDraft *draft, const char *path, Error *err);
 /* Tells the file system the final size, which saves it work. It is optional. */
 void os_draft_reserve(OsDraft *draft, uint64_t size);
 bool os_draft_write(OsDraft *draft, const void *bytes, size_t size, Error *err);
+/* Replaces bytes that have been written already. */
+bool os_draft_overwrite(OsDraft *draft, uint64_t offset, const void *bytes, size_t size,
+                        Error *err);
 /* Frees the draft. If is_complete, it first replaces the file. Otherwise it returns false and
  * leaves `err` as it is, so that the result of a write can be passed straight in. */
 bool os_draft_close(OsDraft *draft, bool is_complete, Error *err);

@@ -83,6 +83,13 @@ function T.test_every_dtype_is_read_and_written_as_numpy_does()
   end
 end
 
+function T.test_complex_numbers_are_read_and_written_as_numpy_does()
+  local array = gpu.read(fixture "complex.npy")
+  local one = { re = 1, im = 0 }
+  lu.assertEquals({ describe(array), array:table() }, { "complex64[2]", { one, one } })
+  lu.assertEquals(support.read_file(saved(array, "a.npy")), support.read_file(fixture "complex.npy"))
+end
+
 function T.test_versions_and_orders()
   local dtypes = {
     fortran = "int32",
@@ -199,7 +206,6 @@ function T.test_invalid_npy_headers_are_refused()
 end
 
 function T.test_dtypes_that_only_numpy_has_are_refused()
-  refuses(support.read_file(fixture "complex.npy"), "'<c8'", "complex", "a.real")
   refuses(npy("'|O'", "(1,)"), "objects")
   refuses(npy("'<U3'", "(1,)"), "strings")
   refuses(npy("'<M8[ns]'", "(1,)"), "dates")
@@ -458,8 +464,8 @@ function T.test_the_format_comes_from_the_contents()
   local path = support.write_file(scratch .. "/picture.npy", support.read_file(fixture "rgb.png"))
   assert_image(gpu.read(path), 3, pattern)
   refuses("", "empty")
-  refuses("1, 2, 3\n", "not a .npy, PNG or JPEG")
-  refuses("PK\3\4....", ".npz")
+  refuses("1, 2, 3\n", "not a .npy, .npz, .safetensors, PNG or JPEG")
+  refuses("PK\3\4....", "ZIP directory")
 end
 
 function T.test_bad_arguments()

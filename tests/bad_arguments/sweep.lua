@@ -115,6 +115,7 @@ local function write_inputs()
   assert(file:write "__global__ void k() {}")
   assert(file:close())
   gpu.zeros({ 2, 2 }, "uint8"):save "image.png"
+  gpu.save("arrays.npz", { a = gpu.zeros(2) })
 end
 
 local function peak_bytes()

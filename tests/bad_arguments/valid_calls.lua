@@ -80,7 +80,14 @@ return function(o)
       { 4, "int64", { min = 0, max = 2 }, sized = true },
     },
     ["gpu.range"] = { { 4, "int32", placement, sized = true } },
-    ["gpu.read"] = { { "image.png", copy_with(placement, { channels = 3 }) } },
+    ["gpu.read"] = {
+      { "image.png", copy_with(placement, { channels = 3 }) },
+      { "arrays.npz", { names = { "a" } } },
+    },
+    ["gpu.save"] = {
+      { "saved.safetensors", { a = o.matrix } },
+      { "saved.npz", { a = o.matrix }, { compress = true } },
+    },
     ["gpu.reduce"] = { { "a * x", { a = 2, x = o.vector }, { op = "max" } } },
     ["gpu.section"] = { { "name", nothing } },
     ["gpu.stream"] = { { { priority = 0, device = o.device } } },

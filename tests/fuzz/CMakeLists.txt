@@ -1,8 +1,14 @@
 # One libFuzzer program for each parser; see run.sh. Without GPULUA_FUZZ they only replay files, for
 # test_fuzz.lua.
 
-foreach(name cache cubin dwarf link npy ptx specifier splitter)
-  add_executable(fuzz_${name} ${name}.c)
+set(archive_formats npz safetensors)
+foreach(name cache cubin dwarf link npy ptx specifier splitter ${archive_formats})
+  if(name IN_LIST archive_formats)
+    add_executable(fuzz_${name} archive.c)
+    target_compile_definitions(fuzz_${name} PRIVATE FORMAT=${name}_format)
+  else()
+    add_executable(fuzz_${name} ${name}.c)
+  endif()
   target_link_libraries(fuzz_${name} PRIVATE gpulua_core)
   if(GPULUA_FUZZ)
     target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)

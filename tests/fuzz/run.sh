@@ -18,7 +18,7 @@ quietly cmake --build "$fuzz" --target "fuzz_$target"
 
 if [[ ! -e $fuzz/seeds/done ]]; then
     say "making the seeds"
-    mkdir -p "$fuzz"/seeds/{cache,cubin,dwarf,link,npy,ptx,specifier,splitter}
+    mkdir -p "$fuzz"/seeds/{cache,cubin,dwarf,link,npy,npz,ptx,safetensors,specifier,splitter}
     GPULUA_CACHE_DIR=$fuzz/seeds/cache quietly \
         "$build/gpulua" --device cpu tests/fuzz/seeds.lua "$fuzz/seeds"
     touch "$fuzz/seeds/done"

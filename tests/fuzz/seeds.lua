@@ -114,8 +114,10 @@ end
 add_links { "-rdc=true" }
 add_links { "-rdc=true", "-G" }
 add("ptx", support.read_file "tests/fuzz/by_hand.ptx")
-for path in files "tests/fixtures/*.npy" do
-  add("npy", support.read_file(path))
+for format in ("npy npz safetensors"):gmatch "%S+" do
+  for path in files("tests/fixtures/*." .. format) do
+    add(format, support.read_file(path))
+  end
 end
 for text in ("first all cuda default|gpu|cpu 0,2 cuda:0,1,cpu:0"):gmatch "%S+" do
   add("specifier", text)

@@ -93,7 +93,9 @@ function tests.test_each_target_survives_a_valid_input_and_a_truncated_one()
     dwarf = dwarf_input(entry(4, 0)),
     link = module:ptx() .. module:ptx():gsub("twice", "other"),
     npy = support.read_file(support.root .. "/tests/fixtures/struct_big_endian.npy"),
+    npz = support.read_file(support.root .. "/tests/fixtures/compressed.npz"),
     ptx = module:ptx(),
+    safetensors = support.read_file(support.root .. "/tests/fixtures/dtypes.safetensors"),
     specifier = "cuda:0,1",
     splitter = source,
   } do

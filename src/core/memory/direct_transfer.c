@@ -8,7 +8,6 @@
 #include "os/thread.h"
 #include "os/thread_pool.h"
 
-#define STAGING_SLOTS 4
 #define LARGE_CHUNK (8 * MIB)
 /* An isolated device stages smaller transfers too. Otherwise it would need a round trip to its
  * worker, and a second copy, for every part of them. */
@@ -19,15 +18,12 @@
 #define SPIN_NANOSECONDS 500000
 
 typedef struct {
-    Buffer *slots[STAGING_SLOTS];
-    size_t chunk; /* the size of each slot */
-} Staging;
-
-typedef struct {
     char *to;
-    const char *from;
-    size_t size;
+    ByteSource from;
+    size_t start, size;
     atomic_size_t claimed; /* bytes */
+    atomic_bool has_failed;
+    Error *err; /* set by the first thread to fail */
 } ParallelCopy;
 
 bool direct_submit(Command command, Span first, Span second, Stream *stream, Error *err)
@@ -57,21 +53,20 @@ static bool transfer_unstaged(CommandKind kind, Span span, void *bytes, Stream *
     return direct_submit(command, span, (Span){ 0 }, stream, err);
 }
 
-static void staging_end(Staging *staging)
+void staging_end(Staging *staging)
 {
     for (int i = 0; i < STAGING_SLOTS && staging->slots[i]; i++)
         buffer_release(staging->slots[i]);
+    *staging = (Staging){ 0 };
 }
 
-/* Returns false if the transfer is too small to stage, the host is capturing, or pinned memory is
- * short. After true, call staging_end. */
-static bool staging_begin(Staging *staging, Span span)
+bool staging_begin(Staging *staging, Device *device, size_t size)
 {
-    Device *device = span.buffer->device;
-    bool is_large = span.size >= 2 * LARGE_CHUNK;
-    *staging = (Staging){ .chunk = is_large ? LARGE_CHUNK : ISOLATED_CHUNK };
-    if (!is_large && (!device->backend->is_isolated || span.size < 2 * ISOLATED_CHUNK))
+    bool is_large = size >= 2 * LARGE_CHUNK;
+    *staging = (Staging){ 0 };
+    if (!is_large && (!device->backend->is_isolated || size < 2 * ISOLATED_CHUNK))
         return false;
+    staging->chunk = is_large ? LARGE_CHUNK : ISOLATED_CHUNK;
     Error ignored; /* a fault stays pending on the device, so the unstaged transfer reports it */
     bool ok = device_forbid_capture(device, "stage a transfer", &ignored);
     for (int i = 0; ok && i < STAGING_SLOTS; i++)
@@ -81,34 +76,49 @@ static bool staging_begin(Staging *staging, Span span)
     return ok;
 }
 
+static bool read_memory(const void *memory, size_t offset, void *bytes, size_t size, Error *err)
+{
+    (void)err;
+    memcpy(bytes, (const char *)memory + offset, size);
+    return true;
+}
+
+ByteSource memory_source(const void *memory)
+{
+    return (ByteSource){ read_memory, memory, .is_random_access = true };
+}
+
 static void copy_pieces(void *argument, int helper)
 {
     (void)helper;
     ParallelCopy *copy = argument;
-    for (;;) {
-        size_t offset = atomic_fetch_add(&copy->claimed, PIECE);
+    Error err;
+    size_t offset;
+    do {
+        offset = atomic_fetch_add(&copy->claimed, PIECE);
         if (offset >= copy->size)
             return;
-        memcpy(copy->to + offset, copy->from + offset, MIN(PIECE, copy->size - offset));
-    }
+    } while (copy->from.read(copy->from.user, copy->start + offset, copy->to + offset,
+                             MIN(PIECE, copy->size - offset), &err));
+    if (!atomic_exchange(&copy->has_failed, true))
+        *copy->err = err;
 }
 
-/* Copies between a slot and the caller's memory, on several threads if the chunk is large. */
-static void copy_chunk(Span slot, void *to, const void *from)
+/* Copies as many bytes as the slot has, to or from it, on several threads if they are many. */
+static bool copy_chunk(Span slot, void *to, ByteSource from, size_t start, Error *err)
 {
-    if (slot.size <= ISOLATED_CHUNK) {
-        memcpy(to, from, slot.size);
-        return;
-    }
+    if (slot.size <= ISOLATED_CHUNK || !from.is_random_access)
+        return from.read(from.user, start, to, slot.size, err);
     OsThreadPool **helpers = &slot.buffer->device->memory->copy_helpers;
-    ParallelCopy copy = { to, from, slot.size, 0 };
+    ParallelCopy copy = { .to = to, .from = from, .start = start, .size = slot.size, .err = err };
     os_thread_pool_start(helpers, MIN(os_core_count() * 3 / 4 - 1, MAX_COPY_HELPERS),
                          (OsJob){ copy_pieces, &copy, SPIN_NANOSECONDS });
     copy_pieces(&copy, 0);
     os_thread_pool_finish(*helpers);
+    return !copy.has_failed;
 }
 
-/* The slot for the chunk of the span that starts at `offset`. */
+/* The slot into which the chunk of the span that starts at `offset` is downloaded. */
 static Span slot_for(const Staging *staging, Span span, size_t offset)
 {
     return (Span){ staging->slots[offset / staging->chunk % STAGING_SLOTS], 0,
@@ -120,14 +130,15 @@ static bool wait_for(Span slot, Error *err)
     return last_use_wait(buffer_last_use(slot.buffer), slot.buffer->device, err);
 }
 
-static bool upload_staged(Staging *staging, Span to, const char *bytes, Stream *stream, Error *err)
+bool staging_upload(Staging *staging, Span to, ByteSource source, size_t start, Stream *stream,
+                    Error *err)
 {
     for (size_t offset = 0; offset < to.size; offset += staging->chunk) {
-        Span slot = slot_for(staging, to, offset);
-        if (!wait_for(slot, err))
-            return false;
-        copy_chunk(slot, slot.buffer->region.host, bytes + offset);
-        if (!direct_copy(span_part(to, offset, staging->chunk), slot, stream, err))
+        Span part = span_part(to, offset, staging->chunk);
+        Span slot = { staging->slots[staging->turn++ % STAGING_SLOTS], 0, part.size };
+        if (!wait_for(slot, err) ||
+            !copy_chunk(slot, slot.buffer->region.host, source, start + offset, err) ||
+            !direct_copy(part, slot, stream, err))
             return false;
     }
     return true;
@@ -142,9 +153,9 @@ static bool download_staged(Staging *staging, Span from, char *bytes, Stream *st
                              err))
                 return false;
         Span slot = slot_for(staging, from, offset);
-        if (!wait_for(slot, err))
+        if (!wait_for(slot, err) ||
+            !copy_chunk(slot, bytes + offset, memory_source(slot.buffer->region.host), 0, err))
             return false;
-        copy_chunk(slot, bytes + offset, slot.buffer->region.host);
     }
     return true;
 }
@@ -156,7 +167,7 @@ bool direct_download(Span from, void *bytes, Stream *stream, Error *err)
     if (!queue_prepare(stream->device, err) ||
         !last_use_wait_for_others(buffer_last_use(from.buffer), stream, err))
         return false;
-    if (!staging_begin(&staging, from))
+    if (!staging_begin(&staging, from.buffer->device, from.size))
         return transfer_unstaged(COMMAND_DOWNLOAD, from, bytes, stream, err) &&
                stream_wait_idle(stream, NULL, err);
     bool ok = download_staged(&staging, from, bytes, stream, err);
@@ -167,9 +178,9 @@ bool direct_download(Span from, void *bytes, Stream *stream, Error *err)
 bool direct_upload(Span to, const void *bytes, Stream *stream, Error *err)
 {
     Staging staging;
-    if (!staging_begin(&staging, to))
+    if (!staging_begin(&staging, to.buffer->device, to.size))
         return transfer_unstaged(COMMAND_UPLOAD, to, (void *)bytes, stream, err);
-    bool ok = upload_staged(&staging, to, bytes, stream, err);
+    bool ok = staging_upload(&staging, to, memory_source(bytes), 0, stream, err);
     staging_end(&staging);
     return ok;
 }

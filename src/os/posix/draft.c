@@ -163,11 +163,8 @@ void os_draft_reserve(OsDraft *draft, uint64_t size)
         fallocate(draft->descriptor, FALLOC_FL_KEEP_SIZE, 0, (off_t)size);
 }
 
-bool os_draft_write(OsDraft *draft, const void *bytes, size_t size, Error *err)
+static bool write_all(OsDraft *draft, const void *bytes, size_t size, Error *err)
 {
-    draft->size += size;
-    if (!os_file_size_allowed(draft->size))
-        return fail_to_write(draft->path, EFBIG, err);
     for (size_t done = 0; done < size;) {
         ssize_t written = write(draft->descriptor, (const char *)bytes + done, size - done);
         if (written < 0 && errno != EINTR)
@@ -175,6 +172,26 @@ bool os_draft_write(OsDraft *draft, const void *bytes, size_t size, Error *err)
         done += (size_t)MAX(written, 0);
     }
     return true;
+}
+
+bool os_draft_write(OsDraft *draft, const void *bytes, size_t size, Error *err)
+{
+    draft->size += size;
+    if (!os_file_size_allowed(draft->size))
+        return fail_to_write(draft->path, EFBIG, err);
+    return write_all(draft, bytes, size, err);
+}
+
+static bool seek(OsDraft *draft, uint64_t offset, Error *err)
+{
+    return lseek(draft->descriptor, (off_t)offset, SEEK_SET) >= 0 ||
+           fail_to_write(draft->path, errno, err);
+}
+
+bool os_draft_overwrite(OsDraft *draft, uint64_t offset, const void *bytes, size_t size, Error *err)
+{
+    return seek(draft, offset, err) && write_all(draft, bytes, size, err) &&
+           seek(draft, draft->size, err);
 }
 
 /* Returns 0 or an errno. */
