@@ -1,7 +1,6 @@
 #include "compiler/source/snapshot.h"
 
 #include "compiler/source/host_headers.h"
-#include "compiler/source/host_main.h"
 #include "compiler/source/macro_includes.h"
 #include "compiler/source/options.h"
 #include "compiler/source/std_shims.h"
@@ -153,6 +152,7 @@ static bool rewrite(SnapshotBuilder *builder, SourceFile *file)
         }
     }
     cut(&rewriter, rewriter.scanner.token);
+    snapshot->needs_link |= scanner_finds_device_launch(file->text.data);
     file->text = writer_finish_bytes(&rewriter.output, &snapshot->arena);
     return ok && (file->text.data || FAIL_NO_MEMORY(builder->err));
 }
@@ -269,27 +269,6 @@ static bool add_request_files(SnapshotBuilder *builder, const CompileRequest *re
     return ok;
 }
 
-/* This waits until every file has been read, since any of them may define a macro that main()
- * uses. */
-static bool remove_host_code(SnapshotBuilder *builder)
-{
-    SourceSnapshot *snapshot = builder->snapshot;
-    for (size_t i = 0; i < builder->includes.files.count; i++) {
-        SourceFile *file = builder->includes.files.items[i];
-        file->text =
-            host_main_remove(file->text, &builder->macros, &snapshot->main_words, &snapshot->arena);
-        if (!file->text.data)
-            return FAIL_NO_MEMORY(builder->err);
-        snapshot->needs_link |= scanner_finds_device_launch(file->text.data);
-    }
-    /* The padding keeps a diagnostic's caret under the right column. */
-    const Renaming head = { EMPTIED_MAIN_HEAD, "int main()                 " };
-    return !snapshot->main_words.bytes.count ||
-           (LIST_PUSH(snapshot->renamings, head) &&
-            LIST_PUSH(snapshot->renamings, (Renaming){ EMPTIED_MAIN, "main" })) ||
-           FAIL_NO_MEMORY(builder->err);
-}
-
 static bool rewrite_files(SnapshotBuilder *builder)
 {
     CompileRequest *request = &builder->snapshot->request;
@@ -300,8 +279,6 @@ static bool rewrite_files(SnapshotBuilder *builder)
         if (i + 1 == includes->files.count)
             macro_includes_resolve(&builder->macros, includes);
     }
-    if (!remove_host_code(builder))
-        return false;
     builder->snapshot->is_partial = builder->macros.is_partial;
     request->source = includes->files.items[FILE_SOURCE]->text;
     request->header_count = includes->files.count - FILE_FIRST_HEADER;
@@ -381,7 +358,6 @@ bool snapshot_take(SourceSnapshot *snapshot, const CompileRequest *request, cons
 void snapshot_free(SourceSnapshot *snapshot)
 {
     dependencies_free(&snapshot->dependencies);
-    writer_free(&snapshot->main_words);
     writer_free(&snapshot->left_to_nvrtc);
     LIST_FREE(snapshot->host_headers);
     LIST_FREE(snapshot->renamings);

@@ -26,7 +26,6 @@ typedef struct {
     Dependencies dependencies;
     LIST(Renaming) renamings;
     bool is_partial;         /* a macro names a header that NVRTC must find itself; not cacheable */
-    Writer main_words;       /* the tokens that were removed with main(), each after a space */
     Writer left_to_nvrtc;    /* the #include lines of headers that are not in the snapshot */
     StringList host_headers; /* the known host headers that were skipped, each named once */
     int last_line;           /* of the source */
