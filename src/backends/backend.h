@@ -39,7 +39,8 @@ typedef struct {
      * context may then stay current between calls, and need not be destroyed. */
     bool owns_process;
     const char *worker; /* the program to run as a worker process; setting it turns isolation on */
-    bool check;         /* look for races and reads of unwritten memory (the CPU device only) */
+    bool check;         /* look for races and other mistakes in kernels (the CPU device only) */
+    bool trap_nan;      /* with `check`: also stop where finite numbers give a NaN or an infinity */
     const volatile sig_atomic_t *interrupt; /* becomes non-zero at Ctrl-C; may be NULL */
     /* Receives what interpreted kernels print. If it is NULL, that goes to stdout. */
     void (*print)(void *user, const char *text, size_t size);
@@ -75,6 +76,7 @@ typedef struct {
         const char *cubin, *ptx; /* either may be NULL; they outlive the code, and end in a NUL */
         size_t cubin_size, ptx_size;
         bool prints, launches_kernels; /* whether its kernels call printf, or launch others */
+        bool is_built_in; /* gpulua's own kernels, in which `check` looks for no mistakes */
     } code;
     struct {
         TextureFormat format;
@@ -133,6 +135,7 @@ typedef enum {
     QUERY_TENSOR_MAP, /* encodes a CUtensorMap */
     QUERY_POINTER,    /* what memory an address from outside gpulua points to */
     QUERY_LIBRARY,    /* opens a vendor library; after success, COMMAND_LIBRARY may call it */
+    QUERY_UNWRITTEN,  /* the first element that nothing has written; needs BackendOptions.check */
 } QueryKind;
 
 /* The other queries must be answered without creating a context, so that listing devices is cheap
@@ -153,6 +156,10 @@ typedef struct {
         } attribute;
         uint64_t free_memory; /* out */
         LibraryId library;
+        struct {
+            uint64_t address, count, element_size;
+            uint64_t first; /* out; counted from 0, and `count` if there is none */
+        } unwritten;
         struct {
             uint64_t address;
             bool is_known, is_reachable_by_all; /* out; pinned and managed memory is the latter */
@@ -197,6 +204,11 @@ typedef struct {
     uint32_t cooperative;      /* 0 or 1; no padding, so that shapes compare as bytes */
 } LaunchShape;
 
+/* A part of an array that a launch was given. The kernel may not write to the array's other parts. */
+typedef struct {
+    uint64_t address, size;
+} LaunchView;
+
 /* One piece of work for a stream. A launch or a library call is followed in memory by its argument
  * bytes, padded to a multiple of 8. */
 typedef struct {
@@ -208,6 +220,8 @@ typedef struct {
             BackendHandle function;
             LaunchShape shape;
             bool is_captured; /* the host is capturing the stream */
+            /* Only with BackendOptions.check: the argument bytes end with this many LaunchViews. */
+            uint16_t view_count;
         } launch;
         struct {
             uint64_t to, from, size; /* the two ranges do not overlap */

@@ -97,7 +97,8 @@ static void open_module(lua_State *L, const Options *options)
     RuntimeOptions runtime = {
         .device = options->device,
         .backend = { .owns_process = true,
-                     .check = options->check,
+                     .check = options->check || options->trap_nan,
+                     .trap_nan = options->trap_nan,
                      .interrupt = &interrupt_requested,
                      .worker = options->isolate ? THIS_PROGRAM : NULL },
         .compiler = { .no_cache = options->no_cache,

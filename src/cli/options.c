@@ -12,7 +12,8 @@ const char options_usage[] =
     "  --info [SPEC]    print every info key of a device\n"
     "  -I DIR           search DIR for headers in every compile\n"
     "  -D NAME[=VALUE]  define a macro in every compile\n"
-    "  --check          run on the CPU device, and detect races and reads of unwritten memory\n"
+    "  --check          run on the CPU device, and detect races, unwritten memory and warp mistakes\n"
+    "  --trap-nan       --check, and stop where finite numbers give a NaN or an infinity\n"
     "  --isolate        survive kernel faults; the default in the REPL and under --watch\n"
     "  --no-isolate     turn isolation off (also GPULUA_ISOLATE=1 or 0)\n"
     "  --watch          run the script again whenever a file that it used changes\n"
@@ -40,6 +41,7 @@ static bool *find_flag(Options *options, const char *word)
         { "--help", &options->help },       { "-E", &options->ignore_environment },
         { "--check", &options->check },     { "--no-cache", &options->no_cache },
         { "--profile", &options->profile }, { "--watch", &options->watch },
+        { "--trap-nan", &options->trap_nan },
     };
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         if (!strcmp(word, flags[i].word))

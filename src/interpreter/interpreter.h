@@ -53,6 +53,9 @@ void machine_unmap(Machine *machine, uint64_t address);
 void *machine_resolve(Machine *machine, uint64_t address, size_t size);
 /* Tells the checker that the host wrote these bytes. */
 void machine_mark_written(Machine *machine, uint64_t address, size_t size);
+/* Returns the index of the first element of which no bit has been written, or else `count`. */
+uint64_t machine_find_unwritten(Machine *machine, uint64_t address, uint64_t count,
+                                uint64_t element_size);
 /* Like memmove, but an unwritten byte stays unwritten in the copy. Both spans must be mapped. */
 void machine_copy(Machine *machine, uint64_t to, uint64_t from, size_t size);
 

@@ -85,6 +85,20 @@ void machine_mark_written(Machine *machine, uint64_t address, size_t size)
         memset(flags, 0, size);
 }
 
+uint64_t machine_find_unwritten(Machine *machine, uint64_t address, uint64_t count,
+                                uint64_t element_size)
+{
+    const uint8_t *flags = unwritten_flags(machine, address, count * element_size);
+    for (uint64_t index = 0; flags && index < count; index++) {
+        uint8_t unwritten = UINT8_MAX;
+        for (uint64_t i = 0; i < element_size; i++)
+            unwritten &= flags[index * element_size + i];
+        if (unwritten == UINT8_MAX)
+            return index;
+    }
+    return count;
+}
+
 void machine_copy(Machine *machine, uint64_t to, uint64_t from, size_t size)
 {
     if (!size)

@@ -130,6 +130,11 @@ bool cpu_query(BackendDevice *device, Query *query, Error *err)
         memcpy(query->texture.handles, ((const CpuTexture *)query->texture.object)->handles,
                sizeof query->texture.handles);
         break;
+    case QUERY_UNWRITTEN:
+        query->unwritten.first =
+            machine_find_unwritten(device->machine, query->unwritten.address,
+                                   query->unwritten.count, query->unwritten.element_size);
+        break;
     case QUERY_TENSOR_MAP:
         return FAIL(err, ERROR_UNAVAILABLE, "the CPU device has no TMA");
     case QUERY_POINTER:

@@ -47,7 +47,7 @@ typedef struct {
 typedef struct {
     int index;
     DeviceType type;
-    bool check;
+    bool check, trap_nan;
 } OpenRequest;
 
 typedef struct {

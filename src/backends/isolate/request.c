@@ -44,7 +44,8 @@ static bool restore_memory(IsolatedDevice *self, Error *err)
 
 static bool start_worker(IsolatedDevice *self, Error *err)
 {
-    OpenRequest request = { self->index, self->inner->type, self->options.check };
+    OpenRequest request = { self->index, self->inner->type, self->options.check,
+                            self->options.trap_nan };
     self->generation++;
     if (connection_start(&self->connection, &self->options, self->host_memory, err) &&
         request_call(self, REQUEST_OPEN, &request, sizeof request, err) &&

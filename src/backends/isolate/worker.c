@@ -34,6 +34,7 @@ static bool open_device(DeviceWorker *worker, const OpenRequest *request, Error 
 {
     BackendOptions options = { .owns_process = true,
                                .check = request->check,
+                               .trap_nan = request->trap_nan,
                                .interrupt = &worker->mailbox->interrupt };
     PlatformSummary summary;
     worker->backend = request->type == DEVICE_GPU ? &cuda_backend : &cpu_backend;

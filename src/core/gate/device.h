@@ -28,6 +28,7 @@ struct Device {
     DeviceIdentity identity;
     DeviceLimits limits;
     bool has_host_stream; /* the default stream is a host's, which may capture it */
+    bool is_checking;     /* it was opened with BackendOptions.check */
 
     /* The state of the layers above. */
     struct Stream *default_stream;

@@ -112,8 +112,10 @@ void resource_release(Device *device, Resource *resource)
     if (--resource->references)
         return;
     resource->type->drop(resource);
-    /* A synchronous device has run all its work, so a host gets its memory back at once. */
-    if (!resource->pooled_bytes && !device->backend->is_asynchronous)
+    /* A synchronous device has run all its work, so a host gets its memory back at once. One that
+     * checks for races between streams must see every wait, so none may be skipped there. */
+    if (!resource->pooled_bytes && !device->backend->is_asynchronous &&
+        (!device->is_checking || !device->work->streams || !device->work->streams->next))
         streams_note_idle(device);
     if (can_destroy(device, resource) &&
         (resource->is_destroyed_silently || !may_be_capturing(device))) {

@@ -1,0 +1,38 @@
+#include "core/code/views.h"
+
+#include "core/memory/device_memory.h"
+#include "core/memory/strides.h"
+
+#include <string.h>
+
+/* Whether the kernel may also reach the buffer as a variable, or through another pointer. */
+static bool has_other_route(const Work *launch, size_t given_count, const Buffer *buffer)
+{
+    for (size_t i = given_count; i < launch->buffer_count; i++)
+        if (launch->buffers[i] == buffer)
+            return true;
+    return buffer->is_shared || (buffer->device->memory->holders && buffer->attachments);
+}
+
+bool submit_with_views(Stream *stream, const Work *launch, const PointerRefList *given, Error *err)
+{
+    size_t size = launch->command.argument_size;
+    unsigned char *bytes = malloc(size + given->count * sizeof(LaunchView) + 1);
+    if (!bytes)
+        return FAIL_NO_MEMORY(err);
+    memcpy(bytes, launch->arguments, size);
+    Work work = *launch;
+    for (size_t i = 0; i < given->count; i++) {
+        Span span = array_footprint(given->items[i].target);
+        if (span.buffer->handles || has_other_route(launch, given->count, span.buffer))
+            continue;
+        LaunchView view = { span_address(span), span.size };
+        memcpy(bytes + work.command.argument_size, &view, sizeof view);
+        work.command.argument_size += sizeof view;
+        work.command.launch.view_count++;
+    }
+    work.arguments = bytes;
+    bool ok = work_submit(stream, &work, err);
+    free(bytes);
+    return ok;
+}
