@@ -157,12 +157,14 @@ static bool list_buffers(const LaunchAttempt *attempt, BufferList *buffers, Erro
 static bool try_launch(lua_State *L, const Launcher *launcher, int argument_count, Error *err)
 {
     State *state = state_of(L);
+    Kernel *kernel = &launcher->kernel->kernel;
     LaunchAttempt attempt; /* not zeroed as a whole, which would cost as much as packing does */
     attempt.encoder = (Encoder){ .L = L,
                                  .state = state,
                                  .err = err,
                                  .refs = &state->refs,
                                  .for_launch = true,
+                                 .functions = &kernel->module->function_numbers,
                                  .upload = upload_table };
     attempt.launcher = launcher;
     attempt.scope = scope_current(L, state);
@@ -170,7 +172,6 @@ static bool try_launch(lua_State *L, const Launcher *launcher, int argument_coun
     attempt.uploads = (BufferList){ 0 };
     attempt.large = NULL;
 
-    Kernel *kernel = &launcher->kernel->kernel;
     Function *function;
     Stream *stream;
     bool ok = pack_for_right_device(&attempt, kernel, &function, err) &&

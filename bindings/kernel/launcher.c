@@ -36,7 +36,7 @@ static LaunchKey check_key(lua_State *L)
 static void read_threads(lua_State *L, uint64_t *threads)
 {
     if (object_test(L, state_of(L), -1, CLASS_ARRAY)) {
-        const Array *array = array_check(L, -1);
+        const Array *array = array_check_strided(L, -1);
         if (array->rank > 3)
             raise_message(
                 L, "threads: a grid has three dimensions, and %s has more; use threads = a.size",

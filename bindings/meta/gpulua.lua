@@ -259,6 +259,10 @@ local Kernel = {}
 ---@field name string # Its name in the source.
 ---@field type string # Its C type, such as "const float *".
 
+---A pointer to a `__device__` function, as read from a global or an array. It can be passed to its
+---module's kernels, stored and compared.
+---@class gpulua.FunctionPointer
+
 ---Compiles CUDA source. If the source is a string literal, errors name its Lua file and line.
 ---@param source string
 ---@param options? gpulua.CompileOptions

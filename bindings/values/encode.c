@@ -109,6 +109,8 @@ bool encode_field(Encoder *encoder, int index, const Field *field, size_t offset
     if (!field->bit_count)
         return encode_value(encoder, index, field->type, offset) ||
                fail_within(encoder, field->name, 0);
+    if (field->bit_count > 64)
+        return FAIL(encoder->err, ERROR_INVALID, WIDE_BIT_FIELD_MESSAGE, field->name);
     uint64_t bits = (uint64_t)lua_toboolean(encoder->L, index);
     bool ok =
         field->type->kind == TYPE_BOOL
@@ -288,18 +290,42 @@ static bool encode_struct(Encoder *encoder, int index, const Type *type, size_t 
                                  : encode_mismatch(encoder, index, type, NULL);
 }
 
-/* A string must leave room for a NUL in a char array, and must fill a TYPE_BYTES exactly. */
+/* A string must leave room for a NUL in a char array, and must fill any other type exactly. */
 static bool encode_string(Encoder *encoder, int index, const Type *type, size_t offset)
 {
     size_t size =
         lua_type(encoder->L, index) == LUA_TSTRING ? lua_rawlen(encoder->L, index) : SIZE_MAX;
-    if (type->kind == TYPE_BYTES ? size != type->size : size >= type->size) {
+    if (type->kind == TYPE_ARRAY ? size >= type->size : size != type->size) {
         encode_mismatch(encoder, index, type, NULL);
         error_append(encoder->err, "; it takes a string of %s %zu bytes",
-                     type->kind == TYPE_BYTES ? "exactly" : "under", type->size);
+                     type->kind == TYPE_ARRAY ? "under" : "exactly", type->size);
         return false;
     }
     memcpy(encoder->bytes + offset, lua_tostring(encoder->L, index), size);
+    return true;
+}
+
+/* A value past Lua's integers can be given as a float, or as its bytes. */
+static bool encode_int128(Encoder *encoder, int index, const Type *type, size_t offset)
+{
+    lua_State *L = encoder->L;
+    if (lua_type(L, index) == LUA_TSTRING)
+        return encode_string(encoder, index, type, offset);
+    if (lua_type(L, index) != LUA_TNUMBER)
+        return encode_mismatch(encoder, index, type, NULL);
+    bool is_signed = type_is_signed(type->element);
+    double number = lua_tonumber(L, index);
+    if (number != floor(number))
+        return encode_mismatch(encoder, index, type, "which is not an integer");
+    if (number < (is_signed ? -0x1p127 : 0) || number >= (is_signed ? 0x1p127 : 0x1p128))
+        return encode_mismatch(encoder, index, type, "which is out of its range");
+    int64_t integer;
+    if (to_integer(L, index, &integer))
+        STORE_AS(__int128, encoder->bytes + offset, integer);
+    else if (is_signed)
+        STORE_AS(__int128, encoder->bytes + offset, number);
+    else
+        STORE_AS(unsigned __int128, encoder->bytes + offset, number);
     return true;
 }
 
@@ -318,6 +344,10 @@ static bool encode_compound(Encoder *encoder, int index, const Type *type, size_
     switch (type->kind) {
     case TYPE_POINTER:
         return encode_pointer(encoder, index, type, offset);
+    case TYPE_MDSPAN:
+        return encode_mdspan(encoder, index, type, offset);
+    case TYPE_INT128:
+        return encode_int128(encoder, index, type, offset);
     case TYPE_TENSOR_MAP:
         return encode_tensor_map(encoder, index, type, offset);
     case TYPE_STRUCT:

@@ -7,6 +7,9 @@
 #pragma once
 
 #include "bindings/support/arguments.h"
+#include "program/rewrite.h"
+
+#define WIDE_BIT_FIELD_MESSAGE "the bit field '%s' is wider than 64 bits, which Lua cannot hold"
 
 typedef struct Encoder {
     lua_State *L;
@@ -18,6 +21,7 @@ typedef struct Encoder {
 
     bool for_launch;       /* refuse a negative size_t, and a float that would become infinite */
     bool dtype_is_default; /* no dtype was named, so refuse an integer that would be rounded */
+    const FunctionNumbers *functions; /* if set, a function pointer must be one of these */
     /* Copies a table that is passed for a const pointer to the device. NULL refuses such tables. */
     bool (*upload)(struct Encoder *encoder, int index, const Type *element, uint64_t *address);
 
@@ -39,6 +43,7 @@ bool infer_shape(lua_State *L, const State *state, int index, const Type *dtype,
 
 /* The rest are in encode_pointer.c, and only encode.c calls them. */
 bool encode_pointer(Encoder *encoder, int index, const Type *type, size_t offset);
+bool encode_mdspan(Encoder *encoder, int index, const Type *type, size_t offset);
 bool encode_tensor_map(Encoder *encoder, int index, const Type *type, size_t offset);
 /* Records that the bytes at `offset` refer to `target`. Fails if it is on the wrong device. */
 bool encode_reference(Encoder *encoder, const Array *target, size_t offset);

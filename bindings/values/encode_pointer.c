@@ -1,7 +1,9 @@
-/* Encodes the values that refer to device memory: textures, tensor maps and pointers. A pointer
- * accepts an array of the right type, gpu.null, or a table to upload. */
+/* Encodes the values that refer to device memory: textures, tensor maps, pointers and mdspans. A
+ * pointer accepts an array of the right type, gpu.null, or a table to upload. */
 #include "bindings/support/array_box.h"
 #include "bindings/values/encode.h"
+#include "bindings/values/function_pointer.h"
+#include "bindings/values/mdspan.h"
 #include "bindings/values/texture_box.h"
 #include "types/number.h"
 
@@ -98,14 +100,31 @@ static const char *refuse_array(const Array *array, const Type *target)
     return reason;
 }
 
-static bool encode_table(Encoder *encoder, int index, const Type *type, uint64_t *address)
+static bool encode_function(Encoder *encoder, int index, const Type *type, uint64_t *address)
+{
+    const FunctionPointerBox *box =
+        object_test(encoder->L, encoder->state, index, CLASS_FUNCTION_POINTER);
+    if (!box || !box->handle.is_usable)
+        return encode_mismatch(encoder, index, type,
+                               "and a function pointer must be read from a global or an array");
+    if (!type_equal(box->type->element, type->element))
+        return FAIL(encoder->err, ERROR_INVALID,
+                    "expected %s, a pointer to %s, got a function pointer to %s", type->name,
+                    type->element->name, box->type->element->name);
+    if (encoder->functions && !function_numbers_admit(encoder->functions, box->value))
+        return encode_mismatch(encoder, index, type,
+                               "which is another module's, and is valid only there");
+    *address = box->value;
+    return true;
+}
+
+/* Encodes a value for a pointer that is neither an array nor gpu.null. */
+static bool encode_other(Encoder *encoder, int index, const Type *type, uint64_t *address)
 {
     lua_State *L = encoder->L;
     const Type *target = type->element;
     if (target && target->kind == TYPE_FUNCTION)
-        return encode_mismatch(
-            encoder, index, type,
-            "and Lua cannot make a function pointer; to:copy(from) copies one between arrays");
+        return encode_function(encoder, index, type, address);
     if (lua_isnoneornil(L, index))
         return encode_mismatch(encoder, index, type, "and a null pointer is gpu.null");
     if (!lua_istable(L, index) || !target || !target->size)
@@ -128,13 +147,15 @@ bool encode_pointer(Encoder *encoder, int index, const Type *type, size_t offset
     const ArrayBox *box = array_test_any(encoder->L, encoder->state, index);
     uint64_t address = 0;
     if (!box) {
-        if (!is_null(encoder->L, index) && !encode_table(encoder, index, type, &address))
+        if (!is_null(encoder->L, index) && !encode_other(encoder, index, type, &address))
             return false;
     } else {
         const char *reason = !box->handle.is_usable ? ""
                              : type->element        ? refuse_array(&box->array, type->element)
                                                     : NULL;
-        if (!reason && box->array.buffer->is_read_only && !type->points_to_const)
+        if (!reason && box->array.strides)
+            reason = "which is not contiguous; pass a:clone(), or take a cuda::std::mdspan";
+        if (!reason && array_is_read_only(&box->array) && !type->points_to_const)
             reason = "which is read-only";
         if (reason)
             return encode_mismatch(encoder, index, type, reason[0] ? reason : NULL);
@@ -144,4 +165,26 @@ bool encode_pointer(Encoder *encoder, int index, const Type *type, size_t offset
     }
     STORE_AS(uint64_t, encoder->bytes + offset, address);
     return true;
+}
+
+bool encode_mdspan(Encoder *encoder, int index, const Type *type, size_t offset)
+{
+    const Field *data = &type->fields[0];
+    if (is_null(encoder->L, index))
+        return true;
+    const ArrayBox *box = array_test_any(encoder->L, encoder->state, index);
+    if (!box || !box->handle.is_usable)
+        return encode_mismatch(encoder, index, type, box ? NULL : "and an mdspan takes an array");
+    const Array *array = &box->array;
+    const Type *element = data->type->element;
+    const char *reason = array->dtype->size == element->size ? refuse_array(array, element) : "";
+    if (!reason && array_is_read_only(array) && !data->type->points_to_const)
+        reason = "which is read-only";
+    Description misfit;
+    if (!reason && !mdspan_store_shape(type, array, encoder->bytes + offset, &misfit))
+        reason = misfit.text;
+    if (reason)
+        return encode_mismatch(encoder, index, type, reason[0] ? reason : NULL);
+    STORE_AS(uint64_t, encoder->bytes + offset + data->offset, array_address(array));
+    return encode_reference(encoder, array, offset + data->offset);
 }

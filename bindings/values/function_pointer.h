@@ -9,3 +9,6 @@ typedef struct {
     const Type *type; /* of the pointer; retained */
     uint64_t value;
 } FunctionPointerBox;
+
+/* Pushes a function pointer of that pointer type. May raise. */
+void function_pointer_push(lua_State *L, const Type *type, uint64_t value);

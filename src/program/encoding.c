@@ -100,6 +100,12 @@ static void codec_type(ProgramCodec *state, Type *type)
     CODEC_NUMBER(codec, type->any_sign);
     CODEC_NUMBER(codec, type->is_size);
     CODEC_NUMBER(codec, type->untyped);
+    if (type->kind == TYPE_MDSPAN) {
+        CODEC_NUMBER(codec, type->layout);
+        uint64_t *extents = CODEC_ARRAY(codec, type->static_extents, type->count);
+        for (size_t i = 0; i < type->count; i++)
+            CODEC_NUMBER(codec, extents[i]);
+    }
     bool has_element = type->element != NULL;
     CODEC_NUMBER(codec, has_element);
     if (has_element)

@@ -12,8 +12,8 @@
 
 #define FUNCTION_TABLE "__gpulua_functions"
 
-/* A function's number is its offset in the table. It is never 0, which is the null pointer, nor
- * odd, which in a pointer to a member function means a virtual one. */
+/* A function's number is its offset in the table, and a pointer to it is that plus the module's
+ * base. It is never odd, which in a pointer to a member function means a virtual one. */
 enum { ENTRY_SIZE = sizeof(uint64_t) };
 
 typedef struct NumberedFunction {
@@ -114,6 +114,14 @@ static size_t number_of_function(Rewriter *rewriter, size_t index, const uint64_
     return number_of(rewriter->numbers, keys, alike == 1 ? 3 : 2);
 }
 
+/* The base comes from the module's first code, and not from a counter, so that the rewritten PTX is
+ * the same in every run and its cubin is found in the cache. A double can hold every pointer. */
+static uint64_t base_for(const Program *program)
+{
+    enum { BASE_BITS = 20 };
+    return (1 + XXH3_64bits(program->ptx.data, program->ptx.size) % (1 << BASE_BITS)) << 32;
+}
+
 static bool number_functions(Rewriter *rewriter)
 {
     const PtxModule *module = &rewriter->module;
@@ -128,6 +136,8 @@ static bool number_functions(Rewriter *rewriter)
             !ptx_fingerprint(module, (PtxSymbol){ .function = function }, &fingerprints[i], NULL))
             return false;
     }
+    if (rewriter->has_function_pointers && !rewriter->numbers->base)
+        rewriter->numbers->base = base_for(rewriter->program);
     rewriter->table_size = ENTRY_SIZE;
     for (size_t i = 0; i < count; i++) {
         if (!function_is_pointed_to(module->functions.items[i]))
@@ -230,7 +240,8 @@ static void replace_function_address(Rewriter *rewriter, const PtxLexer *lexer)
     if (!function || !rewriter->function_numbers[function->index])
         return;
     cut(rewriter, lexer->token.text.data, bytes_end(lexer->token.text));
-    writer_format(&rewriter->text, "%zu", rewriter->function_numbers[function->index]);
+    writer_format(&rewriter->text, "%" PRIu64,
+                  rewriter->numbers->base + rewriter->function_numbers[function->index]);
 }
 
 /* The table comes before all other code, so its functions are declared ahead of it. */
@@ -327,8 +338,8 @@ static void write_address_load(Rewriter *rewriter, size_t global)
 }
 
 /* call = ["@" predicate] "call" ["(" results ")" ","] callee ... ";"
- * The lexer is on the opcode, and is left on the callee. A number past the table is clamped to the
- * null entry at its end. */
+ * The lexer is on the opcode, and is left on the callee. A null pointer, or another module's, lies
+ * past the table, and is clamped to the null entry at its end. */
 static void rewrite_call(Rewriter *rewriter, PtxLexer *lexer, const char *statement)
 {
     ptx_advance(lexer);
@@ -341,10 +352,13 @@ static void rewrite_call(Rewriter *rewriter, PtxLexer *lexer, const char *statem
     Bytes callee = lexer->token.text;
     copy_up_to(rewriter, statement);
     writer_format(&rewriter->text,
-                  "min.u64 %%gpulua_callee, %.*s, %zu; mov.u64 %%gpulua_table, " FUNCTION_TABLE "; "
+                  "sub.u64 %%gpulua_callee, %.*s, %" PRIu64 "; "
+                  "min.u64 %%gpulua_callee, %%gpulua_callee, %zu; "
+                  "mov.u64 %%gpulua_table, " FUNCTION_TABLE "; "
                   "add.u64 %%gpulua_callee, %%gpulua_callee, %%gpulua_table; "
                   "ld.%s.u64 %%gpulua_callee, [%%gpulua_callee]; ",
-                  PTX_TEXT_ARGUMENTS(callee), rewriter->table_size, rewriter->table_space);
+                  PTX_TEXT_ARGUMENTS(callee), rewriter->numbers->base, rewriter->table_size,
+                  rewriter->table_space);
     bool is_predicated = *statement == '@'; /* its pointer may be null when it is not taken */
     if (rewriter->traps && !is_predicated)
         writer_format(&rewriter->text,

@@ -20,8 +20,16 @@
 typedef struct {
     struct NumberedFunction *by_key;
     size_t count;
+    uint64_t base; /* the upper half of each number, which differs between modules; 0 at first */
     Arena arena;
 } FunctionNumbers;
+
+/* Whether the module's code may have made this function pointer. Always true for code that has not
+ * been rewritten. */
+static inline bool function_numbers_admit(const FunctionNumbers *numbers, uint64_t pointer)
+{
+    return !numbers->base || pointer >> 32 == numbers->base >> 32;
+}
 
 void function_numbers_free(FunctionNumbers *numbers);
 

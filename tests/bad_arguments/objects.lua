@@ -6,6 +6,8 @@ local gpu = require "gpulua"
 local SOURCE = [=[
 struct Item { int id; unsigned flag : 1; float3 place; float *data; short pair[2]; };
 __device__ int counter;
+__device__ void nothing() {}
+__device__ void (*nothing_at)() = nothing;
 __global__ void take(int n, unsigned long long u, float f, bool b, float *out, const int *in,
                      Item item, dim3 d, cudaTextureObject_t t) {}
 ]=]
@@ -34,6 +36,7 @@ return function()
     module = module,
     kernel = module.take,
     launcher = module.take { 1, 1 },
+    function_pointer = module:global("nothing_at")[1],
     stream = stream,
     event = stream:record(),
     texture = gpu.texture(matrix),

@@ -182,9 +182,6 @@ function T.test_a_function_pointer_is_copied_between_globals()
     __device__ int one() { return 1; }
     __device__ int two() { return 2; }
     __device__ int (*to)() = one, (*from)() = two;]=] .. kernel "out[0] = to();")
-  raises(function()
-    mod:global("to")[1] = mod:global("from")[1]
-  end, "to:copy(from)")
   mod:global("to"):copy(mod:global "from")
   lu.assertEquals(run(), { 2, 0 })
 end

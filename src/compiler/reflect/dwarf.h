@@ -41,9 +41,10 @@ struct Die {
     int64_t bit_offset;           /* counts down from the top of the `size` bytes at `location` */
     int64_t value;                /* an enumerator's value */
 
-    size_t align;      /* not in the DWARF; set from a probe or from a kernel parameter */
-    const Type *built; /* dwarf_type's result, once it has been asked */
-    unsigned height;   /* how deeply structs and arrays nest in `built` */
+    size_t align;            /* not in the DWARF; set from a probe or from a kernel parameter */
+    const Die *mdspan_facts; /* set from a probe; see mdspan.c */
+    const Type *built;       /* dwarf_type's result, once it has been asked */
+    unsigned height;         /* how deeply structs and arrays nest in `built` */
 
     uint64_t offset, type_offset; /* of this entry and of its type, within the section */
     unsigned name_parts;          /* how many entries are visited to spell this type's name */
@@ -78,6 +79,12 @@ static inline bool die_is_pointer(const Die *die)
 static inline bool die_is_qualifier(const Die *die)
 {
     return die && (die->tag == TAG_CONST || die->tag == TAG_VOLATILE || die->tag == TAG_RESTRICT);
+}
+
+/* Whether the member is one that NVRTC adds to fill a gap. */
+static inline bool die_is_padding(const Die *member)
+{
+    return member->name && starts_with(member->name, "__nv_no_debug");
 }
 
 /* Returns the type behind any typedefs and qualifiers. */

@@ -2,6 +2,7 @@
  * follows only what nests by value, and structs that point to each other need no special care. */
 #include "compiler/reflect/dwarf_types.h"
 
+#include "compiler/reflect/mdspan.h"
 #include "program/names.h"
 
 #include <stdio.h>
@@ -125,7 +126,9 @@ static const Type pointer_model = { .kind = TYPE_POINTER, .size = 8, .align = 8 
 
 static Type integer_model(uint64_t size, bool is_signed)
 {
-    const Type *integer = type_integer(size, is_signed);
+    const Type *integer = type_integer(size, is_signed), *half = type_integer(8, is_signed);
+    if (size == 2 * half->size)
+        return (Type){ .kind = TYPE_INT128, .size = size, .align = size, .element = half };
     return integer ? *integer : (Type){ .kind = TYPE_BYTES, .size = size, .align = MAX(size, 1) };
 }
 
@@ -214,6 +217,8 @@ static Field field_of(const Die *member, const Type *type)
         field.offset = (top - member->bit_count) / 8;
         field.bit_offset = (top - member->bit_count) % 8;
         field.bit_count = (unsigned)member->bit_count;
+        if (type->kind == TYPE_INT128 && field.bit_count <= 64)
+            field.type = type->element;
     }
     return field;
 }
@@ -256,12 +261,26 @@ static bool add_member(TypeBuilder *builder, Type *model, Fields *fields, Die *r
     Field field = field_of(member, type);
     if (die_is_embedded(member))
         return add_embedded(builder, fields, record, field);
-    bool is_generated =
-        !field.name || !strcmp(field.name, "__vptr") || starts_with(field.name, "__nv_no_debug");
+    bool is_generated = !field.name || !strcmp(field.name, "__vptr") || die_is_padding(member);
     if (is_generated)
         return true;
     field.name = arena_format(&builder->set->arena, "%s", field.name);
     return (field.name && LIST_PUSH(*fields, field)) || FAIL_NO_MEMORY(builder->err);
+}
+
+/* The element is named without the aliases that the mdspan has for it. */
+static const Type *make_mdspan(TypeBuilder *builder, Type *record, const Die *die)
+{
+    const Die *pointer = mdspan_find_pointer(die);
+    if (!pointer)
+        return record;
+    Writer element = { 0 };
+    writer_add_text(&element, die_is_const(pointer->type) ? "const" : "");
+    spell_left(&element, die_unwrap(pointer->type));
+    spell_right(&element, die_unwrap(pointer->type));
+    bool ok = !element.failed && mdspan_convert(record, die, writer_text(&element));
+    writer_free(&element);
+    return ok ? record : fail_no_memory(builder);
 }
 
 static const Type *build_record(TypeBuilder *builder, Die *die)
@@ -281,7 +300,26 @@ static const Type *build_record(TypeBuilder *builder, Die *die)
     LIST_FREE(fields);
     if (!ok)
         return NULL;
-    return model.fields ? new_type(builder, die, model) : fail_no_memory(builder);
+    Type *type = model.fields ? new_type(builder, die, model) : fail_no_memory(builder);
+    return type && mdspan_is_known(die) ? make_mdspan(builder, type, die) : type;
+}
+
+static const Type *build_function(TypeBuilder *builder, Die *die)
+{
+    Type model = { .kind = TYPE_FUNCTION, .align = 1 };
+    for (const Die *parameter = die->child; parameter; parameter = parameter->sibling)
+        model.field_count++;
+    Field *field = arena_alloc(&builder->set->arena, model.field_count, sizeof *field);
+    if (!field)
+        return fail_no_memory(builder);
+    model.fields = field;
+    for (const Die *parameter = die->child; parameter; parameter = parameter->sibling, field++) {
+        *field = (Field){ .name = "", .type = build_part(builder, die, parameter->type) };
+        if (!field->type)
+            return NULL;
+    }
+    model.element = build_part(builder, die, die->type);
+    return model.element ? new_type(builder, die, model) : NULL;
 }
 
 /* CUDA 13 puts the alignment in the names of its widest vectors: double4_16a, double4_32a. */
@@ -402,7 +440,7 @@ static const Type *build_anew(TypeBuilder *builder, Die *die)
     case TAG_TYPEDEF:
         return build_typedef(builder, die);
     case TAG_FUNCTION_TYPE:
-        return new_type(builder, die, (Type){ .kind = TYPE_FUNCTION, .align = 1 });
+        return build_function(builder, die);
     default:
         return new_type(builder, die, (Type){ .kind = TYPE_VOID, .align = 1 });
     }

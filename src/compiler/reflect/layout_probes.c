@@ -1,6 +1,7 @@
 #include "compiler/reflect/layout_probes.h"
 
 #include "compiler/reflect/dwarf_types.h"
+#include "compiler/reflect/mdspan.h"
 #include "compiler/source/std_shims.h"
 #include "program/names.h"
 
@@ -18,8 +19,12 @@ typedef struct {
 
 static void write_probe(Writer *source, size_t number, const Probe *probe)
 {
-    writer_format(source, "#line 1 \"" PROBE_FILE "\"\nstatic __global__ void " PROBE_KERNEL,
-                  number, number);
+    writer_format(source, "#line 1 \"" PROBE_FILE "\"\n", number);
+    if (probe->is_mdspan) {
+        mdspan_write_probe(source, number, probe->spelling);
+        return;
+    }
+    writer_format(source, "static __global__ void " PROBE_KERNEL, number);
     if (probe->kernel)
         writer_format(source, "(__gpulua_core<%s> *__p) { __p = 0; }\n", probe->spelling);
     else
@@ -52,7 +57,8 @@ static const char *subject_of(const Probe *probe)
 static bool add_once(Probes *probes, Probe probe)
 {
     for (size_t i = 0; i < probes->list.count; i++)
-        if (!strcmp(subject_of(&probes->list.items[i]), subject_of(&probe)))
+        if (probes->list.items[i].is_mdspan == probe.is_mdspan &&
+            !strcmp(subject_of(&probes->list.items[i]), subject_of(&probe)))
             return true;
     return LIST_PUSH(probes->list, probe);
 }
@@ -69,14 +75,25 @@ static bool is_first_visit(ProbeSearch *search, const Die *record, bool as_point
  * if memory ran out while making it. The visit functions return false when memory runs out. */
 static bool visit(ProbeSearch *search, Die *type, const char *path);
 
+/* Its members are private, so only the elements are visited. */
+static bool visit_mdspan(ProbeSearch *search, const Die *record, const char *path)
+{
+    return add_once(search->probes, (Probe){ .path = path, .spelling = path, .is_mdspan = true }) &&
+           visit(search, mdspan_find_pointer(record),
+                 arena_format(&search->probes->arena, "__gpulua_core<%s>::element_type", path));
+}
+
 static bool visit_members(ProbeSearch *search, const Die *record, const char *path)
 {
     if (!is_first_visit(search, record, false))
         return true;
+    if (mdspan_is_candidate(record))
+        return visit_mdspan(search, record, path);
     for (const Die *member = record->child; member; member = member->sibling) {
         bool ok = true;
-        if (die_is_embedded(member))
-            ok = visit_members(search, die_unwrap(member->type), path);
+        if (die_is_embedded(member)) /* the path names the whole struct, which is no mdspan */
+            ok = mdspan_is_candidate(die_unwrap(member->type)) ||
+                 visit_members(search, die_unwrap(member->type), path);
         else if (member->name)
             ok = visit(search, member->type,
                        arena_format(&search->probes->arena, "decltype(__gpulua_core<%s>::%s)", path,
@@ -100,7 +117,8 @@ static bool visit(ProbeSearch *search, Die *type, const char *path)
     bool is_wanted = !type->size || (search->probes->wants_alignments && !type->align);
     if (is_pointee && is_wanted && is_first_visit(search, type, true)) {
         const char *name = type->name ? symbol_name(&search->probes->arena, type->name) : NULL;
-        if ((type->name && !name) || !add_once(search->probes, (Probe){ path, name, path, NULL }))
+        Probe probe = { .path = path, .name = name, .spelling = path };
+        if ((type->name && !name) || !add_once(search->probes, probe))
             return false;
     }
     return visit_members(search, type, path);
@@ -215,6 +233,8 @@ void layout_probes_note_results(const Probes *probes, Dwarf *dwarf)
             note_alignment(die);
         else if (die->name && die->tag == TAG_FUNCTION && probes->list.count)
             note_parameters(probes, die, dwarf);
+        else
+            mdspan_note_probe(die);
     }
 }
 

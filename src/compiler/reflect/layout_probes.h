@@ -6,7 +6,9 @@
  * and the offset of `value` is T's alignment.
  *
  * NVRTC before 12.8 also omits the parameters of a kernel that comes wholly from one macro. A
- * probe that takes a pointer to such a function recovers their types, though not their names. */
+ * probe that takes a pointer to such a function recovers their types, though not their names.
+ *
+ * A third kind of probe gives the template arguments of an mdspan (see mdspan.h). */
 #pragma once
 
 #include "compiler/reflect/signatures.h"
@@ -21,6 +23,7 @@ typedef struct {
     const char *name;     /* the type's own name, to try if the path does not compile; or NULL */
     const char *spelling; /* which of the two is in use; NULL once both have failed */
     const char *kernel;   /* if the type is that of a kernel, its symbol; NULL for a struct */
+    bool is_mdspan;
 } Probe;
 
 /* Set the first two fields and zero the rest. Free it with layout_probes_free. */
