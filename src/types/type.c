@@ -88,8 +88,8 @@ static bool equal_within(const Type *a, const Type *b, bool follow_pointers)
     case TYPE_INT128:
         return a->element->kind == b->element->kind;
     case TYPE_FUNCTION:
-        return (!a->element || equal_within(a->element, b->element, false)) &&
-               fields_equal(a, b, false);
+        return (!a->element || equal_within(a->element, b->element, follow_pointers)) &&
+               fields_equal(a, b, follow_pointers);
     case TYPE_MDSPAN:
         return a->layout == b->layout && a->count == b->count &&
                !memcmp(a->static_extents, b->static_extents, a->count * sizeof(uint64_t)) &&
