@@ -101,6 +101,24 @@ return {
     },
   },
   {
+    name = "spectral",
+    peers = { "CuPy", "PyTorch" },
+    jobs = {
+      { "fft_small", "`fft` of 1,024", targets = { CuPy = 3 } },
+      { "irfft_small", "`irfft` to 64 x 64", targets = { CuPy = 3 } },
+      { "matmul_small", "8 products of 32 x 32", targets = { CuPy = 3 } },
+      { "fft_rows", "`fft` of 16,384 rows of 4,096", targets = { CuPy = 0.95 } },
+      { "fft_columns", "the same, of columns", targets = { CuPy = 0.95 } },
+      { "fft_prime", "`fft` of 16 rows of 1,000,003", targets = { CuPy = 0.95 } },
+      { "ifft_cube", "`ifft` of 256^3 `complex128`", targets = { CuPy = 0.95 } },
+      { "rfft_square", "`rfft` of 8,192 x 8,192", targets = { CuPy = 0.95 } },
+      { "irfft_square", "its inverse", targets = { CuPy = 0.95 } },
+      { "matmul_batch", "64 products of 1,024 x 1,024", targets = { CuPy = 0.95 } },
+      { "matmul_heads", "attention's scores, from permuted `float16`", targets = { CuPy = 0.95 } },
+      { "matmul_tiny", "2^20 products of 4 x 4", targets = { CuPy = 0.95 } },
+    },
+  },
+  {
     name = "files",
     peers = { "PyTorch" },
     jobs = {

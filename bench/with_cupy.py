@@ -7,6 +7,7 @@ import numpy as np
 
 import array_jobs
 import harness
+import spectral_jobs
 from harness import BLOCK
 
 sync = cp.cuda.Device().synchronize
@@ -73,4 +74,6 @@ library = array_jobs.Library(
     from_list=lambda numbers: cp.array(numbers, cp.float32),
 )
 
-harness.main({"first": first, "launch": launch, "allocate": allocate, "compile": compile_edits, **library.groups()})
+spectral = spectral_jobs.group(library, cp, cp.transpose)
+
+harness.main({"first": first, "launch": launch, "allocate": allocate, "compile": compile_edits, "spectral": spectral, **library.groups()})

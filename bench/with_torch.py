@@ -5,6 +5,7 @@ import torch
 import array_jobs
 import file_jobs
 import harness
+import spectral_jobs
 
 sync = torch.cuda.synchronize
 GPU = torch.device("cuda", 0)
@@ -38,4 +39,6 @@ library = array_jobs.Library(
     from_list=lambda numbers: torch.tensor(numbers, dtype=torch.float32, device=GPU),
 )
 
-harness.main({"allocate": allocate, "files": file_jobs.load_model, **library.groups()})
+spectral = spectral_jobs.group(library, torch, torch.permute)
+
+harness.main({"allocate": allocate, "files": file_jobs.load_model, "spectral": spectral, **library.groups()})

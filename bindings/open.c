@@ -11,8 +11,8 @@
 CLASSES(AS_DECLARATION)
 extern const luaL_Reg device_functions[], specifier_functions[], stream_functions[],
     array_functions[], formula_functions[], comparison_functions[], random_functions[],
-    matrix_functions[], module_functions[], texture_functions[], tensor_map_functions[],
-    opengl_functions[], host_memory_functions[], file_functions[];
+    matmul_functions[], fft_functions[], module_functions[], texture_functions[],
+    tensor_map_functions[], opengl_functions[], host_memory_functions[], file_functions[];
 extern const luaL_Reg conversion_methods[], reduction_methods[], matrix_methods[],
     host_memory_methods[], file_methods[], operator_metamethods[], shape_metamethods[];
 extern const luaL_Reg check_natives[], measure_natives[], module_natives[], scope_natives[];
@@ -23,10 +23,10 @@ static const Class *const classes[] = { CLASSES(AS_ADDRESS) };
 
 /* The functions of the module's table. */
 static const luaL_Reg *const public_functions[] = {
-    device_functions,      specifier_functions,  stream_functions,     array_functions,
-    formula_functions,     comparison_functions, random_functions,     matrix_functions,
-    module_functions,      texture_functions,    tensor_map_functions, opengl_functions,
-    host_memory_functions, file_functions,
+    device_functions,  specifier_functions,   stream_functions,  array_functions,
+    formula_functions, comparison_functions,  random_functions,  matmul_functions,
+    fft_functions,     module_functions,      texture_functions, tensor_map_functions,
+    opengl_functions,  host_memory_functions, file_functions,
 };
 
 /* The methods that other subjects add to the array class. */

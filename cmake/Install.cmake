@@ -25,7 +25,7 @@ set(documents "${CMAKE_INSTALL_DATAROOTDIR}/doc/gpulua")
 install(DIRECTORY docs/ DESTINATION "${documents}")
 install(FILES LICENSE DESTINATION "${documents}" RENAME copyright)
 # These are linked in statically, so their notices go with the binaries.
-foreach(package liblua5.4-dev libjansson-dev libjpeg-dev libminizip-dev)
+foreach(package liblua5.4-dev libjansson-dev libjpeg-dev libkissfft-dev libminizip-dev)
   install(FILES /usr/share/doc/${package}/copyright DESTINATION "${documents}"
           RENAME copyright.${package} OPTIONAL)
 endforeach()

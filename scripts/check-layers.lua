@@ -27,6 +27,7 @@ src/interpreter/vector
 src/interpreter/translate
 src/backends
 src/backends/cuda
+src/backends/cpu/fft
 src/backends/cpu
 src/backends/isolate
 src/core/gate
@@ -39,6 +40,7 @@ src/core/profile
 src/formats
 src/formats/archives
 src/maths
+src/maths/matmul
 bindings/support
 bindings/values
 bindings/device

@@ -53,11 +53,12 @@ function gpu.reduce(expression, inputs, options) end
 ---@return gpulua.Array
 function gpu.random(shape, dtype, options) end
 
----Where a product goes.
+---A product's dtype, and where it goes.
 ---@class gpulua.MatmulOptions
+---@field dtype? gpulua.DtypeLike # The result's dtype, such as float32 for float16 operands.
 ---@field out? gpulua.Array # An array of the product's shape and dtype.
 
----Multiplies two matrices, or a matrix and a vector. It uses cuBLAS if that is installed.
+---Multiplies two matrices, or a matrix and a vector. Axes before the last two are a batch, which broadcasts. It uses cuBLAS if that is installed.
 ---@param a gpulua.Array
 ---@param b gpulua.Array
 ---@param options? gpulua.MatmulOptions

@@ -155,7 +155,7 @@ typedef struct {
             int value; /* out */
         } attribute;
         uint64_t free_memory; /* out */
-        LibraryId library;
+        LibraryQuery library;
         struct {
             uint64_t address, count, element_size;
             uint64_t first; /* out; counted from 0, and `count` if there is none */
@@ -204,7 +204,8 @@ typedef struct {
     uint32_t cooperative;      /* 0 or 1; no padding, so that shapes compare as bytes */
 } LaunchShape;
 
-/* A part of an array that a launch was given. The kernel may not write to the array's other parts. */
+/* A part of an array that a launch was given. The kernel may not write to the array's other parts.
+ */
 typedef struct {
     uint64_t address, size;
 } LaunchView;

@@ -16,6 +16,7 @@ typedef struct {
     int driver_cuda_version;    /* 12040 for 12.4; 0 if no driver will load the code */
     bool wants_linker;          /* prefer a toolkit that has nvJitLink */
     const char *vendor_library; /* one that the toolkit must have, such as "cublas"; or NULL */
+    int vendor_version_shift;   /* that library's major version, less CUDA's */
 } ToolkitNeeds;
 
 /* A higher grade is a better fit. FIT_DOUBTFUL is for a release that is newer than the driver and

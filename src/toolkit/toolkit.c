@@ -136,7 +136,8 @@ static int complete(ToolkitSearch *search, Toolkit *toolkit, int grade)
     toolkit->device_runtime = find_companion(search, toolkit, "cuda_runtime", "libcudadevrt.a");
     const char *vendor = search->needs->vendor_library;
     if (vendor) {
-        const char *name = library_name(search, vendor, toolkit->version);
+        int shift = TOOLKIT_VERSION(search->needs->vendor_version_shift, 0);
+        const char *name = library_name(search, vendor, toolkit->version + shift);
         toolkit->vendor_library = find_companion(search, toolkit, vendor, name);
         return *toolkit->vendor_library ? grade : FIT_NONE;
     }

@@ -6,6 +6,7 @@
 
 enum {
     NO_TRANSPOSE = 0,
+    TRANSPOSE = 1,
     COMPUTE_32F = 68,
     COMPUTE_64F = 70,
     DEFAULT_ALGORITHM = -1,
@@ -24,6 +25,12 @@ typedef struct {
                 const void *alpha, CUdeviceptr a, cudaDataType a_type, int a_stride, CUdeviceptr b,
                 cudaDataType b_type, int b_stride, const void *beta, CUdeviceptr c,
                 cudaDataType c_type, int c_stride, int compute_type, int algorithm);
+    int (*batched_gemm)(void *handle, int transpose_a, int transpose_b, int m, int n, int k,
+                        const void *alpha, CUdeviceptr a, cudaDataType a_type, int a_stride,
+                        long long a_batch_stride, CUdeviceptr b, cudaDataType b_type, int b_stride,
+                        long long b_batch_stride, const void *beta, CUdeviceptr c,
+                        cudaDataType c_type, int c_stride, long long c_batch_stride, int batch,
+                        int compute_type, int algorithm);
 } Blas;
 
 static const OsEntryPoint entries[] = {
@@ -33,6 +40,7 @@ static const OsEntryPoint entries[] = {
     { "cublasSetStream_v2", offsetof(Blas, set_stream) },
     { "cublasGetStatusName", offsetof(Blas, status_name) },
     { "cublasGemmEx", offsetof(Blas, gemm) },
+    { "cublasGemmStridedBatchedEx", offsetof(Blas, batched_gemm) },
 };
 
 static bool start(void *state, Error *err)
@@ -50,26 +58,42 @@ static void stop(void *state)
     blas->destroy(blas->handle);
 }
 
+static cudaDataType type_code(TypeKind kind)
+{
+    return (cudaDataType)scalar_traits[kind].blas_code;
+}
+
 /* cuBLAS is column-major, so it is asked for the transposed product: b times a. */
+static int call_gemm(const Blas *blas, const BlasMatmul *job)
+{
+    /* These are complex numbers, of which a real product reads only the real part. */
+    static const _Alignas(8) float singles[][2] = { { 0, 0 }, { 1, 0 } };
+    static const _Alignas(16) double doubles[][2] = { { 0, 0 }, { 1, 0 } };
+    bool is_double = type_real(type_scalar(job->kind))->kind == TYPE_FLOAT64;
+    const void *zero = is_double ? (const void *)doubles[0] : singles[0],
+               *one = is_double ? (const void *)doubles[1] : singles[1];
+    int compute = is_double ? COMPUTE_64F : COMPUTE_32F;
+    cudaDataType type = type_code(job->kind), out_type = type_code(job->out_kind);
+    const BlasMatrices *a = &job->a, *b = &job->b, *out = &job->out;
+    int order_a = a->is_column_major ? TRANSPOSE : NO_TRANSPOSE,
+        order_b = b->is_column_major ? TRANSPOSE : NO_TRANSPOSE;
+    if (job->batch == 1)
+        return blas->gemm(blas->handle, order_b, order_a, job->columns, job->rows, job->inner, one,
+                          b->address, type, b->line_stride, a->address, type, a->line_stride, zero,
+                          out->address, out_type, out->line_stride, compute, DEFAULT_ALGORITHM);
+    return blas->batched_gemm(blas->handle, order_b, order_a, job->columns, job->rows, job->inner,
+                              one, b->address, type, b->line_stride, b->batch_stride, a->address,
+                              type, a->line_stride, a->batch_stride, zero, out->address, out_type,
+                              out->line_stride, out->batch_stride, job->batch, compute,
+                              DEFAULT_ALGORITHM);
+}
+
 static bool multiply(void *state, const void *arguments, CUstream stream, Error *err)
 {
-    static const float singles[] = { 0, 1 };
-    static const double doubles[] = { 0, 1 };
     const Blas *blas = state;
-    const BlasMatmul *job = arguments;
-    if (scalar_traits[job->kind].blas_code == NO_CODE)
-        return FAIL(err, ERROR_INVALID, "cuBLAS cannot multiply matrices of %s",
-                    type_scalar(job->kind)->name);
-    cudaDataType type = (cudaDataType)scalar_traits[job->kind].blas_code;
-    bool is_double = job->kind == TYPE_FLOAT64;
-    const void *zero = is_double ? (const void *)doubles : singles,
-               *one = is_double ? (const void *)&doubles[1] : &singles[1];
     int status = blas->set_stream(blas->handle, stream);
     if (!status)
-        status = blas->gemm(blas->handle, NO_TRANSPOSE, NO_TRANSPOSE, job->columns, job->rows,
-                            job->inner, one, job->b, type, job->columns, job->a, type, job->inner,
-                            zero, job->out, type, job->columns,
-                            is_double ? COMPUTE_64F : COMPUTE_32F, DEFAULT_ALGORITHM);
+        status = call_gemm(blas, arguments);
     if (!status)
         return true;
     /* cuBLAS also fails when an earlier kernel has faulted. Then the fault is what to report. */

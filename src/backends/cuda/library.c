@@ -25,7 +25,8 @@ static bool describe_gpu(const BackendDevice *device, ToolkitNeeds *needs, Error
  * from the system's library path whose major version may fit. */
 static bool load(const BackendDevice *device, const CudaLibrary *library, void *state, Error *err)
 {
-    ToolkitNeeds needs = { .vendor_library = library->name };
+    ToolkitNeeds needs = { .vendor_library = library->name,
+                           .vendor_version_shift = library->version_shift };
     if (!describe_gpu(device, &needs, err))
         return false;
     Toolkit toolkit;
@@ -38,14 +39,18 @@ static bool load(const BackendDevice *device, const CudaLibrary *library, void *
         return false;
     for (int major = 13; major >= 12 && !is_loaded; major--) {
         char file[64];
-        snprintf(file, sizeof file, "lib%s.so.%d", library->name, major);
+        snprintf(file, sizeof file, "lib%s.so.%d", library->name, major + library->version_shift);
         if (toolkit_fit(TOOLKIT_VERSION(major, 0), &needs).grade != FIT_NONE)
             is_loaded = os_library_load(file, library->entries, library->entry_count, state, err);
     }
-    return is_loaded;
+    return is_loaded ||
+           FAIL(err, ERROR_UNAVAILABLE,
+                "this needs NVIDIA's lib%s, and none that suits the GPU and its driver was found; "
+                "install the CUDA toolkit, or pip install \"cuda-toolkit[%s]\" in NVRTC's version",
+                library->name, library->name);
 }
 
-bool cuda_library_open(BackendDevice *device, LibraryId id, Error *err)
+static bool open_library(BackendDevice *device, LibraryId id, Error *err)
 {
     if (device->library_states[id])
         return true;
@@ -53,7 +58,7 @@ bool cuda_library_open(BackendDevice *device, LibraryId id, Error *err)
     void *state = calloc(1, library->state_size);
     if (!state)
         return FAIL_NO_MEMORY(err);
-    if (!load(device, library, state, err) || !library->start(state, err)) {
+    if (!load(device, library, state, err) || (library->start && !library->start(state, err))) {
         free(state);
         return false;
     }
@@ -61,10 +66,17 @@ bool cuda_library_open(BackendDevice *device, LibraryId id, Error *err)
     return true;
 }
 
+bool cuda_library_query(BackendDevice *device, LibraryQuery *query, Error *err)
+{
+    const CudaLibrary *library = libraries[query->id];
+    return open_library(device, query->id, err) &&
+           (!library->prepare || library->prepare(device->library_states[query->id], query, err));
+}
+
 bool cuda_library_call(BackendDevice *device, const Command *command, Error *err)
 {
     LibraryId id = command->library;
-    return cuda_library_open(device, id, err) &&
+    return open_library(device, id, err) &&
            libraries[id]->call(device->library_states[id], command_arguments(command),
                                cuda_stream_of(device, command->stream), err);
 }

@@ -126,7 +126,7 @@ static bool answer(BackendDevice *device, Query *query, Error *err)
     case QUERY_POINTER:
         return driver_ok(cuda_describe_pointer(query), "examining the pointer", err);
     case QUERY_LIBRARY:
-        return cuda_library_open(device, query->library, err);
+        return cuda_library_query(device, &query->library, err);
     case QUERY_TEXTURE: {
         const CudaTexture *texture = query->texture.object;
         query->texture.handles[FACE_TEXTURE] = texture->texture;

@@ -1,34 +1,49 @@
-// A matrix times a vector, where matmul.cu's squares would be nearly empty. Neighbouring threads
-// read neighbouring elements: a warp shares a row, and a column has one thread. The inner axis is
-// split as in matmul.cu.
-#include "gpulua_maths/elements.cuh"
+// A matrix product whose result is too narrow for matmul.cu's tiles, such as a matrix times a
+// vector. Each result has one thread, or a warp that shares its inner axis.
+#include "gpulua_maths/product.cuh"
+
+namespace gpulua
+{
+
+template <typename Number> __forceinline__ Number exchange(Number value, int distance)
+{
+    if constexpr (is_complex<Number>)
+        return { exchange(value.re, distance), exchange(value.im, distance) };
+    else
+        return __shfl_xor_sync(~0U, value, distance);
+}
+
+} // namespace gpulua
 
 __global__ void __launch_bounds__(gpulua::block_threads)
-    matvec(GPULUA_RESULT *out, const GPULUA_ELEMENT *first, const GPULUA_ELEMENT *second,
-           long long rows, long long inner, long long columns, long long span)
+    matvec(gpulua::Result *out, const gpulua::Element *a, const gpulua::Element *b,
+           gpulua::Matrices shape)
 {
     using namespace gpulua;
-    using Run = RunOfProducts<GPULUA_ELEMENT>;
     constexpr int sharers = GPULUA_SHARERS;
-    constexpr bool along_rows = sharers > 1;
-    long long task = thread_number() / sharers;
-    long long split = task / (rows * columns), result = task - split * rows * columns;
-    long long begin = split * span, end = min(begin + span, inner);
-    if (split && begin >= inner)
+    long long task = thread_number() / sharers, results = shape.rows * shape.columns;
+    long long matrix = task / results, result = task - matrix * results;
+    long long begin = select_matrix(shape, matrix, a, b, out);
+    if (begin && begin >= shape.inner)
         return;
-    first += along_rows ? result * inner : 0;
-    second += along_rows ? 0 : result;
-    SumOfProducts<GPULUA_ELEMENT> sum = 0;
-    for (long long step = begin + threadIdx.x % sharers; step < end;) {
-        long long run_end = min(step + products_in_run * sharers, end);
+    long long row = result / shape.columns, column = result - row * shape.columns;
+    long long step = begin + threadIdx.x % sharers, end = min(begin + shape.span, shape.inner);
+    a += row * shape.a_row + step * shape.a_column;
+    b += column * shape.b_column + step * shape.b_row;
+    Sum sum = 0;
+    while (step < end) {
+        long long run_end = min(step + terms_in_run * sharers, end);
         Run run = 0;
 #pragma unroll 4
-        for (; step < run_end; step += sharers)
-            run += Run(widen(first[step])) * Run(widen(second[along_rows ? step : step * columns]));
+        for (; step < run_end; step += sharers) {
+            run += Run(widen(*a)) * Run(widen(*b));
+            a += sharers * shape.a_column;
+            b += sharers * shape.b_row;
+        }
         sum += run;
     }
     for (int distance = sharers / 2; distance; distance /= 2)
-        sum += __shfl_xor_sync(~0U, sum, distance);
+        sum += exchange(sum, distance);
     if (threadIdx.x % sharers == 0)
-        out[task] = convert<GPULUA_RESULT>(sum);
+        out[result] = convert<Result>(sum);
 }
