@@ -1,4 +1,4 @@
--- The driver and cuBLAS, which gpulua loads at run time. These tests always use the simulated
+-- The driver, cuBLAS and cuFFT, which gpulua loads at run time. These tests always use the simulated
 -- driver, whatever the suite's device.
 
 local simulator = require "simulator"
@@ -75,6 +75,88 @@ int cublasGemmEx(void *handle, int transpose_a, int transpose_b, int m, int n, i
            c_stride, compute_type, algorithm);
     return !handle;
 }
+
+int cublasGemmStridedBatchedEx(void *handle, int transpose_a, int transpose_b, int m, int n, int k,
+                               const void *alpha, long long a, int a_type, int a_stride,
+                               long long a_step, long long b, int b_type, int b_stride,
+                               long long b_step, const void *beta, long long c, int c_type,
+                               int c_stride, long long c_step, int batch, int compute_type,
+                               int algorithm)
+{
+    printf("batch of %d, steps %lld %lld %lld: ", batch, a_step, b_step, c_step);
+    return cublasGemmEx(handle, transpose_a, transpose_b, m, n, k, alpha, a, a_type, a_stride, b,
+                        b_type, b_stride, beta, c, c_type, c_stride, compute_type, algorithm);
+}
+]]
+
+-- A cuFFT that computes nothing. It prints the plans that it makes, and ends the process if it is
+-- misused. A plan of FAILING_LENGTH is refused.
+local FFT_STUB = [[
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { FAILING_LENGTH = 999, INVALID_SIZE = 8 };
+static struct { int is_live, allocates, has_work_area; } plans[256];
+static int created, live;
+
+int cufftCreate(int *plan)
+{
+    *plan = created++;
+    plans[*plan].is_live = plans[*plan].allocates = 1;
+    live++;
+    return 0;
+}
+
+int cufftDestroy(int plan)
+{
+    if (!plans[plan].is_live)
+        abort();
+    plans[plan].is_live = 0;
+    live--;
+    return 0;
+}
+
+int cufftSetAutoAllocation(int plan, int allocates)
+{
+    plans[plan].allocates = allocates;
+    return 0;
+}
+
+int cufftMakePlanMany64(int plan, int rank, long long *n, long long *in, long long in_stride,
+                        long long in_distance, long long *out, long long out_stride,
+                        long long out_distance, int type, long long batch, size_t *work_size)
+{
+    if (n[0] == FAILING_LENGTH)
+        return INVALID_SIZE;
+    printf("plan %#x, rank %d, last %lld, batch %lld", type, rank, n[rank - 1], batch);
+    if (in)
+        printf(", in %lld %lld %lld, out %lld %lld %lld", in[rank - 1], in_stride, in_distance,
+               out[rank - 1], out_stride, out_distance);
+    printf("; %d live\n", live);
+    *work_size = 4096;
+    return plans[plan].allocates;
+}
+
+int cufftSetStream(int plan, void *stream)
+{
+    (void)stream;
+    plans[plan].has_work_area = 0; /* two streams must not share one */
+    return !plans[plan].is_live;
+}
+
+int cufftSetWorkArea(int plan, void *area)
+{
+    plans[plan].has_work_area = area != NULL;
+    return 0;
+}
+
+int cufftXtExec(int plan, void *in, void *out, int direction)
+{
+    if (!plans[plan].has_work_area || !in || !out)
+        abort();
+    printf("run %d\n", direction);
+    return 0;
+}
 ]]
 
 local toolkit
@@ -86,6 +168,7 @@ local function run_with_stub(flag, script)
     support.write_file(toolkit .. "/lib/libnvrtc.so.13", "")
     support.write_file(toolkit .. "/lib/libnvrtc-builtins.so.13.0", "")
     support.build_library(toolkit .. "/lib/libcublas.so.13", STUB)
+    support.build_library(toolkit .. "/lib/libcufft.so.12", FFT_STUB)
   end
   local result =
     simulator.script(script, { env = { GPULUA_CUDA_HOME = toolkit }, flags = { flag } })
@@ -133,6 +216,47 @@ end
 function T.test_a_new_worker_opens_cublas_again()
   local out = run_with_stub("--isolate", PRODUCT_OF_ROWS .. "product(2) product(7) product(2)")
   lu.assertStrMatches(out, "create.*gemm.*true.*worker process ended.*create.*gemm.*true\n")
+end
+
+function T.test_transforms_reach_cufft_and_share_plans()
+  for _, flag in ipairs { "--no-isolate", "--isolate" } do
+    local out = run_with_stub(
+      flag,
+      [[
+      local z = gpu.empty({ 2, 3, 5 }, "complex64")
+      gpu.fft(z, { 3, 2 })
+      gpu.stream():run(gpu.fft, z, { 2, 3 })
+      gpu.fft(z, 2)
+      gpu.rfft(gpu.empty({ 8, 3 }, "float64"), 1)
+      gpu.sync()]]
+    )
+    -- The codes are those of cufftType in cufft.h.
+    local expected = {
+      "plan 0x29, rank 2, last 5, batch 2; 1 live\nrun -1\nrun -1\n",
+      "plan 0x29, rank 1, last 3, batch 5, in 3 5 1, out 3 5 1; 2 live\nrun -1\nrun -1\n",
+      "plan 0x6a, rank 1, last 8, batch 3, in 8 3 1, out 5 3 1; 3 live\nrun -1\n",
+    }
+    lu.assertEquals(out, table.concat(expected))
+  end
+end
+
+function T.test_only_recent_plans_are_kept()
+  local out = run_with_stub(
+    "--no-isolate",
+    [[
+    for length = 1, 150 do
+      gpu.rfft(gpu.empty(length))
+      gpu.rfft(gpu.empty(1000))
+    end
+    print(pcall(gpu.rfft, gpu.empty(999)))
+    gpu.rfft(gpu.empty(2))]]
+  )
+  local most = 0
+  for live in out:gmatch "(%d+) live" do
+    most = math.max(most, tonumber(live))
+  end
+  lu.assertEquals({ most, select(2, out:gsub("last 1000,", "")) }, { 64, 1 })
+  lu.assertStrMatches(out, ".*cuFFT cannot transform an array of this size\nplan .* 1 live\nrun .1\n")
 end
 
 return T
