@@ -216,7 +216,7 @@ bool function_load(Function *function, Error *err)
         function->info.required_block = kernel->required_block;
         if (loaded->device->backend->runs_machine_code)
             function->figures = FIGURES_KNOWN;
-        else if (loaded->program->cubin.size && !loaded->device->runtime->options.backend.check)
+        else if (loaded->program->cubin.size && !loaded->device->is_checking)
             take_figures(function, loaded->program);
     } else if (err->kind != ERROR_DEVICE_LOST && err->kind != ERROR_DEVICE_RESET) {
         error_prepend(err, "kernel '%s': ", kernel->name);

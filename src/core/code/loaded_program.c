@@ -160,6 +160,7 @@ bool loaded_program_load(LoadedProgram *loaded, Error *err)
                                       .cubin_size = cubin.size,
                                       .ptx_size = ptx.size,
                                       .prints = program->prints,
+                                      .is_built_in = loaded->is_built_in,
                                       .launches_kernels = program->launches_kernels } };
     if (!check_target(device, ptx, err) || !deferred_keep_short(device, err) ||
         !charge(loaded, cubin, ptx, err))

@@ -75,6 +75,7 @@ struct LoadedProgram {
     Imports imports;
     BackendHandle code;   /* NULL until loaded_program_load */
     size_t charged_bytes; /* what its variables count toward the memory limit */
+    bool is_built_in;     /* as in ModuleSource */
     bool has_run;
     Function functions[]; /* one for each of the program's kernels */
 };

@@ -32,6 +32,7 @@ typedef struct {
     const char *label; /* what messages call the module */
     bool is_file;      /* the source was read from the request's path */
     bool is_image;     /* the source is a PTX or cubin file */
+    bool is_built_in;  /* gpulua's own kernels, in which a checking device looks for no mistakes */
     Device *device;    /* the one to compile for first and to ask about; NULL for the current one */
 } ModuleSource;
 

@@ -1,6 +1,7 @@
 #include "core/code/module_compile.h"
 
 #include "compiler/source/dependencies.h"
+#include "compiler/trim/note.h"
 #include "core/devices/lifetime.h"
 #include "core/order/section.h"
 
@@ -36,7 +37,7 @@ static void make_request(const Module *module, StringList instantiations, const 
     out->request.is_image = module->source.is_image;
     out->request.instantiations = instantiations.items;
     out->request.instantiation_count = instantiations.count;
-    out->request.unoptimised = module->runtime->options.backend.check && !native;
+    out->request.unoptimised = device->is_checking && !module->source.is_built_in && !native;
     out->request.driver_cuda_version = device->platform->summary.driver_cuda_version;
     if (out->request.arch)
         return;
@@ -119,7 +120,7 @@ void module_note_log(Module *module, const char *log)
                              : arena_format(&module->arena, "%s\n%s", module->log, log);
     if (joined) {
         module->log = joined;
-        module->log_is_unseen = true;
+        module->log_is_unseen |= log_has_warnings(log);
     }
 }
 
@@ -136,6 +137,7 @@ bool module_finish_job(Module *module, Bytes source, Device *device, CompileJob 
     section_close(module->runtime, &section);
     if (!ok || !loaded_program_create(device, program, out, err))
         return false;
+    (*out)->is_built_in = module->source.is_built_in;
     if (identify_variables(*out, module->source.is_image ? "" : source.data, err))
         return true;
     loaded_program_release(*out);
@@ -146,7 +148,7 @@ bool module_finish_job(Module *module, Bytes source, Device *device, CompileJob 
 bool module_native_program(Module *module, LoadedProgram *loaded, const Program **out, Error *err)
 {
     bool is_unoptimised =
-        module->runtime->options.backend.check && !loaded->device->backend->runs_machine_code;
+        loaded->device->is_checking && !loaded->device->backend->runs_machine_code;
     if ((!loaded->program->cubin.size || is_unoptimised) && !loaded->native &&
         needs_compiler(module)) {
         DeviceRequest job;
