@@ -85,92 +85,6 @@ function tests.test_subnormals_are_kept()
   lu.assertEquals(x[1], 2 ^ -131)
 end
 
-function tests.test_a_tutorial_loads_with_its_main()
-  local mod = gpu.compile [=[
-    #include <iostream>
-    #include <vector>
-    #include "device_launch_parameters.h"
-    using namespace std;
-    const int count = 1'000;
-    __global__ void add(float *x) { *x += 1; }
-    int main(int argc, char **argv) {
-      vector<float> host(count); // }
-      float *x;
-    #ifdef MANAGED
-      cudaMallocManaged(&x, 4);
-    #endif
-      add<<<1, 1>>>(x);
-      cout << "}" << '}' << R"x(")})x" << endl;
-    }
-    __global__ void after() {}
-  ]=]
-  lu.assertEquals(mod:kernels(), { "add", "after" })
-  lu.assertEquals(mod:log(), "")
-end
-
-local function around_main(main)
-  return "__global__ void before() {}\n"
-    .. main
-    .. "\n__device__ int late = 7;\n__global__ void after() {}"
-end
-
-function tests.test_code_after_main_is_kept_whatever_main_contains()
-  local headers =
-    { ["loops.h"] = "#define REPEAT(n) for (int i = 0; i < n; i++) {\n#define DONE }" }
-  for _, main in ipairs {
-    "int main() {\n#if A\n if (a) {\n#elif B\n if (b) {\n#else\n {\n#endif\n } }",
-    "int main() { {\n#ifdef A\n a(); }\n#else\n b(); }\n#endif\n c(); }",
-    "int main() {\n#if 0\n while (it's) { {\n#endif\n }",
-    "int main() {\n#ifdef A\n {\n#endif\n a();\n#if defined(A)\n }\n#endif\n }",
-    "#define A\nint main() {\n#ifndef A\n#else\n {\n#endif\n a(); } }",
-    "#ifdef A\nint main(int argc, char **argv) {\n#else\nint main() {\n#endif\n a(); }",
-    "int main() { a();\n#ifdef A\n return 1; }\n#else\n return 0; }\n#endif",
-    "#define END }\n#define END_BOTH END END\nint main() { { { a(); END_BOTH END",
-    '#include "loops.h"\nint main() { REPEAT(3) a(); } for (;;) { DONE }',
-    '#define NAME(x) #x\n#define OR "|"\nint main() { puts(NAME({)); puts(OR"(" "{"); }',
-    "int main() {\n#pragma omp parallel for\n for (;;) a();\n#pragma unroll\n for (;;) { }\n }",
-    "int main();\nint main() { /* { */ // {\\\n {\n }",
-    'extern "C" int main() { a(); }',
-    "__host__ int main() { a(); }",
-    "static auto main() -> int { a(); }",
-    "int main() try { a(); } catch (...) { b(); }",
-    "int main() try { try { } catch (A) { } } catch (const B &b) { { } }\ncatch (...) { }",
-    "#if !defined(__CUDACC_RTC__)\nint main() { OPENED_ELSEWHERE( }\n#endif",
-  } do
-    local mod = gpu.compile(around_main(main), { headers = headers })
-    lu.assertEquals(mod:kernels(), { "before", "after" }, main)
-    lu.assertEquals(mod:global("late")[1], 7, main)
-    lu.assertEquals(mod:log(), "", main)
-  end
-end
-
-function tests.test_a_main_whose_end_cannot_be_found_is_refused()
-  local main = "int main() {\n#if 2 < 1\n {\n#endif\n }"
-  assert_refused(around_main(main), "where main() ends")
-  assert_refused(main .. "\n__device__ int last;", "where main() ends")
-  assert_refused("#define NEXT } __global__ void k() {\nint main() { NEXT }", "where main() ends")
-end
-
-function tests.test_messages_call_main_by_its_own_name()
-  for _, source in ipairs { "int main() { a(); } int x = y;", "int main() {}\nint main() {}" } do
-    local message = assert_refused(source, "int main()")
-    lu.assertNotStrContains(message, "__gpulua")
-  end
-end
-
-function tests.test_only_the_programs_main_is_skipped()
-  local before = [[
-    #ifdef A
-    struct Program : Base {
-    #else
-    struct Program {
-    #endif
-      int main() { return 4; }
-    };
-    namespace inner { int main() { return 5; } }]]
-  lu.assertEquals(evaluate(before, "Program().main() + inner::main()"), 9)
-end
-
 function tests.test_names_with_the_compilers_own_prefix_are_kept()
   local mod = gpu.compile [[
     __global__ void _INTERNAL_a() {}
@@ -187,11 +101,6 @@ function tests.test_names_with_the_compilers_own_prefix_are_kept()
     { "_INTERNAL_a", "_INTERNALS::_GLOBAL__Nb", "_INTERNAL_c", "_INTERNAL_d<ns::S>", "use" }
   )
   lu.assertEquals({ mod:global("_INTERNAL_e")[1], mod:global("_ZZtop")[1] }, { 5, 6 })
-end
-
-function tests.test_other_host_code_gets_advice()
-  assert_refused("__global__ void k() {}\nvoid run() { k<<<1, 1>>>(); }", "#ifndef __CUDACC_RTC__")
-  assert_refused("void run(void **p) { cudaMalloc(p, 4); }", "#ifndef __CUDACC_RTC__")
 end
 
 function tests.test_an_error_names_the_lua_line_and_shows_the_source()

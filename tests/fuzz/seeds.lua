@@ -122,6 +122,10 @@ end
 for text in ("first all cuda default|gpu|cpu 0,2 cuda:0,1,cpu:0"):gmatch "%S+" do
   add("specifier", text)
 end
+local host_code = support.read_file "tests/compiler/test_host_code.lua"
+for source in host_code:gmatch "%[=%[(.-)%]=%]" do
+  add("trim", source)
+end
 for path in files(SOURCES) do
   add_source(support.read_file(path))
 end

@@ -98,6 +98,7 @@ function tests.test_each_target_survives_a_valid_input_and_a_truncated_one()
     safetensors = support.read_file(support.root .. "/tests/fixtures/dtypes.safetensors"),
     specifier = "cuda:0,1",
     splitter = source,
+    trim = source .. "\n#define RUN(k) k<<<1, 1>>>(0)\nint main() { RUN(twice); }",
   } do
     assert_survives(target, input)
     assert_survives(target, input:sub(1, #input // 2))

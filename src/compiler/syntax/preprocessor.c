@@ -233,7 +233,8 @@ static void include(Preprocessor *self, Bytes spelling, Bytes directive)
                               from,
                               directive,
                               current_file(self)->path,
-                              line_at(current_file(self), directive.data) };
+                              line_at(current_file(self), directive.data),
+                              out->tokens.count };
     expander_has_memory(&self->expander, missing.name && LIST_PUSH(out->missing, missing));
 }
 

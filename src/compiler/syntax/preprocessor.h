@@ -55,6 +55,7 @@ typedef struct {
     Bytes directive;
     const char *path; /* of that file, as messages spell it */
     int line;
+    size_t next_token; /* the index of the token that follows it */
 } MissingHeader;
 
 typedef struct {

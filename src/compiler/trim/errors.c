@@ -84,6 +84,18 @@ static bool may_remove(const Trim *trim, size_t index, const LoggedError *error)
     return true;
 }
 
+/* Whether the token is the `lib` of a specialisation for `lib::Type`, and NVRTC lacks that type.
+ * Device code cannot use such a specialisation. */
+static bool is_for_unknown_type(const Trim *trim, const Declaration *declaration,
+                                const CxxToken *token, const LoggedError *error)
+{
+    TokenRange arguments = declaration->template_arguments;
+    return token >= arguments.first && token < arguments.end && token->identifier &&
+           token_is(token + 1, "::") && !name_state(trim, token->identifier)->is_declared &&
+           (error->subject ? bytes_find(error->message, "has no member") != NULL
+                           : bytes_find(error->message, "name followed by") != NULL);
+}
+
 /* Sets *index to the declaration that the remedy applies to. */
 static Remedy find_remedy(const Trim *trim, const CxxToken *token, const LoggedError *error,
                           size_t *index)
@@ -93,6 +105,8 @@ static Remedy find_remedy(const Trim *trim, const CxxToken *token, const LoggedE
         return REMEDY_NONE;
     const Declaration *list = trim->declarations.list.items;
     *index = owner - 1;
+    if (is_for_unknown_type(trim, &list[*index], token, error) && !list[*index].is_global)
+        return REMEDY_REMOVE_OTHER;
     if (list[*index].kind == DECLARATION_FUNCTION)
         return remedy_for_function(trim, *index, token);
     if (list[*index].kind != DECLARATION_CLASS && may_remove(trim, *index, error))
@@ -147,9 +161,8 @@ bool remove_rejected(Trim *trim, Bytes log)
 
 static bool says_something_is_lacking(Bytes line)
 {
-    static const char *const phrases[] = { "undefined", "not defined", "never defined",
-                                           "has no",    "no instance", "not a template",
-                                           "incomplete" };
+    static const char *const phrases[] = { "undefined",   "not defined",    "unresolved", "has no",
+                                           "no instance", "not a template", "incomplete" };
     for (size_t i = 0; line.data[0] != ' ' && i < COUNT_OF(phrases); i++)
         if (bytes_find(line, phrases[i]))
             return true;

@@ -88,7 +88,8 @@ static void predict_function(Trim *trim, size_t index)
             state->least_fate = FATE_REMOVED;
         return;
     }
-    bool is_main = token_is(function->name, "main") && function->parent == NO_PARENT;
+    bool is_main = token_is(function->name, "main") && function->parent == NO_PARENT &&
+                   !function->scope[0] && !function->qualifier;
     bool has_host_body = is_main || function->is_host || has_host_words(trim, body.first, body.end);
     if (has_host_head)
         state->least_fate = FATE_REMOVED;

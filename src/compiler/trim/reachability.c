@@ -200,7 +200,8 @@ static void note_uses_in(Trim *trim, size_t index, const CxxToken *first, const 
         if (!token->identifier || (token == declaration->name && !names_another))
             continue;
         const CxxToken *before = token > declaration->tokens.first ? token - 1 : token;
-        bool is_call = token_is_among(token + 1, "( <");
+        /* A template may test whether &T::name exists. */
+        bool is_call = token_is_among(token + 1, "( <") || token_is(before, "::");
         bool is_member = token_is(before, ".") ||
                          (token_is(before, ">") && before > first && token_is(before - 1, "-"));
         /* The dots of `T... name` are not a member's. */

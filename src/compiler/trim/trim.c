@@ -33,6 +33,14 @@ static size_t count_removed(const Trim *trim)
     return count;
 }
 
+static bool is_inside_removed_code(const Trim *trim, const MissingHeader *header)
+{
+    size_t next = header->next_token;
+    const CxxToken *token = &trim->source.tokens.items[next];
+    return next && trim->owners[next] == trim->owners[next - 1] && !token_is_kept(trim, token) &&
+           !token_is_kept(trim, token - 1);
+}
+
 /* A "quoted" header is the project's own, and a .cuh is for the device: either may hold overloads
  * or specialisations that change a kernel. And with no host code, a header can only be for the
  * device. */
@@ -40,8 +48,9 @@ static bool may_skip_missing_headers(const Trim *trim)
 {
     for (size_t i = 0; i < trim->source.missing.count; i++) {
         const MissingHeader *header = &trim->source.missing.items[i];
-        if (header->is_quoted || os_path_has_suffix(header->name, ".cuh") ||
-            os_path_has_suffix(header->name, ".cu"))
+        bool may_be_for_device = header->is_quoted || os_path_has_suffix(header->name, ".cuh") ||
+                                 os_path_has_suffix(header->name, ".cu");
+        if (may_be_for_device && !is_inside_removed_code(trim, header))
             return false;
     }
     return trim->source.missing.count && count_removed(trim);
@@ -138,6 +147,7 @@ bool trim_revise(Trim *trim, Bytes log, const Error *failure)
     if (!remove_rejected(trim, log) && !restore_lacked(trim, failure->message))
         return false;
     decide_fates(trim);
+    trim->skips_missing_headers = may_skip_missing_headers(trim);
     return true;
 }
 
@@ -178,24 +188,32 @@ static void end_note(Writer *note, Writer *out)
 static void write_declarations_note(const Trim *trim, Writer *out)
 {
     static const char heading[] = LEFT_OUT_NOTE "as no device code uses them: ";
+    const Declaration *list = trim->declarations.list.items;
+    const Identifier *previous = NULL;
     Writer note = { 0 };
     size_t listed = 0, others = 0;
     for (size_t i = 0; i < trim->declarations.list.count; i++) {
-        const Declaration *declaration = &trim->declarations.list.items[i];
-        const CxxToken *name = declaration->name;
-        if (!name || trim->states[i].fate == FATE_KEPT ||
-            (declaration->parent != NO_PARENT &&
-             trim->states[declaration->parent].fate != FATE_KEPT))
+        const CxxToken *name = list[i].name;
+        size_t parent = list[i].parent;
+        if (!name || name->identifier == previous || trim->states[i].fate == FATE_KEPT ||
+            (parent != NO_PARENT && trim->states[parent].fate != FATE_KEPT))
             continue;
-        if (trim->source.origins.items[name->origin].file == PREPROCESSED_SOURCE &&
-            listed++ < MOST_NAMES_LISTED)
-            add_to_note(&note, heading, name->text);
-        else
+        previous = name->identifier;
+        if (trim->source.origins.items[name->origin].file != PREPROCESSED_SOURCE ||
+            listed == MOST_NAMES_LISTED) {
             others++;
+            continue;
+        }
+        listed++;
+        const CxxToken *class = parent == NO_PARENT ? NULL : list[parent].name;
+        const Identifier *scope = class ? class->identifier : list[i].qualifier;
+        add_to_note(&note, heading, scope ? scope->text : name->text);
+        if (scope)
+            writer_format(&note, "::%.*s", (int)name->text.size, name->text.data);
     }
     if (others)
-        writer_format(&note, "%s%zu %sdeclarations", listed ? ", and " : heading, others,
-                      listed > MOST_NAMES_LISTED ? "more " : "of the headers' ");
+        writer_format(&note, listed ? "%s%zu more" : "%s%zu of its headers' declarations",
+                      listed ? ", and " : heading, others);
     end_note(&note, out);
 }
 
