@@ -504,7 +504,7 @@ bool preprocess(Preprocessed *out, const SourceSnapshot *snapshot, const Toolkit
     /* The tokens of a directive have the first origin, which stands for no text. */
     TokenOrigin nowhere = { .text = { "", 0 }, .path = "", .file = BUILT_IN };
     if (expander_has_memory(expander, built_in.data && list_files(&self) &&
-                                          LIST_PUSH(out->origins, nowhere))) {
+                                          LIST_PUSH(out->origins, nowhere) && LIST_PUSH(out->tokens, (CxxToken){ .text = bytes_of(";") }))) {
         open_file(&self, PREPROCESSED_SOURCE, snapshot->request.source);
         open_file(&self, PREPROCESSED_PREAMBLE, snapshot->preamble);
         open_file(&self, BUILT_IN, built_in);

@@ -59,7 +59,9 @@ typedef struct {
 } MissingHeader;
 
 typedef struct {
-    CxxTokens tokens; /* followed by a few empty ones, which `count` leaves out */
+    /* So that any token's neighbours can be read, the first is a ";" that is in no file, and a few
+     * empty ones follow the last, which `count` leaves out. */
+    CxxTokens tokens;
     LIST(TokenOrigin) origins;
     LIST(Bytes) files; /* the snapshot's texts, which are borrowed */
     LIST(MissingHeader) missing;

@@ -37,7 +37,7 @@ static bool is_inside_removed_code(const Trim *trim, const MissingHeader *header
 {
     size_t next = header->next_token;
     const CxxToken *token = &trim->source.tokens.items[next];
-    return next && trim->owners[next] == trim->owners[next - 1] && !token_is_kept(trim, token) &&
+    return trim->owners[next] == trim->owners[next - 1] && !token_is_kept(trim, token) &&
            !token_is_kept(trim, token - 1);
 }
 
