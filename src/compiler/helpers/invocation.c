@@ -2,15 +2,19 @@
 
 #include "base/hash.h"
 #include "compiler/source/options.h"
-#include "compiler/source/std_shims.h"
+#include "compiler/source/used_names.h"
 
 #define PREAMBLE_HEADER STD_SHIM_FOLDER "preamble"
+
+enum { MOST_ATTEMPTS = 8 };
 
 typedef struct {
     const Invocation *invocation;
     StringList options;
     SourceHeaders headers;
     StringList own_types; /* names from the prelude that the user declares differently */
+    UsedNames used;
+    bool int64_is_long;
     Arena arena;
 } InvocationSetup;
 
@@ -69,13 +73,26 @@ static bool add_options(InvocationSetup *setup, const char *arch)
            option_add(list, "-modify-stack-limit=false") &&
            (!task->request.part || option_add(list, "-rdc=true")) &&
            (!setup->invocation->makes_lto_ir || option_add(list, "-dlto")) &&
-           (!needs_only_minimal(task) || option_add(list, "-minimal")) &&
+           (!needs_only_minimal(task) || setup->used.uses_libcudacxx || option_add(list, "-minimal")) &&
            /* NVRTC's own cache lives in the driver, so it would call cuInit. */
            (task->toolkit.version < TOOLKIT_VERSION(12, 9) || option_add(list, "--no-cache")) &&
            (!wants_debug || option_add(list, "-G")) &&
            (!(wants_debug || is_debug) || avoid_debug_info_bug(setup)) &&
            /* Our -G must not change what the preprocessor sees. */
            (is_debug || option_add(list, wants_debug ? "-U__CUDACC_DEBUG__" : "-lineinfo"));
+}
+
+static void read_used_names(UsedNames *used, const Task *task)
+{
+    const CompileRequest *request = &task->request;
+    used_names_read(used, task->preamble.data);
+    used_names_read(used, request->source.data);
+    for (size_t i = 0; i < request->header_count; i++)
+        used_names_read(used, request->headers[i].text.data);
+    for (size_t i = 0; i < request->instantiation_count; i++)
+        used_names_read(used, request->instantiations[i]);
+    if (task->type_name)
+        used_names_read(used, task->type_name);
 }
 
 static bool add_headers(InvocationSetup *setup)
@@ -85,6 +102,7 @@ static bool add_headers(InvocationSetup *setup)
         if (!LIST_PUSH(setup->headers, task->request.headers[i]))
             return false;
     return LIST_PUSH(setup->headers, (SourceHeader){ PREAMBLE_HEADER, task->preamble }) &&
+           used_names_list(&setup->used, &setup->headers, &setup->arena) &&
            std_shims_list(&setup->headers, &task->toolkit, &setup->arena);
 }
 
@@ -107,6 +125,8 @@ static void write_prelude(const InvocationSetup *setup, Writer *source)
         writer_format(source, "#define __gpulua_anchor __gpulua_%016llx\n",
                       (unsigned long long)XXH3_64bits_withSeed(
                           request->source.data, request->source.size, request->part));
+    if (setup->int64_is_long)
+        writer_add_text(source, "#define __GPULUA_INT64_IS_LONG\n");
     const StringList *own = &setup->own_types;
     for (size_t i = 0; i < own->count; i++)
         writer_format(source, "#define %s __gpulua_%s\n", own->items[i], own->items[i]);
@@ -115,6 +135,10 @@ static void write_prelude(const InvocationSetup *setup, Writer *source)
         writer_format(source, "#include <" STD_SHIM_FOLDER "internal/promotions.h>\n");
     if (own->count)
         writer_format(source, "#include <" STD_SHIM_FOLDER "cstdint>\n");
+    if (setup->used.uses_libcudacxx)
+        writer_format(source, "#include <" STD_SHIM_FOLDER "internal/libcudacxx.h>\n");
+    if (setup->used.names)
+        writer_format(source, "#include <" STD_SHIM_FOLDER "used/prelude>\n");
     for (size_t i = 0; i < own->count; i++)
         writer_format(source, "#undef %s\n", own->items[i]);
     writer_format(source, "#include <" PREAMBLE_HEADER ">\n");
@@ -163,6 +187,7 @@ static bool attempt(const InvocationSetup *setup, Bytes epilogue, OwnedProgram *
 static bool note_own_types(InvocationSetup *setup, const char *log)
 {
     const char *place = log;
+    size_t count = setup->own_types.count;
     while ((place = strstr(place, " of " BUILT_IN_MARK "/internal/integers.h"))) {
         const char *close = memrchr(log, '"', (size_t)(place++ - log));
         const char *open = close ? memrchr(log, '"', (size_t)(close - log)) : NULL;
@@ -171,7 +196,50 @@ static bool note_own_types(InvocationSetup *setup, const char *log)
         if (name && !strchr(name, ' ') && !LIST_PUSH(setup->own_types, name))
             return false;
     }
-    return setup->own_types.count > 0;
+    return setup->own_types.count > count;
+}
+
+static bool set_up_and_attempt(InvocationSetup *setup, const char *arch, Bytes epilogue,
+                               OwnedProgram *owned, Error *err)
+{
+    setup->headers.count = 0;
+    setup->options.count = 0;
+    if (!add_headers(setup) || !add_options(setup, arch))
+        return FAIL_NO_MEMORY(err);
+    return attempt(setup, epilogue, owned, err);
+}
+
+/* Under nvcc on Linux int64_t is long, and some sources mix pointers to the two. If this attempt
+ * fails too, the log of the one before stays. */
+static bool attempt_with_long(InvocationSetup *setup, const char *arch, Bytes epilogue,
+                              OwnedProgram *owned)
+{
+    const char *log = owned->program.log;
+    if (!strstr(log, "int64_t") || !strstr(log, "long"))
+        return false;
+    Error ignored;
+    setup->int64_is_long = true;
+    bool ok = set_up_and_attempt(setup, arch, epilogue, owned, &ignored);
+    if (!ok)
+        owned->program.log = log;
+    return ok;
+}
+
+/* An attempt's errors may show that gpulua should declare more, or less. */
+static bool attempt_and_revise(InvocationSetup *setup, const char *arch, Bytes epilogue,
+                               OwnedProgram *owned, Error *err)
+{
+    read_used_names(&setup->used, setup->invocation->task);
+    for (int count = 0; count < MOST_ATTEMPTS; count++) {
+        if (set_up_and_attempt(setup, arch, epilogue, owned, err))
+            return true;
+        if (err->kind != ERROR_COMPILE)
+            return false;
+        const char *log = owned->program.log;
+        if (!note_own_types(setup, log) && !used_names_revise(&setup->used, log))
+            break;
+    }
+    return attempt_with_long(setup, arch, epilogue, owned);
 }
 
 bool invocation_run(const Invocation *invocation, Bytes epilogue, OwnedProgram *owned, Error *err)
@@ -180,9 +248,8 @@ bool invocation_run(const Invocation *invocation, Bytes epilogue, OwnedProgram *
     const char *arch;
     bool ok = nvrtc_choose_arch(&invocation->nvrtc, &invocation->task->request, &setup.arena, &arch,
                                 err) &&
-              ((add_options(&setup, arch) && add_headers(&setup)) || FAIL_NO_MEMORY(err));
-    if (ok && !attempt(&setup, epilogue, owned, err))
-        ok = note_own_types(&setup, owned->program.log) && attempt(&setup, epilogue, owned, err);
+              attempt_and_revise(&setup, arch, epilogue, owned, err);
+    used_names_free(&setup.used);
     LIST_FREE(setup.options);
     LIST_FREE(setup.headers);
     LIST_FREE(setup.own_types);

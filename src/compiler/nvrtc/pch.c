@@ -51,7 +51,8 @@ static size_t hoist(Writer *out, Bytes source, size_t prelude_size)
 {
     Bytes users = bytes_between(source.data + prelude_size, bytes_end(source));
     writer_add(out, (Bytes){ source.data, prelude_size });
-    if (!copy_top(out, users.data))
+    bool is_prelude_heavy = bytes_find((Bytes){ source.data, prelude_size }, "libcudacxx.h");
+    if (!copy_top(out, users.data) && !is_prelude_heavy)
         return 0;
     writer_add_text(out, "#pragma nv_hdrstop\n");
     size_t top_size = out->bytes.count;

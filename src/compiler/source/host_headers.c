@@ -1,6 +1,10 @@
 #include "compiler/source/host_headers.h"
 
+#include "compiler/source/std_shims.h"
+
 #define PLAIN_SHIM "internal/host.h"
+#define TORCH_MACROS "TORCH_* C10_* AT_* ATEN_* CAFFE2_* THC_* PYBIND11_* PY_*"
+#define CUBLAS_SHIM "libraries/cublas.h"
 
 /* These match a row of the table, but can be device code. */
 static const char exceptions[] =
@@ -8,13 +12,13 @@ static const char exceptions[] =
 
 static const HostLibrary libraries[] = {
     /* The parts of the C++ library that libcu++ lacks. */
-    { "any bits/* cctype cerrno cfenv charconv clocale codecvt condition_variable coroutine "
+    { "any bits/* cctype cerrno cfenv clocale codecvt condition_variable coroutine "
       "csetjmp csignal cuchar cwchar cwctype cxxabi.h deque exception execution experimental/* "
       "ext/* filesystem format forward_list fstream future iomanip ios iosfwd iostream istream "
       "list locale map memory_resource mutex ostream parallel/* print queue regex scoped_allocator "
       "set shared_mutex sstream stack stdexcept stop_token streambuf string strstream syncstream "
       "system_error thread tr1/* typeindex typeinfo unordered_map unordered_set valarray vector",
-      "_GLIBCXX_* __GLIBCXX__ _LIBCPP_*", PLAIN_SHIM, true },
+      "", PLAIN_SHIM, true },
     /* The C library, POSIX, Linux and macOS. */
     { "aio.h alloca.h argp.h arpa/* asm/* byteswap.h complex.h cpuid.h ctype.h curses.h dirent.h "
       "dlfcn.h elf.h endian.h err.h errno.h error.h execinfo.h fcntl.h features.h fenv.h fnmatch.h "
@@ -23,7 +27,7 @@ static const HostLibrary libraries[] = {
       "pthread.h pwd.h regex.h sched.h search.h semaphore.h setjmp.h signal.h spawn.h strings.h "
       "sys/* syscall.h sysexits.h syslog.h termios.h threads.h time.h ucontext.h unistd.h utime.h "
       "values.h wchar.h wctype.h wordexp.h",
-      "__GLIBC* _POSIX_* __WORDSIZE __BYTE_ORDER BYTE_ORDER __LITTLE_ENDIAN LITTLE_ENDIAN "
+      "__WORDSIZE __BYTE_ORDER BYTE_ORDER __LITTLE_ENDIAN LITTLE_ENDIAN "
       "__BIG_ENDIAN BIG_ENDIAN PATH_MAX CLOCKS_PER_SEC",
       PLAIN_SHIM, true },
     /* Windows. */
@@ -37,23 +41,23 @@ static const HostLibrary libraries[] = {
       "pmmintrin.h smmintrin.h tmmintrin.h x86intrin.h xmmintrin.h",
       "_MM_*", PLAIN_SHIM, true },
 
-    { "ATen/* c10/* caffe2/* TH/* THC/* torch/*",
-      "TORCH_* C10_* AT_* ATEN_* CAFFE2_* THC_* PYBIND11_* PY_*", PLAIN_SHIM, false },
+    { "ATen/cuda/DeviceUtils.cuh ATen/cuda/detail/KernelUtils.h", TORCH_MACROS,
+      "libraries/torch_kernel_utils.h", false },
+    { "ATen/* c10/* caffe2/* TH/* THC/* torch/*", TORCH_MACROS, "libraries/torch.h", false },
     { "nanobind/* numpy/* pybind11/* Python.h", "NB_* NPY_* PYBIND11_* PY_* Py_*", PLAIN_SHIM,
       false },
     { "absl/* tensorflow/* tsl/* xla/*", "ABSL_* TF_* TENSORFLOW_* XLA_*", PLAIN_SHIM, false },
 
     /* NVIDIA's libraries. */
-    { "cublas.h cublas_api.h cublas_v2.h cublasLt.h cublasXt.h nvblas.h", "CUBLAS_* CUBLASLT_*",
-      PLAIN_SHIM, false },
-    { "cufft.h cufftMp.h cufftw.h cufftXt.h cudalibxt.h", "CUFFT_*", PLAIN_SHIM, false },
+    { "cublas.h cublas_api.h cublas_v2.h cublasLt.h cublasXt.h nvblas.h", "CUBLAS_* CUBLASLT_*", CUBLAS_SHIM, false },
+    { "cufft.h cufftMp.h cufftw.h cufftXt.h cudalibxt.h", "CUFFT_*", "libraries/cufft.h", false },
     { "cudss.h cusolver_common.h cusolverDn.h cusolverMg.h cusolverRf.h cusolverSp.h "
       "cusolverSp_LOWLEVEL_PREVIEW.h cusparse.h cusparse_v2.h cusparseLt.h cutensor.h",
-      "CUBLAS_* CUDSS_* CUSOLVER_* CUSPARSE_* CUSPARSELT_* CUTENSOR_*", PLAIN_SHIM, false },
+      "CUBLAS_* CUDSS_* CUSOLVER_* CUSPARSE_* CUSPARSELT_* CUTENSOR_*", CUBLAS_SHIM, false },
     { "cudnn.h cudnn_adv* cudnn_backend.h cudnn_cnn* cudnn_frontend* cudnn_graph.h cudnn_ops* "
       "cudnn_version.h",
       "CUDNN_*", PLAIN_SHIM, false },
-    { "nccl.h", "NCCL_*", PLAIN_SHIM, false },
+    { "nccl.h", "NCCL_*", "libraries/nccl.h", false },
     { "curand.h curand_mtgp32_host.h", "CURAND_VER*", PLAIN_SHIM, false },
     { "npp.h nppcore.h nppdefs.h nppi.h nppi_* npps.h npps_*", "NPP_*", PLAIN_SHIM, false },
     { "nvToolsExt* nvtx3/*", "NVTX_* NVTX3_*", PLAIN_SHIM, false },
@@ -72,7 +76,7 @@ static const HostLibrary libraries[] = {
       "thrust/set_operations.h thrust/shuffle.h thrust/sort.h thrust/system/* "
       "thrust/system_error.h thrust/tabulate.h thrust/transform.h thrust/transform_reduce.h "
       "thrust/transform_scan.h thrust/uninitialized_* thrust/unique.h thrust/universal_*",
-      "THRUST_*", PLAIN_SHIM, false },
+      "THRUST_*", "libraries/thrust.h", false },
     { "cub/device/device_* cub/util_allocator.cuh", "", "cub/cub.cuh", false },
 
     /* The helpers of NVIDIA's samples, old and new. helper_math.h and cutil_math.h are device
@@ -81,7 +85,7 @@ static const HostLibrary libraries[] = {
       "helper_cusolver.h helper_functions.h helper_gl.h helper_image.h helper_multiprocess.h "
       "helper_string.h helper_timer.h multithreading.h nvrtc_helper.h rendercheck_* sdkHelper.h "
       "shrQATest.h shrUtils.h",
-      "CUT_* EXIT_WAIVED", PLAIN_SHIM, true },
+      "CUT_CHECK_* CUT_SAFE_* EXIT_WAIVED", PLAIN_SHIM, true },
 
     { "mpi.h omp.h openacc.h oneapi/tbb* tbb/*", "MPI_* MPICH* OMPI_* OPEN_MPI TBB_*", PLAIN_SHIM,
       false },
@@ -97,15 +101,24 @@ static const HostLibrary libraries[] = {
       "FFTW_* FMT_* GSL_* H5_* MKL_* PNG_* SPDLOG_* ZLIB_*", PLAIN_SHIM, false },
 };
 
+static bool pattern_matches(Bytes pattern, Bytes word)
+{
+    bool is_open_left = pattern.data[0] == '*', is_open_right = bytes_end(pattern)[-1] == '*';
+    Bytes core = { pattern.data + is_open_left, pattern.size - is_open_left - is_open_right };
+    if (word.size < core.size)
+        return false;
+    if (is_open_left && is_open_right)
+        return memmem(word.data, word.size, core.data, core.size) != NULL;
+    const char *start = is_open_left ? bytes_end(word) - core.size : word.data;
+    return bytes_equal(core, is_open_left || is_open_right ? (Bytes){ start, core.size } : word);
+}
+
 bool patterns_match(const char *patterns, Bytes word)
 {
     for (const char *rest = patterns; *rest; rest += *rest == ' ') {
         Bytes pattern = { rest, strcspn(rest, " ") };
         rest += pattern.size;
-        bool is_prefix = rest[-1] == '*';
-        pattern.size -= is_prefix;
-        if (bytes_equal(pattern,
-                        (Bytes){ word.data, is_prefix ? MIN(word.size, pattern.size) : word.size }))
+        if (pattern_matches(pattern, word))
             return true;
     }
     return false;
@@ -122,5 +135,6 @@ const HostLibrary *host_header_library(Bytes header)
 bool host_header_may_define(const char *header, Bytes macro_name)
 {
     const HostLibrary *library = host_header_library(bytes_of(header));
-    return library && patterns_match(library->macros, macro_name);
+    return library && patterns_match(library->macros, macro_name) &&
+           !std_shim_defines(library->shim, macro_name);
 }

@@ -5,10 +5,10 @@
 
 #include "base/bytes.h"
 
-/* Each list has patterns with spaces between them. A pattern may end in "*". */
+/* Each list has patterns with spaces between them. A pattern may start or end with "*". */
 typedef struct {
     const char *headers;
-    const char *macros; /* those that the headers may define, and that the shim lacks */
+    const char *macros; /* those that the headers may define */
     const char *shim;
     /* Projects give these names to headers of their own, or carry a copy of the library. */
     bool may_be_users;

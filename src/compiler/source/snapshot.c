@@ -27,6 +27,7 @@ typedef struct {
     const char *copied; /* the text before this is in the output */
     Writer output;
     bool in_definition; /* the latest directive is a #define */
+    bool knows_nvrtc;   /* the file mentions __CUDACC_RTC__ */
 } FileRewriter;
 
 /* Leaves the part out of the output. The caller may add something in its place. */
@@ -57,7 +58,7 @@ static bool redirect_include(FileRewriter *rewriter, bool is_test)
     const HostLibrary *library = found || is_test ? NULL : host_header_library(name);
     if (library && !note_host_header(builder->snapshot, name))
         return FAIL_NO_MEMORY(builder->err);
-    const char *shim = library ? library->shim : std_shim_file(name);
+    const char *shim = library ? library->shim : std_shim_for_user(name);
     Writer *left = &builder->snapshot->left_to_nvrtc;
     if (found || shim)
         cut(rewriter, spelling);
@@ -107,6 +108,27 @@ static void note_alignment(FileRewriter *rewriter)
         rewriter->builder->snapshot->mentions_alignment = true;
 }
 
+/* Sources test these macros to see that they are compiled as CUDA, or for this system, but NVRTC
+ * lacks them. The toolkit's headers must go on seeing that, so they are not defined: a condition
+ * gets a macro of NVRTC's in their place. A file that knows of NVRTC is left as it is. */
+static void replace_nvcc_macro(FileRewriter *rewriter)
+{
+    static const char macros[] = "__NVCC__"
+#ifdef __linux__
+                                 " __linux __linux__ __unix __unix__"
+#endif
+#ifdef __x86_64__
+                                 " __x86_64 __x86_64__"
+#elif defined(__aarch64__)
+                                 " __aarch64__"
+#endif
+        ;
+    if (!rewriter->knows_nvrtc && patterns_match(macros, rewriter->scanner.token)) {
+        cut(rewriter, rewriter->scanner.token);
+        writer_add_text(&rewriter->output, "__CUDACC__");
+    }
+}
+
 /* directive = "#" ("include" operand | "define" name tokens | tokens), where tokens may hold
  * "__has_include" "(" operand ")". Ends on the first token of the next line. */
 static bool directive(FileRewriter *rewriter)
@@ -116,6 +138,7 @@ static bool directive(FileRewriter *rewriter)
     if (!next_in_line(scanner))
         return true;
     rewriter->in_definition = scanner_at(scanner, "define");
+    bool is_condition = patterns_match("if* elif*", scanner->token);
     if (scanner_at(scanner, "include") && next_in_line(scanner))
         ok = include_operand(rewriter, false);
     else if (rewriter->in_definition && next_in_line(scanner))
@@ -123,6 +146,8 @@ static bool directive(FileRewriter *rewriter)
              FAIL_NO_MEMORY(rewriter->builder->err);
     while (ok && !scanner->starts_line && next_in_line(scanner)) {
         note_alignment(rewriter);
+        if (is_condition)
+            replace_nvcc_macro(rewriter);
         if (scanner_at(scanner, "__has_include") && next_in_line(scanner) &&
             scanner_at(scanner, "(") && next_in_line(scanner))
             ok = include_operand(rewriter, true);
@@ -140,7 +165,8 @@ static bool rewrite(SnapshotBuilder *builder, SourceFile *file)
     FileRewriter rewriter = { .builder = builder,
                               .file = file,
                               .scanner = scanner_start(file->text.data),
-                              .copied = file->text.data };
+                              .copied = file->text.data,
+ .knows_nvrtc = bytes_find(file->text, "__CUDACC_RTC__") != NULL };
     writer_format(&rewriter.output, "#line %d \"%s\"\n", file->first_line, path);
     bool ok = true;
     while (ok && rewriter.scanner.token.size) {

@@ -1,6 +1,7 @@
 #include "compiler/source/std_shims.h"
 
 #include "base/embedded.h"
+#include "compiler/source/host_headers.h"
 
 extern const EmbeddedFile std_shim_files[];
 
@@ -18,24 +19,38 @@ static const struct {
     { "cstdio", { "stdio.h" } },
     { "cstdlib", { "stdlib.h" } },
     { "cstring", { "string.h", "memory.h" } },
+    /* What a source uses of these is declared by name; see library_names.h. */
     { "internal/host.h",
-      { "cctype",  "cerrno",     "chrono",  "ctime",    "exception",     "filesystem",
-        "fstream", "functional", "iomanip", "iostream", "list",          "map",
-        "memory",  "mutex",      "numeric", "queue",    "random",        "set",
-        "sstream", "stdexcept",  "string",  "thread",   "unordered_map", "vector" } },
+      { "atomic",  "barrier",  "bit",     "bitset",    "ccomplex",        "charconv", "chrono",
+        "compare", "complex",  "concepts", "ctime",    "expected",        "inplace_vector",
+        "latch",   "mdspan",   "memory",  "numbers",   "numeric",         "optional", "random",
+        "ranges",  "ratio",    "semaphore", "source_location", "span",    "string_view",
+        "tuple",   "variant",  "version" } },
+    /* The host headers that the toolkit's headers include. */
+    { "internal/host.h",
+      { "cctype", "cerrno", "exception", "filesystem", "fstream", "iomanip", "iosfwd", "iostream",
+        "list", "map", "mutex", "queue", "set", "sstream", "stdexcept", "string", "thread",
+        "unordered_map", "vector" } },
     { "internal/host.h",
       { "ctype.h", "errno.h", "malloc.h", "omp.h", "sys/time.h", "sys/types.h", "time.h",
         "unistd.h" } },
     /* NVRTC has the device half of these built in. */
     { "cstdlib",
       { "cuda_profiler_api.h", "cuda_runtime.h", "cuda_runtime_api.h", "device_functions.h",
-        "device_launch_parameters.h" } },
+        "device_launch_parameters.h", "channel_descriptor.h", "driver_functions.h" } },
 };
 
-/* The files in internal/ are not for users to include. */
+/* A source gets what it uses of these by name too. The toolkit's own headers get them whole. */
+static const char thrust_headers[] =
+    "thrust/complex.h thrust/iterator/constant_iterator.h thrust/iterator/counting_iterator.h "
+    "thrust/iterator/discard_iterator.h thrust/iterator/permutation_iterator.h "
+    "thrust/iterator/reverse_iterator.h thrust/iterator/transform_iterator.h "
+    "thrust/iterator/zip_iterator.h thrust/random.h thrust/random/* thrust/swap.h";
+
+/* The files in internal/ and libraries/ are not for users to include. */
 static bool is_standard(const EmbeddedFile *file)
 {
-    return !starts_with(file->name, "internal/");
+    return !starts_with(file->name, "internal/") && !starts_with(file->name, "libraries/");
 }
 
 const char *std_shim_file(Bytes name)
@@ -50,9 +65,26 @@ const char *std_shim_file(Bytes name)
     return NULL;
 }
 
+const char *std_shim_for_user(Bytes name)
+{
+    return patterns_match(thrust_headers, name) ? "libraries/thrust.h" : std_shim_file(name);
+}
+
 const char *std_shim_toolkit_includes(const char *file)
 {
-    return starts_with(file, "cub/") ? embedded_find(std_shim_files, file)->text : "";
+    bool has_any = starts_with(file, "cub/") || starts_with(file, "libraries/");
+    return has_any ? embedded_find(std_shim_files, file)->text : "";
+}
+
+bool std_shim_defines(const char *file, Bytes macro)
+{
+    const char *text = embedded_find(std_shim_files, file)->text;
+    while ((text = strstr(text, "#define "))) {
+        text += strlen("#define ");
+        if (bytes_equal(macro, (Bytes){ text, strcspn(text, "( \n") }))
+            return true;
+    }
+    return false;
 }
 
 /* A header that is already there, such as the user's own "math.h", keeps its place. */
@@ -73,7 +105,7 @@ static bool add_standard_name(SourceHeaders *list, const char *name, const char 
                               const Toolkit *toolkit, Arena *arena)
 {
     Writer text = { 0 };
-    writer_format(&text, "#include <" STD_SHIM_FOLDER "%s>\n", file);
+    writer_format(&text, "#ifndef __GPULUA_INSIDE_LIBCUDACXX\n#include <" STD_SHIM_FOLDER "%s>\n#endif\n", file);
     if (toolkit->version < TOOLKIT_VERSION(12, 9) && !strchr(name, '.'))
         writer_format(
             &text,

@@ -15,9 +15,14 @@ typedef LIST(SourceHeader) SourceHeaders;
 
 /* Returns the name of the shim that replaces this header, or NULL if there is none. */
 const char *std_shim_file(Bytes name);
+/* The same for an #include in one of the user's files, where more headers are replaced. */
+const char *std_shim_for_user(Bytes name);
 
 /* Returns the text of a shim that includes toolkit headers, and "" for any other shim. */
 const char *std_shim_toolkit_includes(const char *file);
+
+/* Whether the shim's own text defines this macro. */
+bool std_shim_defines(const char *file, Bytes macro);
 
 /* Adds every shim to the list, both in STD_SHIM_FOLDER and under its standard names. The toolkit's
  * headers need the latter, since no snapshot redirects their includes. New strings go in the arena.

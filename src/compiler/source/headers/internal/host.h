@@ -1,5 +1,5 @@
-// Replaces the headers that only main() needs. It declares just what a file's `using std::cout;`
-// lines may name.
+// Replaces a header of the host's. It declares just what a file's `using std::cout;` lines may
+// name.
 #pragma once
 
 #include <gpulua/cstdio>
@@ -9,13 +9,20 @@ namespace std
 {
 struct __host_only;
 typedef __host_only string, cout, cerr, cin, endl;
-template <class _Tp> class vector;
+template <class...> class vector;
+using ::clock;
+using ::clock_t;
 // Before CUDA 12.9, CUB's iterators define operators that write to one.
 struct __host_only_stream {
     template <class _Tp> __host_only_stream &operator<<(const _Tp &);
 };
 typedef __host_only_stream ostream;
+struct ios_base {
+    enum fmtflags { dec, failbit, fixed, left, scientific, skipws };
+};
 namespace chrono
 {
 }
 } // namespace std
+
+#include <gpulua/used/host>

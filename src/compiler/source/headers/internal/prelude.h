@@ -32,4 +32,7 @@ __device__ void __gpulua_anchor()
 #define M_SQRT2 1.41421356237309504880
 #define M_SQRT1_2 0.70710678118654752440
 
+// C++17 removed this keyword, but nvcc still accepts it.
+#define register
+
 #define offsetof(type, member) ((size_t)__INTADDR__(&((type *)0)->member))

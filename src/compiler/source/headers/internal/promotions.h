@@ -8,6 +8,9 @@ template <class _Tp> struct __gpulua_number {
     template <> struct __gpulua_number<_Tp> { \
         typedef double __promoted;            \
     };
+__GPULUA_NUMBER(bool)
+__GPULUA_NUMBER(char)
+__GPULUA_NUMBER(signed char)
 __GPULUA_NUMBER(short)
 __GPULUA_NUMBER(unsigned short)
 __GPULUA_NUMBER(unsigned char)
@@ -57,3 +60,15 @@ __GPULUA_BINARY(atan2)
 __GPULUA_BINARY(hypot)
 __GPULUA_BINARY(copysign)
 #undef __GPULUA_BINARY
+
+// For the rarer functions, which get their overload only after a call has proved ambiguous.
+#define __GPULUA_PROMOTE(f)                                                                    \
+    template <class... _Tp>                                                                    \
+    __device__ auto f(_Tp... __x)->decltype(f(typename __gpulua_number<_Tp>::__promoted()...)) \
+    {                                                                                          \
+        return f((double)__x...);                                                              \
+    }                                                                                          \
+    namespace std                                                                              \
+    {                                                                                          \
+    using ::f;                                                                                 \
+    }

@@ -1,0 +1,5 @@
+// What kernels take from NCCL's header.
+#pragma once
+
+#include <gpulua/internal/host.h>
+#include <gpulua/used/floats>

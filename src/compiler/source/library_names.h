@@ -1,0 +1,38 @@
+/* The names that gpulua declares only for a source that uses them, because declaring them all would
+ * add seconds to every compile. Most are libcu++'s, made members of std. */
+#pragma once
+
+#include "base/bytes.h"
+
+/* Each group of names is declared in a header of its own, which is generated for each compile. */
+typedef enum {
+    GROUP_PRELUDE, /* every source gets it */
+    GROUP_HOST,    /* comes with any host header */
+    GROUP_FLOATS,  /* comes with the libraries that include cuda_fp16.h */
+    GROUP_THRUST,
+    GROUP_COUNT,
+} NameGroup;
+
+/* How a source shows that it uses a name. */
+typedef enum {
+    SIGN_STD,      /* std::name */
+    SIGN_THRUST,   /* thrust::name */
+    SIGN_WORD,     /* the name alone */
+    SIGN_ERROR,    /* an error names it, so declaring it cannot break a source that compiles */
+} UseSign;
+
+/* The shims are quick to compile, but a few of their types do not mix with libcu++'s. So once a
+ * source needs any name from libcu++, it takes those types from there too. */
+typedef enum { FROM_SHIMS, FROM_SHIMS_IF_ALONE, FROM_LIBCUDACXX } NameOrigin;
+
+typedef struct {
+    NameGroup group;
+    UseSign sign;
+    NameOrigin origin;
+    const char *headers;     /* with spaces between them; those that exist are included */
+    const char *declaration; /* is written for each name, which takes the place of every "@" */
+    const char *names;       /* patterns, as patterns_match takes them */
+} LibraryNames;
+
+/* Returns the first row that has the name, or NULL. A trait's row also has its _t and _v forms. */
+const LibraryNames *library_names_find(UseSign sign, Bytes name, bool uses_libcudacxx);

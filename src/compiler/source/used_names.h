@@ -1,0 +1,29 @@
+/* Finds which of the names in library_names.h a source uses, and writes the headers that declare
+ * them. The source's words give most of them. NVRTC's errors give the rest, such as those that
+ * follow `using namespace std;`, where a word alone is more likely to be the user's own. */
+#pragma once
+
+#include "compiler/source/library_names.h"
+#include "compiler/source/std_shims.h"
+
+/* All zeros is empty. */
+typedef struct {
+    struct UsedName *names;
+    bool uses_libcudacxx;
+    bool opens_std, opens_thrust; /* there is a `using namespace` for it */
+    bool out_of_memory;
+    Arena arena;
+} UsedNames;
+
+/* Notes the names in one of a compile's texts, which must end with a NUL. */
+void used_names_read(UsedNames *used, const char *text);
+
+/* Takes the log of a compile that failed. Returns whether the names have changed as a result, so
+ * that another attempt may succeed. */
+bool used_names_revise(UsedNames *used, const char *log);
+
+/* Settles `uses_libcudacxx`, and adds the header of each group, with its text in the arena. Returns
+ * false if memory has run out, now or earlier. */
+bool used_names_list(UsedNames *used, SourceHeaders *list, Arena *arena);
+
+void used_names_free(UsedNames *used);

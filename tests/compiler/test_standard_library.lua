@@ -1,0 +1,111 @@
+-- Device code can use the standard library and Thrust's value types, and pays only for what it uses.
+
+local gpu = require "gpulua"
+local headers = require "compiler.headers"
+local support = require "support"
+local lu = support.luaunit
+local assert_values, includes = headers.assert_values, headers.includes
+
+local tests = {}
+
+function tests.test_libcudacxx_is_reached_through_std()
+  local before = includes "tuple complex functional optional bit span atomic array utility"
+    .. [=[
+    using namespace std;
+    using Complex = std::complex<double>;
+    __device__ int count = 3;
+    __device__ int pick(std::true_type) { return 1; }
+    __device__ int pick(std::false_type) { return 2; }
+    __device__ int unpack() { auto [a, b] = std::make_tuple(4, 5); return 10 * a + b; }
+    __device__ int last() { int three[] = { 1, 2, 3 }; return std::span<int>(three).back(); }
+    __device__ std::atomic<int> sum(5);
+    __device__ int add() { sum += 2; return sum.load(); }
+    __device__ int swapped() { Complex a(1), b(2); swap(a, b); return a.real(); }]=]
+  assert_values(before, {
+    ["unpack()"] = 45,
+    ["last()"] = 3,
+    ["add()"] = 7,
+    ["swapped()"] = 2,
+    ["std::get<1>(std::array<int, 2> { 8, 9 })"] = 9,
+    ["std::tuple_size_v<std::tuple<int, int>>"] = 2,
+    ["std::tuple<int, int>(std::make_pair(1, 2)) < std::make_tuple(1, 3)"] = 1,
+    ["std::abs(Complex(3, 4)) + abs(Complex(6, 8))"] = 15,
+    ["std::imag(std::conj(Complex(1, 2) * Complex(3, 4)))"] = -10,
+    ["sqrt(16.0f) + std::sqrt(9) + sizeof(std::sqrt(1.0f))"] = 11,
+    ["std::optional<int>().value_or(6)"] = 6,
+    ["std::popcount(0xf1u)"] = 5,
+    ["std::invoke(std::plus<>(), 1, 2.5)"] = 3.5,
+    ["pick(std::is_trivially_copy_assignable<float2>()) + pick(std::is_same<int, char>())"] = 3,
+    ["count"] = 3,
+  })
+end
+
+function tests.test_common_names_come_from_the_shims_alone()
+  local before = includes "tuple complex atomic optional chrono thrust/complex.h torch/all.h"
+    .. [=[
+    using namespace std::chrono;
+    // std::tuple
+    #if defined(_LIBCUDACXX_BEGIN_NAMESPACE_STD) || defined(_CCCL_HOST) || defined(__CUDA_FP16_H__)
+    #error an unused header was read
+    #endif]=]
+  assert_values(before, {
+    ["std::multiplies<int>()(3, 4)"] = 12,
+    ["std::max({ 1, 5, 2 }) + std::min(2, 7, std::greater<int>())"] = 12,
+    ["std::numeric_limits<short>::max()"] = 32767,
+    ["std::fpclassify(1e-40f) == FP_SUBNORMAL"] = 1,
+  })
+end
+
+function tests.test_what_nvcc_gives_needs_no_include()
+  assert_values("using namespace std;\n__device__ int f() { register int x = 2; return x; }", {
+    ["f()"] = 2,
+    ["std::floor(2.5f) + std::min(1, 2)"] = 3,
+    ["numeric_limits<unsigned char>::max()"] = 255,
+    ["std::cosh(0) + fma(2.0f, 3.0f, 1.0) + isnan(1)"] = 8,
+    ["(u_int32_t)-1"] = 2 ^ 32 - 1,
+  })
+end
+
+function tests.test_a_member_that_a_shim_lacks_comes_from_libcudacxx()
+  assert_values("#include <utility>", { ["std::pair<int, int>(1, 2) < std::make_pair(1, 3)"] = 1 })
+end
+
+function tests.test_a_sources_own_std_is_kept()
+  local own = [=[
+    namespace std {
+    template <class T> struct optional { T held; };
+    template <class T> T min(T a, T b) { return a + b; }
+    }]=]
+  assert_values(own, { ["std::optional<int> { 4 }.held + std::min(1, 2)"] = 7 })
+end
+
+function tests.test_a_name_that_libcudacxx_lacks_is_reported_where_it_is_used()
+  local source = "#include <type_traits>\n__global__ void k(int *p) { *p = std::is_nice_v<int>; }"
+  support.assert_raises(function()
+    gpu.compile(source, { name = "nice.cu" })
+  end, 'nice.cu(2): error: namespace "std" has no member "is_nice_v"')
+end
+
+function tests.test_thrusts_complex_numbers_and_random_engines()
+  assert_values(includes "thrust/complex.h thrust/random.h thrust/extrema.h", {
+    ["(thrust::complex<float>(4, 3) * thrust::complex<float>(4, 3)).imag()"] = 24,
+    ["thrust::abs(thrust::complex<double>(3, 4))"] = 5,
+    -- The first value of Park and Miller's generator is its multiplier.
+    ["thrust::minstd_rand()()"] = 48271,
+    ["thrust::max(2, 3)"] = 3,
+  })
+end
+
+function tests.test_int64_t_is_long_where_a_source_needs_that()
+  local before = "__device__ int f() { uint64_t x = 5; unsigned long *p = &x; return *p; }"
+  assert_values(before, { ["f()"] = 5 })
+end
+
+function tests.test_conditions_see_nvcc_unless_the_file_knows_nvrtc()
+  local test = "#if defined(__NVCC__) && __linux__\n#define NVCC 1\n#else\n#define NVCC 0\n#endif"
+  assert_values(test, { NVCC = 1 })
+  assert_values(test .. "\n#ifdef __CUDACC_RTC__\n#endif", { NVCC = 0 })
+  lu.assertEquals(gpu.compile("#ifdef __NVCC__\n__global__ void k() {}\n#endif"):kernels(), { "k" })
+end
+
+return tests
