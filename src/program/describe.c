@@ -76,6 +76,9 @@ static unsigned reachable_uses(UsesWalk *walk, const PtxFunction *kernel)
         const PtxVariable *variable = symbol.variable;
         if (variable && variable->space == PTX_SHARED && variable->is_extern)
             uses |= USES_DYNAMIC_SHARED;
+        if (variable && variable_is_in_device_memory(variable) &&
+            symbol_is_function_static(variable->name))
+            uses |= USES_STATIC_VARIABLES;
         if (symbol.function && function_involves_pointers(symbol.function))
             uses |= USES_FUNCTION_POINTERS;
         if (symbol.function && symbol.function->body.size)

@@ -144,6 +144,31 @@ static void codec_kernel(ProgramCodec *state, KernelInfo *kernel)
     }
 }
 
+static void codec_template(Codec *codec, TemplateInfo *template)
+{
+    codec_string(codec, &template->name);
+    codec_string(codec, &template->heading);
+    codec_string(codec, &template->signature);
+    CODEC_NUMBER(codec, template->argument_count);
+    TemplateParameter *parameters =
+        CODEC_ARRAY(codec, template->parameters, template->parameter_count);
+    for (size_t i = 0; i < template->parameter_count; i++) {
+        codec_string(codec, &parameters[i].name);
+        codec_string(codec, &parameters[i].default_argument);
+        CODEC_NUMBER(codec, parameters[i].is_type);
+        CODEC_NUMBER(codec, parameters[i].is_pack);
+    }
+    DeductionRule *rules = CODEC_ARRAY(codec, template->rules, template->rule_count);
+    for (size_t i = 0; i < template->rule_count; i++) {
+        CODEC_NUMBER(codec, rules[i].argument);
+        CODEC_NUMBER(codec, rules[i].parameter);
+        CODEC_NUMBER(codec, rules[i].position);
+        CODEC_NUMBER(codec, rules[i].pointer_depth);
+        CODEC_NUMBER(codec, rules[i].is_nested);
+        CODEC_NUMBER(codec, rules[i].is_mdspan);
+    }
+}
+
 static void codec_global(ProgramCodec *state, GlobalInfo *global)
 {
     Codec *codec = &state->codec;
@@ -166,6 +191,9 @@ static void codec_program(ProgramCodec *state, OwnedProgram *owned)
     KernelInfo *kernels = CODEC_ARRAY(codec, program->kernels, program->kernel_count);
     for (size_t i = 0; i < program->kernel_count; i++)
         codec_kernel(state, &kernels[i]);
+    TemplateInfo *templates = CODEC_ARRAY(codec, program->templates, program->template_count);
+    for (size_t i = 0; i < program->template_count; i++)
+        codec_template(codec, &templates[i]);
     GlobalInfo *globals = CODEC_ARRAY(codec, program->globals, program->global_count);
     for (size_t i = 0; i < program->global_count; i++)
         codec_global(state, &globals[i]);

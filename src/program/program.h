@@ -21,6 +21,7 @@ enum {
     USES_TEX1D = 2,
     USES_TEX1D_FETCH = 4,
     USES_FUNCTION_POINTERS = 8, /* it takes a function's address, or calls through a pointer */
+    USES_STATIC_VARIABLES = 16, /* those of functions */
 };
 
 typedef struct {
@@ -33,6 +34,33 @@ typedef struct {
     Dim3 required_block;       /* from .reqntid or __block_size__; zeros if any block will do */
     bool grid_counts_clusters; /* __block_size__ makes the grid a number of clusters, not blocks */
 } KernelInfo;
+
+typedef struct {
+    const char *name;             /* "" if it has none */
+    const char *default_argument; /* as C++; NULL if it has none */
+    bool is_type, is_pack;
+} TemplateParameter;
+
+/* Says that the type of one of a kernel's arguments names a template parameter T. That type is
+ * `T`, or if `is_nested` a template with T as its argument at `position`. Either may be followed by
+ * some stars. All positions count from 0. */
+typedef struct {
+    size_t argument, parameter, position;
+    unsigned pointer_depth;
+    bool is_nested, is_mdspan;
+} DeductionRule;
+
+/* A kernel template. See templates.h. */
+typedef struct {
+    const char *name;      /* "ns::reduce" */
+    const char *heading;   /* "ns::reduce<T, N>" */
+    const char *signature; /* "(const T *in, T *out)" */
+    size_t argument_count; /* in the signature, where a pack counts as one */
+    const TemplateParameter *parameters;
+    size_t parameter_count;
+    const DeductionRule *rules;
+    size_t rule_count;
+} TemplateInfo;
 
 typedef struct {
     const char *name; /* as users write it: "weights", "ns::table" */
@@ -61,6 +89,8 @@ typedef struct {
 
     const KernelInfo *kernels; /* in source order; overloads share a name */
     size_t kernel_count;
+    const TemplateInfo *templates; /* in source order, whether or not they are instantiated */
+    size_t template_count;
     const char *const *instantiated; /* the symbol of each template instantiation requested */
     const GlobalInfo *globals;       /* the user's own, and not those of the toolkit's headers */
     size_t global_count;

@@ -291,6 +291,8 @@ static bool add_contents(Linker *linker, const OpenedInput *part)
     if (part == linker->parts) {
         linker->result.program.instantiated = program->instantiated;
         linker->result.instantiated_count = part->owned->instantiated_count;
+        linker->result.program.templates = program->templates;
+        linker->result.program.template_count = program->template_count;
     }
     linker->result.program.prints |= program->prints;
     if (*program->log)

@@ -6,8 +6,8 @@
 #pragma once
 
 #include "compiler/compiler.h"
-#include "core/code/name_index.h"
 #include "core/order/buffer.h"
+#include "program/name_index.h"
 #include "program/rewrite.h"
 
 typedef struct LoadedProgram LoadedProgram;

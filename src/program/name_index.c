@@ -1,4 +1,4 @@
-#include "core/code/name_index.h"
+#include "program/name_index.h"
 
 static int compare_names(const char *a, const char *b)
 {
