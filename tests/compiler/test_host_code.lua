@@ -188,6 +188,12 @@ function tests.test_host_code_in_a_header_is_left_out_and_a_reload_follows_it()
   lu.assertEquals(out[1], 40)
 end
 
+function tests.test_host_code_may_depend_on_a_macro_of_the_toolkit()
+  local source =
+    "#include <cuda_fp16.h>\n#ifdef __CUDA_FP16_H__\nvoid quit() { exit(1); }\n#endif\n"
+  lu.assertEquals((result_of(source .. "__global__ void k(double *out) { *out = 7; }")), 7)
+end
+
 function tests.test_a_linked_source_keeps_the_functions_that_others_may_call()
   local library = gpu.compile("int seven() { return 7; }" .. MAIN, { options = { "-rdc=true" } })
   local source = "int seven();\n__global__ void k(double *out) { *out = seven(); }"

@@ -107,6 +107,7 @@ static void read_keyword(PartialDeclaration *partial, const CxxToken *word)
     declaration->is_static |= token_is(word, "static");
     declaration->is_virtual |= token_is_among(word, "virtual override") ||
                                (token_is(word, "final") && declaration->parameters.first);
+    declaration->is_inline |= token_is_among(word, "inline constexpr __forceinline__");
     declaration->is_friend |= token_is(word, "friend");
     partial->is_alias |= token_is_among(word, "typedef using namespace");
     if (token_is_among(word, "struct class union enum") && !partial->class_key)

@@ -34,7 +34,7 @@ typedef struct Declaration {
     bool is_global, is_device, is_host; /* __shared__ and the like count as __device__ */
     bool is_template;
     bool is_specialisation; /* or an explicit instantiation */
-    bool is_static, is_virtual, is_friend;
+    bool is_static, is_inline, is_virtual, is_friend;
     bool is_operator, is_constructor, is_destructor;
     bool holds_data; /* it may add to the layout of its class */
 } Declaration;

@@ -10,7 +10,9 @@
 #include <stdio.h>
 
 enum { DEEPEST_INCLUDE = 200, MOST_TOKENS_READ = 50000000, EMPTY_TOKENS_AT_END = 4 };
-#define BUILT_IN UINT32_MAX /* in place of a file's index; only its directives matter */
+/* In place of a file's index. Only the directives of these files matter. */
+#define BUILT_IN (UINT32_MAX - 1)
+#define IN_TOOLKIT UINT32_MAX
 
 extern const EmbeddedFile std_shim_files[];
 
@@ -40,11 +42,11 @@ typedef struct {
     const MacroDoubt *doubt;
 } Conditional;
 
-/* A user header or a shim. */
+/* A header of the user's or the toolkit's, or a shim. */
 typedef struct {
     uint32_t file;
     Bytes text;
-    bool is_read_once; /* it has said #pragma once, or is a shim that has been read */
+    bool is_read_once; /* it has said #pragma once, or is not the user's and has been read */
     UT_hash_handle hh;
 } KnownHeader;
 
@@ -156,7 +158,7 @@ void expander_note_test(Expander *expander, const Identifier *name)
     if (!expander->condition_doubt)
         expander->condition_doubt = name->doubt;
     const Preprocessor *self = (Preprocessor *)expander;
-    if (expander->condition_doubt || name->macro || current_file(self)->file == BUILT_IN)
+    if (expander->condition_doubt || name->macro || current_file(self)->file >= BUILT_IN)
         return;
     MacroDoubt doubt = { find_possible_definer(self, name->text), name->text };
     if (doubt.header) {
@@ -172,9 +174,10 @@ static KnownHeader *find_header(const Preprocessor *self, Bytes name)
     return header;
 }
 
-static bool is_in_toolkit(const Preprocessor *self, Bytes name)
+/* `real` has room for PATH_MAX bytes. */
+static bool find_in_toolkit(const Preprocessor *self, Bytes name, char *real)
 {
-    char path[PATH_MAX], real[PATH_MAX];
+    char path[PATH_MAX];
     for (size_t i = 0; i < self->toolkit->include_count; i++) {
         snprintf(path, sizeof path, "%s/%.*s", self->toolkit->includes[i], (int)name.size,
                  name.data);
@@ -193,8 +196,9 @@ bool expander_has_include(Expander *expander, Bytes spelling)
 {
     const Preprocessor *self = (Preprocessor *)expander;
     Bytes name = header_name(spelling);
+    char path[PATH_MAX];
     return find_header(self, name) || bytes_start_with(name, STD_SHIM_FOLDER) ||
-           is_in_toolkit(self, name);
+           find_in_toolkit(self, name, path);
 }
 
 static int line_at(OpenFile *file, const char *position)
@@ -213,15 +217,50 @@ static void open_file(Preprocessor *self, uint32_t index, Bytes text)
         expander_has_memory(&self->expander, LIST_PUSH(self->files, file));
 }
 
+static bool add_header(Preprocessor *self, KnownHeader *header, const char *name)
+{
+    if (!name)
+        return false;
+    HASH_ADD_KEYPTR(hh, self->headers, name, strlen(name), header);
+    return HASH_ADDED(header);
+}
+
+/* Sources test the macros of the toolkit's headers that they include, such as the include guard of
+ * cuda.h. Returns NULL if there is no such header. */
+static KnownHeader *read_toolkit_header(Preprocessor *self, Bytes name)
+{
+    char path[PATH_MAX], *text;
+    size_t size;
+    Error err;
+    if (!find_in_toolkit(self, name, path))
+        return NULL;
+    if (!os_file_read(path, COMPILER_MAX_SOURCE, &text, &size, &err)) {
+        expander_has_memory(&self->expander, err.kind != ERROR_HOST_MEMORY);
+        return NULL;
+    }
+    Arena *arena = &self->expander.out->arena;
+    KnownHeader *header = arena_alloc(arena, 1, sizeof *header);
+    if (header)
+        *header =
+            (KnownHeader){ .file = IN_TOOLKIT, .text = { arena_copy(arena, text, size), size } };
+    free(text);
+    bool ok = header && header->text.data &&
+              add_header(self, header, arena_copy(arena, name.data, name.size));
+    return expander_has_memory(&self->expander, ok) ? header : NULL;
+}
+
 static void include(Preprocessor *self, Bytes spelling, Bytes directive)
 {
     Preprocessed *out = self->expander.out;
     Bytes name = header_name(spelling);
     KnownHeader *header = find_header(self, name);
     uint32_t from = current_file(self)->file;
+    if (from == IN_TOOLKIT)
+        return;
+    header = header ? header : read_toolkit_header(self, name);
     out->includes_system_header |= from != BUILT_IN && bytes_start_with(name, STD_SHIM_FOLDER);
     if (header && !header->is_read_once) {
-        header->is_read_once = header->file == BUILT_IN;
+        header->is_read_once = header->file >= BUILT_IN;
         open_file(self, header->file, header->text);
     }
     /* NVRTC finds the headers of a partial snapshot itself. */
@@ -349,7 +388,7 @@ static bool obey(Preprocessor *self, Bytes directive)
         include_line(self, directive);
     else if (token_is(line, "line"))
         set_line(self, directive);
-    else if (token_is(line, "pragma") && token_is(line + 1, "once") && file != BUILT_IN)
+    else if (token_is(line, "pragma") && token_is(line + 1, "once") && file < BUILT_IN)
         self->by_file[file].is_read_once = true;
     return token_is(line, "pragma") &&
            token_is_among(line + 1, "unroll nounroll omp acc ivdep simd nv_exec_check_disable "
@@ -415,7 +454,7 @@ CxxToken expander_read_file(Expander *expander)
     Preprocessor *self = (Preprocessor *)expander;
     while (self->files.count && !expander->has_failed) {
         OpenFile *file = current_file(self);
-        bool is_users = file->file != BUILT_IN;
+        bool is_users = file->file < BUILT_IN;
         if (++self->read_count > MOST_TOKENS_READ) {
             expander_fail(expander, ERROR_COMPILE, "it includes too much text");
         } else if (!file->scanner.token.size) {
@@ -460,14 +499,6 @@ static Bytes write_built_in_macros(Preprocessor *self)
     return writer_finish_bytes(&text, &self->expander.out->arena);
 }
 
-static bool add_header(Preprocessor *self, KnownHeader *header, const char *name)
-{
-    if (!name)
-        return false;
-    HASH_ADD_KEYPTR(hh, self->headers, name, strlen(name), header);
-    return HASH_ADDED(header);
-}
-
 static bool list_files(Preprocessor *self)
 {
     const CompileRequest *request = &self->snapshot->request;
@@ -503,8 +534,9 @@ bool preprocess(Preprocessed *out, const SourceSnapshot *snapshot, const Toolkit
     Bytes built_in = write_built_in_macros(&self);
     /* The tokens of a directive have the first origin, which stands for no text. */
     TokenOrigin nowhere = { .text = { "", 0 }, .path = "", .file = BUILT_IN };
-    if (expander_has_memory(expander, built_in.data && list_files(&self) &&
-                                          LIST_PUSH(out->origins, nowhere) && LIST_PUSH(out->tokens, (CxxToken){ .text = bytes_of(";") }))) {
+    if (expander_has_memory(
+            expander, built_in.data && list_files(&self) && LIST_PUSH(out->origins, nowhere) &&
+                          LIST_PUSH(out->tokens, (CxxToken){ .text = bytes_of(";") }))) {
         open_file(&self, PREPROCESSED_SOURCE, snapshot->request.source);
         open_file(&self, PREPROCESSED_PREAMBLE, snapshot->preamble);
         open_file(&self, BUILT_IN, built_in);

@@ -2,7 +2,7 @@
  * is never compiled. It tells where the declarations are, and each token remembers the text that it
  * came from, so that the text can be edited.
  *
- * The toolkit's headers are not read, so their macros count as undefined. */
+ * Of the toolkit's headers, only those that are included directly are read, for their macros. */
 #pragma once
 
 #include "base/hash.h"

@@ -48,11 +48,13 @@ static bool has_host_words(const Trim *trim, const CxxToken *first, const CxxTok
 {
     for (const CxxToken *token = first; token < end; token++) {
         const NameState *name = token->identifier ? name_state(trim, token->identifier) : NULL;
+        if (token_is(token, "std") && token_is_among(token + 2, host_classes_of_std))
+            return true;
         if (name && (name->is_declared || (token > first && token_is(token - 1, ".")))) {
             if (name->is_host_class && !token_is_among(token + 1, "* &"))
                 return true;
         } else if (is_host_phrase(token->text, token[1].text) ||
-                   (token_is(token, "std") && token_is_among(token + 2, host_classes_of_std)) ||
+
                    (token_is_among(token, "torch at c10") && token_is(token + 1, "::") &&
                     token_is_among(token + 2, host_names_of_torch))) {
             return true;

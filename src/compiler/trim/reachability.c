@@ -136,7 +136,7 @@ static bool is_wanted(const Trim *trim, size_t index)
     return uses & USE_CALL || declaration->is_operator ||
            token_is_among(declaration->name, customisation_points) ||
            (trim->snapshot->request.part && !declaration->is_static && !declaration->is_template &&
-            trim->states[index].least_fate == FATE_KEPT);
+            !declaration->is_inline && trim->states[index].least_fate == FATE_KEPT);
 }
 
 static Fate fate_when_reached(const Trim *trim, size_t index)

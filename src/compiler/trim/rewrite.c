@@ -132,12 +132,14 @@ static bool edit_copies(TrimWriter *writer)
 {
     const Trim *trim = writer->trim;
     bool is_all_kept;
-    for (const CxxToken *token = trim->source.tokens.items + 1, *end; token->text.size; token = end) {
+    for (const CxxToken *token = trim->source.tokens.items + 1, *end; token->text.size;
+         token = end) {
         end = end_of_run(trim, token, &is_all_kept);
         if (!is_all_kept && !replace_run(writer, token, end))
             return false;
     }
-    for (const CxxToken *token = trim->source.tokens.items + 1, *end; token->text.size; token = end) {
+    for (const CxxToken *token = trim->source.tokens.items + 1, *end; token->text.size;
+         token = end) {
         end = end_of_run(trim, token, &is_all_kept);
         if (is_all_kept)
             restore(writer, &trim->source.origins.items[token->origin]);
