@@ -163,6 +163,16 @@ function tests.test_host_code_that_shares_a_name_with_device_code_is_left_out()
   lu.assertEquals((result_of(source .. MAIN)), 8)
 end
 
+function tests.test_device_code_may_use_the_words_of_host_code()
+  local source = [=[
+    __device__ int size(double, double) { return 0; }
+    __host__ __device__ int size(int cin, int cout) { return cout << cin; }
+    struct Base { __device__ int time() { return 0; } };
+    struct Clock : Base { int time() { return 10; } int later() { return time(); } };
+    __global__ void k(double *out) { *out = size(1, 2) + Clock().later(); }]=]
+  lu.assertEquals((result_of(source .. MAIN)), 14)
+end
+
 function tests.test_a_template_is_instantiated_for_a_type_that_no_kernel_names()
   local mod = gpu.compile([=[
     struct Wide { char bytes[24]; };

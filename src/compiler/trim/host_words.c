@@ -4,16 +4,16 @@
 
 #include <ctype.h>
 
-static const char host_names[] =
-    "FILE stderr stdout stdin cout cerr cin endl ostream istream ofstream ifstream fstream "
-    "stringstream ostringstream istringstream timeval PYBIND11_MODULE TORCH_LIBRARY "
-    "TORCH_LIBRARY_IMPL TORCH_CHECK";
+static const char host_types[] = "FILE ostream istream ofstream ifstream fstream stringstream "
+                                 "ostringstream istringstream timeval";
+static const char host_values[] =
+    "stderr stdout endl PYBIND11_MODULE TORCH_LIBRARY TORCH_LIBRARY_IMPL TORCH_CHECK";
 static const char host_functions[] =
     "abort atof atoi atol calloc clock_gettime drand48 exit fclose fflush fgets fopen fprintf "
     "fputs fread fscanf fwrite getchar getenv gettimeofday perror putchar puts qsort rand random "
     "realloc scanf snprintf sprintf srand srand48 sscanf strcat strcmp strcpy strlen time "
     "checkCudaErrors getLastCudaError";
-static const char host_namespaces[] = "pybind11 py cv boost chrono";
+static const char host_namespaces[] = "pybind11 py cv boost";
 static const char host_names_of_torch[] =
     "Tensor TensorList TensorOptions IntArrayRef ScalarType Scalar Device optional autograd empty "
     "empty_like zeros zeros_like";
@@ -39,34 +39,54 @@ bool is_host_phrase(Bytes word, Bytes next)
                 return true;
         }
     }
-    return (word.data[0] == '<' && starts_with(word.data, "<<<")) || is_among(word, host_names) ||
-           (next.data[0] == '(' && is_among(word, host_functions)) ||
-           (bytes_are(next, "::") && is_among(word, host_namespaces));
+    return starts_with(word.data, "<<<") || is_among(word, host_types) ||
+           is_among(word, host_values) || (next.data[0] == '(' && is_among(word, host_functions)) ||
+           (starts_with(next.data, "<<") && is_among(word, "cout cerr"));
 }
 
-static bool has_host_words(const Trim *trim, const CxxToken *first, const CxxToken *end)
+static bool is_users(const Trim *trim, const CxxToken *token)
 {
-    for (const CxxToken *token = first; token < end; token++) {
-        const NameState *name = token->identifier ? name_state(trim, token->identifier) : NULL;
-        if (token_is(token, "std") && token_is_among(token + 2, host_classes_of_std))
-            return true;
-        if (name && (name->is_declared || (token > first && token_is(token - 1, ".")))) {
-            if (name->is_host_class && !token_is_among(token + 1, "* &"))
-                return true;
-        } else if (is_host_phrase(token->text, token[1].text) ||
+    return token->identifier &&
+           (name_state(trim, token->identifier)->first_waiting || token_is(token - 1, "."));
+}
 
-                   (token_is_among(token, "torch at c10") && token_is(token + 1, "::") &&
-                    token_is_among(token + 2, host_names_of_torch))) {
+/* Device code can have no value of such a type, so a wrong answer here could lose an overload. */
+static bool starts_host_type(const Trim *trim, const CxxToken *token)
+{
+    if (!token->identifier || token_is(token - 1, "."))
+        return false;
+    const NameState *name = name_state(trim, token->identifier);
+    if (token_is(token, "std"))
+        return !token_is(token - 1, "::") && token_is_among(token + 2, host_classes_of_std);
+    if (name->is_declared)
+        return name->is_host_class;
+    if (!token_is(token + 1, "::"))
+        return token_is_among(token, host_types) && !is_users(trim, token);
+    return token_is_among(token, host_namespaces) ||
+           (token_is_among(token, "torch at c10") &&
+            token_is_among(token + 2, host_names_of_torch));
+}
+
+static bool has_host_type(const Trim *trim, const CxxToken *first, const CxxToken *end)
+{
+    for (const CxxToken *token = first; token < end; token++)
+        if (starts_host_type(trim, token))
             return true;
-        }
-    }
     return false;
+}
+
+static bool has_host_words(const Trim *trim, TokenRange range)
+{
+    for (const CxxToken *token = range.first; token < range.end; token++)
+        if (!is_users(trim, token) && is_host_phrase(token->text, token[1].text))
+            return true;
+    return has_host_type(trim, range.first, range.end);
 }
 
 static bool has_any(const CxxToken *first, const CxxToken *end, const char *words)
 {
     for (const CxxToken *token = first; token < end; token++)
-        if (token->identifier && token_is_among(token, words))
+        if (token_is_among(token, words))
             return true;
     return false;
 }
@@ -82,17 +102,18 @@ static void predict_function(Trim *trim, size_t index)
     DeclarationState *state = &trim->states[index];
     TokenRange all = function->tokens, body = function->body;
     const CxxToken *head_end = body.first ? body.first : all.end;
-    bool has_host_head = has_host_words(trim, all.first, head_end);
+    bool has_host_head = has_host_type(trim, all.first, head_end);
     if (function->is_global || function->is_device) {
         /* Device code cannot call a function with a host's type in its signature. */
         bool is_instantiation = function->is_specialisation && !body.first;
-        if (has_host_head && (function->is_host || is_instantiation))
+        if (has_host_head && (!function->is_global || is_instantiation))
             state->least_fate = FATE_REMOVED;
         return;
     }
-    bool is_main = token_is(function->name, "main") && function->parent == NO_PARENT &&
-                   !function->scope[0] && !function->qualifier;
-    bool has_host_body = is_main || function->is_host || has_host_words(trim, body.first, body.end);
+    /* PYBIND11_MODULE(a, b) { ... } counts as a function. */
+    bool is_main = token_is_among(function->name, "main PYBIND11_MODULE") &&
+                   function->parent == NO_PARENT && !function->scope[0] && !function->qualifier;
+    bool has_host_body = is_main || function->is_host || has_host_words(trim, body);
     if (has_host_head)
         state->least_fate = FATE_REMOVED;
     else if (has_host_body && !has_any(all.first, head_end, "constexpr"))
@@ -116,14 +137,15 @@ static void predict_other(Trim *trim, size_t index)
     const CxxToken *first = declaration->tokens.first;
     const CxxToken *end =
         declaration->body.first ? declaration->body.first : declaration->tokens.end;
-    if (!is_unmarked(trim, index) || !has_host_words(trim, first, end))
+    if (!is_unmarked(trim, index) || !has_host_type(trim, first, end))
         return;
     note_signs(trim, HOST_CODE_CERTAIN);
     TokenRange arguments = declaration->template_arguments;
-    if (has_host_words(trim, arguments.first, arguments.end) ||
+    if (has_host_type(trim, arguments.first, arguments.end) ||
         (declaration->parent != NO_PARENT && declaration->is_friend))
         trim->states[index].least_fate = FATE_REMOVED;
-    if (declaration->parent != NO_PARENT && declaration->holds_data) {
+    if (declaration->parent != NO_PARENT && declaration->holds_data &&
+        !has_any(first, end, "* &")) {
         const Declaration *class = &trim->declarations.list.items[declaration->parent];
         if (class->name && class->parent == NO_PARENT && !class->is_specialisation)
             name_state(trim, class->name->identifier)->is_host_class = true;
