@@ -2,6 +2,7 @@
  * there is never anything to wait for. */
 #include "backends/cpu/internal.h"
 
+#include "backends/cpu/fft/fft.h"
 #include "base/util.h"
 #include "os/clock.h"
 #include "os/pages.h"
@@ -265,8 +266,11 @@ static bool cpu_submit(BackendDevice *device, const Command *first, size_t count
         case COMMAND_RECORD:
             ((CpuEvent *)command->event)->nanoseconds = os_nanoseconds();
             break;
+        case COMMAND_LIBRARY: /* the only library here is LIBRARY_FFT */
+            if (!cpu_fft(device->machine, (const FftCall *)command_arguments(command), err))
+                return false;
+            break;
         case COMMAND_WAIT:
-        case COMMAND_LIBRARY: /* never sent, since QUERY_LIBRARY fails here */
             break;
         }
     }

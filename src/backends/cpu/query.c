@@ -137,8 +137,10 @@ bool cpu_query(BackendDevice *device, Query *query, Error *err)
         break;
     case QUERY_TENSOR_MAP:
         return FAIL(err, ERROR_UNAVAILABLE, "the CPU device has no TMA");
-    case QUERY_POINTER:
     case QUERY_LIBRARY:
+        return query->library.id == LIBRARY_FFT ||
+               FAIL(err, ERROR_UNAVAILABLE, "the CPU device has no such library");
+    case QUERY_POINTER:
         return FAIL(err, ERROR_UNAVAILABLE, "this operation needs a GPU");
     case QUERY_ELAPSED: {
         const CpuEvent *from = query->elapsed.from, *to = query->elapsed.to;
