@@ -82,19 +82,6 @@ static bool add_options(InvocationSetup *setup, const char *arch)
            (is_debug || option_add(list, wants_debug ? "-U__CUDACC_DEBUG__" : "-lineinfo"));
 }
 
-static void read_used_names(UsedNames *used, const Task *task)
-{
-    const CompileRequest *request = &task->request;
-    used_names_read(used, task->preamble.data);
-    used_names_read(used, request->source.data);
-    for (size_t i = 0; i < request->header_count; i++)
-        used_names_read(used, request->headers[i].text.data);
-    for (size_t i = 0; i < request->instantiation_count; i++)
-        used_names_read(used, request->instantiations[i]);
-    if (task->type_name)
-        used_names_read(used, task->type_name);
-}
-
 static bool add_headers(InvocationSetup *setup)
 {
     const Task *task = setup->invocation->task;
@@ -229,7 +216,8 @@ static bool attempt_with_long(InvocationSetup *setup, const char *arch, Bytes ep
 static bool attempt_and_revise(InvocationSetup *setup, const char *arch, Bytes epilogue,
                                OwnedProgram *owned, Error *err)
 {
-    read_used_names(&setup->used, setup->invocation->task);
+    const Task *task = setup->invocation->task;
+    used_names_read(&setup->used, &task->request, task->preamble, task->type_name);
     for (int count = 0; count < MOST_ATTEMPTS; count++) {
         if (set_up_and_attempt(setup, arch, epilogue, owned, err))
             return true;

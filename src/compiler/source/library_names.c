@@ -24,10 +24,11 @@ static const LibraryNames rows[] = {
     { SHIM("cstring"), "memcpy memset" },
     { SHIM("cmath"),
       "abs acos* asin* atan* cbrt* ceil ceilf copysign* cos* erf* exp exp2* expf expm1* fabs* "
-      "fdim* floor* fma* fmin* fmod* fpclassify frexp* hypot* ilogb* isfinite isinf isnan isnormal "
+      "fdim* floor* fma* fmin* fmod* frexp* hypot* ilogb* isfinite isinf isnan "
       "ldexp* lgamma* llrint* llround* log log1* log2* logb* logf lrint* lround* modf* nan nanf "
       "nearbyint* nextafter* pow powf remainder* remquo* rint* round roundf scalb* signbit sin "
       "sinf sinh* sqrt* tan* tgamma* trunc*" },
+    { SHIM("internal/classify.h"), "fpclassify isnormal" },
     { SHIM("limits"), "denorm_* float_denorm_style float_round_style numeric_limits round_*" },
     { SHIM("algorithm"), "clamp max min" },
     { SHIM("functional"),
@@ -170,8 +171,11 @@ static const LibraryNames rows[] = {
     { ON_ERROR(GROUP_PRELUDE, "#define @ 3.14159265358979323846f"), "M_PIf" },
     { ON_ERROR(GROUP_PRELUDE, "#define @ 1000000L"), "CLOCKS_PER_SEC" },
     { ON_ERROR(GROUP_PRELUDE, "#define @(value, expected) (value)"), "__builtin_expect" },
-    { ON_ERROR_INCLUDE("gpulua/cmath", ""), "FP_INFINITE FP_NAN FP_NORMAL FP_SUBNORMAL FP_ZERO" },
-    { ON_ERROR_INCLUDE("gpulua/cmath", "using std::@;"), "fpclassify isnormal" },
+    { ON_ERROR_INCLUDE("gpulua/internal/classify.h", ""),
+      "FP_INFINITE FP_NAN FP_NORMAL FP_SUBNORMAL FP_ZERO fpclassify isnormal" },
+    /* In device code a long double is a double. */
+    { ON_ERROR(GROUP_PRELUDE, "#define @(a, b) ::fmin((double)(a), (double)(b))"), "fminl" },
+    { ON_ERROR(GROUP_PRELUDE, "#define @(a, b) ::fmax((double)(a), (double)(b))"), "fmaxl" },
     { ON_ERROR_INCLUDE("gpulua/cstdint", ""),
       "int_fast* int_least* intmax_t INT64_C uint_fast* uint_least* uintmax_t UINT64_C" },
     { ON_ERROR_INCLUDE("gpulua/cstdlib", ""), "RAND_MAX" },

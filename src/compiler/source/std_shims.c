@@ -130,5 +130,6 @@ bool std_shims_list(SourceHeaders *list, const Toolkit *toolkit, Arena *arena)
     static const char iterators[] = "#include <" STD_SHIM_FOLDER "internal/thrust_iterators.h>\n";
     return ok && (toolkit->version >= TOOLKIT_VERSION(12, 9) ||
                   (add(list, "thrust/iterator/iterator_facade.h", iterators) &&
+                   add(list, "thrust/type_traits/is_contiguous_iterator.h", iterators) &&
                    add(list, "thrust/iterator/iterator_traits.h", iterators)));
 }

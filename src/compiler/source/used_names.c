@@ -85,12 +85,14 @@ static void read_std_block(UsedNames *used, Scanner scanner)
 }
 
 /* use = ("std" | "thrust") "::" name | "namespace" ("std" | "thrust") (";" | block) */
-static void read_namespace(UsedNames *used, Scanner scanner, Bytes before)
+static void read_namespace(UsedNames *used, Scanner scanner, Bytes before, bool is_trusted)
 {
     bool is_std = scanner_at(&scanner, "std"), is_directive = bytes_are(before, "namespace");
     scanner_advance(&scanner);
     if (is_directive && scanner_at(&scanner, ";")) {
         *(is_std ? &used->opens_std : &used->opens_thrust) = true;
+    } else if (!is_trusted) {
+        return;
     } else if (is_directive && is_std) {
         read_std_block(used, scanner);
     } else if (scanner_at(&scanner, "::")) {
@@ -101,7 +103,8 @@ static void read_namespace(UsedNames *used, Scanner scanner, Bytes before)
     }
 }
 
-void used_names_read(UsedNames *used, const char *text)
+/* Unless the text is trusted, its qualified names are left for errors to show. */
+static void read_text(UsedNames *used, const char *text, bool is_trusted)
 {
     bool may_have_floats = strstr(text, "alf") || strstr(text, "loat16") || strstr(text, "fp8");
     if (!may_have_floats && !strstr(text, "std") && !strstr(text, "thrust"))
@@ -110,12 +113,34 @@ void used_names_read(UsedNames *used, const char *text)
     for (Scanner scanner = scanner_start(text); scanner.token.size; scanner_advance(&scanner)) {
         bool is_in_cuda = bytes_are(before, "::") && bytes_are(before_that, "cuda");
         if (!is_in_cuda && (scanner_at(&scanner, "std") || scanner_at(&scanner, "thrust")))
-            read_namespace(used, scanner, before);
+            read_namespace(used, scanner, before, is_trusted);
         else if (may_have_floats && scanner.token.size >= strlen("half"))
             note(used, SIGN_WORD, scanner.token);
         before_that = before;
         before = scanner.token;
     }
+}
+
+/* Code that is written for NVRTC as well as for nvcc uses std where NVRTC does not look. */
+static bool knows_nvrtc(Bytes text)
+{
+    return bytes_find(text, "__CUDACC_RTC__") != NULL;
+}
+
+void used_names_read(UsedNames *used, const CompileRequest *request, Bytes preamble,
+                     const char *type_name)
+{
+    bool are_headers_trusted = true;
+    for (size_t i = 0; are_headers_trusted && i < request->header_count; i++)
+        are_headers_trusted = !knows_nvrtc(request->headers[i].text);
+    for (size_t i = 0; i < request->header_count; i++)
+        read_text(used, request->headers[i].text.data, are_headers_trusted);
+    read_text(used, request->source.data, !knows_nvrtc(request->source));
+    read_text(used, preamble.data, true);
+    for (size_t i = 0; i < request->instantiation_count; i++)
+        read_text(used, request->instantiations[i], true);
+    if (type_name)
+        read_text(used, type_name, true);
 }
 
 /* Advances past the next occurrence of the words, and sets *name to the token after them. Returns

@@ -15,8 +15,10 @@ typedef struct {
     Arena arena;
 } UsedNames;
 
-/* Notes the names in one of a compile's texts, which must end with a NUL. */
-void used_names_read(UsedNames *used, const char *text);
+/* Notes the names in a compile's texts, each of which must be followed by a NUL. `type_name` may be
+ * NULL. */
+void used_names_read(UsedNames *used, const CompileRequest *request, Bytes preamble,
+                     const char *type_name);
 
 /* Takes the log of a compile that failed. Returns whether the names have changed as a result, so
  * that another attempt may succeed. */

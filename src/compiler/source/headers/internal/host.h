@@ -8,7 +8,13 @@
 namespace std
 {
 struct __host_only;
-typedef __host_only string, cout, cerr, cin, endl;
+// Templates may ask for its size, which is the one that it has in GCC's library.
+struct __host_only_string {
+    __host_only_string() = delete;
+    void *__opaque[4];
+};
+typedef __host_only_string string;
+typedef __host_only cout, cerr, cin, endl;
 template <class...> class vector;
 using ::clock;
 using ::clock_t;

@@ -1,5 +1,5 @@
-// Before CUDA 12.9, CUB's iterators take their category from two of Thrust's headers, which are
-// host code. This shim replaces both.
+// Before CUDA 12.9, CUB's iterators and thrust::complex need a little from three of Thrust's
+// headers, which are host code. This shim replaces them.
 #pragma once
 
 #include <gpulua/iterator>
@@ -10,6 +10,9 @@ THRUST_NAMESPACE_BEGIN
 struct any_system_tag;
 struct device_system_tag;
 struct random_access_traversal_tag;
+
+template <class _Iterator> struct is_contiguous_iterator : ::std::is_pointer<_Iterator> {
+};
 
 namespace detail
 {
