@@ -7,6 +7,8 @@
 #include "bindings/values/encode.h"
 #include "core/memory/array_write.h"
 #include "core/memory/transfer.h"
+#include "core/order/checks.h"
+#include "maths/copy.h"
 #include "os/pages.h"
 #include "types/number.h"
 
@@ -33,9 +35,9 @@ void run_map(lua_State *L, const Formula *formula, MapMode mode, const Array *ou
 typedef enum { STORE_ONCE, STORE_EVERYWHERE } StoreKind;
 
 /* Encodes the Lua value and stores it. If `field` is given, the array is just that field's bytes.
- */
-static void store(lua_State *L, const Array *array, const Field *field, int index, StoreKind kind,
-                  bool dtype_is_default)
+ * Only STORE_EVERYWHERE takes a mask, or an array with strides. */
+static void store(lua_State *L, const Array *array, const Field *field, const Array *mask,
+                  int index, StoreKind kind, bool dtype_is_default)
 {
     Maths maths = check_maths(L, array_device(array));
     size_t size = kind == STORE_ONCE ? array_bytes(array) : array->dtype->size;
@@ -65,22 +67,49 @@ static void store(lua_State *L, const Array *array, const Field *field, int inde
         error_prepend(&err, "at ");
 
     Packed value = { bytes, size, refs.items, refs.count };
-    ok = ok && (kind == STORE_ONCE ? array_store(array, &value, maths.stream, &err)
-                                   : maths_fill(&maths, array, &value, &err));
+    ok = ok &&
+         (kind == STORE_ONCE
+              ? array_store(array, &value, maths.stream, &err)
+              : maths_assign(&maths, &(Assignment){ .to = array, .element = &value, .mask = mask },
+                             &err));
     if (bytes != small)
         free(bytes);
     LIST_FREE(refs);
     raise_unless(L, ok, &err);
 }
 
+/* The host moves only contiguous bytes. So an array with strides is written through a contiguous
+ * one, which begin_write pushes and end_write copies into place. */
+static const Array *begin_write(lua_State *L, const Array *array)
+{
+    array_check_writable(L, array);
+    return array->strides ? array_push_like(L, array, array->dtype) : array;
+}
+
+static void end_write(lua_State *L, const Array *array, const Array *written)
+{
+    if (written == array)
+        return;
+    array_copy_checked(L, array, written);
+    array_free_temporary(L, -1);
+}
+
 void array_store_nested(lua_State *L, const Array *array, int index, bool dtype_is_default)
 {
-    store(L, array, NULL, index, STORE_ONCE, dtype_is_default);
+    const Array *target = begin_write(L, array);
+    store(L, target, NULL, NULL, index, STORE_ONCE, dtype_is_default);
+    end_write(L, array, target);
 }
 
 void array_store_everywhere(lua_State *L, const Array *array, int index, bool dtype_is_default)
 {
-    store(L, array, NULL, index, STORE_EVERYWHERE, dtype_is_default);
+    array_check_writable(L, array);
+    store(L, array, NULL, NULL, index, STORE_EVERYWHERE, dtype_is_default);
+}
+
+void array_store_where(lua_State *L, const Array *array, const Array *mask, int index)
+{
+    store(L, array, NULL, mask, index, STORE_EVERYWHERE, false);
 }
 
 static Span field_span(const Array *element, const Field *field)
@@ -96,7 +125,7 @@ void array_store_field(lua_State *L, const Array *element, const Field *field, i
                     .offset = span.offset,
                     .dtype = type_scalar(TYPE_UINT8),
                     .count = span.size };
-    store(L, &bytes, field, index, STORE_ONCE, false);
+    store(L, &bytes, field, NULL, index, STORE_ONCE, false);
 }
 
 void array_store_bytes(lua_State *L, const Array *array, Bytes bytes)
@@ -106,22 +135,10 @@ void array_store_bytes(lua_State *L, const Array *array, Bytes bytes)
                       array_bytes(array), bytes.size);
     Packed value = { .bytes = bytes.data, .size = bytes.size };
     Error err;
-    raise_unless(L, array_store(array, &value, check_current_stream(L, array_device(array)), &err),
+    const Array *target = begin_write(L, array);
+    raise_unless(L, array_store(target, &value, check_current_stream(L, array_device(array)), &err),
                  &err);
-}
-
-void array_copy_checked(lua_State *L, const Array *to, const Array *from)
-{
-    if (!type_equal(to->dtype, from->dtype))
-        raise_message(L, "cannot copy %s into %s: the dtypes differ; convert with astype",
-                      array_describe(from).text, array_describe(to).text);
-    bool one_is_flat = to->rank <= 1 || from->rank <= 1;
-    if (one_is_flat ? to->count != from->count : !array_has_shape(to, from->rank, from->extents))
-        raise_message(L, "cannot copy %s into %s: the shapes differ", array_describe(from).text,
-                      array_describe(to).text);
-    Stream *stream = check_current_stream(L, array_device(to));
-    Error err;
-    RAISE_UNLESS_RETRIED(L, &err, array_copy(to, from, stream, &err));
+    end_write(L, array, target);
 }
 
 /* A flat list of the right length fits an array of any shape. */
@@ -129,13 +146,17 @@ static void store_table(lua_State *L, const Array *array, int index)
 {
     Shape given;
     Error err;
-    Array flat = *array;
+    const Array *target = begin_write(L, array);
+    int top = lua_gettop(L);
+    Array flat = *target;
     if (array->rank > 1 && infer_shape(L, state_of(L), index, array->dtype, &given, &err) &&
         given.rank == 1 && (size_t)given.extents[0] == array->count) {
         flat.rank = 1;
         flat.extents = given.extents;
     }
+    lua_settop(L, top);
     array_store_nested(L, &flat, index, false);
+    end_write(L, array, target);
 }
 
 void array_store_any(lua_State *L, const Array *array, int index)
@@ -145,19 +166,20 @@ void array_store_any(lua_State *L, const Array *array, int index)
     else if (lua_type(L, index) == LUA_TSTRING)
         array_store_bytes(L, array, (Bytes){ lua_tostring(L, index), lua_rawlen(L, index) });
     else if (object_test(L, state_of(L), index, CLASS_ARRAY))
-        array_copy_checked(L, array, array_check(L, index));
+        array_copy_checked(L, array, array_check_strided(L, index));
     else
         raise_message(L, "%s takes an array, a table or a string, not %s",
                       array_describe(array).text, describe_value(L, index).text);
 }
 
 /* Reads the span into `small` if it fits, and otherwise into a userdata that stays on the stack. */
-static Snapshot take_snapshot(lua_State *L, Span span, unsigned char *small)
+static Snapshot take_snapshot(lua_State *L, Span span, size_t element_size, unsigned char *small)
 {
     unsigned char *bytes = span.size <= STACK_BYTES ? small : lua_newuserdatauv(L, span.size, 0);
     Error err;
     raise_unless(L, transfer_read(span, bytes, check_current_stream(L, span.buffer->device), &err),
                  &err);
+    raise_unless(L, check_elements_written(span, element_size, &err), &err);
     return (Snapshot){ bytes, span.buffer, span.offset };
 }
 
@@ -171,18 +193,32 @@ static void check_empty_rows(lua_State *L, const Array *array)
         raise_message(L, "%s has too many rows for a Lua table", array_describe(array).text);
 }
 
+/* Calls `push` with a contiguous copy of an array that has strides. */
+static void push_through_copy(lua_State *L, const Array *array,
+                              void (*push)(lua_State *L, const Array *array))
+{
+    int copy = lua_gettop(L) + 1;
+    push(L, array_push_copy(L, array));
+    array_free_temporary(L, copy);
+}
+
 void array_push_plain(lua_State *L, const Array *array)
 {
+    if (array->strides) {
+        push_through_copy(L, array, array_push_plain);
+        return;
+    }
     check_empty_rows(L, array);
     unsigned char small[STACK_BYTES];
-    Snapshot snapshot = take_snapshot(L, array_span(array), small);
+    Snapshot snapshot = take_snapshot(L, array_span(array), array->dtype->size, small);
     decode_nested(L, &snapshot, array->dtype, array->rank, array->extents, 0);
 }
 
 void array_push_field(lua_State *L, const Array *element, const Field *field)
 {
     unsigned char small[STACK_BYTES];
-    Snapshot snapshot = take_snapshot(L, field_span(element, field), small);
+    Span span = field_span(element, field);
+    Snapshot snapshot = take_snapshot(L, span, span.size, small);
     decode_field(L, &snapshot, field, 0);
 }
 
@@ -203,9 +239,14 @@ static char *push_blank_string(lua_State *L, size_t size)
 
 void array_push_bytes(lua_State *L, const Array *array)
 {
+    if (array->strides) {
+        push_through_copy(L, array, array_push_bytes);
+        return;
+    }
     Span span = array_span(array);
     Stream *stream = check_current_stream(L, array_device(array));
     Error err;
+    raise_unless(L, check_elements_written(span, array->dtype->size, &err), &err);
     if (span.size >= LONG_STRING_BYTES && !COMPAT_INTERNS_LONG_STRINGS) {
         raise_unless(L, transfer_read(span, push_blank_string(L, span.size), stream, &err), &err);
         return;

@@ -9,6 +9,7 @@
 #include "core/memory/transfer.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 typedef struct {
     const Type *dtype;
@@ -130,6 +131,53 @@ static int l_range(lua_State *L)
     return 1;
 }
 
+/* Reads an end of gpu.linspace, which an integer dtype must hold once it is rounded down. */
+static double check_end(lua_State *L, int index, const char *what, const Type *dtype)
+{
+    double value = check_number(L, index, what);
+    if (!isfinite(value))
+        raise_must_be(L, index, what, "finite");
+    unsigned char bytes[sizeof(uint64_t)];
+    Error err;
+    Encoder encoder = { .L = L, .state = state_of(L), .err = &err, .bytes = bytes };
+    lua_pushnumber(L, floor(value));
+    if (!encode_value(&encoder, -1, dtype, 0))
+        raise_message(L, "gpu.linspace: %s", err.message);
+    lua_pop(L, 1);
+    return value;
+}
+
+static Operand double_operand(const char *name, double value)
+{
+    Operand operand = { .name = name, .number.type = type_scalar(TYPE_FLOAT64) };
+    memcpy(operand.number.bytes, &value, sizeof value);
+    return operand;
+}
+
+/* As in NumPy, the product and the sum are rounded separately, and the last value is exact. */
+#define LINSPACE "(i == end ? last : __dadd_rn(__dmul_rn(i, step), first))"
+
+static int l_linspace(lua_State *L)
+{
+    Creation creation = check_creation(L, 4, "gpu.linspace(first, last, count, dtype, options)");
+    const Type *dtype = creation.dtype;
+    if (!type_is_integer(dtype) && !type_is_float(dtype))
+        raise_message(L, "gpu.linspace needs an integer or float dtype, not %s", dtype->name);
+    double first = check_end(L, 1, "the first value", dtype);
+    double last = check_end(L, 2, "the last value", dtype);
+    int64_t count = check_integer(L, 3, "the count", 0, INT64_MAX);
+    double steps = (double)MAX(count - 1, 1), step = (last - first) / steps;
+    if (isinf(step))
+        raise_message(L, "gpu.linspace: the distance from %g to %g is too large for a float64",
+                      first, last);
+    Operand operands[] = { double_operand("first", first), double_operand("last", last),
+                           double_operand("step", step), double_operand("end", steps) };
+    const char *expression = type_is_float(dtype) ? LINSPACE : "floor" LINSPACE;
+    run_map(L, &FORMULA(expression, operands, COUNT_OF(operands)), MAP_SATURATING,
+            array_push_new(L, dtype, &(Shape){ 1, { count } }, creation.placement));
+    return 1;
+}
+
 static int l_frombytes(lua_State *L)
 {
     Bytes bytes = check_bytes(L, 1, "the bytes");
@@ -145,11 +193,8 @@ static int l_frombytes(lua_State *L)
 }
 
 const luaL_Reg array_functions[] = {
-    { "array", l_array },
-    { "empty", l_empty },
-    { "zeros", l_zeros },
-    { "full", l_full },
-    { "range", l_range },
-    { "frombytes", l_frombytes },
-    { 0 },
+    { "array", l_array },         { "empty", l_empty },
+    { "zeros", l_zeros },         { "full", l_full },
+    { "range", l_range },         { "linspace", l_linspace },
+    { "frombytes", l_frombytes }, { 0 },
 };

@@ -1,4 +1,4 @@
-/* a[i], a[i][j] and a[i].x, to read and to write. Rows and structs are views. */
+/* a[i], a[i].x, a[{ ... }] and a[mask], to read and to write. Rows and structs are views. */
 #include "bindings/array/array.h"
 #include "bindings/support/arguments.h"
 #include "bindings/values/decode.h"
@@ -26,16 +26,23 @@ static int64_t length_of(const Array *array)
 
 int l_array_length(lua_State *L)
 {
-    const Array *array = array_check(L, 1);
-    views_check_table_function(L, array);
+    const Array *array = array_check_strided(L, 1);
+    swaps_check_table_function(L, array);
     lua_pushinteger(L, length_of(array));
     return 1;
 }
 
+/* The result borrows the array's extents and strides. */
 static Array item_at(const Array *array, int64_t position)
 {
     Array item = *array;
-    if (array->rank) {
+    if (array->strides) {
+        item.rank--;
+        item.extents++;
+        item.count /= (size_t)array->extents[0];
+        item.offset += (size_t)((position - 1) * array->strides[0]);
+        item.strides = strides_unless_contiguous(&item, array->strides + 1);
+    } else if (array->rank) {
         item.rank--;
         item.extents++;
         item.count = item.rank ? array->count / (size_t)array->extents[0] : 1;
@@ -52,7 +59,7 @@ static bool is_read_as_view(const Type *type)
 static void push_item_view(lua_State *L, const Array *view)
 {
     array_push_view(L, view);
-    views_note_new(L, true);
+    swaps_note_view(L, true);
 }
 
 /* Pushes a view of a struct or a C array. For any other type, pushes nothing and returns false. */
@@ -61,7 +68,10 @@ static bool push_as_view(lua_State *L, const Array *owner, const Type *type, siz
     if (!is_read_as_view(type))
         return false;
     Shape shape;
-    Array view = { .buffer = owner->buffer, .offset = offset, .extents = shape.extents };
+    Array view = { .buffer = owner->buffer,
+                   .offset = offset,
+                   .is_expanded = owner->is_expanded,
+                   .extents = shape.extents };
     Error err;
     view.dtype = shape_of_type(type, &shape);
     view.rank = shape.rank;
@@ -70,49 +80,105 @@ static bool push_as_view(lua_State *L, const Array *owner, const Type *type, siz
     return true;
 }
 
+static int return_item(lua_State *L, const Array *item)
+{
+    if (item->rank)
+        push_item_view(L, item);
+    else if (!push_as_view(L, item, item->dtype, item->offset))
+        array_push_plain(L, item);
+    return 1;
+}
+
+static int read_selection(lua_State *L)
+{
+    View view;
+    bool has_range = view_select(L, array_check_strided(L, 1), 2, &view);
+    return has_range ? array_return_view(L, &view.array) : return_item(L, &view.array);
+}
+
 int l_array_index(lua_State *L)
 {
-    if (lua_type(L, 2) != LUA_TNUMBER)
+    int key = lua_type(L, 2);
+    if (key == LUA_TTABLE)
+        return read_selection(L);
+    if (key != LUA_TNUMBER)
         return l_member_index(L);
-    const Array *array = array_check(L, 1);
+    const Array *array = array_check_strided(L, 1);
     int64_t position = check_position(L);
     if (position > length_of(array))
         return 0;
     Array item = item_at(array, position);
-    if (item.rank)
-        push_item_view(L, &item);
-    else if (!push_as_view(L, &item, item.dtype, item.offset))
-        array_push_plain(L, &item);
-    return 1;
+    return return_item(L, &item);
+}
+
+/* These store argument 3, and return 0. */
+
+static int store_broadcast(lua_State *L, const Array *target)
+{
+    const Array *values = array_check_assigned(L, target, 3);
+    if (values)
+        array_assign(L, target, values, NULL);
+    else if (lua_type(L, 3) == LUA_TSTRING && target->rank)
+        array_store_any(L, target, 3);
+    else
+        array_store_everywhere(L, target, 3, false);
+    return 0;
+}
+
+static int store_exactly(lua_State *L, const Array *item)
+{
+    if (!item->rank)
+        array_store_nested(L, item, 3, false);
+    else if (lua_type(L, 3) == LUA_TNUMBER || lua_isboolean(L, 3))
+        array_store_everywhere(L, item, 3, false);
+    else
+        array_store_any(L, item, 3);
+    return 0;
+}
+
+static int store_item(lua_State *L, const Array *item, bool broadcasts)
+{
+    bool outdates_views =
+        (item->rank || is_read_as_view(item->dtype)) && swaps_prepare_assignment(L, item);
+    if (broadcasts && (item->rank || object_test(L, state_of(L), 3, CLASS_ARRAY)))
+        store_broadcast(L, item);
+    else
+        store_exactly(L, item);
+    if (outdates_views)
+        swaps_note_overwritten(L, item);
+    return 0;
+}
+
+static int store_selection(lua_State *L, const Array *array)
+{
+    View view;
+    if (!view_select(L, array, 2, &view))
+        return store_item(L, &view.array, true);
+    swaps_prepare_range(L, &view.array);
+    return store_broadcast(L, &view.array);
 }
 
 int l_array_newindex(lua_State *L)
 {
-    const Array *array = array_check(L, 1);
-    if (lua_type(L, 2) == LUA_TSTRING)
+    const Array *array = array_check_strided(L, 1);
+    int key = lua_type(L, 2);
+    if (key == LUA_TSTRING)
         raise_message(L, "an array's members are read-only, so '%s' cannot be set",
                       lua_tostring(L, 2));
+    array_check_writable(L, array);
+    if (key == LUA_TTABLE)
+        return store_selection(L, array);
     int64_t position = check_position(L);
     if (position > length_of(array))
         raise_message(L, "index %" PRId64 " is out of range: it is past the end of %s", position,
                       array_describe(array).text);
     Array item = item_at(array, position);
-    bool outdates_views = (item.rank || is_read_as_view(item.dtype)) &&
-                          views_prepare_assignment(L, array_span(&item));
-    if (!item.rank)
-        array_store_nested(L, &item, 3, false);
-    else if (lua_type(L, 3) == LUA_TNUMBER || lua_isboolean(L, 3))
-        array_store_everywhere(L, &item, 3, false);
-    else
-        array_store_any(L, &item, 3);
-    if (outdates_views)
-        views_note_overwritten(L, array_span(&item));
-    return 0;
+    return store_item(L, &item, false);
 }
 
 static int l_next_item(lua_State *L)
 {
-    const Array *array = array_check(L, 1);
+    const Array *array = array_check_strided(L, 1);
     int64_t last = lua_isnoneornil(L, 2) ? 0 : check_position(L);
     if (last >= length_of(array))
         return 0;
@@ -126,7 +192,7 @@ static int l_next_item(lua_State *L)
 
 int l_array_pairs(lua_State *L)
 {
-    array_check(L, 1);
+    array_check_strided(L, 1);
     lua_pushlightuserdata(L, state_of(L));
     lua_pushcclosure(L, l_next_item, 1);
     lua_pushvalue(L, 1);
@@ -146,7 +212,7 @@ static const Field *find_field(lua_State *L, const Type *type)
     return (size_t)position <= type->field_count ? &type->fields[position - 1] : NULL;
 }
 
-static _Noreturn void raise_no_field(lua_State *L, const Type *type)
+_Noreturn void raise_no_field(lua_State *L, const Type *type)
 {
     Nearest nearest = { .wanted = luaL_tolstring(L, 2, NULL) };
     for (size_t i = 0; i < type->field_count; i++)
@@ -175,11 +241,15 @@ static int l_element_newindex(lua_State *L)
     const Field *field = find_field(L, element->dtype);
     if (!field)
         raise_no_field(L, element->dtype);
-    Span target = { element->buffer, element->offset + field->offset, field->type->size };
-    bool outdates_views = is_read_as_view(field->type) && views_prepare_assignment(L, target);
+    array_check_writable(L, element);
+    Array target = { .buffer = element->buffer,
+                     .offset = element->offset + field->offset,
+                     .dtype = field->type,
+                     .count = 1 };
+    bool outdates_views = is_read_as_view(field->type) && swaps_prepare_assignment(L, &target);
     array_store_field(L, element, field, 3);
     if (outdates_views)
-        views_note_overwritten(L, target);
+        swaps_note_overwritten(L, &target);
     return 0;
 }
 

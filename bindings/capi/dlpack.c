@@ -22,21 +22,32 @@ static void delete_export(DlpackTensor *tensor)
     exported_ref_return(tensor->manager);
 }
 
-/* A vector's lanes become a last axis, since few consumers take DLPack's own lanes. */
+/* A vector's lanes become a last axis, since few consumers take DLPack's own lanes. DLPack counts
+ * strides in elements, so this returns false for a stride that is not a whole number of them. */
+static bool describe_axes(const Array *array, const Type *scalar, ExportedTensor *export)
+{
+    Strides strides;
+    array_strides(array, &strides);
+    for (int axis = 0; axis < array->rank; axis++) {
+        export->shape[axis] = array->extents[axis];
+        export->strides[axis] = strides.bytes[axis] / (int64_t)scalar->size;
+        if (array->extents[axis] > 1 && strides.bytes[axis] % (int64_t)scalar->size)
+            return false;
+    }
+    export->shape[array->rank] = (int64_t)array->dtype->count;
+    export->strides[array->rank] = 1;
+    return true;
+}
+
 static void describe(const Array *array, const Type *scalar, ExportedTensor *export)
 {
     int rank = array->rank + (scalar != array->dtype);
-    for (int64_t axis = rank - 1, stride = 1; axis >= 0; stride *= export->shape[axis], axis--) {
-        export->shape[axis] =
-            axis < array->rank ? array->extents[axis] : (int64_t)array->dtype->count;
-        export->strides[axis] = stride;
-    }
     const Device *device = array_device(array);
     export->tensor = (DlpackTensor){
         .major = DLPACK_MAJOR,
         .manager = export,
         .deleter = delete_export,
-        .flags = array->buffer->is_read_only ? DLPACK_READ_ONLY : 0,
+        .flags = array_is_read_only(array) ? DLPACK_READ_ONLY : 0,
         .data = (void *)array_host_pointer(array),
         .device_type = device->backend->type == DEVICE_GPU ? DLPACK_CUDA : DLPACK_CPU,
         .device_index = device->index,
@@ -51,15 +62,17 @@ static void describe(const Array *array, const Type *scalar, ExportedTensor *exp
 
 DlpackTensor *gpulua_to_dlpack(lua_State *L, int index)
 {
-    if (!gpulua_to_array(L, index, &(gpulua_array){ 0 }))
+    const Array *array = share_array(L, find_open_state(L), index);
+    if (!array)
         return NULL;
-    const Array *array = &((const ArrayBox *)lua_touserdata(L, index))->array;
     const Type *scalar = type_is_vector(array->dtype) ? array->dtype->element : array->dtype;
     if (!type_is_number(scalar) || type_traits(scalar)->dlpack_code == NO_CODE)
         return NULL;
     ExportedTensor *export = malloc(sizeof *export);
-    if (!export)
+    if (!export || !describe_axes(array, scalar, export)) {
+        free(export);
         return NULL;
+    }
     exported_ref_init(&export->ref, array->buffer);
     describe(array, scalar, export);
     return &export->tensor;
@@ -78,8 +91,6 @@ static const Type *check_dtype(lua_State *L, const DlpackTensor *tensor)
                   tensor->code, tensor->bits, tensor->lanes);
 }
 
-/* Raises unless the tensor is contiguous. Strides do not matter for an axis of one element, or in
- * an empty tensor. */
 static void check_shape(lua_State *L, const DlpackTensor *tensor, const Type *dtype, Shape *shape)
 {
     if (tensor->rank < 0 || tensor->rank > ARRAY_MAX_RANK || (tensor->rank && !tensor->shape))
@@ -87,16 +98,55 @@ static void check_shape(lua_State *L, const DlpackTensor *tensor, const Type *dt
                       tensor->rank, ARRAY_MAX_RANK);
     for (shape->rank = 0; shape->rank < tensor->rank; shape->rank++)
         shape->extents[shape->rank] = tensor->shape[shape->rank];
-    size_t count;
     Error err;
-    raise_unless(L, shape_count(shape, dtype, &count, &err), &err);
-    for (int64_t axis = shape->rank - 1, stride = 1; count && tensor->strides && axis >= 0;
-         stride *= shape->extents[axis], axis--)
-        if (shape->extents[axis] > 1 && tensor->strides[axis] != stride)
+    raise_unless(L, shape_count(shape, dtype, &(size_t){ 0 }, &err), &err);
+}
+
+/* A stride does not matter for an axis of one element, or in an empty tensor. */
+static void check_strides(lua_State *L, const DlpackTensor *tensor, View *view)
+{
+    int64_t reach = 0;
+    for (int axis = 0; tensor->strides && view->array.count && axis < tensor->rank; axis++) {
+        int64_t *stride = &view->strides.bytes[axis], extent = view->shape.extents[axis], length;
+        if (extent > 1 &&
+            (__builtin_mul_overflow(tensor->strides[axis], view->array.dtype->size, stride) ||
+             __builtin_mul_overflow(*stride, *stride < 0 ? -extent : extent, &length) ||
+             __builtin_add_overflow(reach, length, &reach)))
             raise_message(L,
-                          "the tensor is not contiguous: axis %" PRId64 " has a stride of %" PRId64
-                          ", not %" PRId64,
-                          axis + 1, tensor->strides[axis], stride);
+                          "the tensor's stride of %" PRId64 " on axis %d reaches past 2^63 bytes",
+                          tensor->strides[axis], axis + 1);
+    }
+}
+
+/* Returns true unless each axis steps over the whole of those with shorter strides. */
+static bool may_repeat_elements(const Array *array)
+{
+    View view;
+    view_start(&view, array);
+    axes_sort(&view.shape, &view.strides, 1);
+    int64_t reach = (int64_t)array->dtype->size;
+    for (int axis = array->rank - 1; array->strides && axis >= 0; axis--) {
+        int64_t stride = llabs(view.strides.bytes[axis]), steps = view.shape.extents[axis] - 1;
+        if (steps && stride < reach)
+            return true;
+        reach += steps * stride;
+    }
+    return false;
+}
+
+/* Describes the tensor as an array with no buffer yet. Returns the size that the buffer needs. */
+static size_t check_layout(lua_State *L, const DlpackTensor *tensor, View *view)
+{
+    const Type *dtype = check_dtype(L, tensor);
+    Shape shape;
+    check_shape(L, tensor, dtype, &shape);
+    view_start(view, &(Array){ .dtype = dtype, .rank = shape.rank, .extents = shape.extents });
+    view_finish(view);
+    check_strides(L, tensor, view);
+    Span footprint = array_footprint(view_finish(view));
+    view->array.offset -= footprint.offset; /* a reversed axis reaches below the first element */
+    view->array.is_expanded = may_repeat_elements(&view->array);
+    return footprint.size;
 }
 
 static Device *check_device(lua_State *L, const DlpackTensor *tensor)
@@ -135,13 +185,22 @@ static int l_push_dlpack(lua_State *L)
     DlpackTensor *tensor = lua_touserdata(L, 1);
     if (!tensor || tensor->major != DLPACK_MAJOR)
         raise_message(L, "the tensor is null, or not of DLPack 1.x");
-    const Type *dtype = check_dtype(L, tensor);
-    Shape shape;
-    check_shape(L, tensor, dtype, &shape);
-    uint64_t pointer = tensor->data ? (uintptr_t)tensor->data + tensor->byte_offset : 0;
-    const Array *array = array_push_borrowed(L, check_device(L, tensor), pointer, dtype, &shape,
-                                             (ExternalOwner){ delete_import, tensor });
+    View view;
+    size_t size = check_layout(L, tensor, &view);
+    Array *array = &view.array;
+    uint64_t pointer =
+        tensor->data ? (uintptr_t)tensor->data + tensor->byte_offset - array->offset : 0;
+    Device *device = check_device(L, tensor);
+    ArrayBox *box = array_box_new(L, CLASS_ARRAY, array_storage_count(array));
+    Error err;
+    raise_unless(L,
+                 external_memory_borrow(device, pointer, size, array->dtype->align,
+                                        (ExternalOwner){ delete_import, tensor }, &array->buffer,
+                                        &err),
+                 &err);
     array->buffer->is_read_only = tensor->flags & DLPACK_READ_ONLY;
+    array_box_fill(L, box, CLASS_ARRAY, array);
+    buffer_release(array->buffer);
     return 1;
 }
 

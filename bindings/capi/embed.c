@@ -188,7 +188,7 @@ int call_binding(lua_State *L, lua_CFunction binding, void *argument, int index)
 }
 
 /* Returns NULL if gpulua is not open. Unlike state_find, this is safe in the wrong Lua. */
-static State *find_open_state(lua_State *L)
+State *find_open_state(lua_State *L)
 {
     return host_lua_is_accepted() && lua_checkstack(L, 2) ? state_find(L) : NULL;
 }
@@ -243,15 +243,20 @@ void gpulua_push_array_sized(lua_State *L, const gpulua_array *array, size_t siz
     raise_or_push_nil(L);
 }
 
+const Array *share_array(lua_State *L, const State *state, int index)
+{
+    const ArrayBox *box = state ? object_test(L, state, index, CLASS_ARRAY) : NULL;
+    Error err;
+    bool is_shared = box && box->handle.is_usable && external_memory_share(&box->array, &err);
+    return is_shared ? &box->array : NULL;
+}
+
 bool gpulua_to_array_sized(lua_State *L, int index, gpulua_array *out, size_t size)
 {
     State *state = find_open_state(L);
-    const ArrayBox *box = state ? object_test(L, state, index, CLASS_ARRAY) : NULL;
-    Error err;
-    if (!box || !box->handle.is_usable || !out || box->array.strides ||
-        !external_memory_share(&box->array, &err))
+    const Array *array = out ? share_array(L, state, index) : NULL;
+    if (!array || array->strides)
         return false;
-    const Array *array = &box->array;
     const char *dtype = dtype_names_add(&state->dtype_names, array->dtype);
     if (!dtype)
         return false;

@@ -42,7 +42,8 @@ static void *check_host_bytes(lua_State *L, Array *bytes)
     *bytes = (Array){ .buffer = array->buffer,
                       .offset = array->offset,
                       .dtype = type_scalar(TYPE_UINT8),
-                      .count = size };
+                      .count = size,
+                      .is_expanded = array->is_expanded };
     lua_settop(L, 1);
     return (void *)pointer;
 }

@@ -30,7 +30,7 @@ static int l_tensor_map(lua_State *L)
     static const char *const keys[] = { "box", "swizzle", NULL };
     check_argument_count(L, 2, "gpu.tensor_map(a, options)");
     lua_settop(L, 2);
-    const Array *array = array_check(L, 1);
+    const Array *array = array_check_strided(L, 1);
     check_options(L, 2, keys);
     if (!push_option(L, 2, "box"))
         raise_message(L, "a tensor map needs the shape of the box that one copy moves: "

@@ -86,7 +86,7 @@ static int l_texture(lua_State *L)
 {
     check_argument_count(L, 2, "gpu.texture(a [, options])");
     lua_settop(L, 2);
-    const Array *array = array_check(L, 1);
+    const Array *array = array_check_contiguous_copy(L, 1);
     TextureOptions options = check_texture_options(L, 2);
     Shape shape = array_shape(array);
     TexturePlan plan;
@@ -106,7 +106,8 @@ static const Array *push_array_like(lua_State *L, const Texture *texture)
 static bool has_same_layout(const Array *array, const Texture *texture)
 {
     const TexturePlan *plan = &texture->plan;
-    return array_device(array) == texture->device && type_equal(array->dtype, plan->dtype) &&
+    return !array->strides && array_device(array) == texture->device &&
+           type_equal(array->dtype, plan->dtype) &&
            array_has_shape(array, plan->shape.rank, plan->shape.extents);
 }
 
@@ -116,7 +117,8 @@ static int l_texture_copy(lua_State *L)
     check_argument_count(L, 2, "t:copy(source)");
     lua_settop(L, 2);
     Texture *texture = texture_check(L, 1);
-    const Array *from = object_test(L, state_of(L), 2, CLASS_ARRAY) ? array_check(L, 2) : NULL;
+    const Array *from =
+        object_test(L, state_of(L), 2, CLASS_ARRAY) ? array_check_strided(L, 2) : NULL;
     if (from && has_same_layout(from, texture)) {
         write_texels(L, texture, from);
     } else {

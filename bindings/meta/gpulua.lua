@@ -384,17 +384,20 @@ function gpu.batch(fn, ...) end
 ---@field device? gpulua.DeviceSpec # The current device by default.
 ---@field memory? "device"|"pinned" # Copies to and from pinned host memory are asynchronous.
 
----An array is contiguous, row-major and 1-based. `#a` is the length of its first axis. Reading
----past the end gives nil, and writing past it raises. `+ - * / ^` and `-a` work on each element,
----with an array of the same shape or a number.
+---An array is row-major and 1-based. `#a` is the length of its first axis. Reading past the end
+---gives nil, and writing past it raises. `a[{ { 2, -2 }, 3 }]` is a view, with an index, a range
+---`{ first, last [, step] }` or `{}` for each axis, and `a[mask]` copies the elements where a bool
+---array is true; both can be assigned to. Operators work on each element, and broadcast.
 ---@class gpulua.Array: gpulua.Resource
 ---@field shape integer[] # The length of each axis, with the outermost first.
 ---@field dtype gpulua.Dtype # The type of its elements.
 ---@field size integer # The number of elements.
 ---@field bytes integer # The bytes of all its elements.
+---@field strides integer[] # For each axis, the bytes from one position to the next.
+---@field contiguous boolean # Whether its elements follow each other in row-major order, as a kernel's pointer needs.
 ---@field device gpulua.Device # The device that it is on.
 ---@field memory "device"|"pinned" # The kind of memory that it is in.
----@field pointer integer # The address of its first element. Holding it does not keep the array alive.
+---@field pointer integer # The address of a contiguous array. Holding it does not keep the array alive.
 ---@field [integer] any # A value, or a view of a row, a struct or a vector.
 ---@operator len: integer
 local Array = {}
@@ -444,6 +447,21 @@ function gpu.full(shape, value, dtype, options) end
 ---@return gpulua.Array
 function gpu.range(n, dtype, options) end
 
+---Makes `count` evenly spaced values from `first` to `last`. An integer dtype rounds them down.
+---@param first number
+---@param last number
+---@param count number
+---@param dtype? gpulua.DtypeLike|gpulua.ArrayOptions # float32 by default.
+---@param options? gpulua.ArrayOptions
+---@return gpulua.Array
+function gpu.linspace(first, last, count, dtype, options) end
+
+---Joins arrays along an axis, into a new array whose dtype holds all of theirs.
+---@param list gpulua.Array[] # Their shapes may differ only on that axis.
+---@param axis? number # 1 by default, and -1 is the last.
+---@return gpulua.Array
+function gpu.concat(list, axis) end
+
 ---Makes an array from the bytes of its elements.
 ---@param bytes string
 ---@param dtype gpulua.DtypeLike
@@ -458,10 +476,25 @@ function gpu.frombytes(bytes, dtype, shape, options) end
 ---@return gpulua.Array
 function Array:slice(first, last) end
 
----Returns a view of the same elements in another shape.
+---Returns a view of the same elements in another shape. It raises if that would take a copy.
 ---@param shape gpulua.Shape # One axis may be -1, for whatever is left.
 ---@return gpulua.Array
 function Array:reshape(shape) end
+
+---Returns a view with the axes in another order. `a:permute { 2, 1 }` is a matrix's transpose.
+---@param order number[] # For each new axis, the old one. -1 is the last.
+---@return gpulua.Array
+function Array:permute(order) end
+
+---Returns a read-only view that repeats the array, by broadcasting it to a shape.
+---@param shape gpulua.Shape
+---@return gpulua.Array
+function Array:expand(shape) end
+
+---Returns a view of one field of every struct, vector or complex number.
+---@param name string # A field that is a C array adds its axes.
+---@return gpulua.Array
+function Array:field(name) end
 
 ---Returns a view of the same bytes as another dtype. The last axis grows or shrinks to fit.
 ---@param dtype gpulua.DtypeLike

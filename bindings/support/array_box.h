@@ -8,7 +8,7 @@
 typedef struct ArrayBox {
     Handle handle;
     Array array;
-    /* A circular list of an array and the views that were made from it: see array/views.c. */
+    /* A circular list of an array and the views that were made from it: see array/swaps.c. */
     struct ArrayBox *prev_relative, *next_relative;
     bool is_item;        /* a row or a struct, made by indexing */
     bool is_overwritten; /* the item has been assigned to since this view of it was made */

@@ -2,6 +2,7 @@
 #include "bindings/support/raise.h"
 #include "bindings/support/scope.h"
 #include "bindings/values/decode.h"
+#include "core/memory/strides.h"
 #include "core/memory/transfer.h"
 #include "types/number.h"
 
@@ -54,14 +55,15 @@ static void format_integer(const Type *type, int64_t value, Writer *text)
 }
 
 static bool format_nested(Formatter *out, const Type *dtype, int rank, const int64_t *extents,
-                          size_t offset);
+                          const int64_t *strides, size_t offset);
 
 static bool format_field(Formatter *out, const Field *field, size_t offset)
 {
     const Type *type = field->type;
     unsigned char bytes[2 * sizeof(uint64_t)];
     if (type->kind == TYPE_ARRAY)
-        return format_nested(out, type->element, 1, &(int64_t){ (int64_t)type->count }, offset);
+        return format_nested(out, type->element, 1, &(int64_t){ (int64_t)type->count },
+                             &(int64_t){ (int64_t)type->element->size }, offset);
     if (type_has_fields(type)) {
         writer_add_text(&out->text, "{");
         for (size_t i = 0; i < type->field_count && out->values_left > 0; i++) {
@@ -90,13 +92,10 @@ static bool format_field(Formatter *out, const Field *field, size_t offset)
 }
 
 static bool format_nested(Formatter *out, const Type *dtype, int rank, const int64_t *extents,
-                          size_t offset)
+                          const int64_t *strides, size_t offset)
 {
     if (!rank)
         return format_field(out, &(Field){ .type = dtype }, offset);
-    size_t stride = dtype->size;
-    for (int axis = 1; axis < rank; axis++)
-        stride *= (size_t)extents[axis];
     out->values_left -= !extents[0];
     writer_add_text(&out->text, "{");
     for (int64_t i = 0; i < extents[0]; i++) {
@@ -104,7 +103,8 @@ static bool format_nested(Formatter *out, const Type *dtype, int rank, const int
         if (out->values_left <= 0 || (i == ENDS && extents[0] > WHOLE_UP_TO)) {
             writer_add_text(&out->text, "...");
             i = extents[0] - 1 - (out->values_left > 0 ? ENDS : 0);
-        } else if (!format_nested(out, dtype, rank - 1, extents + 1, offset + (size_t)i * stride)) {
+        } else if (!format_nested(out, dtype, rank - 1, extents + 1, strides + 1,
+                                  offset + (size_t)(i * strides[0]))) {
             return false;
         }
     }
@@ -119,7 +119,10 @@ void format_push(lua_State *L, const Array *array)
                       .stream = check_current_stream(L, array_device(array)),
                       .values_left = MOST_VALUES + 1,
                       .err = &err };
-    if (!format_nested(&out, array->dtype, array->rank, array->extents, array->offset)) {
+    Strides strides;
+    array_strides(array, &strides);
+    if (!format_nested(&out, array->dtype, array->rank, array->extents, strides.bytes,
+                       array->offset)) {
         writer_free(&out.text);
         raise_error(L, &err);
     }

@@ -39,9 +39,8 @@ static void infer_extent(lua_State *L, int64_t elements, Shape *shape)
         shape->extents[open_axis] = rest;
 }
 
-void shape_check(lua_State *L, int index, int64_t elements, Shape *out)
+static void check_extents(lua_State *L, int index, int64_t least, Shape *out)
 {
-    int64_t least = elements >= 0 ? -1 : 0;
     if (lua_type(L, index) == LUA_TNUMBER) {
         out->rank = 1;
         out->extents[0] = check_integer(L, index, "the length", least, INT64_MAX);
@@ -60,6 +59,11 @@ void shape_check(lua_State *L, int index, int64_t elements, Shape *out)
         raise_message(L, "a shape is a length or a list of extents, not %s",
                       describe_value(L, index).text);
     }
+}
+
+void shape_check(lua_State *L, int index, int64_t elements, Shape *out)
+{
+    check_extents(L, index, elements >= 0 ? -1 : 0, out);
     if (elements >= 0)
         infer_extent(L, elements, out);
 }
@@ -67,7 +71,7 @@ void shape_check(lua_State *L, int index, int64_t elements, Shape *out)
 static int l_shape_tostring(lua_State *L)
 {
     Shape shape;
-    shape_check(L, 1, -1, &shape);
+    check_extents(L, 1, INT64_MIN, &shape); /* strides print as a shape does, and can be negative */
     lua_pushstring(L, shape_describe(shape.rank, shape.extents).text);
     return 1;
 }

@@ -13,14 +13,14 @@ extern "C" {
 
 struct DLManagedTensorVersioned;
 
-/* Returns a tensor over the array at `index`, or NULL if the value is not a usable array of numbers
- * or vectors. The tensor keeps the memory alive until the caller calls its deleter, which it may do
- * on any thread, and even after the state has closed. */
+/* Returns a tensor over the array at `index`, with its strides, or NULL if the value is not a
+ * usable array of numbers or vectors. The tensor keeps the memory alive until the caller calls its
+ * deleter, which it may do on any thread, and even after the state has closed. */
 GPULUA_API struct DLManagedTensorVersioned *gpulua_to_dlpack(lua_State *L, int index);
 
-/* Pushes an array over a contiguous, row-major tensor. On success, returns LUA_OK, and gpulua will
- * call the tensor's deleter. On failure, returns a Lua error code and pushes a message, and the
- * caller still owns the tensor. */
+/* Pushes an array over a tensor with any strides; it is read-only if elements may share memory. On
+ * success, returns LUA_OK, and gpulua will call the tensor's deleter. On failure, returns a Lua
+ * error code and pushes a message, and the caller still owns the tensor. */
 GPULUA_API int gpulua_push_dlpack(lua_State *L, struct DLManagedTensorVersioned *tensor);
 
 #ifdef __cplusplus

@@ -11,6 +11,8 @@ static bool check_array(const Array *array, Error *err)
 {
     if (!type_is_scalar(array->dtype))
         return FAIL(err, ERROR_INVALID, "its elements must be numbers; a:view(dtype) gives those");
+    if (array->is_expanded)
+        return FAIL(err, ERROR_INVALID, "it is an expanded view; a:clone() makes a plain copy");
     if (array->rank < 1 || array->rank > TENSOR_MAX_RANK)
         return FAIL(err, ERROR_INVALID, "it must have 1 to %d dimensions, not %d", TENSOR_MAX_RANK,
                     array->rank);
@@ -47,13 +49,22 @@ static bool lay_out(const Array *array, const Shape *box, TensorLayout *layout, 
 {
     uint64_t stride = array->dtype->size;
     for (int i = 0; i < array->rank; i++) {
+        int axis = array->rank - 1 - i;
+        if (array->strides && array->extents[axis] > 1) {
+            if (i ? array->strides[axis] < (int64_t)stride
+                  : array->strides[axis] != (int64_t)stride)
+                return FAIL(err, ERROR_INVALID,
+                            "its last axis must be contiguous, and the others in row-major order; "
+                            "a:clone() makes a contiguous copy");
+            stride = (uint64_t)array->strides[axis];
+        }
         if (i && (stride % ALIGNMENT || stride >= STRIDE_LIMIT))
             return FAIL(err, ERROR_INVALID,
                         "each stride must be a multiple of %d bytes and under 2^40, and that of "
                         "axis %d is %" PRIu64 "; pad the last axis",
-                        ALIGNMENT, array->rank - i, stride);
-        layout->extents[i] = (uint64_t)array->extents[array->rank - 1 - i];
-        layout->box[i] = (uint32_t)box->extents[array->rank - 1 - i];
+                        ALIGNMENT, axis + 1, stride);
+        layout->extents[i] = (uint64_t)array->extents[axis];
+        layout->box[i] = (uint32_t)box->extents[axis];
         layout->strides[i] = stride;
         stride *= layout->extents[i];
     }
@@ -97,7 +108,7 @@ bool tensor_map_init(TensorMap *map, const Array *array, const Shape *box, uint3
     if (check_array(array, err) && check_box(array, box, swizzle, err) &&
         lay_out(array, box, &map->layout, err) &&
         check_device(array_device(array), array->dtype, box, err) && encode(map, array, err)) {
-        map->array = array_keep(array, map->extents);
+        map->array = array_keep(array, map->storage);
         return true;
     }
     if (err->kind == ERROR_INVALID)

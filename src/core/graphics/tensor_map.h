@@ -5,9 +5,9 @@
 #include "core/memory/array.h"
 
 typedef struct {
-    Array array;                      /* retained */
-    int64_t extents[TENSOR_MAX_RANK]; /* storage for array.extents */
-    Shape box;                        /* in the order of the array's axes */
+    Array array;                          /* retained */
+    int64_t storage[2 * TENSOR_MAX_RANK]; /* for array_keep */
+    Shape box;                            /* in the order of the array's axes */
     TensorLayout layout;
     unsigned char bytes[TENSOR_MAP_SIZE]; /* the CUtensorMap itself */
 } TensorMap;

@@ -1,6 +1,7 @@
 #include "core/memory/array_write.h"
 
 #include "core/memory/pointer_refs.h"
+#include "core/memory/strides.h"
 #include "core/memory/transfer.h"
 
 bool array_check_replayable(const Array *array, const Packed *value, Error *err)
@@ -9,7 +10,7 @@ bool array_check_replayable(const Array *array, const Packed *value, Error *err)
     if (!device->has_host_stream)
         return true;
     bool has_pointers = (value && value->ref_count) || type_has_pointers(array->dtype) ||
-                        pointer_refs_any_in(array_span(array));
+                        pointer_refs_any_in(array_footprint(array));
     return !has_pointers || device_forbid_capture(device, "store or copy pointers to arrays", err);
 }
 

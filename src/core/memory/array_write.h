@@ -1,5 +1,5 @@
-/* Writes a whole array, and keeps its pointer references in step with its bytes. The stream is on
- * the device of the array that is written. */
+/* Writes a whole contiguous array, and keeps its pointer references in step with its bytes. The
+ * stream is on the device of the array that is written. */
 #pragma once
 
 #include "core/memory/array.h"

@@ -20,7 +20,7 @@ bool element_cache_suits(Span span)
     const Buffer *buffer = span.buffer;
     /* --check tracks which bytes have been written, and a line writes back whole ranges. */
     return span.size <= LARGEST_ACCESS && !buffer_is_reachable_by_host(buffer) &&
-           !buffer->staleness && !buffer->device->runtime->options.backend.check;
+           !buffer->staleness && !buffer->device->is_checking;
 }
 
 static void mark_clean(CacheLine *line)

@@ -1,6 +1,7 @@
 #include "core/memory/external_memory.h"
 
 #include "core/order/capture.h"
+#include "core/order/work.h"
 
 #include <inttypes.h>
 
@@ -46,6 +47,8 @@ bool external_memory_borrow(Device *device, uint64_t pointer, size_t size, size_
 bool external_memory_share(const Array *array, Error *err)
 {
     Device *device = array_device(array);
+    if (!buffer_prepare_write(array->buffer, err))
+        return false;
     array->buffer->is_shared = true;
     return buffer_usable(array->buffer, err) && queue_drain_from_now_on(device, err) &&
            device_alias(device, &array->buffer->region, err) &&

@@ -11,7 +11,7 @@ typedef struct StoredRef {
     struct PointerNode *target;
     Array array; /* owned */
     UT_hash_handle hh;
-    int64_t extents[];
+    int64_t storage[]; /* for array_keep */
 } StoredRef;
 
 /* Attached to each buffer that has a dtype with pointers, stores a reference, or is the target of

@@ -44,7 +44,8 @@ static void release_node(Attachment *attachment)
     memory->is_releasing = false;
 }
 
-const AttachmentType pointer_node_type = { .release = release_node, .update_last_use = reach_leave };
+const AttachmentType pointer_node_type = { .release = release_node,
+                                           .update_last_use = reach_leave };
 
 /* Returns NULL if memory runs out. */
 static PointerNode *ensure_node(Buffer *buffer)
@@ -92,14 +93,16 @@ static bool list_refs(Span span, RefList *list)
 static bool make_ref(RefList *list, size_t offset, const Array *target)
 {
     PointerNode *node = ensure_node(target->buffer);
-    StoredRef *ref = node ? calloc(1, sizeof *ref + (size_t)target->rank * sizeof(int64_t)) : NULL;
+    StoredRef *ref =
+        node ? calloc(1, sizeof *ref + (size_t)array_storage_count(target) * sizeof(int64_t))
+             : NULL;
     if (!ref || !LIST_PUSH(*list, ref)) {
         free(ref);
         return false;
     }
     ref->offset = offset;
     ref->target = node;
-    ref->array = array_keep(target, ref->extents);
+    ref->array = array_keep(target, ref->storage);
     return true;
 }
 

@@ -20,6 +20,17 @@ void array_strides(const Array *array, Strides *out)
         row_major_strides(array->rank, array->extents, array->dtype->size, out);
 }
 
+const int64_t *strides_unless_contiguous(const Array *array, const int64_t *strides)
+{
+    int64_t expected = (int64_t)array->dtype->size;
+    for (int axis = array->rank - 1; array->count && axis >= 0; axis--) {
+        if (array->extents[axis] != 1 && strides[axis] != expected)
+            return strides;
+        expected *= array->extents[axis];
+    }
+    return NULL;
+}
+
 bool shape_broadcast(Shape *shape, const Array *array)
 {
     Shape wider = { .rank = MAX(shape->rank, array->rank) };
@@ -125,6 +136,23 @@ Span array_footprint(const Array *array)
     return span;
 }
 
+bool array_contains(const Array *array, size_t offset)
+{
+    Span span = array_footprint(array);
+    size_t rest = offset - span.offset;
+    if (!array->strides || rest >= span.size)
+        return rest < span.size;
+    View view;
+    view_start(&view, array);
+    axes_sort(&view.shape, &view.strides, 1);
+    for (int axis = 0; axis < array->rank; axis++) {
+        size_t stride = (size_t)llabs(view.strides.bytes[axis]);
+        if (stride)
+            rest -= MIN(rest / stride, (size_t)view.shape.extents[axis] - 1) * stride;
+    }
+    return rest < array->dtype->size;
+}
+
 static int64_t greatest_common_divisor(int64_t a, int64_t b)
 {
     while (b) {
@@ -192,13 +220,9 @@ const Array *view_finish(View *view)
     array->rank = view->shape.rank;
     array->extents = view->shape.extents;
     array->count = 1;
-    bool is_contiguous = true;
-    for (int axis = array->rank - 1; axis >= 0; axis--) {
-        if (array->extents[axis] != 1 && view->strides.bytes[axis] != (int64_t)array_bytes(array))
-            is_contiguous = false;
+    for (int axis = 0; axis < array->rank; axis++)
         array->count *= (size_t)array->extents[axis];
-    }
-    array->strides = is_contiguous || !array->count ? NULL : view->strides.bytes;
+    array->strides = strides_unless_contiguous(array, view->strides.bytes);
     return array;
 }
 

@@ -1,8 +1,8 @@
 /* Strides, broadcasting and views: all the arithmetic that finds an array's elements in its buffer.
  *
  * A stride is the distance in bytes from one position on an axis to the next. It is negative on a
- * reversed axis, and 0 on a broadcast one. It is a multiple of the dtype's alignment, except in a
- * field of a packed struct, but need not be a multiple of the dtype's size.
+ * reversed axis, and 0 on a broadcast one. It is a multiple of the dtype's alignment, but need not
+ * be a multiple of the dtype's size.
  *
  * To visit several arrays together, widen one shape with shape_broadcast for each of them, take
  * each one's strides in that shape, and then shorten the shape with axes_merge. */
@@ -16,6 +16,8 @@ typedef struct {
 
 /* Gives the strides of any array. A contiguous one has row-major strides. */
 void array_strides(const Array *array, Strides *out);
+/* Returns what Array.strides must be for an array with these strides: NULL, or the same pointer. */
+const int64_t *strides_unless_contiguous(const Array *array, const int64_t *strides);
 
 /* Widens `shape` by NumPy's rule, so that the array broadcasts to it too. Start from rank 0.
  * Returns false, and leaves the shape as it was, if the two do not broadcast together. */
@@ -39,6 +41,9 @@ void axes_sort(Shape *shape, Strides *strides, size_t count);
 int64_t array_element_offset(const Array *array, size_t index);
 /* The shortest span that has all of the array's elements. */
 Span array_footprint(const Array *array);
+/* Whether the byte at that offset in the buffer is in one of the elements. No two elements may
+ * share bytes. */
+bool array_contains(const Array *array, size_t offset);
 /* Returns false only if no byte belongs to both. It is exact for contiguous arrays. */
 bool arrays_may_overlap(const Array *a, const Array *b);
 /* Whether the two have one shape, and the same bytes at each index. Element-wise work may then read

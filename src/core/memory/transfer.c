@@ -21,9 +21,10 @@ static bool is_hosts_own(Span span)
     return span.buffer->device->backend->uses_host_memory && span.buffer->region.host;
 }
 
-static bool check_writable(Span span, Error *err)
+static bool prepare_write(Span span, Error *err)
 {
-    return !span.buffer->is_read_only || FAIL(err, ERROR_INVALID, "the array is read-only");
+    return (!span.buffer->is_read_only || FAIL(err, ERROR_INVALID, "the array is read-only")) &&
+           buffer_prepare_write(span.buffer, err);
 }
 
 static bool wait_for_host_access(Span span, Error *err)
@@ -62,7 +63,7 @@ bool transfer_write(Span to, const void *bytes, Stream *stream, Error *err)
     Device *device = to.buffer->device;
     if (!to.size)
         return true;
-    if (!check_writable(to, err))
+    if (!prepare_write(to, err))
         return false;
     if (span_is_pinned(to))
         return write_pinned(to, bytes, err);
@@ -77,10 +78,10 @@ bool transfer_in_place(Span span, char **bytes, Error *err)
 {
     const Buffer *buffer = span.buffer;
     const Runtime *runtime = buffer->device->runtime;
-    bool is_reachable = is_hosts_own(span) && !buffer->staleness &&
-                        !runtime->options.backend.check && !observers_time_each_work(runtime);
+    bool is_reachable = is_hosts_own(span) && !buffer->staleness && !buffer->device->is_checking &&
+                        !observers_time_each_work(runtime);
     *bytes = is_reachable ? host_of(span) : NULL;
-    return !is_reachable || device_sync(buffer->device, err);
+    return !is_reachable || (buffer_prepare_write(buffer, err) && device_sync(buffer->device, err));
 }
 
 static bool copy_through_temporary(Span to, Span from, Stream *stream, Error *err)
@@ -137,7 +138,7 @@ bool transfer_copy(Span to, Span from, Stream *stream, Error *err)
 {
     if (!to.size)
         return true;
-    if (!check_writable(to, err))
+    if (!prepare_write(to, err))
         return false;
     if (to.buffer->device != from.buffer->device)
         return copy_between_devices(to, from, stream, err);
@@ -184,7 +185,7 @@ bool transfer_fill(Span to, const void *pattern, size_t width, Stream *stream, E
 {
     if (!to.size)
         return true;
-    if (!check_writable(to, err))
+    if (!prepare_write(to, err))
         return false;
     uint32_t period = period_of(pattern, width, span_address(to));
     if (!period)

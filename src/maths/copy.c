@@ -1,0 +1,166 @@
+/* A kernel moves the elements as unsigned "words", so that all the dtypes of one size share it. An
+ * element that is wider than its word becomes one more axis. */
+#include "maths/copy.h"
+
+#include "core/memory/allocation.h"
+#include "core/memory/array_write.h"
+#include "core/memory/pointer_refs.h"
+#include "core/memory/strides.h"
+#include "core/memory/transfer.h"
+
+#include <string.h>
+
+enum { TO, FROM, MASK, MOST_ARRAYS };
+
+static Span element_span(const Array *array, size_t index)
+{
+    return (Span){ array->buffer, array->offset + (size_t)array_element_offset(array, index),
+                   array->dtype->size };
+}
+
+/* Returns the widest word that divides the element, and the address and strides of both arrays. */
+static const Type *choose_word(const Array *const *arrays, int rank, const Strides *strides)
+{
+    uint64_t bits = arrays[TO]->dtype->size;
+    for (int i = TO; i <= FROM && arrays[i]; i++) {
+        bits |= array_address(arrays[i]);
+        for (int axis = 0; axis < rank; axis++)
+            bits |= (uint64_t)strides[i].bytes[axis];
+    }
+    return type_scalar(bits & 1   ? TYPE_UINT8
+                       : bits & 2 ? TYPE_UINT16
+                       : bits & 4 ? TYPE_UINT32
+                                  : TYPE_UINT64);
+}
+
+/* Gives each array that is not NULL a view in words. The mask's view repeats it for each word. */
+static bool view_as_words(const Array *const *arrays, View *views, Error *err)
+{
+    Shape shape = array_shape(arrays[TO]);
+    Strides strides[MOST_ARRAYS] = { 0 };
+    for (int i = 0; i < MOST_ARRAYS; i++)
+        if (arrays[i])
+            array_broadcast_strides(arrays[i], &shape, &strides[i]);
+    axes_merge(&shape, strides, MOST_ARRAYS);
+    if (shape.rank == ARRAY_MAX_RANK)
+        return FAIL(err, ERROR_INVALID, "%s has too many separate axes to copy",
+                    array_describe(arrays[TO]).text);
+    const Type *word = choose_word(arrays, shape.rank, strides);
+    shape.extents[shape.rank++] = (int64_t)(arrays[TO]->dtype->size / word->size);
+    for (int i = 0; i < MOST_ARRAYS; i++) {
+        if (!arrays[i])
+            continue;
+        views[i] = (View){ *arrays[i], shape, strides[i] };
+        views[i].array.dtype = i == MASK ? arrays[i]->dtype : word;
+        views[i].strides.bytes[shape.rank - 1] = i == MASK ? 0 : (int64_t)word->size;
+        view_finish(&views[i]);
+    }
+    return true;
+}
+
+static bool move_one_by_one(const Maths *maths, const Formula *formula, MapMode mode,
+                            const Array *to, Error *err)
+{
+    (void)mode;
+    const Operand *x = formula->operands;
+    size_t size = to->dtype->size;
+    char *bytes = malloc(array_bytes(to));
+    bool ok = bytes || FAIL_NO_MEMORY(err);
+    for (size_t i = 0; ok && i < to->count; i++) {
+        bool is_set = true;
+        if (formula->operand_count > 1)
+            ok = transfer_read(element_span(x[1].array, i), &is_set, maths->stream, err);
+        const Array *from = is_set ? x->array : to;
+        if (from)
+            ok = ok && transfer_read(element_span(from, i), bytes + i * size, maths->stream, err);
+        else
+            memcpy(bytes + i * size, x->number.bytes, size);
+    }
+    for (size_t i = 0; ok && i < to->count; i++)
+        ok = transfer_write(element_span(to, i), bytes + i * size, maths->stream, err);
+    free(bytes);
+    return ok;
+}
+
+/* With no `from`, the element is one word, which the kernel takes as an argument. */
+static bool move_words(const Maths *maths, const Assignment *assignment, const Array *from,
+                       Error *err)
+{
+    View views[MOST_ARRAYS];
+    if (!view_as_words((const Array *[]){ assignment->to, from, assignment->mask }, views, err))
+        return false;
+    const Array *to = &views[TO].array;
+    Operand operands[] = { { .name = "x", .array = from ? &views[FROM].array : NULL },
+                           { .name = "mask", .array = &views[MASK].array },
+                           { .name = "old", .array = to } };
+    if (!from) {
+        operands[0].number.type = to->dtype;
+        memcpy(operands[0].number.bytes, assignment->element->bytes, to->dtype->size);
+    }
+    Formula formula = assignment->mask ? FORMULA("mask ? x : old", operands, COUNT_OF(operands))
+                                       : FORMULA("x", operands, 1);
+    return move_one_by_one(maths, &formula, MAP_PLAIN, to, err);
+}
+
+static bool move_wide_element(const Maths *maths, const Assignment *assignment, Error *err)
+{
+    Array one = { .dtype = assignment->to->dtype, .count = 1 };
+    if (!buffer_create(array_device(assignment->to), MEMORY_DEVICE, array_bytes(&one), &one.buffer,
+                       err))
+        return false;
+    bool ok = transfer_write(array_span(&one), assignment->element->bytes, maths->stream, err) &&
+              move_words(maths, assignment, &one, err);
+    buffer_release(one.buffer);
+    return ok;
+}
+
+static bool has_references(const Array *array)
+{
+    return type_has_pointers(array->dtype) && pointer_refs_any_in(array_footprint(array));
+}
+
+static bool move_references(const Assignment *assignment, Error *err)
+{
+    const Array *to = assignment->to;
+    Shape shape = array_shape(to);
+    View view;
+    const Array *from = assignment->from ? view_broadcast(&view, assignment->from, &shape) : NULL;
+    bool ok = true;
+    for (size_t i = 0; ok && i < to->count; i++)
+        ok = from ? pointer_refs_copy(element_span(to, i), element_span(from, i), err)
+                  : pointer_refs_replace(element_span(to, i), assignment->element, err);
+    return ok;
+}
+
+static bool is_one_word(const Type *dtype)
+{
+    return dtype->size == dtype->align && dtype->size <= sizeof(uint64_t);
+}
+
+static bool assign_with_kernel(const Maths *maths, const Assignment *assignment, Error *err)
+{
+    const Array *to = assignment->to, *from = assignment->from;
+    bool moves_references =
+        has_references(to) || (from ? has_references(from) : assignment->element->ref_count);
+    if (moves_references && assignment->mask)
+        return FAIL(err, ERROR_INVALID,
+                    "cannot assign through a mask to %s, since pointers to arrays would be stored "
+                    "or overwritten; a:field(name) gives a field that has none",
+                    array_describe(to).text);
+    return array_check_replayable(to, assignment->element, err) &&
+           (from || is_one_word(to->dtype) ? move_words(maths, assignment, from, err)
+                                           : move_wide_element(maths, assignment, err)) &&
+           buffer_report_write(array_footprint(to), maths->stream, err) &&
+           (!moves_references || move_references(assignment, err));
+}
+
+bool maths_assign(const Maths *maths, const Assignment *assignment, Error *err)
+{
+    const Array *to = assignment->to, *from = assignment->from;
+    bool is_one_span = !to->strides && !assignment->mask;
+    if (is_one_span && !from)
+        return maths_fill(maths, to, assignment->element, err);
+    if (is_one_span && !from->strides && from->count == to->count)
+        return array_copy(to, from, maths->stream, err);
+    return !array_bytes(to) || assign_with_kernel(maths, assignment, err);
+}
