@@ -14,6 +14,7 @@
 #include "compiler/link/symbols.h"
 #include "compiler/nvrtc/nvrtc.h"
 #include "compiler/reflect/layout_probes.h"
+#include "compiler/syntax/templates.h"
 #include "compiler/toolkit_headers.h"
 #include "compiler/trim/trim.h"
 #include "os/host.h"
@@ -405,7 +406,7 @@ static bool add_signatures(CompileJob *job, OwnedProgram *code, const Program *s
     diagnostics_write_warnings(&log, program, &job->snapshot, &job->toolkit);
     trim_write_notes(job->trim, &job->snapshot, &log);
     program->log = writer_finish(&log, &code->arena);
-    if (!program->log)
+    if (!program->log || !templates_read(code, &job->snapshot, &job->toolkit))
         return FAIL_NO_MEMORY(err);
     return check_against_ptx(&job->snapshot.request, program, err);
 }
