@@ -25,6 +25,7 @@ src/interpreter/check
 src/interpreter/launch
 src/interpreter/vector
 src/interpreter/translate
+src/interpreter/passes
 src/backends
 src/backends/cuda
 src/backends/cpu/fft

@@ -221,7 +221,8 @@ typedef struct {
             BackendHandle function;
             LaunchShape shape;
             bool is_captured; /* the host is capturing the stream */
-            /* Only with BackendOptions.check: the argument bytes end with this many LaunchViews. */
+            /* Only with BackendOptions.check: the argument bytes end with this many LaunchViews,
+             * which start at a multiple of 8. */
             uint16_t view_count;
         } launch;
         struct {
@@ -264,6 +265,7 @@ static inline const Command *command_next(const Command *command)
 typedef struct {
     uint64_t address;
     uint64_t range_address, range_size; /* the mapped range that the address was derived from */
+    size_t name_position; /* where in the error's message the element's name belongs */
 } Fault;
 
 typedef enum { WAIT_DEVICE, WAIT_STREAM, WAIT_EVENT } WaitKind;

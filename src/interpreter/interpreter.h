@@ -24,9 +24,12 @@ enum {
 typedef struct Machine Machine;
 typedef struct MachineCode MachineCode;
 typedef struct MachineKernel MachineKernel;
+typedef struct MachineFootprint MachineFootprint;
+typedef struct Observer Observer; /* see run/observer.h */
 
 typedef struct {
-    bool check; /* also detect shared-memory races and reads of unwritten memory */
+    bool check;    /* also detect races, uses of unwritten memory and other mistakes */
+    bool trap_nan; /* with `check`: a NaN or an infinity from finite numbers is a fault too */
     const volatile sig_atomic_t *interrupt; /* a launch stops when this is set; may be NULL */
     /* Receives kernels' printf output, from one thread at a time and only during a launch. */
     void (*print)(void *user, const char *text, size_t size);
@@ -59,8 +62,17 @@ uint64_t machine_find_unwritten(Machine *machine, uint64_t address, uint64_t cou
 /* Like memmove, but an unwritten byte stays unwritten in the copy. Both spans must be mapped. */
 void machine_copy(Machine *machine, uint64_t to, uint64_t from, size_t size);
 
+typedef struct {
+    const char *ptx;
+    size_t size;
+    /* With `check`: its kernels are trusted and run at full speed, but what they compute from
+     * unwritten memory stays unwritten. */
+    bool is_built_in;
+    bool is_observed; /* its launches name an observer, and are not checked */
+} MachineSource;
+
 /* Reads a copy of the PTX and gives its variables memory, until machine_unload frees it all. */
-bool machine_load(Machine *machine, const char *ptx, size_t size, MachineCode **out, Error *err);
+bool machine_load(Machine *machine, const MachineSource *source, MachineCode **out, Error *err);
 void machine_unload(MachineCode *code);
 
 /* Finds a .global or .const variable. */
@@ -81,8 +93,11 @@ bool machine_find_kernel(MachineCode *code, const char *symbol, MachineKernel **
 
 /* Returns the bytes of host memory that one resident block takes. In a cooperative launch, every
  * block may be resident at once. */
-uint64_t machine_block_footprint(const Machine *machine, const MachineKernel *kernel,
-                                 uint32_t threads, uint32_t dynamic_shared);
+uint64_t machine_block_bytes(const MachineKernel *kernel, uint32_t threads, uint32_t dynamic_shared);
+
+typedef struct {
+    uint64_t address, size;
+} MachineSpan;
 
 typedef struct {
     MachineKernel *kernel;
@@ -91,12 +106,26 @@ typedef struct {
     bool cooperative;
     const void *arguments; /* each at the next multiple of its .align */
     size_t argument_size;
+
+    /* The rest is optional. If any of these views lie in an array, checked code may write that
+     * array only within them. */
+    const MachineSpan *views;
+    size_t view_count;
+    /* After success, receives what checked code touched, or NULL. The caller frees it. */
+    MachineFootprint **footprint;
+
+    const Observer *observer; /* for code that was loaded with is_observed */
+    void *observer_state;
+    /* If not NULL, only the blocks with these numbers run. They must be in rising order. */
+    const uint64_t *blocks;
+    size_t block_count;
 } MachineLaunch;
 
 /* The global-memory access that caused a fault, so that the caller can name the argument. */
 typedef struct {
     uint64_t address;
     uint64_t range_address, range_size; /* the array it was aimed at; 0 if none is mapped */
+    size_t name_position;               /* where in the message the element's name belongs */
 } MachineAccess;
 
 /* Returns when the kernel has ended. A fault is ERROR_FAULT, with a message that does not name the
@@ -104,3 +133,15 @@ typedef struct {
  * thread (5, 0, 0)". */
 bool machine_launch(Machine *machine, const MachineLaunch *launch, MachineAccess *access,
                     Error *err);
+
+/* A footprint records the global memory that a launch or a copy touched, so that it can be compared
+ * with work on other streams. This makes a copy's; either span may be empty. It returns NULL if
+ * memory runs out. */
+MachineFootprint *machine_footprint_of_copy(MachineSpan read, MachineSpan written);
+void machine_footprint_free(MachineFootprint *footprint);
+size_t machine_footprint_bytes(const MachineFootprint *footprint);
+/* A footprint must be freed before the code that this returns, which is NULL for a copy. */
+const MachineCode *machine_footprint_code(const MachineFootprint *footprint);
+/* For two pieces of work that nothing orders. Fails, as a launch does, if they race. */
+bool machine_compare_footprints(Machine *machine, const MachineFootprint *later,
+                                const MachineFootprint *earlier, MachineAccess *access, Error *err);

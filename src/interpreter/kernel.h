@@ -5,7 +5,7 @@
  * with barriers, a prototype was 2 to 7 times faster than compiled C++ with a fiber per thread.
  *
  * From text to a running warp. src/ptx reads the text. When a kernel is first asked for, translate/
- * turns it into an array of Ops, from the small instruction set of operations.h, and vector/ gives
+ * and passes/ turn it into an array of Ops, from the instruction set of operations.h. vector/ gives
  * each Op a handler. A launch (launch/) shares out blocks among host threads. Each thread runs
  * a block's warps in turn, calling one handler after another.
  *
@@ -22,12 +22,12 @@
  * Memory. A pointer identifies the object that it came from (address.h), so one lookup checks a
  * whole warp's access.
  *
- * Checking. With MachineOptions.check, the translator does not optimise, every access takes the
- * slow path, and an observer (run/observer.h) sees each event. check/ is such an observer, which
- * looks for races in shared memory and uses of unwritten memory. The caller should load PTX
- * compiled with -G, because NVRTC's optimiser deletes some of those bugs.
+ * Checking. An observer (run/observer.h) can watch a launch. With MachineOptions.check, check/ is
+ * that observer, and looks for races, uses of unwritten memory and mistakes in warps. The caller
+ * should then load PTX compiled with -G, because NVRTC's optimiser deletes some of those bugs.
  *
- * Includes and calls point one way: this folder, run/, check/, launch/, vector/, translate/. */
+ * Includes and calls point one way: this folder, run/, check/, launch/, vector/, translate/,
+ * passes/. */
 #pragma once
 
 #include "interpreter/interpreter.h"
@@ -100,6 +100,8 @@ typedef enum {
     ACCESS_COPY_PART = 4, /* one of the stores that copy a struct, which may move padding */
     ACCESS_FOLLOWED = 8,  /* the next operation loads another word through the same register */
     ACCESS_ASYNC = 16,    /* the store of a cp.async */
+    ACCESS_IN_BLOCK = 32, /* strong only toward the threads of its own block */
+    ACCESS_RELAXED = 64,  /* .relaxed or .release, so it acquires nothing until a fence */
 } AccessFlag;
 
 typedef struct {
@@ -133,6 +135,8 @@ struct Op {
     uint32_t site;
     uint16_t code;
     MemoryAccess access;
+    uint8_t taintable : OPERAND_COUNT; /* a bit for each operand that the checker must follow */
+    uint8_t is_watched : 1;            /* the launch's observer runs it */
 };
 
 /* Where an instruction came from. */
@@ -183,7 +187,19 @@ struct MachineKernel {
     unsigned shared_window_bits;
     SharedVariable reserved_shared; /* the toolkit's, zeroed for each block; often empty */
     bool uses_grid_workspace;
+    bool has_device_fence; /* or a release, so one block may order its accesses before another's */
+
+    /* For CODE_BUILT_IN, the same kernel with operations that the checker can watch. It owns only
+     * its `ops`. */
+    MachineKernel *watched_twin;
 };
+
+typedef enum {
+    CODE_PLAIN,
+    CODE_CHECKED,
+    CODE_BUILT_IN, /* see MachineSource, on a machine that checks */
+    CODE_OBSERVED,
+} CodeMode;
 
 typedef struct {
     char *host;
@@ -192,6 +208,7 @@ typedef struct {
 
 struct MachineCode {
     Machine *machine;
+    CodeMode mode;
     char *source;
     PtxModule module;
     bool *is_toolkit_file;   /* for each of the module's files */

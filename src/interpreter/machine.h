@@ -11,6 +11,7 @@ enum { HEAP_SIZE_BITS = 28 };
 /* The memory behind kernels' malloc (run/heap.c). All zeros is an empty heap. */
 typedef struct {
     char *memory;
+    WrittenMap *written; /* NULL unless the machine checks */
     size_t used, live_count;
     LIST(uint32_t) free_offsets[HEAP_SIZE_BITS + 1]; /* free blocks, by log2 of their size */
 } Heap;

@@ -18,15 +18,11 @@ LaneRow *rows_alloc(size_t count)
 bool machine_map(Machine *machine, void *host, size_t size, uint64_t *address, Error *err)
 {
     RangeRequest request = { .host = host, .size = size, .kind = RANGE_ARRAY };
-    if (machine->options.check && size) {
-        request.unwritten = malloc(size);
-        if (!request.unwritten)
-            return FAIL_NO_MEMORY(err);
-        memset(request.unwritten, UINT8_MAX, size);
-    }
+    if (machine->options.check && size && !(request.written = written_create(host, size)))
+        return FAIL_NO_MEMORY(err);
     if (ranges_map(&machine->ranges, &request, address, err))
         return true;
-    free(request.unwritten);
+    written_destroy(request.written);
     return false;
 }
 
@@ -69,45 +65,45 @@ void *machine_resolve(Machine *machine, uint64_t address, size_t size)
     return range->host + (address - range->address);
 }
 
-/* Returns the unwritten flags of these bytes, or NULL if the bytes are not tracked. */
-static uint8_t *unwritten_flags(Machine *machine, uint64_t address, size_t size)
+/* Returns NULL if the bytes are not tracked. */
+static WrittenMap *written_map(Machine *machine, uint64_t address, size_t size)
 {
-    const MappedRange *range = ranges_find(&machine->ranges, address);
-    if (!machine_resolve(machine, address, size) || !range->unwritten)
-        return NULL;
-    return range->unwritten + (address - range->address);
+    return machine_resolve(machine, address, size) ? ranges_find(&machine->ranges, address)->written
+                                                   : NULL;
 }
 
 void machine_mark_written(Machine *machine, uint64_t address, size_t size)
 {
-    uint8_t *flags = unwritten_flags(machine, address, size);
-    if (flags)
-        memset(flags, 0, size);
+    written_set(written_map(machine, address, size), machine_resolve(machine, address, size), size);
+}
+
+static bool is_all_unwritten(const WrittenMap *map, const char *host, size_t size)
+{
+    for (size_t i = 0; i < size; i++)
+        if (written_missing_bits(map, host + i, 1) != UINT8_MAX)
+            return false;
+    return true;
 }
 
 uint64_t machine_find_unwritten(Machine *machine, uint64_t address, uint64_t count,
                                 uint64_t element_size)
 {
-    const uint8_t *flags = unwritten_flags(machine, address, count * element_size);
-    for (uint64_t index = 0; flags && index < count; index++) {
-        uint8_t unwritten = UINT8_MAX;
-        for (uint64_t i = 0; i < element_size; i++)
-            unwritten &= flags[index * element_size + i];
-        if (unwritten == UINT8_MAX)
-            return index;
-    }
-    return count;
+    size_t size = count * element_size;
+    const WrittenMap *map = written_map(machine, address, size);
+    const char *host = machine_resolve(machine, address, size);
+    uint64_t index = written_covers(map, host, size) ? count : 0;
+    while (index < count && !is_all_unwritten(map, host + index * element_size, element_size))
+        index++;
+    return index;
 }
 
 void machine_copy(Machine *machine, uint64_t to, uint64_t from, size_t size)
 {
     if (!size)
         return;
-    memmove(machine_resolve(machine, to, size), machine_resolve(machine, from, size), size);
-    uint8_t *to_flags = unwritten_flags(machine, to, size);
-    const uint8_t *from_flags = unwritten_flags(machine, from, size);
-    if (to_flags && from_flags)
-        memmove(to_flags, from_flags, size);
-    else
-        machine_mark_written(machine, to, size);
+    char *to_host = machine_resolve(machine, to, size);
+    const char *from_host = machine_resolve(machine, from, size);
+    memmove(to_host, from_host, size);
+    written_copy(written_map(machine, to, size), to_host, written_map(machine, from, size),
+                 from_host, size);
 }

@@ -176,6 +176,8 @@
     X(LOCAL_ADDRESS, run_local_address, GOES_ON,  2, 2, 1, 0) \
     X(ALLOCA,        run_alloca,        GOES_ON,  3, 2, 1, 0) \
     X(FORGET,        run_forget,        GOES_ON,  0, 1, 0, 0) \
+    X(UNSET,         run_unset,         GOES_ON,  1, 0, 0, 0) \
+    X(SAME_BARRIER,  run_same_barrier,  GOES_ON,  0, 0, 0, 0) \
     X(ROUNDING,      run_rounding,      GOES_ON,  0, 0, 0, 0) \
     X(ACTIVE_MASK,   run_active_mask,   GOES_ON,  1, 0, 0, 0) \
     X(CLOCK,         run_clock,         GOES_ON,  2, 0, 0, 0) \
@@ -221,7 +223,10 @@ typedef enum { ROUND_NEAREST, ROUND_TO_ZERO, ROUND_DOWN, ROUND_UP, ROUND_NEAREST
 
 typedef enum { BARRIER_SYNC, BARRIER_ARRIVE, BARRIER_COUNT_VOTES } BarrierKind;
 
-/* The immediate of FAULT_IF: which rule of PTX the kernel has broken. */
+/* The immediate of FENCE. */
+typedef enum { FENCE_BLOCK, FENCE_DEVICE } FenceScope;
+
+/* The immediate of FAULT_IF: which rule the kernel has broken. */
 typedef enum {
     MISUSE_PARTIAL_WARP,
     MISUSE_MATRIX_ALIGNMENT,
@@ -229,6 +234,8 @@ typedef enum {
     MISUSE_COPY_ALIGNMENT,
     MISUSE_COPY_SIZE,
     MISUSE_MBARRIER_COUNT,
+    MISUSE_DIVISION,
+    MISUSE_NOT_FINITE,
 } Misuse;
 
 /* The immediate of a texture or surface operation. Its mode is a TextureRead or a Boundary. */

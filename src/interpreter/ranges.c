@@ -60,7 +60,7 @@ static void fill(MappedRange *range, const RangeRequest *request, uint64_t addre
     range->address = address;
     range->alias = 0;
     range->host = request->host;
-    range->unwritten = request->unwritten;
+    range->written = request->written;
     range->variable = request->variable;
     range->kind = (uint8_t)request->kind;
     range->is_mapped = true;
@@ -99,11 +99,11 @@ bool ranges_map_at(Ranges *ranges, const RangeRequest *request, uint64_t address
     return false;
 }
 
-static void free_flags(MappedRange *range)
+static void free_written(MappedRange *range)
 {
     if (range->kind == RANGE_ARRAY) {
-        free(range->unwritten);
-        range->unwritten = NULL;
+        written_destroy(range->written);
+        range->written = NULL;
     }
 }
 
@@ -160,7 +160,7 @@ void ranges_unmap(Ranges *ranges, uint64_t address)
     MappedRange *range = ranges_find(ranges, address);
     if (range->alias)
         remove_alias(ranges, range);
-    free_flags(range);
+    free_written(range);
     atomic_store_explicit(&range->size, 0, memory_order_release);
     range->is_mapped = false;
     range->variable = NULL;
@@ -170,7 +170,7 @@ void ranges_unmap(Ranges *ranges, uint64_t address)
 void ranges_free(Ranges *ranges)
 {
     for (uint32_t id = FIRST_RANGE_ID; id < next_new_id(ranges); id++)
-        free_flags(range_of(ranges, id));
+        free_written(range_of(ranges, id));
     for (size_t i = 0; i <= next_new_id(ranges) / RANGES_PER_CHUNK; i++)
         free(ranges->chunks[i]);
     LIST_FREE(ranges->aliased);

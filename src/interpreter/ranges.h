@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/util.h"
 #include "interpreter/address.h"
+#include "interpreter/written.h"
 #include "ptx/module.h"
 
 #include <stdatomic.h>
@@ -24,7 +25,7 @@ typedef struct {
     _Atomic uint64_t size; /* 0 once unmapped */
     uint64_t address;      /* 0 if it was never mapped */
     char *host;
-    uint8_t *unwritten;          /* for each byte, its unwritten bits; NULL if not tracked */
+    WrittenMap *written;         /* NULL if not tracked */
     const PtxVariable *variable; /* may be NULL */
     union {
         uint64_t alias;     /* while it is mapped: a second address of its first byte, or 0 */
@@ -51,10 +52,10 @@ typedef struct {
     size_t size;
     RangeKind kind;
     const PtxVariable *variable;
-    uint8_t *unwritten;
+    WrittenMap *written;
 } RangeRequest;
 
-/* The table takes over the `unwritten` flags of a RANGE_ARRAY, unless this fails. */
+/* The table takes over the `written` map of a RANGE_ARRAY, unless this fails. */
 bool ranges_map(Ranges *ranges, const RangeRequest *request, uint64_t *address, Error *err);
 /* The address's id must be above all that have been used; those in between become free. */
 bool ranges_map_at(Ranges *ranges, const RangeRequest *request, uint64_t address, Error *err);

@@ -1,5 +1,5 @@
-/* The CPU platform. Each command runs to its end inside submit, so a stream is only a name and
- * there is never anything to wait for. */
+/* The CPU platform. Each command runs to its end inside submit, so there is never anything to
+ * wait for. Streams and events matter only to the search for races (streams.h). */
 #include "backends/cpu/internal.h"
 
 #include "backends/cpu/fft/fft.h"
@@ -7,6 +7,7 @@
 #include "os/clock.h"
 #include "os/pages.h"
 
+#include <assert.h>
 #include <stdio.h>
 
 static bool cpu_enumerate(const BackendOptions *options, PlatformSummary *out, Error *err)
@@ -32,6 +33,7 @@ static bool cpu_open(int index, const BackendOptions *options, BackendDevice **o
     if (!device)
         return FAIL_NO_MEMORY(err);
     MachineOptions machine = { .check = options->check,
+                               .trap_nan = options->trap_nan,
                                .interrupt = options->interrupt,
                                .print = options->print ? options->print : print_to_stdout,
                                .user = options->user };
@@ -39,6 +41,7 @@ static bool cpu_open(int index, const BackendOptions *options, BackendDevice **o
         free(device);
         return false;
     }
+    device->is_checking = options->check;
     os_describe_host(&device->host);
     *out = device;
     return true;
@@ -46,6 +49,7 @@ static bool cpu_open(int index, const BackendOptions *options, BackendDevice **o
 
 static void cpu_close(BackendDevice *device)
 {
+    history_forget(&device->history, NULL);
     machine_destroy(device->machine);
     free(device);
 }
@@ -138,7 +142,10 @@ static bool load(BackendDevice *device, const ObjectRecipe *recipe, BackendHandl
     if (!recipe->code.ptx)
         return FAIL(err, ERROR_UNAVAILABLE,
                     "a cubin runs only on a GPU; the CPU device needs CUDA source or PTX");
-    if (!machine_load(device->machine, recipe->code.ptx, recipe->code.ptx_size, &code, err))
+    MachineSource source = { .ptx = recipe->code.ptx,
+                             .size = recipe->code.ptx_size,
+                             .is_built_in = recipe->code.is_built_in };
+    if (!machine_load(device->machine, &source, &code, err))
         return false;
     *out = code;
     return true;
@@ -149,8 +156,8 @@ static bool cpu_create(BackendDevice *device, const ObjectRecipe *recipe, Backen
 {
     switch (recipe->kind) {
     case OBJECT_STREAM:
-        *out = device;
-        return true;
+        *out = calloc(1, sizeof(WorkSet));
+        return *out || FAIL_NO_MEMORY(err);
     case OBJECT_EVENT:
         *out = calloc(1, sizeof(CpuEvent));
         return *out || FAIL_NO_MEMORY(err);
@@ -163,12 +170,14 @@ static bool cpu_create(BackendDevice *device, const ObjectRecipe *recipe, Backen
 
 static void cpu_destroy(BackendDevice *device, ObjectKind kind, BackendHandle object)
 {
-    if (kind == OBJECT_EVENT)
-        free(object);
-    else if (kind == OBJECT_CODE)
+    if (kind == OBJECT_CODE) {
+        history_forget_code(&device->history, object);
         machine_unload(object);
-    else if (kind == OBJECT_TEXTURE)
+    } else if (kind == OBJECT_TEXTURE) {
         cpu_texture_destroy(device, object);
+    } else {
+        free(object);
+    }
 }
 
 static bool cpu_lookup(BackendDevice *device, Symbol *symbol, Error *err)
@@ -194,21 +203,44 @@ static bool cpu_lookup(BackendDevice *device, Symbol *symbol, Error *err)
     return true;
 }
 
-static bool launch(Machine *machine, const Command *command, Fault *fault, Error *err)
+/* Returns NULL unless the device looks for races on the command's stream. */
+static WorkSet *checked_stream(const BackendDevice *device, const Command *command)
 {
+    return device->is_checking ? command->stream : NULL;
+}
+
+static bool launch(BackendDevice *device, const Command *command, MachineAccess *access, Error *err)
+{
+    static_assert(sizeof(LaunchView) == sizeof(MachineSpan), "views are copied as spans");
     const LaunchShape *shape = &command->launch.shape;
+    size_t view_bytes = command->launch.view_count * sizeof(LaunchView);
+    WorkSet *stream = checked_stream(device, command);
+    MachineFootprint *footprint = NULL;
     MachineLaunch job = { .kernel = command->launch.function,
                           .grid = shape->grid,
                           .block = shape->block,
                           .dynamic_shared = shape->shared,
                           .cooperative = shape->cooperative,
                           .arguments = command_arguments(command),
-                          .argument_size = command->argument_size };
-    MachineAccess access = { 0 };
-    if (machine_launch(machine, &job, &access, err))
+                          .argument_size = command->argument_size - view_bytes,
+                          .view_count = command->launch.view_count,
+                          .footprint = stream ? &footprint : NULL };
+    job.views = (const MachineSpan *)(command_arguments(command) + job.argument_size);
+    return machine_launch(device->machine, &job, access, err) &&
+           (!footprint ||
+            history_add(&device->history, device->machine, stream, footprint, access, err));
+}
+
+/* Looks for a race between a copy or a fill and the work of other streams. */
+static bool note_copy(BackendDevice *device, const Command *command, MachineSpan read,
+                      MachineSpan written, MachineAccess *access, Error *err)
+{
+    WorkSet *stream = checked_stream(device, command);
+    if (!stream)
         return true;
-    *fault = (Fault){ access.address, access.range_address, access.range_size };
-    return false;
+    MachineFootprint *footprint = machine_footprint_of_copy(read, written);
+    return footprint ? history_add(&device->history, device->machine, stream, footprint, access, err)
+                     : FAIL_NO_MEMORY(err);
 }
 
 static void fill(Machine *machine, const Command *command)
@@ -240,38 +272,61 @@ static void transfer(Machine *machine, const Command *command)
     }
 }
 
+static WorkSet *work_before(BackendDevice *device, BackendHandle stream)
+{
+    return stream ? stream : &device->default_stream;
+}
+
+static bool run_command(BackendDevice *device, const Command *command, MachineAccess *access,
+                        Error *err)
+{
+    MachineSpan read = { 0 }, written = { 0 };
+    switch (command->kind) {
+    case COMMAND_LAUNCH:
+        return launch(device, command, access, err);
+    case COMMAND_COPY:
+        read = (MachineSpan){ command->copy.from, command->copy.size };
+        written = (MachineSpan){ command->copy.to, command->copy.size };
+        machine_copy(device->machine, written.address, read.address, read.size);
+        break;
+    case COMMAND_UPLOAD:
+        written = (MachineSpan){ command->transfer.address, command->transfer.size };
+        transfer(device->machine, command);
+        break;
+    case COMMAND_DOWNLOAD: /* the core has waited for the other streams */
+        transfer(device->machine, command);
+        return true;
+    case COMMAND_FILL:
+        written = (MachineSpan){ command->fill.address, command->fill.count * command->fill.width };
+        fill(device->machine, command);
+        break;
+    case COMMAND_TEXELS:
+        cpu_texture_copy(device, command);
+        return true;
+    case COMMAND_RECORD:
+        *(CpuEvent *)command->event =
+            (CpuEvent){ os_nanoseconds(), *work_before(device, command->stream) };
+        return true;
+    case COMMAND_WAIT:
+        work_set_add(work_before(device, command->stream),
+                     ((const CpuEvent *)command->event)->earlier_work);
+        return true;
+    case COMMAND_LIBRARY: /* the only library here is LIBRARY_FFT */
+        return cpu_fft(device->machine, (const FftCall *)command_arguments(command), err);
+    }
+    return note_copy(device, command, read, written, access, err);
+}
+
 static bool cpu_submit(BackendDevice *device, const Command *first, size_t count, Fault *fault,
                        Error *err)
 {
     const Command *command = first;
     for (size_t i = 0; i < count; i++, command = command_next(command)) {
-        switch (command->kind) {
-        case COMMAND_LAUNCH:
-            if (!launch(device->machine, command, fault, err))
-                return false;
-            break;
-        case COMMAND_COPY:
-            machine_copy(device->machine, command->copy.to, command->copy.from, command->copy.size);
-            break;
-        case COMMAND_UPLOAD:
-        case COMMAND_DOWNLOAD:
-            transfer(device->machine, command);
-            break;
-        case COMMAND_FILL:
-            fill(device->machine, command);
-            break;
-        case COMMAND_TEXELS:
-            cpu_texture_copy(device, command);
-            break;
-        case COMMAND_RECORD:
-            ((CpuEvent *)command->event)->nanoseconds = os_nanoseconds();
-            break;
-        case COMMAND_LIBRARY: /* the only library here is LIBRARY_FFT */
-            if (!cpu_fft(device->machine, (const FftCall *)command_arguments(command), err))
-                return false;
-            break;
-        case COMMAND_WAIT:
-            break;
+        MachineAccess access = { 0 };
+        if (!run_command(device, command, &access, err)) {
+            *fault = (Fault){ access.address, access.range_address, access.range_size,
+                              access.name_position };
+            return false;
         }
     }
     return true;
@@ -280,7 +335,10 @@ static bool cpu_submit(BackendDevice *device, const Command *first, size_t count
 static bool cpu_wait(BackendDevice *device, WaitKind kind, BackendHandle object, bool *done,
                      Error *err)
 {
-    (void)device, (void)kind, (void)object, (void)err;
+    (void)err;
+    history_forget(&device->history, kind == WAIT_DEVICE   ? NULL
+                                     : kind == WAIT_STREAM ? work_before(device, object)
+                                                           : &((CpuEvent *)object)->earlier_work);
     if (done)
         *done = true;
     return true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/backend.h"
+#include "backends/cpu/streams.h"
 #include "interpreter/interpreter.h"
 #include "interpreter/texture.h"
 #include "os/host.h"
@@ -10,10 +11,14 @@ struct BackendDevice {
     Machine *machine;
     OsHost host;
     uint64_t allocated; /* bytes */
+    bool is_checking;
+    WorkHistory history;
+    WorkSet default_stream; /* any other stream's handle points to its WorkSet */
 };
 
 typedef struct {
     uint64_t nanoseconds; /* when it was last recorded */
+    WorkSet earlier_work;
 } CpuEvent;
 
 /* Its texels are packed rows in the device's memory. */

@@ -16,12 +16,13 @@ static bool has_other_route(const Work *launch, size_t given_count, const Buffer
 
 bool submit_with_views(Stream *stream, const Work *launch, const PointerRefList *given, Error *err)
 {
-    size_t size = launch->command.argument_size;
-    unsigned char *bytes = malloc(size + given->count * sizeof(LaunchView) + 1);
+    size_t size = round_up(launch->command.argument_size, sizeof(uint64_t));
+    unsigned char *bytes = calloc(size + given->count * sizeof(LaunchView) + 1, 1);
     if (!bytes)
         return FAIL_NO_MEMORY(err);
-    memcpy(bytes, launch->arguments, size);
+    memcpy(bytes, launch->arguments, launch->command.argument_size);
     Work work = *launch;
+    work.command.argument_size = (uint32_t)size;
     for (size_t i = 0; i < given->count; i++) {
         Span span = array_footprint(given->items[i].target);
         if (span.buffer->handles || has_other_route(launch, given->count, span.buffer))

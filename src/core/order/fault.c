@@ -73,12 +73,14 @@ static void append_element(const ArgumentSearch *search, Error *err)
                  count == 1 ? "" : "s");
 }
 
-void fault_explain(const Command *launch, const KernelInfo *kernel, const Fault *fault, Error *err)
+static void append_byte(const Fault *fault, Error *err)
 {
-    error_prepend(err, "kernel '%s': ", kernel->name);
-    if (!fault->range_address)
-        return;
+    error_append(err, ": byte %" PRId64 " of an array of %" PRIu64 " bytes",
+                 (int64_t)(fault->address - fault->range_address), fault->range_size);
+}
 
+static void name_element(const Command *launch, const KernelInfo *kernel, const Fault *fault, Error *err)
+{
     ArgumentSearch search = { .arguments = command_arguments(launch), .fault = fault };
     for (size_t i = 0; i < kernel->parameter_count; i++) {
         const Parameter *parameter = search.parameter = &kernel->parameters[i];
@@ -89,6 +91,23 @@ void fault_explain(const Command *launch, const KernelInfo *kernel, const Fault 
     }
     if (search.best_parameter)
         append_element(&search, err);
+    else
+        append_byte(fault, err);
+}
+
+void fault_explain(const Command *command, const KernelInfo *kernel, const Fault *fault, Error *err)
+{
+    if (fault->range_address) {
+        Error whole = *err;
+        err->message[fault->name_position] = '\0';
+        if (kernel)
+            name_element(command, kernel, fault, err);
+        else
+            append_byte(fault, err);
+        error_append(err, "%s", whole.message + fault->name_position);
+    }
+    if (kernel)
+        error_prepend(err, "kernel '%s': ", kernel->name);
 }
 
 typedef struct {

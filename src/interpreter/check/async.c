@@ -11,14 +11,18 @@ static CopyQueue *queue_of(const Warp *warp, uint32_t lane)
 
 static void enqueue(Warp *warp, uint32_t lane, CopyEvent event)
 {
+    checker_of(warp->block)->has_copies = true;
     if (!LIST_PUSH(*queue_of(warp, lane), event))
         worker_fail_no_memory(warp->worker);
 }
 
-void async_start_copy(Warp *warp, uint32_t lane, const MemoryPlace *place, uint32_t size)
+void async_start_copies(Warp *warp, const AccessGroup *group, uint32_t size)
 {
-    uint32_t offset = (uint32_t)(place_host(place) - warp->block->shared);
-    enqueue(warp, lane, (CopyEvent){ .kind = COPY_STARTED, .copy = { offset, size } });
+    size_t start = shared_start(warp->block, &group->place);
+    FOR_EACH_BIT (lane, group->lanes) {
+        uint32_t offset = (uint32_t)(start + group_offset(group, lane));
+        enqueue(warp, lane, (CopyEvent){ .kind = COPY_STARTED, .copy = { offset, size } });
+    }
 }
 
 /* Finishes the copies among the queue's first events. They count as written just now, so other
@@ -29,16 +33,19 @@ static void finish_first(Checker *checker, CopyQueue *queue, size_t count)
     for (size_t at = queue->count; count && at-- > 0;) {
         CopyEvent event = queue->items[at];
         is_published |= event.kind == COPIES_TIED;
-        for (uint32_t i = 0; at < count && event.kind == COPY_STARTED && i < event.copy.size; i++) {
-            SharedByte *byte = &checker->shared.items[event.copy.offset + i];
-            if (byte->is_in_flight && !is_published)
-                byte->write.time = checker->now;
-            byte->is_in_flight = false;
-        }
+        if (at < count && event.kind == COPY_STARTED)
+            race_finish_copy(checker, event.copy.offset, event.copy.size,
+                             is_published ? 0 : checker->now);
     }
     queue->count -= count;
     for (size_t at = 0; at < queue->count; at++)
         queue->items[at] = queue->items[count + at];
+}
+
+void async_forget_copies(Checker *checker)
+{
+    for (size_t thread = 0; checker->has_copies && thread < COUNT_OF(checker->copies); thread++)
+        finish_first(checker, &checker->copies[thread], checker->copies[thread].count);
 }
 
 static bool is_tied_to_ended_phase(CopyEvent event, const MbarrierOrder *order)
@@ -79,7 +86,7 @@ void async_reach_mbarrier(Warp *warp, uint32_t lane, uint32_t address, uint32_t 
         return;
     if (flags & ARRIVAL_FOLLOWS_COPIES)
         enqueue(warp, lane, (CopyEvent){ .kind = COPIES_TIED, .tie = { address, order->phases } });
-    race_publish(warp, &order->arrived);
+    clock_publish(warp, &order->arrived);
     if (completes) {
         order->completed = order->arrived;
         order->phases++;
@@ -91,7 +98,7 @@ void async_pass_mbarrier(Warp *warp, uint32_t address)
     MbarrierOrder *order = order_at(warp, address);
     if (!order)
         return;
-    race_acquire(warp, &order->completed);
+    clock_acquire(warp, &order->completed);
     if (order->seen_phases != order->phases)
         finish_tied(warp->block, order);
     order->seen_phases = order->phases;

@@ -5,7 +5,7 @@
 
 /* Notes the origin of each tainted element: by its cell in C, and by its line in A or B. */
 static void find_origins(const Warp *warp, const Op *op, int operand, Fragment fragment,
-                         Culprit *origins)
+                         Origin *origins)
 {
     const Taints *taints = taints_of(warp, op, operand);
     for (unsigned index = 0; taints && index < fragment.count; index++) {
@@ -22,7 +22,7 @@ static void find_origins(const Warp *warp, const Op *op, int operand, Fragment f
 }
 
 static void taint_element(const Fragment *fragment, Taints *taints, unsigned index, unsigned lane,
-                          Culprit origin)
+                          Origin origin)
 {
     for (unsigned bit = index * fragment->bits; bit < (index + 1) * fragment->bits; bit += 32) {
         Taints *word = &taints[bit / 32];
@@ -37,7 +37,7 @@ static void taint_element(const Fragment *fragment, Taints *taints, unsigned ind
 void taint_product(const Warp *warp, const Op *op)
 {
     Product product = { .immediate = op->immediate };
-    Culprit a[MAX_LINES] = { 0 }, b[MAX_LINES] = { 0 }, c[MAX_LINES * MAX_LINES] = { 0 };
+    Origin a[MAX_LINES] = { 0 }, b[MAX_LINES] = { 0 }, c[MAX_LINES * MAX_LINES] = { 0 };
     find_origins(warp, op, SOURCE_A, fragment_of(product, MATRIX_A), a);
     find_origins(warp, op, SOURCE_B, fragment_of(product, MATRIX_B), b);
     find_origins(warp, op, SOURCE_C, fragment_of(product, MATRIX_C), c);
@@ -46,7 +46,7 @@ void taint_product(const Warp *warp, const Op *op)
         Cell element = fragment_element_cell(&d, index);
         for (unsigned lane = 0; lane < LANES; lane++) {
             Cell cell = fragment_cell(&d, element, lane);
-            Culprit origin =
+            Origin origin =
                 MAX(a[factor_line(&d, cell, MATRIX_A)], b[factor_line(&d, cell, MATRIX_B)]);
             taint_element(&d, taints_of(warp, op, RESULT), index, lane,
                           MAX(origin, c[fragment_index(&d, cell)]));

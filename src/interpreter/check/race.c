@@ -1,176 +1,330 @@
-/* Finds races in shared memory: two threads touch a byte, one of them writes, and nothing orders
- * the accesses. Each byte records its last write and two of its reads, with their logical times.
- * Barriers, collectives and fences advance vector clocks, which tell what has finished. Between
- * warps the clocks have one entry for each warp, which can hide a race but never invents one. */
+/* Finds races in shared and global memory: two threads touch a byte, one of them writes, and nothing
+ * orders the accesses. Each access is compared with those in the shadow (shadow.h), and the clocks
+ * (clocks.c) tell which of those have finished. */
 #include "interpreter/check/check.h"
 #include "interpreter/run/fault.h"
+#include "interpreter/simd.h"
 #include "interpreter/source.h"
 
-static void merge(uint32_t *into, const uint32_t *from)
+/* One operation's accesses to one object. */
+typedef struct {
+    Warp *warp;
+    const Op *op;
+    const AccessGroup *group;
+    Checker *checker;
+    Shadow *shadow;
+    ShadowPage *page; /* the current lane's */
+    Touch touch;      /* the current lane's */
+    bool settles;     /* see ShadowPage.settled */
+} Visit;
+
+static ALWAYS_INLINE Distance distance_between(Touch a, Touch b)
 {
-    for (int i = 0; i < LANES; i++)
-        into[i] = MAX(into[i], from[i]);
+    uint32_t difference = culprit_thread(a.culprit ^ b.culprit);
+    if (a.block != b.block)
+        return SAME_GRID;
+    return difference >= LANES ? SAME_BLOCK : difference ? SAME_WARP : SAME_THREAD;
 }
 
-void race_publish(Warp *warp, VectorClock *to)
+static ALWAYS_INLINE bool has_finished(const Visit *visit, Touch earlier)
 {
-    Checker *checker = checker_of(warp->block);
-    merge(to->warps, checker->known[warp->index].warps);
-    to->warps[warp->index] = ++checker->now;
-}
-
-void race_acquire(Warp *warp, const VectorClock *from)
-{
-    merge(checker_of(warp->block)->known[warp->index].warps, from->warps);
-}
-
-void race_release(Warp *warp)
-{
-    race_publish(warp, &checker_of(warp->block)->released);
-}
-
-void race_reach_barrier(Warp *warp)
-{
-    race_publish(warp, &checker_of(warp->block)->barriers[warp->barrier.id]);
-}
-
-void race_open_barrier(ThreadBlock *block, uint32_t id)
-{
-    Checker *checker = checker_of(block);
-    if (!block->barriers[id].thread_count)
-        checker->everyone_before = ++checker->now;
-    FOR_EACH_BIT (index, block->barriers[id].waiting)
-        merge(checker->known[index].warps, checker->barriers[id].warps);
-    checker->barriers[id] = (VectorClock){ { 0 } };
-}
-
-void race_meet(Warp *warp, uint32_t lanes)
-{
-    Checker *checker = checker_of(warp->block);
-    checker->now++;
-    if (lanes == warp->live) {
-        checker->known[warp->index].warps[warp->index] = checker->now;
-        return;
-    }
-    LaneRow *times = checker->lane_times[warp->index], joined = { { 0 } };
-    if (!(checker->has_lane_times >> warp->index & 1))
-        memset(times, 0, LANES * sizeof *times);
-    checker->has_lane_times |= 1U << warp->index;
-    FOR_EACH_BIT (lane, lanes) {
-        merge(joined.lanes, times[lane].lanes);
-        joined.lanes[lane] = checker->now;
-    }
-    FOR_EACH_BIT (lane, lanes)
-        times[lane] = joined;
-}
-
-static bool is_over(const Checker *checker, ByteAccess earlier, uint32_t thread)
-{
-    uint32_t other = culprit_thread(earlier.culprit), index = thread / LANES;
-    if (!earlier.culprit || other == thread || earlier.time < checker->everyone_before ||
-        earlier.time < checker->known[index].warps[other / LANES])
+    const Checker *checker = visit->checker;
+    if (!earlier.culprit)
+        return true;
+    if (earlier.block != visit->touch.block)
+        return checker->known[visit->warp->index].stamp && clock_knows_foreign(visit->warp, earlier);
+    if (earlier.time < checker->everyone_before)
+        return true;
+    uint32_t thread = culprit_thread(visit->touch.culprit), index = thread / LANES;
+    uint32_t other = culprit_thread(earlier.culprit);
+    if (other == thread || earlier.time < checker->known[index].warps[other / LANES])
         return true;
     return other / LANES == index && checker->has_lane_times >> index & 1 &&
            earlier.time < checker->lane_times[index][thread % LANES].lanes[other % LANES];
 }
 
-static bool conflicts(const Checker *checker, ByteAccess earlier, ByteAccess touch)
+static ALWAYS_INLINE bool conflicts(const Visit *visit, Touch earlier)
 {
-    return !(earlier.is_strong && touch.is_strong) &&
-           !is_over(checker, earlier, culprit_thread(touch.culprit));
+    if (earlier.strength == STRENGTH_IN_FLIGHT)
+        return true;
+    Strength needed = earlier.block == visit->touch.block ? STRENGTH_BLOCK : STRENGTH_DEVICE;
+    return (visit->touch.strength < needed || earlier.strength < needed) &&
+           !has_finished(visit, earlier);
 }
 
-/* Prefers to keep reads from two different warps, since any writer differs from one of them. */
-static void note_read(const Checker *checker, SharedByte *byte, ByteAccess touch)
+static const char *remedy(Touch earlier, Touch touch)
 {
-    uint32_t thread = culprit_thread(touch.culprit);
-    ByteAccess latest = byte->reads[0];
-    if (!is_over(checker, latest, thread) &&
-        (is_over(checker, byte->reads[1], thread) ||
-         culprit_thread(latest.culprit) / LANES != thread / LANES))
-        byte->reads[1] = latest;
-    byte->reads[0] = touch;
+    if (earlier.strength == STRENGTH_IN_FLIGHT)
+        return " with a cp.async that has not been waited for";
+    switch (distance_between(earlier, touch)) {
+    case SAME_GRID:
+        return earlier.strength >= STRENGTH_BLOCK && touch.strength >= STRENGTH_BLOCK
+                   ? ", and an atomic of block scope does not hold between blocks"
+                   : " in another block; blocks are ordered only by a new launch, a grid sync, or a "
+                     "__threadfence() followed by an atomic flag";
+    case SAME_BLOCK:
+        return " with no __syncthreads() in between";
+    default:
+        return " with no __syncthreads() or __syncwarp() in between";
+    }
 }
 
-/* Records an access. Returns the earlier access that it races with, or NULL. */
-static const ByteAccess *touch_byte(const Checker *checker, SharedByte *byte, ByteAccess touch,
-                                    bool writes)
+/* Returns false. */
+static __attribute__((cold, noinline)) bool report(Visit visit, Touch earlier, bool was_write)
 {
-    if (byte->is_in_flight ||
-        (conflicts(checker, byte->write, touch) && (writes || !byte->write.is_common)))
-        return &byte->write;
-    for (size_t i = 0; writes && i < COUNT_OF(byte->reads); i++)
-        if (conflicts(checker, byte->reads[i], touch))
-            return &byte->reads[i];
-    if (writes)
-        byte->write = touch;
+    Warp *warp = visit.warp;
+    const Op *op = visit.op;
+    uint32_t lane = visit.touch.culprit % LANES, thread = culprit_thread(earlier.culprit);
+    MemoryPlace place = group_place(visit.group, lane);
+    Error *err = &warp->worker->error;
+    visit.checker->has_raced = true;
+    fault(warp, op, lane, "%s-memory race: %s", fault_space_name(place.space),
+          op->code == OP_LOAD ? "read" : "write");
+    fault_append_place(warp->worker, &place, op->access.type);
+    error_append(err, ", was %s by ", was_write ? "written" : "read");
+    if (earlier.block == visit.touch.block)
+        fault_append_thread(warp->worker, thread);
     else
-        note_read(checker, byte, touch);
-    return NULL;
+        describe_thread(err, warp->launch->grid, warp->launch->block, earlier.block, thread);
+    source_append_site(err, warp->kernel, culprit_op(warp->kernel, earlier.culprit)->site);
+    error_append(err, "%s", remedy(earlier, visit.touch));
+    return false;
 }
 
-/* Threads that all set a flag to one value do no harm, in whatever order they do it. */
-static bool repeats_a_write(const Warp *warp, const Op *op, uint32_t lane, const MemoryPlace *place,
-                            ByteAccess touch)
+/* Returns false. */
+static bool fail_no_memory(Warp *warp)
 {
-    const SharedByte *bytes = shared_bytes(warp->block, place);
-    const LaneRow *data = operand_rows(warp, op, SOURCE_B);
-    for (uint32_t i = 0; i < op->access.size; i++)
-        if (!conflicts(checker_of(warp->block), bytes[i].write, touch) ||
-            place_host(place)[i] != (char)(data[i / 4].lanes[lane] >> i % 4 * 8))
+    worker_fail_no_memory(warp->worker);
+    return false;
+}
+
+/* Records the touch in a plane. The one that it displaces moves to the next plane, unless it has
+ * finished. Of two that have not, the farther stays, since any third thread differs from one. */
+static ALWAYS_INLINE bool keep(const Visit *visit, int plane, size_t cell, Touch touch)
+{
+    ShadowPage *page = visit->page;
+    if (!page->planes[plane] && !page_add_plane(visit->shadow, page, plane))
+        return fail_no_memory(visit->warp);
+    Touch displaced = page->planes[plane][cell];
+    page->planes[plane][cell] = touch;
+    if (has_finished(visit, displaced))
+        return true;
+    if (!page->planes[plane + 1] && !page_add_plane(visit->shadow, page, plane + 1))
+        return fail_no_memory(visit->warp);
+    Touch *older = &page->planes[plane + 1][cell];
+    Distance distance = distance_between(displaced, touch);
+    if (distance >= distance_between(*older, touch) || has_finished(visit, *older))
+        *older = displaced;
+    if (plane == PLANE_READ && visit->settles && distance == SAME_GRID && !displaced.strength) {
+        size_t byte = cell << page->cell_bits;
+        _Atomic uint32_t *word = &page->settled[byte / 32];
+        uint32_t bits = UINT32_MAX >> (32 - (1U << page->cell_bits)) << byte % 32;
+        atomic_store_explicit(word, atomic_load_explicit(word, memory_order_relaxed) | bits,
+                              memory_order_relaxed);
+    }
+    return true;
+}
+
+/* A read may follow a write of one value by several threads, if it could be by one of them. */
+static ALWAYS_INLINE bool read_cell(const Visit *visit, size_t cell)
+{
+    Touch *const *planes = visit->page->planes;
+    for (int i = PLANE_WRITE; i <= PLANE_OLDER_WRITE && planes[i]; i++) {
+        Touch write = planes[i][cell];
+        if (conflicts(visit, write) && (write.strength == STRENGTH_IN_FLIGHT ||
+                                        distance_between(write, visit->touch) > write.writers))
+            return report(*visit, write, true);
+    }
+    return keep(visit, PLANE_READ, cell, visit->touch);
+}
+
+static char *lane_host(const Visit *visit, uint32_t lane)
+{
+    return visit->group->place.base + group_offset(visit->group, lane);
+}
+
+/* Whether a store leaves the bytes of a cell as they are. */
+static bool changes_nothing(const Visit *visit, size_t cell)
+{
+    uint32_t lane = visit->touch.culprit % LANES, width = 1U << visit->page->cell_bits;
+    const LaneRow *data = operand_rows(visit->warp, visit->op, SOURCE_B);
+    size_t first = (cell << visit->page->cell_bits) % visit->op->access.size;
+    for (size_t i = first; i < first + width; i++)
+        if (lane_host(visit, lane)[i] != (char)(data[i / 4].lanes[lane] >> i % 4 * 8))
             return false;
     return true;
 }
 
-static void report(Warp *warp, const Op *op, uint32_t lane, const MemoryPlace *place,
-                   const SharedByte *byte, const ByteAccess *other)
+/* Threads that all set a flag to one value do no harm, in whatever order they do it. */
+static __attribute__((noinline)) bool write_over(Visit visit, size_t cell, Touch *earlier)
 {
-    LaunchWorker *worker = warp->worker;
-    checker_of(warp->block)->has_raced = true;
-    fault(warp, op, lane, "shared-memory race: %s", op->code == OP_LOAD ? "read" : "write");
-    fault_append_place(worker, place, op->access.type);
-    error_append(&worker->error, ", was %s by ", other == &byte->write ? "written" : "read");
-    fault_append_thread(worker, culprit_thread(other->culprit));
-    source_append_site(&worker->error, warp->kernel,
-                       culprit_op(warp->kernel, other->culprit)->site);
-    bool is_same_warp = culprit_thread(other->culprit) / LANES == warp->index;
-    if (byte->is_in_flight)
-        error_append(&worker->error, " with a cp.async that has not been waited for");
-    else
-        error_append(&worker->error, " with no __syncthreads()%s in between",
-                     is_same_warp ? " or __syncwarp()" : "");
+    Touch touch = visit.touch;
+    Distance distance = distance_between(*earlier, touch);
+    if (visit.op->code != OP_STORE || distance == SAME_THREAD || !changes_nothing(&visit, cell))
+        return report(visit, *earlier, true);
+    touch.writers = MAX(distance, earlier->writers);
+    for (int i = PLANE_WRITE; i <= PLANE_OLDER_WRITE && visit.page->planes[i]; i++) {
+        Touch *write = &visit.page->planes[i][cell];
+        write->writers = MAX(write->writers, touch.writers);
+    }
+    return earlier->strength == STRENGTH_IN_FLIGHT || touch.strength == STRENGTH_IN_FLIGHT ||
+           keep(&visit, PLANE_WRITE, cell, touch);
 }
 
-/* Locks are often written without a fence, so an atomic exchange counts as having one. */
-static void follow_flags(Warp *warp, const Op *op)
+static ALWAYS_INLINE bool write_cell(const Visit *visit, size_t cell)
 {
-    if (op->code != OP_STORE)
-        race_acquire(warp, &checker_of(warp->block)->released);
-    if (op->access.flags & ACCESS_RELEASE || op->access.combiner >= COMBINE_EXCHANGE)
-        race_release(warp);
+    Touch *const *planes = visit->page->planes;
+    for (int i = PLANE_WRITE; i <= PLANE_OLDER_WRITE && planes[i]; i++)
+        if (conflicts(visit, planes[i][cell]))
+            return write_over(*visit, cell, &planes[i][cell]);
+    for (int i = PLANE_READ; i <= PLANE_OLDER_READ && planes[i]; i++)
+        if (conflicts(visit, planes[i][cell]))
+            return report(*visit, planes[i][cell], false);
+    return keep(visit, PLANE_WRITE, cell, visit->touch);
 }
 
-void race_access(Warp *warp, const Op *op, uint32_t lane, const MemoryPlace *place)
+/* A plain store is done here as well as by its handler, so that the next store to the byte, from
+ * any lane or host thread, is compared with the right value. */
+static ALWAYS_INLINE bool visit_lane(const Visit *visit, uint32_t lane, size_t byte, bool writes)
+{
+    const Op *op = visit->op;
+    ShadowPage *page = visit->page;
+    uint32_t size = op->access.size;
+    if (size >> page->cell_bits == 0 && !page_split(visit->shadow, page, first_lane(size)))
+        return fail_no_memory(visit->warp);
+    size_t cell = byte >> page->cell_bits, end = (byte + size) >> page->cell_bits;
+    do {
+        if (!(writes ? write_cell(visit, cell) : read_cell(visit, cell)))
+            return false;
+    } while (++cell < end);
+    if (writes && op->code == OP_STORE && !(op->access.flags & ACCESS_STRONG))
+        move_words(lane_host(visit, lane), sizeof(uint32_t), operand_rows(visit->warp, op, SOURCE_B),
+                   lane, size, true);
+    return true;
+}
+
+static ALWAYS_INLINE bool is_settled(const ShadowPage *page, size_t byte, uint32_t size)
+{
+    uint32_t bits = UINT32_MAX >> (32 - size) << byte % 32;
+    return !(bits & ~atomic_load_explicit(&page->settled[byte / 32], memory_order_relaxed));
+}
+
+/* `start` is where the group's object starts within the shadow's. */
+static ALWAYS_INLINE void visit_lanes(Visit visit, ShadowObject *object, uint64_t start,
+                                      uint32_t lanes, bool is_global, bool writes)
+{
+    uint32_t size = visit.op->access.size;
+    Culprit base = visit.touch.culprit;
+    ShadowPage *locked = NULL;
+    FOR_EACH_BIT (lane, lanes) {
+        uint64_t at = start + group_offset(visit.group, lane);
+        visit.page = shadow_page(visit.shadow, object, at / PAGE_BYTES, first_lane(size));
+        if (!visit.page) {
+            fail_no_memory(visit.warp);
+            break;
+        }
+        if (is_global && !writes && is_settled(visit.page, at % PAGE_BYTES, size))
+            continue;
+        if (is_global && visit.page != locked) {
+            if (locked)
+                page_unlock(locked);
+            locked = visit.page;
+            page_lock(locked);
+        }
+        visit.touch.culprit = base + lane;
+        if (!visit_lane(&visit, lane, at % PAGE_BYTES, writes))
+            break;
+    }
+    if (locked)
+        page_unlock(locked);
+}
+
+/* Where several neighbouring lanes read one address, the first and the last stand for them all. */
+static uint32_t distinct_readers(const Warp *warp, const AccessGroup *group)
+{
+    if (checker_of(warp->block)->has_lane_times >> warp->index & 1)
+        return group->lanes;
+    uint32_t padded[LANES + 1] = { 0 }, like_next = 0;
+    memcpy(padded, group->addresses->lanes, sizeof(LaneRow));
+    FOR_EACH_VECTOR (first)
+        like_next |= vector_signs((Vector)(vector_load(&padded[first]) ==
+                                           vector_load(&padded[first + 1])))
+                     << first;
+    like_next &= group->lanes & group->lanes >> 1;
+    return group->lanes & ~(like_next & like_next << 1);
+}
+
+ShadowObject *race_global_object(Warp *warp, const AccessGroup *group)
+{
+    uint64_t address = group->place.range->address;
+    __auto_type cached =
+        &checker_of(warp->block)->objects[(address >> RANGE_ID_SHIFT) % OBJECT_CACHE_SIZE];
+    if (cached->address != address || !cached->object) {
+        cached->address = address;
+        cached->object =
+            shadow_object(&launch_check(warp)->shadow, address, group->place.object_size);
+    }
+    if (!cached->object)
+        worker_fail_no_memory(warp->worker);
+    return cached->object;
+}
+
+static Strength strength_of(const Op *op)
+{
+    if (op->access.flags & ACCESS_STRONG)
+        return op->access.flags & ACCESS_IN_BLOCK ? STRENGTH_BLOCK : STRENGTH_DEVICE;
+    return op->access.flags & ACCESS_ASYNC ? STRENGTH_IN_FLIGHT : STRENGTH_PLAIN;
+}
+
+void race_access(Warp *warp, const Op *op, const AccessGroup *group)
 {
     Checker *checker = checker_of(warp->block);
-    bool is_strong = op->access.flags & ACCESS_STRONG;
-    if (is_strong && lane == first_lane(warp->active))
-        follow_flags(warp, op);
-    if (place->space != PTX_SHARED)
+    if (clock_has_run_out(checker))
         return;
-    ByteAccess touch = { culprit_of(warp, op, lane), checker->now, is_strong, false };
-    SharedByte *bytes = shared_bytes(warp->block, place);
+    Visit visit = { .warp = warp,
+                    .op = op,
+                    .group = group,
+                    .checker = checker,
+                    .shadow = &checker->shadow,
+                    .touch = { .culprit = culprit_base(warp, op, first_lane(group->lanes)),
+                               .time = checker->now,
+                               .strength = strength_of(op) } };
     /* An arrival counts as a read, so that each one is checked against mbarrier.init. */
     bool writes = op->code != OP_LOAD && op->code != OP_ARRIVE;
-    bool is_async = op->access.flags & ACCESS_ASYNC;
-    bool is_repeat = op->code == OP_STORE && repeats_a_write(warp, op, lane, place, touch);
-    for (SharedByte *byte = bytes; byte < bytes + op->access.size; byte++) {
-        byte->write.is_common |= is_repeat;
-        const ByteAccess *other = is_repeat ? NULL : touch_byte(checker, byte, touch, writes);
-        if (other) {
-            report(warp, op, lane, place, byte, other);
-            return;
-        }
-        byte->is_in_flight |= is_async && !is_repeat;
+    uint32_t lanes = writes ? group->lanes : distinct_readers(warp, group);
+    if (group->place.space == PTX_SHARED) {
+        uint64_t start = shared_start(warp->block, &group->place);
+        if (writes)
+            visit_lanes(visit, checker->shared_object, start, lanes, false, true);
+        else
+            visit_lanes(visit, checker->shared_object, start, lanes, false, false);
+        return;
+    }
+    ShadowObject *object = race_global_object(warp, group);
+    if (!object)
+        return;
+    uint64_t start = group->place.range->address - object->address;
+    visit.shadow = &launch_check(warp)->shadow;
+    visit.touch.block = (uint32_t)warp->block->number;
+    visit.settles = !warp->kernel->has_device_fence && !visit.touch.strength;
+    if (writes)
+        visit_lanes(visit, object, start, lanes, true, true);
+    else
+        visit_lanes(visit, object, start, lanes, true, false);
+}
+
+void race_finish_copy(Checker *checker, uint32_t offset, uint32_t size, uint32_t time)
+{
+    const ShadowPage *page = checker->shared_object->pages[offset / PAGE_BYTES];
+    if (!page || !page->planes[PLANE_WRITE])
+        return;
+    for (uint32_t byte = offset % PAGE_BYTES; byte < offset % PAGE_BYTES + size;
+         byte += 1U << page->cell_bits) {
+        Touch *write = &page->planes[PLANE_WRITE][byte >> page->cell_bits];
+        if (write->strength != STRENGTH_IN_FLIGHT)
+            continue;
+        write->strength = STRENGTH_PLAIN;
+        if (time)
+            write->time = time;
     }
 }

@@ -2,50 +2,55 @@
 #include "interpreter/check/check.h"
 #include "interpreter/simd.h"
 
-Taints *taints_of(const Warp *warp, const Op *op, int operand)
-{
-    const LaneRow *rows = operand_rows(warp, op, operand);
-    if (op->banks[operand] == BANK_SCRATCH)
-        return (Taints *)warp->worker->scratch_shadow + (rows - warp->worker->scratch);
-    return op->banks[operand] > BANK_SCRATCH ? stack_taints(warp, (size_t)(rows - warp->stack))
-                                             : NULL;
-}
-
+/* An unset variable is blamed on the first operation that does more than move it. */
 Taint taint_read(const Warp *warp, const Op *op, const Taints *taints, uint32_t lane)
 {
     if (!taints || !taints->bits.lanes[lane])
         return (Taint){ 0 };
-    Culprit origin = taints->origins.lanes[lane];
-    return (Taint){ taints->bits.lanes[lane],
-                    origin ? origin : culprit_of(warp, op, lane) | ORIGIN_IS_LOCAL };
+    Origin origin = taints->origins.lanes[lane];
+    if (!origin_culprit(origin) && !(origin_kind(origin) == ORIGIN_UNSET && op->code <= OP_MOVE64))
+        origin |= culprit_of(warp, op, lane);
+    return (Taint){ taints->bits.lanes[lane], origin };
 }
 
-void taint_forget(Taints *taints, size_t rows, uint32_t lanes)
+void taint_forget(Taints *taints, size_t rows, uint32_t lanes, OriginKind kind)
 {
     for (size_t row = 0; row < rows; row++) {
-        row_fill_lanes(&taints[row].bits, UINT32_MAX, lanes);
-        row_fill_lanes(&taints[row].origins, 0, lanes);
+        if (lanes == ALL_LANES) {
+            row_fill(&taints[row].bits, UINT32_MAX);
+            row_fill(&taints[row].origins, origin_of(kind, 0));
+        } else {
+            row_fill_lanes(&taints[row].bits, UINT32_MAX, lanes);
+            row_fill_lanes(&taints[row].origins, origin_of(kind, 0), lanes);
+        }
     }
 }
 
 /* Marks a local variable as unwritten. a: its first row. The immediate is its number of rows. */
 const Op *run_forget(Warp *warp, const Op *op)
 {
-    taint_forget(taints_of(warp, op, SOURCE_A), (size_t)op->immediate, warp->active);
+    taint_forget(taints_of(warp, op, SOURCE_A), (size_t)op->immediate, warp->active, ORIGIN_LOCAL);
+    return op + 1;
+}
+
+/* Marks the result, which is a register, as not yet set. */
+const Op *run_unset(Warp *warp, const Op *op)
+{
+    taint_forget(taints_of(warp, op, RESULT), op->rows[RESULT], warp->active, ORIGIN_UNSET);
     return op + 1;
 }
 
 void taint_note_use(Warp *warp, Taint taint)
 {
     Checker *checker = checker_of(warp->block);
-    if (taint.bits && !checker->misused)
+    if (taint.bits && !checker->misused && !launch_check(warp)->is_built_in)
         checker->misused = taint.origin;
 }
 
 /* One lane of an operand of up to two rows. */
 typedef struct {
     uint64_t value, tainted;
-    Culprit origin;
+    Origin origin;
 } TaintedValue;
 
 static TaintedValue read_source(const Warp *warp, const Op *op, int operand, uint32_t lane)
@@ -65,12 +70,18 @@ static uint64_t all_if(bool condition)
     return condition ? UINT64_MAX : 0;
 }
 
+static const Op *stop_here(UNUSED Warp *warp, const Op *op)
+{
+    return op;
+}
+
 /* For an operation that only moves bits about, the same operation moves their taints. */
 static uint64_t move_like(Warp *warp, const Op *op, uint32_t lane, const uint64_t sources[3])
 {
     LaneRow rows[OPERAND_COUNT][2] = { 0 };
     Op same = *op;
     same.kept_lanes = 0;
+    same.then = stop_here;
     for (int i = 0; i < OPERAND_COUNT; i++) {
         same.banks[i] = BANK_BLOCK;
         same.offsets[i] = (uint32_t)i * sizeof rows[i];
@@ -133,50 +144,88 @@ static uint64_t tainted_result(Warp *warp, const Op *op, uint32_t lane, TaintedV
     }
 }
 
-static uint32_t tainted_lanes(const Warp *warp, const Op *op, int operand)
+static ALWAYS_INLINE uint32_t find_tainted(const Warp *warp, const Op *op, int operand)
 {
     const Taints *taints = taints_of(warp, op, operand);
     uint32_t lanes = 0;
     for (unsigned row = 0; taints && row < op->rows[operand]; row++)
-        lanes |= ~row_lanes_equal(&taints[row].bits, 0);
+        if (!row_is_all(&taints[row].bits, 0))
+            lanes |= ~row_lanes_equal(&taints[row].bits, 0);
     return lanes & warp->active;
 }
 
-static void pass_taints_on(Warp *warp, const Op *op)
+uint32_t tainted_lanes(const Warp *warp, const Op *op, int operand)
+{
+    return find_tainted(warp, op, operand);
+}
+
+static __attribute__((noinline)) void pass_taints_on(Warp *warp, const Op *op, uint32_t lanes)
 {
     Taints *taints = taints_of(warp, op, RESULT);
-    uint32_t lanes = 0;
-    for (int i = SOURCE_A; i < OPERAND_COUNT && op->code < OP_BRANCH_IF; i++)
-        lanes |= tainted_lanes(warp, op, i);
     FOR_EACH_BIT (lane, lanes) {
         TaintedValue a = read_source(warp, op, SOURCE_A, lane);
         TaintedValue b = read_source(warp, op, SOURCE_B, lane);
         TaintedValue c = read_source(warp, op, SOURCE_C, lane);
         uint64_t bits = tainted_result(warp, op, lane, a, b, c);
-        Culprit origin = a.origin ? a.origin : b.origin ? b.origin : c.origin;
+        Origin origin = a.origin ? a.origin : b.origin ? b.origin : c.origin;
         for (unsigned row = 0; row < op->rows[RESULT]; row++)
             taint_write(&taints[row], lane, (Taint){ (uint32_t)(bits >> 32 * row), origin });
     }
-    for (unsigned row = 0; row < op->rows[RESULT]; row++)
-        row_fill_lanes(&taints[row].bits, 0, warp->active & ~lanes);
 }
 
-/* A shuffle's result has its source lane's taint. In other collectives, a lane keeps its own. */
+/* Inactive lanes keep nothing in the scratch bank, so there the whole row may be cleared. */
+static ALWAYS_INLINE void clear_result(const Warp *warp, const Op *op, uint32_t lanes)
+{
+    Taints *taints = taints_of(warp, op, RESULT);
+    bool is_whole = lanes == warp->active && !(warp->inactive & op->kept_lanes);
+    for (unsigned row = 0; taints && row < op->rows[RESULT]; row++) {
+        if (is_whole)
+            row_fill(&taints[row].bits, 0);
+        else if (!row_is_all(&taints[row].bits, 0))
+            row_fill_lanes(&taints[row].bits, 0, lanes);
+    }
+}
+
 static void offer_taints(Warp *warp, const Op *op)
 {
-    FOR_EACH_BIT (lane, warp->active) {
+    uint32_t lanes = find_tainted(warp, op, SOURCE_A);
+    for (int row = WARP_ANSWER; row <= WARP_OFFER; row++)
+        if (!row_is_all(&stack_taints(warp, row)->bits, 0))
+            row_fill_lanes(&stack_taints(warp, row)->bits, 0, warp->active);
+    FOR_EACH_BIT (lane, lanes) {
         Taint taint = taint_read(warp, op, taints_of(warp, op, SOURCE_A), lane);
         taint_write(stack_taints(warp, WARP_OFFER), lane, taint);
         taint_write(stack_taints(warp, WARP_ANSWER), lane, taint);
     }
 }
 
-void taint_operation(Warp *warp, const Op *op)
+/* A shuffle's result has its source lane's taint, and a reduction's has any lane's. In other
+ * collectives, a lane keeps its own. */
+void taint_collective(Warp *warp, CollectiveKind kind, uint32_t lanes, uint32_t group,
+                      const LaneRow *details)
+{
+    Taints *to = stack_taints(warp, WARP_ANSWER);
+    const Taints *from = stack_taints(warp, WARP_OFFER);
+    uint32_t tainted = group & ~row_lanes_equal(&from->bits, 0);
+    if (kind == COLLECTIVE_REDUCE && tainted) {
+        row_fill_lanes(&to->bits, UINT32_MAX, lanes);
+        row_fill_lanes(&to->origins, from->origins.lanes[first_lane(tainted)], lanes);
+    }
+    if (kind != COLLECTIVE_SHUFFLE || (!tainted && group == ALL_LANES))
+        return;
+    shuffle(&to->bits, &from->bits, details, lanes, group);
+    shuffle(&to->origins, &from->origins, details, lanes, group);
+    FOR_EACH_BIT (lane, launch_check(warp)->is_built_in ? 0 : lanes)
+        if (!(group >> details->lanes[lane] % LANES & 1))
+            taint_write(to, lane, (Taint){ UINT32_MAX, origin_of(ORIGIN_ABSENT_LANE, 0) });
+}
+
+static __attribute__((noinline)) void taint_special(Warp *warp, const Op *op)
 {
     /* A tainted address, callee or predicate has an effect at once. */
     bool steers =
         op->access.size || op->code == OP_CALL || operation_info[op->code].flow == FLOW_BRANCHES;
-    uint32_t lanes = steers ? tainted_lanes(warp, op, SOURCE_A) : 0;
+    uint32_t lanes = steers ? find_tainted(warp, op, SOURCE_A) : 0;
     if (lanes)
         taint_note_use(
             warp, (Taint){ UINT32_MAX, read_source(warp, op, SOURCE_A, first_lane(lanes)).origin });
@@ -184,6 +233,19 @@ void taint_operation(Warp *warp, const Op *op)
         offer_taints(warp, op);
     else if (op->code == OP_BARRIER)
         row_fill_lanes(&stack_taints(warp, WARP_ANSWER)->bits, 0, warp->active);
-    else if (op->rows[RESULT])
-        pass_taints_on(warp, op);
+    else
+        clear_result(warp, op, warp->active);
+}
+
+void taint_operation(Warp *warp, const Op *op)
+{
+    if (op->code >= OP_BRANCH_IF) {
+        taint_special(warp, op);
+        return;
+    }
+    uint32_t lanes = find_tainted(warp, op, SOURCE_A) | find_tainted(warp, op, SOURCE_B) |
+                     find_tainted(warp, op, SOURCE_C);
+    if (lanes)
+        pass_taints_on(warp, op, lanes);
+    clear_result(warp, op, warp->active & ~lanes);
 }

@@ -5,34 +5,50 @@
  * follows them through registers (taint.c) and memory. The read is reported if the value decides a
  * branch or an address, is printed, or is stored in global memory. The report waits for the end of
  * the block, because a missing barrier first shows as such a read, and is better reported as the
- * race that follows. */
+ * race that follows.
+ *
+ * An unset variable, and a shuffle from a lane that takes no part, give tainted values too. */
 #include "interpreter/check/check.h"
 #include "interpreter/run/fault.h"
+#include "interpreter/simd.h"
 
 #include <stdio.h>
 
 enum { MAX_REMEMBERED_READS = 1 << 18 };
 
+static const UnwrittenRead *find_read(const Checker *checker, Origin origin)
+{
+    for (size_t i = 0; i < checker->reads.count; i++)
+        if (checker->reads.items[i].origin == origin)
+            return &checker->reads.items[i];
+    return NULL;
+}
+
 /* An unwritten read replaces any later fault other than a race, because it is the likely cause. */
 void unwritten_report(ThreadBlock *block)
 {
+    static const char *const causes[] = {
+        [ORIGIN_LOCAL] = "read of unwritten local memory",
+        [ORIGIN_MEMORY] = "read of unwritten memory",
+        [ORIGIN_UNSET] = "use of a variable that has not been set",
+        [ORIGIN_ABSENT_LANE] = "shuffle from an absent lane",
+    };
     const Checker *checker = checker_of(block);
     LaunchWorker *worker = block->worker;
     if (!checker->misused || checker->has_raced)
         return;
-    Culprit culprit = checker->misused & ~ORIGIN_IS_LOCAL;
-    const UnwrittenRead *read = NULL;
-    for (size_t i = 0; i < checker->reads.count && !read; i++)
-        if (checker->reads.items[i].culprit == checker->misused)
-            read = &checker->reads.items[i];
-    MemoryPlace place =
-        read ? nonlocal_place_of(block, read->address) : (MemoryPlace){ .space = PTX_LOCAL };
-    char what[64] = "read of unwritten memory";
-    if (read || checker->misused & ORIGIN_IS_LOCAL)
-        snprintf(what, sizeof what, "read of unwritten %s memory", fault_space_name(place.space));
-    fault_at(block, culprit_op(worker->launch->kernel, culprit), culprit_thread(culprit), what);
+    Culprit culprit = origin_culprit(checker->misused);
+    const UnwrittenRead *read = find_read(checker, checker->misused);
+    MemoryPlace place = read ? nonlocal_place_of(block, read->address) : (MemoryPlace){ 0 };
+    char what[64];
+    snprintf(what, sizeof what, "read of unwritten %s memory", fault_space_name(place.space));
+    fault_at(block, culprit_op(worker->launch->kernel, culprit), culprit_thread(culprit),
+             read ? what : causes[origin_kind(checker->misused)]);
     if (read)
         fault_append_place(worker, &place, read->type);
+    if (origin_kind(checker->misused) == ORIGIN_ABSENT_LANE)
+        error_append(&worker->error, ": that lane has exited, is past the end of the block or is "
+                                     "not in the mask, and its undefined value is used");
 }
 
 /* Up to a word of memory that one lane reads or writes. */
@@ -57,24 +73,24 @@ static Taints *local_taints(const AccessPiece *piece, uint32_t *first_bit)
     return stack_taints(piece->warp, offset / sizeof(LaneRow));
 }
 
-static uint8_t *global_bits(const MemoryPlace *place)
+static size_t shared_offset(const AccessPiece *piece)
 {
-    return place->range && place->range->unwritten ? place->range->unwritten + place->offset : NULL;
+    return (size_t)(place_host(&piece->place) - piece->warp->block->shared);
 }
 
-static Culprit remember_read(const AccessPiece *piece)
+static Origin remember_read(const AccessPiece *piece)
 {
     Checker *checker = checker_of(piece->warp->block);
     PtxType type = piece->op->access.type ? piece->op->access.type : PTX_B8;
-    UnwrittenRead read = { culprit_of(piece->warp, piece->op, piece->lane), type,
+    UnwrittenRead read = { origin_of(ORIGIN_MEMORY, culprit_of(piece->warp, piece->op, piece->lane)), type,
                            piece->place.address };
-    if (checker->misused)
-        return read.culprit;
+    if (checker->misused || launch_check(piece->warp)->is_built_in)
+        return read.origin;
     /* A read that has been forgotten is reported without the variable's name. */
     if (checker->reads.count == MAX_REMEMBERED_READS)
         checker->reads.count /= 2;
     (void)LIST_PUSH(checker->reads, read);
-    return read.culprit;
+    return read.origin;
 }
 
 static Taint load_taint(const AccessPiece *piece)
@@ -86,13 +102,11 @@ static Taint load_taint(const AccessPiece *piece)
         taint = taint_read(piece->warp, piece->op, local_taints(piece, &first_bit), piece->lane);
         taint.bits = taint.bits >> first_bit & all_bits(piece);
     } else if (place->space == PTX_SHARED) {
-        const SharedByte *bytes = shared_bytes(piece->warp->block, place);
-        for (uint32_t i = 0; i < piece->size; i++)
-            if (bytes[i].tainted_bits)
-                taint = (Taint){ taint.bits | (uint32_t)bytes[i].tainted_bits << 8 * i,
-                                 bytes[i].origin };
-    } else if (global_bits(place)) {
-        memcpy(&taint.bits, global_bits(place), piece->size);
+        const Checker *checker = checker_of(piece->warp->block);
+        memcpy(&taint.bits, &checker->shared_taints.items[shared_offset(piece)], piece->size);
+        taint.origin = checker->shared_origins.items[shared_offset(piece) / 4];
+    } else if (place->range) {
+        taint.bits = written_missing_bits(place->range->written, place_host(place), piece->size);
     }
     if (taint.bits && !taint.origin)
         taint.origin = remember_read(piece);
@@ -123,48 +137,168 @@ static void store_taint(const AccessPiece *piece, Taint taint)
         if (taint.bits)
             word->origins.lanes[piece->lane] = taint.origin;
     } else if (place->space == PTX_SHARED) {
-        SharedByte *bytes = shared_bytes(piece->warp->block, place);
-        for (uint32_t i = 0; i < piece->size; i++) {
-            bytes[i].tainted_bits = (uint8_t)(taint.bits >> 8 * i);
-            bytes[i].origin = taint.origin;
-        }
+        Checker *checker = checker_of(piece->warp->block);
+        memcpy(&checker->shared_taints.items[shared_offset(piece)], &taint.bits, piece->size);
+        if (taint.bits)
+            checker->shared_origins.items[shared_offset(piece) / 4] = taint.origin;
     } else {
         /* A word whose first byte is written may be a small struct and its padding. */
         if (taint.bits & UINT8_MAX && !(piece->op->access.flags & ACCESS_COPY_PART) &&
             !sets_a_bit_field(piece, taint))
             taint_note_use(piece->warp, taint);
-        if (global_bits(place))
-            memcpy(global_bits(place), &taint.bits, piece->size);
+        written_set_missing_bits(place->range->written, place_host(place), piece->size, taint.bits);
     }
 }
 
-static void follow_piece(const AccessPiece *piece, unsigned row)
+/* `position` is that of the piece within the lane's whole access, in bytes. */
+static void follow_piece(const AccessPiece *piece, unsigned position)
 {
     const Op *op = piece->op;
+    unsigned row = position / 4, shift = position % 4 * 8;
     Taint loaded = { 0 };
-    if (op->code != OP_STORE) {
+    if (op->code != OP_STORE)
         loaded = load_taint(piece);
-        taint_write(&taints_of(piece->warp, op, RESULT)[row], piece->lane, loaded);
-    }
+    Taints *result = taints_of(piece->warp, op, RESULT);
+    if (result && loaded.bits)
+        taint_write(&result[row], piece->lane,
+                    (Taint){ result[row].bits.lanes[piece->lane] | loaded.bits << shift, loaded.origin });
     if (op->code == OP_LOAD)
         return;
     const Taints *data = taints_of(piece->warp, op, SOURCE_B);
+    Taint stored = taint_read(piece->warp, op, data ? &data[row] : NULL, piece->lane);
     if (loaded.bits && op->access.combiner != COMBINE_EXCHANGE)
         store_taint(piece, (Taint){ UINT32_MAX, loaded.origin });
     else
-        store_taint(piece, taint_read(piece->warp, op, data ? &data[row] : NULL, piece->lane));
+        store_taint(piece, (Taint){ stored.bits >> shift, stored.origin });
 }
 
-void unwritten_access(Warp *warp, const Op *op, uint32_t lane, const MemoryPlace *place,
-                      uint32_t size)
+static void follow_lane(AccessPiece piece, uint32_t size, bool prints)
 {
-    AccessPiece piece = { warp, op, lane, *place, MIN(size, 4) };
-    for (unsigned row = 0; 4 * row < size; row++) {
-        if (op->code == OP_PRINT || op->code == OP_ASSERT)
-            taint_note_use(warp, load_taint(&piece));
+    for (unsigned position = 0; position < size; position += piece.size) {
+        if (prints)
+            taint_note_use(piece.warp, load_taint(&piece));
         else
-            follow_piece(&piece, row);
-        piece.place.offset += 4;
-        piece.place.address += 4;
+            follow_piece(&piece, position);
+        piece.place.offset += piece.size;
+        piece.place.address += piece.size;
+    }
+}
+
+void unwritten_print(Warp *warp, const Op *op, uint32_t lane, const MemoryPlace *place,
+                     uint32_t size)
+{
+    follow_lane((AccessPiece){ warp, op, lane, *place, MIN(size, 4) }, size, true);
+}
+
+/* Whether a whole warp touches consecutive items, in the order of its lanes. */
+static bool is_one_run(const AccessGroup *group, uint32_t size)
+{
+    Vector strays = { 0 }, expected = LANE_NUMBERS * size + group->addresses->lanes[0];
+    FOR_EACH_VECTOR (first)
+        strays |= vector_load(&group->addresses->lanes[first]) ^ (expected + first * size);
+    return group->lanes == ALL_LANES && vector_is_zero(strays);
+}
+
+bool group_is_written(const AccessGroup *group, uint32_t size)
+{
+    const WrittenMap *map = group->place.range->written;
+    if (written_is_complete(map))
+        return true;
+    if (is_one_run(group, size))
+        return written_covers(map, place_host(&group->place), (size_t)LANES * size);
+    FOR_EACH_BIT (lane, group->lanes)
+        if (!written_covers(map, group->place.base + group_offset(group, lane), size))
+            return false;
+    return true;
+}
+
+void group_set_written(const AccessGroup *group, uint32_t size)
+{
+    WrittenMap *map = group->place.range->written;
+    if (written_is_complete(map))
+        return;
+    if (is_one_run(group, size)) {
+        written_set(map, place_host(&group->place), (size_t)LANES * size);
+        return;
+    }
+    FOR_EACH_BIT (lane, group->lanes)
+        written_set(map, group->place.base + group_offset(group, lane), size);
+}
+
+/* Both of these try the common case, in which no taint is moved: they either find that the memory
+ * is clean, or store clean values. They return false if the lanes need following one by one. */
+
+static ALWAYS_INLINE bool try_shared(uint8_t *taints, const AccessGroup *group, uint32_t size,
+                                     bool stores)
+{
+    uint32_t found = 0;
+    FOR_EACH_BIT (lane, group->lanes) {
+        uint8_t *first = taints + group_offset(group, lane);
+        for (uint32_t i = 0; i < size; i += 4) {
+            uint32_t bits = 0;
+            if (stores)
+                memset(first + i, 0, MIN(size, 4));
+            else
+                memcpy(&bits, first + i, MIN(size, 4));
+            found |= bits;
+        }
+    }
+    return !found;
+}
+
+static bool try_local(const AccessPiece *piece, const AccessGroup *group, uint32_t size, bool stores)
+{
+    const LaneRow *addresses = group->addresses;
+    if (group->lanes & ~row_lanes_equal(addresses, addresses->lanes[piece->lane]))
+        return false;
+    uint32_t first_bit;
+    Taints *taints = local_taints(piece, &first_bit);
+    Vector mask = vector_of(all_bits(piece) << first_bit);
+    for (LaneRow *bits = &taints->bits; size; size -= piece->size, bits = &(++taints)->bits) {
+        if (row_is_all(bits, 0))
+            continue;
+        FOR_EACH_VECTOR (first) {
+            Vector old = vector_load(&bits->lanes[first]);
+            if (stores)
+                vector_store_lanes(bits, first, old & ~mask, group->lanes);
+            else if (vector_signs((Vector)((old & mask) != 0)) << first & group->lanes)
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool try_clean(const AccessPiece *piece, const AccessGroup *group, bool stores)
+{
+    uint32_t size = piece->op->access.size;
+    if (group->place.space == PTX_LOCAL)
+        return try_local(piece, group, size, stores);
+    if (group->place.space == PTX_SHARED) {
+        const ThreadBlock *block = piece->warp->block;
+        uint8_t *taints = checker_of(block)->shared_taints.items + shared_start(block, &group->place);
+        if (size == 4)
+            return stores ? try_shared(taints, group, 4, true) : try_shared(taints, group, 4, false);
+        return size == 1   ? try_shared(taints, group, 1, stores)
+               : size == 2 ? try_shared(taints, group, 2, stores)
+                           : try_shared(taints, group, MAX(size, 8), stores);
+    }
+    if (stores)
+        group_set_written(group, size);
+    return stores || group_is_written(group, size);
+}
+
+void unwritten_access(Warp *warp, const Op *op, const AccessGroup *group)
+{
+    uint32_t size = op->access.size;
+    AccessPiece piece = { warp, op, first_lane(group->lanes), group->place, MIN(size, 4) };
+    bool brings_taints = op->code != OP_LOAD && tainted_lanes(warp, op, SOURCE_B) & group->lanes;
+    if (place_straddles_rows(&group->place, size))
+        piece.size = 1;
+    else if (!brings_taints && try_clean(&piece, group, op->code == OP_STORE))
+        return;
+    FOR_EACH_BIT (lane, group->lanes) {
+        piece.lane = lane;
+        piece.place = group_place(group, lane);
+        follow_lane(piece, size, false);
     }
 }

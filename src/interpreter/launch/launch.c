@@ -34,15 +34,14 @@ void machine_destroy(Machine *machine)
     free(machine);
 }
 
-uint64_t machine_block_footprint(const Machine *machine, const MachineKernel *kernel,
-                                 uint32_t threads, uint32_t dynamic_shared)
+uint64_t machine_block_bytes(const MachineKernel *kernel, uint32_t threads, uint32_t dynamic_shared)
 {
     uint64_t shared = (uint64_t)kernel->info.shared_size + dynamic_shared,
              warps = divide_up(threads, LANES),
              rows = warps * (kernel->warp_rows + kernel->frame_rows);
-    uint64_t checks = sizeof(Checker) + shared * sizeof(SharedByte) + rows * sizeof(Taints);
+    uint64_t checks = sizeof(Checker) + shared * CHECK_BYTES_PER_SHARED_BYTE + rows * sizeof(Taints);
     return sizeof(ThreadBlock) + shared + warps * sizeof(Warp) + rows * sizeof(LaneRow) +
-           (machine->options.check ? checks : 0);
+           (kernel->code->mode == CODE_CHECKED ? checks : 0);
 }
 
 static void fill_thread_rows(Machine *machine, Dim3 block)
@@ -127,14 +126,23 @@ bool machine_launch(Machine *machine, const MachineLaunch *request, MachineAcces
     Launch launch = { .machine = machine,
                       .kernel = kernel,
                       .grid = request->grid,
-                      .block_count = dim3_total(request->grid),
+                      .block = request->block,
+                      .chosen_blocks = request->blocks,
+                      .block_count = request->blocks ? request->block_count : dim3_total(request->grid),
                       .thread_count = (uint32_t)dim3_total(request->block),
                       .shared_size = dynamic->offset + dynamic->size,
                       .cooperative = request->cooperative,
-                      .observer = machine->options.check ? &checker_observer : NULL,
+                      .observer = request->observer,
+                      .observer_state = request->observer_state,
                       .start_time = os_nanoseconds(),
                       .err = err,
                       .access = access,
                       .failed_block = NO_BLOCK };
-    return workers_run(&launch);
+    if (kernel->code->mode == CODE_PLAIN || kernel->code->mode == CODE_OBSERVED)
+        return workers_run(&launch);
+    if (!check_begin(&launch, request))
+        return FAIL_NO_MEMORY(err);
+    bool ok = workers_run(&launch);
+    check_end(&launch, ok ? request->footprint : NULL);
+    return ok;
 }

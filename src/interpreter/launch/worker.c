@@ -10,6 +10,8 @@
 
 enum {
     HELP_DELAY_NANOSECONDS = 30000,
+    /* A short observed launch runs its blocks in order, so that its report is always the same. */
+    OBSERVED_HELP_DELAY_NANOSECONDS = 3000000,
     MAX_CLAIM = 128,
     CLAIMS_PER_SHARE = 256, /* claims shrink with the blocks left, so workers end together */
     /* Only a cooperative launch guarantees that its blocks run at once. Other kernels rely on it in
@@ -83,9 +85,12 @@ static void help_with_launch(void *launch, int helper)
 static void seek_help(LaunchWorker *worker)
 {
     Launch *launch = worker->launch;
+    uint64_t delay = launch->observer && !launch->kernel->watched_twin
+                         ? OBSERVED_HELP_DELAY_NANOSECONDS
+                         : HELP_DELAY_NANOSECONDS;
     if (worker != launch->machine->workers[0] || launch->has_asked_for_help ||
         launch->next_block >= launch->block_count ||
-        os_nanoseconds() - launch->start_time < HELP_DELAY_NANOSECONDS)
+        os_nanoseconds() - launch->start_time < delay)
         return;
     launch->has_asked_for_help = true;
     os_thread_pool_start(&launch->machine->helpers, os_core_count() - 1,
@@ -116,7 +121,8 @@ static bool claim_block(LaunchWorker *worker, uint64_t *number)
         worker->next_block = first;
         worker->end_block = MIN(first + worker->claim_size, launch->block_count);
     }
-    *number = worker->next_block++;
+    uint64_t position = worker->next_block++;
+    *number = launch->chosen_blocks ? launch->chosen_blocks[position] : position;
     return true;
 }
 

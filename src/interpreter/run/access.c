@@ -4,6 +4,7 @@
 
 #include "interpreter/run/fault.h"
 #include "interpreter/run/observer.h"
+#include "interpreter/simd.h"
 
 #include <inttypes.h>
 
@@ -19,7 +20,7 @@ static MemoryPlace shared_place(const ThreadBlock *block, uint64_t address)
                           .variable = shared->variable };
 }
 
-static MemoryPlace range_place(const MappedRange *range, uint64_t address)
+inline MemoryPlace range_place(const MappedRange *range, uint64_t address)
 {
     uint64_t size = range_size(range);
     if (!range->address)
@@ -186,7 +187,9 @@ static __attribute__((cold, noinline)) void refuse(Warp *warp, const Op *op, uin
     fault_access(warp, op, lane, &place, op->access, op->code != OP_LOAD);
 }
 
-bool access_lane(Warp *warp, const Op *op, uint32_t lane, MemoryPlace *place)
+/* Returns false if the lane's access is not valid. */
+static ALWAYS_INLINE bool resolve_lane(const Warp *warp, const Op *op, uint32_t lane,
+                                       MemoryPlace *place)
 {
     uint64_t address = read_lane(warp, op, SOURCE_A, lane) + (uint64_t)op->immediate;
     if (op->access.space == PTX_SHARED)
@@ -194,17 +197,60 @@ bool access_lane(Warp *warp, const Op *op, uint32_t lane, MemoryPlace *place)
     else if (op->access.space == PTX_LOCAL && address <= UINT32_MAX)
         address |= LOCAL_WINDOW;
     *place = place_of(warp, lane, address);
-    if (judge_access(place, op->access.size, op->code != OP_LOAD) != ACCESS_GOOD ||
-        (!place->range && !can_reach(op, place->space))) {
+    AccessVerdict verdict = judge_access(place, op->access.size, op->code != OP_LOAD);
+    /* Unoptimised code keeps in memory what would be in registers, where alignment means nothing. */
+    if (verdict == ACCESS_MISALIGNED && place->space == PTX_LOCAL &&
+        warp->kernel->code->mode == CODE_CHECKED)
+        verdict = ACCESS_GOOD;
+    return verdict == ACCESS_GOOD &&
+           (place->range || can_reach(op, place->space));
+}
+
+/* The lanes whose word is from `lowest` to `highest`, and a multiple of `size` from `lowest`. */
+static uint32_t lanes_within(const LaneRow *row, uint32_t lowest, uint32_t highest, uint32_t size)
+{
+    uint32_t lanes = 0;
+    FOR_EACH_VECTOR (first) {
+        Vector distance = vector_load(&row->lanes[first]) - lowest;
+        lanes |= vector_signs((Vector)((distance <= highest - lowest) &
+                                       ((distance & (size - 1)) == 0)))
+                 << first;
+    }
+    return lanes;
+}
+
+bool access_next_group(const Warp *warp, const Op *op, AccessGroup *group)
+{
+    const MemoryPlace *place = &group->place;
+    uint32_t lanes = group->left, lane = lanes ? first_lane(lanes) : 0;
+    if (!lanes || !resolve_lane(warp, op, lane, &group->place))
+        return false;
+    const LaneRow *addresses = group->addresses = operand_rows(warp, op, SOURCE_A);
+    uint32_t low = addresses->lanes[lane], size = op->access.size;
+    uint64_t before = (uint64_t)place->offset, after = place->object_size - before - size;
+    uint32_t lowest = low - ((uint32_t)MIN(before, low) & ~(size - 1));
+    uint32_t highest = low + (uint32_t)MIN(after, UINT32_MAX - low);
+    if (!row_is_all(addresses, low))
+        lanes &= lanes_within(addresses, lowest, highest, size);
+    if (op->rows[SOURCE_A] > 1 && !row_is_all(&addresses[1], addresses[1].lanes[lane]))
+        lanes &= row_lanes_equal(&addresses[1], addresses[1].lanes[lane]);
+    if (place->space == PTX_LOCAL && local_descriptor(place->address))
+        lanes = rows_like_first(&warp->stack[local_descriptor(place->address)], lanes);
+    group->origin = before - low;
+    group->lanes = lanes;
+    group->left ^= lanes;
+    return true;
+}
+
+bool access_lane(Warp *warp, const Op *op, uint32_t lane, MemoryPlace *place)
+{
+    if (!resolve_lane(warp, op, lane, place)) {
         refuse(warp, op, lane, place);
         return false;
     }
     if (place->range && warp->ranges == &stall_no_ranges)
         stall_note_access(warp, op, place->range);
-    if (!warp->observer)
-        return true;
-    warp->observer->access(warp, op, lane, place, op->access.size);
-    return !warp->worker->is_halted;
+    return true;
 }
 
 uint64_t access_read(Warp *warp, const Op *op, uint32_t lane, uint64_t address, uint32_t size)
@@ -217,12 +263,22 @@ uint64_t access_read(Warp *warp, const Op *op, uint32_t lane, uint64_t address, 
         fault_access(warp, op, lane, &place, access, false);
         return 0;
     }
-    if (warp->observer)
-        warp->observer->access(warp, op, lane, &place, size);
+    OBSERVE(warp->observer, print, warp, op, lane, &place, size);
     LaneRow words[2];
     words[1].lanes[lane] = 0;
     move_words(place_host(&place), word_stride(&place), words, lane, size, false);
     return read_wide(words, lane);
+}
+
+static __attribute__((cold, noinline)) void move_bytes(MemoryPlace place, LaneRow *rows,
+                                                       uint32_t lane, uint32_t size, bool stores)
+{
+    if (!stores)
+        rows->lanes[lane] = 0;
+    for (uint32_t i = 0; i < size; i++, place.offset++) {
+        char *in_register = (char *)&rows[i / 4].lanes[lane] + i % 4, *host = place_host(&place);
+        *(stores ? host : in_register) = *(stores ? in_register : host);
+    }
 }
 
 static const Op *move_lanes(Warp *warp, const Op *op, LaneRow *data, bool stores)
@@ -233,7 +289,9 @@ static const Op *move_lanes(Warp *warp, const Op *op, LaneRow *data, bool stores
             return warp_halt(warp, op);
         /* Blocks on different host threads exchange 64-bit flags, so those must not be torn. */
         char *host = place_host(&place);
-        if (op->access.size != 8 || place.space != PTX_GLOBAL)
+        if (place_straddles_rows(&place, op->access.size))
+            move_bytes(place, data, lane, op->access.size, stores);
+        else if (op->access.size != 8 || place.space != PTX_GLOBAL)
             move_words(host, word_stride(&place), data, lane, op->access.size, stores);
         else if (stores)
             __atomic_store_n((uint64_t *)host, read_wide(data, lane), __ATOMIC_RELAXED);

@@ -32,9 +32,10 @@ static inline const SharedVariable *shared_variable_at(const MachineKernel *kern
                 .items[(address >> kernel->shared_window_bits) & (kernel->shared.count - 1)];
 }
 
-/* These two resolve a generic address. They do not check it; judge_access does. */
+/* These three resolve a generic address. They do not check it; judge_access does. */
 MemoryPlace place_of(const Warp *warp, uint32_t lane, uint64_t address);
 MemoryPlace nonlocal_place_of(const ThreadBlock *block, uint64_t address);
+MemoryPlace range_place(const MappedRange *range, uint64_t address);
 AccessVerdict judge_access(const MemoryPlace *place, uint32_t size, bool writes);
 
 /* Returns the host address of a valid access. Its later words are word_stride bytes apart. */
@@ -44,6 +45,12 @@ static inline char *place_host(const MemoryPlace *place)
         return place->base + place->offset;
     size_t offset = place->stack_offset + (size_t)place->offset;
     return place->base + offset / 4 * sizeof(LaneRow) + offset % 4;
+}
+
+/* Whether an access must go byte by byte. Only checked code can make such an access. */
+static inline bool place_straddles_rows(const MemoryPlace *place, uint32_t size)
+{
+    return place->space == PTX_LOCAL && place->address & (MIN(size, 4) - 1);
 }
 
 static inline size_t word_stride(const MemoryPlace *place)
@@ -70,6 +77,35 @@ move_words(char *host, size_t stride, LaneRow *rows, uint32_t lane, uint32_t siz
 
 /* Resolves and checks one lane of a load, store or atomic. Returns false after a fault. */
 bool access_lane(Warp *warp, const Op *op, uint32_t lane, MemoryPlace *place);
+
+/* Some lanes of a load, store or atomic, whose accesses are all valid and within one object. */
+typedef struct {
+    MemoryPlace place; /* of the first of the lanes */
+    uint32_t lanes;
+    uint32_t left; /* the active lanes that no group has had yet */
+    uint64_t origin;
+    const LaneRow *addresses;
+} AccessGroup;
+
+/* Start with `left` set to the active lanes. Returns false when none is left, or if the next lane's
+ * access is not valid, which the operation itself will report. */
+bool access_next_group(const Warp *warp, const Op *op, AccessGroup *group);
+
+/* Returns a lane's offset within the group's object. */
+static inline uint64_t group_offset(const AccessGroup *group, uint32_t lane)
+{
+    return group->origin + group->addresses->lanes[lane];
+}
+
+static inline MemoryPlace group_place(const AccessGroup *group, uint32_t lane)
+{
+    MemoryPlace place = group->place;
+    place.offset = (int64_t)group_offset(group, lane);
+    place.address += (uint64_t)(place.offset - group->place.offset);
+    if (place.space == PTX_LOCAL)
+        place.base += (lane - first_lane(group->lanes)) * sizeof(uint32_t);
+    return place;
+}
 
 /* Reads up to 8 bytes for printf or assert. Returns 0 if it faults, or if the worker has halted. */
 uint64_t access_read(Warp *warp, const Op *op, uint32_t lane, uint64_t address, uint32_t size);

@@ -14,6 +14,32 @@ static bool reserve_shared(ThreadBlock *block, uint32_t size)
     return block->shared != NULL;
 }
 
+static bool start_observing(ThreadBlock *block)
+{
+    const Observer *observer = block->observer = block->worker->launch->observer;
+    if (block->observer_state && block->free_state != observer->free_state) {
+        block->free_state(block->observer_state);
+        block->observer_state = NULL;
+    }
+    block->free_state = observer->free_state;
+    return !observer->start_block || observer->start_block(block);
+}
+
+const Op *observe_from(Warp *warp, const Op *op)
+{
+    ThreadBlock *block = warp->block;
+    if (!start_observing(block)) {
+        block->observer = NULL;
+        worker_fail_no_memory(block->worker);
+        return warp_halt(warp, op);
+    }
+    ptrdiff_t position = op - warp->kernel->ops.items;
+    FOR_EACH_BIT (index, block->live)
+        if (block->warps[index])
+            warp_switch_to_twin(block->warps[index]);
+    return warp_run_observed(warp, warp->kernel->ops.items + position);
+}
+
 ThreadBlock *block_start(LaunchWorker *worker, uint64_t number)
 {
     const Launch *launch = worker->launch;
@@ -22,9 +48,10 @@ ThreadBlock *block_start(LaunchWorker *worker, uint64_t number)
         return NULL;
     worker->spare_blocks = block->next;
     block->worker = worker;
-    block->observer = launch->observer;
+    block->observer = NULL;
+    block->number = number;
     if (!reserve_shared(block, launch->shared_size) ||
-        (block->observer && !block->observer->start_block(block))) {
+        (launch->observer && !launch->kernel->watched_twin && !start_observing(block))) {
         block_destroy(block);
         return NULL;
     }
@@ -35,7 +62,6 @@ ThreadBlock *block_start(LaunchWorker *worker, uint64_t number)
     row_fill(&block->rows[BLOCK_INDEX], (uint32_t)(number % launch->grid.x));
     row_fill(&block->rows[BLOCK_INDEX + 1], line % launch->grid.y);
     row_fill(&block->rows[BLOCK_INDEX + 2], line / launch->grid.y);
-    block->number = number;
     block->live = block->runnable =
         UINT32_MAX >> (MAX_WARPS - divide_up(launch->thread_count, LANES));
     block->next = NULL;
@@ -84,7 +110,7 @@ void block_end(ThreadBlock *block)
 void block_destroy(ThreadBlock *block)
 {
     if (block->observer_state)
-        block->observer->free_state(block->observer_state);
+        block->free_state(block->observer_state);
     free(block->shared);
     free(block);
 }
@@ -131,8 +157,7 @@ static bool is_full(const ThreadBlock *block, const Barrier *barrier)
 static void open_barrier(ThreadBlock *block, uint32_t id)
 {
     Barrier *barrier = &block->barriers[id];
-    if (block->observer)
-        block->observer->open_barrier(block, id);
+    OBSERVE(block->observer, open_barrier, block, id);
     FOR_EACH_BIT (index, barrier->voters ? barrier->waiting : 0) {
         row_fill(&block->warps[index]->stack[WARP_ANSWER], barrier->votes);
         row_fill(&block->warps[index]->stack[WARP_ASKED], barrier->voters);
@@ -155,8 +180,7 @@ static void arrive(ThreadBlock *block, Warp *warp)
         barrier->votes += (uint32_t)__builtin_popcount(wait->votes);
         barrier->voters += (uint32_t)__builtin_popcount(wait->lanes);
     }
-    if (block->observer)
-        block->observer->reach_barrier(warp);
+    OBSERVE(block->observer, reach_barrier, warp);
     if (wait->kind == BARRIER_ARRIVE)
         block->runnable |= 1U << warp->index;
     else
@@ -210,7 +234,6 @@ bool block_run(ThreadBlock *block)
             return false;
     if (block->live && !worker->is_halted)
         fault_deadlock(block);
-    if (block->observer)
-        block->observer->end_block(block);
+    OBSERVE(block->observer, end_block, block);
     return true;
 }

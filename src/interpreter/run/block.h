@@ -15,8 +15,10 @@ struct Launch {
     Machine *machine;
     const MachineKernel *kernel;
     const Observer *observer; /* may be NULL */
-    Dim3 grid;
-    uint64_t block_count;
+    void *observer_state;
+    Dim3 grid, block;
+    const uint64_t *chosen_blocks; /* see MachineLaunch.blocks */
+    uint64_t block_count;          /* of those that run */
     uint32_t thread_count; /* in a block */
     uint32_t shared_size;
     bool cooperative;
@@ -46,8 +48,9 @@ struct ThreadBlock {
     Barrier barriers[BARRIER_COUNT];
     char *shared;
     uint32_t shared_capacity;
-    const Observer *observer; /* the launch's */
+    const Observer *observer; /* the launch's, or NULL until observe_from */
     void *observer_state;
+    void (*free_state)(void *state);
     ThreadBlock *next;
     Stall stall;
 };

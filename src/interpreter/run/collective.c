@@ -23,9 +23,7 @@ static void answer(Warp *warp, CollectiveKind kind, CollectiveInputs in, uint32_
                    uint32_t group)
 {
     LaneRow *answers = &warp->stack[WARP_ANSWER];
-    if (warp->observer)
-        warp->observer->collective(warp, lanes, group,
-                                   kind == COLLECTIVE_SHUFFLE ? in.details : NULL);
+    OBSERVE(warp->observer, collective, warp, kind, lanes, group, in.details);
     switch (kind) {
     case COLLECTIVE_SHUFFLE:
         shuffle(answers, in.offers, in.details, lanes, group);
@@ -53,7 +51,7 @@ static uint32_t group_of(const Warp *warp, const LaneRow *members, uint32_t lane
     return (members->lanes[lane] & warp->live) | 1U << lane;
 }
 
-void collective_release(Warp *warp)
+static void release_groups(Warp *warp, bool may_disagree)
 {
     const LaneRow *members = &warp->stack[WARP_MEMBERS], *kinds = &warp->stack[WARP_KIND];
     CollectiveInputs in = { &warp->stack[WARP_OFFER], &warp->stack[WARP_DETAIL] };
@@ -61,13 +59,22 @@ void collective_release(Warp *warp)
     for (uint32_t left = warp->at_collective, lanes; left; left ^= lanes) {
         uint32_t lane = first_lane(left), group = group_of(warp, members, lane);
         lanes = rows_like_first(kinds, left);
-        if (group & ~warp->at_collective)
+        if (group & ~(may_disagree ? warp->at_collective : lanes))
             continue;
         answer(warp, (CollectiveKind)kinds->lanes[lane], in, lanes, group);
         released |= lanes;
     }
     warp->at_collective ^= released;
     warp->blocked ^= released;
+}
+
+/* Lanes that disagree on the kind or the mask go on only when nothing else can. Until then, some
+ * may be waiting for an earlier collective, after which they will join the others. */
+void collective_release(Warp *warp)
+{
+    release_groups(warp, false);
+    if (warp->blocked == warp->live && !warp->parked)
+        release_groups(warp, true);
 }
 
 /* a: the offer; b: the detail; c: the mask of members. The immediate is the CollectiveKind. */
@@ -87,7 +94,7 @@ const Op *run_collective(Warp *warp, const Op *op)
     row_copy_lanes(&warp->stack[WARP_MEMBERS], members, active);
     warp->at_collective |= active;
     const Op *next = warp_block(warp, op + 1);
-    collective_release(warp);
+    release_groups(warp, false);
     return next;
 }
 

@@ -7,23 +7,31 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+static void append_index(Error *err, const char *what, Dim3 extent, uint64_t number)
+{
+    error_append(err, "%s (%u, %u, %u)", what, (uint32_t)(number % extent.x),
+                 (uint32_t)(number / extent.x % extent.y), (uint32_t)(number / extent.x / extent.y));
+}
+
+void describe_thread(Error *err, Dim3 grid, Dim3 block, uint64_t block_number, uint32_t thread)
+{
+    append_index(err, "block", grid, block_number);
+    append_index(err, ", thread", block, thread);
+}
+
 void fault_append_thread(LaunchWorker *worker, uint32_t thread)
 {
-    const LaneRow *index = &worker->launch->machine->thread_rows[thread / LANES][THREAD_INDEX];
-    uint32_t lane = thread % LANES;
-    error_append(&worker->error, "thread (%u, %u, %u)", index[0].lanes[lane], index[1].lanes[lane],
-                 index[2].lanes[lane]);
+    append_index(&worker->error, "thread", worker->launch->block, thread);
 }
 
 void fault_at(ThreadBlock *block, const Op *users_op, uint32_t thread, const char *what)
 {
     LaunchWorker *worker = block->worker;
-    const LaneRow *index = &block->rows[BLOCK_INDEX];
+    const Launch *launch = worker->launch;
     error_set(&worker->error, ERROR_FAULT, "%s", what);
-    source_append_site(&worker->error, worker->launch->kernel, users_op->site);
-    error_append(&worker->error, ", block (%u, %u, %u), ", index[0].lanes[0], index[1].lanes[0],
-                 index[2].lanes[0]);
-    fault_append_thread(worker, thread);
+    source_append_site(&worker->error, launch->kernel, users_op->site);
+    error_append(&worker->error, ", ");
+    describe_thread(&worker->error, launch->grid, launch->block, block->number, thread);
     worker->access = (MachineAccess){ 0 };
     worker_fail(worker);
 }
@@ -67,16 +75,17 @@ static void append_object(Error *err, const MachineKernel *kernel, const MemoryP
 }
 
 /* PTX declares arrays as bytes, so elements are counted in the type that was accessed. */
-void fault_append_place(LaunchWorker *worker, const MemoryPlace *place, PtxType element_type)
+void describe_place(Error *err, MachineAccess *access, const MachineKernel *kernel, const MemoryPlace *place, PtxType element_type)
 {
     const MappedRange *range = place->range;
     if (range || place->space == PTX_GENERIC)
-        worker->access.address = place->address;
+        access->address = place->address;
     if (place->space == PTX_GENERIC || (range && !range->is_mapped))
         return;
     if (range && range->kind == RANGE_ARRAY) {
-        worker->access.range_address = range->address;
-        worker->access.range_size = place->object_size;
+        access->range_address = range->address;
+        access->range_size = place->object_size;
+        access->name_position = strlen(err->message);
         return;
     }
     int64_t element_size = ptx_type_size(element_type);
@@ -84,17 +93,15 @@ void fault_append_place(LaunchWorker *worker, const MemoryPlace *place, PtxType 
         element_size = 1;
     const char *unit = element_size > 1 ? "element" : "byte";
     uint64_t count = place->object_size / (uint64_t)element_size;
-    error_append(&worker->error, ": %s %" PRId64 " of ", unit, place->offset / element_size);
-    append_object(&worker->error, worker->launch->kernel, place);
-    error_append(&worker->error, ", which has %" PRIu64 " %s%s", count, unit,
+    error_append(err, ": %s %" PRId64 " of ", unit, place->offset / element_size);
+    append_object(err, kernel, place);
+    error_append(err, ", which has %" PRIu64 " %s%s", count, unit,
                  count == 1 ? "" : "s");
 }
 
-/* A blocked path points just past the operation that it waits at. */
-static const Op *waiting_op(Warp *warp, const Path *path)
+void fault_append_place(LaunchWorker *worker, const MemoryPlace *place, PtxType element_type)
 {
-    warp->frame = path->frame;
-    return warp_users_op(warp, path->op - 1, first_lane(path->lanes));
+    describe_place(&worker->error, &worker->access, worker->launch->kernel, place, element_type);
 }
 
 static bool append_other_waiter(ThreadBlock *block, const Op *first)
@@ -103,7 +110,7 @@ static bool append_other_waiter(ThreadBlock *block, const Op *first)
     FOR_EACH_BIT (index, block->live) {
         Warp *warp = block->warps[index];
         for (const Path *path = warp->paths; path < warp->paths + warp->path_count; path++) {
-            const Op *op = waiting_op(warp, path);
+            const Op *op = warp_waiting_op(warp, path, first_lane(path->lanes));
             if (op == first)
                 continue;
             error_append(&worker->error, ": ");
@@ -127,7 +134,7 @@ void fault_deadlock(ThreadBlock *block)
     const Path *path = warp->paths;
     while (!(path->lanes >> first_lane(warp->live) & 1))
         path++;
-    const Op *op = waiting_op(warp, path);
+    const Op *op = warp_waiting_op(warp, path, first_lane(path->lanes));
     fault_at(block, op, thread_of(warp, first_lane(warp->live)), "barrier deadlock");
     if (!append_other_waiter(block, op))
         error_append(&block->worker->error, ": it waits for threads that will never arrive");
@@ -148,6 +155,8 @@ const Op *run_fault_if(Warp *warp, const Op *op)
                                     "its source must be aligned to the size of the copy" },
         [MISUSE_COPY_SIZE] = { "invalid cp.async", "its source is larger than the copy" },
         [MISUSE_MBARRIER_COUNT] = { "invalid mbarrier", "its count must be below 2^29" },
+        [MISUSE_DIVISION] = { "integer division by zero", "a GPU goes on, with any result" },
+        [MISUSE_NOT_FINITE] = { "NaN or infinity", "it was computed from finite numbers" },
     };
     uint32_t lanes = warp->active & ~row_lanes_equal(operand_rows(warp, op, SOURCE_A), 0);
     if (!lanes)

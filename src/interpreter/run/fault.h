@@ -18,3 +18,9 @@ void fault_append_thread(LaunchWorker *worker, uint32_t thread);
 /* Appends the variable and the element. For an array, whose name is not known here, it fills in the
  * launch's MachineAccess instead. */
 void fault_append_place(LaunchWorker *worker, const MemoryPlace *place, PtxType element_type);
+
+/* For a fault that no worker reports. The first appends "block (1, 0, 0), thread (5, 0, 0)". The
+ * second is as fault_append_place, and needs the kernel only for a local place. */
+void describe_thread(Error *err, Dim3 grid, Dim3 block, uint64_t block_number, uint32_t thread);
+void describe_place(Error *err, MachineAccess *access, const MachineKernel *kernel,
+                    const MemoryPlace *place, PtxType element_type);

@@ -99,8 +99,7 @@ const Op *run_alloca(Warp *warp, const Op *op)
         if (!reserve(warp, op, lane, end))
             return warp_halt(warp, op);
         write_wide(&warp->stack[descriptor], lane, size << 32 | 4 * start);
-        if (warp->observer)
-            warp->observer->allocate(warp, lane, start, end - start);
+        OBSERVE(warp->observer, allocate, warp, lane, start, end - start);
         LaneRow *result = operand_rows(warp, op, RESULT);
         write_wide(result, lane, local_address((uint32_t)descriptor, 4 * (uint32_t)start));
         result[2].lanes[lane] = (uint32_t)(end - base);

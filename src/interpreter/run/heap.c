@@ -6,9 +6,9 @@
 
 #define HEAP_SIZE ((size_t)1 << HEAP_SIZE_BITS)
 
-/* Address space for the heap and its unwritten flags. The last third is slack, for a racing thread
- * that pairs a range's old size with its new pointer. */
-#define RESERVED_SIZE (3 * HEAP_SIZE)
+/* Address space for the heap. The second half is slack, for a racing thread that pairs a range's old
+ * size with its new pointer. */
+#define RESERVED_SIZE (2 * HEAP_SIZE)
 
 /* Blocks are powers of two, of at least 16 bytes. Returns log2 of the smallest that fits. */
 static unsigned size_class(uint64_t size)
@@ -24,6 +24,9 @@ static uint64_t allocate(Machine *machine, uint64_t size)
         heap->memory = os_pages_alloc(RESERVED_SIZE);
     if (size > HEAP_SIZE || !heap->memory)
         return 0;
+    if (machine->options.check && !heap->written &&
+        !(heap->written = written_create(heap->memory, RESERVED_SIZE)))
+        return 0;
     unsigned bits = size_class(size);
     size_t offset = heap->used;
     if (heap->free_offsets[bits].count)
@@ -32,11 +35,11 @@ static uint64_t allocate(Machine *machine, uint64_t size)
         heap->used += 1ULL << bits;
     else
         return 0;
-    RangeRequest request = { .host = heap->memory + offset, .size = size, .kind = RANGE_HEAP };
-    if (machine->options.check) {
-        request.unwritten = (uint8_t *)heap->memory + HEAP_SIZE + offset;
-        memset(request.unwritten, UINT8_MAX, size);
-    }
+    RangeRequest request = {
+        .host = heap->memory + offset, .size = size, .kind = RANGE_HEAP, .written = heap->written
+    };
+    if (heap->written)
+        written_clear(heap->written, request.host, size);
     uint64_t address;
     Error ignored;
     if (!ranges_map(&machine->ranges, &request, &address, &ignored))
@@ -67,6 +70,7 @@ void heap_free(Heap *heap)
 {
     if (heap->memory)
         os_pages_free(heap->memory, RESERVED_SIZE);
+    written_destroy(heap->written);
     for (size_t i = 0; i < COUNT_OF(heap->free_offsets); i++)
         LIST_FREE(heap->free_offsets[i]);
 }

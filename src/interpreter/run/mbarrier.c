@@ -58,8 +58,7 @@ const Op *run_arrive(Warp *warp, const Op *op)
             return fault(warp, op, lane, "%s", mistake);
         Mbarrier after = after_arrival(before, count, flags);
         memcpy(place_host(&place), &after, sizeof after);
-        if (warp->observer)
-            warp->observer->reach_mbarrier(warp, lane, (uint32_t)place.address, flags,
+        OBSERVE(warp->observer, reach_mbarrier, warp, lane, (uint32_t)place.address, flags,
                                            after.phase != before.phase);
     }
     return op + 1;
@@ -78,8 +77,8 @@ const Op *run_test_phase(Warp *warp, const Op *op)
         if (!is_complete) {
             warp_spend_patience(warp, PATIENCE);
             stall_note_wait(warp, op, lane, mbarrier.pending);
-        } else if (warp->observer) {
-            warp->observer->pass_mbarrier(warp, (uint32_t)read_lane(warp, op, SOURCE_A, lane));
+        } else {
+            OBSERVE(warp->observer, pass_mbarrier, warp, (uint32_t)read_lane(warp, op, SOURCE_A, lane));
         }
     }
     return op + 1;

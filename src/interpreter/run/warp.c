@@ -37,7 +37,7 @@ static bool grow_rows(LaneRow **rows, size_t count, size_t wanted)
 
 static bool grow_stack(Warp *warp, uint32_t rows)
 {
-    size_t width = warp->observer ? warp->observer->shadow_rows : 0;
+    size_t width = warp->shadow_width;
     if ((width && !grow_rows(&warp->shadow, warp->stack_rows * width, rows * width)) ||
         !grow_rows(&warp->stack, warp->stack_rows, rows))
         return false;
@@ -61,7 +61,11 @@ static bool join_launch(Warp *warp, LaunchWorker *worker)
     warp->launch = worker->launch;
     warp->ranges = &worker->launch->machine->ranges;
     warp->worker = worker;
-    warp->observer = worker->launch->observer;
+    warp->observer = NULL;
+    uint32_t width = worker->launch->observer ? worker->launch->observer->shadow_rows : 0;
+    if (width != warp->shadow_width)
+        warp->stack_rows = 0; /* so that the stack and its shadow are made anew */
+    warp->shadow_width = width;
     warp->banks[BANK_CONSTANT] = (char *)kernel->constants;
     warp->banks[BANK_SCRATCH] = warp->result_banks[BANK_SCRATCH] = (char *)worker->scratch;
     warp->frame = kernel->warp_rows;
@@ -69,11 +73,40 @@ static bool join_launch(Warp *warp, LaunchWorker *worker)
     return warp_reserve_frame(warp, kernel->warp_rows);
 }
 
+static void clear_shadow(Warp *warp, size_t rows)
+{
+    if (warp->shadow_width)
+        memset(warp->shadow, 0, rows * warp->shadow_width * sizeof(LaneRow));
+}
+
+static __attribute__((noinline)) void follow_block(Warp *warp, const ThreadBlock *block)
+{
+    const MachineKernel *kernel = warp->launch->kernel;
+    warp->observer = block->observer;
+    warp->kernel = block->observer && kernel->watched_twin ? kernel->watched_twin : kernel;
+    if (block->observer)
+        clear_shadow(warp, kernel->warp_rows + kernel->frame_rows);
+}
+
+void warp_switch_to_twin(Warp *warp)
+{
+    const Op *from = warp->kernel->ops.items, *to = warp->kernel->watched_twin->ops.items;
+    follow_block(warp, warp->block);
+    clear_shadow(warp, warp->stack_rows);
+    for (uint32_t i = 0; i < warp->path_count; i++)
+        warp->paths[i].op = to + (warp->paths[i].op - from);
+    if (warp->next_op)
+        warp->next_op = to + (warp->next_op - from);
+    warp->limit = to + (warp->limit - from);
+}
+
 bool warp_start(Warp *warp, ThreadBlock *block, uint32_t index)
 {
     if (!warp->launch && !join_launch(warp, block->worker))
         return false;
     const Launch *launch = warp->launch;
+    if (launch->observer)
+        follow_block(warp, block);
     const MachineKernel *kernel = warp->kernel;
     warp->banks[BANK_BLOCK] = (char *)block->rows;
     warp->banks[BANK_THREAD] = (char *)launch->machine->thread_rows[index];
@@ -84,10 +117,6 @@ bool warp_start(Warp *warp, ThreadBlock *block, uint32_t index)
     warp->index = index;
     warp->next_op = kernel->ops.items;
     activate(warp, kernel->warp_rows, warp->live);
-    if (warp->shadow)
-        memset(warp->shadow, 0,
-               sizeof(LaneRow) * warp->observer->shadow_rows *
-                   (kernel->warp_rows + kernel->frame_rows));
     return true;
 }
 
@@ -138,13 +167,13 @@ static const Op *run_path(Warp *warp, const Op *op)
     return op;
 }
 
-static const Op *run_path_observed(Warp *warp, const Op *op)
+const Op *warp_run_observed(Warp *warp, const Op *op)
 {
-    do {
-        warp->observer->operation(warp, op);
-        op = op->run(warp, op);
-    } while (op < warp->limit && !warp->worker->is_halted);
-    return op;
+    Handler *step = warp->observer->step;
+    do
+        op = op->is_watched ? step(warp, op) : op->run(warp, op);
+    while (op < warp->limit && !warp->worker->is_halted);
+    return warp_pause(warp, op);
 }
 
 bool warp_run(Warp *warp)
@@ -153,7 +182,7 @@ bool warp_run(Warp *warp)
     warp->next_op = NULL;
     warp->limit = end_of_code(warp);
     for (op = op ? op : resume(warp); op; op = resume(warp)) {
-        op = warp->observer ? run_path_observed(warp, op) : run_path(warp, op);
+        op = warp->observer ? warp_run_observed(warp, op) : run_path(warp, op);
         if (warp->next_op)
             return true;
         if (!warp->live || warp->worker->is_halted)
@@ -161,8 +190,11 @@ bool warp_run(Warp *warp)
         if (warp->active)
             warp_suspend(warp, (Path){ op, warp->frame, warp->active });
         /* The lanes that a collective was waiting for may have exited instead. */
-        if (warp->blocked == warp->live && warp->at_collective)
+        if (warp->blocked == warp->live && warp->at_collective) {
             collective_release(warp);
+            if (warp->worker->is_halted)
+                break;
+        }
     }
     return false;
 }
@@ -222,6 +254,16 @@ const Op *warp_users_op(const Warp *warp, const Op *op, uint32_t lane)
         if (!best->site)
             best = op;
     }
+    return op;
+}
+
+/* A blocked path points just past the operation that it waits at. */
+const Op *warp_waiting_op(Warp *warp, const Path *path, uint32_t lane)
+{
+    uint32_t running_frame = warp->frame;
+    warp->frame = path->frame;
+    const Op *op = warp_users_op(warp, path->op - 1, lane);
+    warp->frame = running_frame;
     return op;
 }
 

@@ -19,7 +19,6 @@
 
 typedef struct ThreadBlock ThreadBlock;
 typedef struct Launch Launch;
-typedef struct Observer Observer;
 
 typedef struct {
     const Op *op;
@@ -62,8 +61,9 @@ struct Warp {
     uint32_t index; /* in the block */
 
     LaneRow *stack;
-    const Observer *observer; /* the launch's */
+    const Observer *observer; /* the block's */
     LaneRow *shadow;          /* see Observer.shadow_rows */
+    uint32_t shadow_width;    /* its rows for each row of the stack */
     uint32_t stack_rows;
     struct Warp *next_spare;
 
@@ -159,6 +159,10 @@ bool warp_start(Warp *warp, ThreadBlock *block, uint32_t index);
  * __syncthreads(), in which case its arrival is already recorded. */
 bool warp_run(Warp *warp);
 void warp_suspend(Warp *warp, Path path);
+/* Makes a started warp an observed one, which runs the kernel's watched twin. */
+void warp_switch_to_twin(Warp *warp);
+/* Runs the running path of an observed warp, from `op` until its turn ends. */
+const Op *warp_run_observed(Warp *warp, const Op *op);
 /* Grows, and may move, the stack to hold a frame at this row. Returns false if out of memory. */
 bool warp_reserve_frame(Warp *warp, uint32_t frame);
 
@@ -168,6 +172,8 @@ Path warp_caller(const Warp *warp, uint32_t frame, uint32_t lane);
 /* Returns the operation to name in a message: `op`, or if that is inside a toolkit function, the
  * user's call that led to it. */
 const Op *warp_users_op(const Warp *warp, const Op *op, uint32_t lane);
+/* The same for the operation at which a lane of a blocked path waits. */
+const Op *warp_waiting_op(Warp *warp, const Path *path, uint32_t lane);
 
 /* Gives each of `lanes` its partner's offer. Reading from a lane outside the group gives 0. */
 static inline void shuffle(LaneRow *answers, const LaneRow *offers, const LaneRow *partners,

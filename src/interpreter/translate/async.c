@@ -4,7 +4,7 @@
 #include "interpreter/translate/translator.h"
 
 static const MemoryAccess mbarrier_access = {
-    .space = PTX_SHARED, .type = PTX_B64, .size = 8, .flags = ACCESS_STRONG
+    .space = PTX_SHARED, .type = PTX_B64, .size = 8, .flags = ACCESS_STRONG | ACCESS_IN_BLOCK
 };
 
 static IrValue mbarrier_operand(Translator *t, size_t index)
@@ -147,7 +147,7 @@ static void translate_cp(Translator *t, UNUSED int variant)
         require_choice(t, "arrive");
         IrValue count = word(t, take(t, "noinc"));
         arrive(t, mbarrier_operand(t, 0), count, ARRIVAL_FOLLOWS_COPIES);
-    } else if (t->check) {
+    } else if (t->mode == CODE_CHECKED) {
         if (action != WAIT_GROUP)
             emit_bare(t, OP_COPIES_COMMIT, 0);
         if (action != COMMIT_GROUP)

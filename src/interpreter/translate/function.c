@@ -44,7 +44,9 @@ static void translate_instruction(Translator *t)
     uint32_t after = is_skipped ? new_label(t) : 0;
     if (is_skipped)
         EMIT_WITH(t, OP_BRANCH_UNLESS, after, read_operand(t, instruction->guard, PTX_PRED));
+    IrValue excuse = t->mode == CODE_CHECKED ? test_sources(t) : (IrValue){ 0 };
     rule->translate(t, rule->variant);
+    test_result(t, excuse);
     unsupported_if(t, t->modifier_count);
     if (is_skipped)
         emit_bare(t, OP_LABEL, after);

@@ -167,18 +167,24 @@ static void skip_cache_hints(Translator *t)
     while (take_choice(t, "nc ca cg cs lu wb wt L1::evict_normal L1::evict_unchanged "
                           "L1::evict_first L1::evict_last L1::no_allocate L2::evict_normal "
                           "L2::evict_first L2::evict_last L2::cache_hint L2::64B L2::128B "
-                          "L2::256B mmio weak cta gpu sys") >= 0)
+                          "L2::256B mmio weak gpu sys") >= 0)
         continue;
 }
 
 static MemoryAccess read_access(Translator *t, size_t data_index)
 {
-    enum { WEAK = -1, RELEASE, ACQUIRE_RELEASE };
+    enum { WEAK = -1, RELEASE, ACQUIRE_RELEASE, ACQUIRE, RELAXED };
     MemoryAccess access = { .space = (uint8_t)take_space(t), .type = (uint8_t)t->types[0] };
     int order = take_choice(t, "release acq_rel acquire relaxed volatile cv");
     access.flags = order == WEAK              ? 0
                    : order <= ACQUIRE_RELEASE ? ACCESS_STRONG | ACCESS_RELEASE
                                               : ACCESS_STRONG;
+    if (order == RELAXED || order == RELEASE)
+        access.flags |= ACCESS_RELAXED;
+    if (take(t, "cta"))
+        access.flags |= ACCESS_IN_BLOCK;
+    else if (access.flags & ACCESS_RELEASE)
+        t->kernel->has_device_fence = true;
     skip_cache_hints(t);
     unsigned count = 1U << (take_choice(t, "v2 v4 v8") + 1);
     unsigned size = count * ptx_type_size(t->types[0]);

@@ -26,7 +26,7 @@ static IrValue is_any(Translator *t)
 static void translate_barrier(Translator *t, UNUSED int variant)
 {
     take(t, "cta");
-    take(t, "aligned");
+    bool is_aligned = take(t, "aligned") || bytes_are(t->mnemonic, "bar");
     bool is_warp = take(t, "warp");
     BarrierKind kind = (BarrierKind)require_choice(t, "sync arrive red");
     IrValue zero = word(t, 0);
@@ -39,7 +39,9 @@ static void translate_barrier(Translator *t, UNUSED int variant)
     IrValue id = source(t, votes, PTX_U32);
     IrValue count = has_count ? source(t, votes + 1, PTX_U32) : zero;
     bool is_plain =
-        kind == BARRIER_SYNC && !has_count && id.is_literal && !literal_bits(t, id) && !t->check;
+        kind == BARRIER_SYNC && !has_count && id.is_literal && !literal_bits(t, id) && t->mode != CODE_CHECKED;
+    if (is_aligned && t->mode == CODE_CHECKED)
+        emit_bare(t, OP_SAME_BARRIER, 0);
     EMIT_WITH(t, is_plain ? OP_SYNC_THREADS : OP_BARRIER, kind, id, count,
               votes ? source(t, 2 + has_count, PTX_PRED) : zero);
     if (!votes)
@@ -109,8 +111,9 @@ static void translate_activemask(Translator *t, UNUSED int variant)
 static void translate_fence(Translator *t, UNUSED int variant)
 {
     take_choice(t, "sc acq_rel acquire release");
-    require_choice(t, take(t, "proxy") ? "alias" : "cta gl gpu sys");
-    emit_bare(t, OP_FENCE, 0);
+    bool is_wide = require_choice(t, take(t, "proxy") ? "alias" : "cta gl gpu sys") > 0;
+    t->kernel->has_device_fence |= is_wide;
+    emit_bare(t, OP_FENCE, is_wide ? FENCE_DEVICE : FENCE_BLOCK);
 }
 
 const InstructionRule sync_rules[] = {

@@ -1,7 +1,7 @@
 /* The translator, which turns PTX functions into the operations of operations.h.
  *
- * A rule for each mnemonic emits a few IrSteps over virtual registers. The passes at the end of
- * this file then order the steps, optimise them and give the registers rows. To add an instruction,
+ * A rule for each mnemonic emits a few IrSteps over virtual registers. The files of
+ * passes/ then order the steps, optimise them and give the registers rows. To add an instruction,
  * add a rule to its family's table, and an operation to operations.h if the existing ones cannot
  * express it.
  *
@@ -30,6 +30,7 @@ typedef struct {
     int64_t immediate; /* for a branch or a label, the label's number */
     MemoryAccess access;
     uint32_t site;
+    uint8_t taintable; /* as in Op */
 } IrStep;
 
 /* What is known about one of the PTX function's registers. */
@@ -72,12 +73,17 @@ typedef struct {
     LIST(DepotObject) depot_objects; /* by offset */
     IrValue carry;                   /* the carry flag, 0 or 1 */
     IrValue stack_top;               /* how many rows alloca has added to the frame */
+
+    struct { /* what mistakes.c knows of the call that is being made */
+        IrValue argument_excuse, result_excuse;
+        bool may_pass_pointer;
+    } call;
 } IrFunction;
 
 typedef struct {
     MachineKernel *kernel;
     const PtxModule *module;
-    bool check;
+    CodeMode mode;
     Error *err;
     jmp_buf on_failure;
     Arena arena;
@@ -264,6 +270,12 @@ void load_into(Translator *t, IrValue value, unsigned first_bit, IrStep load);
 void fault_if(Translator *t, IrValue word, Misuse misuse);
 void fault_if_misaligned(Translator *t, IrValue address, unsigned alignment, Misuse misuse);
 
+/* mistakes.c: call these before and after an instruction of checked code. The first returns an
+ * excuse for the second: a predicate that is true where the result may be a NaN or an infinity, or
+ * an absent value if it is not to be tested. */
+IrValue test_sources(Translator *t);
+void test_result(Translator *t, IrValue excuse);
+
 /* How to translate one mnemonic. Each family has a table of rules, ended by a NULL mnemonic. */
 typedef struct {
     const char *mnemonic;
@@ -275,12 +287,5 @@ extern const InstructionRule integer_rules[], bit_rules[], float_rules[], compar
     convert_rules[], video_rules[], memory_rules[], control_rules[], call_rules[], sync_rules[],
     matrix_rules[], async_rules[], texture_rules[];
 
-/* kernel.c: runs the passes. Returns NULL on failure, which kernel_destroy accepts. */
-MachineKernel *kernel_build(const MachineCode *code, const PtxFunction *entry, Error *err);
-void kernel_destroy(MachineKernel *kernel);
-
-/* function.c, layout.c, improve.c and allocate.c: the passes, in order */
+/* function.c: fills in t->function with the function's steps */
 void translate_function(Translator *t, const PtxFunction *source);
-void lay_out_steps(Translator *t);
-void improve_steps(Translator *t);
-void allocate_registers(Translator *t);

@@ -47,7 +47,7 @@ static void place_in_frame(Translator *t, const PtxVariable *variable, Storage *
     if (variable->space != PTX_LOCAL)
         return;
     t->function.local_size += (uint32_t)variable->size;
-    if (t->check)
+    if (t->mode == CODE_CHECKED)
         EMIT_WITH(t, OP_FORGET, rows, storage->first_row);
 }
 

@@ -6,8 +6,10 @@
 
 #include "interpreter/kernel.h"
 
-/* Sets `run` and `then` in one function's operations. `is_target` marks the targets of branches. */
-void choose_handlers(Op *ops, size_t count, const bool *is_target, bool check);
+/* Sets `run` and `then` in one function's operations. `is_target` marks the targets of branches.
+ * No handler runs into an operation that has `is_watched`. If `wrap` is not NULL, it sees each
+ * operation with its `run` set, and returns the handler to use. */
+void choose_handlers(Op *ops, size_t count, const bool *is_target, Handler *(*wrap)(const Op *));
 
 /* These return NULL if they have no handler for the operation. With `may_fuse`, the handler may
  * also do the operation that follows. */

@@ -1,6 +1,7 @@
 /* Builds a kernel, by running the passes on its entry function and every function it can call. */
+#include "interpreter/check/check.h"
 #include "interpreter/machine.h"
-#include "interpreter/translate/translator.h"
+#include "interpreter/passes/passes.h"
 #include "interpreter/vector/dispatch.h"
 
 static Op make_op(const Translator *t, const IrStep *step)
@@ -9,6 +10,7 @@ static Op make_op(const Translator *t, const IrStep *step)
               .immediate = step->immediate,
               .access = step->access,
               .site = step->site,
+              .taintable = step->taintable,
               .kept_lanes = step->operands[RESULT].bank == BANK_SCRATCH ? 0 : UINT32_MAX };
     for (int i = 0; i < OPERAND_COUNT; i++) {
         op.banks[i] = step->operands[i].bank;
@@ -20,6 +22,28 @@ static Op make_op(const Translator *t, const IrStep *step)
     if (step->code == OP_CALL || step->code == OP_ALLOCA)
         op.immediate = t->function.frame_rows;
     return op;
+}
+
+static void watch(Op *op, CodeMode mode)
+{
+    op->is_watched = mode == CODE_OBSERVED || check_must_watch(op);
+    op->access.flags &= ~ACCESS_FOLLOWED; /* or one handler would do several loads */
+}
+
+static void give_handlers(Translator *t, size_t first, const bool *is_target)
+{
+    Op *ops = &t->kernel->ops.items[first], *watched = ops;
+    size_t count = t->kernel->ops.count - first;
+    MachineKernel *twin = t->kernel->watched_twin;
+    if (twin) {
+        if (!LIST_RESERVE(twin->ops, first + count))
+            fail_no_memory(t);
+        watched = memcpy(&twin->ops.items[first], ops, count * sizeof *ops);
+        choose_handlers(ops, count, is_target, built_in_handler);
+    }
+    for (size_t i = 0; i < count && t->mode != CODE_PLAIN; i++)
+        watch(&watched[i], t->mode);
+    choose_handlers(watched, count, is_target, NULL);
 }
 
 static void append_ops(Translator *t)
@@ -48,7 +72,9 @@ static void append_ops(Translator *t)
         is_target[target - first] = true;
         op->immediate = (int64_t)target - (int64_t)i;
     }
-    choose_handlers(&kernel->ops.items[first], kernel->ops.count - first, is_target, t->check);
+    if (t->mode == CODE_CHECKED && kernel->ops.count >= MAX_CHECKED_OPS)
+        fail(t, "the kernel is too long to check");
+    give_handlers(t, first, is_target);
 }
 
 static void free_function(IrFunction *function)
@@ -66,8 +92,12 @@ static void add_function(Translator *t, const PtxFunction *source)
     t->instruction = NULL;
     t->site = 0;
     lay_out_steps(t);
-    if (!t->check)
+    if (t->mode == CODE_PLAIN || t->mode == CODE_BUILT_IN)
         improve_steps(t);
+    if (t->mode == CODE_CHECKED)
+        mark_unset_registers(t);
+    if (t->mode == CODE_CHECKED || t->mode == CODE_BUILT_IN)
+        find_taintable_operands(t);
     allocate_registers(t);
     append_ops(t);
     t->kernel->info.local_size = MAX(t->kernel->info.local_size, t->function.local_size);
@@ -105,6 +135,15 @@ static void reserve_first_items(Translator *t)
     PUSH_OR_FAIL(t, t->kernel->shared, (SharedVariable){ 0 });
 }
 
+/* Gives the twin all that the kernel has, except its operations. */
+static void finish_twin(MachineKernel *kernel)
+{
+    MachineKernel twin = *kernel;
+    twin.ops.items = kernel->watched_twin->ops.items;
+    twin.watched_twin = NULL;
+    *kernel->watched_twin = twin;
+}
+
 static bool translate_kernel(Translator *t)
 {
     if (setjmp(t->on_failure))
@@ -113,6 +152,8 @@ static bool translate_kernel(Translator *t)
     t->is_reached = scratch_alloc(t, t->module->functions.count, sizeof(bool));
     t->kernel->function_starts = calloc(t->module->functions.count, sizeof(uint32_t));
     if (!t->kernel->function_starts)
+        fail_no_memory(t);
+    if (t->mode == CODE_BUILT_IN && !(t->kernel->watched_twin = calloc(1, sizeof *t->kernel)))
         fail_no_memory(t);
     describe_entry(t);
     reach(t, t->kernel->function);
@@ -123,6 +164,8 @@ static bool translate_kernel(Translator *t)
     t->kernel->warp_rows = (uint32_t)round_up(t->kernel->warp_rows, t->kernel->frame_align);
     if (t->kernel->warp_rows + t->kernel->frame_rows > MAX_STACK_ROWS)
         fail(t, "the kernel needs too much local memory");
+    if (t->kernel->watched_twin)
+        finish_twin(t->kernel);
     return true;
 }
 
@@ -137,7 +180,7 @@ MachineKernel *kernel_build(const MachineCode *code, const PtxFunction *entry, E
         .code = code, .function = entry, .warp_rows = WARP_TRANSFER, .frame_align = MIN_FRAME_ALIGN
     };
     Translator t = {
-        .kernel = kernel, .module = &code->module, .check = code->machine->options.check, .err = err
+        .kernel = kernel, .module = &code->module, .mode = code->mode, .err = err
     };
     bool ok = translate_kernel(&t);
     free_function(&t.function);
@@ -158,6 +201,9 @@ void kernel_destroy(MachineKernel *kernel)
         ptx_body_free(&kernel->bodies.items[i]);
     LIST_FREE(kernel->bodies);
     LIST_FREE(kernel->ops);
+    if (kernel->watched_twin)
+        LIST_FREE(kernel->watched_twin->ops);
+    free(kernel->watched_twin);
     LIST_FREE(kernel->sites);
     LIST_FREE(kernel->locals);
     LIST_FREE(kernel->argument_words);

@@ -2,7 +2,7 @@
  * when they are first asked for. */
 #include "interpreter/machine.h"
 #include "interpreter/source.h"
-#include "interpreter/translate/translator.h"
+#include "interpreter/passes/passes.h"
 #include "os/float_mode.h"
 
 enum { VARIABLE_ALIGN = 256 };
@@ -89,14 +89,18 @@ static bool load(MachineCode *code, const char *ptx, size_t size, Error *err)
     return true;
 }
 
-bool machine_load(Machine *machine, const char *ptx, size_t size, MachineCode **out, Error *err)
+bool machine_load(Machine *machine, const MachineSource *source, MachineCode **out, Error *err)
 {
     MachineCode *code = calloc(1, sizeof *code);
     if (!code)
         return FAIL_NO_MEMORY(err);
     code->machine = machine;
+    if (source->is_observed)
+        code->mode = CODE_OBSERVED;
+    else if (machine->options.check)
+        code->mode = source->is_built_in ? CODE_BUILT_IN : CODE_CHECKED;
     OsFloatMode host_mode = os_float_mode_reset();
-    bool ok = load(code, ptx, size, err);
+    bool ok = load(code, source->ptx, source->size, err);
     os_float_mode_restore(&host_mode);
     if (ok)
         *out = code;

@@ -1,7 +1,7 @@
 /* Orders a function's basic blocks so that each loop's blocks are contiguous, and only a branch
  * that repeats a loop leads backward. A warp always runs the lanes that are earliest in the code,
  * so with this order lanes that diverge meet again at the first block that their paths share. */
-#include "interpreter/translate/translator.h"
+#include "interpreter/passes/passes.h"
 
 #define NONE UINT32_MAX
 

@@ -6,7 +6,7 @@
  * Any other register lives in the frame from its first use to its last, and throughout the loops
  * that contain those uses. */
 #include "interpreter/address.h"
-#include "interpreter/translate/translator.h"
+#include "interpreter/passes/passes.h"
 
 /* Steps and registers are numbered from 1 here, so that 0 can mean none. */
 typedef struct {

@@ -1,5 +1,5 @@
 /* Peephole optimisations, which rewrite the commonest sequences of steps into faster ones. */
-#include "interpreter/translate/translator.h"
+#include "interpreter/passes/passes.h"
 
 /* How many steps ahead an optimisation looks, and the most loads that are grouped. */
 enum { LOOK_AHEAD = 96, MAX_GROUP = 16 };

@@ -1,0 +1,16 @@
+/* The passes that turn a function's translated steps into operations. They fail as the translator's
+ * functions do. */
+#pragma once
+
+#include "interpreter/translate/translator.h"
+
+/* kernel.c: runs the passes. Returns NULL on failure, which kernel_destroy accepts. */
+MachineKernel *kernel_build(const MachineCode *code, const PtxFunction *entry, Error *err);
+void kernel_destroy(MachineKernel *kernel);
+
+/* In the order in which they run, after translate_function. The middle three are optional. */
+void lay_out_steps(Translator *t);
+void improve_steps(Translator *t);
+void mark_unset_registers(Translator *t);
+void find_taintable_operands(Translator *t);
+void allocate_registers(Translator *t);
