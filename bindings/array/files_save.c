@@ -76,8 +76,8 @@ int l_save(lua_State *L)
     int list = lua_gettop(L);
     saving.arrays = lua_newuserdatauv(L, saving.count * sizeof *saving.arrays, 0);
     for (size_t i = 0; i < saving.count; i++) {
-        lua_rawgeti(L, list, (lua_Integer)(2 * i + 1));
-        lua_rawgeti(L, list, (lua_Integer)(2 * i + 2));
+        lua_rawgeti(L, list, 2 * (lua_Integer)i + 1);
+        lua_rawgeti(L, list, 2 * (lua_Integer)i + 2);
         saving.arrays[i] =
             (NamedArray){ lua_tostring(L, -2), check_contents(L, array_check(L, -1)) };
         lua_pop(L, 2);

@@ -87,7 +87,10 @@ function T.test_complex_numbers_are_read_and_written_as_numpy_does()
   local array = gpu.read(fixture "complex.npy")
   local one = { re = 1, im = 0 }
   lu.assertEquals({ describe(array), array:table() }, { "complex64[2]", { one, one } })
-  lu.assertEquals(support.read_file(saved(array, "a.npy")), support.read_file(fixture "complex.npy"))
+  lu.assertEquals(
+    support.read_file(saved(array, "a.npy")),
+    support.read_file(fixture "complex.npy")
+  )
 end
 
 function T.test_versions_and_orders()

@@ -193,6 +193,7 @@ static bool check_array(const NamedArray *array, Error *err)
 /* This and the next function return NULL if memory runs out. */
 static json_t *format_tensor(const Contents *contents, size_t start)
 {
+    size_t end = start + contents->span.size;
     json_t *shape = json_array();
     for (int axis = 0; axis < contents->rank; axis++)
         if (json_array_append_new(shape, json_integer(contents->extents[axis]))) {
@@ -200,7 +201,7 @@ static json_t *format_tensor(const Contents *contents, size_t start)
             return NULL;
         }
     return json_pack("{s:s, s:o, s:[II]}", "dtype", code_of(contents->dtype), "shape", shape,
-                     "data_offsets", (json_int_t)start, (json_int_t)(start + contents->span.size));
+                     "data_offsets", (json_int_t)start, (json_int_t)end);
 }
 
 static char *format_header(const ArchiveSaving *saving, size_t *data_size)
