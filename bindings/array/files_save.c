@@ -2,20 +2,30 @@
 #include "bindings/array/files.h"
 
 #include "bindings/support/arguments.h"
+#include "core/order/checks.h"
 #include "formats/archives/archive.h"
 #include "formats/image.h"
 #include "formats/npy.h"
 
+/* Under --check, saving elements that nothing has written is an error, as reading them is. */
+static Contents check_contents_to_save(lua_State *L, const Array *array)
+{
+    Contents contents = check_contents(L, array);
+    Error err;
+    raise_unless(L, check_elements_written(contents.span, array->dtype->size, &err), &err);
+    return contents;
+}
+
 int l_array_save(lua_State *L)
 {
     check_argument_count(L, 2, "a:save(path)");
-    const Array *array = array_check(L, 1);
+    array_check_strided(L, 1);
     const char *path = check_text(L, 2, "the path");
     bool is_png = os_path_has_suffix(path, ".png");
     if (!is_png && !os_path_has_suffix(path, ".npy"))
         raise_message(L, "cannot save as '%s': the name must end in .npy or .png%s", path,
                       archive_format_of_path(path) ? "; use gpu.save(path, { name = a })" : "");
-    Contents contents = check_contents(L, array);
+    Contents contents = check_contents_to_save(L, array_check_contiguous_copy(L, 1));
     Error err;
     size_t clamped = 0;
     raise_unless(L,
@@ -32,8 +42,8 @@ int l_array_save(lua_State *L)
     return 0;
 }
 
-/* Pushes a list with each name of the table at `index`, followed by its array. Returns how many
- * arrays there are. The list keeps them alive whatever becomes of the table. */
+/* Pushes a list with each name of the table at `index`, followed by its array, made contiguous.
+ * Returns how many arrays there are. The list keeps them alive whatever becomes of the table. */
 static size_t push_named_arrays(lua_State *L, int index)
 {
     if (array_test_any(L, state_of(L), index))
@@ -47,6 +57,7 @@ static size_t push_named_arrays(lua_State *L, int index)
         if (!object_test(L, state_of(L), list + 2, CLASS_ARRAY))
             raise_message(L, "cannot save '%s': it must be an array, not %s", name,
                           describe_value(L, list + 2).text);
+        array_check_contiguous_copy(L, list + 2);
         lua_pushvalue(L, list + 1);
         lua_rawseti(L, list, ++length);
         lua_pushvalue(L, list + 2);
@@ -79,7 +90,7 @@ int l_save(lua_State *L)
         lua_rawgeti(L, list, 2 * (lua_Integer)i + 1);
         lua_rawgeti(L, list, 2 * (lua_Integer)i + 2);
         saving.arrays[i] =
-            (NamedArray){ lua_tostring(L, -2), check_contents(L, array_check(L, -1)) };
+            (NamedArray){ lua_tostring(L, -2), check_contents_to_save(L, array_check(L, -1)) };
         lua_pop(L, 2);
     }
     Error err;

@@ -129,6 +129,42 @@ function T.test_every_dtype_survives_a_round_trip()
   end
 end
 
+function T.test_views_are_saved_as_their_values()
+  local a = gpu.array(VALUES, "uint8")
+  local views = {
+    turned = a:permute { 2, 1 },
+    backwards = a[{ {}, { -1, 1, -2 } }],
+    repeated = a[2]:expand { 2, 3 },
+  }
+  local expected = summary {
+    turned = gpu.array({ { 0, 3 }, { 1, 12 }, { 2, 96 } }, "uint8"),
+    backwards = gpu.array({ { 2, 0 }, { 96, 3 } }, "uint8"),
+    repeated = gpu.array({ VALUES[2], VALUES[2] }, "uint8"),
+  }
+  for _, way in ipairs(WAYS) do
+    lu.assertEquals(summary(round_trip(views, way)), expected)
+  end
+  for _, path in ipairs { scratch .. "/view.npy", scratch .. "/view.png" } do
+    local read = {}
+    for name, view in pairs(views) do
+      view:save(path)
+      read[name] = gpu.read(path)
+    end
+    lu.assertEquals(summary(read), expected)
+  end
+  lu.assertFalse(views.turned.contiguous)
+end
+
+function T.test_check_refuses_to_save_what_was_never_written()
+  support.need_command()
+  local folder = support.folder()
+  for _, code in ipairs { "gpu.empty(4):save 'a.npy'", "gpu.save('a.npz', { a = gpu.empty(4) })" } do
+    local result = support.gpulua({ "--check", "-e", code }, { folder = folder })
+    support.assert_contains(result.err, "written")
+    lu.assertEquals({ result.code, listing(folder) }, { 1, "" })
+  end
+end
+
 -- A GPU stages these: one array takes several buffers, and the others share them in turn.
 function T.test_large_arrays_among_small_ones()
   local pattern = string.char(table.unpack(support.list_of(251, function(i)
