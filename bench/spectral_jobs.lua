@@ -11,9 +11,8 @@ local function first_number(array)
 end
 
 -- Every input is all ones, so the first number of each result is known.
-local function measure(job, expected, call, ...)
+local function measure(job, expected, call, a, b)
   local count = job:find "small" and SMALL_CALLS or LARGE_CALLS
-  local a, b = ...
   local result = harness.time_calls(job, count, function()
     return call(a, b)
   end)
@@ -38,6 +37,7 @@ return function()
 
   local square, heads = ones { 64, 1024, 1024 }, ones({ 8, 2048, 16, 64 }, "float16")
   measure("matmul_batch", 1024, gpu.matmul, square, square)
-  measure("matmul_heads", 64, gpu.matmul, heads:permute { 1, 3, 2, 4 }, heads:permute { 1, 3, 4, 2 })
+  local queries, keys = heads:permute { 1, 3, 2, 4 }, heads:permute { 1, 3, 4, 2 }
+  measure("matmul_heads", 64, gpu.matmul, queries, keys)
   measure("matmul_tiny", 4, gpu.matmul, ones { 1 << 20, 4, 4 }, ones { 1 << 20, 4, 4 })
 end

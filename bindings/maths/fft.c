@@ -9,7 +9,7 @@
 
 static void add_axis(lua_State *L, int index, const Array *array, FftAxes *axes)
 {
-    int axis = check_axis(L, index, array);
+    int axis = check_axis_of(L, index, array);
     for (int i = 0; i < axes->count; i++)
         if (axes->items[i] == axis)
             raise_message(L, "the axes name axis %d twice", axis + 1);

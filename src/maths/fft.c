@@ -6,6 +6,7 @@
 #include "core/memory/pool.h"
 #include "core/memory/strides.h"
 #include "core/order/work.h"
+#include "maths/copy.h"
 #include "maths/generator.h"
 #include "maths/scratch.h"
 #include "types/promote.h"
@@ -62,7 +63,8 @@ static bool swap_last_axes(const Maths *maths, const Array *from, int64_t outer,
     view_start(&source, &target.array);
     source.array = *from;
     source.strides = (Strides){ { rows * columns * size, size, columns * size } };
-    return scratch_copy(maths, &target.array, view_finish(&source), err);
+    return maths_assign(maths, &(Assignment){ .to = &target.array, .from = view_finish(&source) },
+                        err);
 }
 
 static bool transform_at_the_end(const Maths *maths, const FftShape *shape, const Array *in,

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "core/memory/allocation.h"
-#include "core/memory/array_write.h"
-#include "maths/maths.h"
+#include "core/memory/array.h"
 
 /* Allocates a contiguous array on the model's device, which borrows the model's dtype and extents.
  */
@@ -25,10 +24,4 @@ static inline void scratch_free(const Array *array)
 {
     if (array->buffer)
         buffer_release(array->buffer);
-}
-
-static inline bool scratch_copy(const Maths *maths, const Array *to, const Array *from, Error *err)
-{
-    return array_require_contiguous(to, "this", err) &&
-           array_require_contiguous(from, "this", err) && array_copy(to, from, maths->stream, err);
 }

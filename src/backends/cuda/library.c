@@ -46,7 +46,7 @@ static bool load(const BackendDevice *device, const CudaLibrary *library, void *
     return is_loaded ||
            FAIL(err, ERROR_UNAVAILABLE,
                 "this needs NVIDIA's lib%s, and none that suits the GPU and its driver was found; "
-                "install the CUDA toolkit, or pip install \"cuda-toolkit[%s]\" in NVRTC's version",
+                "install the CUDA toolkit, or pip install \"cuda-toolkit[nvrtc,%s]\"",
                 library->name, library->name);
 }
 

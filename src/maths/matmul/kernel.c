@@ -5,8 +5,7 @@
 #include "types/promote.h"
 
 #define TILE_SIDE 64
-#define NARROW_SIDE 8 /* an output with a side no longer than this would leave tiles nearly empty \
-                       */
+#define NARROW_SIDE 8 /* a result with a side this short would leave tiles nearly empty */
 #define WARP_THREADS 32
 #define LEAST_SPAN 4096 /* the fewest steps of the inner axis in one part of a split product */
 #define MOST_BATCH_AXES 4

@@ -1,6 +1,7 @@
 /* Chooses between cuBLAS and the kernel, and makes whatever copies the choice needs. */
 #include "maths/matmul/matmul.h"
 
+#include "maths/copy.h"
 #include "maths/matmul/product.h"
 #include "maths/scratch.h"
 
@@ -58,7 +59,7 @@ static bool multiply_copy(const Maths *maths, const Product *product, int which,
     const Array *const *arrays = product->arrays;
     Array copy = { 0 };
     bool ok = scratch_like(arrays[which], &copy, err) &&
-              scratch_copy(maths, &copy, arrays[which], err) &&
+              maths_assign(maths, &(Assignment){ .to = &copy, .from = arrays[which] }, err) &&
               matmul_compute(maths, which == OF_A ? &copy : arrays[OF_A],
                              which == OF_B ? &copy : arrays[OF_B], arrays[OF_OUT], err);
     scratch_free(&copy);
@@ -90,7 +91,7 @@ bool matmul_compute(const Maths *maths, const Array *a, const Array *b, const Ar
         return multiply(maths, a, b, out, err);
     Array result = { 0 };
     bool ok = scratch_like(out, &result, err) && multiply(maths, a, b, &result, err) &&
-              scratch_copy(maths, out, &result, err);
+              maths_assign(maths, &(Assignment){ .to = out, .from = &result }, err);
     scratch_free(&result);
     return ok;
 }
