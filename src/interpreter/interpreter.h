@@ -62,18 +62,17 @@ uint64_t machine_find_unwritten(Machine *machine, uint64_t address, uint64_t cou
 /* Like memmove, but an unwritten byte stays unwritten in the copy. Both spans must be mapped. */
 void machine_copy(Machine *machine, uint64_t to, uint64_t from, size_t size);
 
-typedef struct {
-    const char *ptx;
-    size_t size;
-    /* With `check`: its kernels are trusted and run at full speed, but what they compute from
-     * unwritten memory stays unwritten. */
-    bool is_built_in;
-    bool is_observed; /* its launches name an observer, and are not checked */
-} MachineSource;
-
 /* Reads a copy of the PTX and gives its variables memory, until machine_unload frees it all. */
-bool machine_load(Machine *machine, const MachineSource *source, MachineCode **out, Error *err);
+bool machine_load(Machine *machine, const char *ptx, size_t size, MachineCode **out, Error *err);
 void machine_unload(MachineCode *code);
+
+/* Call one of these, or neither, before looking for any of the code's kernels.
+ *
+ * Built-in kernels are trusted: with `check` they run at full speed and are never reported, but
+ * what they compute from unwritten memory stays unwritten. Observed kernels are not checked, and
+ * each launch of one names its own observer. */
+void machine_mark_built_in(MachineCode *code);
+void machine_mark_observed(MachineCode *code);
 
 /* Finds a .global or .const variable. */
 bool machine_find_global(MachineCode *code, const char *symbol, uint64_t *address, size_t *size,
@@ -114,7 +113,7 @@ typedef struct {
     /* After success, receives what checked code touched, or NULL. The caller frees it. */
     MachineFootprint **footprint;
 
-    const Observer *observer; /* for code that was loaded with is_observed */
+    const Observer *observer; /* for observed code */
     void *observer_state;
     /* If not NULL, only the blocks with these numbers run. They must be in rising order. */
     const uint64_t *blocks;

@@ -197,7 +197,7 @@ struct MachineKernel {
 typedef enum {
     CODE_PLAIN,
     CODE_CHECKED,
-    CODE_BUILT_IN, /* see MachineSource, on a machine that checks */
+    CODE_BUILT_IN, /* see machine_mark_built_in; only on a machine that checks */
     CODE_OBSERVED,
 } CodeMode;
 

@@ -142,11 +142,10 @@ static bool load(BackendDevice *device, const ObjectRecipe *recipe, BackendHandl
     if (!recipe->code.ptx)
         return FAIL(err, ERROR_UNAVAILABLE,
                     "a cubin runs only on a GPU; the CPU device needs CUDA source or PTX");
-    MachineSource source = { .ptx = recipe->code.ptx,
-                             .size = recipe->code.ptx_size,
-                             .is_built_in = recipe->code.is_built_in };
-    if (!machine_load(device->machine, &source, &code, err))
+    if (!machine_load(device->machine, recipe->code.ptx, recipe->code.ptx_size, &code, err))
         return false;
+    if (recipe->code.is_built_in)
+        machine_mark_built_in(code);
     *out = code;
     return true;
 }

@@ -89,24 +89,32 @@ static bool load(MachineCode *code, const char *ptx, size_t size, Error *err)
     return true;
 }
 
-bool machine_load(Machine *machine, const MachineSource *source, MachineCode **out, Error *err)
+bool machine_load(Machine *machine, const char *ptx, size_t size, MachineCode **out, Error *err)
 {
     MachineCode *code = calloc(1, sizeof *code);
     if (!code)
         return FAIL_NO_MEMORY(err);
     code->machine = machine;
-    if (source->is_observed)
-        code->mode = CODE_OBSERVED;
-    else if (machine->options.check)
-        code->mode = source->is_built_in ? CODE_BUILT_IN : CODE_CHECKED;
+    code->mode = machine->options.check ? CODE_CHECKED : CODE_PLAIN;
     OsFloatMode host_mode = os_float_mode_reset();
-    bool ok = load(code, source->ptx, source->size, err);
+    bool ok = load(code, ptx, size, err);
     os_float_mode_restore(&host_mode);
     if (ok)
         *out = code;
     else
         machine_unload(code);
     return ok;
+}
+
+void machine_mark_built_in(MachineCode *code)
+{
+    if (code->mode == CODE_CHECKED)
+        code->mode = CODE_BUILT_IN;
+}
+
+void machine_mark_observed(MachineCode *code)
+{
+    code->mode = CODE_OBSERVED;
 }
 
 void machine_unload(MachineCode *code)

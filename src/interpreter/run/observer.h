@@ -1,7 +1,7 @@
 /* How a tool, such as the checker, watches a launch.
  *
- * A launch has one observer or none (MachineLaunch.observer). Its code must have been loaded with
- * MachineSource.is_observed, unless the observer is the checker. Blocks run on several host threads
+ * A launch has one observer or none (MachineLaunch.observer). Its code must have been given to
+ * machine_mark_observed, unless the observer is the checker. Blocks run on several host threads
  * at once, but all the calls for one block come from one thread, in the order of the events.
  *
  * To stop the launch, a call reports a fault (fault.h) or calls worker_fail_no_memory. */
