@@ -92,13 +92,20 @@ function tests.test_thrusts_complex_numbers_and_random_engines()
     ["thrust::abs(thrust::complex<double>(3, 4))"] = 5,
     -- The first value of Park and Miller's generator is its multiplier.
     ["thrust::minstd_rand()()"] = 48271,
-    ["thrust::max(2, 3)"] = 3,
+    ["thrust::max(2, 3) + sizeof(thrust::device_ptr<char>)"] = 11,
   })
 end
 
 function tests.test_int64_t_is_long_where_a_source_needs_that()
   local before = "__device__ int f() { uint64_t x = 5; unsigned long *p = &x; return *p; }"
   assert_values(before, { ["f()"] = 5 })
+end
+
+function tests.test_designated_initialisers_and_anonymous_structs_are_as_under_nvcc()
+  assert_values("struct Point { int x, y; }; union Either { char c; struct { int a, b; }; };", {
+    ["Point { .x = 1, .y = 2 }.y"] = 2,
+    ["sizeof(Either)"] = 8,
+  })
 end
 
 function tests.test_conditions_see_nvcc_unless_the_file_knows_nvrtc()

@@ -14,7 +14,7 @@ typedef struct {
     SourceHeaders headers;
     StringList own_types; /* names from the prelude that the user declares differently */
     UsedNames used;
-    bool int64_is_long;
+    bool int64_is_long, needs_cpp20;
     Arena arena;
 } InvocationSetup;
 
@@ -71,9 +71,13 @@ static bool add_options(InvocationSetup *setup, const char *arch)
     return add_users_options(setup, wants_debug, &is_debug) && option_add(list, target) &&
            option_add(list, "-default-device") && option_add(list, "-device-int128") &&
            option_add(list, "-modify-stack-limit=false") &&
+           (!setup->needs_cpp20 || option_add(list, "-std=c++20")) &&
            (!task->request.part || option_add(list, "-rdc=true")) &&
            (!setup->invocation->makes_lto_ir || option_add(list, "-dlto")) &&
            (!needs_only_minimal(task) || setup->used.uses_libcudacxx || option_add(list, "-minimal")) &&
+           /* Without this, old releases leave an anonymous struct out of its union. */
+           (task->toolkit.version >= TOOLKIT_VERSION(12, 8) ||
+            option_add(list, "-Xcudafe=--nonstd_anonymous_unions")) &&
            /* NVRTC's own cache lives in the driver, so it would call cuInit. */
            (task->toolkit.version < TOOLKIT_VERSION(12, 9) || option_add(list, "--no-cache")) &&
            (!wants_debug || option_add(list, "-G")) &&
@@ -186,6 +190,22 @@ static bool note_own_types(InvocationSetup *setup, const char *log)
     return setup->own_types.count > count;
 }
 
+/* nvcc accepts `{ .x = 1 }` in C++17, but NVRTC only in C++20. Its error has the source's line, and
+ * below that a caret under the dot. Returns whether the next attempt will be in C++20 instead. */
+static bool note_designators(InvocationSetup *setup, const char *log)
+{
+    static const char heading[] = "error: expected an expression\n";
+    if (setup->needs_cpp20 || option_last_value(&setup->invocation->task->request, "-std"))
+        return false;
+    for (const char *line = log; !setup->needs_cpp20 && (line = strstr(line, heading));) {
+        line += strlen(heading);
+        size_t length = strcspn(line, "\n");
+        size_t column = line[length] ? strspn(line + length + 1, " \t") : length;
+        setup->needs_cpp20 = column < length && line[column] == '.';
+    }
+    return setup->needs_cpp20;
+}
+
 static bool set_up_and_attempt(InvocationSetup *setup, const char *arch, Bytes epilogue,
                                OwnedProgram *owned, Error *err)
 {
@@ -224,7 +244,7 @@ static bool attempt_and_revise(InvocationSetup *setup, const char *arch, Bytes e
         if (err->kind != ERROR_COMPILE)
             return false;
         const char *log = owned->program.log;
-        if (!note_own_types(setup, log) && !used_names_revise(&setup->used, log))
+        if (!note_own_types(setup, log) && !note_designators(setup, log) && !used_names_revise(&setup->used, log))
             break;
     }
     return attempt_with_long(setup, arch, epilogue, owned);

@@ -136,7 +136,7 @@ static const LibraryNames rows[] = {
 
     { THRUST_NUMBERS("thrust/complex.h"), "complex polar" },
     { THRUST_NUMBERS("thrust/random.h"), "*_distribution *_engine minstd_rand* random ranlux* taus88" },
-    { THRUST("gpulua/libraries/thrust_algorithms.h"), "max min swap" },
+    { THRUST("gpulua/libraries/thrust_algorithms.h"), "device_pointer_cast device_ptr max min raw_pointer_cast swap" },
     { THRUST("thrust/iterator/constant_iterator.h"), "*constant_iterator" },
     { THRUST("thrust/iterator/counting_iterator.h"), "*counting_iterator iterator_* use_default" },
     { THRUST("thrust/iterator/discard_iterator.h"), "*discard_iterator" },
@@ -173,9 +173,6 @@ static const LibraryNames rows[] = {
     { ON_ERROR(GROUP_PRELUDE, "#define @(value, expected) (value)"), "__builtin_expect" },
     { ON_ERROR_INCLUDE("gpulua/internal/classify.h", ""),
       "FP_INFINITE FP_NAN FP_NORMAL FP_SUBNORMAL FP_ZERO fpclassify isnormal" },
-    /* In device code a long double is a double. */
-    { ON_ERROR(GROUP_PRELUDE, "#define @(a, b) ::fmin((double)(a), (double)(b))"), "fminl" },
-    { ON_ERROR(GROUP_PRELUDE, "#define @(a, b) ::fmax((double)(a), (double)(b))"), "fmaxl" },
     { ON_ERROR_INCLUDE("gpulua/cstdint", ""),
       "int_fast* int_least* intmax_t INT64_C uint_fast* uint_least* uintmax_t UINT64_C" },
     { ON_ERROR_INCLUDE("gpulua/cstdlib", ""), "RAND_MAX" },

@@ -27,6 +27,7 @@ static const struct {
     { "-rdc", "--relocatable-device-code", OPTION_LINKS, true },
     { "-dc", "--device-c", OPTION_LINKS, false },
     { "-dlto", "--dlink-time-opt", OPTION_LINKS, false },
+    { "-std", "--std", OPTION_OTHER, true },
     { "-use_fast_math", "--use_fast_math", OPTION_OTHER, false },
     { "-ftz", "--ftz", OPTION_OTHER, true },
     { "-prec-div", "--prec-div", OPTION_OTHER, true },

@@ -5,7 +5,18 @@
 #include <gpulua/iterator>
 #include <thrust/version.h>
 
+#ifdef __GPULUA_LIBCUDACXX
+#include <cuda/std/iterator>
+namespace std
+{
+using ::cuda::std::iterator_traits;
+using ::cuda::std::random_access_iterator_tag;
+} // namespace std
+#endif
+
 THRUST_NAMESPACE_BEGIN
+
+using ::std::iterator_traits;
 
 struct any_system_tag;
 struct device_system_tag;
