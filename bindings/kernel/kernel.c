@@ -11,6 +11,7 @@
 static void release(void *box)
 {
     kernel_release(&((KernelBox *)box)->kernel);
+    LIST_FREE(((KernelBox *)box)->arrays);
 }
 
 void kernel_push(lua_State *L, int module_index, const char *name)
@@ -71,7 +72,8 @@ static const Function *check_measured(lua_State *L)
 
 static int l_kernel_name(lua_State *L)
 {
-    lua_pushstring(L, check_function(L)->kernel->name);
+    Kernel *kernel = check_self(L);
+    lua_pushstring(L, kernel_is_template(kernel) ? kernel->name : check_function(L)->kernel->name);
     return 1;
 }
 
@@ -159,8 +161,32 @@ static int l_kernel_occupancy(lua_State *L)
     return 2;
 }
 
+/* A template that is indexed with its arguments, as in k["float, 256"], gives that instantiation.
+ */
+static int l_kernel_index(lua_State *L)
+{
+    KernelBox *box = object_test(L, state_of(L), 1, CLASS_KERNEL);
+    bool is_template = box && box->handle.is_usable && kernel_is_template(&box->kernel);
+    if (!is_template || strchr(box->kernel.name, '<') || !lua_isstring(L, 2))
+        return l_member_index(L);
+    if (member_push(L))
+        return 1;
+    lua_getiuservalue(L, 1, KERNEL_MODULE);
+    lua_pushfstring(L, "%s<%s>", box->kernel.name, lua_tostring(L, 2));
+    lua_gettable(L, -2);
+    return 1;
+}
+
 static int l_kernel_tostring(lua_State *L)
 {
+    Kernel *handle = check_self(L);
+    if (kernel_is_template(handle)) {
+        const TemplateInfo *template = module_find_template(handle->module, handle->name, 0);
+        Writer text = { 0 };
+        writer_format(&text, "kernel template %s%s", template->heading, template->signature);
+        push_writer(L, &text);
+        return 1;
+    }
     const KernelInfo *kernel = check_function(L)->kernel;
     Writer text = { 0 };
     writer_add_text(&text, "kernel ");
@@ -187,7 +213,8 @@ const Class kernel_class = {
                                    { "occupancy", l_kernel_occupancy },
                                    { 0 } },
     .properties = properties,
-    .metamethods = (const luaL_Reg[]){ { "__call", l_kernel_call }, { 0 } },
+    .metamethods =
+        (const luaL_Reg[]){ { "__call", l_kernel_call }, { "__index", l_kernel_index }, { 0 } },
     .tostring = l_kernel_tostring,
     .release = release,
     .can_free = true,

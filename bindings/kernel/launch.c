@@ -2,6 +2,7 @@
  * device and launches. One attempt at this runs no Lua code and never raises, so it can be repeated
  * if the device runs out of memory. */
 #include "bindings/kernel/module.h"
+#include "bindings/support/array_box.h"
 #include "bindings/support/collector.h"
 #include "bindings/values/encode.h"
 #include "core/devices/lifetime.h"
@@ -154,10 +155,37 @@ static bool list_buffers(const LaunchAttempt *attempt, BufferList *buffers, Erro
     return true;
 }
 
+bool kernel_for_arguments(lua_State *L, KernelBox *box, int first, int count, Kernel **out,
+                          Error *err)
+{
+    *out = &box->kernel;
+    if (!kernel_is_template(&box->kernel))
+        return true;
+    if (!LIST_RESERVE(box->arrays, (size_t)count))
+        return FAIL_NO_MEMORY(err);
+    const State *state = state_of(L);
+    box->arrays.count = 0;
+    for (int i = 0; i < count; i++) {
+        const ArrayBox *argument = array_test_any(L, state, first + i);
+        if (!argument)
+            continue;
+        if (!argument->handle.is_usable)
+            return FAIL(err, ERROR_INVALID, "kernel '%s', argument %d: the array has been freed",
+                        box->kernel.name, i + 1);
+        const Array *array = &argument->array;
+        box->arrays.items[box->arrays.count++] =
+            (ArrayArgument){ (size_t)i, array->dtype, array->rank, array->strides != NULL };
+    }
+    return kernel_deduce(&box->kernel, &box->arrays, (size_t)count, out, err);
+}
+
 static bool try_launch(lua_State *L, const Launcher *launcher, int argument_count, Error *err)
 {
     State *state = state_of(L);
     Kernel *kernel = &launcher->kernel->kernel;
+    if (!kernel_last_function(kernel) &&
+        !kernel_for_arguments(L, launcher->kernel, FIRST_ARGUMENT, argument_count, &kernel, err))
+        return false;
     LaunchAttempt attempt; /* not zeroed as a whole, which would cost as much as packing does */
     attempt.encoder = (Encoder){ .L = L,
                                  .state = state,

@@ -116,11 +116,11 @@ static LoadedProgram *check_program(lua_State *L)
 {
     LoadedProgram *loaded;
     Error err;
-    raise_unless(L, module_main_program(check_self(L), &loaded, &err), &err);
+    raise_unless(L, module_whole_program(check_self(L), &loaded, &err), &err);
     return loaded;
 }
 
-static bool push_known_kernel(lua_State *L)
+bool kernel_push_known(lua_State *L)
 {
     lua_getiuservalue(L, 1, 1);
     lua_pushvalue(L, 2);
@@ -129,14 +129,14 @@ static bool push_known_kernel(lua_State *L)
     return known && known->handle.is_usable;
 }
 
-/* A kernel's name wins over a method's. */
+/* A kernel's name wins over a method's, and a method's over a template's. */
 static int l_module_index(lua_State *L)
 {
     const ModuleBox *box = object_test(L, state_of(L), 1, CLASS_MODULE);
     if (box && !box->handle.is_usable && member_push(L))
         return 1;
     Module *module = check_self(L);
-    if (push_known_kernel(L))
+    if (kernel_push_known(L))
         return 1;
     const char *name = check_text(L, 2, "a kernel's name");
     bool is_kernel;
@@ -156,6 +156,17 @@ static int l_module_kernels(lua_State *L)
         Writer name = { 0 };
         kernel_write_name(&name, loaded, &program->kernels[i]);
         push_writer(L, &name);
+        lua_rawseti(L, -2, (lua_Integer)i + 1);
+    }
+    return 1;
+}
+
+static int l_module_templates(lua_State *L)
+{
+    const Program *program = check_program(L)->program;
+    lua_createtable(L, (int)program->template_count, 0);
+    for (size_t i = 0; i < program->template_count; i++) {
+        lua_pushstring(L, program->templates[i].heading);
         lua_rawseti(L, -2, (lua_Integer)i + 1);
     }
     return 1;
@@ -278,10 +289,15 @@ const luaL_Reg module_natives[] = {
 };
 
 static const luaL_Reg methods[] = {
-    { "reload", l_module_reload }, { "kernels", l_module_kernels },
-    { "ptx", l_module_ptx },       { "cubin", l_module_cubin },
-    { "log", l_module_log },       { "global", l_module_global },
-    { "type", l_module_type },     { 0 },
+    { "reload", l_module_reload },
+    { "kernels", l_module_kernels },
+    { "ptx", l_module_ptx },
+    { "cubin", l_module_cubin },
+    { "log", l_module_log },
+    { "global", l_module_global },
+    { "type", l_module_type },
+    { "templates", l_module_templates },
+    { 0 },
 };
 
 const Class module_class = {

@@ -18,6 +18,7 @@ typedef struct {
     Handle handle;
     Kernel kernel;
     const struct Launcher *launcher; /* the latest, to reuse for an equal configuration */
+    ArrayArguments arrays;           /* scratch space for a template's launches */
 } KernelBox;
 
 /* A kernel with a launch configuration; it never changes. Its user values keep the kernel and the
@@ -42,6 +43,15 @@ static inline void module_report_warnings(lua_State *L, Module *module)
 
 /* kernel.c: pushes the module's kernel of that name; for NULL, its only kernel. */
 void kernel_push(lua_State *L, int module_index, const char *name);
+
+/* module.c: for a module and a name as arguments 1 and 2, pushes the kernel if it has been looked
+ * up before. If it returns false, it may have pushed other values. */
+bool kernel_push_known(lua_State *L);
+
+/* launch.c: gives the kernel that a launch with these arguments runs, which for a template is an
+ * instantiation. Runs no Lua code and never raises. */
+bool kernel_for_arguments(lua_State *L, KernelBox *box, int first, int count, Kernel **out,
+                          Error *err);
 
 /* The two calls of `kernel { grid, block } (arguments)`, in launcher.c and launch.c. */
 int l_kernel_call(lua_State *L);

@@ -239,7 +239,7 @@ function Specifier:to_device_list(platform) end
 
 ---Compiled code. If a kernel has the same name as a method, indexing gives the kernel.
 ---@class gpulua.Module: gpulua.Resource
----@field [string] gpulua.Kernel # A kernel by its name, such as "ns::blur" or "reduce<float, 256>".
+---@field [string] gpulua.Kernel # A kernel by its name, such as "ns::blur" or "reduce<float, 256>". A template's bare name gives a kernel whose launches deduce its arguments.
 local Module = {}
 
 ---A `__global__` function. Calling it with a configuration gives a launcher.
@@ -251,6 +251,7 @@ local Module = {}
 ---@field shared integer # The bytes of static shared memory that each block uses.
 ---@field local_bytes integer? # The bytes of local memory that each thread uses. It is nil whenever `registers` is nil.
 ---@field max_threads integer # The most threads that one of its blocks can have.
+---@field [string] gpulua.Kernel # For a template, the instantiation with these arguments, such as "float, 256".
 ---@overload fun(config: gpulua.LaunchConfig): gpulua.Launcher
 local Kernel = {}
 
@@ -275,7 +276,7 @@ function gpu.compile(source, options) end
 ---@return gpulua.Module
 function gpu.load(path, options) end
 
----Compiles CUDA source, and returns its only kernel.
+---Compiles CUDA source, and returns its only kernel, or else its only kernel template.
 ---@param source string
 ---@param options? gpulua.CompileOptions
 ---@return gpulua.Kernel
@@ -284,6 +285,10 @@ function gpu.kernel(source, options) end
 ---Lists the names of the module's kernels.
 ---@return string[]
 function Module:kernels() end
+
+---Lists the module's kernel templates, such as "reduce<T, N>".
+---@return string[]
+function Module:templates() end
 
 ---Returns the module's PTX. Raises for a module that was loaded from a cubin.
 ---@return string

@@ -84,6 +84,26 @@ for name, case in pairs {
     "f()",
     "#include <limits>\nint f() { return std::numeric_limits<int>::radix; }",
   },
+  function_behind_a_pasted_name = {
+    "#define CALL(a, b) a##b()\nint f1() { return 1; }",
+    "CALL(f, 1)",
+    "int f1() { return 2; }",
+  },
+  function_that_a_range_for_calls = {
+    "struct R { int a[2]; };\nint *begin(R &r) { return r.a; }\nint *end(R &r) { return r.a + 1; }",
+    "[] { R r{}; int n = 0; for (int i : r) n += 1 + i; return n; }()",
+    "int *end(R &r) { return r.a + 2; }",
+  },
+  overload_that_a_template_finds = {
+    "struct S {};\ntemplate <class T> int g(T) { return 1; }\ntemplate <class T> int f(T t) { return g(t); }",
+    "f(S())",
+    "int g(S) { return 2; }",
+  },
+  function_behind_a_pointer = {
+    "int f() { return 1; }\n__device__ int (*p)() = f;",
+    "p()",
+    "int g() { return 2; }\n__device__ int (*p)() = g;",
+  },
   brackets_in_text = {
     '/* {\n */ int f() { return sizeof(R"x(}\n)x") - 2; } // {',
     "f()",
@@ -134,6 +154,70 @@ view[2] = 6 show(k)
 #define N 3
 print("=" .. #w)]],
     { 15, 16, 3 }
+  )
+end
+
+-- Each compile of a kernel with an unused variable adds a warning to the module's log.
+function T.test_a_definition_compiles_only_what_it_affects()
+  local values = repl [[
+function compiled() local _, n = a.module:log():gsub('variable "unused"', "") print("=" .. n) end
+#define N 1
+struct P { int x; };
+int f() { return N; }
+__global__ void a(int *o) { int unused; *o = f(); }
+__global__ void b(int *o) { int unused; *o = sizeof(P); }
+compiled()
+__global__ void c(int *o) { int unused; *o = f() + 10; }
+compiled()
+#define N 2
+compiled()
+struct P { int x, y; };
+compiled()
+__device__ int f(float) { return 0; }
+compiled() show(a) show(b) show(c) print("=" .. #a.module:kernels()) compiled() show(c)]]
+  lu.assertEquals(values, { 2, 1, 2, 1, 0, 2, 8, 12, 3, 3, 12 })
+end
+
+function T.test_kernels_from_separate_entries_share_their_state()
+  assert_shows(
+    [[
+__device__ int total;
+__constant__ int step = 1;
+int next() { static struct { int n; } calls; return ++calls.n; }
+__global__ void add(int *o) { *o = total += step; }
+show(add)
+__global__ void twice(int *o) { *o = total += 2 * step; }
+step[1] = 10 show(twice) show(add)
+__device__ int total = 0;
+show(add)
+__device__ short total = 5;
+show(add) show(twice)
+__global__ void first(int *o) { *o = next(); }
+x = 1
+__global__ void second(int *o) { *o = next(); }
+show(first) show(second)
+__global__ void other(int *o) { *o = 0; }
+show(first) print("=" .. #first.module:ptx() * 0) show(second) show(add)]],
+    { 1, 21, 31, 10, 15, 35, 1, 2, 3, 0, 4, 45 }
+  )
+end
+
+function T.test_a_template_is_deduced_and_follows_its_helpers()
+  assert_shows(
+    [[
+int f() { return 1; }
+__global__ void plain(int *o) { *o = 0; }
+x = 1
+template <class T, int N = 10> __global__ void k(T *o) { *o = N + f(); }
+kept, named = k, k["int, 20"] show(kept) show(named)
+print("=" .. #k.module:templates())
+int f() { return 2; }
+show(kept) show(named)
+template <class T, int N = 30> __global__ void k(T *o) { *o = N + f(); }
+show(kept)
+__global__ void k(int *o) { *o = 4; }
+show(kept)]],
+    { 11, 21, 1, 12, 22, 32, 4 }
   )
 end
 

@@ -114,6 +114,9 @@ function T.test_a_function_pointer_is_checked()
     mod:global("chosen")[1] = whole
   end, "expected Op, a pointer to float")
   raises(function()
+    mod.on_integers { 1, 1 }(mod:global("first_at")[1])
+  end, "got a function pointer to float")
+  raises(function()
     result_from_one(mod.apply_all, 1, mod:global "whole_at")
   end, "argument 3 'list'")
   for _, value in ipairs { 8, print, gpu.zeros(1) } do

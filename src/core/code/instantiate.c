@@ -90,6 +90,14 @@ static bool find(const Module *module, const char *name, const char **unit, size
     return false;
 }
 
+bool module_has_deduced(const Module *module, const char *name)
+{
+    for (size_t i = 0; i < module->deduced.count; i++)
+        if (names_match(name, module->deduced.items[i]))
+            return true;
+    return false;
+}
+
 bool module_instantiate(Module *module, const char *name, const char **unit, size_t *position,
                         Error *err)
 {

@@ -1,6 +1,7 @@
 #include "core/code/kernel.h"
 
 #include "core/code/imports.h"
+#include "core/code/reload.h"
 
 static void write_with_parameters(Writer *out, const KernelInfo *kernel, bool with_names)
 {
@@ -61,12 +62,16 @@ void kernel_write_all(Writer *out, const LoadedProgram *loaded, const char *lead
 {
     enum { MOST_LISTED = 64 };
     const Program *program = loaded->program;
-    for (size_t i = 0; i < MIN(program->kernel_count, MOST_LISTED); i++) {
+    size_t count = program->kernel_count + program->template_count;
+    for (size_t i = 0; i < MIN(count, MOST_LISTED); i++) {
         writer_add_text(out, i ? ", " : lead);
-        kernel_write_name(out, loaded, &program->kernels[i]);
+        if (i < program->kernel_count)
+            kernel_write_name(out, loaded, &program->kernels[i]);
+        else
+            writer_add_text(out, program->templates[i - program->kernel_count].heading);
     }
-    if (program->kernel_count > MOST_LISTED)
-        writer_format(out, " and %zu more", program->kernel_count - MOST_LISTED);
+    if (count > MOST_LISTED)
+        writer_format(out, " and %zu more", count - MOST_LISTED);
 }
 
 bool kernel_list_in_error(const LoadedProgram *loaded, const char *lead, Error *err)
@@ -75,18 +80,36 @@ bool kernel_list_in_error(const LoadedProgram *loaded, const char *lead, Error *
     kernel_write_all(&names, loaded, lead);
     error_append(err, "%s", writer_text(&names));
     writer_free(&names);
-    if (!loaded->program->kernel_count)
-        error_append(err, "; it has none. A kernel is a __global__ function, and a template needs "
-                          "its arguments, as in mod[\"name<float>\"]");
+    if (!loaded->program->kernel_count && !loaded->program->template_count)
+        error_append(err, "; it has none. A kernel is a __global__ function");
     return false;
 }
 
-static bool find_index(const Module *module, const LoadedProgram *loaded, const char *name,
-                       size_t *index, Error *err)
+/* Returns how many kernels of the main unit and its patches the name could mean on the device, and
+ * gives one of them. */
+static size_t find_in_main_unit(const Module *module, const Device *device, const char *name,
+                                Function **out)
 {
-    size_t count = count_matches(loaded, name, index);
-    if (count == 1)
-        return true;
+    for (size_t i = module->programs.count; i--;) {
+        LoadedProgram *loaded = module->programs.items[i];
+        size_t index;
+        size_t count = loaded->unit == MAIN_UNIT && loaded->device == device
+                           ? count_matches(loaded, name, &index)
+                           : 0;
+        if (count) {
+            *out = &loaded->functions[index];
+            return (*out)->is_replaced ? 0 : count;
+        }
+    }
+    return 0;
+}
+
+static bool fail_to_find(Module *module, Device *device, const char *name, size_t count, Error *err)
+{
+    LoadedProgram *loaded;
+    if ((module->is_patched && !module_whole_program(module, &loaded, err)) ||
+        !module_program(module, MAIN_UNIT, device, &loaded, err))
+        return false;
     error_set(err, ERROR_INVALID,
               count ? "%s overloads kernel '%s', so give the parameter types too"
                     : "%s has no kernel '%s'",
@@ -94,47 +117,95 @@ static bool find_index(const Module *module, const LoadedProgram *loaded, const 
     return kernel_list_in_error(loaded, "; it has ", err);
 }
 
-bool module_has_kernel(Module *module, const char *name, bool *has, Error *err)
-{
-    LoadedProgram *loaded;
-    size_t index;
-    if (!module_main_program(module, &loaded, err))
-        return false;
-    *has = count_matches(loaded, name, &index) > 0;
-    return true;
-}
-
-bool kernel_find(Module *module, const char *name, Kernel *out, Error *err)
+static bool find_instantiation(Module *module, Device *device, const char *name, Function **out,
+                               Error *err)
 {
     LoadedProgram *loaded;
     const char *unit;
-    size_t index;
-    if (!module_main_program(module, &loaded, err))
-        return false;
-    bool is_instantiation =
-        strchr(name, '<') && !module->source.is_image && !count_matches(loaded, name, &index);
-    if (is_instantiation ? !module_instantiate(module, name, &unit, &index, err)
-                         : !find_index(module, loaded, name, &index, err)) {
+    size_t position, index;
+    if (!module_instantiate(module, name, &unit, &position, err) ||
+        !module_program(module, unit, device, &loaded, err)) {
         if (err->kind == ERROR_COMPILE)
             error_prepend(err, "%s has no kernel '%s', and instantiating it failed:\n",
                           module->source.label, name);
         return false;
     }
-    name = runtime_intern(module->runtime, name);
-    if (!name)
+    if (!count_matches(loaded, loaded->program->instantiated[position], &index))
+        return fail_to_find(module, device, name, 0, err);
+    *out = &loaded->functions[index];
+    return true;
+}
+
+static bool find_function(Module *module, Device *device, const char *name, Function **out,
+                          Error *err)
+{
+    LoadedProgram *main;
+    if (!module_program(module, MAIN_UNIT, device, &main, err))
+        return false;
+    size_t count = find_in_main_unit(module, device, name, out);
+    if (!count && strchr(name, '<') && !module->source.is_image)
+        return find_instantiation(module, device, name, out, err);
+    return count == 1 || fail_to_find(module, device, name, count, err);
+}
+
+bool module_has_kernel(Module *module, const char *name, bool *has, Error *err)
+{
+    LoadedProgram *loaded;
+    Function *function;
+    if (!module_main_program(module, &loaded, err))
+        return false;
+    *has = find_in_main_unit(module, loaded->device, name, &function) > 0;
+    return true;
+}
+
+/* Starts the handle afresh for the module's present code. */
+static void renew(Kernel *kernel)
+{
+    const Module *module = kernel->module;
+    Function *function;
+    kernel_forget_choices(kernel);
+    kernel->last = NULL;
+    kernel->generation = module->generation;
+    kernel->is_template =
+        module_find_template(module, kernel->name, 0) &&
+        !find_in_main_unit(module, module->programs.items[0]->device, kernel->name, &function);
+}
+
+bool kernel_is_template(Kernel *kernel)
+{
+    if (kernel->generation != kernel->module->generation)
+        renew(kernel);
+    return kernel->is_template;
+}
+
+bool kernel_find(Module *module, const char *name, Kernel *out, Error *err)
+{
+    LoadedProgram *loaded;
+    Function *function;
+    if (!module_main_program(module, &loaded, err))
+        return false;
+    Kernel kernel = { .module = module, .name = name };
+    renew(&kernel);
+    if (!kernel.is_template && !find_function(module, loaded->device, name, &function, err))
+        return false;
+    kernel.name = runtime_intern(module->runtime, name);
+    if (!kernel.name)
         return FAIL_NO_MEMORY(err);
-    *out = (Kernel){ module_retain(module), name, .is_instantiation = is_instantiation };
+    module_retain(module);
+    *out = kernel;
     return true;
 }
 
 bool kernel_find_only(Module *module, Kernel *out, Error *err)
 {
     LoadedProgram *loaded;
-    if (!module_main_program(module, &loaded, err))
+    if (!module_whole_program(module, &loaded, err))
         return false;
     const Program *program = loaded->program;
     if (program->kernel_count == 1)
         return kernel_find(module, program->kernels[0].name, out, err);
+    if (!program->kernel_count && program->template_count == 1)
+        return kernel_find(module, program->templates[0].name, out, err);
     error_set(err, ERROR_INVALID,
               "gpu.kernel needs a source with exactly one kernel (gpu.compile takes any number)");
     return kernel_list_in_error(loaded, "; it has ", err);
@@ -142,31 +213,28 @@ bool kernel_find_only(Module *module, Kernel *out, Error *err)
 
 void kernel_release(Kernel *kernel)
 {
+    kernel_forget_choices(kernel);
     module_release(kernel->module);
+}
+
+/* Finding the function may compile the module again, so the handle is renewed afterwards. */
+static bool resolve_anew(Kernel *kernel, Device *device, Function **out, Error *err)
+{
+    Kernel *instantiation;
+    if (kernel_is_template(kernel))
+        return kernel_deduce(kernel, &(ArrayArguments){ 0 }, 0, &instantiation, err) &&
+               kernel_resolve(instantiation, device, out, err);
+    if (!find_function(kernel->module, device, kernel->name, out, err))
+        return false;
+    renew(kernel);
+    kernel->last = *out;
+    return true;
 }
 
 bool kernel_resolve(Kernel *kernel, Device *device, Function **out, Error *err)
 {
-    Function *last = kernel_last_function(kernel);
-    if (!last || last->loaded->device != device) {
-        Module *module = kernel->module;
-        LoadedProgram *loaded;
-        const char *unit = MAIN_UNIT, *name = kernel->name;
-        size_t position = 0, index;
-        kernel->last = NULL;
-        if ((kernel->is_instantiation &&
-             !module_instantiate(module, name, &unit, &position, err)) ||
-            !module_program(module, unit, device, &loaded, err))
-            return false;
-        if (kernel->is_instantiation)
-            name = loaded->program->instantiated[position];
-        if (!find_index(module, loaded, name, &index, err))
-            return false;
-        kernel->last = &loaded->functions[index];
-        kernel->generation = module->generation;
-    }
-    *out = kernel->last;
-    return true;
+    *out = kernel_last_function(kernel);
+    return (*out && (*out)->loaded->device == device) || resolve_anew(kernel, device, out, err);
 }
 
 /* Replaces the interpreter's estimates with the figures in the program's cubin, if it has them. */

@@ -38,6 +38,7 @@ static void free_host_memory(LoadedProgram *loaded)
     program_destroy(loaded->native);
     LIST_FREE(loaded->kernel_names);
     LIST_FREE(loaded->global_names);
+    free((char *)loaded->source.data);
     free(loaded->variables);
     free(loaded);
 }

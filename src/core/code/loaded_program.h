@@ -18,6 +18,7 @@ typedef struct {
     const KernelInfo *kernel;
     const char *name; /* interned; NULL until function_load has set it and `info` */
     FunctionInfo info;
+    bool is_replaced; /* by a patch */
     /* Whether the register count and local size in `info` come from the assembler. On the CPU
      * device they start as the interpreter's own estimates; see module_measure_function. */
     enum { FIGURES_NOT_SOUGHT, FIGURES_KNOWN, FIGURES_UNAVAILABLE } figures;
@@ -40,7 +41,8 @@ typedef struct {
     Buffer *view;        /* the buffer through which the script reaches it; NULL until needed */
     uint64_t read_count; /* how many of the view's uses cannot have changed a __constant__ */
     bool is_disabled;    /* it is a virtual table that only stale objects point to */
-    bool is_kept;        /* meaningful only during a reload */
+    /* These two are meaningful only during a reload. */
+    bool is_kept, must_reset;
 } Variable;
 
 /* A program's own copy of a __constant__ variable that it imports. */
@@ -69,7 +71,9 @@ struct LoadedProgram {
     Program *program;
     const char *unit; /* which of the module's units it is; see module.h */
     unsigned edition; /* of the source that it was compiled from; see Module */
-    Program *native;  /* NULL until module_native_program needs it */
+    bool is_patch;    /* see patches.c; its unit is the main one */
+    Bytes source;    /* owned; set only if it is a patch, or a main program that has been patched */
+    Program *native; /* NULL until module_native_program needs it */
     NameIndex kernel_names, global_names;
     Variable *variables; /* one for each of the program's globals, even those that it imports */
     Imports imports;

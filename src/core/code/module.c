@@ -80,14 +80,11 @@ static bool create_empty(Runtime *runtime, const ModuleSource *source, Module **
         return FAIL_NO_MEMORY(err);
     *module = (Module){ .references = 1, .runtime = runtime, .source = *source, .log = "" };
     /* The text is not in the arena, since a reload replaces it. */
-    Bytes text = source->request.source;
-    char *copy = calloc(1, text.size + 1);
-    module->source.request.source.data = copy;
-    if (!copy || !own_source(module)) {
+    if (!source_copy(source->request.source, &module->source.request.source, err) ||
+        !own_source(module)) {
         module_release(module);
         return FAIL_NO_MEMORY(err);
     }
-    memcpy(copy, text.data, text.size);
     *out = module;
     return true;
 }
@@ -151,7 +148,9 @@ void module_release(Module *module)
     compile_job_cancel(module->job);
     module_cancel_revision(module);
     dependencies_destroy(module->watched);
-    free((char *)module->source.request.source.data);
+    source_free(&module->source.request.source);
+    source_free(&module->template_source);
+    LIST_FREE(module->deduced);
     for (size_t i = 0; i < module->programs.count; i++)
         loaded_program_release(module->programs.items[i]);
     LIST_FREE(module->programs);
@@ -166,7 +165,7 @@ void module_release(Module *module)
 bool module_compile_unit(Module *module, const char *unit, Device *device, LoadedProgram **out,
                          Error *err)
 {
-    Bytes source = module->source.request.source;
+    Bytes source = module_unit_source(module, unit);
     bool is_started = module->job && unit == MAIN_UNIT && device == module->job_device;
     CompileJob *own = NULL, **job = is_started ? &module->job : &own;
     if (!is_started && !module_start_job(module, source, module_unit_instantiations(module, &unit),

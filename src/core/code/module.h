@@ -4,7 +4,8 @@
  * main unit is compiled first. An instantiation that is named later usually gets a unit of its own
  * (see instantiate.c), and a reload merges all units into the main one. A unit is known by the name
  * of its one instantiation, compared as a pointer, or by MAIN_UNIT. It has a LoadedProgram for each
- * device that has used it, and all share one set of variables (variables.h).
+ * device that has used it, and all share one set of variables (variables.h). In the REPL, the main
+ * unit's program may be followed by patches, which replace parts of it (see patches.c).
  *
  * Kernel handles hold names, which they look up again when the module's generation changes, so they
  * stay valid when the code is replaced. The programs and variables that these functions give
@@ -41,7 +42,10 @@ struct Module {
     Runtime *runtime;
     ModuleSource source;
     Arena arena;
-    StringList instantiations;      /* those of the main unit */
+    StringList instantiations; /* those of the main unit */
+    StringList deduced;        /* the instantiations that launches have chosen; interned */
+    Bytes template_source; /* owned; if set, a unit of one instantiation is compiled from this */
+    bool is_patched;
     LIST(LoadedProgram *) programs; /* of all units, retained; the first is of the main unit */
     unsigned generation;            /* rises whenever the programs are replaced */
     /* Each state of the source and its headers that gets compiled is a numbered edition. */
@@ -74,7 +78,7 @@ bool module_device(const Module *module, Device **out, Error *err);
 /* Gives the unit's program for the device, and compiles it if there is none yet. */
 bool module_program(Module *module, const char *unit, Device *device, LoadedProgram **out,
                     Error *err);
-/* The same, for the main unit and the module's device. */
+/* The same, for the main unit and the module's device. See also module_whole_program. */
 bool module_main_program(Module *module, LoadedProgram **out, Error *err);
 /* Gives a version of one of the module's programs that has a cubin. Where the device runs PTX, the
  * first call compiles it. Fails with ERROR_UNAVAILABLE if the module can have only PTX. */
@@ -84,8 +88,8 @@ bool module_native_program(Module *module, LoadedProgram *loaded, const Program 
  * at *position among the instantiations of *unit. */
 bool module_instantiate(Module *module, const char *name, const char **unit, size_t *position,
                         Error *err);
-/* Replaces the source and the code, as a reload does. If it does not compile, nothing changes. */
-bool module_redefine(Module *module, Bytes source, Error *err);
+/* Whether a launch has chosen the instantiation of this name. */
+bool module_has_deduced(const Module *module, const char *name);
 
 /* Gives the layout of a type that the source can name. The caller releases the type. */
 bool module_find_type(Module *module, const char *name, const Type **out, Error *err);

@@ -4,12 +4,34 @@
 #include "compiler/trim/note.h"
 #include "core/devices/lifetime.h"
 #include "core/order/section.h"
+#include "program/templates.h"
 
 #include <stdio.h>
 
 StringList module_unit_instantiations(const Module *module, const char **unit)
 {
     return *unit == MAIN_UNIT ? module->instantiations : (StringList){ .items = unit, .count = 1 };
+}
+
+Bytes module_unit_source(const Module *module, const char *unit)
+{
+    return unit != MAIN_UNIT && module->template_source.data ? module->template_source
+                                                             : module->source.request.source;
+}
+
+bool source_copy(Bytes source, Bytes *out, Error *err)
+{
+    char *copy = source.data ? calloc(1, source.size + 1) : NULL;
+    *out = (Bytes){ copy, copy ? source.size : 0 };
+    if (copy)
+        memcpy(copy, source.data, source.size);
+    return copy || !source.data || FAIL_NO_MEMORY(err);
+}
+
+void source_free(Bytes *source)
+{
+    free((char *)source->data);
+    *source = (Bytes){ 0 };
 }
 
 bool module_device(const Module *module, Device **out, Error *err)
@@ -48,6 +70,26 @@ static void make_request(const Module *module, StringList instantiations, const 
     out->request.any_arch = true;
 }
 
+/* A dtype can make a template's argument a type whose header the source does not include. */
+static bool start_compile(const Module *module, CompileRequest request, Bytes source,
+                          CompileJob **job, Error *err)
+{
+    Writer includes = { 0 }, text = { 0 };
+    template_write_includes(&includes, (StringList){ .items = (const char **)request.instantiations,
+                                                     .count = request.instantiation_count });
+    request.source = source;
+    if (includes.bytes.count) {
+        writer_add(&text, source);
+        writer_add(&text, writer_bytes(&includes));
+        request.source = writer_bytes(&text);
+    }
+    bool ok = ((!includes.failed && !text.failed) || FAIL_NO_MEMORY(err)) &&
+              compiler_start(module->runtime->compiler, &request, job, err);
+    writer_free(&includes);
+    writer_free(&text);
+    return ok;
+}
+
 /* Records the files that the job read, which is none if `job` is NULL, and the source file. */
 static bool watch(Module *module, const CompileJob *job, Bytes source, Error *err)
 {
@@ -77,13 +119,12 @@ bool module_start_job(Module *module, Bytes source, StringList instantiations, D
 {
     DeviceRequest asked;
     make_request(module, instantiations, device, false, &asked);
-    asked.request.source = source;
-    if (needs_compiler(module) &&
-        !compiler_start(module->runtime->compiler, &asked.request, job, err))
+    if (needs_compiler(module) && !start_compile(module, asked.request, source, job, err))
         return false;
     /* Only the first compile and a revision, which has its own copy of the source, replace all the
      * code. Recording the files of any other compile would hide an edit from the next reload. */
-    bool renews_all = !module->watched || source.data != module->source.request.source.data;
+    bool renews_all = !module->watched || (source.data != module->source.request.source.data &&
+                                           source.data != module->template_source.data);
     return !renews_all || watch(module, *job, source, err);
 }
 
@@ -151,10 +192,15 @@ bool module_native_program(Module *module, LoadedProgram *loaded, const Program 
         loaded->device->is_checking && !loaded->device->backend->runs_machine_code;
     if ((!loaded->program->cubin.size || is_unoptimised) && !loaded->native &&
         needs_compiler(module)) {
-        DeviceRequest job;
-        make_request(module, module_unit_instantiations(module, &loaded->unit), loaded->device,
-                     true, &job);
-        if (!compiler_compile(module->runtime->compiler, &job.request, &loaded->native, err))
+        StringList instantiations = module_unit_instantiations(module, &loaded->unit);
+        Bytes source =
+            loaded->source.data ? loaded->source : module_unit_source(module, loaded->unit);
+        DeviceRequest asked;
+        CompileJob *job;
+        make_request(module, loaded->is_patch ? (StringList){ 0 } : instantiations, loaded->device,
+                     true, &asked);
+        if (!start_compile(module, asked.request, source, &job, err) ||
+            !compile_job_finish(job, &loaded->native, err))
             return false;
     }
     *out = loaded->native ? loaded->native : loaded->program;

@@ -21,3 +21,11 @@ bool module_start_assembly(Module *module, Bytes ptx, Device *device, CompileJob
 void module_note_log(Module *module, const char *log);
 /* Sets has_pending_edit if one of the module's files has changed, and returns has_pending_edit. */
 bool module_notice_edit(Module *module);
+
+/* Returns the text that a unit is compiled from. */
+Bytes module_unit_source(const Module *module, const char *unit);
+
+/* Copies a source to the heap, with a NUL after it. One with no data stays so. source_free frees
+ * the copy, and leaves it with no data. */
+bool source_copy(Bytes source, Bytes *out, Error *err);
+void source_free(Bytes *source);

@@ -4,6 +4,7 @@
 #include "core/code/module_compile.h"
 #include "core/code/variables.h"
 #include "program/describe.h"
+#include "program/templates.h"
 
 /* The new code for one device. */
 typedef struct {
@@ -20,21 +21,31 @@ typedef struct Revision {
     StringList instantiations;
     LIST(DeviceCompile) targets;
     size_t program_count; /* the module's, when the revision was begun */
+    /* Set if this is a second attempt, which leaves out the instantiations that launches chose. */
+    Error *first_failure;
 } Revision;
+
+static void drop_compiles(Revision *revision)
+{
+    for (size_t i = 0; i < revision->targets.count; i++) {
+        DeviceCompile *target = &revision->targets.items[i];
+        compile_job_cancel(target->job);
+        if (target->loaded)
+            loaded_program_release(target->loaded);
+        *target = (DeviceCompile){ .device = target->device };
+    }
+}
 
 void module_cancel_revision(Module *module)
 {
     Revision *revision = module->revision;
     if (!revision)
         return;
-    for (size_t i = 0; i < revision->targets.count; i++) {
-        compile_job_cancel(revision->targets.items[i].job);
-        if (revision->targets.items[i].loaded)
-            loaded_program_release(revision->targets.items[i].loaded);
-    }
+    drop_compiles(revision);
     LIST_FREE(revision->targets);
     LIST_FREE(revision->instantiations);
-    free((char *)revision->source.data);
+    source_free(&revision->source);
+    free(revision->first_failure);
     free(revision);
     module->revision = NULL;
 }
@@ -83,13 +94,10 @@ static bool begin(Module *module, Bytes source, bool with_instantiations, Error 
 {
     module_cancel_revision(module);
     Revision *revision = module->revision = calloc(1, sizeof *revision);
-    char *text = revision ? calloc(1, source.size + 1) : NULL;
-    if (!text)
+    if (!revision || !source_copy(source, &revision->source, err))
         return FAIL_NO_MEMORY(err);
-    memcpy(text, source.data, source.size);
-    *revision = (Revision){ .source = { text, source.size },
-                            .edition = ++module->edition_count,
-                            .program_count = module->programs.count };
+    revision->edition = ++module->edition_count;
+    revision->program_count = module->programs.count;
     bool ok = !with_instantiations || gather_instantiations(module, revision);
     for (size_t i = 0; ok && i < module->programs.count; i++)
         ok = add_target(revision, module->programs.items[i]->device);
@@ -152,12 +160,33 @@ static void install(Module *module, Revision *revision)
         module->programs.items[i] = revision->targets.items[i].loaded;
     LIST_FREE(module->instantiations);
     module->instantiations = revision->instantiations;
-    free((char *)source->data);
+    source_free(source);
     *source = revision->source;
     module->edition = revision->edition;
     module->generation++;
+    module->is_patched = false;
+    free(revision->first_failure);
     LIST_FREE(revision->targets);
     *revision = (Revision){ 0 };
+}
+
+/* Whether a template from which launches have deduced instantiations has lost or changed its
+ * parameters in the new program. */
+static bool changes_deduction(const Module *module, const Program *fresh)
+{
+    const Program *old = module->programs.items[0]->program;
+    for (size_t i = 0; i < old->template_count; i++) {
+        const TemplateInfo *template = &old->templates[i];
+        bool is_used = false, is_same = false;
+        for (size_t j = 0; j < module->deduced.count; j++)
+            is_used |= template_has_name(template, module->deduced.items[j]);
+        for (size_t j = 0; j < fresh->template_count; j++)
+            is_same |= !strcmp(template->heading, fresh->templates[j].heading) &&
+                       !strcmp(template->signature, fresh->templates[j].signature);
+        if (is_used && !is_same)
+            return true;
+    }
+    return false;
 }
 
 /* Waits for the revision's code, and puts it in use. */
@@ -169,6 +198,10 @@ static bool finish(Module *module, Error *err)
     for (size_t i = 0; i < count; i++)
         if (!finish_compile(module, &targets[i], err))
             return false;
+    if (revision->first_failure && !changes_deduction(module, targets[0].loaded->program)) {
+        *err = *revision->first_failure;
+        return false;
+    }
     for (size_t i = 0; i < count; i++)
         if (!variables_finish_sharing(targets[i].loaded, err))
             return false;
@@ -274,6 +307,31 @@ static bool continue_reload(Module *module, bool must_begin, bool wait, bool *re
     return *replaced;
 }
 
+/* An edit can change a template so that launches deduce other arguments, and the old ones no longer
+ * compile. So after a compile error, starts the revision again without them. Returns false, with
+ * the error as it was, if there is no such second attempt. */
+static bool retry_without_deduced(Module *module, Error *err)
+{
+    Revision *revision = module->revision;
+    if (err->kind != ERROR_COMPILE || !revision || revision->first_failure)
+        return false;
+    StringList *names = &revision->instantiations;
+    size_t old_count = names->count;
+    names->count = 0;
+    for (size_t i = 0; i < old_count; i++)
+        if (!module_has_deduced(module, names->items[i]))
+            names->items[names->count++] = names->items[i];
+    if (names->count == old_count)
+        return false;
+    revision->first_failure = malloc(sizeof *err);
+    if (!revision->first_failure)
+        return FAIL_NO_MEMORY(err);
+    *revision->first_failure = *err;
+    drop_compiles(revision);
+    Error ignored;
+    return start_jobs(module, &ignored);
+}
+
 bool module_reload(Module *module, bool wait, bool *replaced, Error *err)
 {
     *replaced = false;
@@ -285,14 +343,16 @@ bool module_reload(Module *module, bool wait, bool *replaced, Error *err)
      * since it began, as those may have variables to keep. */
     bool must_begin = !revision || revision->program_count != module->programs.count ||
                       (wait && dependencies_changed(module->watched));
-    bool ok = continue_reload(module, must_begin, wait, replaced, err);
+    bool ok =
+        continue_reload(module, must_begin, wait, replaced, err) ||
+        (retry_without_deduced(module, err) && continue_reload(module, false, wait, replaced, err));
     if (ok && !*replaced)
         return true;
     module->has_pending_edit = !ok && err->kind != ERROR_COMPILE;
     return end(module, ok);
 }
 
-bool module_redefine(Module *module, Bytes source, Error *err)
+static bool replace_source(Module *module, Bytes source, Error *err)
 {
     if (!begin(module, source, true, err))
         return end(module, false);
@@ -306,14 +366,42 @@ bool module_redefine(Module *module, Bytes source, Error *err)
                            finish(module, err));
 }
 
-/* This cancels a reload that is in the background, whose edit stays pending. */
-bool module_add_instantiation(Module *module, const char *name, Error *err)
+bool module_redefine(Module *module, const Redefinition *redefinition, Error *err)
+{
+    Bytes template_source;
+    if (!source_copy(redefinition->template_source, &template_source, err))
+        return false;
+    variables_mark_for_reset(module, redefinition->resets);
+    bool ok = replace_source(module, redefinition->source, err);
+    variables_mark_for_reset(module, (StringList){ 0 });
+    source_free(ok ? &module->template_source : &template_source);
+    if (ok) {
+        module->template_source = template_source;
+        module->has_pending_edit = false;
+    }
+    return ok;
+}
+
+/* This cancels a reload that is in the background, whose edit stays pending. `name` may be NULL. */
+static bool compile_together(Module *module, const char *name, Error *err)
 {
     bool is_edited = module_notice_edit(module);
     if (!begin(module, module->source.request.source, true, err))
         return end(module, false);
     if (!is_edited)
         module->revision->edition = module->edition;
-    return end(module, (LIST_PUSH(module->revision->instantiations, name) || FAIL_NO_MEMORY(err)) &&
-                           start_jobs(module, err) && finish(module, err));
+    if (name && !LIST_PUSH(module->revision->instantiations, name))
+        return end(module, FAIL_NO_MEMORY(err));
+    return end(module, start_jobs(module, err) && finish(module, err));
+}
+
+bool module_add_instantiation(Module *module, const char *name, Error *err)
+{
+    return compile_together(module, name, err);
+}
+
+bool module_whole_program(Module *module, LoadedProgram **out, Error *err)
+{
+    return (!module->is_patched || compile_together(module, NULL, err)) &&
+           module_main_program(module, out, err);
 }

@@ -11,6 +11,28 @@
  * any other error the edit is still pending, and the next call tries again. */
 bool module_reload(Module *module, bool wait, bool *replaced, Error *err);
 
+/* A new source for a module. */
+typedef struct {
+    Bytes source;
+    /* A shorter source that has all that an instantiation can need. It may have no data. */
+    Bytes template_source;
+    StringList resets; /* the variables that get their initial value, even if it is as before */
+
+    /* For module_patch: a source that has every definition whose meaning may have changed, and
+     * whether the templates' instantiations are unaffected. No kernel or variable may have gone. */
+    Bytes patch;
+    bool keeps_instantiations;
+} Redefinition;
+
+/* Replaces the source and the code, as a reload does. If it does not compile, nothing changes. */
+bool module_redefine(Module *module, const Redefinition *redefinition, Error *err);
+/* Has the same effect, but compiles only the patch. If the code is of a kind that cannot be
+ * patched, succeeds without changing anything, and clears *is_patched. */
+bool module_patch(Module *module, const Redefinition *redefinition, bool *is_patched, Error *err);
+/* Like module_main_program, but first compiles a patched module whole, so that the program has all
+ * of its kernels. */
+bool module_whole_program(Module *module, LoadedProgram **out, Error *err);
+
 /* Compiles all of the module's code again as its main unit, with one more instantiation. `name`
  * must last as long as the module. */
 bool module_add_instantiation(Module *module, const char *name, Error *err);

@@ -67,8 +67,19 @@ static bool has_other_identity(const Module *module, const Variable *old, const 
  * initial value built in. */
 bool variable_starts_afresh(const Module *module, const Variable *old, const Variable *fresh)
 {
-    return old->initial_hash != fresh->initial_hash || has_other_identity(module, old, fresh) ||
-           (fresh->global->is_const && old->view);
+    return old->must_reset || old->initial_hash != fresh->initial_hash ||
+           has_other_identity(module, old, fresh) || (fresh->global->is_const && old->view);
+}
+
+void variables_mark_for_reset(Module *module, StringList names)
+{
+    for (size_t i = 0; i < module->variables.count; i++)
+        module->variables.items[i]->must_reset = false;
+    for (size_t i = 0; i < names.count; i++) {
+        Variable *const *named;
+        for (size_t count = variables_named(module, names.items[i], &named); count--;)
+            named[count]->must_reset = true;
+    }
 }
 
 /* A variable whose code was never loaded has no contents to keep. A virtual table that may be

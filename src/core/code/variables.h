@@ -23,6 +23,8 @@ size_t variables_named(const Module *module, const char *name, Variable *const *
 Variable *variables_find_predecessor(const Module *module, const Variable *fresh);
 /* Whether a reload must give `old` the initial value of `fresh`, rather than keep its contents. */
 bool variable_starts_afresh(const Module *module, const Variable *old, const Variable *fresh);
+/* Marks the variables of these names, and no others, to start afresh in any case. */
+void variables_mark_for_reset(Module *module, StringList names);
 
 typedef enum {
     SHARE_WITH_CURRENT_CODE, /* the program is an instantiation, or the first on its device */
@@ -52,7 +54,8 @@ bool variable_back_up(const Variable *variable, Buffer *view, Error *err);
 
 /* Makes the program's variables the module's only ones on its device, and waits for the device if
  * any have contents. Views of variables with no successor go stale. On failure the module keeps its
- * variables, though some may have been given their new initial value. */
+ * variables, though some may have been given their new initial value. A patch leaves alone the
+ * variables whose names it does not have. */
 bool variables_replace(Module *module, LoadedProgram *loaded, Error *err);
 /* The part of variables_replace for a program that cannot import: copies the contents of the old
  * variables to the program's own, and redirects their views and the known pointers to them. */

@@ -101,6 +101,9 @@ bool variables_replace(Module *module, LoadedProgram *loaded, Error *err)
         Variable *variable = module->variables.items[i];
         variable->is_kept = variable->home->device != device;
         has_contents |= !variable->is_kept && variable->home->code;
+        const NameKey *key;
+        variable->is_kept |= loaded->is_patch &&
+                             !name_index_find(&loaded->global_names, variable->global->name, &key);
     }
     if (!variables_reserve(module, loaded, err))
         return false;

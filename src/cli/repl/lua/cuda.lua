@@ -1,7 +1,9 @@
--- CUDA that is typed straight into the REPL. All of it forms one module. Each new definition
--- recompiles that module, so the kernels and variables that Lua already holds get the new code.
+-- CUDA that is typed straight into the REPL. All of it forms one module, so the kernels and
+-- variables that Lua already holds get the new code. A new definition compiles only a patch to that
+-- module if it can, and otherwise all of it.
 
 local native = require "native"
+local patch = require "cuda_patch"
 local program = require "cuda_program"
 local sets = require "sets"
 local split = require "cuda_split"
@@ -30,27 +32,6 @@ local bound = {}
 ---@type gpulua.repl.Set
 local shown_warnings = {}
 
-local Template = { __name = "gpulua.template" }
-
----@param arguments string|number
----@return gpulua.Kernel
-function Template:__index(arguments)
-  local list = tostring(arguments)
-  return module[("%s<%s>"):format(self[Template], list:match "^<(.*)>$" or list)]
-end
-
----@param arguments any
-function Template:__call(arguments)
-  if type(arguments) == "table" then
-    error(("%s needs its arguments before it is launched"):format(self), 2)
-  end
-  return self[arguments]
-end
-
-function Template:__tostring()
-  return ('kernel template %s["ARGUMENTS"]'):format(self[Template])
-end
-
 ---@param name string # In CUDA.
 ---@return string?
 local function global_name(name)
@@ -71,23 +52,28 @@ local function open_variable(name)
   return exists and (is_same and old or array) or nil
 end
 
----@return table<string, any> # The kernels, templates and variables, by their names in CUDA.
-local function find_exports()
+---@param name string
+---@return gpulua.Kernel? # nil if it is overloaded, or is an instantiation.
+local function open_kernel(name)
+  if not global_name(name) then
+    return nil
+  end
+  local is_unique, kernel = pcall(native.kernel, module, name)
+  return is_unique and kernel or nil
+end
+
+---@param kernel_names string[] # Of the kernels and templates that were compiled.
+---@param compiled? gpulua.repl.PartSet # nil if all the parts were.
+---@return table<string, any> # The kernels, templates and variables among them, by their names in CUDA.
+local function find_exports(kernel_names, compiled)
   local exports = {}
-  for _, name in ipairs(native.kernel_names(module)) do
-    local is_unique, kernel = pcall(function()
-      return global_name(name) and module[name]
-    end)
-    exports[name] = is_unique and kernel or nil
+  for _, name in ipairs(kernel_names) do
+    exports[name] = open_kernel(name)
   end
   for part in program.parts(units) do
-    for _, short_name in ipairs(part.names) do
-      local name = part.namespace .. short_name
-      if part.kind == "template" then
-        local is_known = getmetatable(bound[name]) == Template
-        exports[name] = is_known and bound[name] or setmetatable({ [Template] = name }, Template)
-      elseif part.kind == "variable" then
-        exports[name] = open_variable(name)
+    if part.kind == "variable" and (not compiled or compiled[part]) then
+      for _, name in ipairs(part.names) do
+        exports[part.namespace .. name] = open_variable(part.namespace .. name)
       end
     end
   end
@@ -110,42 +96,84 @@ local function parts_by_name(some_units)
 end
 
 ---If the user has assigned to a global, the REPL sets it again only when its CUDA is redefined.
+---@param exports table<string, any>
+---@param are_all boolean # Whether a name that they lack has gone.
 ---@param defined table<string, gpulua.repl.Part>
 ---@return string[] names # The globals that were defined.
-local function update_globals(defined)
-  local exports, fresh = find_exports(), {}
-  for name, value in pairs(bound) do
-    if rawequal(rawget(_G, global_name(name)), value) then
+local function update_globals(exports, are_all, defined)
+  local renewed, fresh = {}, {}
+  for name in pairs(are_all and bound or exports) do
+    if bound[name] and rawequal(rawget(_G, global_name(name)), bound[name]) then
       rawset(_G, global_name(name), exports[name])
     end
   end
   for name, value in pairs(exports) do
-    if defined[name] or not bound[name] then
-      rawset(_G, global_name(name), value)
+    renewed[name], bound[name] = not bound[name] or nil, value
+  end
+  bound = are_all and exports or bound
+  for name in pairs(sets.add(renewed, sets.sorted(defined))) do
+    if bound[name] then
+      rawset(_G, global_name(name), bound[name])
       fresh[global_name(name)] = true
     end
   end
-  bound = exports
   return sets.sorted(fresh)
 end
 
----A variable keeps its contents across a recompile, unless its initialiser has changed. The new
----contents are then copied from a second instance of the module, which comes from the cache.
----@param source string
----@param old table<string, gpulua.repl.Part>
+---A variable keeps its contents unless its initialiser is written differently, even with the same value.
 ---@param defined table<string, gpulua.repl.Part>
-local function apply_initializers(source, old, defined)
-  local pristine
+---@return string[]
+local function list_resets(defined)
+  local resets = {}
   for name, part in pairs(defined) do
-    local is_changed = part.has_initializer and old[name] and old[name].text ~= part.text
-    if is_changed and part.kind == "variable" and bound[name] and not part.mentions["&"] then
-      pristine = pristine or native.compile(source)
-      pcall(bound[name].copy, bound[name], methods.global(pristine, name))
+    local old = cuda.definitions[name]
+    if part.kind == "variable" and part.has_initializer and old and old.text ~= part.text then
+      resets[#resets + 1] = name
     end
   end
-  if pristine then
-    methods.free(pristine)
+  return resets
+end
+
+---@param some_units gpulua.repl.Unit[]
+---@return string? # All but the plain kernels. nil if there is no template, or one may launch a kernel.
+local function template_source(some_units)
+  local has_template = false
+  for part in program.parts(some_units) do
+    if part.kind == "template" and part.text:find "<<<" then
+      return nil
+    end
+    has_template = has_template or part.kind == "template"
   end
+  return has_template and program.source(some_units, function(part)
+    return part.kind ~= "kernel"
+  end) or nil
+end
+
+---A patch that does not compile may only lack a part that it uses by some unseen way. So it is the
+---whole source that decides, and if that compiles, those parts count as using anything from then on.
+---@param merged gpulua.repl.Unit[]
+---@param change gpulua.repl.Redefinition
+---@return string log
+---@return string[] kernel_names
+---@return gpulua.repl.PartSet? compiled # nil if all the parts were.
+local function compile(merged, change)
+  local chosen = module and patch.between(units, merged)
+  local outcome, log, kernel_names
+  if chosen then
+    change.keeps_instantiations = chosen.keeps_instantiations
+    change.patch = program.source(merged, function(part)
+      return chosen.parts[part]
+    end)
+    outcome, log, kernel_names = native.patch(module, change)
+    if outcome == "patched" then
+      return log, kernel_names, chosen.parts
+    end
+  end
+  module, log, kernel_names = native.compile(module, change)
+  for part in pairs(chosen and outcome == "failed" and chosen.changed or {}) do
+    part.uses_anything = true
+  end
+  return log, kernel_names
 end
 
 ---Skips warnings that a definition is unused, since the next one may well use it.
@@ -166,18 +194,23 @@ end
 ---@return string[] names # The globals that were defined.
 function cuda.define(additions, is_obsolete)
   local merged = program.merge(units, additions, is_obsolete)
-  local source, old, defined = program.source(merged), cuda.definitions, parts_by_name(additions)
-  local log
-  module, log = native.compile(source, module)
+  local defined = parts_by_name(additions)
+  local log, kernel_names, compiled = compile(merged, {
+    source = program.source(merged),
+    template_source = template_source(merged),
+    resets = list_resets(defined),
+  })
   units, cuda.definitions = merged, parts_by_name(merged)
-  for _, name in ipairs(sets.sorted(cuda.definitions)) do
+  local qualified = {}
+  for name, part in pairs(cuda.definitions) do
+    qualified[name] = part.namespace ~= "" or nil
+  end
+  for _, name in ipairs(sets.sorted(qualified)) do
     local short_name = global_name(name) or name
     cuda.definitions[short_name] = cuda.definitions[short_name] or cuda.definitions[name]
   end
   show_new_warnings(log)
-  local names = update_globals(defined)
-  apply_initializers(source, old, defined)
-  return names
+  return update_globals(find_exports(kernel_names, compiled), not compiled, defined)
 end
 
 ---Defines a whole text at once, and drops earlier definitions from the same file. This function is
@@ -197,9 +230,9 @@ function cuda.define_text(text, origin)
   if awaited then
     error(("%s ends where %s was expected"):format(file or "the CUDA", awaited), 0)
   end
-  return cuda.define(additions, function(part)
+  return cuda.define(additions, (replaced or file) and function(part)
     return part == replaced or file and part.file == file
-  end)
+  end or nil)
 end
 
 return cuda

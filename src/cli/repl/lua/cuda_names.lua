@@ -1,5 +1,4 @@
--- What one top-level declaration or directive declares, judged from its tokens alone. If the
--- judgement is wrong, the result is a compile error, and never a different program.
+-- What one top-level declaration or directive declares, judged from its tokens alone.
 
 local sets = require "sets"
 
@@ -13,6 +12,10 @@ local names = {}
 ---@field is_opaque? boolean # Later code may need it without naming it.
 ---@field is_forward? boolean # It only declares what is defined elsewhere.
 ---@field has_initializer? boolean
+---@field is_type? boolean
+---@field associated? string[] # For a function or a specialisation, the tokens of its parameters or arguments.
+---@field header? "user"|"library"|"plain" # For an #include. A plain header is the toolkit's, and has no templates.
+---@field uses_anything? boolean # It may use a name that is not among its tokens.
 
 ---A token, or a bracket with all that it holds.
 ---@class gpulua.repl.Item
@@ -24,6 +27,7 @@ local CLOSERS = { ["("] = ")", ["["] = "]", ["{"] = "}", ["<"] = ">" }
 local ATTRIBUTES = sets.of [[__launch_bounds__ __cluster_dims__ __maxnreg__ __align__ __attribute__
   __declspec alignas decltype]]
 local TAGS = sets.of "struct class union enum"
+local TYPE_KEYWORDS = { "struct", "class", "union", "enum", "typedef", "using" }
 local TYPE_WORDS = sets.of "void bool char short int long float double signed unsigned"
 local QUALIFIERS = sets.of "const volatile __restrict__ __restrict & struct"
 local AFTER_NAME = sets.of "[ = , ; {"
@@ -163,7 +167,10 @@ local function describe_function(items, at, words)
     return { kind = "other", keys = { key }, names = types, is_opaque = true }
   end
   local kind = not words.__global__ and "other" or words.template and "template" or "kernel"
-  return { kind = kind, keys = { key }, names = { name } }
+  local associated = table.move(items[at].inner, 1, #items[at].inner, 1, {})
+  local arguments = is_specialised and items[at - 1].inner or {}
+  table.move(arguments, 1, #arguments, #associated + 1, associated)
+  return { kind = kind, keys = { key }, names = { name }, associated = associated }
 end
 
 ---@param meaning gpulua.repl.Meaning
@@ -195,6 +202,7 @@ local function describe_type(meaning, items, at)
   if is_word(name) then
     local arguments = text_at(items, name_at + 1) == "<" and spelling(items[name_at + 1]) or ""
     declare(meaning, name, name .. arguments)
+    meaning.associated = arguments ~= "" and items[name_at + 1].inner or nil
   end
   local is_plain_enum = items[at].text == "enum" and name_at == at + 1
   for _, enumerator in ipairs(is_plain_enum and split_list(items[body].inner) or {}) do
@@ -225,6 +233,7 @@ local function describe_data(items, words)
     at = at + 1
   end
   meaning.is_opaque = #meaning.keys == 0 or (words.using and words.namespace)
+  meaning.is_type = kind == "other" and sets.has_any(words, TYPE_KEYWORDS)
   return meaning
 end
 
@@ -258,17 +267,30 @@ function names.describe_declaration(tokens)
   return parameters and describe_function(items, parameters, words) or describe_data(items, words)
 end
 
+---@param operand string # Of an #include, without spaces.
+---@return "user"|"library"|"plain"
+local function classify_header(operand)
+  local is_plain = operand:find "^<[%w_]+%.h>" or operand:find "^<cstd" or operand == "<cmath>"
+  return is_plain and "plain" or operand:find "^<" and "library" or "user"
+end
+
 ---@param tokens string[] # From the #.
 ---@return gpulua.repl.Meaning
 function names.describe_directive(tokens)
   local directive, name = tokens[2], tokens[3]
   if name and (directive == "define" or directive == "undef") then
     local key = ("#%s %s"):format(directive, name)
-    return { kind = "macro", keys = { key }, names = { name }, cancels = "#undef " .. name }
+    local meaning = { kind = "macro", keys = { key }, names = { name } }
+    meaning.cancels = "#undef " .. name
+    meaning.uses_anything = table.concat(tokens, " "):find "# #" ~= nil
+    return meaning
   elseif CONDITIONALS[directive] then
     return { kind = "conditional", keys = {}, names = {} }
   end
-  return { kind = "other", keys = {}, names = {}, is_opaque = true }
+  local header = directive == "include" and classify_header(table.concat(tokens, "", 3)) or nil
+  local meaning = { kind = "other", keys = {}, names = {}, is_opaque = true }
+  meaning.header, meaning.uses_anything = header, header == "user"
+  return meaning
 end
 
 return names

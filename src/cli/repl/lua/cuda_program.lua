@@ -201,40 +201,62 @@ function program.merge(units, additions, is_obsolete)
   for _, unit in ipairs(additions) do
     add(merge, unit)
   end
+  if not is_obsolete then
+    return merge.units
+  end
   local kept = {}
   for _, unit in ipairs(merge.units) do
     kept[#kept + 1] = without(unit, function(part)
-      return is_obsolete and not merge.is_new[part] and is_obsolete(part)
+      return not merge.is_new[part] and is_obsolete(part)
     end)
   end
   return kept
 end
 
----The part inside its scopes.
 ---@param part gpulua.repl.Part
----@param prefix? string # What goes just before its own text.
----@return string
-function program.text(part, prefix)
+---@param text string
+---@return string # The text inside the part's scopes.
+local function enclose(part, text)
   local lines = {}
   for i, scope in ipairs(part.scopes) do
     lines[i] = scope.head .. " {"
   end
-  lines[#lines + 1] = (prefix or "") .. part.text
+  lines[#lines + 1] = text
   lines[#lines + 1] = #part.scopes > 0 and ("}"):rep(#part.scopes) or nil
   return table.concat(lines, "\n")
 end
 
----@param units gpulua.repl.Unit[]
+---The part inside its scopes.
+---@param part gpulua.repl.Part
 ---@return string
-function program.source(units)
-  local texts, is_at_top = {}, true
+function program.text(part)
+  return enclose(part, part.text)
+end
+
+---Diagnostics name the part's file and line, or for typed code its definition's name.
+---@param part gpulua.repl.Part
+---@return string
+local function text_with_line(part)
+  local file = part.file or ("<%s>"):format((part.names[1] or ""):match "^[%w_]+$" or "stdin")
+  local line = ('#line %d "%s"\n'):format(part.line, (file:gsub("%c", "?"):gsub('[\\"]', "\\%0")))
+  return enclose(part, line .. part.text)
+end
+
+---@param units gpulua.repl.Unit[]
+---@param is_wanted? fun(part: gpulua.repl.Part): any # All are, by default.
+---@return string
+function program.source(units, is_wanted)
+  local texts, is_at_top, namespaces = {}, true, { [""] = true }
   for part in program.parts(units) do
-    -- The toolkit's headers can be precompiled only if nothing comes before them.
-    is_at_top = is_at_top and not part.file and part.text:find "^#include%s*<[^\n]*$" ~= nil
-    -- Diagnostics name the part's file and line, or for typed code its definition's name.
-    local file = part.file or ("<%s>"):format((part.names[1] or ""):match "^[%w_]+$" or "stdin")
-    local line = ('#line %d "%s"\n'):format(part.line, (file:gsub("%c", "?"):gsub('[\\"]', "\\%0")))
-    texts[#texts + 1] = program.text(part, is_at_top and "" or line)
+    if not is_wanted or is_wanted(part) then
+      -- The toolkit's headers can be precompiled only if nothing comes before them.
+      is_at_top = is_at_top and not part.file and part.text:find "^#include%s*<[^\n]*$" ~= nil
+      part.source = part.source or text_with_line(part)
+      texts[#texts + 1] = is_at_top and part.text or part.source
+    elseif not namespaces[part.namespace] then -- a using-directive may name it
+      namespaces[part.namespace] = true
+      texts[#texts + 1] = enclose(part, "")
+    end
   end
   return table.concat(texts, "\n") .. "\n"
 end

@@ -17,6 +17,7 @@ local split = {}
 ---@field mentions gpulua.repl.Set # Its tokens.
 ---@field tests gpulua.repl.Set # The macros that its conditionals ask about.
 ---@field is_conditional boolean
+---@field source? string # As it is compiled, once that has been worked out.
 
 ---One part, or all the parts from an #if to its #endif. A unit is only ever moved as a whole.
 ---@alias gpulua.repl.Unit gpulua.repl.Part[]

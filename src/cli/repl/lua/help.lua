@@ -90,6 +90,9 @@ local function show_topic(topic)
   say_wrapped(#methods > 0 and "methods " .. table.concat(methods, " ") or "", "  ")
 end
 
+local TEMPLATE_HELP = "A launch deduces its arguments from the arrays. To give them yourself, index "
+  .. 'it, as in %s["float, 256"].'
+
 ---@param kernel gpulua.Kernel
 local function show_kernel(kernel)
   local names = {}
@@ -164,14 +167,15 @@ return function(...)
   local info = type(value) == "function" and debug.getinfo(value, "S")
   if select("#", ...) == 0 or rawequal(value, gpu) then
     show_overview()
+  elseif class == "kernel" and tostring(value):find "^kernel template " then
+    style.say(style.paint("bold", tostring(value)))
+    say_wrapped(TEMPLATE_HELP:format(value.name), "  ")
   elseif class == "kernel" then
     show_kernel(value)
   elseif name then
     show_named(name)
   elseif info and info.what == "Lua" then
     style.say(("a Lua function, defined at %s:%d"):format(info.short_src, info.linedefined))
-  elseif type(value) == "table" and (getmetatable(value) or {}).__name == "gpulua.template" then
-    style.say(tostring(value) .. ': index it with arguments, such as "float, 256", to get a kernel')
   else
     style.say(("there is no help on this %s value"):format(type(value)))
   end

@@ -1,5 +1,13 @@
 -- The REPL's C functions, which ../natives.h lists.
 
+---The fields of Redefinition, in core/code/reload.h.
+---@class gpulua.repl.Redefinition
+---@field source string
+---@field template_source? string
+---@field resets string[]
+---@field patch? string
+---@field keeps_instantiations? boolean
+
 ---@class gpulua.repl.Native
 ---@field start_editing fun(): boolean, string?
 ---@field read_line fun(prompt: string, complete: function): string? # A line without its newline, or a whole entry from the history. nil at the end of the input and after Ctrl-C.
@@ -16,8 +24,10 @@
 ---@field finish fun() # Waits for the devices, and raises a fault that has not been raised.
 ---@field clock fun(): number
 ---@field load_lua fun(text: string, name: string): function?, string?
----@field compile fun(source: string, module: gpulua.Module?): gpulua.Module, string # Replaces the module's code, or makes a new module if that one is unusable. Also returns the warnings.
----@field kernel_names fun(module: gpulua.Module): string[] # Compiles nothing.
+---@field compile fun(module: gpulua.Module?, change: gpulua.repl.Redefinition): gpulua.Module, string, string[] # Replaces the module's code, or makes a new module if that one is unusable. Also returns the warnings, and the names of the kernels and templates.
+---@field patch fun(module: gpulua.Module, change: gpulua.repl.Redefinition): "patched"|"unsuitable"|"failed", string, string[] # Compiles only the patch. "failed" means a compile error. Only "patched" has changed anything, and comes with the patch's warnings and names.
+---@field kernel fun(module: gpulua.Module, name: string): gpulua.Kernel # Even if a method has the name.
+---@field kernel_names fun(module: gpulua.Module): string[] # With its templates. Compiles nothing.
 ---@field scan_cuda fun(text: string): string[], integer[], string? # The C++ tokens, where each ends, and what would close an unfinished comment or raw string.
 ---@field class_of fun(value: any): string?
 ---@field classes fun(): table<string, table<string, any>> # For each class, its methods, and its properties as light userdata.
