@@ -15,7 +15,7 @@ extern const luaL_Reg device_functions[], specifier_functions[], stream_function
     tensor_map_functions[], opengl_functions[], host_memory_functions[], file_functions[];
 extern const luaL_Reg conversion_methods[], reduction_methods[], matrix_methods[],
     host_memory_methods[], file_methods[], operator_metamethods[], shape_metamethods[];
-extern const luaL_Reg concat_functions[], view_methods[];
+extern const luaL_Reg concat_functions[], view_methods[], algorithm_methods[];
 extern const luaL_Reg check_natives[], measure_natives[], module_natives[], scope_natives[];
 extern const EmbeddedFile lua_sources[];
 
@@ -33,7 +33,8 @@ static const luaL_Reg *const public_functions[] = {
 /* The methods that other subjects add to the array class. */
 static const luaL_Reg *const array_methods[] = { conversion_methods, reduction_methods,
                                                  matrix_methods,     host_memory_methods,
-                                                 file_methods,       view_methods };
+                                                 file_methods,       view_methods,
+                                                 algorithm_methods };
 
 /* "Natives" are the bindings that only gpulua's own Lua, in bindings/lua, may call. */
 static const luaL_Reg *const natives[] = { check_natives, measure_natives, module_natives,

@@ -5,6 +5,7 @@
 #include "core/memory/pointer_refs.h"
 #include "core/memory/recovery.h"
 #include "core/order/fault.h"
+#include "core/order/range_report.h"
 #include "core/order/work.h"
 
 #include <stdio.h>
@@ -65,6 +66,7 @@ static void device_destroy(Device *device)
         device_quiesce(device);
     for (MemoryKind kind = 0; kind < MEMORY_KIND_COUNT; kind++)
         pool_trim(device_pool(device, kind));
+    range_report_destroy(device);
     streams_destroy(device);
     element_cache_destroy(&device->memory->element_cache);
     os_thread_pool_destroy(device->memory->copy_helpers);

@@ -34,6 +34,9 @@ struct Device {
     struct Stream *default_stream;
     struct DeviceWork *work;
     struct DeviceMemory *memory;
+    struct {
+        Region slab, mapped;
+    } range_report; /* see order/range_report.h */
 
     SubmitThread submit_thread;
     unsigned forks_at_open;

@@ -1,6 +1,7 @@
 #include "core/order/queue.h"
 
 #include "core/order/fault.h"
+#include "core/order/range_report.h"
 #include "core/order/section.h"
 #include "os/clock.h"
 
@@ -77,5 +78,5 @@ bool queue_wait(Device *device, WaitKind kind, BackendHandle object, bool *done,
     bool includes_default_stream = kind == WAIT_DEVICE || (kind == WAIT_STREAM && !object);
     return (!includes_default_stream || device_forbid_capture(device, "wait for the GPU", err)) &&
            queue_prepare(device, err) && queue_flush(device, err) &&
-           device_wait(device, kind, object, done, err);
+           device_wait(device, kind, object, done, err) && range_report_check(device, err);
 }

@@ -1,0 +1,16 @@
+/* Selection by a mask: a bool array with the shape of an array's leading axes. Any of the arrays
+ * may have strides. These functions wait until the mask's true elements have been counted, and
+ * raise a Lua error on failure. */
+#pragma once
+
+#include "bindings/array/array.h"
+#include "maths/algorithms/algorithms.h"
+
+/* a[mask]: pushes a new array, of the shape [true elements, the array's other axes...]. */
+const Array *array_push_selected(lua_State *L, const Array *array, const Array *mask);
+/* a[mask] = values. The values have the array's dtype, broadcast to the shape of a[mask], and may
+ * overlap the array. */
+void array_store_selected(lua_State *L, const Array *array, const Array *mask, const Array *values);
+
+/* Pushes a temporary array, which holds the marks of a bool array. */
+Marks mask_push_marks(lua_State *L, const Array *mask);

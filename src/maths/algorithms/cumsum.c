@@ -1,0 +1,44 @@
+/* Running sums, with kernels/algorithms/cumsum.cu. */
+#include "maths/algorithms/launching.h"
+
+enum { KERNEL_ROWS, KERNEL_COLUMNS };
+enum { COLUMN_BLOCK_THREADS = 64 }; /* few, so that columns spread over all the multiprocessors */
+
+bool cumsum_needs_rows(Folding folding)
+{
+    enum { ENOUGH_COLUMNS = 8192, SHORT_COLUMN = 256 };
+    return folding.inner > 1 && folding.length > SHORT_COLUMN &&
+           folding.outer * folding.inner < ENOUGH_COLUMNS;
+}
+
+bool maths_cumsum(const Maths *maths, const Array *array, Folding folding, const Array *out,
+                  Error *err)
+{
+    if (!out->count)
+        return true;
+    int items = out->dtype->size > sizeof(float) ? 15 : 31;
+    const KernelMacro macros[] = {
+        { "ELEMENT", element_type_name(array->dtype), 0 },
+        { "RESULT", stored_type_name(out->dtype), 0 },
+        { "ITEMS", NULL, items },
+    };
+    Generated *generated;
+    if (!generate(maths, &RECIPE("cumsum.cu", macros), &generated, err))
+        return false;
+
+    uint64_t from = array_address(array), to = array_address(out);
+    GeneratedLaunch job = { .buffers = { out->buffer, array->buffer } };
+    if (folding.inner > 1) {
+        job.kernel = KERNEL_COLUMNS;
+        job.threads = (uint64_t)(folding.outer * folding.inner);
+        job.block = COLUMN_BLOCK_THREADS;
+        const void *values[] = { &from, &to, &job.threads, &folding.length, &folding.inner };
+        job.values = values;
+        return generated_launch(maths, generated, &job, err);
+    }
+    uint64_t tiles = divide_up(out->count, (uint64_t)items * BLOCK_THREADS), tree = 0;
+    job.kernel = KERNEL_ROWS;
+    job.threads = tiles * BLOCK_THREADS;
+    job.values = (const void *[]){ &from, &to, &out->count, &folding.length, &tree };
+    return launch_with_sum_tree(maths, generated, &job, &tree, err);
+}

@@ -1,0 +1,43 @@
+/* What the algorithms share in planning their launches. */
+#pragma once
+
+#include "maths/algorithms/algorithms.h"
+#include "maths/generator.h"
+
+#define WARP_THREADS 32
+#define WIDEST_WORD 16
+
+/* The recipe for a file of kernels/algorithms, with an array of macros. */
+#define RECIPE(name, list) \
+    ((Recipe){ .file = "algorithms/" name, .macros = (list), .macro_count = COUNT_OF(list) })
+
+/* The C++ type in which a kernel reads a number. A bool array may hold any byte. */
+static inline const char *element_type_name(const Type *dtype)
+{
+    return dtype->kind == TYPE_BOOL ? "gpulua::Byte" : type_traits(dtype)->kernel_name;
+}
+
+bool clear_span(const Maths *maths, Span span, Error *err);
+
+/* Launches a kernel that has a block of BLOCK_THREADS for each tile, and takes a SumTree
+ * (kernels/algorithms/tile_sums.cuh). `tree` is that argument among the job's values, which this
+ * sets. The job must have room for one more buffer. */
+bool launch_with_sum_tree(const Maths *maths, Generated *generated, GeneratedLaunch *job,
+                          uint64_t *tree, Error *err);
+
+/* The widest word, up to WIDEST_WORD bytes, that divides all the sizes and addresses whose bits are
+ * joined in `bits`. */
+size_t word_size(uint64_t bits);
+/* The C++ type in which a kernel moves a word of that size. */
+const char *word_type_name(size_t size);
+
+/* A launch of a kernel that counts with kernels/algorithms/counts.cuh. */
+typedef struct {
+    uint32_t row_blocks;
+    int32_t copies; /* of each bin; 0 if not even one fits in shared memory */
+} Counting;
+
+/* How many elements of the dtype a thread that counts loads at a time. */
+int counting_in_flight(const Type *dtype);
+/* Plans the counting of rows of the array, each in bins of its own, and sets the job's shape. */
+Counting counting_plan(const Array *array, uint64_t length, uint64_t bins, GeneratedLaunch *job);

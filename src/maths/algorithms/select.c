@@ -1,0 +1,118 @@
+/* Selection by a mask, with kernels/algorithms/mark.cu and select.cu. The result's size depends on
+ * the mask, so the host waits between the two. */
+#include "core/memory/allocation.h"
+#include "core/memory/transfer.h"
+#include "maths/algorithms/launching.h"
+
+enum { KERNEL_MARK, KERNEL_LIST_POSITIONS };
+enum { RUN_SIZE = 1024, TILE_RUNS = 32 };
+
+static const Recipe mark_recipe = { .file = "algorithms/mark.cu" };
+
+/* Has the layout of Marks in kernels/algorithms/marks.cuh. */
+typedef struct {
+    uint64_t words, run_starts, runs;
+} KernelMarks;
+
+static uint64_t tiles_for(uint64_t length)
+{
+    return divide_up(length, (uint64_t)RUN_SIZE * TILE_RUNS);
+}
+
+size_t marks_size(uint64_t length)
+{
+    return tiles_for(length) * TILE_RUNS * (sizeof(int64_t) + RUN_SIZE / 8);
+}
+
+static KernelMarks for_kernel(const Marks *marks)
+{
+    uint64_t start = marks->buffer->region.address;
+    return (KernelMarks){ .words = start + tiles_for(marks->length) * TILE_RUNS * sizeof(int64_t),
+                          .run_starts = start,
+                          .runs = divide_up(marks->length, RUN_SIZE) };
+}
+
+/* The kernel writes the count straight into pinned memory, which spares a copy. */
+bool maths_mark(const Maths *maths, const Array *mask, Buffer *buffer, Marks *out, Error *err)
+{
+    Device *device = array_device(mask);
+    *out = (Marks){ .buffer = buffer, .length = mask->count };
+    if (!mask->count)
+        return true;
+    Generated *generated;
+    Span count = { .size = sizeof out->count };
+    if (!device_forbid_capture(device, "count the true elements of a mask", err) ||
+        !generate(maths, &mark_recipe, &generated, err) ||
+        !buffer_create(device, MEMORY_PINNED, count.size, &count.buffer, err))
+        return false;
+    KernelMarks marks = for_kernel(out);
+    uint64_t bytes = array_address(mask), total = span_address(count), tree;
+    GeneratedLaunch job = { .kernel = KERNEL_MARK,
+                            .threads = tiles_for(mask->count) * BLOCK_THREADS,
+                            .values =
+                                (const void *[]){ &bytes, &mask->count, &marks, &total, &tree },
+                            .buffers = { buffer, count.buffer, mask->buffer } };
+    bool ok = launch_with_sum_tree(maths, generated, &job, &tree, err) &&
+              transfer_read(count, &out->count, maths->stream, err);
+    buffer_release(count.buffer);
+    return ok;
+}
+
+bool maths_list_marks(const Maths *maths, const Marks *marks, Folding folding, int64_t base,
+                      const Array *out, Error *err)
+{
+    if (!marks->count)
+        return true;
+    KernelMarks on_device = for_kernel(marks);
+    uint64_t positions = array_address(out);
+    GeneratedLaunch job = {
+        .kernel = KERNEL_LIST_POSITIONS,
+        .threads = on_device.runs * WARP_THREADS,
+        .values =
+            (const void *[]){ &on_device, &positions, &folding.length, &folding.inner, &base },
+        .buffers = { out->buffer, marks->buffer },
+    };
+    Generated *generated;
+    return generate(maths, &mark_recipe, &generated, err) &&
+           generated_launch(maths, generated, &job, err);
+}
+
+static bool copy_through_positions(const Maths *maths, const Array *array, const Marks *marks,
+                                   CopyDirection direction, const Array *list, Error *err)
+{
+    Array positions = { .dtype = type_scalar(TYPE_INT64), .count = marks->count };
+    if (!buffer_create(array_device(array), MEMORY_DEVICE, array_bytes(&positions),
+                       &positions.buffer, err))
+        return false;
+    Picks picks = { .positions = &positions,
+                    .length = (int64_t)marks->length,
+                    .inner = (int64_t)(array->count / marks->length) };
+    bool ok = maths_list_marks(maths, marks, (Folding){ 1, picks.length, 1 }, 0, &positions, err) &&
+              maths_copy_picked(maths, array, picks, direction, list, err);
+    buffer_release(positions.buffer);
+    return ok;
+}
+
+bool maths_copy_marked(const Maths *maths, const Array *array, const Marks *marks,
+                       CopyDirection direction, const Array *list, Error *err)
+{
+    if (!array_bytes(list))
+        return true;
+    uint64_t elements = array_address(array), listed = array_address(list);
+    size_t row_size = array_bytes(array) / marks->length;
+    if (array->strides || word_size(row_size | elements | listed) != row_size)
+        return copy_through_positions(maths, array, marks, direction, list, err);
+
+    const KernelMacro macros[] = {
+        { "WORD", word_type_name(row_size), 0 },
+        { "TO_ARRAY", NULL, direction == COPY_TO_ARRAY },
+    };
+    KernelMarks on_device = for_kernel(marks);
+    GeneratedLaunch job = { .threads = on_device.runs * WARP_THREADS,
+                            .values = (const void *[]){ &on_device, &elements, &listed },
+                            .buffers = { list->buffer, array->buffer, marks->buffer } };
+    Generated *generated;
+    return check_selectable(array, err) && check_selectable(list, err) &&
+           generate(maths, &RECIPE("select.cu", macros), &generated, err) &&
+           generated_launch(maths, generated, &job, err);
+}
