@@ -23,19 +23,11 @@ static void prune(LastUse *last_use, const Stream *replaced)
     last_use->others.count = kept;
 }
 
-bool last_use_reserve(LastUse *last_use, Stream *stream, Error *err)
-{
-    return stream->is_default || LIST_RESERVE(last_use->others, last_use->others.count + 1) ||
-           FAIL_NO_MEMORY(err);
-}
-
-bool last_use_order(LastUse *last_use, Stream *stream, Error *err)
+bool last_use_order_streams(LastUse *last_use, Stream *stream, Error *err)
 {
     if (!stream->is_default)
         return last_use_reserve(last_use, stream, err) &&
                stream_follow(stream, stream->device->default_stream, last_use->on_default, err);
-    if (!last_use->others.count)
-        return true;
     for (size_t i = 0; i < last_use->others.count; i++)
         if (!stream_follow(stream, last_use->others.items[i].stream,
                            last_use->others.items[i].sequence, err))
@@ -44,16 +36,11 @@ bool last_use_order(LastUse *last_use, Stream *stream, Error *err)
     return true;
 }
 
-void last_use_note(LastUse *last_use, Stream *stream)
+void last_use_note_explicit(LastUse *last_use, Stream *stream)
 {
-    last_use->count++;
-    if (stream->is_default) {
-        last_use->on_default = stream->submitted;
-    } else {
-        prune(last_use, stream);
-        last_use->others.items[last_use->others.count++] =
-            (StreamUse){ stream_retain(stream), stream->submitted };
-    }
+    prune(last_use, stream);
+    last_use->others.items[last_use->others.count++] =
+        (StreamUse){ stream_retain(stream), stream->submitted };
 }
 
 bool last_use_merge(LastUse *to, const LastUse *from, Error *err)

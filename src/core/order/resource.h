@@ -18,12 +18,34 @@ typedef struct {
     uint64_t count; /* of the uses noted here, which leaves out those through a reach */
 } LastUse;
 
+/* The parts of the functions below that only explicit streams need. */
+bool last_use_order_streams(LastUse *last_use, Stream *stream, Error *err);
+void last_use_note_explicit(LastUse *last_use, Stream *stream);
+
 /* Makes the stream's next work wait for the uses that it must follow, and reserves as below. */
-bool last_use_order(LastUse *last_use, Stream *stream, Error *err);
+static inline bool last_use_order(LastUse *last_use, Stream *stream, Error *err)
+{
+    return (stream->is_default && !last_use->others.count) ||
+           last_use_order_streams(last_use, stream, err);
+}
+
 /* Reserves the memory that last_use_note needs for this stream. */
-bool last_use_reserve(LastUse *last_use, Stream *stream, Error *err);
+static inline bool last_use_reserve(LastUse *last_use, Stream *stream, Error *err)
+{
+    return stream->is_default || LIST_RESERVE(last_use->others, last_use->others.count + 1) ||
+           FAIL_NO_MEMORY(err);
+}
+
 /* Notes a use by the stream's newest work. */
-void last_use_note(LastUse *last_use, Stream *stream);
+static inline void last_use_note(LastUse *last_use, Stream *stream)
+{
+    last_use->count++;
+    if (stream->is_default)
+        last_use->on_default = stream->submitted;
+    else
+        last_use_note_explicit(last_use, stream);
+}
+
 /* Adds the uses of `from` to `to`. */
 bool last_use_merge(LastUse *to, const LastUse *from, Error *err);
 /* Blocks until all the uses are over. */
