@@ -41,6 +41,7 @@ src/core/profile
 src/formats
 src/formats/archives
 src/maths
+src/maths/formulas
 src/maths/algorithms
 src/maths/matmul
 bindings/support

@@ -2,6 +2,7 @@
 #include "bindings/device/device.h"
 
 #include "bindings/support/arguments.h"
+#include "bindings/support/array_box.h"
 #include "core/devices/lifetime.h"
 #include "core/devices/platform.h"
 #include "core/devices/specifier.h"
@@ -64,6 +65,7 @@ static int l_platforms(lua_State *L)
 
 static int l_sync(lua_State *L)
 {
+    flush_lazy_arrays(L);
     Error err;
     raise_unless(L, runtime_sync(check_runtime(L), &err), &err);
     return 0;
@@ -71,6 +73,7 @@ static int l_sync(lua_State *L)
 
 static int l_device_sync(lua_State *L)
 {
+    flush_lazy_arrays(L);
     Error err;
     raise_unless(L, device_sync(check_self(L), &err), &err);
     return 0;

@@ -1,6 +1,7 @@
 /* The stream and event classes. stream:run and event:await are in lua/init.lua. */
 #include "bindings/device/device.h"
 #include "bindings/support/arguments.h"
+#include "bindings/support/array_box.h"
 #include "bindings/support/scope.h"
 
 #include <limits.h>
@@ -48,6 +49,7 @@ static int l_stream(lua_State *L)
 
 static int push_recorded(lua_State *L, Stream *stream)
 {
+    flush_lazy_arrays(L);
     EventBox *box = object_new(L, state_of(L), CLASS_EVENT, sizeof *box, 0);
     Error err;
     raise_unless(L, event_record(stream, &box->event, &err), &err);
@@ -70,6 +72,7 @@ static int l_stream_record(lua_State *L)
 
 static int l_stream_sync(lua_State *L)
 {
+    flush_lazy_arrays(L);
     Error err;
     raise_unless(L, stream_wait_idle(check_stream(L), NULL, &err), &err);
     return 0;
@@ -77,6 +80,7 @@ static int l_stream_sync(lua_State *L)
 
 static int l_stream_done(lua_State *L)
 {
+    flush_lazy_arrays(L);
     bool done;
     Error err;
     raise_unless(L, stream_wait_idle(check_stream(L), &done, &err), &err);

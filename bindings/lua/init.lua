@@ -12,6 +12,9 @@
 ---@field load fun(name: string): function
 ---@field enter_batch fun(fn: function)
 ---@field leave_batch fun(succeeded: boolean)
+---@field enter_fusion fun(fn: function): boolean
+---@field compute_results fun(...: any)
+---@field leave_fusion fun()
 ---@field enter_stream fun(stream: gpulua.Stream, fn: function): gpulua.Stream?
 ---@field swap_stream fun(stream: gpulua.Stream?): gpulua.Stream?
 ---@field stream_methods table<string, function>
@@ -61,6 +64,25 @@ function gpu.batch(fn, ...)
   return leave_batch(pcall(fn, ...))
 end
 
+---@param succeeded boolean
+local function leave_fusion(succeeded, ...)
+  local computed, problem = true, nil
+  if succeeded then
+    computed, problem = pcall(native.compute_results, ...)
+  end
+  native.leave_fusion()
+  results(computed, problem)
+  return results(succeeded, ...)
+end
+
+---@param fn function
+function gpu.fuse(fn, ...)
+  if not native.enter_fusion(fn) then
+    return fn(...)
+  end
+  return leave_fusion(pcall(fn, ...))
+end
+
 ---@param previous gpulua.Stream?
 local function leave_stream(previous, ...)
   native.swap_stream(previous)
@@ -99,6 +121,7 @@ end
 
 if not (pcall and error) then
   gpu.batch = refuse_without_base_library "gpu.batch"
+  gpu.fuse = refuse_without_base_library "gpu.fuse"
   gpu.section = refuse_without_base_library "gpu.section"
   native.stream_methods.run = refuse_without_base_library "stream:run"
 end

@@ -1,7 +1,7 @@
 /* The array methods sort, argsort, cumsum, histogram, take and nonzero. */
 #include "bindings/array/mask.h"
 #include "bindings/maths/maths.h"
-#include "bindings/maths/operands.h"
+#include "bindings/support/arguments.h"
 #include "bindings/support/collector.h"
 #include "types/promote.h"
 

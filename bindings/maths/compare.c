@@ -19,20 +19,20 @@ typedef struct {
 } Expressions;
 
 /* Equal infinities are close; NaN, and an infinity beside anything else, is not. */
-#define IN_TYPE(T, EQUAL, DISTANCE)                                                    \
+#define IN_TYPE(SIZE, EQUAL, DISTANCE)                                                    \
     {                                                                                  \
-        "!(" EQUAL ") & !((" DISTANCE " <= atol + rtol * fabs((" T ")y)) & (" DISTANCE \
+        "!(" EQUAL ") & !((" DISTANCE " <= atol + rtol * " SIZE ") & (" DISTANCE \
         " < INFINITY))",                                                               \
-            EXCESS(T, EQUAL, DISTANCE),                                                \
-            "(" EXCESS(T, EQUAL, DISTANCE) ") == worst ? i : LLONG_MAX"                \
+            EXCESS(SIZE, EQUAL, DISTANCE),                                                \
+            "(" EXCESS(SIZE, EQUAL, DISTANCE) ") == worst ? i : LLONG_MAX"                \
     }
-#define EXCESS(T, EQUAL, DISTANCE)                                                             \
-    EQUAL " ? -1.0 : " DISTANCE " < INFINITY ? (double)" DISTANCE " - (atol + rtol * fabs((" T \
-          ")y)) : INFINITY"
+#define EXCESS(SIZE, EQUAL, DISTANCE)                                                             \
+    EQUAL " ? -1.0 : " DISTANCE " < INFINITY ? (double)" DISTANCE " - (atol + rtol * " SIZE ") : INFINITY"
 
-static const Expressions singles = IN_TYPE("float", "x == y", "fabs(x - y)");
+static const Expressions singles = IN_TYPE("fabs((float)y)", "x == y", "fabs(x - y)");
 static const Expressions doubles =
-    IN_TYPE("double", "gpulua::distance(x, y) == 0", "gpulua::distance(x, y)");
+    IN_TYPE("fabs((double)y)", "gpulua::distance(x, y) == 0", "gpulua::distance(x, y)");
+static const Expressions complexes = IN_TYPE("abs(y)", "x == y", "abs(x - y)");
 
 static double check_tolerance(lua_State *L, const char *key, double absent)
 {
@@ -46,9 +46,11 @@ static double check_tolerance(lua_State *L, const char *key, double absent)
 static const Array *check_expected(lua_State *L, const Array *actual)
 {
     if (!lua_istable(L, 2))
-        return check_numeric(L, 2);
+        return check_numbers(L, 2);
     const Type *type = actual->dtype;
-    if (type->kind != TYPE_BOOL && !(type_is_integer(type) && type->size == 8))
+    if (type_is_complex(type))
+        type = type_scalar(TYPE_COMPLEX128);
+    else if (type->kind != TYPE_BOOL && !(type_is_integer(type) && type->size == 8))
         type = type_scalar(TYPE_FLOAT64);
     Shape shape;
     Error err;
@@ -75,13 +77,13 @@ static const char *push_element_text(lua_State *L, const Array *array, size_t in
     return lua_tostring(L, -1);
 }
 
-static void push_worst(lua_State *L, Operand *operands, const Expressions *expressions,
+static void push_worst(lua_State *L, const Broadcast *shape, Operand *operands, const Expressions *expressions,
                        int64_t failures, Tolerance tolerance)
 {
     const Array *x = operands[0].array, *y = operands[1].array;
     operands[4].name = "worst";
-    operands[4].number = run_reduce(L, &FORMULA(expressions->excess, operands, 4), REDUCE_MAX, x);
-    Scalar position = run_reduce(L, &FORMULA(expressions->position, operands, 5), REDUCE_MIN, x);
+    operands[4].number = run_reduce(L, &FORMULA(expressions->excess, operands, 4), REDUCE_MAX, shape);
+    Scalar position = run_reduce(L, &FORMULA(expressions->position, operands, 5), REDUCE_MIN, shape);
     size_t index = MIN((size_t)integer_load(position.type, position.bytes), x->count - 1),
            stride = x->count;
 
@@ -111,7 +113,7 @@ static int l_allclose(lua_State *L)
     static const char *const keys[] = { "rtol", "atol", NULL };
     lua_settop(L, 3);
     check_options(L, 3, keys);
-    const Array *x = check_numeric(L, 1), *y = check_expected(L, x);
+    const Array *x = check_numbers(L, 1), *y = check_expected(L, x);
     check_same_device(L, x, y);
     if (!array_has_shape(x, y->rank, y->extents)) {
         lua_pushboolean(L, false);
@@ -134,13 +136,19 @@ static int l_allclose(lua_State *L)
                             { .name = "y", .array = y },
                             number_operand("rtol", real, tolerance.relative),
                             number_operand("atol", real, tolerance.absolute) };
+    bool is_complex = type_is_complex(x->dtype) || type_is_complex(y->dtype);
+    if (is_complex) {
+        expressions = &complexes;
+        operands[0].widened = operands[1].widened = type_scalar(TYPE_COMPLEX128);
+    }
+    Broadcast shape = { .model = *x, .device = array_device(x) };
     bool is_exact =
-        are_like_integers(x->dtype, y->dtype) && tolerance.relative == 0 && tolerance.absolute == 0;
+        !is_complex && are_like_integers(x->dtype, y->dtype) && tolerance.relative == 0 && tolerance.absolute == 0;
     Scalar count = run_reduce(L, &FORMULA(is_exact ? "x != y" : expressions->fails, operands, 4),
-                              REDUCE_SUM, x);
+                              REDUCE_SUM, &shape);
     int64_t failures = integer_load(count.type, count.bytes);
     if (failures)
-        push_worst(L, operands, expressions, failures, tolerance);
+        push_worst(L, &shape, operands, expressions, failures, tolerance);
     else
         lua_pushboolean(L, true);
     return failures ? 2 : 1;

@@ -2,7 +2,7 @@
 #include "maths/fft.h"
 
 #include "bindings/maths/maths.h"
-#include "bindings/maths/operands.h"
+#include "bindings/support/arguments.h"
 #include "bindings/support/arguments.h"
 #include "bindings/support/collector.h"
 #include "types/promote.h"

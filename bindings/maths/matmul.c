@@ -1,7 +1,7 @@
 /* gpu.matmul. */
 #include "maths/matmul/matmul.h"
 #include "bindings/maths/maths.h"
-#include "bindings/maths/operands.h"
+#include "bindings/support/arguments.h"
 #include "bindings/support/arguments.h"
 #include "bindings/support/collector.h"
 #include "bindings/values/dtype.h"

@@ -1,53 +1,89 @@
-/* The array class's metamethods for + - * / ^ and negation. */
-#include "maths/operators.h"
+/* The element-wise operators, comparisons and functions. */
+#include "maths/formulas/operators.h"
 #include "bindings/maths/maths.h"
+#include "bindings/support/arguments.h"
 #include "bindings/support/collector.h"
 
-/* Returns NULL for a number. */
-static const Array *test_operand(lua_State *L, int index)
+/* Returns NULL for a number, which it puts in *number. */
+static const Array *check_operand(lua_State *L, int index, const OperatorTraits *traits,
+                                  ScriptNumber *number)
 {
-    if (lua_type(L, index) == LUA_TNUMBER)
-        return NULL;
-    if (!object_test(L, state_of(L), index, CLASS_ARRAY))
-        raise_message(L, "an array's arithmetic takes an array or a number, not %s",
+    if (lua_type(L, index) == LUA_TUSERDATA && object_test(L, state_of(L), index, CLASS_ARRAY))
+        return check_lazy_numbers(L, index);
+    if (!to_script_number(L, index, number))
+        raise_message(L, "%s takes an array or a number, not %s",
+                      traits->family == FAMILY_ARITHMETIC ? "an array's arithmetic"
+                                                          : traits->spelling,
                       describe_value(L, index).text);
-    return check_numeric(L, index);
+    return NULL;
 }
 
-static void read_operands(lua_State *L, Operation *operation)
+static int push_operation(lua_State *L, ArrayOperator op)
 {
-    operation->left = test_operand(L, 1);
-    operation->right = test_operand(L, 2);
-    if (!operation->left && !operation->right)
+    const OperatorTraits *traits = &operator_traits[op];
+    Operation operation;
+    Broadcast result;
+    operation.op = op;
+    result.model.buffer = NULL;
+    for (int i = 0; i < traits->operand_count; i++) {
+        operation.arrays[i] = check_operand(L, i + 1, traits, &operation.numbers[i]);
+        if (operation.arrays[i])
+            broadcast_add(L, &result, operation.arrays[i]);
+    }
+    if (!result.model.buffer || (traits->family == FAMILY_COMPARISON && !operation.arrays[0]))
         raise_type(L, 1, "an array");
-    if (operation->left && operation->right)
-        check_alike(L, operation->left, operation->right);
-    else
-        operation->number = to_script_number(L, operation->left ? 2 : 1);
-}
-
-static int l_operator(lua_State *L)
-{
-    Operation operation = { .op = (ArrayOperator)binding_index(L),
-                            .number = { .kind = NUMBER_INTEGER, .is_whole = true } };
-    if (operation.op == OPERATOR_NEGATE)
-        operation.right = check_numeric(L, 1);
-    else
-        read_operands(L, &operation);
-    const Array *model = operation.left ? operation.left : operation.right;
-    const Array *out = array_push_like(L, model, operation_type(&operation));
-    Maths maths = check_maths(L, array_device(out));
+    operation.count = result.model.count;
+    Maths maths = check_maths(L, result.device);
     Error err;
-    RAISE_UNLESS_RETRIED(L, &err, operation_run(&maths, &operation, out, &err));
+    RAISE_UNLESS_RETRIED(L, &err, operation_prepare(&maths, &operation, &err));
+    push_elementwise(L, &maths, &operation.formula, MAP_PLAIN, &result, operation.dtype);
     return 1;
 }
 
+/* The three lists below are in the order of ArrayOperator. */
+
+static int l_metamethod(lua_State *L)
+{
+    return push_operation(L, (ArrayOperator)binding_index(L));
+}
+
+static int call_operator(lua_State *L, ArrayOperator op)
+{
+    const OperatorTraits *traits = &operator_traits[op];
+    if (lua_gettop(L) > traits->operand_count)
+        raise_message(L, "%s takes %d %s, but was given %d", traits->spelling, traits->operand_count,
+                      traits->operand_count > 1 ? "operands" : "operand", lua_gettop(L));
+    return push_operation(L, op);
+}
+
+static int l_comparison(lua_State *L)
+{
+    return call_operator(L, (ArrayOperator)(OPERATOR_LESS + binding_index(L)));
+}
+
+static int l_function(lua_State *L)
+{
+    return call_operator(L, (ArrayOperator)(OPERATOR_MINIMUM + binding_index(L)));
+}
+
 const luaL_Reg operator_metamethods[] = {
-    [OPERATOR_ADD] = { "__add", l_operator },
-    [OPERATOR_SUBTRACT] = { "__sub", l_operator },
-    [OPERATOR_MULTIPLY] = { "__mul", l_operator },
-    [OPERATOR_DIVIDE] = { "__div", l_operator },
-    [OPERATOR_POWER] = { "__pow", l_operator },
-    [OPERATOR_NEGATE] = { "__unm", l_operator },
-    { 0 },
+    { "__add", l_metamethod },  { "__sub", l_metamethod },  { "__mul", l_metamethod },
+    { "__div", l_metamethod },  { "__pow", l_metamethod },  { "__unm", l_metamethod },
+    { "__mod", l_metamethod },  { "__idiv", l_metamethod }, { "__band", l_metamethod },
+    { "__bor", l_metamethod },  { "__bxor", l_metamethod }, { "__bnot", l_metamethod },
+    { "__shl", l_metamethod },  { "__shr", l_metamethod },  { 0 },
+};
+
+const luaL_Reg comparison_methods[] = {
+    { "lt", l_comparison }, { "le", l_comparison }, { "gt", l_comparison }, { "ge", l_comparison },
+    { "eq", l_comparison }, { "ne", l_comparison }, { 0 },
+};
+
+const luaL_Reg elementwise_functions[] = {
+    { "minimum", l_function }, { "maximum", l_function }, { "clamp", l_function },
+    { "where", l_function },   { "abs", l_function },     { "sqrt", l_function },
+    { "exp", l_function },     { "log", l_function },     { "sin", l_function },
+    { "cos", l_function },     { "tanh", l_function },    { "erf", l_function },
+    { "floor", l_function },   { "ceil", l_function },    { "round", l_function },
+    { "isnan", l_function },   { "conj", l_function },    { 0 },
 };

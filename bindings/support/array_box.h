@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bindings/support/class.h"
+#include "maths/lazy.h"
 
 /* An array, or an "element": a view of one struct, whose Array has rank 0. */
 typedef struct ArrayBox {
@@ -22,10 +23,32 @@ static inline ArrayBox *array_test_any(lua_State *L, const State *state, int ind
     return box ? box : object_test(L, state, index, CLASS_ELEMENT);
 }
 
+/* Gives a usable box its memory, if gpu.fuse has put off computing it (maths/lazy.h). Whoever finds
+ * a box with object_test must call one of these before using that memory. The second raises. */
+static inline bool array_box_compute(ArrayBox *box, Error *err)
+{
+    return !array_is_lazy(&box->array) || lazy_compute(&box->array, err);
+}
+
+void array_box_compute_checked(lua_State *L, ArrayBox *box);
+
+/* Calls lazy_flush_streams, and raises if that fails. */
+void flush_lazy_arrays(lua_State *L);
+
+/* Raises unless the value is an array that has not been freed. It may have strides, or be lazy: if
+ * so, it has a dtype, a shape and a device, but can otherwise serve only as a formula's operand. */
+static inline const Array *array_check_lazy(lua_State *L, int index)
+{
+    return &((ArrayBox *)object_check(L, index, CLASS_ARRAY))->array;
+}
+
 /* Raises unless the value is an array that has not been freed. It may have strides. */
 static inline const Array *array_check_strided(lua_State *L, int index)
 {
-    return &((ArrayBox *)object_check(L, index, CLASS_ARRAY))->array;
+    ArrayBox *box = object_check(L, index, CLASS_ARRAY);
+    if (array_is_lazy(&box->array))
+        array_box_compute_checked(L, box);
+    return &box->array;
 }
 
 _Noreturn void raise_not_contiguous(lua_State *L, const Array *array);

@@ -41,8 +41,8 @@ Stream *check_current_stream(lua_State *L, Device *device)
     return stream;
 }
 
-/* Creates the coroutine's scope on first use. The scope's user value keeps its stream alive. */
-static Scope *push_scope(lua_State *L)
+/* The scope's user value keeps its stream alive. */
+Scope *scope_push(lua_State *L)
 {
     State *state = state_of(L);
     push_table(L, state, TABLE_SCOPES);
@@ -62,7 +62,7 @@ static Scope *push_scope(lua_State *L)
 static int l_swap_stream(lua_State *L)
 {
     lua_settop(L, 1);
-    Scope *scope = push_scope(L);
+    Scope *scope = scope_push(L);
     lua_getiuservalue(L, -1, 1);
     lua_pushvalue(L, 1);
     lua_setiuservalue(L, -3, 1);
@@ -106,7 +106,7 @@ static bool watch_for_yields(lua_State *L)
 static int l_enter_batch(lua_State *L)
 {
     check_callable(L, 1, "gpu.batch's first argument");
-    Scope *scope = push_scope(L);
+    Scope *scope = scope_push(L);
     scope->batch_depth++;
     if (scope->batch_depth == 1)
         scope->defers = watch_for_yields(L);
@@ -117,7 +117,7 @@ static int l_enter_batch(lua_State *L)
 static int l_leave_batch(lua_State *L)
 {
     bool succeeded = lua_toboolean(L, 1);
-    Scope *scope = push_scope(L);
+    Scope *scope = scope_push(L);
     scope->batch_depth--;
     if (!scope->batch_depth) {
         scope->defers = false;

@@ -58,30 +58,6 @@ static bool view_as_words(const Array *const *arrays, View *views, Error *err)
     return true;
 }
 
-static bool move_one_by_one(const Maths *maths, const Formula *formula, MapMode mode,
-                            const Array *to, Error *err)
-{
-    (void)mode;
-    const Operand *x = formula->operands;
-    size_t size = to->dtype->size;
-    char *bytes = malloc(array_bytes(to));
-    bool ok = bytes || FAIL_NO_MEMORY(err);
-    for (size_t i = 0; ok && i < to->count; i++) {
-        bool is_set = true;
-        if (formula->operand_count > 1)
-            ok = transfer_read(element_span(x[1].array, i), &is_set, maths->stream, err);
-        const Array *from = is_set ? x->array : to;
-        if (from)
-            ok = ok && transfer_read(element_span(from, i), bytes + i * size, maths->stream, err);
-        else
-            memcpy(bytes + i * size, x->number.bytes, size);
-    }
-    for (size_t i = 0; ok && i < to->count; i++)
-        ok = transfer_write(element_span(to, i), bytes + i * size, maths->stream, err);
-    free(bytes);
-    return ok;
-}
-
 /* With no `from`, the element is one word, which the kernel takes as an argument. */
 static bool move_words(const Maths *maths, const Assignment *assignment, const Array *from,
                        Error *err)
@@ -99,7 +75,7 @@ static bool move_words(const Maths *maths, const Assignment *assignment, const A
     }
     Formula formula = assignment->mask ? FORMULA("mask ? x : old", operands, COUNT_OF(operands))
                                        : FORMULA("x", operands, 1);
-    return move_one_by_one(maths, &formula, MAP_PLAIN, to, err);
+    return maths_map(maths, &formula, MAP_PLAIN, to, err);
 }
 
 static bool move_wide_element(const Maths *maths, const Assignment *assignment, Error *err)

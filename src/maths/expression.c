@@ -87,6 +87,16 @@ void expression_explain(const Formula *formula, Error *err)
                           "a cast such as (int)k or (float)k chooses one");
 }
 
+bool expression_has_index(const char *expression)
+{
+    if (!strchr(expression, 'i'))
+        return false;
+    for (Scanner at = scanner_start(expression); at.token.size; scanner_advance(&at))
+        if (scanner_at(&at, "i"))
+            return true;
+    return false;
+}
+
 static bool is_unsigned_literal(Bytes token)
 {
     if (!isdigit((unsigned char)*token.data))

@@ -12,6 +12,8 @@ bool expression_check(const Formula *formula, Error *err);
 /* Replaces the compiler's log in `err` with its first error, leaving out the generated source. */
 void expression_explain(const Formula *formula, Error *err);
 
+/* Whether the text names i, the element's index. */
+bool expression_has_index(const char *expression);
 /* Whether the text names `unsigned`, or has a literal of that type such as 5u or 0x9E3779B9. */
 bool expression_has_unsigned(const char *expression);
 /* Whether the text has ^ or >>, the operators with which hashes mix high bits into low ones. */

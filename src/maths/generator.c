@@ -4,7 +4,7 @@
 #include "base/embedded.h"
 #include "base/hash.h"
 #include "core/code/launch.h"
-#include "core/memory/allocation.h"
+#include "core/order/work.h"
 #include "maths/expression.h"
 
 #include <stdio.h>
@@ -38,35 +38,86 @@ void maths_cache_free(MathsCache *cache)
     LIST_FREE(cache->buffers);
 }
 
-static bool add_to_key(MathsCache *cache, const void *bytes, size_t size)
+/* The key is a list of words. Static strings and built-in types are identified by their addresses.
+ */
+
+static uint64_t *add_text(uint64_t *key, const char *text)
 {
-    if (!LIST_RESERVE(cache->key, cache->key.count + size))
-        return false;
-    memcpy(cache->key.items + cache->key.count, bytes, size);
-    cache->key.count += size;
-    return true;
+    size_t length = strlen(text), words = length / sizeof *key + 1;
+    key[words - 1] = 0;
+    memcpy(key, text, length);
+    return key + words;
 }
 
-/* Builds the recipe's key in cache->key. Static strings and built-in types are identified by their
- * addresses, whose unused low bit carries a flag. */
+static uint64_t *add_formula(uint64_t *key, const Formula *formula, const ValueId *inputs)
+{
+    *key++ = formula->operand_count << 2 | (formula->dual.result != NULL) << 1 |
+             formula->is_from_script;
+    key = add_text(key, formula->expression);
+    if (formula->dual.result)
+        key = mempcpy(key, &formula->dual, sizeof formula->dual);
+    for (size_t i = 0; i < formula->operand_count; i++) {
+        const Operand *operand = &formula->operands[i];
+        uint64_t seen_as = operand->widened ? operand->widened->kind + 1 : 0;
+        uint64_t word = seen_as << 16 | (uint64_t)operand->is_dual << 8 | inputs[i];
+        bool is_letter = operand->name[0] && !operand->name[1]; /* most names are */
+        *key++ = is_letter ? word | (uint64_t)(unsigned char)operand->name[0] << 32 : word;
+        if (!is_letter)
+            key = add_text(key, operand->name);
+    }
+    return key;
+}
+
+static uint64_t *add_plan(uint64_t *key, const FormulaPlan *plan)
+{
+    *key++ = plan->leaf_count << 40 | plan->step_count << 32 | (uint64_t)plan->width << 24 |
+             (uint64_t)plan->shape.rank << 16 | (uint64_t)plan->output.access << 8 |
+             plan->has_long_indices;
+    for (size_t i = 0; i < plan->leaf_count; i++)
+        *key++ = (uintptr_t)plan->leaves[i].type + plan->leaves[i].access;
+    for (size_t i = 0; i < plan->step_count; i++) {
+        const Lazy *lazy = plan->steps[i].lazy;
+        *key++ = (uintptr_t)lazy->result.dtype + lazy->mode;
+        key = add_formula(key, &lazy->formula, plan->steps[i].inputs);
+    }
+    return add_formula(key, plan->formula, plan->inputs);
+}
+
+/* No less than the bytes that the plan adds to a key. Only a script's strings can be long. */
+static size_t plan_key_bound(const FormulaPlan *plan)
+{
+    enum { BUILT_IN_FORMULA_BYTES = 1024 };
+    const Formula *formula = plan->formula;
+    size_t bytes = (plan->step_count + 1) * BUILT_IN_FORMULA_BYTES +
+                   3 * sizeof(uint64_t) * MAX(plan->leaf_count, formula->operand_count);
+    if (!formula->is_from_script)
+        return bytes;
+    for (size_t i = 0; i < formula->operand_count; i++)
+        bytes += strlen(formula->operands[i].name);
+    return bytes + strlen(formula->expression);
+}
+
+/* Builds the recipe's key in cache->key. */
 static bool make_key(MathsCache *cache, const Device *device, const Recipe *recipe)
 {
-    const Formula *formula = recipe->formula;
-    const void *head[] = { device, recipe->file };
-    cache->key.count = 0;
-    bool ok = add_to_key(cache, head, sizeof head) &&
-              add_to_key(cache, recipe->macros, recipe->macro_count * sizeof(KernelMacro)) &&
-              (!formula || add_to_key(cache, formula->expression, strlen(formula->expression) + 1));
-    if (ok && formula && formula->dual.result)
-        ok = add_to_key(cache, &formula->dual, sizeof formula->dual);
-    for (size_t i = 0; ok && formula && i < formula->operand_count; i++) {
-        const Operand *operand = &formula->operands[i];
-        uintptr_t kinds[] = { (uintptr_t)operand_type(operand) + !operand->array,
-                              (uintptr_t)operand->widened + operand->is_dual };
-        ok = add_to_key(cache, kinds, sizeof kinds) &&
-             add_to_key(cache, operand->name, strlen(operand->name) + 1);
+    size_t bound = (3 + recipe->macro_count * 2) * sizeof(uint64_t) +
+                   (recipe->plan ? plan_key_bound(recipe->plan) : 0);
+    if (!LIST_RESERVE(cache->key, bound))
+        return false;
+    uint64_t *key = (uint64_t *)cache->key.items;
+    *key++ = (uintptr_t)device;
+    *key++ = (uintptr_t)recipe->file;
+    *key++ = recipe->macro_count;
+    for (size_t i = 0; i < recipe->macro_count; i++) {
+        const KernelMacro *macro = &recipe->macros[i];
+        *key++ = (uintptr_t)macro->name;
+        *key++ = macro->text ? (uintptr_t)macro->text : (uint64_t)macro->number;
     }
-    return ok;
+    if (recipe->plan)
+        key = add_plan(key, recipe->plan);
+    cache->key.count = (size_t)((unsigned char *)key - cache->key.items);
+    assert(cache->key.count <= bound);
+    return true;
 }
 
 static bool compile(Device *device, const Recipe *recipe, Generated *generated, Error *err)
@@ -79,22 +130,27 @@ static bool compile(Device *device, const Recipe *recipe, Generated *generated, 
         snprintf(names[count], sizeof names[count], "gpulua_maths/%s", file->name);
         headers[count] = (SourceHeader){ names[count], { file->text, file->size } };
     }
+    static const char *const no_contraction[] = { "--fmad=false" };
+    const Formula *formula = recipe->plan ? recipe->plan->formula : NULL;
     Writer text = { 0 };
     recipe_write_source(&text, recipe);
     ModuleSource source = { .request = { .source = writer_bytes(&text),
                                          .path = "generated",
                                          .first_line = 1,
+.options = no_contraction,
+.option_count = formula && !formula->is_from_script,
                                          .headers = headers,
                                          .header_count = count },
                             .label = recipe->file,
+.is_built_in = true,
                             .device = device };
     bool ok = (!text.failed || FAIL_NO_MEMORY(err)) &&
               module_create(device->runtime, &source, &generated->module, err);
     writer_free(&text);
     if (ok)
         generated->loaded = generated->module->programs.items[0];
-    else if (err->kind == ERROR_COMPILE && recipe->formula)
-        expression_explain(recipe->formula, err);
+    else if (err->kind == ERROR_COMPILE && formula)
+        expression_explain(formula, err);
     return ok;
 }
 
@@ -110,12 +166,13 @@ bool generate(const Maths *maths, const Recipe *recipe, Generated **out, Error *
     Generated *generated = calloc(1, sizeof *generated + cache->key.count);
     if (!generated)
         return FAIL_NO_MEMORY(err);
-    if ((recipe->formula && !expression_check(recipe->formula, err)) ||
+    if ((recipe->plan && !expression_check(recipe->plan->formula, err)) ||
         !compile(maths->stream->device, recipe, generated, err)) {
         free(generated);
         return false;
     }
-    if (HASH_COUNT(cache->generated) == MOST_KEPT)
+    /* An operation that has been interrupted may still be holding the oldest. */
+    while (HASH_COUNT(cache->generated) >= MOST_KEPT && !cache->is_interrupted)
         drop(cache, cache->generated);
     memcpy(generated->key, cache->key.items, cache->key.count);
     // NOLINTNEXTLINE(*.Malloc): the analyser loses track of uthash
@@ -134,82 +191,50 @@ const KernelInfo *generated_kernel(const Generated *generated, size_t index)
     return &generated->loaded->program->kernels[index];
 }
 
-static bool pack_arguments(const KernelInfo *kernel, const GeneratedLaunch *job,
-                           unsigned char *bytes, BufferList *buffers)
+static bool list_buffers(const GeneratedLaunch *job, BufferList *buffers, Error *err)
 {
-    size_t operand_count = job->formula ? job->formula->operand_count : 0;
-    size_t leading = kernel->parameter_count - operand_count;
-    if (!LIST_RESERVE(*buffers, COUNT_OF(job->buffers) + operand_count))
-        return false;
-    memset(bytes, 0, kernel->argument_size);
-    buffers->count = 0;
-    for (size_t i = 0; i < COUNT_OF(job->buffers) && job->buffers[i]; i++)
-        buffers->items[buffers->count++] = job->buffers[i];
-    for (size_t i = 0; i < kernel->parameter_count; i++) {
-        const Parameter *parameter = &kernel->parameters[i];
-        const Operand *operand = i < leading ? NULL : &job->formula->operands[i - leading];
-        uint64_t address = 0;
-        if (operand && operand->array) {
-            address = array_address(operand->array);
-            buffers->items[buffers->count++] = operand->array->buffer;
-        }
-        const void *value = !operand         ? job->values[i]
-                            : operand->array ? (void *)&address
-                                             : operand->number.bytes;
-        memcpy(bytes + parameter->offset, value, parameter->type->size);
-    }
+    size_t count = 0, leaf_count = job->plan ? job->plan->leaf_count : 0;
+    for (; count < COUNT_OF(job->buffers) && job->buffers[count]; count++)
+        if (!buffer_prepare_write(job->buffers[count], err))
+            return false;
+    if (!LIST_RESERVE(*buffers, count + 1 + leaf_count))
+        return FAIL_NO_MEMORY(err);
+    for (buffers->count = 0; buffers->count < count; buffers->count++)
+        buffers->items[buffers->count] = job->buffers[buffers->count];
+    if (job->input)
+        buffers->items[buffers->count++] = job->input;
+    for (size_t i = 0; i < leaf_count; i++)
+        if (job->plan->leaves[i].array)
+            buffers->items[buffers->count++] = job->plan->leaves[i].array->buffer;
     return true;
 }
 
 bool generated_launch(const Maths *maths, Generated *generated, const GeneratedLaunch *job,
                       Error *err)
 {
-    unsigned char bytes[4096];
+    MathsCache *cache = maths->cache;
+    if (!list_buffers(job, &cache->buffers, err))
+        return false;
     Function *function = &generated->loaded->functions[job->kernel];
-    if (!pack_arguments(function->kernel, job, bytes, &maths->cache->buffers))
-        return FAIL_NO_MEMORY(err);
+    const KernelInfo *kernel = function->kernel;
+    unsigned char bytes[MOST_ARGUMENT_BYTES];
+    memset(bytes, 0, kernel->argument_size);
+    size_t value_count = job->plan ? plan_store_arguments(job->plan, kernel, bytes)
+                                   : kernel->parameter_count;
+    for (size_t i = 0; i < value_count; i++)
+        memcpy(bytes + kernel->parameters[i].offset, job->values[i],
+               kernel->parameters[i].type->size);
+
     LaunchConfig config = { .threads = { job->threads, 1, 1 },
                             .shared = job->shared,
                             .block = { job->block ? job->block : BLOCK_THREADS, 1, 1 },
                             .has_threads = true,
                             .has_block = true,
                             .has_shared = true };
-    return launch_submit(generated->module, function, &config,
-                         &(LaunchArguments){ bytes, &maths->cache->buffers }, maths->stream,
-                         maths->batched, err);
-}
-
-static int width_for(const Type *type, uint64_t address, int width)
-{
-    width = type->size & (type->size - 1) ? 1 : MIN(width, (int)MAX(PACK_BYTES / type->size, 1));
-    while (width > 1 && address & ((size_t)width * type->size - 1))
-        width /= 2;
-    return width;
-}
-
-int pack_width(const Formula *formula, const Type *out_type, uint64_t out_address)
-{
-    int width = out_type ? width_for(out_type, out_address, PACK_BYTES) : PACK_BYTES;
-    for (size_t i = 0; i < formula->operand_count; i++) {
-        const Array *array = formula->operands[i].array;
-        if (array)
-            width = width_for(array->dtype, array_address(array), width);
-    }
-    return width;
-}
-
-bool arrays_overlap(const Array *a, const Array *b)
-{
-    uint64_t first = array_host_pointer(a), second = array_host_pointer(b);
-    return first < second + array_bytes(b) && second < first + array_bytes(a);
-}
-
-bool array_like(const Array *model, Array *out, Error *err)
-{
-    *out = *model;
-    out->offset = 0;
-    if (!buffer_create(array_device(model), MEMORY_DEVICE, array_bytes(model), &out->buffer, err))
-        return false;
-    type_retain(out->dtype);
-    return true;
+    cache->is_launching = true;
+    bool ok = launch_submit(generated->module, function, &config,
+                            &(LaunchArguments){ .bytes = bytes, .buffers = &cache->buffers }, maths->stream,
+                            maths->batched, err);
+    cache->is_launching = false;
+    return ok;
 }

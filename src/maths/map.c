@@ -1,88 +1,153 @@
 /* Evaluates a formula for every element, with kernels/map.cu. */
-#include "core/memory/array_write.h"
+#include "core/order/work.h"
 #include "maths/generator.h"
+#include "maths/scratch.h"
+#include "maths/transpose.h"
 
-/* The narrower the packs, the more loads a thread needs in flight to fill the memory bus. */
-static int packs_per_thread(int width, const Type *type)
+/* Whether a scattered access to the array touches each of its elements only once. */
+static bool is_streamed(const FormulaPlan *plan, const Leaf *leaf)
 {
-    return (size_t)width * type->size >= PACK_BYTES ? 2 : width > 2 ? 4 : 8;
+    return leaf->access == ACCESS_SCATTERED && leaf->array->count == plan->count;
 }
 
-static bool generate_map(const Maths *maths, const Formula *formula, MapMode mode, const Type *type,
-                         uint64_t address, Generated **out, uint64_t *elements_per_thread,
-                         Error *err)
+/* Where packs cannot be moved whole, neighbouring threads do better to take neighbouring elements.
+ * But narrow elements need the wide stores, and a broadcast operand is read from the cache. */
+static bool suits_packs(const FormulaPlan *plan)
 {
-    int width = pack_width(formula, type, address);
-    const Type *widest = type;
-    for (size_t i = 0; i < formula->operand_count; i++)
-        if (formula->operands[i].array && formula->operands[i].array->dtype->size > widest->size)
-            widest = formula->operands[i].array->dtype;
-    int packs = packs_per_thread(width, widest);
-    const KernelMacro macros[] = {
-        { "RESULT", stored_type_name(type), 0 },
-        { "SATURATES", NULL, mode == MAP_SATURATING },
-        { "WIDTH", NULL, width },
-        { "PACKS", NULL, packs },
-    };
-    *elements_per_thread = (uint64_t)width * (uint64_t)packs;
-    return generate(maths, &(Recipe){ "map.cu", macros, COUNT_OF(macros), formula }, out, err);
+    for (size_t i = 0; i < plan->leaf_count; i++)
+        if (is_streamed(plan, &plan->leaves[i]) && plan->leaves[i].type->size >= 4)
+            return false;
+    return plan->output.access != ACCESS_SCATTERED;
 }
 
-bool maths_value_type(const Maths *maths, Formula *formula, const Type *likely, const Type **out,
-                      Error *err)
+static bool arrange(FormulaPlan *plan, Error *err)
 {
-    enum { VALUE_TYPE_PARAMETER = 2 };
-    Generated *generated;
-    uint64_t per_thread;
-    if (!generate_map(maths, formula, MAP_PLAIN, likely, 0, &generated, &per_thread, err))
+    int width = plan_widest_pack(plan);
+    if (!plan_is_dense(plan, &width) && !plan_merge_axes(plan, err))
         return false;
-    const Type *type =
-        generated_kernel(generated, 0)->parameters[VALUE_TYPE_PARAMETER].type->element;
-    formula->found = (FoundMap){ generated, per_thread, maths->cache->drop_count };
-    *out = type_is_scalar(type) ? type_as_dtype(type) : NULL;
+    plan_arrange(plan, width);
+    if (plan->shape.rank && !suits_packs(plan))
+        plan_arrange(plan, 1);
     return true;
 }
 
-static bool run(const Maths *maths, const Formula *formula, MapMode mode, const Array *out,
-                Error *err)
+/* The narrower the packs, the more loads a thread needs in flight to fill the memory bus. But a
+ * formula of many arrays has enough with fewer, and would run out of registers. */
+static int packs_per_thread(const FormulaPlan *plan)
 {
-    Generated *generated = formula->found.generated;
-    uint64_t address = array_address(out), per_thread = formula->found.elements_per_thread;
-    bool is_found = generated && formula->found.drop_count == maths->cache->drop_count &&
-                    address % PACK_BYTES == 0;
-    if (!is_found &&
-        !generate_map(maths, formula, mode, out->dtype, address, &generated, &per_thread, err))
+    enum { MOST_BYTES_IN_FLIGHT = 192 };
+    size_t widest = plan->output.type->size;
+    for (size_t i = 0; i < plan->leaf_count; i++)
+        if (plan->leaves[i].array)
+            widest = MAX(widest, plan->leaves[i].type->size);
+    int packs = (size_t)plan->width * widest >= PACK_BYTES ? 2 : plan->width > 2 ? 4 : 8;
+    while (plan->leaf_count > 3 && packs > 1 &&
+           (size_t)packs * plan_pack_bytes(plan) > MOST_BYTES_IN_FLIGHT)
+        packs /= 2;
+    return packs;
+}
+
+static bool generate_map(const Maths *maths, const FormulaPlan *plan, MapMode mode, FoundMap *out,
+                         Error *err)
+{
+    int packs = packs_per_thread(plan);
+    const KernelMacro macros[] = {
+        { "RESULT", stored_type_name(plan->output.type), 0 },
+        { "SATURATES", NULL, mode == MAP_SATURATING },
+        { "PACKS", NULL, packs },
+    };
+    bool ok = generate(maths, &(Recipe){ "map.cu", macros, COUNT_OF(macros), plan },
+                       &out->generated, err);
+    out->elements_per_thread = (uint64_t)plan->width * (uint64_t)packs;
+    out->drop_count = maths->cache->drop_count;
+    return ok;
+}
+
+bool maths_value_type(const Maths *maths, Formula *formula, const Type *likely, size_t count,
+                      const Type **out, Error *err)
+{
+    enum { VALUE_TYPE_PARAMETER = 1 };
+    FormulaPlan plan;
+    if (!plan_start(maths, formula, count, NULL, &plan, err))
         return false;
-    GeneratedLaunch job = { .threads = divide_up(out->count, per_thread),
-                            .values = (const void *[]){ &address, &out->count, &(uint64_t){ 0 } },
-                            .formula = formula,
+    plan.output.type = likely;
+    if (!arrange(&plan, err) || !generate_map(maths, &plan, MAP_PLAIN, &formula->found, err))
+        return false;
+    const KernelInfo *kernel = generated_kernel(formula->found.generated, 0);
+    const Type *type = kernel->parameters[VALUE_TYPE_PARAMETER].type->element;
+    *out = type_is_scalar(type)    ? type_as_dtype(type)
+           : type_has_fields(type) ? type_scalar(TYPE_COMPLEX64)
+                                   : NULL;
+    if (plan.shape.rank) /* only a dense map is sure to be the one that maths_map would choose */
+        formula->found.generated = NULL;
+    return true;
+}
+
+static bool is_plain_copy(const FormulaPlan *plan)
+{
+    const Formula *formula = plan->formula;
+    return plan->leaf_count == 1 && !plan->step_count && !formula->is_from_script &&
+           plan->leaves[0].array && plan->leaves[0].type == plan->output.type &&
+           plan->output.type->kind != TYPE_BOOL &&
+           !strcmp(formula->expression, formula->operands[0].name);
+}
+
+static bool run(const Maths *maths, FormulaPlan *plan, MapMode mode, Error *err)
+{
+    const Array *out = plan->output.array;
+    FoundMap found = plan->formula->found;
+    bool is_found = found.generated && found.drop_count == maths->cache->drop_count &&
+                    array_address(out) % PACK_BYTES == 0;
+    if (!is_found) {
+        if (!arrange(plan, err))
+            return false;
+        if (plan->shape.rank > 1 && is_plain_copy(plan) && transpose_suits(plan))
+            return transpose_run(maths, plan, err);
+        if (!generate_map(maths, plan, mode, &found, err))
+            return false;
+    }
+    GeneratedLaunch job = { .threads = divide_up(out->count, found.elements_per_thread),
+                            .values = (const void *[]){ &out->count, &(uint64_t){ 0 } },
+                            .plan = plan,
                             .buffers = { out->buffer } };
-    return generated_launch(maths, generated, &job, err);
+    return generated_launch(maths, found.generated, &job, err);
 }
 
 /* The output may overlap an input only if each element is written where it was read. */
-static bool would_race(const Formula *formula, const Array *out)
+static bool would_race(const FormulaPlan *plan)
 {
-    for (size_t i = 0; i < formula->operand_count; i++) {
-        const Array *in = formula->operands[i].array;
-        if (in && arrays_overlap(in, out) &&
-            (array_host_pointer(in) != array_host_pointer(out) ||
-             in->dtype->size != out->dtype->size))
+    const Array *out = plan->output.array;
+    for (size_t i = 0; i < plan->leaf_count; i++) {
+        const Array *in = plan->leaves[i].array;
+        bool may_share = in && (in->buffer == out->buffer || !in->buffer->resource.pooled_bytes ||
+                                !out->buffer->resource.pooled_bytes);
+        if (may_share && arrays_may_overlap(in, out) && !arrays_coincide(in, out))
             return true;
     }
     return false;
 }
 
+static bool map_through_scratch(const Maths *maths, const Formula *formula, MapMode mode,
+                                const Array *out, Error *err)
+{
+    Array scratch;
+    if (!scratch_like(out, &scratch, err))
+        return false;
+    Operand operand = { .name = "x", .array = &scratch };
+    bool ok = maths_map(maths, formula, mode, &scratch, err) &&
+              maths_map(maths, &FORMULA("x", &operand, 1), MAP_PLAIN, out, err);
+    scratch_free(&scratch);
+    return ok;
+}
+
 bool maths_map(const Maths *maths, const Formula *formula, MapMode mode, const Array *out,
                Error *err)
 {
-    if (!would_race(formula, out))
-        return run(maths, formula, mode, out, err);
-    Array scratch;
-    if (!array_like(out, &scratch, err))
+    /* The write is announced first, since that can change the inputs of lazy operands. */
+    FormulaPlan plan;
+    if (!buffer_prepare_write(out->buffer, err) ||
+        !plan_start(maths, formula, out->count, out, &plan, err))
         return false;
-    bool ok =
-        run(maths, formula, mode, &scratch, err) && array_copy(out, &scratch, maths->stream, err);
-    array_drop(&scratch);
-    return ok;
+    return would_race(&plan) ? map_through_scratch(maths, formula, mode, out, err)
+                             : run(maths, &plan, mode, err);
 }

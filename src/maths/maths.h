@@ -1,7 +1,8 @@
 /* Whole-array operations. Each runs a kernel that is generated for the dtypes in hand, and cached.
  *
- * Callers have checked that the arrays agree in device and shape, and that their dtypes are
- * numeric. The functions borrow their arguments, and queue their work without waiting unless they
+ * Callers have checked that the arrays are on one device, that their shapes broadcast, and that
+ * their dtypes are numeric. A formula's arrays may have strides, or be lazy (lazy.h).
+ * The functions borrow their arguments, and queue their work without waiting unless they
  * say otherwise. On failure they return false and fill `err`. */
 #pragma once
 
@@ -15,6 +16,10 @@ typedef struct {
     LIST(unsigned char) key; /* scratch space for a look-up */
     BufferList buffers;      /* scratch space for a launch */
     uint64_t drop_count;     /* how many kernels have been dropped */
+    struct Lazy *lazy_arrays; /* those that wait to be computed, newest first */
+    uint64_t fusion_count;    /* numbers the calls of gpu.fuse */
+    bool is_launching;        /* a generated kernel is being submitted */
+    bool is_interrupted;      /* lazy arrays are being computed within another operation */
     struct {
         const Device *device; /* the last one that was asked whether it has cuBLAS */
         bool is_present;
@@ -33,7 +38,7 @@ typedef struct {
 /* One number, stored as its type stores it. */
 typedef struct {
     const Type *type;
-    unsigned char bytes[sizeof(uint64_t)];
+    unsigned char bytes[2 * sizeof(double)];
 } Scalar;
 
 typedef enum {
@@ -41,6 +46,7 @@ typedef enum {
     NUMBER_INTEGER,
     NUMBER_FLOAT,
     NUMBER_AMBIGUOUS, /* from LuaJIT, where a whole number may be an integer or a float */
+    NUMBER_COMPLEX,
 } NumberKind;
 
 /* A number or a boolean as a script gave it. */
@@ -48,7 +54,7 @@ typedef struct {
     NumberKind kind;
     bool is_whole; /* if so, `integer` is valid as well as `real` */
     int64_t integer;
-    double real;
+    double real, imaginary;
 } ScriptNumber;
 
 /* Converts the number to `type`. Fails if it does not fit, or would become infinite. */
@@ -85,6 +91,9 @@ typedef struct {
     const char *expression;
     const Operand *operands;
     size_t operand_count;
+    /* A script wrote it. The compiler may then contract a product and a sum into one instruction,
+     * so no operand may be lazy. Any other formula is rounded after each operation. */
+    bool is_from_script;
     DualTypes dual; /* all NULL if no operand is dual */
     FoundMap found; /* must be cleared if any type changes */
 } Formula;
@@ -98,25 +107,40 @@ typedef enum {
     MAP_SATURATING, /* both saturate */
 } MapMode;
 
-/* Evaluates the formula for each element of `out`, which may overlap the operands. */
+/* Evaluates the formula for each element of `out`, to whose shape the operands are broadcast. `out`
+ * may have strides, and may overlap the operands. */
 bool maths_map(const Maths *maths, const Formula *formula, MapMode mode, const Array *out,
                Error *err);
 /* Finds the C++ type of the expression's value, by compiling a map whose output has the dtype
- * `likely`, and leaves that map in formula->found. *out is NULL for a dual number, and float32 for
- * any other type that is not a scalar. */
-bool maths_value_type(const Maths *maths, Formula *formula, const Type *likely, const Type **out,
-                      Error *err);
+ * `likely` and `count` elements, and leaves that map in formula->found. *out is NULL for a dual
+ * number, complex64 for any complex one, and float32 for any other type that is not a scalar. */
+bool maths_value_type(const Maths *maths, Formula *formula, const Type *likely, size_t count,
+                      const Type **out, Error *err);
 
 /* Does what array_fill does, with a kernel where that is faster. */
 bool maths_fill(const Maths *maths, const Array *array, const Packed *element, Error *err);
 
-typedef enum { REDUCE_SUM, REDUCE_MEAN, REDUCE_MIN, REDUCE_MAX } Reduction;
+typedef enum {
+    REDUCE_SUM,
+    REDUCE_MEAN,
+    REDUCE_MIN,
+    REDUCE_MAX,
+    REDUCE_ARGMIN, /* these two give the first such position, from 1; a NaN comes before all else */
+    REDUCE_ARGMAX,
+    REDUCE_ANY,
+    REDUCE_ALL,
+    REDUCE_VAR, /* these two divide by the number of elements */
+    REDUCE_STD,
+} Reduction;
 
-/* Treats the elements as having the shape [outer, length, inner], and reduces the middle axis. */
+/* Treats the elements of the broadcast operands as having the shape [outer, length, inner], and
+ * reduces the middle axis. */
 typedef struct {
     int64_t outer, length, inner;
 } Folding;
 
+/* `out` must be contiguous. The order of a sum depends only on the folding and on the operands'
+ * dtypes, so a view or a lazy array gives the same bits as a copy of it. */
 bool maths_reduce_axis(const Maths *maths, const Formula *formula, Reduction reduction,
                        Folding folding, const Array *out, Error *err);
 /* Reduces `count` elements to one number, and waits for it. A sum has a 64-bit type. Both of these
@@ -133,15 +157,3 @@ typedef struct {
 
 bool maths_random(const Maths *maths, const Distribution *distribution, const Array *out,
                   Error *err);
-
-/* `out` must not overlap the matrix. */
-bool maths_transpose(const Maths *maths, const Array *matrix, const Array *out, Error *err);
-
-/* An [m, k] matrix times a [k, n] matrix gives an [m, n] one. */
-typedef struct {
-    int64_t m, k, n;
-} MatmulSizes;
-
-/* The three arrays have one dtype, and `out` may overlap the others. */
-bool maths_matmul(const Maths *maths, const Array *a, const Array *b, MatmulSizes sizes,
-                  const Array *out, Error *err);

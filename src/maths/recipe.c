@@ -49,59 +49,40 @@ static void write_dual_support(Writer *source, const Formula *formula)
 }
 
 /* A bool array may hold any byte, where C++'s bool may hold only 0 or 1. */
-static const char *operand_type_name(const Operand *operand)
+static const char *loaded_type_name(const Type *type)
 {
-    const Type *type = operand_type(operand);
     return type->kind == TYPE_BOOL ? "gpulua::Byte" : stored_type_name(type);
 }
 
-/* CUDA's headers for 16-bit floats are slow to compile, so they are included only if named. */
-static bool needs_half_headers(const Recipe *recipe)
+static void write_leaf_type(Writer *source, const Leaf *leaf)
 {
-    static const char *const signs[] = { "half", "bfloat", "__h" };
-    const Formula *formula = recipe->formula;
-    for (size_t sign = 0; sign < COUNT_OF(signs); sign++) {
-        if (formula && strstr(formula->expression, signs[sign]))
-            return true;
-        for (size_t i = 0; formula && i < formula->operand_count; i++)
-            if (strstr(stored_type_name(operand_type(&formula->operands[i])), signs[sign]))
-                return true;
-        for (size_t i = 0; i < recipe->macro_count; i++)
-            if (recipe->macros[i].text && strstr(recipe->macros[i].text, signs[sign]))
-                return true;
-    }
-    return false;
+    if (leaf->operand->is_dual)
+        writer_format(source, "gpulua::DualOperand<%s>", loaded_type_name(leaf->type));
+    else
+        writer_format(source, "%s", loaded_type_name(leaf->type));
 }
 
-static bool needs_arithmetic_header(const char *expression)
+/* Returns the name of the template in kernels/formula.cuh. */
+static const char *access_name(Access access)
 {
-    return strstr(expression, "gpulua::") || strstr(expression, "min") || strstr(expression, "max");
+    static const char *const names[] = { [ACCESS_NUMBER] = "Number",
+                                         [ACCESS_DENSE] = "Dense",
+                                         [ACCESS_PACKED] = "Packed",
+                                         [ACCESS_REPEATED] = "Repeated",
+                                         [ACCESS_SCATTERED] = "Scattered" };
+    return names[access];
 }
 
-/* The user's names appear only in this function, so they cannot clash with the kernel's own. */
-static void write_formula(Writer *source, const Formula *formula)
+/* The operands' names appear only in this function, so they cannot clash with the kernel's own. */
+static void write_expression(Writer *source, const Formula *formula, size_t step)
 {
-    if (needs_arithmetic_header(formula->expression))
-        writer_format(source, "#include \"gpulua_maths/arithmetic.cuh\"\n");
-    if (formula->dual.result)
-        write_dual_support(source, formula);
-    writer_format(source, "#define GPULUA_OPERANDS(X)");
-    for (size_t i = 0; i < formula->operand_count; i++) {
-        const Operand *operand = &formula->operands[i];
-        if (operand->is_dual)
-            writer_format(source, " X(gpulua::DualOperand<%s>, operand%zu)",
-                          operand_type_name(operand), i);
-        else
-            writer_format(source, " X(%s%s%s, operand%zu)", operand->array ? "const " : "",
-                          operand_type_name(operand), operand->array ? " *" : "", i);
-    }
-    writer_format(source, "\n__forceinline__ auto gpulua_expression(long long i");
+    writer_format(source, "__forceinline__ auto gpulua_step%zu(long long i", step);
     for (size_t i = 0; i < formula->operand_count; i++) {
         const Operand *operand = &formula->operands[i];
         writer_format(source, ", gpulua::Wide<%s> %s",
                       operand->is_dual   ? "gpulua::DualInput"
-                      : operand->widened ? type_c_name(operand->widened)
-                                         : operand_type_name(operand),
+                      : operand->widened ? stored_type_name(operand->widened)
+                                         : loaded_type_name(operand_type(operand)),
                       operand->name);
     }
     writer_format(
@@ -109,11 +90,63 @@ static void write_formula(Writer *source, const Formula *formula)
         formula->expression);
 }
 
-void recipe_write_source(Writer *source, const Recipe *recipe)
+static void write_call(Writer *source, const Formula *formula, size_t step, const ValueId *inputs)
 {
-    if (needs_half_headers(recipe))
-        writer_format(source, "#include <cuda_bf16.h>\n#include <cuda_fp16.h>\n");
-    writer_format(source, "#include \"gpulua_maths/elements.cuh\"\n");
+    writer_format(source, "gpulua_step%zu(i", step);
+    for (size_t i = 0; i < formula->operand_count; i++)
+        writer_format(source, ", value%d", inputs[i]);
+    writer_format(source, ")");
+}
+
+/* Each step's value is rounded to its dtype, just as if it had been stored and loaded again. */
+static void write_formula(Writer *source, const FormulaPlan *plan)
+{
+    for (size_t i = 0; i < plan->step_count; i++)
+        write_expression(source, &plan->steps[i].lazy->formula, i);
+    write_expression(source, plan->formula, plan->step_count);
+
+    writer_format(source, "__forceinline__ auto gpulua_formula(long long i");
+    for (size_t i = 0; i < plan->leaf_count; i++) {
+        writer_format(source, ", gpulua::Wide<");
+        write_leaf_type(source, &plan->leaves[i]);
+        writer_format(source, "> value%zu", i);
+    }
+    writer_format(source, ")\n{\n");
+    for (size_t i = 0; i < plan->step_count; i++) {
+        const Lazy *lazy = plan->steps[i].lazy;
+        writer_format(source, "    auto value%zu = gpulua::round_to<%s, %d>(", FIRST_STEP_ID + i,
+                      stored_type_name(lazy->result.dtype), lazy->mode == MAP_SATURATING);
+        write_call(source, &lazy->formula, i, plan->steps[i].inputs);
+        writer_format(source, ");\n");
+    }
+    writer_format(source, "    return ");
+    write_call(source, plan->formula, plan->step_count, plan->inputs);
+    writer_format(source, ";\n}\n");
+}
+
+static void write_plan(Writer *source, const FormulaPlan *plan)
+{
+    if (plan->formula->dual.result)
+        write_dual_support(source, plan->formula);
+    writer_format(source,
+                  "#define GPULUA_WIDTH %d\n"
+                  "#define GPULUA_RANK %d\n"
+                  "#define GPULUA_INDEX %s\n"
+                  "#define GPULUA_OUTPUT %s\n"
+                  "#define GPULUA_OPERANDS(X)",
+                  plan->width, plan->shape.rank, plan->has_long_indices ? "long long" : "int",
+                  access_name(plan->output.access));
+    for (size_t i = 0; i < plan->leaf_count; i++) {
+        writer_format(source, " X(%s, ", access_name(plan->leaves[i].access));
+        write_leaf_type(source, &plan->leaves[i]);
+        writer_format(source, ", operand%zu)", i);
+    }
+    writer_format(source, "\n");
+    write_formula(source, plan);
+}
+
+static void write_definitions(Writer *source, const Recipe *recipe)
+{
     for (const KernelMacro *macro = recipe->macros; macro < recipe->macros + recipe->macro_count;
          macro++) {
         if (macro->text)
@@ -121,7 +154,40 @@ void recipe_write_source(Writer *source, const Recipe *recipe)
         else
             writer_format(source, "#define GPULUA_%s %" PRId64 "\n", macro->name, macro->number);
     }
-    if (recipe->formula)
-        write_formula(source, recipe->formula);
-    writer_format(source, "#include \"gpulua_maths/%s\"\n", recipe->file);
+    if (recipe->plan)
+        write_plan(source, recipe->plan);
+}
+
+/* Headers take time to compile, CUDA's for 16-bit floats above all. So each is included only if the
+ * definitions have one of its words. */
+static void write_includes(Writer *source, const char *definitions)
+{
+    static const struct {
+        const char *lines, *words[4];
+    } headers[] = {
+        { "#include <cuda_bf16.h>\n#include <cuda_fp16.h>\n", { "half", "bfloat", "__h" } },
+        { "#include \"gpulua_maths/elements.cuh\"\n", { "" } },
+        { "#include \"gpulua_maths/complex.cuh\"\n", { "Complex" } },
+        { "#include \"gpulua_maths/arithmetic.cuh\"\n", { "gpulua_formula" } },
+    };
+    for (size_t i = 0; i < COUNT_OF(headers); i++) {
+        const char *const *word = headers[i].words;
+        while (*word && !strstr(definitions, *word))
+            word++;
+        if (*word)
+            writer_format(source, "%s", headers[i].lines);
+    }
+}
+
+void recipe_write_source(Writer *source, const Recipe *recipe)
+{
+    Writer definitions = { 0 };
+    write_definitions(&definitions, recipe);
+    writer_format(&definitions, "#include \"gpulua_maths/%s\"\n", recipe->file);
+    source->failed |= definitions.failed;
+    if (!definitions.failed) {
+        write_includes(source, writer_text(&definitions));
+        writer_format(source, "%s", writer_text(&definitions));
+    }
+    writer_free(&definitions);
 }

@@ -1,9 +1,9 @@
 /* A recipe describes a generated kernel: one of the files in kernels/, the macros that say what
- * that file is to work on, and optionally a formula for it to evaluate. */
+ * that file is to work on, and optionally the plan of a formula for it to evaluate. */
 #pragma once
 
 #include "base/bytes.h"
-#include "maths/maths.h"
+#include "maths/plan.h"
 
 /* Defines GPULUA_<name> as the text, or as the number if that is NULL. The strings are static. */
 typedef struct {
@@ -15,13 +15,13 @@ typedef struct {
     const char *file;
     const KernelMacro *macros;
     size_t macro_count;
-    const Formula *formula; /* may be NULL */
+    const FormulaPlan *plan; /* may be NULL */
 } Recipe;
 
 /* The C++ type in which the kernels load and store elements of this dtype. */
 static inline const char *stored_type_name(const Type *type)
 {
-    return type_is_scalar(type) ? type_traits(type)->kernel_name : type->name;
+    return type_is_number(type) ? type_traits(type)->kernel_name : type->name;
 }
 
 void recipe_write_source(Writer *source, const Recipe *recipe);

@@ -1,13 +1,14 @@
 /* Reductions: chooses how kernels/reduce.cu spreads one over the device, and launches it. */
 #include "core/memory/allocation.h"
 #include "core/memory/transfer.h"
+#include "core/order/checks.h"
 #include "maths/generator.h"
+#include "types/promote.h"
 
 enum { KERNEL_REDUCE, KERNEL_FINISH };
-enum { WIDEST_TOTAL = 16 };   /* the most bytes that the kernels' Total has */
 enum { PACKS = 4 };           /* how many a thread loads at a time */
 enum { RESIDENT_BLOCKS = 4 }; /* of the kernel for columns, on each multiprocessor */
-enum { PLAN_RESULTS = 5 };    /* the index of `results` among the fields of the kernels' Plan */
+enum { PLAN_RESULTS = 5, PLAN_PARTIALS }; /* indices among the fields of the kernels' Plan */
 
 /* Has the layout of Plan in kernels/reduce.cu. */
 typedef struct {
@@ -50,48 +51,105 @@ static uint64_t spread(const Device *device, const Formula *formula, int width, 
     return threads * (uint64_t)plan->splits;
 }
 
-static bool generate_reduce(const Maths *maths, const Formula *formula, Reduction reduction,
-                            Folding folding, const char *result, int *width, Generated **out,
-                            Error *err)
+/* The width decides the order of a sum of floats, so there it depends only on the dtypes of the
+ * formula's own operands. Any other result is the same in every order. */
+static int choose_width(const FormulaPlan *plan, Reduction reduction, Folding folding,
+                        bool *is_fixed)
 {
-    static const char *const operations[] = { "sum", "mean", "minimum", "maximum" };
-    *width = MIN(pack_width(formula, NULL, 0), folding.inner == 1 ? PACK_BYTES : 4);
-    while (folding.inner > 1 && folding.inner % *width)
-        *width /= 2;
+    const Formula *formula = plan->formula;
+    int width = PACK_BYTES;
+    for (size_t i = 0; i < formula->operand_count; i++)
+        if (formula->operands[i].array)
+            width = pack_width_for(formula->operands[i].array->dtype, width);
+    bool is_exact = !formula->is_from_script && formula->operand_count == 1 &&
+                    !type_is_float(type_real(operand_type(formula->operands)));
+    bool adds_floats = (reduction == REDUCE_SUM || reduction == REDUCE_MEAN) && !is_exact;
+    *is_fixed = adds_floats || reduction == REDUCE_VAR || reduction == REDUCE_STD;
+    if (!*is_fixed)
+        width = plan_widest_pack(plan);
+    width = MIN(width, folding.inner == 1 ? PACK_BYTES : 4);
+    while (folding.inner > 1 && folding.inner % width)
+        width /= 2;
+    return width;
+}
+
+static bool arrange(FormulaPlan *plan, Reduction reduction, Folding folding, Error *err)
+{
+    bool is_fixed;
+    int width = choose_width(plan, reduction, folding, &is_fixed), aligned = width;
+    if (plan_is_dense(plan, &aligned) && (aligned == width || !is_fixed || plan->count <= 1))
+        width = aligned;
+    else if (!plan_merge_axes(plan, err))
+        return false;
+    plan_arrange(plan, width);
+    return true;
+}
+
+/* A plain array has all of a round's packs in flight at once. More work for each element needs the
+ * registers, and would take long to compile so many times. */
+static int packs_in_flight(const FormulaPlan *plan, Reduction reduction)
+{
+    if (!plan->step_count && !plan->shape.rank && reduction <= REDUCE_MAX)
+        return 2 * PACKS;
+    size_t bytes = plan_pack_bytes(plan);
+    return bytes < 2 * PACK_BYTES ? 4 : bytes <= 4 * PACK_BYTES ? 2 : 1;
+}
+
+static bool generate_reduce(const Maths *maths, const Formula *formula, Reduction reduction,
+                            Folding folding, const char *result, FormulaPlan *plan,
+                            Generated **out, Error *err)
+{
+    static const char *const operations[] = {
+        [REDUCE_SUM] = "sum",         [REDUCE_MEAN] = "mean",       [REDUCE_MIN] = "minimum",
+        [REDUCE_MAX] = "maximum",     [REDUCE_ARGMIN] = "argmin",   [REDUCE_ARGMAX] = "argmax",
+        [REDUCE_ANY] = "any",         [REDUCE_ALL] = "all",         [REDUCE_VAR] = "variance",
+        [REDUCE_STD] = "deviation",
+    };
+    size_t count = (size_t)(folding.outer * folding.length * folding.inner);
+    if (!plan_start(maths, formula, count, NULL, plan, err) ||
+        !arrange(plan, reduction, folding, err))
+        return false;
     const KernelMacro macros[] = {
         { "RESULT", result, 0 },
         { "OPERATION", operations[reduction], 0 },
         { "ALONG_ROWS", NULL, folding.inner == 1 },
-        { "WIDTH", NULL, *width },
         { "PACKS", NULL, 2 * PACKS },
+        { "IN_FLIGHT", NULL, packs_in_flight(plan, reduction) },
         { "RESIDENT_BLOCKS", NULL, RESIDENT_BLOCKS },
     };
-    return generate(maths, &(Recipe){ "reduce.cu", macros, COUNT_OF(macros), formula }, out, err);
+    return generate(maths, &(Recipe){ "reduce.cu", macros, COUNT_OF(macros), plan }, out, err);
 }
 
-static bool run(const Maths *maths, Generated *generated, const Formula *formula, int width,
+/* The type that one of the pointers in the kernels' Plan points to. */
+static const Type *plan_element(const Generated *generated, size_t field)
+{
+    return generated_kernel(generated, KERNEL_REDUCE)->parameters[0].type->fields[field].type->element;
+}
+
+static bool run(const Maths *maths, Generated *generated, const FormulaPlan *operands,
                 Folding folding, Span results, Error *err)
 {
     Device *device = maths->stream->device;
     ReducePlan plan = { .folding = folding,
                         .results = results.buffer->region.address + results.offset };
     GeneratedLaunch job = { .kernel = KERNEL_REDUCE,
-                            .threads = spread(device, formula, width, &plan),
+                            .threads = spread(device, operands->formula, operands->width, &plan),
                             .values = (const void *[]){ &plan },
-                            .formula = formula,
+                            .plan = operands,
                             .buffers = { results.buffer } };
     if (plan.splits == 1)
         return generated_launch(maths, generated, &job, err);
 
     uint64_t count = (uint64_t)(folding.outer * folding.inner), splits = (uint64_t)plan.splits;
-    if (!buffer_create(device, MEMORY_DEVICE, count * splits * WIDEST_TOTAL, &job.buffers[1], err))
+    size_t total_size = plan_element(generated, PLAN_PARTIALS)->size;
+    if (!buffer_create(device, MEMORY_DEVICE, count * splits * total_size, &job.buffers[1], err))
         return false;
     plan.partials = job.buffers[1]->region.address;
     bool ok = generated_launch(maths, generated, &job, err);
     plan.group = group_to_cover(MIN(splits / 4, divide_up(64 * KIB, count)));
     job.kernel = KERNEL_FINISH;
     job.threads = count * (uint64_t)plan.group;
-    job.formula = NULL;
+    job.plan = NULL;
     ok = ok && generated_launch(maths, generated, &job, err);
     buffer_release(job.buffers[1]);
     return ok;
@@ -99,21 +157,23 @@ static bool run(const Maths *maths, Generated *generated, const Formula *formula
 
 static bool check_length(Reduction reduction, int64_t length, Error *err)
 {
-    return length || reduction == REDUCE_SUM || reduction == REDUCE_MEAN ||
-           FAIL(err, ERROR_INVALID, "an empty array has no %s",
-                reduction == REDUCE_MIN ? "minimum" : "maximum");
+    bool seeks_least = reduction == REDUCE_MIN || reduction == REDUCE_ARGMIN;
+    bool seeks_greatest = reduction == REDUCE_MAX || reduction == REDUCE_ARGMAX;
+    return length || !(seeks_least || seeks_greatest) ||
+           FAIL(err, ERROR_INVALID, "an empty array has no %s", seeks_least ? "minimum" : "maximum");
 }
 
 bool maths_reduce_axis(const Maths *maths, const Formula *formula, Reduction reduction,
                        Folding folding, const Array *out, Error *err)
 {
     Generated *generated;
-    int width;
+    FormulaPlan plan;
     return check_length(reduction, folding.length, err) &&
            (!out->count ||
-            (generate_reduce(maths, formula, reduction, folding, stored_type_name(out->dtype),
-                             &width, &generated, err) &&
-             run(maths, generated, formula, width, folding, array_span(out), err)));
+            (buffer_prepare_write(out->buffer, err) &&
+             generate_reduce(maths, formula, reduction, folding, stored_type_name(out->dtype),
+                             &plan, &generated, err) &&
+             run(maths, generated, &plan, folding, array_span(out), err)));
 }
 
 /* The kernel writes the result straight into pinned memory, which spares a copy. */
@@ -122,18 +182,17 @@ bool maths_reduce(const Maths *maths, const Formula *formula, Reduction reductio
 {
     Folding folding = { 1, (int64_t)count, 1 };
     Generated *generated;
-    int width;
+    FormulaPlan plan;
     if (!check_length(reduction, folding.length, err) ||
-        !generate_reduce(maths, formula, reduction, folding,
-                         reduction == REDUCE_MEAN ? "double" : "Total", &width, &generated, err))
+        !generate_reduce(maths, formula, reduction, folding, "Answer", &plan, &generated, err))
         return false;
-    const Type *plan = generated_kernel(generated, KERNEL_REDUCE)->parameters[0].type;
-    out->type = type_as_dtype(plan->fields[PLAN_RESULTS].type->element);
+    const Type *answer = plan_element(generated, PLAN_RESULTS);
+    out->type = type_is_scalar(answer) ? type_as_dtype(answer) : type_scalar(TYPE_COMPLEX128);
     Span result = { .size = out->type->size };
     if (!buffer_create(maths->stream->device, MEMORY_PINNED, result.size, &result.buffer, err))
         return false;
-    bool ok = run(maths, generated, formula, width, folding, result, err) &&
-              transfer_read(result, out->bytes, maths->stream, err);
+    bool ok = run(maths, generated, &plan, folding, result, err) &&
+              transfer_read(result, out->bytes, maths->stream, err) && check_result_written(result, err);
     buffer_release(result.buffer);
     return ok;
 }

@@ -18,9 +18,22 @@ static bool store_float(const ScriptNumber *number, Scalar *out, Error *err)
     return true;
 }
 
+static bool store_complex(const ScriptNumber *number, Scalar *out, Error *err)
+{
+    Scalar re = { .type = type_real(out->type) }, im = re;
+    if (!store_float(number, &re, err) ||
+        !store_float(&(ScriptNumber){ .kind = NUMBER_FLOAT, .real = number->imaginary }, &im, err))
+        return false;
+    memcpy(out->bytes, re.bytes, re.type->size);
+    memcpy(out->bytes + re.type->size, im.bytes, im.type->size);
+    return true;
+}
+
 bool script_number_store(const ScriptNumber *number, const Type *type, Scalar *out, Error *err)
 {
     *out = (Scalar){ .type = type };
+    if (type_is_complex(type))
+        return store_complex(number, out, err);
     if (type_is_float(type))
         return store_float(number, out, err);
     /* This lets a uint64 take the 64 bits of a negative integer. */

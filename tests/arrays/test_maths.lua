@@ -66,7 +66,7 @@ function T.test_bad_operands()
     return x + gpu.zeros(4)
   end, "shapes differ", "float32[3]", "float32[4]")
   raises(function()
-    return x + gpu.zeros { 3, 1 }
+    return x + gpu.zeros { 3, 2 }
   end, "shapes differ")
   raises(function()
     return x + { 1, 2, 3 }

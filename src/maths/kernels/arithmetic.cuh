@@ -33,6 +33,64 @@ template <typename X, typename Y> __forceinline__ double subtract(X x, Y y)
         return double(x) - double(y);
 }
 
+// A number with the sign of x - y, or NaN if either is one, for types that no type holds both of.
+template <typename X, typename Y> __forceinline__ double order(X x, Y y)
+{
+    return double(x) == double(y) ? lost_in_double(x) - lost_in_double(y) : double(x) - double(y);
+}
+
+// These two give NaN if either operand is one.
+template <typename Type> __forceinline__ Type smaller(Type x, Type y)
+{
+    return x < y || x != x ? x : y;
+}
+
+template <typename Type> __forceinline__ Type larger(Type x, Type y)
+{
+    return x > y || x != x ? x : y;
+}
+
+template <typename Type> struct Division {
+    Type quotient, remainder;
+};
+
+// The quotient is rounded down, so the remainder has the sign of y. Both are NumPy's, which for an
+// integer divided by zero gives zeros.
+template <typename Type> __noinline__ Division<Type> floor_divide(Type x, Type y)
+{
+    if constexpr (is_integer<Type>) {
+        if (y == 0 || (lowest<Type> != 0 && y == Type(-1))) // the least integer / -1 wraps
+            return { Type((unsigned long long)x * (unsigned long long)y), 0 };
+        Type quotient = x / y, remainder = x - quotient * y;
+        bool is_rounded_up = lowest<Type> != 0 && remainder != 0 && (remainder > 0) != (y > 0);
+        return { quotient - is_rounded_up, is_rounded_up ? remainder + y : remainder };
+    } else {
+        Type remainder = fmod(x, y), quotient = (x - remainder) / y;
+        if (y == 0)
+            return { x / y, remainder };
+        if (remainder == 0) {
+            remainder = copysign(Type(0), y);
+        } else if ((remainder < 0) != (y < 0)) {
+            remainder += y;
+            quotient -= 1;
+        }
+        Type whole = floor(quotient); // the quotient is within a rounding of a whole number
+        whole += quotient - whole > Type(0.5);
+        return { quotient == 0 ? copysign(Type(0), x / y) : whole, remainder };
+    }
+}
+
+// C++ leaves a shift by the type's width or more undefined. Here every bit falls off.
+template <typename Integer> __forceinline__ Integer shift_left(Integer x, unsigned long long count)
+{
+    return count < 8 * sizeof(x) ? Integer((unsigned long long)x << count) : 0;
+}
+
+template <typename Integer> __forceinline__ Integer shift_right(Integer x, unsigned long long count)
+{
+    return count < 8 * sizeof(x) ? x >> count : x >> (8 * sizeof(x) - 1) >> 1;
+}
+
 // Equal infinities are no distance apart.
 template <typename X, typename Y> __forceinline__ double distance(X x, Y y)
 {
@@ -57,6 +115,8 @@ template <typename Real> __forceinline__ bool is_exact_product(Real product, Rea
 // square roots and multiplications first, and calls pow only once one of those has rounded.
 template <typename Real> __noinline__ Real general_power(Real x, Real y)
 {
+    if (y == Real(0.5) && x > 0)
+        return sqrt(x);
     constexpr int most_exponent = 1074; // 2 to any further power is 0 or infinite
     Real base = x, exponent = fabs(y);
     bool is_exact = exponent <= most_exponent && exponent * 1024 == trunc(exponent * 1024) &&
@@ -84,7 +144,7 @@ template <typename Real> __noinline__ Real general_power(Real x, Real y)
 // x to the power y, which is exact wherever Real can represent it.
 template <typename Real> __forceinline__ Real power(Real x, Real y)
 {
-    return y == 2 ? x * x : y == Real(0.5) && x > 0 ? sqrt(x) : general_power(x, y);
+    return y == 2 ? x * x : y == 3 ? x * x * x : general_power(x, y);
 }
 
 // A term of a dot product, which a sum can add without rounding it first.

@@ -14,7 +14,7 @@ template <typename Real> struct alignas(2 * sizeof(Real)) Complex {
     __forceinline__ Complex(Real re, Real im) : re(re), im(im)
     {
     }
-    template <typename Number, Require<is_number<Number>> = 0>
+    template <typename Number, Require<is_number<Part<Number>> && !is_complex<Number>> = 0>
     __forceinline__ Complex(Number value) : re(Real(value)), im(0)
     {
     }
@@ -29,18 +29,6 @@ template <typename Real> struct alignas(2 * sizeof(Real)) Complex {
         return re != 0 || im != 0;
     }
 };
-
-template <typename Type> constexpr bool is_complex = false;
-template <typename Real> constexpr bool is_complex<Complex<Real>> = true;
-
-template <typename Type> struct PartOf {
-    using Part = Type;
-};
-template <typename Real> struct PartOf<Complex<Real>> {
-    using Part = Real;
-};
-// The type of a complex number's parts. A real type gives itself.
-template <typename Type> using Part = typename PartOf<Type>::Part;
 
 // The parts' type for an operation on two numbers, one or both of them complex.
 template <typename X, typename Y,

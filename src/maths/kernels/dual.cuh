@@ -79,6 +79,11 @@ template <typename Literal> struct Dual {
     }
 };
 
+// Beside a complex number, a dual is a float.
+template <typename Literal> struct PartOf<Dual<Literal>> {
+    using Part = Real;
+};
+
 using DualInput = Dual<GPULUA_DUAL_LITERAL>;
 
 // A dual as a kernel receives it: a long long, or a double that may be whole.

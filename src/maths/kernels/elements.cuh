@@ -36,6 +36,20 @@ constexpr bool is_integer =
 template <typename Type> constexpr bool is_float = is_one_of<Type, float, double>;
 template <typename Type> constexpr bool is_number = is_integer<Type> || is_float<Type>;
 
+// complex.cuh defines Complex, and is included only where one is used.
+template <typename Real> struct Complex;
+template <typename Type> constexpr bool is_complex = false;
+template <typename Real> constexpr bool is_complex<Complex<Real>> = true;
+
+template <typename Type> struct PartOf {
+    using Part = Type;
+};
+template <typename Real> struct PartOf<Complex<Real>> {
+    using Part = Real;
+};
+// The type of a complex number's parts. A real type gives itself.
+template <typename Type> using Part = typename PartOf<Type>::Part;
+
 // As a template's parameter, `Require<condition> = 0` hides it unless the condition holds.
 template <bool condition> struct Requirement {
 };
@@ -82,14 +96,6 @@ __forceinline__ bool widen(Byte value)
 
 template <typename Stored> using Wide = decltype(widen(Stored()));
 
-// A matrix product adds short runs of products in one type, and then the runs in a wider one. So
-// its error does not grow with its length, and doubles stay out of the inner loop.
-constexpr int products_in_run = 128;
-template <typename Stored>
-using RunOfProducts = Choose<is_integer<Stored>, unsigned long long, Wide<Stored>>;
-template <typename Stored>
-using SumOfProducts = Choose<is_integer<Stored>, unsigned long long, double>;
-
 // Floats always saturate on their way to an integer, and NaN becomes 0. Integers wrap, as in C,
 // unless `saturates` is set.
 template <typename To, bool saturates = false, typename From> __forceinline__ To convert(From value)
@@ -127,6 +133,18 @@ template <typename To, bool saturates = false, typename From> __forceinline__ To
                : real >= Real(highest<To>) ? highest<To>
                                            : To(real);
     }
+}
+
+// The value as it would be after being stored as a `Stored` and loaded again. The empty assembly
+// keeps the compiler from simplifying across the two, which could change the bits of a NaN.
+template <typename Stored, bool saturates, typename From> __forceinline__ auto round_to(From value)
+{
+    auto rounded = widen(convert<Stored, saturates>(value));
+    if constexpr (is_same<decltype(rounded), float>)
+        asm("" : "+f"(rounded));
+    else if constexpr (is_same<decltype(rounded), double>)
+        asm("" : "+d"(rounded));
+    return rounded;
 }
 
 // Consecutive elements, aligned so that they move in as few instructions as there can be.

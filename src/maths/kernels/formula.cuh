@@ -1,42 +1,131 @@
-// Evaluates the user's expression over packs. The generator has defined gpulua_expression(i,
-// operands...), GPULUA_OPERANDS(X), which lists X(type, name), and GPULUA_WIDTH.
+// Loads a formula's operands a pack at a time, and evaluates it. The generator (recipe.c) has defined
+// gpulua_formula(i, operands...), GPULUA_WIDTH, GPULUA_RANK, GPULUA_INDEX, and GPULUA_OPERANDS(X),
+// which lists X(access, element, name). plan.h describes the kinds of access.
+//
+// A kernel's last parameter is its Operands. It should fetch several packs before it evaluates any,
+// because the compiler does not move a load above a branch within the formula.
 #pragma once
 
 #include "gpulua_maths/elements.cuh"
 
-#define GPULUA_AS_PARAMETER(Type, name) , Type name
-#define GPULUA_AS_ARGUMENT(Type, name) , name
-#define GPULUA_AS_SAMPLE(Type, name) , gpulua::sample<Type>()
-
-// The values of `width` consecutive elements, wherever the operands are in scope. This is not a
-// lambda, because with -G, NVRTC 12.4 and 12.6 fail to compile a lambda that lies within a macro.
-#define GPULUA_EVALUATE(width, index) \
-    gpulua::evaluate<width>(index GPULUA_OPERANDS(GPULUA_AS_ARGUMENT))
-
 namespace gpulua
 {
 
-constexpr int pack_width = GPULUA_WIDTH;
+constexpr int pack_width = GPULUA_WIDTH, rank = GPULUA_RANK;
+using Index = GPULUA_INDEX;
+using UnsignedIndex = Choose<sizeof(Index) == 4, unsigned, unsigned long long>;
 
-template <int width, typename Element>
-__forceinline__ Pack<Element, width> fetch(const Element *array, long long index)
+// Divides by multiplying, as in Granlund and Montgomery's "Division by invariant integers".
+struct Axis {
+    UnsignedIndex extent, multiplier, shift;
+};
+
+template <typename Unsigned> __forceinline__ Unsigned divide(Unsigned index, const Axis &axis)
 {
-    return load<width>(array, index);
+    if constexpr (sizeof(Unsigned) == 4)
+        return (__umulhi(index, axis.multiplier) + index) >> axis.shift;
+    else
+        return (__umul64hi(index, axis.multiplier) + index) >> axis.shift;
 }
 
-template <int width, typename Number>
-__forceinline__ Pack<Number, width> fetch(Number number, long long)
-{
-    Pack<Number, width> pack;
+// Every axis but the first.
+struct Axes {
+    Axis inner[rank > 1 ? rank - 1 : 1];
+};
+
+template <typename Element> struct Number {
+    Element value;
+
+    template <int width> __forceinline__ Pack<Element, width> read(const Axes &, long long) const
+    {
+        Pack<Element, width> pack;
 #pragma unroll
-    for (int lane = 0; lane < width; lane++)
-        pack.items[lane] = number;
-    return pack;
-}
+        for (int lane = 0; lane < width; lane++)
+            pack.items[lane] = value;
+        return pack;
+    }
+};
 
-template <typename Operand> auto sample()
+template <typename Element> struct Dense {
+    Element *first;
+
+    template <int width>
+    __forceinline__ Pack<Element, width> read(const Axes &, long long index) const
+    {
+        return load<width>(first, index);
+    }
+
+    template <int width>
+    __forceinline__ void write(const Axes &, long long index, Pack<Element, width> pack) const
+    {
+        store<width>(first, index, pack);
+    }
+};
+
+enum StridedAccess { packed, repeated, scattered };
+
+template <typename Element, StridedAccess access> struct Strided {
+    char *first;
+    Index strides[rank > 0 ? rank : 1]; // in bytes
+
+    // The compiler shares the divisions among all the operands.
+    __forceinline__ Element *locate(const Axes &axes, UnsignedIndex index) const
+    {
+        char *element = first;
+#pragma unroll
+        for (int axis = rank - 1; axis > 0; axis--) {
+            UnsignedIndex outer = divide(index, axes.inner[axis - 1]);
+            element += (long long)Index(index - outer * axes.inner[axis - 1].extent) * strides[axis];
+            index = outer;
+        }
+        return reinterpret_cast<Element *>(element + (long long)Index(index) * strides[0]);
+    }
+
+    template <int width>
+    __forceinline__ Pack<Element, width> read(const Axes &axes, long long index) const
+    {
+        if constexpr (access == packed) {
+            return load<width>(locate(axes, index), 0);
+        } else {
+            Pack<Element, width> pack;
+#pragma unroll
+            for (int lane = 0; lane < width; lane++)
+                pack.items[lane] = access == repeated && lane
+                                       ? pack.items[0]
+                                       : *locate(axes, UnsignedIndex(index) + lane);
+            return pack;
+        }
+    }
+
+    // A scattered output has packs of one element.
+    template <int width>
+    __forceinline__ void write(const Axes &axes, long long index, Pack<Element, width> pack) const
+    {
+        store<width>(locate(axes, index), 0, pack);
+    }
+};
+
+template <typename Element> using Packed = Strided<Element, packed>;
+template <typename Element> using Repeated = Strided<Element, repeated>;
+template <typename Element> using Scattered = Strided<Element, scattered>;
+
+#define GPULUA_AS_FIELD(Access, Element, name) Access<Element> name;
+struct Operands {
+    GPULUA_OPERANDS(GPULUA_AS_FIELD)
+    Axes axes;
+};
+
+// The operands' values for `width` consecutive elements, of which `first` is the first's index.
+#define GPULUA_AS_PACK(Access, Element, name) Pack<Element, width> name;
+template <int width> struct Inputs {
+    long long first;
+    GPULUA_OPERANDS(GPULUA_AS_PACK)
+};
+
+#define GPULUA_AS_READ(Access, Element, name) , operands.name.read<width>(operands.axes, first)
+template <int width> __forceinline__ Inputs<width> fetch(const Operands &operands, long long first)
 {
-    return widen(fetch<1>(Operand(), 0).items[0]);
+    return { first GPULUA_OPERANDS(GPULUA_AS_READ) };
 }
 
 // dual.cuh has an overload that makes a plain number of a dual one.
@@ -45,23 +134,14 @@ template <typename Type> __forceinline__ Type settle(Type value)
     return value;
 }
 
-using Unsettled = decltype(gpulua_expression(0 GPULUA_OPERANDS(GPULUA_AS_SAMPLE)));
+#define GPULUA_AS_SAMPLE(Access, Element, name) , Wide<Element>()
+using Unsettled = decltype(gpulua_formula(0 GPULUA_OPERANDS(GPULUA_AS_SAMPLE)));
 using Value = decltype(settle(Unsettled()));
 
-template <int width, typename... Packs>
-__forceinline__ Pack<Value, width> evaluate_packs(long long first, Packs... packs)
+#define GPULUA_AS_LANE(Access, Element, name) , widen(inputs.name.items[lane])
+template <int width> __forceinline__ Value evaluate(const Inputs<width> &inputs, int lane)
 {
-    Pack<Value, width> values;
-#pragma unroll
-    for (int lane = 0; lane < width; lane++)
-        values.items[lane] = settle(gpulua_expression(first + lane, widen(packs.items[lane])...));
-    return values;
-}
-
-template <int width, typename... Operands>
-__forceinline__ Pack<Value, width> evaluate(long long first, Operands... operands)
-{
-    return evaluate_packs<width>(first, fetch<width>(operands, first)...);
+    return settle(gpulua_formula(inputs.first + lane GPULUA_OPERANDS(GPULUA_AS_LANE)));
 }
 
 } // namespace gpulua

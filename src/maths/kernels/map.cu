@@ -1,29 +1,30 @@
-// out[i] = expression. A thread has several packs in flight, which is what fills the memory bus.
+// out[i] = formula. A thread has several packs in flight, which is what fills the memory bus.
 #include "gpulua_maths/formula.cuh"
 
 namespace gpulua
 {
 
 using Result = GPULUA_RESULT;
+using Output = GPULUA_OUTPUT<Result>;
 
 // The host reads this from the kernel's signature: see maths_value_type.
-using ValueType = Choose<!is_same<Unsettled, Value>, void, Choose<is_number<Value>, Value, float>>;
+using ValueType = Choose<!is_same<Unsettled, Value>, void,
+                         Choose<is_complex<Value>, float2, Choose<is_number<Value>, Value, float>>>;
 
 template <int width>
-__forceinline__ void put(Result *out, long long index, Pack<Value, width> values)
+__forceinline__ void put(const Output &out, const Axes &axes, const Inputs<width> &inputs)
 {
     Pack<Result, width> results;
 #pragma unroll
     for (int lane = 0; lane < width; lane++)
-        results.items[lane] = convert<Result, GPULUA_SATURATES>(values.items[lane]);
-    store<width>(out, index, results);
+        results.items[lane] = convert<Result, GPULUA_SATURATES>(evaluate(inputs, lane));
+    out.write(axes, inputs.first, results);
 }
 
 } // namespace gpulua
 
 __global__ void __launch_bounds__(gpulua::block_threads)
-    map(gpulua::Result *out, long long count,
-        gpulua::ValueType *GPULUA_OPERANDS(GPULUA_AS_PARAMETER))
+    map(long long count, gpulua::ValueType *, gpulua::Output out, gpulua::Operands operands)
 {
     using namespace gpulua;
     constexpr int stride = block_threads * pack_width, packs = GPULUA_PACKS;
@@ -31,15 +32,15 @@ __global__ void __launch_bounds__(gpulua::block_threads)
     if (start + stride * packs > count) {
 #pragma unroll 1
         for (long long index = start + threadIdx.x; index < count; index += block_threads)
-            put(out, index, GPULUA_EVALUATE(1, index));
+            put(out, operands.axes, fetch<1>(operands, index));
         return;
     }
     start += threadIdx.x * pack_width;
-    Pack<Value, pack_width> values[packs];
+    Inputs<pack_width> inputs[packs];
 #pragma unroll
     for (int pack = 0; pack < packs; pack++)
-        values[pack] = GPULUA_EVALUATE(pack_width, start + pack * stride);
+        inputs[pack] = fetch<pack_width>(operands, start + pack * stride);
 #pragma unroll
     for (int pack = 0; pack < packs; pack++)
-        put(out, start + pack * stride, values[pack]);
+        put(out, operands.axes, inputs[pack]);
 }

@@ -6,9 +6,13 @@
 namespace gpulua
 {
 
-enum Operation { sum, mean, minimum, maximum };
+enum Operation { sum, mean, minimum, maximum, argmin, argmax, any, all, variance, deviation };
 constexpr Operation operation = GPULUA_OPERATION;
 constexpr bool is_sum = operation == sum || operation == mean;
+constexpr bool is_position = operation == argmin || operation == argmax;
+constexpr bool is_logical = operation == any || operation == all;
+constexpr bool is_spread = operation == variance || operation == deviation;
+constexpr bool seeks_least = operation == minimum || operation == argmin;
 
 using WideInteger =
     Choose<is_one_of<Value, unsigned long, unsigned long long>, unsigned long long, long long>;
@@ -17,26 +21,72 @@ using IntegerTotal =
            Choose<is_sum || sizeof(Value) == 8 || is_same<Value, unsigned>, WideInteger, int>>;
 // Doubles keep a sum of floats accurate at any length.
 using FloatTotal = Choose<is_sum || is_same<Value, double>, double, float>;
-using Total = Choose<is_integer<Value>, IntegerTotal, FloatTotal>;
+using NumberTotal =
+    Choose<is_integer<Value>, IntegerTotal, Choose<is_complex<Value>, Complex<double>, FloatTotal>>;
+
+template <typename Type> struct Placed {
+    Type value;
+    long long index;
+};
+
+// What the elements so far come to.
+using Total = Choose<is_position, Placed<NumberTotal>,
+                     Choose<is_logical, int, Choose<is_spread, Moments, NumberTotal>>>;
+// The result, if the host gives it no dtype.
+using Answer =
+    Choose<is_position, long long,
+           Choose<is_logical, bool,
+                  Choose<is_spread || (operation == mean && !is_complex<Value>), double, Total>>>;
 using Result = GPULUA_RESULT;
 
 template <typename Type = Total> __forceinline__ Type identity()
 {
-    if constexpr (is_sum)
-        return Type(0);
+    if constexpr (is_sum || is_logical)
+        return Type(operation == all ? 1 : 0);
+    else if constexpr (is_spread)
+        return Type{};
     else if constexpr (is_integer<Type>)
-        return operation == minimum ? highest<Type> : lowest<Type>;
+        return seeks_least ? highest<Type> : lowest<Type>;
+    else if constexpr (is_float<Type>)
+        return seeks_least ? INFINITY : -INFINITY;
     else
-        return operation == minimum ? INFINITY : -INFINITY;
+        return { identity<decltype(Type::value)>(), highest<long long> };
+}
+
+// The total of the one element at that index.
+template <typename Type = Total, typename Term>
+__forceinline__ Type total_of(Term term, long long index)
+{
+    if constexpr (is_position)
+        return { decltype(Type::value)(term), index };
+    else if constexpr (is_logical)
+        return bool(term);
+    else if constexpr (is_spread)
+        return { 1, double(term), 0, double(term) - double(term) };
+    else
+        return Type(term);
+}
+
+// Whether `next` is the better extreme. A NaN is better than any number.
+template <typename Type> __forceinline__ bool beats(Type next, Type best)
+{
+    return !(seeks_least ? next >= best : next <= best) && best == best;
 }
 
 // Combines two totals. If either is NaN, so is the result.
 template <typename Type> __forceinline__ Type join(Type total, Type next)
 {
-    if constexpr (is_sum)
+    if constexpr (is_sum || is_spread)
         return total + next;
+    else if constexpr (is_logical)
+        return operation == any ? total | next : total & next;
+    else if constexpr (is_position)
+        return (next.index < total.index ? !beats(total.value, next.value)
+                                         : beats(next.value, total.value))
+                   ? next
+                   : total;
     else
-        return (operation == minimum ? next < total : next > total) || next != next ? next : total;
+        return (seeks_least ? next < total : next > total) || next != next ? next : total;
 }
 
 // Joins the totals within each run of `group` threads, a power of two. The first thread of each run
@@ -56,72 +106,96 @@ __forceinline__ Total join_group(Total total, int group)
     return total;
 }
 
-// Gives `add` the packs at index, index + stride and so on up to end, this many at a time so that
-// several loads are in flight.
-template <int in_flight, typename Evaluate, typename Add>
-__forceinline__ void add_packs(long long index, long long stride, long long end, Evaluate evaluate,
-                               Add add)
+// The packs at index, index + stride and so on up to end, which one thread folds.
+struct Run {
+    long long index, stride, end;
+};
+
+template <typename Sum, typename Term>
+__forceinline__ void add_term(Sum &sum, Term term, long long index)
+{
+    if constexpr (is_same<Sum, Total>)
+        sum = join(sum, total_of(term, index));
+    else
+        sum.add(term);
+}
+
+// Adds every lane of the run's packs into one sum, or each lane into a sum of its own. It takes
+// `round` packs at a time, and has `in_flight` of them loading at once; the result depends only on
+// the first number.
+template <int round, int in_flight, typename Sum, int count>
+__forceinline__ void add_packs(const Operands &operands, Run run, Sum (&sums)[count])
 {
 #pragma unroll 1
-    for (; index + (in_flight - 1) * stride < end; index += in_flight * stride) {
-        Pack<Value, pack_width> packs[in_flight];
+    while (run.index + (round - 1) * run.stride < run.end) {
+#pragma unroll 1
+        for (int done = 0; done < round; done += in_flight, run.index += in_flight * run.stride) {
+            Inputs<pack_width> inputs[in_flight];
 #pragma unroll
-        for (int pack = 0; pack < in_flight; pack++)
-            packs[pack] = evaluate(index + pack * stride);
-        add(packs);
-    }
-    if constexpr (in_flight > 1)
-        add_packs<1>(index, stride, end, evaluate, add);
-}
-
-// These two add every lane of the packs into one total, or each lane into a total of its own.
-template <int count, typename Packs>
-__forceinline__ void add_lanes(Total (&totals)[count], const Packs &packs)
-{
+            for (int pack = 0; pack < in_flight; pack++)
+                inputs[pack] = fetch<pack_width>(operands, run.index + pack * run.stride);
 #pragma unroll
-    for (const auto &pack : packs)
+            for (const auto &pack : inputs)
 #pragma unroll
-        for (int lane = 0; lane < pack_width; lane++)
-            totals[lane % count] = join(totals[lane % count], Total(pack.items[lane]));
-}
-
-template <int count, typename Packs>
-__forceinline__ void add_lanes(FloatSum (&sums)[count], const Packs &packs)
-{
-#pragma unroll
-    for (const auto &pack : packs)
-#pragma unroll
-        for (int lane = 0; lane < pack_width; lane++)
-            sums[lane % count].add(pack.items[lane]);
-#pragma unroll
-    for (int lane = 0; lane < count; lane++)
-        sums[lane].normalise();
-}
-
-// Sets the totals to those of the packs that add_packs visits.
-template <int count, typename Evaluate, typename Term = Value>
-__forceinline__ void fold_packs(long long index, long long stride, long long end, Evaluate evaluate,
-                                Total (&totals)[count])
-{
-    constexpr bool sums_floats = is_sum && is_one_of<Term, float, Product>;
-    if constexpr (sums_floats) {
-        Choose<sums_floats, FloatSum, Term> sums[count];
-        add_packs<GPULUA_PACKS>(index, stride, end, evaluate,
-                                [&](const auto &packs) { add_lanes(sums, packs); });
-        bool are_valid = true;
-#pragma unroll
-        for (int lane = 0; lane < count; lane++) {
-            are_valid &= sums[lane].is_valid();
-            totals[lane] = Total(sums[lane]);
+                for (int lane = 0; lane < pack_width; lane++)
+                    add_term(sums[lane % count], evaluate(pack, lane), pack.first + lane);
         }
-        if (are_valid)
-            return;
+        if constexpr (is_same<Sum, FloatSum>)
+#pragma unroll
+            for (Sum &sum : sums)
+                sum.normalise();
     }
+    if constexpr (round > 1)
+        add_packs<1, 1>(operands, run, sums);
+}
+
+// Returns false if the floats have overflowed or underflowed.
+template <int count>
+__forceinline__ bool sum_floats(const Operands &operands, Run run, double (&totals)[count])
+{
+    FloatSum sums[count];
+    add_packs<GPULUA_PACKS, GPULUA_IN_FLIGHT>(operands, run, sums);
+    bool are_valid = true;
+#pragma unroll
+    for (int lane = 0; lane < count; lane++) {
+        are_valid &= sums[lane].is_valid();
+        totals[lane] = double(sums[lane]);
+    }
+    return are_valid;
+}
+
+template <int count>
+__forceinline__ void find_moments(const Operands &operands, Run run, Moments (&totals)[count])
+{
+    RunningMoments sums[count];
+    Inputs<pack_width> first = fetch<pack_width>(operands, run.index);
 #pragma unroll
     for (int lane = 0; lane < count; lane++)
-        totals[lane] = identity();
-    add_packs<sums_floats ? 1 : GPULUA_PACKS>(index, stride, end, evaluate,
-                                              [&](const auto &packs) { add_lanes(totals, packs); });
+        sums[lane].start(evaluate(first, lane));
+    add_packs<GPULUA_IN_FLIGHT, GPULUA_IN_FLIGHT>(operands, run, sums);
+    long long packs = (run.end - run.index + run.stride - 1) / run.stride;
+#pragma unroll
+    for (int lane = 0; lane < count; lane++)
+        totals[lane] = sums[lane].finish(double(packs * (pack_width / count)));
+}
+
+// Sets the totals to those of the run's packs.
+template <int count>
+__forceinline__ void fold_packs(const Operands &operands, Run run, Total (&totals)[count])
+{
+    constexpr bool sums_floats = is_sum && is_one_of<Value, float, Product>;
+    if constexpr (sums_floats)
+        if (sum_floats(operands, run, totals))
+            return;
+#pragma unroll
+    for (Total &total : totals)
+        total = identity();
+    if constexpr (sums_floats)
+        add_packs<1, 1>(operands, run, totals);
+    else if constexpr (!is_spread)
+        add_packs<GPULUA_IN_FLIGHT, GPULUA_IN_FLIGHT>(operands, run, totals);
+    else if (run.index < run.end)
+        find_moments(operands, run, totals);
 }
 
 struct Plan {
@@ -136,7 +210,14 @@ template <typename Type> __forceinline__ void put(const Plan &plan, long long in
     if (plan.partials)
         plan.partials[index] = total;
     else if constexpr (operation == mean)
-        plan.results[index] = convert<Result>(double(total) / double(plan.length));
+        plan.results[index] =
+            convert<Result>(Choose<is_complex<Type>, Type, double>(total) / double(plan.length));
+    else if constexpr (is_position)
+        plan.results[index] = total.index / plan.inner % plan.length + 1;
+    else if constexpr (operation == variance)
+        plan.results[index] = convert<Result>(total.squares / total.count);
+    else if constexpr (operation == deviation)
+        plan.results[index] = convert<Result>(sqrt(total.squares / total.count));
     else
         plan.results[index] = convert<Result>(total);
 }
@@ -148,7 +229,7 @@ template <typename Type> __forceinline__ void put(const Plan &plan, long long in
 // A group of threads reduces each split of a row. The elements before and after the row's whole
 // packs are added one by one.
 __global__ void __launch_bounds__(gpulua::block_threads)
-    reduce(gpulua::Plan plan GPULUA_OPERANDS(GPULUA_AS_PARAMETER))
+    reduce(gpulua::Plan plan, gpulua::Operands operands)
 {
     using namespace gpulua;
     long long task = thread_number() >> (__ffs(plan.group) - 1);
@@ -160,17 +241,16 @@ __global__ void __launch_bounds__(gpulua::block_threads)
         long long begin = row * plan.length, end = begin + plan.length;
         long long packs_begin = min((begin + pack_width - 1) & -pack_width, end);
         long long packs_end = max(end & -pack_width, packs_begin);
-        long long stride = workers * pack_width, index = packs_begin + worker * pack_width;
         Total of_packs[1];
-        auto pack_at = [&](long long first) { return GPULUA_EVALUATE(pack_width, first); };
-        fold_packs(index, stride, packs_end, pack_at, of_packs);
+        fold_packs(operands, { packs_begin + worker * pack_width, workers * pack_width, packs_end },
+                   of_packs);
         total = of_packs[0];
         long long head = packs_begin - begin;
 #pragma unroll 1
-        for (long long loose = worker; loose < head + end - packs_end; loose += workers)
-            total = join(total, Total(GPULUA_EVALUATE(1, loose < head ? begin + loose
-                                                                      : packs_end + loose - head)
-                                          .items[0]));
+        for (long long loose = worker; loose < head + end - packs_end; loose += workers) {
+            long long index = loose < head ? begin + loose : packs_end + loose - head;
+            add_term(total, evaluate(fetch<1>(operands, index), 0), index);
+        }
     }
     total = join_group(total, plan.group);
     if (row < plan.outer && !(threadIdx.x & (plan.group - 1)))
@@ -182,7 +262,7 @@ __global__ void __launch_bounds__(gpulua::block_threads)
 // One thread reduces each split of a pack of columns. The splits interleave, so that neighbouring
 // threads read neighbouring memory however few the columns are.
 __global__ void __launch_bounds__(gpulua::block_threads, GPULUA_RESIDENT_BLOCKS)
-    reduce(gpulua::Plan plan GPULUA_OPERANDS(GPULUA_AS_PARAMETER))
+    reduce(gpulua::Plan plan, gpulua::Operands operands)
 {
     using namespace gpulua;
     long long first = thread_number() * pack_width, stride = plan.splits * plan.inner;
@@ -191,8 +271,7 @@ __global__ void __launch_bounds__(gpulua::block_threads, GPULUA_RESIDENT_BLOCKS)
         return;
     Total totals[pack_width];
     long long index = slab * plan.length * plan.inner + first - slab * stride;
-    auto pack_at = [&](long long first) { return GPULUA_EVALUATE(pack_width, first); };
-    fold_packs(index, stride, end, pack_at, totals);
+    fold_packs(operands, { index, stride, end }, totals);
 #pragma unroll
     for (int lane = 0; lane < pack_width; lane++)
         put(plan, first + lane, totals[lane]);

@@ -76,14 +76,60 @@ struct LongSum {
     }
 };
 
+// What a variance needs of some numbers. Their mean is kept as its distance from one of them, the
+// origin, so that numbers which are close together lose no digits however large they are.
+struct Moments {
+    double count, origin, mean;
+    double squares; // the sum of the squared distances from the mean
+
+    // Chan, Golub and LeVeque's formula.
+    __forceinline__ Moments operator+(Moments other) const
+    {
+        if (count == 0 || other.count == 0)
+            return count == 0 ? other : *this;
+        double gap = (other.origin - origin) + (other.mean - mean);
+        double share = other.count / (count + other.count);
+        return { count + other.count, origin, mean + gap * share,
+                 squares + other.squares + gap * gap * (count * share) };
+    }
+};
+
+// Gathers one thread's Moments, with no division for each number.
+struct RunningMoments {
+    double origin, sum = 0, squares = 0;
+
+    template <typename Term> __forceinline__ void start(Term first)
+    {
+        origin = double(first);
+    }
+
+    __forceinline__ void add(double term)
+    {
+        double distance = term - origin;
+        sum += distance;
+        squares = fma(distance, distance, squares);
+    }
+
+    __forceinline__ Moments finish(double count) const
+    {
+        double mean = sum / count, spread = isinf(squares) && isfinite(sum) ? squares : squares - sum * mean;
+        return { count, origin, mean, spread < 0 ? 0 : spread };
+    }
+};
+
 template <typename Total> __forceinline__ Total shuffle_xor(Total total, int distance)
 {
-    return __shfl_xor_sync(~0U, total, distance);
-}
-
-__forceinline__ LongSum shuffle_xor(LongSum total, int distance)
-{
-    return { shuffle_xor(total.low, distance), shuffle_xor(total.high, distance) };
+    if constexpr (is_number<Total>) {
+        return __shfl_xor_sync(~0U, total, distance);
+    } else {
+        long long words[sizeof(Total) / 8];
+        memcpy(words, &total, sizeof total);
+#pragma unroll
+        for (long long &word : words)
+            word = __shfl_xor_sync(~0U, word, distance);
+        memcpy(&total, words, sizeof total);
+        return total;
+    }
 }
 
 } // namespace gpulua

@@ -5,12 +5,22 @@
 namespace gpulua
 {
 
-struct alignas(GPULUA_ALIGNMENT) Element {
-    GPULUA_WORD words[GPULUA_SIZE / GPULUA_ALIGNMENT];
-};
+using Element = GPULUA_ELEMENT;
 constexpr int cell = GPULUA_CELL, side = GPULUA_SIDE;
-constexpr int lines = side * side < block_threads ? side : block_threads / side; // at a time
+constexpr int lines = block_threads / side; // at a time
 using Strip = Pack<Element, cell>;
+
+// A batch of matrices. Pitches and strides are in bytes.
+struct Plan {
+    char *to;
+    const char *from;
+    long long rows, columns, to_pitch, from_pitch;
+#if GPULUA_BATCH_RANK
+    struct {
+        long long extent, to_stride, from_stride;
+    } batch[GPULUA_BATCH_RANK];
+#endif
+};
 
 __forceinline__ Strip column_of(const Strip (&rows)[cell], int column)
 {
@@ -24,26 +34,39 @@ __forceinline__ Strip column_of(const Strip (&rows)[cell], int column)
 } // namespace gpulua
 
 __global__ void __launch_bounds__(gpulua::block_threads)
-    transpose(gpulua::Strip *out, const gpulua::Strip *in, long long rows, long long columns)
+    transpose(gpulua::Plan plan)
 {
     using namespace gpulua;
     __shared__ Strip tile[cell][side][side + (sizeof(Strip) < 4 ? 4 / sizeof(Strip) : 1)];
     // Neighbouring blocks write neighbouring memory, so the cache merges their partial lines.
-    unsigned tiles_down = unsigned((rows + side - 1) / side);
-    long long top = (long long)(blockIdx.x % tiles_down) * side,
-              left = (long long)(blockIdx.x / tiles_down) * side;
-    int height = int(min(rows - top, (long long)side)),
-        width = int(min(columns - left, (long long)side));
+    unsigned tiles_down = unsigned((plan.rows + side - 1) / side), across = blockIdx.x / tiles_down;
+    char *out = plan.to;
+    const char *in = plan.from;
+#if GPULUA_BATCH_RANK
+    unsigned tiles_across = unsigned((plan.columns + side - 1) / side);
+    unsigned matrix = across / tiles_across;
+    across %= tiles_across;
+#pragma unroll
+    for (int axis = GPULUA_BATCH_RANK - 1; axis >= 0; axis--) {
+        unsigned extent = unsigned(plan.batch[axis].extent), position = matrix % extent;
+        out += position * plan.batch[axis].to_stride;
+        in += position * plan.batch[axis].from_stride;
+        matrix /= extent;
+    }
+#endif
+    long long top = (long long)(blockIdx.x % tiles_down) * side, left = (long long)across * side;
+    int height = int(min(plan.rows - top, (long long)side)),
+        width = int(min(plan.columns - left, (long long)side));
     int along = threadIdx.x % side, first_line = threadIdx.x / side;
 
     Strip held[side / lines][cell];
-    in += (top + first_line) * cell * columns + left + along;
+    in += (top + first_line) * cell * plan.from_pitch + (left + along) * sizeof(Strip);
 #pragma unroll
     for (int step = 0; step < side / lines; step++)
 #pragma unroll
         for (int row = 0; row < cell; row++)
             if (first_line + step * lines < height && along < width)
-                held[step][row] = in[(step * lines * cell + row) * columns];
+                held[step][row] = *(const Strip *)(in + (step * lines * cell + row) * plan.from_pitch);
 #pragma unroll
     for (int step = 0; step < side / lines; step++)
 #pragma unroll
@@ -52,12 +75,12 @@ __global__ void __launch_bounds__(gpulua::block_threads)
                 tile[row][first_line + step * lines][along] = column_of(held[step], row);
     __syncthreads();
 
-    out += (left + first_line) * cell * rows + top + along;
+    out += (left + first_line) * cell * plan.to_pitch + (top + along) * sizeof(Strip);
 #pragma unroll
     for (int step = 0; step < side / lines; step++)
 #pragma unroll
         for (int row = 0; row < cell; row++)
             if (first_line + step * lines < width && along < height)
-                out[(step * lines * cell + row) * rows] =
+                *(Strip *)(out + (step * lines * cell + row) * plan.to_pitch) =
                     tile[row][along][first_line + step * lines];
 }

@@ -1,5 +1,5 @@
 /* Chooses the C++ types in which a user's expression sees its inputs, and the dtype of its result.
- * docs/arrays.md states the rules.
+ * docs/maths.md states the rules.
  *
  * An expression computes in the width of its result, so its inputs are widened to that width. Only
  * the compiler knows whether an expression gives an integer or a float, so a map with no given
@@ -8,10 +8,11 @@
 
 #include "maths/maths.h"
 
-/* An expression as the script gave it. The caller sets the expression, each operand's name, and
+/* An expression as the script gave it. The caller sets the expression, the count, each operand's name, and
  * either its array or its entry in `numbers`. */
 typedef struct {
     Formula formula; /* its operands are those below */
+    size_t count;    /* of the elements */
     Operand operands[MATHS_MAX_OPERANDS];
     ScriptNumber numbers[MATHS_MAX_OPERANDS];
 } UserFormula;

@@ -1,15 +1,16 @@
-#include "maths/typing.h"
+#include "maths/formulas/typing.h"
 
 #include "maths/expression.h"
 #include "types/promote.h"
 
 #include <inttypes.h>
 
-/* What an expression's inputs are, taken together. A vector counts as its elements' dtype. */
+/* What an expression's inputs are, taken together. A vector or a complex number counts as the dtype
+ * of its parts. */
 typedef struct {
     const Type *integers; /* the promoted dtype of the integer and bool arrays; NULL if none */
     const Type *floats;   /* the promoted dtype of the float arrays; NULL if none */
-    bool has_vector, has_32_bit_integers, has_uint32;
+    bool has_vector, has_complex, has_32_bit_integers, has_uint32;
     bool has_number, has_float_number, has_ambiguous_number, has_fraction;
     int64_t largest_integer; /* of the numbers that may be integers, the farthest from 0 */
 } InputSummary;
@@ -22,7 +23,7 @@ typedef struct {
 
 static const Type *scalar_of(const Type *dtype)
 {
-    return type_is_vector(dtype) ? dtype->element : dtype;
+    return type_is_scalar(dtype) ? dtype : dtype->element;
 }
 
 /* Counts -2^n as being as far from 0 as 2^n - 1, since the two need as many bits. */
@@ -34,7 +35,8 @@ static int64_t magnitude(int64_t integer)
 static void add_number(InputSummary *inputs, const ScriptNumber *number)
 {
     inputs->has_number = true;
-    inputs->has_float_number |= number->kind == NUMBER_FLOAT;
+    inputs->has_float_number |= number->kind == NUMBER_FLOAT || number->kind == NUMBER_COMPLEX;
+    inputs->has_complex |= number->kind == NUMBER_COMPLEX;
     inputs->has_ambiguous_number |= number->kind == NUMBER_AMBIGUOUS;
     inputs->has_fraction |= !number->is_whole;
     if (number->is_whole && number->kind != NUMBER_FLOAT &&
@@ -45,7 +47,8 @@ static void add_number(InputSummary *inputs, const ScriptNumber *number)
 static void add_array(InputSummary *inputs, const Type *dtype)
 {
     const Type *scalar = scalar_of(dtype);
-    inputs->has_vector |= scalar != dtype;
+    inputs->has_complex |= type_is_complex(dtype);
+    inputs->has_vector |= !type_is_number(dtype);
     if (type_is_float(scalar)) {
         inputs->floats = type_promote(inputs->floats, scalar);
         return;
@@ -132,6 +135,8 @@ static bool store_number(const ScriptNumber *number, const Type *real, const Typ
         return script_number_store(number, integer, out, err);
     case NUMBER_FLOAT:
         return script_number_store(number, real, out, err);
+    case NUMBER_COMPLEX:
+        return script_number_store(number, type_as_complex(real), out, err);
     case NUMBER_AMBIGUOUS: /* it is passed as a double, but must also fit `real` */
         break;
     }
@@ -155,7 +160,7 @@ static bool assign_types(UserFormula *user, const InputSummary *inputs, ResultTy
         if (operand->array) {
             const Type *dtype = operand->array->dtype;
             operand->widened =
-                type_is_float(dtype) ? real : widen_integer_array(dtype, widens, result);
+                type_is_complex(dtype) ? type_as_complex(real) : type_is_float(dtype) ? real : widen_integer_array(dtype, widens, result);
             continue;
         }
         NumberKind kind = user->numbers[i].kind;
@@ -252,14 +257,19 @@ static bool type_by_probing(const Maths *maths, UserFormula *user, InputSummary 
     Formula *formula = &user->formula;
     const Type *promoted = promote_inputs(inputs), *value;
     ResultType probe = { .dtype = type_of_product(promoted, promoted) };
+    const Type *likely = inputs->has_complex ? type_as_complex(probe.dtype) : probe.dtype;
     if (!assign_types(user, inputs, probe, true, err) ||
-        !maths_value_type(maths, formula, probe.dtype, &value, err))
+        !maths_value_type(maths, formula, likely, user->count, &value, err))
         return false;
+    if (value && type_is_complex(value)) {
+        *dtype = likely;
+        return assign_types(user, inputs, probe, false, err);
+    }
     ResultType result = { .dtype = type_for_value(formula, inputs, value) };
     *dtype = stores_integer_as_float(formula->expression, inputs, result.dtype)
                  ? type_scalar(TYPE_FLOAT64)
                  : result.dtype;
-    bool matches_probe = *dtype == probe.dtype && result.dtype == probe.dtype;
+    bool matches_probe = *dtype == likely && result.dtype == probe.dtype;
     if (!matches_probe || magnitude(inputs->largest_integer) > INT32_MAX)
         formula->found.generated = NULL;
     if (matches_probe && !inputs->has_number)
