@@ -23,6 +23,34 @@ local function growth(name, text)
   return { name, text, limit = 0.1 * MB, unit = "bytes" }
 end
 
+---@return bench.Job[]
+local function algorithm_jobs()
+  local sizes = {
+    { 1000, "1,000", { [PEERS] = 4 } },
+    { 1 << 20, "2^20", { [PEERS] = 1 } },
+    { 1 << 28, "2^28", { CUB = 0.9 }, histogram = { PyTorch = 3 } },
+  }
+  local calls = {
+    { "sort", "`x:sort()`" },
+    { "argsort", "`x:argsort()`" },
+    { "cumsum", "`x:cumsum()`" },
+    { "select", "`x[mask]`, half true," },
+    { "filter", "`x[x:gt(0.5)]`" },
+    { "histogram", "`x:histogram(256, 0, 1)`" },
+  }
+  local jobs = {}
+  for _, call in ipairs(calls) do
+    for _, size in ipairs(sizes) do
+      jobs[#jobs + 1] = {
+        call[1] .. "_" .. size[1],
+        call[2] .. " of " .. size[2],
+        targets = size[call[1] == "histogram" and "histogram" or 3],
+      }
+    end
+  end
+  return jobs
+end
+
 ---@type bench.Group[]
 return {
   {
@@ -100,6 +128,7 @@ return {
       { "write_element", "write one", targets = { [PEERS] = 50 } },
     },
   },
+  { name = "algorithms", peers = { "CUB", "CuPy", "PyTorch" }, jobs = algorithm_jobs() },
   {
     name = "spectral",
     peers = { "CuPy", "PyTorch" },

@@ -1,4 +1,4 @@
--- Measures gpulua beside C on the bare driver, CuPy, cuda.core and PyTorch, and prints a table.
+-- Measures gpulua beside C on the bare driver, CUB, CuPy, cuda.core and PyTorch, and prints a table.
 --
 --   build/gpulua bench/run.lua [GROUP...]
 --
@@ -9,18 +9,23 @@ local gpu = require "gpulua"
 local groups = require "jobs"
 local harness = require "harness"
 
-local CONTENDERS = { "gpulua", "C", "cuda.core", "CuPy", "PyTorch" }
+local CONTENDERS = { "gpulua", "C", "CUB", "cuda.core", "CuPy", "PyTorch" }
 local STARTS = 7
 
 local quote, format = harness.quote, harness.format
 local print_row, print_heading = harness.print_row, harness.print_heading
 
-local cubin = os.tmpname()
+local cubin, with_cub = os.tmpname(), os.tmpname()
 
 local gpulua, here = quote(harness.command), quote(harness.folder)
 local commands = {
   gpulua = ("%s %swith_gpulua.lua"):format(gpulua, here),
   C = ("%sbench/with_driver %s"):format(quote(harness.build), quote(cubin)),
+  CUB = ("nvcc -O3 -arch=native %swith_cub.cu -o %s && %s"):format(
+    here,
+    quote(with_cub),
+    quote(with_cub)
+  ),
   ["cuda.core"] = ("python3 %swith_cuda_core.py"):format(here),
   CuPy = ("python3 %swith_cupy.py"):format(here),
   PyTorch = ("python3 %swith_torch.py"):format(here),
@@ -211,4 +216,5 @@ for _, group in ipairs(groups) do
   end
 end
 os.remove(cubin)
+os.remove(with_cub)
 os.exit(not failed)

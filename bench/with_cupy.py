@@ -5,6 +5,7 @@ import sys
 import cupy as cp
 import numpy as np
 
+import algorithm_jobs
 import array_jobs
 import harness
 import spectral_jobs
@@ -59,7 +60,7 @@ def random(shape, dtype):
     return generator.random(shape, cp.float64 if dtype == "float64" else cp.float32).astype(dtype, copy=False)
 
 
-generator = cp.random.default_rng() if "bandwidth" in sys.argv else None
+generator = cp.random.default_rng() if {"bandwidth", "algorithms"} & set(sys.argv) else None
 library = array_jobs.Library(
     sync=sync,
     full=lambda shape, value, dtype: cp.full(shape, value, dtype),
@@ -74,6 +75,9 @@ library = array_jobs.Library(
     from_list=lambda numbers: cp.array(numbers, cp.float32),
 )
 
+algorithms = algorithm_jobs.group(
+    library, cp.sort, cp.argsort, lambda x, bins, *bounds: cp.histogram(x, bins, bounds)[0]
+)
 spectral = spectral_jobs.group(library, cp, cp.transpose)
 
-harness.main({"first": first, "launch": launch, "allocate": allocate, "compile": compile_edits, "spectral": spectral, **library.groups()})
+harness.main({"first": first, "launch": launch, "allocate": allocate, "compile": compile_edits, "algorithms": algorithms, "spectral": spectral, **library.groups()})

@@ -11,6 +11,7 @@ for name, group in pairs(require "host_jobs") do
   groups[name] = group
 end
 groups.features = require "feature_jobs"
+groups.algorithms = require "algorithm_jobs"
 groups.spectral = require "spectral_jobs"
 groups.files = require "file_jobs"
 

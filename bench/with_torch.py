@@ -2,6 +2,7 @@
 
 import torch
 
+import algorithm_jobs
 import array_jobs
 import file_jobs
 import harness
@@ -39,6 +40,9 @@ library = array_jobs.Library(
     from_list=lambda numbers: torch.tensor(numbers, dtype=torch.float32, device=GPU),
 )
 
+algorithms = algorithm_jobs.group(
+    library, lambda x: x.sort().values, lambda x: x.argsort(stable=True), torch.histc
+)
 spectral = spectral_jobs.group(library, torch, torch.permute)
 
-harness.main({"allocate": allocate, "files": file_jobs.load_model, "spectral": spectral, **library.groups()})
+harness.main({"allocate": allocate, "files": file_jobs.load_model, "algorithms": algorithms, "spectral": spectral, **library.groups()})
