@@ -8,38 +8,52 @@
 
 static int l_array_shape(lua_State *L)
 {
-    shape_push(L, array_check_strided(L, 1));
+    shape_push(L, array_check_lazy(L, 1));
     return 1;
 }
 
 static int l_array_dtype(lua_State *L)
 {
-    dtype_push(L, array_check_strided(L, 1)->dtype);
+    dtype_push(L, array_check_lazy(L, 1)->dtype);
     return 1;
 }
 
 static int l_array_size(lua_State *L)
 {
-    lua_pushinteger(L, (lua_Integer)array_check_strided(L, 1)->count);
+    lua_pushinteger(L, (lua_Integer)array_check_lazy(L, 1)->count);
     return 1;
 }
 
 static int l_array_bytes(lua_State *L)
 {
-    lua_pushinteger(L, (lua_Integer)array_bytes(array_check_strided(L, 1)));
+    lua_pushinteger(L, (lua_Integer)array_bytes(array_check_lazy(L, 1)));
     return 1;
 }
 
 static int l_array_device(lua_State *L)
 {
-    device_push(L, array_device(array_check_strided(L, 1)));
+    device_push(L, array_device(array_check_lazy(L, 1)));
     return 1;
 }
 
 static int l_array_memory(lua_State *L)
 {
-    lua_pushstring(L,
-                   array_check_strided(L, 1)->buffer->kind == MEMORY_PINNED ? "pinned" : "device");
+    lua_pushstring(L, array_check_lazy(L, 1)->buffer->kind == MEMORY_PINNED ? "pinned" : "device");
+    return 1;
+}
+
+static int l_array_strides(lua_State *L)
+{
+    const Array *array = array_check_lazy(L, 1);
+    Strides strides;
+    array_strides(array, &strides);
+    shape_push(L, &(Array){ .rank = array->rank, .extents = strides.bytes });
+    return 1;
+}
+
+static int l_array_contiguous(lua_State *L)
+{
+    lua_pushboolean(L, !array_check_lazy(L, 1)->strides);
     return 1;
 }
 
@@ -50,21 +64,6 @@ static int l_array_pointer(lua_State *L)
     raise_unless(L, array_require_contiguous(array, "a.pointer", &err), &err);
     raise_unless(L, external_memory_share(array, &err), &err);
     lua_pushinteger(L, (lua_Integer)array_host_pointer(array));
-    return 1;
-}
-
-static int l_array_strides(lua_State *L)
-{
-    const Array *array = array_check_strided(L, 1);
-    Strides strides;
-    array_strides(array, &strides);
-    shape_push(L, &(Array){ .rank = array->rank, .extents = strides.bytes });
-    return 1;
-}
-
-static int l_array_contiguous(lua_State *L)
-{
-    lua_pushboolean(L, !array_check_strided(L, 1)->strides);
     return 1;
 }
 

@@ -67,8 +67,11 @@ void array_copy_checked(lua_State *L, const Array *to, const Array *from);
 /* Broadcasts `from`. If the mask is not NULL, it broadcasts to the shape of `to` too, and only the
  * elements where it is true change. */
 void array_assign(lua_State *L, const Array *to, const Array *from, const Array *mask);
-/* Returns the array at `index`, or pushes one for `to` from nested lists. Returns NULL for anything
- * else, which can only be the value of one element. */
+/* Returns the array at `index`, to be copied or assigned to `to` with no mask. It stays lazy if it
+ * can be computed straight into `to`. */
+const Array *array_check_source(lua_State *L, const Array *to, int index);
+/* Returns what array_check_source does, or pushes an array for `to` from nested lists. Returns NULL
+ * for anything else, which can only be the value of one element. */
 const Array *array_check_assigned(lua_State *L, const Array *to, int index);
 /* Drops leading axes of length 1 until `rank` axes are left, as NumPy does to an assigned value. */
 Array array_without_leading_ones(const Array *array, int rank);
@@ -88,6 +91,9 @@ bool view_narrow(View *view, int axis, int64_t first, int64_t last, int64_t step
 /* Makes the view that the table at `index` selects. Returns false if that table has only integers,
  * so that the view is a row or an element. */
 bool view_select(lua_State *L, const Array *array, int index, View *view);
+/* Checks that the mask is a bool array on the array's device, with the shape of its leading axes.
+ */
+void array_check_mask(lua_State *L, const Array *array, const Array *mask);
 
 /* views.c */
 

@@ -58,7 +58,8 @@ static Device *find_staging_device(const Array *to, const Array *from)
 static void assign(lua_State *L, const Array *to, const Array *from, const Array *mask)
 {
     Error err;
-    if (!to->strides && !from->strides && !mask && to->count == from->count) {
+    if (!to->strides && !from->strides && !mask && to->count == from->count &&
+        !array_is_lazy(from)) {
         Stream *stream = check_current_stream(L, array_device(to));
         RAISE_UNLESS_RETRIED(L, &err, array_copy(to, from, stream, &err));
         return;
@@ -100,7 +101,7 @@ void array_copy_checked(lua_State *L, const Array *to, const Array *from)
     if (one_is_flat ? to->count != from->count : !array_has_shape(to, from->rank, from->extents))
         raise_message(L, "cannot copy %s into %s: the shapes differ", array_describe(from).text,
                       array_describe(to).text);
-    if (one_is_flat && (to->strides || from->strides))
+    if ((to->strides || from->strides) && to->rank != from->rank)
         copy_reshaped(L, to, from);
     else
         assign(L, to, from, NULL);
@@ -128,17 +129,26 @@ void array_assign(lua_State *L, const Array *to, const Array *from, const Array 
     assign(L, to, &source, mask);
 }
 
+const Array *array_check_source(lua_State *L, const Array *to, int index)
+{
+    const Array *from = array_check_lazy(L, index);
+    bool is_ready = !array_is_lazy(from) || (array_device(from) == array_device(to) &&
+                                             array_has_shape(to, from->rank, from->extents));
+    return is_ready ? from : array_check_strided(L, index);
+}
+
 const Array *array_check_assigned(lua_State *L, const Array *to, int index)
 {
     if (object_test(L, state_of(L), index, CLASS_ARRAY))
-        return array_check_strided(L, index);
+        return array_check_source(L, to, index);
     Shape shape;
     Error err;
     if (!lua_istable(L, index))
         return NULL;
-    raise_unless(L, infer_shape(L, state_of(L), index, to->dtype, &shape, &err), &err);
-    if (!shape.rank)
+    bool is_list = infer_shape(L, state_of(L), index, to->dtype, &shape, &err);
+    if (!type_is_scalar(to->dtype) && (!is_list || !lua_rawlen(L, index)))
         return NULL;
+    raise_unless(L, is_list, &err);
     const Array *array =
         array_push_new(L, to->dtype, &shape, (Placement){ array_device(to), MEMORY_DEVICE });
     array_store_nested(L, array, index, false);

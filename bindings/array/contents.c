@@ -166,7 +166,7 @@ void array_store_any(lua_State *L, const Array *array, int index)
     else if (lua_type(L, index) == LUA_TSTRING)
         array_store_bytes(L, array, (Bytes){ lua_tostring(L, index), lua_rawlen(L, index) });
     else if (object_test(L, state_of(L), index, CLASS_ARRAY))
-        array_copy_checked(L, array, array_check_strided(L, index));
+        array_copy_checked(L, array, array_check_source(L, array, index));
     else
         raise_message(L, "%s takes an array, a table or a string, not %s",
                       array_describe(array).text, describe_value(L, index).text);

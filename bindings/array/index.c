@@ -1,5 +1,6 @@
 /* a[i], a[i].x, a[{ ... }] and a[mask], to read and to write. Rows and structs are views. */
 #include "bindings/array/array.h"
+#include "bindings/array/mask.h"
 #include "bindings/support/arguments.h"
 #include "bindings/values/decode.h"
 
@@ -26,7 +27,7 @@ static int64_t length_of(const Array *array)
 
 int l_array_length(lua_State *L)
 {
-    const Array *array = array_check_strided(L, 1);
+    const Array *array = array_check_lazy(L, 1);
     swaps_check_table_function(L, array);
     lua_pushinteger(L, length_of(array));
     return 1;
@@ -101,6 +102,10 @@ int l_array_index(lua_State *L)
     int key = lua_type(L, 2);
     if (key == LUA_TTABLE)
         return read_selection(L);
+    if (key == LUA_TUSERDATA && object_test(L, state_of(L), 2, CLASS_ARRAY)) {
+        array_push_selected(L, array_check_strided(L, 1), array_check_strided(L, 2));
+        return 1;
+    }
     if (key != LUA_TNUMBER)
         return l_member_index(L);
     const Array *array = array_check_strided(L, 1);
@@ -158,6 +163,38 @@ static int store_selection(lua_State *L, const Array *array)
     return store_broadcast(L, &view.array);
 }
 
+static const Array *view_with_trailing_axes(View *view, const Array *array, int rank)
+{
+    Shape shape = array_shape(array);
+    while (shape.rank < rank)
+        shape.extents[shape.rank++] = 1;
+    return view_reshape(view, array, &shape);
+}
+
+/* A value that is the same for all that the mask selects is stored without counting them, and so
+ * without waiting for the device. */
+static int store_masked(lua_State *L, const Array *array)
+{
+    const Array *mask = array_check_lazy(L, 2);
+    array_check_mask(L, array, mask);
+    if (object_test(L, state_of(L), 3, CLASS_ARRAY))
+        array_check_strided(L, 3); /* computes it */
+    const Array *values = array_check_assigned(L, array, 3);
+    int item_rank = array->rank - mask->rank;
+    if (values && array_without_leading_ones(values, item_rank).rank > item_rank) {
+        array_store_selected(L, array, array_check_strided(L, 2), values);
+        return 0;
+    }
+    View wide;
+    if (item_rank || !type_is_scalar(array->dtype))
+        mask = view_with_trailing_axes(&wide, array_check_strided(L, 2), array->rank);
+    if (values)
+        array_assign(L, array, values, mask);
+    else
+        array_store_where(L, array, mask, 3);
+    return 0;
+}
+
 int l_array_newindex(lua_State *L)
 {
     const Array *array = array_check_strided(L, 1);
@@ -168,6 +205,8 @@ int l_array_newindex(lua_State *L)
     array_check_writable(L, array);
     if (key == LUA_TTABLE)
         return store_selection(L, array);
+    if (key == LUA_TUSERDATA && object_test(L, state_of(L), 2, CLASS_ARRAY))
+        return store_masked(L, array);
     int64_t position = check_position(L);
     if (position > length_of(array))
         raise_message(L, "index %" PRId64 " is out of range: it is past the end of %s", position,
@@ -201,7 +240,10 @@ int l_array_pairs(lua_State *L)
 
 static const Array *check_self(lua_State *L)
 {
-    return &((ArrayBox *)object_check(L, 1, own_class(L)))->array;
+    ArrayBox *box = object_check(L, 1, own_class(L));
+    if (array_is_lazy(&box->array))
+        array_box_compute_checked(L, box);
+    return &box->array;
 }
 
 static const Field *find_field(lua_State *L, const Type *type)

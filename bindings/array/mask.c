@@ -23,16 +23,7 @@ Marks mask_push_marks(lua_State *L, const Array *mask)
 /* Checks the mask, pushes its marks, and gives the shape of what it selects. */
 static Marks push_selection(lua_State *L, const Array *array, const Array *mask, Shape *shape)
 {
-    if (mask->dtype->kind != TYPE_BOOL)
-        raise_message(L, "a mask must be a bool array, not %s; a:take(positions) takes positions",
-                      array_describe(mask).text);
-    if (array_device(mask) != array_device(array))
-        raise_message(L, "the array is on %s, but the mask is on %s; a:to(device) moves one",
-                      array_device(array)->label, array_device(mask)->label);
-    if (!mask->rank || mask->rank > array->rank ||
-        !array_has_shape(mask, mask->rank, array->extents))
-        raise_message(L, "the mask %s does not have the shape of %s, or of its leading axes",
-                      array_describe(mask).text, array_describe(array).text);
+    array_check_mask(L, array, mask);
     Marks marks = mask_push_marks(L, mask);
     *shape = (Shape){ 1, { (int64_t)marks.count } };
     for (int axis = mask->rank; axis < array->rank; axis++)

@@ -1,4 +1,4 @@
-/* a[{ ... }], which has an index, a range or {} for each axis. */
+/* a[{ ... }], which has an index, a range or {} for each axis, and the rules for a mask. */
 #include "bindings/array/array.h"
 #include "bindings/support/arguments.h"
 
@@ -108,4 +108,18 @@ bool view_select(lua_State *L, const Array *array, int index, View *view)
     if (!view_finish(view)->count) /* its offset could be outside the buffer */
         view->array.offset = array->offset;
     return has_range;
+}
+
+void array_check_mask(lua_State *L, const Array *array, const Array *mask)
+{
+    if (mask->dtype->kind != TYPE_BOOL)
+        raise_message(L, "a mask must be a bool array, not %s; a:take(positions) takes positions",
+                      array_describe(mask).text);
+    if (array_device(mask) != array_device(array))
+        raise_message(L, "the array is on %s, but the mask is on %s; a:to(device) moves one",
+                      array_device(array)->label, array_device(mask)->label);
+    if (!mask->rank || mask->rank > array->rank ||
+        !array_has_shape(mask, mask->rank, array->extents))
+        raise_message(L, "the mask %s does not have the shape of %s, or of its leading axes",
+                      array_describe(mask).text, array_describe(array).text);
 }

@@ -245,9 +245,10 @@ void gpulua_push_array_sized(lua_State *L, const gpulua_array *array, size_t siz
 
 const Array *share_array(lua_State *L, const State *state, int index)
 {
-    const ArrayBox *box = state ? object_test(L, state, index, CLASS_ARRAY) : NULL;
+    ArrayBox *box = state ? object_test(L, state, index, CLASS_ARRAY) : NULL;
     Error err;
-    bool is_shared = box && box->handle.is_usable && external_memory_share(&box->array, &err);
+    bool is_shared = box && box->handle.is_usable && array_box_compute(box, &err) &&
+                     external_memory_share(&box->array, &err);
     return is_shared ? &box->array : NULL;
 }
 

@@ -7,6 +7,7 @@
 #include "core/memory/pointer_refs.h"
 #include "core/memory/strides.h"
 #include "core/memory/transfer.h"
+#include "maths/lazy.h"
 
 #include <string.h>
 
@@ -18,6 +19,20 @@ static Span element_span(const Array *array, size_t index)
                    array->dtype->size };
 }
 
+static bool is_one_word(const Type *dtype)
+{
+    return dtype->size == dtype->align && dtype->size <= sizeof(uint64_t);
+}
+
+/* Returns the widest word whose size divides the number. */
+static const Type *word_dividing(uint64_t number)
+{
+    return type_scalar(number & 1   ? TYPE_UINT8
+                       : number & 2 ? TYPE_UINT16
+                       : number & 4 ? TYPE_UINT32
+                                    : TYPE_UINT64);
+}
+
 /* Returns the widest word that divides the element, and the address and strides of both arrays. */
 static const Type *choose_word(const Array *const *arrays, int rank, const Strides *strides)
 {
@@ -27,14 +42,12 @@ static const Type *choose_word(const Array *const *arrays, int rank, const Strid
         for (int axis = 0; axis < rank; axis++)
             bits |= (uint64_t)strides[i].bytes[axis];
     }
-    return type_scalar(bits & 1   ? TYPE_UINT8
-                       : bits & 2 ? TYPE_UINT16
-                       : bits & 4 ? TYPE_UINT32
-                                  : TYPE_UINT64);
+    return word_dividing(bits);
 }
 
-/* Gives each array that is not NULL a view in words. The mask's view repeats it for each word. */
-static bool view_as_words(const Array *const *arrays, View *views, Error *err)
+/* Replaces each array that is not NULL with a view in words. The mask's view repeats it for each
+ * word. */
+static bool view_as_words(const Array **arrays, View *views, Error *err)
 {
     Shape shape = array_shape(arrays[TO]);
     Strides strides[MOST_ARRAYS] = { 0 };
@@ -53,29 +66,43 @@ static bool view_as_words(const Array *const *arrays, View *views, Error *err)
         views[i] = (View){ *arrays[i], shape, strides[i] };
         views[i].array.dtype = i == MASK ? arrays[i]->dtype : word;
         views[i].strides.bytes[shape.rank - 1] = i == MASK ? 0 : (int64_t)word->size;
-        view_finish(&views[i]);
+        arrays[i] = view_finish(&views[i]);
     }
     return true;
 }
 
-/* With no `from`, the element is one word, which the kernel takes as an argument. */
+/* With no source array, the element is one word, which the kernel takes as an argument. */
+static bool run(const Maths *maths, const Array *const *arrays, const Packed *element, Error *err)
+{
+    Operand operands[] = { { .name = "x", .array = arrays[FROM] },
+                           { .name = "mask", .array = arrays[MASK] },
+                           { .name = "old", .array = arrays[TO] } };
+    if (!arrays[FROM]) {
+        operands[0].number.type = arrays[TO]->dtype;
+        memcpy(operands[0].number.bytes, element->bytes, element->size);
+    }
+    Formula formula = arrays[MASK] ? FORMULA("mask ? x : old", operands, COUNT_OF(operands))
+                                   : FORMULA("x", operands, 1);
+    return maths_map(maths, &formula, MAP_PLAIN, arrays[TO], err);
+}
+
 static bool move_words(const Maths *maths, const Assignment *assignment, const Array *from,
                        Error *err)
 {
+    const Array *arrays[] = { assignment->to, from, assignment->mask };
+    if (from && array_is_lazy(from))
+        return run(maths, arrays, NULL, err);
     View views[MOST_ARRAYS];
-    if (!view_as_words((const Array *[]){ assignment->to, from, assignment->mask }, views, err))
+    if (is_one_word(assignment->to->dtype)) {
+        for (int i = TO; i <= FROM && arrays[i]; i++) {
+            views[i].array = *arrays[i];
+            views[i].array.dtype = word_dividing(arrays[i]->dtype->size);
+            arrays[i] = &views[i].array;
+        }
+    } else if (!view_as_words(arrays, views, err)) {
         return false;
-    const Array *to = &views[TO].array;
-    Operand operands[] = { { .name = "x", .array = from ? &views[FROM].array : NULL },
-                           { .name = "mask", .array = &views[MASK].array },
-                           { .name = "old", .array = to } };
-    if (!from) {
-        operands[0].number.type = to->dtype;
-        memcpy(operands[0].number.bytes, assignment->element->bytes, to->dtype->size);
     }
-    Formula formula = assignment->mask ? FORMULA("mask ? x : old", operands, COUNT_OF(operands))
-                                       : FORMULA("x", operands, 1);
-    return maths_map(maths, &formula, MAP_PLAIN, to, err);
+    return run(maths, arrays, assignment->element, err);
 }
 
 static bool move_wide_element(const Maths *maths, const Assignment *assignment, Error *err)
@@ -108,11 +135,6 @@ static bool move_references(const Assignment *assignment, Error *err)
     return ok;
 }
 
-static bool is_one_word(const Type *dtype)
-{
-    return dtype->size == dtype->align && dtype->size <= sizeof(uint64_t);
-}
-
 static bool assign_with_kernel(const Maths *maths, const Assignment *assignment, Error *err)
 {
     const Array *to = assignment->to, *from = assignment->from;
@@ -136,7 +158,7 @@ bool maths_assign(const Maths *maths, const Assignment *assignment, Error *err)
     bool is_one_span = !to->strides && !assignment->mask;
     if (is_one_span && !from)
         return maths_fill(maths, to, assignment->element, err);
-    if (is_one_span && !from->strides && from->count == to->count)
+    if (is_one_span && !from->strides && from->count == to->count && !array_is_lazy(from))
         return array_copy(to, from, maths->stream, err);
     return !array_bytes(to) || assign_with_kernel(maths, assignment, err);
 }

@@ -4,7 +4,8 @@
 #include "maths/maths.h"
 
 /* Exactly one of `from` and `element` is set. The arrays are on one device, and `from` and `mask`
- * broadcast to the shape of `to`. */
+ * broadcast to the shape of `to`. `from` may be lazy if there is no mask, and the mask may be lazy
+ * if the dtype is a scalar. */
 typedef struct {
     const Array *to;
     const Array *from;     /* has the dtype of `to`, and may overlap it unless that has pointers */

@@ -86,8 +86,8 @@ void test_dlpack_import(void)
            "end } do"
            "  assert(select(2, pcall(write)):find 'read%-only') end");
 
-    bad.strides = (int64_t[]){ 1, 1, 2 };
-    check_refused(L, bad, "not contiguous");
+    bad.strides = (int64_t[]){ INT64_MAX / 4, 1, 1 };
+    check_refused(L, bad, "past 2^63");
     bad.code = 5;
     check_refused(L, bad, "unknown dtype");
     bad = tensor;
@@ -99,4 +99,28 @@ void test_dlpack_import(void)
     lua_close(L);
     CHECK(deletions == 2);
     host_device_free(&host, memory);
+}
+
+void test_dlpack_strides(void)
+{
+    lua_State *L = open_state(NULL);
+    RUN(L, "a = gpu.range(12, 'int'):reshape { 3, 4 } "
+           "return a[{ { -1, 1, -1 }, { 2, 4, 2 } }]:permute { 2, 1 }, a[1]:expand { 2, 4 }");
+    DlpackTensor *view = gpulua_to_dlpack(L, 1), *expanded = gpulua_to_dlpack(L, 2);
+    CHECK(!gpulua_to_array(L, 1, &(gpulua_array){ 0 }));
+    CHECK(!view->flags && view->shape[0] == 2 && view->strides[0] == 2 && view->strides[1] == -4);
+    CHECK(expanded->flags == 1 && expanded->strides[0] == 0 && expanded->strides[1] == 1);
+    CHECK((char *)view->data - (char *)expanded->data == 9 * sizeof(int));
+
+    expanded->flags = 0;
+    CHECK(gpulua_push_dlpack(L, view) == LUA_OK);
+    lua_setglobal(L, "view");
+    CHECK(gpulua_push_dlpack(L, expanded) == LUA_OK);
+    lua_setglobal(L, "expanded");
+    RUN(L, "assert(tostring(view) == 'int32[2, 3] {{9, 5, 1}, {11, 7, 3}}') "
+           "view[{ 2 }] = a[{ {}, 4 }] "
+           "assert(tostring(a) == 'int32[3, 4] {{0, 1, 2, 11}, {4, 5, 6, 7}, {8, 9, 10, 3}}') "
+           "assert(expanded[2][4] == 11) "
+           "assert(select(2, pcall(expanded.fill, expanded, 0)):find 'read%-only')");
+    lua_close(L);
 }

@@ -18,7 +18,7 @@ local function run_host(command, folder)
 end
 
 local CASES =
-  "arrays dim3 options bad_input dlpack_export dlpack_import threads cycles failing_allocator guest fork capture opengl handover cpu_beside_a_stream page_locked_memory older_host newer_host struct_round_trip missing_libraries small_stack"
+  "arrays dim3 options bad_input dlpack_export dlpack_import dlpack_strides threads cycles failing_allocator guest fork capture opengl handover cpu_beside_a_stream page_locked_memory older_host newer_host struct_round_trip missing_libraries small_stack"
 for case in CASES:gmatch "%S+" do
   T["test_" .. case] = function()
     local folder = support.folder()

@@ -52,7 +52,10 @@ for name in ("float16", "bfloat16", "float32", "float64", "int8", "uint8", "int3
     lua.lua_setglobal(L, b"a")
     run(f"assert(tostring(a) == '{name}[2, 3] {{{{3, 4, 5}}, {{6, 7, 8}}}}') gpu.map('2 * x', {{ x = a }}, {{ out = a }})")
     assert whole[2].tolist() == [12, 14, 16] and whole[3, 0] == 9
-    assert push(whole.T) != 0 and b"not contiguous" in lua.lua_tolstring(L, -1, None)
+    check(push(whole.T[1:]))
+    lua.lua_setglobal(L, b"t")
+    run("assert(not t.contiguous and t[1][3] == 14) return t[{ {}, { 1, -1, 2 } }]")
+    assert torch.equal(take(), whole.T[1:, ::2])
 
     run("return a + 1")
     taken = take()
