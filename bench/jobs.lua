@@ -51,6 +51,34 @@ local function algorithm_jobs()
   return jobs
 end
 
+---The rows of the programs that run under gpu.fuse. torch.compile keeps a row in registers across a
+---reduction along an axis, which gpu.fuse does not, so it sets no target for large ones of that kind.
+---@return bench.Job[]
+local function fused_jobs()
+  local programs = {
+    { "axpy", "`2*x + y*y`", 0.9 },
+    { "gelu", "tanh GELU", 0.9 },
+    { "softmax", "softmax of rows" },
+    { "standardise", "standardise columns" },
+    { "jacobi", "5-point Jacobi, with slices", 0.9 },
+    { "distance", "`((x - y)^2):sum()`", 0.9 },
+  }
+  local jobs = {}
+  for _, program in ipairs(programs) do
+    local name, text, beside_compiled = table.unpack(program)
+    jobs[#jobs + 1] = {
+      name .. "_large",
+      text .. " under `gpu.fuse`, 16,384 x 16,384",
+      targets = { [PEERS] = 2, ["torch.compile"] = beside_compiled },
+    }
+    jobs[#jobs + 1] =
+      { name .. "_small", "the same, 16 x 16", targets = { [PEERS .. " torch.compile"] = 5 } }
+    jobs[#jobs + 1] = { name .. "_first", "its first call, cold cache", limit = 0.3 }
+  end
+  jobs[#jobs + 1] = { "solver", "an iteration of conjugate gradients, 512 x 512", limit = 20e-6 }
+  return jobs
+end
+
 ---@type bench.Group[]
 return {
   {
@@ -114,6 +142,7 @@ return {
       { "first_operator", "first use of an operator, cold cache", limit = 0.1 },
     },
   },
+  { name = "fused", peers = { "CuPy", "PyTorch", "torch.compile" }, jobs = fused_jobs() },
   {
     name = "transfer",
     peers = { "CuPy", "PyTorch" },
@@ -209,6 +238,19 @@ return {
       { "sum_columns", "`sum(1)`", share = 0.75 },
       { "sum_rows", "`sum(2)`", share = 0.75 },
       { "random", "`random`", share = 0.75 },
+    },
+  },
+  {
+    name = "views",
+    peers = { "CuPy", "PyTorch" },
+    cases = { "float32", "float32_odd", "float16", "float64" },
+    jobs = {
+      { "add_row", "`x + row`", share = 0.8 },
+      { "add_column", "`x + column`", share = 0.8 },
+      { "scale_slice", "the interior, times a number", share = 0.8 },
+      { "copy_slice", "a copy of the interior", share = 0.8 },
+      { "swap_outer", "a copy of `permute { 2, 1, 3 }`", share = 0.8 },
+      { "swap_inner", "a copy of `permute { 1, 3, 2 }`", share = 0.8 },
     },
   },
 }

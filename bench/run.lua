@@ -9,7 +9,7 @@ local gpu = require "gpulua"
 local groups = require "jobs"
 local harness = require "harness"
 
-local CONTENDERS = { "gpulua", "C", "CUB", "cuda.core", "CuPy", "PyTorch" }
+local CONTENDERS = { "gpulua", "C", "CUB", "cuda.core", "CuPy", "PyTorch", "torch.compile" }
 local STARTS = 7
 
 local quote, format = harness.quote, harness.format
@@ -29,6 +29,7 @@ local commands = {
   ["cuda.core"] = ("python3 %swith_cuda_core.py"):format(here),
   CuPy = ("python3 %swith_cupy.py"):format(here),
   PyTorch = ("python3 %swith_torch.py"):format(here),
+  ["torch.compile"] = ("python3 %swith_torch.py --compile"):format(here),
 }
 
 ---@type table<string, table<string, number[]>> by job, then contender

@@ -7,6 +7,7 @@ import numpy as np
 
 import algorithm_jobs
 import array_jobs
+import fused_jobs
 import harness
 import spectral_jobs
 from harness import BLOCK
@@ -79,5 +80,6 @@ algorithms = algorithm_jobs.group(
     library, cp.sort, cp.argsort, lambda x, bins, *bounds: cp.histogram(x, bins, bounds)[0]
 )
 spectral = spectral_jobs.group(library, cp, cp.transpose)
+fused = fused_jobs.groups(library, cp, cp.transpose, cp.ascontiguousarray)
 
-harness.main({"first": first, "launch": launch, "allocate": allocate, "compile": compile_edits, "algorithms": algorithms, "spectral": spectral, **library.groups()})
+harness.main({"first": first, "launch": launch, "allocate": allocate, "compile": compile_edits, "algorithms": algorithms, "spectral": spectral, **fused, **library.groups()})

@@ -10,6 +10,9 @@ local groups = require "array_jobs"
 for name, group in pairs(require "host_jobs") do
   groups[name] = group
 end
+for name, group in pairs(require "fused_jobs") do
+  groups[name] = group
+end
 groups.features = require "feature_jobs"
 groups.algorithms = require "algorithm_jobs"
 groups.spectral = require "spectral_jobs"

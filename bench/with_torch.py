@@ -1,10 +1,14 @@
-"""The benchmark's jobs in PyTorch: with_torch.py GROUP..."""
+"""The benchmark's jobs in PyTorch: with_torch.py [--compile] GROUP..."""
+
+import functools
+import sys
 
 import torch
 
 import algorithm_jobs
 import array_jobs
 import file_jobs
+import fused_jobs
 import harness
 import spectral_jobs
 
@@ -44,5 +48,7 @@ algorithms = algorithm_jobs.group(
     library, lambda x: x.sort().values, lambda x: x.argsort(stable=True), torch.histc
 )
 spectral = spectral_jobs.group(library, torch, torch.permute)
+prepare = functools.partial(torch.compile, dynamic=False) if "--compile" in sys.argv else lambda program: program
+fused = fused_jobs.groups(library, torch, torch.permute, torch.Tensor.contiguous, prepare)
 
-harness.main({"allocate": allocate, "files": file_jobs.load_model, "algorithms": algorithms, "spectral": spectral, **library.groups()})
+harness.main({"allocate": allocate, "files": file_jobs.load_model, "algorithms": algorithms, "spectral": spectral, **fused, **library.groups()})
