@@ -221,6 +221,50 @@ show(kept)]],
   )
 end
 
+local FILE = [[
+#include <torch/extension.h>
+#define N 1
+#pragma pack(push, 1)
+struct A { char c; int i; };
+#pragma pack(pop)
+__device__ int f(int *) { return 100; }
+__device__ int f(const int *) { return 200; }
+__global__ void first(int *o) { *o = N + sizeof(A) * 10 + f(o); }
+#undef N
+#define N 2
+#pragma pack(push, 1)
+struct B { char c; short s; };
+#pragma pack(pop)
+FILE *journal;
+uint repeat = 100;
+size_t round_up(size_t n)
+{
+#ifdef PADDED
+  if (n) {
+#else
+  if (n % 2) {
+#endif
+    fprintf(journal, "rounded"); n++;
+  }
+  return n;
+}
+
+__global__ void second(int *o) { *o = N + sizeof(B) * 10 + f((const int *)o); }
+torch::Tensor run(torch::Tensor x) { first<<<1, 1>>>(x.data_ptr<int>()); return x; }
+cudaError_t
+finish() { return cudaDeviceSynchronize(); }
+PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("run", &run); }
+]]
+
+function T.test_a_whole_file_means_what_it_does_as_a_file()
+  local path = support.write_file(support.folder() .. "/whole.cu", FILE)
+  for _, entry in ipairs { FILE, ":load " .. path .. "\n" } do
+    local once = entry .. "show(first) show(second)\n"
+    local later = "__global__ void third(int *o) { *o = N; }\nshow(third)\n"
+    assert_shows(once .. later .. once, { 151, 232, 2, 151, 232 })
+  end
+end
+
 function T.test_lua_that_looks_like_cuda()
   assert_shows(
     'template, include, float = 1, { 1, 2 }, 3\nprint("=" .. #include)\n"=" .. (template < 2 and float * 2)\nfloat * 2\n#include',

@@ -9,7 +9,7 @@ local program = {}
 
 ---@class gpulua.repl.Merge
 ---@field units gpulua.repl.Unit[]
----@field owners table<string, gpulua.repl.Part> # The latest part with each key. A part with no key is under its text.
+---@field owners table<string, gpulua.repl.Part> # The latest part with each key. A part with no key is under its identity.
 ---@field tested gpulua.repl.Set # The macros that older conditionals ask about.
 ---@field is_new table<gpulua.repl.Part, true> # Parts that arrive together do not replace each other.
 
@@ -143,7 +143,7 @@ end
 ---@param merge gpulua.repl.Merge
 ---@param part gpulua.repl.Part
 local function index(merge, part)
-  for _, key in ipairs(#part.keys > 0 and part.keys or { part.text }) do
+  for _, key in ipairs(#part.keys > 0 and part.keys or { part.identity }) do
     merge.owners[key] = part
   end
   for name in pairs(merge.is_new[part] and {} or part.tests) do
@@ -156,7 +156,8 @@ end
 ---@return gpulua.repl.Part? # The same part, if it is there already.
 local function find_repeat(merge, unit)
   local part = unit[1]
-  local old = #unit == 1 and merge.owners[part.keys[1] or part.text]
+  local is_typed_pragma = not part.file and part.mentions["#"] and part.mentions.pragma
+  local old = #unit == 1 and not is_typed_pragma and merge.owners[part.keys[1] or part.identity]
   if not old or old.is_conditional or old.text ~= part.text or merge.owners[part.cancels] then
     return nil
   end
@@ -197,6 +198,11 @@ function program.merge(units, additions, is_obsolete)
     { units = table.move(units, 1, #units, 1, {}), owners = {}, tested = {}, is_new = {} }
   for part in program.parts(units) do
     index(merge, part)
+  end
+  local counts = {}
+  for part in program.parts(additions) do
+    counts[part.text] = (counts[part.text] or 0) + 1
+    part.identity = #part.keys == 0 and counts[part.text] .. " " .. part.text or nil
   end
   for _, unit in ipairs(additions) do
     add(merge, unit)

@@ -17,6 +17,7 @@ local split = {}
 ---@field mentions gpulua.repl.Set # Its tokens.
 ---@field tests gpulua.repl.Set # The macros that its conditionals ask about.
 ---@field is_conditional boolean
+---@field identity? string # Set by a merge if it has no key: its text, numbered among equal ones that came with it.
 ---@field source? string # As it is compiled, once that has been worked out.
 
 ---One part, or all the parts from an #if to its #endif. A unit is only ever moved as a whole.
@@ -36,6 +37,7 @@ local split = {}
 ---@field conditionals integer
 ---@field unit gpulua.repl.Unit
 ---@field braces integer
+---@field branch_braces integer[] # The count of braces at each open #if within the part.
 ---@field is_function boolean
 ---@field lines string[] # These four belong to the part that is being read.
 ---@field tokens string[]
@@ -48,7 +50,7 @@ local NESTING = { ["if"] = 1, ifdef = 1, ifndef = 1, endif = -1 }
 local MAX_SCOPES = 128
 
 function Splitter:start_part()
-  self.lines, self.tokens, self.tests = {}, {}, {}
+  self.lines, self.tokens, self.tests, self.branch_braces = {}, {}, {}, {}
 end
 
 ---@return string
@@ -81,6 +83,18 @@ function Splitter:end_declaration()
   self:end_part(names.describe_declaration(self.tokens), self.tokens)
 end
 
+---Each branch of an #if may open a brace, and only one of them counts.
+---@param directive string
+function Splitter:follow_branches(directive)
+  if NESTING[directive] == 1 then
+    table.insert(self.branch_braces, self.braces)
+  elseif directive == "endif" then
+    table.remove(self.branch_braces)
+  else
+    self.braces = self.branch_braces[#self.branch_braces] or self.braces
+  end
+end
+
 ---@param line string
 ---@param tokens string[]
 function Splitter:feed_directive(line, tokens)
@@ -98,6 +112,8 @@ function Splitter:feed_directive(line, tokens)
   if #self.tokens == 0 then
     self.conditionals = math.max(0, self.conditionals + (NESTING[directive[2]] or 0))
     self:end_part(meaning, directive)
+  elseif meaning.kind == "conditional" then
+    self:follow_branches(directive[2])
   end
 end
 

@@ -39,18 +39,39 @@ local function starts_cuda(word, rest, kind)
     or kind == "macro" and rest:find "^%("
 end
 
+---Host code has types and macros that the REPL has never seen, so within pasted CUDA a line goes on
+---with it unless it could be useful Lua.
+---@param word string
+---@param rest string
+---@param kind string?
+---@return any
+local function continues_cuda(word, rest, kind)
+  local second = rest:match "^[%a_][%w_]*"
+  if second and second ~= "and" and second ~= "or" or rest:find "^::" then
+    return true
+  elseif locals.lookup(word) ~= nil or kind and kind ~= "other" and kind ~= "macro" then
+    return false
+  end
+  local is_type = CPP_WORDS[word] or kind or word:find "_t$" or word:find "^%u[%u%d_]+$"
+  return rest:find "^[*&]" or rest:find "^<[^<]" or is_type and not rest:find "^[=,.:[{]"
+end
+
 ---@param line string
 ---@param kind_of fun(name: string): string?
+---@param is_in_paste boolean # Whether CUDA came just before the line, with no pause.
 ---@return any
-function language.is_cuda(line, kind_of)
+function language.is_cuda(line, kind_of, is_in_paste)
   local directive, argument = line:match "^%s*#%s*(%a+)%f[^%w_]%s*(.?)"
   local word, rest = line:match "^%s*([%a_][%w_]*)%s*(.*)"
   if directive then
     return DIRECTIVES[directive] and (argument:find "[%w_]" or locals.lookup(directive) == nil)
   elseif not word then
-    return line:find "^%s*/[/*]"
+    return line:find "^%s*/[/*]" or is_in_paste and (line:find "^%s*;" or line:find "^%s*%[%[%a")
+  elseif CUDA_WORDS[word] or locals.KEYWORDS[word] then
+    return CUDA_WORDS[word]
   end
-  return CUDA_WORDS[word] or not locals.KEYWORDS[word] and starts_cuda(word, rest, kind_of(word))
+  local kind = kind_of(word)
+  return starts_cuda(word, rest, kind) or is_in_paste and continues_cuda(word, rest, kind)
 end
 
 ---Whether a line inside unfinished CUDA is clearly Lua, which suggests that a brace was left open.

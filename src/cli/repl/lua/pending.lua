@@ -12,6 +12,7 @@ local MAX_FAILURES = 10
 
 ---@type gpulua.repl.Entry[]
 local entries = {}
+---The keys of the waiting kernels and macros.
 ---@type gpulua.repl.Set
 local keys = {}
 ---The kind of each name that the waiting entries declare.
@@ -87,15 +88,22 @@ function pending.kind_of(name)
   return kinds[name] or (cuda.definitions[name] or {}).kind
 end
 
+---Entries that wait together are compiled as the file that they may be, and only if that fails does a
+---later one replace an earlier one. But a second kernel or macro of one name would compile, and is
+---meant to replace the first. An #undef between two macros shows that both are meant.
 ---@param entry gpulua.repl.Entry
 function pending.add(entry)
   for part in program.parts(entry.units) do
-    if sets.has_any(keys, part.keys) and pending.flush() then
+    if not part.is_conditional and sets.has_any(keys, part.keys) and pending.flush() then
       return
     end
   end
   for part in program.parts(entry.units) do
-    sets.add(keys, part.keys)
+    if part.kind == "macro" and part.keys[1] == part.cancels then
+      keys["#define " .. part.names[1]] = nil
+    elseif not part.is_conditional and part.kind ~= "other" and part.kind ~= "variable" then
+      sets.add(keys, part.keys)
+    end
     for _, name in ipairs(part.names) do
       kinds[name] = part.kind
     end

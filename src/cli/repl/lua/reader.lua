@@ -21,6 +21,8 @@ local NOT_TEXT = "the input is binary data, not text, and was ignored"
 local NOT_UTF8 = "the input is UTF-16, and was ignored; save it as UTF-8"
 
 local is_editing = false
+---Whether the latest entry that was not blank is CUDA, and there has been no pause since.
+local is_in_paste = false
 ---A stack of lines to read before any new input, such as the rest of an entry from the history.
 ---@type string[]
 local unread = {}
@@ -189,6 +191,7 @@ end
 ---@param kind_of fun(name: string): string? # The kind of a name's CUDA definition, if it has one.
 ---@return gpulua.repl.Entry
 function reader.read(kind_of)
+  is_in_paste = is_in_paste and reader.has_input()
   local line, entry = read_line(true)
   if not line then
     return entry or { kind = "end", text = "" }
@@ -198,8 +201,9 @@ function reader.read(kind_of)
   if line:find "^%s*:[^:]" or line:find "^%s*:$" then
     entry = { kind = "command", text = line }
   else
-    entry = language.is_cuda(line, kind_of) and read_cuda(lines) or read_lua(lines)
+    entry = language.is_cuda(line, kind_of, is_in_paste) and read_cuda(lines) or read_lua(lines)
   end
+  is_in_paste = entry.kind == "cuda" or is_in_paste and not line:find "%S"
   if is_editing then
     history.add(table.concat(lines, "\n"))
   end
