@@ -202,11 +202,12 @@ static bool try_launch(lua_State *L, const Launcher *launcher, int argument_coun
 
     Function *function;
     Stream *stream;
-    bool ok = pack_for_right_device(&attempt, kernel, &function, err) &&
-              find_stream(&attempt, &stream, err) && list_buffers(&attempt, &state->buffers, err) &&
-              launch_submit(kernel->module, function, &launcher->config,
-                            &(LaunchArguments){ attempt.encoder.bytes, &state->buffers }, stream,
-                            attempt.scope->defers, err);
+    bool ok =
+        pack_for_right_device(&attempt, kernel, &function, err) &&
+        find_stream(&attempt, &stream, err) && list_buffers(&attempt, &state->buffers, err) &&
+        launch_submit(kernel->module, function, &launcher->config,
+                      &(LaunchArguments){ attempt.encoder.bytes, &state->buffers, &state->refs },
+                      stream, attempt.scope->defers, err);
     if (attempt.uploads.items || attempt.large) {
         drop_uploads(&attempt);
         LIST_FREE(attempt.uploads);

@@ -144,7 +144,9 @@ bool encode_pointer(Encoder *encoder, int index, const Type *type, size_t offset
     if (type->element ? type_is_texture_object(type)
                       : object_test(encoder->L, encoder->state, index, CLASS_TEXTURE) != NULL)
         return encode_texture(encoder, index, type, offset);
-    const ArrayBox *box = array_test_any(encoder->L, encoder->state, index);
+    ArrayBox *box = array_test_any(encoder->L, encoder->state, index);
+    if (box && box->handle.is_usable && !array_box_compute(box, encoder->err))
+        return false;
     uint64_t address = 0;
     if (!box) {
         if (!is_null(encoder->L, index) && !encode_other(encoder, index, type, &address))
@@ -172,9 +174,11 @@ bool encode_mdspan(Encoder *encoder, int index, const Type *type, size_t offset)
     const Field *data = &type->fields[0];
     if (is_null(encoder->L, index))
         return true;
-    const ArrayBox *box = array_test_any(encoder->L, encoder->state, index);
+    ArrayBox *box = array_test_any(encoder->L, encoder->state, index);
     if (!box || !box->handle.is_usable)
         return encode_mismatch(encoder, index, type, box ? NULL : "and an mdspan takes an array");
+    if (!array_box_compute(box, encoder->err))
+        return false;
     const Array *array = &box->array;
     const Type *element = data->type->element;
     const char *reason = array->dtype->size == element->size ? refuse_array(array, element) : "";

@@ -184,12 +184,29 @@ function T.test_an_mdspan_takes_an_array_with_its_shape()
   lu.assertEquals(spans().rows.params[1].type, "mdspan<const float, dextents<int, 2>>")
 end
 
+function T.test_an_mdspan_follows_a_views_strides()
+  lu.assertEquals(listed("columns", matrix():permute { 2, 1 }), { 1, 4, 2, 5, 3, 6 })
+  lu.assertEquals(listed("strided", matrix():permute { 2, 1 }), { 1, 4, 2, 5, 3, 6 })
+  lu.assertEquals(listed("strided", matrix()[{ {}, { 3, 1, -2 } }]), { 3, 1, 6, 4 })
+  lu.assertEquals(listed("strided", gpu.array({ 7, 8 }):expand { 2, 2 }), { 7, 8, 7, 8 })
+  local computed = gpu.fuse(function()
+    return listed("rows", matrix() * 2)
+  end)
+  lu.assertEquals(computed, { 2, 4, 6, 8, 10, 12 })
+  raises(function()
+    mod.apply { 1, 1 }(matrix()[{ {}, 1 }], gpu.null)
+  end, "not contiguous", "clone()", "mdspan")
+end
+
 function T.test_an_mdspan_is_checked()
   for _, case in ipairs {
     { "rows", gpu.zeros(6), "whose rank is 1, not 2" },
     { "rows", gpu.zeros({ 2, 3 }, "int32"), "got an array of int32[2, 3]" },
     { "fixed", gpu.zeros { 3, 2 }, "whose axis 2 has the extent 2, not 3" },
     { "fixed", gpu.zeros { 100, 3 }, "too large for the index type unsigned char" },
+    { "rows", matrix():permute { 2, 1 }, "not contiguous" },
+    { "fixed", matrix()[{ { 2, 1, -1 } }], "needs a signed index type" },
+    { "fixed", gpu.zeros(3):expand { 2, 3 }, "read-only" },
     { "columns", matrix(), "not column-major" },
     { "rows", { { 1 }, size = 1 }, "an mdspan takes an array" },
   } do

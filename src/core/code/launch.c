@@ -2,6 +2,7 @@
 
 #include "core/code/imports.h"
 #include "core/code/variables.h"
+#include "core/code/views.h"
 #include "core/graphics/texture.h"
 #include "core/memory/reach.h"
 #include "core/order/capture.h"
@@ -300,7 +301,9 @@ bool launch_submit(Module *module, Function *function, const LaunchConfig *confi
                   .code = &loaded->resource,
                   .batched = batched };
     loaded->has_run = true;
-    bool is_submitted = work_submit(stream, &work, err);
+    bool is_submitted = device->is_checking && arguments->arrays
+                            ? submit_with_views(stream, &work, arguments->arrays, err)
+                            : work_submit(stream, &work, err);
     reach_note_launch(stream, buffers->items, named_count, is_submitted);
     if (!is_submitted)
         return err->kind == ERROR_SYSTEM && name_kernel(function, err);

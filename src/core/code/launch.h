@@ -17,6 +17,8 @@ typedef struct {
     /* The buffers that the arguments point to, not retained. The launch appends the others that the
      * kernel may reach, through stored pointers and the module's variables. */
     BufferList *buffers;
+    /* The arrays among the arguments, whose buffers come first. May be NULL. */
+    const PointerRefList *arrays;
 } LaunchArguments;
 
 /* Submits the launch to a stream of the function's device, without waiting. If `batched`, it may be
