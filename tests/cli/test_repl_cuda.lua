@@ -117,6 +117,20 @@ for name, case in pairs {
   end
 end
 
+function T.test_a_redefinition_within_a_paste_replaces_what_is_not_yet_used()
+  assert_shows(
+    [[
+int f(int a) { return 1; }
+struct S { char a; };
+int f(const int b) { return 2; }
+struct S { char a[10]; };
+x = 1
+__global__ void k(int *o) { *o = f(0) + sizeof(S); }
+show(k)]],
+    { 12 }
+  )
+end
+
 function T.test_every_way_to_write_a_kernel()
   assert_shows(
     [[
@@ -219,6 +233,49 @@ __global__ void k(int *o) { *o = 4; }
 show(kept)]],
     { 11, 21, 1, 12, 22, 32, 4 }
   )
+end
+
+-- Each item is a macro, a constant, a struct, a function or a kernel, whose value is a number plus the
+-- values of some earlier items. A model of that predicts what the kernels give after each definition.
+function T.test_random_definitions_keep_every_kernel_up_to_date()
+  local FORMS = {
+    { "#define %s (%s)", "%s" },
+    { "constexpr int %s = %s;", "%s" },
+    { "struct %s { static const int value = %s; };", "%s::value" },
+    { "constexpr int %s() { return %s; }", "%s()" },
+    { "template <class T> constexpr T %s() { return %s; }", "%s<int>()" },
+  }
+  local KERNELS = {
+    "__global__ void %s(int *o) { *o = %s; }",
+    "template <class T> __global__ void %s(T *o) { *o = %s; }",
+  }
+  local ITEMS, steps = 12, tonumber(os.getenv "GPULUA_REPL_STEPS" or 24)
+  local items, lines, expected = {}, {}, {}
+  local function value_of(item)
+    local value = item.number
+    for _, used in ipairs(item.uses) do
+      value = value + value_of(items[used])
+    end
+    return value
+  end
+  math.randomseed(steps)
+  for step = 1, steps do
+    local id = step <= ITEMS and step or math.random(ITEMS)
+    local item, terms = { number = step, uses = {} }, { step }
+    for _ = 1, id > 1 and 2 or 0 do
+      local used = math.random(math.min(id - 1, ITEMS - 4))
+      table.insert(item.uses, used)
+      table.insert(terms, FORMS[used % #FORMS + 1][2]:format("item" .. used))
+    end
+    items[id] = item
+    local form = id > ITEMS - 4 and KERNELS[id == ITEMS and 2 or 1] or FORMS[id % #FORMS + 1][1]
+    table.insert(lines, form:format("item" .. id, table.concat(terms, " + ")))
+    for kernel = ITEMS - 3, #items do
+      table.insert(lines, ("show(item%d)"):format(kernel))
+      table.insert(expected, value_of(items[kernel]))
+    end
+  end
+  assert_shows(table.concat(lines, "\n"), expected)
 end
 
 local FILE = [[

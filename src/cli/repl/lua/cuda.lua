@@ -176,12 +176,26 @@ local function compile(merged, change)
   return log, kernel_names
 end
 
+---Shows a note of what was left out as host code, unless all that it names has been shown.
+---@param note string
+local function show_new_note(note)
+  local is_new = false
+  for name in note:match(": (.*)", #"note: "):gmatch "[^%s,]+" do
+    is_new, shown_warnings[name] = is_new or not shown_warnings[name], true
+  end
+  if is_new then
+    style.say(style.paint("faint", note))
+  end
+end
+
 ---Skips warnings that a definition is unused, since the next one may well use it.
 ---@param log string
 local function show_new_warnings(log)
   for warning in (log:gsub("\n+(%S)", "\0%1") .. "\0"):gmatch "(.-)\0" do
     local unused = warning:match '^[^\n]-#177%-D: %a+ "[^"(]-([%w_]+)["(]'
-    if warning ~= "" and not shown_warnings[warning] and not cuda.definitions[unused] then
+    if warning:find "^note: left out" then
+      show_new_note(warning:match ".*%S")
+    elseif warning ~= "" and not shown_warnings[warning] and not cuda.definitions[unused] then
       shown_warnings[warning] = true
       style.warn(warning)
     end

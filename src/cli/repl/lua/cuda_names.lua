@@ -13,6 +13,7 @@ local names = {}
 ---@field is_forward? boolean # It only declares what is defined elsewhere.
 ---@field has_initializer? boolean
 ---@field is_type? boolean
+---@field variant? string # For a function, what else than its key can make it an overload.
 ---@field associated? string[] # For a function or a specialisation, the tokens of its parameters or arguments.
 ---@field header? "user"|"library"|"plain" # For an #include. A plain header is the toolkit's, and has no templates.
 ---@field uses_anything? boolean # It may use a name that is not among its tokens.
@@ -144,6 +145,24 @@ local function find_parameters(items)
   end
 end
 
+---@param items gpulua.repl.Item[]
+---@param at integer # The position of the parameter list.
+---@param is_template boolean
+---@return string
+local function describe_variant(items, at, is_template)
+  local marks = {}
+  for i, item in ipairs(items) do
+    if i < at and is_template or i > at and item.text == "const" then
+      marks[#marks + 1] = spelling(item)
+    end
+  end
+  for parameter in table.concat(items[at].inner, " "):gmatch "[^,]+" do
+    local is_const = parameter:find "%f[%w_]const .*[*&]" ~= nil
+    marks[#marks + 1] = (is_const and "const" or "") .. parameter:gsub("[^&]", "")
+  end
+  return table.concat(marks, " ")
+end
+
 ---A function's key includes its parameter types. A kernel's does not, since Lua has one global for
 ---each name.
 ---@param items gpulua.repl.Item[]
@@ -161,16 +180,19 @@ local function describe_function(items, at, words)
   if not words.__global__ then
     key = key .. "(" .. table.concat(types, " ")
   end
+  local variant = describe_variant(items, at, words.template)
   if text_at(items, #items) == ";" then
     return { kind = "other", keys = { "declare " .. key }, names = { name }, is_forward = true }
   elseif not is_word(name) then
-    return { kind = "other", keys = { key }, names = types, is_opaque = true }
+    return { kind = "other", keys = { key }, names = types, is_opaque = true, variant = variant }
   end
   local kind = not words.__global__ and "other" or words.template and "template" or "kernel"
   local associated = table.move(items[at].inner, 1, #items[at].inner, 1, {})
   local arguments = is_specialised and items[at - 1].inner or {}
   table.move(arguments, 1, #arguments, #associated + 1, associated)
-  return { kind = kind, keys = { key }, names = { name }, associated = associated }
+  local meaning = { kind = kind, keys = { key }, names = { name }, associated = associated }
+  meaning.variant = kind == "other" and variant or nil
+  return meaning
 end
 
 ---@param meaning gpulua.repl.Meaning

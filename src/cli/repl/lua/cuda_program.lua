@@ -11,6 +11,7 @@ local program = {}
 ---@field units gpulua.repl.Unit[]
 ---@field owners table<string, gpulua.repl.Part> # The latest part with each key. A part with no key is under its identity.
 ---@field tested gpulua.repl.Set # The macros that older conditionals ask about.
+---@field renewed gpulua.repl.Set # The names of the new parts so far. A repeat that uses one may have to move.
 ---@field is_new table<gpulua.repl.Part, true> # Parts that arrive together do not replace each other.
 
 ---@param units gpulua.repl.Unit[]
@@ -161,6 +162,11 @@ local function find_repeat(merge, unit)
   if not old or old.is_conditional or old.text ~= part.text or merge.owners[part.cancels] then
     return nil
   end
+  for name in pairs(#part.keys > 0 and part.mentions or {}) do
+    if merge.renewed[name] then
+      return nil
+    end
+  end
   return (#part.keys == 0 or old.file == part.file and old.line == part.line) and old or nil
 end
 
@@ -186,6 +192,7 @@ local function add(merge, unit)
   for _, part in ipairs(unit) do
     merge.is_new[part] = true
     index(merge, part)
+    sets.add(merge.renewed, part.names)
   end
 end
 
@@ -194,8 +201,8 @@ end
 ---@param is_obsolete? fun(part: gpulua.repl.Part): any # Which old parts go even if nothing replaces them.
 ---@return gpulua.repl.Unit[]
 function program.merge(units, additions, is_obsolete)
-  local merge =
-    { units = table.move(units, 1, #units, 1, {}), owners = {}, tested = {}, is_new = {} }
+  local merge = { owners = {}, tested = {}, renewed = {}, is_new = {} }
+  merge.units = table.move(units, 1, #units, 1, {})
   for part in program.parts(units) do
     index(merge, part)
   end

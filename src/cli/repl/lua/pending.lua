@@ -12,7 +12,7 @@ local MAX_FAILURES = 10
 
 ---@type gpulua.repl.Entry[]
 local entries = {}
----The keys of the waiting kernels and macros.
+---What redefinition_keys gives for the waiting entries.
 ---@type gpulua.repl.Set
 local keys = {}
 ---The kind of each name that the waiting entries declare.
@@ -88,22 +88,31 @@ function pending.kind_of(name)
   return kinds[name] or (cuda.definitions[name] or {}).kind
 end
 
----Entries that wait together are compiled as the file that they may be, and only if that fails does a
----later one replace an earlier one. But a second kernel or macro of one name would compile, and is
----meant to replace the first. An #undef between two macros shows that both are meant.
+---A paste may be a whole file, which can repeat a key without redefining anything: in a prototype,
+---an overload or a conditional part.
+---@param part gpulua.repl.Part
+---@return string[]
+local function redefinition_keys(part)
+  if part.is_forward or part.is_conditional or part.keys[1] == part.cancels then
+    return {}
+  end
+  return part.variant and { part.keys[1] .. part.variant } or part.keys
+end
+
+---An entry that redefines a waiting one must be compiled after it. An #undef between two macros
+---shows that both are meant.
 ---@param entry gpulua.repl.Entry
 function pending.add(entry)
   for part in program.parts(entry.units) do
-    if not part.is_conditional and sets.has_any(keys, part.keys) and pending.flush() then
+    if sets.has_any(keys, redefinition_keys(part)) and pending.flush() then
       return
     end
   end
   for part in program.parts(entry.units) do
     if part.kind == "macro" and part.keys[1] == part.cancels then
       keys["#define " .. part.names[1]] = nil
-    elseif not part.is_conditional and part.kind ~= "other" and part.kind ~= "variable" then
-      sets.add(keys, part.keys)
     end
+    sets.add(keys, redefinition_keys(part))
     for _, name in ipairs(part.names) do
       kinds[name] = part.kind
     end
