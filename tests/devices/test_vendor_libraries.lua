@@ -197,6 +197,21 @@ function T.test_a_product_reaches_cublas_transposed()
   end
 end
 
+function T.test_batches_and_views_reach_cublas_as_they_lie()
+  local out = run_with_stub(
+    "--no-isolate",
+    [[
+    local a = gpu.empty({ 4, 10, 20 }, "float16")
+    gpu.matmul(a, a:permute { 1, 3, 2 }, { dtype = "float32" })
+    gpu.matmul(a, gpu.empty({ 20, 30 }, "float16"))]]
+  )
+  lu.assertStrMatches(
+    out,
+    "create.*\nbatch of 4, steps 200 200 100: gemm 1 0, 10 10 20, .- a (%d+) 2 20, b %1 2 20, c %d+ 0 10, 68 .1\n"
+      .. "gemm 0 0, 30 40 20, .- a %d+ 2 30, b %1 2 20, c %d+ 2 30, 68 .1\n"
+  )
+end
+
 local PRODUCT_OF_ROWS = [[
   local function product(rows)
     print(pcall(function()
@@ -256,7 +271,18 @@ function T.test_only_recent_plans_are_kept()
     most = math.max(most, tonumber(live))
   end
   lu.assertEquals({ most, select(2, out:gsub("last 1000,", "")) }, { 64, 1 })
-  lu.assertStrMatches(out, ".*cuFFT cannot transform an array of this size\nplan .* 1 live\nrun .1\n")
+  lu.assertStrMatches(
+    out,
+    ".*cuFFT cannot transform an array of this size\nplan .* 1 live\nrun .1\n"
+  )
+end
+
+-- The driver is for CUDA 12, so a CUDA 13 on the loader's path does not suit it.
+function T.test_a_missing_cufft_is_named()
+  lu.skipIf(support.shell("ldconfig -p | grep libcufft.so.11").code == 0, "cuFFT 11 is installed")
+  local env = { GPULUA_CUDA_HOME = support.folder(), GPULUA_SIM_VERSION = "12.4" }
+  local result = simulator.script("gpu.rfft(gpu.empty(4))", { env = env })
+  support.assert_contains(result.err, "script.lua:1:", "libcufft", "cuda-toolkit[nvrtc,cufft]")
 end
 
 return T
