@@ -3,7 +3,6 @@
 
 #include "bindings/maths/maths.h"
 #include "bindings/support/arguments.h"
-#include "bindings/support/arguments.h"
 #include "bindings/support/collector.h"
 #include "types/promote.h"
 
@@ -75,13 +74,16 @@ static int transform(lua_State *L, FftKind kind, const char *usage)
 
     const Type *complex = type_as_complex(in->dtype);
     const Type *taken = kind == FFT_REAL_FORWARD ? type_real(complex) : complex;
-    if (in->dtype != taken || in->strides || array_address(in) % complex->size)
+    bool needs_copy = in->dtype != taken || in->strides || array_address(in) % complex->size;
+    if (needs_copy)
         in = array_push_converted(L, in, taken);
     const Array *out = array_push_new(L, gives_real ? type_real(complex) : complex, &shape,
                                       (Placement){ array_device(in), MEMORY_DEVICE });
     Maths maths = check_maths(L, array_device(in));
     Error err;
     RAISE_UNLESS_RETRIED(L, &err, maths_fft(&maths, kind, in, &axes, out, &err));
+    if (needs_copy)
+        array_free_temporary(L, lua_gettop(L) - 1);
     return 1;
 }
 

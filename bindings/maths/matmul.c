@@ -2,7 +2,6 @@
 #include "maths/matmul/matmul.h"
 #include "bindings/maths/maths.h"
 #include "bindings/support/arguments.h"
-#include "bindings/support/arguments.h"
 #include "bindings/support/collector.h"
 #include "bindings/values/dtype.h"
 #include "types/promote.h"
@@ -73,7 +72,8 @@ static int l_matmul(lua_State *L)
     RAISE_UNLESS_RETRIED(L, &err, matmul_compute(&maths, a, b, target, &err));
     if (!is_direct)
         array_copy_checked(L, out, array_push_converted(L, target, result));
-    lua_pushvalue(L, out_index);
+    while (lua_gettop(L) > out_index)
+        array_free_temporary(L, lua_gettop(L));
     return 1;
 }
 

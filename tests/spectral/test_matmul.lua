@@ -72,9 +72,9 @@ end
 
 function T.test_random_batches_of_views()
   math.randomseed(1)
-  local sides = { 1, 2, 3, 9, 10, 33 }
+  local sides = { 1, 2, 3, 9, 18, 33, 65, 70 } -- a GPU gives the longer inner axes to cuBLAS
   for case = 1, tonumber(os.getenv "GPULUA_MATMUL_CASES") or 40 do
-    local m, k, n = sides[math.random(5)], sides[math.random(6)], sides[math.random(5)]
+    local m, k, n = sides[math.random(5)], sides[math.random(8)], sides[math.random(5)]
     local shapes = { { m, k }, { k, n } }
     local ranks = { math.random(0, 3), math.random(0, 3) }
     for axis = 1, 3 do
@@ -99,14 +99,23 @@ function T.test_more_batch_axes_than_one_launch_covers()
   check(a, model.random_array({ 2, 1, 2, 1, 2, 2, 1 }, "float32"))
 end
 
+function T.test_large_tiles()
+  math.randomseed(6)
+  local a = model.random_array({ 2, 17, 70 }, "int32"):permute { 1, 3, 2 }
+  local b = model.random_array({ 2, 17, 66 }, "int32")
+  local repeats = support.runs_cubins() and 50 or 1 -- enough to fill a real GPU
+  local product = gpu.matmul(a:expand { repeats, 2, 70, 17 }, b)
+  model.assert_close(product[repeats], reference(model.of(a), model.of(b)), 0, "int32")
+end
+
 function T.test_expanded_operands()
   math.randomseed(3)
-  local row = model.random_array({ 10 }, "float32")
-  check(row:expand { 3, 9, 10 }, model.random_array({ 10, 1 }, "float32"):expand { 10, 9 })
+  local row = model.random_array({ 70 }, "float32")
+  check(row:expand { 3, 9, 70 }, model.random_array({ 70, 1 }, "float32"):expand { 70, 9 })
 end
 
 function T.test_a_permuted_view_is_not_copied()
-  local a, out = gpu.full({ 2, 48, 40 }, 1), gpu.empty { 2, 40, 40 }
+  local a, out = gpu.full({ 2, 80, 40 }, 1), gpu.empty { 2, 40, 40 }
   local device, view = gpu.device(), a:permute { 1, 3, 2 }
   gpu.matmul(view, a, { out = out })
   collectgarbage()
@@ -115,7 +124,7 @@ function T.test_a_permuted_view_is_not_copied()
   gpu.matmul(view, a, { out = out })
   local after = device:memory().used
   collectgarbage "restart"
-  lu.assertEquals({ after, out[2][40][40] }, { before, 48 })
+  lu.assertEquals({ after, out[2][40][40] }, { before, 80 })
 end
 
 function T.test_out_may_be_a_view_or_an_operand()

@@ -5,9 +5,12 @@
 #include <float.h>
 #include <limits.h>
 
-/* In a batch of matrices with no side above this, cuBLAS's tiles would be nearly empty. */
+/* The kernel is faster than cuBLAS for three kinds of batch. Tiny matrices would leave cuBLAS's
+ * tiles nearly empty. A small batch of short products takes less time than a call. And where many
+ * calls are needed, each must be large to be worth its cost. Work is counted in multiplications. */
 #define TINY_SIDE 8
-/* Past FEW_CALLS, a call must have this many multiplications to be worth its cost. */
+#define SHORT_PRODUCT 64
+#define SMALL_BATCH (1 << 23)
 #define FEW_CALLS 4
 #define LARGE_CALL (1 << 24)
 
@@ -23,13 +26,13 @@ static int64_t products_in_call(const Product *product)
 
 static bool is_faster_by_kernel(const Product *product)
 {
-    if (!product->batch.rank)
+    if (MAX(product->arrays[OF_A]->rank, product->arrays[OF_B]->rank) <= 2)
         return false;
-    double multiplications = (double)products_in_call(product) * (double)product->rows *
-                             (double)product->inner * (double)product->columns;
-    return MAX(product->inner, MAX(product->rows, product->columns)) <= TINY_SIDE ||
-           (product_call_count(product, outer_rank(product)) > FEW_CALLS &&
-            multiplications < LARGE_CALL);
+    double multiplications = (double)product->arrays[OF_OUT]->count * (double)product->inner;
+    double calls = (double)product_call_count(product, outer_rank(product));
+    return MAX(product->inner, MIN(product->rows, product->columns)) <= TINY_SIDE ||
+           (product->inner <= SHORT_PRODUCT && multiplications <= SMALL_BATCH) ||
+           (calls > FEW_CALLS && multiplications / calls < LARGE_CALL);
 }
 
 /* Except for doubles, cuBLAS adds in float32, and so its error grows with the inner axis. A result

@@ -4,7 +4,8 @@
 #include "maths/scratch.h"
 #include "types/promote.h"
 
-#define TILE_SIDE 64
+#define SMALL_TILE_SIDE 16 /* one result for each thread */
+#define LARGE_TILE_SIDE 64
 #define NARROW_SIDE 8 /* a result with a side this short would leave tiles nearly empty */
 #define WARP_THREADS 32
 #define LEAST_SPAN 4096 /* the fewest steps of the inner axis in one part of a split product */
@@ -28,12 +29,27 @@ static int sharers_for(const Product *product)
     return step == 1 && product->inner >= WARP_THREADS ? WARP_THREADS : 1;
 }
 
+static uint64_t resident_threads(const Product *product)
+{
+    const DeviceLimits *limits = &array_device(product->arrays[OF_OUT])->limits;
+    return (uint64_t)limits->multiprocessors * limits->threads_per_multiprocessor;
+}
+
+/* Large tiles read less, but only if the matrices fill them and there are enough to go round. */
+static int tile_side(const Product *product)
+{
+    bool is_small = product->arrays[OF_OUT]->count <= resident_threads(product) ||
+                    MIN(product->rows, product->columns) <= SMALL_TILE_SIDE;
+    return is_small ? SMALL_TILE_SIDE : LARGE_TILE_SIDE;
+}
+
 static uint64_t threads_for_matrix(const Product *product)
 {
     uint64_t rows = (uint64_t)product->rows, columns = (uint64_t)product->columns;
     int sharers = sharers_for(product);
+    uint64_t side = (uint64_t)tile_side(product);
     return sharers ? rows * columns * (uint64_t)sharers
-                   : divide_up(rows, TILE_SIDE) * divide_up(columns, TILE_SIDE) * BLOCK_THREADS;
+                   : divide_up(rows, side) * divide_up(columns, side) * BLOCK_THREADS;
 }
 
 static KernelProduct describe(const Product *product, int outer_rank, uint64_t span)
@@ -67,7 +83,7 @@ static bool multiply_in_spans(const Maths *maths, const Product *product, uint64
     const KernelMacro macros[] = { { "ELEMENT", type_traits(a->dtype)->kernel_name, 0 },
                                    { "RESULT", type_traits(parts->dtype)->kernel_name, 0 },
                                    sharers ? (KernelMacro){ "SHARERS", NULL, sharers }
-                                           : (KernelMacro){ "SIDE", NULL, TILE_SIDE } };
+                                           : (KernelMacro){ "SIDE", NULL, tile_side(product) } };
     Recipe recipe = { sharers ? "matvec.cu" : "matmul.cu", macros, COUNT_OF(macros), NULL };
     Generated *generated;
     if (!generate(maths, &recipe, &generated, err))
@@ -107,12 +123,10 @@ static bool add_parts(const Maths *maths, Array parts, Array out, Error *err)
 bool product_by_kernel(const Maths *maths, const Product *product, Error *err)
 {
     const Array *out = product->arrays[OF_OUT];
-    const DeviceLimits *limits = &maths->stream->device->limits;
     uint64_t length = (uint64_t)product->inner;
-    uint64_t enough = (uint64_t)limits->multiprocessors * limits->threads_per_multiprocessor;
     uint64_t threads =
         threads_for_matrix(product) * product_call_count(product, product->batch.rank);
-    uint64_t splits = length > LONG_PRODUCT ? enough / threads : 1;
+    uint64_t splits = length > LONG_PRODUCT ? resident_threads(product) / threads : 1;
     if (splits <= 1)
         return multiply_in_spans(maths, product, MAX(length, 1), out, err);
 
