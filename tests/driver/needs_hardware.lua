@@ -2,7 +2,11 @@
 
 return {
   devices = { test_gpu_info_matches_nvidia_smi = "nvidia-smi" },
-  examples = { test_tune_matmul = "a GPU's speed" },
+  examples = {
+    test_tune_matmul = "a GPU's speed",
+    test_spectral = "cuFFT",
+    test_docs_spectral_md = "cuFFT",
+  },
   link = {
     test_a_kernel_launches_kernels = "launches from the device",
     test_hot_and_batched_launches_of_a_kernel_that_launches = "launches from the device",

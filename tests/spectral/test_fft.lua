@@ -163,6 +163,14 @@ function T.test_streams_and_batches()
   end
 end
 
+function T.test_within_fuse()
+  local a = gpu.array { 1, 2, 3, 4 }
+  local result = gpu.fuse(function()
+    return gpu.irfft(gpu.rfft(a * 2) * 3) + a
+  end)
+  lu.assertTrue(gpu.allclose(result, { 7, 14, 21, 28 }))
+end
+
 function T.test_bad_input()
   local a = gpu.zeros { 2, 0, 1 }
   for fragment, call in pairs {
