@@ -377,8 +377,9 @@ function gpu.batch(fn, ...) end
 ---@field offset integer # Its distance from the start of the element, in bytes.
 ---@field size integer # Its size in bytes.
 
----Anything that is accepted as a dtype. A name is bool, int8 to int64, uint8 to uint64, float16, bfloat16,
----float32, float64, a C spelling such as "unsigned char", or a vector such as "float4".
+---Anything that is accepted as a dtype. A name is bool, int8 to int64, uint8 to uint64, float8_e4m3,
+---float8_e5m2, float16, bfloat16, float32, float64, complex64, complex128,
+---a C spelling such as "unsigned char", or a vector such as "float4".
 ---@alias gpulua.DtypeLike gpulua.Dtype|string
 
 ---A length, or the length of each axis with the outermost first.
