@@ -117,6 +117,31 @@ static bool move_wide_element(const Maths *maths, const Assignment *assignment, 
     return ok;
 }
 
+static bool move_elements(const Maths *maths, const Assignment *assignment, Error *err)
+{
+    return assignment->from || is_one_word(assignment->to->dtype)
+               ? move_words(maths, assignment, assignment->from, err)
+               : move_wide_element(maths, assignment, err);
+}
+
+/* A kernel cannot write a __constant__, and an isolated device's backup of a variable follows only
+ * copies. So the kernel works on a copy of the variable's bytes. */
+static bool move_into_variable(const Maths *maths, Assignment assignment, Error *err)
+{
+    Span variable = array_footprint(assignment.to), copy = { .size = variable.size };
+    if (!buffer_create(variable.buffer->device, MEMORY_DEVICE, copy.size, &copy.buffer, err))
+        return false;
+    Array staged = *assignment.to;
+    staged.buffer = copy.buffer;
+    staged.offset -= variable.offset;
+    assignment.to = &staged;
+    bool ok = transfer_copy(copy, variable, maths->stream, err) &&
+              move_elements(maths, &assignment, err) &&
+              transfer_copy(variable, copy, maths->stream, err);
+    buffer_release(copy.buffer);
+    return ok;
+}
+
 static bool has_references(const Array *array)
 {
     return type_has_pointers(array->dtype) && pointer_refs_any_in(array_footprint(array));
@@ -146,9 +171,8 @@ static bool assign_with_kernel(const Maths *maths, const Assignment *assignment,
                     "or overwritten; a:field(name) gives a field that has none",
                     array_describe(to).text);
     return array_check_replayable(to, assignment->element, err) &&
-           (from || is_one_word(to->dtype) ? move_words(maths, assignment, from, err)
-                                           : move_wide_element(maths, assignment, err)) &&
-           buffer_report_write(array_footprint(to), maths->stream, err) &&
+           (to->buffer->is_variable ? move_into_variable(maths, *assignment, err)
+                                    : move_elements(maths, assignment, err)) &&
            (!moves_references || move_references(assignment, err));
 }
 

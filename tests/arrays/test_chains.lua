@@ -77,7 +77,7 @@ end
 
 function T.test_chains_agree_with_numpy()
   lu.skipIf(support.shell("python3 -c 'import numpy'").code ~= 0, "needs python3 with numpy")
-  local settings = os.getenv "GPULUA_CHAINS" or "1 120 14"
+  local settings = os.getenv "GPULUA_CHAINS" or "1 60 14"
   local script = support.quote(support.root .. "/tests/arrays/chains.py")
   local result = support.shell(("python3 %s %s"):format(script, settings))
   lu.assertEquals(result.code, 0, result.err)

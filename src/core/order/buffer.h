@@ -51,6 +51,7 @@ struct Buffer {
     MemoryKind kind;
     bool is_shared; /* code outside gpulua has its address */
     bool is_read_only;
+    bool is_variable;        /* a module's, which may be a __constant__ that no kernel can write */
     bool is_mapped;          /* by device_map */
     bool last_use_is_behind; /* an attachment knows of later uses */
     const char *staleness;   /* why its memory is no longer there; NULL while it is */
@@ -109,8 +110,6 @@ static inline void *buffer_attachment(const Buffer *buffer, const AttachmentType
 
 /* Whether some attachment has after_write, and so would miss a kernel's write. */
 bool buffer_watches_writes(const Buffer *buffer);
-/* Tells those attachments of a write to the span that has been queued on the stream. */
-bool buffer_report_write(Span written, Stream *stream, Error *err);
 
 void buffer_update_last_use(Buffer *buffer);
 
