@@ -22,6 +22,7 @@ end
 local KERNEL = "__global__ void k() {}"
 
 return function(o)
+  local on_cpu = o.matrix:to "cpu" -- for transforms, since the simulated driver lacks cuFFT
   local placement = { device = o.device, memory = "device" }
   local item = { id = 1, flag = 1, place = { 1, 2, 3 }, data = o.vector, pair = { 1, 2 } }
   local filter = { type = "all", name = "", min_memory = 1, min_compute = 0 }
@@ -65,13 +66,13 @@ return function(o)
     ["gpu.empty"] = { { { 2, 2 }, "float32", placement, sized = true } },
     ["gpu.concat"] = { { { o.matrix, o.matrix }, 2 } },
     ["gpu.linspace"] = { { 0, 1, 3, "float32", placement, sized = true } },
-    ["gpu.fft"] = { { o.matrix, { 1, 2 } } },
+    ["gpu.fft"] = { { on_cpu, { 1, 2 } } },
     ["gpu.frombytes"] = { { "abcd", "uint8", { 2, 2 }, placement } },
     ["gpu.full"] = { { { 2, 2 }, 1, "int16", placement, sized = true } },
     ["gpu.fuse"] = { { nothing } },
     ["gpu.grid"] = { { { 8, 8 }, { 2, 2 } } },
-    ["gpu.ifft"] = { { o.matrix, 1 } },
-    ["gpu.irfft"] = { { o.matrix, 1, { length = 3 }, sized = true } },
+    ["gpu.ifft"] = { { on_cpu, 1 } },
+    ["gpu.irfft"] = { { on_cpu, 1, { length = 3 }, sized = true } },
     ["gpu.kernel"] = { { KERNEL, {} } },
     ["gpu.load"] = { { "k.cu", {} } },
     ["gpu.map"] = {
@@ -97,7 +98,7 @@ return function(o)
       { "saved.npz", { a = o.matrix }, { compress = true } },
     },
     ["gpu.reduce"] = { { "a * x", { a = 2, x = o.vector }, { op = "max", keep = false } } },
-    ["gpu.rfft"] = { { o.matrix, -1 } },
+    ["gpu.rfft"] = { { on_cpu, -1 } },
     ["gpu.section"] = { { "name", nothing } },
     ["gpu.stream"] = { { { priority = 0, device = o.device } } },
     ["gpu.tensor_map"] = o.tensor_map and { { o.matrix, { box = { 4, 4 }, swizzle = 0 } } },

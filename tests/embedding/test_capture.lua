@@ -232,6 +232,7 @@ T.test_what_cannot_be_replayed_is_refused = case [[
       function() return a[1] end,
       function() return a:sum() end,
       function() return gpu.random(4) end,
+      function() return gpu.rfft(gpu.zeros(4)) end,
       function() return a:to "cpu" end,
       function() return large:string() end,
       function() return pinned[1] end,

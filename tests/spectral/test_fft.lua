@@ -113,6 +113,34 @@ function T.test_a_long_prime_length()
   end
 end
 
+-- cuFFT has other algorithms for large sizes. The tests above vouch for the CPU device's results.
+function T.test_large_sizes_agree_with_the_cpu_device()
+  support.need_gpu()
+  for _, case in ipairs {
+    { { 3, 65536 }, { 2 } },
+    { { 257, 513 }, { 1, 2 } },
+    { { 513, 256 }, { 2, 1 } },
+    { { 5, 1024, 1025 }, { 2 } },
+  } do
+    for _, name in ipairs(NAMES) do
+      local a = gpu.random(
+        case[1],
+        name == "rfft" and "float32" or "float2",
+        { seed = 1, min = -1, max = 1 }
+      )
+      a = name == "rfft" and a or a:view "complex64"
+      local on_cpu = a:to "cpu"
+      local expected = gpu[name](on_cpu, case[2]):to(a.device)
+      local off = gpu.abs(gpu[name](a, case[2]) - expected):max() / gpu.abs(expected):max()
+      lu.assertTrue(
+        off < 1e-5,
+        ("%s of %s is off by %g"):format(name, table.concat(case[1], " x "), off)
+      )
+      lu.assertTrue(a:string() == on_cpu:string(), "the input changed")
+    end
+  end
+end
+
 function T.test_defaults()
   local a = gpu.array { { 1, 2, 3, 4 }, { 0, 1, 0, -1 } }
   local function parts(array)
