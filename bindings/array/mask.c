@@ -8,15 +8,10 @@ Marks mask_push_marks(lua_State *L, const Array *mask)
     Shape shape = { 1, { (int64_t)marks_size(mask->count) } };
     const Array *storage =
         array_push_new(L, type_scalar(TYPE_UINT8), &shape, (Placement){ device, MEMORY_DEVICE });
-    bool needs_copy = mask->strides || array_address(mask) % MASK_ALIGN;
-    if (needs_copy)
-        mask = array_push_copy(L, mask);
     Maths maths = check_maths(L, device);
     Marks marks;
     Error err;
     RAISE_UNLESS_RETRIED(L, &err, maths_mark(&maths, mask, storage->buffer, &marks, &err));
-    if (needs_copy)
-        array_free_temporary(L, -1);
     return marks;
 }
 

@@ -1,6 +1,6 @@
 /* Selection by a mask: a bool array with the shape of an array's leading axes. Any of the arrays
- * may have strides. These functions wait until the mask's true elements have been counted, and
- * raise a Lua error on failure. */
+ * may have strides, and the mask may be lazy. These functions wait until the mask's true elements
+ * have been counted, and raise a Lua error on failure. */
 #pragma once
 
 #include "bindings/array/array.h"
@@ -12,5 +12,5 @@ const Array *array_push_selected(lua_State *L, const Array *array, const Array *
  * overlap the array. */
 void array_store_selected(lua_State *L, const Array *array, const Array *mask, const Array *values);
 
-/* Pushes a temporary array, which holds the marks of a bool array. */
+/* Pushes a temporary array, which holds the marks of the nonzero elements. */
 Marks mask_push_marks(lua_State *L, const Array *mask);

@@ -239,7 +239,7 @@ static int l_array_take(lua_State *L)
 static int l_array_nonzero(lua_State *L)
 {
     static const char *const keys[] = { "base", NULL };
-    const Array *mask = check_numbers(L, 1);
+    const Array *mask = check_lazy_numbers(L, 1);
     check_argument_count(L, 2, "a:nonzero([options])");
     lua_settop(L, 2);
     check_options(L, 2, keys);
@@ -247,11 +247,6 @@ static int l_array_nonzero(lua_State *L)
     if (!mask->rank)
         raise_message(L, "%s has no axis to give positions on", array_describe(mask).text);
     luaL_checkstack(L, mask->rank + LUA_MINSTACK, NULL);
-    if (mask->dtype->kind != TYPE_BOOL) {
-        Operand operand = { .name = "x", .array = mask };
-        mask = array_push_like(L, mask, type_scalar(TYPE_BOOL));
-        run_map(L, &FORMULA("x != 0", &operand, 1), MAP_PLAIN, mask);
-    }
     Marks marks = mask_push_marks(L, mask);
     Shape shape = { 1, { (int64_t)marks.count } };
     Device *device = array_device(mask);

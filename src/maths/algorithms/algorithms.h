@@ -47,8 +47,6 @@ bool maths_copy_picked(const Maths *maths, const Array *array, Picks picks, Copy
 /* The check for pointers that maths_copy_picked and maths_copy_marked make. */
 bool check_selectable(const Array *array, Error *err);
 
-#define MASK_ALIGN 16
-
 /* Where a mask is true, in a form that does not refer to the mask. */
 typedef struct {
     Buffer *buffer;  /* borrowed */
@@ -58,8 +56,8 @@ typedef struct {
 
 /* The size of the buffer for the marks of a mask with that many elements. */
 size_t marks_size(uint64_t length);
-/* Marks the true elements of a bool array, which is aligned to MASK_ALIGN, and waits for their
- * count. Fails during a capture. */
+/* Marks the nonzero elements of an array of numbers, which may have strides or be lazy, and waits
+ * for their count. Fails during a capture. */
 bool maths_mark(const Maths *maths, const Array *mask, Buffer *buffer, Marks *out, Error *err);
 /* Lists the marks' positions on the middle axis of the mask, as int64 from `base`. */
 bool maths_list_marks(const Maths *maths, const Marks *marks, Folding folding, int64_t base,

@@ -11,12 +11,21 @@ bool cumsum_needs_rows(Folding folding)
            folding.outer * folding.inner < ENOUGH_COLUMNS;
 }
 
+/* A tile is as large as 48 KiB of shared memory allow, unless a small one holds the whole array. */
+static int items_per_thread(const Array *out)
+{
+    enum { FEW_ITEMS = 5 };
+    if (out->count <= (size_t)FEW_ITEMS * BLOCK_THREADS)
+        return FEW_ITEMS;
+    return out->dtype->size > sizeof(float) ? 21 : 43;
+}
+
 bool maths_cumsum(const Maths *maths, const Array *array, Folding folding, const Array *out,
                   Error *err)
 {
     if (!out->count)
         return true;
-    int items = out->dtype->size > sizeof(float) ? 15 : 31;
+    int items = items_per_thread(out);
     const KernelMacro macros[] = {
         { "ELEMENT", element_type_name(array->dtype), 0 },
         { "RESULT", stored_type_name(out->dtype), 0 },
@@ -27,7 +36,7 @@ bool maths_cumsum(const Maths *maths, const Array *array, Folding folding, const
         return false;
 
     uint64_t from = array_address(array), to = array_address(out);
-    GeneratedLaunch job = { .buffers = { out->buffer, array->buffer } };
+    GeneratedLaunch job = { .buffers = { out->buffer }, .input = array->buffer };
     if (folding.inner > 1) {
         job.kernel = KERNEL_COLUMNS;
         job.threads = (uint64_t)(folding.outer * folding.inner);

@@ -7,7 +7,7 @@
 /* Has the layout of Bins in the kernel's file. */
 typedef struct {
     double least, most, width, origin, scale, margin;
-    int32_t count, copies;
+    int32_t count, shared_count;
 } Bins;
 
 static Bins plan_bins(double least, double most, int32_t count, bool in_floats)
@@ -41,15 +41,17 @@ bool maths_histogram(const Maths *maths, const Array *array, double least, doubl
     const KernelMacro macros[] = {
         { "ELEMENT", element_type_name(array->dtype), 0 },
         { "REAL", in_floats ? "float" : "double", 0 },
-        { "IN_FLIGHT", NULL, counting_in_flight(array->dtype) },
     };
     Bins bins = plan_bins(least, most, (int32_t)out->count, in_floats);
     uint64_t elements = array_address(array), totals = array_address(out);
     GeneratedLaunch job = { .values = (const void *[]){ &elements, &array->count, &bins, &totals },
-                            .buffers = { out->buffer, array->buffer } };
-    Counting counting = counting_plan(array, array->count, out->count, &job);
-    bins.copies = counting.copies;
-    bool stores_totals = counting.row_blocks == 1 && counting.copies;
+                            .buffers = { out->buffer },
+                            .input = array->buffer };
+    uint32_t blocks = counting_plan(array, array->count, &job);
+    if (out->count * sizeof(uint32_t) <= array_device(array)->limits.max_shared)
+        bins.shared_count = bins.count;
+    job.shared = (uint32_t)bins.shared_count * sizeof(uint32_t);
+    bool stores_totals = blocks == 1 && bins.shared_count;
     Generated *generated;
     return generate(maths, &RECIPE("histogram.cu", macros), &generated, err) &&
            (stores_totals || clear_span(maths, array_span(out), err)) &&

@@ -39,29 +39,17 @@ const char *word_type_name(size_t size)
     return size == WIDEST_WORD ? "uint4" : stored_type_name(type_integer(size, false));
 }
 
-int counting_in_flight(const Type *dtype)
+uint32_t counting_plan(const Array *array, uint64_t length, GeneratedLaunch *job)
 {
-    return dtype->size > sizeof(uint64_t) ? 4 : 8;
-}
-
-Counting counting_plan(const Array *array, uint64_t length, uint64_t bins, GeneratedLaunch *job)
-{
-    enum { THREADS = 1024 };
+    enum { THREADS = 1024, LEAST_PER_THREAD = 8 };
     const DeviceLimits *limits = &array_device(array)->limits;
-    uint64_t rows = array->count / length, copy_size = bins * sizeof(uint32_t);
-    uint64_t tiles =
-        divide_up(length, (uint64_t)THREADS * (uint64_t)counting_in_flight(array->dtype));
-    uint64_t resident = MAX(limits->threads_per_multiprocessor / THREADS, 1);
-    uint64_t blocks = MIN(divide_up(limits->multiprocessors * resident, rows), tiles);
+    uint64_t rows = array->count / length;
+    uint64_t resident =
+        limits->multiprocessors * divide_up(limits->threads_per_multiprocessor, THREADS);
+    uint64_t blocks =
+        MIN(divide_up(resident, rows), divide_up(length, (uint64_t)THREADS * LEAST_PER_THREAD));
     blocks = MAX(blocks, divide_up(length, INT32_MAX)); /* a block's counts have 32 bits */
-
-    /* More copies take longer to clear and to add up, which only many elements repay. */
-    uint64_t room = MIN(limits->max_shared / resident, length / blocks * 2);
-    uint64_t copies = copy_size <= limits->max_shared;
-    while (copies && copies < WARP_THREADS && 2 * copies * copy_size <= room)
-        copies *= 2;
     job->threads = rows * blocks * THREADS;
     job->block = THREADS;
-    job->shared = (uint32_t)(copies * copy_size);
-    return (Counting){ (uint32_t)blocks, (int32_t)copies };
+    return (uint32_t)blocks;
 }

@@ -14,7 +14,7 @@
 /* The C++ type in which a kernel reads a number. A bool array may hold any byte. */
 static inline const char *element_type_name(const Type *dtype)
 {
-    return dtype->kind == TYPE_BOOL ? "gpulua::Byte" : type_traits(dtype)->kernel_name;
+    return dtype->kind == TYPE_BOOL ? "gpulua::Byte" : stored_type_name(dtype);
 }
 
 bool clear_span(const Maths *maths, Span span, Error *err);
@@ -31,13 +31,6 @@ size_t word_size(uint64_t bits);
 /* The C++ type in which a kernel moves a word of that size. */
 const char *word_type_name(size_t size);
 
-/* A launch of a kernel that counts with kernels/algorithms/counts.cuh. */
-typedef struct {
-    uint32_t row_blocks;
-    int32_t copies; /* of each bin; 0 if not even one fits in shared memory */
-} Counting;
-
-/* How many elements of the dtype a thread that counts loads at a time. */
-int counting_in_flight(const Type *dtype);
-/* Plans the counting of rows of the array, each in bins of its own, and sets the job's shape. */
-Counting counting_plan(const Array *array, uint64_t length, uint64_t bins, GeneratedLaunch *job);
+/* Sets the threads and the block of a kernel that counts with kernels/algorithms/counts.cuh, for an
+ * array whose rows have bins of their own. Returns how many blocks share each row. */
+uint32_t counting_plan(const Array *array, uint64_t length, GeneratedLaunch *job);

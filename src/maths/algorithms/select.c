@@ -1,13 +1,10 @@
-/* Selection by a mask, with kernels/algorithms/mark.cu and select.cu. The result's size depends on
- * the mask, so the host waits between the two. */
+/* Selection by a mask, with kernels/algorithms/mark.cu and then select.cu or list_marks.cu. The
+ * result's size depends on the mask, so the host waits in between. */
 #include "core/memory/allocation.h"
 #include "core/memory/transfer.h"
 #include "maths/algorithms/launching.h"
 
-enum { KERNEL_MARK, KERNEL_LIST_POSITIONS };
 enum { RUN_SIZE = 1024, TILE_RUNS = 32 };
-
-static const Recipe mark_recipe = { .file = "algorithms/mark.cu" };
 
 /* Has the layout of Marks in kernels/algorithms/marks.cuh. */
 typedef struct {
@@ -32,6 +29,25 @@ static KernelMarks for_kernel(const Marks *marks)
                           .runs = divide_up(marks->length, RUN_SIZE) };
 }
 
+static bool generate_mark(const Maths *maths, const Formula *formula, size_t count,
+                          FormulaPlan *plan, Generated **out, Error *err)
+{
+    enum { MOST_BYTES_IN_FLIGHT = 128 };
+    if (!plan_start(maths, formula, count, NULL, plan, err))
+        return false;
+    int width = plan_widest_pack(plan), in_flight = 8;
+    bool is_dense = plan_is_dense(plan, &width);
+    if (!is_dense && !plan_merge_axes(plan, err))
+        return false;
+    plan_arrange(plan, is_dense ? width : 1);
+    while (in_flight > 1 && (size_t)in_flight * plan_pack_bytes(plan) > MOST_BYTES_IN_FLIGHT)
+        in_flight /= 2;
+    const KernelMacro macros[] = { { "IN_FLIGHT", NULL, in_flight } };
+    Recipe recipe = RECIPE("mark.cu", macros);
+    recipe.plan = plan;
+    return generate(maths, &recipe, out, err);
+}
+
 /* The kernel writes the count straight into pinned memory, which spares a copy. */
 bool maths_mark(const Maths *maths, const Array *mask, Buffer *buffer, Marks *out, Error *err)
 {
@@ -39,19 +55,21 @@ bool maths_mark(const Maths *maths, const Array *mask, Buffer *buffer, Marks *ou
     *out = (Marks){ .buffer = buffer, .length = mask->count };
     if (!mask->count)
         return true;
+    Operand operand = { .name = "x", .array = mask };
+    Formula formula = FORMULA("x", &operand, 1);
+    FormulaPlan plan;
     Generated *generated;
     Span count = { .size = sizeof out->count };
     if (!device_forbid_capture(device, "count the true elements of a mask", err) ||
-        !generate(maths, &mark_recipe, &generated, err) ||
+        !generate_mark(maths, &formula, mask->count, &plan, &generated, err) ||
         !buffer_create(device, MEMORY_PINNED, count.size, &count.buffer, err))
         return false;
     KernelMarks marks = for_kernel(out);
-    uint64_t bytes = array_address(mask), total = span_address(count), tree;
-    GeneratedLaunch job = { .kernel = KERNEL_MARK,
-                            .threads = tiles_for(mask->count) * BLOCK_THREADS,
-                            .values =
-                                (const void *[]){ &bytes, &mask->count, &marks, &total, &tree },
-                            .buffers = { buffer, count.buffer, mask->buffer } };
+    uint64_t total = span_address(count), tree;
+    GeneratedLaunch job = { .threads = tiles_for(mask->count) * BLOCK_THREADS,
+                            .values = (const void *[]){ &out->length, &marks, &total, &tree },
+                            .plan = &plan,
+                            .buffers = { buffer, count.buffer } };
     bool ok = launch_with_sum_tree(maths, generated, &job, &tree, err) &&
               transfer_read(count, &out->count, maths->stream, err);
     buffer_release(count.buffer);
@@ -66,14 +84,13 @@ bool maths_list_marks(const Maths *maths, const Marks *marks, Folding folding, i
     KernelMarks on_device = for_kernel(marks);
     uint64_t positions = array_address(out);
     GeneratedLaunch job = {
-        .kernel = KERNEL_LIST_POSITIONS,
         .threads = on_device.runs * WARP_THREADS,
         .values =
             (const void *[]){ &on_device, &positions, &folding.length, &folding.inner, &base },
         .buffers = { out->buffer, marks->buffer },
     };
     Generated *generated;
-    return generate(maths, &mark_recipe, &generated, err) &&
+    return generate(maths, &(Recipe){ .file = "algorithms/list_marks.cu" }, &generated, err) &&
            generated_launch(maths, generated, &job, err);
 }
 
@@ -110,7 +127,9 @@ bool maths_copy_marked(const Maths *maths, const Array *array, const Marks *mark
     KernelMarks on_device = for_kernel(marks);
     GeneratedLaunch job = { .threads = on_device.runs * WARP_THREADS,
                             .values = (const void *[]){ &on_device, &elements, &listed },
-                            .buffers = { list->buffer, array->buffer, marks->buffer } };
+                            .buffers = { (direction == COPY_TO_LIST ? list : array)->buffer,
+                                         marks->buffer },
+                            .input = (direction == COPY_TO_LIST ? array : list)->buffer };
     Generated *generated;
     return check_selectable(array, err) && check_selectable(list, err) &&
            generate(maths, &RECIPE("select.cu", macros), &generated, err) &&

@@ -2,7 +2,7 @@
 #include "core/memory/allocation.h"
 #include "maths/algorithms/launching.h"
 
-enum { BITONIC_ITEMS = 4, BITONIC_MOST_THREADS = 1024 };
+enum { BITONIC_ITEMS = 8, BITONIC_MOST_THREADS = 512 };
 enum { KERNEL_COUNT_DIGITS, KERNEL_SORT_BY_DIGIT };
 enum { RADIX = 256 };
 
@@ -38,7 +38,8 @@ static bool bitonic_sort(const Maths *maths, const Array *array, int64_t length,
         .threads = rows << row_bits,
         .values = (const void *[]){ &from, &sorted, &positions, &options.base, &rows, &row_length,
                                     &row_bits },
-        .buffers = { out->buffer, array->buffer },
+        .buffers = { out->buffer },
+        .input = array->buffer,
         .block = block,
         .shared = (uint32_t)(bitonic_entry_size(array->dtype) * BITONIC_ITEMS * block),
     };
@@ -63,18 +64,20 @@ typedef struct {
     size_t passes;
     size_t offset_size; /* of the kernels' Offset */
     size_t item_size;   /* an element, and its position if positions move */
-    uint32_t threads, items, resident_blocks;
+    uint32_t items, resident_blocks;
     Generated *generated;
 } RadixSort;
 
-/* A thread keeps its items in registers, and a block's tile fits in the shared memory of any GPU.
- */
+/* The larger the tile, the longer the runs that a block stores. But a thread keeps its items in
+ * registers, and two blocks should fit in a multiprocessor's shared memory. */
 static void choose_tile(RadixSort *sort)
 {
-    size_t registers = divide_up(sort->array->dtype->size, sizeof(uint32_t)) +
-                       (sort->item_size - sort->array->dtype->size) / sizeof(uint32_t);
-    sort->threads = 384;
-    sort->items = registers == 1 ? 20 : (uint32_t)(32 / registers);
+    enum { STATIC_SHARED = 12 * KIB };
+    const Device *device = array_device(sort->array);
+    size_t registers = divide_up(sort->item_size, sizeof(uint32_t));
+    size_t room = device->limits.max_shared / 2 - STATIC_SHARED;
+    size_t items = MIN(80 / MAX(registers, 2), room / BLOCK_THREADS / sort->item_size);
+    sort->items = (uint32_t)items;
     sort->resident_blocks = registers == 1 ? 3 : 2;
 }
 
@@ -96,19 +99,19 @@ static bool run_passes(const Maths *maths, const RadixSort *sort, Pass pass, Pla
                        Buffer *scratch, Error *err)
 {
     GeneratedLaunch job = { .kernel = KERNEL_COUNT_DIGITS,
-                            .buffers = { sort->out->buffer, scratch, sort->array->buffer } };
-    Counting counting =
-        counting_plan(sort->array, (uint64_t)pass.length, sort->passes * RADIX, &job);
-    job.values = (const void *[]){ &pass.from, &pass.length, &counting.row_blocks, &counting.copies,
-                                   &pass.totals };
+                            .buffers = { sort->out->buffer, scratch },
+                            .input = sort->array->buffer };
+    uint32_t row_blocks = counting_plan(sort->array, (uint64_t)pass.length, &job);
+    job.shared = (uint32_t)(sort->passes * RADIX * sizeof(uint32_t));
+    job.values = (const void *[]){ &pass.from, &pass.length, &row_blocks, &pass.totals };
     if (!generated_launch(maths, sort->generated, &job, err))
         return false;
 
     job.kernel = KERNEL_SORT_BY_DIGIT;
     job.values = (const void *[]){ &pass };
-    job.threads = sort->array->count / (uint64_t)pass.length * pass.row_tiles * sort->threads;
-    job.block = sort->threads;
-    job.shared = (uint32_t)(sort->item_size * sort->threads * sort->items);
+    job.threads = sort->array->count / (uint64_t)pass.length * pass.row_tiles * BLOCK_THREADS;
+    job.block = BLOCK_THREADS;
+    job.shared = (uint32_t)(sort->item_size * BLOCK_THREADS * sort->items);
     for (pass.number = 0; pass.number < (int32_t)sort->passes; pass.number++) {
         bool is_last = pass.number == (int32_t)sort->passes - 1;
         pass.to = is_last ? array_address(sort->out) : places.elements[pass.number % 2];
@@ -128,7 +131,7 @@ static bool run_in_scratch(const Maths *maths, const RadixSort *sort, Error *err
     const Array *array = sort->array;
     bool moves_positions = sort->options.gives_positions;
     uint64_t rows = array->count / (uint64_t)sort->length, size = 0;
-    uint64_t row_tiles = divide_up((uint64_t)sort->length, (uint64_t)sort->threads * sort->items);
+    uint64_t row_tiles = divide_up((uint64_t)sort->length, (uint64_t)BLOCK_THREADS * sort->items);
     uint64_t next_tiles = add_part(&size, sort->passes * sizeof(uint32_t));
     uint64_t totals = add_part(&size, rows * sort->passes * RADIX * sort->offset_size);
     uint64_t statuses = add_part(&size, rows * row_tiles * RADIX * sort->offset_size);
@@ -176,10 +179,8 @@ static bool radix_sort(const Maths *maths, const Array *array, int64_t length, S
         { "DESCENDING", NULL, options.is_descending },
         { "OFFSET", stored_type_name(offset), 0 },
         { "MOVES_POSITIONS", NULL, options.gives_positions },
-        { "THREADS", NULL, sort.threads },
         { "ITEMS", NULL, sort.items },
         { "RESIDENT_BLOCKS", NULL, sort.resident_blocks },
-        { "IN_FLIGHT", NULL, counting_in_flight(array->dtype) },
     };
     return generate(maths, &RECIPE("radix_sort.cu", macros), &sort.generated, err) &&
            run_in_scratch(maths, &sort, err);

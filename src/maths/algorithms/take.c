@@ -73,7 +73,9 @@ bool maths_copy_picked(const Maths *maths, const Array *array, Picks picks, Copy
     };
     GeneratedLaunch job = { .threads = divide_up(plan.count, ITEMS),
                             .values = (const void *[]){ &plan },
-                            .buffers = { list->buffer, array->buffer, picks.positions->buffer } };
+                            .buffers = { (direction == COPY_TO_LIST ? list : array)->buffer,
+                                         picks.positions->buffer },
+                            .input = (direction == COPY_TO_LIST ? array : list)->buffer };
     Device *device = array_device(array);
     Generated *generated;
     return check_selectable(array, err) && check_selectable(list, err) &&

@@ -91,7 +91,7 @@ template <int run> __forceinline__ void sort_in_thread(Entry (&mine)[items])
 }
 
 // A row has 2^row_bits threads. One of `sorted` and `positions` is null.
-__global__ void __launch_bounds__(1024)
+__global__ void __launch_bounds__(512)
     bitonic_sort(const Element *from, Element *sorted, long long *positions, long long base,
                  long long rows, int length, int row_bits)
 {

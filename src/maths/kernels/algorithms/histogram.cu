@@ -2,7 +2,6 @@
 //
 // GPULUA_ELEMENT     the elements' type
 // GPULUA_REAL        float or double: the type in which they are compared with the bins' edges
-// GPULUA_IN_FLIGHT   how many elements a thread loads at a time
 #include "gpulua_maths/algorithms/counts.cuh"
 
 using namespace gpulua;
@@ -14,7 +13,8 @@ using Real = GPULUA_REAL;
 // to within the margin.
 struct Bins {
     double least, most, width, origin, scale, margin;
-    int count, copies; // with no copies, the bins are too many for shared memory
+    int count;
+    int shared_count; // the same, or 0 if the bins are too many for shared memory
 };
 
 // These give 0 for a negative number.
@@ -47,9 +47,8 @@ __global__ void __launch_bounds__(counting_threads)
 {
     Real least = bins.least, most = bins.most;
     Real origin = bins.origin, scale = bins.scale, margin = bins.margin;
-    BlockCounts counts = { bins.count, bins.copies };
-    counts.clear();
-    visit_share<GPULUA_IN_FLIGHT>(elements, count, blockIdx.x, gridDim.x, [&](Element element) {
+    clear_block_counts(bins.shared_count);
+    visit_share(elements, count, blockIdx.x, gridDim.x, [&](Element element) {
         Real x = widen(element), estimate = (x - origin) * scale;
         if (!(x >= least && x <= most))
             return;
@@ -57,11 +56,10 @@ __global__ void __launch_bounds__(counting_threads)
         unsigned bin = min(round_down(estimate + margin), bins.count - 1);
         if (low < bin)
             bin = search(x, low, bin, bins.least, bins.width);
-        if (bins.copies)
-            counts.add(bin);
+        if (bins.shared_count)
+            atomicAdd(block_counts + bin, 1);
         else
             atomicAdd(totals + bin, 1);
     });
-    if (bins.copies)
-        counts.finish(totals, gridDim.x == 1);
+    finish_block_counts(bins.shared_count, totals, gridDim.x == 1);
 }

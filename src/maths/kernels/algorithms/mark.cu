@@ -1,52 +1,73 @@
-// Turns a mask into marks (see marks.cuh), and marks into positions.
+// Marks the elements for which a formula is true, and counts them. See marks.cuh.
+//
+// GPULUA_IN_FLIGHT   how many packs a thread loads at a time; a power of two
 #include "gpulua_maths/algorithms/marks.cuh"
 #include "gpulua_maths/algorithms/tile_sums.cuh"
+#include "gpulua_maths/formula.cuh"
 
 using namespace gpulua;
 
-constexpr int tile_runs = warp_size, warp_runs = tile_runs * warp_size / block_threads;
+constexpr int tile_runs = warp_size, tile_size = tile_runs * run_size;
+constexpr int word_bits = warp_size, tile_words = tile_size / word_bits;
 
-using MaskBytes = Pack<unsigned, warp_size / sizeof(unsigned)>;
-
-// Gives a bit for each byte, which is set unless the byte is 0.
-__forceinline__ unsigned to_bits(MaskBytes bytes)
+// Finds the words for the `size` elements from `start`, which are a whole number of words.
+__forceinline__ void find_words(const Operands &operands, long long start, int size,
+                                unsigned *words)
 {
-    unsigned word = 0;
+    constexpr int stride = block_threads * pack_width, in_flight = GPULUA_IN_FLIGHT;
+#pragma unroll 1
+    for (int done = 0; done < size; done += stride * in_flight) {
+        int first = done + threadIdx.x * pack_width;
+        Inputs<pack_width> inputs[in_flight];
 #pragma unroll
-    for (int i = 0; i < warp_size / 4; i++) {
-        unsigned four = bytes.items[i];
-        unsigned top_bits = ((four & 0x7f7f7f7f) + 0x7f7f7f7f | four) & 0x80808080;
-        word |= top_bits * 0x00204081 >> 28 << 4 * i; // the product gathers them in its top four
+        for (int i = 0; i < in_flight; i++) // a thread that is past the end reads the last pack
+            inputs[i] =
+                fetch<pack_width>(operands, start + min(first + i * stride, size - pack_width));
+#pragma unroll
+        for (int i = 0; i < in_flight; i++) {
+            unsigned word = 0;
+#pragma unroll
+            for (int lane = 0; lane < pack_width; lane++)
+                if (bool(evaluate(inputs[i], lane)))
+                    word |= 1 << lane;
+            if (pack_width == 1) {
+                word = __ballot_sync(all_lanes, word);
+            } else {
+                word <<= first % word_bits;
+#pragma unroll
+                for (int distance = 1; distance < word_bits / pack_width; distance *= 2)
+                    word |= __shfl_xor_sync(all_lanes, word, distance);
+            }
+            if (first % word_bits == 0)
+                words[(first + i * stride) / word_bits] = word;
+        }
     }
-    return word;
 }
 
-// The mask is aligned to 16 bytes. The marks have room for whole tiles.
+// The marks have room for whole tiles.
 __global__ void __launch_bounds__(block_threads)
-    mark(const unsigned char *mask, long long count, Marks marks, long long *total, SumTree *tree)
+    mark(long long count, Marks marks, long long *total, SumTree *tree, Operands operands)
 {
-    __shared__ unsigned run_counts[tile_runs];
+    __shared__ unsigned words[tile_words], run_counts[tile_runs];
     unsigned tile = take_tile(&tree->next_tile);
-    long long first_run = (long long)tile * tile_runs;
-    long long first_word = first_run * warp_size + threadIdx.x;
+    long long start = (long long)tile * tile_size;
+    int size = min(count - start, (long long)tile_size), whole_words = size / word_bits;
 
-    MaskBytes loaded[warp_runs] = {};
+    // The elements may end within a word. Each warp finds that word, with one element in each lane.
+    int in_last_word = whole_words * word_bits + lane_number();
+    unsigned last_word =
+        __ballot_sync(all_lanes, in_last_word < size &&
+                                     bool(evaluate(fetch<1>(operands, start + in_last_word), 0)));
+    find_words(operands, start, whole_words * word_bits, words);
+    __syncthreads();
 #pragma unroll
-    for (int i = 0; i < warp_runs; i++)
-        if (first_word + i * block_threads < count / warp_size)
-            loaded[i] = reinterpret_cast<const MaskBytes *>(mask)[first_word + i * block_threads];
-    // The mask may end within a word. Each warp reads that part, a byte in each lane.
-    long long in_last_word = count - count % warp_size + lane_number();
-    unsigned last_word = __ballot_sync(all_lanes, tile == gridDim.x - 1 && in_last_word < count &&
-                                                      mask[in_last_word]);
-#pragma unroll
-    for (int i = 0; i < warp_runs; i++) {
-        long long index = first_word + i * block_threads;
-        unsigned word = index == count / warp_size ? last_word : to_bits(loaded[i]);
-        marks.words[index] = word;
+    for (int done = 0; done < tile_words; done += block_threads) {
+        int index = done + threadIdx.x;
+        unsigned word = index < whole_words ? words[index] : index == whole_words ? last_word : 0;
+        marks.words[start / word_bits + index] = word;
         unsigned in_run = warp_sum(__popc(word));
         if (lane_number() == 0)
-            run_counts[i * block_threads / warp_size + warp_number()] = in_run;
+            run_counts[index / warp_size] = in_run;
     }
     __syncthreads();
     if (warp_number() > 0)
@@ -55,26 +76,7 @@ __global__ void __launch_bounds__(block_threads)
     unsigned in_run = run_counts[lane_number()], inclusive = warp_inclusive_sum(in_run);
     long long in_tile = __shfl_sync(all_lanes, inclusive, warp_size - 1);
     long long earlier = sum_earlier_tiles(tree, tile, 0, in_tile, tile == 0);
-    marks.run_starts[first_run + lane_number()] = earlier + inclusive - in_run;
+    marks.run_starts[start / run_size + lane_number()] = earlier + inclusive - in_run;
     if (tile == gridDim.x - 1 && lane_number() == 0)
         *total = earlier + in_tile;
-}
-
-// Lists the marked elements' positions on one axis. The mask has the shape [any, length, inner].
-__global__ void list_positions(Marks marks, long long *positions, long long length, long long inner,
-                               long long base)
-{
-    Run run;
-    if (!run.read(marks))
-        return;
-#pragma unroll 1
-    for (int step = 0; step < warp_size; step++) {
-        int rank = run.rank(step);
-        if (rank < 0)
-            continue;
-        long long index = run.first + step * warp_size;
-        if (inner > 1)
-            index /= inner;
-        positions[run.start + rank] = base + (index < length ? index : index % length);
-    }
 }

@@ -3,11 +3,10 @@
 // reads and writes the elements once. A block sorts a tile in shared memory, and looks back at the
 // earlier tiles of its row to learn where each digit's run goes. See keys.cuh for the macros, and:
 //
-// GPULUA_OFFSET                  an unsigned type that holds a row's length with two bits to spare
-// GPULUA_MOVES_POSITIONS         1 to find the elements' positions, as argsort does
-// GPULUA_THREADS, GPULUA_ITEMS   a block's threads, at least 256, and the elements of each
-// GPULUA_RESIDENT_BLOCKS         how many blocks should fit in a multiprocessor's registers
-// GPULUA_IN_FLIGHT               how many elements a thread that counts loads at a time
+// GPULUA_OFFSET            an unsigned type that holds a row's length with two bits to spare
+// GPULUA_MOVES_POSITIONS   1 to find the elements' positions, as argsort does
+// GPULUA_ITEMS             a thread's share of a tile
+// GPULUA_RESIDENT_BLOCKS   how many blocks should fit in a multiprocessor's registers
 #include "gpulua_maths/algorithms/counts.cuh"
 #include "gpulua_maths/algorithms/keys.cuh"
 
@@ -15,35 +14,41 @@ using namespace gpulua;
 
 using Offset = GPULUA_OFFSET;
 
-#ifndef GPULUA_WINDOW
-#define GPULUA_WINDOW 8
-#endif
-
 constexpr bool moves_positions = GPULUA_MOVES_POSITIONS;
-constexpr int threads = GPULUA_THREADS, items = GPULUA_ITEMS, tile_size = threads * items;
-constexpr int warps = threads / warp_size;
+constexpr int items = GPULUA_ITEMS, tile_size = block_threads * items;
+constexpr int warps = block_threads / warp_size;
 constexpr int digit_bits = 8, radix = 1 << digit_bits, passes = sizeof(Element);
+
+static_assert(radix == block_threads, "each thread looks after one digit");
+
+__forceinline__ unsigned byte_of(unsigned word, int byte)
+{
+    unsigned value;
+    asm("prmt.b32 %0, %1, 0, %2;" : "=r"(value) : "r"(word), "r"(0x4440 + byte));
+    return value;
+}
 
 __forceinline__ unsigned digit_of(Element element, int pass)
 {
-    return unsigned(key_of(element) >> pass * digit_bits) % radix;
+    if constexpr (sizeof(Key) <= sizeof(unsigned))
+        return byte_of(key_of(element), pass);
+    else
+        return byte_of(key_of(element) >> pass * digit_bits, 0);
 }
 
 // Adds to totals[row][pass][digit].
 __global__ void __launch_bounds__(counting_threads)
-    count_digits(const Element *from, long long length, unsigned row_blocks, int copies,
-                 Offset *totals)
+    count_digits(const Element *from, long long length, unsigned row_blocks, Offset *totals)
 {
-    long long row = blockIdx.x / row_blocks;
-    BlockCounts counts = { passes * radix, copies };
-    counts.clear();
-    visit_share<GPULUA_IN_FLIGHT>(from + row * length, length, blockIdx.x % row_blocks, row_blocks,
-                                  [&](Element element) {
+    auto count = [](Element element) {
 #pragma unroll
-                                      for (int pass = 0; pass < passes; pass++)
-                                          counts.add(pass * radix + digit_of(element, pass));
-                                  });
-    counts.finish(totals + row * passes * radix, row_blocks == 1);
+        for (int pass = 0; pass < passes; pass++)
+            atomicAdd(block_counts + pass * radix + digit_of(element, pass), 1);
+    };
+    long long row = blockIdx.x / row_blocks;
+    clear_block_counts(passes * radix);
+    visit_share(from + row * length, length, blockIdx.x % row_blocks, row_blocks, count);
+    finish_block_counts(passes * radix, totals + row * passes * radix, row_blocks == 1);
 }
 
 // What a tile has published about one digit: a number, below two bits that say what it is. Those
@@ -74,7 +79,7 @@ struct Status {
 // an `end`, so the search stops there at the latest.
 __forceinline__ Offset look_back(const Status *own, int earlier_tiles, int pass)
 {
-    constexpr int window = GPULUA_WINDOW; // tiles whose loads are in flight together
+    constexpr int window = 4; // tiles whose loads are in flight together
     Offset sum = 0;
     for (int back = 1;; back += window) {
         Offset seen[window];
@@ -92,8 +97,7 @@ __forceinline__ Offset look_back(const Status *own, int earlier_tiles, int pass)
     }
 }
 
-// The whole block calls this. Each of the first `radix` threads gets the sum of the earlier ones'
-// values.
+// The whole block calls this. Returns the sum of the earlier threads' values.
 __forceinline__ Offset sum_lower_digits(Offset value, Offset (&warp_sums)[warps])
 {
     Offset sum = warp_inclusive_sum(value);
@@ -101,7 +105,7 @@ __forceinline__ Offset sum_lower_digits(Offset value, Offset (&warp_sums)[warps]
         warp_sums[warp_number()] = sum;
     __syncthreads();
 #pragma unroll
-    for (int warp = 0; warp < radix / warp_size - 1; warp++)
+    for (int warp = 0; warp < warps - 1; warp++)
         sum += warp < warp_number() ? warp_sums[warp] : 0;
     return sum - value;
 }
@@ -110,25 +114,38 @@ __forceinline__ Offset sum_lower_digits(Offset value, Offset (&warp_sums)[warps]
 // instruction is slower, as it takes a step for each distinct value.
 __forceinline__ unsigned match_digit(unsigned digits, int byte)
 {
-    unsigned peers = all_lanes;
-#pragma unroll
-    for (int bit = 0; bit < digit_bits; bit++) {
-        unsigned alike;
+    auto alike_in = [&](int bit) {
+        unsigned lanes;
         asm volatile("{ .reg .pred is_set;\n"
                      "  setp.ne.u32 is_set, %1, 0;\n"
                      "  vote.sync.ballot.b32 %0, is_set, 0xffffffff;\n"
                      "  @!is_set not.b32 %0, %0; }"
-                     : "=r"(alike)
+                     : "=r"(lanes)
                      : "r"(digits & 1U << (byte * digit_bits + bit)));
-        peers &= alike;
+        return lanes;
+    };
+    unsigned peers = alike_in(0);
+    peers &= alike_in(1);
+#pragma unroll
+    for (int bit = 2; bit < digit_bits; bit += 2) {
+        unsigned first = alike_in(bit), second = alike_in(bit + 1);
+        asm("lop3.b32 %0, %0, %1, %2, 0x80;" : "+r"(peers) : "r"(first), "r"(second)); // all three
     }
     return peers;
 }
 
+// Hides how a pointer was made, or the compiler would repeat that arithmetic for every store.
+template <typename Type> __forceinline__ Type *computed_once(Type *pointer)
+{
+    size_t address = __cvta_generic_to_global(pointer);
+    asm("" : "+l"(address));
+    return static_cast<Type *>(__cvta_global_to_generic(address));
+}
+
 struct Pass {
     const Element *from;
-    Element *to;                  // null in the last pass that moves positions
-    const Offset *from_positions; // null in the first pass
+    Element *to;                  // not used in the last pass that moves positions
+    const Offset *from_positions; // not used in the first pass
     void *to_positions;           // Offsets; in the last pass, 64-bit positions from `base`
     long long base, length;
     const Offset *totals;
@@ -145,7 +162,7 @@ struct SortedTile {
 
 extern __shared__ __align__(16) unsigned char tile_memory[];
 
-__global__ void __launch_bounds__(threads, GPULUA_RESIDENT_BLOCKS) sort_by_digit(Pass pass)
+__global__ void __launch_bounds__(block_threads, GPULUA_RESIDENT_BLOCKS) sort_by_digit(Pass pass)
 {
     // First a warp's count of each digit, and then the tile's next free place for it.
     __shared__ unsigned counters[warps][radix];
@@ -190,34 +207,27 @@ __global__ void __launch_bounds__(threads, GPULUA_RESIDENT_BLOCKS) sort_by_digit
     }
     __syncthreads();
 
-    // Each of the first threads looks after one digit. The counts are published before the slow
-    // ranking, so that later tiles seldom have to wait for them.
-    bool has_digit = threadIdx.x < radix;
+    // Each thread looks after one digit. The counts are published before the slow ranking, so that
+    // later tiles seldom have to wait for them.
     Status *status = pass.statuses + (long long)tile * radix + threadIdx.x;
     unsigned count = 0;
-    if (has_digit) {
 #pragma unroll
-        for (int warp = 0; warp < warps; warp++)
-            count += counters[warp][threadIdx.x];
-        if (tile_in_row)
-            status->publish(pass.number, Status::count, count);
-    }
+    for (int warp = 0; warp < warps; warp++)
+        count += counters[warp][threadIdx.x];
     Offset start_in_row = 0;
-    if (!tile_in_row) {
+    if (tile_in_row) {
+        status->publish(pass.number, Status::count, count);
+    } else {
         const Offset *totals = pass.totals + ((long long)row * passes + pass.number) * radix;
-        start_in_row = sum_lower_digits(has_digit ? totals[threadIdx.x] : 0, row_sums);
-        if (has_digit)
-            status->publish(pass.number, Status::end, start_in_row + count);
+        start_in_row = sum_lower_digits(totals[threadIdx.x], row_sums);
+        status->publish(pass.number, Status::end, start_in_row + count);
     }
-    unsigned start_in_tile = sum_lower_digits(count, tile_sums);
-    if (has_digit) {
-        unsigned place = start_in_tile;
+    unsigned start_in_tile = sum_lower_digits(count, tile_sums), next_place = start_in_tile;
 #pragma unroll
-        for (int warp = 0; warp < warps; warp++) {
-            unsigned of_warp = counters[warp][threadIdx.x];
-            counters[warp][threadIdx.x] = place;
-            place += of_warp;
-        }
+    for (int warp = 0; warp < warps; warp++) {
+        unsigned of_warp = counters[warp][threadIdx.x];
+        counters[warp][threadIdx.x] = next_place;
+        next_place += of_warp;
     }
     __syncthreads();
 
@@ -225,7 +235,7 @@ __global__ void __launch_bounds__(threads, GPULUA_RESIDENT_BLOCKS) sort_by_digit
 #pragma unroll
     for (int i = 0; i < items; i++) {
         unsigned peers = match_digit(digits[i / 4], i % 4);
-        unsigned *counter = own_counters + __byte_perm(digits[i / 4], 0, 0x4440 + i % 4);
+        unsigned *counter = own_counters + byte_of(digits[i / 4], i % 4);
         unsigned place = *counter + __popc(peers & lower);
         __syncwarp();
         if (!(peers & higher))
@@ -236,36 +246,40 @@ __global__ void __launch_bounds__(threads, GPULUA_RESIDENT_BLOCKS) sort_by_digit
             sorted.positions[place] = positions[i];
     }
 
-    if (has_digit) {
-        if (tile_in_row) {
-            start_in_row = look_back(status, tile_in_row, pass.number);
-            status->publish(pass.number, Status::end, start_in_row + count);
-        }
-        shifts[threadIdx.x] = start_in_row - start_in_tile;
+    if (tile_in_row) {
+        start_in_row = look_back(status, tile_in_row, pass.number);
+        status->publish(pass.number, Status::end, start_in_row + count);
     }
+    shifts[threadIdx.x] = start_in_row - start_in_tile;
     __syncthreads();
 
     auto store_each = [&](auto store) {
-#pragma unroll
-        for (int i = 0; i < items; i++) {
-            int place = i * threads + threadIdx.x;
+        auto store_from = [&](int place) {
             Element element = sorted.elements[place];
-            Offset target = shifts[digit_of(element, pass.number)] + place;
-            if (place < valid)
-                store(target, element, sorted.positions[moves_positions ? place : 0]);
+            store(shifts[digit_of(element, pass.number)] + place, element,
+                  sorted.positions[moves_positions ? place : 0]);
+        };
+        if (valid == tile_size) {
+#pragma unroll
+            for (int i = 0; i < items; i++)
+                store_from(i * block_threads + threadIdx.x);
+        } else {
+#pragma unroll 1
+            for (int place = threadIdx.x; place < valid; place += block_threads)
+                store_from(place);
         }
     };
-    Element *to = pass.to + row_start;
+    Element *to = computed_once(pass.to + row_start);
     if constexpr (!moves_positions) {
         store_each([&](Offset target, Element element, const Offset &) { to[target] = element; });
     } else if (pass.number < passes - 1) {
-        Offset *to_positions = static_cast<Offset *>(pass.to_positions) + row_start;
+        Offset *to_positions = computed_once(static_cast<Offset *>(pass.to_positions) + row_start);
         store_each([&](Offset target, Element element, Offset position) {
             to[target] = element;
             to_positions[target] = position;
         });
     } else {
-        long long *results = static_cast<long long *>(pass.to_positions) + row_start;
+        long long *results = computed_once(static_cast<long long *>(pass.to_positions) + row_start);
         store_each([&](Offset target, Element, Offset position) {
             results[target] = pass.base + position;
         });

@@ -9,10 +9,7 @@ using namespace gpulua;
 using Word = GPULUA_WORD;
 
 constexpr bool to_array = GPULUA_TO_ARRAY;
-#ifndef GPULUA_STEPS
-#define GPULUA_STEPS 16
-#endif
-constexpr int in_flight = sizeof(Word) > 8 ? 8 : GPULUA_STEPS;
+constexpr int in_flight = 8;
 
 __global__ void __launch_bounds__(block_threads) copy_marked(Marks marks, Word *array, Word *list)
 {

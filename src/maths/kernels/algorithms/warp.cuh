@@ -1,6 +1,8 @@
 // Sums over a warp, and the order in which a grid's blocks take their tiles.
 #pragma once
 
+#include "gpulua_maths/elements.cuh"
+
 namespace gpulua
 {
 
