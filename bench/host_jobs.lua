@@ -22,7 +22,8 @@ local function run_groups(flags, names, prefix)
   assert(pipe:close())
 end
 
-local function time_repl()
+---@param kernel_count integer # How many more kernels to define, one at a time.
+local function time_repl(kernel_count)
   package.cpath = build .. "?.so"
   local pty = require "pty"
   local start = harness.now()
@@ -44,6 +45,13 @@ local function time_repl()
   start = harness.now()
   type_until(source .. "print(edited.name:upper())\n", "EDITED")
   report("paste", harness.now() - start)
+  for i = 1, kernel_count do
+    start = harness.now()
+    type_until(("__global__ void k%d(int *o) { *o = %d; }\n"):format(i, i), "kernel k" .. i)
+    if i <= 30 or i > kernel_count - 30 then
+      report(i <= 30 and "define_early" or "define_late", harness.now() - start)
+    end
+  end
   pty.finish(terminal, process, true)
 end
 
@@ -66,8 +74,8 @@ function groups.fault()
 end
 
 function groups.repl()
-  for _ = 1, 3 do
-    time_repl()
+  for round = 1, 3 do
+    time_repl(round == 1 and 300 or 0)
   end
   local mod = gpu.load "kernels.cu"
   assert(harness.time_calls("reload", 10000, function()

@@ -86,6 +86,7 @@ return {
     peers = { "C", "cuda.core", "CuPy" },
     jobs = {
       { "launch", "a launch, one argument changing", targets = { ["cuda.core"] = 2, C = 1.3 } },
+      { "launch_deduced", "the same, deducing a template's argument", relative = { "launch", 1.2 } },
       { "launch_grid", "the same, the grid changing too", targets = { C = 0.9 } },
       { "launch_long", "the same, over 2^24 elements", targets = { C = 0.9 } },
       { "frame_8", "a launch in a batch of 8 kernels", targets = { C = 3 } },
@@ -191,6 +192,8 @@ return {
     jobs = {
       { "prompt", "the REPL's prompt appears", limit = 0.03 },
       { "paste", "a pasted saxpy is ready", limit = 0.06 },
+      { "define_early", "one of the first 30 kernels is defined" },
+      { "define_late", "one is defined after 270 others", relative = { "define_early", 1.3 } },
       { "isolated_recovery", "a fault, and the first launch after it", limit = 0.5 },
       { "isolated_launch", "an isolated launch in a loop", relative = { "ordinary_launch", 1.2 } },
       { "isolated_upload", "an isolated upload", relative = { "ordinary_upload", 1.25 } },

@@ -41,8 +41,9 @@ end
 ---@param length integer
 ---@param count integer
 ---@param grids integer
-local function saxpy_loop(job, length, count, grids)
-  local saxpy = gpu.load("kernels.cu").saxpy
+---@param saxpy? gpulua.Kernel
+local function saxpy_loop(job, length, count, grids, saxpy)
+  saxpy = saxpy or gpu.load("kernels.cu").saxpy
   time_launches(job, length, count, 1, function(x, y)
     for i = 0, count - 1 do
       saxpy { length // BLOCK + i % grids, BLOCK }(length, i % 7, x, y)
@@ -75,6 +76,12 @@ end
 
 function groups.launch()
   groups.single_launch()
+  local template = gpu.kernel [=[
+    template <class T> __global__ void saxpy(int n, T a, const T *x, T *y) {
+      int i = blockIdx.x * blockDim.x + threadIdx.x;
+      if (i < n) y[i] += a * x[i];
+    }]=]
+  saxpy_loop("launch_deduced", BLOCK, 20000, 1, template)
   saxpy_loop("launch_grid", BLOCK, 20000, 61)
   saxpy_loop("launch_long", 1 << 24, 500, 1)
   frame_loop(8, 2500)

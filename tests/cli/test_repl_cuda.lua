@@ -437,7 +437,7 @@ function T.test_the_splitter_takes_any_text()
     end
     text = table.concat(text, " ")
     local additions = split.text(text)
-    for part in program.parts(additions) do
+    for _, part in ipairs(program.parts(additions)) do
       lu.assertNotNil(text:find(part.text, 1, true), text)
     end
     units = program.merge(round % 20 == 0 and {} or units, additions)

@@ -70,7 +70,7 @@ local function find_exports(kernel_names, compiled)
   for _, name in ipairs(kernel_names) do
     exports[name] = open_kernel(name)
   end
-  for part in program.parts(units) do
+  for _, part in ipairs(program.parts(units)) do
     if part.kind == "variable" and (not compiled or compiled[part]) then
       for _, name in ipairs(part.names) do
         exports[part.namespace .. name] = open_variable(part.namespace .. name)
@@ -85,7 +85,7 @@ end
 ---@return table<string, gpulua.repl.Part>
 local function parts_by_name(some_units)
   local parts = {}
-  for part in program.parts(some_units) do
+  for _, part in ipairs(program.parts(some_units)) do
     for _, name in ipairs(part.is_opaque and {} or part.names) do
       if not (part.is_forward and parts[part.namespace .. name]) then
         parts[part.namespace .. name] = part
@@ -138,7 +138,7 @@ end
 ---@return string? # All but the plain kernels. nil if there is no template, or one may launch a kernel.
 local function template_source(some_units)
   local has_template = false
-  for part in program.parts(some_units) do
+  for _, part in ipairs(program.parts(some_units)) do
     if part.kind == "template" and part.text:find "<<<" then
       return nil
     end

@@ -1,6 +1,7 @@
 -- Chooses the parts that a new definition makes it necessary to compile: those that it adds, those
 -- whose meaning it may change, and all that they use. It goes by names, so it may choose too many.
 
+local program = require "cuda_program"
 local sets = require "sets"
 
 local patch = {}
@@ -36,14 +37,18 @@ local function append(list, items)
   table.move(items, 1, #items, #list + 1, list)
 end
 
+---One definition's new units are the next one's old units.
+---@type table<gpulua.repl.Unit[], gpulua.repl.Survey>
+local surveys = setmetatable({}, { __mode = "k" })
+
 ---@param units gpulua.repl.Unit[]
 ---@return gpulua.repl.Survey
 local function survey(units)
-  local all = { list = {}, unit_of = {}, macros = {}, early_macros = {}, types = {} }
-  all.has_library = false
+  local all = { unit_of = {}, macros = {}, early_macros = {}, types = {}, has_library = false }
+  all.list, surveys[units] = program.parts(units), all
   for _, unit in ipairs(units) do
     for _, part in ipairs(unit) do
-      all.list[#all.list + 1], all.unit_of[part] = part, unit
+      all.unit_of[part] = unit
       if part.header then
         all.early_macros = sets.sorted(all.macros)
         all.has_library = all.has_library or part.header == "library"
@@ -118,7 +123,8 @@ end
 local function index_providers(all)
   local providers = {}
   for _, part in ipairs(all.list) do
-    for _, name in ipairs(is_kernel(part) and { "kernel " .. part.names[1] } or provided(all, part)) do
+    local names = is_kernel(part) and { "kernel " .. part.names[1] } or provided(all, part)
+    for _, name in ipairs(names) do
       providers[name] = providers[name] or {}
       table.insert(providers[name], part)
     end
@@ -216,8 +222,9 @@ end
 ---@param units gpulua.repl.Unit[] # The result of merging some additions into the old units.
 ---@return gpulua.repl.Patch? # nil if a kernel or a variable may have gone, or anything may have changed.
 function patch.between(old_units, units)
-  local old, all = survey(old_units), survey(units)
-  local removed, added = difference(old, all), difference(all, old)
+  local old, all = surveys[old_units] or survey(old_units), survey(units)
+  local added = difference(all, old)
+  local removed = #old.list + #added > #all.list and difference(old, all) or {}
   if not are_succeeded(old, removed, added) then
     return nil
   end

@@ -14,17 +14,21 @@ local program = {}
 ---@field renewed gpulua.repl.Set # The names of the new parts so far. A repeat that uses one may have to move.
 ---@field is_new table<gpulua.repl.Part, true> # Parts that arrive together do not replace each other.
 
----@param units gpulua.repl.Unit[]
----@return fun(): gpulua.repl.Part?
+---Every definition looks at all the parts several times, so each list of units is flattened once.
+---@type table<gpulua.repl.Unit[], gpulua.repl.Part[]>
+local flattened = setmetatable({}, { __mode = "k" })
+
+---@param units gpulua.repl.Unit[] # They must not change afterwards.
+---@return gpulua.repl.Part[]
 function program.parts(units)
-  local unit, part = 1, 0
-  return function()
-    part = part + 1
-    if units[unit] and not units[unit][part] then
-      unit, part = unit + 1, 1
+  if not flattened[units] then
+    local parts = {}
+    for _, unit in ipairs(units) do
+      table.move(unit, 1, #unit, #parts + 1, parts)
     end
-    return units[unit] and units[unit][part]
+    flattened[units] = parts
   end
+  return flattened[units]
 end
 
 ---@param unit gpulua.repl.Unit
@@ -144,11 +148,11 @@ end
 ---@param merge gpulua.repl.Merge
 ---@param part gpulua.repl.Part
 local function index(merge, part)
-  for _, key in ipairs(#part.keys > 0 and part.keys or { part.identity }) do
-    merge.owners[key] = part
+  for i = 1, part.identity and 1 or #part.keys do
+    merge.owners[part.identity or part.keys[i]] = part
   end
-  for name in pairs(merge.is_new[part] and {} or part.tests) do
-    merge.tested[name] = true
+  if next(part.tests) and not merge.is_new[part] then
+    sets.add(merge.tested, sets.sorted(part.tests))
   end
 end
 
@@ -203,11 +207,11 @@ end
 function program.merge(units, additions, is_obsolete)
   local merge = { owners = {}, tested = {}, renewed = {}, is_new = {} }
   merge.units = table.move(units, 1, #units, 1, {})
-  for part in program.parts(units) do
+  for _, part in ipairs(program.parts(units)) do
     index(merge, part)
   end
   local counts = {}
-  for part in program.parts(additions) do
+  for _, part in ipairs(program.parts(additions)) do
     counts[part.text] = (counts[part.text] or 0) + 1
     part.identity = #part.keys == 0 and counts[part.text] .. " " .. part.text or nil
   end
@@ -260,7 +264,7 @@ end
 ---@return string
 function program.source(units, is_wanted)
   local texts, is_at_top, namespaces = {}, true, { [""] = true }
-  for part in program.parts(units) do
+  for _, part in ipairs(program.parts(units)) do
     if not is_wanted or is_wanted(part) then
       -- The toolkit's headers can be precompiled only if nothing comes before them.
       is_at_top = is_at_top and not part.file and part.text:find "^#include%s*<[^\n]*$" ~= nil

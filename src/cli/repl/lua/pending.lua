@@ -27,7 +27,7 @@ pending.rejected = {}
 ---@param text string?
 local function set_rejected(batch, text)
   for _, entry in ipairs(batch) do
-    for part in program.parts(entry.units) do
+    for _, part in ipairs(program.parts(entry.units)) do
       pending.rejected[part.names[1] or ""] = text
     end
   end
@@ -103,12 +103,12 @@ end
 ---shows that both are meant.
 ---@param entry gpulua.repl.Entry
 function pending.add(entry)
-  for part in program.parts(entry.units) do
+  for _, part in ipairs(program.parts(entry.units)) do
     if sets.has_any(keys, redefinition_keys(part)) and pending.flush() then
       return
     end
   end
-  for part in program.parts(entry.units) do
+  for _, part in ipairs(program.parts(entry.units)) do
     if part.kind == "macro" and part.keys[1] == part.cancels then
       keys["#define " .. part.names[1]] = nil
     end
