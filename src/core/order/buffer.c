@@ -64,6 +64,14 @@ bool buffer_watches_writes(const Buffer *buffer)
     return false;
 }
 
+bool buffer_report_write(Span written, Stream *stream, Error *err)
+{
+    for (Attachment *each = written.buffer->attachments; each; each = each->next)
+        if (each->type->after_write && !each->type->after_write(each, written, stream, err))
+            return false;
+    return true;
+}
+
 void buffer_update_last_use(Buffer *buffer)
 {
     for (Attachment *each = buffer->attachments; each; each = each->next)

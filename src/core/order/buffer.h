@@ -110,6 +110,8 @@ static inline void *buffer_attachment(const Buffer *buffer, const AttachmentType
 
 /* Whether some attachment has after_write, and so would miss a kernel's write. */
 bool buffer_watches_writes(const Buffer *buffer);
+/* Tells those attachments of a write to the span that has been queued on the stream. */
+bool buffer_report_write(Span written, Stream *stream, Error *err);
 
 void buffer_update_last_use(Buffer *buffer);
 
