@@ -2,6 +2,7 @@
 #include "interpreter/check/check.h"
 
 #include "interpreter/run/fault.h"
+#include "interpreter/run/local.h"
 
 /* The clock runs on from one block to the next, so that shared memory's shadow need not be cleared:
  * what an earlier block did there has simply finished. */
@@ -36,7 +37,7 @@ static bool start_block(ThreadBlock *block)
         !LIST_RESERVE(checker->shared_origins, words + 1) || !restart_clock(checker, launch))
         return false;
     memset(checker, 0, offsetof(Checker, launch_number));
-    checker->reads.count = checker->mbarriers.count = 0;
+    checker->reads.count = checker->deferred.count = checker->mbarriers.count = 0;
     SharedVariable reserved = launch->kernel->reserved_shared;
     memset(checker->shared_taints.items, launch->kernel->watched_twin ? 0 : UINT8_MAX, size);
     memset(checker->shared_taints.items + reserved.offset, 0, reserved.size);
@@ -52,6 +53,7 @@ static void free_checker(void *state)
     LIST_FREE(checker->shared_taints);
     LIST_FREE(checker->shared_origins);
     LIST_FREE(checker->reads);
+    LIST_FREE(checker->deferred);
     LIST_FREE(checker->mbarriers);
     for (size_t thread = 0; thread < COUNT_OF(checker->copies); thread++)
         LIST_FREE(checker->copies[thread]);
@@ -98,6 +100,12 @@ static void check_views(Warp *warp, const Op *op, const AccessGroup *group)
 
 static const Op *run_access(Warp *warp, const Op *op)
 {
+    uint32_t offset;
+    if (op->code != OP_ATOMIC && local_find_offset(warp, op, &offset) &&
+        unwritten_try_local(warp, op, offset)) {
+        local_move(warp, op, offset);
+        return go_on(warp, op);
+    }
     const LaunchCheck *check = launch_check(warp);
     AccessGroup group;
     group.left = warp->active;

@@ -100,6 +100,13 @@ typedef struct {
 
 typedef LIST(CopyEvent) CopyQueue;
 
+/* A warp's read of shared memory that has not been recorded in the shadow. */
+typedef struct {
+    uint32_t addresses[LANES]; /* a lane's offset in the block's memory is this plus `origin` */
+    uint32_t origin, lanes, size;
+    Touch touch; /* of lane 0 */
+} DeferredRead;
+
 /* A block's fences of device scope, oldest first: each one's stamp, and all that it published. */
 typedef LIST(VectorClock) FenceLog;
 
@@ -122,6 +129,8 @@ typedef struct {
 } Horizon;
 
 enum { HORIZON_CACHE_SIZE = 16, OBJECT_CACHE_SIZE = 16 };
+/* Twice the limit, to allow for the padding between variables. */
+enum { MAX_SHARED_PAGES = 2 * MACHINE_MAX_SHARED / PAGE_BYTES };
 
 typedef struct {
     VectorClock known[MAX_WARPS];
@@ -144,12 +153,16 @@ typedef struct {
         ShadowObject *object;
     } objects[OBJECT_CACHE_SIZE];
     ShadowObject *shared_object;
+    struct {
+        uint32_t write, deferred_read;
+    } latest[MAX_SHARED_PAGES]; /* times, for each page of shared memory */
 
     /* The rest keep their memory. */
     Shadow shadow;              /* of shared memory */
     LIST(uint8_t) shared_taints; /* the tainted bits of each byte */
     LIST(Origin) shared_origins; /* for each word */
     LIST(UnwrittenRead) reads;  /* of global and shared memory */
+    LIST(DeferredRead) deferred; /* since the last barrier of the whole block; see race.c */
     LIST(MbarrierOrder) mbarriers;
     CopyQueue copies[MACHINE_MAX_BLOCK_THREADS];
     LaneRow lane_times[MAX_WARPS][LANES]; /* for each lane, a vector clock over its warp */
@@ -190,6 +203,9 @@ static inline size_t shared_start(const ThreadBlock *block, const MemoryPlace *p
 /* unwritten.c. These follow taints through an access or a printf, and report the first taint that
  * had an effect. taint_operation must have seen the operation. */
 void unwritten_access(Warp *warp, const Op *op, const AccessGroup *group);
+/* A quicker form, for an offset from local_find_offset. Returns false, having done nothing, if the
+ * access moves a taint. */
+bool unwritten_try_local(const Warp *warp, const Op *op, uint32_t offset);
 void unwritten_print(Warp *warp, const Op *op, uint32_t lane, const MemoryPlace *place,
                      uint32_t size);
 void unwritten_report(ThreadBlock *block);

@@ -53,8 +53,10 @@ void clock_reach_barrier(Warp *warp)
 void clock_open_barrier(ThreadBlock *block, uint32_t id)
 {
     Checker *checker = checker_of(block);
-    if (!block->barriers[id].thread_count)
+    if (!block->barriers[id].thread_count) {
         checker->everyone_before = tick(checker);
+        checker->deferred.count = 0;
+    }
     FOR_EACH_BIT (index, block->barriers[id].waiting)
         merge(&checker->known[index], &checker->barriers[id]);
     checker->barriers[id] = (VectorClock){ 0 };

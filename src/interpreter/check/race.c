@@ -1,6 +1,9 @@
 /* Finds races in shared and global memory: two threads touch a byte, one of them writes, and nothing
  * orders the accesses. Each access is compared with those in the shadow (shadow.h), and the clocks
- * (clocks.c) tell which of those have finished. */
+ * (clocks.c) tell which of those have finished.
+ *
+ * Most reads of shared memory come between two barriers with no write near them. Such a read is only
+ * listed, and the list goes into the shadow if a write does come before the next barrier. */
 #include "interpreter/check/check.h"
 #include "interpreter/run/fault.h"
 #include "interpreter/simd.h"
@@ -183,13 +186,10 @@ static ALWAYS_INLINE bool write_cell(const Visit *visit, size_t cell)
     return keep(visit, PLANE_WRITE, cell, visit->touch);
 }
 
-/* A plain store is done here as well as by its handler, so that the next store to the byte, from
- * any lane or host thread, is compared with the right value. */
-static ALWAYS_INLINE bool visit_lane(const Visit *visit, uint32_t lane, size_t byte, bool writes)
+static ALWAYS_INLINE bool visit_lane(const Visit *visit, size_t byte, bool writes)
 {
-    const Op *op = visit->op;
     ShadowPage *page = visit->page;
-    uint32_t size = op->access.size;
+    uint32_t size = visit->op->access.size;
     if (size >> page->cell_bits == 0 && !page_split(visit->shadow, page, first_lane(size)))
         return fail_no_memory(visit->warp);
     size_t cell = byte >> page->cell_bits, end = (byte + size) >> page->cell_bits;
@@ -197,9 +197,6 @@ static ALWAYS_INLINE bool visit_lane(const Visit *visit, uint32_t lane, size_t b
         if (!(writes ? write_cell(visit, cell) : read_cell(visit, cell)))
             return false;
     } while (++cell < end);
-    if (writes && op->code == OP_STORE && !(op->access.flags & ACCESS_STRONG))
-        move_words(lane_host(visit, lane), sizeof(uint32_t), operand_rows(visit->warp, op, SOURCE_B),
-                   lane, size, true);
     return true;
 }
 
@@ -209,6 +206,66 @@ static ALWAYS_INLINE bool is_settled(const ShadowPage *page, size_t byte, uint32
     return !(bits & ~atomic_load_explicit(&page->settled[byte / 32], memory_order_relaxed));
 }
 
+/* Whether the cell is empty, or holds an access that plainly has finished. */
+static ALWAYS_INLINE bool is_harmless(const Touch *plane, size_t cell, Touch touch, uint32_t barrier)
+{
+    if (!plane || !plane[cell].culprit)
+        return true;
+    const Touch *earlier = &plane[cell];
+    return earlier->block == touch.block && earlier->strength != STRENGTH_IN_FLIGHT &&
+           (!culprit_thread(earlier->culprit ^ touch.culprit) || earlier->time < barrier);
+}
+
+/* The commonest case by far: the access fills one cell, which no other thread has touched lately.
+ * This takes lanes for as long as that holds within the current page, and returns the rest. */
+static ALWAYS_INLINE uint32_t visit_quickly(const Visit *visit, Culprit base, uint64_t start,
+                                            uint32_t lanes, uint32_t size, bool writes)
+{
+    const ShadowPage *page = visit->page;
+    Touch *const write = page->planes[PLANE_WRITE], *const read = page->planes[PLANE_READ];
+    Touch *const own = writes ? write : read;
+    const Touch *older_write = page->planes[PLANE_OLDER_WRITE];
+    const Touch *older_read = writes ? page->planes[PLANE_OLDER_READ] : NULL;
+    if (!own || size != 1U << page->cell_bits)
+        return lanes;
+    const uint32_t *addresses = visit->group->addresses->lanes;
+    uint64_t origin = start + visit->group->origin;
+    origin -= (origin + addresses[first_lane(lanes)]) / PAGE_BYTES * PAGE_BYTES;
+    uint32_t barrier = visit->checker->everyone_before;
+    Touch touch = { 0, visit->touch.block, visit->touch.time, visit->touch.strength, 0 };
+    for (; lanes; lanes &= lanes - 1) {
+        uint64_t byte = origin + addresses[first_lane(lanes)];
+        size_t cell = byte >> first_lane(size);
+        touch.culprit = base + first_lane(lanes);
+        if (byte >= PAGE_BYTES || !is_harmless(write, cell, touch, barrier) ||
+            !is_harmless(read, cell, touch, barrier) ||
+            !is_harmless(older_write, cell, touch, barrier) ||
+            !is_harmless(older_read, cell, touch, barrier))
+            break;
+        own[cell] = touch;
+    }
+    return lanes;
+}
+
+/* A plain store is done here as well as by its handler, so that the next store to the byte, from
+ * any lane or host thread, is compared with the right value. */
+static void store_early(const Visit *visit, uint32_t lanes)
+{
+    const Op *op = visit->op;
+    if (op->code != OP_STORE || op->access.flags & ACCESS_STRONG)
+        return;
+    LaneRow *data = operand_rows(visit->warp, op, SOURCE_B);
+    const AccessGroup group = *visit->group;
+    uint32_t size = op->access.size;
+    FOR_EACH_BIT (lane, lanes) {
+        char *host = group.place.base + group_offset(&group, lane);
+        if (size == 4)
+            memcpy(host, &data->lanes[lane], 4);
+        else
+            move_words(host, sizeof(uint32_t), data, lane, size, true);
+    }
+}
+
 /* `start` is where the group's object starts within the shadow's. */
 static ALWAYS_INLINE void visit_lanes(Visit visit, ShadowObject *object, uint64_t start,
                                       uint32_t lanes, bool is_global, bool writes)
@@ -216,7 +273,10 @@ static ALWAYS_INLINE void visit_lanes(Visit visit, ShadowObject *object, uint64_
     uint32_t size = visit.op->access.size;
     Culprit base = visit.touch.culprit;
     ShadowPage *locked = NULL;
-    FOR_EACH_BIT (lane, lanes) {
+    bool is_quick = true;
+    for (uint32_t done; lanes; lanes ^= done) {
+        uint32_t lane = first_lane(lanes);
+        done = 1U << lane;
         uint64_t at = start + group_offset(visit.group, lane);
         visit.page = shadow_page(visit.shadow, object, at / PAGE_BYTES, first_lane(size));
         if (!visit.page) {
@@ -231,9 +291,17 @@ static ALWAYS_INLINE void visit_lanes(Visit visit, ShadowObject *object, uint64_
             locked = visit.page;
             page_lock(locked);
         }
-        visit.touch.culprit = base + lane;
-        if (!visit_lane(&visit, lane, at % PAGE_BYTES, writes))
-            break;
+        uint32_t left = is_quick ? visit_quickly(&visit, base, start, lanes, size, writes) : lanes;
+        if (left != lanes) {
+            done = lanes ^ left;
+        } else {
+            is_quick = !visit.page->planes[writes ? PLANE_WRITE : PLANE_READ];
+            visit.touch.culprit = base + lane;
+            if (!visit_lane(&visit, at % PAGE_BYTES, writes))
+                break;
+        }
+        if (writes)
+            store_early(&visit, done);
     }
     if (locked)
         page_unlock(locked);
@@ -276,6 +344,93 @@ static Strength strength_of(const Op *op)
     return op->access.flags & ACCESS_ASYNC ? STRENGTH_IN_FLIGHT : STRENGTH_PLAIN;
 }
 
+static bool record_deferred_reads(Visit visit)
+{
+    Checker *checker = visit.checker;
+    for (size_t i = 0; i < checker->deferred.count; i++) {
+        const DeferredRead *read = &checker->deferred.items[i];
+        uint32_t bits = first_lane(read->size);
+        visit.touch = read->touch;
+        FOR_EACH_BIT (lane, read->lanes) {
+            uint32_t at = read->origin + read->addresses[lane], byte = at % PAGE_BYTES;
+            ShadowPage *page = visit.page =
+                shadow_page(visit.shadow, checker->shared_object, at / PAGE_BYTES, bits);
+            if (!page || (bits < page->cell_bits && !page_split(visit.shadow, page, bits)))
+                return fail_no_memory(visit.warp);
+            visit.touch.culprit = read->touch.culprit + lane;
+            for (uint32_t cell = byte >> page->cell_bits;
+                 cell < (byte + read->size) >> page->cell_bits; cell++)
+                if (!keep(&visit, PLANE_READ, cell, visit.touch))
+                    return false;
+        }
+    }
+    checker->deferred.count = 0;
+    return true;
+}
+
+typedef struct {
+    uint32_t first, last;
+} PageSpan;
+
+/* The pages of shared memory in which the group's accesses lie. */
+static PageSpan pages_of(const AccessGroup *group, uint32_t start)
+{
+    PageSpan span = { start / PAGE_BYTES, (start + (uint32_t)group->place.object_size - 1) / PAGE_BYTES };
+    if (span.last - span.first <= 1)
+        return span;
+    uint32_t lowest = UINT32_MAX, highest = 0;
+    FOR_EACH_BIT (lane, group->lanes) {
+        lowest = MIN(lowest, group->addresses->lanes[lane]);
+        highest = MAX(highest, group->addresses->lanes[lane]);
+    }
+    start += (uint32_t)group->origin;
+    return (PageSpan){ (start + lowest) / PAGE_BYTES, (start + highest) / PAGE_BYTES };
+}
+
+static bool defer_read(const Visit *visit, PageSpan pages, uint32_t start)
+{
+    enum { MAX_DEFERRED = 1 << 14 };
+    Checker *checker = visit->checker;
+    for (uint32_t page = pages.first; page <= pages.last; page++)
+        if (checker->latest[page].write >= checker->everyone_before)
+            return false;
+    if (checker->has_copies || checker->deferred.count == MAX_DEFERRED ||
+        !LIST_RESERVE(checker->deferred, checker->deferred.count + 1))
+        return false;
+    DeferredRead *read = &checker->deferred.items[checker->deferred.count++];
+    memcpy(read->addresses, visit->group->addresses->lanes, sizeof read->addresses);
+    read->origin = start + (uint32_t)visit->group->origin;
+    read->lanes = visit->group->lanes;
+    read->size = visit->op->access.size;
+    read->touch = visit->touch;
+    for (uint32_t page = pages.first; page <= pages.last; page++)
+        checker->latest[page].deferred_read = checker->now;
+    return true;
+}
+
+static void visit_shared(const Visit *visit, bool writes)
+{
+    Checker *checker = visit->checker;
+    const AccessGroup *group = visit->group;
+    uint32_t start = (uint32_t)shared_start(visit->warp->block, &group->place);
+    PageSpan pages = pages_of(group, start);
+    if (!writes && defer_read(visit, pages, start))
+        return;
+    for (uint32_t page = pages.first; page <= pages.last; page++) {
+        if (checker->latest[page].deferred_read >= checker->everyone_before &&
+            !record_deferred_reads(*visit))
+            return;
+        checker->latest[page].deferred_read = 0;
+        if (writes)
+            checker->latest[page].write = checker->now;
+    }
+    if (writes)
+        visit_lanes(*visit, checker->shared_object, start, group->lanes, false, true);
+    else
+        visit_lanes(*visit, checker->shared_object, start, distinct_readers(visit->warp, group),
+                    false, false);
+}
+
 void race_access(Warp *warp, const Op *op, const AccessGroup *group)
 {
     Checker *checker = checker_of(warp->block);
@@ -291,13 +446,8 @@ void race_access(Warp *warp, const Op *op, const AccessGroup *group)
                                .strength = strength_of(op) } };
     /* An arrival counts as a read, so that each one is checked against mbarrier.init. */
     bool writes = op->code != OP_LOAD && op->code != OP_ARRIVE;
-    uint32_t lanes = writes ? group->lanes : distinct_readers(warp, group);
     if (group->place.space == PTX_SHARED) {
-        uint64_t start = shared_start(warp->block, &group->place);
-        if (writes)
-            visit_lanes(visit, checker->shared_object, start, lanes, false, true);
-        else
-            visit_lanes(visit, checker->shared_object, start, lanes, false, false);
+        visit_shared(&visit, writes);
         return;
     }
     ShadowObject *object = race_global_object(warp, group);
@@ -308,9 +458,9 @@ void race_access(Warp *warp, const Op *op, const AccessGroup *group)
     visit.touch.block = (uint32_t)warp->block->number;
     visit.settles = !warp->kernel->has_device_fence && !visit.touch.strength;
     if (writes)
-        visit_lanes(visit, object, start, lanes, true, true);
+        visit_lanes(visit, object, start, group->lanes, true, true);
     else
-        visit_lanes(visit, object, start, lanes, true, false);
+        visit_lanes(visit, object, start, distinct_readers(warp, group), true, false);
 }
 
 void race_finish_copy(Checker *checker, uint32_t offset, uint32_t size, uint32_t time)

@@ -225,7 +225,7 @@ void group_set_written(const AccessGroup *group, uint32_t size)
         written_set(map, group->place.base + group_offset(group, lane), size);
 }
 
-/* Both of these try the common case, in which no taint is moved: they either find that the memory
+/* These three try the common case, in which no taint is moved: they either find that the memory
  * is clean, or store clean values. They return false if the lanes need following one by one. */
 
 static ALWAYS_INLINE bool try_shared(uint8_t *taints, const AccessGroup *group, uint32_t size,
@@ -246,22 +246,24 @@ static ALWAYS_INLINE bool try_shared(uint8_t *taints, const AccessGroup *group, 
     return !found;
 }
 
-static bool try_local(const AccessPiece *piece, const AccessGroup *group, uint32_t size, bool stores)
+bool unwritten_try_local(const Warp *warp, const Op *op, uint32_t offset)
 {
-    const LaneRow *addresses = group->addresses;
-    if (group->lanes & ~row_lanes_equal(addresses, addresses->lanes[piece->lane]))
+    bool stores = op->code == OP_STORE;
+    if (stores && tainted_lanes(warp, op, SOURCE_B))
         return false;
-    uint32_t first_bit;
-    Taints *taints = local_taints(piece, &first_bit);
-    Vector mask = vector_of(all_bits(piece) << first_bit);
-    for (LaneRow *bits = &taints->bits; size; size -= piece->size, bits = &(++taints)->bits) {
+    uint32_t size = op->access.size;
+    Vector mask = vector_of(UINT32_MAX >> (32 - 8 * MIN(size, 4)) << offset % 4 * 8);
+    for (uint32_t row = 0; 4 * row < size; row++) {
+        LaneRow *bits = &stack_taints(warp, offset / 4 + row)->bits;
         if (row_is_all(bits, 0))
             continue;
         FOR_EACH_VECTOR (first) {
             Vector old = vector_load(&bits->lanes[first]);
-            if (stores)
-                vector_store_lanes(bits, first, old & ~mask, group->lanes);
-            else if (vector_signs((Vector)((old & mask) != 0)) << first & group->lanes)
+            if (stores && !warp->inactive)
+                vector_store(&bits->lanes[first], old & ~mask);
+            else if (stores)
+                vector_store_lanes(bits, first, old & ~mask, warp->active);
+            else if (vector_signs((Vector)((old & mask) != 0)) << first & warp->active)
                 return false;
         }
     }
@@ -272,7 +274,7 @@ static bool try_clean(const AccessPiece *piece, const AccessGroup *group, bool s
 {
     uint32_t size = piece->op->access.size;
     if (group->place.space == PTX_LOCAL)
-        return try_local(piece, group, size, stores);
+        return false;
     if (group->place.space == PTX_SHARED) {
         const ThreadBlock *block = piece->warp->block;
         uint8_t *taints = checker_of(block)->shared_taints.items + shared_start(block, &group->place);

@@ -70,6 +70,23 @@ static void fuse_indexing(IrStep *scaling, const IrStep *end, RegisterUses *uses
     }
 }
 
+/* Unoptimised code widens an index in one step, and scales it in the next. This makes the second
+ * step do both. */
+static void fuse_widening(const Translator *t, const IrStep *widening, IrStep *next,
+                          RegisterUses *uses)
+{
+    IrValue wide = widening->operands[RESULT], top = widening->operands[SOURCE_B];
+    bool is_signed = widening->code == OP_SIGN_EXTEND;
+    if (!(is_signed || (widening->code == OP_JOIN && top.is_literal && !literal_bits(t, top))) ||
+        next->code != OP_SHL64_BY || wide.bank != BANK_VIRTUAL ||
+        !is_same_value(next->operands[SOURCE_A], wide) ||
+        may_overlap(wide, widening->operands[SOURCE_A]))
+        return;
+    next->code = is_signed ? OP_SHL_WIDE_S : OP_SHL_WIDE_U;
+    next->operands[SOURCE_A] = widening->operands[SOURCE_A];
+    uses[wide.id].reads--;
+}
+
 static bool is_unread(const IrStep *step, const RegisterUses *uses)
 {
     IrValue result = step->operands[RESULT];
@@ -180,12 +197,17 @@ void improve_steps(Translator *t)
     RegisterUses *uses = count_uses(t);
     IrStep *steps = t->function.steps.items, *end = steps + t->function.steps.count, *kept = steps;
     for (IrStep *step = steps; step < end; step++) {
+        if (step + 1 < end && t->mode == CODE_CHECKED)
+            fuse_widening(t, step, step + 1, uses);
         if (step->code == OP_SHL_WIDE_S || step->code == OP_SHL_WIDE_U)
             fuse_indexing(step, end, uses);
         if (!is_unread(step, uses))
             *kept++ = *step;
     }
     t->function.steps.count = (size_t)(kept - steps);
+    /* The rest reorders steps, which would change what the checker reports first. */
+    if (t->mode == CODE_CHECKED)
+        return;
     for (IrStep *step = steps; step < kept; step++) {
         if (is_plain_word_load(step))
             step = gather_loads(step, kept);

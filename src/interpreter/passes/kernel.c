@@ -92,7 +92,7 @@ static void add_function(Translator *t, const PtxFunction *source)
     t->instruction = NULL;
     t->site = 0;
     lay_out_steps(t);
-    if (t->mode == CODE_PLAIN || t->mode == CODE_BUILT_IN)
+    if (t->mode != CODE_OBSERVED)
         improve_steps(t);
     if (t->mode == CODE_CHECKED)
         mark_unset_registers(t);

@@ -209,6 +209,13 @@ static ALWAYS_INLINE bool resolve_lane(const Warp *warp, const Op *op, uint32_t 
 /* The lanes whose word is from `lowest` to `highest`, and a multiple of `size` from `lowest`. */
 static uint32_t lanes_within(const LaneRow *row, uint32_t lowest, uint32_t highest, uint32_t size)
 {
+    Vector strays = { 0 };
+    FOR_EACH_VECTOR (first) {
+        Vector distance = vector_load(&row->lanes[first]) - lowest;
+        strays |= (Vector)(distance > highest - lowest) | (distance & (size - 1));
+    }
+    if (vector_is_zero(strays))
+        return ALL_LANES;
     uint32_t lanes = 0;
     FOR_EACH_VECTOR (first) {
         Vector distance = vector_load(&row->lanes[first]) - lowest;
@@ -230,8 +237,7 @@ bool access_next_group(const Warp *warp, const Op *op, AccessGroup *group)
     uint64_t before = (uint64_t)place->offset, after = place->object_size - before - size;
     uint32_t lowest = low - ((uint32_t)MIN(before, low) & ~(size - 1));
     uint32_t highest = low + (uint32_t)MIN(after, UINT32_MAX - low);
-    if (!row_is_all(addresses, low))
-        lanes &= lanes_within(addresses, lowest, highest, size);
+    lanes &= lanes_within(addresses, lowest, highest, size);
     if (op->rows[SOURCE_A] > 1 && !row_is_all(&addresses[1], addresses[1].lanes[lane]))
         lanes &= row_lanes_equal(&addresses[1], addresses[1].lanes[lane]);
     if (place->space == PTX_LOCAL && local_descriptor(place->address))

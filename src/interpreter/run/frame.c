@@ -75,15 +75,25 @@ const Op *run_return(Warp *warp, const Op *op)
     return warp_abandon_path(warp, op);
 }
 
+static ALWAYS_INLINE void fill_active(const Warp *warp, LaneRow *rows, uint64_t value)
+{
+    if (warp->inactive) {
+        rows_fill_lanes(rows, value, warp->active);
+    } else {
+        row_fill(&rows[0], (uint32_t)value);
+        row_fill(&rows[1], (uint32_t)(value >> 32));
+    }
+}
+
 /* a: the object's descriptor, to fill in; b: its size. The immediate is its frame offset. */
 const Op *run_local_address(Warp *warp, const Op *op)
 {
     LaneRow *descriptor = operand_rows(warp, op, SOURCE_A);
     uint32_t offset = 4 * warp->frame + (uint32_t)op->immediate;
     uint64_t size = operand_rows(warp, op, SOURCE_B)->lanes[0];
-    rows_fill_lanes(descriptor, size << 32 | offset, warp->active);
-    rows_fill_lanes(operand_rows(warp, op, RESULT),
-                    local_address((uint32_t)(descriptor - warp->stack), offset), warp->active);
+    fill_active(warp, descriptor, size << 32 | offset);
+    fill_active(warp, operand_rows(warp, op, RESULT),
+                local_address((uint32_t)(descriptor - warp->stack), offset));
     return op + 1;
 }
 

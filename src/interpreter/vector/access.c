@@ -2,7 +2,7 @@
  * object is looked up once. Where neighbouring lanes use neighbouring words, a whole vector of them
  * costs one check and one move. Anything else, faults included, is left to run/access.c. */
 #include "interpreter/run/access.h"
-#include "interpreter/simd.h"
+#include "interpreter/run/local.h"
 #include "interpreter/vector/dispatch.h"
 
 enum { VECTORS = LANES / VECTOR_LANES, CACHE_LINE = 64, PREFETCH_DISTANCE = 1024 };
@@ -54,25 +54,6 @@ static ALWAYS_INLINE MemoryObject find_object(const Warp *warp, const Op *op, ui
     return global_object(warp, high, form);
 }
 
-/* Each word of a local variable is a row, so lanes with equal addresses can copy whole rows. */
-static bool move_local_rows(Warp *warp, const Op *op, LaneRow *data, bool stores)
-{
-    const LaneRow *addresses = operand_rows(warp, op, SOURCE_A);
-    uint32_t lane = first_lane(warp->active);
-    uint64_t address = read_wide(addresses, lane) + (uint64_t)op->immediate;
-    if (address_tag(address) != TAG_LOCAL ||
-        rows_like_first(addresses, warp->active) != warp->active)
-        return false;
-    MemoryPlace place = place_of(warp, lane, address);
-    if (judge_access(&place, op->access.size, stores) != ACCESS_GOOD ||
-        rows_like_first(&warp->stack[local_descriptor(address)], warp->active) != warp->active)
-        return false;
-    LaneRow *rows = &warp->stack[(place.stack_offset + place.offset) / 4];
-    for (uint32_t i = 0; i < op->access.size / 4U; i++)
-        row_copy_lanes(stores ? &rows[i] : &data[i], stores ? &data[i] : &rows[i], warp->active);
-    return true;
-}
-
 /* Handles lanes that all point into one alias, with a single search for the alias. */
 static __attribute__((noinline)) bool move_through_alias(Warp *warp, const Op *op, LaneRow *data,
                                                          bool stores)
@@ -101,9 +82,11 @@ static __attribute__((noinline)) const Op *fall_back(Warp *warp, const Op *op)
 {
     bool stores = op->code == OP_STORE;
     LaneRow *data = operand_rows(warp, op, stores ? SOURCE_B : RESULT);
-    if (op->access.space != PTX_SHARED && op->access.space != PTX_GLOBAL && op->access.size >= 4 &&
-        move_local_rows(warp, op, data, stores))
+    uint32_t offset;
+    if (local_find_offset(warp, op, &offset)) {
+        local_move(warp, op, offset);
         return op + 1;
+    }
     if (warp->ranges->aliased.count && move_through_alias(warp, op, data, stores))
         return op + 1;
     return stores ? run_store(warp, op) : run_load(warp, op);
