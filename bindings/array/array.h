@@ -36,6 +36,9 @@ const Type *check_dtype_then_options(lua_State *L, int index, const char *usage)
 
 /* Stores nested lists of the array's shape. */
 void array_store_nested(lua_State *L, const Array *array, int index, bool dtype_is_default);
+/* These two store one element, which has rank 0, or one of its fields. The caller has checked that
+ * it is writable, as it has for array_store_where. */
+void array_store_element(lua_State *L, const Array *element, int index);
 void array_store_field(lua_State *L, const Array *element, const Field *field, int index);
 /* Stores one value in every element. */
 void array_store_everywhere(lua_State *L, const Array *array, int index, bool dtype_is_default);

@@ -12,14 +12,18 @@
 #include "os/pages.h"
 #include "types/number.h"
 
-Maths check_maths(lua_State *L, Device *device)
+static inline Maths current_maths(lua_State *L, State *state, Device *device)
 {
-    State *state = state_of(L);
     const Scope *scope = scope_current(L, state);
     Maths maths = { .cache = &state->maths, .batched = scope->defers };
     Error err;
     raise_unless(L, scope_stream(scope, device, &maths.stream, &err), &err);
     return maths;
+}
+
+Maths check_maths(lua_State *L, Device *device)
+{
+    return current_maths(L, state_of(L), device);
 }
 
 void run_map(lua_State *L, const Formula *formula, MapMode mode, const Array *out)
@@ -39,7 +43,8 @@ typedef enum { STORE_ONCE, STORE_EVERYWHERE } StoreKind;
 static void store(lua_State *L, const Array *array, const Field *field, const Array *mask,
                   int index, StoreKind kind, bool dtype_is_default)
 {
-    Maths maths = check_maths(L, array_device(array));
+    State *state = state_of(L);
+    Maths maths = current_maths(L, state, array_device(array));
     size_t size = kind == STORE_ONCE ? array_bytes(array) : array->dtype->size;
     unsigned char small[STACK_BYTES];
     unsigned char *bytes = size <= STACK_BYTES ? memset(small, 0, size) : calloc(1, size);
@@ -50,7 +55,7 @@ static void store(lua_State *L, const Array *array, const Field *field, const Ar
     Error err;
     PointerRefList refs = { 0 };
     Encoder encoder = { .L = L,
-                        .state = state_of(L),
+                        .state = state,
                         .err = &err,
                         .bytes = bytes,
                         .refs = &refs,
@@ -99,6 +104,11 @@ void array_store_nested(lua_State *L, const Array *array, int index, bool dtype_
     const Array *target = begin_write(L, array);
     store(L, target, NULL, NULL, index, STORE_ONCE, dtype_is_default);
     end_write(L, array, target);
+}
+
+void array_store_element(lua_State *L, const Array *element, int index)
+{
+    store(L, element, NULL, NULL, index, STORE_ONCE, false);
 }
 
 void array_store_everywhere(lua_State *L, const Array *array, int index, bool dtype_is_default)
@@ -173,13 +183,15 @@ void array_store_any(lua_State *L, const Array *array, int index)
 }
 
 /* Reads the span into `small` if it fits, and otherwise into a userdata that stays on the stack. */
-static Snapshot take_snapshot(lua_State *L, Span span, size_t element_size, unsigned char *small)
+static inline Snapshot take_snapshot(lua_State *L, Span span, size_t element_size,
+                                     unsigned char *small)
 {
     unsigned char *bytes = span.size <= STACK_BYTES ? small : lua_newuserdatauv(L, span.size, 0);
     Error err;
     raise_unless(L, transfer_read(span, bytes, check_current_stream(L, span.buffer->device), &err),
                  &err);
-    raise_unless(L, check_elements_written(span, element_size, &err), &err);
+    if (span.buffer->device->is_checking)
+        raise_unless(L, check_elements_written(span, element_size, &err), &err);
     return (Snapshot){ bytes, span.buffer, span.offset };
 }
 

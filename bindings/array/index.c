@@ -34,7 +34,7 @@ int l_array_length(lua_State *L)
 }
 
 /* The result borrows the array's extents and strides. */
-static Array item_at(const Array *array, int64_t position)
+static inline Array item_at(const Array *array, int64_t position)
 {
     Array item = *array;
     if (array->strides) {
@@ -81,7 +81,7 @@ static bool push_as_view(lua_State *L, const Array *owner, const Type *type, siz
     return true;
 }
 
-static int return_item(lua_State *L, const Array *item)
+static inline int return_item(lua_State *L, const Array *item)
 {
     if (item->rank)
         push_item_view(L, item);
@@ -103,7 +103,7 @@ int l_array_index(lua_State *L)
     if (key == LUA_TTABLE)
         return read_selection(L);
     if (key == LUA_TUSERDATA && object_test(L, state_of(L), 2, CLASS_ARRAY)) {
-        array_push_selected(L, array_check_strided(L, 1), array_check_strided(L, 2));
+        array_push_selected(L, array_check_strided(L, 1), array_check_lazy(L, 2));
         return 1;
     }
     if (key != LUA_TNUMBER)
@@ -133,7 +133,7 @@ static int store_broadcast(lua_State *L, const Array *target)
 static int store_exactly(lua_State *L, const Array *item)
 {
     if (!item->rank)
-        array_store_nested(L, item, 3, false);
+        array_store_element(L, item, 3);
     else if (lua_type(L, 3) == LUA_TNUMBER || lua_isboolean(L, 3))
         array_store_everywhere(L, item, 3, false);
     else
@@ -163,6 +163,19 @@ static int store_selection(lua_State *L, const Array *array)
     return store_broadcast(L, &view.array);
 }
 
+/* No kernel can write a __constant__, so a module's variable is changed through a copy. */
+static void store_selected(lua_State *L, const Array *array, const Array *mask, const Array *values)
+{
+    if (!array->buffer->is_variable) {
+        array_store_selected(L, array, mask, values);
+        return;
+    }
+    const Array *copy = array_push_copy(L, array);
+    array_store_selected(L, copy, mask, values);
+    array_copy_checked(L, array, copy);
+    array_free_temporary(L, -1);
+}
+
 static const Array *view_with_trailing_axes(View *view, const Array *array, int rank)
 {
     Shape shape = array_shape(array);
@@ -182,7 +195,7 @@ static int store_masked(lua_State *L, const Array *array)
     const Array *values = array_check_assigned(L, array, 3);
     int item_rank = array->rank - mask->rank;
     if (values && array_without_leading_ones(values, item_rank).rank > item_rank) {
-        array_store_selected(L, array, array_check_strided(L, 2), values);
+        store_selected(L, array, mask, values);
         return 0;
     }
     View wide;
@@ -212,7 +225,11 @@ int l_array_newindex(lua_State *L)
         raise_message(L, "index %" PRId64 " is out of range: it is past the end of %s", position,
                       array_describe(array).text);
     Array item = item_at(array, position);
-    return store_item(L, &item, false);
+    if (!item.rank && type_is_scalar(item.dtype))
+        array_store_element(L, &item, 3);
+    else
+        store_item(L, &item, false);
+    return 0;
 }
 
 static int l_next_item(lua_State *L)
