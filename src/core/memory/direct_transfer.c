@@ -32,10 +32,8 @@ bool direct_submit(Command command, Span first, Span second, Stream *stream, Err
     Work work = { .command = command, .buffers = buffers, .buffer_count = second.buffer ? 2 : 1 };
     if (!work_submit(stream, &work, err))
         return false;
-    if (command.kind != COMMAND_DOWNLOAD)
-        for (Attachment *each = first.buffer->attachments; each; each = each->next)
-            if (each->type->after_write && !each->type->after_write(each, first, stream, err))
-                return false;
+    if (command.kind != COMMAND_DOWNLOAD && !buffer_report_write(first, stream, err))
+        return false;
     /* With a marker here, the host's next access to the pinned side waits for no later work. */
     return !(span_is_pinned(first) || span_is_pinned(second)) || stream_mark(stream, err);
 }
