@@ -40,8 +40,8 @@ void *object_check(lua_State *L, int index, ClassId id)
 {
     const State *state = state_of(L);
     void *box = check_class(L, state, index, id);
-    if (!state->runtime)
-        check_runtime(L); /* raises */
+    if (!state->runtime || !state->runtime->is_used) /* otherwise it would do nothing */
+        check_runtime(L);
     if (state->classes[id].class->release && !((Handle *)box)->is_usable)
         raise_message(L, "the %s has been freed", name_of(L, id));
     return box;
