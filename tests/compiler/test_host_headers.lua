@@ -74,6 +74,7 @@ function tests.test_pytorchs_half_rounds_as_pytorch_does()
     ["at::Half(2048) + 1"] = 2048,
     ["at::Half(2048) + 1.0f"] = 2049,
     ["c10::BFloat16(2048) + c10::BFloat16(9)"] = 2064,
+    ["at::Half(1) < at::Half(2)"] = 1,
     ["sizeof(at::acc_type<at::Half, true>)"] = 4,
     ["added() + C10_WARP_SIZE"] = 37,
   })

@@ -52,6 +52,7 @@ function tests.test_common_names_come_from_the_shims_alone()
     ["std::multiplies<int>()(3, 4)"] = 12,
     ["std::max({ 1, 5, 2 }) + std::min(2, 7, std::greater<int>())"] = 12,
     ["std::numeric_limits<short>::max()"] = 32767,
+    ["std::numeric_limits<const unsigned>::digits + std::numeric_limits<int2>::is_specialized"] = 32,
     ["std::fpclassify(1e-40f) == FP_SUBNORMAL"] = 1,
   })
 end

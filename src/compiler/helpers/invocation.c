@@ -74,7 +74,8 @@ static bool add_options(InvocationSetup *setup, const char *arch)
            (!setup->needs_cpp20 || option_add(list, "-std=c++20")) &&
            (!task->request.part || option_add(list, "-rdc=true")) &&
            (!setup->invocation->makes_lto_ir || option_add(list, "-dlto")) &&
-           (!needs_only_minimal(task) || setup->used.uses_libcudacxx || option_add(list, "-minimal")) &&
+           (!needs_only_minimal(task) || setup->used.uses_libcudacxx ||
+            option_add(list, "-minimal")) &&
            /* Without this, old releases leave an anonymous struct out of its union. */
            (task->toolkit.version >= TOOLKIT_VERSION(12, 8) ||
             option_add(list, "-Xcudafe=--nonstd_anonymous_unions")) &&
@@ -244,7 +245,8 @@ static bool attempt_and_revise(InvocationSetup *setup, const char *arch, Bytes e
         if (err->kind != ERROR_COMPILE)
             return false;
         const char *log = owned->program.log;
-        if (!note_own_types(setup, log) && !note_designators(setup, log) && !used_names_revise(&setup->used, log))
+        if (!note_own_types(setup, log) && !note_designators(setup, log) &&
+            !used_names_revise(&setup->used, log))
             break;
     }
     return attempt_with_long(setup, arch, epilogue, owned);

@@ -49,7 +49,8 @@ static const HostLibrary libraries[] = {
     { "absl/* tensorflow/* tsl/* xla/*", "ABSL_* TF_* TENSORFLOW_* XLA_*", PLAIN_SHIM, false },
 
     /* NVIDIA's libraries. */
-    { "cublas.h cublas_api.h cublas_v2.h cublasLt.h cublasXt.h nvblas.h", "CUBLAS_* CUBLASLT_*", CUBLAS_SHIM, false },
+    { "cublas.h cublas_api.h cublas_v2.h cublasLt.h cublasXt.h nvblas.h", "CUBLAS_* CUBLASLT_*",
+      CUBLAS_SHIM, false },
     { "cufft.h cufftMp.h cufftw.h cufftXt.h cudalibxt.h", "CUFFT_*", "libraries/cufft.h", false },
     { "cudss.h cusolver_common.h cusolverDn.h cusolverMg.h cusolverRf.h cusolverSp.h "
       "cusolverSp_LOWLEVEL_PREVIEW.h cusparse.h cusparse_v2.h cusparseLt.h cutensor.h",

@@ -10,11 +10,14 @@
 #define HOST_ONLY(declaration) \
     GROUP_HOST, SIGN_STD, FROM_SHIMS, "", "namespace std { " declaration " }"
 #define THRUST(headers) GROUP_THRUST, SIGN_THRUST, FROM_SHIMS, headers, ""
-#define THRUST_NUMBERS(header) GROUP_THRUST, SIGN_THRUST, FROM_SHIMS, "", \
-    "#define __GPULUA_THRUST_HEADER <" header ">\n#include <gpulua/libraries/thrust_numbers.h>"
+#define THRUST_NUMBERS(header)                    \
+    GROUP_THRUST, SIGN_THRUST, FROM_SHIMS, "",    \
+        "#define __GPULUA_THRUST_HEADER <" header \
+        ">\n#include <gpulua/libraries/thrust_numbers.h>"
 #define FLOATS(headers) GROUP_FLOATS, SIGN_WORD, FROM_SHIMS, headers, ""
 #define ON_ERROR(group, declaration) group, SIGN_ERROR, FROM_SHIMS, "", declaration
-#define ON_ERROR_INCLUDE(headers, declaration) GROUP_PRELUDE, SIGN_ERROR, FROM_SHIMS, headers, declaration
+#define ON_ERROR_INCLUDE(headers, declaration) \
+    GROUP_PRELUDE, SIGN_ERROR, FROM_SHIMS, headers, declaration
 
 static const LibraryNames rows[] = {
     { SHIM("cstddef"), "max_align_t nullptr_t ptrdiff_t size_t" },
@@ -51,7 +54,7 @@ static const LibraryNames rows[] = {
       "index_sequence integer_sequence make_index_sequence make_integer_sequence make_pair pair "
       "swap" },
 
-    /* Before CUDA 13.1 the algorithms have no public header, and 12.4 has its few in <array>. */
+    /* In CUDA 13.0 the algorithms have no public header, and 12.4 has its few in <array>. */
     { LIBCUDACXX("cuda/std/algorithm cuda/std/__algorithm_ cuda/std/array"),
       "adjacent_find all_of any_of binary_search copy copy_* count count_if equal equal_range fill "
       "fill_n find find_* for_each for_each_n generate generate_n includes is_heap* is_partitioned "
@@ -63,8 +66,8 @@ static const LibraryNames rows[] = {
     { LIBCUDACXX("cuda/std/array"), "array to_array" },
     { LIBCUDACXX("cuda/std/atomic"), "atomic* kill_dependency memory_order*" },
     { LIBCUDACXX("cuda/std/barrier"), "barrier" },
-    { LIBCUDACXX("cuda/std/bit"),
-      "bit_cast bit_ceil bit_floor bit_width byteswap countl_* countr_* endian has_single_bit popcount rotl rotr" },
+    { LIBCUDACXX("cuda/std/bit"), "bit_cast bit_ceil bit_floor bit_width byteswap countl_* "
+                                  "countr_* endian has_single_bit popcount rotl rotr" },
     { LIBCUDACXX("cuda/std/bitset"), "bitset" },
     { LIBCUDACXX("cuda/std/charconv"), "chars_format from_chars* to_chars*" },
     { LIBCUDACXX("cuda/std/cmath"), "isgreater* isless* isunordered lerp" },
@@ -93,13 +96,14 @@ static const LibraryNames rows[] = {
     { LIBCUDACXX("cuda/std/mdspan"),
       "default_accessor dextents dims extents full_extent* layout_* mdspan strided_slice "
       "submdspan*" },
-    { LIBCUDACXX("cuda/std/memory cuda/std/__memory_ cuda/std/optional"),
+    { LIBCUDACXX("cuda/std/memory cuda/std/__memory_ cuda/std/array"),
       "addressof align assume_aligned construct_at destroy* pointer_traits to_address "
       "uninitialized_*" },
     { LIBCUDACXX("cuda/std/numeric"),
       "accumulate adjacent_difference exclusive_scan gcd inclusive_scan inner_product iota lcm "
       "midpoint partial_sum reduce transform_*" },
-    { LIBCUDACXX("cuda/std/optional"), "make_optional nullopt* optional" },
+    /* CUDA 12.4's <optional> forgets an include that <array> has. */
+    { LIBCUDACXX("cuda/std/array cuda/std/optional"), "make_optional nullopt* optional" },
     { LIBCUDACXX("cuda/std/random"), "minstd_rand* philox* *_distribution" },
     { LIBCUDACXX("cuda/std/ratio"), "centi giga kilo mega micro milli nano ratio*" },
     { LIBCUDACXX("cuda/std/semaphore"), "binary_semaphore counting_semaphore" },
@@ -135,8 +139,10 @@ static const LibraryNames rows[] = {
     { HOST_ONLY("namespace @ {}"), "chrono_literals filesystem literals string_literals" },
 
     { THRUST_NUMBERS("thrust/complex.h"), "complex polar" },
-    { THRUST_NUMBERS("thrust/random.h"), "*_distribution *_engine minstd_rand* random ranlux* taus88" },
-    { THRUST("gpulua/libraries/thrust_algorithms.h"), "device_pointer_cast device_ptr max min raw_pointer_cast swap" },
+    { THRUST_NUMBERS("thrust/random.h"),
+      "*_distribution *_engine minstd_rand* random ranlux* taus88" },
+    { THRUST("gpulua/libraries/thrust_algorithms.h"),
+      "device_pointer_cast device_ptr max min raw_pointer_cast swap" },
     { THRUST("thrust/iterator/constant_iterator.h"), "*constant_iterator" },
     { THRUST("thrust/iterator/counting_iterator.h"), "*counting_iterator iterator_* use_default" },
     { THRUST("thrust/iterator/discard_iterator.h"), "*discard_iterator" },

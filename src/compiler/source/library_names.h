@@ -15,10 +15,10 @@ typedef enum {
 
 /* How a source shows that it uses a name. */
 typedef enum {
-    SIGN_STD,      /* std::name */
-    SIGN_THRUST,   /* thrust::name */
-    SIGN_WORD,     /* the name alone */
-    SIGN_ERROR,    /* an error names it, so declaring it cannot break a source that compiles */
+    SIGN_STD,    /* std::name */
+    SIGN_THRUST, /* thrust::name */
+    SIGN_WORD,   /* the name alone */
+    SIGN_ERROR,  /* an error names it, so declaring it cannot break a source that compiles */
 } UseSign;
 
 /* The shims are quick to compile, but a few of their types do not mix with libcu++'s. So once a

@@ -166,7 +166,7 @@ static bool rewrite(SnapshotBuilder *builder, SourceFile *file)
                               .file = file,
                               .scanner = scanner_start(file->text.data),
                               .copied = file->text.data,
- .knows_nvrtc = bytes_find(file->text, "__CUDACC_RTC__") != NULL };
+                              .knows_nvrtc = bytes_find(file->text, "__CUDACC_RTC__") != NULL };
     writer_format(&rewriter.output, "#line %d \"%s\"\n", file->first_line, path);
     bool ok = true;
     while (ok && rewriter.scanner.token.size) {

@@ -21,11 +21,11 @@ static const struct {
     { "cstring", { "string.h", "memory.h" } },
     /* What a source uses of these is declared by name; see library_names.h. */
     { "internal/host.h",
-      { "atomic",  "barrier",  "bit",     "bitset",    "ccomplex",        "charconv", "chrono",
-        "compare", "complex",  "concepts", "ctime",    "expected",        "inplace_vector",
-        "latch",   "mdspan",   "memory",  "numbers",   "numeric",         "optional", "random",
-        "ranges",  "ratio",    "semaphore", "source_location", "span",    "string_view",
-        "tuple",   "variant",  "version" } },
+      { "atomic",         "barrier",     "bit",     "bitset",   "ccomplex",  "charconv",
+        "chrono",         "compare",     "complex", "concepts", "ctime",     "expected",
+        "inplace_vector", "latch",       "mdspan",  "memory",   "numbers",   "numeric",
+        "optional",       "random",      "ranges",  "ratio",    "semaphore", "source_location",
+        "span",           "string_view", "tuple",   "variant",  "version" } },
     /* The host headers that the toolkit's headers include. */
     { "internal/host.h",
       { "cctype", "cerrno", "exception", "filesystem", "fstream", "iomanip", "iosfwd", "iostream",
@@ -87,15 +87,9 @@ bool std_shim_defines(const char *file, Bytes macro)
     return false;
 }
 
-/* A header that is already there, such as the user's own "math.h", keeps its place. */
 static bool add(SourceHeaders *list, const char *name, const char *text)
 {
-    if (!name || !text)
-        return false;
-    for (size_t i = 0; i < list->count; i++)
-        if (!strcmp(list->items[i].name, name))
-            return true;
-    return LIST_PUSH(*list, (SourceHeader){ name, bytes_of(text) });
+    return name && text && LIST_PUSH(*list, (SourceHeader){ name, bytes_of(text) });
 }
 
 /* NVRTC prefers a header in memory to one beside the including file, and before CUDA 12.9 libcu++
@@ -104,8 +98,14 @@ static bool add(SourceHeaders *list, const char *name, const char *text)
 static bool add_standard_name(SourceHeaders *list, const char *name, const char *file,
                               const Toolkit *toolkit, Arena *arena)
 {
+    /* The user's own "math.h" keeps its place. */
+    for (size_t i = 0; i < list->count && !starts_with(list->items[i].name, STD_SHIM_FOLDER); i++)
+        if (!strcmp(list->items[i].name, name))
+            return true;
     Writer text = { 0 };
-    writer_format(&text, "#ifndef __GPULUA_INSIDE_LIBCUDACXX\n#include <" STD_SHIM_FOLDER "%s>\n#endif\n", file);
+    writer_format(&text,
+                  "#ifndef __GPULUA_INSIDE_LIBCUDACXX\n#include <" STD_SHIM_FOLDER "%s>\n#endif\n",
+                  file);
     if (toolkit->version < TOOLKIT_VERSION(12, 9) && !strchr(name, '.'))
         writer_format(
             &text,

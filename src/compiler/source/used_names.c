@@ -7,9 +7,7 @@
 
 #define USED_FOLDER "used/"
 
-static const char *const group_files[GROUP_COUNT] = {
-    "prelude", "host", "floats", "thrust"
-};
+static const char *const group_files[GROUP_COUNT] = { "prelude", "host", "floats", "thrust" };
 
 typedef struct UsedName {
     UseSign sign;
@@ -211,14 +209,17 @@ bool used_names_revise(UsedNames *used, const char *log)
 }
 
 /* With `shims`, writes the includes of the row's shims, and otherwise those of the toolkit's
- * headers. */
+ * headers. Each is written once, so that few edits change the text and spoil a precompiled header.
+ */
 static void write_includes(Writer *out, const LibraryNames *row, bool shims)
 {
     for (const char *rest = row->headers; *rest; rest += *rest == ' ') {
         int length = (int)strcspn(rest, " ");
-        if (starts_with(rest, STD_SHIM_FOLDER) == shims)
-            writer_format(out, "#if __has_include(<%.*s>)\n#include <%.*s>\n#endif\n", length, rest,
-                          length, rest);
+        char lines[256];
+        snprintf(lines, sizeof lines, "#if __has_include(<%.*s>)\n#include <%.*s>\n#endif\n",
+                 length, rest, length, rest);
+        if (starts_with(rest, STD_SHIM_FOLDER) == shims && !bytes_find(writer_bytes(out), lines))
+            writer_add_text(out, lines);
         rest += length;
     }
 }
@@ -227,7 +228,7 @@ static void write_declaration(Writer *out, const LibraryNames *row, const char *
 {
     for (const char *c = row->declaration; *c; c++)
         writer_add(out, *c == '@' ? bytes_of(name) : (Bytes){ c, 1 });
-    writer_add_text(out, "\n");
+    writer_add_text(out, *row->declaration ? "\n" : "");
 }
 
 /* A using-declaration takes only the overloads that precede it, so the includes come first. */

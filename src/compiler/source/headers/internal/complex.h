@@ -12,11 +12,11 @@ namespace std
 using ::cuda::std::complex;
 
 // These are less specialised than libcu++'s, which therefore win where a call finds both.
-#define __GPULUA_COMPLEX(f)                                                    \
-    template <class _Tp, class = typename _Tp::value_type>                     \
-    auto f(const _Tp &__z)->decltype(::cuda::std::f(__z))                      \
-    {                                                                          \
-        return ::cuda::std::f(__z);                                            \
+#define __GPULUA_COMPLEX(f)                                \
+    template <class _Tp, class = typename _Tp::value_type> \
+    auto f(const _Tp &__z)->decltype(::cuda::std::f(__z))  \
+    {                                                      \
+        return ::cuda::std::f(__z);                        \
     }
 __GPULUA_COMPLEX(abs)
 __GPULUA_COMPLEX(acos)

@@ -32,23 +32,23 @@ struct __indexed<_Tp, 1, _Traits, _Index> {
     }
 };
 
-#define __GPULUA_ACCESSOR_METHODS                                                               \
-    _Tp *data() const                                                                           \
-    {                                                                                           \
-        return data_;                                                                           \
-    }                                                                                           \
-    _Index size(_Index __i) const                                                               \
-    {                                                                                           \
-        return sizes_[__i];                                                                     \
-    }                                                                                           \
-    _Index stride(_Index __i) const                                                             \
-    {                                                                                           \
-        return strides_[__i];                                                                   \
-    }                                                                                           \
-    typename __indexed<_Tp, _Np, _Traits, _Index>::__type operator[](_Index __i) const          \
-    {                                                                                           \
-        return __indexed<_Tp, _Np, _Traits, _Index>::__at(data_ + strides_[0] * __i, sizes_,    \
-                                                          strides_);                            \
+#define __GPULUA_ACCESSOR_METHODS                                                            \
+    _Tp *data() const                                                                        \
+    {                                                                                        \
+        return data_;                                                                        \
+    }                                                                                        \
+    _Index size(_Index __i) const                                                            \
+    {                                                                                        \
+        return sizes_[__i];                                                                  \
+    }                                                                                        \
+    _Index stride(_Index __i) const                                                          \
+    {                                                                                        \
+        return strides_[__i];                                                                \
+    }                                                                                        \
+    typename __indexed<_Tp, _Np, _Traits, _Index>::__type operator[](_Index __i) const       \
+    {                                                                                        \
+        return __indexed<_Tp, _Np, _Traits, _Index>::__at(data_ + strides_[0] * __i, sizes_, \
+                                                          strides_);                         \
     }
 
 template <class _Tp, size_t _Np, template <class> class _Traits, class _Index>

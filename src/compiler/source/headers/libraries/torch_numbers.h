@@ -31,6 +31,12 @@ using __if_number = std::enable_if_t<std::is_arithmetic<_Other>::value, __result
         return __a = __a sign __b;                                                                \
     }
 
+#define __GPULUA_COMPARISON(sign)                           \
+    friend bool operator sign(__float16 __a, __float16 __b) \
+    {                                                       \
+        return (float)__a sign(float) __b;                  \
+    }
+
 // _Native is the toolkit's type of the same format.
 template <class _Native> struct alignas(2) __float16 {
     unsigned short x;
@@ -61,8 +67,15 @@ template <class _Native> struct alignas(2) __float16 {
     __GPULUA_ARITHMETIC(-)
     __GPULUA_ARITHMETIC(*)
     __GPULUA_ARITHMETIC(/)
+    __GPULUA_COMPARISON(==)
+    __GPULUA_COMPARISON(!=)
+    __GPULUA_COMPARISON(<)
+    __GPULUA_COMPARISON(<=)
+    __GPULUA_COMPARISON(>)
+    __GPULUA_COMPARISON(>=)
 };
 #undef __GPULUA_ARITHMETIC
+#undef __GPULUA_COMPARISON
 
 #ifdef __CUDA_FP16_H__
 typedef __float16<__half> Half;
