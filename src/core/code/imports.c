@@ -1,5 +1,10 @@
-#include "core/code/imports.h"
-
+/* Connects a program to the variables that it imports: those whose storage is in an earlier program
+ * of the same module. variables.h decides which they are.
+ *
+ * Such a program runs rewritten PTX (see program/rewrite.h), which reads the variables' addresses
+ * from a table. It also has its own copy of each imported __constant__, which is renewed before a
+ * launch if the script may have written the variable. */
+#include "core/code/loaded_program.h"
 #include "core/memory/transfer.h"
 #include "core/order/capture.h"
 

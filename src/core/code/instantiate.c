@@ -52,7 +52,7 @@ static bool instantiate_with_the_rest(Module *module, const char *name, Error *e
             return FAIL_NO_MEMORY(err);
         loaded_program_retain(loaded);
     }
-    return module_add_instantiation(module, name, err);
+    return module_compile_together(module, name, err);
 }
 
 /* `name` must last as long as the module. */

@@ -1,6 +1,5 @@
 #include "core/code/kernel.h"
 
-#include "core/code/imports.h"
 #include "core/code/reload.h"
 
 static void write_with_parameters(Writer *out, const KernelInfo *kernel, bool with_names)

@@ -1,6 +1,5 @@
 #include "core/code/launch.h"
 
-#include "core/code/imports.h"
 #include "core/code/variables.h"
 #include "core/code/views.h"
 #include "core/graphics/texture.h"

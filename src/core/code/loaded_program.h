@@ -52,7 +52,7 @@ typedef struct {
     bool is_current;      /* an unchanged write count means that the copy is up to date */
 } ConstantCopy;
 
-/* How a program uses variables whose storage is in another program (see imports.h). */
+/* How a program uses variables whose storage is in another program (see imports.c). */
 typedef struct {
     /* For each of the program's globals, the variable that it imports, whose home is retained, or
      * NULL if it uses its own. The array itself is NULL until the imports have been chosen. */
@@ -107,3 +107,11 @@ bool identify_variables(LoadedProgram *loaded, const char *source, Error *err);
 void loaded_program_drop_imports(LoadedProgram *loaded);
 /* Frees imports.copies, and releases their buffers. */
 void loaded_program_drop_copies(LoadedProgram *loaded);
+
+/* Makes the program ready to use: loads it and the programs that it imports from, and fills in its
+ * table of addresses. Does nothing if that has been done since the device was last reset. */
+bool imports_connect(LoadedProgram *loaded, Error *err);
+
+/* Connects the program, renews its copies of __constant__ variables, and adds those copies to
+ * `buffers`, without retaining them. */
+bool imports_prepare_launch(LoadedProgram *loaded, BufferList *buffers, Error *err);

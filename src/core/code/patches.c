@@ -4,7 +4,6 @@
  *
  * Kernels can share a named variable across programs, but nothing else. So no patch is made if it
  * would separate kernels that share function pointers or static variables, or launch each other. */
-#include "core/code/imports.h"
 #include "core/code/module_compile.h"
 #include "core/code/reload.h"
 #include "core/code/variables.h"

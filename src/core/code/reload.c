@@ -382,8 +382,8 @@ bool module_redefine(Module *module, const Redefinition *redefinition, Error *er
     return ok;
 }
 
-/* This cancels a reload that is in the background, whose edit stays pending. `name` may be NULL. */
-static bool compile_together(Module *module, const char *name, Error *err)
+/* This cancels a reload that is in the background, whose edit stays pending. */
+bool module_compile_together(Module *module, const char *name, Error *err)
 {
     bool is_edited = module_notice_edit(module);
     if (!begin(module, module->source.request.source, true, err))
@@ -395,13 +395,8 @@ static bool compile_together(Module *module, const char *name, Error *err)
     return end(module, start_jobs(module, err) && finish(module, err));
 }
 
-bool module_add_instantiation(Module *module, const char *name, Error *err)
-{
-    return compile_together(module, name, err);
-}
-
 bool module_whole_program(Module *module, LoadedProgram **out, Error *err)
 {
-    return (!module->is_patched || compile_together(module, NULL, err)) &&
+    return (!module->is_patched || module_compile_together(module, NULL, err)) &&
            module_main_program(module, out, err);
 }

@@ -33,9 +33,9 @@ bool module_patch(Module *module, const Redefinition *redefinition, bool *is_pat
  * of its kernels. */
 bool module_whole_program(Module *module, LoadedProgram **out, Error *err);
 
-/* Compiles all of the module's code again as its main unit, with one more instantiation. `name`
- * must last as long as the module. */
-bool module_add_instantiation(Module *module, const char *name, Error *err);
+/* Compiles all of the module's code again as its main unit, with one more instantiation unless
+ * `name` is NULL. The name must last as long as the module. */
+bool module_compile_together(Module *module, const char *name, Error *err);
 
 /* Stops and discards a reload that is in the background, if there is one. */
 void module_cancel_revision(Module *module);

@@ -1,6 +1,5 @@
 #include "core/code/variables.h"
 
-#include "core/code/imports.h"
 #include "core/code/module_compile.h"
 #include "program/names.h"
 
