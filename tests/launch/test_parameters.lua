@@ -81,6 +81,15 @@ function T.test_only_size_t_refuses_the_top_bit()
   end, "argument 3 'c'", "negative")
 end
 
+function T.test_pytorchs_16_bit_floats_take_those_dtypes()
+  local add = gpu.kernel [=[
+#include <torch/all.h>
+__global__ void add(at::Half *a, const c10::BFloat16 *b) { a[0] += float(b[0]); }]=]
+  local a = gpu.full(1, 1.5, "float16")
+  add { 1, 1 }(a, gpu.full(1, 2, "bfloat16"))
+  lu.assertEquals(a[1], 3.5)
+end
+
 local function result_from_one(kernel, ...)
   local x = gpu.full(1, 1)
   kernel { 1, 1 }(x, ...)

@@ -368,6 +368,11 @@ const Type *dwarf_builtin(const Die *die)
         return NULL;
     if (library_complex(die))
         return library_complex(die);
+    /* PyTorch's at::Half and at::BFloat16, as their shim defines them. */
+    if (has_name(die, "__float16<__half>", "9__float16I6__halfEE"))
+        return type_find("__half");
+    if (has_name(die, "__float16<__nv_bfloat16>", "9__float16I13__nv_bfloat16EE"))
+        return type_find("__nv_bfloat16");
     const char *suffix = alignment_suffix(die->name);
     char name[32];
     snprintf(name, sizeof name, "%.*s", suffix ? (int)(suffix - die->name) : -1, die->name);

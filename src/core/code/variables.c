@@ -234,6 +234,7 @@ bool variable_open(const Variable *variable, Buffer **out, Error *err)
         !loaded_program_locate(home, variable->global->symbol, &region, err) ||
         !buffer_borrow(home->device, region, (ExternalOwner){ release_home, home }, out, err))
         return false;
+    (*out)->is_variable = true;
     loaded_program_retain(home);
     return true;
 }
