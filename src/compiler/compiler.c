@@ -442,8 +442,6 @@ static bool try_again(CompileJob *job, Error *err)
     if (err->kind != ERROR_COMPILE || job->first.kind == TASK_LINK)
         return false;
     const Error failure = *err;
-    if (getenv("SHOW"))
-        fprintf(stderr, "=====ATTEMPT\n%s\n", job->failed_log.data);
     if (!job->trim && !read_for_host_code(job, err))
         return false;
     *err = failure;
