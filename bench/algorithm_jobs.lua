@@ -3,6 +3,12 @@
 local gpu = require "gpulua"
 local harness = require "harness"
 
+---@param x gpulua.Array
+---@return gpulua.Array
+local function filter(x)
+  return x[x:gt(0.5)]
+end
+
 ---@param size integer
 local function measure(size)
   local x <close> = gpu.random(size, { seed = 1 })
@@ -33,7 +39,7 @@ local function measure(size)
   end)
   assert(#selected == mask:sum() and selected:min() > 0.5)
   assert(#selected == #time("filter", function()
-    return x[x:gt(0.5)]
+    return gpu.fuse(filter, x)
   end))
   assert(size == time("histogram", function()
     return x:histogram(256, 0, 1)

@@ -35,7 +35,7 @@ local function algorithm_jobs()
     { "argsort", "`x:argsort()`" },
     { "cumsum", "`x:cumsum()`" },
     { "select", "`x[mask]`, half true," },
-    { "filter", "`x[x:gt(0.5)]`" },
+    { "filter", "`x[x:gt(0.5)]`, fused," },
     { "histogram", "`x:histogram(256, 0, 1)`" },
   }
   local jobs = {}

@@ -1,5 +1,5 @@
 -- sort, argsort, cumsum, histogram, take, nonzero and selection by a mask, against plain Lua.
--- Each dtype costs a compile, so only some are tried. GPULUA_ALL_DTYPES=1 tries them all.
+-- Each dtype costs a compile, so only some are tried. GPULUA_DTYPES names others, or is "all".
 
 local gpu = require "gpulua"
 local support = require "support"
@@ -7,14 +7,17 @@ local lu, list_of, raises = support.luaunit, support.list_of, support.assert_rai
 
 local T = {}
 
-local REAL = "bool int8 uint8 int16 uint16 int32 uint32 int64 uint64 "
-  .. "float8_e4m3 float8_e5m2 float16 bfloat16 float32 float64"
-local ALL = REAL .. " complex64 complex128"
-local TRIES_ALL = os.getenv "GPULUA_ALL_DTYPES" ~= nil
+local ALL = "bool int8 uint8 int16 uint16 int32 uint32 int64 uint64 float8_e4m3 float8_e5m2 "
+  .. "float16 bfloat16 float32 float64 complex64 complex128"
+local CHOSEN = os.getenv "GPULUA_DTYPES"
 local NAN, INFINITY = 0 / 0, math.huge
 
-local function dtypes(some, all)
-  return (TRIES_ALL and (all or ALL) or some):gmatch "%S+"
+local function dtypes(usual)
+  return (CHOSEN == "all" and ALL or CHOSEN or usual):gmatch "%S+"
+end
+
+local function real_dtypes(usual)
+  return (CHOSEN == "all" and ALL or CHOSEN or usual):gsub("complex%d+", ""):gmatch "%S+"
 end
 
 local seed = 1
@@ -177,7 +180,7 @@ end
 function T.test_sort_short_rows_of_each_dtype()
   local descending = false
   for dtype in dtypes "bool int16 uint64 complex128" do
-    for _ = 1, TRIES_ALL and 2 or 1 do
+    for _ = 1, CHOSEN and 2 or 1 do
       descending = not descending
       check_sort(arbitrary({ 2, 300 }, dtype), 2, descending)
     end
@@ -239,7 +242,7 @@ function T.test_cumsum_of_rows_and_columns()
 end
 
 function T.test_cumsum_of_each_dtype()
-  for dtype in dtypes("int8", REAL) do
+  for dtype in real_dtypes "int8" do
     local is_own = dtype == "uint64" or dtype == "float64"
     local result_dtype = is_own and dtype or dtype:find "float" and "float32" or "int64"
     check_cumsum({ 2, 9000 }, 2, dtype, result_dtype)
@@ -325,7 +328,7 @@ function T.test_histogram_of_many_elements_or_bins()
   check_histogram(gpu.array { NAN, INFINITY, -INFINITY, 1 }, 2, 0, 1)
   check_histogram(gpu.zeros(0), 3, 0, 1)
   lu.assertEquals(gpu.full(4, 2):histogram(3, 2, 2):table(), { 0, 4, 0 })
-  for dtype in dtypes("uint8", REAL) do
+  for dtype in real_dtypes "uint8" do
     check_histogram(arbitrary({ 3000 }, dtype), 64, 0, 192)
   end
 end

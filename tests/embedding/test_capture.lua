@@ -217,6 +217,28 @@ T.test_a_pointer_stored_after_the_capture = case [[
   end
   graph:destroy()]]
 
+T.test_sorts_sums_and_takes_replay = case [[
+  local x, positions, sums = gpu.range(20000), ints(1, 20000), nil
+  local graph = capture(function()
+    sums = x:sort({ descending = true }):cumsum():take(positions)
+    local ok, message = pcall(x.nonzero, x)
+    assert(not ok and message:find "capturing", message)
+  end)
+  for value = 1, 2 do
+    x:fill(value)
+    x[7] = value + 5
+    graph:replay()
+    equal(sums[1], value + 5)
+    equal(sums[2], 20000 * value + 5)
+  end
+  positions[1] = 0
+  for _ = 1, 2 do
+    graph:replay()
+    local ok, message = pcall(gpu.sync)
+    assert(not ok and message:find "position 0, which is out of range", message)
+  end
+  graph:destroy()]]
+
 T.test_what_cannot_be_replayed_is_refused = case [[
   local a, large = ints(0), gpu.zeros(1 << 24)
   local pinned, stream = gpu.zeros(1, "int", { memory = "pinned" }), gpu.stream()

@@ -28,9 +28,9 @@ __forceinline__ unsigned byte_of(unsigned word, int byte)
     return value;
 }
 
-__forceinline__ unsigned digit_of(Element element, int pass)
+template <typename Number> __forceinline__ unsigned digit_of(Number element, int pass)
 {
-    if constexpr (sizeof(Key) <= sizeof(unsigned))
+    if constexpr (sizeof(Number) <= sizeof(unsigned))
         return byte_of(key_of(element), pass);
     else
         return byte_of(key_of(element) >> pass * digit_bits, 0);
