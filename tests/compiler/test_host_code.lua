@@ -101,7 +101,11 @@ function tests.test_operators_overloads_and_specialisations_survive()
     template <class T> constexpr int saves(...) { return 0; }
     template <class T> struct Box { T held; };
     Box(int) -> Box<char>;
-    namespace inner { int main() { return 1000000; } }
+    const int million = 0;
+    namespace inner {
+      inline namespace v1 { const int million = 1000000; }
+      int main() { return million; }
+    }
     __global__ void k(double *out) {
       Box box { 1 };
       *out = int(Fixed { 1 } + Fixed { 2 }) + pick(1.f) + Weight<Fixed>::value + scale<short>() +

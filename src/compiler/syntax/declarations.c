@@ -379,7 +379,8 @@ static bool read_block(DeclarationReader *reader, const CxxToken *open)
 {
     const char *outer = reader->scope;
     for (const CxxToken *token = reader->next + 1; token < open; token++) {
-        if (!token->identifier || !token_is_among(token - 1, "namespace ::"))
+        if (!token->identifier || !token_is_among(token - 1, "namespace ::") ||
+            token_is(reader->next, "inline"))
             continue;
         reader->scope = arena_format(&reader->out->arena, "%s%.*s::", reader->scope,
                                      (int)token->text.size, token->text.data);

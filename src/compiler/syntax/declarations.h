@@ -27,7 +27,7 @@ typedef struct Declaration {
     const CxxToken *name;          /* the first that it declares; NULL if none */
     const Identifier *qualifier;   /* the X of X::name; may be NULL */
     size_t first_name, name_count; /* all that it declares, in Declarations.names */
-    const char *scope;             /* its namespaces, as "a::b::"; "" at the top */
+    const char *scope;             /* its namespaces that are not inline, as "a::b::"; or "" */
     size_t parent;                 /* the index of its class, or NO_PARENT */
     size_t next;                   /* the index of the first declaration that is not inside it */
 

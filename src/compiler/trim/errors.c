@@ -177,7 +177,9 @@ static void note_quoted_names(Trim *trim, Bytes line)
         if (!is_quoted || strchr("\"' ", *c))
             continue;
         Bytes word = scanner_start(c).token;
-        const Identifier *identifier = preprocessed_find(&trim->source, word);
+        size_t mark = bytes_start_with(word, LEFT_OUT) ? strlen(LEFT_OUT) : 0;
+        const Identifier *identifier =
+            preprocessed_find(&trim->source, bytes_between(word.data + mark, bytes_end(word)));
         if (identifier)
             name_state(trim, identifier)->is_lacked = true;
         c = word.data == c ? bytes_end(word) - 1 : c;

@@ -75,10 +75,19 @@ static bool has_host_type(const Trim *trim, const CxxToken *first, const CxxToke
     return false;
 }
 
+/* Device code cannot construct a static variable when it first reaches it. */
+static bool is_static_object(const Trim *trim, const CxxToken *token)
+{
+    return token_is(token, "static") && token[1].identifier &&
+           name_state(trim, token[1].identifier)->is_class && token[2].identifier &&
+           token_is_among(token + 3, "; (");
+}
+
 static bool has_host_words(const Trim *trim, TokenRange range)
 {
     for (const CxxToken *token = range.first; token < range.end; token++)
-        if (!is_users(trim, token) && is_host_phrase(token->text, token[1].text))
+        if ((!is_users(trim, token) && is_host_phrase(token->text, token[1].text)) ||
+            is_static_object(trim, token))
             return true;
     return has_host_type(trim, range.first, range.end);
 }

@@ -3,6 +3,9 @@
 
 #include "compiler/trim/trim.h"
 
+/* Starts the name of the undefined function that stands for a body which is left out. */
+#define LEFT_OUT "__gpulua_left_out_"
+
 /* In order of how much is left out. */
 typedef enum { FATE_KEPT, FATE_BODY_REMOVED, FATE_REMOVED } Fate;
 
@@ -21,6 +24,7 @@ typedef struct {
     size_t parameter_of;  /* the function whose parameter it is, from 1, while that is scanned */
     bool is_declared;     /* outside any class, and not by a specialisation */
     bool is_class, is_virtual;
+    bool holds_code;    /* a namespace with more in it than aliases and unmarked variables */
     bool is_host_class; /* a class with data that only the host can have */
     bool is_lacked;     /* an error says that device code cannot find it */
 } NameState;

@@ -21,6 +21,39 @@ static bool wait_for(Trim *trim, const Identifier *identifier, size_t index)
     return true;
 }
 
+/* Returns the innermost namespace of the declaration, or NULL if it is at the top. */
+static const Identifier *namespace_of(const Trim *trim, const Declaration *declaration)
+{
+    Bytes scope = bytes_of(declaration->scope);
+    if (!scope.size)
+        return NULL;
+    const char *end = bytes_end(scope) - strlen("::");
+    const char *colon = memrchr(scope.data, ':', (size_t)(end - scope.data));
+    return preprocessed_find(&trim->source, bytes_between(colon ? colon + 1 : scope.data, end));
+}
+
+/* Code outside a namespace must name it to see its variables. */
+static bool index_namespaces(Trim *trim, size_t index)
+{
+    const Declaration *declaration = declaration_at(trim, index);
+    const Identifier *inner = namespace_of(trim, declaration);
+    if (declaration->kind == DECLARATION_VARIABLE && is_unmarked(trim, index))
+        return !inner || wait_for(trim, inner, index);
+    for (Scanner scanner = scanner_start(declaration->scope);
+         scanner.token.size && declaration->kind != DECLARATION_TYPE; scanner_advance(&scanner)) {
+        const Identifier *outer = preprocessed_find(&trim->source, scanner.token);
+        if (outer)
+            name_state(trim, outer)->holds_code = true;
+    }
+    return true;
+}
+
+static bool is_out_of_sight(const Trim *trim, const Declaration *variable)
+{
+    const Identifier *inner = namespace_of(trim, variable);
+    return inner && !name_state(trim, inner)->holds_code && !name_state(trim, inner)->uses;
+}
+
 static bool index_declaration(Trim *trim, size_t index)
 {
     const Declaration *declaration = declaration_at(trim, index);
@@ -51,7 +84,7 @@ bool index_names(Trim *trim)
     for (size_t i = 0; i < trim->declarations.namespaces.count; i++)
         name_state(trim, trim->declarations.namespaces.items[i])->is_declared = true;
     for (size_t i = 0; i < trim->declarations.list.count; i++)
-        if (!index_declaration(trim, i))
+        if (!index_declaration(trim, i) || !index_namespaces(trim, i))
             return false;
     return LIST_RESERVE(trim->unscanned, trim->declarations.list.count);
 }
@@ -129,6 +162,8 @@ static bool is_wanted(const Trim *trim, size_t index)
     /* The toolkit's headers may use their own template without the source naming it. */
     if (declaration->is_specialisation)
         return (uses || !name->is_declared) && !is_for_unreached_class(trim, declaration);
+    if (declaration->kind == DECLARATION_VARIABLE && is_out_of_sight(trim, declaration))
+        return false;
     /* A function with the name of a class is a deduction guide. */
     if (declaration->kind != DECLARATION_FUNCTION || name->is_class)
         return uses & USE_NAME;

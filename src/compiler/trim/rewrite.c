@@ -42,14 +42,29 @@ bool token_is_kept(const Trim *trim, const CxxToken *token)
            !token_is(token, "__host__");
 }
 
+/* An inline function that is named anywhere must have a body, even if nothing ever calls it. So it
+ * gets one that fails to link, with an error that names it. */
+static void write_missing_body(const Trim *trim, const Declaration *function, Writer *out)
+{
+    bool is_inline = function->is_inline || function->is_static || function->is_template ||
+                     function->parent != NO_PARENT;
+    Bytes name = function->name->text;
+    if (is_uncalled_virtual(trim, function))
+        writer_add_text(out, "{ __trap(); for (;;); }");
+    else if (is_inline && !is_called_implicitly(function) && !function->is_virtual)
+        writer_format(out, "{ void " LEFT_OUT "%.*s(); " LEFT_OUT "%.*s(); for (;;); }",
+                      (int)name.size, name.data, (int)name.size, name.data);
+    else
+        writer_add_text(out, ";");
+}
+
 /* Appends what takes the place of a token that is left out, which is usually nothing. */
 static void write_substitute(const Trim *trim, const CxxToken *token, Writer *out)
 {
     size_t index = trim->owners[token - trim->source.tokens.items] - 1;
     const Declaration *declaration = &trim->declarations.list.items[index];
     if (trim->states[index].fate == FATE_BODY_REMOVED && token == declaration->body.first) {
-        writer_add_text(out,
-                        is_uncalled_virtual(trim, declaration) ? "{ __trap(); for (;;); }" : ";");
+        write_missing_body(trim, declaration, out);
     } else if (token == declaration->name && leaves_placeholder(trim, index)) {
         if (declaration->is_virtual)
             writer_format(out, "virtual void __gpulua_host_%zu() {}", index);
