@@ -158,25 +158,23 @@ static void write_definitions(Writer *source, const Recipe *recipe)
         write_plan(source, recipe->plan);
 }
 
-/* Headers take time to compile, CUDA's for 16-bit floats above all. So each is included only if the
- * definitions have one of its words. */
-static void write_includes(Writer *source, const char *definitions)
+static bool needs_arithmetic_header(const Formula *formula)
 {
-    static const struct {
-        const char *lines, *words[4];
-    } headers[] = {
-        { "#include <cuda_bf16.h>\n#include <cuda_fp16.h>\n", { "half", "bfloat", "__h" } },
-        { "#include \"gpulua_maths/elements.cuh\"\n", { "" } },
-        { "#include \"gpulua_maths/complex.cuh\"\n", { "Complex" } },
-        { "#include \"gpulua_maths/arithmetic.cuh\"\n", { "gpulua_formula" } },
-    };
-    for (size_t i = 0; i < COUNT_OF(headers); i++) {
-        const char *const *word = headers[i].words;
-        while (*word && !strstr(definitions, *word))
-            word++;
-        if (*word)
-            writer_format(source, "%s", headers[i].lines);
-    }
+    const char *text = formula->expression;
+    return strstr(text, "gpulua::") || strstr(text, "min") || strstr(text, "max");
+}
+
+/* Headers take time to compile, CUDA's for 16-bit floats above all. So each is included only if the
+ * definitions may use it. */
+static void write_includes(Writer *source, const FormulaPlan *plan, const char *definitions)
+{
+    if (strstr(definitions, "half") || strstr(definitions, "bfloat") || strstr(definitions, "__h"))
+        writer_format(source, "#include <cuda_bf16.h>\n#include <cuda_fp16.h>\n");
+    writer_format(source, "#include \"gpulua_maths/elements.cuh\"\n");
+    if (strstr(definitions, "Complex"))
+        writer_format(source, "#include \"gpulua_maths/complex.cuh\"\n");
+    if (plan && (plan->step_count || needs_arithmetic_header(plan->formula)))
+        writer_format(source, "#include \"gpulua_maths/arithmetic.cuh\"\n");
 }
 
 void recipe_write_source(Writer *source, const Recipe *recipe)
@@ -186,7 +184,7 @@ void recipe_write_source(Writer *source, const Recipe *recipe)
     writer_format(&definitions, "#include \"gpulua_maths/%s\"\n", recipe->file);
     source->failed |= definitions.failed;
     if (!definitions.failed) {
-        write_includes(source, writer_text(&definitions));
+        write_includes(source, recipe->plan, writer_text(&definitions));
         writer_format(source, "%s", writer_text(&definitions));
     }
     writer_free(&definitions);

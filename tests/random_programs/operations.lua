@@ -213,6 +213,17 @@ define("operators", 30, function(run)
   )
 end)
 
+-- Within gpu.fuse its result stays lazy, while later steps may write its operands.
+define("maximum", 15, function(run)
+  local a, b = run.arrays:pair()
+  run.streams:use(a, b)
+  local function value_at(i)
+    return math.max(a:get(i), b:get(i))
+  end
+  local real = gpu.maximum(a.real, b.real)
+  keep_result(run, real, a.dtype, a.size, value_at, "gpu.maximum(%s, %s)", a.name, b.name)
+end)
+
 define("sum", 10, function(run)
   local a = run.arrays:pick()
   run.streams:use(a)
@@ -344,6 +355,15 @@ define("batch", 25, function(run)
     error(problem, 0)
   end
   run.choices:note("the batch %s", fails and "raises" or "ends")
+end)
+
+define("fuse", 25, function(run)
+  run.choices:note "gpu.fuse begins"
+  gpu.fuse(function()
+    steps(run)
+    return run.sides -- every array of the run is within this table
+  end)
+  run.choices:note "gpu.fuse ends"
 end)
 
 -- A coroutine yields inside a stream and a batch. Neither may affect the caller's work.

@@ -5,6 +5,8 @@
 local gpu = require "gpulua"
 local support = require "support"
 local bytes_in_use = require "bytes_in_use"
+local new_choices = require "random_programs.choices"
+local new_program = require "random_programs.expressions"
 local play = require "random_programs.run"
 local run_in_host = require "scripted_host.run"
 local lu = support.luaunit
@@ -29,6 +31,29 @@ end
 
 function T.test_random_operations_agree_with_the_model()
   play_without_leaks { devices = { gpu.device() } }
+end
+
+-- Each program compiles dozens of kernels, so by default there is one, with one dtype.
+-- GPULUA_FUSED_PROGRAMS asks for more, with other dtypes and shapes.
+function T.test_fusing_changes_no_bit()
+  local dtypes = { "float32", "float32", "float16", "float64", "bfloat16", "int32", "uint8" }
+  local first_seed = tonumber(os.getenv "GPULUA_RANDOM_SEED" or 1)
+  for number = 1, tonumber(os.getenv "GPULUA_FUSED_PROGRAMS" or 1) do
+    local choices = new_choices(first_seed * 1000 + number)
+    local options = { steps = 8, shape = { 37, 300 }, dtypes = { "float32" } }
+    if number > 1 then
+      options.shape = { choices:pick { 1, 5, 64, 301 }, choices:pick { 3, 16, 259, 2048 } }
+      options.dtypes = { choices:pick(dtypes), choices:pick(dtypes) }
+    end
+    local program = new_program(choices, options)
+    local plain, plain_sum = program()
+    local fused, fused_sum = gpu.fuse(program)
+    local context = ("program %d:\n%s"):format(number, choices:last_steps())
+    for slot, array in ipairs(plain) do
+      lu.assertTrue(array:string() == fused[slot]:string(), ("v%d of %s"):format(slot, context))
+    end
+    lu.assertTrue(plain_sum == fused_sum or (plain_sum ~= plain_sum and fused_sum ~= fused_sum), context)
+  end
 end
 
 function T.test_across_two_gpus()
