@@ -126,7 +126,7 @@ static int l_reduce(lua_State *L)
     check_options(L, OPTIONS, keys);
     Reduction reduction =
         push_option(L, OPTIONS, "op") ? (Reduction)check_choice(L, -1, "op", names) : REDUCE_SUM;
-    ReduceRequest request = { reduction, ALL_AXES, check_flag(L, OPTIONS, "keep"), NULL };
+    ReduceRequest request = { reduction, ALL_AXES, check_flag(L, OPTIONS, "keep"), NULL, NULL };
     if (!inputs.result.model.buffer)
         raise_message(L, "gpu.reduce needs an array among its inputs");
     Maths maths = check_maths(L, inputs.result.device);

@@ -2,6 +2,7 @@
  * outermost call of it; while that runs, its number is in the coroutine's Scope. */
 #include "bindings/maths/maths.h"
 #include "bindings/support/arguments.h"
+#include "bindings/support/collector.h"
 #include "bindings/support/scope.h"
 
 /* native.enter_fusion(fn) -> whether this is the outermost call */
@@ -52,7 +53,7 @@ static void visit(lua_State *L, int queue, lua_Integer *count)
 static int l_compute_results(lua_State *L)
 {
     int results = lua_gettop(L), queue = results + 1;
-    const MathsCache *cache = &state_of(L)->maths;
+    MathsCache *cache = &state_of(L)->maths;
     lua_Integer count = 0;
     luaL_checkstack(L, LUA_MINSTACK, NULL);
     lua_pushnil(L);
@@ -68,6 +69,11 @@ static int l_compute_results(lua_State *L)
             visit(L, queue, &count);
         }
         lua_pop(L, 1);
+    }
+    /* With its kernel compiled, a reduction would have run even if it was not returned. */
+    if (cache->lazy_reductions) {
+        Error err;
+        RAISE_UNLESS_RETRIED(L, &err, lazy_run_reductions(cache, &err));
     }
     return 0;
 }

@@ -46,8 +46,9 @@ typedef struct {
     int axis;          /* from 0, or ALL_AXES */
     bool keeps_axes;   /* the reduced axes stay, with a length of 1 */
     const Type *terms; /* the dtype of the formula's values */
+    const Folding *folding; /* NULL unless the operands' axes are in another order than the shape's */
 } ReduceRequest;
 
-/* Pushes an array, or a Lua value if no axis is left. Returns that array, or NULL. */
-const Array *push_reduced(lua_State *L, const Formula *formula, const Broadcast *shape,
+/* Pushes an array, or a Lua value if no axis is left. */
+void push_reduced(lua_State *L, const Formula *formula, const Broadcast *shape,
                           ReduceRequest request);

@@ -16,7 +16,7 @@ extern const EmbeddedFile maths_kernels[];
 
 struct Generated {
     Module *module;
-    LoadedProgram *loaded;
+    LoadedProgram *loaded; /* NULL until generate_finish */
     UT_hash_handle hh;
     unsigned char key[];
 };
@@ -120,7 +120,7 @@ static bool make_key(MathsCache *cache, const Device *device, const Recipe *reci
     return true;
 }
 
-static bool compile(Device *device, const Recipe *recipe, Generated *generated, Error *err)
+static bool start_compile(Device *device, const Recipe *recipe, Generated *generated, Error *err)
 {
     char names[MOST_FILES][64];
     SourceHeader headers[MOST_FILES];
@@ -145,16 +145,12 @@ static bool compile(Device *device, const Recipe *recipe, Generated *generated, 
 .is_built_in = true,
                             .device = device };
     bool ok = (!text.failed || FAIL_NO_MEMORY(err)) &&
-              module_create(device->runtime, &source, &generated->module, err);
+              module_start(device->runtime, &source, NULL, &generated->module, err);
     writer_free(&text);
-    if (ok)
-        generated->loaded = generated->module->programs.items[0];
-    else if (err->kind == ERROR_COMPILE && formula)
-        expression_explain(formula, err);
     return ok;
 }
 
-bool generate(const Maths *maths, const Recipe *recipe, Generated **out, Error *err)
+bool generate_start(const Maths *maths, const Recipe *recipe, Generated **out, Error *err)
 {
     MathsCache *cache = maths->cache;
     if (!make_key(cache, maths->stream->device, recipe))
@@ -167,7 +163,7 @@ bool generate(const Maths *maths, const Recipe *recipe, Generated **out, Error *
     if (!generated)
         return FAIL_NO_MEMORY(err);
     if ((recipe->plan && !expression_check(recipe->plan->formula, err)) ||
-        !compile(maths->stream->device, recipe, generated, err)) {
+        !start_compile(maths->stream->device, recipe, generated, err)) {
         free(generated);
         return false;
     }
@@ -184,6 +180,27 @@ bool generate(const Maths *maths, const Recipe *recipe, Generated **out, Error *
     }
     *out = generated;
     return true;
+}
+
+bool generate_finish(const Maths *maths, Generated *generated, const Formula *formula, Error *err)
+{
+    if (generated->loaded || module_main_program(generated->module, &generated->loaded, err))
+        return true;
+    if (err->kind == ERROR_COMPILE && formula)
+        expression_explain(formula, err);
+    drop(maths->cache, generated);
+    return false;
+}
+
+bool generate(const Maths *maths, const Recipe *recipe, Generated **out, Error *err)
+{
+    return generate_start(maths, recipe, out, err) &&
+           generate_finish(maths, *out, recipe->plan ? recipe->plan->formula : NULL, err);
+}
+
+bool generated_is_finished(const Generated *generated)
+{
+    return generated->loaded != NULL;
 }
 
 const KernelInfo *generated_kernel(const Generated *generated, size_t index)

@@ -12,6 +12,12 @@ typedef struct Generated Generated;
  * and a later call may drop it. */
 bool generate(const Maths *maths, const Recipe *recipe, Generated **out, Error *err);
 
+/* The two halves of generate. The first does not wait for the compiler, so that several kernels can
+ * compile side by side. `formula` is the recipe's, for the message if the compile fails, or NULL. */
+bool generate_start(const Maths *maths, const Recipe *recipe, Generated **out, Error *err);
+bool generate_finish(const Maths *maths, Generated *generated, const Formula *formula, Error *err);
+bool generated_is_finished(const Generated *generated);
+
 /* Kernels are numbered from 0, in the order of their file. */
 const KernelInfo *generated_kernel(const Generated *generated, size_t index);
 

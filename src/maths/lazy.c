@@ -86,6 +86,7 @@ static void stop_waiting(Lazy *lazy)
     if (!lazy->is_waiting)
         return;
     lazy->is_waiting = false;
+    lazy->maths.cache->lazy_reductions -= lazy->is_reduction;
     DL_DELETE(lazy->maths.cache->lazy_arrays, lazy);
     for (size_t i = 0; i < lazy->formula.operand_count; i++) {
         stop_watching(&lazy->reads[i]);
@@ -131,24 +132,46 @@ static void hand_result_to_readers(Lazy *lazy)
         replace_buffer(&read->array, lazy->result.buffer);
 }
 
-static bool compute(Lazy *lazy, Error *err)
+static bool run(Lazy *lazy, Error *err)
 {
-    if (!lazy->is_waiting)
-        return check_not_abandoned(lazy, err);
     Array result = lazy->result;
     if (!buffer_create(lazy->placeholder.device, MEMORY_DEVICE, array_bytes(&result),
                        &result.buffer, err))
         return false;
-    if (!maths_map(&lazy->maths, &lazy->formula, lazy->mode, &result, err)) {
-        buffer_release(result.buffer);
-        return false;
-    }
-    lazy->result = result;
     buffer_retain(&lazy->placeholder); /* its readers may hold the only references */
-    hand_result_to_readers(lazy);
-    stop_waiting(lazy);
+    bool ok = lazy->is_reduction ? maths_reduce_axis(&lazy->maths, &lazy->formula, lazy->reduction,
+                                                     lazy->folding, &result, err)
+                                 : maths_map(&lazy->maths, &lazy->formula, lazy->mode, &result, err);
+    if (ok) {
+        lazy->result = result;
+        hand_result_to_readers(lazy);
+        stop_waiting(lazy);
+    } else {
+        buffer_release(result.buffer);
+    }
     buffer_release(&lazy->placeholder);
-    return true;
+    return ok;
+}
+
+bool lazy_run_reductions(MathsCache *cache, Error *err)
+{
+    bool ok = true;
+    cache->is_running_reductions = true;
+    while (ok && cache->lazy_reductions) {
+        Lazy *oldest = cache->lazy_arrays->prev;
+        while (!oldest->is_reduction)
+            oldest = oldest->prev;
+        ok = run(oldest, err);
+    }
+    cache->is_running_reductions = false;
+    return ok;
+}
+
+static bool compute(Lazy *lazy, Error *err)
+{
+    if (!lazy->is_waiting)
+        return check_not_abandoned(lazy, err);
+    return lazy->is_reduction ? lazy_run_reductions(lazy->maths.cache, err) : run(lazy, err);
 }
 
 bool lazy_compute(Array *array, Error *err)
@@ -230,18 +253,12 @@ static bool before_write(Device *device, const Buffer *buffer, Error *err)
     return true;
 }
 
-static Lazy *uncomputed_operand(const Formula *formula, size_t index)
-{
-    const Array *array = formula->operands[index].array;
-    return array ? array_uncomputed(array) : NULL;
-}
-
 static int weigh(const Formula *formula, Lazy **heaviest)
 {
     int weight = 1;
     *heaviest = NULL;
     for (size_t i = 0; i < formula->operand_count; i++) {
-        Lazy *lazy = uncomputed_operand(formula, i);
+        Lazy *lazy = operand_uncomputed(&formula->operands[i]);
         weight += lazy ? lazy->weight : 1;
         if (lazy && (!*heaviest || lazy->weight > (*heaviest)->weight))
             *heaviest = lazy;
@@ -253,13 +270,15 @@ static bool belongs_apart(const Lazy *lazy, const Maths *maths, size_t count)
 {
     return !lazy->is_waiting || lazy->maths.stream != maths->stream ||
            (lazy->was_in_kernel && lazy->weight > MOST_WEIGHT_TO_REPEAT) ||
-           (count >= MANY_ELEMENTS && lazy->result.count < count);
+           (count >= MANY_ELEMENTS && !lazy->is_reduction && lazy->result.count < count);
 }
 
 bool lazy_prune(const Maths *maths, const Formula *formula, size_t count, Error *err)
 {
+    if (maths->cache->is_running_reductions) /* each was pruned before it was put off */
+        return true;
     for (size_t i = 0; i < formula->operand_count; i++) {
-        Lazy *lazy = uncomputed_operand(formula, i);
+        Lazy *lazy = operand_uncomputed(&formula->operands[i]);
         if (lazy && belongs_apart(lazy, maths, count) && !compute(lazy, err))
             return false;
     }
@@ -286,7 +305,7 @@ bool lazy_suits(const Formula *formula)
 static bool compute_foreign_operands(const Formula *formula, uint64_t fusion, Error *err)
 {
     for (size_t i = 0; i < formula->operand_count; i++) {
-        Lazy *lazy = uncomputed_operand(formula, i);
+        Lazy *lazy = operand_uncomputed(&formula->operands[i]);
         if (lazy && lazy->fusion != fusion && !compute(lazy, err))
             return false;
     }
@@ -312,15 +331,14 @@ static bool keep_operands(Lazy *lazy, const Formula *formula, int64_t *storage, 
     return true;
 }
 
-bool lazy_create(const Maths *maths, uint64_t fusion, const Formula *formula, MapMode mode,
-                 Array *array, Error *err)
+/* `rank` is no less than the array's, or any operand's. */
+static bool create(const Maths *maths, uint64_t fusion, const Formula *formula, int rank, Array *array, Error *err)
 {
     /* Writes that wait in the element cache came before this array, so they are sent now. */
     Device *device = maths->stream->device;
-    if (!queue_prepare(device, err) || !compute_foreign_operands(formula, fusion, err) ||
-        !lazy_prune(maths, formula, array->count, err))
+    if (!queue_prepare(device, err) || !compute_foreign_operands(formula, fusion, err))
         return false;
-    size_t axes = (size_t)array->rank;
+    size_t axes = (size_t)rank;
     Lazy *lazy = malloc(sizeof *lazy + (1 + 2 * LAZY_MAX_OPERANDS) * axes * sizeof(int64_t));
     if (!lazy)
         return FAIL_NO_MEMORY(err);
@@ -331,14 +349,13 @@ bool lazy_create(const Maths *maths, uint64_t fusion, const Formula *formula, Ma
     };
     lazy->result = *array;
     lazy->result.buffer = NULL;
-    lazy->result.extents = memcpy(lazy->storage, array->extents, axes * sizeof(int64_t));
+    lazy->result.extents = memcpy(lazy->storage, array->extents, (size_t)array->rank * sizeof(int64_t));
     lazy->is_waiting = true;
-    lazy->was_in_kernel = false;
+    lazy->is_reduction = lazy->was_in_kernel = false;
     lazy->weight = weigh(formula, &(Lazy *){ NULL });
     lazy->fusion = fusion;
     lazy->maths = *maths;
     lazy->formula = FORMULA(formula->expression, lazy->operands, 0);
-    lazy->mode = mode;
     stream_retain(maths->stream);
     DL_PREPEND(maths->cache->lazy_arrays, lazy);
     if (!keep_operands(lazy, formula, lazy->storage + axes, err)) {
@@ -346,6 +363,30 @@ bool lazy_create(const Maths *maths, uint64_t fusion, const Formula *formula, Ma
         return false;
     }
     array->buffer = &lazy->placeholder;
+    return true;
+}
+
+bool lazy_create(const Maths *maths, uint64_t fusion, const Formula *formula, MapMode mode,
+                 Array *array, Error *err)
+{
+    if (!lazy_prune(maths, formula, array->count, err) ||
+        !create(maths, fusion, formula, array->rank, array, err))
+        return false;
+    array_uncomputed(array)->mode = mode;
+    return true;
+}
+
+bool lazy_create_reduction(const Maths *maths, uint64_t fusion, const Formula *formula,
+                           Reduction reduction, Folding folding, Array *array, Error *err)
+{
+    if (!create(maths, fusion, formula, ARRAY_MAX_RANK, array, err))
+        return false;
+    Lazy *lazy = array_uncomputed(array);
+    lazy->is_reduction = true;
+    lazy->reduction = reduction;
+    lazy->folding = folding;
+    lazy->weight = 1;
+    maths->cache->lazy_reductions++;
     return true;
 }
 

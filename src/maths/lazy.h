@@ -8,7 +8,11 @@
  * memory, which is the first member of a Lazy. So it is retained and released like any array.
  *
  * A lazy array has the value that the operation would have given when it was called. Before one of
- * its inputs is written, it gets a copy of that input, or is computed if that costs less. */
+ * its inputs is written, it gets a copy of that input, or is computed if that costs less.
+ *
+ * A reduction runs at once, except while its kernel is being compiled. It is then lazy too, so that
+ * the script can go on to the kernels that follow, and all of them compile side by side. Such
+ * reductions run, in their order, before the next map or reduction does. */
 #pragma once
 
 #include "maths/maths.h"
@@ -37,6 +41,9 @@ typedef struct Lazy {
     Maths maths; /* its stream is retained */
     Formula formula;
     MapMode mode;
+    bool is_reduction;
+    Reduction reduction;
+    Folding folding;
     Operand operands[LAZY_MAX_OPERANDS];
     LazyRead reads[LAZY_MAX_OPERANDS];
     int64_t storage[]; /* the extents and strides of all those arrays */
@@ -56,6 +63,11 @@ static inline Lazy *array_uncomputed(const Array *array)
     return lazy && !lazy->result.buffer ? lazy : NULL;
 }
 
+static inline Lazy *operand_uncomputed(const Operand *operand)
+{
+    return operand->array ? array_uncomputed(operand->array) : NULL;
+}
+
 /* Returns the result of a lazy array that has been computed. Any other array gives itself. */
 static inline const Array *array_resolved(const Array *array)
 {
@@ -70,6 +82,18 @@ bool lazy_suits(const Formula *formula);
  * to which it gets one reference. The formula's strings must be static, and must not use i. */
 bool lazy_create(const Maths *maths, uint64_t fusion, const Formula *formula, MapMode mode,
                  Array *array, Error *err);
+
+/* The same for a reduction that maths_reduce_if_compiled did not run. */
+bool lazy_create_reduction(const Maths *maths, uint64_t fusion, const Formula *formula,
+                           Reduction reduction, Folding folding, Array *array, Error *err);
+
+/* Whether there are reductions that must run before the next kernel. */
+static inline bool lazy_has_reductions(const MathsCache *cache)
+{
+    return cache->lazy_reductions && !cache->is_running_reductions;
+}
+
+bool lazy_run_reductions(MathsCache *cache, Error *err);
 
 /* Computes a lazy array if need be, on the stream on which it was made, and replaces its
  * placeholder with the result's buffer. Fails if it has been abandoned. */

@@ -47,7 +47,8 @@ static int packs_per_thread(const FormulaPlan *plan)
     return packs;
 }
 
-static bool generate_map(const Maths *maths, const FormulaPlan *plan, MapMode mode, FoundMap *out,
+/* Does what generate_start does. */
+static bool start_compile(const Maths *maths, const FormulaPlan *plan, MapMode mode, FoundMap *out,
                          Error *err)
 {
     int packs = packs_per_thread(plan);
@@ -56,11 +57,18 @@ static bool generate_map(const Maths *maths, const FormulaPlan *plan, MapMode mo
         { "SATURATES", NULL, mode == MAP_SATURATING },
         { "PACKS", NULL, packs },
     };
-    bool ok = generate(maths, &(Recipe){ "map.cu", macros, COUNT_OF(macros), plan },
+    bool ok = generate_start(maths, &(Recipe){ "map.cu", macros, COUNT_OF(macros), plan },
                        &out->generated, err);
     out->elements_per_thread = (uint64_t)plan->width * (uint64_t)packs;
     out->drop_count = maths->cache->drop_count;
     return ok;
+}
+
+static bool generate_map(const Maths *maths, const FormulaPlan *plan, MapMode mode, FoundMap *out,
+                         Error *err)
+{
+    return start_compile(maths, plan, mode, out, err) &&
+           generate_finish(maths, out->generated, plan->formula, err);
 }
 
 bool maths_value_type(const Maths *maths, Formula *formula, const Type *likely, size_t count,
@@ -147,6 +155,10 @@ bool maths_map(const Maths *maths, const Formula *formula, MapMode mode, const A
     FormulaPlan plan;
     if (!buffer_prepare_write(out->buffer, err) ||
         !plan_start(maths, formula, out->count, out, &plan, err))
+        return false;
+    if (lazy_has_reductions(maths->cache) &&
+        !(arrange(&plan, err) && start_compile(maths, &plan, mode, &(FoundMap){ 0 }, err) &&
+          plan_run_reductions(maths, &plan, err)))
         return false;
     return would_race(&plan) ? map_through_scratch(maths, formula, mode, out, err)
                              : run(maths, &plan, mode, err);

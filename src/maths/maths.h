@@ -17,6 +17,8 @@ typedef struct {
     BufferList buffers;      /* scratch space for a launch */
     uint64_t drop_count;     /* how many kernels have been dropped */
     struct Lazy *lazy_arrays; /* those that wait to be computed, newest first */
+    size_t lazy_reductions;   /* how many of those are reductions */
+    bool is_running_reductions;
     uint64_t fusion_count;    /* numbers the calls of gpu.fuse */
     bool is_launching;        /* a generated kernel is being submitted */
     bool is_interrupted;      /* lazy arrays are being computed within another operation */
@@ -143,6 +145,10 @@ typedef struct {
  * dtypes, so a view or a lazy array gives the same bits as a copy of it. */
 bool maths_reduce_axis(const Maths *maths, const Formula *formula, Reduction reduction,
                        Folding folding, const Array *out, Error *err);
+/* The same, unless its kernels are not compiled yet, or an earlier reduction has been put off. It
+ * then only starts the compile. There must be elements, and no lazy array may read `out`. */
+bool maths_reduce_if_compiled(const Maths *maths, const Formula *formula, Reduction reduction,
+                              Folding folding, const Array *out, bool *has_run, Error *err);
 /* Reduces `count` elements to one number, and waits for it. A sum has a 64-bit type. Both of these
  * fail for the minimum or maximum of no elements. */
 bool maths_reduce(const Maths *maths, const Formula *formula, Reduction reduction, size_t count,

@@ -24,7 +24,7 @@ static ValueId add_tree(FormulaPlan *plan, const Operand *operand)
     if (!operand->array)
         return add_leaf(plan, operand, NULL);
     Lazy *lazy = array_uncomputed(operand->array);
-    if (!lazy) {
+    if (!lazy || lazy->is_reduction) {
         const Array *array = array_resolved(operand->array);
         for (size_t i = 0; i < plan->leaf_count; i++)
             if (plan->leaves[i].array && is_same_view(plan->leaves[i].array, array))
@@ -42,15 +42,31 @@ static ValueId add_tree(FormulaPlan *plan, const Operand *operand)
     return (ValueId)(FIRST_STEP_ID + plan->step_count++);
 }
 
-static bool flatten_tree(const Maths *maths, FormulaPlan *plan, Error *err)
+static void flatten(FormulaPlan *plan, bool is_tree)
 {
     const Formula *formula = plan->formula;
-    if (!lazy_prune(maths, formula, plan->count, err))
-        return false;
-    plan->leaf_count = 0;
-    for (size_t i = 0; i < formula->operand_count; i++)
-        plan->inputs[i] = add_tree(plan, &formula->operands[i]);
-    return true;
+    plan->leaf_count = plan->step_count = 0;
+    plan->output.access = ACCESS_DENSE;
+    plan->shape.rank = 0;
+    plan->has_long_indices = false;
+    /* Unless it is a tree, each is a leaf of its own, so x + x and x + y share a kernel. */
+    for (size_t i = 0; i < formula->operand_count; i++) {
+        const Operand *operand = &formula->operands[i];
+        plan->inputs[i] =
+            is_tree
+                ? add_tree(plan, operand)
+                : add_leaf(plan, operand, operand->array ? array_resolved(operand->array) : NULL);
+    }
+}
+
+static bool has_step(const Formula *formula)
+{
+    for (size_t i = 0; i < formula->operand_count; i++) {
+        const Lazy *lazy = operand_uncomputed(&formula->operands[i]);
+        if (lazy && !(lazy->is_reduction && lazy->is_waiting))
+            return true;
+    }
+    return false;
 }
 
 bool plan_start(const Maths *maths, const Formula *formula, size_t count, const Array *out,
@@ -58,17 +74,19 @@ bool plan_start(const Maths *maths, const Formula *formula, size_t count, const 
 {
     plan->formula = formula;
     plan->count = count;
-    plan->leaf_count = plan->step_count = 0;
-    plan->output = (Leaf){ .array = out, .type = out ? out->dtype : NULL, .access = ACCESS_DENSE };
-    plan->shape.rank = 0;
-    plan->has_long_indices = false;
-    /* With no lazy operand each is a leaf of its own, so x + x and x + y share a kernel. */
-    for (size_t i = 0; i < formula->operand_count; i++) {
-        const Operand *operand = &formula->operands[i];
-        if (operand->array && array_is_lazy(operand->array))
-            return flatten_tree(maths, plan, err);
-        plan->inputs[i] = add_leaf(plan, operand, operand->array);
-    }
+    plan->output = (Leaf){ .array = out, .type = out ? out->dtype : NULL };
+    bool is_tree = has_step(formula);
+    if (is_tree && !lazy_prune(maths, formula, count, err))
+        return false;
+    flatten(plan, is_tree);
+    return true;
+}
+
+bool plan_run_reductions(const Maths *maths, FormulaPlan *plan, Error *err)
+{
+    if (!lazy_run_reductions(maths->cache, err))
+        return false;
+    flatten(plan, plan->step_count > 0);
     return true;
 }
 

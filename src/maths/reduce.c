@@ -85,19 +85,29 @@ static bool arrange(FormulaPlan *plan, Reduction reduction, Folding folding, Err
     return true;
 }
 
-/* A plain array has all of a round's packs in flight at once. More work for each element needs the
- * registers, and would take long to compile so many times. */
-static int packs_in_flight(const FormulaPlan *plan, Reduction reduction)
+/* More work for each element needs the registers, and takes long to compile many times over. So it
+ * gets only as many packs as keep the memory bus full; the kernel for columns has fewer threads. */
+static int packs_in_flight(const FormulaPlan *plan, Reduction reduction, Folding folding)
 {
     if (!plan->step_count && !plan->shape.rank && reduction <= REDUCE_MAX)
         return 2 * PACKS;
-    size_t bytes = plan_pack_bytes(plan);
-    return bytes < 2 * PACK_BYTES ? 4 : bytes <= 4 * PACK_BYTES ? 2 : 1;
+    size_t wanted = (folding.inner == 1 && plan->step_count ? 2 : 4) * PACK_BYTES;
+    int packs = 1;
+    while (packs < PACKS && (size_t)packs * plan_pack_bytes(plan) < wanted)
+        packs *= 2;
+    return packs;
 }
 
-static bool generate_reduce(const Maths *maths, const Formula *formula, Reduction reduction,
-                            Folding folding, const char *result, FormulaPlan *plan,
-                            Generated **out, Error *err)
+/* What is to be reduced, and how. */
+typedef struct {
+    Reduction reduction;
+    Folding folding;
+    const char *result; /* the C++ type of the results */
+} ReduceJob;
+
+/* Does what generate_start does. */
+static bool start_compile(const Maths *maths, FormulaPlan *plan, const ReduceJob *job,
+                          Generated **out, Error *err)
 {
     static const char *const operations[] = {
         [REDUCE_SUM] = "sum",         [REDUCE_MEAN] = "mean",       [REDUCE_MIN] = "minimum",
@@ -105,19 +115,42 @@ static bool generate_reduce(const Maths *maths, const Formula *formula, Reductio
         [REDUCE_ANY] = "any",         [REDUCE_ALL] = "all",         [REDUCE_VAR] = "variance",
         [REDUCE_STD] = "deviation",
     };
-    size_t count = (size_t)(folding.outer * folding.length * folding.inner);
-    if (!plan_start(maths, formula, count, NULL, plan, err) ||
-        !arrange(plan, reduction, folding, err))
+    if (!arrange(plan, job->reduction, job->folding, err))
         return false;
     const KernelMacro macros[] = {
-        { "RESULT", result, 0 },
-        { "OPERATION", operations[reduction], 0 },
-        { "ALONG_ROWS", NULL, folding.inner == 1 },
-        { "PACKS", NULL, 2 * PACKS },
-        { "IN_FLIGHT", NULL, packs_in_flight(plan, reduction) },
+        { "RESULT", job->result, 0 },
+        { "OPERATION", operations[job->reduction], 0 },
+        { "ALONG_ROWS", NULL, job->folding.inner == 1 },
+        { "IN_FLIGHT", NULL, packs_in_flight(plan, job->reduction, job->folding) },
         { "RESIDENT_BLOCKS", NULL, RESIDENT_BLOCKS },
     };
-    return generate(maths, &(Recipe){ "reduce.cu", macros, COUNT_OF(macros), plan }, out, err);
+    return generate_start(maths, &(Recipe){ "reduce.cu", macros, COUNT_OF(macros), plan }, out, err);
+}
+
+static bool check_length(Reduction reduction, int64_t length, Error *err)
+{
+    bool seeks_least = reduction == REDUCE_MIN || reduction == REDUCE_ARGMIN;
+    bool seeks_greatest = reduction == REDUCE_MAX || reduction == REDUCE_ARGMAX;
+    return length || !(seeks_least || seeks_greatest) ||
+           FAIL(err, ERROR_INVALID, "an empty array has no %s", seeks_least ? "minimum" : "maximum");
+}
+
+static size_t count_of(Folding folding)
+{
+    return (size_t)(folding.outer * folding.length * folding.inner);
+}
+
+/* Makes the plan and its kernels ready to run. */
+static bool prepare(const Maths *maths, const Formula *formula, const ReduceJob *job,
+                    FormulaPlan *plan, Generated **out, Error *err)
+{
+    if (!plan_start(maths, formula, count_of(job->folding), NULL, plan, err))
+        return false;
+    if (lazy_has_reductions(maths->cache) &&
+        !(start_compile(maths, plan, job, out, err) && plan_run_reductions(maths, plan, err)))
+        return false;
+    return start_compile(maths, plan, job, out, err) &&
+           generate_finish(maths, *out, formula, err);
 }
 
 /* The type that one of the pointers in the kernels' Plan points to. */
@@ -155,25 +188,29 @@ static bool run(const Maths *maths, Generated *generated, const FormulaPlan *ope
     return ok;
 }
 
-static bool check_length(Reduction reduction, int64_t length, Error *err)
-{
-    bool seeks_least = reduction == REDUCE_MIN || reduction == REDUCE_ARGMIN;
-    bool seeks_greatest = reduction == REDUCE_MAX || reduction == REDUCE_ARGMAX;
-    return length || !(seeks_least || seeks_greatest) ||
-           FAIL(err, ERROR_INVALID, "an empty array has no %s", seeks_least ? "minimum" : "maximum");
-}
-
 bool maths_reduce_axis(const Maths *maths, const Formula *formula, Reduction reduction,
                        Folding folding, const Array *out, Error *err)
 {
+    ReduceJob job = { reduction, folding, stored_type_name(out->dtype) };
     Generated *generated;
     FormulaPlan plan;
     return check_length(reduction, folding.length, err) &&
-           (!out->count ||
-            (buffer_prepare_write(out->buffer, err) &&
-             generate_reduce(maths, formula, reduction, folding, stored_type_name(out->dtype),
-                             &plan, &generated, err) &&
-             run(maths, generated, &plan, folding, array_span(out), err)));
+           (!out->count || (buffer_prepare_write(out->buffer, err) &&
+                            prepare(maths, formula, &job, &plan, &generated, err) &&
+                            run(maths, generated, &plan, folding, array_span(out), err)));
+}
+
+bool maths_reduce_if_compiled(const Maths *maths, const Formula *formula, Reduction reduction,
+                              Folding folding, const Array *out, bool *has_run, Error *err)
+{
+    ReduceJob job = { reduction, folding, stored_type_name(out->dtype) };
+    Generated *generated;
+    FormulaPlan plan;
+    if (!plan_start(maths, formula, count_of(folding), NULL, &plan, err) ||
+        !start_compile(maths, &plan, &job, &generated, err))
+        return false;
+    *has_run = generated_is_finished(generated) && !lazy_has_reductions(maths->cache);
+    return !*has_run || run(maths, generated, &plan, folding, array_span(out), err);
 }
 
 /* The kernel writes the result straight into pinned memory, which spares a copy. */
@@ -184,7 +221,7 @@ bool maths_reduce(const Maths *maths, const Formula *formula, Reduction reductio
     Generated *generated;
     FormulaPlan plan;
     if (!check_length(reduction, folding.length, err) ||
-        !generate_reduce(maths, formula, reduction, folding, "Answer", &plan, &generated, err))
+        !prepare(maths, formula, &(ReduceJob){ reduction, folding, "Answer" }, &plan, &generated, err))
         return false;
     const Type *answer = plan_element(generated, PLAN_RESULTS);
     out->type = type_is_scalar(answer) ? type_as_dtype(answer) : type_scalar(TYPE_COMPLEX128);

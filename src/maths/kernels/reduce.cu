@@ -94,17 +94,21 @@ template <typename Type> __forceinline__ Type join(Type total, Type next)
 __forceinline__ Total join_group(Total total, int group)
 {
     __shared__ Total of_warps[block_threads / 32];
+#pragma unroll 1
     for (int distance = min(group, 32) / 2; distance; distance /= 2)
         total = join(total, shuffle_xor(total, distance));
     if (group > 32) {
         if (threadIdx.x % 32 == 0)
             of_warps[threadIdx.x / 32] = total;
         __syncthreads();
+#pragma unroll 1
         for (int warp = 1; threadIdx.x % group == 0 && warp < group / 32; warp++)
             total = join(total, of_warps[threadIdx.x / 32 + warp]);
     }
     return total;
 }
+
+constexpr int packs_per_normalisation = 8; // GPULUA_IN_FLIGHT divides it
 
 // The packs at index, index + stride and so on up to end, which one thread folds.
 struct Run {
@@ -120,33 +124,32 @@ __forceinline__ void add_term(Sum &sum, Term term, long long index)
         sum.add(term);
 }
 
-// Adds every lane of the run's packs into one sum, or each lane into a sum of its own. It takes
-// `round` packs at a time, and has `in_flight` of them loading at once; the result depends only on
-// the first number.
-template <int round, int in_flight, typename Sum, int count>
-__forceinline__ void add_packs(const Operands &operands, Run run, Sum (&sums)[count])
+// Adds every lane of the run's packs into one sum, or each lane into a sum of its own. The result
+// does not depend on how many packs are loading at once. `done` counts those added before.
+template <int in_flight, typename Sum, int count>
+__forceinline__ void add_packs(const Operands &operands, Run run, Sum (&sums)[count],
+                               unsigned done = 0)
 {
 #pragma unroll 1
-    while (run.index + (round - 1) * run.stride < run.end) {
-#pragma unroll 1
-        for (int done = 0; done < round; done += in_flight, run.index += in_flight * run.stride) {
-            Inputs<pack_width> inputs[in_flight];
+    for (; run.index + (in_flight - 1) * run.stride < run.end; run.index += in_flight * run.stride) {
+        Inputs<pack_width> inputs[in_flight];
 #pragma unroll
-            for (int pack = 0; pack < in_flight; pack++)
-                inputs[pack] = fetch<pack_width>(operands, run.index + pack * run.stride);
+        for (int pack = 0; pack < in_flight; pack++)
+            inputs[pack] = fetch<pack_width>(operands, run.index + pack * run.stride);
 #pragma unroll
-            for (const auto &pack : inputs)
+        for (const auto &pack : inputs)
 #pragma unroll
-                for (int lane = 0; lane < pack_width; lane++)
-                    add_term(sums[lane % count], evaluate(pack, lane), pack.first + lane);
-        }
+            for (int lane = 0; lane < pack_width; lane++)
+                add_term(sums[lane % count], evaluate(pack, lane), pack.first + lane);
+        done += in_flight;
         if constexpr (is_same<Sum, FloatSum>)
+            if (in_flight == packs_per_normalisation || done % packs_per_normalisation == 0)
 #pragma unroll
-            for (Sum &sum : sums)
-                sum.normalise();
+                for (Sum &sum : sums)
+                    sum.normalise();
     }
-    if constexpr (round > 1)
-        add_packs<1, 1>(operands, run, sums);
+    if constexpr (in_flight > 1)
+        add_packs<1>(operands, run, sums, done);
 }
 
 // Returns false if the floats have overflowed or underflowed.
@@ -154,7 +157,7 @@ template <int count>
 __forceinline__ bool sum_floats(const Operands &operands, Run run, double (&totals)[count])
 {
     FloatSum sums[count];
-    add_packs<GPULUA_PACKS, GPULUA_IN_FLIGHT>(operands, run, sums);
+    add_packs<GPULUA_IN_FLIGHT>(operands, run, sums);
     bool are_valid = true;
 #pragma unroll
     for (int lane = 0; lane < count; lane++) {
@@ -172,7 +175,7 @@ __forceinline__ void find_moments(const Operands &operands, Run run, Moments (&t
 #pragma unroll
     for (int lane = 0; lane < count; lane++)
         sums[lane].start(evaluate(first, lane));
-    add_packs<GPULUA_IN_FLIGHT, GPULUA_IN_FLIGHT>(operands, run, sums);
+    add_packs<GPULUA_IN_FLIGHT>(operands, run, sums);
     long long packs = (run.end - run.index + run.stride - 1) / run.stride;
 #pragma unroll
     for (int lane = 0; lane < count; lane++)
@@ -191,9 +194,9 @@ __forceinline__ void fold_packs(const Operands &operands, Run run, Total (&total
     for (Total &total : totals)
         total = identity();
     if constexpr (sums_floats)
-        add_packs<1, 1>(operands, run, totals);
+        add_packs<1>(operands, run, totals);
     else if constexpr (!is_spread)
-        add_packs<GPULUA_IN_FLIGHT, GPULUA_IN_FLIGHT>(operands, run, totals);
+        add_packs<GPULUA_IN_FLIGHT>(operands, run, totals);
     else if (run.index < run.end)
         find_moments(operands, run, totals);
 }
@@ -285,7 +288,7 @@ __global__ void __launch_bounds__(gpulua::block_threads) finish_reduce(gpulua::P
     long long result = thread_number() / plan.group, slab = result / plan.inner;
     const Total *partials = plan.partials + (slab * (plan.splits - 1) * plan.inner + result);
     Total total = identity();
-#pragma unroll 4
+#pragma unroll(is_spread ? 1 : 4)
     for (long long split = threadIdx.x % plan.group; slab < plan.outer && split < plan.splits;
          split += plan.group)
         total = join(total, partials[split * plan.inner]);
