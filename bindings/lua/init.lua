@@ -13,7 +13,7 @@
 ---@field enter_batch fun(fn: function)
 ---@field leave_batch fun(succeeded: boolean)
 ---@field enter_fusion fun(fn: function): boolean
----@field compute_results fun(...: any)
+---@field compute_results fun(...: any): ...any
 ---@field leave_fusion fun()
 ---@field enter_stream fun(stream: gpulua.Stream, fn: function): gpulua.Stream?
 ---@field swap_stream fun(stream: gpulua.Stream?): gpulua.Stream?
@@ -66,13 +66,13 @@ end
 
 ---@param succeeded boolean
 local function leave_fusion(succeeded, ...)
-  local computed, problem = true, nil
-  if succeeded then
-    computed, problem = pcall(native.compute_results, ...)
-  end
   native.leave_fusion()
-  results(computed, problem)
   return results(succeeded, ...)
+end
+
+---@param fn function
+local function call_and_compute(fn, ...)
+  return native.compute_results(fn(...))
 end
 
 ---@param fn function
@@ -80,7 +80,7 @@ function gpu.fuse(fn, ...)
   if not native.enter_fusion(fn) then
     return fn(...)
   end
-  return leave_fusion(pcall(fn, ...))
+  return leave_fusion(pcall(call_and_compute, fn, ...))
 end
 
 ---@param previous gpulua.Stream?
@@ -124,6 +124,10 @@ if not (pcall and error) then
   gpu.fuse = refuse_without_base_library "gpu.fuse"
   gpu.section = refuse_without_base_library "gpu.section"
   native.stream_methods.run = refuse_without_base_library "stream:run"
+end
+
+if _VERSION == "Lua 5.4" and setmetatable then
+  gpu.fuse = native.load "fuse"(gpu, native)
 end
 
 local event_methods = native.event_methods

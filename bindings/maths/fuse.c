@@ -1,4 +1,4 @@
-/* The natives of gpu.fuse, which makes its protected call in lua/init.lua. A "fusion" is one
+/* The natives of gpu.fuse, which is in lua/fuse.lua and lua/init.lua. A "fusion" is one
  * outermost call of it; while that runs, its number is in the coroutine's Scope. */
 #include "bindings/maths/maths.h"
 #include "bindings/support/arguments.h"
@@ -49,7 +49,8 @@ static void visit(lua_State *L, int queue, lua_Integer *count)
     lua_pop(L, 2);
 }
 
-/* native.compute_results(...) computes the lazy arrays among the values, and within their tables. */
+/* native.compute_results(...) -> ...
+ * Computes the lazy arrays among the values, and within their tables. */
 static int l_compute_results(lua_State *L)
 {
     int results = lua_gettop(L), queue = results + 1;
@@ -75,7 +76,8 @@ static int l_compute_results(lua_State *L)
         Error err;
         RAISE_UNLESS_RETRIED(L, &err, lazy_run_reductions(cache, &err));
     }
-    return 0;
+    lua_settop(L, results);
+    return results;
 }
 
 /* native.leave_fusion() */

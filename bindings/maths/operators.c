@@ -5,10 +5,13 @@
 #include "bindings/support/collector.h"
 
 /* Returns NULL for a number, which it puts in *number. */
-static const Array *check_operand(lua_State *L, int index, const OperatorTraits *traits,
+static const Array *check_operand(lua_State *L, const State *state, int index, const OperatorTraits *traits,
                                   ScriptNumber *number)
 {
-    if (lua_type(L, index) == LUA_TUSERDATA && object_test(L, state_of(L), index, CLASS_ARRAY))
+    const ArrayBox *box = object_test(L, state, index, CLASS_ARRAY);
+    if (box && box->handle.is_usable && type_is_number(box->array.dtype))
+        return &box->array;
+    if (box) /* this raises */
         return check_lazy_numbers(L, index);
     if (!to_script_number(L, index, number))
         raise_message(L, "%s takes an array or a number, not %s",
@@ -21,12 +24,13 @@ static const Array *check_operand(lua_State *L, int index, const OperatorTraits 
 static int push_operation(lua_State *L, ArrayOperator op)
 {
     const OperatorTraits *traits = &operator_traits[op];
+    const State *state = state_of(L);
     Operation operation;
     Broadcast result;
     operation.op = op;
     result.model.buffer = NULL;
     for (int i = 0; i < traits->operand_count; i++) {
-        operation.arrays[i] = check_operand(L, i + 1, traits, &operation.numbers[i]);
+        operation.arrays[i] = check_operand(L, state, i + 1, traits, &operation.numbers[i]);
         if (operation.arrays[i])
             broadcast_add(L, &result, operation.arrays[i]);
     }

@@ -34,6 +34,7 @@ void maths_cache_free(MathsCache *cache)
     while (cache->generated)
         // NOLINTNEXTLINE(*.Malloc): the analyser loses track of uthash
         drop(cache, cache->generated);
+    spares_free(&cache->spare_lazy_arrays);
     LIST_FREE(cache->key);
     LIST_FREE(cache->buffers);
 }

@@ -12,6 +12,7 @@
 /* Over this many elements, repeating a broadcast operand's work costs more than a launch does. */
 #define MANY_ELEMENTS (1 << 20)
 #define COPY_ALIGNMENT 256
+#define COMMON_RANK 4 /* up to this rank, all Lazy structs have one size, and are reused */
 
 /* The attachment of a buffer, or of a placeholder, that lazy arrays have yet to read. */
 typedef struct LazyInput {
@@ -29,6 +30,7 @@ static bool before_write(Device *device, const Buffer *buffer, Error *err);
 static void attach(LazyInput *input, Buffer *buffer)
 {
     input->buffer = buffer;
+    input->prev = NULL;
     buffer_attach(buffer, &input->attachment, &input_type);
     if (buffer->resource.type == &lazy_resource_type)
         return;
@@ -51,9 +53,10 @@ static bool watch(LazyRead *read, Error *err)
 {
     LazyInput *input = buffer_attachment(read->array.buffer, &input_type);
     if (!input) {
-        input = calloc(1, sizeof *input);
+        input = malloc(sizeof *input);
         if (!input)
             return FAIL_NO_MEMORY(err);
+        input->reads = NULL;
         attach(input, read->array.buffer);
     }
     read->input = input;
@@ -106,7 +109,11 @@ static void drop(Resource *resource)
 
 static void destroy(Resource *resource)
 {
-    free(resource);
+    Lazy *lazy = (Lazy *)resource;
+    if (lazy->has_common_size)
+        spares_give(&lazy->maths.cache->spare_lazy_arrays, lazy);
+    else
+        free(lazy);
 }
 
 const ResourceType lazy_resource_type = { drop, destroy };
@@ -338,8 +345,10 @@ static bool create(const Maths *maths, uint64_t fusion, const Formula *formula, 
     Device *device = maths->stream->device;
     if (!queue_prepare(device, err) || !compute_foreign_operands(formula, fusion, err))
         return false;
-    size_t axes = (size_t)rank;
-    Lazy *lazy = malloc(sizeof *lazy + (1 + 2 * LAZY_MAX_OPERANDS) * axes * sizeof(int64_t));
+    size_t axes = (size_t)MAX(rank, COMMON_RANK);
+    size_t size = sizeof(Lazy) + (1 + 2 * LAZY_MAX_OPERANDS) * axes * sizeof(int64_t);
+    Lazy *lazy =
+        rank <= COMMON_RANK ? spares_take(&maths->cache->spare_lazy_arrays, size) : malloc(size);
     if (!lazy)
         return FAIL_NO_MEMORY(err);
     lazy->placeholder = (Buffer){
@@ -350,6 +359,7 @@ static bool create(const Maths *maths, uint64_t fusion, const Formula *formula, 
     lazy->result = *array;
     lazy->result.buffer = NULL;
     lazy->result.extents = memcpy(lazy->storage, array->extents, (size_t)array->rank * sizeof(int64_t));
+    lazy->has_common_size = rank <= COMMON_RANK;
     lazy->is_waiting = true;
     lazy->is_reduction = lazy->was_in_kernel = false;
     lazy->weight = weigh(formula, &(Lazy *){ NULL });

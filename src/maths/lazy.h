@@ -31,6 +31,7 @@ typedef struct LazyRead {
 typedef struct Lazy {
     Buffer placeholder;
     Array result; /* its buffer is NULL until it is computed */
+    bool has_common_size;
 
     /* The rest is valid only while it is waiting: neither computed nor abandoned. */
     bool is_waiting;

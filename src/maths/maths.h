@@ -17,6 +17,7 @@ typedef struct {
     BufferList buffers;      /* scratch space for a launch */
     uint64_t drop_count;     /* how many kernels have been dropped */
     struct Lazy *lazy_arrays; /* those that wait to be computed, newest first */
+    Spares spare_lazy_arrays;
     size_t lazy_reductions;   /* how many of those are reductions */
     bool is_running_reductions;
     uint64_t fusion_count;    /* numbers the calls of gpu.fuse */

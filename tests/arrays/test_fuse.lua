@@ -37,6 +37,17 @@ function T.test_arguments_results_and_errors_pass_through()
   lu.assertEquals(after:table(), { 2, 4, 6 })
 end
 
+function T.test_a_traceback_reaches_into_the_function()
+  support.need_command()
+  local result = support.script [[
+    local function layer() error "wrong" end
+    gpu.fuse(function()
+      layer()
+    end)
+  ]]
+  support.assert_contains(result.err, "script.lua:3: in function")
+end
+
 -- A contraction would keep the 2^-24 that rounding the product loses.
 function T.test_each_operation_is_rounded()
   local x, y = gpu.full(3, 1 + 2 ^ -12), gpu.full(3, 1 + 2 ^ -11)
