@@ -13,7 +13,7 @@ static bool restart_clock(Checker *checker, const Launch *launch)
         shadow_clear(&checker->shadow);
         memset(&checker->launch_number, 0,
                offsetof(Checker, shadow) - offsetof(Checker, launch_number));
-        checker->shared_object = shadow_object(&checker->shadow, 0, launch->shared_size);
+        checker->shared_object = shadow_object(&checker->shadow, 0, launch->shared_size, 0);
         if (!checker->shared_object)
             return false;
         checker->launch_number = launch->machine->launch_count;

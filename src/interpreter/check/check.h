@@ -148,10 +148,7 @@ typedef struct {
     uint32_t now;
     uint32_t everyone_before; /* the time of the last barrier of the whole block, or of its start */
     Horizon horizons[HORIZON_CACHE_SIZE];
-    struct {
-        uint64_t address;
-        ShadowObject *object;
-    } objects[OBJECT_CACHE_SIZE];
+    ShadowObject *objects[OBJECT_CACHE_SIZE]; /* those of global memory that were used last */
     ShadowObject *shared_object;
     struct {
         uint32_t write, deferred_read;

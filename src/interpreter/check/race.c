@@ -324,17 +324,16 @@ static uint32_t distinct_readers(const Warp *warp, const AccessGroup *group)
 
 ShadowObject *race_global_object(Warp *warp, const AccessGroup *group)
 {
-    uint64_t address = group->place.range->address;
-    __auto_type cached =
-        &checker_of(warp->block)->objects[(address >> RANGE_ID_SHIFT) % OBJECT_CACHE_SIZE];
-    if (cached->address != address || !cached->object) {
-        cached->address = address;
-        cached->object =
-            shadow_object(&launch_check(warp)->shadow, address, group->place.object_size);
-    }
-    if (!cached->object)
+    const MappedRange *range = group->place.range;
+    uint64_t size = group->place.object_size;
+    ShadowObject **cached =
+        &checker_of(warp->block)->objects[(range->address >> RANGE_ID_SHIFT) % OBJECT_CACHE_SIZE];
+    if (!*cached || (*cached)->generation != range->generation ||
+        (*cached)->address + (*cached)->size != range->address + size)
+        *cached = shadow_object(&launch_check(warp)->shadow, range->address, size, range->generation);
+    if (!*cached)
         worker_fail_no_memory(warp->worker);
-    return cached->object;
+    return *cached;
 }
 
 static Strength strength_of(const Op *op)

@@ -74,12 +74,17 @@ static ShadowObject *add_object(Shadow *shadow, uint64_t address, uint64_t size)
     return HASH_ADDED(object) ? object : NULL;
 }
 
-ShadowObject *shadow_object(Shadow *shadow, uint64_t address, uint64_t size)
+ShadowObject *shadow_object(Shadow *shadow, uint64_t address, uint64_t size, uint8_t generation)
 {
     os_lock(&shadow->lock);
     ShadowObject *object = find_object(shadow, address);
-    if (!object)
-        object = add_object(shadow, address, size);
+    if (object &&
+        (object->generation != generation || object->size != size + address % OBJECT_ALIGN)) {
+        HASH_DEL(shadow->objects, object);
+        object = NULL;
+    }
+    if (!object && (object = add_object(shadow, address, size)))
+        object->generation = generation;
     os_unlock(&shadow->lock);
     return object;
 }

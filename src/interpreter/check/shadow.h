@@ -65,6 +65,7 @@ typedef struct ShadowPage {
 typedef struct {
     uint64_t address; /* of the first page */
     uint64_t size;    /* from there to the object's end */
+    uint8_t generation; /* of its range, whose address a later malloc may get again */
     UT_hash_handle hh;
     ShadowPage *_Atomic pages[];
 } ShadowObject;
@@ -88,7 +89,7 @@ void shadow_clear(Shadow *shadow);
 void *shadow_alloc(Shadow *shadow, size_t size);
 
 /* Finds or adds the object whose first byte has this address. */
-ShadowObject *shadow_object(Shadow *shadow, uint64_t address, uint64_t size);
+ShadowObject *shadow_object(Shadow *shadow, uint64_t address, uint64_t size, uint8_t generation);
 /* Returns the page that holds the address, or NULL if it was never touched. */
 const ShadowPage *shadow_find_page(const Shadow *shadow, const MappedRange *range, uint64_t address);
 ShadowPage *shadow_add_page(Shadow *shadow, ShadowObject *object, uint64_t index, uint32_t cell_bits);
