@@ -157,3 +157,12 @@ static inline uint32_t rows_like_first(const LaneRow *rows, uint32_t lanes)
     return lanes & row_lanes_equal(&rows[0], rows[0].lanes[lane]) &
            row_lanes_equal(&rows[1], rows[1].lanes[lane]);
 }
+
+/* Whether each lane's word is `step` more than the last, with no signed or unsigned overflow. */
+static ALWAYS_INLINE bool is_consecutive(const LaneRow *row, uint32_t step)
+{
+    Vector strays = { 0 }, start = vector_spread(row->lanes);
+    FOR_EACH_VECTOR (first)
+        strays |= (vector_load(&row->lanes[first]) - start) ^ (LANE_NUMBERS + first) * step;
+    return vector_is_zero(strays) && (row->lanes[0] & INT32_MAX) <= INT32_MAX - (LANES - 1) * step;
+}

@@ -157,6 +157,15 @@ cases.two_copies_on_two_streams = on_streams(
   "a:run(function() flag:fill(1) end); b:run(function() x:copy(flag) end)",
   "written by a copy or a fill"
 )
+cases.maths_on_another_stream = on_streams(
+  "local y; a:run(function() y = x + 1 end); k { 1, 32, 0, b } (flag, y)",
+  "read @1",
+  "written by array maths"
+)
+cases.maths_on_other_columns = on_streams [[
+  local columns = x:reshape { 1024, 4 }
+  a:run(function() columns[{ {}, 4 }] = columns[{ {}, 3 }] + 1 end)
+  k { 1, 2, 0, b } (x, flag)]]
 cases.atomics_on_two_streams = {
   body = "atomicAdd(x, 1);",
   run = TWO_STREAMS .. "k { 1, 32, 0, a } (x, flag); k { 1, 32, 0, b } (x, flag)",

@@ -116,6 +116,8 @@ static const Op *run_access(Warp *warp, const Op *op)
         if (!check->is_built_in && !warp->worker->is_halted &&
             (space == PTX_GLOBAL || space == PTX_SHARED))
             race_access(warp, op, &group);
+        if (check->marks_footprint && space == PTX_GLOBAL)
+            built_in_mark(warp, op, &group);
         if (op->access.flags & ACCESS_ASYNC && !check->is_built_in)
             async_start_copies(warp, &group, op->access.size);
         if (warp->worker->is_halted)
@@ -215,6 +217,7 @@ bool check_begin(Launch *launch, const MachineLaunch *request)
         return false;
     *check = (LaunchCheck){ .shadow = SHADOW_INIT,
                             .is_built_in = launch->kernel->watched_twin != NULL,
+                            .marks_footprint = launch->kernel->watched_twin && request->footprint,
                             .flag_lock = OS_MUTEX_INIT,
                             .log_lock = OS_MUTEX_INIT };
     launch->observer = &checker_observer;

@@ -110,8 +110,12 @@ typedef struct {
 /* A block's fences of device scope, oldest first: each one's stamp, and all that it published. */
 typedef LIST(VectorClock) FenceLog;
 
+enum { OBJECT_CACHE_SIZE = 64 };
+
 typedef struct {
     Shadow shadow;       /* of global memory */
+    ShadowObject *_Atomic objects[OBJECT_CACHE_SIZE]; /* those that were used last */
+    bool marks_footprint; /* the kernel is built in, and its footprint is wanted */
     bool is_built_in;    /* only taints are followed, and nothing is reported */
     LIST(MachineSpan) views; /* those in arrays of which the launch was given only a part */
 
@@ -128,7 +132,7 @@ typedef struct {
     uint32_t block, warp, stamp, time;
 } Horizon;
 
-enum { HORIZON_CACHE_SIZE = 16, OBJECT_CACHE_SIZE = 16 };
+enum { HORIZON_CACHE_SIZE = 16 };
 /* Twice the limit, to allow for the padding between variables. */
 enum { MAX_SHARED_PAGES = 2 * MACHINE_MAX_SHARED / PAGE_BYTES };
 
@@ -148,7 +152,6 @@ typedef struct {
     uint32_t now;
     uint32_t everyone_before; /* the time of the last barrier of the whole block, or of its start */
     Horizon horizons[HORIZON_CACHE_SIZE];
-    ShadowObject *objects[OBJECT_CACHE_SIZE]; /* those of global memory that were used last */
     ShadowObject *shared_object;
     struct {
         uint32_t write, deferred_read;
@@ -265,6 +268,9 @@ void async_reach_mbarrier(Warp *warp, uint32_t lane, uint32_t address, uint32_t 
 void async_pass_mbarrier(Warp *warp, uint32_t address);
 /* Finishes the copies that the checker's last block never waited for. */
 void async_forget_copies(Checker *checker);
+
+/* built_in.c. Marks what a group touches in global memory, for the launch's footprint. */
+void built_in_mark(Warp *warp, const Op *op, const AccessGroup *group);
 
 /* lanes.c. These report a wrong mask: before a collective, and when its lanes have all arrived. */
 void lanes_check_masks(Warp *warp, const Op *op);

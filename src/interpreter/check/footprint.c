@@ -56,6 +56,17 @@ typedef struct {
     Touch touch;
 } ByteUse;
 
+static bool is_built_in(const MachineFootprint *footprint)
+{
+    return footprint->kernel && footprint->kernel->watched_twin;
+}
+
+/* Returns what to call the work, or NULL if it is a kernel of the user's. */
+static const char *name_unless_users(const MachineFootprint *footprint)
+{
+    return !footprint->kernel ? "a copy or a fill" : is_built_in(footprint) ? "array maths" : NULL;
+}
+
 static void find_use(ByteUse *use, uint64_t address)
 {
     const MachineFootprint *by = use->by;
@@ -63,6 +74,12 @@ static void find_use(ByteUse *use, uint64_t address)
                 : address - by->read.address < by->read.size     ? READ
                                                                  : UNTOUCHED;
     const ShadowPage *page = use->page;
+    if (page && is_built_in(by)) {
+        size_t byte = address - page->address;
+        use->kind = page_is_marked(page, MARK_WRITTEN, byte, 1) ? WRITTEN
+                    : page_is_marked(page, MARK_READ, byte, 1)  ? READ
+                                                                : UNTOUCHED;
+    }
     for (int plane = PLANE_WRITE; page && !use->kind && plane <= PLANE_READ; plane += PLANE_READ) {
         if (!page->planes[plane])
             continue;
@@ -101,21 +118,21 @@ static bool report(const Comparison *comparison, const MappedRange *range, uint6
     const ByteUse *later = &comparison->later, *earlier = &comparison->earlier;
     Error *err = comparison->err;
     error_set(err, ERROR_FAULT, "race between streams: %s", later->kind == READ ? "read" : "write");
-    if (later->by->kernel)
-        append_thread(err, later);
+    if (name_unless_users(later->by))
+        error_append(err, " by %s", name_unless_users(later->by));
     else
-        error_append(err, " by a copy or a fill");
+        append_thread(err, later);
     const ShadowPage *page = later->page ? later->page : earlier->page;
     MemoryPlace place = range_place(range, address);
     describe_place(err, comparison->access, NULL, &place, by_bits[page ? MIN(page->cell_bits, 3) : 0]);
     error_append(err, ", was %s by ", earlier->kind == READ ? "read" : "written");
-    if (earlier->by->kernel) {
+    if (!name_unless_users(earlier->by)) {
         error_append(err, "kernel ");
         source_append_name(err, earlier->by->kernel->function->name);
         append_thread(err, earlier);
         error_append(err, ",");
     } else {
-        error_append(err, "a copy or a fill");
+        error_append(err, "%s", name_unless_users(earlier->by));
     }
     error_append(err, " on another stream, with no event in between");
     return false;
@@ -141,6 +158,14 @@ static bool overlaps(MachineSpan span, const ShadowPage *page)
            page->address < span.address + span.size;
 }
 
+static bool has_writes(const ShadowPage *page)
+{
+    for (size_t byte = 0; byte < page->size; byte += 32)
+        if (*page_marks(page, MARK_WRITTEN, byte))
+            return true;
+    return page->planes[PLANE_WRITE] != NULL;
+}
+
 /* `own` is a launch's, whose page this is. */
 static bool compare_page(Comparison *comparison, ByteUse *own, ByteUse *other,
                          const ShadowPage *page)
@@ -150,7 +175,7 @@ static bool compare_page(Comparison *comparison, ByteUse *own, ByteUse *other,
         return true;
     own->page = page;
     other->page = shadow_find_page(&other->by->shadow, range, page->address);
-    bool may_race = other->page ? page->planes[PLANE_WRITE] || other->page->planes[PLANE_WRITE]
+    bool may_race = other->page ? has_writes(page) || has_writes(other->page)
                                 : overlaps(other->by->written, page) || overlaps(other->by->read, page);
     uint32_t step = other->page ? 1U << MIN(page->cell_bits, other->page->cell_bits) : 1;
     for (uint32_t byte = 0; may_race && byte < page->size; byte += step)

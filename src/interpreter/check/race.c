@@ -18,7 +18,7 @@ typedef struct {
     Shadow *shadow;
     ShadowPage *page; /* the current lane's */
     Touch touch;      /* the current lane's */
-    bool settles;     /* see ShadowPage.settled */
+    bool settles;     /* see MARK_SETTLED */
 } Visit;
 
 static ALWAYS_INLINE Distance distance_between(Touch a, Touch b)
@@ -120,8 +120,8 @@ static ALWAYS_INLINE bool keep(const Visit *visit, int plane, size_t cell, Touch
         *older = displaced;
     if (plane == PLANE_READ && visit->settles && distance == SAME_GRID && !displaced.strength) {
         size_t byte = cell << page->cell_bits;
-        _Atomic uint32_t *word = &page->settled[byte / 32];
-        uint32_t bits = UINT32_MAX >> (32 - (1U << page->cell_bits)) << byte % 32;
+        _Atomic uint32_t *word = page_marks(page, MARK_SETTLED, byte);
+        uint32_t bits = mark_bits(byte, 1U << page->cell_bits);
         atomic_store_explicit(word, atomic_load_explicit(word, memory_order_relaxed) | bits,
                               memory_order_relaxed);
     }
@@ -198,12 +198,6 @@ static ALWAYS_INLINE bool visit_lane(const Visit *visit, size_t byte, bool write
             return false;
     } while (++cell < end);
     return true;
-}
-
-static ALWAYS_INLINE bool is_settled(const ShadowPage *page, size_t byte, uint32_t size)
-{
-    uint32_t bits = UINT32_MAX >> (32 - size) << byte % 32;
-    return !(bits & ~atomic_load_explicit(&page->settled[byte / 32], memory_order_relaxed));
 }
 
 /* Whether the cell is empty, or holds an access that plainly has finished. */
@@ -283,7 +277,7 @@ static ALWAYS_INLINE void visit_lanes(Visit visit, ShadowObject *object, uint64_
             fail_no_memory(visit.warp);
             break;
         }
-        if (is_global && !writes && is_settled(visit.page, at % PAGE_BYTES, size))
+        if (is_global && !writes && page_is_marked(visit.page, MARK_SETTLED, at % PAGE_BYTES, size))
             continue;
         if (is_global && visit.page != locked) {
             if (locked)
@@ -326,14 +320,15 @@ ShadowObject *race_global_object(Warp *warp, const AccessGroup *group)
 {
     const MappedRange *range = group->place.range;
     uint64_t size = group->place.object_size;
-    ShadowObject **cached =
-        &checker_of(warp->block)->objects[(range->address >> RANGE_ID_SHIFT) % OBJECT_CACHE_SIZE];
-    if (!*cached || (*cached)->generation != range->generation ||
-        (*cached)->address + (*cached)->size != range->address + size)
-        *cached = shadow_object(&launch_check(warp)->shadow, range->address, size, range->generation);
-    if (!*cached)
+    LaunchCheck *check = launch_check(warp);
+    ShadowObject *_Atomic *cached = &check->objects[(range->address >> RANGE_ID_SHIFT) % OBJECT_CACHE_SIZE];
+    ShadowObject *object = *cached;
+    if (!object || object->generation != range->generation ||
+        object->address + object->size != range->address + size)
+        *cached = object = shadow_object(&check->shadow, range->address, size, range->generation);
+    if (!object)
         worker_fail_no_memory(warp->worker);
-    return *cached;
+    return object;
 }
 
 static Strength strength_of(const Op *op)

@@ -103,7 +103,7 @@ ShadowPage *shadow_add_page(Shadow *shadow, ShadowObject *object, uint64_t index
         (uint32_t)round_up(MIN(object->size - index * PAGE_BYTES, PAGE_BYTES), OBJECT_ALIGN);
     os_lock(&shadow->lock);
     ShadowPage *page = object->pages[index];
-    if (!page && (page = take_zeros(shadow, sizeof *page + size / 8))) {
+    if (!page && (page = take_zeros(shadow, sizeof *page + size / 4))) {
         page->size = size;
         page->cell_bits = cell_bits;
         page->address = object->address + index * PAGE_BYTES;

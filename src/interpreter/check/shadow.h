@@ -56,10 +56,31 @@ typedef struct ShadowPage {
     uint32_t *stamps; /* for each word that is used as a flag (clocks.c); may be NULL */
     uint64_t address;
     struct ShadowPage *next;
-    /* A bit for each byte that two blocks have read, in a kernel with no fence between blocks. Any
-     * write races with one of those reads, so further reads need not be recorded. */
-    _Atomic uint32_t settled[];
+    _Atomic uint32_t marks[]; /* see page_marks */
 } ShadowPage;
+
+/* A page has two bitmaps, each with a bit for each byte. A built-in kernel has no planes, and marks
+ * what it reads and writes. A checked kernel with no fence between blocks marks as settled what two
+ * blocks have read: any write races with one of those reads, so further reads need no record. */
+typedef enum { MARK_READ, MARK_WRITTEN, MARK_SETTLED = MARK_READ } Mark;
+
+/* Returns the word that has the byte's bit. */
+static inline _Atomic uint32_t *page_marks(const ShadowPage *page, Mark mark, size_t byte)
+{
+    return (_Atomic uint32_t *)&page->marks[byte / 32 * 2 + mark];
+}
+
+/* The bits for up to 32 bytes, which lie within one word. */
+static inline uint32_t mark_bits(size_t byte, uint32_t size)
+{
+    return UINT32_MAX >> (32 - size) << byte % 32;
+}
+
+static inline bool page_is_marked(const ShadowPage *page, Mark mark, size_t byte, uint32_t size)
+{
+    return !(mark_bits(byte, size) &
+             ~atomic_load_explicit(page_marks(page, mark, byte), memory_order_relaxed));
+}
 
 /* The pages of one array, variable or allocation, or of a block's shared memory. */
 typedef struct {

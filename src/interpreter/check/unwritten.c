@@ -190,21 +190,12 @@ void unwritten_print(Warp *warp, const Op *op, uint32_t lane, const MemoryPlace 
     follow_lane((AccessPiece){ warp, op, lane, *place, MIN(size, 4) }, size, true);
 }
 
-/* Whether a whole warp touches consecutive items, in the order of its lanes. */
-static bool is_one_run(const AccessGroup *group, uint32_t size)
-{
-    Vector strays = { 0 }, expected = LANE_NUMBERS * size + group->addresses->lanes[0];
-    FOR_EACH_VECTOR (first)
-        strays |= vector_load(&group->addresses->lanes[first]) ^ (expected + first * size);
-    return group->lanes == ALL_LANES && vector_is_zero(strays);
-}
-
 bool group_is_written(const AccessGroup *group, uint32_t size)
 {
     const WrittenMap *map = group->place.range->written;
     if (written_is_complete(map))
         return true;
-    if (is_one_run(group, size))
+    if (group_is_one_run(group, size))
         return written_covers(map, place_host(&group->place), (size_t)LANES * size);
     FOR_EACH_BIT (lane, group->lanes)
         if (!written_covers(map, group->place.base + group_offset(group, lane), size))
@@ -217,7 +208,7 @@ void group_set_written(const AccessGroup *group, uint32_t size)
     WrittenMap *map = group->place.range->written;
     if (written_is_complete(map))
         return;
-    if (is_one_run(group, size)) {
+    if (group_is_one_run(group, size)) {
         written_set(map, place_host(&group->place), (size_t)LANES * size);
         return;
     }

@@ -248,6 +248,11 @@ bool access_next_group(const Warp *warp, const Op *op, AccessGroup *group)
     return true;
 }
 
+bool group_is_one_run(const AccessGroup *group, uint32_t size)
+{
+    return group->lanes == ALL_LANES && is_consecutive(group->addresses, size);
+}
+
 bool access_lane(Warp *warp, const Op *op, uint32_t lane, MemoryPlace *place)
 {
     if (!resolve_lane(warp, op, lane, place)) {

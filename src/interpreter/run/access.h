@@ -97,6 +97,9 @@ static inline uint64_t group_offset(const AccessGroup *group, uint32_t lane)
     return group->origin + group->addresses->lanes[lane];
 }
 
+/* Whether the group is a whole warp that touches consecutive items, in the order of its lanes. */
+bool group_is_one_run(const AccessGroup *group, uint32_t size);
+
 static inline MemoryPlace group_place(const AccessGroup *group, uint32_t lane)
 {
     MemoryPlace place = group->place;

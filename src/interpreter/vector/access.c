@@ -92,15 +92,6 @@ static __attribute__((noinline)) const Op *fall_back(Warp *warp, const Op *op)
     return stores ? run_store(warp, op) : run_load(warp, op);
 }
 
-/* Whether each lane's word is `step` more than the last, with no signed or unsigned overflow. */
-static ALWAYS_INLINE bool is_consecutive(const LaneRow *row, uint32_t step)
-{
-    Vector strays = { 0 }, start = vector_spread(row->lanes);
-    FOR_EACH_VECTOR (first)
-        strays |= (vector_load(&row->lanes[first]) - start) ^ (LANE_NUMBERS + first) * step;
-    return vector_is_zero(strays) && (row->lanes[0] & INT32_MAX) <= INT32_MAX - (LANES - 1) * step;
-}
-
 /* Moves a whole warp's consecutive items, in a loop that the compiler turns into shuffles. */
 static ALWAYS_INLINE void move_items(char *restrict host, LaneRow *restrict data, AccessForm form)
 {
