@@ -9,7 +9,7 @@ local BEFORE, MIDDLE, AFTER = { 1, -3 }, { 2, -2 }, { 3, -1 }
 local INTERIOR = { MIDDLE, MIDDLE }
 
 local function neighbours(u)
-  return u[{ BEFORE, MIDDLE }] + u[{ AFTER, MIDDLE }] + u[{ MIDDLE, BEFORE }] + u[{ MIDDLE, AFTER }]
+  return u[{ BEFORE, MIDDLE }], u[{ AFTER, MIDDLE }], u[{ MIDDLE, BEFORE }], u[{ MIDDLE, AFTER }]
 end
 
 local programs = {}
@@ -32,7 +32,8 @@ function programs.standardise(x)
 end
 
 function programs.jacobi(x)
-  return 0.25 * neighbours(x)
+  local north, south, west, east = neighbours(x)
+  return 0.25 * (north + south + west + east)
 end
 
 function programs.distance(x, y)
@@ -59,24 +60,29 @@ local function measure_programs(suffix, side, count)
   end
 end
 
--- As in scripts/examples/conjugate_gradient.lua.
-local function iterate(x, r, rr, p, spare)
-  local direction = p[INTERIOR]
-  local image = 4 * direction - neighbours(p)
-  local alpha = rr / direction:dot(image, KEEP)
+-- The solver is that of scripts/examples/conjugate_gradient.lua.
+local function iterate(x, r, rr, p, next_p)
+  local image = 4 * p.interior - (p[1] + p[2] + p[3] + p[4])
+  local alpha = rr / p.interior:dot(image, KEEP)
   local next_r = r - alpha * image
   local next_rr = next_r:dot(next_r, KEEP)
-  spare[INTERIOR] = next_r + next_rr / rr * direction
-  return x + alpha * direction, next_r, next_rr, spare, p
+  next_p.interior:copy(next_r + next_rr / rr * p.interior)
+  return x + alpha * p.interior, next_r, next_rr
+end
+
+local function new_grid()
+  local u = gpu.zeros { SOLVER_SIDE + 2, SOLVER_SIDE + 2 }
+  return { interior = u[INTERIOR], neighbours(u) }
 end
 
 local function measure_solver()
-  local shape, padded = { SOLVER_SIDE, SOLVER_SIDE }, { SOLVER_SIDE + 2, SOLVER_SIDE + 2 }
-  local x, r, p, spare = gpu.zeros(shape), gpu.full(shape, 1), gpu.zeros(padded), gpu.zeros(padded)
+  local p, next_p = new_grid(), new_grid()
+  local x, r = gpu.zeros(p.interior.shape), gpu.full(p.interior.shape, 1)
   local rr = r:dot(r, KEEP)
-  p[INTERIOR] = r
+  p.interior:copy(r)
   harness.time_calls("solver", 200, function()
-    x, r, rr, p, spare = gpu.fuse(iterate, x, r, rr, p, spare)
+    x, r, rr = gpu.fuse(iterate, x, r, rr, p, next_p)
+    p, next_p = next_p, p
   end)
   assert(rr[1][1] < 1)
 end

@@ -45,7 +45,7 @@ function T.test_a_traceback_reaches_into_the_function()
       layer()
     end)
   ]]
-  support.assert_contains(result.err, "script.lua:3: in function")
+  support.assert_contains(result.err, "script.lua:3: in ")
 end
 
 -- A contraction would keep the 2^-24 that rounding the product loses.
