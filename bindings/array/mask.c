@@ -63,9 +63,6 @@ void array_store_selected(lua_State *L, const Array *array, const Array *mask, c
         array_assign(L, values, &source, NULL);
     }
     copy_marked(L, array, &marks, COPY_TO_ARRAY, values);
-    Stream *stream = check_maths(L, device).stream;
-    Error err;
-    raise_unless(L, buffer_report_write(array_footprint(array), stream, &err), &err);
     if (needs_copy)
         array_free_temporary(L, -1);
     array_free_temporary(L, -1);

@@ -9,7 +9,7 @@
 /* a[mask]: pushes a new array, of the shape [true elements, the array's other axes...]. */
 const Array *array_push_selected(lua_State *L, const Array *array, const Array *mask);
 /* a[mask] = values. The values have the array's dtype, broadcast to the shape of a[mask], and may
- * overlap the array. */
+ * overlap the array. A kernel does the writing, so the array must not be a module's variable. */
 void array_store_selected(lua_State *L, const Array *array, const Array *mask, const Array *values);
 
 /* Pushes a temporary array, which holds the marks of the nonzero elements. */

@@ -189,7 +189,9 @@ static int l_array_histogram(lua_State *L)
 static const Array *check_positions(lua_State *L, const Array *array)
 {
     Array model = { .buffer = array->buffer, .dtype = type_scalar(TYPE_INT64) };
-    const Array *positions = array_check_assigned(L, &model, 2);
+    const Array *positions = object_test(L, state_of(L), 2, CLASS_ARRAY)
+                                 ? array_check_contiguous_copy(L, 2)
+                                 : array_check_assigned(L, &model, 2);
     if (!positions)
         raise_must_be(L, 2, "the positions", "an array or a list of integers");
     if (!type_is_integer(positions->dtype))
@@ -198,7 +200,7 @@ static const Array *check_positions(lua_State *L, const Array *array)
                       positions->dtype->kind == TYPE_BOOL ? "a[mask] selects by a mask"
                                                           : "convert with astype");
     check_same_device(L, array, positions);
-    return positions->strides ? array_push_copy(L, positions) : positions;
+    return positions;
 }
 
 /* The positions' axes take the place of the one that they are on. */

@@ -296,7 +296,8 @@ local function check_histogram(array, bins, min, max)
   for _, value in ipairs(flat(array)) do
     value = value == true and 1 or value or 0
     if value >= edges[1] and value <= edges[bins + 1] then
-      local bin = math.min(math.floor((value / 2 - min / 2) / (max / 2 - min / 2) * bins) + 40, bins)
+      local estimate = math.floor((value - min) / (max - min) * bins)
+      local bin = math.min(estimate + 40, bins) -- rounding moves an edge by fewer bins than that
       while value < edges[bin] do
         bin = bin - 1
       end
@@ -395,13 +396,13 @@ function T.test_writes_through_a_mask_broadcast_and_may_overlap()
   lu.assertEquals(a:table(), { 1, 1, 2, 3 })
 end
 
-function T.test_a_mask_may_be_made_within_fuse()
+function T.test_masks_and_positions_may_be_made_within_fuse()
   local x = gpu.range(3000)
   local selected, positions = gpu.fuse(function()
     local mask = (x % 1000):gt(997.5)
     local before = x[mask]
     x[mask] = -before
-    return x[mask], mask:nonzero()
+    return x:take(mask:nonzero { base = 0 } + 1), mask:nonzero()
   end)
   lu.assertEquals(selected:table(), { -998, -999, -1998, -1999, -2998, -2999 })
   lu.assertEquals(positions:table(), { 999, 1000, 1999, 2000, 2999, 3000 })
