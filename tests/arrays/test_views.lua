@@ -11,7 +11,7 @@ local module = support.lazy_module [[
 struct Particle { float mass; unsigned flag : 1; float3 place; float history[2][3]; };
 struct Node { int id; const float *data; };
 struct __attribute__((packed)) Packed { char tag; int value; };
-__device__ float table[3][2];
+__constant__ float table[3][2];
 __global__ void twice(float *x) { x[threadIdx.x] *= 2; }
 __global__ void first(float *out, const float *x) { *out = *x; }
 __global__ void follow(float *out, const Node *nodes) { out[threadIdx.x] = *nodes[threadIdx.x].data; }
@@ -246,6 +246,12 @@ function T.test_a_view_of_a_modules_variable()
   local table = module():global "table"
   table[{ {}, 2 }] = { 1, 2, 3 }
   assert_holds(table, { { 0, 1 }, { 0, 2 }, { 0, 3 } })
+  gpu.fuse(function()
+    table:copy(table + 1)
+  end)
+  assert_holds(table, { { 1, 2 }, { 1, 3 }, { 1, 4 } })
+  table[gpu.array({ true, false, true }, "bool")] = { { 5, 6 }, { 7, 8 } }
+  assert_holds(table, { { 5, 6 }, { 1, 3 }, { 7, 8 } })
 end
 
 function T.test_textures_take_a_view()

@@ -41,6 +41,24 @@ T.test_reads_see_the_result_of_each_replay = case [[
   end
   graph:destroy()]]
 
+T.test_assignments_to_views_replay = case [[
+  local a, points = gpu.zeros({ 2, 3 }, "int"), gpu.zeros(3, "int3")
+  local ends = gpu.array({ true, false, true }, "bool")
+  local graph = capture(function()
+    a[{ {}, { 2, 3 } }] = a[{ {}, { 1, 2 } }]
+    a[{ {}, 1 }] = { 1, 2 }
+    a[2][ends] = 7
+    points[{ { 1, 3, 2 } }] = { 4, 5, 6 }
+  end)
+  for _ = 1, 2 do
+    collectgarbage()
+    gpu.full(6, -1, "int")
+    graph:replay()
+  end
+  equal(tostring(a), "int32[2, 3] {{1, 1, 0}, {7, 7, 7}}")
+  equal(tostring(points:field "z"), "int32[3] {6, 0, 6}")
+  graph:destroy()]]
+
 T.test_a_replay_sees_writes_made_since_the_capture = case [[
   local a, terms = ints(0), ints(1, 2)
   local graph = capture(add_all, a, terms, 2)

@@ -130,6 +130,13 @@ local function expected_box(x, y, is_swizzled)
   return box
 end
 
+function T.test_a_map_of_a_view_skips_the_gaps_between_its_rows()
+  local load, out = tma_kernels().load { 1, 256 }, gpu.zeros(256)
+  local view = gpu.full({ 2 * ROWS, COLUMNS + 8 }, -5)[{ { 1, -1, 2 }, { 5, -5 } }]:copy(numbered())
+  load(32, 16, gpu.tensor_map(view, { box = BOX }), out)
+  lu.assertEquals(out:table(), expected_box(32, 16, false))
+end
+
 function T.test_broken_rules_are_named_on_any_device()
   local function refuses(array, options, ...)
     raises(function()
