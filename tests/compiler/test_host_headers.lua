@@ -53,6 +53,22 @@ function tests.test_kernels_keep_the_types_of_nvidias_libraries()
   })
 end
 
+function tests.test_names_that_only_a_macro_uses_are_declared()
+  local before = [=[
+    #include <cuda.h>
+    #include <limits>
+    #define SIZE(name) sizeof(cuda##name##_t)
+    #define LIMITS(scope) scope::numeric_limits<char>
+    #define DRIVER(name) CU##name
+    #if CUDA_VERSION < 12000
+    #error no version
+    #endif]=]
+  assert_values(before, {
+    ["SIZE(Stream) + sizeof(DRIVER(result))"] = 12,
+    ["LIMITS(std)::radix"] = 2,
+  })
+end
+
 function tests.test_a_source_may_have_its_own_types_of_those_names()
   local own = "struct cuComplex { int x; }; typedef char half, GLuint; enum { MAX = 4 };"
   assert_values("#include <helper_cuda.h>\n" .. own, {

@@ -33,22 +33,6 @@ static bool add_users_options(InvocationSetup *setup, bool wants_debug, bool *is
     return true;
 }
 
-static bool mentions_any(const Task *task, const char *const *words, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (bytes_find(task->request.source, words[i]) || bytes_find(task->preamble, words[i]))
-            return true;
-    return false;
-}
-
-/* --minimal saves a sixth of a small compile, by leaving out textures, surfaces and the runtime. */
-static bool needs_only_minimal(const Task *task)
-{
-    static const char *const signs[] = { "include", "tex", "surf", "cuda", "CU", "<<<", "##" };
-    return !mentions_any(task, signs, COUNT_OF(signs)) && !task->request.instantiation_count &&
-           !task->type_name;
-}
-
 /* Under -G, NVRTC before 12.8 gives no location to the calls in a function or lambda that lies
  * wholly in one macro's expansion. Its optimiser then rejects the module as broken, although the
  * code and the types are right. So that check is turned off. */
@@ -74,8 +58,8 @@ static bool add_options(InvocationSetup *setup, const char *arch)
            (!setup->needs_cpp20 || option_add(list, "-std=c++20")) &&
            (!task->request.part || option_add(list, "-rdc=true")) &&
            (!setup->invocation->makes_lto_ir || option_add(list, "-dlto")) &&
-           (!needs_only_minimal(task) || setup->used.uses_libcudacxx ||
-            option_add(list, "-minimal")) &&
+           /* This saves a sixth of a small compile. */
+           (setup->used.uses_toolkit || option_add(list, "-minimal")) &&
            /* Without this, old releases leave an anonymous struct out of its union. */
            (task->toolkit.version >= TOOLKIT_VERSION(12, 8) ||
             option_add(list, "-Xcudafe=--nonstd_anonymous_unions")) &&
@@ -95,18 +79,9 @@ static bool add_headers(InvocationSetup *setup)
             return false;
     return LIST_PUSH(setup->headers, (SourceHeader){ PREAMBLE_HEADER, task->preamble }) &&
            used_names_list(&setup->used, &setup->headers, &setup->arena) &&
-           std_shims_list(&setup->headers, &task->toolkit, &setup->arena);
-}
-
-/* The maths overloads for mixed argument types take a tenth of a small compile, so they are
- * included only if the source may call one. */
-static bool may_use_promotions(const Task *task)
-{
-    static const char *const stems[] = {
-        "sqrt",  "exp",  "log",   "sin", "cos", "tan",   "fabs",
-        "floor", "ceil", "round", "pow", "fm",  "hypot", "copysign"
-    };
-    return !needs_only_minimal(task) || mentions_any(task, stems, COUNT_OF(stems));
+           std_shims_list(&setup->headers, setup->used.uses_std, &setup->arena) &&
+           (!setup->used.uses_toolkit ||
+            std_shims_list_for_toolkit(&setup->headers, &task->toolkit, &setup->arena));
 }
 
 static void write_prelude(const InvocationSetup *setup, Writer *source)
@@ -123,7 +98,7 @@ static void write_prelude(const InvocationSetup *setup, Writer *source)
     for (size_t i = 0; i < own->count; i++)
         writer_format(source, "#define %s __gpulua_%s\n", own->items[i], own->items[i]);
     writer_format(source, "#include <" STD_SHIM_FOLDER "internal/prelude.h>\n");
-    if (may_use_promotions(setup->invocation->task))
+    if (setup->used.uses_promotions)
         writer_format(source, "#include <" STD_SHIM_FOLDER "internal/promotions.h>\n");
     if (own->count)
         writer_format(source, "#include <" STD_SHIM_FOLDER "cstdint>\n");
@@ -210,6 +185,7 @@ static bool note_designators(InvocationSetup *setup, const char *log)
 static bool set_up_and_attempt(InvocationSetup *setup, const char *arch, Bytes epilogue,
                                OwnedProgram *owned, Error *err)
 {
+    used_names_settle(&setup->used);
     setup->headers.count = 0;
     setup->options.count = 0;
     if (!add_headers(setup) || !add_options(setup, arch))
@@ -238,6 +214,8 @@ static bool attempt_and_revise(InvocationSetup *setup, const char *arch, Bytes e
                                OwnedProgram *owned, Error *err)
 {
     const Task *task = setup->invocation->task;
+    /* A template's arguments, a type or a link may need the toolkit without the source saying so. */
+    setup->used.uses_toolkit = task->request.instantiation_count || task->type_name || task->request.part;
     used_names_read(&setup->used, &task->request, task->preamble, task->type_name);
     for (int count = 0; count < MOST_ATTEMPTS; count++) {
         if (set_up_and_attempt(setup, arch, epilogue, owned, err))

@@ -14,7 +14,7 @@
     GROUP_THRUST, SIGN_THRUST, FROM_SHIMS, "",    \
         "#define __GPULUA_THRUST_HEADER <" header \
         ">\n#include <gpulua/libraries/thrust_numbers.h>"
-#define FLOATS(headers) GROUP_FLOATS, SIGN_WORD, FROM_SHIMS, headers, ""
+#define WORD(group, headers) group, SIGN_WORD, FROM_SHIMS, headers, ""
 #define ON_ERROR(group, declaration) group, SIGN_ERROR, FROM_SHIMS, "", declaration
 #define ON_ERROR_INCLUDE(headers, declaration) \
     GROUP_PRELUDE, SIGN_ERROR, FROM_SHIMS, headers, declaration
@@ -156,9 +156,22 @@ static const LibraryNames rows[] = {
     { THRUST("thrust/pair.h"), "make_pair pair" },
     { THRUST("thrust/tuple.h"), "get make_tuple tie tuple*" },
 
-    { FLOATS("cuda_fp16.h"), "*half* *Half*" },
-    { FLOATS("cuda_bf16.h"), "*bfloat16* *BFloat16*" },
-    { FLOATS("cuda_fp8.h"), "__nv_fp8*" },
+    { WORD(GROUP_FLOATS, "cuda_fp16.h"), "*half* *Half*" },
+    { WORD(GROUP_FLOATS, "cuda_bf16.h"), "*bfloat16* *BFloat16*" },
+    { WORD(GROUP_FLOATS, "cuda_fp8.h"), "__nv_fp8*" },
+    { WORD(GROUP_COMPLEX, "cuComplex.h gpulua/libraries/cufft_complex.h"),
+      "cuC* cuDoubleComplex cuFloatComplex cufftComplex cufftDoubleComplex make_cu*" },
+    { WORD(GROUP_DRIVER, "cuda.h"), "CU_* CUdeviceptr CUsurfObject CUtensorMap* CUtexObject cuuint*" },
+    { WORD(GROUP_TORCH, "gpulua/libraries/torch_accessors.h"), "*TensorAccessor* *PtrTraits" },
+    { WORD(GROUP_TORCH, "gpulua/libraries/torch_numbers.h"),
+      "acc_type gpuAtomicAdd* opmath_type OpMathType" },
+    { WORD(GROUP_PRELUDE, "gpulua/cmath"), "fmaxl fminl" },
+    { WORD(GROUP_PROMOTIONS, ""),
+      "acos atan atan2 ceil copysign cos exp exp2 fabs floor fmax fmin fmod hypot log log10 log2 "
+      "pow round sin sqrt tan" },
+    { WORD(GROUP_RUNTIME, ""),
+      "cudaSurfaceObject_t cudaTextureObject_t surf1D* surf2D* surf3D* surfCubemap* tex1D* tex2D* "
+      "tex3D* texCubemap*" },
 
     /* The rarer functions that C++ computes in double if an argument is an integer. */
     { ON_ERROR_INCLUDE("gpulua/internal/promotions.h", "__GPULUA_PROMOTE(@)"),
@@ -182,9 +195,9 @@ static const LibraryNames rows[] = {
     { ON_ERROR_INCLUDE("gpulua/cstdint", ""),
       "int_fast* int_least* intmax_t INT64_C uint_fast* uint_least* uintmax_t UINT64_C" },
     { ON_ERROR_INCLUDE("gpulua/cstdlib", ""), "RAND_MAX" },
-    /* The functions of the device runtime that need no linking. */
+    /* Functions of the device runtime that NVRTC declares only for a link. */
     { ON_ERROR_INCLUDE("cuda_device_runtime_api.h", ""),
-      "cudaGetCurrentGraphExec cudaGraphSetConditional cudaGridDependencySynchronize "
+      "cudaGetCurrentGraphExec cudaGetErrorName cudaGetErrorString cudaGraphSetConditional cudaGridDependencySynchronize "
       "cudaTriggerProgrammaticLaunchCompletion" },
     { ON_ERROR(GROUP_HOST, "#define @(a, b) ((a) < (b) ? (a) : (b))"), "MIN" },
     { ON_ERROR(GROUP_HOST, "#define @(a, b) ((a) > (b) ? (a) : (b))"), "MAX" },
@@ -199,6 +212,9 @@ static const LibraryNames rows[] = {
     { ON_ERROR(GROUP_HOST, "typedef struct __gpulua_@ *@;"),
       "cublasHandle_t cublasLtHandle_t cudnnHandle_t curandGenerator_t cusolverDnHandle_t "
       "cusparseHandle_t ncclComm_t" },
+    { GROUP_TORCH, SIGN_ERROR, FROM_SHIMS, "gpulua/libraries/torch_numbers.h", "", "atomicAdd" },
+    { GROUP_DRIVER, SIGN_ERROR, FROM_SHIMS, "cuda.h", "", "CU*" },
+    { ON_ERROR(GROUP_RUNTIME, ""), "cuda* make_cuda* surf* tex*" },
 };
 
 const LibraryNames *library_names_find(UseSign sign, Bytes name, bool uses_libcudacxx)

@@ -4,13 +4,20 @@
 
 #include "base/bytes.h"
 
-/* Each group of names is declared in a header of its own, which is generated for each compile. */
+/* Most groups of names are declared in a header of their own, which is generated for each
+ * compile. */
 typedef enum {
     GROUP_PRELUDE, /* every source gets it */
     GROUP_HOST,    /* comes with any host header */
     GROUP_FLOATS,  /* comes with the libraries that include cuda_fp16.h */
+    GROUP_COMPLEX, /* comes with those that include cuComplex.h */
+    GROUP_DRIVER,  /* comes with cuda.h */
     GROUP_THRUST,
-    GROUP_COUNT,
+    GROUP_TORCH,
+    GROUP_HEADER_COUNT,
+
+    GROUP_PROMOTIONS = GROUP_HEADER_COUNT, /* the functions that internal/promotions.h overloads */
+    GROUP_RUNTIME,                         /* what NVRTC's --minimal leaves out */
 } NameGroup;
 
 /* How a source shows that it uses a name. */

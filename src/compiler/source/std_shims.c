@@ -67,13 +67,14 @@ const char *std_shim_file(Bytes name)
 
 const char *std_shim_for_user(Bytes name)
 {
+    if (bytes_are(name, "cuda.h"))
+        return "libraries/driver.h";
     return patterns_match(thrust_headers, name) ? "libraries/thrust.h" : std_shim_file(name);
 }
 
 const char *std_shim_toolkit_includes(const char *file)
 {
-    bool has_any = starts_with(file, "cub/") || starts_with(file, "libraries/");
-    return has_any ? embedded_find(std_shim_files, file)->text : "";
+    return starts_with(file, "cub/") ? embedded_find(std_shim_files, file)->text : "";
 }
 
 bool std_shim_defines(const char *file, Bytes macro)
@@ -115,15 +116,26 @@ static bool add_standard_name(SourceHeaders *list, const char *name, const char 
     return add(list, name, writer_finish(&text, arena));
 }
 
-bool std_shims_list(SourceHeaders *list, const Toolkit *toolkit, Arena *arena)
+bool std_shims_list(SourceHeaders *list, bool uses_std, Arena *arena)
+{
+    /* These declare nothing outside std, and take the longest to read. */
+    static const char only_std[] =
+        "algorithm array cmath functional iterator limits type_traits utility";
+    for (const EmbeddedFile *file = std_shim_files; file->name; file++) {
+        bool is_empty = !uses_std && patterns_match(only_std, bytes_of(file->name));
+        if (!add(list, arena_format(arena, STD_SHIM_FOLDER "%s", file->name),
+                 arena_format(arena, "#line 1 \"" BUILT_IN_MARK "/%s\"\n%s", file->name,
+                              is_empty ? "" : file->text)))
+            return false;
+    }
+    return true;
+}
+
+bool std_shims_list_for_toolkit(SourceHeaders *list, const Toolkit *toolkit, Arena *arena)
 {
     bool ok = true;
     for (const EmbeddedFile *file = std_shim_files; ok && file->name; file++)
-        ok =
-            add(list, arena_format(arena, STD_SHIM_FOLDER "%s", file->name),
-                arena_format(arena, "#line 1 \"" BUILT_IN_MARK "/%s\"\n%s", file->name,
-                             file->text)) &&
-            (!is_standard(file) || add_standard_name(list, file->name, file->name, toolkit, arena));
+        ok = !is_standard(file) || add_standard_name(list, file->name, file->name, toolkit, arena);
     for (size_t i = 0; i < COUNT_OF(aliases); i++)
         for (const char *const *alias = aliases[i].names; ok && *alias; alias++)
             ok = add_standard_name(list, *alias, aliases[i].file, toolkit, arena);

@@ -24,7 +24,10 @@ const char *std_shim_toolkit_includes(const char *file);
 /* Whether the shim's own text defines this macro. */
 bool std_shim_defines(const char *file, Bytes macro);
 
-/* Adds every shim to the list, both in STD_SHIM_FOLDER and under its standard names. The toolkit's
- * headers need the latter, since no snapshot redirects their includes. New strings go in the arena.
- * Returns false when memory runs out. */
-bool std_shims_list(SourceHeaders *list, const Toolkit *toolkit, Arena *arena);
+/* These add to the list, put new strings in the arena, and return false when memory runs out. */
+
+/* Adds every shim, in STD_SHIM_FOLDER. Without `uses_std`, those that only fill std are empty. */
+bool std_shims_list(SourceHeaders *list, bool uses_std, Arena *arena);
+/* Adds the shims' standard names. The toolkit's headers need them, since no snapshot redirects
+ * their includes. */
+bool std_shims_list_for_toolkit(SourceHeaders *list, const Toolkit *toolkit, Arena *arena);

@@ -7,7 +7,9 @@
 
 #define USED_FOLDER "used/"
 
-static const char *const group_files[GROUP_COUNT] = { "prelude", "host", "floats", "thrust" };
+static const char *const group_files[GROUP_HEADER_COUNT] = {
+    "prelude", "host", "floats", "complex", "driver", "thrust", "torch",
+};
 
 typedef struct UsedName {
     UseSign sign;
@@ -33,16 +35,22 @@ static UsedName *note(UsedNames *used, UseSign sign, Bytes name)
     memcpy(key + 1, name.data, name.size);
     UsedName *entry;
     HASH_FIND(hh, used->names, key, name.size + 1, entry);
-    if (entry || !library_names_find(sign, name, false))
+    if (entry)
         return entry;
+    /* The other words are remembered too, since that is quicker than searching the rows again. */
+    HASH_FIND(hh, used->other_words, key, name.size + 1, entry);
+    if (entry)
+        return NULL;
+    bool is_known = library_names_find(sign, name, false) != NULL;
+    UsedName **table = is_known ? &used->names : &used->other_words;
     const char *kept = arena_copy(&used->arena, key, name.size + 1);
     entry = kept ? arena_alloc(&used->arena, 1, sizeof *entry) : NULL;
     if (entry) {
         *entry = (UsedName){ .sign = sign, .name = kept + 1 };
-        HASH_ADD_KEYPTR(hh, used->names, kept, name.size + 1, entry);
+        HASH_ADD_KEYPTR(hh, *table, kept, name.size + 1, entry);
     }
     used->out_of_memory |= !entry || !HASH_ADDED(entry);
-    return used->out_of_memory ? NULL : entry;
+    return is_known && !used->out_of_memory ? entry : NULL;
 }
 
 static void drop(UsedNames *used, Bytes name)
@@ -90,7 +98,7 @@ static void read_namespace(UsedNames *used, Scanner scanner, Bytes before, bool 
     if (is_directive && scanner_at(&scanner, ";")) {
         *(is_std ? &used->opens_std : &used->opens_thrust) = true;
     } else if (!is_trusted) {
-        return;
+        used->uses_std = true;
     } else if (is_directive && is_std) {
         read_std_block(used, scanner);
     } else if (scanner_at(&scanner, "::")) {
@@ -101,19 +109,44 @@ static void read_namespace(UsedNames *used, Scanner scanner, Bytes before, bool 
     }
 }
 
-/* Unless the text is trusted, its qualified names are left for errors to show. */
-static void read_text(UsedNames *used, const char *text, bool is_trusted)
+/* Takes a scanner at the operand of an #include. */
+static void read_include(UsedNames *used, const CompileRequest *request, Scanner *scanner)
 {
-    bool may_have_floats = strstr(text, "alf") || strstr(text, "loat16") || strstr(text, "fp8");
-    if (!may_have_floats && !strstr(text, "std") && !strstr(text, "thrust"))
+    if (!scanner_take_header_name(scanner)) {
+        used->uses_toolkit = true;
         return;
-    Bytes before = bytes_of(""), before_that = before;
+    }
+    Bytes name = { scanner->token.data + 1, scanner->token.size - 2 };
+    bool is_users = false;
+    for (size_t i = 0; !used->uses_toolkit && !is_users && i < request->header_count; i++)
+        is_users = bytes_are(name, request->headers[i].name);
+    used->has_library |= bytes_start_with(name, STD_SHIM_FOLDER "libraries/");
+    used->uses_toolkit |= (!is_users && !bytes_start_with(name, STD_SHIM_FOLDER)) ||
+                          bytes_start_with(name, STD_SHIM_FOLDER "cub/");
+}
+
+/* Unless the text is trusted, its qualified names are left for errors to show. So are the names of
+ * the CUDA runtime in macros and in headers, where most of them are the host's. */
+static void read_text(UsedNames *used, const CompileRequest *request, const char *text,
+                      bool is_trusted)
+{
+    Bytes before = bytes_of(""), before_that = before, directive = before;
     for (Scanner scanner = scanner_start(text); scanner.token.size; scanner_advance(&scanner)) {
+        if (scanner.starts_line)
+            directive = scanner.starts_directive ? scanner.token : bytes_of("");
+        else if (bytes_are(directive, "#"))
+            directive = scanner.token;
         bool is_in_cuda = bytes_are(before, "::") && bytes_are(before_that, "cuda");
-        if (!is_in_cuda && (scanner_at(&scanner, "std") || scanner_at(&scanner, "thrust")))
+        if (before.data == directive.data && bytes_are(directive, "include"))
+            read_include(used, request, &scanner);
+        else if (!is_in_cuda && (scanner_at(&scanner, "std") || scanner_at(&scanner, "thrust")))
             read_namespace(used, scanner, before, is_trusted);
-        else if (may_have_floats && scanner.token.size >= strlen("half"))
+        else if (scanner_at_identifier(&scanner))
             note(used, SIGN_WORD, scanner.token);
+        bool is_certain = directive.size ? !bytes_are(directive, "define")
+                                         : text == request->source.data;
+        used->uses_toolkit |= starts_with(scanner.token.data, "<<<") ||
+                              (is_certain && bytes_start_with(scanner.token, "cuda"));
         before_that = before;
         before = scanner.token;
     }
@@ -132,13 +165,13 @@ void used_names_read(UsedNames *used, const CompileRequest *request, Bytes pream
     for (size_t i = 0; are_headers_trusted && i < request->header_count; i++)
         are_headers_trusted = !knows_nvrtc(request->headers[i].text);
     for (size_t i = 0; i < request->header_count; i++)
-        read_text(used, request->headers[i].text.data, are_headers_trusted);
-    read_text(used, request->source.data, !knows_nvrtc(request->source));
-    read_text(used, preamble.data, true);
+        read_text(used, request, request->headers[i].text.data, are_headers_trusted);
+    read_text(used, request, request->source.data, !knows_nvrtc(request->source));
+    read_text(used, request, preamble.data, true);
     for (size_t i = 0; i < request->instantiation_count; i++)
-        read_text(used, request->instantiations[i], true);
+        read_text(used, request, request->instantiations[i], true);
     if (type_name)
-        read_text(used, type_name, true);
+        read_text(used, request, type_name, true);
 }
 
 /* Advances past the next occurrence of the words, and sets *name to the token after them. Returns
@@ -156,6 +189,7 @@ static bool next_error(const char **log, const char *words, Bytes *name)
 static void note_unqualified(UsedNames *used, Bytes name)
 {
     note(used, SIGN_ERROR, name);
+    note(used, SIGN_WORD, name);
     if (used->opens_std)
         note(used, SIGN_STD, name);
     if (used->opens_thrust)
@@ -208,6 +242,29 @@ bool used_names_revise(UsedNames *used, const char *log)
     return may_need_more;
 }
 
+static bool calls_for_toolkit(const UsedNames *used, const LibraryNames *row)
+{
+    if (row->group == GROUP_RUNTIME || row->group == GROUP_THRUST)
+        return true;
+    bool has_toolkit_header = *row->headers && !starts_with(row->headers, STD_SHIM_FOLDER);
+    return has_toolkit_header && (row->sign != SIGN_WORD || used->has_library);
+}
+
+void used_names_settle(UsedNames *used)
+{
+    used->uses_libcudacxx |= has_origin(used, FROM_LIBCUDACXX);
+    for (const UsedName *name = used->names; name; name = name->hh.next) {
+        const LibraryNames *row = row_of(used, name);
+        used->uses_std |= !row || row->group == GROUP_PRELUDE || row->group == GROUP_TORCH;
+        used->uses_promotions |= row && row->group == GROUP_PROMOTIONS;
+        used->uses_toolkit |= row && calls_for_toolkit(used, row);
+    }
+    used->uses_toolkit |= used->uses_libcudacxx;
+    used->uses_std |= used->uses_toolkit || used->opens_std;
+    /* Beside the toolkit's headers they cost little, and a precompiled header outlasts more edits. */
+    used->uses_promotions |= used->uses_toolkit;
+}
+
 /* With `shims`, writes the includes of the row's shims, and otherwise those of the toolkit's
  * headers. Each is written once, so that few edits change the text and spoil a precompiled header.
  */
@@ -254,10 +311,9 @@ static const char *write_group(const UsedNames *used, NameGroup group, Arena *ar
     return writer_finish(&text, arena);
 }
 
-bool used_names_list(UsedNames *used, SourceHeaders *list, Arena *arena)
+bool used_names_list(const UsedNames *used, SourceHeaders *list, Arena *arena)
 {
-    used->uses_libcudacxx |= has_origin(used, FROM_LIBCUDACXX);
-    for (NameGroup group = 0; group < GROUP_COUNT; group++) {
+    for (NameGroup group = 0; group < GROUP_HEADER_COUNT; group++) {
         const char *name =
             arena_format(arena, STD_SHIM_FOLDER USED_FOLDER "%s", group_files[group]);
         const char *text = write_group(used, group, arena);
@@ -270,5 +326,6 @@ bool used_names_list(UsedNames *used, SourceHeaders *list, Arena *arena)
 void used_names_free(UsedNames *used)
 {
     HASH_CLEAR(hh, used->names);
+    HASH_CLEAR(hh, used->other_words);
     arena_free(&used->arena);
 }

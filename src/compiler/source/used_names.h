@@ -8,9 +8,14 @@
 
 /* All zeros is empty. */
 typedef struct {
-    struct UsedName *names;
+    /* used_names_settle sets these. */
     bool uses_libcudacxx;
+    bool uses_toolkit; /* its headers, or what NVRTC's --minimal leaves out */
+    bool uses_std, uses_promotions;
+
+    struct UsedName *names, *other_words;
     bool opens_std, opens_thrust; /* there is a `using namespace` for it */
+    bool has_library;             /* a shim in libraries/ is included */
     bool out_of_memory;
     Arena arena;
 } UsedNames;
@@ -24,8 +29,11 @@ void used_names_read(UsedNames *used, const CompileRequest *request, Bytes pream
  * that another attempt may succeed. */
 bool used_names_revise(UsedNames *used, const char *log);
 
-/* Settles `uses_libcudacxx`, and adds the header of each group, with its text in the arena. Returns
- * false if memory has run out, now or earlier. */
-bool used_names_list(UsedNames *used, SourceHeaders *list, Arena *arena);
+/* Works out what the names call for. Call it after reading, and after each revision. */
+void used_names_settle(UsedNames *used);
+
+/* Adds the header of each group, with its text in the arena. Returns false if memory has run out,
+ * now or earlier. */
+bool used_names_list(const UsedNames *used, SourceHeaders *list, Arena *arena);
 
 void used_names_free(UsedNames *used);

@@ -1,3 +1,4 @@
+// These overloads take a tenth of a small compile, so only a source that may call one gets them.
 // In C++, sqrt(2) and fmax(x, 0.0) compute in double. NVRTC alone finds them ambiguous.
 #pragma once
 

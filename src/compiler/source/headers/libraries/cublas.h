@@ -1,6 +1,6 @@
 // What kernels take from the headers of cuBLAS, cuSPARSE and cuSOLVER.
 #pragma once
 
-#include <cuComplex.h>
 #include <gpulua/internal/host.h>
+#include <gpulua/used/complex>
 #include <gpulua/used/floats>

@@ -1,13 +1,11 @@
 // What kernels take from cuFFT's headers.
 #pragma once
 
-#include <cuComplex.h>
 #include <gpulua/internal/host.h>
+#include <gpulua/used/complex>
 
 typedef float cufftReal;
 typedef double cufftDoubleReal;
-typedef cuComplex cufftComplex;
-typedef cuDoubleComplex cufftDoubleComplex;
 
 #define CUFFT_FORWARD -1
 #define CUFFT_INVERSE 1

@@ -29,5 +29,7 @@ namespace torch
 using namespace at;
 }
 
-#include <gpulua/libraries/torch_accessors.h>
+#include <gpulua/used/torch>
+#if defined(__CUDA_FP16_H__) || defined(__CUDA_BF16_H__)
 #include <gpulua/libraries/torch_numbers.h>
+#endif

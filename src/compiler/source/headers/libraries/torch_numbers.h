@@ -1,7 +1,6 @@
 // PyTorch's 16-bit floats, the types in which it accumulates, and its atomic additions.
 #pragma once
 
-#include <gpulua/limits>
 #include <gpulua/type_traits>
 
 namespace c10
