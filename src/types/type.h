@@ -132,6 +132,7 @@ static inline bool type_is_scalar(const Type *type)
 /* Whether the type is a scalar or a complex number. */
 static inline bool type_is_number(const Type *type)
 {
+    // NOLINTNEXTLINE(*.NullDereference): the analyser loses track of promoted types
     return type->kind < NUMBER_COUNT;
 }
 

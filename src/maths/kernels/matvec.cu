@@ -28,18 +28,18 @@ __global__ void __launch_bounds__(gpulua::block_threads)
         return;
     long long row = result / shape.columns, column = result - row * shape.columns;
     long long step = begin + threadIdx.x % sharers, end = min(begin + shape.span, shape.inner);
-    a += row * shape.a_row + step * shape.a_column;
-    b += column * shape.b_column + step * shape.b_row;
+    // The macro has a bit for each operand whose stride is 1, which saves arithmetic in the loop.
+    long long a_stride = GPULUA_UNIT_STRIDES & 1 ? 1 : shape.a_column;
+    long long b_stride = GPULUA_UNIT_STRIDES & 2 ? 1 : shape.b_row;
+    a += row * shape.a_row;
+    b += column * shape.b_column;
     Sum sum = 0;
     while (step < end) {
         long long run_end = min(step + terms_in_run * sharers, end);
         Run run = 0;
 #pragma unroll 4
-        for (; step < run_end; step += sharers) {
-            run += Run(widen(*a)) * Run(widen(*b));
-            a += sharers * shape.a_column;
-            b += sharers * shape.b_row;
-        }
+        for (; step < run_end; step += sharers)
+            run += Run(widen(a[step * a_stride])) * Run(widen(b[step * b_stride]));
         sum += run;
     }
     for (int distance = sharers / 2; distance; distance /= 2)

@@ -80,10 +80,12 @@ static bool multiply_in_spans(const Maths *maths, const Product *product, uint64
     const Array *a = product->arrays[OF_A], *b = product->arrays[OF_B],
                 *out = product->arrays[OF_OUT];
     int sharers = sharers_for(product), outer = MAX(product->batch.rank - MOST_BATCH_AXES, 0);
+    int unit_strides = (product->of_a.column == 1) | (product->of_b.row == 1) << 1;
     const KernelMacro macros[] = { { "ELEMENT", type_traits(a->dtype)->kernel_name, 0 },
                                    { "RESULT", type_traits(parts->dtype)->kernel_name, 0 },
                                    sharers ? (KernelMacro){ "SHARERS", NULL, sharers }
-                                           : (KernelMacro){ "SIDE", NULL, tile_side(product) } };
+                                           : (KernelMacro){ "SIDE", NULL, tile_side(product) },
+                                   { "UNIT_STRIDES", NULL, sharers ? unit_strides : 0 } };
     Recipe recipe = { sharers ? "matvec.cu" : "matmul.cu", macros, COUNT_OF(macros), NULL };
     Generated *generated;
     if (!generate(maths, &recipe, &generated, err))
