@@ -28,18 +28,22 @@ __global__ void __launch_bounds__(gpulua::block_threads)
     Run runs[square][square] = {};
     Sum sums[square][square] = {};
 
+    // These point at the first of the elements that this thread copies into shared memory.
+    a += (top + down) * shape.a_row + (begin + across) * shape.a_column;
+    b += (begin + down) * shape.b_row + (left + across) * shape.b_column;
+    int rows_left = int(min(rows - top, (long long)side)) - down;
+    int columns_left = int(min(columns - left, (long long)side)) - across;
     for (long long start = begin; start < end; start += depth) {
+        int steps = int(min(end - start, (long long)depth));
+#pragma unroll
         for (int part = 0; part < side; part += threads_across) {
-            long long row = top + part + down, column = left + part + across;
             of_a[part + down][across] =
-                row < rows && start + across < end
-                    ? Run(widen(a[row * shape.a_row + (start + across) * shape.a_column]))
-                    : Run(0);
+                part < rows_left && across < steps ? Run(widen(a[part * shape.a_row])) : Run(0);
             of_b[down][part + across] =
-                column < columns && start + down < end
-                    ? Run(widen(b[(start + down) * shape.b_row + column * shape.b_column]))
-                    : Run(0);
+                part < columns_left && down < steps ? Run(widen(b[part * shape.b_column])) : Run(0);
         }
+        a += depth * shape.a_column;
+        b += depth * shape.b_row;
         __syncthreads();
         for (int step = 0; step < depth; step++)
             for (int row = 0; row < square; row++)
