@@ -136,6 +136,8 @@ static int l_reduce(lua_State *L)
         raise_unless(L, typing_for_map(&maths, &inputs.user, &request.terms, &err), &err);
         if (!type_is_number(request.terms))
             raise_message(L, "with keep, gpu.reduce takes arrays of numbers, not of vectors");
+        if (!type_is_float(type_real(request.terms)) && request.terms->kind != TYPE_UINT64)
+            request.terms = type_scalar(TYPE_INT64); /* as the expression is computed */
     }
     raise_unless(L, typing_for_reduce(&inputs.user, &err), &err);
     push_reduced(L, &inputs.user.formula, &inputs.result, request);

@@ -201,6 +201,7 @@ function T.test_comparisons_are_exact()
       floats:lt(16777217),
       floats:ge(16777217),
       floats:ne(16777217),
+      floats:le(1e300),
       signed:gt(doubles),
       signed:eq(unsigned),
       signed:le(-0.5),
@@ -211,6 +212,7 @@ function T.test_comparisons_are_exact()
     { 1, 1, 0 },
     { 0, 0, 0 },
     { 1, 1, 1 },
+    { 1, 1, 0 },
     { 1, 0, 0 },
     { 1, 0, 1 },
     { 0, 1, 0 },
@@ -273,6 +275,12 @@ function T.test_keep_gives_an_array()
   lu.assertEquals(tostring(x:sum(2, { keep = true })), "float32[2, 1] {{3}, {7}}")
   lu.assertEquals(tostring(x:reshape(4):sum(1, { keep = true })), "float32[1] {10}")
   lu.assertEquals(tostring(x:dot(x, { keep = true })), "float32[1, 1] {{30}}")
+end
+
+function T.test_a_permuted_view_is_reduced_along_its_own_axes()
+  local x = gpu.range(24):reshape { 2, 3, 4 }
+  lu.assertEquals(x:permute({ 3, 2, 1 }):sum(2):table(), { { 12, 48 }, { 15, 51 }, { 18, 54 }, { 21, 57 } })
+  lu.assertEquals(x:permute({ 3, 1, 2 }):sum(1):table(), { { 6, 22, 38 }, { 54, 70, 86 } })
 end
 
 function T.test_more_than_2_to_the_31_elements()

@@ -5,23 +5,25 @@
 #include "types/number.h"
 #include "types/promote.h"
 
-/* Returns the neighbour of a whole number that compares with every float of the type as the number
- * itself does. If the type does not hold the number, then no float equals it. */
-static double float_for_integer(int64_t integer, const Type *type, ArrayOperator op)
+/* Returns the neighbour of a number that compares with every float of the type as the number itself
+ * does. If the type does not hold the number, then no float equals it. */
+static double float_standing_for(long double number, const Type *type, ArrayOperator op)
 {
     bool is_single = type->kind == TYPE_FLOAT32;
-    double nearest = is_single ? (double)(float)integer : (double)integer;
-    __int128 excess = (__int128)nearest - integer;
-    if (excess && (op == OPERATOR_EQUAL || op == OPERATOR_UNEQUAL))
+    double nearest = is_single ? (double)(float)number : (double)number;
+    if (nearest == number || isnan(nearest))
+        return nearest;
+    if (op == OPERATOR_EQUAL || op == OPERATOR_UNEQUAL)
         return NAN;
     bool rounds_up = op == OPERATOR_LESS || op == OPERATOR_GREATER_OR_EQUAL;
-    if (!excess || (excess > 0) == rounds_up)
+    if ((nearest > number) == rounds_up)
         return nearest;
     float toward = rounds_up ? INFINITY : -INFINITY;
     return is_single ? (double)nextafterf((float)nearest, toward)
                      : nextafter(nearest, (double)toward);
 }
 
+/* A value that is too large for the dtype stays as it is. */
 static double round_to_dtype(double value, const Type *dtype)
 {
     unsigned char bytes[sizeof(double)];
@@ -37,9 +39,10 @@ static bool store_number(Operation *operation, const Type *dtype, Error *err)
     if (number.kind == NUMBER_COMPLEX) {
         type = type_as_complex(dtype);
     } else if (type_is_inexact(dtype)) {
+        long double exact = is_integer ? (long double)number.integer
+                                       : round_to_dtype(number.real, type_real(dtype));
         number.kind = NUMBER_FLOAT;
-        number.real = is_integer ? float_for_integer(number.integer, type_real(type), operation->op)
-                                 : round_to_dtype(number.real, type_real(dtype));
+        number.real = float_standing_for(exact, type_real(type), operation->op);
     } else if (number_kind_beside(&number, dtype) == NUMBER_FLOAT) {
         type = type_scalar(TYPE_FLOAT64);
     } else {
