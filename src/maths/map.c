@@ -154,7 +154,7 @@ bool maths_map(const Maths *maths, const Formula *formula, MapMode mode, const A
     /* The write is announced first, since that can change the inputs of lazy operands. */
     FormulaPlan plan;
     if (!buffer_prepare_write(out->buffer, err) ||
-        !plan_start(maths, formula, out->count, out, &plan, err))
+        !plan_draft(maths, formula, out->count, out, &plan, err))
         return false;
     if (lazy_has_reductions(maths->cache) &&
         !(arrange(&plan, err) && start_compile(maths, &plan, mode, &(FoundMap){ 0 }, err) &&

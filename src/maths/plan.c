@@ -69,7 +69,7 @@ static bool has_step(const Formula *formula)
     return false;
 }
 
-bool plan_start(const Maths *maths, const Formula *formula, size_t count, const Array *out,
+bool plan_draft(const Maths *maths, const Formula *formula, size_t count, const Array *out,
                 FormulaPlan *plan, Error *err)
 {
     plan->formula = formula;
@@ -88,6 +88,13 @@ bool plan_run_reductions(const Maths *maths, FormulaPlan *plan, Error *err)
         return false;
     flatten(plan, plan->step_count > 0);
     return true;
+}
+
+bool plan_start(const Maths *maths, const Formula *formula, size_t count, const Array *out,
+                FormulaPlan *plan, Error *err)
+{
+    return plan_draft(maths, formula, count, out, plan, err) &&
+           (!lazy_has_reductions(maths->cache) || plan_run_reductions(maths, plan, err));
 }
 
 static bool is_dense(const Array *array, size_t count, int *width)

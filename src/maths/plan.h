@@ -58,9 +58,11 @@ typedef struct {
 bool plan_start(const Maths *maths, const Formula *formula, size_t count, const Array *out,
                 FormulaPlan *plan, Error *err);
 
-/* Runs the reductions that have been put off, and then starts the plan afresh. Call it if
- * lazy_has_reductions, after starting the compile of this plan's kernel: until then the plan takes
- * each such reduction for a leaf that has no memory. */
+/* The two halves of plan_start, between which the caller may start to compile its kernel. The second
+ * is needed only if lazy_has_reductions: it runs those, and starts the plan afresh. Until then, the
+ * plan takes each of them for a leaf that has no memory. */
+bool plan_draft(const Maths *maths, const Formula *formula, size_t count, const Array *out,
+                FormulaPlan *plan, Error *err);
 bool plan_run_reductions(const Maths *maths, FormulaPlan *plan, Error *err);
 
 /* The most elements of the type that a pack can have, up to `width`. */

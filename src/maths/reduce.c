@@ -144,7 +144,7 @@ static size_t count_of(Folding folding)
 static bool prepare(const Maths *maths, const Formula *formula, const ReduceJob *job,
                     FormulaPlan *plan, Generated **out, Error *err)
 {
-    if (!plan_start(maths, formula, count_of(job->folding), NULL, plan, err))
+    if (!plan_draft(maths, formula, count_of(job->folding), NULL, plan, err))
         return false;
     if (lazy_has_reductions(maths->cache) &&
         !(start_compile(maths, plan, job, out, err) && plan_run_reductions(maths, plan, err)))
@@ -206,7 +206,7 @@ bool maths_reduce_if_compiled(const Maths *maths, const Formula *formula, Reduct
     ReduceJob job = { reduction, folding, stored_type_name(out->dtype) };
     Generated *generated;
     FormulaPlan plan;
-    if (!plan_start(maths, formula, count_of(folding), NULL, &plan, err) ||
+    if (!plan_draft(maths, formula, count_of(folding), NULL, &plan, err) ||
         !start_compile(maths, &plan, &job, &generated, err))
         return false;
     *has_run = generated_is_finished(generated) && !lazy_has_reductions(maths->cache);

@@ -244,6 +244,19 @@ function T.test_a_long_chain_is_computed_in_parts()
   lu.assertEquals(result:table(), { 5001, 10002, 15003 })
 end
 
+-- At its first use, a reduction is put off while its kernel compiles.
+function T.test_a_reduction_that_was_put_off_is_right()
+  local kept
+  local x = gpu.array({ 5, 1, 6 }, "int16")
+  local above = gpu.fuse(function()
+    kept = x:min(KEEP)
+    local mask = x:gt(kept)
+    x[2] = -7
+    return x[mask]
+  end)
+  lu.assertEquals({ above:table(), kept[1] }, { { 5, 6 }, 1 })
+end
+
 function T.test_a_changed_number_compiles_nothing()
   support.need_command()
   local cache = support.folder()
