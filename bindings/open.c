@@ -10,13 +10,16 @@
 #define AS_DECLARATION(id, name) extern const Class name##_class;
 CLASSES(AS_DECLARATION)
 extern const luaL_Reg device_functions[], specifier_functions[], stream_functions[],
-    array_functions[], formula_functions[], elementwise_functions[], comparison_functions[], random_functions[],
-    matmul_functions[], fft_functions[], module_functions[], texture_functions[],
-    tensor_map_functions[], opengl_functions[], host_memory_functions[], file_functions[];
-extern const luaL_Reg conversion_methods[], comparison_methods[], reduction_methods[], matrix_methods[],
-    host_memory_methods[], file_methods[], operator_metamethods[], shape_metamethods[];
+    array_functions[], formula_functions[], elementwise_functions[], comparison_functions[],
+    random_functions[], matmul_functions[], fft_functions[], module_functions[],
+    texture_functions[], tensor_map_functions[], opengl_functions[], host_memory_functions[],
+    file_functions[];
+extern const luaL_Reg conversion_methods[], comparison_methods[], reduction_methods[],
+    matrix_methods[], host_memory_methods[], file_methods[], operator_metamethods[],
+    shape_metamethods[];
 extern const luaL_Reg concat_functions[], view_methods[], algorithm_methods[];
-extern const luaL_Reg check_natives[], fuse_natives[], measure_natives[], module_natives[], scope_natives[];
+extern const luaL_Reg check_natives[], fuse_natives[], measure_natives[], module_natives[],
+    scope_natives[];
 extern const EmbeddedFile lua_sources[];
 
 #define AS_ADDRESS(id, name) &name##_class,
@@ -24,21 +27,22 @@ static const Class *const classes[] = { CLASSES(AS_ADDRESS) };
 
 /* The functions of the module's table. */
 static const luaL_Reg *const public_functions[] = {
-    device_functions,  specifier_functions,   stream_functions,  array_functions,
-    formula_functions, elementwise_functions, comparison_functions,  random_functions,  matmul_functions,
-    fft_functions,     module_functions,      texture_functions, tensor_map_functions,
-    opengl_functions,  host_memory_functions, file_functions,    concat_functions,
+    device_functions,     specifier_functions,   stream_functions,      array_functions,
+    formula_functions,    elementwise_functions, comparison_functions,  random_functions,
+    matmul_functions,     fft_functions,         module_functions,      texture_functions,
+    tensor_map_functions, opengl_functions,      host_memory_functions, file_functions,
+    concat_functions,
 };
 
 /* The methods that other subjects add to the array class. */
-static const luaL_Reg *const array_methods[] = { conversion_methods, comparison_methods, reduction_methods,
-                                                 matrix_methods,     host_memory_methods,
-                                                 file_methods,       view_methods,
-                                                 algorithm_methods };
+static const luaL_Reg *const array_methods[] = { conversion_methods,  comparison_methods,
+                                                 reduction_methods,   matrix_methods,
+                                                 host_memory_methods, file_methods,
+                                                 view_methods,        algorithm_methods };
 
 /* "Natives" are the bindings that only gpulua's own Lua, in bindings/lua, may call. */
-static const luaL_Reg *const natives[] = { check_natives, fuse_natives, measure_natives, module_natives,
-                                           scope_natives };
+static const luaL_Reg *const natives[] = { check_natives, fuse_natives, measure_natives,
+                                           module_natives, scope_natives };
 
 /* Its address is the key of the module's table in the registry. */
 static const char module_key;

@@ -19,15 +19,15 @@ typedef struct {
 } Expressions;
 
 /* Equal infinities are close; NaN, and an infinity beside anything else, is not. */
-#define IN_TYPE(SIZE, EQUAL, DISTANCE)                                                    \
-    {                                                                                  \
-        "!(" EQUAL ") & !((" DISTANCE " <= atol + rtol * " SIZE ") & (" DISTANCE \
-        " < INFINITY))",                                                               \
-            EXCESS(SIZE, EQUAL, DISTANCE),                                                \
-            "(" EXCESS(SIZE, EQUAL, DISTANCE) ") == worst ? i : LLONG_MAX"                \
+#define IN_TYPE(SIZE, EQUAL, DISTANCE)                                                            \
+    {                                                                                             \
+        "!(" EQUAL ") & !((" DISTANCE " <= atol + rtol * " SIZE ") & (" DISTANCE " < INFINITY))", \
+            EXCESS(SIZE, EQUAL, DISTANCE),                                                        \
+            "(" EXCESS(SIZE, EQUAL, DISTANCE) ") == worst ? i : LLONG_MAX"                        \
     }
-#define EXCESS(SIZE, EQUAL, DISTANCE)                                                             \
-    EQUAL " ? -1.0 : " DISTANCE " < INFINITY ? (double)" DISTANCE " - (atol + rtol * " SIZE ") : INFINITY"
+#define EXCESS(SIZE, EQUAL, DISTANCE)                                                       \
+    EQUAL " ? -1.0 : " DISTANCE " < INFINITY ? (double)" DISTANCE " - (atol + rtol * " SIZE \
+          ") : INFINITY"
 
 static const Expressions singles = IN_TYPE("fabs((float)y)", "x == y", "fabs(x - y)");
 static const Expressions doubles =
@@ -77,13 +77,15 @@ static const char *push_element_text(lua_State *L, const Array *array, size_t in
     return lua_tostring(L, -1);
 }
 
-static void push_worst(lua_State *L, const Broadcast *shape, Operand *operands, const Expressions *expressions,
-                       int64_t failures, Tolerance tolerance)
+static void push_worst(lua_State *L, const Broadcast *shape, Operand *operands,
+                       const Expressions *expressions, int64_t failures, Tolerance tolerance)
 {
     const Array *x = operands[0].array, *y = operands[1].array;
     operands[4].name = "worst";
-    operands[4].number = run_reduce(L, &FORMULA(expressions->excess, operands, 4), REDUCE_MAX, shape);
-    Scalar position = run_reduce(L, &FORMULA(expressions->position, operands, 5), REDUCE_MIN, shape);
+    operands[4].number =
+        run_reduce(L, &FORMULA(expressions->excess, operands, 4), REDUCE_MAX, shape);
+    Scalar position =
+        run_reduce(L, &FORMULA(expressions->position, operands, 5), REDUCE_MIN, shape);
     size_t index = MIN((size_t)integer_load(position.type, position.bytes), x->count - 1),
            stride = x->count;
 
@@ -142,8 +144,8 @@ static int l_allclose(lua_State *L)
         operands[0].widened = operands[1].widened = type_scalar(TYPE_COMPLEX128);
     }
     Broadcast shape = { .model = *x, .device = array_device(x) };
-    bool is_exact =
-        !is_complex && are_like_integers(x->dtype, y->dtype) && tolerance.relative == 0 && tolerance.absolute == 0;
+    bool is_exact = !is_complex && are_like_integers(x->dtype, y->dtype) &&
+                    tolerance.relative == 0 && tolerance.absolute == 0;
     Scalar count = run_reduce(L, &FORMULA(is_exact ? "x != y" : expressions->fails, operands, 4),
                               REDUCE_SUM, &shape);
     int64_t failures = integer_load(count.type, count.bytes);

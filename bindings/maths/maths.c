@@ -29,7 +29,8 @@ const Array *check_out(lua_State *L)
         raise_message(L, "out must be an array, not %s", describe_value(L, -1).text);
     const Array *array = array_check_strided(L, -1);
     if (array_is_read_only(array))
-        raise_message(L, "out is read-only%s", array->is_expanded ? ": it is an expanded view" : "");
+        raise_message(L, "out is read-only%s",
+                      array->is_expanded ? ": it is an expanded view" : "");
     return array;
 }
 

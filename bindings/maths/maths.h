@@ -37,7 +37,8 @@ const Array *array_push_converted(lua_State *L, const Array *array, const Type *
 /* reductions.c */
 
 /* Reduces the formula over all the elements of the shape, and waits for the result. */
-Scalar run_reduce(lua_State *L, const Formula *formula, Reduction reduction, const Broadcast *shape);
+Scalar run_reduce(lua_State *L, const Formula *formula, Reduction reduction,
+                  const Broadcast *shape);
 
 #define ALL_AXES (-1)
 
@@ -46,9 +47,10 @@ typedef struct {
     int axis;          /* from 0, or ALL_AXES */
     bool keeps_axes;   /* the reduced axes stay, with a length of 1 */
     const Type *terms; /* the dtype of the formula's values */
-    const Folding *folding; /* NULL unless the operands' axes are in another order than the shape's */
+    const Folding
+        *folding; /* NULL unless the operands' axes are in another order than the shape's */
 } ReduceRequest;
 
 /* Pushes an array, or a Lua value if no axis is left. */
 void push_reduced(lua_State *L, const Formula *formula, const Broadcast *shape,
-                          ReduceRequest request);
+                  ReduceRequest request);

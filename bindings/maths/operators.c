@@ -5,8 +5,8 @@
 #include "bindings/support/collector.h"
 
 /* Returns NULL for a number, which it puts in *number. */
-static const Array *check_operand(lua_State *L, const State *state, int index, const OperatorTraits *traits,
-                                  ScriptNumber *number)
+static const Array *check_operand(lua_State *L, const State *state, int index,
+                                  const OperatorTraits *traits, ScriptNumber *number)
 {
     const ArrayBox *box = object_test(L, state, index, CLASS_ARRAY);
     if (box && box->handle.is_usable && type_is_number(box->array.dtype))
@@ -55,8 +55,9 @@ static int call_operator(lua_State *L, ArrayOperator op)
 {
     const OperatorTraits *traits = &operator_traits[op];
     if (lua_gettop(L) > traits->operand_count)
-        raise_message(L, "%s takes %d %s, but was given %d", traits->spelling, traits->operand_count,
-                      traits->operand_count > 1 ? "operands" : "operand", lua_gettop(L));
+        raise_message(L, "%s takes %d %s, but was given %d", traits->spelling,
+                      traits->operand_count, traits->operand_count > 1 ? "operands" : "operand",
+                      lua_gettop(L));
     return push_operation(L, op);
 }
 
@@ -71,16 +72,21 @@ static int l_function(lua_State *L)
 }
 
 const luaL_Reg operator_metamethods[] = {
-    { "__add", l_metamethod },  { "__sub", l_metamethod },  { "__mul", l_metamethod },
-    { "__div", l_metamethod },  { "__pow", l_metamethod },  { "__unm", l_metamethod },
-    { "__mod", l_metamethod },  { "__idiv", l_metamethod }, { "__band", l_metamethod },
-    { "__bor", l_metamethod },  { "__bxor", l_metamethod }, { "__bnot", l_metamethod },
-    { "__shl", l_metamethod },  { "__shr", l_metamethod },  { 0 },
+    { "__add", l_metamethod }, { "__sub", l_metamethod },  { "__mul", l_metamethod },
+    { "__div", l_metamethod }, { "__pow", l_metamethod },  { "__unm", l_metamethod },
+    { "__mod", l_metamethod }, { "__idiv", l_metamethod }, { "__band", l_metamethod },
+    { "__bor", l_metamethod }, { "__bxor", l_metamethod }, { "__bnot", l_metamethod },
+    { "__shl", l_metamethod }, { "__shr", l_metamethod },  { 0 },
 };
 
 const luaL_Reg comparison_methods[] = {
-    { "lt", l_comparison }, { "le", l_comparison }, { "gt", l_comparison }, { "ge", l_comparison },
-    { "eq", l_comparison }, { "ne", l_comparison }, { 0 },
+    { "lt", l_comparison },
+    { "le", l_comparison },
+    { "gt", l_comparison },
+    { "ge", l_comparison },
+    { "eq", l_comparison },
+    { "ne", l_comparison },
+    { 0 },
 };
 
 const luaL_Reg elementwise_functions[] = {

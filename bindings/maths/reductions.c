@@ -1,4 +1,5 @@
-/* The array methods that reduce: sum, mean, min, max, argmin, argmax, any, all, var, std and dot. */
+/* The array methods that reduce: sum, mean, min, max, argmin, argmax, any, all, var, std and dot.
+ */
 #include "bindings/maths/maths.h"
 #include "bindings/support/arguments.h"
 #include "bindings/support/collector.h"
@@ -75,7 +76,8 @@ static void reduce_into_new(lua_State *L, const Formula *formula, Reduction redu
     }
     bool has_run;
     RAISE_UNLESS_RETRIED(
-        L, &err, maths_reduce_if_compiled(&maths, formula, reduction, folding, out, &has_run, &err));
+        L, &err,
+        maths_reduce_if_compiled(&maths, formula, reduction, folding, out, &has_run, &err));
     if (has_run)
         return;
     Buffer *unused = out->buffer;
@@ -100,8 +102,8 @@ void push_reduced(lua_State *L, const Formula *formula, const Broadcast *shape,
                     request.folding ? *request.folding : fold(&shape->model, request.axis));
 }
 
-/* Orders a permuted view's axes as they lie in memory, which is many times quicker to read. Sets the
- * folding for that order. Returns the array itself if the results would change places. */
+/* Orders a permuted view's axes as they lie in memory, which is many times quicker to read. Sets
+ * the folding for that order. Returns the array itself if the results would change places. */
 static const Array *in_memory_order(const Array *array, int reduced, View *view, Folding *folding)
 {
     enum { OWN, AXIS_NUMBERS };
@@ -145,7 +147,8 @@ static void check_has_order(lua_State *L, const Array *array, Reduction reductio
 {
     if (type_is_complex(array->dtype) && reduction != REDUCE_SUM && reduction != REDUCE_MEAN &&
         reduction != REDUCE_ANY && reduction != REDUCE_ALL)
-        raise_message(L, "this needs real numbers, not %s; gpu.abs(a) and a:field \"re\" give those",
+        raise_message(L,
+                      "this needs real numbers, not %s; gpu.abs(a) and a:field \"re\" give those",
                       array_describe(array).text);
 }
 
@@ -154,7 +157,9 @@ static int l_array_reduce(lua_State *L)
 {
     static const char *const keys[] = { "base", "keep", NULL };
     const Array *array = check_lazy_numbers(L, 1);
-    ReduceRequest request = { .reduction = (Reduction)binding_index(L), .axis = ALL_AXES, .terms = array->dtype };
+    ReduceRequest request = { .reduction = (Reduction)binding_index(L),
+                              .axis = ALL_AXES,
+                              .terms = array->dtype };
     bool gives_positions = request.reduction == REDUCE_ARGMIN || request.reduction == REDUCE_ARGMAX;
     check_has_order(L, array, request.reduction);
     int64_t base = 1;

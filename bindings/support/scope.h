@@ -12,7 +12,7 @@ typedef struct {
 typedef struct {
     const StreamBox *stream; /* NULL outside stream:run */
     unsigned batch_depth;
-    bool defers; /* whether launches wait for the end of the batch */
+    bool defers;     /* whether launches wait for the end of the batch */
     uint64_t fusion; /* the number of the outermost gpu.fuse; 0 outside one */
 } Scope;
 

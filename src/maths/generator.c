@@ -52,8 +52,8 @@ static uint64_t *add_text(uint64_t *key, const char *text)
 
 static uint64_t *add_formula(uint64_t *key, const Formula *formula, const ValueId *inputs)
 {
-    *key++ = formula->operand_count << 2 | (formula->dual.result != NULL) << 1 |
-             formula->is_from_script;
+    *key++ =
+        formula->operand_count << 2 | (formula->dual.result != NULL) << 1 | formula->is_from_script;
     key = add_text(key, formula->expression);
     if (formula->dual.result)
         key = mempcpy(key, &formula->dual, sizeof formula->dual);
@@ -138,12 +138,12 @@ static bool start_compile(Device *device, const Recipe *recipe, Generated *gener
     ModuleSource source = { .request = { .source = writer_bytes(&text),
                                          .path = "generated",
                                          .first_line = 1,
-.options = no_contraction,
-.option_count = formula && !formula->is_from_script,
+                                         .options = no_contraction,
+                                         .option_count = formula && !formula->is_from_script,
                                          .headers = headers,
                                          .header_count = count },
                             .label = recipe->file,
-.is_built_in = true,
+                            .is_built_in = true,
                             .device = device };
     bool ok = (!text.failed || FAIL_NO_MEMORY(err)) &&
               module_start(device->runtime, &source, NULL, &generated->module, err);
@@ -237,8 +237,8 @@ bool generated_launch(const Maths *maths, Generated *generated, const GeneratedL
     const KernelInfo *kernel = function->kernel;
     unsigned char bytes[MOST_ARGUMENT_BYTES];
     memset(bytes, 0, kernel->argument_size);
-    size_t value_count = job->plan ? plan_store_arguments(job->plan, kernel, bytes)
-                                   : kernel->parameter_count;
+    size_t value_count =
+        job->plan ? plan_store_arguments(job->plan, kernel, bytes) : kernel->parameter_count;
     for (size_t i = 0; i < value_count; i++)
         memcpy(bytes + kernel->parameters[i].offset, job->values[i],
                kernel->parameters[i].type->size);
@@ -251,8 +251,8 @@ bool generated_launch(const Maths *maths, Generated *generated, const GeneratedL
                             .has_shared = true };
     cache->is_launching = true;
     bool ok = launch_submit(generated->module, function, &config,
-                            &(LaunchArguments){ .bytes = bytes, .buffers = &cache->buffers }, maths->stream,
-                            maths->batched, err);
+                            &(LaunchArguments){ .bytes = bytes, .buffers = &cache->buffers },
+                            maths->stream, maths->batched, err);
     cache->is_launching = false;
     return ok;
 }

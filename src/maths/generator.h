@@ -13,7 +13,8 @@ typedef struct Generated Generated;
 bool generate(const Maths *maths, const Recipe *recipe, Generated **out, Error *err);
 
 /* The two halves of generate. The first does not wait for the compiler, so that several kernels can
- * compile side by side. `formula` is the recipe's, for the message if the compile fails, or NULL. */
+ * compile side by side. `formula` is the recipe's, for the message if the compile fails, or NULL.
+ */
 bool generate_start(const Maths *maths, const Recipe *recipe, Generated **out, Error *err);
 bool generate_finish(const Maths *maths, Generated *generated, const Formula *formula, Error *err);
 bool generated_is_finished(const Generated *generated);
@@ -25,11 +26,12 @@ typedef struct {
     size_t kernel;
     uint64_t threads;
     const void *const *values; /* one for each parameter that comes before the plan's own */
-    const FormulaPlan *plan;   /* supplies the last parameters: see kernels/formula.cuh; may be NULL */
-    Buffer *buffers[6];        /* the buffers that `values` point into, followed by NULLs */
-    Buffer *input;             /* one more that is only read; may be NULL */
-    uint32_t block;            /* threads in a block; 0 for BLOCK_THREADS */
-    uint32_t shared;           /* bytes of dynamic shared memory */
+    const FormulaPlan
+        *plan;          /* supplies the last parameters: see kernels/formula.cuh; may be NULL */
+    Buffer *buffers[6]; /* the buffers that `values` point into, followed by NULLs */
+    Buffer *input;      /* one more that is only read; may be NULL */
+    uint32_t block;     /* threads in a block; 0 for BLOCK_THREADS */
+    uint32_t shared;    /* bytes of dynamic shared memory */
 } GeneratedLaunch;
 
 /* The kernel may write to no buffers but job->buffers. */

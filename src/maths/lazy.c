@@ -146,9 +146,10 @@ static bool run(Lazy *lazy, Error *err)
                        &result.buffer, err))
         return false;
     buffer_retain(&lazy->placeholder); /* its readers may hold the only references */
-    bool ok = lazy->is_reduction ? maths_reduce_axis(&lazy->maths, &lazy->formula, lazy->reduction,
-                                                     lazy->folding, &result, err)
-                                 : maths_map(&lazy->maths, &lazy->formula, lazy->mode, &result, err);
+    bool ok = lazy->is_reduction
+                  ? maths_reduce_axis(&lazy->maths, &lazy->formula, lazy->reduction, lazy->folding,
+                                      &result, err)
+                  : maths_map(&lazy->maths, &lazy->formula, lazy->mode, &result, err);
     if (ok) {
         lazy->result = result;
         hand_result_to_readers(lazy);
@@ -339,7 +340,8 @@ static bool keep_operands(Lazy *lazy, const Formula *formula, int64_t *storage, 
 }
 
 /* `rank` is no less than the array's, or any operand's. */
-static bool create(const Maths *maths, uint64_t fusion, const Formula *formula, int rank, Array *array, Error *err)
+static bool create(const Maths *maths, uint64_t fusion, const Formula *formula, int rank,
+                   Array *array, Error *err)
 {
     /* Writes that wait in the element cache came before this array, so they are sent now. */
     Device *device = maths->stream->device;
@@ -358,7 +360,8 @@ static bool create(const Maths *maths, uint64_t fusion, const Formula *formula, 
     };
     lazy->result = *array;
     lazy->result.buffer = NULL;
-    lazy->result.extents = memcpy(lazy->storage, array->extents, (size_t)array->rank * sizeof(int64_t));
+    lazy->result.extents =
+        memcpy(lazy->storage, array->extents, (size_t)array->rank * sizeof(int64_t));
     lazy->has_common_size = rank <= COMMON_RANK;
     lazy->is_waiting = true;
     lazy->is_reduction = lazy->was_in_kernel = false;

@@ -49,7 +49,7 @@ static int packs_per_thread(const FormulaPlan *plan)
 
 /* Does what generate_start does. */
 static bool start_compile(const Maths *maths, const FormulaPlan *plan, MapMode mode, FoundMap *out,
-                         Error *err)
+                          Error *err)
 {
     int packs = packs_per_thread(plan);
     const KernelMacro macros[] = {
@@ -58,7 +58,7 @@ static bool start_compile(const Maths *maths, const FormulaPlan *plan, MapMode m
         { "PACKS", NULL, packs },
     };
     bool ok = generate_start(maths, &(Recipe){ "map.cu", macros, COUNT_OF(macros), plan },
-                       &out->generated, err);
+                             &out->generated, err);
     out->elements_per_thread = (uint64_t)plan->width * (uint64_t)packs;
     out->drop_count = maths->cache->drop_count;
     return ok;

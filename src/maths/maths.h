@@ -13,16 +13,16 @@
 /* The generated kernels of one Lua state. A zeroed cache is empty. */
 typedef struct {
     struct Generated *generated;
-    LIST(unsigned char) key; /* scratch space for a look-up */
-    BufferList buffers;      /* scratch space for a launch */
-    uint64_t drop_count;     /* how many kernels have been dropped */
+    LIST(unsigned char) key;  /* scratch space for a look-up */
+    BufferList buffers;       /* scratch space for a launch */
+    uint64_t drop_count;      /* how many kernels have been dropped */
     struct Lazy *lazy_arrays; /* those that wait to be computed, newest first */
     Spares spare_lazy_arrays;
-    size_t lazy_reductions;   /* how many of those are reductions */
+    size_t lazy_reductions; /* how many of those are reductions */
     bool is_running_reductions;
-    uint64_t fusion_count;    /* numbers the calls of gpu.fuse */
-    bool is_launching;        /* a generated kernel is being submitted */
-    bool is_interrupted;      /* lazy arrays are being computed within another operation */
+    uint64_t fusion_count; /* numbers the calls of gpu.fuse */
+    bool is_launching;     /* a generated kernel is being submitted */
+    bool is_interrupted;   /* lazy arrays are being computed within another operation */
     struct {
         const Device *device; /* the last one that was asked whether it has cuBLAS */
         bool is_present;

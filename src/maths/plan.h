@@ -2,7 +2,8 @@
  *
  * plan_start flattens the formula's tree. The arrays and numbers at its ends become "leaves", and
  * each lazy array within it becomes a "step". plan_merge_axes finds the leaves' strides, and
- * plan_arrange chooses how the kernel reaches each one. Kernels number the elements in row-major order. */
+ * plan_arrange chooses how the kernel reaches each one. Kernels number the elements in row-major
+ * order. */
 #pragma once
 
 #include "core/memory/strides.h"
@@ -58,9 +59,9 @@ typedef struct {
 bool plan_start(const Maths *maths, const Formula *formula, size_t count, const Array *out,
                 FormulaPlan *plan, Error *err);
 
-/* The two halves of plan_start, between which the caller may start to compile its kernel. The second
- * is needed only if lazy_has_reductions: it runs those, and starts the plan afresh. Until then, the
- * plan takes each of them for a leaf that has no memory. */
+/* The two halves of plan_start, between which the caller may start to compile its kernel. The
+ * second is needed only if lazy_has_reductions: it runs those, and starts the plan afresh. Until
+ * then, the plan takes each of them for a leaf that has no memory. */
 bool plan_draft(const Maths *maths, const Formula *formula, size_t count, const Array *out,
                 FormulaPlan *plan, Error *err);
 bool plan_run_reductions(const Maths *maths, FormulaPlan *plan, Error *err);

@@ -6,8 +6,8 @@
 #include "types/promote.h"
 
 enum { KERNEL_REDUCE, KERNEL_FINISH };
-enum { PACKS = 4 };           /* how many a thread loads at a time */
-enum { RESIDENT_BLOCKS = 4 }; /* of the kernel for columns, on each multiprocessor */
+enum { PACKS = 4 };                       /* how many a thread loads at a time */
+enum { RESIDENT_BLOCKS = 4 };             /* of the kernel for columns, on each multiprocessor */
 enum { PLAN_RESULTS = 5, PLAN_PARTIALS }; /* indices among the fields of the kernels' Plan */
 
 /* Has the layout of Plan in kernels/reduce.cu. */
@@ -110,9 +110,9 @@ static bool start_compile(const Maths *maths, FormulaPlan *plan, const ReduceJob
                           Generated **out, Error *err)
 {
     static const char *const operations[] = {
-        [REDUCE_SUM] = "sum",         [REDUCE_MEAN] = "mean",       [REDUCE_MIN] = "minimum",
-        [REDUCE_MAX] = "maximum",     [REDUCE_ARGMIN] = "argmin",   [REDUCE_ARGMAX] = "argmax",
-        [REDUCE_ANY] = "any",         [REDUCE_ALL] = "all",         [REDUCE_VAR] = "variance",
+        [REDUCE_SUM] = "sum",       [REDUCE_MEAN] = "mean",     [REDUCE_MIN] = "minimum",
+        [REDUCE_MAX] = "maximum",   [REDUCE_ARGMIN] = "argmin", [REDUCE_ARGMAX] = "argmax",
+        [REDUCE_ANY] = "any",       [REDUCE_ALL] = "all",       [REDUCE_VAR] = "variance",
         [REDUCE_STD] = "deviation",
     };
     if (!arrange(plan, job->reduction, job->folding, err))
@@ -124,7 +124,8 @@ static bool start_compile(const Maths *maths, FormulaPlan *plan, const ReduceJob
         { "IN_FLIGHT", NULL, packs_in_flight(plan, job->reduction, job->folding) },
         { "RESIDENT_BLOCKS", NULL, RESIDENT_BLOCKS },
     };
-    return generate_start(maths, &(Recipe){ "reduce.cu", macros, COUNT_OF(macros), plan }, out, err);
+    return generate_start(maths, &(Recipe){ "reduce.cu", macros, COUNT_OF(macros), plan }, out,
+                          err);
 }
 
 static bool check_length(Reduction reduction, int64_t length, Error *err)
@@ -132,7 +133,8 @@ static bool check_length(Reduction reduction, int64_t length, Error *err)
     bool seeks_least = reduction == REDUCE_MIN || reduction == REDUCE_ARGMIN;
     bool seeks_greatest = reduction == REDUCE_MAX || reduction == REDUCE_ARGMAX;
     return length || !(seeks_least || seeks_greatest) ||
-           FAIL(err, ERROR_INVALID, "an empty array has no %s", seeks_least ? "minimum" : "maximum");
+           FAIL(err, ERROR_INVALID, "an empty array has no %s",
+                seeks_least ? "minimum" : "maximum");
 }
 
 static size_t count_of(Folding folding)
@@ -149,14 +151,16 @@ static bool prepare(const Maths *maths, const Formula *formula, const ReduceJob 
     if (lazy_has_reductions(maths->cache) &&
         !(start_compile(maths, plan, job, out, err) && plan_run_reductions(maths, plan, err)))
         return false;
-    return start_compile(maths, plan, job, out, err) &&
-           generate_finish(maths, *out, formula, err);
+    return start_compile(maths, plan, job, out, err) && generate_finish(maths, *out, formula, err);
 }
 
 /* The type that one of the pointers in the kernels' Plan points to. */
 static const Type *plan_element(const Generated *generated, size_t field)
 {
-    return generated_kernel(generated, KERNEL_REDUCE)->parameters[0].type->fields[field].type->element;
+    return generated_kernel(generated, KERNEL_REDUCE)
+        ->parameters[0]
+        .type->fields[field]
+        .type->element;
 }
 
 static bool run(const Maths *maths, Generated *generated, const FormulaPlan *operands,
@@ -221,7 +225,8 @@ bool maths_reduce(const Maths *maths, const Formula *formula, Reduction reductio
     Generated *generated;
     FormulaPlan plan;
     if (!check_length(reduction, folding.length, err) ||
-        !prepare(maths, formula, &(ReduceJob){ reduction, folding, "Answer" }, &plan, &generated, err))
+        !prepare(maths, formula, &(ReduceJob){ reduction, folding, "Answer" }, &plan, &generated,
+                 err))
         return false;
     const Type *answer = plan_element(generated, PLAN_RESULTS);
     out->type = type_is_scalar(answer) ? type_as_dtype(answer) : type_scalar(TYPE_COMPLEX128);
@@ -229,7 +234,8 @@ bool maths_reduce(const Maths *maths, const Formula *formula, Reduction reductio
     if (!buffer_create(maths->stream->device, MEMORY_PINNED, result.size, &result.buffer, err))
         return false;
     bool ok = run(maths, generated, &plan, folding, result, err) &&
-              transfer_read(result, out->bytes, maths->stream, err) && check_result_written(result, err);
+              transfer_read(result, out->bytes, maths->stream, err) &&
+              check_result_written(result, err);
     buffer_release(result.buffer);
     return ok;
 }

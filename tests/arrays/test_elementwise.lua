@@ -114,7 +114,8 @@ function T.test_shifts_and_division_by_zero()
 end
 
 function T.test_narrow_integers_keep_their_values()
-  local apply = operators "a << 8, a & 15, ~a, a % -7, gpu.abs(b), gpu.minimum(a, b), a:gt(9) & b:lt(0)"
+  local apply =
+    operators "a << 8, a & 15, ~a, a % -7, gpu.abs(b), gpu.minimum(a, b), a:gt(9) & b:lt(0)"
   local a, b = gpu.array({ 255, 1 }, "uint8"), gpu.array({ -128, 127 }, "int8")
   local values, dtypes = rows("int32", apply, a, b)
   lu.assertEquals(dtypes, "int32 uint8 uint8 int32 int16 int16 bool")
@@ -159,7 +160,8 @@ function T.test_functions_agree_with_lua()
   end, gpu.array(inputs))
   for i, x in ipairs(inputs) do
     local tanh = 1 - 2 / (math.exp(2 * x) + 1)
-    local expected = { math.sqrt(x), math.exp(x), math.log(x), math.sin(x), math.cos(x), tanh, x % -2 }
+    local expected =
+      { math.sqrt(x), math.exp(x), math.log(x), math.sin(x), math.cos(x), tanh, x % -2 }
     for row, value in ipairs(expected) do
       lu.assertAlmostEquals(actual[row][i], value, 3e-7 * math.abs(value))
     end
@@ -279,7 +281,10 @@ end
 
 function T.test_a_permuted_view_is_reduced_along_its_own_axes()
   local x = gpu.range(24):reshape { 2, 3, 4 }
-  lu.assertEquals(x:permute({ 3, 2, 1 }):sum(2):table(), { { 12, 48 }, { 15, 51 }, { 18, 54 }, { 21, 57 } })
+  lu.assertEquals(
+    x:permute({ 3, 2, 1 }):sum(2):table(),
+    { { 12, 48 }, { 15, 51 }, { 18, 54 }, { 21, 57 } }
+  )
   lu.assertEquals(x:permute({ 3, 1, 2 }):sum(1):table(), { { 6, 22, 38 }, { 54, 70, 86 } })
 end
 
@@ -307,9 +312,12 @@ function T.test_every_dtype_agrees_with_numpy()
     for row, actual in ipairs((rows(expected.dtype, apply, a, b))) do
       for i, wanted in ipairs(expected[row]:table()) do
         local is_close = math.abs(actual[i] - wanted) <= tolerances[row] * math.abs(wanted)
-        if named(actual[i]) ~= named(wanted) and not (is_close and math.type(wanted) == "float") then
+        if
+          named(actual[i]) ~= named(wanted) and not (is_close and math.type(wanted) == "float")
+        then
           local form = "result %d of %s, for %s %s and %s %s: %s, not %s"
-          failures[#failures + 1] = form:format(row, code, a.dtype, a[i], b.dtype, b[i], actual[i], wanted)
+          failures[#failures + 1] =
+            form:format(row, code, a.dtype, a[i], b.dtype, b[i], actual[i], wanted)
           break
         end
       end

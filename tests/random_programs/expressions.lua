@@ -18,7 +18,7 @@ local OPERATIONS = {
   { "exp(-abs(a)) + b", function(a, b) return gpu.exp(-gpu.abs(a)) + b end },
   { "tanh(a) * sqrt(b)", function(a, b) return gpu.tanh(a) * gpu.sqrt(b) end },
   { "where(a < b, a, k)", function(a, b, k) return gpu.where(a:lt(b), a, k) end },
-  { "clamp(a, -k, b)", function(a, b, k) return gpu.clamp(a, -k, b) end },
+  { "clamp(a, k / 8, b)", function(a, b, k) return gpu.clamp(a, k / 8, b) end },
   { "a - a:mean(1)", function(a) return a - a:mean(1, KEEP) end },
   { "a / a:sum(2)", function(a) return a / a:sum(2, KEEP) end },
   { "b * a:std()", function(a, b) return b * a:std(KEEP) end },

@@ -52,7 +52,10 @@ function T.test_fusing_changes_no_bit()
     for slot, array in ipairs(plain) do
       lu.assertTrue(array:string() == fused[slot]:string(), ("v%d of %s"):format(slot, context))
     end
-    lu.assertTrue(plain_sum == fused_sum or (plain_sum ~= plain_sum and fused_sum ~= fused_sum), context)
+    lu.assertTrue(
+      plain_sum == fused_sum or (plain_sum ~= plain_sum and fused_sum ~= fused_sum),
+      context
+    )
   end
 end
 

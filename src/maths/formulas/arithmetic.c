@@ -19,9 +19,9 @@ static const Array *either_array(const Operation *operation)
 /* The index of the operand that is a number, or -1 if none is. */
 static int number_index(const Operation *operation)
 {
-    return !operation->arrays[0]                                          ? 0
+    return !operation->arrays[0]                                       ? 0
            : operation->op != OPERATOR_NEGATE && !operation->arrays[1] ? 1
-                                                                          : -1;
+                                                                       : -1;
 }
 
 static const Type *type_of_integers(ArrayOperator op, const Type *left, const Type *right)

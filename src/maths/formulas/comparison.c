@@ -1,5 +1,6 @@
 /* a:lt(b) and its kin. They are exact for any two dtypes. The one exception is that beside an array
- * of floats a Lua float is first rounded to the array's dtype, so that a:eq(0.1) finds a stored 0.1.
+ * of floats a Lua float is first rounded to the array's dtype, so that a:eq(0.1) finds a stored
+ * 0.1.
  */
 #include "maths/formulas/families.h"
 #include "types/number.h"

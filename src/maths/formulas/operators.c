@@ -78,7 +78,8 @@ static bool check_shift_fits(const Maths *maths, const Operation *operation, Err
         FORMULA("gpulua::shift_right(gpulua::shift_left(x, y), y) != x", operation->operands, 2);
     Scalar any;
     return maths_reduce(maths, &overflows, REDUCE_ANY, operation->count, &any, err) &&
-           (!any.bytes[0] || refuse_overflow(shifted ? shifted : counts, operation->dtype, "int64", err));
+           (!any.bytes[0] ||
+            refuse_overflow(shifted ? shifted : counts, operation->dtype, "int64", err));
 }
 
 static bool prepare_shift(const Maths *maths, Operation *operation, Error *err)

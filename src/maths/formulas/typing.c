@@ -159,8 +159,9 @@ static bool assign_types(UserFormula *user, const InputSummary *inputs, ResultTy
         Operand *operand = &user->operands[i];
         if (operand->array) {
             const Type *dtype = operand->array->dtype;
-            operand->widened =
-                type_is_complex(dtype) ? type_as_complex(real) : type_is_float(dtype) ? real : widen_integer_array(dtype, widens, result);
+            operand->widened = type_is_complex(dtype) ? type_as_complex(real)
+                               : type_is_float(dtype) ? real
+                                                      : widen_integer_array(dtype, widens, result);
             continue;
         }
         NumberKind kind = user->numbers[i].kind;

@@ -8,8 +8,8 @@
 
 #include "maths/maths.h"
 
-/* An expression as the script gave it. The caller sets the expression, the count, each operand's name, and
- * either its array or its entry in `numbers`. */
+/* An expression as the script gave it. The caller sets the expression, the count, each operand's
+ * name, and either its array or its entry in `numbers`. */
 typedef struct {
     Formula formula; /* its operands are those below */
     size_t count;    /* of the elements */

@@ -1,6 +1,6 @@
-// Loads a formula's operands a pack at a time, and evaluates it. The generator (recipe.c) has defined
-// gpulua_formula(i, operands...), GPULUA_WIDTH, GPULUA_RANK, GPULUA_INDEX, and GPULUA_OPERANDS(X),
-// which lists X(access, element, name). plan.h describes the kinds of access.
+// Loads a formula's operands a pack at a time, and evaluates it. The generator (recipe.c) has
+// defined gpulua_formula(i, operands...), GPULUA_WIDTH, GPULUA_RANK, GPULUA_INDEX, and
+// GPULUA_OPERANDS(X), which lists X(access, element, name). plan.h describes the kinds of access.
 //
 // A kernel's last parameter is its Operands. It should fetch several packs before it evaluates any,
 // because the compiler does not move a load above a branch within the formula.
@@ -75,7 +75,8 @@ template <typename Element, StridedAccess access> struct Strided {
 #pragma unroll
         for (int axis = rank - 1; axis > 0; axis--) {
             UnsignedIndex outer = divide(index, axes.inner[axis - 1]);
-            element += (long long)Index(index - outer * axes.inner[axis - 1].extent) * strides[axis];
+            element +=
+                (long long)Index(index - outer * axes.inner[axis - 1].extent) * strides[axis];
             index = outer;
         }
         return reinterpret_cast<Element *>(element + (long long)Index(index) * strides[0]);

@@ -131,7 +131,8 @@ __forceinline__ void add_packs(const Operands &operands, Run run, Sum (&sums)[co
                                unsigned done = 0)
 {
 #pragma unroll 1
-    for (; run.index + (in_flight - 1) * run.stride < run.end; run.index += in_flight * run.stride) {
+    for (; run.index + (in_flight - 1) * run.stride < run.end;
+         run.index += in_flight * run.stride) {
         Inputs<pack_width> inputs[in_flight];
 #pragma unroll
         for (int pack = 0; pack < in_flight; pack++)

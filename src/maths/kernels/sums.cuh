@@ -112,7 +112,8 @@ struct RunningMoments {
 
     __forceinline__ Moments finish(double count) const
     {
-        double mean = sum / count, spread = isinf(squares) && isfinite(sum) ? squares : squares - sum * mean;
+        double mean = sum / count,
+               spread = isinf(squares) && isfinite(sum) ? squares : squares - sum * mean;
         return { count, origin, mean, spread < 0 ? 0 : spread };
     }
 };

@@ -33,8 +33,7 @@ __forceinline__ Strip column_of(const Strip (&rows)[cell], int column)
 
 } // namespace gpulua
 
-__global__ void __launch_bounds__(gpulua::block_threads)
-    transpose(gpulua::Plan plan)
+__global__ void __launch_bounds__(gpulua::block_threads) transpose(gpulua::Plan plan)
 {
     using namespace gpulua;
     __shared__ Strip tile[cell][side][side + (sizeof(Strip) < 4 ? 4 / sizeof(Strip) : 1)];
@@ -66,7 +65,8 @@ __global__ void __launch_bounds__(gpulua::block_threads)
 #pragma unroll
         for (int row = 0; row < cell; row++)
             if (first_line + step * lines < height && along < width)
-                held[step][row] = *(const Strip *)(in + (step * lines * cell + row) * plan.from_pitch);
+                held[step][row] =
+                    *(const Strip *)(in + (step * lines * cell + row) * plan.from_pitch);
 #pragma unroll
     for (int step = 0; step < side / lines; step++)
 #pragma unroll
