@@ -128,9 +128,8 @@ static bool list_leaves(Fields *leaves, const Type *type, size_t offset)
     return ok;
 }
 
-static bool read_facts(Type *type, const Die *layout)
+static bool read_extents(Type *type, const Die *layout)
 {
-    type->layout = (MdspanLayout)carried_number(layout);
     for (const Die *extent = layout->sibling; extent; extent = extent->sibling)
         type->count++;
     uint64_t *extents = arena_alloc(&type->set->arena, type->count, sizeof *extents);
@@ -155,7 +154,8 @@ static size_t count_fields(const Type *type)
 
 static bool has_usual_leaves(const Type *type, const Fields *leaves)
 {
-    if (leaves->count != count_fields(type) || leaves->items[0].type->kind != TYPE_POINTER)
+    if (!leaves->count || leaves->count != count_fields(type) ||
+        leaves->items[0].type->kind != TYPE_POINTER)
         return false;
     for (size_t i = 1; i < leaves->count; i++)
         if (!type_is_integer(leaves->items[i].type))
@@ -206,12 +206,14 @@ bool mdspan_convert(Type *type, const Die *die, const char *element_name)
 {
     const Die *facts = keeper_of(die)->mdspan_facts;
     const Die *index = die_unwrap(facts->type), *layout = facts->sibling;
-    if (carried_number(layout) > LAYOUT_STRIDE || !index || !index->name)
+    uint64_t layout_number = carried_number(layout);
+    if (layout_number > LAYOUT_STRIDE || !index || !index->name)
         return true;
     Type span = *type;
     span.kind = TYPE_MDSPAN;
+    span.layout = (MdspanLayout)layout_number;
     Fields leaves = { 0 };
-    bool ok = read_facts(&span, layout) && list_leaves(&leaves, type, 0);
+    bool ok = read_extents(&span, layout) && list_leaves(&leaves, type, 0);
     if (ok && has_usual_leaves(&span, &leaves)) {
         ok = adopt_leaves(&span, &leaves) && spell(&span, element_name, index->name);
         *type = span;

@@ -144,13 +144,14 @@ local function template_source(some_units)
     end
     has_template = has_template or part.kind == "template"
   end
-  return has_template and program.source(some_units, function(part)
+  local function is_wanted(part)
     return part.kind ~= "kernel"
-  end) or nil
+  end
+  return has_template and program.source(some_units, is_wanted) or nil
 end
 
----A patch that does not compile may only lack a part that it uses by some unseen way. So it is the
----whole source that decides, and if that compiles, those parts count as using anything from then on.
+---A patch may fail to compile only because it lacks a part whose name was misjudged. So the whole
+---source decides, and if that compiles, the changed parts count as using anything from then on.
 ---@param merged gpulua.repl.Unit[]
 ---@param change gpulua.repl.Redefinition
 ---@return string log

@@ -104,6 +104,7 @@ local function add_users(all, changed, names, are_appended)
   end
   local more, reaches_headers = {}, sets.has_any(sets.add({}, names), all.early_macros)
   for _, part in ipairs(all.list) do
+    ---@type any
     local uses = sets.has_any(part.mentions, names) or sets.has_any(part.tests, names)
     if are_appended then
       uses = uses and part.mentions.template
