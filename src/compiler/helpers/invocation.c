@@ -214,8 +214,10 @@ static bool attempt_and_revise(InvocationSetup *setup, const char *arch, Bytes e
                                OwnedProgram *owned, Error *err)
 {
     const Task *task = setup->invocation->task;
-    /* A template's arguments, a type or a link may need the toolkit without the source saying so. */
-    setup->used.uses_toolkit = task->request.instantiation_count || task->type_name || task->request.part;
+    /* A template's arguments, a type or a link may need the toolkit without the source saying so.
+     */
+    setup->used.uses_toolkit =
+        task->request.instantiation_count || task->type_name || task->request.part;
     used_names_read(&setup->used, &task->request, task->preamble, task->type_name);
     for (int count = 0; count < MOST_ATTEMPTS; count++) {
         if (set_up_and_attempt(setup, arch, epilogue, owned, err))

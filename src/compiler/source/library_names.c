@@ -161,7 +161,8 @@ static const LibraryNames rows[] = {
     { WORD(GROUP_FLOATS, "cuda_fp8.h"), "__nv_fp8*" },
     { WORD(GROUP_COMPLEX, "cuComplex.h gpulua/libraries/cufft_complex.h"),
       "cuC* cuDoubleComplex cuFloatComplex cufftComplex cufftDoubleComplex make_cu*" },
-    { WORD(GROUP_DRIVER, "cuda.h"), "CU_* CUdeviceptr CUsurfObject CUtensorMap* CUtexObject cuuint*" },
+    { WORD(GROUP_DRIVER, "cuda.h"),
+      "CU_* CUdeviceptr CUsurfObject CUtensorMap* CUtexObject cuuint*" },
     { WORD(GROUP_TORCH, "gpulua/libraries/torch_accessors.h"), "*TensorAccessor* *PtrTraits" },
     { WORD(GROUP_TORCH, "gpulua/libraries/torch_numbers.h"),
       "acc_type gpuAtomicAdd* opmath_type OpMathType" },
@@ -197,7 +198,8 @@ static const LibraryNames rows[] = {
     { ON_ERROR_INCLUDE("gpulua/cstdlib", ""), "RAND_MAX" },
     /* Functions of the device runtime that NVRTC declares only for a link. */
     { ON_ERROR_INCLUDE("cuda_device_runtime_api.h", ""),
-      "cudaGetCurrentGraphExec cudaGetErrorName cudaGetErrorString cudaGraphSetConditional cudaGridDependencySynchronize "
+      "cudaGetCurrentGraphExec cudaGetErrorName cudaGetErrorString cudaGraphSetConditional "
+      "cudaGridDependencySynchronize "
       "cudaTriggerProgrammaticLaunchCompletion" },
     { ON_ERROR(GROUP_HOST, "#define @(a, b) ((a) < (b) ? (a) : (b))"), "MIN" },
     { ON_ERROR(GROUP_HOST, "#define @(a, b) ((a) > (b) ? (a) : (b))"), "MAX" },

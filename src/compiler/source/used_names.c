@@ -143,8 +143,8 @@ static void read_text(UsedNames *used, const CompileRequest *request, const char
             read_namespace(used, scanner, before, is_trusted);
         else if (scanner_at_identifier(&scanner))
             note(used, SIGN_WORD, scanner.token);
-        bool is_certain = directive.size ? !bytes_are(directive, "define")
-                                         : text == request->source.data;
+        bool is_certain =
+            directive.size ? !bytes_are(directive, "define") : text == request->source.data;
         used->uses_toolkit |= starts_with(scanner.token.data, "<<<") ||
                               (is_certain && bytes_start_with(scanner.token, "cuda"));
         before_that = before;
@@ -261,7 +261,8 @@ void used_names_settle(UsedNames *used)
     }
     used->uses_toolkit |= used->uses_libcudacxx;
     used->uses_std |= used->uses_toolkit || used->opens_std;
-    /* Beside the toolkit's headers they cost little, and a precompiled header outlasts more edits. */
+    /* Beside the toolkit's headers they cost little, and a precompiled header outlasts more edits.
+     */
     used->uses_promotions |= used->uses_toolkit;
 }
 
