@@ -128,8 +128,8 @@ static bool choose_device(const LaunchAttempt *attempt, Device **out, Error *err
 
 /* The arguments decide the device, but the parameters' types come from the code that was compiled
  * for that device. So pack for the device that the kernel last ran on, and again if it is wrong. */
-static bool pack_for_right_device(LaunchAttempt *attempt, Kernel *kernel, Function **out,
-                                  Error *err)
+static inline __attribute__((always_inline)) bool
+pack_for_right_device(LaunchAttempt *attempt, Kernel *kernel, Function **out, Error *err)
 {
     const Function *last = kernel_last_function(kernel);
     Device *wanted = last ? last->loaded->device : kernel->module->programs.items[0]->device;
@@ -143,7 +143,8 @@ static bool pack_for_right_device(LaunchAttempt *attempt, Kernel *kernel, Functi
     return true;
 }
 
-static bool list_buffers(const LaunchAttempt *attempt, BufferList *buffers, Error *err)
+static inline __attribute__((always_inline)) bool list_buffers(const LaunchAttempt *attempt,
+                                                               BufferList *buffers, Error *err)
 {
     const PointerRefList *refs = attempt->encoder.refs;
     if (!LIST_RESERVE(*buffers, refs->count + attempt->uploads.count))
@@ -180,7 +181,9 @@ bool kernel_for_arguments(lua_State *L, KernelBox *box, int first, int count, Ke
     return kernel_deduce(&box->kernel, &box->arrays, (size_t)count, out, err);
 }
 
-static bool try_launch(lua_State *L, const Launcher *launcher, int argument_count, Error *err)
+static inline __attribute__((always_inline)) bool try_launch(lua_State *L, const Launcher *launcher,
+                                                             int argument_count, LaunchTaker *taker,
+                                                             Error *err)
 {
     State *state = state_of(L);
     Kernel *kernel = &launcher->kernel->kernel;
@@ -203,12 +206,14 @@ static bool try_launch(lua_State *L, const Launcher *launcher, int argument_coun
 
     Function *function;
     Stream *stream;
-    bool ok =
-        pack_for_right_device(&attempt, kernel, &function, err) &&
-        find_stream(&attempt, &stream, err) && list_buffers(&attempt, &state->buffers, err) &&
-        launch_submit(kernel->module, function, &launcher->config,
-                      &(LaunchArguments){ attempt.encoder.bytes, &state->buffers, &state->refs },
-                      stream, attempt.scope->defers, err);
+    bool ok = pack_for_right_device(&attempt, kernel, &function, err) &&
+              find_stream(&attempt, &stream, err) && list_buffers(&attempt, &state->buffers, err);
+    LaunchArguments arguments = { attempt.encoder.bytes, &state->buffers, &state->refs };
+    if (ok && taker)
+        ok = taker->take(taker, kernel->module, function, &launcher->config, &arguments, err);
+    else if (ok)
+        ok = launch_submit(kernel->module, function, &launcher->config, &arguments, stream,
+                           attempt.scope->defers, err);
     if (attempt.uploads.items || attempt.large) {
         drop_uploads(&attempt);
         LIST_FREE(attempt.uploads);
@@ -217,7 +222,7 @@ static bool try_launch(lua_State *L, const Launcher *launcher, int argument_coun
     return ok;
 }
 
-int l_launcher_call(lua_State *L)
+static inline __attribute__((always_inline)) void call_launcher(lua_State *L, LaunchTaker *taker)
 {
     const Launcher *launcher = object_check(L, 1, CLASS_LAUNCHER);
     if (!launcher->kernel->handle.is_usable)
@@ -226,7 +231,17 @@ int l_launcher_call(lua_State *L)
         raise_message(L, "the stream has been freed");
     int argument_count = lua_gettop(L) - 1;
     Error err;
-    RAISE_UNLESS_RETRIED(L, &err, try_launch(L, launcher, argument_count, &err));
+    RAISE_UNLESS_RETRIED(L, &err, try_launch(L, launcher, argument_count, taker, &err));
     module_report_warnings(L, launcher->kernel->kernel.module);
+}
+
+void launcher_hand_over(lua_State *L, LaunchTaker *taker)
+{
+    call_launcher(L, taker);
+}
+
+int l_launcher_call(lua_State *L)
+{
+    call_launcher(L, NULL);
     return 0;
 }

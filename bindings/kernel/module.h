@@ -57,6 +57,16 @@ bool kernel_for_arguments(lua_State *L, KernelBox *box, int first, int count, Ke
 int l_kernel_call(lua_State *L);
 int l_launcher_call(lua_State *L);
 
+/* Receives a launch with its arguments packed. It must run no Lua code, and never raise. */
+typedef struct LaunchTaker {
+    bool (*take)(struct LaunchTaker *self, Module *module, Function *function,
+                 const LaunchConfig *config, const LaunchArguments *arguments, Error *err);
+} LaunchTaker;
+
+/* launch.c: does all that l_launcher_call does, but gives the launch to `taker`, not to a device.
+ */
+void launcher_hand_over(lua_State *L, LaunchTaker *taker);
+
 /* compile_options.c: fills in `source` from the option table at `index`. The strings and lists that
  * `source` then points to are left on the Lua stack. */
 void check_compile_options(lua_State *L, int index, ModuleSource *source);

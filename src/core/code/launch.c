@@ -185,7 +185,8 @@ static bool check_cooperative(Function *function, const LaunchShape *shape, Erro
                 dim3_total(shape->grid), known->blocks, device->label);
 }
 
-static bool plan(Function *function, const LaunchConfig *config, LaunchShape *shape, Error *err)
+static inline __attribute__((always_inline)) bool
+plan(Function *function, const LaunchConfig *config, LaunchShape *shape, Error *err)
 {
     const Device *device = function->loaded->device;
     *shape = (LaunchShape){ config->grid, config->block, config->cluster, (uint32_t)config->shared,
@@ -311,6 +312,12 @@ bool launch_submit(Module *module, Function *function, const LaunchConfig *confi
     for (size_t i = 0; i < module->exposed.count; i++)
         module->exposed.items[i]->read_count += module->exposed.items[i]->view->device == device;
     return true;
+}
+
+bool launch_plan(Function *function, const LaunchConfig *config, LaunchShape *out, Error *err)
+{
+    return function_load(function, err) &&
+           (plan(function, config, out, err) || name_kernel(function, err));
 }
 
 bool launch_occupancy(Function *function, Dim3 block, uint64_t shared, Occupancy *out, Error *err)

@@ -27,6 +27,9 @@ typedef struct {
 bool launch_submit(Module *module, Function *function, const LaunchConfig *config,
                    const LaunchArguments *arguments, Stream *stream, bool batched, Error *err);
 
+/* Loads the function, and gives the shape of such a launch. Fails if the device would refuse it. */
+bool launch_plan(Function *function, const LaunchConfig *config, LaunchShape *out, Error *err);
+
 typedef struct {
     double fraction; /* of a multiprocessor's warp slots that the blocks fill */
     uint32_t blocks_per_multiprocessor;

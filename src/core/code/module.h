@@ -83,6 +83,10 @@ bool module_main_program(Module *module, LoadedProgram **out, Error *err);
 /* Gives a version of one of the module's programs that has a cubin. Where the device runs PTX, the
  * first call compiles it. Fails with ERROR_UNAVAILABLE if the module can have only PTX. */
 bool module_native_program(Module *module, LoadedProgram *loaded, const Program **out, Error *err);
+/* Compiles the source of one of the module's programs again, for `arch` unless the module has its
+ * own. The caller destroys *out, which is NULL for a PTX or cubin file that needs no compiler. */
+bool module_compile_variant(Module *module, LoadedProgram *loaded, const char *arch,
+                            bool unoptimised, Program **out, Error *err);
 
 /* Finds a template's instantiation, such as "sum<float>", and compiles it if it is new. It is then
  * at *position among the instantiations of *unit. */

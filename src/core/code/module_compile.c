@@ -186,23 +186,33 @@ bool module_finish_job(Module *module, Bytes source, Device *device, CompileJob 
     return false;
 }
 
+/* With a NULL `arch`, it is the device's. */
+bool module_compile_variant(Module *module, LoadedProgram *loaded, const char *arch,
+                            bool unoptimised, Program **out, Error *err)
+{
+    *out = NULL;
+    if (!needs_compiler(module))
+        return true;
+    StringList instantiations = module_unit_instantiations(module, &loaded->unit);
+    Bytes source = loaded->source.data ? loaded->source : module_unit_source(module, loaded->unit);
+    DeviceRequest asked;
+    CompileJob *job;
+    make_request(module, loaded->is_patch ? (StringList){ 0 } : instantiations, loaded->device,
+                 true, &asked);
+    asked.request.unoptimised = unoptimised;
+    if (arch && !module->source.request.arch)
+        asked.request.arch = arch;
+    return start_compile(module, asked.request, source, &job, err) &&
+           compile_job_finish(job, out, err);
+}
+
 bool module_native_program(Module *module, LoadedProgram *loaded, const Program **out, Error *err)
 {
     bool is_unoptimised =
         loaded->device->is_checking && !loaded->device->backend->runs_machine_code;
     if ((!loaded->program->cubin.size || is_unoptimised) && !loaded->native &&
-        needs_compiler(module)) {
-        StringList instantiations = module_unit_instantiations(module, &loaded->unit);
-        Bytes source =
-            loaded->source.data ? loaded->source : module_unit_source(module, loaded->unit);
-        DeviceRequest asked;
-        CompileJob *job;
-        make_request(module, loaded->is_patch ? (StringList){ 0 } : instantiations, loaded->device,
-                     true, &asked);
-        if (!start_compile(module, asked.request, source, &job, err) ||
-            !compile_job_finish(job, &loaded->native, err))
-            return false;
-    }
+        !module_compile_variant(module, loaded, NULL, false, &loaded->native, err))
+        return false;
     *out = loaded->native ? loaded->native : loaded->program;
     return (*out)->cubin.size ||
            FAIL(err, ERROR_UNAVAILABLE, "%s has only PTX, and no cubin", module->source.label);
