@@ -135,10 +135,7 @@ local function measure_views(case, dtype, rows, columns)
   for name, job in pairs(jobs) do
     local result, seconds = harness.time_calls(name .. "_" .. case, 10, job)
     assert(result:min() == ((name:find "add" or name:find "scale") and 3 or 2), name)
-    harness.report(
-      ("%s_%s_share"):format(name, case),
-      copy_time / x.bytes * result.bytes / seconds
-    )
+    harness.report(("%s_%s_share"):format(name, case), copy_time / x.bytes * result.bytes / seconds)
   end
 end
 

@@ -169,6 +169,7 @@ bool generate_start(const Maths *maths, const Recipe *recipe, Generated **out, E
         return false;
     }
     /* An operation that has been interrupted may still be holding the oldest. */
+    // NOLINTNEXTLINE(*.Malloc): the analyser loses track of uthash
     while (HASH_COUNT(cache->generated) >= MOST_KEPT && !cache->is_interrupted)
         drop(cache, cache->generated);
     memcpy(generated->key, cache->key.items, cache->key.count);

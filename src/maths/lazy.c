@@ -127,6 +127,23 @@ static bool check_not_abandoned(const Lazy *lazy, Error *err)
                 array_describe(&lazy->result).text);
 }
 
+static bool find_capture(Device *device, uint64_t *id, Error *err)
+{
+    *id = 0;
+    return !device->has_host_stream || device_find_capture(device, id, err);
+}
+
+/* A captured graph must have just the operations that were called while it was being captured. */
+static bool check_same_capture(const Lazy *lazy, Error *err)
+{
+    uint64_t capture;
+    return find_capture(lazy->placeholder.device, &capture, err) &&
+           (capture == lazy->capture ||
+            FAIL(err, ERROR_INVALID,
+                 "the host's capture began or ended inside gpu.fuse, before an operation had run; "
+                 "call gpu.fuse wholly inside the capture, or wholly outside it"));
+}
+
 /* The lazy arrays that had this one as an operand now read its result, which a script can write. */
 static void hand_result_to_readers(Lazy *lazy)
 {
@@ -142,8 +159,8 @@ static void hand_result_to_readers(Lazy *lazy)
 static bool run(Lazy *lazy, Error *err)
 {
     Array result = lazy->result;
-    if (!buffer_create(lazy->placeholder.device, MEMORY_DEVICE, array_bytes(&result),
-                       &result.buffer, err))
+    if (!check_same_capture(lazy, err) || !buffer_create(lazy->placeholder.device, MEMORY_DEVICE,
+                                                         array_bytes(&result), &result.buffer, err))
         return false;
     buffer_retain(&lazy->placeholder); /* its readers may hold the only references */
     bool ok = lazy->is_reduction
@@ -287,7 +304,8 @@ bool lazy_prune(const Maths *maths, const Formula *formula, size_t count, Error 
         return true;
     for (size_t i = 0; i < formula->operand_count; i++) {
         Lazy *lazy = operand_uncomputed(&formula->operands[i]);
-        if (lazy && belongs_apart(lazy, maths, count) && !compute(lazy, err))
+        if (lazy && !(belongs_apart(lazy, maths, count) ? compute(lazy, err)
+                                                        : check_same_capture(lazy, err)))
             return false;
     }
     Lazy *heaviest;
@@ -347,6 +365,10 @@ static bool create(const Maths *maths, uint64_t fusion, const Formula *formula, 
     Device *device = maths->stream->device;
     if (!queue_prepare(device, err) || !compute_foreign_operands(formula, fusion, err))
         return false;
+    uint64_t capture;
+    if (!find_capture(device, &capture, err) ||
+        (!maths->stream->is_default && !device_forbid_capture(device, "use another stream", err)))
+        return false;
     size_t axes = (size_t)MAX(rank, COMMON_RANK);
     size_t size = sizeof(Lazy) + (1 + 2 * LAZY_MAX_OPERANDS) * axes * sizeof(int64_t);
     Lazy *lazy =
@@ -367,6 +389,7 @@ static bool create(const Maths *maths, uint64_t fusion, const Formula *formula, 
     lazy->is_reduction = lazy->was_in_kernel = false;
     lazy->weight = weigh(formula, &(Lazy *){ NULL });
     lazy->fusion = fusion;
+    lazy->capture = capture;
     lazy->maths = *maths;
     lazy->formula = FORMULA(formula->expression, lazy->operands, 0);
     stream_retain(maths->stream);

@@ -38,6 +38,7 @@ typedef struct Lazy {
     bool was_in_kernel; /* some kernel has computed it without storing it */
     int weight;         /* no less than the number of nodes and leaves in its tree */
     uint64_t fusion;    /* the call of gpu.fuse that made it */
+    uint64_t capture;   /* the host's capture in which it was made, or 0 */
     struct Lazy *prev, *next;
     Maths maths; /* its stream is retained */
     Formula formula;

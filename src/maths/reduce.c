@@ -91,7 +91,7 @@ static int packs_in_flight(const FormulaPlan *plan, Reduction reduction, Folding
 {
     if (!plan->step_count && !plan->shape.rank && reduction <= REDUCE_MAX)
         return 2 * PACKS;
-    size_t wanted = (folding.inner == 1 && plan->step_count ? 2 : 4) * PACK_BYTES;
+    size_t wanted = (size_t)(folding.inner == 1 && plan->step_count ? 2 : 4) * PACK_BYTES;
     int packs = 1;
     while (packs < PACKS && (size_t)packs * plan_pack_bytes(plan) < wanted)
         packs *= 2;
