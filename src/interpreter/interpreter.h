@@ -92,7 +92,8 @@ bool machine_find_kernel(MachineCode *code, const char *symbol, MachineKernel **
 
 /* Returns the bytes of host memory that one resident block takes. In a cooperative launch, every
  * block may be resident at once. */
-uint64_t machine_block_bytes(const MachineKernel *kernel, uint32_t threads, uint32_t dynamic_shared);
+uint64_t machine_block_bytes(const MachineKernel *kernel, uint32_t threads,
+                             uint32_t dynamic_shared);
 
 typedef struct {
     uint64_t address, size;

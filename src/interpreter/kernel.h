@@ -102,6 +102,7 @@ typedef enum {
     ACCESS_ASYNC = 16,    /* the store of a cp.async */
     ACCESS_IN_BLOCK = 32, /* strong only toward the threads of its own block */
     ACCESS_RELAXED = 64,  /* .relaxed or .release, so it acquires nothing until a fence */
+    ACCESS_GUESS = 128,   /* a plain load whose value a compare-and-swap is likely to test */
 } AccessFlag;
 
 typedef struct {

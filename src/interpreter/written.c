@@ -27,7 +27,7 @@ static uint32_t mask_of(size_t at, size_t end)
     return UINT32_MAX >> (WORD_BITS - MIN(end - at, WORD_BITS)) << at % WORD_BITS;
 }
 
-#define FOR_EACH_WORD(at, end, map, first, size) \
+#define FOR_EACH_WORD(at, end, map, first, size)                                           \
     for (size_t at = (size_t)((first) - (map)->host), (end) = (at) + (size); (at) < (end); \
          (at) = ((at) / WORD_BITS + 1) * WORD_BITS)
 
@@ -131,6 +131,7 @@ void written_copy(WrittenMap *to_map, const char *to, const WrittenMap *from_map
         if (written_covers(from_map, from + start, end - start))
             continue;
         for (size_t i = start; i < end; i++)
-            written_set_missing_bits(to_map, to + i, 1, written_missing_bits(from_map, from + i, 1));
+            written_set_missing_bits(to_map, to + i, 1,
+                                     written_missing_bits(from_map, from + i, 1));
     }
 }

@@ -24,8 +24,11 @@ cases.a_mask_that_leaves_out_its_caller = wrong(
   "x[t] = __shfl_xor_sync(0xfffffff, t, 1);",
   "wrong warp mask @1, block (0, 0, 0), thread (28, 0, 0): 0x0fffffff leaves out the caller"
 )
-cases.masks_that_disagree =
-  wrong("1, 32", "x[t] = __any_sync(t ? ~1u : ~0u, t);", "names lane 1, whose own mask is 0xfffffffe")
+cases.masks_that_disagree = wrong(
+  "1, 32",
+  "x[t] = __any_sync(t ? ~1u : ~0u, t);",
+  "names lane 1, whose own mask is 0xfffffffe"
+)
 cases.a_mask_that_names_lanes_in_another_operation = wrong(
   "1, 32",
   "if (t < 16) x[t] = __shfl_sync(~0u, t, 0);\n__syncwarp();",
@@ -47,7 +50,8 @@ local SUM = [[int v = t;
   for (int o = 16; o; o /= 2) { int other = __shfl_down_sync(~0u, v, o); if (%s) v += other; }
   if (t == 0) *x = v;]]
 
-cases.a_value_from_an_absent_lane = wrong("1, 20", SUM:format "true", "shuffle from an absent lane @2")
+cases.a_value_from_an_absent_lane =
+  wrong("1, 20", SUM:format "true", "shuffle from an absent lane @2")
 cases.a_value_from_an_absent_lane_that_goes_unused = correct("1, 20", SUM:format "t + o < 20")
 cases.a_value_from_a_lane_that_has_exited =
   wrong("1, 32", "if (t == 3) return;\nx[t] = __shfl_sync(~0u, t, 3);", "absent lane @2")
@@ -68,10 +72,16 @@ cases.an_unset_accumulator = wrong(
   "int sum;\nfor (int j = 0; j < 4; j++)\n  sum += flag[j];\n*x = sum;",
   "use of a variable that has not been set @3"
 )
-cases.a_variable_that_one_thread_leaves_unset =
-  wrong("1, 8", "int v; if (t != 5) v = flag[t];\nif (v > 2) x[t] = 1;", "not been set @2", "thread (5, 0, 0)")
-cases.a_variable_that_is_set_wherever_it_is_used =
-  correct("1, 64", "int v; if (t % 2) v = t; __syncthreads(); int w = twice(v); if (t % 2) x[t] = w;")
+cases.a_variable_that_one_thread_leaves_unset = wrong(
+  "1, 8",
+  "int v; if (t != 5) v = flag[t];\nif (v > 2) x[t] = 1;",
+  "not been set @2",
+  "thread (5, 0, 0)"
+)
+cases.a_variable_that_is_set_wherever_it_is_used = correct(
+  "1, 64",
+  "int v; if (t % 2) v = t; __syncthreads(); int w = twice(v); if (t % 2) x[t] = w;"
+)
 cases.halves_packed_as_a_float4 = {
   body = [[half one = 1.f, pack[8]; *(float4 *)pack = *(float4 *)x;
     for (int j = 0; j < 8; j++) pack[j] = pack[j] + one;
@@ -143,9 +153,12 @@ cases.an_overflow_of_a_half = with_floats("*(half *)x = __float2half(big);", "@2
 cases.an_overflow_of_a_conversion = with_floats("*(float *)x = (double)big * big;", "@2")
 cases.the_logarithm_of_zero = with_floats("*(float *)x = logf(zero);", "@2")
 cases.the_root_of_a_negative_double = with_floats("*(double *)x = sqrt(zero - 1.0);", "@2")
-cases.infinities_that_were_given = with_floats "*(float *)x = expf(-inf) + inf * 2 + or_infinity(zero);"
-cases.infinities_inside_the_library = with_floats "*(float *)x = tanhf(big) + erff(big) + powf(zero, 2);"
+cases.infinities_that_were_given =
+  with_floats "*(float *)x = expf(-inf) + inf * 2 + or_infinity(zero);"
+cases.infinities_inside_the_library =
+  with_floats "*(float *)x = tanhf(big) + erff(big) + powf(zero, 2);"
 
-local FILL = "\n__global__ void fill_padded(Padded *p) { Padded v; v.tag = 1; v.value = 2; p[threadIdx.x] = v; }"
+local FILL =
+  "\n__global__ void fill_padded(Padded *p) { Padded v; v.tag = 1; v.value = 2; p[threadIdx.x] = v; }"
 
 return checked_cases(cases, PRELUDE .. FILL, { "--trap-nan" })

@@ -7,6 +7,9 @@ local PRELUDE = [[
 __device__ int total;
 __device__ void sync_grid() { cooperative_groups::this_grid().sync(); }
 __device__ void wait_for(volatile int *flag) { while (!*flag) {} }
+__device__ void multiply(int *p, int by) {
+  for (int old = *p, guess = ~old; guess != old;) guess = old, old = atomicCAS(p, guess, guess * by + 1);
+}
 #define LOAD(how, p) [=] { int v; \
   asm volatile("ld." how ".s32 %0, [%1];" : "=r"(v) : "l"(p) : "memory"); return v; }()
 #define SET(how, p) asm volatile("st." how ".s32 [%0], 1;" :: "l"(p) : "memory")]]
@@ -41,22 +44,25 @@ cases.a_write_by_one_of_many_readers = racy("1, 96", "flag[t] = *x;\nif (t == 95
 cases.a_read_by_the_last_of_many_adders =
   racy("4, 1", "atomicAdd(x, 1);\nif (b == 3) *flag = *x;", "read @2", "written by block (2, 0, 0)")
 cases.a_plain_test_before_an_atomic = racy("4, 1", "if (*x < b + 1) atomicMax(x, b + 1);")
+cases.a_compare_and_swap_loop = correct("4, 64", "multiply(x, t); multiply(x, b);")
+cases.a_compare_and_swap_loop_whose_result_is_read_too_early =
+  racy("4, 1", "multiply(x, t);\nflag[b] = *x;", "@2", "element 0 of argument 'x'")
 cases.warps_with_no_barrier = racy("1, 64", "x[t] = t;\nflag[t] = x[63 - t];", "__syncthreads()")
 cases.warps_with_a_barrier = correct("4, 64", "x[i] = t; __syncthreads(); flag[i] = x[i ^ 63];")
 cases.a_barrier_does_not_order_blocks =
   racy("2, 64", "x[i] = t; __syncthreads(); flag[i] = x[i ^ 64];")
 
-cases.neighbouring_bytes_and_halves = correct(
-  "4, 64",
-  "((char *)x)[t * 4 + b] += 1; ((short *)flag)[t * 4 + b] += 1;"
-)
+cases.neighbouring_bytes_and_halves =
+  correct("4, 64", "((char *)x)[t * 4 + b] += 1; ((short *)flag)[t * 4 + b] += 1;")
 cases.one_byte_of_a_vector = racy(
   "2, 1",
   "if (b == 0) ((int4 *)x)[1] = make_int4(1, 2, 3, 4);\nelse *flag = ((char *)x)[27];",
   "element 6 of argument 'x'"
 )
-cases.the_byte_after_a_vector =
-  correct("2, 1", "if (b == 0) ((int4 *)x)[1] = make_int4(1, 2, 3, 4); else *flag = ((char *)x)[32];")
+cases.the_byte_after_a_vector = correct(
+  "2, 1",
+  "if (b == 0) ((int4 *)x)[1] = make_int4(1, 2, 3, 4); else *flag = ((char *)x)[32];"
+)
 cases.all_threads_set_a_flag = correct("8, 64", "if (t % 3) *flag = 1;")
 cases.threads_set_a_flag_to_different_values = racy("2, 64", "*flag = b;")
 cases.a_flag_that_another_block_sets = racy("2, 64", "if (b == 0) *flag = 1; else x[t] = *flag;")
@@ -73,10 +79,8 @@ cases.a_fence_after_the_flag =
 cases.a_fence_with_no_flag = racy("2, 1", message("__threadfence();", "__threadfence();"))
 cases.a_fence_of_block_scope =
   racy("2, 1", message("__threadfence_block(); atomicExch(flag, 1);", "wait_for(flag);"))
-cases.release_and_acquire = correct(
-  "2, 1",
-  message('SET("release.gpu", flag);', 'while (!LOAD("acquire.gpu", flag)) {}')
-)
+cases.release_and_acquire =
+  correct("2, 1", message('SET("release.gpu", flag);', 'while (!LOAD("acquire.gpu", flag)) {}'))
 cases.release_and_a_relaxed_read =
   racy("2, 1", message('SET("release.gpu", flag);', 'while (!LOAD("relaxed.gpu", flag)) {}'))
 cases.a_relaxed_read_and_a_fence = correct(
@@ -100,7 +104,9 @@ local function last_block(barrier)
     x[i] = i; %s
     if (t == 0) { __threadfence(); is_last = atomicAdd(flag, 1) == gridDim.x - 1; }
     __syncthreads();
-    if (is_last) for (int j = 0; j < gridDim.x; j++) flag[1 + t] += x[j * blockDim.x + t];]]):format(barrier)
+    if (is_last) for (int j = 0; j < gridDim.x; j++) flag[1 + t] += x[j * blockDim.x + t];]]):format(
+    barrier
+  )
 end
 
 cases.the_last_block_adds_up = correct("32, 128", last_block "__syncthreads();")

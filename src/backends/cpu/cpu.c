@@ -238,8 +238,9 @@ static bool note_copy(BackendDevice *device, const Command *command, MachineSpan
     if (!stream)
         return true;
     MachineFootprint *footprint = machine_footprint_of_copy(read, written);
-    return footprint ? history_add(&device->history, device->machine, stream, footprint, access, err)
-                     : FAIL_NO_MEMORY(err);
+    return footprint
+               ? history_add(&device->history, device->machine, stream, footprint, access, err)
+               : FAIL_NO_MEMORY(err);
 }
 
 static void fill(Machine *machine, const Command *command)

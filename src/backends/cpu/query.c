@@ -99,8 +99,8 @@ static int64_t attribute(const OsHost *host, Attribute id)
 static uint32_t resident_blocks(const BackendDevice *device, const Query *query)
 {
     uint32_t threads = query->occupancy.threads;
-    uint64_t footprint = machine_block_bytes(query->occupancy.function,
-                                                 threads, query->occupancy.shared);
+    uint64_t footprint =
+        machine_block_bytes(query->occupancy.function, threads, query->occupancy.shared);
     return (uint32_t)MIN(MACHINE_RESIDENT_THREADS / round_up(threads, MACHINE_WARP_SIZE),
                          device->host.memory_size / 2 / footprint);
 }

@@ -28,8 +28,8 @@ static void forget(MachineFootprint **slot)
     *slot = NULL;
 }
 
-bool history_add(WorkHistory *history, Machine *machine, WorkSet *stream, MachineFootprint *footprint,
-                 MachineAccess *access, Error *err)
+bool history_add(WorkHistory *history, Machine *machine, WorkSet *stream,
+                 MachineFootprint *footprint, MachineAccess *access, Error *err)
 {
     history->newest++;
     forget(slot_at_age(history, 0));

@@ -24,8 +24,8 @@ typedef struct {
 void work_set_add(WorkSet *to, WorkSet from);
 
 /* Takes over the footprint of work that has just run on a stream. Fails if that work races. */
-bool history_add(WorkHistory *history, Machine *machine, WorkSet *stream, MachineFootprint *footprint,
-                 MachineAccess *access, Error *err);
+bool history_add(WorkHistory *history, Machine *machine, WorkSet *stream,
+                 MachineFootprint *footprint, MachineAccess *access, Error *err);
 /* Forgets work that the host has waited for, or with NULL, all of it. */
 void history_forget(WorkHistory *history, const WorkSet *finished);
 /* Call this before the code is unloaded. */

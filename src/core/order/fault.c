@@ -79,7 +79,8 @@ static void append_byte(const Fault *fault, Error *err)
                  (int64_t)(fault->address - fault->range_address), fault->range_size);
 }
 
-static void name_element(const Command *launch, const KernelInfo *kernel, const Fault *fault, Error *err)
+static void name_element(const Command *launch, const KernelInfo *kernel, const Fault *fault,
+                         Error *err)
 {
     ArgumentSearch search = { .arguments = command_arguments(launch), .fault = fault };
     for (size_t i = 0; i < kernel->parameter_count; i++) {

@@ -5,7 +5,8 @@
 
 /* For a fault that was caught as it happened: names the kernel, the argument and the element. The
  * kernel is NULL unless the command is a launch. */
-void fault_explain(const Command *command, const KernelInfo *kernel, const Fault *fault, Error *err);
+void fault_explain(const Command *command, const KernelInfo *kernel, const Fault *fault,
+                   Error *err);
 
 /* For a fault that surfaced later, and lost or reset the device: lists the launches that could have
  * caused it, and says what the script can do next. */

@@ -1,7 +1,6 @@
 /* Runs gpulua's own kernels on a machine that checks. They are optimised and unobserved, and only
  * their accesses to global memory pass through here, to note what becomes written. When a block
- * reads an unwritten byte, the checker takes that block over, and follows the taint to the results.
- */
+ * reads an unwritten byte, the checker takes that block over and follows the taint. */
 #include "interpreter/check/check.h"
 #include "interpreter/run/local.h"
 
@@ -70,7 +69,7 @@ static __attribute__((noinline)) bool follow_access(Warp *warp, const Op *op)
     return true;
 }
 
-/* Marks a whole warp's store of consecutive items as written. Returns false for any other access. */
+/* Marks a whole warp's store of consecutive items as written. Returns false for any other. */
 static ALWAYS_INLINE bool follow_run(const Warp *warp, const Op *op, const MappedRange *range)
 {
     const LaneRow *addresses = operand_rows(warp, op, SOURCE_A);

@@ -224,7 +224,8 @@ bool check_begin(Launch *launch, const MachineLaunch *request)
     launch->observer_state = check;
     for (size_t i = 0; i < request->view_count && !check->is_built_in; i++) {
         const MappedRange *range = ranges_find(&launch->machine->ranges, request->views[i].address);
-        if (range && !is_given_whole(request, range) && !LIST_PUSH(check->views, request->views[i])) {
+        if (range && !is_given_whole(request, range) &&
+            !LIST_PUSH(check->views, request->views[i])) {
             check_end(launch, NULL);
             return false;
         }

@@ -1,6 +1,6 @@
 /* The checker: an Observer that finds races (race.c, clocks.c, async.c), uses of unwritten memory
- * (unwritten.c, taint.c, matrix.c), mistakes in warps (lanes.c) and writes outside a view (check.c).
- * footprint.c finds races between launches, and built_in.c serves gpulua's own kernels.
+ * (unwritten.c, taint.c, matrix.c), mistakes in warps (lanes.c) and writes outside a view
+ * (check.c). footprint.c finds races between launches, and built_in.c serves gpulua's own kernels.
  *
  * Each launch has a LaunchCheck, and each block a Checker. A taint marks the bits of a value that
  * came from unwritten memory. */
@@ -113,10 +113,10 @@ typedef LIST(VectorClock) FenceLog;
 enum { OBJECT_CACHE_SIZE = 64 };
 
 typedef struct {
-    Shadow shadow;       /* of global memory */
+    Shadow shadow;                                    /* of global memory */
     ShadowObject *_Atomic objects[OBJECT_CACHE_SIZE]; /* those that were used last */
-    bool marks_footprint; /* the kernel is built in, and its footprint is wanted */
-    bool is_built_in;    /* only taints are followed, and nothing is reported */
+    bool marks_footprint;    /* the kernel is built in, and its footprint is wanted */
+    bool is_built_in;        /* only taints are followed, and nothing is reported */
     LIST(MachineSpan) views; /* those in arrays of which the launch was given only a part */
 
     OsMutex flag_lock;      /* makes a strong access and its effect on the clocks one step */
@@ -139,12 +139,12 @@ enum { MAX_SHARED_PAGES = 2 * MACHINE_MAX_SHARED / PAGE_BYTES };
 typedef struct {
     VectorClock known[MAX_WARPS];
     VectorClock barriers[BARRIER_COUNT];
-    VectorClock released;          /* published by fences, and acquired by any later read of a flag */
-    uint32_t unacquired[MAX_WARPS]; /* the stamps that relaxed reads have seen */
-    uint32_t fence_stamp;          /* of the block's latest fence of device scope */
-    uint32_t has_lane_times;       /* a bit for each warp whose `lane_times` are in use */
+    VectorClock released; /* published by fences, and acquired by any later read of a flag */
+    uint32_t unacquired[MAX_WARPS];   /* the stamps that relaxed reads have seen */
+    uint32_t fence_stamp;             /* of the block's latest fence of device scope */
+    uint32_t has_lane_times;          /* a bit for each warp whose `lane_times` are in use */
     const Op *barrier_ops[MAX_WARPS]; /* where some lanes wait at an aligned barrier */
-    Origin misused;                /* of the first tainted value that had an effect */
+    Origin misused;                   /* of the first tainted value that had an effect */
     bool has_raced, has_copies;
 
     /* The fields above are zeroed for each block, and these for each launch. */
@@ -158,10 +158,10 @@ typedef struct {
     } latest[MAX_SHARED_PAGES]; /* times, for each page of shared memory */
 
     /* The rest keep their memory. */
-    Shadow shadow;              /* of shared memory */
+    Shadow shadow;               /* of shared memory */
     LIST(uint8_t) shared_taints; /* the tainted bits of each byte */
     LIST(Origin) shared_origins; /* for each word */
-    LIST(UnwrittenRead) reads;  /* of global and shared memory */
+    LIST(UnwrittenRead) reads;   /* of global and shared memory */
     LIST(DeferredRead) deferred; /* since the last barrier of the whole block; see race.c */
     LIST(MbarrierOrder) mbarriers;
     CopyQueue copies[MACHINE_MAX_BLOCK_THREADS];

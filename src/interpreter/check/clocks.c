@@ -82,8 +82,7 @@ void clock_meet(Warp *warp, uint32_t lanes)
         times[lane] = joined;
 }
 
-/* Joins the fences in pairs. What the second of a pair published counts as published by the first.
- */
+/* Joins the fences in pairs. What the second published then counts as published by the first. */
 static void shorten(FenceLog *log)
 {
     log->count /= 2;

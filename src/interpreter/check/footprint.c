@@ -124,7 +124,8 @@ static bool report(const Comparison *comparison, const MappedRange *range, uint6
         append_thread(err, later);
     const ShadowPage *page = later->page ? later->page : earlier->page;
     MemoryPlace place = range_place(range, address);
-    describe_place(err, comparison->access, NULL, &place, by_bits[page ? MIN(page->cell_bits, 3) : 0]);
+    describe_place(err, comparison->access, NULL, &place,
+                   by_bits[page ? MIN(page->cell_bits, 3) : 0]);
     error_append(err, ", was %s by ", earlier->kind == READ ? "read" : "written");
     if (!name_unless_users(earlier->by)) {
         error_append(err, "kernel ");
@@ -175,8 +176,9 @@ static bool compare_page(Comparison *comparison, ByteUse *own, ByteUse *other,
         return true;
     own->page = page;
     other->page = shadow_find_page(&other->by->shadow, range, page->address);
-    bool may_race = other->page ? has_writes(page) || has_writes(other->page)
-                                : overlaps(other->by->written, page) || overlaps(other->by->read, page);
+    bool may_race = other->page
+                        ? has_writes(page) || has_writes(other->page)
+                        : overlaps(other->by->written, page) || overlaps(other->by->read, page);
     uint32_t step = other->page ? 1U << MIN(page->cell_bits, other->page->cell_bits) : 1;
     for (uint32_t byte = 0; may_race && byte < page->size; byte += step)
         if (!compare_byte(comparison, range, page->address + byte))

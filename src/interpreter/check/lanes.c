@@ -1,4 +1,4 @@
-/* Finds mistakes in how a warp's lanes work together: wrong masks, and barriers that split a warp. */
+/* Finds mistakes in how a warp's lanes work together: wrong masks, and split barriers. */
 #include "interpreter/check/check.h"
 #include "interpreter/run/fault.h"
 #include "interpreter/simd.h"
@@ -68,6 +68,7 @@ const Op *run_same_barrier(Warp *warp, const Op *op)
     const Op *next = fault(warp, op, first_lane(warp->active), "a barrier splits a warp");
     error_append(&warp->worker->error, ": in the same warp, ");
     append_waiter(warp, first_lane(warp->barrier.lanes));
-    error_append(&warp->worker->error, "; a warp's threads must all reach the same __syncthreads()");
+    error_append(&warp->worker->error,
+                 "; a warp's threads must all reach the same __syncthreads()");
     return next;
 }

@@ -1,9 +1,9 @@
-/* Finds races in shared and global memory: two threads touch a byte, one of them writes, and nothing
- * orders the accesses. Each access is compared with those in the shadow (shadow.h), and the clocks
- * (clocks.c) tell which of those have finished.
+/* Finds races in shared and global memory: two threads touch a byte, one of them writes, and
+ * nothing orders the accesses. Each access is compared with those in the shadow (shadow.h), and the
+ * clocks (clocks.c) tell which of those have finished.
  *
- * Most reads of shared memory come between two barriers with no write near them. Such a read is only
- * listed, and the list goes into the shadow if a write does come before the next barrier. */
+ * Most reads of shared memory come between two barriers with no write near them. Such a read is
+ * only listed, and the list goes into the shadow if a write does come before the next barrier. */
 #include "interpreter/check/check.h"
 #include "interpreter/run/fault.h"
 #include "interpreter/simd.h"
@@ -35,7 +35,8 @@ static ALWAYS_INLINE bool has_finished(const Visit *visit, Touch earlier)
     if (!earlier.culprit)
         return true;
     if (earlier.block != visit->touch.block)
-        return checker->known[visit->warp->index].stamp && clock_knows_foreign(visit->warp, earlier);
+        return checker->known[visit->warp->index].stamp &&
+               clock_knows_foreign(visit->warp, earlier);
     if (earlier.time < checker->everyone_before)
         return true;
     uint32_t thread = culprit_thread(visit->touch.culprit), index = thread / LANES;
@@ -63,7 +64,8 @@ static const char *remedy(Touch earlier, Touch touch)
     case SAME_GRID:
         return earlier.strength >= STRENGTH_BLOCK && touch.strength >= STRENGTH_BLOCK
                    ? ", and an atomic of block scope does not hold between blocks"
-                   : " in another block; blocks are ordered only by a new launch, a grid sync, or a "
+                   : " in another block; blocks are ordered only by a new launch, a grid sync, or "
+                     "a "
                      "__threadfence() followed by an atomic flag";
     case SAME_BLOCK:
         return " with no __syncthreads() in between";
@@ -201,7 +203,8 @@ static ALWAYS_INLINE bool visit_lane(const Visit *visit, size_t byte, bool write
 }
 
 /* Whether the cell is empty, or holds an access that plainly has finished. */
-static ALWAYS_INLINE bool is_harmless(const Touch *plane, size_t cell, Touch touch, uint32_t barrier)
+static ALWAYS_INLINE bool is_harmless(const Touch *plane, size_t cell, Touch touch,
+                                      uint32_t barrier)
 {
     if (!plane || !plane[cell].culprit)
         return true;
@@ -309,9 +312,9 @@ static uint32_t distinct_readers(const Warp *warp, const AccessGroup *group)
     uint32_t padded[LANES + 1] = { 0 }, like_next = 0;
     memcpy(padded, group->addresses->lanes, sizeof(LaneRow));
     FOR_EACH_VECTOR (first)
-        like_next |= vector_signs((Vector)(vector_load(&padded[first]) ==
-                                           vector_load(&padded[first + 1])))
-                     << first;
+        like_next |=
+            vector_signs((Vector)(vector_load(&padded[first]) == vector_load(&padded[first + 1])))
+            << first;
     like_next &= group->lanes & group->lanes >> 1;
     return group->lanes & ~(like_next & like_next << 1);
 }
@@ -321,7 +324,8 @@ ShadowObject *race_global_object(Warp *warp, const AccessGroup *group)
     const MappedRange *range = group->place.range;
     uint64_t size = group->place.object_size;
     LaunchCheck *check = launch_check(warp);
-    ShadowObject *_Atomic *cached = &check->objects[(range->address >> RANGE_ID_SHIFT) % OBJECT_CACHE_SIZE];
+    ShadowObject *_Atomic *cached =
+        &check->objects[(range->address >> RANGE_ID_SHIFT) % OBJECT_CACHE_SIZE];
     ShadowObject *object = *cached;
     if (!object || object->generation != range->generation ||
         object->address + object->size != range->address + size)
@@ -333,7 +337,7 @@ ShadowObject *race_global_object(Warp *warp, const AccessGroup *group)
 
 static Strength strength_of(const Op *op)
 {
-    if (op->access.flags & ACCESS_STRONG)
+    if (op->access.flags & (ACCESS_STRONG | ACCESS_GUESS))
         return op->access.flags & ACCESS_IN_BLOCK ? STRENGTH_BLOCK : STRENGTH_DEVICE;
     return op->access.flags & ACCESS_ASYNC ? STRENGTH_IN_FLIGHT : STRENGTH_PLAIN;
 }
@@ -369,7 +373,8 @@ typedef struct {
 /* The pages of shared memory in which the group's accesses lie. */
 static PageSpan pages_of(const AccessGroup *group, uint32_t start)
 {
-    PageSpan span = { start / PAGE_BYTES, (start + (uint32_t)group->place.object_size - 1) / PAGE_BYTES };
+    PageSpan span = { start / PAGE_BYTES,
+                      (start + (uint32_t)group->place.object_size - 1) / PAGE_BYTES };
     if (span.last - span.first <= 1)
         return span;
     uint32_t lowest = UINT32_MAX, highest = 0;

@@ -97,7 +97,8 @@ const ShadowPage *shadow_find_page(const Shadow *shadow, const MappedRange *rang
                : NULL;
 }
 
-ShadowPage *shadow_add_page(Shadow *shadow, ShadowObject *object, uint64_t index, uint32_t cell_bits)
+ShadowPage *shadow_add_page(Shadow *shadow, ShadowObject *object, uint64_t index,
+                            uint32_t cell_bits)
 {
     uint32_t size =
         (uint32_t)round_up(MIN(object->size - index * PAGE_BYTES, PAGE_BYTES), OBJECT_ALIGN);

@@ -1,8 +1,9 @@
 /* Shadow memory: who has touched each byte of shared or global memory, and when.
  *
  * It is made a page at a time, as memory is touched. A page is divided into cells as wide as the
- * narrowest access to it, and each cell keeps two writes and two reads, in four planes that are made
- * when first needed. So an array of floats that is only written takes three times its own size. */
+ * narrowest access to it, and each cell keeps two writes and two reads, in four planes that are
+ * made when first needed. So an array of floats that is only written takes three times its own
+ * size. */
 #pragma once
 
 #include "base/hash.h"
@@ -84,15 +85,14 @@ static inline bool page_is_marked(const ShadowPage *page, Mark mark, size_t byte
 
 /* The pages of one array, variable or allocation, or of a block's shared memory. */
 typedef struct {
-    uint64_t address; /* of the first page */
-    uint64_t size;    /* from there to the object's end */
+    uint64_t address;   /* of the first page */
+    uint64_t size;      /* from there to the object's end */
     uint8_t generation; /* of its range, whose address a later malloc may get again */
     UT_hash_handle hh;
     ShadowPage *_Atomic pages[];
 } ShadowObject;
 
-/* Any thread may call the functions below. Those that return NULL or false have run out of memory.
- */
+/* Any thread may call the functions below. NULL or false means that memory has run out. */
 typedef struct {
     OsMutex lock;
     ShadowObject *objects;
@@ -112,8 +112,10 @@ void *shadow_alloc(Shadow *shadow, size_t size);
 /* Finds or adds the object whose first byte has this address. */
 ShadowObject *shadow_object(Shadow *shadow, uint64_t address, uint64_t size, uint8_t generation);
 /* Returns the page that holds the address, or NULL if it was never touched. */
-const ShadowPage *shadow_find_page(const Shadow *shadow, const MappedRange *range, uint64_t address);
-ShadowPage *shadow_add_page(Shadow *shadow, ShadowObject *object, uint64_t index, uint32_t cell_bits);
+const ShadowPage *shadow_find_page(const Shadow *shadow, const MappedRange *range,
+                                   uint64_t address);
+ShadowPage *shadow_add_page(Shadow *shadow, ShadowObject *object, uint64_t index,
+                            uint32_t cell_bits);
 
 /* Finds or adds a page. A new one has cells of 2^cell_bits bytes. */
 static inline ShadowPage *shadow_page(Shadow *shadow, ShadowObject *object, uint64_t index,

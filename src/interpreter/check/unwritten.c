@@ -82,8 +82,9 @@ static Origin remember_read(const AccessPiece *piece)
 {
     Checker *checker = checker_of(piece->warp->block);
     PtxType type = piece->op->access.type ? piece->op->access.type : PTX_B8;
-    UnwrittenRead read = { origin_of(ORIGIN_MEMORY, culprit_of(piece->warp, piece->op, piece->lane)), type,
-                           piece->place.address };
+    UnwrittenRead read = { origin_of(ORIGIN_MEMORY,
+                                     culprit_of(piece->warp, piece->op, piece->lane)),
+                           type, piece->place.address };
     if (checker->misused || launch_check(piece->warp)->is_built_in)
         return read.origin;
     /* A read that has been forgotten is reported without the variable's name. */
@@ -160,8 +161,9 @@ static void follow_piece(const AccessPiece *piece, unsigned position)
         loaded = load_taint(piece);
     Taints *result = taints_of(piece->warp, op, RESULT);
     if (result && loaded.bits)
-        taint_write(&result[row], piece->lane,
-                    (Taint){ result[row].bits.lanes[piece->lane] | loaded.bits << shift, loaded.origin });
+        taint_write(
+            &result[row], piece->lane,
+            (Taint){ result[row].bits.lanes[piece->lane] | loaded.bits << shift, loaded.origin });
     if (op->code == OP_LOAD)
         return;
     const Taints *data = taints_of(piece->warp, op, SOURCE_B);
@@ -268,9 +270,11 @@ static bool try_clean(const AccessPiece *piece, const AccessGroup *group, bool s
         return false;
     if (group->place.space == PTX_SHARED) {
         const ThreadBlock *block = piece->warp->block;
-        uint8_t *taints = checker_of(block)->shared_taints.items + shared_start(block, &group->place);
+        uint8_t *taints =
+            checker_of(block)->shared_taints.items + shared_start(block, &group->place);
         if (size == 4)
-            return stores ? try_shared(taints, group, 4, true) : try_shared(taints, group, 4, false);
+            return stores ? try_shared(taints, group, 4, true)
+                          : try_shared(taints, group, 4, false);
         return size == 1   ? try_shared(taints, group, 1, stores)
                : size == 2 ? try_shared(taints, group, 2, stores)
                            : try_shared(taints, group, MAX(size, 8), stores);

@@ -39,7 +39,8 @@ uint64_t machine_block_bytes(const MachineKernel *kernel, uint32_t threads, uint
     uint64_t shared = (uint64_t)kernel->info.shared_size + dynamic_shared,
              warps = divide_up(threads, LANES),
              rows = warps * (kernel->warp_rows + kernel->frame_rows);
-    uint64_t checks = sizeof(Checker) + shared * CHECK_BYTES_PER_SHARED_BYTE + rows * sizeof(Taints);
+    uint64_t checks =
+        sizeof(Checker) + shared * CHECK_BYTES_PER_SHARED_BYTE + rows * sizeof(Taints);
     return sizeof(ThreadBlock) + shared + warps * sizeof(Warp) + rows * sizeof(LaneRow) +
            (kernel->code->mode == CODE_CHECKED ? checks : 0);
 }
@@ -128,7 +129,8 @@ bool machine_launch(Machine *machine, const MachineLaunch *request, MachineAcces
                       .grid = request->grid,
                       .block = request->block,
                       .chosen_blocks = request->blocks,
-                      .block_count = request->blocks ? request->block_count : dim3_total(request->grid),
+                      .block_count =
+                          request->blocks ? request->block_count : dim3_total(request->grid),
                       .thread_count = (uint32_t)dim3_total(request->block),
                       .shared_size = dynamic->offset + dynamic->size,
                       .cooperative = request->cooperative,

@@ -89,8 +89,7 @@ static void seek_help(LaunchWorker *worker)
                          ? OBSERVED_HELP_DELAY_NANOSECONDS
                          : HELP_DELAY_NANOSECONDS;
     if (worker != launch->machine->workers[0] || launch->has_asked_for_help ||
-        launch->next_block >= launch->block_count ||
-        os_nanoseconds() - launch->start_time < delay)
+        launch->next_block >= launch->block_count || os_nanoseconds() - launch->start_time < delay)
         return;
     launch->has_asked_for_help = true;
     os_thread_pool_start(&launch->machine->helpers, os_core_count() - 1,

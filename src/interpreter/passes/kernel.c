@@ -179,9 +179,7 @@ MachineKernel *kernel_build(const MachineCode *code, const PtxFunction *entry, E
     *kernel = (MachineKernel){
         .code = code, .function = entry, .warp_rows = WARP_TRANSFER, .frame_align = MIN_FRAME_ALIGN
     };
-    Translator t = {
-        .kernel = kernel, .module = &code->module, .mode = code->mode, .err = err
-    };
+    Translator t = { .kernel = kernel, .module = &code->module, .mode = code->mode, .err = err };
     bool ok = translate_kernel(&t);
     free_function(&t.function);
     free_constant_table(&t);

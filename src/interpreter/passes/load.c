@@ -1,8 +1,8 @@
 /* Loads a module: reads its declarations and gives its variables memory. Kernels are translated
  * when they are first asked for. */
 #include "interpreter/machine.h"
-#include "interpreter/source.h"
 #include "interpreter/passes/passes.h"
+#include "interpreter/source.h"
 #include "os/float_mode.h"
 
 enum { VARIABLE_ALIGN = 256 };

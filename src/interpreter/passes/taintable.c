@@ -24,8 +24,8 @@ static void mark(Marking *marking, uint32_t id)
 /* Variables and the rows that pass between functions are not followed, so all of them count. */
 static bool is_taintable(const Marking *marking, IrValue value)
 {
-    return value.rows && (value.bank == BANK_VIRTUAL ? marking->is_taintable[value.id]
-                                                     : value.bank >= BANK_WARP);
+    return value.rows &&
+           (value.bank == BANK_VIRTUAL ? marking->is_taintable[value.id] : value.bank >= BANK_WARP);
 }
 
 static bool brings_taints(Opcode code)

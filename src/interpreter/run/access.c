@@ -198,12 +198,11 @@ static ALWAYS_INLINE bool resolve_lane(const Warp *warp, const Op *op, uint32_t 
         address |= LOCAL_WINDOW;
     *place = place_of(warp, lane, address);
     AccessVerdict verdict = judge_access(place, op->access.size, op->code != OP_LOAD);
-    /* Unoptimised code keeps in memory what would be in registers, where alignment means nothing. */
+    /* Unoptimised code keeps in memory what would be in registers, which need no alignment. */
     if (verdict == ACCESS_MISALIGNED && place->space == PTX_LOCAL &&
         warp->kernel->code->mode == CODE_CHECKED)
         verdict = ACCESS_GOOD;
-    return verdict == ACCESS_GOOD &&
-           (place->range || can_reach(op, place->space));
+    return verdict == ACCESS_GOOD && (place->range || can_reach(op, place->space));
 }
 
 /* The lanes whose word is from `lowest` to `highest`, and a multiple of `size` from `lowest`. */
@@ -219,9 +218,9 @@ static uint32_t lanes_within(const LaneRow *row, uint32_t lowest, uint32_t highe
     uint32_t lanes = 0;
     FOR_EACH_VECTOR (first) {
         Vector distance = vector_load(&row->lanes[first]) - lowest;
-        lanes |= vector_signs((Vector)((distance <= highest - lowest) &
-                                       ((distance & (size - 1)) == 0)))
-                 << first;
+        lanes |=
+            vector_signs((Vector)((distance <= highest - lowest) & ((distance & (size - 1)) == 0)))
+            << first;
     }
     return lanes;
 }

@@ -19,7 +19,7 @@ struct Launch {
     Dim3 grid, block;
     const uint64_t *chosen_blocks; /* see MachineLaunch.blocks */
     uint64_t block_count;          /* of those that run */
-    uint32_t thread_count; /* in a block */
+    uint32_t thread_count;         /* in a block */
     uint32_t shared_size;
     bool cooperative;
     uint64_t start_time;

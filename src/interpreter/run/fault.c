@@ -10,7 +10,8 @@
 static void append_index(Error *err, const char *what, Dim3 extent, uint64_t number)
 {
     error_append(err, "%s (%u, %u, %u)", what, (uint32_t)(number % extent.x),
-                 (uint32_t)(number / extent.x % extent.y), (uint32_t)(number / extent.x / extent.y));
+                 (uint32_t)(number / extent.x % extent.y),
+                 (uint32_t)(number / extent.x / extent.y));
 }
 
 void describe_thread(Error *err, Dim3 grid, Dim3 block, uint64_t block_number, uint32_t thread)
@@ -75,7 +76,8 @@ static void append_object(Error *err, const MachineKernel *kernel, const MemoryP
 }
 
 /* PTX declares arrays as bytes, so elements are counted in the type that was accessed. */
-void describe_place(Error *err, MachineAccess *access, const MachineKernel *kernel, const MemoryPlace *place, PtxType element_type)
+void describe_place(Error *err, MachineAccess *access, const MachineKernel *kernel,
+                    const MemoryPlace *place, PtxType element_type)
 {
     const MappedRange *range = place->range;
     if (range || place->space == PTX_GENERIC)
@@ -95,8 +97,7 @@ void describe_place(Error *err, MachineAccess *access, const MachineKernel *kern
     uint64_t count = place->object_size / (uint64_t)element_size;
     error_append(err, ": %s %" PRId64 " of ", unit, place->offset / element_size);
     append_object(err, kernel, place);
-    error_append(err, ", which has %" PRIu64 " %s%s", count, unit,
-                 count == 1 ? "" : "s");
+    error_append(err, ", which has %" PRIu64 " %s%s", count, unit, count == 1 ? "" : "s");
 }
 
 void fault_append_place(LaunchWorker *worker, const MemoryPlace *place, PtxType element_type)

@@ -6,8 +6,8 @@
 
 #define HEAP_SIZE ((size_t)1 << HEAP_SIZE_BITS)
 
-/* Address space for the heap. The second half is slack, for a racing thread that pairs a range's old
- * size with its new pointer. */
+/* Address space for the heap. The second half is slack, for a racing thread that pairs a range's
+ * old size with its new pointer. */
 #define RESERVED_SIZE (2 * HEAP_SIZE)
 
 /* Blocks are powers of two, of at least 16 bytes. Returns log2 of the smallest that fits. */

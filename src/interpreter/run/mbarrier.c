@@ -59,7 +59,7 @@ const Op *run_arrive(Warp *warp, const Op *op)
         Mbarrier after = after_arrival(before, count, flags);
         memcpy(place_host(&place), &after, sizeof after);
         OBSERVE(warp->observer, reach_mbarrier, warp, lane, (uint32_t)place.address, flags,
-                                           after.phase != before.phase);
+                after.phase != before.phase);
     }
     return op + 1;
 }
@@ -78,7 +78,8 @@ const Op *run_test_phase(Warp *warp, const Op *op)
             warp_spend_patience(warp, PATIENCE);
             stall_note_wait(warp, op, lane, mbarrier.pending);
         } else {
-            OBSERVE(warp->observer, pass_mbarrier, warp, (uint32_t)read_lane(warp, op, SOURCE_A, lane));
+            OBSERVE(warp->observer, pass_mbarrier, warp,
+                    (uint32_t)read_lane(warp, op, SOURCE_A, lane));
         }
     }
     return op + 1;

@@ -220,9 +220,37 @@ void load_into(Translator *t, IrValue value, unsigned first_bit, IrStep load)
              EMIT_WITH(t, OP_INSERT, FIELD(first_bit % 32, 8U * load.access.size), place, loaded));
 }
 
+/* Unoptimised code calls a function for each atomic operation. */
+static bool compares_and_swaps(const PtxInstruction *instruction)
+{
+    Bytes opcode = instruction->opcode;
+    if (bytes_start_with(opcode, "atom."))
+        return memmem(opcode.data, opcode.size, ".cas.", strlen(".cas.")) != NULL;
+    const PtxFunction *callee = bytes_start_with(opcode, "call") && instruction->operand_count > 1
+                                    ? instruction->operands[1].symbol.function
+                                    : NULL;
+    return callee &&
+           (strstr(callee->name, "atomicCAS") || strstr(callee->name, "compare_exchange"));
+}
+
+/* A compare-and-swap loop starts from a plain load, whose value may safely be out of date. This
+ * guesses whether the instruction is such a load. */
+static bool precedes_compare_and_swap(const Translator *t)
+{
+    enum { LOOK_AHEAD = 100 };
+    const PtxInstruction *all = t->function.body.instructions.items;
+    size_t at = (size_t)(t->instruction - all);
+    for (size_t i = at; i < MIN(at + LOOK_AHEAD, t->function.body.instructions.count); i++)
+        if (compares_and_swaps(&all[i]))
+            return true;
+    return false;
+}
+
 static void translate_ld(Translator *t, UNUSED int variant)
 {
     MemoryAccess access = read_access(t, 0);
+    if (t->mode == CODE_CHECKED && access.space != PTX_PARAM && precedes_compare_and_swap(t))
+        access.flags |= ACCESS_GUESS;
     AddressOperand address = read_address(t, 1);
     IrValue loaded = known_rows(t, &address, access, false);
     if (!loaded.rows)

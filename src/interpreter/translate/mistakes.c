@@ -56,7 +56,8 @@ static bool accesses_call_parameter(Translator *t, const char *opcode, size_t ad
     return bytes_start_with(t->instruction->opcode, opcode) &&
            item_count(operand(t, 1 - address_index)) == 1 &&
            operand(t, address_index)->kind == PTX_OPERAND_ADDRESS &&
-           operand(t, address_index)->count == 1 && operand(t, address_index)->items->is_local_symbol;
+           operand(t, address_index)->count == 1 &&
+           operand(t, address_index)->items->is_local_symbol;
 }
 
 /* Follows a call's arguments. Returns the excuse for the load of its result, if that is tested. */
@@ -100,7 +101,8 @@ IrValue test_sources(Translator *t)
     }
     if (!t->kernel->code->machine->options.trap_nan || !(is_users_line(t) || is_half(type)))
         return (IrValue){ 0 };
-    bool computes = find_choice("add sub mul div fma mad sqrt rsqrt rcp ex2 lg2 cvt", t->mnemonic) >= 0;
+    bool computes =
+        find_choice("add sub mul div fma mad sqrt rsqrt rcp ex2 lg2 cvt", t->mnemonic) >= 0;
     return computes && is_tested_type(type) ? excuse_from_sources(t) : follow_call(t);
 }
 

@@ -38,8 +38,8 @@ static void translate_barrier(Translator *t, UNUSED int variant)
     bool has_count = t->instruction->operand_count == (votes ? 4 : 2);
     IrValue id = source(t, votes, PTX_U32);
     IrValue count = has_count ? source(t, votes + 1, PTX_U32) : zero;
-    bool is_plain =
-        kind == BARRIER_SYNC && !has_count && id.is_literal && !literal_bits(t, id) && t->mode != CODE_CHECKED;
+    bool is_plain = kind == BARRIER_SYNC && !has_count && id.is_literal && !literal_bits(t, id) &&
+                    t->mode != CODE_CHECKED;
     if (is_aligned && t->mode == CODE_CHECKED)
         emit_bare(t, OP_SAME_BARRIER, 0);
     EMIT_WITH(t, is_plain ? OP_SYNC_THREADS : OP_BARRIER, kind, id, count,
