@@ -43,6 +43,11 @@ cases.a_write_after_many_blocks_have_read =
 cases.a_write_by_one_of_many_readers = racy("1, 96", "flag[t] = *x;\nif (t == 95) *x = 1;")
 cases.a_read_by_the_last_of_many_adders =
   racy("4, 1", "atomicAdd(x, 1);\nif (b == 3) *flag = *x;", "read @2", "written by block (2, 0, 0)")
+cases.the_last_arrival_resets_the_counter =
+  correct("3000, 32", "if (atomicAdd(x, 1) == 3000 * 32 - 1) { *x = 0; *flag = *x; }")
+cases.a_counter_that_is_reset_while_others_add = racy("4, 1", "if (b == 0) *x = 0; atomicAdd(x, 1);")
+cases.a_flag_that_its_reader_resets =
+  correct("2, 1", "if (b == 0) atomicExch(flag, 1); else { wait_for(flag); *flag = 0; }")
 cases.a_plain_test_before_an_atomic = racy("4, 1", "if (*x < b + 1) atomicMax(x, b + 1);")
 cases.a_compare_and_swap_loop = correct("4, 64", "multiply(x, t); multiply(x, b);")
 cases.a_compare_and_swap_loop_whose_result_is_read_too_early =

@@ -1,8 +1,8 @@
 -- Runs many small kernels under --check with one compile and one process, and makes a test of each.
 --
 -- A case is a table. `body` is that of `k(int *x, int *flag)`, in which `t` is threadIdx.x, `b` is
--- blockIdx.x and `i` is the thread's index in the grid. Both arrays hold 4096 zeros. `launch` is the
--- text between a launcher's braces; or else `run` is Lua, which can use `k`, `x` and `flag`.
+-- blockIdx.x and `i` is the thread's index in the grid. Both arrays hold 4096 zeros. `launch` is
+-- the text between a launcher's braces; or else `run` is Lua, which can use `k`, `x` and `flag`.
 --
 -- With no `reports`, the case must run without an error. Otherwise the error must contain each of
 -- those fragments, in which "@2" stands for the place of the body's second line.

@@ -218,8 +218,9 @@ bool check_begin(Launch *launch, const MachineLaunch *request)
     *check = (LaunchCheck){ .shadow = SHADOW_INIT,
                             .is_built_in = launch->kernel->watched_twin != NULL,
                             .marks_footprint = launch->kernel->watched_twin && request->footprint,
-                            .flag_lock = OS_MUTEX_INIT,
                             .log_lock = OS_MUTEX_INIT };
+    for (size_t i = 0; i < FLAG_LOCK_COUNT; i++)
+        check->flag_locks[i] = (OsMutex)OS_MUTEX_INIT;
     launch->observer = &checker_observer;
     launch->observer_state = check;
     for (size_t i = 0; i < request->view_count && !check->is_built_in; i++) {

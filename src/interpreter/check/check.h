@@ -110,7 +110,7 @@ typedef struct {
 /* A block's fences of device scope, oldest first: each one's stamp, and all that it published. */
 typedef LIST(VectorClock) FenceLog;
 
-enum { OBJECT_CACHE_SIZE = 64 };
+enum { OBJECT_CACHE_SIZE = 64, FLAG_LOCK_COUNT = 32 };
 
 typedef struct {
     Shadow shadow;                                    /* of global memory */
@@ -119,7 +119,8 @@ typedef struct {
     bool is_built_in;        /* only taints are followed, and nothing is reported */
     LIST(MachineSpan) views; /* those in arrays of which the launch was given only a part */
 
-    OsMutex flag_lock;      /* makes a strong access and its effect on the clocks one step */
+    /* Each makes a strong access and its effect on the shadow and the clocks one step. */
+    OsMutex flag_locks[FLAG_LOCK_COUNT];
     uint32_t grid_arrivals; /* the highest stamp that has reached a grid-wide barrier */
 
     OsMutex log_lock; /* guards what follows */

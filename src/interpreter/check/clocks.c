@@ -10,6 +10,7 @@
  *
  * Both shortcuts can hide a race, but neither can invent one. */
 #include "interpreter/check/check.h"
+#include "interpreter/run/local.h"
 
 enum { MAX_LOGGED_FENCES = 1 << 10 };
 
@@ -233,12 +234,17 @@ static const Op *access_flags(Warp *warp, const Op *op, Handler *run)
     return run(warp, op);
 }
 
-/* A lock in shared memory is often written with no fence, so an exchange there counts as one. */
-static bool may_unlock_shared(const Warp *warp, const Op *op)
+static uint64_t first_address(const Warp *warp, const Op *op)
 {
-    return op->access.combiner >= COMBINE_EXCHANGE &&
-           (op->access.space == PTX_SHARED ||
-            address_tag(read_lane(warp, op, SOURCE_A, first_lane(warp->active))) == TAG_SHARED);
+    return read_lane(warp, op, SOURCE_A, first_lane(warp->active));
+}
+
+/* Whether all the lanes point into shared memory. */
+static bool is_in_shared(const Warp *warp, const Op *op)
+{
+    return op->access.space == PTX_SHARED ||
+           (address_tag(first_address(warp, op)) == TAG_SHARED &&
+            row_is_uniform(&operand_rows(warp, op, SOURCE_A)[1], warp->active));
 }
 
 const Op *clock_strong_access(Warp *warp, const Op *op, Handler *run)
@@ -248,13 +254,16 @@ const Op *clock_strong_access(Warp *warp, const Op *op, Handler *run)
         clock_acquire(warp, &checker_of(warp->block)->released);
     if (op->access.flags & ACCESS_RELEASE)
         release(warp, is_in_block ? FENCE_BLOCK : FENCE_DEVICE);
-    else if (may_unlock_shared(warp, op))
-        release(warp, FENCE_BLOCK);
-    if (is_in_block || !warp->kernel->has_device_fence || op->access.space == PTX_SHARED)
+    else if (op->access.combiner >= COMBINE_EXCHANGE && is_in_shared(warp, op))
+        release(warp, FENCE_BLOCK); /* a lock in shared memory is often written with no fence */
+    if (is_in_block || is_in_shared(warp, op))
         return run(warp, op);
-    LaunchCheck *check = launch_check(warp);
-    os_lock(&check->flag_lock);
-    const Op *next = access_flags(warp, op, run);
-    os_unlock(&check->flag_lock);
+    /* Stamps need all strong accesses to be in one order, and the shadow only those of one word. */
+    bool has_stamps = warp->kernel->has_device_fence;
+    uint64_t word = (first_address(warp, op) + (uint64_t)op->immediate) / sizeof(uint32_t);
+    OsMutex *lock = &launch_check(warp)->flag_locks[has_stamps ? 0 : word % FLAG_LOCK_COUNT];
+    os_lock(lock);
+    const Op *next = has_stamps ? access_flags(warp, op, run) : run(warp, op);
+    os_unlock(lock);
     return next;
 }

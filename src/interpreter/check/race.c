@@ -103,8 +103,16 @@ static bool fail_no_memory(Warp *warp)
     return false;
 }
 
+/* Whether an earlier access can race with some that a later, stronger one cannot. */
+static ALWAYS_INLINE bool is_weaker(const Touch *earlier, Touch later)
+{
+    return later.strength >= STRENGTH_BLOCK && earlier->culprit &&
+           earlier->strength < later.strength;
+}
+
 /* Records the touch in a plane. The one that it displaces moves to the next plane, unless it has
- * finished. Of two that have not, the farther stays, since any third thread differs from one. */
+ * finished and is no weaker. Of two candidates there, a weaker one stays, and otherwise the
+ * farther, since any third thread differs from one. */
 static ALWAYS_INLINE bool keep(const Visit *visit, int plane, size_t cell, Touch touch)
 {
     ShadowPage *page = visit->page;
@@ -112,13 +120,15 @@ static ALWAYS_INLINE bool keep(const Visit *visit, int plane, size_t cell, Touch
         return fail_no_memory(visit->warp);
     Touch displaced = page->planes[plane][cell];
     page->planes[plane][cell] = touch;
-    if (has_finished(visit, displaced))
+    bool must_stay = is_weaker(&displaced, touch);
+    if (!must_stay && has_finished(visit, displaced))
         return true;
     if (!page->planes[plane + 1] && !page_add_plane(visit->shadow, page, plane + 1))
         return fail_no_memory(visit->warp);
     Touch *older = &page->planes[plane + 1][cell];
     Distance distance = distance_between(displaced, touch);
-    if (distance >= distance_between(*older, touch) || has_finished(visit, *older))
+    if (must_stay || (!is_weaker(older, touch) &&
+                      (distance >= distance_between(*older, touch) || has_finished(visit, *older))))
         *older = displaced;
     if (plane == PLANE_READ && visit->settles && distance == SAME_GRID && !displaced.strength) {
         size_t byte = cell << page->cell_bits;
@@ -130,14 +140,31 @@ static ALWAYS_INLINE bool keep(const Visit *visit, int plane, size_t cell, Touch
     return true;
 }
 
+/* Whether the thread has seen a strong write through a strong access of its own, or of a thread
+ * that it follows. It may then use the cell plainly, as when it resets a flag or a counter. Its own
+ * atomic does not excuse a read, since that is how a sum is read before all have added to it. */
+static __attribute__((noinline)) bool has_observed(Visit visit, size_t cell, Touch write,
+                                                   bool writes)
+{
+    if (write.strength < STRENGTH_BLOCK || visit.touch.strength >= STRENGTH_BLOCK)
+        return false;
+    for (int i = writes ? PLANE_WRITE : PLANE_READ; i < PLANE_COUNT; i++) {
+        const Touch *plane = visit.page->planes[i];
+        if (plane && plane[cell].strength >= STRENGTH_BLOCK && has_finished(&visit, plane[cell]))
+            return true;
+    }
+    return false;
+}
+
 /* A read may follow a write of one value by several threads, if it could be by one of them. */
 static ALWAYS_INLINE bool read_cell(const Visit *visit, size_t cell)
 {
     Touch *const *planes = visit->page->planes;
     for (int i = PLANE_WRITE; i <= PLANE_OLDER_WRITE && planes[i]; i++) {
         Touch write = planes[i][cell];
-        if (conflicts(visit, write) && (write.strength == STRENGTH_IN_FLIGHT ||
-                                        distance_between(write, visit->touch) > write.writers))
+        if (conflicts(visit, write) && !has_observed(*visit, cell, write, false) &&
+            (write.strength == STRENGTH_IN_FLIGHT ||
+             distance_between(write, visit->touch) > write.writers))
             return report(*visit, write, true);
     }
     return keep(visit, PLANE_READ, cell, visit->touch);
@@ -180,12 +207,16 @@ static ALWAYS_INLINE bool write_cell(const Visit *visit, size_t cell)
 {
     Touch *const *planes = visit->page->planes;
     for (int i = PLANE_WRITE; i <= PLANE_OLDER_WRITE && planes[i]; i++)
-        if (conflicts(visit, planes[i][cell]))
+        if (conflicts(visit, planes[i][cell]) && !has_observed(*visit, cell, planes[i][cell], true))
             return write_over(*visit, cell, &planes[i][cell]);
     for (int i = PLANE_READ; i <= PLANE_OLDER_READ && planes[i]; i++)
         if (conflicts(visit, planes[i][cell]))
             return report(*visit, planes[i][cell], false);
-    return keep(visit, PLANE_WRITE, cell, visit->touch);
+    if (!keep(visit, PLANE_WRITE, cell, visit->touch))
+        return false;
+    if (!visit->touch.strength && planes[PLANE_OLDER_WRITE])
+        planes[PLANE_OLDER_WRITE][cell] = (Touch){ 0 }; /* it has finished, or been observed */
+    return true;
 }
 
 static ALWAYS_INLINE bool visit_lane(const Visit *visit, size_t byte, bool writes)
@@ -234,8 +265,8 @@ static ALWAYS_INLINE uint32_t visit_quickly(const Visit *visit, Culprit base, ui
         uint64_t byte = origin + addresses[first_lane(lanes)];
         size_t cell = byte >> first_lane(size);
         touch.culprit = base + first_lane(lanes);
-        if (byte >= PAGE_BYTES || !is_harmless(write, cell, touch, barrier) ||
-            !is_harmless(read, cell, touch, barrier) ||
+        if (byte >= PAGE_BYTES || is_weaker(&own[cell], touch) ||
+            !is_harmless(write, cell, touch, barrier) || !is_harmless(read, cell, touch, barrier) ||
             !is_harmless(older_write, cell, touch, barrier) ||
             !is_harmless(older_read, cell, touch, barrier))
             break;
