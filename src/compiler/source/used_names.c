@@ -209,6 +209,9 @@ static void note_missing(UsedNames *used, const char *log)
             note_unqualified(used, name);
     for (const char *rest = log; next_error(&rest, "\"std\" has no member \"", &name);)
         note(used, SIGN_STD, name);
+    /* A specialisation of a template that nothing has declared. The source's line follows. */
+    for (const char *rest = log; next_error(&rest, "of a primary template\n  struct", &name);)
+        note(used, SIGN_STD, name);
     for (const char *rest = log; next_error(&rest, "\"thrust\" has no member \"", &name);)
         note(used, SIGN_THRUST, name);
 }
