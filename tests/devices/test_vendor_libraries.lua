@@ -201,14 +201,14 @@ function T.test_batches_and_views_reach_cublas_as_they_lie()
   local out = run_with_stub(
     "--no-isolate",
     [[
-    local a = gpu.empty({ 4, 10, 70 }, "float16")
+    local a = gpu.empty({ 4, 10, 130 }, "float16")
     gpu.matmul(a, a:permute { 1, 3, 2 }, { dtype = "float32" })
-    gpu.matmul(a, gpu.empty({ 70, 30 }, "float16"))]]
+    gpu.matmul(a, gpu.empty({ 130, 30 }, "float16"))]]
   )
   lu.assertStrMatches(
     out,
-    "create.*\nbatch of 4, steps 700 700 100: gemm 1 0, 10 10 70, .- a (%d+) 2 70, b %1 2 70, c %d+ 0 10, 68 .1\n"
-      .. "gemm 0 0, 30 40 70, .- a %d+ 2 30, b %1 2 70, c %d+ 2 30, 68 .1\n"
+    "create.*\nbatch of 4, steps 1300 1300 100: gemm 1 0, 10 10 130, .- a (%d+) 2 130, b %1 2 130, c %d+ 0 10, 68 .1\n"
+      .. "gemm 0 0, 30 40 130, .- a %d+ 2 30, b %1 2 130, c %d+ 2 30, 68 .1\n"
   )
 end
 

@@ -72,7 +72,7 @@ end
 
 function T.test_random_batches_of_views()
   math.randomseed(1)
-  local sides = { 1, 2, 3, 9, 18, 33, 65, 70 } -- a GPU gives the longer inner axes to cuBLAS
+  local sides = { 1, 2, 3, 9, 18, 33, 129, 136 } -- a GPU gives the longer inner axes to cuBLAS
   for case = 1, tonumber(os.getenv "GPULUA_MATMUL_CASES") or 40 do
     local m, k, n = sides[math.random(5)], sides[math.random(8)], sides[math.random(5)]
     local shapes = { { m, k }, { k, n } }
@@ -110,12 +110,12 @@ end
 
 function T.test_expanded_operands()
   math.randomseed(3)
-  local row = model.random_array({ 70 }, "float32")
-  check(row:expand { 3, 9, 70 }, model.random_array({ 70, 1 }, "float32"):expand { 70, 9 })
+  local row = model.random_array({ 130 }, "float32")
+  check(row:expand { 3, 9, 130 }, model.random_array({ 130, 1 }, "float32"):expand { 130, 9 })
 end
 
 function T.test_a_permuted_view_is_not_copied()
-  local a, out = gpu.full({ 2, 80, 40 }, 1), gpu.empty { 2, 40, 40 }
+  local a, out = gpu.full({ 2, 160, 40 }, 1), gpu.empty { 2, 40, 40 }
   local device, view = gpu.device(), a:permute { 1, 3, 2 }
   gpu.matmul(view, a, { out = out })
   collectgarbage()
@@ -124,7 +124,7 @@ function T.test_a_permuted_view_is_not_copied()
   gpu.matmul(view, a, { out = out })
   local after = device:memory().used
   collectgarbage "restart"
-  lu.assertEquals({ after, out[2][40][40] }, { before, 80 })
+  lu.assertEquals({ after, out[2][40][40] }, { before, 160 })
 end
 
 function T.test_out_may_be_a_view_or_an_operand()

@@ -9,7 +9,7 @@
  * tiles nearly empty. A small batch of short products takes less time than a call. And where many
  * calls are needed, each must be large to be worth its cost. Work is counted in multiplications. */
 #define TINY_SIDE 8
-#define SHORT_PRODUCT 64
+#define SHORT_PRODUCT 128
 #define SMALL_BATCH (1 << 23)
 #define FEW_CALLS 4
 #define LARGE_CALL (1 << 24)
