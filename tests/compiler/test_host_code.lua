@@ -208,6 +208,23 @@ function tests.test_host_code_may_depend_on_a_macro_of_the_toolkit()
   lu.assertEquals((result_of(source .. "__global__ void k(double *out) { *out = 7; }")), 7)
 end
 
+function tests.test_a_reload_in_the_background_may_take_several_attempts()
+  local source = "int step(Unknown *);\n__device__ int step(int x) { return x + %d; }\n"
+    .. "template <class T> __global__ void k(T *out) { *out = step(1); }"
+    .. MAIN
+  local path = support.write_file(support.folder() .. "/k.cu", source:format(1))
+  local mod, out = gpu.load(path, { options = { "--use_fast_math" } }), gpu.zeros(1, "int32")
+  local k = mod["k<int>"]
+  support.write_file(path, source:format(20))
+  local is_reloaded, problem
+  repeat
+    is_reloaded, problem = mod:reload { wait = false }
+  until is_reloaded ~= false
+  lu.assertTrue(is_reloaded, problem)
+  k { 1, 1 }(out)
+  lu.assertEquals(out[1], 21)
+end
+
 function tests.test_a_linked_source_keeps_the_functions_that_others_may_call()
   local library = gpu.compile("int seven() { return 7; }" .. MAIN, { options = { "-rdc=true" } })
   local source = "int seven();\n__global__ void k(double *out) { *out = seven(); }"

@@ -357,6 +357,29 @@ static bool add_search_path(SnapshotBuilder *builder)
     return true;
 }
 
+/* Replaces the list with a copy in the arena, of its strings too. */
+static bool copy_strings(Arena *arena, const char *const **list, size_t count)
+{
+    const char **copies = arena_alloc(arena, count + 1, sizeof *copies);
+    for (size_t i = 0; copies && i < count; i++)
+        if (!(copies[i] = arena_format(arena, "%s", (*list)[i])))
+            return false;
+    *list = copies;
+    return copies != NULL;
+}
+
+/* A job may compile again after the caller's request is gone. */
+static bool copy_borrowed_fields(SourceSnapshot *snapshot, Error *err)
+{
+    CompileRequest *request = &snapshot->request;
+    request->arch = arena_format(&snapshot->arena, "%s", request->arch);
+    return (request->arch &&
+            copy_strings(&snapshot->arena, &request->options, request->option_count) &&
+            copy_strings(&snapshot->arena, &request->instantiations,
+                         request->instantiation_count)) ||
+           FAIL_NO_MEMORY(err);
+}
+
 bool snapshot_take(SourceSnapshot *snapshot, const CompileRequest *request, const Toolkit *toolkit,
                    Error *err)
 {
@@ -378,7 +401,7 @@ bool snapshot_take(SourceSnapshot *snapshot, const CompileRequest *request, cons
     macro_includes_free(&builder.macros);
     writer_free(&builder.macro_options);
     writer_free(&builder.pre_includes);
-    return ok;
+    return ok && copy_borrowed_fields(snapshot, err);
 }
 
 void snapshot_free(SourceSnapshot *snapshot)

@@ -19,8 +19,8 @@ typedef struct {
 
 typedef struct {
     /* The request as NVRTC will get it. Its options name every include folder, and its folder is
-     * NULL unless NVRTC has to search there. The snapshot owns its source, headers, folder and
-     * path; the other fields still point into the caller's request. */
+     * NULL unless NVRTC has to search there. The snapshot owns all that it points to, except its
+     * links. */
     CompileRequest request;
     Bytes preamble; /* the -D, -U and --pre-include options, as directives */
     Dependencies dependencies;
