@@ -17,7 +17,7 @@ extern const luaL_Reg device_functions[], specifier_functions[], stream_function
 extern const luaL_Reg conversion_methods[], comparison_methods[], reduction_methods[],
     matrix_methods[], host_memory_methods[], file_methods[], operator_metamethods[],
     shape_metamethods[];
-extern const luaL_Reg concat_functions[], view_methods[], algorithm_methods[];
+extern const luaL_Reg concat_functions[], view_methods[], algorithm_methods[], examine_methods[];
 extern const luaL_Reg check_natives[], fuse_natives[], measure_natives[], module_natives[],
     scope_natives[];
 extern const EmbeddedFile lua_sources[];
@@ -142,6 +142,9 @@ static void push_module(lua_State *L, State *state)
     push_table(L, state, TABLE_SHAPE_METATABLE);
     register_functions(L, state, shape_metamethods);
     lua_pop(L, 3);
+    class_push_members(L, state, CLASS_LAUNCHER);
+    register_functions(L, state, examine_methods);
+    lua_pop(L, 1);
     dim3_open(L, state);
     scope_open(L, state);
     lua_pushlightuserdata(L, NULL);

@@ -26,6 +26,7 @@ src/interpreter/launch
 src/interpreter/vector
 src/interpreter/translate
 src/interpreter/passes
+src/interpreter/examine
 src/backends
 src/backends/cuda
 src/backends/cpu/fft
@@ -37,6 +38,7 @@ src/core/memory
 src/core/devices
 src/core/graphics
 src/core/code
+src/core/examine
 src/core/profile
 src/formats
 src/formats/archives
@@ -50,6 +52,7 @@ bindings/device
 bindings/array
 bindings/maths
 bindings/kernel
+bindings/examine
 bindings/interop
 bindings
 bindings/capi

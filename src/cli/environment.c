@@ -4,6 +4,7 @@
 #include "bindings/support/raise.h"
 #include "cli/chunk.h"
 #include "cli/interrupt.h"
+#include "cli/launches.h"
 #include "cli/loaders.h"
 #include "cli/profile.h"
 #include "cli/repl/repl.h"
@@ -53,6 +54,7 @@ bool environment_finish(lua_State *L)
         return true;
     Error err;
     bool ok = report_unless(runtime_finish(state->runtime, &err), &err);
+    launches_report(L);
     return report_unless(profile_finish(state->runtime, &err), &err) && ok;
 }
 
@@ -129,6 +131,7 @@ void environment_open(lua_State *L, const Options *options)
     luaL_openlibs(L);
     open_module(L, options);
     wrap_exit(L);
+    launches_watch(L, options);
     repl_preload(L);
     set_arg(L, options);
     interrupt_follow_coroutines(L);

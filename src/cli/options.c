@@ -12,8 +12,9 @@ const char options_usage[] =
     "  --info [SPEC]    print every info key of a device\n"
     "  -I DIR           search DIR for headers in every compile\n"
     "  -D NAME[=VALUE]  define a macro in every compile\n"
-    "  --check          run on the CPU device, and detect races, unwritten memory and warp mistakes\n"
+    "  --check          run on the CPU device, and find races and other mistakes in kernels\n"
     "  --trap-nan       --check, and stop where finite numbers give a NaN or an infinity\n"
+    "  --analyze        print what each line of each kernel costs on a GPU, at exit\n"
     "  --isolate        survive kernel faults; the default in the REPL and under --watch\n"
     "  --no-isolate     turn isolation off (also GPULUA_ISOLATE=1 or 0)\n"
     "  --watch          run the script again whenever a file that it used changes\n"
@@ -36,12 +37,12 @@ static bool *find_flag(Options *options, const char *word)
         const char *word;
         bool *flag;
     } flags[] = {
-        { "-i", &options->interactive },    { "-v", &options->version },
-        { "--version", &options->version }, { "-h", &options->help },
-        { "--help", &options->help },       { "-E", &options->ignore_environment },
-        { "--check", &options->check },     { "--no-cache", &options->no_cache },
-        { "--profile", &options->profile }, { "--watch", &options->watch },
-        { "--trap-nan", &options->trap_nan },
+        { "-i", &options->interactive },      { "-v", &options->version },
+        { "--version", &options->version },   { "-h", &options->help },
+        { "--help", &options->help },         { "-E", &options->ignore_environment },
+        { "--check", &options->check },       { "--no-cache", &options->no_cache },
+        { "--profile", &options->profile },   { "--watch", &options->watch },
+        { "--trap-nan", &options->trap_nan }, { "--analyze", &options->analyze },
     };
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         if (!strcmp(word, flags[i].word))

@@ -23,7 +23,8 @@ typedef struct {
     const char *device;
     const char *isolation; /* GPULUA_ISOLATE, or "1" for --isolate and "0" for --no-isolate */
     const char *trace;     /* the file of --profile=FILE */
-    bool version, help, ignore_environment, check, trap_nan, no_cache, profile, watch, isolate;
+    bool version, help, ignore_environment, no_cache, watch, isolate;
+    bool check, trap_nan, analyze, profile;
     bool has_work; /* an option such as -e gives the command something to do */
     /* With nothing else to do, a terminal gets the REPL and any other input is a script. */
     bool interactive, runs_stdin;

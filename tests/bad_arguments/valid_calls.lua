@@ -157,6 +157,12 @@ return function(o)
     ["launcher.__call"] = {
       { o.launcher, 1, 1, 1, true, o.vector, { 1 }, item, o.dim3, o.texture },
     },
+    ["launcher.analyze"] = {
+      { o.launcher, 1, 1, 1, true, o.vector, { 1 }, item, o.dim3, o.texture },
+    },
+    ["launcher.check"] = {
+      { o.launcher, 1, 1, 1, true, o.vector, { 1 }, item, o.dim3, o.texture },
+    },
     ["module.reload"] = { { o.module, { wait = true } } },
     ["specifier.indices"] = { { o.specifier, { 0 } } },
     ["specifier.list"] = { { o.specifier, { o.device } } },

@@ -4,6 +4,7 @@
 
 #include "cli/chunk.h"
 #include "cli/interrupt.h"
+#include "cli/launches.h"
 #include "cli/repl/natives.h"
 
 #define GLOBALS lua_upvalueindex(1)
@@ -64,6 +65,7 @@ void repl_preload(lua_State *L)
     register_functions(L, state_find(L), editor_natives);
     register_functions(L, state_find(L), file_natives);
     register_functions(L, state_find(L), runtime_natives);
+    register_functions(L, state_find(L), launch_natives);
     lua_pushcclosure(L, l_require, 3);
     lua_pushvalue(L, -1);
     lua_rawsetp(L, LUA_REGISTRYINDEX, &require_key);

@@ -158,7 +158,8 @@ void fault_explain_loss(const Device *device, Error *err)
     list_suspects(device, err);
     error_append(err,
                  "\n  CUDA cannot continue in this process. Run the script with 'gpulua --check' "
-                 "to find the line, or with --isolate to survive it.");
+                 "to find the line, or with --isolate to survive it. A launcher's :check, as in "
+                 "k { grid, block }:check(arguments), finds the line for one launch.");
 }
 
 void fault_explain_reset(const Device *device, Error *err)
@@ -169,5 +170,7 @@ void fault_explain_reset(const Device *device, Error *err)
                  "\n  The device is still usable. Arrays keep their contents. Unfinished work is "
                  "lost, and so is what kernels wrote to module globals and surfaces.");
     if (strstr(err->message, "CUDA_ERROR"))
-        error_append(err, " 'gpulua --check' finds the line.");
+        error_append(err, "\n  To find the line, enter :check in the REPL, call k { grid, block "
+                          "}:check(arguments), "
+                          "or run the script with 'gpulua --check'.");
 }

@@ -1,4 +1,4 @@
--- The REPL's commands, which start with a colon: :time, :load, :edit, :save, :help and :quit.
+-- The REPL's commands, which start with a colon, such as :time and :load.
 
 local cuda = require "cuda"
 local evaluate = require "evaluate"
@@ -111,6 +111,17 @@ local function help(topic)
   end
 end
 
+---@param launcher gpulua.Launcher?
+---@param ... any
+local function check_launch(launcher, ...)
+  check(launcher, "nothing has been launched yet"):check(...)
+  style.say(style.paint("faint", "the last launch has no mistake that --check can find"))
+end
+
+local function check_last_launch()
+  check_launch(native.last_launch())
+end
+
 local function quit()
   commands.has_quit = true
 end
@@ -127,6 +138,7 @@ local function define(name, argument, run, summary)
 end
 
 define("time", "EXPR", time, "run it once, and time it until the devices finish")
+define("check", nil, check_last_launch, "run the last launch again on copies, as --check would")
 define("load", "FILE", load_file, "enter a .cu or Lua file as if it were typed")
 define("edit", "NAME", edit, "change a definition in $VISUAL or $EDITOR")
 define("save", "FILE", save, "write a script of all that has succeeded")

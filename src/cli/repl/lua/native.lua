@@ -22,6 +22,7 @@
 ---@field write_file fun(path: string, text: string): boolean, string? # On failure, an existing file is left as it was.
 ---@field warm_up fun() # Starts the compiler early, so that the first definition is quick.
 ---@field finish fun() # Waits for the devices, and raises a fault that has not been raised.
+---@field last_launch fun(): gpulua.Launcher?, any ... # The launcher that was called last, and its arguments.
 ---@field clock fun(): number
 ---@field load_lua fun(text: string, name: string): function?, string?
 ---@field compile fun(module: gpulua.Module?, change: gpulua.repl.Redefinition): gpulua.Module, string, string[] # Replaces the module's code, or makes a new module if that one is unusable. Also returns the warnings, and the names of the kernels and templates.
