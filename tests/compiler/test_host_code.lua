@@ -237,6 +237,7 @@ function tests.test_an_error_in_device_code_is_reported_as_itself()
     ["__device__ float f(float x) { return mispelt; }"] = '"mispelt" is undefined',
     ["float f(float x) { return mispelt; }\n__device__ double f(double);"] = '"mispelt" is undefined',
     ["float f(float x) { void *p; cudaMallocHost(&p, 1); return x; }"] = "cudaMallocHost",
+    ["auto g(float x) { return mispelt; }\n__device__ float f(float x) { return g(x); }"] = '"mispelt"',
     ["__host__ float f(float x) { return x; }"] = "__host__",
     ["struct S { flaot x; };\n__device__ float f(float) { return S().x; }"] = '"flaot"',
     ["__device__ float f(float);\n__globl__ void g() { threadIdx.x; }"] = "__globl__",

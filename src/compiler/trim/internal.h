@@ -57,7 +57,8 @@ struct Trim {
     LIST(size_t) unscanned; /* declarations that are reached, but whose uses are not yet noted */
     HostCodeSigns signs;
     bool skips_missing_headers;
-    int attempts; /* with trimmed text */
+    int attempts;    /* with trimmed text */
+    Error rejection; /* the latest error that made more be left out; its message may be "" */
     Arena arena, texts;
 };
 

@@ -144,7 +144,9 @@ bool trim_revise(Trim *trim, Bytes log, const Error *failure)
         return false;
     if (!trim->attempts && count_removed(trim))
         return true;
-    if (!remove_rejected(trim, log) && !restore_lacked(trim, failure->message))
+    if (remove_rejected(trim, log))
+        trim->rejection = *failure;
+    else if (!restore_lacked(trim, failure->message))
         return false;
     decide_fates(trim);
     trim->skips_missing_headers = may_skip_missing_headers(trim);
@@ -233,6 +235,12 @@ void trim_write_notes(const Trim *trim, const SourceSnapshot *snapshot, Writer *
 
 void trim_explain(const Trim *trim, Error *err)
 {
+    /* An error that appeared only when a function lost its body follows from the errors there. */
+    const Bytes first = { err->message, strcspn(err->message, "\n") };
+    const char *earlier = trim->rejection.message;
+    if (*earlier && bytes_find(first, "): error") &&
+        !memmem(earlier, strlen(earlier), first.data, first.size))
+        error_prepend(err, "%.4000s\n\n", earlier);
     for (size_t i = trim->skips_missing_headers ? trim->source.missing.count : 0; i--;) {
         const MissingHeader *header = &trim->source.missing.items[i];
         if (!strstr(err->message, header->name))

@@ -36,5 +36,6 @@ bool trim_apply(Trim *trim, CompileRequest *request, Bytes *preamble, Error *err
 
 /* Appends lines for a module's log that say what was left out. `trim` may be NULL. */
 void trim_write_notes(const Trim *trim, const SourceSnapshot *snapshot, Writer *out);
-/* Adds to a compile error the missing headers that were left out, since they may be its cause. */
+/* Adds to the last compile error what may be its cause: the errors in code that was left out, and
+ * the missing headers. */
 void trim_explain(const Trim *trim, Error *err);
