@@ -45,7 +45,8 @@ cases.a_read_by_the_last_of_many_adders =
   racy("4, 1", "atomicAdd(x, 1);\nif (b == 3) *flag = *x;", "read @2", "written by block (2, 0, 0)")
 cases.the_last_arrival_resets_the_counter =
   correct("3000, 32", "if (atomicAdd(x, 1) == 3000 * 32 - 1) { *x = 0; *flag = *x; }")
-cases.a_counter_that_is_reset_while_others_add = racy("4, 1", "if (b == 0) *x = 0; atomicAdd(x, 1);")
+cases.a_counter_that_is_reset_while_others_add =
+  racy("4, 1", "if (b == 0) *x = 0; atomicAdd(x, 1);")
 cases.a_flag_that_its_reader_resets =
   correct("2, 1", "if (b == 0) atomicExch(flag, 1); else { wait_for(flag); *flag = 0; }")
 cases.a_plain_test_before_an_atomic = racy("4, 1", "if (*x < b + 1) atomicMax(x, b + 1);")

@@ -69,6 +69,13 @@ static void fill_thread_rows(Machine *machine, Dim3 block)
     }
 }
 
+/* Most of a kernel's constants stay the same from one launch to the next. */
+static void set_constant(LaneRow *row, uint32_t word)
+{
+    if (row->lanes[0] != word)
+        row_fill(row, word);
+}
+
 /* A null workspace tells cooperative groups that the launch is not cooperative. */
 static void fill_launch_rows(Machine *machine, const MachineLaunch *request)
 {
@@ -88,7 +95,7 @@ static void fill_launch_rows(Machine *machine, const MachineLaunch *request)
         [CONSTANT_WORKSPACE_LOW] = (uint32_t)workspace,
     };
     for (int row = 0; row < CONSTANT_LAUNCH_ROWS; row++)
-        row_fill(&request->kernel->constants[row], words[row]);
+        set_constant(&request->kernel->constants[row], words[row]);
     memset(machine->workspace, 0, sizeof machine->workspace);
 }
 
@@ -104,7 +111,7 @@ static void fill_arguments(Machine *machine, const MachineLaunch *request)
         uint32_t word = 0;
         if (wanted.offset < size)
             memcpy(&word, machine->arguments + wanted.offset, sizeof word);
-        row_fill(&kernel->constants[wanted.row], word);
+        set_constant(&kernel->constants[wanted.row], word);
     }
 }
 
