@@ -47,6 +47,11 @@ static uint64_t spread(const Device *device, const Formula *formula, int width, 
     uint64_t threads =
         outer * (along_rows ? (uint64_t)plan->group : (uint64_t)(plan->folding.inner / width));
     uint64_t most = rounds / (uint64_t)plan->group / LEAST_ROUNDS;
+    /* A row that is split at all has paid for the second kernel. A thread's loads come one after
+     * another, so it is then quickest to spread them until each multiprocessor has some. */
+    uint64_t to_occupy = 2 * (uint64_t)device->limits.multiprocessors * BLOCK_THREADS / threads;
+    if (along_rows && most > 1)
+        most = MAX(most, MIN(most * LEAST_ROUNDS * PACKS, to_occupy));
     plan->splits = (int64_t)MAX(MIN(enough / threads, most), 1);
     return threads * (uint64_t)plan->splits;
 }
