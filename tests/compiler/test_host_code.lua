@@ -251,6 +251,8 @@ end
 
 function tests.test_a_mistake_in_a_source_with_no_host_code_is_not_passed_over()
   assert_refused("float unused(float x) { return y; }\n__global__ void k() {}", '"y" is undefined')
+  local overloads = "float f(flaot x);\ndouble f(double x) { return x; }\n"
+  assert_refused("#include <cmath>\n" .. overloads .. "__global__ void k() { f(1.f); }", '"flaot"')
 end
 
 function tests.test_a_missing_library_header_is_left_out_with_the_host_code_that_uses_it()

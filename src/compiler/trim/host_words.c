@@ -135,9 +135,9 @@ static void predict_function(Trim *trim, size_t index)
         function->is_template || (function->parent != NO_PARENT &&
                                   trim->declarations.list.items[function->parent].is_template);
     if (has_host_head || has_host_body)
-        note_signs(trim, is_in_template ? HOST_CODE_POSSIBLE : HOST_CODE_CERTAIN);
+        note_signs(trim, is_in_template ? HOST_CODE_LIKELY : HOST_CODE_CERTAIN);
     else if (has_any(body.first, body.end, "throw try typeid asm __asm__"))
-        note_signs(trim, HOST_CODE_POSSIBLE);
+        note_signs(trim, HOST_CODE_LIKELY);
 }
 
 static void predict_other(Trim *trim, size_t index)
@@ -163,9 +163,10 @@ static void predict_other(Trim *trim, size_t index)
 
 void predict_host_code(Trim *trim)
 {
-    trim->signs = trim->source.includes_system_header || trim->source.missing.count
-                      ? HOST_CODE_POSSIBLE
-                      : HOST_CODE_NONE;
+    if (trim->source.includes_system_header)
+        note_signs(trim, HOST_CODE_POSSIBLE);
+    if (trim->source.missing.count)
+        note_signs(trim, HOST_CODE_LIKELY);
     for (size_t i = 0; i < trim->declarations.list.count; i++) {
         if (trim->declarations.list.items[i].kind == DECLARATION_FUNCTION)
             predict_function(trim, i);

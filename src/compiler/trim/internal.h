@@ -43,7 +43,12 @@ typedef struct {
     size_t declaration, next;
 } WaitingDeclaration;
 
-typedef enum { HOST_CODE_NONE, HOST_CODE_POSSIBLE, HOST_CODE_CERTAIN } HostCodeSigns;
+typedef enum {
+    HOST_CODE_NONE,     /* every error is the user's mistake */
+    HOST_CODE_POSSIBLE, /* it includes a system header; errors in what is reached are mistakes */
+    HOST_CODE_LIKELY,   /* it has the words of host code, but may still compile whole */
+    HOST_CODE_CERTAIN,
+} HostCodeSigns;
 
 struct Trim {
     const SourceSnapshot *snapshot;
@@ -58,7 +63,7 @@ struct Trim {
     HostCodeSigns signs;
     bool skips_missing_headers;
     int attempts;    /* with trimmed text */
-    Error rejection; /* the latest error that made more be left out; its message may be "" */
+    Error rejection; /* the first error that made more be left out; its message may be "" */
     Arena arena, texts;
 };
 

@@ -144,10 +144,11 @@ bool trim_revise(Trim *trim, Bytes log, const Error *failure)
         return false;
     if (!trim->attempts && count_removed(trim))
         return true;
-    if (remove_rejected(trim, log))
-        trim->rejection = *failure;
-    else if (!restore_lacked(trim, failure->message))
+    bool has_removed = trim->signs >= HOST_CODE_LIKELY && remove_rejected(trim, log);
+    if (!has_removed && !restore_lacked(trim, failure->message))
         return false;
+    if (has_removed && !trim->rejection.message[0])
+        trim->rejection = *failure;
     decide_fates(trim);
     trim->skips_missing_headers = may_skip_missing_headers(trim);
     return true;
