@@ -6,7 +6,7 @@ enum { COLUMN_BLOCK_THREADS = 64 }; /* few, so that columns spread over all the 
 
 bool cumsum_needs_rows(Folding folding)
 {
-    enum { ENOUGH_COLUMNS = 8192, SHORT_COLUMN = 256 };
+    enum { ENOUGH_COLUMNS = 16384, SHORT_COLUMN = 256 };
     return folding.inner > 1 && folding.length > SHORT_COLUMN &&
            folding.outer * folding.inner < ENOUGH_COLUMNS;
 }

@@ -4,10 +4,12 @@
 #include <float.h>
 #include <math.h>
 
+enum { KERNEL_HISTOGRAM, KERNEL_WIDE_HISTOGRAM };
+
 /* Has the layout of Bins in the kernel's file. */
 typedef struct {
     double least, most, width, origin, scale, margin;
-    int32_t count, shared_count;
+    int32_t count;
 } Bins;
 
 static Bins plan_bins(double least, double most, int32_t count, bool in_floats)
@@ -48,10 +50,11 @@ bool maths_histogram(const Maths *maths, const Array *array, double least, doubl
                             .buffers = { out->buffer },
                             .input = array->buffer };
     uint32_t blocks = counting_plan(array, array->count, &job);
-    if (out->count * sizeof(uint32_t) <= array_device(array)->limits.max_shared)
-        bins.shared_count = bins.count;
-    job.shared = (uint32_t)bins.shared_count * sizeof(uint32_t);
-    bool stores_totals = blocks == 1 && bins.shared_count;
+    size_t counts_size = (out->count + 1) * sizeof(uint32_t);
+    bool fits = counts_size <= array_device(array)->limits.max_shared;
+    job.kernel = fits ? KERNEL_HISTOGRAM : KERNEL_WIDE_HISTOGRAM;
+    job.shared = fits ? (uint32_t)counts_size : 0;
+    bool stores_totals = fits && blocks == 1;
     Generated *generated;
     return generate(maths, &RECIPE("histogram.cu", macros), &generated, err) &&
            (stores_totals || clear_span(maths, array_span(out), err)) &&

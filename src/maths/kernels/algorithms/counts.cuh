@@ -8,10 +8,13 @@ namespace gpulua
 
 constexpr int counting_threads = 1024;
 
+// The loops over these are not unrolled. That would take more than 32 registers, and so leave room
+// for only one block on a multiprocessor.
 extern __shared__ unsigned block_counts[];
 
 __forceinline__ void clear_block_counts(int bins)
 {
+#pragma unroll 1
     for (int bin = threadIdx.x; bin < bins; bin += counting_threads)
         block_counts[bin] = 0;
     __syncthreads();
@@ -22,6 +25,7 @@ template <typename Total>
 __forceinline__ void finish_block_counts(int bins, Total *totals, bool is_only_block)
 {
     __syncthreads();
+#pragma unroll 1
     for (int bin = threadIdx.x; bin < bins; bin += counting_threads) {
         if (is_only_block)
             totals[bin] = block_counts[bin];

@@ -13,8 +13,7 @@ using Real = GPULUA_REAL;
 // to within the margin.
 struct Bins {
     double least, most, width, origin, scale, margin;
-    int count;
-    int shared_count; // the same, or 0 if the bins are too many for shared memory
+    unsigned count;
 };
 
 // These give 0 for a negative number.
@@ -29,8 +28,9 @@ __forceinline__ unsigned round_down(double value)
 }
 
 // Returns the last bin from `low` to `high` that starts at or below x.
-__noinline__ unsigned search(Real x, unsigned low, unsigned high, double least, double width)
+__forceinline__ unsigned search(Real x, unsigned low, unsigned high, double least, double width)
 {
+#pragma unroll 1
     while (low < high) {
         unsigned middle = (low + high + 1) / 2;
         if (x >= Real(__dadd_rn(__dmul_rn(middle, width), least)))
@@ -41,25 +41,48 @@ __noinline__ unsigned search(Real x, unsigned low, unsigned high, double least, 
     return high;
 }
 
-// The totals start as zeros, unless a single block counts in shared memory.
+// Calls add(bin) for the block's share of the elements. One that is out of range gets the bin after
+// the last, which spares a branch.
+template <typename Add>
+__forceinline__ void find_bins(const Element *elements, long long count, const Bins &bins, Add add)
+{
+    visit_share(elements, count, blockIdx.x, gridDim.x, [&](Element element) {
+        Real x = widen(element), estimate = (x - Real(bins.origin)) * Real(bins.scale);
+        bool is_in_range = x >= Real(bins.least) & x <= Real(bins.most);
+        unsigned low = round_down(estimate - Real(bins.margin));
+        unsigned bin = min(round_down(estimate + Real(bins.margin)), bins.count - 1);
+        if (is_in_range & low < bin)
+            bin = search(x, low, bin, bins.least, bins.width);
+        add(is_in_range ? bin : bins.count);
+    });
+}
+
+// Counts in shared memory, which has room for one more bin. The totals start as zeros, unless there
+// is a single block.
 __global__ void __launch_bounds__(counting_threads)
     histogram(const Element *elements, long long count, Bins bins, unsigned long long *totals)
 {
-    Real least = bins.least, most = bins.most;
-    Real origin = bins.origin, scale = bins.scale, margin = bins.margin;
-    clear_block_counts(bins.shared_count);
-    visit_share(elements, count, blockIdx.x, gridDim.x, [&](Element element) {
-        Real x = widen(element), estimate = (x - origin) * scale;
-        if (!(x >= least && x <= most))
-            return;
-        unsigned low = round_down(estimate - margin);
-        unsigned bin = min(round_down(estimate + margin), bins.count - 1);
-        if (low < bin)
-            bin = search(x, low, bin, bins.least, bins.width);
-        if (bins.shared_count)
-            atomicAdd(block_counts + bin, 1);
-        else
-            atomicAdd(totals + bin, 1);
+    clear_block_counts(bins.count + 1);
+    find_bins(elements, count, bins, [](unsigned bin) { atomicAdd(block_counts + bin, 1); });
+    finish_block_counts(bins.count, totals, gridDim.x == 1);
+}
+
+// For more bins than shared memory holds. Additions to one total take turns, so a thread adds a run
+// of equal bins at once.
+__global__ void __launch_bounds__(counting_threads)
+    wide_histogram(const Element *elements, long long count, Bins bins, unsigned long long *totals)
+{
+    unsigned run_bin = bins.count, run_length = 0;
+    auto start_run = [&](unsigned bin) {
+        if (run_bin < bins.count)
+            atomicAdd(totals + run_bin, run_length);
+        run_bin = bin;
+        run_length = 0;
+    };
+    find_bins(elements, count, bins, [&](unsigned bin) {
+        if (bin != run_bin)
+            start_run(bin);
+        run_length++;
     });
-    finish_block_counts(bins.shared_count, totals, gridDim.x == 1);
+    start_run(bins.count);
 }
