@@ -4,6 +4,7 @@ local checked_cases = require "checked_cases"
 
 local PRELUDE = [[
 #include <cooperative_groups.h>
+#include <cuda_bf16.h>
 __device__ int total;
 __device__ void sync_grid() { cooperative_groups::this_grid().sync(); }
 __device__ void wait_for(volatile int *flag) { while (!*flag) {} }
@@ -51,6 +52,8 @@ cases.a_flag_that_its_reader_resets =
   correct("2, 1", "if (b == 0) atomicExch(flag, 1); else { wait_for(flag); *flag = 0; }")
 cases.a_plain_test_before_an_atomic = racy("4, 1", "if (*x < b + 1) atomicMax(x, b + 1);")
 cases.a_compare_and_swap_loop = correct("4, 64", "multiply(x, t); multiply(x, b);")
+cases.the_toolkits_own_compare_and_swap_loop =
+  correct("2, 64", "atomicAdd((__nv_bfloat16 *)x + t % 3, __float2bfloat16(1));")
 cases.a_compare_and_swap_loop_whose_result_is_read_too_early =
   racy("4, 1", "multiply(x, t);\nflag[b] = *x;", "@2", "element 0 of argument 'x'")
 cases.warps_with_no_barrier = racy("1, 64", "x[t] = t;\nflag[t] = x[63 - t];", "__syncthreads()")

@@ -220,7 +220,7 @@ void load_into(Translator *t, IrValue value, unsigned first_bit, IrStep load)
              EMIT_WITH(t, OP_INSERT, FIELD(first_bit % 32, 8U * load.access.size), place, loaded));
 }
 
-/* Unoptimised code calls a function for each atomic operation. */
+/* Unoptimised code makes it a call, of a function such as atomicCAS or __iAtomicCAS. */
 static bool compares_and_swaps(const PtxInstruction *instruction)
 {
     Bytes opcode = instruction->opcode;
@@ -229,8 +229,7 @@ static bool compares_and_swaps(const PtxInstruction *instruction)
     const PtxFunction *callee = bytes_start_with(opcode, "call") && instruction->operand_count > 1
                                     ? instruction->operands[1].symbol.function
                                     : NULL;
-    return callee &&
-           (strstr(callee->name, "atomicCAS") || strstr(callee->name, "compare_exchange"));
+    return callee && (strstr(callee->name, "tomicCAS") || strstr(callee->name, "compare_exchange"));
 }
 
 /* A compare-and-swap loop starts from a plain load, whose value may safely be out of date. This
