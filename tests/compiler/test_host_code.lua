@@ -225,6 +225,15 @@ function tests.test_a_reload_in_the_background_may_take_several_attempts()
   lu.assertEquals(out[1], 21)
 end
 
+function tests.test_a_host_template_may_be_instantiated_under_a_name_that_a_kernel_calls()
+  local source = [=[
+    __device__ double run(double x) { return x; }
+    __global__ void k(double *out) { *out = run(7.0); }
+    template <class T> void run(T *out, int blocks) { k<<<blocks, 1>>>(out); }
+    template void run<double>(double *, int);]=]
+  lu.assertEquals((result_of(source, { options = { "-G" } })), 7)
+end
+
 function tests.test_a_linked_source_keeps_the_functions_that_others_may_call()
   local library = gpu.compile("int seven() { return 7; }" .. MAIN, { options = { "-rdc=true" } })
   local source = "int seven();\n__global__ void k(double *out) { *out = seven(); }"

@@ -154,6 +154,10 @@ static bool is_wanted(const Trim *trim, size_t index)
     if (trim->states[index].is_restored || !is_unmarked(trim, index) || !declaration->name ||
         declaration->kind == DECLARATION_DIRECTIVE)
         return true;
+    /* An explicit instantiation would emit a host function, and device code needs none. */
+    if (declaration->kind == DECLARATION_FUNCTION && declaration->is_template &&
+        !declaration->template_parameters.first)
+        return false;
     if (is_defined_outside_class(trim, declaration))
         return name_state(trim, declaration->qualifier)->uses &&
                is_member_wanted(trim, declaration);
