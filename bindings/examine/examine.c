@@ -3,8 +3,15 @@
 #include "base/embedded.h"
 #include "bindings/support/arguments.h"
 #include "bindings/support/array_box.h"
+#include "bindings/values/decode.h"
+#include "bindings/values/dim3.h"
 #include "core/code/module_compile.h"
 #include "core/examine/analysis.h"
+#include "core/examine/tracing.h"
+#include "types/number.h"
+
+#include <inttypes.h>
+#include <stdio.h>
 
 #define EXAMINATION_TYPE "gpulua.examination"
 
@@ -21,11 +28,13 @@ typedef struct Examination {
     const char *kernel_name; /* interned */
     Bytes source;            /* a copy of the text that the kernel was compiled from */
     Analysis analysis;
+    Tracing tracing;
 } Examination;
 
 static void clear(Examination *self)
 {
     analysis_free(&self->analysis);
+    tracing_free(&self->tracing);
     source_free(&self->source);
     if (self->module)
         module_release(self->module);
@@ -207,8 +216,112 @@ int l_launcher_analyze(lua_State *L)
     return return_listing(L, self, "report_metatable");
 }
 
+static bool run_trace(Examination *self, const ExaminedLaunch *launch, Error *err)
+{
+    return examine_trace(launch, &self->tracing, err);
+}
+
+/* Reads an option that is a number, a list of up to three, or a dim3. What is missing is 0. */
+static Dim3 check_index(lua_State *L, int options, const char *key)
+{
+    uint32_t axes[3] = { 0 };
+    if (!push_option(L, options, key))
+        return (Dim3){ 0 };
+    int value = lua_gettop(L);
+    if (object_test(L, state_of(L), value, CLASS_DIM3))
+        return dim3_check(L, value, key);
+    if (!lua_istable(L, value))
+        return (Dim3){ (uint32_t)check_integer(L, value, key, 0, UINT32_MAX), 0, 0 };
+    size_t count = check_list(L, value, key);
+    if (count > COUNT_OF(axes))
+        raise_message(L, "%s has %d indices, and may have at most 3", key, (int)count);
+    for (size_t i = 0; i < count; i++) {
+        lua_rawgeti(L, value, (int)i + 1);
+        axes[i] = (uint32_t)check_integer(L, -1, key, 0, UINT32_MAX);
+    }
+    return (Dim3){ axes[0], axes[1], axes[2] };
+}
+
+/* A single byte may well be given the value that marks an unset one. */
+static bool is_unset(const unsigned char *bytes, size_t size)
+{
+    return size > 1 && bytes[0] == TRACE_UNSET_BYTE && !memcmp(bytes, bytes + 1, size - 1);
+}
+
+/* Like decode_value, but leaves out the fields and the elements that have not been written. A
+ * pointer becomes text, as it is an address among the copies. */
+static void push_traced(lua_State *L, const unsigned char *bytes, const Type *type)
+{
+    const Snapshot from = { .bytes = bytes };
+    luaL_checkstack(L, LUA_MINSTACK, NULL);
+    if (type->kind == TYPE_POINTER) {
+        char text[24];
+        snprintf(text, sizeof text, "0x%" PRIx64, LOAD_AS(uint64_t, bytes));
+        lua_pushstring(L, text);
+        return;
+    }
+    if (type->kind != TYPE_ARRAY && !type_has_fields(type)) {
+        decode_value(L, &from, type, 0);
+        return;
+    }
+    lua_newtable(L);
+    for (size_t i = 0; type->kind == TYPE_ARRAY && i < type->count; i++) {
+        const unsigned char *element = bytes + i * type->element->size;
+        if (is_unset(element, type->element->size))
+            continue;
+        push_traced(L, element, type->element);
+        lua_rawseti(L, -2, (int)i + 1);
+    }
+    for (const Field *field = type->fields; field < type->fields + type->field_count; field++) {
+        if (field->bit_count)
+            decode_field(L, &from, field, field->offset);
+        else if (is_unset(bytes + field->offset, field->type->size))
+            continue;
+        else
+            push_traced(L, bytes + field->offset, field->type);
+        lua_setfield(L, -2, field->name);
+    }
+}
+
+/* launcher:trace({ block = index, thread = index }, ...) -> steps */
+static int l_launcher_trace(lua_State *L)
+{
+    enum { WHICH = 2 };
+    int count = lua_gettop(L);
+    object_check(L, 1, CLASS_LAUNCHER);
+    check_table(L, WHICH, "the thread to trace, such as { block = 0, thread = 5 },");
+    check_options(L, WHICH, (const char *const[]){ "block", "thread", NULL });
+    Examination wanted = { .run = run_trace };
+    wanted.tracing.block = check_index(L, WHICH, "block");
+    wanted.tracing.thread = check_index(L, WHICH, "thread");
+    lua_settop(L, count);
+    lua_remove(L, WHICH);
+
+    Examination *self = examine(L, wanted);
+    const ThreadTrace *trace = &self->tracing.trace;
+    const unsigned char *values = (const unsigned char *)writer_text(&trace->values);
+    lua_newtable(L);
+    for (size_t step = 0, next = 0; step < trace->steps.count; step++) {
+        push_place(L, self, trace->steps.items[step].path, trace->steps.items[step].line);
+        lua_newtable(L);
+        for (; next < trace->changes.count && trace->changes.items[next].step == step; next++) {
+            TraceChange change = trace->changes.items[next];
+            NamedVariable variable = self->tracing.replica.probed.named.items[change.variable];
+            push_traced(L, values + change.value, variable.type);
+            lua_setfield(L, -2, variable.name);
+        }
+        lua_setfield(L, -2, "values");
+        lua_rawseti(L, -2, (int)step + 1);
+    }
+    set_boolean_field(L, "cut_short", trace->is_cut_short);
+    if (self->tracing.fault)
+        set_string_field(L, "fault", self->tracing.fault);
+    return return_listing(L, self, "trace_metatable");
+}
+
 const luaL_Reg examine_methods[] = {
     { "check", l_launcher_check },
     { "analyze", l_launcher_analyze },
+    { "trace", l_launcher_trace },
     { 0 },
 };

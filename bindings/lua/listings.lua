@@ -44,7 +44,7 @@ local function line_finder(source)
       end
       index_lines(files, text or "", place.file, 1)
     end
-    return (files[place.file][place.line] or ""):match "%S.*%S" or ""
+    return (files[place.file][place.line] or ""):match "^%s*(.*%S)" or ""
   end
 end
 
@@ -115,6 +115,45 @@ function listings.report_metatable(source)
     for _, paragraph in ipairs(paragraphs) do
       lines[#lines + 1] = "\n" .. table.concat(paragraph, "\n    ")
     end
+    return table.concat(lines, "\n")
+  end
+  return { __tostring = show }
+end
+
+---An array's elements are shown under the kernel's indices, which count from 0.
+---@param values table
+---@return string
+local function describe_values(values)
+  local keys, parts = {}, {}
+  for key in pairs(values) do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys)
+  for i, key in ipairs(keys) do
+    local value = values[key]
+    local text = type(value) == "table" and "{ " .. describe_values(value) .. " }"
+      or type(value) == "number" and value % 1 ~= 0 and ("%.7g"):format(value)
+      or tostring(value)
+    parts[i] = (type(key) == "number" and ("[%d]"):format(key - 1) or key) .. " = " .. text
+  end
+  return table.concat(parts, ", ")
+end
+
+---@param source gpulua.native.Source
+---@return metatable
+function listings.trace_metatable(source)
+  ---@param steps gpulua.Trace
+  local function show(steps)
+    local text_of, lines = line_finder(source), {}
+    for i, step in ipairs(steps) do
+      if i == 1 or step.file ~= steps[i - 1].file then
+        lines[#lines + 1] = step.file .. ":"
+      end
+      local text, values = text_of(step), describe_values(step.values)
+      local comment = values == "" and "" or (" "):rep(50 - #text) .. "  // " .. values
+      lines[#lines + 1] = ("%5d  %s%s"):format(step.line, text, comment)
+    end
+    lines[#lines + 1] = steps.fault or steps.cut_short and "the thread was stopped here" or nil
     return table.concat(lines, "\n")
   end
   return { __tostring = show }

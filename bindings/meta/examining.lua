@@ -41,3 +41,27 @@ function Launcher:check(...) end
 ---@param ... any # The launch's arguments.
 ---@return gpulua.Analysis
 function Launcher:analyze(...) end
+
+---One line that a thread ran.
+---@class gpulua.TraceStep
+---@field file string
+---@field line integer
+---@field values table<string, any> # The variables that it changed, by name.
+
+---A list of the lines that a thread ran, in order. It prints as a listing.
+---@class gpulua.Trace
+---@field [integer] gpulua.TraceStep
+---@field kernel string
+---@field fault? string # The message of the fault that ended the run.
+---@field cut_short boolean # Whether the thread was stopped, after 100,000 steps or 64 MiB of values.
+
+---Indices count from 0, as in the kernel, and what is missing is 0.
+---@class gpulua.TracedThread
+---@field block? number|number[]|gpulua.Dim3
+---@field thread? number|number[]|gpulua.Dim3
+
+---Runs one block of the launch on copies, as check does, and follows one of its threads.
+---@param which gpulua.TracedThread
+---@param ... any # The launch's arguments.
+---@return gpulua.Trace
+function Launcher:trace(which, ...) end

@@ -163,6 +163,21 @@ return function(o)
     ["launcher.check"] = {
       { o.launcher, 1, 1, 1, true, o.vector, { 1 }, item, o.dim3, o.texture },
     },
+    ["launcher.trace"] = {
+      {
+        o.launcher,
+        { block = 0, thread = { 0, 0 } },
+        1,
+        1,
+        1,
+        true,
+        o.vector,
+        { 1 },
+        item,
+        o.dim3,
+        o.texture,
+      },
+    },
     ["module.reload"] = { { o.module, { wait = true } } },
     ["specifier.indices"] = { { o.specifier, { 0 } } },
     ["specifier.list"] = { { o.specifier, { o.device } } },

@@ -1,4 +1,4 @@
--- A launcher's :check and :analyze, which run on copies.
+-- A launcher's :check, :analyze and :trace, which run on copies.
 
 local gpu = require "gpulua"
 local support = require "support"
@@ -53,6 +53,22 @@ __global__ void parity(int *x) { if (threadIdx.x % 2) atomicAdd(x, 1); }
 __global__ void gather(const int *from, const float *x, float *y) {
   size_t i = (size_t)blockIdx.x * blockDim.x + threadIdx.x;
   y[i] = x[from[i] * threadIdx.x];
+}
+struct Pair { int first; double second; };
+__device__ int square(int side) {
+  int area = side * side;
+  return area;
+}
+__global__ void story(int turns, int *out) {
+  int i = blockIdx.x * 100 + threadIdx.y * 10 + threadIdx.x;
+  int total = 0;
+  for (int j = 1; j <= turns; j++)
+    total += square(j);
+  Pair pair; int slots[3];
+  pair.second = 0.5; slots[turns] = 0;
+  if (i == 315)
+    total = -total;
+  out[0] = total + slots[turns] + pair.second;
 }
 __global__ void spin(volatile int *x) { while (!*x) {} }
 ]=]
@@ -201,6 +217,52 @@ function tests.test_analyze_raises_a_fault()
   support.assert_raises(function()
     module().scale { 1, 32 }:analyze(9, gpu.zeros(8))
   end, "element 8 of argument 'x'")
+end
+
+function tests.test_trace_follows_one_thread()
+  local out = gpu.zeros(1, "int32")
+  local go = module().story { 4, { 8, 5 } }
+  local steps = go:trace({ block = 3, thread = { 5, 1 } }, 2, out)
+  local seen = {}
+  for i = 2, #steps do
+    seen[i - 1] = { steps[i].line - steps[1].line, steps[i].values }
+  end
+  lu.assertEquals(steps[1].values.turns, 2)
+  -- stylua: ignore
+  lu.assertEquals(seen, {
+    { 1, { i = 315 } }, { 2, { total = 0 } },
+    { 3, { j = 1 } }, { 4, {} },
+    { -4, { side = 1 } }, { -3, { area = 1 } }, { -2, {} }, { 4, { total = 1 } },
+    { 3, { j = 2 } }, { 4, {} },
+    { -4, { side = 2 } }, { -3, { area = 4 } }, { -2, {} }, { 4, { total = 5 } },
+    { 3, { j = 3 } }, { 6, { pair = { second = 0.5 }, slots = { [3] = 0 } } },
+    { 7, {} }, { 8, { total = -5 } }, { 9, {} }, { 10, {} },
+  })
+  lu.assertStrMatches(tostring(steps), ".*total = %-total; +// total = %-5\n.*")
+  lu.assertEquals(#go:trace({}, 2, out), #steps - 1)
+  lu.assertEquals(out[1], 0)
+end
+
+function tests.test_trace_ends_at_a_fault_or_a_limit()
+  local steps = module().scale { 1, 32 }:trace({ thread = 8 }, 9, gpu.zeros(8))
+  lu.assertEquals(steps[2].values, { i = 8 })
+  support.assert_contains(steps.fault, "element 8 of argument 'x'")
+  steps = module().spin { 1, 1 }:trace({}, gpu.zeros(1, "int32"))
+  lu.assertEquals({ #steps, steps.cut_short }, { 100000, true })
+end
+
+function tests.test_trace_refuses_a_thread_that_is_not_there()
+  local go, x = module().scale { 2, 32 }, gpu.zeros(1)
+  for message, which in pairs {
+    ["no block (2, 0, 0) in a grid of (2, 1, 1)"] = { block = 2 },
+    ["no thread (0, 1, 0)"] = { thread = { 0, 1 } },
+    ["threads"] = { threads = 1 },
+    ["the thread to trace"] = 1,
+  } do
+    support.assert_raises(function()
+      go:trace(which, 1, x)
+    end, message)
+  end
 end
 
 local STRIDED = "__global__ void strided(float *x) { x[8 * threadIdx.x] += 1; }"

@@ -1,12 +1,14 @@
 #include "compiler/reflect/dwarf.h"
 
 enum {
+    AT_LOCATION = 0x02,
     AT_NAME = 0x03,
     AT_BYTE_SIZE = 0x0b,
     AT_BIT_OFFSET = 0x0c,
     AT_BIT_SIZE = 0x0d,
     AT_CONST_VALUE = 0x1c,
     AT_UPPER_BOUND = 0x2f,
+    AT_ABSTRACT_ORIGIN = 0x31,
     AT_COUNT = 0x37,
     AT_MEMBER_LOCATION = 0x38,
     AT_DECL_FILE = 0x3a,
@@ -51,7 +53,7 @@ typedef struct {
 } AttributeValue;
 
 /* section = { (".b8" | ".b16" | ".b32" | ".b64") value { "," value } | label ":" }
- * Turns that text into bytes. A value that is a symbol's address becomes zero. */
+ * Turns that text into bytes. A symbol's address counts as zero, so `symbol+8` gives 8. */
 static void assemble(Writer *out, Bytes section)
 {
     size_t width = 0;
@@ -63,6 +65,11 @@ static void assemble(Writer *out, Bytes section)
             bool is_negative = ptx_accept(&lexer, "-");
             uint64_t value = lexer.token.kind == PTX_TOKEN_INTEGER ? lexer.token.value : 0;
             value = is_negative ? -value : value;
+            if (lexer.cursor < lexer.end && *lexer.cursor == '+') {
+                ptx_advance(&lexer);
+                ptx_advance(&lexer);
+                value += lexer.token.value;
+            }
             writer_add(out, (Bytes){ (const char *)&value, width });
             wants_value = false;
         } else if (token.kind == PTX_TOKEN_DIRECTIVE) {
@@ -153,11 +160,16 @@ static void set_attribute(Die *die, uint64_t name, AttributeValue value)
         uint64_t name;
         size_t offset;
     } numbers[] = {
-        { AT_TYPE, offsetof(Die, type_offset) },      { AT_BYTE_SIZE, offsetof(Die, size) },
-        { AT_BIT_OFFSET, offsetof(Die, bit_offset) }, { AT_BIT_SIZE, offsetof(Die, bit_count) },
-        { AT_CONST_VALUE, offsetof(Die, value) },     { AT_COUNT, offsetof(Die, count) },
-        { AT_DECL_FILE, offsetof(Die, file) },        { AT_DECL_LINE, offsetof(Die, line) },
+        { AT_TYPE, offsetof(Die, type_offset) },
+        { AT_BYTE_SIZE, offsetof(Die, size) },
+        { AT_BIT_OFFSET, offsetof(Die, bit_offset) },
+        { AT_BIT_SIZE, offsetof(Die, bit_count) },
+        { AT_CONST_VALUE, offsetof(Die, value) },
+        { AT_COUNT, offsetof(Die, count) },
+        { AT_DECL_FILE, offsetof(Die, file) },
+        { AT_DECL_LINE, offsetof(Die, line) },
         { AT_ENCODING, offsetof(Die, encoding) },
+        { AT_ABSTRACT_ORIGIN, offsetof(Die, origin_offset) },
     };
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         if (name == numbers[i].name)
@@ -170,6 +182,10 @@ static void set_attribute(Die *die, uint64_t name, AttributeValue value)
         die->count = value.number + 1;
     else if (name == AT_MEMBER_LOCATION)
         die->location = member_location(value);
+    else if (name == AT_LOCATION && value.bytes.data)
+        die->place = value.bytes;
+    else if (name == AT_LOCATION)
+        die->place_list = value.number + 1;
 }
 
 /* entry = 0 | code { value }. The 0 that ends a list of children becomes an entry with no tag.
@@ -245,6 +261,9 @@ static bool link_entries(Dwarf *dwarf)
         Die key = { .offset = die->type_offset };
         if (key.offset)
             die->type = bsearch(&key, entries, count, sizeof key, compare_offsets);
+        key.offset = die->origin_offset;
+        if (key.offset)
+            die->origin = bsearch(&key, entries, count, sizeof key, compare_offsets);
         if (die->symbol && !LIST_PUSH(dwarf->by_symbol, die))
             return false;
     }
@@ -298,6 +317,7 @@ void dwarf_free(Dwarf *dwarf)
     LIST_FREE(dwarf->entries);
     LIST_FREE(dwarf->by_symbol);
     writer_free(&dwarf->info);
+    writer_free(&dwarf->place_lists);
 }
 
 Die *dwarf_find(const Dwarf *dwarf, const char *symbol)
@@ -308,6 +328,67 @@ Die *dwarf_find(const Dwarf *dwarf, const char *symbol)
     Die **found = bsearch(&key, dwarf->by_symbol.items, dwarf->by_symbol.count, sizeof(Die *),
                           compare_symbols);
     return found ? *found : NULL;
+}
+
+/* A function that is also inlined has its body in a later entry, whose origin has the symbol. */
+const Die *dwarf_find_definition(const Dwarf *dwarf, const char *symbol)
+{
+    const Die *declared = dwarf_find(dwarf, symbol);
+    for (const Die *die = declared; die; die = die->sibling)
+        if (die->tag == TAG_FUNCTION && die->origin == declared)
+            return die;
+    return declared;
+}
+
+bool dwarf_read_places(Dwarf *dwarf, const PtxModule *module, Error *err)
+{
+    for (size_t i = 0; i < module->sections.count; i++)
+        if (!strcmp(module->sections.items[i].name, ".debug_loc"))
+            assemble(&dwarf->place_lists, module->sections.items[i].text);
+    return !dwarf->place_lists.failed || FAIL_NO_MEMORY(err);
+}
+
+/* place = DW_OP_regx number | DW_OP_addr depot DW_OP_plus_uconst offset
+ * A register's number is the characters of its name, with the first one highest. */
+static bool read_place(Bytes expression, DwarfPlace *out)
+{
+    enum { OP_ADDR = 0x03, OP_PLUS_UCONST = 0x23, OP_REGX = 0x90 };
+    Cursor cursor = { .rest = expression };
+    uint64_t operation = take_integer(&cursor, 1);
+    *out = (DwarfPlace){ 0 };
+    if (operation == OP_REGX) {
+        for (uint64_t number = take_unsigned(&cursor); number; number >>= 8) {
+            memmove(out->register_name + 1, out->register_name, sizeof number - 1);
+            out->register_name[0] = (char)number;
+        }
+        return out->register_name[0] && !cursor.rest.size;
+    }
+    take_raw(&cursor, sizeof(uint64_t));
+    if (operation != OP_ADDR || take_integer(&cursor, 1) != OP_PLUS_UCONST)
+        return false;
+    out->depot_offset = take_unsigned(&cursor);
+    return !cursor.rest.size && !cursor.failed;
+}
+
+/* list = { start end length place } 0 0
+ * The addresses are labels, which all count as zero, so a list is known to end by what follows:
+ * the next list's first address, or the section's end, where a length would be. */
+bool dwarf_visit_places(const Dwarf *dwarf, const Die *variable,
+                        bool (*visit)(void *user, DwarfPlace place), void *user)
+{
+    DwarfPlace place;
+    if (!variable->place_list)
+        return !variable->place.size || !read_place(variable->place, &place) || visit(user, place);
+    Cursor cursor = { .rest = writer_bytes(&dwarf->place_lists) };
+    take_raw(&cursor, variable->place_list - 1);
+    for (;;) {
+        take_raw(&cursor, 2 * sizeof(uint64_t));
+        Bytes expression = take_raw(&cursor, take_integer(&cursor, 2));
+        if (!expression.size)
+            return true;
+        if (read_place(expression, &place) && !visit(user, place))
+            return false;
+    }
 }
 
 Die *die_unwrap(Die *type)

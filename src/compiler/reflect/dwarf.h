@@ -11,6 +11,7 @@ enum {
     TAG_CLASS = 0x02,
     TAG_ENUMERATION = 0x04,
     TAG_PARAMETER = 0x05,
+    TAG_BLOCK = 0x0b,
     TAG_MEMBER = 0x0d,
     TAG_POINTER = 0x0f,
     TAG_REFERENCE = 0x10,
@@ -19,6 +20,7 @@ enum {
     TAG_TYPEDEF = 0x16,
     TAG_UNION = 0x17,
     TAG_INHERITANCE = 0x1c,
+    TAG_INLINED_FUNCTION = 0x1d,
     TAG_SUBRANGE = 0x21,
     TAG_BASE = 0x24,
     TAG_CONST = 0x26,
@@ -36,6 +38,10 @@ struct Die {
     const char *name, *symbol;
     Die *type; /* NULL means void */
     Die *child, *sibling;
+    Die *
+        origin; /* for a use of an inline function or of its variable, the entry that declares it */
+    Bytes place; /* a variable's location expression; see dwarf_visit_places */
+    uint64_t place_list, origin_offset; /* the first is an offset in .debug_loc, plus 1 */
     uint64_t size, count, encoding, file, line;
     uint64_t location, bit_count; /* a member's offset in bytes, and a bit field's width */
     int64_t bit_offset;           /* counts down from the top of the `size` bytes at `location` */
@@ -54,6 +60,7 @@ typedef struct {
     LIST(Die) entries;
     LIST(Die *) by_symbol; /* the entries that have a symbol, sorted by it */
     Writer info;           /* the .debug_info section, into which the names point */
+    Writer place_lists;    /* the .debug_loc section, after dwarf_read_places */
 } Dwarf;
 
 /* Fills in a zeroed Dwarf, which the caller must free even after a failure. After success,
@@ -64,6 +71,21 @@ void dwarf_free(Dwarf *dwarf);
 /* Returns the function or variable with this symbol, or NULL. Entries are found by symbol
  * because their names lack their namespaces. */
 Die *dwarf_find(const Dwarf *dwarf, const char *symbol);
+
+/* Like dwarf_find, but for a function it prefers an entry that has the variables of its body. */
+const Die *dwarf_find_definition(const Dwarf *dwarf, const char *symbol);
+
+/* Where a function's variable is kept, for all or a part of its life. */
+typedef struct {
+    char register_name[9]; /* "%r12"; empty if it is in local memory */
+    uint64_t depot_offset;
+} DwarfPlace;
+
+/* After dwarf_read_places, dwarf_visit_places calls `visit` for each place that holds the whole
+ * variable. If `visit` returns false, it stops and returns false. */
+bool dwarf_read_places(Dwarf *dwarf, const PtxModule *module, Error *err);
+bool dwarf_visit_places(const Dwarf *dwarf, const Die *variable,
+                        bool (*visit)(void *user, DwarfPlace place), void *user);
 
 static inline bool die_is_record(const Die *die)
 {

@@ -9,7 +9,7 @@
 #include "core/memory/transfer.h"
 #include "interpreter/texture.h"
 
-enum { ALIGNMENT = 256, CHUNK = 16 << 10, LEAST_LAZY_SIZE = 8 << 20 };
+enum { ALIGNMENT = 256, CHUNK = 4 << 10, LEAST_LAZY_SIZE = 8 << 20 };
 
 typedef struct Copy {
     Buffer *original; /* retained */

@@ -76,7 +76,13 @@ static bool load_kernel(Replica *replica, const ExaminedLaunch *launch, ReplicaK
     if (!kernel)
         return FAIL(err, ERROR_INVALID,
                     "it is missing or has other parameters when it is compiled for the CPU device");
-    if (!load_code(replica, launch, program, err))
+    Program changed = *program;
+    if (kind == REPLICA_TRACED) {
+        if (!probes_add(program->ptx, &replica->probed, err))
+            return false;
+        changed.ptx = writer_bytes(&replica->probed.ptx);
+    }
+    if (!load_code(replica, launch, &changed, err))
         return false;
     if (kind != REPLICA_CHECKED)
         machine_mark_observed(replica->code);
@@ -99,6 +105,7 @@ static bool choose_code(Replica *replica, const ExaminedLaunch *launch, ReplicaK
             return false;
         machine_unload(replica->code);
         replica->code = NULL;
+        probed_free(&replica->probed);
     }
     if (!module_compile_variant(launch->module, loaded, INTERPRETED_ARCH, unoptimised,
                                 &replica->program, err))
@@ -167,6 +174,7 @@ void replica_free(Replica *replica)
     machine_unload(replica->code);
     machine_destroy(replica->machine);
     copies_free(&replica->copies);
+    probed_free(&replica->probed);
     program_destroy(replica->program);
     LIST_FREE(replica->views);
     free(replica->command);

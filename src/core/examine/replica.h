@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/examine/copies.h"
+#include "core/examine/probes.h"
 
 /* A launch that the script wants examined. Everything in it is borrowed. */
 typedef struct {
@@ -16,10 +17,12 @@ typedef struct {
 typedef enum {
     REPLICA_CHECKED, /* unoptimised code, with the checks of --check */
     REPLICA_COUNTED, /* optimised, observed code, whose large arrays need copies_fill */
+    REPLICA_TRACED,  /* unoptimised, observed code with probes */
 } ReplicaKind;
 
 typedef struct {
     Program *program; /* NULL if it runs the function's own */
+    Probed probed;    /* only for REPLICA_TRACED */
     Machine *machine;
     MachineCode *code;
     MachineKernelInfo info;

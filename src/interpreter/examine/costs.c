@@ -9,7 +9,7 @@ enum { SECTOR = 32, BANKS = 32, BANK_WIDTH = 4 };
 
 /* Work is counted, not timed, so that a report is the same on every run. A plain operation is 1. */
 enum {
-    WORK_LIMIT = 24 << 20,
+    WORK_LIMIT = 24 << 20, /* no block starts after this much, and at twice this one is stopped */
     WORK_OF_ACCESS = 16,
     WORK_OF_BLOCK = 64,
     WORK_OF_WARP = 8,
@@ -26,7 +26,7 @@ typedef struct {
     ArrayFiller filler;
     Tally *tallies; /* COST_KIND_COUNT for each site */
     size_t tally_count;
-    uint64_t work, work_limit;
+    uint64_t work;
     bool is_out_of_work;
     OsMutex lock;
 } Counter;
@@ -207,7 +207,7 @@ static const Op *step(Warp *warp, const Op *op)
     bool accesses = op->code == OP_LOAD || op->code == OP_STORE || op->code == OP_ATOMIC;
     if (!warp->launch->cooperative) {
         counter->work += accesses ? WORK_OF_ACCESS : 1;
-        if (counter->work > counter->work_limit) {
+        if (counter->work > 2ULL * WORK_LIMIT) {
             counter->is_out_of_work = true;
             error_set(&warp->worker->error, ERROR_INTERRUPTED, "the block ran too long");
             worker_fail(warp->worker);
@@ -248,8 +248,6 @@ static bool run_sample(Machine *machine, MachineLaunch job, LaunchCosts *out, Ma
     job.blocks = &number;
     job.block_count = 1;
     while (out->blocks_run < total && counter->work < WORK_LIMIT) {
-        uint64_t before = counter->work;
-        counter->work_limit = before + WORK_LIMIT;
         counter->work += overhead;
         if (!machine_launch(machine, &job, access, err) && !counter->is_out_of_work)
             return false;
