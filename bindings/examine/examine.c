@@ -103,6 +103,7 @@ static Examination *examine(lua_State *L, Examination wanted)
     lua_insert(L, 1);
     lua_insert(L, 1);
     lua_call(L, count, 0);
+    assert(self->module);
     return self;
 }
 

@@ -54,19 +54,21 @@ local function grouped(count)
   return (("%.0f"):format(count):reverse():gsub("...", "%0,"):reverse():gsub("^,", ""))
 end
 
+---@param count number
+---@param noun string
+---@return string
+local function counted(count, noun)
+  return ("%s %s%s"):format(grouped(count), noun, count == 1 and "" or "s")
+end
+
 ---@param row gpulua.LineCost
 ---@return string
 local function describe_cost(row)
   if row.kind == "branch" then
     return ("branch: %s of %s diverged"):format(grouped(row.cost), grouped(row.requests))
   end
-  local unit = row.kind:find "^global" and "sectors" or "wavefronts"
-  local text = ("%s: %s requests, %s %s"):format(
-    row.kind,
-    grouped(row.requests),
-    grouped(row.cost),
-    unit
-  )
+  local cost = counted(row.cost, row.kind:find "^global" and "sector" or "wavefront")
+  local text = ("%s: %s, %s"):format(row.kind, counted(row.requests, "request"), cost)
   if row.cost == row.ideal then
     return text .. ", which is ideal"
   end
@@ -76,7 +78,7 @@ end
 ---@param report gpulua.Analysis
 ---@return string[]
 local function describe_launch(report)
-  local lines = { ("kernel '%s', %s blocks"):format(report.kernel, grouped(report.blocks)) }
+  local lines = { ("kernel '%s', %s"):format(report.kernel, counted(report.blocks, "block")) }
   if report.sampled then
     lines[1] = ("%s, estimated from %s"):format(lines[1], grouped(report.blocks_run))
   end

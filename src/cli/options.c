@@ -109,7 +109,8 @@ static bool parse_option(Options *options, int *at, Error *err)
         return options->device || FAIL(err, ERROR_INVALID, "'%s' needs argument", word);
     if (take_valued(options, at, "--profile", &options->trace)) { /* without '=', it is a flag */
         options->profile = true;
-        return options->trace[0] || FAIL(err, ERROR_INVALID, "'%s' needs a file's name", word);
+        return (options->trace && options->trace[0]) ||
+               FAIL(err, ERROR_INVALID, "'%s' needs a file's name", word);
     }
 
     if (!strchr("elID", word[1]))

@@ -7,6 +7,7 @@ local lu = support.luaunit
 local tests = {}
 
 local SOURCE = [=[
+#include <new>
 struct Node { float value; Node *next; };
 __device__ int counter, *remembered;
 __constant__ float factor;
@@ -26,6 +27,11 @@ __global__ void walk(Node *node, float expected) {
   for (; node; node = node->next) { sum += node->value; node->value = 0; }
   assert(sum == expected);
 }
+struct Shape { __device__ virtual int sides() { return 0; } };
+struct Square : Shape { __device__ int sides() override { return 4; } };
+__global__ void construct(void *place) { new (place) Square; }
+__global__ void call(void *place) { assert(((Shape *)place)->sides() == 4); }
+__global__ void by_number(unsigned long long address) { assert(*(int *)address == 10); }
 __global__ void rows(const float *const *table) { assert(table[0][1] == 2 && table[1][0] == 3); }
 __global__ void fetch(cudaTextureObject_t image) { assert(tex2D<float>(image, 1.5f, 1.5f) == 4); }
 
@@ -140,6 +146,15 @@ function tests.test_stored_pointers_lead_to_copies()
   lu.assertTrue(m.walk { 1, 1 }:check(first, 7))
   lu.assertEquals(last[1].value, 4)
   lu.assertTrue(m.rows { 1, 1 }:check { gpu.array { 1, 2 }, gpu.array { 3 } })
+end
+
+function tests.test_pointers_that_no_type_shows()
+  local m, object = module(), gpu.zeros(1, "int64")
+  m.construct { 1, 1 }(object)
+  lu.assertTrue(m.call { 1, 1 }:check(object))
+  support.need_integers()
+  local x = gpu.array({ 10 }, "int32")
+  lu.assertTrue(m.by_number { 1, 1 }:check(x.pointer))
 end
 
 function tests.test_textures_are_copied()

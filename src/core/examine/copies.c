@@ -8,6 +8,8 @@
 #include "core/memory/strides.h"
 #include "core/memory/transfer.h"
 #include "interpreter/texture.h"
+#include "program/names.h"
+#include "types/number.h"
 
 enum { ALIGNMENT = 256, CHUNK = 4 << 10, LEAST_LAZY_SIZE = 8 << 20 };
 
@@ -84,13 +86,19 @@ static bool copy_texture(Copies *copies, Copy *copy, Texture *texture, Error *er
     return ok;
 }
 
-/* A GPU's address for the original leads to the copy too, for pointers that are kept as integers.
- */
+/* The pointer that a script or a host is given for the buffer. */
+static uint64_t outside_address(const Buffer *buffer)
+{
+    return buffer->device->backend->uses_host_memory ? (uintptr_t)buffer->region.host
+                                                     : buffer->region.address;
+}
+
+/* That pointer leads to the copy too, since it may be kept where no type shows it. */
 static bool keep_old_address(const Copies *copies, const Copy *copy, Error *err)
 {
-    const Region *region = &copy->original->region;
-    return copies->device->backend->uses_host_memory || !region->size ||
-           machine_alias(copies->machine, copy->address, region->address, err);
+    uint64_t address = outside_address(copy->original);
+    return !address || !copy->original->region.size ||
+           machine_alias(copies->machine, copy->address, address, err);
 }
 
 static bool copy_array(Copies *copies, Copy *copy, const Type *element, Error *err)
@@ -248,6 +256,19 @@ static bool rewrite_reference(Span slot, const Array *target, void *user)
            redirect(rewriter, slot.offset, target->buffer, target->dtype);
 }
 
+/* No type shows an object's pointer to its virtual table, and on the CPU device keep_old_address
+ * does not help. So any word that points into a virtual table is taken to be such a pointer. */
+static bool rewrite_table_pointers(const Rewriter *rewriter, size_t size)
+{
+    const BufferList *tables = &rewriter->copies->virtual_tables;
+    for (size_t i = 0; i < tables->count; i++)
+        for (size_t at = 0; at + sizeof(uint64_t) <= size; at += sizeof(uint64_t))
+            if (leads_to(tables->items[i], LOAD_AS(uint64_t, rewriter->bytes + at), false) &&
+                !redirect(rewriter, at, tables->items[i], NULL))
+                return false;
+    return true;
+}
+
 static bool rewrite_copy(Copies *copies, Copy *copy, const unsigned char *initial, Error *err)
 {
     Rewriter rewriter = { copies, copy, copy->bytes, initial, err };
@@ -257,7 +278,19 @@ static bool rewrite_copy(Copies *copies, Copy *copy, const unsigned char *initia
     for (size_t at = 0; layout && at + layout->size <= size; at += layout->size)
         if (!type_visit_pointers(layout, at, rewrite_pointer, &rewriter))
             return false;
-    return pointer_refs_visit_in(whole(copy->original), rewrite_reference, &rewriter, err);
+    return pointer_refs_visit_in(whole(copy->original), rewrite_reference, &rewriter, err) &&
+           rewrite_table_pointers(&rewriter, size);
+}
+
+/* An integer argument may be an array's `pointer`. */
+static bool copy_if_pointer(Copies *copies, uint64_t number, Error *err)
+{
+    for (size_t i = 0; i < copies->known.count; i++) {
+        Buffer *buffer = copies->known.items[i];
+        if (buffer->is_shared && number - outside_address(buffer) < buffer->region.size)
+            return copy_of(copies, buffer, NULL, &(Copy *){ 0 }, err);
+    }
+    return true;
 }
 
 static bool rewrite_arguments(Copies *copies, const KernelInfo *kernel, unsigned char *bytes,
@@ -271,6 +304,8 @@ static bool rewrite_arguments(Copies *copies, const KernelInfo *kernel, unsigned
         bool ok = type->untyped && type->size == sizeof(uint64_t)
                       ? rewrite_pointer(&rewriter, type, parameter->offset)
                       : type_visit_pointers(type, parameter->offset, rewrite_pointer, &rewriter);
+        if (ok && type_is_integer(type) && type->size == sizeof(uint64_t))
+            ok = copy_if_pointer(copies, LOAD_AS(uint64_t, bytes + parameter->offset), err);
         if (!ok)
             return false;
     }
@@ -314,6 +349,11 @@ static bool add_variable(Copies *copies, const Module *module, MachineCode *code
     buffer_release(original);
     if (!copy || !LIST_PUSH(copies->known, original))
         return FAIL_NO_MEMORY(err);
+    if (symbol_is_virtual_table(global->symbol) && copies->device->backend->uses_host_memory) {
+        copies->is_lazy = false;
+        if (!LIST_PUSH(copies->virtual_tables, original))
+            return FAIL_NO_MEMORY(err);
+    }
     if (size != original->region.size)
         return FAIL(err, ERROR_INVALID, "the variable '%s' has another size on the CPU device",
                     global->name);
@@ -406,4 +446,5 @@ void copies_free(Copies *copies)
         free(copy);
     }
     LIST_FREE(copies->known);
+    LIST_FREE(copies->virtual_tables);
 }

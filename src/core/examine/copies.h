@@ -15,8 +15,9 @@ typedef struct {
 
     struct Copy *by_original, *by_address; /* two hash tables of the same copies */
     const BufferList *given;
-    BufferList known;      /* what a pointer may lead to, by rising address; not retained */
-    bool has_lost_pointer; /* some pointer leads to memory that is in no known buffer */
+    BufferList known;          /* what a pointer may lead to, by rising address; not retained */
+    BufferList virtual_tables; /* those of `known` that are such, on the CPU device */
+    bool has_lost_pointer;     /* some pointer leads to memory that is in no known buffer */
 } Copies;
 
 /* Copies all that the launch can reach: the buffers of its arguments, the module's variables, and
