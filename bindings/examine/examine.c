@@ -103,7 +103,6 @@ static Examination *examine(lua_State *L, Examination wanted)
     lua_insert(L, 1);
     lua_insert(L, 1);
     lua_call(L, count, 0);
-    assert(self->module);
     return self;
 }
 
@@ -131,6 +130,7 @@ static int return_listing(lua_State *L, Examination *self, const char *metatable
     push_listing_function(L, metatable_maker);
     lua_newtable(L);
     set_string_field(L, "text", self->source.data);
+    // NOLINTNEXTLINE(*.NullDereference): `take` has set the module
     set_string_field(L, "file", request->path);
     set_integer_field(L, "line", (uint64_t)MAX(request->first_line, 1));
     lua_newtable(L);
@@ -147,7 +147,11 @@ static int return_listing(lua_State *L, Examination *self, const char *metatable
 static void push_place(lua_State *L, const Examination *self, const char *path, uint32_t line)
 {
     const ModuleSource *source = &self->module->source;
+    /* The compiler puts a folder before a REPL definition's <name>. */
+    const char *definition = path ? strstr(path, "/<") : NULL;
+    path = definition ? definition + 1 : path;
     lua_newtable(L);
+    // NOLINTNEXTLINE(*.NullDereference): `take` has set the module
     set_string_field(L, "file", path ? path : source->is_image ? source->request.path : "PTX");
     set_integer_field(L, "line", line);
 }

@@ -306,9 +306,10 @@ function tests.test_the_check_command()
     ":check",
     "strided { 2, 2 } (x)",
     ":check",
+    "strided { 1, 2 }:analyze(x)",
   }
   local result = support.gpulua({ "-i" }, { input = table.concat(input, "\n") .. "\n" })
-  support.assert_contains(result.out, "no mistake")
+  support.assert_contains(result.out, "no mistake", "\n<strided>:1: " .. STRIDED)
   support.assert_contains(result.err, "nothing has been launched yet", "race", "<strided>:1")
 end
 
