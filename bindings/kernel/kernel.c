@@ -167,13 +167,14 @@ static int l_kernel_index(lua_State *L)
 {
     KernelBox *box = object_test(L, state_of(L), 1, CLASS_KERNEL);
     bool is_template = box && box->handle.is_usable && kernel_is_template(&box->kernel);
-    if (!is_template || strchr(box->kernel.name, '<') || !lua_isstring(L, 2))
+    if (!is_template || strchr(box->kernel.name, '<') ||
+        (lua_type(L, 2) != LUA_TSTRING && lua_type(L, 2) != LUA_TNUMBER))
         return l_member_index(L);
     if (member_push(L))
         return 1;
     lua_getiuservalue(L, 1, KERNEL_MODULE);
-    lua_pushfstring(L, "%s<%s>", box->kernel.name, lua_tostring(L, 2));
-    lua_gettable(L, -2);
+    const char *name = lua_pushfstring(L, "%s<%s>", box->kernel.name, lua_tostring(L, 2));
+    lua_getfield(L, -2, name);
     return 1;
 }
 

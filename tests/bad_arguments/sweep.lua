@@ -27,7 +27,8 @@ local function check_results(label, ok, ...)
     fail(("%s raised without a script's line: %s"):format(label, (...)))
   elseif ok and type((...)) == "userdata" and not label:find "^gpu%.wrap" then
     local printed, problem = pcall(tostring, (...))
-    if not printed then
+    -- On a GPU, a position that is out of range raises at the next wait, which printing is.
+    if not printed and not problem:find "in earlier work, a:take" then
       fail(("%s gave what cannot be printed: %s"):format(label, problem))
     end
   end

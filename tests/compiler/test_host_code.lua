@@ -234,6 +234,23 @@ function tests.test_a_host_template_may_be_instantiated_under_a_name_that_a_kern
   lu.assertEquals((result_of(source, { options = { "-G" } })), 7)
 end
 
+function tests.test_the_hosts_version_of_a_maths_function_does_not_replace_cudas()
+  local source = [=[
+    inline float rsqrtf(float x) { return -1; }
+    inline float fminf(const float a, const float b) { return -1; }
+    int pow(int base, int exponent) { return 100; }
+    const float once = 4.f, unused = 1;
+    static const float twice = 2 * once;
+    const float eighth = 1.0 / twice;
+    __global__ void k(double *out) { *out = rsqrtf(4.f) + fminf(2.f, 3.f) + pow(1, 2) + eighth; }]=]
+  lu.assertAlmostEquals((result_of(source .. MAIN)), 102.625, 1e-5)
+end
+
+function tests.test_a_kernel_cannot_read_a_variable_that_the_host_may_change()
+  local source = "float gain = 2;\n__global__ void k(double *out) { *out = gain; }\n"
+  assert_refused(source .. "int main() { gain = 3; }", "gain is a variable of the host's")
+end
+
 function tests.test_a_linked_source_keeps_the_functions_that_others_may_call()
   local library = gpu.compile("int seven() { return 7; }" .. MAIN, { options = { "-rdc=true" } })
   local source = "int seven();\n__global__ void k(double *out) { *out = seven(); }"

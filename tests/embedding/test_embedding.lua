@@ -164,7 +164,9 @@ function T.test_the_manuals_recipe_for_a_lua_built_as_cxx()
   support.write_file(folder .. "/luaconf.h", body .. recipe .. ending)
   local root, flags = quote(support.root), "-Werror -I" .. folder
   run_host(("cc %s -fsyntax-only -I%s %s/bindings/support/host_lua.c"):format(flags, root, root))
-  run_host(("cc %s -fsyntax-only -x c %s/bindings/support/compat.h"):format(flags, root))
+  run_host(
+    ("cc %s -fsyntax-only -include %s/bindings/support/compat.h -x c /dev/null"):format(flags, root)
+  )
   local source = support.write_file(
     folder .. "/host.cpp",
     [[

@@ -205,7 +205,8 @@ bool restore_lacked(Trim *trim, const char *message)
                     ->is_lacked;
         bool is_in_kept_scope =
             declaration->parent == NO_PARENT || trim->states[declaration->parent].fate == FATE_KEPT;
-        if (is_lacked && is_in_kept_scope && state->fate != FATE_KEPT && !state->is_restored)
+        if (is_lacked && is_in_kept_scope && state->fate != FATE_KEPT && !state->is_restored &&
+            !state->is_host_variable)
             has_changed = state->is_restored = true;
     }
     return has_changed;

@@ -24,9 +24,10 @@ typedef struct {
     size_t parameter_of;  /* the function whose parameter it is, from 1, while that is scanned */
     bool is_declared;     /* outside any class, and not by a specialisation */
     bool is_class, is_virtual;
-    bool holds_code;    /* a namespace with more in it than aliases and unmarked variables */
-    bool is_host_class; /* a class with data that only the host can have */
-    bool is_lacked;     /* an error says that device code cannot find it */
+    bool holds_code;      /* a namespace with more in it than aliases and unmarked variables */
+    bool is_host_class;   /* a class with data that only the host can have */
+    bool is_used_by_host; /* a function that is left out names it */
+    bool is_lacked;       /* an error says that device code cannot find it */
 } NameState;
 
 /* One for each Declaration. */
@@ -34,8 +35,9 @@ typedef struct {
     Fate fate;
     Fate least_fate; /* because of its words, or of NVRTC's errors in it */
     bool is_reached;
-    bool is_device_code; /* unmarked, but it uses threadIdx or the like */
-    bool is_restored;    /* device code lacked it, so it is kept whole */
+    bool is_device_code;   /* unmarked, but it uses threadIdx or the like */
+    bool is_host_variable; /* the host may change it, so device code must not see its first value */
+    bool is_restored;      /* device code lacked it, so it is kept whole */
 } DeclarationState;
 
 /* An entry in a name's list of the declarations that a use of it may reach. */
@@ -62,8 +64,9 @@ struct Trim {
     LIST(size_t) unscanned; /* declarations that are reached, but whose uses are not yet noted */
     HostCodeSigns signs;
     bool skips_missing_headers;
-    int attempts;    /* with trimmed text */
-    Error rejection; /* the first error that made more be left out; its message may be "" */
+    bool folds_constants; /* `const T x =` is written as `constexpr T x =` */
+    int attempts;         /* with trimmed text */
+    Error rejection;      /* the first error that made more be left out; its message may be "" */
     Arena arena, texts;
 };
 
@@ -92,6 +95,9 @@ static inline bool is_called_implicitly(const Declaration *function)
 bool is_host_phrase(Bytes word, Bytes next);
 /* Sets the signs of host code, and what each declaration's own words tell about it. */
 void predict_host_code(Trim *trim);
+
+/* host_versions.c. Call it for a source with host code, between two calls of decide_fates. */
+void remove_host_versions(Trim *trim);
 
 /* reachability.c */
 

@@ -26,6 +26,17 @@ static bool leaves_placeholder(const Trim *trim, size_t index)
            member->parent != NO_PARENT && (member->is_constructor || member->is_virtual);
 }
 
+/* nvcc works out `const float twice = 2 * once;` while compiling. NVRTC does that only if both are
+ * constexpr. */
+static bool becomes_constexpr(const Trim *trim, size_t index, const CxxToken *token)
+{
+    const Declaration *variable = &trim->declarations.list.items[index];
+    return trim->folds_constants && variable->kind == DECLARATION_VARIABLE &&
+           variable->parent == NO_PARENT && trim->states[index].fate == FATE_KEPT &&
+           is_unmarked(trim, index) && !variable->is_inline && token + 2 == variable->name &&
+           token_is(token, "const") && token_is(token + 3, "=");
+}
+
 bool token_is_kept(const Trim *trim, const CxxToken *token)
 {
     size_t owner = trim->owners[token - trim->source.tokens.items];
@@ -33,7 +44,7 @@ bool token_is_kept(const Trim *trim, const CxxToken *token)
         return true;
     const Declaration *declaration = &trim->declarations.list.items[owner - 1];
     const DeclarationState *state = &trim->states[owner - 1];
-    if (state->fate == FATE_REMOVED ||
+    if (state->fate == FATE_REMOVED || becomes_constexpr(trim, owner - 1, token) ||
         (state->fate == FATE_BODY_REMOVED && declaration->body.first &&
          token >= declaration->body.first))
         return false;
@@ -63,7 +74,9 @@ static void write_substitute(const Trim *trim, const CxxToken *token, Writer *ou
 {
     size_t index = trim->owners[token - trim->source.tokens.items] - 1;
     const Declaration *declaration = &trim->declarations.list.items[index];
-    if (trim->states[index].fate == FATE_BODY_REMOVED && token == declaration->body.first) {
+    if (becomes_constexpr(trim, index, token)) {
+        writer_add_text(out, "constexpr");
+    } else if (trim->states[index].fate == FATE_BODY_REMOVED && token == declaration->body.first) {
         write_missing_body(trim, declaration, out);
     } else if (token == declaration->name && leaves_placeholder(trim, index)) {
         if (declaration->is_virtual)

@@ -97,6 +97,10 @@ static bool analyse(Trim *trim, Error *err)
         return FAIL_NO_MEMORY(err);
     predict_host_code(trim);
     decide_fates(trim);
+    if (trim->signs >= HOST_CODE_LIKELY) {
+        remove_host_versions(trim);
+        decide_fates(trim);
+    }
     trim->skips_missing_headers = may_skip_missing_headers(trim);
     return check_doubts(trim, err);
 }
@@ -142,6 +146,10 @@ bool trim_revise(Trim *trim, Bytes log, const Error *failure)
 {
     if (trim->signs == HOST_CODE_NONE || trim->attempts >= MOST_ATTEMPTS)
         return false;
+    if (!trim->folds_constants && bytes_find(log, "dynamic initialization")) {
+        trim->folds_constants = true;
+        return true;
+    }
     if (!trim->attempts && count_removed(trim))
         return true;
     bool has_removed = trim->signs >= HOST_CODE_LIKELY && remove_rejected(trim, log);
@@ -242,6 +250,14 @@ void trim_explain(const Trim *trim, Error *err)
     if (*earlier && bytes_find(first, "): error") &&
         !memmem(earlier, strlen(earlier), first.data, first.size))
         error_prepend(err, "%.4000s\n\n", earlier);
+    for (size_t i = 0; i < trim->declarations.list.count; i++) {
+        const CxxToken *name = trim->declarations.list.items[i].name;
+        if (trim->states[i].is_host_variable && name_state(trim, name->identifier)->is_lacked)
+            error_append(err,
+                         "\nnote: %.*s is a variable of the host's. Mark it __device__ or "
+                         "__constant__, or make it const.",
+                         (int)name->text.size, name->text.data);
+    }
     for (size_t i = trim->skips_missing_headers ? trim->source.missing.count : 0; i--;) {
         const MissingHeader *header = &trim->source.missing.items[i];
         if (!strstr(err->message, header->name))
