@@ -137,7 +137,7 @@ function T.test_an_address_is_the_same_in_every_instantiation()
   local first, second = gpu.zeros(5, "uint64"), gpu.zeros(5, "uint64")
   mod["note<1>"] { 1, 1 }(first)
   mod["note<2>"] { 1, 1 }(second)
-  lu.assertEquals(first:table(), second:table())
+  lu.assertEquals(first:string(), second:string())
   mod:global("plain")[1], mod:global("fixed")[2] = 8, 9
   lu.assertEquals(result_of(mod.read, first), 89789)
 end
