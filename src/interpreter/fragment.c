@@ -16,7 +16,7 @@ PtxType element_type(Element element)
     return elements[element].type;
 }
 
-static Spread spread_of(Product product, Matrix matrix)
+static Spread spread_of(WarpProduct product, Matrix matrix)
 {
     if (!(product.flags & PRODUCT_BY_QUADS))
         return SPREAD_TILES;
@@ -43,7 +43,7 @@ static Cell lane_cell(const Fragment *fragment, unsigned lane)
 }
 
 /* A GPU computes a wide product (n > m) as the transpose of a tall one, which swaps A and B. */
-Fragment fragment_of(Product product, Matrix matrix)
+Fragment fragment_of(WarpProduct product, Matrix matrix)
 {
     bool is_wide = product.n > product.m;
     Fragment fragment = { .element = product.elements[matrix],

@@ -49,7 +49,7 @@ typedef union {
         uint8_t elements[MATRIX_COUNT];
     };
     int64_t immediate;
-} Product;
+} WarpProduct;
 
 enum { TILE_LINES = 8, LANES_PER_LINE = 4, MAX_LINES = 32, MAX_MATRIX_SIZE = 16 * 256 };
 
@@ -76,7 +76,7 @@ typedef struct {
     Cell lane_cells[LANES]; /* of each lane's first element */
 } Fragment;
 
-Fragment fragment_of(Product product, Matrix matrix);
+Fragment fragment_of(WarpProduct product, Matrix matrix);
 
 /* Returns the cell of the element with this index in lane 0. */
 Cell fragment_element_cell(const Fragment *fragment, unsigned index);

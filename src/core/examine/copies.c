@@ -34,7 +34,7 @@ typedef struct {
     unsigned char *bytes;
     const unsigned char *initial; /* for a variable, its bytes as the code was loaded */
     Error *err;
-} Rewriter;
+} CopyRewriter;
 
 static bool read_original(Span span, void *bytes, Error *err)
 {
@@ -200,7 +200,7 @@ static Buffer *search_known(const Copies *copies, uint64_t pointer)
     return nearest && leads_to(nearest, pointer, true) ? nearest : NULL;
 }
 
-static Buffer *find_target(const Rewriter *rewriter, size_t offset, uint64_t pointer)
+static Buffer *find_target(const CopyRewriter *rewriter, size_t offset, uint64_t pointer)
 {
     const Copies *copies = rewriter->copies;
     if (!rewriter->holder) {
@@ -212,7 +212,8 @@ static Buffer *find_target(const Rewriter *rewriter, size_t offset, uint64_t poi
     return held ? held->buffer : search_known(copies, pointer);
 }
 
-static bool redirect(const Rewriter *rewriter, size_t offset, Buffer *target, const Type *element)
+static bool redirect(const CopyRewriter *rewriter, size_t offset, Buffer *target,
+                     const Type *element)
 {
     Copy *copy;
     uint64_t pointer;
@@ -228,7 +229,7 @@ static bool redirect(const Rewriter *rewriter, size_t offset, Buffer *target, co
 
 static bool rewrite_pointer(void *user, const Type *type, size_t offset)
 {
-    const Rewriter *rewriter = user;
+    const CopyRewriter *rewriter = user;
     uint64_t pointer;
     memcpy(&pointer, rewriter->bytes + offset, sizeof pointer);
     /* A function has the same number in all of a module's code. */
@@ -250,7 +251,7 @@ static bool rewrite_pointer(void *user, const Type *type, size_t offset)
 /* For a stored pointer that the copy's layout does not show. */
 static bool rewrite_reference(Span slot, const Array *target, void *user)
 {
-    const Rewriter *rewriter = user;
+    const CopyRewriter *rewriter = user;
     uint64_t stored = array_stored_value(target);
     return memcmp(rewriter->bytes + slot.offset, &stored, sizeof stored) != 0 ||
            redirect(rewriter, slot.offset, target->buffer, target->dtype);
@@ -258,7 +259,7 @@ static bool rewrite_reference(Span slot, const Array *target, void *user)
 
 /* No type shows an object's pointer to its virtual table, and on the CPU device keep_old_address
  * does not help. So any word that points into a virtual table is taken to be such a pointer. */
-static bool rewrite_table_pointers(const Rewriter *rewriter, size_t size)
+static bool rewrite_table_pointers(const CopyRewriter *rewriter, size_t size)
 {
     const BufferList *tables = &rewriter->copies->virtual_tables;
     for (size_t i = 0; i < tables->count; i++)
@@ -271,7 +272,7 @@ static bool rewrite_table_pointers(const Rewriter *rewriter, size_t size)
 
 static bool rewrite_copy(Copies *copies, Copy *copy, const unsigned char *initial, Error *err)
 {
-    Rewriter rewriter = { copies, copy, copy->bytes, initial, err };
+    CopyRewriter rewriter = { copies, copy, copy->bytes, initial, err };
     const Type *layout = copy->layout;
     size_t size = copy->original->region.size;
     copy->is_rewritten = true;
@@ -296,7 +297,7 @@ static bool copy_if_pointer(Copies *copies, uint64_t number, Error *err)
 static bool rewrite_arguments(Copies *copies, const KernelInfo *kernel, unsigned char *bytes,
                               Error *err)
 {
-    Rewriter rewriter = { .copies = copies, .err = err };
+    CopyRewriter rewriter = { .copies = copies, .err = err };
     rewriter.bytes = bytes;
     for (size_t i = 0; i < kernel->parameter_count; i++) {
         const Parameter *parameter = &kernel->parameters[i];

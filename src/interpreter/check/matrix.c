@@ -36,7 +36,7 @@ static void taint_element(const Fragment *fragment, Taints *taints, unsigned ind
 /* A tile's padding is often left unwritten, so it must taint only the results that depend on it. */
 void taint_product(const Warp *warp, const Op *op)
 {
-    Product product = { .immediate = op->immediate };
+    WarpProduct product = { .immediate = op->immediate };
     Origin a[MAX_LINES] = { 0 }, b[MAX_LINES] = { 0 }, c[MAX_LINES * MAX_LINES] = { 0 };
     find_origins(warp, op, SOURCE_A, fragment_of(product, MATRIX_A), a);
     find_origins(warp, op, SOURCE_B, fragment_of(product, MATRIX_B), b);

@@ -35,12 +35,12 @@ typedef struct {
 typedef struct {
     uint32_t lanes, size;
     uint64_t addresses[LANES];
-} Request;
+} WarpRequest;
 
 /* Costs of one request */
 
 /* Counts the distinct values of address / unit. */
-static uint32_t count_distinct(const Request *request, uint32_t unit)
+static uint32_t count_distinct(const WarpRequest *request, uint32_t unit)
 {
     uint64_t seen[LANES], highest = 0;
     uint32_t count = 0, shift = (uint32_t)__builtin_ctz(unit);
@@ -56,13 +56,13 @@ static uint32_t count_distinct(const Request *request, uint32_t unit)
     return count;
 }
 
-static Tally cost_in_sectors(const Request *request)
+static Tally cost_in_sectors(const WarpRequest *request)
 {
     uint64_t bytes = (uint64_t)count_distinct(request, request->size) * request->size;
     return (Tally){ .cost = count_distinct(request, SECTOR), .ideal = divide_up(bytes, SECTOR) };
 }
 
-static bool pairs_share_addresses(const Request *request, uint32_t distance)
+static bool pairs_share_addresses(const WarpRequest *request, uint32_t distance)
 {
     FOR_EACH_BIT (lane, request->lanes)
         if (request->lanes >> (lane ^ distance) & 1 &&
@@ -73,7 +73,7 @@ static bool pairs_share_addresses(const Request *request, uint32_t distance)
 
 /* Returns the most distinct words that these lanes want from one bank. An access is aligned to its
  * size, so its first word tells. */
-static uint32_t deepest_bank(const Request *request, uint32_t lanes)
+static uint32_t deepest_bank(const WarpRequest *request, uint32_t lanes)
 {
     uint32_t words[BANKS][LANES], deepest = 0;
     uint8_t depths[BANKS] = { 0 };
@@ -91,7 +91,7 @@ static uint32_t deepest_bank(const Request *request, uint32_t lanes)
 
 /* Accesses of 8 bytes are served half a warp at a time, and those of 16 a quarter at a time. A load
  * serves twice as many lanes if they come in pairs that read one address. */
-static Tally cost_in_wavefronts(const Request *request, bool loads)
+static Tally cost_in_wavefronts(const WarpRequest *request, bool loads)
 {
     uint32_t together = LANES * BANK_WIDTH / MAX(request->size, BANK_WIDTH);
     if (together < LANES && loads &&
@@ -106,7 +106,7 @@ static Tally cost_in_wavefronts(const Request *request, bool loads)
     return tally;
 }
 
-static AccessPattern pattern_of(const Request *request)
+static AccessPattern pattern_of(const WarpRequest *request)
 {
     int64_t steps[LANES];
     uint32_t count = 0, previous = first_lane(request->lanes), alike = 0;
@@ -131,7 +131,7 @@ static void add_tally(Tally *sum, Tally more)
 }
 
 /* `request` is NULL for a branch. */
-static void note(Warp *warp, const Op *op, CostKind kind, Tally tally, const Request *request)
+static void note(Warp *warp, const Op *op, CostKind kind, Tally tally, const WarpRequest *request)
 {
     Counter *counter = warp->launch->observer_state;
     size_t site = warp_users_op(warp, op, first_lane(warp->active))->site;
@@ -164,7 +164,7 @@ static bool fill_array(Warp *warp, const AccessGroup *group)
 /* Returns false if the launch must stop. An atomic is not counted. */
 static bool watch_access(Warp *warp, const Op *op)
 {
-    Request global, shared;
+    WarpRequest global, shared;
     global.lanes = shared.lanes = 0;
     global.size = shared.size = op->access.size;
     for (AccessGroup group = { .left = warp->active }; access_next_group(warp, op, &group);) {
@@ -174,7 +174,7 @@ static bool watch_access(Warp *warp, const Op *op)
         bool is_global = place->space == PTX_GLOBAL;
         if (is_global && !warp->launch->cooperative && !fill_array(warp, &group))
             return false;
-        Request *request = is_global ? &global : &shared;
+        WarpRequest *request = is_global ? &global : &shared;
         uint64_t start =
             is_global ? place->range->address : (uint64_t)(place->base - warp->block->shared);
         request->lanes |= group.lanes;

@@ -48,7 +48,7 @@ static F64 decode(const Fragment *fragment, U64 bits)
     }
 }
 
-static U64 encode(Product product, F64 sum)
+static U64 encode(WarpProduct product, F64 sum)
 {
     switch (product.elements[MATRIX_D]) {
     case ELEMENT_F16:
@@ -74,7 +74,7 @@ static void read_matrix(Fragment fragment, const LaneRow *rows, F64 *matrix)
     }
 }
 
-static F64 accumulate(Product product, const F64 *a, const F64 *b, F64 sum)
+static F64 accumulate(WarpProduct product, const F64 *a, const F64 *b, F64 sum)
 {
     size_t k = (size_t)1 << product.log2_k;
     if (product.elements[MATRIX_A] == ELEMENT_F64)
@@ -90,10 +90,10 @@ static F64 accumulate(Product product, const F64 *a, const F64 *b, F64 sum)
     return sum;
 }
 
-/* a, b, c: the fragments' first rows. The immediate is the Product. Every lane is active. */
+/* a, b, c: the fragments' first rows. The immediate is the WarpProduct. Every lane is active. */
 const Op *run_mma(Warp *warp, const Op *op)
 {
-    Product product = { .immediate = op->immediate };
+    WarpProduct product = { .immediate = op->immediate };
     F64 a[MAX_MATRIX_SIZE], b[MAX_MATRIX_SIZE], c[MAX_LINES * MAX_LINES];
     read_matrix(fragment_of(product, MATRIX_A), operand_rows(warp, op, SOURCE_A), a);
     read_matrix(fragment_of(product, MATRIX_B), operand_rows(warp, op, SOURCE_B), b);

@@ -54,11 +54,11 @@ static const MatrixShape *take_shape(Translator *t)
     fail_unsupported(t);
 }
 
-static Product product_of(const MatrixShape *shape)
+static WarpProduct product_of(const MatrixShape *shape)
 {
-    return (Product){ .m = (uint8_t)shape->m,
-                      .n = (uint8_t)shape->n,
-                      .log2_k = (uint8_t)__builtin_ctz(shape->k) };
+    return (WarpProduct){ .m = (uint8_t)shape->m,
+                          .n = (uint8_t)shape->n,
+                          .log2_k = (uint8_t)__builtin_ctz(shape->k) };
 }
 
 static unsigned accumulators_for(unsigned factors)
@@ -141,7 +141,7 @@ static void write_fragment(Translator *t, const Fragment *fragment, IrValue valu
 }
 
 /* The opcode lists the types of D, A, B and C, except that wmma omits A and B when they are f16. */
-static void take_elements(Translator *t, Product *product, unsigned factors)
+static void take_elements(Translator *t, WarpProduct *product, unsigned factors)
 {
     bool names_factors = t->types[2];
     Element a = take_element(t, names_factors ? t->types[1] : PTX_F16);
@@ -157,10 +157,10 @@ static void take_elements(Translator *t, Product *product, unsigned factors)
     product->elements[MATRIX_D] = (uint8_t)d;
 }
 
-static Product take_product(Translator *t, bool is_wmma)
+static WarpProduct take_product(Translator *t, bool is_wmma)
 {
     const MatrixShape *shape = take_shape(t);
-    Product product = product_of(shape);
+    WarpProduct product = product_of(shape);
     take_elements(t, &product, is_wmma ? shape->wmma_factors : shape->mma_factors);
     Element factor = product.elements[MATRIX_A];
     unsigned layouts = require_choice(t, "row col") ? PRODUCT_A_BY_COLUMNS : 0;
@@ -182,7 +182,7 @@ static Product take_product(Translator *t, bool is_wmma)
 /* mma d, a, b, c */
 static void translate_mma(Translator *t, int is_wmma)
 {
-    Product product = take_product(t, is_wmma);
+    WarpProduct product = take_product(t, is_wmma);
     int rounding = product.elements[MATRIX_A] == ELEMENT_F64 ? take_choice(t, "rn rz rm rp") : -1;
     require_whole_warp(t);
     IrStep step = { .code = OP_MMA, .immediate = product.immediate };
@@ -230,7 +230,7 @@ typedef struct {
 static StoredMatrix take_stored_matrix(Translator *t, Matrix matrix)
 {
     const MatrixShape *shape = take_shape(t);
-    Product product = product_of(shape);
+    WarpProduct product = product_of(shape);
     Element element = take_element(t, t->types[0]);
     unsigned factors = shape->wmma_factors;
     require_element(t, element, matrix < MATRIX_C ? factors : accumulators_for(factors));

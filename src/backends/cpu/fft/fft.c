@@ -16,9 +16,9 @@ typedef struct {
 typedef struct {
     size_t outer, length, inner; /* `length` is the whole transform's, even if it is a real one */
     double sign;                 /* of the imaginary parts: -1 for an inverse */
-} Pass;
+} FftPass;
 
-static unsigned char *line_start(const Pass *pass, const Lines *lines, size_t index)
+static unsigned char *line_start(const FftPass *pass, const Lines *lines, size_t index)
 {
     size_t outer = index / pass->inner, inner = index % pass->inner;
     return lines->bytes + (outer * lines->length * pass->inner + inner) * lines->dtype->size;
@@ -38,7 +38,7 @@ static void store_part(size_t size, unsigned char *bytes, double value)
 }
 
 /* Half a spectrum is completed with the conjugates of its values. */
-static void load_line(const Pass *pass, const Lines *from, size_t index, FftValue *values)
+static void load_line(const FftPass *pass, const Lines *from, size_t index, FftValue *values)
 {
     const unsigned char *bytes = line_start(pass, from, index);
     size_t part = type_real(from->dtype)->size, stride = pass->inner * from->dtype->size;
@@ -50,7 +50,7 @@ static void load_line(const Pass *pass, const Lines *from, size_t index, FftValu
         values[k] = (FftValue){ values[pass->length - k].re, -values[pass->length - k].im };
 }
 
-static void store_line(const Pass *pass, const Lines *to, size_t index, const FftValue *values)
+static void store_line(const FftPass *pass, const Lines *to, size_t index, const FftValue *values)
 {
     unsigned char *bytes = line_start(pass, to, index);
     size_t part = type_real(to->dtype)->size, stride = pass->inner * to->dtype->size;
@@ -62,7 +62,7 @@ static void store_line(const Pass *pass, const Lines *to, size_t index, const Ff
     }
 }
 
-static bool run_pass(const Pass *pass, const Lines *to, const Lines *from, Error *err)
+static bool run_pass(const FftPass *pass, const Lines *to, const Lines *from, Error *err)
 {
     FftLine *line = fft_line_create(pass->length);
     bool ok = line != NULL;
@@ -86,8 +86,8 @@ static size_t spectrum_length(const FftShape *shape, int axis)
 static bool transform_axis(const FftShape *shape, int axis, void *out, void *in, Error *err)
 {
     bool is_inverse = shape->kind == FFT_INVERSE || shape->kind == FFT_REAL_INVERSE;
-    Pass pass = { (size_t)shape->outer, (size_t)shape->lengths[axis], (size_t)shape->inner,
-                  is_inverse ? -1 : 1 };
+    FftPass pass = { (size_t)shape->outer, (size_t)shape->lengths[axis], (size_t)shape->inner,
+                     is_inverse ? -1 : 1 };
     for (int other = 0; other < shape->rank; other++) {
         pass.outer *= other < axis ? spectrum_length(shape, other) : 1;
         pass.inner *= other > axis ? spectrum_length(shape, other) : 1;
