@@ -113,8 +113,6 @@ void swaps_note_view(lua_State *L, bool is_item);
  * that could spoil a swap. If it returns true, call swaps_note_overwritten after the store. */
 bool swaps_prepare_assignment(lua_State *L, const Array *target);
 void swaps_note_overwritten(lua_State *L, const Array *target);
-/* For __newindex, before it stores argument 3 in a view that ranges select. */
-void swaps_prepare_range(lua_State *L, const Array *target);
 /* For __len: raises if the caller is table.insert or table.remove. */
 void swaps_check_table_function(lua_State *L, const Array *array);
 /* The Class.release of arrays and elements. */

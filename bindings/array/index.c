@@ -159,7 +159,6 @@ static int store_selection(lua_State *L, const Array *array)
     View view;
     if (!view_select(L, array, 2, &view))
         return store_item(L, &view.array, true);
-    swaps_prepare_range(L, &view.array);
     return store_broadcast(L, &view.array);
 }
 

@@ -10,7 +10,8 @@
  * - Overwriting an item with anything else is allowed, since `local p = a[i]; a[i] = { p.x }` is
  *   common. But assigning the old view afterwards raises.
  *
- * Only the first rule applies to a view that ranges select, as when two columns are swapped.
+ * No rule applies to any other view, such as a range. Lua does not tell a value that waits to be
+ * assigned from a dead one, or from one bound for a variable, which must stay a view.
  *
  * To find the views, each array is in a circular list with all the views that were made from it. */
 #include "bindings/array/array.h"
@@ -54,12 +55,6 @@ static bool is_item_within(const ArrayBox *box, const Array *target)
            array_bytes(item) <= array_bytes(target) && array_contains(target, item->offset);
 }
 
-static bool is_view_of(const ArrayBox *box, const Array *target)
-{
-    return box->handle.is_usable && box->next_relative && box->array.buffer == target->buffer &&
-           arrays_coincide(&box->array, target);
-}
-
 static bool has_item_within(const ArrayBox *parent, const Array *target)
 {
     for (const ArrayBox *box = parent->next_relative; box && box != parent;
@@ -77,10 +72,8 @@ static void push_copy_of_item(lua_State *L, const Array *item)
 }
 
 /* The values of a multiple assignment wait in the caller's unnamed registers. Earlier statements
- * leave dead values there too, which look the same, and which it does no harm to replace. But a
- * range can be large, so there the search ends at the assigned value: what lies above it is dead.
- */
-static void copy_waiting_views(lua_State *L, const Array *target, bool is_range)
+ * leave dead values there too, which look the same, and which it does no harm to replace. */
+static void copy_waiting_views(lua_State *L, const Array *target)
 {
     const ArrayBox *parent = lua_touserdata(L, PARENT);
     lua_Debug caller;
@@ -94,12 +87,7 @@ static void copy_waiting_views(lua_State *L, const Array *target, bool is_range)
     for (int slot = 1; (name = lua_getlocal(L, &caller, slot)); slot++) {
         bool is_temporary = *name == '(' && strstr(name, "temporary)");
         const ArrayBox *box = is_temporary ? array_test_any(L, state_of(L), -1) : NULL;
-        if (box && is_range && lua_rawequal(L, -1, VALUE)) {
-            lua_pop(L, 1);
-            return;
-        }
-        if (box && box != parent &&
-            (is_range ? is_view_of(box, target) : is_item_within(box, target))) {
+        if (box && box != parent && is_item_within(box, target)) {
             push_copy_of_item(L, &box->array);
             lua_setlocal(L, &caller, slot);
         }
@@ -124,7 +112,7 @@ bool swaps_prepare_assignment(lua_State *L, const Array *target)
                          "does not have the old contents. " HOLD_A_COPY);
     if (source && is_item_within(source, target))
         return false;
-    copy_waiting_views(L, target, false);
+    copy_waiting_views(L, target);
     if (!source || !source->is_item)
         return true;
     if (is_still_held(L, parent, target))
@@ -134,11 +122,6 @@ bool swaps_prepare_assignment(lua_State *L, const Array *target)
      * rows a collection at each step. */
     swaps_forget(source);
     return true;
-}
-
-void swaps_prepare_range(lua_State *L, const Array *target)
-{
-    copy_waiting_views(L, target, true);
 }
 
 /* The list also has every dropped view that awaits collection, so only the newest are looked at. */

@@ -97,9 +97,19 @@ function T.test_assignment_reads_its_source_before_it_writes()
   assert_holds(a, expected)
 end
 
-function T.test_multiple_assignment_swaps_columns()
+function T.test_a_range_stays_a_view_in_a_multiple_assignment()
+  local a = gpu.array { { 1, 2 }, { 3, 4 } }
+  local column
+  column, a[{ {}, 1 }] = a[{ {}, 1 }], 0
+  column[1] = 9
+  assert_holds(a, { { 9, 2 }, { 0, 4 } })
+  a[{ {}, 2 }][1], a[{ {}, 2 }] = 7, 0
+  assert_holds(a, { { 9, 7 }, { 0, 0 } })
+end
+
+function T.test_multiple_assignment_swaps_cloned_ranges_and_strided_rows()
   local a = matrix()
-  a[{ {}, 1 }], a[{ {}, 2 }] = a[{ {}, 2 }], a[{ {}, 1 }]
+  a[{ {}, 1 }], a[{ {}, 2 }] = a[{ {}, 2 }]:clone(), a[{ {}, 1 }]:clone()
   local columns = a:permute { 2, 1 }
   columns[3], columns[4] = columns[4], columns[3]
   assert_holds(a, { { 1, 0, 3, 2 }, { 5, 4, 7, 6 }, { 9, 8, 11, 10 } })
