@@ -132,7 +132,7 @@ static int l_range(lua_State *L)
 }
 
 /* Reads an end of gpu.linspace, which an integer dtype must hold once it is rounded down. */
-static double check_end(lua_State *L, int index, const char *what, const Type *dtype)
+static long double check_end(lua_State *L, int index, const char *what, const Type *dtype)
 {
     double value = check_number(L, index, what);
     if (!isfinite(value))
@@ -140,11 +140,16 @@ static double check_end(lua_State *L, int index, const char *what, const Type *d
     unsigned char bytes[sizeof(uint64_t)];
     Error err;
     Encoder encoder = { .L = L, .state = state_of(L), .err = &err, .bytes = bytes };
-    lua_pushnumber(L, floor(value));
+    int64_t integer;
+    bool is_exact = type_is_integer(dtype) && to_integer(L, index, &integer);
+    if (is_exact && integer >= 0) /* a uint64 would take the bits of a negative integer */
+        lua_pushvalue(L, index);
+    else
+        lua_pushnumber(L, floor(value));
     if (!encode_value(&encoder, -1, dtype, 0))
         raise_message(L, "gpu.linspace: %s", err.message);
     lua_pop(L, 1);
-    return value;
+    return is_exact ? (long double)integer : value;
 }
 
 static Operand double_operand(const char *name, double value)
@@ -152,6 +157,32 @@ static Operand double_operand(const char *name, double value)
     Operand operand = { .name = name, .number.type = type_scalar(TYPE_FLOAT64) };
     memcpy(operand.number.bytes, &value, sizeof value);
     return operand;
+}
+
+static Operand uint64_operand(const char *name, uint64_t value)
+{
+    Operand operand = { .name = name, .number.type = type_scalar(TYPE_UINT64) };
+    memcpy(operand.number.bytes, &value, sizeof value);
+    return operand;
+}
+
+/* For integers that a double cannot tell apart. It counts up from the lower end, so that the
+ * division rounds down. */
+static void push_exact_linspace(lua_State *L, __int128 first, __int128 last, int64_t count,
+                                Creation creation)
+{
+    if (count > UINT32_MAX) /* the product with the remainder could overflow */
+        raise_message(L, "gpu.linspace: with an end beyond 2^53, the count must be below 2^32");
+    uint64_t steps = (uint64_t)MAX(count - 1, 1), low = (uint64_t)MIN(first, last);
+    uint64_t distance = (uint64_t)MAX(first, last) - low;
+    Operand operands[] = { uint64_operand("low", low), uint64_operand("steps", steps),
+                           uint64_operand("whole", distance / steps),
+                           uint64_operand("rest", distance % steps) };
+    const char *expression = first <= last
+                                 ? "low + i * whole + i * rest / steps"
+                                 : "low + (steps - i) * whole + (steps - i) * rest / steps";
+    run_map(L, &FORMULA(expression, operands, COUNT_OF(operands)), MAP_PLAIN,
+            array_push_new(L, creation.dtype, &(Shape){ 1, { count } }, creation.placement));
 }
 
 /* As in NumPy, the product and the sum are rounded separately, and the last value is exact. */
@@ -163,9 +194,15 @@ static int l_linspace(lua_State *L)
     const Type *dtype = creation.dtype;
     if (!type_is_integer(dtype) && !type_is_float(dtype))
         raise_message(L, "gpu.linspace needs an integer or float dtype, not %s", dtype->name);
-    double first = check_end(L, 1, "the first value", dtype);
-    double last = check_end(L, 2, "the last value", dtype);
+    long double exact_first = check_end(L, 1, "the first value", dtype);
+    long double exact_last = check_end(L, 2, "the last value", dtype);
     int64_t count = check_integer(L, 3, "the count", 0, INT64_MAX);
+    if (type_is_integer(dtype) && MAX(fabsl(exact_first), fabsl(exact_last)) > 0x1p53L) {
+        push_exact_linspace(L, (__int128)floorl(exact_first), (__int128)floorl(exact_last), count,
+                            creation);
+        return 1;
+    }
+    double first = (double)exact_first, last = (double)exact_last;
     double steps = (double)MAX(count - 1, 1), step = (last - first) / steps;
     if (isinf(step))
         raise_message(L, "gpu.linspace: the distance from %g to %g is too large for a float64",

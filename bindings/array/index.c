@@ -3,6 +3,7 @@
 #include "bindings/array/mask.h"
 #include "bindings/support/arguments.h"
 #include "bindings/values/decode.h"
+#include "bindings/values/encode.h"
 
 #include <inttypes.h>
 
@@ -14,8 +15,8 @@ static int64_t check_position(lua_State *L)
     if (position < 1)
         raise_message(L,
                       "index %" PRId64
-                      " is out of range: arrays are 1-based in Lua, so the first element is a[1]",
-                      position);
+                      " is out of range: arrays are 1-based in Lua, so the first element is a[1]%s",
+                      position, position < 0 ? "; the last is a[{ -1 }]" : "");
     return position;
 }
 
@@ -97,6 +98,20 @@ static int read_selection(lua_State *L)
     return has_range ? array_return_view(L, &view.array) : return_item(L, &view.array);
 }
 
+/* For a key that is no member. NumPy's and Torch's users write a:abs() for gpu.abs(a). */
+static int raise_no_member(lua_State *L)
+{
+    if (lua_type(L, 2) == LUA_TSTRING &&
+        lua_getfield(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE) == LUA_TTABLE &&
+        lua_getfield(L, -1, "gpulua") == LUA_TTABLE) {
+        lua_pushvalue(L, 2);
+        if (lua_rawget(L, -2) == LUA_TFUNCTION)
+            raise_message(L, "array has no member '%s', but there is a function gpu.%s",
+                          lua_tostring(L, 2), lua_tostring(L, 2));
+    }
+    return l_member_index(L);
+}
+
 int l_array_index(lua_State *L)
 {
     int key = lua_type(L, 2);
@@ -107,7 +122,7 @@ int l_array_index(lua_State *L)
         return 1;
     }
     if (key != LUA_TNUMBER)
-        return l_member_index(L);
+        return member_push(L) ? 1 : raise_no_member(L);
     const Array *array = array_check_strided(L, 1);
     int64_t position = check_position(L);
     if (position > length_of(array))
@@ -130,25 +145,49 @@ static int store_broadcast(lua_State *L, const Array *target)
     return 0;
 }
 
-static int store_exactly(lua_State *L, const Array *item)
+/* Whether a source has the row's shape, or is as large while one of the two is flat. */
+static bool fills_row(const Array *row, int rank, const int64_t *extents, size_t count)
 {
-    if (!item->rank)
-        array_store_element(L, item, 3);
-    else if (lua_type(L, 3) == LUA_TNUMBER || lua_isboolean(L, 3))
-        array_store_everywhere(L, item, 3, false);
-    else
-        array_store_any(L, item, 3);
-    return 0;
+    return rank <= 1 || row->rank == 1 ? count == row->count : array_has_shape(row, rank, extents);
 }
 
-static int store_item(lua_State *L, const Array *item, bool broadcasts)
+/* Whether argument 3 has a value for each element of the row, so that a:copy would take it. */
+static bool is_whole_row(lua_State *L, const Array *row)
+{
+    if (!lua_istable(L, 3)) {
+        const ArrayBox *box = object_test(L, state_of(L), 3, CLASS_ARRAY);
+        return box && box->handle.is_usable &&
+               fills_row(row, box->array.rank, box->array.extents, box->array.count);
+    }
+    if (row->rank == 1 && type_is_scalar(row->dtype) && lua_rawlen(L, 3) > 1)
+        return true; /* the common case, which could not broadcast anyway */
+    Shape shape;
+    size_t count;
+    Error err;
+    return infer_shape(L, state_of(L), 3, row->dtype, &shape, &err) && shape.rank &&
+           shape_count(&shape, row->dtype, &count, &err) &&
+           (row->rank == 1 ? shape.rank == 1 && count == row->count
+                           : fills_row(row, shape.rank, shape.extents, count));
+}
+
+/* An array of another dtype is left to the element, since a pointer takes one. */
+static bool is_array_for(lua_State *L, const Array *element)
+{
+    const ArrayBox *box = object_test(L, state_of(L), 3, CLASS_ARRAY);
+    return box && (type_is_scalar(element->dtype) ||
+                   (box->handle.is_usable && type_equal(box->array.dtype, element->dtype)));
+}
+
+static int store_item(lua_State *L, const Array *item, bool takes_flat)
 {
     bool outdates_views =
         (item->rank || is_read_as_view(item->dtype)) && swaps_prepare_assignment(L, item);
-    if (broadcasts && (item->rank || object_test(L, state_of(L), 3, CLASS_ARRAY)))
-        store_broadcast(L, item);
+    if (!item->rank && !is_array_for(L, item))
+        array_store_element(L, item, 3);
+    else if (takes_flat && item->rank && is_whole_row(L, item))
+        array_store_any(L, item, 3);
     else
-        store_exactly(L, item);
+        store_broadcast(L, item);
     if (outdates_views)
         swaps_note_overwritten(L, item);
     return 0;
@@ -158,7 +197,7 @@ static int store_selection(lua_State *L, const Array *array)
 {
     View view;
     if (!view_select(L, array, 2, &view))
-        return store_item(L, &view.array, true);
+        return store_item(L, &view.array, false);
     return store_broadcast(L, &view.array);
 }
 
@@ -224,10 +263,10 @@ int l_array_newindex(lua_State *L)
         raise_message(L, "index %" PRId64 " is out of range: it is past the end of %s", position,
                       array_describe(array).text);
     Array item = item_at(array, position);
-    if (!item.rank && type_is_scalar(item.dtype))
+    if (!item.rank && type_is_scalar(item.dtype) && lua_type(L, 3) != LUA_TUSERDATA)
         array_store_element(L, &item, 3);
     else
-        store_item(L, &item, false);
+        store_item(L, &item, true);
     return 0;
 }
 

@@ -118,8 +118,10 @@ void array_check_mask(lua_State *L, const Array *array, const Array *mask)
     if (array_device(mask) != array_device(array))
         raise_message(L, "the array is on %s, but the mask is on %s; a:to(device) moves one",
                       array_device(array)->label, array_device(mask)->label);
-    if (!mask->rank || mask->rank > array->rank ||
-        !array_has_shape(mask, mask->rank, array->extents))
+    if (!mask->rank)
+        raise_message(L,
+                      "a mask needs at least one axis; reshape(1) gives one to it and the array");
+    if (mask->rank > array->rank || !array_has_shape(mask, mask->rank, array->extents))
         raise_message(L, "the mask %s does not have the shape of %s, or of its leading axes",
                       array_describe(mask).text, array_describe(array).text);
 }

@@ -34,11 +34,14 @@ static int l_array_slice(lua_State *L)
                        : check_integer(L, 3, "the last index", INT64_MIN, INT64_MAX);
     View view;
     view_start(&view, array);
-    if (!view_narrow(&view, 0, first, last, 1))
-        raise_message(L,
-                      "the slice from %" PRId64 " to %" PRId64
-                      " is out of range for %s, whose indices are 1-based",
-                      first, last, array_describe(array).text);
+    if (!view_narrow(&view, 0, first, last, 1)) {
+        bool is_within = view_narrow(&view, 0, first, last, -1) && view.shape.extents[0];
+        raise_message(L, "the slice from %" PRId64 " to %" PRId64 " %s %s, %s", first, last,
+                      is_within ? "ends before it starts in" : "is out of range for",
+                      array_describe(array).text,
+                      is_within ? "where a[{ { first, last, -1 } }] would run backwards"
+                                : "whose indices are 1-based");
+    }
     /* An empty slice still has its place, so a:slice(#a + 1) can be a kernel's end pointer. */
     if (!array->count)
         view.array.offset = array->offset;

@@ -17,6 +17,11 @@ static const Type *check_result_dtype(lua_State *L, const Type *product)
                                                       : type_is_number(dtype);
     if (!is_general_enough)
         raise_message(L, "a product of %s cannot have the dtype %s", product->name, dtype->name);
+    if (type_is_narrow_integer(dtype))
+        raise_message(L,
+                      "a product would wrap in %s; leave the dtype out, and convert the result "
+                      "with astype, which saturates",
+                      dtype->name);
     return dtype;
 }
 

@@ -168,6 +168,9 @@ static int l_array_reduce(lua_State *L)
         lua_settop(L, 3);
         if (options == 3 && !lua_isnil(L, 2))
             request.axis = check_axis_of(L, 2, array);
+        if (lua_istable(L, options) && (lua_rawlen(L, options) || push_option(L, options, "axis")))
+            raise_message(L, "the axis is one number, before the options, as in a:sum(1); to "
+                             "reduce two axes, write a:sum(2):sum(1)");
         check_options(L, options, gives_positions ? keys : keys + 1);
         request.keeps_axes = check_flag(L, options, "keep");
         if (push_option(L, options, "base"))

@@ -228,61 +228,61 @@ function Array:ne(other) end
 ---@field base? 0|1 # The first position; 1 by default.
 
 ---Adds the elements up: integers in 64 bits, and floats about as accurately as doubles would.
----@param axis? number|gpulua.KeepOptions # From 1; -1 is the last. If it is given, the result is an array without that axis.
+---@param axis? number|gpulua.KeepOptions # From 1; -1 is the last. The result lacks that axis: it is an array, or for a vector a Lua value.
 ---@param options? gpulua.KeepOptions
 ---@return any
 function Array:sum(axis, options) end
 
 ---Gives the mean, as a float.
----@param axis? number|gpulua.KeepOptions # From 1; -1 is the last. If it is given, the result is an array without that axis.
+---@param axis? number|gpulua.KeepOptions # From 1; -1 is the last. The result lacks that axis: it is an array, or for a vector a Lua value.
 ---@param options? gpulua.KeepOptions
 ---@return any
 function Array:mean(axis, options) end
 
 ---Gives the variance: the mean of the squared distances from the mean.
----@param axis? number|gpulua.KeepOptions # From 1; -1 is the last. If it is given, the result is an array without that axis.
+---@param axis? number|gpulua.KeepOptions # From 1; -1 is the last. The result lacks that axis: it is an array, or for a vector a Lua value.
 ---@param options? gpulua.KeepOptions
 ---@return any
 function Array:var(axis, options) end
 
 ---Gives the standard deviation, which is the square root of a:var().
----@param axis? number|gpulua.KeepOptions # From 1; -1 is the last. If it is given, the result is an array without that axis.
+---@param axis? number|gpulua.KeepOptions # From 1; -1 is the last. The result lacks that axis: it is an array, or for a vector a Lua value.
 ---@param options? gpulua.KeepOptions
 ---@return any
 function Array:std(axis, options) end
 
 ---Gives the least element, or NaN if any element is NaN.
----@param axis? number|gpulua.KeepOptions # From 1; -1 is the last. If it is given, the result is an array without that axis.
+---@param axis? number|gpulua.KeepOptions # From 1; -1 is the last. The result lacks that axis: it is an array, or for a vector a Lua value.
 ---@param options? gpulua.KeepOptions
 ---@return any
 function Array:min(axis, options) end
 
 ---Gives the greatest element, or NaN if any element is NaN.
----@param axis? number|gpulua.KeepOptions # From 1; -1 is the last. If it is given, the result is an array without that axis.
+---@param axis? number|gpulua.KeepOptions # From 1; -1 is the last. The result lacks that axis: it is an array, or for a vector a Lua value.
 ---@param options? gpulua.KeepOptions
 ---@return any
 function Array:max(axis, options) end
 
 ---Gives the position of the first least element, or of the first NaN. With no axis it counts in row-major order.
----@param axis? number|gpulua.ExtremeOptions # From 1; -1 is the last. If it is given, the result is an array without that axis.
+---@param axis? number|gpulua.ExtremeOptions # From 1; -1 is the last. The result lacks that axis: it is an array, or for a vector a Lua value.
 ---@param options? gpulua.ExtremeOptions
 ---@return any
 function Array:argmin(axis, options) end
 
 ---Gives the position of the first greatest element, or of the first NaN. With no axis it counts in row-major order.
----@param axis? number|gpulua.ExtremeOptions # From 1; -1 is the last. If it is given, the result is an array without that axis.
+---@param axis? number|gpulua.ExtremeOptions # From 1; -1 is the last. The result lacks that axis: it is an array, or for a vector a Lua value.
 ---@param options? gpulua.ExtremeOptions
 ---@return any
 function Array:argmax(axis, options) end
 
 ---Gives whether some element is not zero.
----@param axis? number|gpulua.KeepOptions # From 1; -1 is the last. If it is given, the result is an array without that axis.
+---@param axis? number|gpulua.KeepOptions # From 1; -1 is the last. The result lacks that axis: it is an array, or for a vector a Lua value.
 ---@param options? gpulua.KeepOptions
 ---@return any
 function Array:any(axis, options) end
 
 ---Gives whether no element is zero.
----@param axis? number|gpulua.KeepOptions # From 1; -1 is the last. If it is given, the result is an array without that axis.
+---@param axis? number|gpulua.KeepOptions # From 1; -1 is the last. The result lacks that axis: it is an array, or for a vector a Lua value.
 ---@param options? gpulua.KeepOptions
 ---@return any
 function Array:all(axis, options) end

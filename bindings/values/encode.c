@@ -74,6 +74,10 @@ static bool encode_float(Encoder *encoder, int index, const Type *type, unsigned
             return encode_mismatch(encoder, index, type,
                                    "which it cannot hold exactly; give a dtype such as \"int32\", "
                                    "\"int64\" or \"float64\"");
+    } else if (type->kind == TYPE_BFLOAT16 && fabs(value) >= 0x1p53 && lua_isinteger(L, index)) {
+        /* Round to odd, at a bit that a double keeps, so that rounding again is safe. */
+        int64_t integer = lua_tointeger(L, index), lost = integer & 0x7FF;
+        float_store(type, bytes, (double)((integer - lost) | (lost ? 0x800 : 0)));
     }
     return !encoder->for_launch || !float_overflowed(type, bytes, value) ||
            encode_mismatch(encoder, index, type,

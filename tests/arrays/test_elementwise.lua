@@ -140,6 +140,13 @@ function T.test_operands_that_are_refused()
     ["gpu.zeros(2, 'uint64') & gpu.zeros(2, 'int8')"] = "holds both uint64 and int8",
     ["gpu.where(b, a, a)"] = "mask must be an array of bool",
     ["gpu.clamp(a, 0)"] = "gpu.clamp takes an array or a number, not",
+    ["gpu.zeros(2, 'uint64'):gt(-1)"] = "-1 could also mean 18446744073709551615",
+    ["gpu.maximum(gpu.zeros(2, 'uint64'), -1)"] = "could also mean",
+    ["gpu.zeros(2, 'uint64') // -1"] = "could also mean",
+    ["-1 % gpu.zeros(2, 'uint64')"] = "could also mean",
+    ["gpu.where(gpu.zeros(2, 'bool'), gpu.zeros(2, 'float16'), -1e9)"] = "range of float16",
+    ["gpu.maximum(gpu.zeros(2, 'float16'), 1e9)"] = "range of float16",
+    ["gpu.clamp(gpu.zeros(2, 'float16'), -1e10, -1e9)"] = "range of float16",
     ["gpu.sqrt(2)"] = "an array",
     ["gpu.log(a, 2)"] = "takes 1 operand",
     ["a:lt { re = 1, im = 0 }"] = "no complex numbers",
@@ -147,6 +154,15 @@ function T.test_operands_that_are_refused()
     ["gpu.zeros(2, 'complex64'):astype 'float32'"] = "imaginary",
     ["gpu.zeros(0):argmax()"] = "no maximum",
     ["a:sum { base = 0 }"] = "base",
+    ["a:sum { axis = 1 }"] = "as in a:sum(1)",
+    ["a:sum { 1, 2 }"] = "a:sum(2):sum(1)",
+    ["b & ~1"] = "~1 & 0xFF",
+    ["gpu.where(true, a, 0)"] = "not a boolean",
+    ["gpu.matmul(a, a)"] = "a:dot(b)",
+    ["a[-1]"] = "the last is a[{ -1 }]",
+    ["a:abs()"] = "a function gpu.abs",
+    ["gpu.zeros(4):slice(4, 2)"] = "ends before it starts",
+    ["gpu.zeros({})[gpu.zeros({}, 'bool')]"] = "at least one axis",
   } do
     local apply = operators(("(%s)"):format(code))
     support.assert_contains(select(2, pcall(apply, floats, integers)), cause)
@@ -191,6 +207,20 @@ function T.test_rounding_and_choices()
     { 0, 0.5, 2, "nan", 0 },
     { -966, 520, 1000, "nan", -1000 },
   })
+end
+
+function T.test_a_bound_may_be_beyond_the_range_of_the_dtype()
+  lu.assertEquals(gpu.clamp(gpu.array({ -2, 3 }, "float16"), -1e9, 1e9):table(), { -2, 3 })
+end
+
+function T.test_long_integers_are_rounded_to_bfloat16_once()
+  support.need_integers()
+  local low, high = support.pow2(60), support.pow2(60) + support.pow2(53)
+  local tie = low + support.pow2(52)
+  local signed = gpu.array({ tie + 1, tie, -tie - 1, -3 }, "int64"):astype "bfloat16"
+  lu.assertEquals(signed:table(), { high, low, -high, -3 })
+  lu.assertEquals(gpu.array({ tie + 1, tie, -tie - 1, -3 }, "bfloat16"):table(), signed:table())
+  lu.assertEquals(gpu.array({ tie + 1, -1 }, "uint64"):astype("bfloat16"):table(), { high, 2 ^ 64 })
 end
 
 function T.test_comparisons_are_exact()

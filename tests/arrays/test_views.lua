@@ -119,6 +119,20 @@ function T.test_multiple_assignment_swaps_cloned_ranges_and_strided_rows()
   assert_holds(held, { 1, 5, 9 })
 end
 
+function T.test_assignment_to_a_row_broadcasts()
+  local a = gpu.zeros { 5, 2, 2 }
+  a[1], a[2], a[3] = gpu.array { 1, 2 }, { { 3 }, { 4 } }, { 5 }
+  a[4], a[5] = gpu.array { 1, 2, 3, 4 }, { 5, 6, 7, 8 }
+  a[5][1], a[5][2][1] = { 9 }, gpu.array { { 6 } }
+  assert_holds(a:reshape(-1), { 1, 2, 1, 2, 3, 3, 4, 4, 5, 5, 5, 5, 1, 2, 3, 4, 9, 9, 6, 8 })
+  refuses_store(a, 1, gpu.zeros(3), "do not broadcast")
+  refuses_store(a[1][1], 1, gpu.zeros(2), "do not broadcast")
+  local points = gpu.zeros({ 2, 2 }, "float2")
+  points[1] = { x = 1, y = 2 }
+  points[2] = { 3, 4 }
+  assert_holds(points:view "float32", { { 1, 2, 1, 2 }, { 3, 4, 3, 4 } })
+end
+
 function T.test_assignment_through_a_mask()
   local a, rows = matrix(), gpu.array({ true, false, true }, "bool")
   a[rows] = { 1, 2, 3, 4 }
@@ -320,6 +334,16 @@ function T.test_linspace()
   refuses({ 0, 1 / 0, 2 }, "finite")
   refuses({ 0, 1, -1 }, "the count")
   refuses({ 0, 1, 2, "float2" }, "float2")
+end
+
+function T.test_linspace_of_long_integers_is_exact()
+  support.need_integers()
+  local odd, least, most = support.pow2(53) + 1, math.mininteger, math.maxinteger
+  assert_holds(gpu.linspace(odd, odd + 2, 3, "int64"), { odd, odd + 1, odd + 2 })
+  assert_holds(gpu.linspace(odd + 3, odd, 3, "int64"), { odd + 3, odd + 1, odd })
+  assert_holds(gpu.linspace(odd + 2, odd, 1, "int64"), { odd + 2 })
+  assert_holds(gpu.linspace(least, most, 3, "int64"), { least, -1, most })
+  assert_holds(gpu.linspace(0, 2 ^ 63, 3, "uint64"), { 0, support.pow2(62), least })
 end
 
 function T.test_assignments_within_fuse()

@@ -147,6 +147,9 @@ function T.test_dtype()
   lu.assertEquals(product({ 2049, 2048 }, { 1, -1 }, "float32", "float16"), { "float16", 1 })
   lu.assertEquals(product({ 65536 }, { -65536 }, "int32", "int64"), { "int64", -4294967296 })
   lu.assertEquals(product({ 100 }, { -100 }, "int8", "float32"), { "float32", -10000 })
+  for _, narrow in ipairs { "int8", "uint16", "bool" } do
+    lu.assertErrorMsgContains("would wrap", product, { 100 }, { 100 }, "int8", narrow)
+  end
   lu.assertEquals(product({ 16, 1 }, { 3, 1 }, "float8_e4m3"), { "float8_e4m3", 48 })
   lu.assertEquals(product({ 16, 1 }, { 3, 1 }, "float8_e4m3", "float32"), { "float32", 49 })
 end

@@ -24,6 +24,9 @@ bool operation_store_number(Operation *operation, int index, const Type *type, E
         return true;
     if (!type_is_inexact(type))
         error_append(err, "; convert the array with astype");
+    if (operator_traits[operation->op].family == FAMILY_BITS && !type_is_signed(type) &&
+        operation->numbers[index].integer < 0)
+        error_append(err, ", or drop the number's high bits, as in ~1 & 0xFF");
     return false;
 }
 
@@ -128,6 +131,22 @@ static const Type *type_with_number(const Type *type, const ScriptNumber *number
     }
 }
 
+/* Whether a number of very large magnitude would be chosen. An upper bound of 1e9 never is. */
+static bool is_chosen_if_huge(const Operation *operation, int index)
+{
+    bool is_positive = operation->numbers[index].real > 0;
+    switch (operation->op) {
+    case OPERATOR_MINIMUM:
+        return !is_positive;
+    case OPERATOR_MAXIMUM:
+        return is_positive;
+    case OPERATOR_CLAMP:
+        return index == (is_positive ? 1 : 2);
+    default:
+        return true;
+    }
+}
+
 static bool prepare_choice(Operation *operation, Error *err)
 {
     int first = operation->op == OPERATOR_WHERE, count = (int)operation->formula.operand_count;
@@ -135,7 +154,9 @@ static bool prepare_choice(Operation *operation, Error *err)
     if (first && (!mask || mask->dtype->kind != TYPE_BOOL))
         return FAIL(err, ERROR_INVALID,
                     "gpu.where's mask must be an array of bool, not %s; a:ne(0) makes one",
-                    mask ? array_describe(mask).text : "a number");
+                    mask                                           ? array_describe(mask).text
+                    : operation->numbers[0].kind == NUMBER_BOOLEAN ? "a boolean"
+                                                                   : "a number");
     const Type *arrays = promote_arrays(operation, first), *type = arrays;
     for (int i = first; i < count; i++) {
         if (operation->arrays[i])
@@ -148,6 +169,11 @@ static bool prepare_choice(Operation *operation, Error *err)
             type = needed;
     }
     operation->dtype = type;
+    /* A narrow float is computed as a float32, which holds numbers that the result does not. */
+    for (int i = first; i < count && type_is_float(type); i++)
+        if (!operation->arrays[i] && is_chosen_if_huge(operation, i) &&
+            !operation_store_number(operation, i, type, err))
+            return false;
     return convert_operands(operation, first, count,
                             type_is_inexact(type) ? type_computed_in(type) : type, err);
 }
@@ -187,6 +213,30 @@ static bool check_operand(const Operation *operation, const OperatorTraits *trai
                 operation->numbers[index].integer ? "true" : "false");
 }
 
+static bool depends_on_sign(ArrayOperator op)
+{
+    OperatorFamily family = operator_traits[op].family;
+    return op == OPERATOR_MODULO || op == OPERATOR_FLOOR_DIVIDE ||
+           (family == FAMILY_COMPARISON && op != OPERATOR_EQUAL && op != OPERATOR_UNEQUAL) ||
+           (family == FAMILY_CHOICE && op != OPERATOR_WHERE);
+}
+
+/* A negative Lua integer also stands for a uint64 of 2^63 or more. This fails if an operand has
+ * been stored as that, and the result would differ for the negative number. */
+static bool check_sign_is_clear(const Operation *operation, Error *err)
+{
+    for (int i = 0; i < operator_traits[operation->op].operand_count; i++) {
+        const Type *stored = operation->operands[i].number.type; /* NULL for an array */
+        if (stored && stored->kind == TYPE_UINT64 && operation->numbers[i].integer < 0 &&
+            depends_on_sign(operation->op))
+            return FAIL(err, ERROR_INVALID,
+                        "beside a uint64 array, %" PRId64 " could also mean %" PRIu64
+                        "; give it as an array, of int64 or of uint64, to say which",
+                        operation->numbers[i].integer, (uint64_t)operation->numbers[i].integer);
+    }
+    return true;
+}
+
 bool operation_prepare(const Maths *maths, Operation *operation, Error *err)
 {
     static const char *const names[LAZY_MAX_OPERANDS] = { "x", "y", "z" };
@@ -200,13 +250,13 @@ bool operation_prepare(const Maths *maths, Operation *operation, Error *err)
     }
     switch (traits->family) {
     case FAMILY_ARITHMETIC:
-        return arithmetic_prepare(maths, operation, err);
+        return arithmetic_prepare(maths, operation, err) && check_sign_is_clear(operation, err);
     case FAMILY_BITS:
         return prepare_bits(maths, operation, err);
     case FAMILY_COMPARISON:
-        return comparison_prepare(operation, err);
+        return comparison_prepare(operation, err) && check_sign_is_clear(operation, err);
     case FAMILY_CHOICE:
-        return prepare_choice(operation, err);
+        return prepare_choice(operation, err) && check_sign_is_clear(operation, err);
     case FAMILY_FUNCTION:
         prepare_function(operation);
     }

@@ -113,9 +113,13 @@ template <typename To, bool saturates = false, typename From> __forceinline__ To
         float single = float(value);
         unsigned bits = __float_as_uint(single);
         // Round to odd first, so that rounding twice is safe.
-        if constexpr (!is_same<From, float>)
+        if constexpr (is_integer<From> && sizeof(From) == 8) { // a double would round it too
+            float truncated = value < From(0) ? __ll2float_rz(value) : __ull2float_rz(value);
+            bits = __float_as_uint(truncated) | (From(truncated) != value);
+        } else if constexpr (!is_same<From, float>) {
             bits = __float_as_uint(__double2float_rz(double(value))) |
                    (double(single) != double(value));
+        }
         return { (unsigned short)(single != single ? 0x7fff
                                                    : (bits + 0x7fff + (bits >> 16 & 1)) >> 16) };
     } else if constexpr (!is_integer<To> || is_same<To, bool> || (is_integer<From> && !saturates)) {

@@ -20,8 +20,9 @@ bool matmul_shape(const Array *a, const Array *b, Shape *out, Error *err)
 {
     if (!a->rank || !b->rank || a->rank + b->rank < 3)
         return FAIL(err, ERROR_INVALID,
-                    "gpu.matmul takes two matrices, or a matrix and a vector, not %s and %s",
-                    array_describe(a).text, array_describe(b).text);
+                    "gpu.matmul takes two matrices, or a matrix and a vector, not %s and %s%s",
+                    array_describe(a).text, array_describe(b).text,
+                    a->rank && b->rank ? "; a:dot(b) multiplies two vectors" : "");
     if (a->extents[a->rank - 1] != b->extents[MAX(b->rank - 2, 0)])
         return refuse_shapes(a, b, "the shapes' inner dimensions differ", err);
     Array first = batch_of(a), second = batch_of(b);
