@@ -37,6 +37,7 @@ function tests.test_libcudacxx_is_reached_through_std()
     ["std::invoke(std::plus<>(), 1, 2.5)"] = 3.5,
     ["pick(std::is_trivially_copy_assignable<float2>()) + pick(std::is_same<int, char>())"] = 3,
     ["count"] = 3,
+    ["sizeof(std::uint_fast32_t) + sizeof(int_fast16_t) + (UINT_FAST32_MAX >> 63)"] = 17,
   })
 end
 
@@ -114,6 +115,72 @@ function tests.test_conditions_see_nvcc_unless_the_file_knows_nvrtc()
   assert_values(test, { NVCC = 1 })
   assert_values(test .. "\n#ifdef __CUDACC_RTC__\n#endif", { NVCC = 0 })
   lu.assertEquals(gpu.compile("#ifdef __NVCC__\n__global__ void k() {}\n#endif"):kernels(), { "k" })
+end
+
+-- The expected values in the tests below are nvcc's, on x86-64 Linux.
+function tests.test_conditions_see_the_machine_as_under_nvcc()
+  local before = [=[
+    #include <sys/param.h>
+    #define IS_BIG (BYTE_ORDER == BIG_ENDIAN || __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__)
+    #if IS_BIG || __SIZEOF_POINTER__ != 8 || __WORDSIZE != 64 || LONG_BIT != 8 * __CHAR_BIT__
+    #error another machine
+    #endif
+    #if !defined(M_PIf) || !defined(MAXFLOAT) || !defined(MAX) || !defined(NBBY) || __GNUC__ < 5
+    #error a fallback
+    #endif]=]
+  assert_values(before, { ["PATH_MAX"] = 4096, ["2 * MAX(1, 3)"] = 6 })
+  assert_values("enum { BIG_ENDIAN = 3, EOF };", { EOF = 4 })
+end
+
+function tests.test_the_rarer_names_of_gcc_and_glibc()
+  local before = includes "cstdint cerrno cmath cufftXt.h" .. 'extern "C"__device__ void f() {}'
+  assert_values(before, {
+    ["uint_fast32_t(1234567891) * 48271 % 2147483647"] = 1234567891 * 48271 % 2147483647,
+    ["sizeof(int_fast16_t) + sizeof(std::uint_fast8_t)"] = 9,
+    ["EOF + EINVAL + sizeof(max_align_t)"] = 53,
+    ["__builtin_popcount(7) + __builtin_clz(1) + __builtin_ctzl(1ul << 40)"] = 74,
+    ["__builtin_bswap32(0x01020304)"] = 0x04030201,
+    ["sizeof(std::isnan(1.0f)) + sizeof(std::isfinite(1.0)) + std::signbit(-1)"] = 3,
+    ['sizeof(cufftCallbackStoreC) + sizeof("%"PRIu32)'] = 11,
+  })
+end
+
+function tests.test_attributes_after_a_struct_apply_to_it()
+  local before = [=[
+    #ifdef __GNUC__
+    #define ALIGN(n) __attribute__((aligned(n)))
+    #else
+    #define ALIGN(n)
+    #endif
+    struct ALIGN(16) A { float x, y, z; };
+    typedef struct { int x; } __align__(16) B;
+    struct C { char c; struct { char c; int i; }__attribute__((packed)) in; } __align__(4);]=]
+  assert_values(before, { ["sizeof(A)"] = 16, ["sizeof(B)"] = 16, ["sizeof(C)"] = 8 })
+  local by_macro = [=[
+    #define PACKED __attribute__((packed))
+    struct D { char c; int i; } PACKED;
+    __global__ void k(int *out) { *out = sizeof(D); }]=]
+  support.assert_raises(function()
+    gpu.compile(by_macro)
+  end, "attribute does not apply")
+end
+
+function tests.test_the_hosts_containers_have_their_sizes_as_members()
+  local before = includes "map memory vector"
+    .. [=[
+    struct Owners { std::shared_ptr<float> shared; std::unique_ptr<int[]> unique; };
+    struct Containers { std::vector<int> list; std::map<int, std::string> map; };]=]
+  assert_values(before, {
+    ["sizeof(Owners)"] = 24,
+    ["sizeof(Containers)"] = 72,
+    ["sizeof(std::vector<bool>)"] = 40,
+  })
+  local kernel = gpu.kernel(before .. [=[
+    struct Buffer { char c; std::vector<int> list; std::string name; int *data; };
+    __global__ void k(Buffer b) { *b.data = sizeof b; }]=])
+  local out = gpu.zeros(1, "int32")
+  kernel { 1, 1 } { c = 0, list = {}, name = {}, data = out }
+  lu.assertEquals(out[1], 72)
 end
 
 return tests

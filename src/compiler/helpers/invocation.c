@@ -94,12 +94,18 @@ static void write_prelude(const InvocationSetup *setup, Writer *source)
                           request->source.data, request->source.size, request->part));
     if (setup->int64_is_long)
         writer_add_text(source, "#define __GPULUA_INT64_IS_LONG\n");
+    if (!setup->used.uses_system_macros)
+        writer_add_text(source, "#define __GPULUA_SKIP_SYSTEM_MACROS\n");
+    if (setup->used.uses_toolkit && !setup->used.uses_fast_integers)
+        writer_add_text(source, "#define __GPULUA_NARROW_FAST_INTEGERS\n");
     const StringList *own = &setup->own_types;
     for (size_t i = 0; i < own->count; i++)
         writer_format(source, "#define %s __gpulua_%s\n", own->items[i], own->items[i]);
     writer_format(source, "#include <" STD_SHIM_FOLDER "internal/prelude.h>\n");
     if (setup->used.uses_promotions)
         writer_format(source, "#include <" STD_SHIM_FOLDER "internal/promotions.h>\n");
+    if (setup->used.uses_toolkit && setup->used.uses_fast_integers)
+        writer_format(source, "#include <" STD_SHIM_FOLDER "internal/fast_integers.h>\n");
     if (own->count)
         writer_format(source, "#include <" STD_SHIM_FOLDER "cstdint>\n");
     if (setup->used.uses_libcudacxx)

@@ -12,24 +12,26 @@ static const char exceptions[] =
 
 static const HostLibrary libraries[] = {
     /* The parts of the C++ library that libcu++ lacks. */
-    { "any bits/* cctype cerrno cfenv clocale codecvt condition_variable coroutine "
+    { "any bits/* cctype cfenv clocale codecvt condition_variable coroutine "
       "csetjmp csignal cuchar cwchar cwctype cxxabi.h deque exception execution experimental/* "
       "ext/* filesystem format forward_list fstream future iomanip ios iosfwd iostream istream "
       "list locale map memory_resource mutex ostream parallel/* print queue regex scoped_allocator "
       "set shared_mutex sstream stack stdexcept stop_token streambuf string strstream syncstream "
       "system_error thread tr1/* typeindex typeinfo unordered_map unordered_set valarray vector",
       "", PLAIN_SHIM, true },
-    /* The C library, POSIX, Linux and macOS. */
+    { "sys/param.h", "", "internal/param.h", true },
+    { "cerrno errno.h", ERRNO_MACROS, PLAIN_SHIM, true },
+    { "values.h", "MAXDOUBLE MAXINT MAXLONG MAXSHORT MINDOUBLE MINFLOAT MININT MINLONG MINSHORT",
+      PLAIN_SHIM, true },
+    /* The rest of the C library, POSIX, Linux and macOS. */
     { "aio.h alloca.h argp.h arpa/* asm/* byteswap.h complex.h cpuid.h ctype.h curses.h dirent.h "
-      "dlfcn.h elf.h endian.h err.h errno.h error.h execinfo.h fcntl.h features.h fenv.h fnmatch.h "
+      "dlfcn.h elf.h endian.h err.h error.h execinfo.h fcntl.h features.h fenv.h fnmatch.h "
       "ftw.h getopt.h glob.h grp.h iconv.h ifaddrs.h langinfo.h libgen.h libintl.h link.h linux/* "
       "locale.h mach/* mach-o/* malloc.h mqueue.h ncurses.h net/* netdb.h netinet/* numa.h poll.h "
       "pthread.h pwd.h regex.h sched.h search.h semaphore.h setjmp.h signal.h spawn.h strings.h "
       "sys/* syscall.h sysexits.h syslog.h termios.h threads.h time.h ucontext.h unistd.h utime.h "
-      "values.h wchar.h wctype.h wordexp.h",
-      "__WORDSIZE __BYTE_ORDER BYTE_ORDER __LITTLE_ENDIAN LITTLE_ENDIAN "
-      "__BIG_ENDIAN BIG_ENDIAN PATH_MAX CLOCKS_PER_SEC",
-      PLAIN_SHIM, true },
+      "wchar.h wctype.h wordexp.h",
+      "", PLAIN_SHIM, true },
     /* Windows. */
     { "aclapi.h comdef.h conio.h crtdbg.h d3d* D3D* direct.h DirectXMath.h dxgi* intrin.h io.h "
       "mmsystem.h process.h psapi.h sddl.h shellapi.h shlobj.h shlwapi.h strsafe.h tchar.h "
@@ -93,7 +95,7 @@ static const HostLibrary libraries[] = {
     { "CL/* EGL/* GL/* glad/* GLES* GLFW/* GLUT/* OpenCL/* OpenGL/* SDL.h SDL2/* SDL3/* SFML/* "
       "vulkan/* X11/*",
       "CL_* EGL_* GL_* GLEW_* GLFW_* GLUT_* SDL_* VK_*", PLAIN_SHIM, false },
-    { "opencv/* opencv2/*", "CV_* OPENCV_*", PLAIN_SHIM, false },
+    { "opencv/* opencv2/*", "CV_* MAX MIN OPENCV_*", PLAIN_SHIM, false },
     { "boost/*", "BOOST_*", PLAIN_SHIM, false },
     { "benchmark/benchmark.h catch2/* doctest/* gflags/* glog/* gmock/* gtest/*",
       "BENCHMARK* CATCH_* DOCTEST_* GTEST_*", PLAIN_SHIM, false },

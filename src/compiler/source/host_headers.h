@@ -5,6 +5,11 @@
 
 #include "base/bytes.h"
 
+/* The error numbers that internal/errno.h has. */
+#define ERRNO_MACROS                                                                             \
+    "E2BIG EACCES EAGAIN EBUSY EDOM EEXIST EFAULT EINTR EINVAL EIO ENODEV ENOENT ENOMEM ENOSPC " \
+    "ENOSYS ENOTSUP EOVERFLOW EPERM ERANGE ETIMEDOUT"
+
 /* Each list has patterns with spaces between them. A pattern may start or end with "*". */
 typedef struct {
     const char *headers;

@@ -9,6 +9,11 @@
 #define LIBCUDACXX(headers) LIBCUDACXX_AS(headers, "using ::cuda::std::@;")
 #define HOST_ONLY(declaration) \
     GROUP_HOST, SIGN_STD, FROM_SHIMS, "", "namespace std { " declaration " }"
+#define HOST_SIZED(words, parameters, arguments)                                                  \
+    HOST_ONLY("template <class...> class @; template <" parameters "> __GPULUA_OPAQUE(@, " #words \
+              ", " arguments ");")
+#define ONE_ARGUMENT(words) HOST_SIZED(words, "class _Tp", "_Tp")
+#define TWO_ARGUMENTS(words) HOST_SIZED(words, "class _Tp, class _Up", "_Tp, _Up")
 #define THRUST(headers) GROUP_THRUST, SIGN_THRUST, FROM_SHIMS, headers, ""
 #define THRUST_NUMBERS(header)                    \
     GROUP_THRUST, SIGN_THRUST, FROM_SHIMS, "",    \
@@ -129,8 +134,17 @@ static const LibraryNames rows[] = {
 
     /* What libcu++ lacks can still be named in a declaration. */
     { HOST_ONLY("template <class...> class @;"),
-      "allocator basic_* char_traits deque function list map multimap multiset priority_queue "
-      "queue set shared_ptr stack unique_ptr unordered_* valarray weak_ptr" },
+      "allocator basic_* char_traits priority_queue queue stack valarray" },
+    /* The numbers are sizes in GCC's library, counted in pointers. */
+    { ONE_ARGUMENT(1), "unique_ptr" },
+    { ONE_ARGUMENT(2), "shared_ptr weak_ptr" },
+    { ONE_ARGUMENT(3), "list" },
+    { ONE_ARGUMENT(4), "function" },
+    { ONE_ARGUMENT(6), "multiset set" },
+    { TWO_ARGUMENTS(6), "map multimap" },
+    { ONE_ARGUMENT(7), "unordered_multiset unordered_set" },
+    { TWO_ARGUMENTS(7), "unordered_map unordered_multimap" },
+    { ONE_ARGUMENT(10), "deque" },
     { HOST_ONLY("typedef __host_only @;"),
       "bad_alloc condition_variable default_random_engine exception fixed flush fstream ifstream "
       "invalid_argument ios istream istringstream logic_error mt19937* mutex nothrow_t "
@@ -160,7 +174,8 @@ static const LibraryNames rows[] = {
     { WORD(GROUP_FLOATS, "cuda_bf16.h"), "*bfloat16* *BFloat16*" },
     { WORD(GROUP_FLOATS, "cuda_fp8.h"), "__nv_fp8*" },
     { WORD(GROUP_COMPLEX, "cuComplex.h gpulua/libraries/cufft_complex.h"),
-      "cuC* cuDoubleComplex cuFloatComplex cufftComplex cufftDoubleComplex make_cu*" },
+      "cuC* cuDoubleComplex cuFloatComplex cufftCallback* cufftComplex cufftDoubleComplex "
+      "make_cu*" },
     { WORD(GROUP_DRIVER, "cuda.h"),
       "CU_* CUdeviceptr CUsurfObject CUtensorMap* CUtexObject cuuint*" },
     { WORD(GROUP_TORCH, "gpulua/libraries/torch_accessors.h"), "*TensorAccessor* *PtrTraits" },
@@ -170,31 +185,35 @@ static const LibraryNames rows[] = {
     { WORD(GROUP_PROMOTIONS, ""),
       "acos atan atan2 ceil copysign cos exp exp2 fabs floor fmax fmin fmod hypot log log10 log2 "
       "pow round sin sqrt tan" },
+    { WORD(GROUP_FAST_INTEGERS, ""), "*int_fast16_t *int_fast32_t *INT_FAST16_M* *INT_FAST32_M*" },
     { WORD(GROUP_RUNTIME, ""),
       "cudaSurfaceObject_t cudaTextureObject_t surf1D* surf2D* surf3D* surfCubemap* tex1D* tex2D* "
       "tex3D* texCubemap*" },
 
     /* The rarer functions that C++ computes in double if an argument is an integer. */
     { ON_ERROR_INCLUDE("gpulua/internal/promotions.h", "__GPULUA_PROMOTE(@)"),
-      "acosh asin asinh atanh cbrt cosh erf erfc expm1 fdim fma ilogb isfinite isinf isnan lgamma "
-      "llrint llround log1p logb lrint lround nearbyint nextafter remainder rint signbit sinh tanh "
+      "acosh asin asinh atanh cbrt cosh erf erfc expm1 fdim fma ilogb lgamma "
+      "llrint llround log1p logb lrint lround nearbyint nextafter remainder rint sinh tanh "
       "tgamma trunc" },
+    { ON_ERROR_INCLUDE("gpulua/cmath", "using std::@;"), "isfinite isinf isnan signbit" },
     { ON_ERROR(GROUP_PRELUDE, "typedef unsigned char @;"), "__uint8_t u_char u_int8_t" },
     { ON_ERROR(GROUP_PRELUDE, "typedef unsigned short @;"), "__uint16_t u_short u_int16_t" },
     { ON_ERROR(GROUP_PRELUDE, "typedef unsigned @;"), "__uint32_t u_int u_int32_t" },
     { ON_ERROR(GROUP_PRELUDE, "typedef unsigned long @;"), "u_long" },
     { ON_ERROR(GROUP_PRELUDE, "typedef unsigned long long @;"), "__uint64_t u_int64_t" },
     { ON_ERROR(GROUP_PRELUDE, "typedef long @;"), "off_t time_t" },
-    { ON_ERROR(GROUP_PRELUDE, "#define @ FLT_MAX"), "__FLT_MAX__ MAXFLOAT" },
-    { ON_ERROR(GROUP_PRELUDE, "#define @ DBL_MAX"), "__DBL_MAX__" },
-    { ON_ERROR(GROUP_PRELUDE, "#define @ INT_MAX"), "__INT_MAX__" },
-    { ON_ERROR(GROUP_PRELUDE, "#define @ 3.14159265358979323846f"), "M_PIf" },
-    { ON_ERROR(GROUP_PRELUDE, "#define @ 1000000L"), "CLOCKS_PER_SEC" },
+    { ON_ERROR_INCLUDE("gpulua/cstddef", "using std::@;"), "max_align_t nullptr_t" },
     { ON_ERROR(GROUP_PRELUDE, "#define @(value, expected) (value)"), "__builtin_expect" },
+    { ON_ERROR_INCLUDE("gpulua/internal/builtins.h", ""),
+      "__builtin_bswap32 __builtin_clz* __builtin_ctz* __builtin_ffs* __builtin_huge_val* "
+      "__builtin_inf* __builtin_memcpy __builtin_memset __builtin_parity* __builtin_popcount* "
+      "__builtin_trap" },
+    { GROUP_HOST, SIGN_ERROR, FROM_SHIMS, "gpulua/internal/errno.h", "", ERRNO_MACROS },
     { ON_ERROR_INCLUDE("gpulua/internal/classify.h", ""),
       "FP_INFINITE FP_NAN FP_NORMAL FP_SUBNORMAL FP_ZERO fpclassify isnormal" },
     { ON_ERROR_INCLUDE("gpulua/cstdint", ""),
-      "int_fast* int_least* intmax_t INT64_C uint_fast* uint_least* uintmax_t UINT64_C" },
+      "int_fast* INT_FAST* int_least* intmax_t INT64_C uint_fast* UINT_FAST* uint_least* uintmax_t "
+      "UINT64_C" },
     { ON_ERROR_INCLUDE("gpulua/cstdlib", ""), "RAND_MAX" },
     /* Functions of the device runtime that NVRTC declares only for a link. */
     { ON_ERROR_INCLUDE("cuda_device_runtime_api.h", ""),

@@ -17,6 +17,7 @@ typedef enum {
     GROUP_HEADER_COUNT,
 
     GROUP_PROMOTIONS = GROUP_HEADER_COUNT, /* the functions that internal/promotions.h overloads */
+    GROUP_FAST_INTEGERS,                   /* the names that internal/fast_integers.h corrects */
     GROUP_RUNTIME,                         /* what NVRTC's --minimal leaves out */
 } NameGroup;
 

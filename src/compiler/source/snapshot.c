@@ -1,5 +1,6 @@
 #include "compiler/source/snapshot.h"
 
+#include "compiler/source/attributes.h"
 #include "compiler/source/host_headers.h"
 #include "compiler/source/macro_includes.h"
 #include "compiler/source/options.h"
@@ -110,22 +111,36 @@ static void note_alignment(FileRewriter *rewriter)
 
 /* Sources test these macros to see that they are compiled as CUDA, or for this system, but NVRTC
  * lacks them. The toolkit's headers must go on seeing that, so they are not defined: a condition
- * gets a macro of NVRTC's in their place. A file that knows of NVRTC is left as it is. */
+ * gets another macro in their place. A file that knows of NVRTC is left as it is. */
 static void replace_nvcc_macro(FileRewriter *rewriter)
 {
     static const char macros[] = "__NVCC__"
 #ifdef __linux__
-                                 " __linux __linux__ __unix __unix__"
+                                 " __ELF__ __gnu_linux__ __linux __linux__ __unix __unix__"
 #endif
 #ifdef __x86_64__
-                                 " __x86_64 __x86_64__"
+                                 " __amd64 __amd64__ __x86_64 __x86_64__"
 #elif defined(__aarch64__)
                                  " __aarch64__"
 #endif
         ;
-    if (!rewriter->knows_nvrtc && patterns_match(macros, rewriter->scanner.token)) {
-        cut(rewriter, rewriter->scanner.token);
-        writer_add_text(&rewriter->output, "__CUDACC__");
+    Bytes token = rewriter->scanner.token;
+    bool is_gcc_version = patterns_match("__GNUC__ __GNUG__", token);
+    if (!rewriter->knows_nvrtc && (is_gcc_version || patterns_match(macros, token))) {
+        cut(rewriter, token);
+        writer_add_text(&rewriter->output, is_gcc_version ? "__GPULUA_GNUC" : "__CUDACC__");
+    }
+}
+
+/* nvcc expands a macro that touches a string, as in extern "C"__global__ and "%"PRIu64. NVRTC takes
+ * it for the string's suffix, unless there is a space. */
+static void separate_macro_from_string(FileRewriter *rewriter)
+{
+    Bytes token = rewriter->scanner.token;
+    const char *end = bytes_end(token);
+    if (token.size > 2 && end[-1] == '"' && (starts_with(end, "__") || starts_with(end, "PRI"))) {
+        cut(rewriter, (Bytes){ end, 0 });
+        writer_add_text(&rewriter->output, " ");
     }
 }
 
@@ -146,6 +161,7 @@ static bool directive(FileRewriter *rewriter)
              FAIL_NO_MEMORY(rewriter->builder->err);
     while (ok && !scanner->starts_line && next_in_line(scanner)) {
         note_alignment(rewriter);
+        separate_macro_from_string(rewriter);
         if (is_condition)
             replace_nvcc_macro(rewriter);
         if (scanner_at(scanner, "__has_include") && next_in_line(scanner) &&
@@ -162,6 +178,9 @@ static bool rewrite(SnapshotBuilder *builder, SourceFile *file)
     if (!path || (strcmp(path, file->path) != 0 &&
                   !LIST_PUSH(snapshot->renamings, (Renaming){ path, file->path })))
         return FAIL_NO_MEMORY(builder->err);
+    file->text = attributes_move_forward(file->text, &snapshot->arena);
+    if (!file->text.data)
+        return FAIL_NO_MEMORY(builder->err);
     FileRewriter rewriter = { .builder = builder,
                               .file = file,
                               .scanner = scanner_start(file->text.data),
@@ -174,6 +193,7 @@ static bool rewrite(SnapshotBuilder *builder, SourceFile *file)
             ok = directive(&rewriter);
         } else {
             note_alignment(&rewriter);
+            separate_macro_from_string(&rewriter);
             scanner_advance(&rewriter.scanner);
         }
     }

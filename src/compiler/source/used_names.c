@@ -1,6 +1,7 @@
 #include "compiler/source/used_names.h"
 
 #include "base/hash.h"
+#include "compiler/source/host_headers.h"
 #include "compiler/source/scanner.h"
 
 #include <stdio.h>
@@ -125,6 +126,12 @@ static void read_include(UsedNames *used, const CompileRequest *request, Scanner
                           bytes_start_with(name, STD_SHIM_FOLDER "cub/");
 }
 
+static void note_system_macro(UsedNames *used, Bytes name)
+{
+    if (!used->uses_system_macros)
+        used->uses_system_macros = std_shim_defines("internal/system.h", name);
+}
+
 /* Unless the text is trusted, its qualified names are left for errors to show. So are the names of
  * the CUDA runtime in macros and in headers, where most of them are the host's. */
 static void read_text(UsedNames *used, const CompileRequest *request, const char *text,
@@ -143,6 +150,12 @@ static void read_text(UsedNames *used, const CompileRequest *request, const char
             read_namespace(used, scanner, before, is_trusted);
         else if (scanner_at_identifier(&scanner))
             note(used, SIGN_WORD, scanner.token);
+        /* A condition takes a missing macro for 0, so no error would show it. The macro may also
+         * reach the condition from the body of another. */
+        bool is_in_body = bytes_are(directive, "define") && before.data != directive.data;
+        if (directive.size && scanner_at_identifier(&scanner) &&
+            (is_in_body || patterns_match("if* elif*", directive)))
+            note_system_macro(used, scanner.token);
         bool is_certain =
             directive.size ? !bytes_are(directive, "define") : text == request->source.data;
         used->uses_toolkit |= starts_with(scanner.token.data, "<<<") ||
@@ -188,6 +201,7 @@ static bool next_error(const char **log, const char *words, Bytes *name)
 
 static void note_unqualified(UsedNames *used, Bytes name)
 {
+    note_system_macro(used, name);
     note(used, SIGN_ERROR, name);
     note(used, SIGN_WORD, name);
     if (used->opens_std)
@@ -235,9 +249,11 @@ static bool drop_absent(UsedNames *used, const char *log)
 bool used_names_revise(UsedNames *used, const char *log)
 {
     unsigned count = HASH_COUNT(used->names);
+    bool had_system_macros = used->uses_system_macros;
     bool has_dropped = drop_absent(used, log);
     note_missing(used, log);
-    if (has_dropped || HASH_COUNT(used->names) > count)
+    if (has_dropped || HASH_COUNT(used->names) > count ||
+        used->uses_system_macros != had_system_macros)
         return true;
     /* The shims of std::array and std::pair have only the commonest members. */
     bool may_need_more = has_origin(used, FROM_SHIMS_IF_ALONE);
@@ -260,6 +276,7 @@ void used_names_settle(UsedNames *used)
         const LibraryNames *row = row_of(used, name);
         used->uses_std |= !row || row->group == GROUP_PRELUDE || row->group == GROUP_TORCH;
         used->uses_promotions |= row && row->group == GROUP_PROMOTIONS;
+        used->uses_fast_integers |= row && row->group == GROUP_FAST_INTEGERS;
         used->uses_toolkit |= row && calls_for_toolkit(used, row);
     }
     used->uses_toolkit |= used->uses_libcudacxx;

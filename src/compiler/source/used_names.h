@@ -11,7 +11,9 @@ typedef struct {
     /* used_names_settle sets these. */
     bool uses_libcudacxx;
     bool uses_toolkit; /* its headers, or what NVRTC's --minimal leaves out */
-    bool uses_std, uses_promotions;
+    bool uses_std, uses_promotions, uses_fast_integers;
+
+    bool uses_system_macros; /* those of internal/system.h */
 
     struct UsedName *names, *other_words;
     bool opens_std, opens_thrust; /* there is a `using namespace` for it */

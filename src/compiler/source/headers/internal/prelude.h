@@ -12,6 +12,15 @@ __device__ void __gpulua_anchor()
 #include <gpulua/cfloat>
 #include <gpulua/climits>
 #include <gpulua/internal/integers.h>
+#ifndef __GPULUA_SKIP_SYSTEM_MACROS
+#include <gpulua/internal/system.h>
+#endif
+
+// A condition in the user's files has this in place of __GNUC__.
+#define __GPULUA_GNUC 12
+
+// NVRTC only warns that it ignores an attribute, although that may change a struct's layout.
+#pragma nv_diag_error 1835, 1866
 
 #define INFINITY __INFINITY__
 #define NAN __NAN__

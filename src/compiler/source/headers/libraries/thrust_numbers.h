@@ -21,6 +21,9 @@ template <class...> class basic_ostream;
 #pragma push_macro("__host__")
 #undef __host__
 #define __host__
+// In CUDA 12.4 they have attributes that NVRTC ignores, which the prelude makes an error.
+#pragma nv_diag_suppress 1866
 #include __GPULUA_THRUST_HEADER
+#pragma nv_diag_error 1866
 #pragma pop_macro("__host__")
 #undef __GPULUA_THRUST_HEADER

@@ -1,0 +1,103 @@
+// The macros with which GCC and glibc describe the machine, and the rarer constants that nvcc gives
+// with no #include. Only a source that tests one of them, or misses one, gets them.
+#pragma once
+
+#define __ORDER_LITTLE_ENDIAN__ 1234
+#define __ORDER_BIG_ENDIAN__ 4321
+#define __ORDER_PDP_ENDIAN__ 3412
+#define __BYTE_ORDER__ __ORDER_LITTLE_ENDIAN__
+#define __FLOAT_WORD_ORDER__ __ORDER_LITTLE_ENDIAN__
+#define __LITTLE_ENDIAN 1234
+#define __BIG_ENDIAN 4321
+#define __PDP_ENDIAN 3412
+#define __BYTE_ORDER __LITTLE_ENDIAN
+#define __FLOAT_WORD_ORDER __BYTE_ORDER
+#define LITTLE_ENDIAN __LITTLE_ENDIAN
+#define BIG_ENDIAN __BIG_ENDIAN
+#define PDP_ENDIAN __PDP_ENDIAN
+#define BYTE_ORDER __BYTE_ORDER
+
+#define _LP64 1
+#define __WORDSIZE 64
+#define __CHAR_BIT__ 8
+#define WORD_BIT 32
+#define LONG_BIT 64
+
+#define __SIZEOF_SHORT__ 2
+#define __SIZEOF_INT__ 4
+#define __SIZEOF_LONG__ 8
+#define __SIZEOF_LONG_LONG__ 8
+#define __SIZEOF_INT128__ 16
+#define __SIZEOF_POINTER__ 8
+#define __SIZEOF_SIZE_T__ 8
+#define __SIZEOF_PTRDIFF_T__ 8
+#define __SIZEOF_WCHAR_T__ 4
+#define __SIZEOF_FLOAT__ 4
+#define __SIZEOF_DOUBLE__ 8
+
+#define __SHRT_WIDTH__ 16
+#define __INT_WIDTH__ 32
+#define __LONG_WIDTH__ 64
+#define __LONG_LONG_WIDTH__ 64
+#define __SIZE_WIDTH__ 64
+#define __PTRDIFF_WIDTH__ 64
+#define __INTPTR_WIDTH__ 64
+
+#define __SCHAR_MAX__ SCHAR_MAX
+#define __SHRT_MAX__ SHRT_MAX
+#define __INT_MAX__ INT_MAX
+#define __LONG_MAX__ LONG_MAX
+#define __LONG_LONG_MAX__ LLONG_MAX
+#define __SIZE_MAX__ SIZE_MAX
+#define __PTRDIFF_MAX__ LONG_MAX
+#define __INTPTR_MAX__ LONG_MAX
+#define __UINTPTR_MAX__ ULONG_MAX
+#define __SIZE_TYPE__ unsigned long
+#define __PTRDIFF_TYPE__ long
+
+#define __FLT_MIN__ FLT_MIN
+#define __FLT_MAX__ FLT_MAX
+#define __FLT_EPSILON__ FLT_EPSILON
+#define __FLT_MANT_DIG__ FLT_MANT_DIG
+#define __DBL_MIN__ DBL_MIN
+#define __DBL_MAX__ DBL_MAX
+#define __DBL_EPSILON__ DBL_EPSILON
+#define __DBL_MANT_DIG__ DBL_MANT_DIG
+#define MAXFLOAT FLT_MAX
+
+#define LONG_LONG_MIN LLONG_MIN
+#define LONG_LONG_MAX LLONG_MAX
+#define ULONG_LONG_MAX ULLONG_MAX
+#define SSIZE_MAX LONG_MAX
+#define PATH_MAX 4096
+#define NAME_MAX 255
+#define BUFSIZ 8192
+#define EOF (-1)
+#define CLOCKS_PER_SEC 1000000L
+
+#define M_PIf 3.14159265358979323846f
+#define M_Ef 2.7182818284590452354f
+#define M_LOG2Ef 1.4426950408889634074f
+#define M_LOG10Ef 0.43429448190325182765f
+#define M_LN2f 0.69314718055994530942f
+#define M_LN10f 2.30258509299404568402f
+#define M_PI_2f 1.57079632679489661923f
+#define M_PI_4f 0.78539816339744830962f
+#define M_1_PIf 0.31830988618379067154f
+#define M_2_PIf 0.63661977236758134308f
+#define M_2_SQRTPIf 1.12837916709551257390f
+#define M_SQRT2f 1.41421356237309504880f
+#define M_SQRT1_2f 0.70710678118654752440f
+#define M_PIl 3.14159265358979323846L
+#define M_El 2.7182818284590452354L
+#define M_LOG2El 1.4426950408889634074L
+#define M_LOG10El 0.43429448190325182765L
+#define M_LN2l 0.69314718055994530942L
+#define M_LN10l 2.30258509299404568402L
+#define M_PI_2l 1.57079632679489661923L
+#define M_PI_4l 0.78539816339744830962L
+#define M_1_PIl 0.31830988618379067154L
+#define M_2_PIl 0.63661977236758134308L
+#define M_2_SQRTPIl 1.12837916709551257390L
+#define M_SQRT2l 1.41421356237309504880L
+#define M_SQRT1_2l 0.70710678118654752440L
