@@ -60,7 +60,7 @@ function tests.test_names_that_only_a_macro_uses_are_declared()
     #define SIZE(name) sizeof(cuda##name##_t)
     #define LIMITS(scope) scope::numeric_limits<char>
     #define DRIVER(name) CU##name
-    #if CUDA_VERSION < 12000
+    #if CUDA_VERSION < 12000 || !defined(__cuda_cuda_h__)
     #error no version
     #endif]=]
   assert_values(before, {

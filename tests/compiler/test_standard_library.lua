@@ -166,7 +166,7 @@ function tests.test_attributes_after_a_struct_apply_to_it()
 end
 
 function tests.test_the_hosts_containers_have_their_sizes_as_members()
-  local before = includes "map memory vector"
+  local before = includes "map memory vector thrust/device_vector.h"
     .. [=[
     struct Owners { std::shared_ptr<float> shared; std::unique_ptr<int[]> unique; };
     struct Containers { std::vector<int> list; std::map<int, std::string> map; };]=]
@@ -174,6 +174,7 @@ function tests.test_the_hosts_containers_have_their_sizes_as_members()
     ["sizeof(Owners)"] = 24,
     ["sizeof(Containers)"] = 72,
     ["sizeof(std::vector<bool>)"] = 40,
+    ["sizeof(thrust::device_vector<int>)"] = 32,
   })
   local kernel = gpu.kernel(before .. [=[
     struct Buffer { char c; std::vector<int> list; std::string name; int *data; };

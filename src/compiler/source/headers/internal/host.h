@@ -23,11 +23,11 @@ typedef __host_only_string string;
 typedef __host_only cout, cerr, cin, endl;
 // A struct that a kernel takes may hold these for the host, so they have GCC's sizes too. With
 // arguments that could change the size, such as a deleter, they stay incomplete.
-#define __GPULUA_OPAQUE(name, words, ...)             \
-    class name<__VA_ARGS__> : __host_only_room<words> \
-    {                                                 \
-      public:                                         \
-        name() = delete;                              \
+#define __GPULUA_OPAQUE(name, words, ...)                    \
+    class name<__VA_ARGS__> : ::std::__host_only_room<words> \
+    {                                                        \
+      public:                                                \
+        name() = delete;                                     \
     }
 template <class...> class vector;
 template <class _Tp> __GPULUA_OPAQUE(vector, 3, _Tp);
