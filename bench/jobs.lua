@@ -86,7 +86,11 @@ return {
     peers = { "C", "cuda.core", "CuPy" },
     jobs = {
       { "launch", "a launch, one argument changing", targets = { ["cuda.core"] = 2, C = 1.3 } },
-      { "launch_deduced", "the same, deducing a template's argument", relative = { "launch", 1.2 } },
+      {
+        "launch_deduced",
+        "the same, deducing a template's argument",
+        relative = { "launch", 1.2 },
+      },
       { "launch_grid", "the same, the grid changing too", targets = { C = 0.9 } },
       { "launch_long", "the same, over 2^24 elements", targets = { C = 0.9 } },
       { "frame_8", "a launch in a batch of 8 kernels", targets = { C = 3 } },

@@ -22,7 +22,7 @@ typedef struct {
 } PtxScope;
 
 /* Declares the name, whose text must outlive the scope. It allocates from the parser's arena. */
-void ptx_scope_bind(PtxParser *parser, PtxScope *scope, Bytes name, PtxBinding binding);
+void ptx_scope_bind(PtxParser *parser, PtxScope *scope, Bytes text, PtxBinding binding);
 /* Returns false if the name is not declared. For `%r3` of `%r<9>`, `index` is that of `%r3`. */
 bool ptx_scope_find(const PtxScope *scope, Bytes name, PtxBinding *out);
 /* Forgets the innermost block's names. */

@@ -24,8 +24,10 @@ void macro_define(Expander *expander, const CxxToken *line, size_t count)
         return;
     CxxMacro *macro = arena_alloc(&expander->out->arena, 1, sizeof *macro);
     CxxToken *kept = arena_alloc(&expander->out->arena, count + 1, sizeof *kept);
-    if (!expander_has_memory(expander, macro && kept))
+    if (!macro || !kept) {
+        expander_has_memory(expander, false);
         return;
+    }
     macro->is_function = count > 1 && token_touches_next(line) && token_is(&line[1], "(");
     macro->parameters = kept;
     size_t i = 1;

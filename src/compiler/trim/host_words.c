@@ -85,6 +85,8 @@ static bool is_static_object(const Trim *trim, const CxxToken *token)
 
 static bool has_host_words(const Trim *trim, TokenRange range)
 {
+    if (!range.first)
+        return false;
     for (const CxxToken *token = range.first; token < range.end; token++)
         if ((!is_users(trim, token) && is_host_phrase(token->text, token[1].text)) ||
             is_static_object(trim, token))

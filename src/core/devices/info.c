@@ -157,8 +157,8 @@ static bool read_row(Device *device, const InfoRow *row, InfoValue *out, Error *
     return true;
 }
 
-#define MAX_IMAGE_ARGUMENTS (MAX_ARGUMENT_BYTES / 8) /* each is a 64-bit argument like any other \
-                                                      */
+/* Each is a 64-bit argument like any other. */
+#define MAX_IMAGE_ARGUMENTS (MAX_ARGUMENT_BYTES / 8)
 #define IDENTITY(member) offsetof(DeviceIdentity, member)
 #define IEEE_ROUNDING "denorm inf_nan round_to_nearest round_to_zero round_to_inf fma"
 

@@ -44,7 +44,7 @@ void pool_free(Pool *pool, PoolBlock *block, SequenceNumber last_use);
 /* Counts memory that is not the pool's, such as a texture's, toward the memory limit. */
 bool pool_charge(Pool *pool, size_t size, Error *err);
 void pool_refund(Pool *pool, size_t size);
-/* Releases the slabs that are wholly free, and the spare records. The default stream must be idle. */
+/* Releases the slabs that are wholly free, and spare records. The default stream must be idle. */
 void pool_trim(Pool *pool);
 /* Synchronises, and trims the device's pools. Does nothing during a capture. */
 bool device_trim(Device *device, Error *err);
