@@ -99,7 +99,8 @@ static int configure(const Fft *fft, Plan *plan)
     if (fft_is_real(shape->kind)) {
         bool is_forward = shape->kind == FFT_REAL_FORWARD;
         type = is_forward ? PLAN_R2C : PLAN_C2R;
-        (is_forward ? out : in)[rank - 1] = shape->lengths[rank - 1] / 2 + 1;
+        long long *spectrum = is_forward ? out : in;
+        spectrum[rank - 1] = shape->lengths[rank - 1] / 2 + 1;
     }
     if (shape->complex == TYPE_COMPLEX128)
         type |= PLAN_DOUBLE_PRECISION;
