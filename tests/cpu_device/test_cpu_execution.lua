@@ -217,6 +217,20 @@ function tests.test_threads_and_blocks_can_wait_for_later_ones()
   lu.assertEquals(run(kernel, { 4, 40 }, 1), { 160 })
 end
 
+function tests.test_other_blocks_never_see_half_of_a_wide_volatile_store()
+  local kernel = gpu.kernel [=[
+    __global__ void k(int *out) {
+      for (unsigned i = 0; i < 300; i++) {
+        unsigned long long mine = (i * blockDim.x + threadIdx.x) * 0x100000001ULL, low, high;
+        asm volatile("st.volatile.v2.u64 [%0], {%1, %1};" :: "l"(out + 4), "l"(mine));
+        asm volatile("ld.volatile.v2.u64 {%0, %1}, [%2];" : "=l"(low), "=l"(high) : "l"(out + 4));
+        if (low != high || unsigned(low) != low >> 32)
+          atomicAdd(out, 1);
+      }
+    }]=]
+  lu.assertEquals(run(kernel, { 64, 32 }, 8)[1], 0)
+end
+
 function tests.test_atomics_lose_nothing_across_many_blocks()
   local kernel = gpu.kernel [=[
     __global__ void k(int *out) {

@@ -291,22 +291,40 @@ static __attribute__((cold, noinline)) void move_bytes(MemoryPlace place, LaneRo
     }
 }
 
+/* Blocks on different host threads exchange a flag and a value in one access of 8 or 16 bytes, as
+ * CUB's scans do. A GPU does not tear such an access, so it must be one instruction here too. */
+static void move_untorn(char *host, LaneRow *rows, uint32_t lane, uint32_t size, bool stores)
+{
+    typedef uint64_t Pair __attribute__((vector_size(16), aligned(8), may_alias));
+    if (size == sizeof(uint64_t) && stores)
+        __atomic_store_n((uint64_t *)host, read_wide(rows, lane), __ATOMIC_RELAXED);
+    else if (size == sizeof(uint64_t))
+        write_wide(rows, lane, __atomic_load_n((uint64_t *)host, __ATOMIC_RELAXED));
+    volatile Pair *pairs = (volatile Pair *)host;
+    for (size_t i = 0; i < size / sizeof(Pair); i++, rows += sizeof(Pair) / sizeof(uint32_t)) {
+        if (stores) {
+            pairs[i] = (Pair){ read_wide(rows, lane), read_wide(rows + 2, lane) };
+            continue;
+        }
+        Pair pair = pairs[i];
+        write_wide(rows, lane, pair[0]);
+        write_wide(rows + 2, lane, pair[1]);
+    }
+}
+
 static const Op *move_lanes(Warp *warp, const Op *op, LaneRow *data, bool stores)
 {
     FOR_EACH_BIT (lane, warp->active) {
         MemoryPlace place;
         if (!access_lane(warp, op, lane, &place))
             return warp_halt(warp, op);
-        /* Blocks on different host threads exchange 64-bit flags, so those must not be torn. */
         char *host = place_host(&place);
         if (place_straddles_rows(&place, op->access.size))
             move_bytes(place, data, lane, op->access.size, stores);
-        else if (op->access.size != 8 || place.space != PTX_GLOBAL)
-            move_words(host, word_stride(&place), data, lane, op->access.size, stores);
-        else if (stores)
-            __atomic_store_n((uint64_t *)host, read_wide(data, lane), __ATOMIC_RELAXED);
+        else if (op->access.size >= sizeof(uint64_t) && place.space == PTX_GLOBAL)
+            move_untorn(host, data, lane, op->access.size, stores);
         else
-            write_wide(data, lane, __atomic_load_n((uint64_t *)host, __ATOMIC_RELAXED));
+            move_words(host, word_stride(&place), data, lane, op->access.size, stores);
     }
     return op + 1;
 }
