@@ -42,6 +42,9 @@ src/core/examine
 src/core/profile
 src/formats
 src/formats/archives
+src/window
+src/window/desktop
+src/window/terminal
 src/maths
 src/maths/formulas
 src/maths/algorithms
@@ -54,6 +57,7 @@ bindings/maths
 bindings/kernel
 bindings/examine
 bindings/interop
+bindings/window
 bindings
 bindings/capi
 src/cli src/cli/repl

@@ -1,0 +1,47 @@
+/* The state of one window's mouse and keys. The window's form reports what the user does, and the
+ * script reads it. Any thread may call these functions, and none of them fails. */
+#pragma once
+
+#include "os/thread.h"
+
+/* A key that types a printable ASCII character is that character, with letters in lower case. The
+ * mouse's buttons count as keys. */
+typedef enum {
+    KEY_BACKSPACE = '\b',
+    KEY_TAB = '\t',
+    KEY_ENTER = '\r',
+    KEY_ESCAPE = 27,
+    KEY_SPACE = ' ',
+    KEY_DELETE = 127,
+    KEY_LEFT,
+    KEY_RIGHT,
+    KEY_UP,
+    KEY_DOWN,
+    KEY_HOME,
+    KEY_END,
+    KEY_PAGE_UP,
+    KEY_PAGE_DOWN,
+    KEY_INSERT,
+    KEY_SHIFT,
+    KEY_CTRL,
+    KEY_ALT,
+    KEY_F1,
+    KEY_F12 = KEY_F1 + 11,
+    KEY_MOUSE_LEFT,
+    KEY_MOUSE_MIDDLE,
+    KEY_MOUSE_RIGHT,
+    KEY_COUNT,
+} Key;
+
+typedef struct WindowInput WindowInput;
+
+/* A press is remembered until the script has had a frame in which to see it. So a form that learns
+ * of no releases reports each press, and then at once its release. */
+void input_report_key(WindowInput *input, Key key, bool is_down);
+/* The position is a fraction of the picture's width and height, from its top left corner. Outside
+ * 0 to 1, it counts as on the nearest edge. */
+void input_report_mouse(WindowInput *input, double across, double down);
+/* The steps are positive away from the user. */
+void input_report_wheel(WindowInput *input, int steps);
+/* The user has closed the window. */
+void input_report_closed(WindowInput *input);
