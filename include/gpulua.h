@@ -30,8 +30,26 @@ typedef struct lua_State lua_State;
  * tell the library how large the host's struct is. A newer library takes the members that the host
  * lacks as zero, and an older one refuses a struct that sets a member which it does not know. */
 
-/* gpulua copies the strings. It uses the context and the stream, but never destroys them, so they
- * must outlive the lua_State. */
+/* One call of gpulua_options.read_file. gpulua sets `known_version` and zeroes the other members,
+ * which the host fills in. */
+typedef struct {
+    /* The version of the file that gpulua has already, or 0. If the file still has this version,
+     * the host may set `version` alone, and need not read it. */
+    uint64_t known_version;
+    /* Any number that changes when the contents do, such as a time or a counter. With 0, gpulua
+     * asks for the contents each time, and compares them. */
+    uint64_t version;
+    const void *data;
+    size_t size;
+    const char *error; /* why the file cannot be read, if it cannot */
+    /* Optional. Called once, when gpulua has finished with `data` and `error`. That is before the
+     * Lua call that asked for the file returns. */
+    void (*release)(void *user);
+    void *user; /* passed to `release` */
+} gpulua_file;
+
+/* gpulua copies the strings and the pack. It uses the context and the stream, but never destroys
+ * them, so they must outlive the lua_State. */
 typedef struct {
     /* A specifier, such as "cuda:1" or "cpu". If several GPUs match, the one that `context` or
      * `stream` belongs to is chosen. */
@@ -46,7 +64,26 @@ typedef struct {
     /* Receives compiler warnings, the notice that there is no GPU, and the output of printf on the
      * CPU device. */
     void (*log)(void *user, const char *text);
-    void *user; /* passed to `log` */
+    void *user; /* passed to `log` and `read_file` */
+
+    const void *pack; /* the bytes of a pack of compiled kernels, as for gpu.add_pack */
+    size_t pack_size;
+    /* The host's file system, which takes the disk's place for gpu.load, #include, gpu.read and
+     * mod:reload. Returns true if it has filled in the file. Returns false if there is no such
+     * file, or with file->error set if it cannot be read. It is called only on the thread that is
+     * running the lua_State, and must not call Lua. */
+    bool (*read_file)(void *user, const char *path, gpulua_file *file);
+    const char *cuda_home; /* the folder of the CUDA toolkit; no other is then looked for */
+    /* The path of the gpulua command, of the same version as the library. Compiles then run in
+     * processes of their own, side by side, and a crash of the compiler is an error. */
+    const char *helper;
+    /* If true, kernels run in a process of their own, so that the device still works after a
+     * fault. It needs `helper`, and excludes `context` and `stream`. */
+    int isolate;
+    int threads; /* the most that the CPU device may use; by default, one for each core */
+    /* In seconds. A kernel or a compile that runs longer raises an error. It needs `helper`, and on
+     * a GPU `isolate`. */
+    double time_limit;
 } gpulua_options;
 
 /* A contiguous, row-major array. */

@@ -106,10 +106,15 @@ static void read_options(lua_State *L, const gpulua_options *given, RuntimeOptio
 {
     if (state_is_open(L))
         raise_message(L, "gpulua is already open in this state, so it cannot take options");
-    *options = (RuntimeOptions){ .device = given->device,
-                                 .backend = { .context = given->context, .stream = given->stream },
-                                 .compiler.cache_dir = given->cache_dir,
-                                 .memory_limit = given->memory_limit };
+    *options =
+        (RuntimeOptions){ .device = given->device,
+                          .backend = { .context = given->context,
+                                       .stream = given->stream,
+                                       .worker = given->isolate ? given->helper : NULL,
+                                       .threads = given->threads,
+                                       .time_limit = given->time_limit },
+                          .compiler = { .cache_dir = given->cache_dir, .helper = given->helper },
+                          .memory_limit = given->memory_limit };
     if (given->log)
         connect_log(L, given, options);
     if (given->include_dirs)

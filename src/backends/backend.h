@@ -41,6 +41,8 @@ typedef struct {
     const char *worker; /* the program to run as a worker process; setting it turns isolation on */
     bool check;         /* look for races and other mistakes in kernels (the CPU device only) */
     bool trap_nan;      /* with `check`: also stop where finite numbers give a NaN or an infinity */
+    int threads;        /* the most that the CPU device may use; 0 for one on each core */
+    double time_limit;  /* a kernel that runs for more seconds than this fails; 0 for no limit */
     const volatile sig_atomic_t *interrupt; /* becomes non-zero at Ctrl-C; may be NULL */
     /* Receives what interpreted kernels print. If it is NULL, that goes to stdout. */
     void (*print)(void *user, const char *text, size_t size);

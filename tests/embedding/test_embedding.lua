@@ -138,7 +138,8 @@ function T.test_every_way_to_initialise_the_structs_compiles()
     [[
     #include <gpulua.h>
     int (*opener)(lua_State *, const gpulua_options *) = gpulua_open;
-    gpulua_options listed = { "cpu", NULL, NULL, 0, NULL, NULL, NULL, NULL };
+    gpulua_options listed = { "cpu", NULL, NULL, 0, NULL, NULL, NULL, NULL,
+                              NULL, 0, NULL, NULL, NULL, 0, 0, 0 };
     gpulua_array array = { NULL, "int", 1, { 4 }, NULL, NULL };
     #ifndef __cplusplus
     gpulua_options zeros = { 0 }, named = { .device = "cpu" };

@@ -18,6 +18,9 @@ static bool copy_option_strings(Runtime *runtime)
         if (!(copies[i] = runtime_intern(runtime, options->compile_options[i])))
             return false;
     options->compile_options = copies;
+    const char **worker = &options->backend.worker;
+    if (*worker && !(*worker = runtime_intern(runtime, *worker)))
+        return false;
     return !options->device || (options->device = runtime_intern(runtime, options->device));
 }
 
