@@ -42,6 +42,8 @@ src/core/examine
 src/core/profile
 src/formats
 src/formats/archives
+src/formats/drawing
+src/formats/terminal
 src/window
 src/window/desktop
 src/window/terminal

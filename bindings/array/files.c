@@ -7,7 +7,7 @@
 #include "bindings/values/dtype.h"
 #include "formats/archives/archive.h"
 #include "formats/npy.h"
-#include "formats/show.h"
+#include "formats/terminal/show.h"
 
 #include <limits.h>
 

@@ -1,16 +1,13 @@
-/* Line plots. Each column of dots covers the whole range of its values, so no spike is lost. A
- * character holds 2 x 4 dots of Braille on a colour terminal, and one star elsewhere. */
-#include "formats/show.h"
+/* Line plots. A character holds 2 x 4 dots of Braille on a colour terminal, and one star
+ * elsewhere. */
+#include "formats/terminal/show.h"
+
+#include "formats/drawing/strokes.h"
 
 #include <math.h>
 #include <string.h>
 
 #define MOST_ROWS 16
-
-/* The dots of one column, counted upwards. There are none if low > high. */
-typedef struct {
-    long low, high;
-} Stroke;
 
 typedef struct {
     const Canvas *canvas;
@@ -23,59 +20,16 @@ typedef struct {
     char axis[CANVAS_MOST_EXTENT];
 } Plot;
 
-static long dot_of(const Plot *plot, double value)
-{
-    return lround(summary_fraction(&plot->summary, value) * (double)(plot->rows * plot->down - 1));
-}
-
-static Stroke stroke_of(const Plot *plot, const Bin *bin)
-{
-    return (Stroke){ dot_of(plot, bin->least), dot_of(plot, bin->most) };
-}
-
-static long nearest_dot(Stroke stroke, long dot)
-{
-    return MIN(MAX(dot, stroke.low), stroke.high);
-}
-
-static size_t position_of(const Plot *plot, size_t bin)
-{
-    return bin * (plot->columns * plot->across - 1) / MAX(plot->summary.size.width - 1, 1);
-}
-
-/* Draws a line between the nearest ends of this bin's stroke and the one before. */
-static void join(Plot *plot, size_t bin)
-{
-    Stroke before = stroke_of(plot, &plot->summary.bins[bin - 1]);
-    long to = nearest_dot(stroke_of(plot, &plot->summary.bins[bin]), before.low);
-    long from = nearest_dot(before, to);
-    size_t left = position_of(plot, bin - 1);
-    double run = (double)(position_of(plot, bin) - left), rise = (double)(to - from);
-    long steps = lround(MAX(run, fabs(rise)));
-    for (long step = 0; step <= steps; step++) {
-        double along = (double)step / (double)steps;
-        Stroke *stroke = &plot->strokes[left + (size_t)lround(along * run)];
-        long dot = from + lround(along * rise);
-        *stroke = (Stroke){ MIN(stroke->low, dot), MAX(stroke->high, dot) };
-    }
-}
-
 static void trace(Plot *plot)
 {
-    for (size_t x = 0; x < plot->columns * plot->across; x++)
-        plot->strokes[x] = (Stroke){ INT32_MAX, -1 };
+    const Summary *summary = &plot->summary;
+    size_t width = plot->columns * plot->across;
+    strokes_trace(summary, plot->rows * plot->down, width, plot->strokes);
     memset(plot->axis, '-', plot->columns);
-    for (size_t i = 0; i < plot->summary.size.width; i++) {
-        const Bin *bin = &plot->summary.bins[i];
-        size_t x = position_of(plot, i);
-        if (bin_mark(bin))
-            plot->axis[x / plot->across] = bin_mark(bin);
-        if (!bin->finite)
-            continue;
-        plot->strokes[x] = stroke_of(plot, bin);
-        if (i && bin[-1].finite)
-            join(plot, i);
-    }
+    for (size_t i = 0; i < summary->size.width; i++)
+        if (bin_mark(&summary->bins[i]))
+            plot->axis[strokes_column(summary, width, i) / plot->across] =
+                bin_mark(&summary->bins[i]);
 }
 
 /* Rows count upwards. The bits are those of a Braille character. */

@@ -1,7 +1,7 @@
 /* Draws an array with characters: as an image, a heat map or a line plot. */
 #pragma once
 
-#include "formats/summary.h"
+#include "formats/drawing/pixels.h"
 
 #include <stdio.h>
 

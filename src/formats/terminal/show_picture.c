@@ -1,7 +1,9 @@
 /* Draws images and heat maps. A character is about twice as high as it is wide. In colour it shows
  * two square pixels, one above the other. In ASCII it is one tall pixel, and denser characters
  * stand for higher levels. */
-#include "formats/show.h"
+#include "formats/terminal/show.h"
+
+#include "formats/drawing/colours.h"
 
 #include <math.h>
 
@@ -13,7 +15,7 @@
 static const char shades[] = ".,:-=+*#%@";
 
 typedef struct {
-    unsigned char rgb[3];
+    Colour colour;
     char shade;
     char mark; /* see bin_mark */
 } Pixel;
@@ -32,20 +34,9 @@ static char shade_of(double fraction)
     return shades[lround(fraction * (sizeof shades - 2))];
 }
 
-/* From dark violet through teal to yellow, growing lighter all the way. */
 static Pixel heat_pixel(double fraction)
 {
-    static const unsigned char stops[][3] = {
-        { 55, 5, 105 }, { 35, 80, 165 }, { 25, 145, 140 }, { 95, 200, 100 }, { 250, 230, 40 }
-    };
-    size_t last = COUNT_OF(stops) - 1;
-    double position = fraction * (double)last;
-    size_t below = MIN((size_t)position, last - 1);
-    Pixel pixel = { .shade = shade_of(fraction) };
-    for (size_t c = 0; c < 3; c++)
-        pixel.rgb[c] = (unsigned char)lround(
-            stops[below][c] + (stops[below + 1][c] - stops[below][c]) * (position - (double)below));
-    return pixel;
+    return (Pixel){ colour_of_heat(fraction), shade_of(fraction), 0 };
 }
 
 static double typical_fraction(const Summary *summary)
@@ -61,51 +52,20 @@ static double typical_fraction(const Summary *summary)
     return sum / MAX(count, 1);
 }
 
-/* A bin shows its least typical value, because an average would wash out a lone wrong one. */
-static Pixel heat_of_bin(const Picture *picture, const Bin *bin)
+static Pixel pixel_of_heat_map(const Picture *picture, const Bin *bin)
 {
     if (bin_mark(bin))
-        return (Pixel){ { 215, 0, 0 }, bin_mark(bin), bin_mark(bin) };
-    double low = summary_fraction(&picture->summary, bin->least);
-    double high = summary_fraction(&picture->summary, bin->most);
-    return heat_pixel(high - picture->typical >= picture->typical - low ? high : low);
+        return (Pixel){ COLOUR_OF_MARKS, bin_mark(bin), bin_mark(bin) };
+    return heat_pixel(heat_of_bin(&picture->summary, bin, picture->typical));
 }
 
-static double bin_mean(const Bin *bin)
-{
-    if (bin->finite)
-        return bin->sum / (double)bin->finite;
-    return bin->plus_infinities ? INFINITY : 0;
-}
-
-/* Returns the value that is drawn as white. Arithmetic on an 8- or 16-bit picture gives a wider
- * dtype but keeps the values' scale, so values far above the dtype's own white imply that scale. */
-static double white_of(const Type *dtype, const Bin *whole)
-{
-    enum { FAR_ABOVE = 16 }; /* a factor */
-    double mean = bin_mean(whole);
-    if (dtype->kind == TYPE_UINT16 || (whole->most > FAR_ABOVE * UINT8_MAX && mean > UINT8_MAX))
-        return UINT16_MAX;
-    if (type_is_integer(dtype))
-        return UINT8_MAX;
-    /* A few bright spots in an image that runs to 1 are clamped. */
-    bool is_bright_or_whole = mean > 1 || whole->sum == trunc(whole->sum);
-    return whole->most > FAR_ABOVE && is_bright_or_whole ? UINT8_MAX : 1;
-}
-
-/* Transparent pixels are blended over black. */
-static Pixel colour_of_bins(const Picture *picture, const Bin *bins)
+static Pixel pixel_of_image(const Picture *picture, const Bin *bins)
 {
     size_t channels = picture->summary.size.channels;
-    unsigned char samples[IMAGE_MAX_CHANNELS], rgba[4], grey;
-    double white = white_of(picture->dtype, &picture->summary.whole);
-    for (size_t c = 0; c < channels; c++)
-        samples[c] = image_sample(bin_mean(&bins[c]) * (UINT8_MAX / white));
-    image_convert_pixel(rgba, 4, samples, channels);
-    Pixel pixel = { 0 };
-    for (size_t c = 0; c < 3; c++)
-        pixel.rgb[c] = (unsigned char)(rgba[c] * rgba[3] / UINT8_MAX);
-    image_convert_pixel(&grey, 1, pixel.rgb, 3);
+    double white = colours_white(picture->dtype, &picture->summary.whole);
+    Pixel pixel = { .colour = colour_of_bins(bins, channels, white) };
+    unsigned char grey;
+    image_convert_pixel(&grey, 1, pixel.colour.rgb, 3);
     pixel.shade = shade_of((double)grey / UINT8_MAX);
     for (size_t c = 0; c < channels; c++)
         if (bin_mark(&bins[c]))
@@ -118,7 +78,7 @@ static Pixel pixel_at(const Picture *picture, size_t y, size_t x)
     ImageSize grid = picture->summary.size;
     const Bin *bin = summary_bin(&picture->summary, y * grid.height / picture->height,
                                  x * grid.width / picture->width);
-    return picture->is_heat_map ? heat_of_bin(picture, bin) : colour_of_bins(picture, bin);
+    return picture->is_heat_map ? pixel_of_heat_map(picture, bin) : pixel_of_image(picture, bin);
 }
 
 /* The 256 colours end in a cube with the levels 0, 95, 135 ... 255, and the greys 8, 18 ... 238. */
@@ -154,12 +114,12 @@ static void draw_cell(const Canvas *canvas, const Pixel *upper, const Pixel *low
         fputc(upper->shade, canvas->out);
     } else if (marked) {
         set_colour(canvas, FOREGROUND, (unsigned char[]){ 255, 255, 255 });
-        set_colour(canvas, BACKGROUND, marked->rgb);
+        set_colour(canvas, BACKGROUND, marked->colour.rgb);
         fprintf(canvas->out, "%c" RESET, marked->mark);
     } else {
-        set_colour(canvas, FOREGROUND, upper->rgb);
+        set_colour(canvas, FOREGROUND, upper->colour.rgb);
         if (lower)
-            set_colour(canvas, BACKGROUND, lower->rgb);
+            set_colour(canvas, BACKGROUND, lower->colour.rgb);
         fputs("▀", canvas->out);
     }
 }
@@ -223,7 +183,7 @@ static void fit(Picture *picture, ImageSize size)
 bool show_picture(const Canvas *canvas, const Contents *contents, ImageSize size, Error *err)
 {
     Picture picture = { .canvas = canvas, .dtype = contents->dtype };
-    if (contents->dtype->kind != TYPE_UINT8 && size.channels < 3) {
+    if (colours_are_heat(contents->dtype, size)) {
         picture.is_heat_map = true;
         size = (ImageSize){ size.height, size.width * size.channels, 1 };
     }

@@ -21,6 +21,15 @@ typedef struct {
 bool summary_make(const Contents *contents, ImageSize size, size_t rows, size_t columns,
                   Summary *summary, Error *err);
 
+/* The same, for a grid that is too large to keep: it gives the visitor one row of cells at a time,
+ * from the top. The grid must be no larger than the image. */
+typedef void RowVisitor(void *user, const Bin *bins, size_t columns);
+bool summary_visit_rows(const Contents *contents, ImageSize size, size_t rows, size_t columns,
+                        RowVisitor *visit, void *user, Error *err);
+
+/* Sums up all the elements in one bin. It fails as summary_make does. */
+bool summary_whole(const Contents *contents, Bin *whole, Error *err);
+
 /* Returns the bin of a cell's first channel. The bins of its other channels follow it. */
 static inline Bin *summary_bin(const Summary *summary, size_t row, size_t column)
 {

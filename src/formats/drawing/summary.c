@@ -1,12 +1,14 @@
-#include "formats/summary.h"
+#include "formats/drawing/summary.h"
 
 #include <math.h>
 
 static const Bin empty_bin = { .least = INFINITY, .most = -INFINITY };
 
 typedef struct {
-    Summary *summary;
-    ImageSize size;
+    ImageSize grid, size;
+    RowVisitor *visit;
+    void *user;
+    Bin *row;         /* the grid's row that is being filled */
     size_t y, column; /* the contents' row, and the grid's column */
     size_t left;      /* the values that still belong to this cell in this row */
     Bin *cell;
@@ -70,17 +72,27 @@ static size_t add_in_lanes(Bin *bin, const double *values, size_t count)
     return rounds * LANES;
 }
 
+static void clear_row(SummaryPass *pass)
+{
+    for (size_t i = 0; i < pass->grid.width * pass->grid.channels; i++)
+        pass->row[i] = empty_bin;
+}
+
 static void enter_next_cell(SummaryPass *pass)
 {
-    ImageSize grid = pass->summary->size, size = pass->size;
+    ImageSize grid = pass->grid, size = pass->size;
     if (pass->column == grid.width) {
         pass->column = 0;
         pass->y++;
+        if (pass->y * grid.height / size.height != (pass->y - 1) * grid.height / size.height) {
+            pass->visit(pass->user, pass->row, grid.width);
+            clear_row(pass);
+        }
     }
     size_t first = pass->column * size.width / grid.width;
     size_t end = (pass->column + 1) * size.width / grid.width;
     pass->left = (end - first) * size.channels;
-    pass->cell = summary_bin(pass->summary, pass->y * grid.height / size.height, pass->column++);
+    pass->cell = &pass->row[pass->column++ * size.channels];
 }
 
 static bool add_values(void *user, const double *values, size_t count, Error *err)
@@ -102,22 +114,53 @@ static bool add_values(void *user, const double *values, size_t count, Error *er
     return true;
 }
 
+bool summary_visit_rows(const Contents *contents, ImageSize size, size_t rows, size_t columns,
+                        RowVisitor *visit, void *user, Error *err)
+{
+    SummaryPass pass = { .grid = { rows, columns, size.channels },
+                         .size = size,
+                         .visit = visit,
+                         .user = user,
+                         .row = malloc(columns * size.channels * sizeof(Bin)) };
+    if (!pass.row)
+        return FAIL_NO_MEMORY(err);
+    clear_row(&pass);
+    bool ok = contents_visit_numbers(contents, add_values, &pass, err);
+    if (ok)
+        visit(user, pass.row, columns);
+    free(pass.row);
+    return ok;
+}
+
+/* The summary's height counts the rows that it has so far. */
+static void keep_row(void *user, const Bin *bins, size_t columns)
+{
+    Summary *summary = user;
+    size_t count = columns * summary->size.channels;
+    memcpy(summary_bin(summary, summary->size.height++, 0), bins, count * sizeof *bins);
+    for (size_t i = 0; i < count; i++)
+        bin_merge(&summary->whole, &bins[i]);
+}
+
 bool summary_make(const Contents *contents, ImageSize size, size_t rows, size_t columns,
                   Summary *summary, Error *err)
 {
-    ImageSize grid = { MIN(rows, size.height), MIN(columns, size.width), size.channels };
-    size_t count = grid.height * grid.width * grid.channels;
-    *summary = (Summary){ grid, malloc(count * sizeof(Bin)), empty_bin };
-    if (!summary->bins)
-        return FAIL_NO_MEMORY(err);
-    for (size_t i = 0; i < count; i++)
-        summary->bins[i] = empty_bin;
-    SummaryPass pass = { .summary = summary, .size = size };
-    if (!contents_visit_numbers(contents, add_values, &pass, err))
-        return false;
-    for (size_t i = 0; i < count; i++)
-        bin_merge(&summary->whole, &summary->bins[i]);
-    return true;
+    rows = MIN(rows, size.height);
+    columns = MIN(columns, size.width);
+    *summary = (Summary){ { 0, columns, size.channels },
+                          malloc(rows * columns * size.channels * sizeof(Bin)),
+                          empty_bin };
+    return (summary->bins || FAIL_NO_MEMORY(err)) &&
+           summary_visit_rows(contents, size, rows, columns, keep_row, summary, err);
+}
+
+bool summary_whole(const Contents *contents, Bin *whole, Error *err)
+{
+    Summary summary;
+    bool ok = summary_make(contents, (ImageSize){ 1, contents->count, 1 }, 1, 1, &summary, err);
+    *whole = summary.whole;
+    free(summary.bins);
+    return ok;
 }
 
 double summary_fraction(const Summary *summary, double value)

@@ -1,5 +1,5 @@
 /* The labels and the title, which both kinds of drawing have. */
-#include "formats/show.h"
+#include "formats/terminal/show.h"
 
 AxisLabel canvas_label(const Type *dtype, double value)
 {

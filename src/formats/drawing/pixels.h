@@ -1,0 +1,45 @@
+/* Turns an array into pixels: an image, a heat map or a line plot. Windows and terminals both draw
+ * these. No function here uses a device if the contents have `in_place`. */
+#pragma once
+
+#include "formats/drawing/summary.h"
+
+enum { PIXEL_BYTES = 4 };
+
+typedef struct {
+    size_t height, width;
+} PixelSize;
+
+/* A zeroed Pixels is empty. Its memory is reused by each drawing, until pixels_free. */
+typedef struct {
+    PixelSize size;
+    PixelSize source;         /* the array's height and width; for a plot, the same as `size` */
+    Bin whole;                /* of all the elements, except for a uint8 image */
+    LIST(unsigned char) rgba; /* rows of red, green, blue and 255 */
+} Pixels;
+
+/* Fails, saying why, unless the contents can be drawn: they must be numbers, not empty, and in the
+ * shape {n}, {h, w} or {h, w, 1 to 4}. */
+bool pixels_check(const Contents *contents, Error *err);
+
+/* Draws one pixel for each element of a picture. One that is larger than `most` is reduced to fit,
+ * and keeps its proportions. One axis gives a plot. Fails as pixels_check does, or if memory runs
+ * out or the contents cannot be read; the pixels then hold nothing of use. */
+bool pixels_draw(const Contents *contents, PixelSize most, Pixels *out, Error *err);
+
+/* Returns the largest size within `room` that has the proportions of `size`, and no side of 0. */
+PixelSize pixels_fit(PixelSize size, PixelSize room);
+
+/* Gives the pixels this size, and leaves their colours unset. Fails if memory runs out. */
+bool pixels_allocate(Pixels *pixels, PixelSize size, Error *err);
+
+/* Scales a picture into another. Enlarging repeats pixels, and reducing averages them. Fails if
+ * memory runs out. */
+bool pixels_scale(const Pixels *from, PixelSize size, Pixels *to, Error *err);
+
+void pixels_free(Pixels *pixels);
+
+static inline unsigned char *pixels_at(const Pixels *pixels, size_t y, size_t x)
+{
+    return pixels->rgba.items + (y * pixels->size.width + x) * PIXEL_BYTES;
+}
