@@ -31,7 +31,7 @@ static inline unsigned char *put(unsigned char *pixel, Colour colour)
 
 static void paint_one_sample(Painter *painter, unsigned char sample)
 {
-    painter->partial[painter->partial_count++] = sample;
+    painter->partial[painter->partial_count++ % IMAGE_MAX_CHANNELS] = sample;
     if (painter->partial_count < painter->channels)
         return;
     painter->next = put(painter->next, colour_of_samples(painter->partial, painter->channels));
