@@ -14,7 +14,7 @@
 #define DEFAULT_LIMIT (512 * MIB)
 #define HOUR (INT64_C(3600) * 1000000000)
 
-enum { SHARD_COUNT = 16, MAX_ENTRIES_PER_SHARD = 256 };
+enum { SHARD_COUNT = 16, MAX_ENTRIES_PER_SHARD = 2048 };
 
 typedef struct {
     const char *path;

@@ -149,8 +149,9 @@ __forceinline__ void add_packs(const Operands &operands, Run run, Sum (&sums)[co
                 for (Sum &sum : sums)
                     sum.normalise();
     }
+    // A short row gives each thread four packs, whose loads must not wait for one another.
     if constexpr (in_flight > 1)
-        add_packs<1>(operands, run, sums, done);
+        add_packs<(in_flight > 4 ? 4 : 1)>(operands, run, sums, done);
 }
 
 // Returns false if the floats have overflowed or underflowed.
