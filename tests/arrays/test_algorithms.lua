@@ -4,6 +4,7 @@
 local gpu = require "gpulua"
 local support = require "support"
 local lu, list_of, raises = support.luaunit, support.list_of, support.assert_raises
+local product = support.count_of
 
 local T = {}
 
@@ -30,14 +31,6 @@ end
 
 function T.setUp()
   seed = 1
-end
-
-local function product(shape, first, last)
-  local count = 1
-  for axis = first or 1, last or #shape do
-    count = count * shape[axis]
-  end
-  return count
 end
 
 local function flat(array)

@@ -171,6 +171,25 @@ function T.test_instantiations_see_every_write_to_a_constant()
 end
 
 -- Relocatable code passes the address in its generic form, and converts it back.
+function T.test_array_operations_write_to_a_constant()
+  local mod = gpu.compile [=[
+    __constant__ float table[2][2];
+    template <int N> __global__ void read(float *out) { out[threadIdx.x] = table[0][threadIdx.x]; }
+    __global__ void write(float *to) { *to = table[1][1]; }]=]
+  local constant, out = mod:global "table", gpu.zeros(2)
+  gpu.map("2 * x", { x = gpu.array { { 1, 2 }, { 3, 4 } } }, { out = constant })
+  mod["read<1>"] { 1, 2 }(out)
+  lu.assertEquals(out:table(), { 2, 4 })
+  constant:copy(gpu.array({ { 5, 7 }, { 6, 8 } }):permute { 2, 1 })
+  mod["read<1>"] { 1, 2 }(out)
+  lu.assertEquals(out:table(), { 5, 6 })
+  if not support.on_gpu() then
+    raises(function()
+      mod.write { 1, 1 }(constant)
+    end, "forbidden write of 4 bytes to constant memory")
+  end
+end
+
 function T.test_the_address_of_a_constant_passes_through_a_call()
   local source = [=[
     __constant__ int before = 50, table[3] = { 1, 2, 3 }, after = 70;

@@ -1,17 +1,10 @@
 -- Arrays as plain Lua: { shape =, re =, im = }, with the parts in flat row-major lists.
 
 local gpu = require "gpulua"
-local lu = require("support").luaunit
+local support = require "support"
+local lu = support.luaunit
 
 local model = {}
-
-function model.count(shape, first, last)
-  local count = 1
-  for axis = first or 1, last or #shape do
-    count = count * shape[axis]
-  end
-  return count
-end
 
 function model.is_complex(dtype)
   return tostring(dtype):find "^complex" ~= nil
@@ -20,7 +13,7 @@ end
 -- Its values are small integers, which every dtype holds, so that products of them are exact.
 function model.random_array(shape, dtype)
   local items = {}
-  for i = 1, model.count(shape) do
+  for i = 1, support.count_of(shape) do
     items[i] = model.is_complex(dtype) and { re = math.random(-4, 4), im = math.random(-4, 4) }
       or math.random(-4, 4)
   end

@@ -11,8 +11,8 @@ local T = {}
 local function dft(x, axis, length, count, sign, weight)
   local out = { shape = { support.environment.table.unpack(x.shape) }, re = {}, im = {} }
   out.shape[axis] = count
-  local taken, inner = x.shape[axis], model.count(x.shape, axis + 1)
-  for at = 0, model.count(out.shape) - 1 do
+  local taken, inner = x.shape[axis], support.count_of(x.shape, axis + 1)
+  for at = 0, support.count_of(out.shape) - 1 do
     local k, outer = math.floor(at / inner) % count, math.floor(at / (inner * count))
     local re, im = 0, 0
     for j = 0, taken - 1 do

@@ -26,7 +26,7 @@ local function reference(a, b)
   local m, k = a.shape[#a.shape - 1] or 1, a.shape[#a.shape]
   local n = #b.shape > 1 and b.shape[#b.shape] or 1
   local out = { shape = shape, re = {}, im = {} }
-  for index = 0, model.count(shape) - 1 do
+  for index = 0, support.count_of(shape) - 1 do
     local first, second = matrix_of(a, shape, index) * m * k, matrix_of(b, shape, index) * k * n
     for cell = 0, m * n - 1 do
       local re, im = 0, 0

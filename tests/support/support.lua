@@ -86,6 +86,15 @@ function support.list_of(size, value_at)
   return values
 end
 
+-- The number of elements along the axes from first to last; by default, along all of them.
+function support.count_of(shape, first, last)
+  local count = 1
+  for axis = first or 1, last or #shape do
+    count = count * shape[axis]
+  end
+  return count
+end
+
 -- Replacements for <<, // and ~, which LuaJIT cannot parse. Under Lua 5.4 they return integers.
 
 function support.pow2(exponent)

@@ -47,13 +47,25 @@ static __attribute__((cold, noinline)) MemoryPlace alias_place(const Ranges *ran
                  : (MemoryPlace){ .address = address };
 }
 
+static bool belongs_to_another_module(const ThreadBlock *block, const PtxVariable *variable)
+{
+    const PtxModule *module = &block->worker->launch->kernel->code->module;
+    return variable->index >= module->variables.count ||
+           module->variables.items[variable->index] != variable;
+}
+
 inline MemoryPlace nonlocal_place_of(const ThreadBlock *block, uint64_t address)
 {
     if (address_tag(address) == TAG_SHARED)
         return shared_place(block, address);
     const Ranges *ranges = &block->worker->launch->machine->ranges;
     const MappedRange *range = ranges_find(ranges, address);
-    return range ? range_place(range, address) : alias_place(ranges, address);
+    MemoryPlace place = range ? range_place(range, address) : alias_place(ranges, address);
+    /* As on a GPU, a __constant__ is global memory to other modules, such as the array maths. */
+    if (place.space == PTX_CONST && place.variable &&
+        belongs_to_another_module(block, place.variable))
+        place.space = PTX_GLOBAL;
+    return place;
 }
 
 /* A stray store can corrupt a descriptor, so its bounds are checked against the stack. */
@@ -94,8 +106,7 @@ AccessVerdict judge_access(const MemoryPlace *place, uint32_t size, bool writes)
         return place->range && !place->range->is_mapped ? ACCESS_FREED : ACCESS_OUT_OF_BOUNDS;
     if (place->address & (size - 1))
         return ACCESS_MISALIGNED;
-    return writes && place->range && !range_is_writable(place->range) ? ACCESS_READ_ONLY
-                                                                      : ACCESS_GOOD;
+    return writes && place->range && place->space != PTX_GLOBAL ? ACCESS_READ_ONLY : ACCESS_GOOD;
 }
 
 /* Whether the address may have left the window of the object that it was derived from. */
@@ -139,10 +150,7 @@ static MemoryPlace retrace(const Warp *warp, const Op *op, MemoryPlace far)
     MemoryPlace origin = nonlocal_place_of(warp->block, base);
     if (origin.range && origin.range->is_mapped && (uint64_t)origin.offset <= origin.object_size)
         return range_place(origin.range, far.address);
-    const PtxModule *module = &warp->kernel->code->module;
-    bool is_foreign =
-        far.variable && (far.variable->index >= module->variables.count ||
-                         module->variables.items[far.variable->index] != far.variable);
+    bool is_foreign = far.variable && belongs_to_another_module(warp->block, far.variable);
     bool is_unrelated = is_foreign || (far.range && !far.range->is_mapped);
     return is_unrelated ? (MemoryPlace){ .address = far.address } : far;
 }
