@@ -86,10 +86,10 @@ function support.list_of(size, value_at)
   return values
 end
 
--- The number of elements along the axes from first to last; by default, along all of them.
-function support.count_of(shape, first, last)
+-- The number of elements along the axes in that range; by default, along all of them.
+function support.count_of(shape, first_axis, last_axis)
   local count = 1
-  for axis = first or 1, last or #shape do
+  for axis = first_axis or 1, last_axis or #shape do
     count = count * shape[axis]
   end
   return count
