@@ -67,7 +67,19 @@ typedef struct {
 /* Pinned memory is the host's, and kernels can reach it too. */
 typedef enum { MEMORY_DEVICE, MEMORY_PINNED, MEMORY_KIND_COUNT } MemoryKind;
 
-typedef enum { OBJECT_STREAM, OBJECT_EVENT, OBJECT_CODE, OBJECT_TEXTURE } ObjectKind;
+typedef enum {
+    OBJECT_STREAM,
+    OBJECT_EVENT,
+    OBJECT_CODE,
+    OBJECT_TEXTURE,
+    OBJECT_IMPORTED_MEMORY,
+    OBJECT_SEMAPHORE, /* an imported timeline semaphore; only a GPU is asked for one */
+} ObjectKind;
+
+static inline bool object_is_imported(ObjectKind kind)
+{
+    return kind == OBJECT_IMPORTED_MEMORY || kind == OBJECT_SEMAPHORE;
+}
 
 /* Describes an object to create. Only the members for its kind are set. */
 typedef struct {
@@ -84,6 +96,11 @@ typedef struct {
         TextureFormat format;
         void *external_array; /* a CUarray of that format, borrowed; NULL to allocate one */
     } texture;
+    struct {
+        int descriptor;    /* as Vulkan exported it; it stays the caller's */
+        bool is_dedicated; /* memory that Vulkan allocated for one buffer or image */
+        uint64_t size;     /* of memory */
+    } import;
 } ObjectRecipe;
 
 typedef struct {
@@ -182,6 +199,10 @@ typedef struct {
             uint64_t handles[FACE_COUNT]; /* out */
         } texture;
         struct {
+            BackendHandle object;
+            Region region; /* out */
+        } imported_memory;
+        struct {
             TensorLayout layout;
             unsigned char bytes[TENSOR_MAP_SIZE]; /* out */
         } tensor_map;
@@ -196,8 +217,8 @@ typedef enum {
     COMMAND_FILL,     /* writes a pattern `count` times */
     COMMAND_TEXELS,   /* copies all of a texture, to or from packed rows at a device address */
     COMMAND_LIBRARY,  /* calls a vendor library: see libraries.h */
-    COMMAND_RECORD,   /* makes an event happen when the stream gets here */
-    COMMAND_WAIT,     /* holds the stream until an event has happened */
+    COMMAND_RECORD,   /* makes an event happen, or signals a semaphore, when the stream gets here */
+    COMMAND_WAIT,     /* holds the stream until an event has happened, or a semaphore has a value */
 } CommandKind;
 
 typedef struct {
@@ -244,7 +265,12 @@ typedef struct {
             bool is_write; /* true if the texture is the destination */
         } texels;
         LibraryId library;
-        BackendHandle event; /* to record or to wait for */
+        struct {
+            BackendHandle event; /* to record or to wait for */
+            bool is_semaphore; /* `event` is a semaphore, and `value` is the one to signal or await
+                                */
+            uint64_t value;
+        };
     };
 } Command;
 
@@ -350,7 +376,7 @@ typedef struct {
     /* Undoes map, remap and alias. */
     void (*unmap)(BackendDevice *device, const Region *region);
 
-    /* Creates a stream, an event or a texture, or loads code. The handle is never NULL. */
+    /* Creates, loads or imports an object. The handle is never NULL. */
     bool (*create)(BackendDevice *device, const ObjectRecipe *recipe, BackendHandle *out,
                    Error *err);
     void (*destroy)(BackendDevice *device, ObjectKind kind, BackendHandle object);

@@ -41,6 +41,13 @@ Memory *memory_add(MemoryType type, CUdeviceptr address, void *host, size_t size
     return memory;
 }
 
+Memory *memory_add_to_device(void *host, size_t size)
+{
+    void *address = mmap(NULL, size + GUARD_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    require(address != MAP_FAILED);
+    return memory_add(MEMORY_DEVICE, (uintptr_t)address, host, size);
+}
+
 Memory *memory_find(CUdeviceptr address, size_t size)
 {
     for (Memory *memory = NULL; (memory = object_next(KIND_MEMORY, memory)) != NULL;) {
@@ -100,14 +107,13 @@ CUresult memory_allocate(MemoryType type, size_t size, CUdeviceptr *out)
         return misuse(CUDA_ERROR_INVALID_VALUE, "the size is 0");
     size_t room = type == MEMORY_PAGE_LOCKED ? settings.memory_size
                                              : memory_free_on(current_context()->device);
-    void *host = size <= room ? os_pages_alloc(size) : NULL, *address = host;
+    void *host = size <= room ? os_pages_alloc(size) : NULL;
     if (!host)
         return CUDA_ERROR_OUT_OF_MEMORY;
-    if (type == MEMORY_DEVICE)
-        address = mmap(NULL, size + GUARD_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    require(address != MAP_FAILED);
     memory_poison(host, size);
-    *out = memory_add(type, (uintptr_t)address, host, size)->address;
+    const Memory *memory = type == MEMORY_DEVICE ? memory_add_to_device(host, size)
+                                                 : memory_add(type, (uintptr_t)host, host, size);
+    *out = memory->address;
     return CUDA_SUCCESS;
 }
 

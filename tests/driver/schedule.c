@@ -79,16 +79,27 @@ static void want(JobId job_id)
     pthread_cond_signal(&has_work);
 }
 
-/* The first job of the queue is always ready, and so is the first that is wanted. */
+static bool is_ready(const Job *job)
+{
+    return !job->unfinished_before &&
+           (!job->work.is_ready || device_fault || job->work.is_ready(&job->work));
+}
+
+/* Returns NULL if all the work is held up by semaphores. */
 static Job *choose_job(void)
 {
-    for (;;) {
+    for (bool is_any_ready = true; is_any_ready;) {
+        is_any_ready = false;
         for (size_t i = queue.count; i--;) {
             Job *job = queue.items[i];
-            if (!job->unfinished_before && random_below(8) < (job->is_wanted ? 6 : 1))
+            if (!is_ready(job))
+                continue;
+            if (random_below(8) < (job->is_wanted ? 6 : 1))
                 return job;
+            is_any_ready = true;
         }
     }
+    return NULL;
 }
 
 static void finish(Job *job)
@@ -131,6 +142,10 @@ static void *serve(void *unused)
             continue;
         }
         Job *job = choose_job();
+        if (!job) {
+            wait_until(&has_work, os_nanoseconds() + POLL_NANOSECONDS);
+            continue;
+        }
         /* After a fault, the work of every context is dropped. A user object's release has no
          * context, so it still runs. */
         if (job->work.run && !(device_fault && job->work.context)) {

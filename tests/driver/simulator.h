@@ -52,19 +52,21 @@ const char *call_name(void); /* the entry point that this thread is in */
     if (refusal)                                                                       \
     return refusal
 
-#define OBJECT_KINDS(X)           \
-    X(CONTEXT, "context")         \
-    X(STREAM, "stream")           \
-    X(EVENT, "event")             \
-    X(MODULE, "module")           \
-    X(FUNCTION, "function")       \
-    X(GRAPH, "graph")             \
-    X(EXECUTABLE, "executable")   \
-    X(USER_OBJECT, "user_object") \
-    X(MEMORY, "memory")           \
-    X(PHYSICAL, "physical")       \
-    X(ARRAY, "array")             \
-    X(TEXTURE, "texture")
+#define OBJECT_KINDS(X)                   \
+    X(CONTEXT, "context")                 \
+    X(STREAM, "stream")                   \
+    X(EVENT, "event")                     \
+    X(MODULE, "module")                   \
+    X(FUNCTION, "function")               \
+    X(GRAPH, "graph")                     \
+    X(EXECUTABLE, "executable")           \
+    X(USER_OBJECT, "user_object")         \
+    X(MEMORY, "memory")                   \
+    X(PHYSICAL, "physical")               \
+    X(ARRAY, "array")                     \
+    X(TEXTURE, "texture")                 \
+    X(EXTERNAL_MEMORY, "external_memory") \
+    X(SEMAPHORE, "semaphore")
 
 #define AS_OBJECT_KIND(id, name) KIND_##id,
 typedef enum { OBJECT_KINDS(AS_OBJECT_KIND) KIND_COUNT } Kind;
@@ -126,6 +128,7 @@ typedef LIST(uint64_t) Numbers;
 /* One operation of a stream, or one node of a graph. */
 typedef struct Work {
     CUresult (*run)(struct Work *work); /* returns a fault; NULL if it only orders other work */
+    bool (*is_ready)(const struct Work *work); /* if set, the work starts only once this is true */
     Context *context;
     void *handle;
     void *bytes; /* owned: a kernel's arguments, or a copy of pageable memory */
@@ -140,7 +143,7 @@ typedef struct Work {
             CUdeviceptr to;
             uint32_t pattern, width;
         } fill;
-        uint64_t record_number;
+        uint64_t record_number, semaphore_value;
     };
 } Work;
 
@@ -264,6 +267,8 @@ typedef struct {
 } Memory;
 
 Memory *memory_add(MemoryType type, CUdeviceptr address, void *host, size_t size);
+/* Gives pages of the host a new address on the current GPU, and takes ownership of them. */
+Memory *memory_add_to_device(void *host, size_t size);
 CUresult memory_allocate(MemoryType type, size_t size, CUdeviceptr *out);
 CUresult memory_release(MemoryType type, CUdeviceptr address);
 /* Returns the allocation that contains the whole range, or NULL. */

@@ -107,6 +107,10 @@ static bool create(const ObjectRecipe *recipe, BackendHandle *out, Error *err)
         return driver_ok(result, "creating an event", err);
     case OBJECT_TEXTURE:
         return cuda_texture_create(recipe, out, err);
+    case OBJECT_IMPORTED_MEMORY:
+        return cuda_memory_import(recipe, out, err);
+    case OBJECT_SEMAPHORE:
+        return cuda_semaphore_import(recipe, out, err);
     default:
         return cuda_code_load(recipe, out, err);
     }
@@ -138,6 +142,12 @@ static void cuda_destroy(BackendDevice *device, ObjectKind kind, BackendHandle o
         break;
     case OBJECT_TEXTURE:
         cuda_texture_destroy(object);
+        break;
+    case OBJECT_IMPORTED_MEMORY:
+        cuda_imported_memory_destroy(object);
+        break;
+    case OBJECT_SEMAPHORE:
+        driver.DestroyExternalSemaphore(object);
         break;
     }
     cuda_leave(&scope, true);

@@ -77,6 +77,13 @@ typedef CUresult (*PFN_cuGraphicsGLRegisterImage_v3000)(CUgraphicsResource *out,
     X(GraphicsUnmapResources, 3000)                    \
     X(GraphicsResourceGetMappedPointer, 3020)          \
     X(GraphicsSubResourceGetMappedArray, 3000)         \
+    X(ImportExternalMemory, 10000)                     \
+    X(ExternalMemoryGetMappedBuffer, 10000)            \
+    X(DestroyExternalMemory, 10000)                    \
+    X(ImportExternalSemaphore, 10000)                  \
+    X(SignalExternalSemaphoresAsync, 10000)            \
+    X(WaitExternalSemaphoresAsync, 10000)              \
+    X(DestroyExternalSemaphore, 10000)                 \
     X(ModuleLoadDataEx, 2010)                          \
     X(ModuleUnload, 2000)                              \
     X(ModuleGetFunction, 2000)                         \

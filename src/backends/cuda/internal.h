@@ -102,6 +102,17 @@ void cuda_texture_destroy(CudaTexture *texture);
 CUresult cuda_array_describe(CUarray array, TextureFormat *out);
 CUresult cuda_texture_copy(const Command *command, CUstream stream);
 
+/* import.c. A semaphore's handle is the driver's CUexternalSemaphore. */
+typedef struct {
+    CUexternalMemory handle;
+    Region region;
+} CudaImportedMemory;
+bool cuda_memory_import(const ObjectRecipe *recipe, BackendHandle *out, Error *err);
+void cuda_imported_memory_destroy(CudaImportedMemory *memory);
+bool cuda_semaphore_import(const ObjectRecipe *recipe, BackendHandle *out, Error *err);
+/* Runs a COMMAND_RECORD or a COMMAND_WAIT that has a semaphore. */
+bool cuda_semaphore_submit(const Command *command, CUstream stream, Error *err);
+
 /* Fills in a QUERY_POINTER. */
 CUresult cuda_describe_pointer(Query *query);
 

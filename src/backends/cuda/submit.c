@@ -72,6 +72,16 @@ static CUresult upload(const Command *command, CUstream stream)
     return !result && query.pointer.is_known ? driver.StreamSynchronize(stream) : result;
 }
 
+static bool record_or_wait(const Command *command, CUstream stream, Error *err)
+{
+    if (command->is_semaphore)
+        return cuda_semaphore_submit(command, stream, err);
+    if (command->kind == COMMAND_RECORD)
+        return driver_ok(driver.EventRecord(command->event, stream), "recording the event", err);
+    return driver_ok(driver.StreamWaitEvent(stream, command->event, 0), "waiting for the event",
+                     err);
+}
+
 static bool run_one(BackendDevice *device, const Command *command, Error *err)
 {
     CUstream stream = cuda_stream_of(device, command->stream);
@@ -94,11 +104,8 @@ static bool run_one(BackendDevice *device, const Command *command, Error *err)
         return driver_ok(cuda_texture_copy(command, stream), "copying the texture", err);
     case COMMAND_LIBRARY:
         return cuda_library_call(device, command, err);
-    case COMMAND_RECORD:
-        return driver_ok(driver.EventRecord(command->event, stream), "recording the event", err);
     default:
-        return driver_ok(driver.StreamWaitEvent(stream, command->event, 0), "waiting for the event",
-                         err);
+        return record_or_wait(command, stream, err);
     }
 }
 
