@@ -9,8 +9,11 @@ if(NOT GPULUA_LUAJIT OR NOT GPULUA_LUAJIT_INCLUDE_DIR OR GPULUA_SANITIZE)
 endif()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS bindings/*.c)
-add_library(gpulua_luajit_bindings OBJECT ${sources} "${PROJECT_BINARY_DIR}/generated/lua_sources.c")
-# Two targets must not run the command that generates lua_sources.c at the same time.
+foreach(table lua_sources console_sources meta_sources)
+  list(APPEND sources "${PROJECT_BINARY_DIR}/generated/${table}.c")
+endforeach()
+add_library(gpulua_luajit_bindings OBJECT ${sources})
+# Two targets must not run the commands that generate those files at the same time.
 add_dependencies(gpulua_luajit_bindings gpulua_bindings)
 target_include_directories(gpulua_luajit_bindings PUBLIC . include)
 target_include_directories(gpulua_luajit_bindings SYSTEM PUBLIC "${GPULUA_LUAJIT_INCLUDE_DIR}")

@@ -30,13 +30,13 @@ typedef struct lua_State lua_State;
  * tell the library how large the host's struct is. A newer library takes the members that the host
  * lacks as zero, and an older one refuses a struct that sets a member which it does not know. */
 
-/* One call of gpulua_options.read_file. gpulua sets `known_version` and zeroes the other members,
+/* One call of gpulua_options.read_file. gpulua sets `needs_data` and zeroes the other members,
  * which the host fills in. */
 typedef struct {
-    /* The version of the file that gpulua has already, or 0. If the file still has this version,
-     * the host may set `version` alone, and need not read it. */
-    uint64_t known_version;
-    /* Any number that changes when the contents do, such as a time or a counter. With 0, gpulua
+    /* If false, gpulua asks only whether the file exists, and for its version. The host then need
+     * not read it. */
+    bool needs_data;
+    /* Any number that changes when the contents do, such as a time or a counter. With 0, mod:reload
      * asks for the contents each time, and compares them. */
     uint64_t version;
     const void *data;
@@ -143,6 +143,19 @@ static inline bool gpulua_to_array(lua_State *L, int index, gpulua_array *out)
 GPULUA_API void gpulua_push_dim3(lua_State *L, gpulua_dim3 d);
 /* Reads a dim3, a number or a table. Returns false for any other value, and never raises. */
 GPULUA_API bool gpulua_to_dim3(lua_State *L, int index, gpulua_dim3 *out);
+
+/* The REPL of the gpulua command, for a host's own console. Runs `text`, which is one or more lines
+ * of Lua, CUDA or REPL commands, and waits for the devices. It never raises, and always pushes one
+ * string: all that the REPL prints, with error messages and the output of `print`. It returns:
+ *
+ *   LUA_OK       if all of it has run;
+ *   LUA_YIELD    if it ends inside an entry, which the next call continues, or cancels with NULL;
+ *   other codes  if some of it has failed. */
+GPULUA_API int gpulua_console_eval(lua_State *L, const char *text);
+/* Completes a word as Tab does in the REPL, and runs none of the script's code. On success, returns
+ * LUA_OK and pushes two strings: the text to insert at the cursor, and then the words that could be
+ * meant, each followed by a newline. On failure, returns a Lua error code and pushes a message. */
+GPULUA_API int gpulua_console_complete(lua_State *L, const char *before_cursor);
 
 #ifdef __cplusplus
 }

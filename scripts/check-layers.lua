@@ -61,6 +61,7 @@ bindings/examine
 bindings/interop
 bindings/window
 bindings
+bindings/console
 bindings/capi
 src/cli src/cli/repl
 ]]

@@ -27,7 +27,7 @@ local function descriptions()
 end
 
 package.loaded.native = { descriptions = descriptions }
-local manual = dofile(root .. "/src/cli/repl/lua/manual.lua")
+local manual = dofile(root .. "/bindings/console/lua/manual.lua")
 
 ---@param text string
 ---@return string

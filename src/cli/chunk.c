@@ -1,7 +1,7 @@
 #include "cli/chunk.h"
 
+#include "bindings/console/console.h"
 #include "bindings/support/origin.h"
-#include "bindings/support/raise.h"
 #include "cli/interrupt.h"
 #include "cli/watch.h"
 #include "os/file.h"
@@ -53,44 +53,6 @@ int chunk_call(lua_State *L, int argument_count, int result_count)
     return status;
 }
 
-/* Adds to the message on the stack if a long string ends too early, at the "]]" of C code such as
- * a[b[i]]. */
-static void add_hint(lua_State *L, const char *text)
-{
-    const char *end = text;
-    for (const char *start; (start = strstr(end, "[[")) && (end = strstr(start + 2, "]]"));) {
-        int open = 0, line = 1;
-        for (const char *at = start + 2; at < end; at++)
-            open += (*at == '[') - (*at == ']');
-        if (open <= 0)
-            continue;
-        for (const char *at = text; at < end; at++)
-            line += *at == '\n';
-        lua_pushfstring(
-            L, "\nhint: the ']]' on line %d ends the [[ string early; quote CUDA with [=[ and ]=]",
-            line);
-        lua_concat(L, 2);
-        return;
-    }
-}
-
-int chunk_load_text(lua_State *L, const char *text, size_t size, const char *name)
-{
-    int status = luaL_loadbuffer(L, text, size, name);
-    if (status == LUA_ERRSYNTAX)
-        add_hint(L, text);
-    return status;
-}
-
-void chunk_push_embedded(lua_State *L, const EmbeddedFile *files, const char *name)
-{
-    const EmbeddedFile *file = embedded_find(files, name);
-    const char *chunk_name = lua_pushfstring(L, EMBEDDED_CHUNK_PREFIX "%s", name);
-    if (luaL_loadbuffer(L, file->text, file->size, chunk_name) != LUA_OK)
-        lua_error(L);
-    lua_remove(L, -2);
-}
-
 /* Reads the first two bytes and puts them back. */
 static bool starts_like_utf16(FILE *file)
 {
@@ -126,7 +88,7 @@ int chunk_load_file(lua_State *L, const char *path)
     if (status == LUA_ERRSYNTAX && path &&
         origin_read(L, path, 2 * COMPILER_MAX_SOURCE, &ignored)) {
         lua_insert(L, -2);
-        add_hint(L, lua_tostring(L, -2));
+        console_add_syntax_hint(L, lua_tostring(L, -2));
         lua_remove(L, -2);
     }
     return status;

@@ -1,23 +1,18 @@
 /* Loads and runs Lua for the command, and prints its errors. */
 #pragma once
 
-#include "base/embedded.h"
 #include "base/error.h"
 #include "bindings/support/compat.h"
 
 /* Like lua_pcall, but an error gains a traceback, and Ctrl-C raises an error during the call. */
 int chunk_call(lua_State *L, int argument_count, int result_count);
 
-/* Like luaL_loadfile and luaL_loadbuffer, but a syntax error may gain a hint. */
+/* Like luaL_loadfile, but a syntax error may gain a hint. */
 int chunk_load_file(lua_State *L, const char *path);
-int chunk_load_text(lua_State *L, const char *text, size_t size, const char *name);
 
 /* Returns false and pushes a message if the file looks like UTF-16, for which Lua would report
  * only an unexpected symbol. A NULL path means standard input. */
 bool chunk_check_encoding(lua_State *L, const char *path);
-
-/* Pushes the chunk of a Lua file that is built into the command. It must be among `files`. */
-void chunk_push_embedded(lua_State *L, const EmbeddedFile *files, const char *name);
 
 /* Returns true if the status is LUA_OK. Otherwise prints and pops the error, and returns false. */
 bool chunk_report(lua_State *L, int status);

@@ -1,53 +1,20 @@
 #include "cli/launches.h"
 
+#include "bindings/console/console.h"
 #include "bindings/examine/examine.h"
 #include "core/order/work.h"
 
 #include <stdio.h>
 
-/* Their addresses are keys in the registry. The last launch is a list, with its length at 0. The
- * reports are a list of texts, and `analyzed` has each kernel's position in it. */
-static const char last_launch_key, reports_key, analyzed_key;
+/* Their addresses are keys in the registry. The reports are a list of texts, and `analyzed` has
+ * each kernel's position in it. */
+static const char reports_key, analyzed_key;
 
 /* The command has one Lua state. */
 static struct {
     bool remembers, analyzes;
     LIST(double) threads; /* of the launch that each report describes */
 } watched;
-
-static void remember(lua_State *L)
-{
-    int count = lua_gettop(L);
-    lua_rawgetp(L, LUA_REGISTRYINDEX, &last_launch_key);
-    lua_rawgeti(L, -1, 0);
-    for (lua_Integer i = lua_tointeger(L, -1); i > count; i--) {
-        lua_pushnil(L);
-        lua_rawseti(L, -3, i);
-    }
-    lua_pop(L, 1);
-    for (int i = 1; i <= count; i++) {
-        lua_pushvalue(L, i);
-        lua_rawseti(L, -2, i);
-    }
-    lua_pushinteger(L, count);
-    lua_rawseti(L, -2, 0);
-    lua_pop(L, 1);
-}
-
-static int l_last_launch(lua_State *L)
-{
-    if (lua_rawgetp(L, LUA_REGISTRYINDEX, &last_launch_key) == LUA_TNIL)
-        return 0;
-    int list = lua_gettop(L);
-    lua_rawgeti(L, list, 0);
-    int count = (int)lua_tointeger(L, -1);
-    luaL_checkstack(L, count, NULL);
-    for (int i = 1; i <= count; i++)
-        lua_rawgeti(L, list, i);
-    return count;
-}
-
-const luaL_Reg launch_natives[] = { { "last_launch", l_last_launch }, { 0 } };
 
 /* Which kernel a launch runs, and with how many threads. */
 typedef struct {
@@ -131,7 +98,7 @@ static int l_watched_call(lua_State *L)
 {
     object_check(L, 1, CLASS_LAUNCHER);
     if (watched.remembers)
-        remember(L);
+        console_remember_launch(L);
     if (watched.analyzes)
         analyze_if_new(L);
     return l_launcher_call(L);
@@ -139,7 +106,7 @@ static int l_watched_call(lua_State *L)
 
 void launches_watch(lua_State *L, const Options *options)
 {
-    static const char *const keys[] = { &last_launch_key, &reports_key, &analyzed_key };
+    static const char *const keys[] = { &reports_key, &analyzed_key };
     watched.remembers = options->interactive;
     watched.analyzes = options->analyze;
     if (!watched.remembers && !watched.analyzes)

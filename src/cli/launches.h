@@ -9,6 +9,3 @@ void launches_watch(lua_State *L, const Options *options);
 
 /* Prints the reports of --analyze to stderr, once. */
 void launches_report(lua_State *L);
-
-/* A native of the REPL: last_launch() -> the launcher and its arguments, or nothing. */
-extern const luaL_Reg launch_natives[];

@@ -1,6 +1,7 @@
 /* The gpulua command. */
 #include "backends/isolate/isolate.h"
-#include "bindings/support/state.h"
+#include "bindings/console/console.h"
+#include "bindings/support/embedded_chunk.h"
 #include "cli/chunk.h"
 #include "cli/environment.h"
 #include "cli/profile.h"
@@ -19,14 +20,14 @@ static bool run_loaded(lua_State *L, int status)
 
 static bool run_text(lua_State *L, const char *text, const char *name)
 {
-    return run_loaded(L, chunk_load_text(L, text, strlen(text), name));
+    return run_loaded(L, console_load_text(L, text, strlen(text), name));
 }
 
 /* Runs the code of --devices or --info. Its errors are about the command line, so they get no
  * traceback. */
 static bool run_embedded(lua_State *L, const char *name, const char *argument)
 {
-    chunk_push_embedded(L, command_sources, name);
+    embedded_chunk_push(L, command_sources, name);
     lua_pushstring(L, argument);
     return chunk_report(L, lua_pcall(L, 1, 0, 0));
 }

@@ -1,7 +1,7 @@
 /* The REPL's splitter of CUDA. It is Lua, so a hook tells libFuzzer which lines ran. */
 #include "fuzz.h"
 
-#include "cli/repl/scan_cuda.h"
+#include "bindings/console/scan_cuda.h"
 
 #include <lualib.h>
 

@@ -1,6 +1,6 @@
 -- Gives splitter.c the function that tries one input.
 
-package.path = "src/cli/repl/lua/?.lua"
+package.path = "bindings/console/lua/?.lua"
 package.loaded.native = { scan_cuda = rawget(_G, "scan_cuda") }
 local split = require "cuda_split"
 

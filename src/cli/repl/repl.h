@@ -1,4 +1,4 @@
-/* The REPL, most of which is the Lua in the folder lua. */
+/* The REPL of bindings/console, in a terminal. */
 #pragma once
 
 #include "bindings/support/compat.h"

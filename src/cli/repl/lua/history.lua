@@ -1,7 +1,7 @@
 -- The history file. Each entry is appended as one line as soon as it is entered, so that nothing is
 -- lost if several REPLs run at once, or if one is killed.
 
-local native = require "native"
+local native = require "terminal_native"
 local style = require "style"
 
 local history = {}

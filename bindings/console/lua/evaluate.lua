@@ -1,6 +1,7 @@
 -- Runs what the user has entered, reports how it went, and records what succeeded.
 
 local cuda = require "cuda"
+local frontend = require "frontend"
 local locals = require "locals"
 local native = require "native"
 local pretty = require "pretty"
@@ -50,10 +51,7 @@ end
 function evaluate.attempt(action, ...)
   local succeeded, problem = xpcall(action, describe_error, ...)
   local finished, fault = pcall(native.finish)
-  local was_interrupted = native.take_interrupt()
-  if was_interrupted and native.terminal(io.stdout) then
-    style.say "" -- the terminal has echoed ^C
-  end
+  local was_interrupted = frontend.take_interrupt()
   if not succeeded then
     evaluate.report(tostring(problem))
   end

@@ -2,6 +2,7 @@
 
 local cuda = require "cuda"
 local evaluate = require "evaluate"
+local frontend = require "frontend"
 local native = require "native"
 local pending = require "pending"
 local program = require "cuda_program"
@@ -9,7 +10,7 @@ local sets = require "sets"
 local style = require "style"
 local transcript = require "transcript"
 
-local commands = { has_quit = false }
+local commands = {}
 
 local CUDA_SUFFIXES = sets.of "cu cuh h cpp hpp"
 
@@ -31,7 +32,7 @@ end
 ---@return string
 local function path_of(argument)
   local path = select(2, argument:match "^([\"'])(.*)%1$") or argument
-  return path:find "^~/" and (os.getenv "HOME" or "~") .. path:sub(2) or path
+  return path:find "^~/" and (os and os.getenv and os.getenv "HOME" or "~") .. path:sub(2) or path
 end
 
 ---@param expression string
@@ -45,7 +46,7 @@ end
 local function load_file(argument)
   local path = path_of(argument)
   local text = check(native.read_file(path))
-  if text:find "\0" then
+  if text:find "%z" then
     error(path .. " is binary data, not text; if it is UTF-16, save it as UTF-8", 0)
   elseif CUDA_SUFFIXES[path:lower():match "%.(%a+)$"] then
     evaluate.cuda(text, { file = path })
@@ -61,26 +62,6 @@ local function save(argument)
   style.say(style.paint("faint", "saved " .. path))
 end
 
----Returns the text as the user has edited it. $VISUAL and $EDITOR are shell commands by convention.
----The file's name needs no escaping, because it comes from os.tmpname.
----@param text string
----@param suffix string
----@return string
-local function run_editor(text, suffix)
-  local editor = (os.getenv "VISUAL" or ""):match ".*%S"
-    or (os.getenv "EDITOR" or ""):match ".*%S"
-    or "vi"
-  local private = os.tmpname()
-  local path = private .. suffix
-  check(os.rename(private, path))
-  local written, problem = native.write_file(path, text .. "\n")
-  local has_run = written and os.execute(("%s '%s'"):format(editor, path))
-  local edited = has_run and native.read_file(path)
-  os.remove(path)
-  problem = problem or ("the editor (%s) failed, and nothing was changed"):format(editor)
-  return (check(edited, problem):gsub("\n$", ""))
-end
-
 ---@type table<string, string>
 local lua_drafts = {}
 
@@ -90,13 +71,13 @@ local function edit(name)
   local part = cuda.definitions[name]
   local cuda_text = pending.rejected[name] or part and program.text(part)
   if cuda_text then
-    pending.rejected[name] = run_editor(cuda_text, ".cu")
+    pending.rejected[name] = frontend.edit(cuda_text, ".cu")
     evaluate.cuda(pending.rejected[name], { edited = name })
     pending.rejected[name] = nil
   else
     local text = lua_drafts[name] or transcript.find_lua(name)
     local problem = ("nothing called '%s' has been defined here"):format(name)
-    lua_drafts[name] = run_editor(check(text, problem), ".lua")
+    lua_drafts[name] = frontend.edit(check(text, problem), ".lua")
     evaluate.lua(lua_drafts[name])
     lua_drafts[name] = nil
   end
@@ -122,28 +103,26 @@ local function check_last_launch()
   check_launch(native.last_launch())
 end
 
-local function quit()
-  commands.has_quit = true
-end
-
 ---@type gpulua.repl.Command[]
 commands.list = {}
 
 ---@param name string
 ---@param argument string?
----@param run fun(argument: string)
+---@param run? fun(argument: string) # nil if the frontend cannot have the command.
 ---@param summary string
 local function define(name, argument, run, summary)
-  table.insert(commands.list, { name = name, argument = argument, run = run, summary = summary })
+  if run then
+    table.insert(commands.list, { name = name, argument = argument, run = run, summary = summary })
+  end
 end
 
 define("time", "EXPR", time, "run it once, and time it until the devices finish")
 define("check", nil, check_last_launch, "run the last launch again on copies, as --check would")
 define("load", "FILE", load_file, "enter a .cu or Lua file as if it were typed")
-define("edit", "NAME", edit, "change a definition in $VISUAL or $EDITOR")
+define("edit", "NAME", frontend.edit and edit, "change a definition in $VISUAL or $EDITOR")
 define("save", "FILE", save, "write a script of all that has succeeded")
 define("help", "[NAME]", help, "the same as help(NAME)")
-define("quit", nil, quit, "leave, as Ctrl-D does")
+define("quit", nil, frontend.quit, "leave, as Ctrl-D does")
 
 ---Runs a command, or raises an error. Its name may be shortened to any prefix.
 ---@param line string

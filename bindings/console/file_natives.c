@@ -1,16 +1,7 @@
 /* Files and folders, for the REPL's Lua. */
+#include "bindings/console/console.h"
 #include "bindings/support/origin.h"
-#include "cli/repl/natives.h"
 #include "os/file.h"
-
-static int l_terminal(lua_State *L)
-{
-    const luaL_Stream *file = luaL_checkudata(L, 1, LUA_FILEHANDLE);
-    OsTerminal terminal = file->closef ? os_file_terminal(file->f) : (OsTerminal){ 0 };
-    lua_pushboolean(L, terminal.is_terminal);
-    lua_pushinteger(L, (lua_Integer)terminal.columns);
-    return 2;
-}
 
 static int l_make_folder(lua_State *L)
 {
@@ -53,7 +44,9 @@ static int l_write_file(lua_State *L)
 }
 
 const luaL_Reg file_natives[] = {
-    { "terminal", l_terminal },       { "make_folder", l_make_folder },
-    { "list_folder", l_list_folder }, { "read_file", l_read_file },
-    { "write_file", l_write_file },   { 0 },
+    { "make_folder", l_make_folder },
+    { "list_folder", l_list_folder },
+    { "read_file", l_read_file },
+    { "write_file", l_write_file },
+    { 0 },
 };

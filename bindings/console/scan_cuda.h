@@ -1,9 +1,8 @@
 /* The compiler's C++ scanner as a Lua function, for the REPL and for the fuzzer of its splitter. */
 #pragma once
 
+#include "bindings/support/compat.h"
 #include "compiler/source/scanner.h"
-
-#include <lauxlib.h>
 
 /* scan_cuda(text) -> tokens, the position of each token's last character, missing closer or nil */
 static inline int l_scan_cuda(lua_State *L)

@@ -37,7 +37,7 @@ local function as_statement(text, is_expression, has_printed)
   local code = text
   if is_expression and load(("print(%s\n)"):format(text)) then
     code = has_printed and ("print(%s)"):format(before_bracket(text)) or text
-  elseif is_expression or not load(text .. "\n;;") then -- it ends with a `return`
+  elseif is_expression or not load(text .. "\ndo end") then -- it ends with a `return`
     local body = (is_expression and "return " or "") .. text
     code = ("(function(...) %s end)()"):format(before_bracket(body))
     code = has_printed and ("print(%s)"):format(code) or code

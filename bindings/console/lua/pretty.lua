@@ -1,6 +1,6 @@
 -- Formats values for the REPL. The text stays short even for a large, deep or cyclic table.
 
-local gpu = package.loaded.gpulua
+local gpu = require("native").gpu
 local style = require "style"
 
 local pretty = {}

@@ -2,7 +2,7 @@
 
 local cuda = require "cuda"
 local evaluate = require "evaluate"
-local native = require "native"
+local frontend = require "frontend"
 local program = require "cuda_program"
 local sets = require "sets"
 
@@ -56,7 +56,7 @@ local function define_what_compiles(batch, failures)
   local succeeded, problem = pcall(define, batch)
   if succeeded then
     return failures
-  elseif native.is_interrupted() then
+  elseif frontend.is_interrupted() then
     error(problem, 0)
   elseif #batch == 1 then
     evaluate.report(tostring(problem))

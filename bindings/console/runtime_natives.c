@@ -1,10 +1,9 @@
 /* The runtime, the compiler and the manual, for the REPL's Lua. */
+#include "bindings/console/console.h"
+#include "bindings/console/scan_cuda.h"
 #include "bindings/kernel/module.h"
 #include "bindings/support/arguments.h"
 #include "bindings/support/origin.h"
-#include "cli/chunk.h"
-#include "cli/repl/natives.h"
-#include "cli/repl/scan_cuda.h"
 #include "core/code/reload.h"
 #include "core/devices/lifetime.h"
 #include "os/clock.h"
@@ -34,7 +33,7 @@ static int l_load_lua(lua_State *L)
 {
     size_t size;
     const char *text = luaL_checklstring(L, 1, &size);
-    if (chunk_load_text(L, text, size, luaL_checkstring(L, 2)) == LUA_OK)
+    if (console_load_text(L, text, size, luaL_checkstring(L, 2)) == LUA_OK)
         return 1;
     lua_pushnil(L);
     lua_insert(L, -2);

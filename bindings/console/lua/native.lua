@@ -1,4 +1,4 @@
--- The REPL's C functions, which ../natives.h lists.
+-- The REPL's C functions, which ../console.h lists.
 
 ---The fields of Redefinition, in core/code/reload.h.
 ---@class gpulua.repl.Redefinition
@@ -9,13 +9,8 @@
 ---@field keeps_instantiations? boolean
 
 ---@class gpulua.repl.Native
----@field start_editing fun(): boolean, string?
----@field read_line fun(prompt: string, complete: function): string? # A line without its newline, or a whole entry from the history. nil at the end of the input and after Ctrl-C.
----@field has_input fun(): boolean # Whether more has already been typed, pasted or piped.
----@field remember fun(entry: string) # Adds to the history. Editing must have started.
----@field is_interrupted fun(): boolean
----@field take_interrupt fun(): boolean # Whether Ctrl-C was pressed. Clears that, and drops the rest of a paste.
----@field terminal fun(file: file*): boolean, integer # Whether the file is a terminal, and its width or 0.
+---@field gpu table<string, any> # The module.
+---@field check_standard_library fun(user: string, names: string[])
 ---@field make_folder fun(path: string)
 ---@field list_folder fun(path: string): string # One name on each line. The name of a folder ends with a slash.
 ---@field read_file fun(path: string): string|false, string?
@@ -23,6 +18,7 @@
 ---@field warm_up fun() # Starts the compiler early, so that the first definition is quick.
 ---@field finish fun() # Waits for the devices, and raises a fault that has not been raised.
 ---@field last_launch fun(): gpulua.Launcher?, any ... # The launcher that was called last, and its arguments.
+---@field remember_launches fun(is_on: boolean) # Whether last_launch follows the launches from now on, which slows them.
 ---@field clock fun(): number
 ---@field load_lua fun(text: string, name: string): function?, string?
 ---@field compile fun(module: gpulua.Module?, change: gpulua.repl.Redefinition): gpulua.Module, string, string[] # Replaces the module's code, or makes a new module if that one is unusable. Also returns the warnings, and the names of the kernels and templates.

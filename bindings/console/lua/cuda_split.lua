@@ -184,7 +184,7 @@ function Splitter:feed(line)
   local _, skipped = line:find(self.closer or "", 1, true)
   if skipped then
     -- A NUL would end the scan. It stays in the part's text, for the compiler to refuse.
-    local rest = (" "):rep(skipped) .. line:sub(skipped + 1):gsub("\0", "?")
+    local rest = (" "):rep(skipped) .. line:sub(skipped + 1):gsub("%z", "?")
     tokens, ends, self.closer = native.scan_cuda(rest)
   end
   if self.directive or tokens[1] == "#" then

@@ -1,7 +1,8 @@
 -- help(), help(gpu.map), help(a.sum), help(kernel) and help "Array".
 
 local commands = require "commands"
-local gpu = package.loaded.gpulua
+local frontend = require "frontend"
+local gpu = require("native").gpu
 local manual = require "manual"
 local native = require "native"
 local sets = require "sets"
@@ -9,8 +10,7 @@ local style = require "style"
 
 local INTRODUCTION = [[
 Enter Lua, or bare CUDA: a kernel or a device variable becomes a global.
-Tab completes, Ctrl-C stops whatever is running, and Ctrl-D quits.
-
+%s
   __global__ void twice(float *x) { x[threadIdx.x] *= 2; }
   x = gpu.range(4)
   twice { 1, 4 } (x)
@@ -31,7 +31,7 @@ local function say_wrapped(text, indent)
 end
 
 local function show_overview()
-  style.say(INTRODUCTION)
+  style.say(INTRODUCTION:format(frontend.key_help or ""))
   for _, command in ipairs(commands.list) do
     local usage = (":%s %s"):format(command.name, command.argument or "")
     style.say(("  %-14s%s"):format(usage, command.summary))

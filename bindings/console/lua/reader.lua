@@ -1,11 +1,10 @@
 -- Gathers lines into entries: a command, a chunk of Lua, or some whole CUDA declarations.
 
-local history = require "history"
+local frontend = require "frontend"
 local language = require "language"
 local lua_nesting = require "lua_nesting"
 local native = require "native"
 local split = require "cuda_split"
-local style = require "style"
 
 local reader = {}
 
@@ -20,48 +19,15 @@ local MAX_EAGER_SIZE = 4096
 local NOT_TEXT = "the input is binary data, not text, and was ignored"
 local NOT_UTF8 = "the input is UTF-16, and was ignored; save it as UTF-8"
 
-local is_editing = false
 ---Whether the latest entry that was not blank is CUDA, and there has been no pause since.
 local is_in_paste = false
 ---A stack of lines to read before any new input, such as the rest of an entry from the history.
 ---@type string[]
 local unread = {}
 
-function reader.open()
-  if not (native.terminal(io.stdin) and native.terminal(io.stdout)) then
-    return
-  end
-  local problem
-  is_editing, problem = native.start_editing()
-  if is_editing then
-    history.open()
-  else
-    style.warn("there is no line editing: " .. problem)
-  end
-end
-
 ---@return boolean
 function reader.has_input()
-  return #unread > 0 or native.has_input()
-end
-
----As in lua5.4, _PROMPT and _PROMPT2 go through tostring. If that fails, the usual prompt is used, so
----that the user can correct it.
----@param is_first boolean
----@return string
-local function prompt(is_first)
-  local name, usual = is_first and "_PROMPT" or "_PROMPT2", is_first and "> " or ">> "
-  local is_readable, value = pcall(function()
-    return _G[name]
-  end)
-  if not is_readable or value == nil then
-    return usual
-  end
-  local is_converted, text = pcall(tostring, value)
-  if not is_converted then
-    style.fail(("error in %s (%s)"):format(name, type(text) == "string" and text or type(text)))
-  end
-  return is_converted and text or usual
+  return #unread > 0 or frontend.has_input()
 end
 
 ---@param is_first boolean
@@ -69,22 +35,19 @@ end
 ---@return gpulua.repl.Entry? abandoned # The reason: Ctrl-C, or input that is not text.
 local function read_line(is_first)
   if #unread == 0 then
-    local text = native.read_line(prompt(is_first), function(before_cursor)
-      return require("complete").line(before_cursor)
-    end)
-    local lines = text and split.lines(text) or {}
+    local text, is_cancelled = frontend.read(is_first)
+    if not text then
+      return nil, is_cancelled and { kind = "cancelled", text = "" } or nil
+    end
+    local lines = split.lines(text)
     for i = #lines, 1, -1 do
       unread[#unread + 1] = lines[i]
     end
   end
   local line = table.remove(unread)
-  if not line then
-    local was_interrupted = native.take_interrupt()
-    style.say(was_interrupted and is_editing and "^C" or "")
-    return nil, was_interrupted and { kind = "cancelled", text = "" } or nil
-  elseif line:find "[\0-\8\14-\31]" then
+  if line:find "[%z\1-\8\14-\31]" then
     -- UTF-16 starts with a byte-order mark, or has a zero byte beside each ASCII character.
-    local is_utf16 = line:find "^\255\254" or line:find "^\254\255" or line:find "[ -~]\0[ -~]\0"
+    local is_utf16 = line:find "^\255\254" or line:find "^\254\255" or line:find "[ -~]%z[ -~]%z"
     return nil, { kind = "problem", text = is_utf16 and NOT_UTF8 or NOT_TEXT }
   end
   return line
@@ -109,7 +72,7 @@ function reader.parse_lua(text)
   end
   ---@cast problem -nil
   ---@cast expression_problem -nil
-  local at_end = "^[^\n]* near <eof>"
+  local at_end = "^[^\n]* near '?<eof>"
   local is_unfinished = (problem:find(at_end) or expression_problem:find(at_end)) ~= nil
   problem = text:find "^%s*[%a_]" and problem or expression_problem
   local kernel, shape, arguments = text:match "^%s*([%w_]+)%s*<<<([^>]*)>>>%s*(%b())"
@@ -161,7 +124,7 @@ end
 local function starts_next_entry(splitter, line)
   local is_nested_kernel = splitter.braces > 0 and line:find "^__global__" ~= nil
   return splitter:is_between_statements()
-    and (is_nested_kernel or line:find "^:%l+%f[ \0]" ~= nil or language.is_plainly_lua(line))
+    and (is_nested_kernel or line:find "^:%l+%f[ %z]" ~= nil or language.is_plainly_lua(line))
 end
 
 ---A brace that is never closed must not swallow all later input. So an unfinished entry is dropped
@@ -172,7 +135,7 @@ local function read_cuda(lines)
   local splitter = split.start()
   splitter:feed(lines[1])
   while splitter:awaited() do
-    local has_given_up = is_editing and lines[#lines] == "" and lines[#lines - 1] == ""
+    local has_given_up = frontend.is_editing and lines[#lines] == "" and lines[#lines - 1] == ""
     local line, abandoned
     if not has_given_up or reader.has_input() then
       line, abandoned = read_line(false)
@@ -204,8 +167,8 @@ function reader.read(kind_of)
     entry = language.is_cuda(line, kind_of, is_in_paste) and read_cuda(lines) or read_lua(lines)
   end
   is_in_paste = entry.kind == "cuda" or is_in_paste and not line:find "%S"
-  if is_editing then
-    history.add(table.concat(lines, "\n"))
+  if frontend.remember then
+    frontend.remember(table.concat(lines, "\n"))
   end
   return entry
 end

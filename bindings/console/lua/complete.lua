@@ -3,15 +3,14 @@
 
 local commands = require "commands"
 local cuda = require "cuda"
-local gpu = package.loaded.gpulua
+local gpu = require("native").gpu
 local locals = require "locals"
 local native = require "native"
 local sets = require "sets"
-local style = require "style"
 
 local complete = {}
 
-local MAX_INHERITANCE, MAX_LISTED, MAX_CONTEXT = 16, 200, 200
+local MAX_INHERITANCE, MAX_CONTEXT = 16, 200
 local INDENT = "  "
 local HARMLESS_PROPERTIES = sets.of "info attributes device module dtype"
 local CUDA_WORDS =
@@ -143,27 +142,13 @@ local function common_start(matches)
   return first:sub(1, length)
 end
 
----@param matches string[]
----@return string
-local function columns(matches)
-  local cells, width = {}, 0
-  for i = 1, math.min(#matches, MAX_LISTED) do
-    width = math.max(width, #matches[i])
-  end
-  for i = 1, math.min(#matches, MAX_LISTED) do
-    cells[i] = matches[i] .. (" "):rep(width + 1 - #matches[i])
-  end
-  cells[#cells + 1] = #matches > MAX_LISTED and ("... %d more"):format(#matches - MAX_LISTED) or nil
-  return style.fill(cells, "") .. "\n"
-end
-
 ---@param text string # The text before the cursor.
----@return string? insertion # Text to insert at the cursor.
----@return string? listing # The candidates to show, if there are several and nothing to insert.
+---@return string insertion # Text to insert at the cursor.
+---@return string[] matches # The words that could be meant, in order.
 function complete.line(text)
   local line = text:reverse():match("^[^\n]*"):reverse()
   if not line:find "%S" then
-    return INDENT
+    return INDENT, {}
   end
   local start, candidates = find_candidates(line)
   local matches = {}
@@ -171,8 +156,7 @@ function complete.line(text)
     matches[#matches + 1] = name:sub(1, #start) == start and name or nil
   end
   table.sort(matches)
-  local insertion = #matches > 0 and common_start(matches):sub(#start + 1) or ""
-  return insertion, insertion == "" and #matches > 1 and columns(matches) or nil
+  return #matches > 0 and common_start(matches):sub(#start + 1) or "", matches
 end
 
 return complete

@@ -10,6 +10,9 @@ local locals = {}
 locals.KEYWORDS = sets.of [[and break do else elseif end false for function goto if in local nil not
   or repeat return then true until while]]
 
+---After a tail call, an error could not name the entry's line. LuaJIT has no way to prevent one.
+local NO_TAIL_CALLS = _VERSION == "Lua 5.4" and "local __frame <close> = nil " or ""
+
 ---For each local, a function that returns its value. The variable is that function's first upvalue.
 ---@type table<string, function>
 local cells = {}
@@ -42,12 +45,11 @@ local function epilogue(text)
       end
     end
   end
-  return "\n;" .. table.concat(sets.sorted(statements), " ")
+  return "\ndo " .. table.concat(sets.sorted(statements), " ") .. " end"
 end
 
 ---The code to prepend, which declares the earlier locals that the text mentions. It has no newline,
----so line numbers are unchanged. Its <close> variable prevents tail calls, after which an error
----could not name the entry's line.
+---so line numbers are unchanged.
 ---@param text string
 ---@return string
 local function prologue(text)
@@ -57,7 +59,8 @@ local function prologue(text)
   end
   return "local "
     .. table.concat(sets.sorted(used), ", ")
-    .. " return function(...) local __frame <close> = nil "
+    .. " return function(...) "
+    .. NO_TAIL_CALLS
 end
 
 ---@param text string # Valid Lua.

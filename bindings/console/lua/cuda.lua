@@ -192,7 +192,7 @@ end
 ---Skips warnings that a definition is unused, since the next one may well use it.
 ---@param log string
 local function show_new_warnings(log)
-  for warning in (log:gsub("\n+(%S)", "\0%1") .. "\0"):gmatch "(.-)\0" do
+  for warning in (log:gsub("\n+(%S)", "\0%1") .. "\0"):gmatch "(.-)%z" do
     local unused = warning:match '^[^\n]-#177%-D: %a+ "[^"(]-([%w_]+)["(]'
     if warning:find "^note: left out" then
       show_new_note(warning:match ".*%S")

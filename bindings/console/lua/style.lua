@@ -1,6 +1,6 @@
 -- Colour, which only a terminal gets, and the REPL's messages.
 
-local native = require "native"
+local frontend = require "frontend"
 
 local style = {}
 
@@ -8,19 +8,19 @@ local CODES =
   { error = 31, string = 32, number = 33, warning = 35, object = 36, faint = 2, bold = 1 }
 local DEFAULT_WIDTH = 80
 
-local allows_colour = (os.getenv "NO_COLOR" or "") == "" and os.getenv "TERM" ~= "dumb"
-local stdout, stderr = io.stdout, io.stderr
-local has_colour = {
-  [stdout] = allows_colour and native.terminal(stdout),
-  [stderr] = allows_colour and native.terminal(stderr),
-}
-
 ---@param role "error"|"string"|"number"|"warning"|"object"|"faint"|"bold"
 ---@param text string
----@param file? file* # Where it is going. Standard output by default.
 ---@return string
-function style.paint(role, text, file)
-  return has_colour[file or stdout] and ("\27[%dm"):format(CODES[role]) .. text .. "\27[0m" or text
+function style.with_colour(role, text)
+  return ("\27[%dm"):format(CODES[role]) .. text .. "\27[0m"
+end
+
+---Colours text for style.say, if the frontend has colour.
+---@param role "error"|"string"|"number"|"warning"|"object"|"faint"|"bold"
+---@param text string
+---@return string
+function style.paint(role, text)
+  return frontend.has_colour and style.with_colour(role, text) or text
 end
 
 ---@param text string
@@ -32,8 +32,7 @@ end
 
 ---@return integer
 function style.width()
-  local _, columns = native.terminal(stdout)
-  return columns > 0 and columns or DEFAULT_WIDTH
+  return frontend.width and frontend.width() or DEFAULT_WIDTH
 end
 
 ---Puts as many words on each line as fit.
@@ -54,27 +53,17 @@ end
 
 ---@param text string
 function style.say(text)
-  stdout:write(text, "\n")
-  stdout:flush()
-end
-
----Prints to stderr. Only the first line is coloured, because the others may quote code.
----@param role "error"|"warning"
----@param text string
-local function complain(role, text)
-  local first, rest = text:match "^([^\n]*)(.*)"
-  stdout:flush()
-  stderr:write(style.paint(role, first, stderr), rest, "\n")
+  frontend.write(text)
 end
 
 ---@param text string
 function style.warn(text)
-  complain("warning", text)
+  frontend.write(text, "warning")
 end
 
 ---@param text string
 function style.fail(text)
-  complain("error", text)
+  frontend.write(text, "error")
 end
 
 return style
