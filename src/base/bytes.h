@@ -53,6 +53,21 @@ static inline bool bytes_start_with(Bytes bytes, const char *prefix)
     return bytes.size >= strlen(prefix) && !memcmp(bytes.data, prefix, strlen(prefix));
 }
 
+/* The line includes its newline, if it has one. */
+static inline Bytes bytes_first_line(Bytes text)
+{
+    const char *end = memchr(text.data, '\n', text.size);
+    return end ? bytes_between(text.data, end + 1) : text;
+}
+
+/* Removes the first line from the text, and returns it. */
+static inline Bytes bytes_take_line(Bytes *text)
+{
+    Bytes line = bytes_first_line(*text);
+    *text = bytes_between(bytes_end(line), bytes_end(*text));
+    return line;
+}
+
 /* Skips the UTF-8 byte order mark at the start of the text, if there is one. */
 static inline const char *past_bom(const char *text)
 {

@@ -60,30 +60,17 @@ static const char host_advice[] =
 static const char launch_advice[] =
     "note: if this launch is meant to run on the device, add options = { \"-rdc=true\" }.\n";
 
-static Bytes first_line(Bytes text)
-{
-    const char *end = memchr(text.data, '\n', text.size);
-    return end ? bytes_between(text.data, end + 1) : text;
-}
-
-static Bytes take_line(Bytes *rest)
-{
-    Bytes line = first_line(*rest);
-    *rest = bytes_between(bytes_end(line), bytes_end(*rest));
-    return line;
-}
-
 static Bytes take_diagnostic(Bytes *rest)
 {
-    const char *start = take_line(rest).data;
+    const char *start = bytes_take_line(rest).data;
     while (rest->size && (rest->data[0] == ' ' || rest->data[0] == '\n'))
-        take_line(rest);
+        bytes_take_line(rest);
     return bytes_between(start, rest->data);
 }
 
 static bool says(Bytes diagnostic, const char *words)
 {
-    return bytes_find(first_line(diagnostic), words) != NULL;
+    return bytes_find(bytes_first_line(diagnostic), words) != NULL;
 }
 
 static bool is_noise(Bytes diagnostic)
@@ -128,7 +115,7 @@ static void add_renamed(Writer *out, Bytes line, const SourceSnapshot *snapshot)
 static void add_instantiation_error(Writer *out, Bytes diagnostic, const SourceSnapshot *snapshot)
 {
     static const char pragma[] = "#pragma nv_mangled_name ";
-    Bytes heading = first_line(diagnostic);
+    Bytes heading = bytes_first_line(diagnostic);
     const char *what = bytes_find(heading, "error: "), *name = bytes_find(diagnostic, pragma);
     what = what ? what + strlen("error: ") : heading.data;
     name = name ? name + strlen(pragma) : "the template";
@@ -155,7 +142,7 @@ static void add_diagnostic(Writer *out, Bytes diagnostic, const SourceSnapshot *
         writer_format(out, "%s(%d): ", snapshot->request.path, snapshot->request.first_line);
     }
     while (diagnostic.size) {
-        Bytes line = take_line(&diagnostic);
+        Bytes line = bytes_take_line(&diagnostic);
         const char *generated = bytes_find(line, " at line ");
         if (generated && bytes_find(line, "of __nv_name_map")) {
             add_renamed(out, bytes_between(line.data, generated), snapshot);
@@ -185,13 +172,14 @@ static bool is_called(const char *name, Bytes subject)
 /* Whether this is a false warning that something is unused. Lua uses kernels and globals. */
 static bool is_used_elsewhere(Bytes warning, const Program *program)
 {
-    const char *number = bytes_find(first_line(warning), "#177-D");
+    const char *number = bytes_find(bytes_first_line(warning), "#177-D");
     if (!number)
-        number = bytes_find(first_line(warning), "#550-D");
+        number = bytes_find(bytes_first_line(warning), "#550-D");
     if (!number)
         return false;
     /* The name that the heading quotes, without its scope or its parameters. */
-    const char *open = bytes_find(first_line(bytes_between(number, bytes_end(warning))), " \"");
+    const char *open =
+        bytes_find(bytes_first_line(bytes_between(number, bytes_end(warning))), " \"");
     Bytes subject =
         open ? unqualified((Bytes){ open + 2, strcspn(open + 2, "\"(\n") }) : bytes_of("");
     bool is_used = false;
@@ -221,7 +209,7 @@ void diagnostics_write_warnings(Writer *out, const Program *program, const Sourc
 static void name_lookalikes(Writer *notes, Bytes error, const SourceSnapshot *snapshot,
                             uint32_t *named)
 {
-    const char *place_end = bytes_find(first_line(error), "): ");
+    const char *place_end = bytes_find(bytes_first_line(error), "): ");
     for (size_t i = 0; place_end && i < COUNT_OF(lookalikes); i++) {
         if (*named >> i & 1 ||
             !bytes_find(bytes_between(place_end, bytes_end(error)), lookalikes[i].utf8))

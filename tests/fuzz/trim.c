@@ -46,7 +46,8 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
     Trim *trim;
     Error err;
     trim_may_be_needed(&snapshot);
-    if (trim_create(&snapshot, &(Toolkit){ 0 }, "Buffer", &trim, &err) && trim)
+    if (trim_create(&snapshot, &(Toolkit){ 0 }, "Buffer", &trim, &err) &&
+        trim_declarations(trim)->list.count)
         try_attempts(trim, &snapshot);
     trim_destroy(trim);
     free(text);

@@ -1,6 +1,6 @@
 #include "compiler/source/attributes.h"
 
-#include "compiler/source/host_headers.h"
+#include "compiler/source/patterns.h"
 #include "compiler/source/scanner.h"
 
 typedef struct {

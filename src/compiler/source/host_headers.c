@@ -104,29 +104,6 @@ static const HostLibrary libraries[] = {
       "FFTW_* FMT_* GSL_* H5_* MKL_* PNG_* SPDLOG_* ZLIB_*", PLAIN_SHIM, false },
 };
 
-static bool pattern_matches(Bytes pattern, Bytes word)
-{
-    bool is_open_left = pattern.data[0] == '*', is_open_right = bytes_end(pattern)[-1] == '*';
-    Bytes core = { pattern.data + is_open_left, pattern.size - is_open_left - is_open_right };
-    if (word.size < core.size)
-        return false;
-    if (is_open_left && is_open_right)
-        return memmem(word.data, word.size, core.data, core.size) != NULL;
-    const char *start = is_open_left ? bytes_end(word) - core.size : word.data;
-    return bytes_equal(core, is_open_left || is_open_right ? (Bytes){ start, core.size } : word);
-}
-
-bool patterns_match(const char *patterns, Bytes word)
-{
-    for (const char *rest = patterns; *rest; rest += *rest == ' ') {
-        Bytes pattern = { rest, strcspn(rest, " ") };
-        rest += pattern.size;
-        if (pattern_matches(pattern, word))
-            return true;
-    }
-    return false;
-}
-
 const HostLibrary *host_header_library(Bytes header)
 {
     for (size_t i = 0; i < COUNT_OF(libraries); i++)

@@ -3,14 +3,14 @@
  * place, with the little that kernels take from them. */
 #pragma once
 
-#include "base/bytes.h"
+#include "compiler/source/patterns.h"
 
 /* The error numbers that internal/errno.h has. */
 #define ERRNO_MACROS                                                                             \
     "E2BIG EACCES EAGAIN EBUSY EDOM EEXIST EFAULT EINTR EINVAL EIO ENODEV ENOENT ENOMEM ENOSPC " \
     "ENOSYS ENOTSUP EOVERFLOW EPERM ERANGE ETIMEDOUT"
 
-/* Each list has patterns with spaces between them. A pattern may start or end with "*". */
+/* Each list is of patterns, as patterns_match takes them. */
 typedef struct {
     const char *headers;
     const char *macros; /* those that the headers may define */
@@ -26,6 +26,3 @@ const HostLibrary *host_header_library(Bytes header);
 /* Whether the real header may define this macro, which a source then lacks because the header is
  * skipped. False if the header is not a known host header. */
 bool host_header_may_define(const char *header, Bytes macro_name);
-
-/* Whether the word matches any of a list of patterns. */
-bool patterns_match(const char *patterns, Bytes word);

@@ -39,7 +39,10 @@ struct CompileRequest {
     const char *arch;
     bool any_arch;
     int driver_cuda_version; /* of the driver that will load it: 12040 for 12.4; 0 if none will */
-    bool unoptimised;        /* compile with -G, so that no bug is optimised away */
+    /* It is one of gpulua's own kernels, which are written for NVRTC. So it has no host code, and
+     * gets NVRTC's 64-bit types and maths functions where nvcc's differ. */
+    bool is_built_in;
+    bool unoptimised; /* compile with -G, so that no bug is optimised away */
 
     const LinkInput *links;
     size_t link_count;

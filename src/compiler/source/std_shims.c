@@ -1,7 +1,7 @@
 #include "compiler/source/std_shims.h"
 
 #include "base/embedded.h"
-#include "compiler/source/host_headers.h"
+#include "compiler/source/patterns.h"
 
 extern const EmbeddedFile std_shim_files[];
 

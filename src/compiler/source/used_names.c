@@ -1,7 +1,7 @@
 #include "compiler/source/used_names.h"
 
 #include "base/hash.h"
-#include "compiler/source/host_headers.h"
+#include "compiler/source/patterns.h"
 #include "compiler/source/scanner.h"
 
 #include <stdio.h>

@@ -63,16 +63,6 @@ typedef struct {
     size_t read_count;
 } Preprocessor;
 
-bool token_is_among(const CxxToken *token, const char *words)
-{
-    size_t size = token->text.size;
-    for (const char *word = words; size && (word = strchr(word, token->text.data[0])); word++)
-        if ((word == words || word[-1] == ' ') && !strncmp(word, token->text.data, size) &&
-            (!word[size] || word[size] == ' '))
-            return true;
-    return false;
-}
-
 void tokens_write(Writer *out, const CxxToken *first, const CxxToken *end)
 {
     for (const CxxToken *token = first; token < end; token++) {
@@ -147,9 +137,7 @@ static const char *find_possible_definer(const Preprocessor *self, Bytes macro)
         if (host_header_may_define(known->items[i], macro))
             return known->items[i];
     const Preprocessed *out = self->expander.out;
-    bool is_systems =
-        macro.data[0] == '_' || token_is_among(&(CxxToken){ .text = macro },
-                                               "WIN32 WIN64 UNIX linux unix NDEBUG true false");
+    bool is_systems = patterns_match("_* WIN32 WIN64 UNIX linux unix NDEBUG true false", macro);
     return out->missing.count && !is_systems ? out->missing.items[0].name : NULL;
 }
 
@@ -442,8 +430,7 @@ static void skip_token(Preprocessor *self, Scanner *scanner)
 {
     if (current_doubt(self)) {
         self->doubt_before = current_doubt(self);
-        if (token_is_among(&(CxxToken){ .text = scanner->token },
-                           "__global__ __device__ __constant__ template"))
+        if (patterns_match("__global__ __device__ __constant__ template", scanner->token))
             self->expander.out->doubt = current_doubt(self);
     }
     scanner_advance(scanner);

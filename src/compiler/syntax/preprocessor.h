@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/hash.h"
+#include "compiler/source/patterns.h"
 #include "compiler/source/snapshot.h"
 
 /* A test of a macro that a header which was left out might have defined. */
@@ -86,8 +87,10 @@ static inline bool token_is(const CxxToken *token, const char *spelling)
     return token->text.data[0] == spelling[0] && bytes_are(token->text, spelling);
 }
 
-/* Whether the token is one of the words, which are separated by single spaces. */
-bool token_is_among(const CxxToken *token, const char *words);
+static inline bool token_is_among(const CxxToken *token, const char *patterns)
+{
+    return patterns_match(patterns, token->text);
+}
 
 /* Whether the next token follows this one with no space between them. */
 static inline bool token_touches_next(const CxxToken *token)

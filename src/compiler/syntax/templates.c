@@ -1,7 +1,5 @@
 #include "compiler/syntax/templates.h"
 
-#include "compiler/syntax/declarations.h"
-
 static const char qualifiers[] = "const volatile struct class __grid_constant__";
 
 typedef struct {
@@ -189,7 +187,7 @@ static bool read_parts(TemplateReader *reader, const Declarations *all,
     return out->heading && out->signature && out->parameters && out->rules;
 }
 
-static bool read_all(OwnedProgram *owned, const Declarations *all)
+bool templates_describe(OwnedProgram *owned, const Declarations *all)
 {
     TemplateInfo *templates = arena_alloc(&owned->arena, all->list.count, sizeof *templates);
     owned->program.templates = templates;
@@ -217,14 +215,14 @@ static bool mentions_template(const SourceSnapshot *snapshot)
 
 bool templates_read(OwnedProgram *owned, const SourceSnapshot *snapshot, const Toolkit *toolkit)
 {
-    if (!mentions_template(snapshot))
+    if (snapshot->request.is_built_in || !mentions_template(snapshot))
         return true;
     Preprocessed source = { 0 };
     Declarations declarations = { 0 };
     Error err;
     bool is_read = preprocess(&source, snapshot, toolkit, &err) &&
                    declarations_read(&declarations, &source, &err);
-    bool ok = is_read ? read_all(owned, &declarations) : err.kind != ERROR_HOST_MEMORY;
+    bool ok = is_read ? templates_describe(owned, &declarations) : err.kind != ERROR_HOST_MEMORY;
     declarations_free(&declarations);
     preprocessed_free(&source);
     return ok;

@@ -150,11 +150,8 @@ bool remove_rejected(Trim *trim, Bytes log)
 {
     bool has_changed = false;
     while (log.size) {
-        const char *end = memchr(log.data, '\n', log.size);
-        Bytes line = end ? bytes_between(log.data, end + 1) : log;
-        log = bytes_between(bytes_end(line), bytes_end(log));
         LoggedError error;
-        has_changed |= read_error(trim, line, &error) && remove_for(trim, &error);
+        has_changed |= read_error(trim, bytes_take_line(&log), &error) && remove_for(trim, &error);
     }
     return has_changed;
 }
@@ -188,11 +185,10 @@ static void note_quoted_names(Trim *trim, Bytes line)
 
 bool restore_lacked(Trim *trim, const char *message)
 {
-    for (const char *rest = message; *rest; rest += *rest == '\n') {
-        Bytes line = { rest, strcspn(rest, "\n") };
+    for (Bytes rest = bytes_of(message); rest.size;) {
+        Bytes line = bytes_take_line(&rest);
         if (says_something_is_lacking(line))
             note_quoted_names(trim, line);
-        rest = bytes_end(line);
     }
     bool has_changed = false;
     for (size_t i = 0; i < trim->declarations.list.count; i++) {

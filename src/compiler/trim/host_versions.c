@@ -25,13 +25,13 @@ static bool has_only_type(TokenRange parameters, const char *type)
 static bool repeats_maths_function(const Declaration *function)
 {
     const CxxToken *name = function->name;
-    CxxToken stem = { .text = { name->text.data, name->text.size - 1 } };
+    Bytes stem = { name->text.data, name->text.size - 1 };
     bool is_for_floats = has_only_type(function->parameters, "float");
     if (token_is_among(name, maths_functions))
         return is_for_floats || has_only_type(function->parameters, "double") ||
                (token_is_among(name, "abs min max") && has_only_type(function->parameters, "int"));
     return is_for_floats && bytes_end(name->text)[-1] == 'f' &&
-           token_is_among(&stem, maths_functions);
+           patterns_match(maths_functions, stem);
 }
 
 static bool is_plain_global(const Trim *trim, size_t index, DeclarationKind kind)

@@ -24,11 +24,6 @@ static const char *const host_function_prefixes[] = { "cuda",     "cublas",   "c
                                                       "cusparse", "cusolver", "curand", "nccl",
                                                       "nvtx",     "MPI_",     "gl" };
 
-static bool is_among(Bytes word, const char *words)
-{
-    return token_is_among(&(CxxToken){ .text = word }, words);
-}
-
 bool is_host_phrase(Bytes word, Bytes next)
 {
     if (next.data[0] == '(') {
@@ -39,9 +34,10 @@ bool is_host_phrase(Bytes word, Bytes next)
                 return true;
         }
     }
-    return starts_with(word.data, "<<<") || is_among(word, host_types) ||
-           is_among(word, host_values) || (next.data[0] == '(' && is_among(word, host_functions)) ||
-           (starts_with(next.data, "<<") && is_among(word, "cout cerr"));
+    return starts_with(word.data, "<<<") || patterns_match(host_types, word) ||
+           patterns_match(host_values, word) ||
+           (next.data[0] == '(' && patterns_match(host_functions, word)) ||
+           (starts_with(next.data, "<<") && patterns_match("cout cerr", word));
 }
 
 static bool is_users(const Trim *trim, const CxxToken *token)

@@ -19,6 +19,8 @@ static bool has_host_phrase(Bytes text)
 
 bool trim_may_be_needed(const SourceSnapshot *snapshot)
 {
+    if (snapshot->request.is_built_in)
+        return false;
     bool is_found = snapshot->host_headers.count || has_host_phrase(snapshot->request.source);
     for (size_t i = 0; !is_found && i < snapshot->request.header_count; i++)
         is_found = has_host_phrase(snapshot->request.headers[i].text);
@@ -105,6 +107,29 @@ static bool analyse(Trim *trim, Error *err)
     return check_doubts(trim, err);
 }
 
+static void free_source(Trim *trim)
+{
+    declarations_free(&trim->declarations);
+    preprocessed_free(&trim->source);
+    trim->declarations = (Declarations){ 0 };
+    trim->source = (Preprocessed){ 0 };
+}
+
+/* Leaves the source with no tokens and no declarations if there is nothing to be learnt from it. */
+static bool read_source(Trim *trim, const Toolkit *toolkit, Error *err)
+{
+    if (trim->snapshot->request.is_built_in)
+        return true;
+    Error failure;
+    if (preprocess(&trim->source, trim->snapshot, toolkit, &failure) &&
+        declarations_read(&trim->declarations, &trim->source, &failure))
+        return analyse(trim, err);
+    free_source(trim);
+    if (failure.kind != ERROR_COMPILE)
+        *err = failure;
+    return failure.kind == ERROR_COMPILE;
+}
+
 bool trim_create(const SourceSnapshot *snapshot, const Toolkit *toolkit, const char *type_name,
                  Trim **out, Error *err)
 {
@@ -114,22 +139,23 @@ bool trim_create(const SourceSnapshot *snapshot, const Toolkit *toolkit, const c
         return FAIL_NO_MEMORY(err);
     trim->snapshot = snapshot;
     trim->type_name = type_name;
-    bool is_read = preprocess(&trim->source, snapshot, toolkit, err) &&
-                   declarations_read(&trim->declarations, &trim->source, err);
-    if (is_read && analyse(trim, err)) {
+    if (read_source(trim, toolkit, err))
         *out = trim;
-        return true;
-    }
-    trim_destroy(trim);
-    return !is_read && err->kind == ERROR_COMPILE;
+    else
+        trim_destroy(trim);
+    return *out != NULL;
+}
+
+const Declarations *trim_declarations(const Trim *trim)
+{
+    return &trim->declarations;
 }
 
 void trim_destroy(Trim *trim)
 {
     if (!trim)
         return;
-    declarations_free(&trim->declarations);
-    preprocessed_free(&trim->source);
+    free_source(trim);
     LIST_FREE(trim->waiting);
     LIST_FREE(trim->unscanned);
     arena_free(&trim->arena);

@@ -17,11 +17,15 @@ typedef struct Trim Trim;
 bool trim_may_be_needed(const SourceSnapshot *snapshot);
 
 /* Reads the snapshot, which must outlive the result. `type_name` is a type that must be kept, or
- * NULL. Sets *out to NULL if the source is too malformed to read, which NVRTC will then explain.
- * Fails if device code depends on a macro that a missing or skipped header may define. */
+ * NULL. A source that is too malformed to read counts as having no declarations, so it is compiled
+ * whole and NVRTC explains it. Fails if device code depends on a macro that a missing or skipped
+ * header may define. */
 bool trim_create(const SourceSnapshot *snapshot, const Toolkit *toolkit, const char *type_name,
                  Trim **out, Error *err);
 void trim_destroy(Trim *trim);
+
+/* All of the source's declarations, whether or not they are left out. */
+const Declarations *trim_declarations(const Trim *trim);
 
 /* Whether the source so clearly has host code that compiling it whole would waste time. */
 bool trim_is_needed(const Trim *trim);
