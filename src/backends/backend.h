@@ -151,6 +151,7 @@ typedef enum {
     QUERY_OCCUPANCY,  /* how many blocks of a kernel can run at once */
     QUERY_ELAPSED,    /* the time between two events that have happened */
     QUERY_TEXTURE,    /* the values that stand for a texture in a kernel's arguments */
+    QUERY_IMPORTED,   /* where imported memory is */
     QUERY_TENSOR_MAP, /* encodes a CUtensorMap */
     QUERY_POINTER,    /* what memory an address from outside gpulua points to */
     QUERY_LIBRARY,    /* opens a vendor library; after success, COMMAND_LIBRARY may call it */
@@ -201,7 +202,7 @@ typedef struct {
         struct {
             BackendHandle object;
             Region region; /* out */
-        } imported_memory;
+        } imported;
         struct {
             TensorLayout layout;
             unsigned char bytes[TENSOR_MAP_SIZE]; /* out */

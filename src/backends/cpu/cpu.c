@@ -162,6 +162,8 @@ static bool cpu_create(BackendDevice *device, const ObjectRecipe *recipe, Backen
         return *out || FAIL_NO_MEMORY(err);
     case OBJECT_TEXTURE:
         return cpu_texture_create(device, &recipe->texture.format, out, err);
+    case OBJECT_IMPORTED_MEMORY:
+        return cpu_memory_import(device, recipe, out, err);
     default:
         return load(device, recipe, out, err);
     }
@@ -174,6 +176,8 @@ static void cpu_destroy(BackendDevice *device, ObjectKind kind, BackendHandle ob
         machine_unload(object);
     } else if (kind == OBJECT_TEXTURE) {
         cpu_texture_destroy(device, object);
+    } else if (kind == OBJECT_IMPORTED_MEMORY) {
+        cpu_imported_memory_destroy(device, object);
     } else {
         free(object);
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/backend.h"
+#include "backends/cpu/import.h"
 #include "backends/cpu/streams.h"
 #include "interpreter/interpreter.h"
 #include "interpreter/texture.h"

@@ -130,6 +130,9 @@ bool cpu_query(BackendDevice *device, Query *query, Error *err)
         memcpy(query->texture.handles, ((const CpuTexture *)query->texture.object)->handles,
                sizeof query->texture.handles);
         break;
+    case QUERY_IMPORTED:
+        query->imported.region = ((const CpuImportedMemory *)query->imported.object)->region;
+        break;
     case QUERY_UNWRITTEN:
         query->unwritten.first =
             machine_find_unwritten(device->machine, query->unwritten.address,

@@ -133,6 +133,9 @@ static bool answer(BackendDevice *device, Query *query, Error *err)
         query->texture.handles[FACE_SURFACE] = texture->surface;
         return true;
     }
+    case QUERY_IMPORTED:
+        query->imported.region = ((const CudaImportedMemory *)query->imported.object)->region;
+        return true;
     case QUERY_TENSOR_MAP:
         result = encode_tensor_map(&query->tensor_map.layout, query->tensor_map.bytes);
         return driver_ok(result, "encoding the tensor map", err);

@@ -50,6 +50,8 @@ static bool translate_query(IsolatedDevice *self, Query *query, Error *err)
                isolate_translate(self, &query->elapsed.to, err);
     case QUERY_TEXTURE:
         return isolate_translate(self, &query->texture.object, err);
+    case QUERY_IMPORTED:
+        return isolate_translate(self, &query->imported.object, err);
     default:
         return true;
     }

@@ -2,10 +2,12 @@
  * any one worker. It keeps what is needed to create the object again in the next. */
 #include "backends/isolate/internal.h"
 
+#include "os/ipc.h"
+
 typedef struct ObjectProxy {
-    BackendHandle remote; /* the worker's handle */
-    unsigned generation;  /* of the worker that `remote` belongs to */
-    ObjectRecipe recipe;
+    BackendHandle remote;     /* the worker's handle */
+    unsigned generation;      /* of the worker that `remote` belongs to */
+    ObjectRecipe recipe;      /* that of an import has a descriptor of its own */
     struct ObjectProxy *code; /* set only for a kernel */
     struct ObjectProxy *next; /* for code, its first kernel; for a kernel, the next one */
     Symbol symbol;            /* for a kernel; its offsets and name are in `storage` */
@@ -38,6 +40,20 @@ static bool look_up(IsolatedDevice *self, Symbol *symbol, Error *err)
     return true;
 }
 
+static bool request_create(IsolatedDevice *self, ObjectProxy *proxy, Error *err)
+{
+    ObjectRequest *request = request_reserve(self, REQUEST_CREATE, sizeof *request, err);
+    if (!request)
+        return false;
+    *request = (ObjectRequest){ .recipe = proxy->recipe };
+    if (object_is_imported(proxy->recipe.kind))
+        os_channel_notify(self->connection.channel, proxy->recipe.import.descriptor);
+    if (!connection_call(&self->connection, err))
+        return false;
+    proxy->remote = request->object;
+    return true;
+}
+
 static bool create_in_worker(IsolatedDevice *self, ObjectProxy *proxy, Error *err)
 {
     if (proxy->code) {
@@ -45,12 +61,11 @@ static bool create_in_worker(IsolatedDevice *self, ObjectProxy *proxy, Error *er
             return false;
         proxy->remote = proxy->symbol.function.object;
     } else {
-        ObjectRequest request = { .recipe = proxy->recipe };
-        if (!send_blob(self, request.recipe.code.cubin, request.recipe.code.cubin_size, err) ||
-            !send_blob(self, request.recipe.code.ptx, request.recipe.code.ptx_size, err) ||
-            !request_call(self, REQUEST_CREATE, &request, sizeof request, err))
+        const ObjectRecipe *recipe = &proxy->recipe;
+        if (!send_blob(self, recipe->code.cubin, recipe->code.cubin_size, err) ||
+            !send_blob(self, recipe->code.ptx, recipe->code.ptx_size, err) ||
+            !request_create(self, proxy, err))
             return false;
-        proxy->remote = request.object;
     }
     proxy->generation = self->generation;
     return true;
@@ -70,6 +85,13 @@ bool isolate_translate(IsolatedDevice *self, BackendHandle *object, Error *err)
     return true;
 }
 
+static void free_proxy(ObjectProxy *proxy)
+{
+    if (object_is_imported(proxy->recipe.kind))
+        os_descriptor_close(proxy->recipe.import.descriptor);
+    free(proxy);
+}
+
 bool isolate_create(BackendDevice *device, const ObjectRecipe *recipe, BackendHandle *out,
                     Error *err)
 {
@@ -77,8 +99,11 @@ bool isolate_create(BackendDevice *device, const ObjectRecipe *recipe, BackendHa
     if (!proxy)
         return FAIL_NO_MEMORY(err);
     proxy->recipe = *recipe;
-    if (!create_in_worker((IsolatedDevice *)device, proxy, err)) {
-        free(proxy);
+    if ((object_is_imported(recipe->kind) &&
+         !os_descriptor_duplicate(recipe->import.descriptor, &proxy->recipe.import.descriptor,
+                                  err)) ||
+        !create_in_worker((IsolatedDevice *)device, proxy, err)) {
+        free_proxy(proxy);
         return false;
     }
     *out = proxy;
@@ -95,7 +120,7 @@ void isolate_destroy(BackendDevice *device, ObjectKind kind, BackendHandle objec
                      sizeof(ObjectRequest));
     for (ObjectProxy *next; proxy; proxy = next) {
         next = proxy->next;
-        free(proxy);
+        free_proxy(proxy);
     }
 }
 

@@ -31,7 +31,8 @@ typedef enum {
     REQUEST_ALIAS,   /* Region; its host pointer is the parent's */
     REQUEST_UNMAP,   /* Region */
     REQUEST_BLOB,    /* bytes to append to the blob, which a create or lookup consumes */
-    REQUEST_CREATE,  /* ObjectRequest; the blob is the cubin and then the PTX */
+    REQUEST_CREATE,  /* ObjectRequest; the blob is the cubin, then the PTX; an import comes with a
+                        descriptor */
     REQUEST_DESTROY, /* ObjectRequest */
     REQUEST_LOOKUP,  /* Symbol; the blob is the offsets and then the name */
     REQUEST_QUERY,   /* Query */

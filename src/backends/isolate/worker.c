@@ -80,7 +80,11 @@ static bool create(DeviceWorker *worker, ObjectRequest *request, Error *err)
     __auto_type code = &request->recipe.code;
     code->cubin = code->cubin ? writer_text(&worker->blob) : NULL;
     code->ptx = code->ptx ? writer_text(&worker->blob) + code->cubin_size : NULL;
-    return worker->backend->create(worker->device, &request->recipe, &request->object, err);
+    int descriptor = object_is_imported(request->recipe.kind) ? receive_descriptor(worker) : -1;
+    request->recipe.import.descriptor = descriptor;
+    bool ok = worker->backend->create(worker->device, &request->recipe, &request->object, err);
+    os_descriptor_close(descriptor);
+    return ok;
 }
 
 static bool lookup(DeviceWorker *worker, Symbol *symbol, Error *err)
@@ -147,7 +151,8 @@ static void serve_one(DeviceWorker *worker, Request *request, uint64_t end)
     } else if (request->kind == REQUEST_DESTROY) {
         worker->backend->destroy(worker->device, object->recipe.kind, object->object);
     } else if (atomic_load(&mailbox->has_failed)) {
-        if (request->kind == REQUEST_ATTACH && !is_host_memory((Region *)(request + 1)))
+        if ((request->kind == REQUEST_ATTACH && !is_host_memory((Region *)(request + 1))) ||
+            (request->kind == REQUEST_CREATE && object_is_imported(object->recipe.kind)))
             os_descriptor_close(receive_descriptor(worker));
     } else if (!execute(worker, request, &mailbox->failure)) {
         fflush(stdout);
