@@ -57,6 +57,7 @@ include(src/compiler/sources.cmake)
 include(src/formats/sources.cmake)
 include(src/interpreter/sources.cmake)
 include(src/maths/sources.cmake)
+include(src/window/sources.cmake)
 
 # The Lua face.
 include(cmake/Lua.cmake)

@@ -6,6 +6,7 @@
 #include "bindings/values/dim3.h"
 #include "bindings/values/dtype_names.h"
 #include "core/devices/lifetime.h"
+#include "os/clock.h"
 
 #define AS_DECLARATION(id, name) extern const Class name##_class;
 CLASSES(AS_DECLARATION)
@@ -18,6 +19,7 @@ extern const luaL_Reg conversion_methods[], comparison_methods[], reduction_meth
     matrix_methods[], host_memory_methods[], file_methods[], operator_metamethods[],
     shape_metamethods[];
 extern const luaL_Reg concat_functions[], view_methods[], algorithm_methods[], examine_methods[];
+extern const luaL_Reg window_functions[], clock_functions[];
 extern const luaL_Reg check_natives[], fuse_natives[], measure_natives[], module_natives[],
     scope_natives[];
 extern const EmbeddedFile lua_sources[];
@@ -31,7 +33,7 @@ static const luaL_Reg *const public_functions[] = {
     formula_functions,    elementwise_functions, comparison_functions,  random_functions,
     matmul_functions,     fft_functions,         module_functions,      texture_functions,
     tensor_map_functions, opengl_functions,      host_memory_functions, file_functions,
-    concat_functions,
+    concat_functions,     window_functions,      clock_functions,
 };
 
 /* The methods that other subjects add to the array class. */
@@ -84,7 +86,7 @@ static void create_tables(lua_State *L, State *state)
 static State *push_state(lua_State *L, const RuntimeOptions *options)
 {
     State *state = lua_newuserdatauv(L, sizeof *state, 0);
-    *state = (State){ 0 };
+    *state = (State){ .opened_at = os_nanoseconds() };
     lua_newtable(L);
     lua_pushcfunction(L, l_state_close);
     lua_setfield(L, -2, "__gc");

@@ -24,6 +24,7 @@
     X(KERNEL, kernel)                     \
     X(LAUNCHER, launcher)                 \
     X(FUNCTION_POINTER, function_pointer) \
+    X(WINDOW, window)                     \
     X(STREAM, stream)                     \
     X(EVENT, event)
 
@@ -53,6 +54,7 @@ typedef struct {
 
     struct DtypeName *dtype_names; /* the names that gpulua_to_array has given to the host */
     MathsCache maths;
+    uint64_t opened_at; /* by os_nanoseconds; gpu.clock counts from here */
 
     /* For collector.c. The sizes count bytes in arrays. */
     size_t bytes_after_collection, bytes_after_step;

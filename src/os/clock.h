@@ -8,3 +8,5 @@ uint64_t os_nanoseconds(void);
 
 /* Waits without giving up the core. */
 void os_spin(uint64_t nanoseconds);
+/* Gives up the core for about this long. A signal may end the wait early. */
+void os_sleep(uint64_t nanoseconds);

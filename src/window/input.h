@@ -1,5 +1,5 @@
 /* The state of one window's mouse and keys. The window's form reports what the user does, and the
- * script reads it. Any thread may call these functions, and none of them fails. */
+ * script reads it. Any thread may call these functions. */
 #pragma once
 
 #include "os/thread.h"
@@ -45,3 +45,24 @@ void input_report_mouse(WindowInput *input, double across, double down);
 void input_report_wheel(WindowInput *input, int steps);
 /* The user has closed the window. */
 void input_report_closed(WindowInput *input);
+
+/* The rest is for the window that owns the input. */
+
+/* Returns NULL if memory runs out. Release the result with free. */
+WindowInput *input_create(void);
+
+/* Returns whether the key is down, or was pressed and released since it was last read. Such a press
+ * counts for the rest of the frame, or for a tenth of a second if that is less. */
+bool input_read_key(WindowInput *input, Key key);
+/* Returns the same, but leaves a press for input_read_key to find. */
+bool input_peek_key(WindowInput *input, Key key);
+/* Forgets the presses that have been read, and those that went unread for a whole frame. */
+void input_end_frame(WindowInput *input);
+
+typedef struct {
+    double across, down; /* as last reported */
+    int64_t wheel;       /* the sum of its steps */
+} MousePlace;
+
+MousePlace input_mouse(WindowInput *input);
+bool input_is_closed(WindowInput *input);

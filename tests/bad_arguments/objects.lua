@@ -18,6 +18,7 @@ return function()
   local module, stream = gpu.compile(SOURCE), gpu.stream()
   local items, matrix = gpu.zeros(2, module:type "Item"), gpu.zeros { 4, 4 }
   local has_tensor_maps, tensor_map = pcall(gpu.tensor_map, matrix, { box = { 4, 4 } })
+  local has_sdl, window = pcall(gpu.window, 8, 8)
   return {
     vector = gpu.array { 1, 2, 3, 4 },
     matrix = matrix,
@@ -41,6 +42,7 @@ return function()
     event = stream:record(),
     texture = gpu.texture(matrix),
     tensor_map = has_tensor_maps and tensor_map or nil,
+    window = has_sdl and window or nil,
     shape = matrix.shape,
   }
 end

@@ -11,7 +11,8 @@ local new_objects = require "bad_arguments.objects"
 local values = require "bad_arguments.values"
 local unpack = table.unpack or rawget(_G, "unpack")
 
-local NEEDS_HARDWARE = { ["gpulua.OpenGL resource"] = true, ["gpulua.tensor map"] = true }
+local MAY_BE_UNAVAILABLE =
+  { ["gpulua.OpenGL resource"] = true, ["gpulua.tensor map"] = true, ["gpulua.window"] = true }
 
 local device = gpu.device()
 local call_count = 0
@@ -98,7 +99,7 @@ local function sweep(target)
   attempt(target, {}, 0, "arguments", "none")
   local pointer = examples[1] and examples[1].pointer
   spoil(target, { pointer = pointer }, "argument ", list)
-  local lacks_object = target.metatable and not NEEDS_HARDWARE[target.metatable.__name]
+  local lacks_object = target.metatable and not MAY_BE_UNAVAILABLE[target.metatable.__name]
   for name, object in pairs(objects) do
     if getmetatable(object) == target.metatable then
       lacks_object = false

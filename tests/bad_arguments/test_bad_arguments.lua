@@ -11,7 +11,7 @@ function T.test_every_call_returns_or_raises_a_string()
   local folder = support.write_file(outer .. "/inner/empty", ""):match "(.*)/"
   local result = support.gpulua(
     { support.root .. "/tests/bad_arguments/sweep.lua" },
-    { folder = folder }
+    { folder = folder, env = { GPULUA_WINDOW = "desktop", SDL_VIDEODRIVER = "dummy" } }
   )
   lu.assertEquals(result.code, 0, result.err:sub(-6000))
 

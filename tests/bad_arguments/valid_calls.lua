@@ -2,7 +2,7 @@
 -- past a function's first checks. This module is a function that takes the objects of objects.lua,
 -- and returns lists of argument lists, by function name. An argument list may also have these keys:
 --   sized    its numbers say how much to allocate or launch
---   pointer  the position of an address, which is taken on trust
+--   pointer  the position of an address, which is taken on trust, or of a time to wait
 --   call     what to call in the function's place
 --   stops    its function raises, to save the time of a measurement
 
@@ -108,6 +108,8 @@ return function(o)
     },
     ["gpu.tune"] = { { copy_with(tuning, { setup = nothing, check = nothing }), stops = true } },
     ["gpu.where"] = { { o.vector:gt(0), o.vector, 0 } },
+    ["gpu.sleep"] = { { 0, pointer = 1 } },
+    ["gpu.window"] = o.window and { { 8, 8, { title = "" } } },
     ["gpu.wrap"] = { { o.vector.pointer, { 0 }, "float32", { device = o.device }, pointer = 1 } },
     ["gpu.zeros"] = { { { 2, 2 }, "float32", placement, sized = true } },
     ["array.__add"] = operands,
@@ -182,5 +184,7 @@ return function(o)
     ["specifier.indices"] = { { o.specifier, { 0 } } },
     ["specifier.list"] = { { o.specifier, { o.device } } },
     ["specifier.wrapping_indices"] = { { o.specifier, { 0 } } },
+    ["window.key"] = o.window and { { o.window, "a" } },
+    ["window.show"] = o.window and { { o.window, o.matrix } },
   }
 end

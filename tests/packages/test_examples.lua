@@ -11,7 +11,8 @@ local function list(pattern)
     :gmatch "[^\n]+"
 end
 
-for path in list "scripts/examples/*.lua" do
+-- The two that run until their window is closed are in the subject `window`.
+for path in list "scripts/examples/*.lua | grep -v -e /fluid.lua -e /live.lua" do
   T["test_" .. path:match "([%w_]+)%.lua$"] = function()
     local result = support.gpulua({ support.root .. "/" .. path }, { folder = support.folder() })
     lu.assertEquals({ result.err, result.code }, { "", 0 })
@@ -29,7 +30,7 @@ for path in list "README.md docs/*.md" do
   local script = table.concat(blocks, "\n") .. "\n"
   T["test_" .. path:gsub("%W", "_")] = #blocks > 0
       and function()
-        local result = support.script(script)
+        local result = support.script(script, { env = { SDL_VIDEODRIVER = "dummy" } })
         lu.assertEquals(result.code, 0, result.err)
         for expected in script:gmatch "%-%-> ([^\n]*)" do
           support.assert_contains(result.out:gsub("\t", " "), expected)

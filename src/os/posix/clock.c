@@ -17,3 +17,9 @@ void os_spin(uint64_t nanoseconds)
 #endif
     }
 }
+
+void os_sleep(uint64_t nanoseconds)
+{
+    struct timespec time = { (time_t)(nanoseconds / 1000000000), (long)(nanoseconds % 1000000000) };
+    nanosleep(&time, NULL);
+}

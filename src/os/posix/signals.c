@@ -42,3 +42,11 @@ void os_signal_guard_end(OsSignalGuard *guard)
         os_thread_join(guard->watcher);
     restore(guard);
 }
+
+void os_signal_block_broken_pipes(void)
+{
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &blocked, NULL);
+}

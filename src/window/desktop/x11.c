@@ -1,0 +1,66 @@
+#include "window/desktop/x11.h"
+
+#include "base/util.h"
+#include "os/library.h"
+
+#include <SDL2/SDL_syswm.h>
+#include <X11/Xutil.h>
+
+typedef struct {
+    __typeof__(XSetErrorHandler) *set_error_handler;
+    __typeof__(XSetIOErrorHandler) *set_io_error_handler;
+    __typeof__(Xutf8SetWMProperties) *set_properties;
+} Xlib;
+
+static Xlib xlib;
+static XErrorHandler previous_on_error;
+static XIOErrorHandler previous_on_io_error;
+static _Thread_local void (*on_own_loss)(void); /* set only on the display thread */
+
+static int on_error(Display *display, XErrorEvent *event)
+{
+    return on_own_loss ? 0 : previous_on_error(display, event);
+}
+
+static int on_io_error(Display *display)
+{
+    if (on_own_loss)
+        on_own_loss();
+    return previous_on_io_error(display);
+}
+
+void x11_survive_errors(void (*on_loss)(void))
+{
+    static const OsEntryPoint entries[] = {
+        { "XSetErrorHandler", offsetof(Xlib, set_error_handler) },
+        { "XSetIOErrorHandler", offsetof(Xlib, set_io_error_handler) },
+        { "Xutf8SetWMProperties", offsetof(Xlib, set_properties) },
+    };
+    Error ignored; /* SDL has loaded the same library */
+    if (strcmp(sdl.GetCurrentVideoDriver(), "x11") != 0 ||
+        !os_library_load("libX11.so.6", entries, COUNT_OF(entries), &xlib, &ignored))
+        return;
+    on_own_loss = on_loss;
+    previous_on_error = xlib.set_error_handler(on_error);
+    previous_on_io_error = xlib.set_io_error_handler(on_io_error);
+    sdl.EventState(SDL_SYSWMEVENT, SDL_ENABLE);
+}
+
+unsigned long x11_adopt_window(SDL_Window *window, const char *title)
+{
+    SDL_SysWMinfo info;
+    SDL_VERSION(&info.version);
+    if (!on_own_loss || !sdl.GetWindowWMInfo(window, &info))
+        return 0;
+    xlib.set_properties(info.info.x11.display, info.info.x11.window, title, title, NULL, 0, NULL,
+                        NULL, NULL);
+    return info.info.x11.window;
+}
+
+unsigned long x11_destroyed_window(const SDL_Event *event)
+{
+    if (event->type != SDL_SYSWMEVENT || event->syswm.msg->subsystem != SDL_SYSWM_X11)
+        return 0;
+    const XEvent *native = &event->syswm.msg->msg.x11.event;
+    return native->type == DestroyNotify ? native->xdestroywindow.window : 0;
+}
