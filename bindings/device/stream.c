@@ -1,5 +1,6 @@
 /* The stream and event classes. stream:run and event:await are in lua/init.lua. */
 #include "bindings/device/device.h"
+#include "bindings/device/semaphore_box.h"
 #include "bindings/support/arguments.h"
 #include "bindings/support/array_box.h"
 #include "bindings/support/scope.h"
@@ -88,11 +89,33 @@ static int l_stream_done(lua_State *L)
     return 1;
 }
 
+static uint64_t check_semaphore_value(lua_State *L, const char *usage, int64_t least)
+{
+    check_argument_count(L, 3, usage);
+    return (uint64_t)check_integer(L, 3, "the semaphore's value", least, INT64_MAX);
+}
+
 static int l_stream_wait(lua_State *L)
 {
     Stream *stream = check_stream(L);
     Error err;
-    raise_unless(L, stream_wait_event(stream, check_event(L, 2), &err), &err);
+    if (object_test(L, state_of(L), 2, CLASS_SEMAPHORE)) {
+        Semaphore *semaphore = semaphore_check(L, 2);
+        uint64_t value = check_semaphore_value(L, "stream:wait(semaphore, value)", 0);
+        raise_unless(L, semaphore_wait(semaphore, stream, value, &err), &err);
+    } else {
+        raise_unless(L, stream_wait_event(stream, check_event(L, 2), &err), &err);
+    }
+    return 0;
+}
+
+static int l_stream_signal(lua_State *L)
+{
+    Stream *stream = check_stream(L);
+    Semaphore *semaphore = semaphore_check(L, 2);
+    uint64_t value = check_semaphore_value(L, "stream:signal(semaphore, value)", 1);
+    Error err;
+    raise_unless(L, semaphore_signal(semaphore, stream, value, &err), &err);
     return 0;
 }
 
@@ -148,11 +171,8 @@ static int l_event_tostring(lua_State *L)
 }
 
 static const luaL_Reg stream_methods[] = {
-    { "sync", l_stream_sync },
-    { "done", l_stream_done },
-    { "wait", l_stream_wait },
-    { "record", l_stream_record },
-    { 0 },
+    { "sync", l_stream_sync },     { "done", l_stream_done },     { "wait", l_stream_wait },
+    { "signal", l_stream_signal }, { "record", l_stream_record }, { 0 },
 };
 
 const Class stream_class = {

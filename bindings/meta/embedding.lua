@@ -55,3 +55,29 @@ function gpu.gl_buffer(id, dtype) end
 ---@param options? gpulua.TextureOptions # How kernels sample it.
 ---@return gpulua.GlResource
 function gpu.gl_texture(id, options) end
+
+---An allocation that Vulkan has exported.
+---@class gpulua.ImportMemoryOptions
+---@field handle integer # Its opaque file descriptor. The host still owns it afterwards, and may close it at once.
+---@field bytes integer # The size of the whole allocation.
+---@field dedicated? boolean # Whether it was allocated for one buffer or image, with `VkMemoryDedicatedAllocateInfo`.
+---@field device? gpulua.DeviceSpec # The current device by default.
+
+---Returns a `uint8` array over a Vulkan allocation, with no copy.
+---@param options gpulua.ImportMemoryOptions
+---@return gpulua.Array
+function gpu.import_memory(options) end
+
+---A Vulkan timeline semaphore, for `stream:wait` and `stream:signal`.
+---@class gpulua.Semaphore: gpulua.Resource
+---@field device gpulua.Device # The GPU whose streams can use it.
+
+---A timeline semaphore that Vulkan has exported.
+---@class gpulua.ImportSemaphoreOptions
+---@field handle integer # Its opaque file descriptor. The host still owns it afterwards, and may close it at once.
+---@field device? gpulua.DeviceSpec # The current device by default.
+
+---Imports a Vulkan timeline semaphore. It needs a GPU.
+---@param options gpulua.ImportSemaphoreOptions
+---@return gpulua.Semaphore
+function gpu.import_semaphore(options) end

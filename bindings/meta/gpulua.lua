@@ -573,9 +573,15 @@ function Stream:sync() end
 ---@return boolean
 function Stream:done() end
 
----Holds the stream's later work back until the event is done. The script does not wait.
----@param event gpulua.Event
-function Stream:wait(event) end
+---Holds the stream's later work back until the event is done, or the semaphore has reached the value. The script does not wait.
+---@param event gpulua.Event|gpulua.Semaphore
+---@param value? integer # Needed with a semaphore.
+function Stream:wait(event, value) end
+
+---Sets the semaphore to the value once the stream's work so far is done. The script does not wait.
+---@param semaphore gpulua.Semaphore
+---@param value integer # Higher than the semaphore's value at that time.
+function Stream:signal(semaphore, value) end
 
 ---Records an event after the stream's work so far.
 ---@return gpulua.Event

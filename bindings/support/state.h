@@ -20,6 +20,7 @@
     X(TEXTURE, texture)                   \
     X(TENSOR_MAP, tensor_map)             \
     X(GL_RESOURCE, gl_resource)           \
+    X(SEMAPHORE, semaphore)               \
     X(MODULE, module)                     \
     X(KERNEL, kernel)                     \
     X(LAUNCHER, launcher)                 \

@@ -11,8 +11,12 @@ local new_objects = require "bad_arguments.objects"
 local values = require "bad_arguments.values"
 local unpack = table.unpack or rawget(_G, "unpack")
 
-local MAY_BE_UNAVAILABLE =
-  { ["gpulua.OpenGL resource"] = true, ["gpulua.tensor map"] = true, ["gpulua.window"] = true }
+local MAY_BE_UNAVAILABLE = {
+  ["gpulua.OpenGL resource"] = true,
+  ["gpulua.semaphore"] = true,
+  ["gpulua.tensor map"] = true,
+  ["gpulua.window"] = true,
+}
 
 local device = gpu.device()
 local call_count = 0

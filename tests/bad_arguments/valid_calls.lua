@@ -20,6 +20,7 @@ local function copy_with(base, additions)
 end
 
 local KERNEL = "__global__ void k() {}"
+local shared = require("vulkan.shared_file").new "abcd"
 
 return function(o)
   local on_cpu = o.matrix:to "cpu" -- for transforms, since the simulated driver lacks cuFFT
@@ -65,6 +66,9 @@ return function(o)
     ["gpu.dim3.xy"] = { { 1, 2 } },
     ["gpu.empty"] = { { { 2, 2 }, "float32", placement, sized = true } },
     ["gpu.concat"] = { { { o.matrix, o.matrix }, 2 } },
+    ["gpu.import_memory"] = {
+      { { handle = shared.handle, bytes = 4, dedicated = false, device = "cpu" } },
+    },
     ["gpu.linspace"] = { { 0, 1, 3, "float32", placement, sized = true } },
     ["gpu.fft"] = { { on_cpu, { 1, 2 } } },
     ["gpu.frombytes"] = { { "abcd", "uint8", { 2, 2 }, placement } },

@@ -11,6 +11,14 @@ typedef struct DeviceMemory {
     OsThreadPool *copy_helpers;       /* see direct_transfer.c */
     struct Recoverable *recoverables; /* see recovery.h */
 
+    /* See graphics/vulkan.h. */
+    struct {
+        BufferList buffers; /* of the memory and the semaphores; not retained */
+        /* On the default stream. A signal must also follow the work on memory that has left the
+         * list. */
+        SequenceNumber last_use_of_dropped;
+    } imported;
+
     /* See pointer_graph.h. */
     struct PointerNode *holders;   /* of the buffers that store references */
     struct PointerNode *typed;     /* of the buffers whose dtype has pointers */

@@ -18,8 +18,9 @@ static ElementCache *cache_of(const Buffer *buffer)
 bool element_cache_suits(Span span)
 {
     const Buffer *buffer = span.buffer;
+    bool is_ours = buffer->resource.pooled_bytes || buffer->is_variable;
     /* --check tracks which bytes have been written, and a line writes back whole ranges. */
-    return span.size <= LARGEST_ACCESS && !buffer_is_reachable_by_host(buffer) &&
+    return span.size <= LARGEST_ACCESS && is_ours && !buffer_is_reachable_by_host(buffer) &&
            !buffer->staleness && !buffer->device->is_checking;
 }
 

@@ -2,8 +2,8 @@
  * that they can go to the device together.
  *
  * A cache line is a host copy of a part of a buffer. The next work on the device first sends what
- * was written and closes every line, so no line can go stale. Memory that a host can reach by
- * itself is never cached. */
+ * was written and closes every line, so no line can go stale. Memory that a host or Vulkan
+ * can reach by itself is never cached. */
 #pragma once
 
 #include "core/order/buffer.h"

@@ -169,6 +169,10 @@ static Interval describe(const Work *work)
                            .bytes = texture_size(&texture_of(work->buffers[0])->plan.format) };
     case COMMAND_FILL:
         return (Interval){ .name = "fill", .bytes = command->fill.count * command->fill.width };
+    case COMMAND_RECORD: /* an event's commands are not work, so these two are a semaphore's */
+        return (Interval){ .name = "semaphore signal" };
+    case COMMAND_WAIT:
+        return (Interval){ .name = "semaphore wait" };
     default:
         return (Interval){ .name = work->name };
     }
