@@ -10,7 +10,7 @@ local gpu = require "gpulua"
 local is_gpu = gpu.device().type == "gpu"
 local WIDTH = tonumber(arg[1]) or is_gpu and 960 or 192
 local HEIGHT = tonumber(arg[2]) or WIDTH * 5 // 8
-local PRESSURE_STEPS = is_gpu and 60 or 12
+local PRESSURE_STEPS = WIDTH // 10 + 1
 
 local fluid = gpu.compile(
   [=[
@@ -72,7 +72,7 @@ __global__ void accelerate(const float *pressure, const float *spin, float2 *vel
   FOR_THIS_CELL;
   float2 eddy = { fabsf(at(spin, x + 1, y)) - fabsf(at(spin, x - 1, y)),
                   fabsf(at(spin, x, y + 1)) - fabsf(at(spin, x, y - 1)) };
-  float push = 0.15f * spin[cell] * rsqrtf(eddy.x * eddy.x + eddy.y * eddy.y + 1e-10f);
+  float push = 0.25f * spin[cell] * rsqrtf(eddy.x * eddy.x + eddy.y * eddy.y + 1e-10f);
   float2 v = velocity[cell];
   v.x += push * eddy.y - (at(pressure, x + 1, y) - at(pressure, x - 1, y)) / 2;
   v.y -= push * eddy.x + (at(pressure, x, y + 1) - at(pressure, x, y - 1)) / 2;
@@ -115,7 +115,7 @@ local function step()
     pressure, next_pressure = next_pressure, pressure
   end
   fluid.accelerate(cells)(pressure, spin, velocity)
-  fluid.carry(cells)(velocity, ink, next_ink, 0.003)
+  fluid.carry(cells)(velocity, ink, next_ink, 0.004)
   ink, next_ink = next_ink, ink
   fluid.paint(cells)(ink, image)
 end
@@ -130,7 +130,7 @@ while window:show(image) and not window:key "escape" do
     stir({ mouse.x, mouse.y }, { mouse.x - last_x, mouse.y - last_y }, frame / 40)
     is_stirred = true
   elseif not is_stirred then -- two jets play until the user takes over
-    local speed, sway = HEIGHT / 60, math.sin(frame / 25) * HEIGHT / 120
+    local speed, sway = HEIGHT / 110, math.sin(frame / 25) * HEIGHT / 300
     stir({ 0.1 * WIDTH, 0.5 * HEIGHT }, { speed, sway }, frame / 90)
     stir({ 0.9 * WIDTH, 0.5 * HEIGHT }, { -speed, -sway / 2 }, frame / 90 + 3.5)
   end

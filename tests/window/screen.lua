@@ -48,6 +48,10 @@ local INTERPRETER = [[
 
 local screen = {}
 
+function screen.need_sdl()
+  lu.skipIf(support.shell("/sbin/ldconfig -p | grep libSDL2-2.0.so.0").code ~= 0, "needs SDL2")
+end
+
 -- Calls get() until it returns what is expected.
 function screen.await(get, expected)
   local deadline = os.time() + PATIENCE_SECONDS
@@ -190,7 +194,7 @@ end
 function screen.with(use)
   support.need_program "Xvfb"
   support.need_program "xdotool"
-  lu.skipIf(support.shell("/sbin/ldconfig -p | grep libSDL2-2.0.so.0").code ~= 0, "needs SDL2")
+  screen.need_sdl()
   local self = setmetatable({ folder = support.folder(), programs = {} }, Screen)
   support.shell("mkfifo " .. quote(self.folder .. "/display"))
   self.server = assert(io.popen(SERVER:format(quote(self.folder), WIDTH, HEIGHT), "w"))

@@ -208,6 +208,22 @@ function T.test_a_missing_sdl_is_named()
   support.assert_contains(result.err, "script.lua:1: a window needs SDL2", "libsdl2-2.0-0")
 end
 
+function T.test_a_host_that_uses_sdl_is_refused()
+  support.need_luajit()
+  screen.need_sdl()
+  local result = support.script(
+    [[
+      local ffi = require "ffi"
+      ffi.cdef "int SDL_VideoInit(const char *driver);"
+      local sdl = ffi.load "libSDL2-2.0.so.0"
+      assert(sdl.SDL_VideoInit "dummy" == 0)
+      gpu.window(9, 9)
+    ]],
+    { env = { GPULUA_WINDOW = "desktop" } }
+  )
+  support.assert_contains(result.err, "script.lua:5: ", "already uses SDL")
+end
+
 function T.test_wrong_requests_are_refused()
   for expected, arguments in pairs {
     ["the width"] = { 0, 10 },
