@@ -219,7 +219,7 @@ function T.test_a_host_that_uses_sdl_is_refused()
       assert(sdl.SDL_VideoInit "dummy" == 0)
       gpu.window(9, 9)
     ]],
-    { env = { GPULUA_WINDOW = "desktop" } }
+    { env = { GPULUA_WINDOW = "desktop", SDL_VIDEODRIVER = "dummy" } }
   )
   support.assert_contains(result.err, "script.lua:5: ", "already uses SDL")
 end
