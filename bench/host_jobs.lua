@@ -1,4 +1,4 @@
--- The jobs that run gpulua in other ways than as a script: the REPL, isolation, and C hosts.
+-- The jobs that run gpulua in other ways than as a script: the REPL, --watch, isolation and C hosts.
 
 local gpu = require "gpulua"
 local harness = require "harness"
@@ -22,13 +22,14 @@ local function run_groups(flags, names, prefix)
   assert(pipe:close())
 end
 
----@param kernel_count integer # How many more kernels to define, one at a time.
-local function time_repl(kernel_count)
+---Starts a shell command on a pseudo-terminal.
+---@param command string
+---@return fun(input: string, awaited: string) type_until # Types, and waits for a pattern.
+---@return fun() stop
+local function start_on_terminal(command)
   package.cpath = build .. "?.so"
   local pty = require "pty"
-  local start = harness.now()
-  local terminal, process =
-    pty.spawn("HOME=/nowhere exec " .. quote(harness.command) .. " --no-cache")
+  local terminal, process = pty.spawn(command)
 
   local function type_until(input, awaited)
     local output = ""
@@ -38,6 +39,16 @@ local function time_repl(kernel_count)
     until output:find(awaited)
   end
 
+  return type_until, function()
+    pty.finish(terminal, process, true)
+  end
+end
+
+---@param kernel_count integer # How many more kernels to define, one at a time.
+local function time_repl(kernel_count)
+  local start = harness.now()
+  local type_until, stop =
+    start_on_terminal("HOME=/nowhere exec " .. quote(harness.command) .. " --no-cache")
   type_until("", "> ")
   report("prompt", harness.now() - start)
   os.execute "sleep 1.5" -- about as long as a person takes to paste
@@ -52,7 +63,51 @@ local function time_repl(kernel_count)
       report(i <= 30 and "define_early" or "define_late", harness.now() - start)
     end
   end
-  pty.finish(terminal, process, true)
+  stop()
+end
+
+local WATCHED_SCRIPT = [[
+  local x, y = gpu.full(256, 1), gpu.zeros(256)
+  local launch = gpu.load("edited.cu").edited { 1, 256 }
+  launch(256, 2, x, y)
+  print(("result %d."):format(y[1] - 2))
+  while ... == "loop" do
+    launch(256, 2, x, y)
+    gpu.sync()
+    gpu.sleep(1 / 60)
+  end]]
+
+---Each edit is new to the compile cache, while the built-in kernels are in it.
+---@param job string
+---@param argument string # For the script.
+local function time_watch(job, argument)
+  local folder = io.popen("mktemp -d"):read()
+  local function save(name, text)
+    local file <close> = assert(io.open(folder .. "/" .. name, "w"))
+    assert(file:write(text))
+  end
+
+  local source = harness.read(harness.folder .. "edit_saxpy.cu")
+  save("main.lua", WATCHED_SCRIPT)
+  save("edited.cu", (source:gsub("EDIT", "0")))
+  local command = "GPULUA_CACHE_DIR=%s/cache exec %s --watch %s/main.lua %s"
+  local type_until, stop =
+    start_on_terminal(command:format(quote(folder), quote(harness.command), quote(folder), argument))
+  type_until("", "result 0%.")
+  for edit = 1, harness.REPEATS do
+    os.execute "sleep 2" -- about as long as the quickest edit takes
+    local start = harness.now()
+    save("edited.cu", (source:gsub("EDIT", edit)))
+    type_until("", ("result %d%%."):format(edit))
+    report(job, harness.now() - start)
+  end
+  stop()
+  os.execute("rm -r " .. quote(folder))
+end
+
+function groups.watch()
+  time_watch("watch_edit", "once")
+  time_watch("watch_edit_running", "loop")
 end
 
 function groups.fault()

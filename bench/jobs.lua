@@ -206,6 +206,14 @@ return {
     },
   },
   {
+    name = "watch",
+    peers = {},
+    jobs = {
+      { "watch_edit", "from saving a kernel to its result, under `--watch`", limit = 0.08 },
+      { "watch_edit_running", "the same, while the last run is in a frame loop", limit = 0.08 },
+    },
+  },
+  {
     name = "embed",
     peers = {},
     jobs = {

@@ -89,14 +89,15 @@ static bool run_script(lua_State *L, const Options *options)
 
 static bool run(lua_State *L, const Options *options)
 {
+    environment_open(L, options);
+    Runtime *runtime = state_find(L)->runtime;
+    watch_await_turn(runtime);
     if (options->version || options->interactive) {
         puts("gpulua " GPULUA_VERSION " (" LUA_RELEASE ")");
         fflush(stdout);
     }
-    environment_open(L, options);
 
     /* A mistake in the device or the trace file is reported before any script runs. */
-    Runtime *runtime = state_find(L)->runtime;
     Device *device;
     Error err;
     if ((options->device && !runtime_current_device(runtime, &device, &err)) ||

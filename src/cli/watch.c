@@ -1,32 +1,41 @@
 #include "cli/watch.h"
 
-#include "base/util.h"
+#include "cli/watched_files.h"
+#include "core/devices/lifetime.h"
+#include "core/devices/platform.h"
+#include "os/clock.h"
 #include "os/console.h"
-#include "os/file.h"
 #include "os/process.h"
+#include "os/terminal.h"
 
-/* The watcher polls paths, which also notices a file that is saved by renaming and a folder that is
- * replaced. It acts on a change only after a whole tick without another, when the editor has
- * finished writing. */
-enum { TICK_MILLISECONDS = 40 };
+#define MILLISECOND ((uint64_t)1000000)
 
-/* This is also the message with which a run reports a file. */
+enum {
+    TICK_MILLISECONDS = 40,
+    /* The spare starts when the run ends, or this long after it began. Making a context any sooner
+     * would delay the run's first result. */
+    SPARE_DELAY_MILLISECONDS = 300,
+};
+
 typedef struct {
-    OsFileStamp used, latest; /* when the script used it, and at the latest tick */
-    char path[PATH_MAX];
-} WatchedFile;
-
-typedef struct {
-    LIST(WatchedFile) files;
-    OsProcess process; /* 0 once the run has ended */
+    OsProcess process; /* 0 if there is none */
     OsChannel channel;
-} ScriptRun;
+} Child;
 
-static OsChannel watcher = -1; /* set only in a run */
+typedef struct {
+    Child run, spare;
+    uint64_t run_began, last_tick;
+    WatchedFiles files;
+} Watcher;
+
+/* These are set only in a child. */
+static OsChannel to_watcher = -1;
+static const char *script_path;
+static bool is_spare;
 
 bool watch_is_on(void)
 {
-    return watcher >= 0;
+    return to_watcher >= 0;
 }
 
 void watch_file(const char *path)
@@ -34,126 +43,172 @@ void watch_file(const char *path)
     char *absolute = watch_is_on() ? os_path_absolute(path) : NULL;
     if (!absolute)
         return;
-    OsFileStamp stamp = os_file_stamp(absolute);
-    WatchedFile file = { .used = stamp, .latest = stamp };
+    UsedFile file = { .stamp = os_file_stamp(absolute) };
     snprintf(file.path, sizeof file.path, "%s", absolute);
-    os_channel_send(watcher, &file, sizeof file);
+    os_channel_send(to_watcher, &file, sizeof file);
     free(absolute);
 }
 
-static bool add_file(ScriptRun *run, const WatchedFile *file, Error *err)
+/* A GPU in exclusive mode serves one process, so the spare and the run would compete for it. */
+static bool may_open_device_ahead(Runtime *runtime)
 {
-    for (size_t i = 0; i < run->files.count; i++) {
-        WatchedFile *known = &run->files.items[i];
-        if (!strcmp(known->path, file->path)) {
-            /* Keep the stamp of the first use, unless the script has created the file since. */
-            if (known->used.kind == OS_MISSING)
-                known->used = file->used;
-            return true;
-        }
-    }
-    return LIST_PUSH(run->files, *file) || FAIL_NO_MEMORY(err);
+    Platform *cuda;
+    Error ignored;
+    if (!runtime_platform(runtime, PLATFORM_CUDA, &cuda, &ignored))
+        return false;
+    for (int i = 0, mode; i < cuda->summary.device_count; i++)
+        if (!device_attribute(cuda->devices[i], ATTRIBUTE_COMPUTE_MODE, &mode, &ignored) || mode)
+            return false;
+    return true;
 }
 
-static void end_run(ScriptRun *run, bool by_itself)
+/* Whatever fails here fails again when the script needs it, and is reported then. */
+static void get_ready(Runtime *runtime)
 {
-    if (!run->process)
+    Device *device;
+    Error ignored;
+    compiler_warm_up(runtime->compiler);
+    if (!may_open_device_ahead(runtime) ||
+        (runtime->options.device && !runtime_current_device(runtime, &device, &ignored)))
         return;
-    if (!by_itself)
-        os_process_kill(run->process);
+    runtime_warm_up(runtime);
+    runtime_await_warm_up(runtime);
+}
+
+void watch_await_turn(Runtime *runtime)
+{
+    if (is_spare) {
+        get_ready(runtime);
+        char *message;
+        if (!os_channel_receive(to_watcher, &message, &(size_t){ 0 }))
+            exit(EXIT_FAILURE);
+        free(message);
+    }
+    if (watch_is_on())
+        watch_file(script_path);
+}
+
+static void end_child(Child *child)
+{
+    if (!child->process)
+        return;
+    os_process_end(child->process);
+    os_channel_close(child->channel);
+    child->process = 0;
+}
+
+static void note_end_of_run(Child *run)
+{
     char cause[64];
+    os_process_lead(0);
     bool succeeded = os_process_reap(run->process, cause, sizeof cause);
     os_channel_close(run->channel);
     run->process = 0;
-    if (!by_itself)
-        return;
     os_console_check_output();
     fprintf(stderr, "gpulua: %s; waiting for a change (Ctrl-C quits)\n",
             succeeded ? "finished" : cause);
 }
 
-static bool take_report(ScriptRun *run, Error *err)
+static bool take_report(Watcher *watcher, Error *err)
 {
     char *message;
     size_t size;
-    if (!os_channel_receive(run->channel, &message, &size)) {
-        end_run(run, true);
+    if (!os_channel_receive(watcher->run.channel, &message, &size)) {
+        note_end_of_run(&watcher->run);
         return true;
     }
-    bool ok = add_file(run, (const WatchedFile *)message, err);
+    bool ok = watched_files_add(&watcher->files, (const UsedFile *)message, err);
     free(message);
     return ok;
 }
 
-static bool listen_for_a_tick(ScriptRun *run, Error *err)
+/* Waits for at most a tick. Sets *changed to a file that has changed, or NULL. */
+static bool look_for_change(Watcher *watcher, const char **changed, Error *err)
 {
-    int64_t end = os_wall_nanoseconds() + TICK_MILLISECONDS * 1000000LL;
-    while (os_channel_wait(&run->channel, run->process ? 1 : 0, TICK_MILLISECONDS) == 0) {
-        if (!take_report(run, err))
-            return false;
-        if (os_wall_nanoseconds() > end)
-            break;
+    enum { RUN, SAVES };
+    OsChannel channels[] = { watcher->run.process ? watcher->run.channel : -1,
+                             watcher->files.saves };
+    int ready = os_channel_wait(channels, COUNT_OF(channels), TICK_MILLISECONDS);
+    if (ready == RUN && !take_report(watcher, err))
+        return false;
+    *changed = ready == SAVES ? watched_files_take_saves(&watcher->files) : NULL;
+    if (*changed || os_nanoseconds() - watcher->last_tick < TICK_MILLISECONDS * MILLISECOND)
+        return true;
+    watcher->last_tick = os_nanoseconds();
+    if (!watcher->run.process) /* a run ends at its own next write, as without --watch */
+        os_console_check_output();
+    *changed = watched_files_poll(&watcher->files);
+    return true;
+}
+
+/* Returns in both processes. watch_is_on tells which is the child. */
+static bool fork_child(Watcher *watcher, Child *child, Error *err)
+{
+    if (!os_fork(&child->process, &child->channel, err)) {
+        child->process = 0;
+        return false;
+    }
+    if (!child->process) {
+        to_watcher = child->channel;
+        is_spare = child == &watcher->spare;
+        watched_files_clear(&watcher->files);
+        setvbuf(stdout, NULL, _IOLBF, 0); /* a run that is ended flushes nothing */
     }
     return true;
 }
 
-static bool files_have_settled(ScriptRun *run)
+/* Gives the spare its turn, or else forks. */
+static bool begin_run(Watcher *watcher, Error *err)
 {
-    bool have_settled = true;
-    for (size_t i = 0; i < run->files.count; i++) {
-        WatchedFile *file = &run->files.items[i];
-        OsFileStamp now = os_file_stamp(file->path);
-        have_settled &= os_file_stamp_equal(now, file->latest);
-        file->latest = now;
+    if (watcher->spare.process && os_channel_send(watcher->spare.channel, "", 0)) {
+        watcher->run = watcher->spare;
+        watcher->spare.process = 0;
+    } else {
+        end_child(&watcher->spare);
+        if (!fork_child(watcher, &watcher->run, err))
+            return false;
     }
-    return have_settled;
+    watcher->run_began = os_nanoseconds();
+    if (watcher->run.process)
+        os_process_lead(watcher->run.process);
+    return true;
 }
 
-/* Returns a changed file, or NULL. A deleted file counts as changed only when it comes back. */
-static const char *find_change(ScriptRun *run)
+static bool run_again(Watcher *watcher, const char *changed, Error *err)
 {
-    for (size_t i = 0; i < run->files.count; i++) {
-        WatchedFile *file = &run->files.items[i];
-        if (os_file_stamp_equal(file->used, file->latest))
-            continue;
-        if (file->latest.kind != OS_MISSING)
-            return file->path;
-        fprintf(stderr, "gpulua: %s no longer exists; waiting for it to come back\n", file->path);
-        file->used = file->latest;
-    }
-    return NULL;
+    end_child(&watcher->run);
+    fprintf(stderr, "gpulua: %s changed; running again\n", changed);
+    watched_files_clear(&watcher->files);
+    os_terminal_discard_input(); /* it would keep a:show() from asking what the terminal can do */
+    return begin_run(watcher, err);
 }
 
-static bool wait_for_change(ScriptRun *run, Error *err)
+static bool needs_spare(const Watcher *watcher)
 {
-    const char *changed = NULL;
-    while (!changed && listen_for_a_tick(run, err)) {
-        if (!run->process) /* a script that is running ends at its next write, as without --watch */
-            os_console_check_output();
-        changed = files_have_settled(run) ? find_change(run) : NULL;
-    }
-    end_run(run, false);
-    if (changed)
-        fprintf(stderr, "gpulua: %s changed; running again\n", changed);
-    LIST_FREE(run->files);
-    return changed;
+    return !watcher->spare.process &&
+           (!watcher->run.process ||
+            os_nanoseconds() - watcher->run_began > SPARE_DELAY_MILLISECONDS * MILLISECOND);
 }
 
 bool watch_start(const char *script, Error *err)
 {
     if (os_file_stamp(script).kind != OS_FILE)
         return FAIL(err, ERROR_INVALID, "cannot watch %s: there is no such file", script);
+    script_path = script;
     os_console_on_interrupt(NULL);
-    ScriptRun run = { 0 };
-    do {
-        if (!os_fork(&run.process, &run.channel, err))
-            return false;
-        if (!run.process) {
-            watcher = run.channel;
-            watch_file(script);
-            setvbuf(stdout, NULL, _IOLBF, 0); /* a run that is killed flushes nothing */
-            return true;
-        }
-    } while (wait_for_change(&run, err));
-    return false;
+    Watcher watcher = { .files.saves = os_saves_open() };
+    bool ok = begin_run(&watcher, err);
+    while (ok && !watch_is_on()) {
+        const char *changed;
+        ok = look_for_change(&watcher, &changed, err);
+        if (ok && changed)
+            ok = run_again(&watcher, changed, err);
+        else if (ok && needs_spare(&watcher))
+            fork_child(&watcher, &watcher.spare, err); /* a run can do without */
+    }
+    if (!ok) {
+        end_child(&watcher.run);
+        watched_files_clear(&watcher.files);
+    }
+    return ok;
 }

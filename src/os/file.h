@@ -84,6 +84,7 @@ void os_file_remove(const char *path);
 typedef struct {
     bool is_terminal;
     size_t rows, columns;
+    size_t height, width; /* in pixels */
 } OsTerminal;
 
 OsTerminal os_file_terminal(FILE *file);

@@ -25,6 +25,11 @@ bool os_process_start(OsProcess *process, const char *program, const char *argum
  * both processes, and gives each its end of a channel between them. *child is 0 in the child, which
  * is killed when the parent ends. */
 bool os_fork(OsProcess *child, OsChannel *channel, Error *err);
+/* Makes a signal that ends or stops this process wait until it has ended or stopped this forked
+ * child, which may have a terminal to restore first. 0 means no child; say so before reaping it. */
+void os_process_lead(OsProcess child);
+/* Asks a forked child to end, kills it if it has not within a few seconds, and reaps it. */
+void os_process_end(OsProcess child);
 void os_process_kill(OsProcess process);
 /* Waits for the process to end, and returns whether its exit code was 0. `cause` gets a phrase such
  * as "Segmentation fault" or "exit code 4". */

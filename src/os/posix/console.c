@@ -1,5 +1,7 @@
 #include "os/console.h"
 
+#include "os/terminal.h"
+
 #include <locale.h>
 #include <poll.h>
 #include <signal.h>
@@ -42,7 +44,7 @@ static void handle(int number, void (*handler)(int), int flags)
 
 void os_console_on_interrupt(void (*handler)(int number))
 {
-    handle(SIGINT, handler ? handler : SIG_DFL, 0);
+    handle(SIGINT, handler ? handler : os_terminal_restore_and_raise, 0);
 }
 
 static volatile sig_atomic_t is_stale;

@@ -1,11 +1,14 @@
 #include "os/process.h"
 
 #include "base/util.h"
+#include "os/clock.h"
 #include "os/file.h"
 #include "os/ipc.h"
+#include "os/terminal.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -68,6 +71,60 @@ bool os_process_start(OsProcess *process, const char *program, const char *argum
     return start(process, (const char *[]){ program, argument, NULL }, channel, DISCARD, err);
 }
 
+static const int leading_signals[] = { SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP };
+static volatile sig_atomic_t follower;
+
+/* Waits for a few seconds at most, and leaves the child to be reaped. */
+static void await_change(pid_t child, int changes)
+{
+    for (uint64_t deadline = os_nanoseconds() + 5000000000; os_nanoseconds() < deadline;) {
+        siginfo_t change = { 0 };
+        if (waitid(P_PID, (id_t)child, &change, changes | WNOHANG | WNOWAIT) || change.si_pid)
+            return;
+        poll(NULL, 0, 1);
+    }
+}
+
+/* Ctrl-Z reaches the child by itself, as does the signal that continues both processes. */
+static void await_follower(int number)
+{
+    int saved = errno;
+    if (follower && number != SIGTSTP)
+        kill(follower, SIGTERM);
+    if (follower)
+        await_change(follower, number == SIGTSTP ? WEXITED | WSTOPPED : WEXITED);
+    errno = saved;
+    os_terminal_restore_and_raise(number);
+}
+
+/* A signal that was ignored from the start, as under nohup, stays so. */
+static void handle_leading_signals(void (*handler)(int))
+{
+    for (size_t i = 0; i < COUNT_OF(leading_signals); i++) {
+        struct sigaction action;
+        if (!sigaction(leading_signals[i], NULL, &action) && action.sa_handler != SIG_IGN)
+            sigaction(leading_signals[i],
+                      &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_RESTART }, NULL);
+    }
+}
+
+void os_process_lead(OsProcess child)
+{
+    follower = child;
+    handle_leading_signals(child ? await_follower : SIG_DFL);
+}
+
+void os_process_end(OsProcess child)
+{
+    char cause[64];
+    kill(child, SIGTERM);
+    await_change(child, WEXITED);
+    if (follower == child)
+        os_process_lead(0);
+    os_process_kill(child);
+    os_process_reap(child, cause, sizeof cause);
+}
+
 bool os_fork(OsProcess *child, OsChannel *channel, Error *err)
 {
     OsChannel ours, theirs;
@@ -83,6 +140,8 @@ bool os_fork(OsProcess *child, OsChannel *channel, Error *err)
         return false;
     }
     if (!*child) {
+        if (follower)
+            os_process_lead(0);
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         if (getppid() != parent) /* it ended before the line above */
             _exit(1);
