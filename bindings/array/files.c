@@ -296,7 +296,7 @@ static int l_array_show(lua_State *L)
     check_argument_count(L, 1, "a:show()");
     Contents contents = check_contents(L, array_check_contiguous_copy(L, 1));
     Error err;
-    raise_unless(L, show_contents(&contents, stdout, &err), &err);
+    raise_unless(L, show_contents(&contents, &err), &err);
     return 0;
 }
 

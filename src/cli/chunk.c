@@ -5,6 +5,7 @@
 #include "cli/interrupt.h"
 #include "cli/watch.h"
 #include "os/file.h"
+#include "window/terminal/leave.h"
 
 void print_message(const char *text)
 {
@@ -23,6 +24,7 @@ bool chunk_report(lua_State *L, int status)
 {
     if (status == LUA_OK)
         return true;
+    terminal_window_leave(); /* it leaves too few rows for a traceback */
     print_message(lua_isstring(L, -1) ? lua_tostring(L, -1) : "(error message not a string)");
     lua_pop(L, 1);
     return false;

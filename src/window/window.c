@@ -3,13 +3,9 @@
 #include "core/gate/device.h"
 #include "window/desktop/display.h"
 
-#pragma weak terminal_form
-
 static bool open_as(LiveWindow *window, const WindowForm *form, const WindowRequest *request,
                     Error *err)
 {
-    if (!form)
-        return FAIL(err, ERROR_UNAVAILABLE, "there is no display");
     window->form = form;
     window->self = form->open(request, err);
     return window->self != NULL;
@@ -27,8 +23,12 @@ static bool open_chosen_form(LiveWindow *window, const Runtime *runtime,
         return FAIL(err, ERROR_INVALID, "GPULUA_WINDOW must be desktop or terminal, not '%s'",
                     wanted);
 
-    if (!display_is_named())
-        return open_as(window, &terminal_form, request, err);
+    if (!display_is_named()) {
+        bool ok = open_as(window, &terminal_form, request, err);
+        if (!ok)
+            error_prepend(err, "there is no display, and ");
+        return ok;
+    }
     if (open_as(window, &desktop_form, request, err))
         return true;
     /* A shell that outlived its SSH connection, as under tmux, still names that one's display. */

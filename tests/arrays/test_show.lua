@@ -22,7 +22,7 @@ end
 -- What `expression:show()` prints to a terminal of 40 columns and 12 rows.
 local function on_terminal(expression, variables)
   lu.skipIf(support.shell("script --version").code ~= 0, "needs util-linux's script")
-  local line = ("stty cols 40 rows 12; env -u NO_COLOR -u COLORTERM TERM=xterm %s %s --device cpu -e %s"):format(
+  local line = ("stty cols 40 rows 12; env -u NO_COLOR -u COLORTERM GPULUA_GRAPHICS=cells TERM=xterm %s %s --device cpu -e %s"):format(
     variables or "",
     quote(support.command),
     quote(("(%s):show()"):format(expression))

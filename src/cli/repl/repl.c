@@ -3,6 +3,7 @@
 #include "cli/interrupt.h"
 #include "cli/repl/natives.h"
 #include "os/file.h"
+#include "window/terminal/leave.h"
 
 extern const EmbeddedFile repl_sources[];
 
@@ -16,6 +17,17 @@ static int l_terminal(lua_State *L)
     lua_pushinteger(L, (lua_Integer)terminal.columns);
     return 2;
 }
+
+static int l_leave_window(lua_State *L)
+{
+    (void)L;
+    terminal_window_leave();
+    return 0;
+}
+
+static const luaL_Reg terminal_natives[] = { { "terminal", l_terminal },
+                                             { "leave_window", l_leave_window },
+                                             { 0 } };
 
 static void push_module(lua_State *L, const char *name)
 {
@@ -37,7 +49,7 @@ void repl_preload(lua_State *L)
     console_create(L, repl_sources);
     lua_rawsetp(L, LUA_REGISTRYINDEX, &require_key);
     register_functions(L, state_find(L), editor_natives);
-    register_functions(L, state_find(L), (const luaL_Reg[]){ { "terminal", l_terminal }, { 0 } });
+    register_functions(L, state_find(L), terminal_natives);
 
     lua_getfield(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
     lua_pushcfunction(L, l_open_cuda);

@@ -7,7 +7,7 @@ typedef struct {
     unsigned char rgb[3];
 } Colour;
 
-/* The colour of NaN and the infinities in a heat map or a plot. */
+/* The colour of NaN and the infinities. */
 #define COLOUR_OF_MARKS ((Colour){ { 215, 0, 0 } })
 
 /* Returns whether a picture of this dtype and size is a heat map rather than an image. */

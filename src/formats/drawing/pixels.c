@@ -1,5 +1,5 @@
 /* A picture takes two passes over its array. The first finds the range of the values, which decides
- * their colours. The second makes the pixels, straight from the values unless it has to reduce. */
+ * their colours. The second makes the pixels, straight from the values where it can. */
 #include "formats/drawing/pixels.h"
 
 #include "formats/drawing/colours.h"
@@ -7,7 +7,9 @@
 
 #include <math.h>
 
-enum { PLOT_HEIGHT = 400, PLOT_WIDTH = 800, HEAT_LEVELS = 1024 };
+enum { PLOT_HEIGHT = 400, PLOT_WIDTH = 800 };
+/* With the colour of marks, these fit the palette of a sixel picture. */
+enum { HEAT_LEVELS = 255 };
 
 typedef struct {
     Summary range; /* only its `whole` is used */
@@ -101,10 +103,11 @@ static bool paint_heat(void *user, const double *values, size_t count, Error *er
 
 static Colour colour_of_cell(const Painter *painter, const Bin *bins)
 {
+    for (size_t c = 0; c < painter->channels; c++)
+        if (bin_mark(&bins[c]))
+            return COLOUR_OF_MARKS;
     if (!painter->is_heat_map)
         return colour_of_bins(bins, painter->channels, painter->white);
-    if (bin_mark(bins))
-        return COLOUR_OF_MARKS;
     return heat_at(painter, heat_of_bin(&painter->range, bins, painter->typical));
 }
 
@@ -127,6 +130,16 @@ static void choose_colours(Painter *painter, const Type *dtype)
         painter->heat[i] = colour_of_heat((double)i / (HEAT_LEVELS - 1));
 }
 
+/* A reduced heat map is stretched, rather than lose the few rows or columns of a thin matrix. */
+static PixelSize reduced(PixelSize full, PixelSize most, bool is_heat_map)
+{
+    enum { FEW = 64 };
+    PixelSize size = pixels_fit(full, most);
+    size_t least = is_heat_map ? FEW : 1;
+    return (PixelSize){ MAX(size.height, MIN(MIN(full.height, most.height), least)),
+                        MAX(size.width, MIN(MIN(full.width, most.width), least)) };
+}
+
 static bool draw_picture(const Contents *contents, ImageSize size, PixelSize most, Pixels *out,
                          Error *err)
 {
@@ -137,14 +150,14 @@ static bool draw_picture(const Contents *contents, ImageSize size, PixelSize mos
     PixelSize full = { size.height, size.width };
     bool fits = full.height <= most.height && full.width <= most.width;
     bool is_uint8 = contents->dtype->kind == TYPE_UINT8;
-    if (!pixels_allocate(out, fits ? full : pixels_fit(full, most), err) ||
+    if (!pixels_allocate(out, fits ? full : reduced(full, most, painter.is_heat_map), err) ||
         (!is_uint8 && !summary_whole(contents, &painter.range.whole, err)))
         return false;
     out->whole = painter.range.whole;
     painter.channels = size.channels;
     painter.next = out->rgba.items;
     choose_colours(&painter, contents->dtype);
-    if (!fits)
+    if (!fits || (!painter.is_heat_map && bin_mark(&out->whole)))
         return summary_visit_rows(contents, size, out->size.height, out->size.width, paint_row,
                                   &painter, err);
     if (is_uint8)

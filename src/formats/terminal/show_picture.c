@@ -3,13 +3,7 @@
  * stand for higher levels. */
 #include "formats/terminal/show.h"
 
-#include "formats/drawing/colours.h"
-
 #include <math.h>
-
-/* A small array is enlarged, up to this many columns for each element. */
-#define MOST_ZOOM 4
-#define RESET "\033[0m"
 
 /* Plain shades leave out the space, so that a picture's edges show. */
 static const char shades[] = ".,:-=+*#%@";
@@ -81,29 +75,9 @@ static Pixel pixel_at(const Picture *picture, size_t y, size_t x)
     return picture->is_heat_map ? pixel_of_heat_map(picture, bin) : pixel_of_image(picture, bin);
 }
 
-/* The 256 colours end in a cube with the levels 0, 95, 135 ... 255, and the greys 8, 18 ... 238. */
-static int palette_index(const unsigned char *rgb)
+static void set_colour(const Canvas *canvas, InkLayer layer, Colour colour)
 {
-    enum { FIRST_OF_CUBE = 16, FIRST_GREY = 232, GREYS = 24 };
-    int grey = MIN(MAX((rgb[0] + rgb[1] + rgb[2]) / 3 - 3, 0) / 10, GREYS - 1);
-    int cube = 0, cube_error = 0, grey_error = 0;
-    for (size_t c = 0; c < 3; c++) {
-        int step = rgb[c] < 48 ? 0 : MAX((rgb[c] - 35) / 40, 1);
-        cube = cube * 6 + step;
-        cube_error += abs(rgb[c] - (step ? 55 + 40 * step : 0));
-        grey_error += abs(rgb[c] - (8 + 10 * grey));
-    }
-    return grey_error < cube_error ? FIRST_GREY + grey : FIRST_OF_CUBE + cube;
-}
-
-typedef enum { FOREGROUND = 38, BACKGROUND = 48 } Layer;
-
-static void set_colour(const Canvas *canvas, Layer layer, const unsigned char *rgb)
-{
-    if (canvas->ink == INK_TRUE_COLOUR)
-        fprintf(canvas->out, "\033[%d;2;%d;%d;%dm", layer, rgb[0], rgb[1], rgb[2]);
-    else
-        fprintf(canvas->out, "\033[%d;5;%dm", layer, palette_index(rgb));
+    fputs(ink_code(canvas->ink, layer, colour).text, canvas->out);
 }
 
 /* `lower` is NULL in the last row of a picture of odd height, and in ASCII. */
@@ -113,14 +87,14 @@ static void draw_cell(const Canvas *canvas, const Pixel *upper, const Pixel *low
     if (canvas->ink == INK_PLAIN) {
         fputc(upper->shade, canvas->out);
     } else if (marked) {
-        set_colour(canvas, FOREGROUND, (unsigned char[]){ 255, 255, 255 });
-        set_colour(canvas, BACKGROUND, marked->colour.rgb);
-        fprintf(canvas->out, "%c" RESET, marked->mark);
+        set_colour(canvas, INK_FOREGROUND, (Colour){ { 255, 255, 255 } });
+        set_colour(canvas, INK_BACKGROUND, marked->colour);
+        fprintf(canvas->out, "%c" INK_RESET, marked->mark);
     } else {
-        set_colour(canvas, FOREGROUND, upper->colour.rgb);
+        set_colour(canvas, INK_FOREGROUND, upper->colour);
         if (lower)
-            set_colour(canvas, BACKGROUND, lower->colour.rgb);
-        fputs("▀", canvas->out);
+            set_colour(canvas, INK_BACKGROUND, lower->colour);
+        fputs(UPPER_HALF_BLOCK, canvas->out);
     }
 }
 
@@ -131,7 +105,7 @@ static size_t pixels_per_cell(const Canvas *canvas)
 
 static const char *reset(const Canvas *canvas)
 {
-    return canvas->ink == INK_PLAIN ? "" : RESET;
+    return canvas->ink == INK_PLAIN ? "" : INK_RESET;
 }
 
 static void draw_pixels(const Picture *picture)
@@ -148,19 +122,17 @@ static void draw_pixels(const Picture *picture)
     }
 }
 
-static void draw_legend(const Picture *picture)
+void show_legend(const Canvas *canvas, const Type *dtype, const Bin *whole)
 {
-    const Canvas *canvas = picture->canvas;
-    const Bin *whole = &picture->summary.whole;
     if (whole->least >= whole->most)
         return;
     size_t steps = (sizeof shades - 1) * pixels_per_cell(canvas);
-    fprintf(canvas->out, "%s ", canvas_label(picture->dtype, whole->least).text);
+    fprintf(canvas->out, "%s ", canvas_label(dtype, whole->least).text);
     for (size_t i = 0; i < steps; i++) {
         Pixel pixel = heat_pixel((double)i / (double)(steps - 1));
         draw_cell(canvas, &pixel, &pixel);
     }
-    fprintf(canvas->out, "%s %s\n", reset(canvas), canvas_label(picture->dtype, whole->most).text);
+    fprintf(canvas->out, "%s %s\n", reset(canvas), canvas_label(dtype, whole->most).text);
 }
 
 /* Chooses the size in pixels. An image keeps its proportions. A heat map is stretched instead, if
@@ -170,7 +142,7 @@ static void fit(Picture *picture, ImageSize size)
     const Canvas *canvas = picture->canvas;
     double across = (double)canvas->columns / (double)size.width;
     double down = 2 * (double)canvas->rows / (double)size.height;
-    double zoom = MIN(MIN(across, down), MOST_ZOOM);
+    double zoom = MIN(MIN(across, down), CANVAS_MOST_ZOOM);
     zoom = zoom > 1 ? floor(zoom) : zoom;
     size_t stacked = pixels_per_cell(canvas), room = canvas->rows * stacked;
     size_t least = picture->is_heat_map ? room : 1;
@@ -191,10 +163,10 @@ bool show_picture(const Canvas *canvas, const Contents *contents, ImageSize size
     bool ok = summary_make(contents, size, picture.height, picture.width, &picture.summary, err);
     if (ok) {
         picture.typical = picture.is_heat_map ? typical_fraction(&picture.summary) : 0;
-        canvas_title(canvas, contents, &picture.summary.whole);
+        canvas_title(canvas, contents, &picture.summary.whole, MARKS_ARE_LETTERS);
         draw_pixels(&picture);
         if (picture.is_heat_map)
-            draw_legend(&picture);
+            show_legend(canvas, contents->dtype, &picture.summary.whole);
     }
     free(picture.summary.bins);
     return ok;

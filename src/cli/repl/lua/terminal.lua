@@ -25,6 +25,7 @@ end
 
 -- Only a problem's first line is coloured, because the others may quote code.
 function frontend.write(text, role)
+  native.leave_window()
   if not role then
     stdout:write(text, "\n")
     stdout:flush()
@@ -89,6 +90,7 @@ local function complete(before_cursor)
 end
 
 function frontend.read(is_first)
+  native.leave_window()
   local text = native.read_line(prompt(is_first), complete)
   if text then
     return text

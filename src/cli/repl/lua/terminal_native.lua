@@ -8,6 +8,7 @@
 ---@field is_interrupted fun(): boolean
 ---@field take_interrupt fun(): boolean # Whether Ctrl-C was pressed. Clears that, and drops the rest of a paste.
 ---@field terminal fun(file: file*): boolean, integer # Whether the file is a terminal, and its width or 0.
+---@field leave_window fun() # Takes the terminal back from a window that is drawn in it.
 
 ---@type gpulua.repl.TerminalNative
 local native = ...
