@@ -57,6 +57,28 @@ function T.test_the_picture_is_right_after_wrong_handles_and_sizes()
   support.assert_contains(result.out, "12288 of 12288 pixels are right after 300 frames")
 end
 
+function T.test_an_isolated_host_draws_on_after_a_fault()
+  local result = render(("--isolate %s %s 10"):format(
+    quote(support.command),
+    script [[
+    local gpu, draw = require "gpulua", assert(loadfile %q)(...)
+    local wild = gpu.kernel "__global__ void wild() { *(volatile int *)8 = 1; }"
+    return function(frame, ...)
+      if frame == 5 then
+        gpu.sync()
+        assert(not pcall(function()
+          wild { 1, 1 } ()
+          gpu.sync()
+        end))
+      end
+      draw(frame, ...)
+    end
+  ]]
+  ))
+  lu.assertEquals({ result.err, result.code }, { "", 0 })
+  support.assert_contains(result.out, "12288 of 12288 pixels are right after 10 frames")
+end
+
 function T.test_the_host_notices_a_wrong_picture()
   local result = render(script [[
     local draw = assert(loadfile %q)(...)

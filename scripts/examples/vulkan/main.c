@@ -1,13 +1,16 @@
 /* A Vulkan host with no window. A script's kernel writes its vertex buffer, and reads the picture
  * that it draws, with no copy through the host. At the end it checks every pixel.
  *
- *   vulkan_host [--validate] scripts/examples/vulkan/tiles.lua [FRAMES]
+ *   vulkan_host [--validate] [--isolate GPULUA_COMMAND] scripts/examples/vulkan/tiles.lua [FRAMES]
  *
- * --validate turns on Vulkan's validation layers. On a GPU, a timeline semaphore makes the script
- * and Vulkan take turns, and the host waits only for the last frame. On the CPU device, which
- * shares memory with lavapipe, the host waits for each of them in turn. */
+ * --validate turns on Vulkan's validation layers, and --isolate runs kernels in a worker process.
+ *
+ * On a GPU, a timeline semaphore makes the script and Vulkan take turns, and the host waits only
+ * for the last frame. On the CPU device, which shares memory with lavapipe, the host waits for each
+ * of them in turn. */
 #include "renderer.h"
 
+#include <getopt.h>
 #include <gpulua.h>
 #include <lauxlib.h>
 #include <lualib.h>
@@ -100,20 +103,46 @@ static bool check_picture(const Device *device, const Buffer *screenshot, long f
     return right == WIDTH * HEIGHT;
 }
 
+typedef struct {
+    const char *script, *helper;
+    long frames;
+    bool validate;
+} Arguments;
+
+static bool parse_arguments(int argc, char **argv, Arguments *out)
+{
+    static const struct option known[] = { { "validate", no_argument, NULL, 'v' },
+                                           { "isolate", required_argument, NULL, 'i' },
+                                           { 0 } };
+    *out = (Arguments){ 0 };
+    for (int option; (option = getopt_long(argc, argv, "", known, NULL)) != -1;) {
+        if (option == 'v')
+            out->validate = true;
+        else if (option == 'i')
+            out->helper = optarg;
+        else
+            return false;
+    }
+    out->script = argv[optind];
+    out->frames = optind + 1 < argc ? strtol(argv[optind + 1], NULL, 10) : 100;
+    return out->script && out->frames > 0;
+}
+
 int main(int argc, char **argv)
 {
-    bool validate = argc > 1 && !strcmp(argv[1], "--validate");
-    argc -= validate;
-    argv += validate;
-    long frames = argc > 2 ? strtol(argv[2], NULL, 10) : 100;
-    if (argc < 2 || frames < 1) {
-        fputs("usage: vulkan_host [--validate] SCRIPT [FRAMES]\n", stderr);
+    Arguments arguments;
+    if (!parse_arguments(argc, argv, &arguments)) {
+        fputs("usage: vulkan_host [--validate] [--isolate GPULUA_COMMAND] SCRIPT [FRAMES]\n",
+              stderr);
         return EXIT_FAILURE;
     }
 
     lua_State *L = luaL_newstate();
     luaL_openlibs(L);
-    gpulua_options options = { .device = getenv("GPULUA_DEVICE"), .log = print_log };
+    gpulua_options options = { .device = getenv("GPULUA_DEVICE"),
+                               .log = print_log,
+                               .helper = arguments.helper,
+                               .isolate = arguments.helper != NULL };
     if (gpulua_open(L, &options) != LUA_OK ||
         luaL_dostring(L, "local device = require 'gpulua'.device() "
                          "return device.type == 'gpu' and device.info.uuid")) {
@@ -122,13 +151,13 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     }
 
-    Device device = device_open(lua_tostring(L, -1), validate);
+    Device device = device_open(lua_tostring(L, -1), arguments.validate);
     Renderer renderer = renderer_create(&device);
-    bool has_run = load_script(L, argv[1], &device, &renderer.shared) &&
-                   run_frames(L, &device, &renderer, frames);
+    bool has_run = load_script(L, arguments.script, &device, &renderer.shared) &&
+                   run_frames(L, &device, &renderer, arguments.frames);
     if (!has_run)
         print_log(NULL, luaL_tolstring(L, -1, NULL));
-    bool is_right = has_run && check_picture(&device, &renderer.screenshot, frames);
+    bool is_right = has_run && check_picture(&device, &renderer.screenshot, arguments.frames);
     lua_close(L);
     renderer_destroy(&device, &renderer);
     device_close(&device);
