@@ -22,6 +22,7 @@ extern const luaL_Reg concat_functions[], view_methods[], algorithm_methods[], e
 extern const luaL_Reg window_functions[], clock_functions[];
 extern const luaL_Reg check_natives[], fuse_natives[], measure_natives[], module_natives[],
     scope_natives[];
+extern const luaL_Reg compile_job_natives[];
 extern const EmbeddedFile lua_sources[];
 
 #define AS_ADDRESS(id, name) &name##_class,
@@ -43,8 +44,8 @@ static const luaL_Reg *const array_methods[] = { conversion_methods,  comparison
                                                  view_methods,        algorithm_methods };
 
 /* "Natives" are the bindings that only gpulua's own Lua, in bindings/lua, may call. */
-static const luaL_Reg *const natives[] = { check_natives, fuse_natives, measure_natives,
-                                           module_natives, scope_natives };
+static const luaL_Reg *const natives[] = { check_natives,   compile_job_natives, fuse_natives,
+                                           measure_natives, module_natives,      scope_natives };
 
 /* Its address is the key of the module's table in the registry. */
 static const char module_key;
@@ -95,8 +96,14 @@ static State *push_state(lua_State *L, const RuntimeOptions *options)
     Error err;
     raise_unless(L, runtime_create(options, &state->runtime, &err), &err);
     /* If the host asked for a device that is missing, fail now rather than at its first use. */
-    if (options->device || options->backend.context)
-        raise_unless(L, runtime_current_device(state->runtime, &(Device *){ 0 }, &err), &err);
+    Device *device;
+    bool is_limited_unisolated = options->backend.time_limit && !options->backend.worker;
+    if (!options->device && !options->backend.context && !is_limited_unisolated)
+        return state;
+    raise_unless(L, runtime_current_device(state->runtime, &device, &err), &err);
+    if (is_limited_unisolated && device->backend->type != DEVICE_CPU)
+        raise_message(L, "on a GPU, time_limit needs isolate, because only a kernel in another "
+                         "process can be stopped");
     return state;
 }
 
@@ -128,6 +135,8 @@ static void run_lua_half(lua_State *L, State *state, int module)
     lua_setfield(L, -2, "stream_methods");
     class_push_members(L, state, CLASS_EVENT);
     lua_setfield(L, -2, "event_methods");
+    class_push_members(L, state, CLASS_COMPILE_JOB);
+    lua_setfield(L, -2, "job_methods");
     lua_call(L, 2, 0);
 }
 

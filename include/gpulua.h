@@ -73,7 +73,7 @@ typedef struct {
      * file, or with file->error set if it cannot be read. It is called only on the thread that is
      * running the lua_State, and must not call Lua. */
     bool (*read_file)(void *user, const char *path, gpulua_file *file);
-    const char *cuda_home; /* the folder of the CUDA toolkit; no other is then looked for */
+    const char *cuda_home; /* the toolkit that has NVRTC; no other is then looked for */
     /* The path of the gpulua command, of the same version as the library. Compiles then run in
      * processes of their own, side by side, and a crash of the compiler is an error. */
     const char *helper;

@@ -52,6 +52,7 @@ typedef struct {
     Placement placement;
     bool has_names;
     OsReader file;
+    HostFile hosted; /* what `file` reads, if the file is the host's */
     Archive archive;
     StoredArray stored;
     size_t total_size; /* of the arrays that have been made for the archive */
@@ -255,6 +256,19 @@ static const Type *check_sample_type(lua_State *L, int index)
     return type_scalar(dtype->kind);
 }
 
+static bool open_file(FileReading *reading, HostFiles files, Error *err)
+{
+    HostFile *hosted = &reading->hosted;
+    if (!files.open)
+        return os_reader_open(&reading->file, reading->path, err);
+    if (!files.open(files.user, reading->path, true, hosted, err))
+        return false;
+    reading->file = (OsReader){ .size = hosted->contents.size, .memory = hosted->contents.data };
+    if (!hosted->exists)
+        host_file_release(hosted);
+    return hosted->exists || FAIL(err, ERROR_INVALID, HOST_LACKS_FILE);
+}
+
 static int l_read(lua_State *L)
 {
     static const char *const keys[] = { "channels", "dtype", "names", "device", "memory", NULL };
@@ -281,12 +295,13 @@ static int l_read(lua_State *L)
     lua_pushlightuserdata(L, &reading);
     lua_pushvalue(L, names);
     Error err;
-    raise_unless_read(L, &reading, os_reader_open(&reading.file, reading.path, &err), &err);
+    raise_unless_read(L, &reading, open_file(&reading, origin_host_files(L), &err), &err);
     int status = lua_pcall(L, 2, 1, 0);
     staging_end(&reading.staging);
     stored_release(&reading.stored);
     archive_close(&reading.archive);
     os_reader_close(&reading.file);
+    host_file_release(&reading.hosted);
     free(reading.image.samples);
     return status == LUA_OK ? 1 : lua_error(L);
 }

@@ -1,10 +1,10 @@
 /* Implements include/gpulua.h. */
 #include "bindings/capi/embed.h"
 #include "bindings/array/array.h"
+#include "bindings/capi/options.h"
 #include "bindings/device/device.h"
 #include "bindings/open.h"
 #include "bindings/support/host_lua.h"
-#include "bindings/support/origin.h"
 #include "bindings/values/dim3.h"
 #include "bindings/values/dtype_names.h"
 #include "core/memory/external_memory.h"
@@ -41,25 +41,6 @@ static void check_from_host(lua_State *L, const char *name, HostStruct given, vo
                       name);
 }
 
-typedef struct {
-    void (*log)(void *user, const char *text);
-    void *user;
-} HostLog;
-
-static void log_line(void *user, const char *text)
-{
-    const HostLog *host = user;
-    host->log(host->user, text);
-}
-
-static void log_bytes(void *user, const char *text, size_t size)
-{
-    char *terminated = strndup(text, size);
-    if (terminated)
-        log_line(user, terminated);
-    free(terminated);
-}
-
 /* Some differences between Luas show only while a call is running, so this checks again. */
 static int l_open_with_defaults(lua_State *L)
 {
@@ -78,49 +59,6 @@ int luaopen_gpulua(lua_State *L)
     return 1;
 }
 
-static void connect_log(lua_State *L, const gpulua_options *given, RuntimeOptions *options)
-{
-    HostLog *host = lua_newuserdatauv(L, sizeof *host, 0);
-    *host = (HostLog){ given->log, given->user };
-    luaL_ref(L, LUA_REGISTRYINDEX);
-    options->backend.user = host;
-    options->backend.print = log_bytes;
-    options->notice = options->warning = log_line;
-}
-
-static void add_include_folders(lua_State *L, const char *const *folders, RuntimeOptions *options)
-{
-    size_t count = 0;
-    while (folders[count])
-        count++;
-    const char **flags = lua_newuserdatauv(L, count * sizeof *flags, 0);
-    for (size_t i = 0; i < count; i++) {
-        luaL_checkstack(L, LUA_MINSTACK, "too many include folders");
-        flags[i] = lua_pushfstring(L, "-I%s", origin_resolve(L, folders[i]));
-    }
-    options->compile_options = flags;
-    options->compile_option_count = count;
-}
-
-static void read_options(lua_State *L, const gpulua_options *given, RuntimeOptions *options)
-{
-    if (state_is_open(L))
-        raise_message(L, "gpulua is already open in this state, so it cannot take options");
-    *options =
-        (RuntimeOptions){ .device = given->device,
-                          .backend = { .context = given->context,
-                                       .stream = given->stream,
-                                       .worker = given->isolate ? given->helper : NULL,
-                                       .threads = given->threads,
-                                       .time_limit = given->time_limit },
-                          .compiler = { .cache_dir = given->cache_dir, .helper = given->helper },
-                          .memory_limit = given->memory_limit };
-    if (given->log)
-        connect_log(L, given, options);
-    if (given->include_dirs)
-        add_include_folders(L, given->include_dirs, options);
-}
-
 static int l_open(lua_State *L)
 {
     if (!host_lua_check(L))
@@ -130,7 +68,7 @@ static int l_open(lua_State *L)
     if (host->bytes) {
         gpulua_options given;
         check_from_host(L, "gpulua_options", *host, &given, sizeof given);
-        read_options(L, &given, &options);
+        options = options_from_host(L, &given);
     }
     luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
     state_open(L, &options);

@@ -27,7 +27,8 @@ static int l_list_folder(lua_State *L)
 static int l_read_file(lua_State *L)
 {
     Error err;
-    return origin_read(L, luaL_checkstring(L, 1), COMPILER_MAX_SOURCE, &err)
+    return origin_read_source(L, luaL_checkstring(L, 1), COMPILER_MAX_SOURCE, &(uint64_t){ 0 },
+                              &err)
                ? 1
                : push_outcome(L, false, &err);
 }

@@ -48,9 +48,7 @@ static Module *push_new_module(lua_State *L, Bytes text)
     };
     origin_locate(L, &source.request); /* with no source yet, this sets only the folder */
     source.request.source = text;
-    ModuleBox *box = object_new(L, state_of(L), CLASS_MODULE, sizeof *box, 1);
-    lua_newtable(L);
-    lua_setiuservalue(L, -2, 1);
+    ModuleBox *box = module_push_empty(L);
     Error err;
     raise_unless(L, module_create(check_runtime(L), &source, &box->module, &err), &err);
     handle_adopt(state_of(L), &box->handle, CLASS_MODULE);

@@ -79,8 +79,15 @@ static void add_each(lua_State *L, int list, const char *what, bool are_folders)
         lua_rawgeti(L, items, (lua_Integer)i);
         const char *item =
             check_text(L, -1, are_folders ? "an include folder" : "a compiler option");
-        if (are_folders)
+        /* A host cannot be asked whether a folder exists, so both places are searched. */
+        if (are_folders && origin_host_files(L).open) {
+            const char *beside = origin_beside_script(L, item);
+            lua_pushfstring(L, "-I%s", *beside ? beside : ".");
+            append(L, list);
+            lua_pushfstring(L, "-I%s", *item ? item : ".");
+        } else if (are_folders) {
             lua_pushfstring(L, "-I%s", origin_resolve(L, item));
+        }
         append(L, list);
     }
 }
@@ -160,11 +167,13 @@ static void read_libraries(lua_State *L, ModuleSource *source)
     source->library_count = count;
 }
 
-void check_compile_options(lua_State *L, int index, ModuleSource *source)
+void check_compile_options(lua_State *L, int index, ModuleSource *source, bool *wait)
 {
-    static const char *const keys[] = { "defines", "include", "headers", "options", "arch",
-                                        "name",    "device",  "link",    NULL };
-    check_options(L, index, keys);
+    static const char *const keys[] = { "wait", "defines", "include", "headers", "options",
+                                        "arch", "name",    "device",  "link",    NULL };
+    check_options(L, index, wait ? keys : keys + 1);
+    if (wait)
+        *wait = check_wait_option(L, index);
     luaL_checkstack(L, 2 * LUA_MINSTACK, NULL);
     if (push_option(L, index, "device"))
         source->device = device_check_specified(L, -1);

@@ -28,8 +28,28 @@ static void weigh_for_collector(lua_State *L)
         lua_gc(L, LUA_GCSTEP, KIB_PER_MODULE);
 }
 
-/* For a compile in the background, argument 3 may name the kernel that will be looked up later. */
-static int push_module(lua_State *L, ModuleSource *source, bool in_background)
+ModuleBox *module_push_empty(lua_State *L)
+{
+    ModuleBox *box = object_new(L, state_of(L), CLASS_MODULE, sizeof *box, 1);
+    lua_newtable(L);
+    lua_setiuservalue(L, -2, 1);
+    return box;
+}
+
+void module_adopt(lua_State *L, ModuleBox *box)
+{
+    handle_adopt(state_of(L), &box->handle, CLASS_MODULE);
+    module_report_warnings(L, box->module);
+    weigh_for_collector(L);
+}
+
+typedef enum {
+    FOR_MODULE, /* gives a module, or with `wait = false` a job */
+    FOR_KERNEL, /* always waits */
+    FOR_TUNING, /* only starts; argument 3 may name the kernel that will be looked up later */
+} Purpose;
+
+static int push_module(lua_State *L, ModuleSource *source, Purpose purpose, bool wait)
 {
     const CompileRequest *request = &source->request;
     if (source->label)
@@ -40,69 +60,78 @@ static int push_module(lua_State *L, ModuleSource *source, bool in_background)
     else
         source->label = lua_pushfstring(L, "module '%s'", request->path);
 
-    const char *kernel = in_background && !lua_isnil(L, 3) ? check_text(L, 3, "kernel") : NULL;
-    ModuleBox *box = object_new(L, state_of(L), CLASS_MODULE, sizeof *box, 1);
-    lua_newtable(L);
-    lua_setiuservalue(L, -2, 1);
+    if (!wait) {
+        compile_job_push(L, source);
+        return 1;
+    }
+    bool is_tuning = purpose == FOR_TUNING;
+    const char *kernel = is_tuning && !lua_isnil(L, 3) ? check_text(L, 3, "kernel") : NULL;
+    ModuleBox *box = module_push_empty(L);
     Error err;
     Runtime *runtime = check_runtime(L);
     raise_unless(L,
-                 in_background ? module_start(runtime, source, kernel, &box->module, &err)
-                               : module_create(runtime, source, &box->module, &err),
+                 is_tuning ? module_start(runtime, source, kernel, &box->module, &err)
+                           : module_create(runtime, source, &box->module, &err),
                  &err);
-    handle_adopt(state_of(L), &box->handle, CLASS_MODULE);
-    module_report_warnings(L, box->module);
-    weigh_for_collector(L);
+    module_adopt(L, box);
     return 1;
 }
 
-static int compile_text(lua_State *L, bool in_background)
+static Bytes check_source(lua_State *L, int index)
 {
-    lua_settop(L, 3);
-    ModuleSource source = { .request = { .source = check_bytes(L, 1, "the source"),
-                                         .first_line = 1 } };
-    if (source.request.source.size > COMPILER_MAX_SOURCE)
-        raise_message(L, "the source has %zu bytes, past the limit of 64 MiB",
-                      source.request.source.size);
-    check_compile_options(L, 2, &source);
-    source.request.path = source.label ? source.label : "source";
-    origin_locate(L, &source.request);
-    return push_module(L, &source, in_background);
+    Bytes source = check_bytes(L, index, "the source");
+    if (source.size > COMPILER_MAX_SOURCE)
+        raise_message(L, "the source has %zu bytes, past the limit of 64 MiB", source.size);
+    return source;
 }
 
-static int compile_file(lua_State *L, bool in_background)
+static int compile_text(lua_State *L, Purpose purpose)
+{
+    lua_settop(L, 3);
+    ModuleSource source = { .request = { .source = check_source(L, 1), .first_line = 1 } };
+    bool wait = true;
+    check_compile_options(L, 2, &source, purpose == FOR_MODULE ? &wait : NULL);
+    source.request.path = source.label ? source.label : "source";
+    origin_locate(L, &source.request);
+    return push_module(L, &source, purpose, wait);
+}
+
+static int compile_file(lua_State *L, Purpose purpose)
 {
     lua_settop(L, 3);
     const char *given = check_text(L, 1, "the path");
     ModuleSource source = { .is_file = true,
                             .is_image = os_path_has_suffix(given, ".ptx") ||
                                         os_path_has_suffix(given, ".cubin") };
-    check_compile_options(L, 2, &source);
+    bool wait = true;
+    check_compile_options(L, 2, &source, purpose == FOR_MODULE ? &wait : NULL);
     const char *path = origin_resolve(L, given);
     const RuntimeOptions *options = &check_runtime(L)->options;
     if (options->file_used) /* even if it cannot be read yet */
         options->file_used(options->backend.user, path);
     Error err;
     raise_unless(L,
-                 origin_read(L, path, source.is_image ? MAX_IMAGE_SIZE : COMPILER_MAX_SOURCE, &err),
+                 origin_read_source(L, path, source.is_image ? MAX_IMAGE_SIZE : COMPILER_MAX_SOURCE,
+                                    &source.version, &err),
                  &err);
     source.request.source = check_bytes(L, -1, "the source");
     source.request.path = path;
     source.request.first_line = 1;
     source.request.folder = lua_pushlstring(L, path, os_path_folder_length(path));
     source.label = source.label ? source.label : given;
-    return push_module(L, &source, in_background);
+    return push_module(L, &source, purpose, wait);
 }
 
 /* gpu.compile and gpu.load. */
 static int l_compile(lua_State *L)
 {
-    return binding_index(L) == FROM_FILE ? compile_file(L, false) : compile_text(L, false);
+    return binding_index(L) == FROM_FILE ? compile_file(L, FOR_MODULE)
+                                         : compile_text(L, FOR_MODULE);
 }
 
 static int l_kernel(lua_State *L)
 {
-    compile_text(L, false);
+    compile_text(L, FOR_KERNEL);
     kernel_push(L, lua_gettop(L), NULL);
     return 1;
 }
@@ -223,11 +252,13 @@ static int l_module_type(lua_State *L)
 
 static int l_module_reload(lua_State *L)
 {
-    static const char *const keys[] = { "wait", NULL };
+    static const char *const keys[] = { "wait", "source", NULL };
     Module *module = check_self(L);
     check_options(L, 2, keys);
-    bool wait = !push_option(L, 2, "wait") || check_boolean(L, -1, "wait"), replaced;
+    bool wait = check_wait_option(L, 2), replaced;
     Error err;
+    if (push_option(L, 2, "source"))
+        raise_unless(L, module_give_source(module, check_source(L, -1), wait, &err), &err);
     if (module_reload(module, wait, &replaced, &err)) {
         module_report_warnings(L, module);
         lua_pushboolean(L, replaced);
@@ -253,7 +284,8 @@ static int l_module_tostring(lua_State *L)
 /* native.start_compile(source, options, kernel or nil) -> module; native.start_load takes a path */
 static int l_start_compile(lua_State *L)
 {
-    return binding_index(L) == FROM_FILE ? compile_file(L, true) : compile_text(L, true);
+    return binding_index(L) == FROM_FILE ? compile_file(L, FOR_TUNING)
+                                         : compile_text(L, FOR_TUNING);
 }
 
 /* native.finish_compile(module, kernel or nil) -> kernel, the compiler's warnings */

@@ -1,7 +1,7 @@
 /* The boxes of modules, kernels and launchers, and what their files share. Failures raise. */
 #pragma once
 
-#include "bindings/support/raise.h"
+#include "bindings/support/arguments.h"
 #include "bindings/support/scope.h"
 #include "core/code/kernel.h"
 #include "core/code/launch.h"
@@ -68,5 +68,19 @@ typedef struct LaunchTaker {
 void launcher_hand_over(lua_State *L, LaunchTaker *taker);
 
 /* compile_options.c: fills in `source` from the option table at `index`. The strings and lists that
- * `source` then points to are left on the Lua stack. */
-void check_compile_options(lua_State *L, int index, ModuleSource *source);
+ * `source` then points to are left on the Lua stack. If `wait` is NULL, that option is refused. */
+void check_compile_options(lua_State *L, int index, ModuleSource *source, bool *wait);
+
+/* Reads the option `wait`, which is true if absent. It may leave the value on the stack. */
+static inline bool check_wait_option(lua_State *L, int index)
+{
+    return !push_option(L, index, "wait") || check_boolean(L, -1, "wait");
+}
+
+/* module.c: pushes a module's box that is still empty. */
+ModuleBox *module_push_empty(lua_State *L);
+/* module.c: call this once the box has its module. It reports the compiler's warnings. */
+void module_adopt(lua_State *L, ModuleBox *box);
+
+/* compile_job.c: starts compiling in the background, and pushes the job. */
+void compile_job_push(lua_State *L, const ModuleSource *source);

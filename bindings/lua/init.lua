@@ -19,6 +19,8 @@
 ---@field swap_stream fun(stream: gpulua.Stream?): gpulua.Stream?
 ---@field stream_methods table<string, function>
 ---@field event_methods table<string, function>
+---@field job_methods table<string, function>
+---@field finish_job fun(job: gpulua.CompileJob): gpulua.Module
 ---@field raise fun(message: string)
 ---@field warn fun(message: string)
 ---@field expect fun(condition: any, what: string, kind: string, value: any)
@@ -130,14 +132,27 @@ if _VERSION == "Lua 5.4" and setmetatable then
   gpu.fuse = native.load "fuse"(gpu, native)
 end
 
-local event_methods = native.event_methods
+---Yields until the object has finished, where that is possible.
+---@param is_finished fun(object: any): boolean
+---@param object any
+local function yield_until(is_finished, object)
+  while coroutine and coroutine.isyieldable() and not is_finished(object) do
+    coroutine.yield()
+  end
+end
+
+local event_methods, job_methods = native.event_methods, native.job_methods
 
 ---@param event gpulua.Event
 function event_methods.await(event)
-  while coroutine and coroutine.isyieldable() and not event_methods.done(event) do
-    coroutine.yield()
-  end
+  yield_until(event_methods.done, event)
   event_methods.sync(event)
+end
+
+---@param job gpulua.CompileJob
+function job_methods.await(job)
+  yield_until(job_methods.ready, job)
+  return (native.finish_job(job))
 end
 
 local loaded = {}

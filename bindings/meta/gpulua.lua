@@ -264,16 +264,35 @@ local Kernel = {}
 ---module's kernels, stored and compared.
 ---@class gpulua.FunctionPointer
 
+---How to compile, and whether to wait.
+---@class gpulua.ModuleOptions: gpulua.CompileOptions
+---@field wait? boolean # If false, the compile runs in the background, and the result is a CompileJob.
+
+---A compile in the background. Freeing it stops the compile.
+---@class gpulua.CompileJob: gpulua.Resource
+local CompileJob = {}
+
+---Returns whether the compile has ended, well or badly. It does not wait.
+---@return boolean
+function CompileJob:ready() end
+
+---Yields the coroutine until the compile has ended, and returns the module or raises the compile's
+---error. Outside a coroutine it waits.
+---@return gpulua.Module
+function CompileJob:await() end
+
 ---Compiles CUDA source. If the source is a string literal, errors name its Lua file and line.
 ---@param source string
----@param options? gpulua.CompileOptions
+---@param options? gpulua.ModuleOptions
 ---@return gpulua.Module
+---@overload fun(source: string, options: { wait: false }): gpulua.CompileJob
 function gpu.compile(source, options) end
 
 ---Compiles a .cu file, or loads a .ptx or .cubin file.
 ---@param path string # Relative to the calling script, and then to the current folder.
----@param options? gpulua.CompileOptions
+---@param options? gpulua.ModuleOptions
 ---@return gpulua.Module
+---@overload fun(path: string, options: { wait: false }): gpulua.CompileJob
 function gpu.load(path, options) end
 
 ---Compiles CUDA source, and returns its only kernel, or else its only kernel template.
@@ -305,8 +324,9 @@ function Module:log() end
 ---How to reload.
 ---@class gpulua.ReloadOptions
 ---@field wait? boolean # If false, the compile runs in the background, and a later call switches to the new code.
+---@field source? string # A new text for the module, which counts as an edit.
 
----Compiles the module again if its file or a header has changed. Its kernels, launchers and
+---Compiles the module again if its file, its text or a header has changed. Its kernels, launchers and
 ---globals stay valid. A failure that is not the source's fault raises, and the next call tries again.
 ---@param options? gpulua.ReloadOptions
 ---@return boolean? # True if the new code is in use, false if nothing has changed, nil if it does not compile.

@@ -18,6 +18,39 @@ bool origin_read(lua_State *L, const char *path, size_t limit, Error *err)
     return true;
 }
 
+HostFiles origin_host_files(lua_State *L)
+{
+    const State *state = state_find(L);
+    return state && state->runtime ? state->runtime->options.compiler.files : (HostFiles){ 0 };
+}
+
+bool origin_read_source(lua_State *L, const char *path, size_t limit, uint64_t *version, Error *err)
+{
+    HostFiles files = origin_host_files(L);
+    HostFile file;
+    *version = 0;
+    if (!files.open)
+        return origin_read(L, path, limit, err);
+    if (!host_files_read(files, path, limit, &file, err))
+        return false;
+    if (!file.exists)
+        return FAIL(err, ERROR_INVALID, "cannot read %s: " HOST_LACKS_FILE, path);
+    *version = file.version;
+    push_and_free(L, (char *)file.contents.data, file.contents.size);
+    return true;
+}
+
+static const char *push_joined(lua_State *L, const char *folder, const char *path)
+{
+    Arena arena = { 0 };
+    const char *joined = path_join_simply(&arena, bytes_of(folder), path);
+    char *copy = joined ? strdup(joined) : NULL;
+    arena_free(&arena);
+    if (!copy)
+        raise_message(L, "out of host memory");
+    return push_and_free(L, copy, strlen(copy));
+}
+
 static const char *push_absolute(lua_State *L, const char *path)
 {
     char *absolute = os_path_absolute(path);
@@ -38,8 +71,26 @@ static const char *push_script_folder(lua_State *L)
                    : lua_pushliteral(L, "");
 }
 
+const char *origin_beside_script(lua_State *L, const char *path)
+{
+    const char *joined = push_joined(L, push_script_folder(L), path);
+    lua_remove(L, -2);
+    return joined;
+}
+
+static const char *resolve_for_host(lua_State *L, HostFiles files, const char *path)
+{
+    const char *beside = origin_beside_script(L, path), *from_root = push_joined(L, "", path);
+    bool is_beside = strcmp(beside, from_root) != 0 && host_files_look(files, beside).exists;
+    lua_remove(L, is_beside ? -1 : -2);
+    return lua_tostring(L, -1);
+}
+
 const char *origin_resolve(lua_State *L, const char *path)
 {
+    HostFiles files = origin_host_files(L);
+    if (files.open)
+        return resolve_for_host(L, files, path);
     int result = lua_gettop(L) + 1;
     const char *beside = lua_pushfstring(L, "%s%s", push_script_folder(L), path);
     bool is_beside = !os_path_is_absolute(path) && os_file_stamp(beside).kind != OS_MISSING;
@@ -105,7 +156,9 @@ static int find_in_frame(lua_State *L, lua_Debug *frame, Bytes source, const cha
 
 void origin_locate(lua_State *L, CompileRequest *request)
 {
-    request->folder = push_absolute(L, lua_pushfstring(L, "%s.", push_script_folder(L)));
+    request->folder = origin_host_files(L).open
+                          ? origin_beside_script(L, "")
+                          : push_absolute(L, lua_pushfstring(L, "%s.", push_script_folder(L)));
     lua_Debug frame;
     const char *searched = NULL;
     for (int level = 0, tries = 0;

@@ -6,8 +6,16 @@
 #include "bindings/support/state.h"
 
 /* Makes the path absolute. A relative path is taken from the calling script's folder if it exists
- * there, and otherwise from the current folder. Raises if both have it and the two differ. */
+ * there, and otherwise from the current folder. Raises if both have it and the two differ.
+ *
+ * Among a host's files the path is only simplified, and the root takes the current folder's part.
+ */
 const char *origin_resolve(lua_State *L, const char *path);
+
+/* Returns the host's file system, which is all zeros if there is none or gpulua is not open. */
+HostFiles origin_host_files(lua_State *L);
+/* Pushes the path as the calling script's folder has it, simplified, for a host's file system. */
+const char *origin_beside_script(lua_State *L, const char *path);
 
 /* lookup.c: raises an error that names both places if `path`, in the current folder, and `beside`
  * are files that differ, or include folders that hold different headers under one name. */
@@ -17,8 +25,14 @@ void lookup_check_unambiguous(lua_State *L, const char *path, const char *beside
  * call stack, it also sets request->path and request->first_line. */
 void origin_locate(lua_State *L, CompileRequest *request);
 
-/* Pushes the file's contents. If it cannot be read, returns false and pushes nothing. */
+/* Pushes the contents of a file on the disk. If it cannot be read, returns false and pushes
+ * nothing. */
 bool origin_read(lua_State *L, const char *path, size_t limit, Error *err);
+/* The same, but from the host's file system if there is one. *version gets the host's, or 0. */
+bool origin_read_source(lua_State *L, const char *path, size_t limit, uint64_t *version,
+                        Error *err);
+
+#define HOST_LACKS_FILE "the host's read_file has no such file"
 
 /* literal.c: returns the line on which the text starts if it is a literal in the frame's function,
  * or else 0. */

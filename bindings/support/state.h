@@ -22,6 +22,7 @@
     X(GL_RESOURCE, gl_resource)           \
     X(SEMAPHORE, semaphore)               \
     X(MODULE, module)                     \
+    X(COMPILE_JOB, compile_job)           \
     X(KERNEL, kernel)                     \
     X(LAUNCHER, launcher)                 \
     X(FUNCTION_POINTER, function_pointer) \

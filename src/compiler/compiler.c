@@ -4,12 +4,16 @@
  * source has host code, the tasks get a trimmed text, and may be submitted again with another.
  *
  * A job that links starts a job for each of its sources and waits for those. It then looks in the
- * cache for the link, and on a miss submits the single task of linking. */
+ * cache for the link, and on a miss submits the single task of linking.
+ *
+ * A job in the background does all that follows its snapshots on the background's thread. Those
+ * steps use only the job, its pool, and the compiler's options and cache folder, which do not
+ * change. */
 #include "compiler/compiler.h"
 
 #include "compiler/cache.h"
 #include "compiler/diagnostics.h"
-#include "compiler/helpers/helper_pool.h"
+#include "compiler/helpers/background.h"
 #include "compiler/link/parts.h"
 #include "compiler/link/symbols.h"
 #include "compiler/nvrtc/nvrtc.h"
@@ -17,6 +21,7 @@
 #include "compiler/syntax/templates.h"
 #include "compiler/toolkit_headers.h"
 #include "compiler/trim/trim.h"
+#include "os/clock.h"
 #include "os/host.h"
 
 /* A signal usually ends a wait at once, but not if another thread receives it. */
@@ -33,11 +38,17 @@ struct Compiler {
     bool has_sought_cache;
     char *cache_folder; /* NULL if there is no cache */
     HelperPool helpers;
+    Background *background; /* NULL until a job needs it */
     Arena arena;
 };
 
 struct CompileJob {
+    BackgroundJob background; /* first, so that its functions can find the job */
+    bool is_in_background;    /* it has been submitted there, which a link's sources are not */
     Compiler *compiler;
+    HelperPool *helpers;
+    bool is_submitted;  /* it has tasks that have yet to be withdrawn from the pool */
+    bool awaits_launch; /* it has only its snapshot */
     Toolkit toolkit;
     SourceSnapshot snapshot;
     Task whole;  /* with the snapshot's own texts; it is what the cache's key covers */
@@ -57,6 +68,15 @@ struct CompileJob {
     Error failure; /* kept for compile_job_finish to report */
 };
 
+/* Accepts a NULL path. */
+static bool copy_path(Compiler *compiler, const char **path)
+{
+    if (!*path)
+        return true;
+    *path = arena_format(&compiler->arena, "%s", *path);
+    return *path != NULL;
+}
+
 bool compiler_create(const CompilerOptions *options, Compiler **out, Error *err)
 {
     Compiler *compiler = calloc(1, sizeof *compiler);
@@ -64,16 +84,13 @@ bool compiler_create(const CompilerOptions *options, Compiler **out, Error *err)
     if (!compiler)
         return FAIL_NO_MEMORY(err);
     compiler->options = *options;
-    if (options->cache_dir)
-        compiler->options.cache_dir = arena_format(&compiler->arena, "%s", options->cache_dir);
-    if (options->helper)
-        compiler->helpers.program = arena_format(&compiler->arena, "%s", options->helper);
-    if ((options->cache_dir && !compiler->options.cache_dir) ||
-        (options->helper && !compiler->helpers.program)) {
+    CompilerOptions *own = &compiler->options;
+    if (!copy_path(compiler, &own->cache_dir) || !copy_path(compiler, &own->cuda_home) ||
+        !copy_path(compiler, &own->helper)) {
         compiler_destroy(compiler);
         return FAIL_NO_MEMORY(err);
     }
-    compiler->options.helper = compiler->helpers.program;
+    compiler->helpers.program = own->helper;
     *out = compiler;
     return true;
 }
@@ -82,6 +99,7 @@ void compiler_destroy(Compiler *compiler)
 {
     if (!compiler)
         return;
+    background_destroy(compiler->background);
     helper_pool_free(&compiler->helpers);
     free(compiler->cache_folder);
     LIST_FREE(compiler->choices);
@@ -113,6 +131,7 @@ static bool choose_toolkit(Compiler *compiler, ToolkitNeeds needs, Toolkit *out,
             return true;
         }
     }
+    needs.home = compiler->options.cuda_home;
     return toolkit_choose(out, &needs, &compiler->arena, err) &&
            (LIST_PUSH(compiler->choices, (ToolkitChoice){ needs, *out }) || FAIL_NO_MEMORY(err));
 }
@@ -154,7 +173,17 @@ static bool prepare_task(CompileJob *job, const CompileRequest *request, const c
         return false;
     job->whole = (Task){ job->toolkit, snapshot->request, snapshot->preamble, type_name,
                          snapshot->mentions_alignment };
-    if (!toolkit_headers_identify(&job->whole.toolkit, snapshot, compiler->cache_folder))
+    if (!request->in_background)
+        return true;
+    if (!background_ensure(&compiler->background, compiler->options.helper, err))
+        return false;
+    job->helpers = background_helpers(compiler->background);
+    return true;
+}
+
+static bool encode_task(CompileJob *job, Error *err)
+{
+    if (!toolkit_headers_identify(&job->whole.toolkit, &job->snapshot, job->compiler->cache_folder))
         return FAIL_NO_MEMORY(err);
     task_encode(&job->task, &job->whole);
     return !job->task.failed || FAIL_NO_MEMORY(err);
@@ -167,6 +196,7 @@ static CompileJob *create_job(Compiler *compiler, const CompileRequest *request,
     CompileJob *job = calloc(1, sizeof *job);
     if (job) {
         job->compiler = compiler;
+        job->helpers = &compiler->helpers;
         job->first.kind = type_name ? TASK_SIGNATURES : TASK_CODE;
     }
     if (job ? prepare_task(job, request, type_name, err) : FAIL_NO_MEMORY(err))
@@ -182,7 +212,7 @@ void compiler_warm_up(Compiler *compiler)
                                      .arch = "sm_80" };
     Error ignored;
     CompileJob *job = create_job(compiler, &request, NULL, &ignored);
-    if (job)
+    if (job && encode_task(job, &ignored))
         helper_pool_warm_up(&compiler->helpers, writer_bytes(&job->task));
     compile_job_cancel(job);
 }
@@ -190,21 +220,27 @@ void compiler_warm_up(Compiler *compiler)
 static void submit(CompileJob *job)
 {
     Bytes task = writer_bytes(&job->task);
-    job->first =
-        (PendingTask){ .kind = job->first.kind, .task = task, .dependent = &job->signatures };
-    job->signatures = (PendingTask){ .kind = TASK_SIGNATURES, .task = task };
+    double limit = job->snapshot.request.time_limit;
+    job->first = (PendingTask){
+        .kind = job->first.kind, .task = task, .time_limit = limit, .dependent = &job->signatures
+    };
+    job->signatures = (PendingTask){ .kind = TASK_SIGNATURES, .task = task, .time_limit = limit };
+    job->is_submitted = true;
     /* Collects waiting replies first, which makes their helpers available. */
-    helper_pool_advance(&job->compiler->helpers, 0);
-    helper_pool_submit(&job->compiler->helpers, &job->first);
+    helper_pool_advance(job->helpers, 0);
+    helper_pool_submit(job->helpers, &job->first);
     if (job->first.kind == TASK_CODE)
-        helper_pool_submit(&job->compiler->helpers, &job->signatures);
+        helper_pool_submit(job->helpers, &job->signatures);
 }
 
 static void withdraw(CompileJob *job, bool stop_helpers)
 {
+    if (!job->is_submitted)
+        return;
+    job->is_submitted = false;
     /* In the other order, stopping the first task would dispatch the second. */
-    helper_pool_withdraw(&job->compiler->helpers, &job->signatures, stop_helpers);
-    helper_pool_withdraw(&job->compiler->helpers, &job->first, stop_helpers);
+    helper_pool_withdraw(job->helpers, &job->signatures, stop_helpers);
+    helper_pool_withdraw(job->helpers, &job->first, stop_helpers);
 }
 
 static bool read_for_host_code(CompileJob *job, Error *err)
@@ -239,6 +275,15 @@ static void launch(CompileJob *job)
         submit(job);
 }
 
+/* The first step after the snapshot, for a job that does not link. */
+static void launch_source(CompileJob *job)
+{
+    job->awaits_launch = false;
+    job->has_failed = !encode_task(job, &job->failure);
+    if (!job->has_failed)
+        launch(job);
+}
+
 static bool start_parts(CompileJob *job, const CompileRequest *request, Error *err)
 {
     Dependencies *files = &job->snapshot.dependencies;
@@ -260,7 +305,6 @@ static bool start_parts(CompileJob *job, const CompileRequest *request, Error *e
 /* A bad input does not fail the start of the job, so that a watcher learns which files to watch. */
 static bool start_link(CompileJob *job, const CompileRequest *request, Error *err)
 {
-    writer_free(&job->task);
     job->first.kind = TASK_LINK;
     if (!choose_toolkit(job->compiler, needs_of(request, true), &job->toolkit, err))
         return false;
@@ -296,6 +340,8 @@ static bool launch_link(CompileJob *job, Error *err)
     return true;
 }
 
+static void submit_to_background(CompileJob *job);
+
 bool compiler_start(Compiler *compiler, const CompileRequest *request, CompileJob **out, Error *err)
 {
     CompileJob *job = create_job(compiler, request, NULL, err);
@@ -303,22 +349,35 @@ bool compiler_start(Compiler *compiler, const CompileRequest *request, CompileJo
     if (!job)
         return false;
     if (request->part || !job->snapshot.needs_link) {
-        launch(job);
+        job->awaits_launch = true;
     } else if (!start_link(job, request, err)) {
         compile_job_cancel(job);
         return false;
     }
+    if (request->in_background && !request->part)
+        submit_to_background(job);
+    else if (!request->in_background && job->awaits_launch)
+        launch_source(job);
     *out = job;
     return true;
 }
 
-static void destroy_job(CompileJob *job, bool stop_helpers)
+static void leave_pool(CompileJob *job, bool stop_helpers)
 {
-    if (!job)
-        return;
     withdraw(job, stop_helpers);
-    for (size_t i = job->part_jobs.count; i--;)
-        compile_job_cancel(job->part_jobs.items[i]);
+    while (job->part_jobs.count)
+        compile_job_cancel(job->part_jobs.items[--job->part_jobs.count]);
+}
+
+/* After an error in the source the other task fails by itself, and its helper stays warm. */
+static void leave_pool_when_settled(CompileJob *job)
+{
+    leave_pool(job, !job->result && job->failure.kind != ERROR_COMPILE);
+}
+
+static void destroy_job(CompileJob *job)
+{
+    leave_pool(job, true);
     LIST_FREE(job->part_jobs);
     parts_free(&job->parts);
     program_free(job->result);
@@ -330,7 +389,8 @@ static void destroy_job(CompileJob *job, bool stop_helpers)
 
 void compile_job_cancel(CompileJob *job)
 {
-    destroy_job(job, true);
+    if (job && !(job->is_in_background && background_abandon(&job->background)))
+        destroy_job(job);
 }
 
 Dependencies *compile_job_dependencies(const CompileJob *job)
@@ -342,16 +402,19 @@ Dependencies *compile_job_dependencies(const CompileJob *job)
     return NULL;
 }
 
+static bool check_interrupt(const Compiler *compiler, Error *err)
+{
+    const volatile sig_atomic_t *interrupt = compiler->options.interrupt;
+    return !(interrupt && *interrupt) || FAIL(err, ERROR_INTERRUPTED, "interrupted");
+}
+
 /* Returns NULL, with the error set, if the task failed. */
 static OwnedProgram *await_task(CompileJob *job, const PendingTask *pending, Error *err)
 {
-    const volatile sig_atomic_t *interrupt = job->compiler->options.interrupt;
     while (!pending->is_done) {
-        if (interrupt && *interrupt) {
-            error_set(err, ERROR_INTERRUPTED, "interrupted");
+        if (!check_interrupt(job->compiler, err))
             return NULL;
-        }
-        helper_pool_advance(&job->compiler->helpers, INTERRUPT_CHECK_MILLISECONDS);
+        helper_pool_advance(job->helpers, INTERRUPT_CHECK_MILLISECONDS);
     }
     if (!pending->reply) {
         error_set(err, ERROR_SYSTEM, "%s: %s", job->snapshot.request.path, pending->failure);
@@ -406,7 +469,9 @@ static bool add_signatures(CompileJob *job, OwnedProgram *code, const Program *s
     diagnostics_write_warnings(&log, program, &job->snapshot, &job->toolkit);
     trim_write_notes(job->trim, &job->snapshot, &log);
     program->log = writer_finish(&log, &code->arena);
-    if (!program->log || !templates_read(code, &job->snapshot, &job->toolkit))
+    bool has_templates = job->trim ? templates_describe(code, trim_declarations(job->trim))
+                                   : templates_read(code, &job->snapshot, &job->toolkit);
+    if (!program->log || !has_templates)
         return FAIL_NO_MEMORY(err);
     return check_against_ptx(&job->snapshot.request, program, err);
 }
@@ -441,11 +506,7 @@ static bool try_again(CompileJob *job, Error *err)
 {
     if (err->kind != ERROR_COMPILE || job->first.kind == TASK_LINK)
         return false;
-    const Error failure = *err;
     if (!job->trim && !read_for_host_code(job, err))
-        return false;
-    *err = failure;
-    if (!job->trim)
         return false;
     if (!trim_revise(job->trim, job->failed_log, err)) {
         trim_explain(job->trim, err);
@@ -476,31 +537,80 @@ static void advance(CompileJob *job)
     job->has_failed = !job->result && !try_again(job, &job->failure);
 }
 
-bool compile_job_poll(CompileJob *job)
+/* Takes the steps that need no waiting, and returns whether the job is settled. */
+static bool step(CompileJob *job)
 {
+    if (job->awaits_launch)
+        launch_source(job);
+    bool has_parts = job->awaits_parts;
     for (size_t i = 0; job->awaits_parts && i < job->part_jobs.count; i++)
-        if (!compile_job_poll(job->part_jobs.items[i]))
-            return false;
-    if (job->awaits_parts)
+        has_parts &= step(job->part_jobs.items[i]);
+    if (has_parts)
         advance(job);
-    helper_pool_advance(&job->compiler->helpers, 0);
+    helper_pool_advance(job->helpers, 0);
     if (!is_settled(job) && job->first.is_done &&
         (job->first.kind != TASK_CODE || job->signatures.is_done))
         advance(job);
     return is_settled(job);
 }
 
+static bool step_in_background(BackgroundJob *background)
+{
+    CompileJob *job = (CompileJob *)background;
+    if (!step(job))
+        return false;
+    leave_pool_when_settled(job);
+    return true;
+}
+
+static void discard_in_background(BackgroundJob *background)
+{
+    destroy_job((CompileJob *)background);
+}
+
+static void submit_to_background(CompileJob *job)
+{
+    job->is_in_background = true;
+    job->background.step = step_in_background;
+    job->background.discard = discard_in_background;
+    background_submit(job->compiler->background, &job->background);
+}
+
+bool compile_job_poll(CompileJob *job)
+{
+    return job->is_in_background ? background_state(&job->background) != BACKGROUND_RUNNING
+                                 : step(job);
+}
+
+static bool await_background(CompileJob *job, Error *err)
+{
+    enum { CHECK_NANOSECONDS = 1000000 };
+    while (!compile_job_poll(job)) {
+        if (!check_interrupt(job->compiler, err))
+            return false;
+        os_sleep(CHECK_NANOSECONDS);
+    }
+    return background_state(&job->background) == BACKGROUND_DONE ||
+           FAIL(err, ERROR_SYSTEM, "the compile was lost: the process forked");
+}
+
 bool compile_job_finish(CompileJob *job, Program **out, Error *err)
 {
+    *out = NULL;
+    if (job->is_in_background && !await_background(job, err)) {
+        compile_job_cancel(job);
+        return false;
+    }
     while (!is_settled(job))
         advance(job);
+    leave_pool_when_settled(job);
     OwnedProgram *owned = job->result;
-    if (!owned)
+    if (owned)
+        *out = &owned->program;
+    else
         *err = job->failure;
     job->result = NULL;
-    *out = owned ? &owned->program : NULL;
-    /* After an error in the source the other task fails by itself, and its helper stays warm. */
-    destroy_job(job, !owned && err->kind != ERROR_COMPILE);
+    destroy_job(job);
     return owned != NULL;
 }
 
@@ -536,7 +646,7 @@ bool compiler_find_type(Compiler *compiler, const CompileRequest *request, const
     CompileJob *job = create_job(compiler, request, name, err);
     if (!job)
         return false;
-    launch(job);
+    launch_source(job);
     Program *program;
     if (!compile_job_finish(job, &program, err)) {
         if (err->kind == ERROR_COMPILE)

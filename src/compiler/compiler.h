@@ -16,6 +16,8 @@
 typedef struct {
     const char *cache_dir; /* if NULL, GPULUA_CACHE_DIR or else the user's cache folder */
     bool no_cache;
+    const char *cuda_home; /* if set, the only place where NVRTC is looked for */
+    HostFiles files;       /* for the requests of this compiler's modules */
     /* The path of a program that calls compiler_helper_main when its only argument is
      * COMPILER_HELPER_FLAG. If NULL, compiles run on a thread of this process. */
     const char *helper;
@@ -44,8 +46,9 @@ bool compiler_compile(Compiler *compiler, const CompileRequest *request, Program
 bool compiler_find_type(Compiler *compiler, const CompileRequest *request, const char *name,
                         const Type **out, Error *err);
 
-/* A compile in the background. Jobs share one helper process per core, or else one thread. A queued
- * job starts only during a call on some job. Finish or cancel every job before destroying its
+/* A compile that has been started. Jobs share one helper process per core, or else one thread, and
+ * a queued job starts only during a call on some job. Jobs whose request is `in_background` have as
+ * many helpers again, and go on by themselves. Finish or cancel every job before destroying its
  * Compiler. */
 typedef struct CompileJob CompileJob;
 

@@ -41,6 +41,7 @@ static inline const char *os_file_why_irregular(bool is_folder)
 typedef struct {
     int descriptor;
     uint64_t size;
+    const char *memory; /* if set, the reader was never opened, and reads these borrowed bytes */
 } OsReader;
 
 bool os_reader_open(OsReader *reader, const char *path, Error *err);

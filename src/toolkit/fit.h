@@ -10,6 +10,7 @@
 
 /* What a toolkit is wanted for. Any NVRTC meets needs that are all zeros. */
 typedef struct {
+    const char *home;           /* the only folder to look in; NULL for the usual places */
     int arch;                   /* 61 for sm_61; 0 for any */
     bool is_arch_exact;         /* PTX for an older architecture will not do */
     bool is_ptx;                /* no cubin is asked for, so the driver will have to compile PTX */

@@ -262,6 +262,8 @@ static bool try_loader(ToolkitSearch *search)
 
 static bool try_everywhere(ToolkitSearch *search)
 {
+    if (search->needs->home)
+        return try_root(search, search->needs->home, "the host's cuda_home");
     const char *chosen = getenv("GPULUA_CUDA_HOME");
     if (chosen && *chosen)
         return try_root(search, chosen, "GPULUA_CUDA_HOME");

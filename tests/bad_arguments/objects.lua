@@ -16,6 +16,7 @@ local HUGE = 2 ^ 53
 
 return function()
   local module, stream = gpu.compile(SOURCE), gpu.stream()
+  local job = gpu.compile(SOURCE, { wait = false })
   local items, matrix = gpu.zeros(2, module:type "Item"), gpu.zeros { 4, 4 }
   local has_tensor_maps, tensor_map = pcall(gpu.tensor_map, matrix, { box = { 4, 4 } })
   local has_sdl, window = pcall(gpu.window, 8, 8)
@@ -35,6 +36,7 @@ return function()
     attributes = gpu.device().attributes,
     specifier = gpu.specifier(),
     module = module,
+    compile_job = job,
     kernel = module.take,
     launcher = module.take { 1, 1 },
     function_pointer = module:global("nothing_at")[1],

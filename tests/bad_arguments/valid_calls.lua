@@ -56,7 +56,7 @@ return function(o)
     ["gpu.clamp"] = { { o.vector, 0, 1 } },
     ["gpu.compile"] = {
       { KERNEL, compiling },
-      { KERNEL, { arch = "compute_75" } },
+      { KERNEL, { arch = "compute_75", wait = true } },
       { KERNEL, { link = { o.module } } },
     },
     ["gpu.device"] = { { { 0 } }, { { wrapping = { 1 } } } },
@@ -184,7 +184,7 @@ return function(o)
         o.texture,
       },
     },
-    ["module.reload"] = { { o.module, { wait = true } } },
+    ["module.reload"] = { { o.module, { wait = true, source = KERNEL } } },
     ["specifier.indices"] = { { o.specifier, { 0 } } },
     ["specifier.list"] = { { o.specifier, { o.device } } },
     ["specifier.wrapping_indices"] = { { o.specifier, { 0 } } },

@@ -15,7 +15,7 @@
     X(arrays) X(dim3) X(options) X(bad_input) X(dlpack_export) X(dlpack_import) X(dlpack_strides) X(threads) \
     X(cycles) X(failing_allocator) X(guest) X(fork) X(capture) X(opengl) X(handover) \
     X(cpu_beside_a_stream) X(page_locked_memory) \
-    X(older_host) X(newer_host) X(struct_round_trip) X(missing_libraries) X(small_stack)
+    X(older_host) X(newer_host) X(struct_round_trip) X(missing_libraries) X(small_stack) X(script)
 // clang-format on
 
 #define AS_DECLARATION(name) void test_##name(void);

@@ -10,7 +10,7 @@
 
 static inline OsReader open_input(const char *data, size_t size)
 {
-    OsReader file = { memfd_create("input", 0), size };
+    OsReader file = { .descriptor = memfd_create("input", 0), .size = size };
     require(write(file.descriptor, data, size) == (ssize_t)size, "the input is stored");
     return file;
 }

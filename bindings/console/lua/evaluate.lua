@@ -21,8 +21,11 @@ local function describe_error(problem)
   local is_printable, text = pcall(pretty.format, problem)
   local frames, lines = {}, {}
   for level = 2, 4 * MAX_FRAMES - 1 do
-    local frame = debug.getinfo(level, "Sln")
-    local is_users = frame and frame.currentline > 0 and not frame.source:find "^=gpulua/"
+    local frame = debug.getinfo(level, "Slnf")
+    if not frame or frame.func == evaluate.attempt then -- beyond it is the code of a host
+      break
+    end
+    local is_users = frame.currentline > 0 and not frame.source:find "^=gpulua/"
     frames[#frames + 1] = is_users and frame or nil
   end
   for i, frame in ipairs(frames) do

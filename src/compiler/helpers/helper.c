@@ -110,11 +110,26 @@ static bool make_signatures(const Invocation *invocation, OwnedProgram *owned, E
     return ok;
 }
 
-static bool perform(TaskHeading heading, Bytes encoded, OwnedProgram *owned, Error *err)
+/* If the channel has closed, sending the reply will find that out. */
+static void start_clock(OsChannel channel, TaskHeading heading)
+{
+    if (heading.is_timed)
+        os_channel_send(channel, "", TASK_STARTED);
+}
+
+static bool perform(OsChannel channel, TaskHeading heading, Bytes encoded, OwnedProgram *owned,
+                    Error *err)
 {
     TaskKind kind = heading.kind;
-    if (kind == TASK_LINK)
+    if (strncmp(heading.version, GPULUA_VERSION, sizeof heading.version) != 0)
+        return FAIL(err, ERROR_UNAVAILABLE,
+                    "the helper is gpulua " GPULUA_VERSION
+                    ", and must be of the library's version, %.16s",
+                    heading.version);
+    if (kind == TASK_LINK) {
+        start_clock(channel, heading);
         return linker_run(encoded, owned, err);
+    }
     Task task;
     Invocation invocation = { .task = &task,
                               .kind = kind,
@@ -123,9 +138,11 @@ static bool perform(TaskHeading heading, Bytes encoded, OwnedProgram *owned, Err
         return FAIL_NO_MEMORY(err);
     if (precompiled)
         precompiled->identity = task.toolkit.identity;
-    return nvrtc_load(&invocation.nvrtc, &task.toolkit, err) &&
-           (kind == TASK_SIGNATURES ? make_signatures(&invocation, owned, err)
-                                    : make_code(invocation, owned, err));
+    if (!nvrtc_load(&invocation.nvrtc, &task.toolkit, err))
+        return false;
+    start_clock(channel, heading);
+    return kind == TASK_SIGNATURES ? make_signatures(&invocation, owned, err)
+                                   : make_code(invocation, owned, err);
 }
 
 /* Performs the task and sends the reply. If `refusal` is set, replies with that error instead. */
@@ -134,7 +151,8 @@ static bool answer(OsChannel channel, TaskHeading heading, Bytes encoded, const 
     Error err;
     OwnedProgram *owned = program_create();
     const Error *failure = refusal;
-    if (!refusal && !(owned ? perform(heading, encoded, owned, &err) : FAIL_NO_MEMORY(&err)))
+    if (!refusal &&
+        !(owned ? perform(channel, heading, encoded, owned, &err) : FAIL_NO_MEMORY(&err)))
         failure = &err;
     Writer reply = { 0 };
     reply_encode(&reply, owned, failure);

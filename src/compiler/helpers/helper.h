@@ -2,8 +2,8 @@
  * a time, either in this process or in a helper process.
  *
  * The command uses helper processes, because NVRTC runs in parallel only across processes, cannot
- * be interrupted, and may crash or call exit. The library has no program to start, so it uses a
- * thread. */
+ * be interrupted, and may crash or call exit. So does a host that gives the command's path as its
+ * `helper`. Other hosts have no program to start, and use a thread. */
 #pragma once
 
 #include "os/channel.h"

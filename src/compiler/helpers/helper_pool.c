@@ -2,6 +2,7 @@
 
 #include "compiler/helpers/helper.h"
 #include "compiler/nvrtc/pch.h"
+#include "os/clock.h"
 #include "os/process.h"
 
 #include <errno.h>
@@ -12,14 +13,25 @@
 
 enum { TASKS_PER_COMPILE = 2 };
 
+/* A time limit does not count the time that a helper takes to start and to load NVRTC, unless that
+ * is so long that the helper must be stuck. */
+#define LONGEST_START_SECONDS 20.0
+
 typedef struct Helper {
     OsChannel channel;
     OsProcess process; /* 0 for a thread */
     OsThread thread;
     bool is_busy;
-    bool is_precompiling; /* its task makes or uses a precompiled header */
-    PendingTask *pending; /* NULL if no one wants the reply */
+    bool is_precompiling;        /* its task makes or uses a precompiled header */
+    bool has_answered;           /* it has sent a message, so it is a real helper */
+    PendingTask *pending;        /* NULL if no one wants the reply */
+    double time_limit, deadline; /* of its task, in seconds; time_limit is 0 if there is none */
 } Helper;
+
+static double seconds_now(void)
+{
+    return (double)os_nanoseconds() / 1e9;
+}
 
 static size_t helper_limit(const HelperPool *pool)
 {
@@ -76,8 +88,27 @@ static void stop_helper(HelperPool *pool, Helper *helper)
     } else {
         bool was_killed = !strcmp(cause, strsignal(SIGKILL));
         fail_pending(helper->pending, "the compiler crashed", was_killed ? KILLED_HINT : cause);
+        if (helper->pending && !helper->has_answered && starts_with(cause, "exit code"))
+            snprintf(helper->pending->failure, sizeof helper->pending->failure,
+                     "the compiler ended with %s; check that the helper, %.300s, is the gpulua "
+                     "command of version " GPULUA_VERSION,
+                     cause, pool->program);
     }
     *helper = pool->helpers.items[--pool->helpers.count];
+}
+
+static void stop_overdue_helpers(HelperPool *pool)
+{
+    for (size_t i = pool->helpers.count; i--;) {
+        Helper *helper = &pool->helpers.items[i];
+        if (!helper->is_busy || !helper->time_limit || seconds_now() < helper->deadline)
+            continue;
+        char cause[64];
+        snprintf(cause, sizeof cause, "it ran past the time limit of %g s", helper->time_limit);
+        fail_pending(helper->pending, "the compile was stopped", cause);
+        helper->pending = NULL;
+        stop_helper(pool, helper);
+    }
 }
 
 /* In the child of a fork, forgets the helpers: the processes are the parent's, and the thread is
@@ -97,7 +128,8 @@ static void notice_fork(HelperPool *pool)
 
 static bool send_task(const HelperPool *pool, const Helper *helper, TaskKind kind, Bytes task)
 {
-    TaskHeading heading = { (uint8_t)kind, !pool->avoids_precompiling };
+    TaskHeading heading = { (uint8_t)kind, !pool->avoids_precompiling, helper->time_limit > 0,
+                            GPULUA_VERSION };
     return os_channel_send(helper->channel, &heading, sizeof heading) &&
            os_channel_send(helper->channel, task.data, task.size);
 }
@@ -153,6 +185,8 @@ static void dispatch(HelperPool *pool)
         }
         helper->is_busy = true;
         helper->pending = pending;
+        helper->time_limit = helper->process ? pending->time_limit : 0;
+        helper->deadline = seconds_now() + LONGEST_START_SECONDS;
         if (!send_task(pool, helper, pending->kind, pending->task))
             stop_helper(pool, helper);
     }
@@ -165,9 +199,11 @@ static void collect(HelperPool *pool, Helper *helper)
         stop_helper(pool, helper);
         return;
     }
-    /* An empty message is not the reply. It announces the use of a precompiled header. */
-    helper->is_precompiling = !pending->reply_size;
-    if (helper->is_precompiling) {
+    helper->has_answered = true;
+    helper->is_precompiling = pending->reply_size == TASK_PRECOMPILING;
+    if (pending->reply_size == TASK_STARTED)
+        helper->deadline = seconds_now() + helper->time_limit;
+    if (pending->reply_size <= TASK_STARTED) {
         free(pending->reply);
         pending->reply = NULL;
         return;
@@ -201,6 +237,7 @@ void helper_pool_advance(HelperPool *pool, int milliseconds)
             break;
         collect(pool, &pool->helpers.items[ready]);
     }
+    stop_overdue_helpers(pool);
     dispatch(pool);
 }
 

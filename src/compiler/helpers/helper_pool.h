@@ -6,11 +6,12 @@
 
 #include "compiler/helpers/task.h"
 
-/* A submitted task. The caller sets the first three fields and zeroes the rest. It must keep this
+/* A submitted task. The caller sets the first four fields and zeroes the rest. It must keep this
  * struct and the task's bytes until helper_pool_withdraw. */
 typedef struct PendingTask {
     TaskKind kind;
     Bytes task;
+    double time_limit; /* in seconds, after which a helper process is killed; 0 for none */
     struct PendingTask *dependent; /* dropped from the queue if this task fails; may be NULL */
 
     bool is_done;
@@ -31,7 +32,8 @@ typedef struct {
 } HelperPool;
 
 void helper_pool_submit(HelperPool *pool, PendingTask *pending);
-/* Collects replies, waiting up to that long for the first, and dispatches queued tasks. */
+/* Collects replies, waiting up to that long for the first. It then stops the tasks that are
+ * past their time limit, and dispatches queued ones. */
 void helper_pool_advance(HelperPool *pool, int milliseconds);
 /* Forgets the task and frees its reply. If the task is running, `stop` kills its helper process;
  * otherwise, and always on a thread, the task runs to its end and the reply is discarded. */

@@ -14,6 +14,7 @@ static void codec_task(Codec *codec, Task *task)
     codec_strings(codec, &request->instantiations, &request->instantiation_count);
     codec_string(codec, &request->arch);
     CODEC_NUMBER(codec, request->any_arch);
+    CODEC_NUMBER(codec, request->is_built_in);
     CODEC_NUMBER(codec, request->unoptimised);
     CODEC_NUMBER(codec, request->part);
     CODEC_NUMBER(codec, request->is_for_lto);

@@ -15,7 +15,12 @@ typedef enum {
 typedef struct {
     uint8_t kind;        /* a TaskKind */
     bool may_precompile; /* the helper may make and use precompiled headers */
+    bool is_timed;       /* the helper sends TASK_STARTED once it is ready to compile */
+    char version[16];    /* of the gpulua that asks, since a host's helper may be of another */
 } TaskHeading;
+
+/* The sizes of the messages that may come before a reply, which is always longer. */
+enum { TASK_PRECOMPILING, TASK_STARTED };
 
 /* Everything that decides the result of a compile, so its encoding is also what the cache
  * hashes. It is sent after a TaskHeading. */

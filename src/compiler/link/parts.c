@@ -104,6 +104,8 @@ static bool add_part(InputWalk *walk, CompileRequest request, InputKind kind)
     request.any_arch = module->any_arch;
     request.driver_cuda_version = module->driver_cuda_version;
     request.unoptimised = module->unoptimised;
+    request.in_background = module->in_background;
+    request.time_limit = module->time_limit;
     return kind != INPUT_SOURCE || LIST_PUSH(parts->sources, request) || FAIL_NO_MEMORY(walk->err);
 }
 

@@ -36,6 +36,29 @@ static bool read_file(Dependency *file, OsFileStamp stamp, char **contents, size
     return true;
 }
 
+/* Does the same for a host's file. */
+static bool read_host_file(HostFiles host, Dependency *file, char **contents, size_t *size,
+                           Error *err)
+{
+    HostFile read;
+    bool ok = host_files_read(host, file->path, COMPILER_MAX_SOURCE, &read, err);
+    *contents = (char *)read.contents.data;
+    *size = read.contents.size;
+    *file = (Dependency){ .path = file->path,
+                          .exists = !ok || read.exists,
+                          .is_readable = *contents,
+                          .hash = *contents ? XXH3_64bits(*contents, *size) : 0,
+                          .version = ok ? read.version : 0 };
+    return ok;
+}
+
+static bool read_any_file(HostFiles host, Dependency *file, char **contents, size_t *size,
+                          Error *err)
+{
+    return host.open ? read_host_file(host, file, contents, size, err)
+                     : read_file(file, os_file_stamp(file->path), contents, size, err);
+}
+
 static bool record(Dependencies *dependencies, Dependency file)
 {
     file.path = arena_format(&dependencies->arena, "%s", file.path);
@@ -46,7 +69,7 @@ bool dependencies_read(Dependencies *dependencies, const char *path, char **cont
                        Error *err)
 {
     Dependency file = { .path = path };
-    bool is_read = read_file(&file, os_file_stamp(path), contents, size, err);
+    bool is_read = read_any_file(dependencies->host, &file, contents, size, err);
     if (record(dependencies, file))
         return is_read;
     free(*contents);
@@ -54,32 +77,44 @@ bool dependencies_read(Dependencies *dependencies, const char *path, char **cont
     return FAIL_NO_MEMORY(err);
 }
 
-bool dependencies_add(Dependencies *dependencies, const char *path, Bytes contents, Error *err)
+bool dependencies_add(Dependencies *dependencies, const char *path, Bytes contents,
+                      uint64_t version, Error *err)
 {
-    char *absolute = os_path_absolute(path);
+    char *absolute = dependencies->host.open ? strdup(path) : os_path_absolute(path);
     Dependency file = { .path = absolute,
                         .exists = true,
                         .is_readable = true,
-                        .hash = XXH3_64bits(contents.data, contents.size) };
+                        .hash = XXH3_64bits(contents.data, contents.size),
+                        .version = version };
     bool recorded = absolute && record(dependencies, file);
     free(absolute);
     return recorded || FAIL_NO_MEMORY(err);
 }
 
-static bool has_changed(Dependency *file)
+/* Whether the file can be seen to be as it was, without reading it. */
+static bool looks_unchanged(HostFiles host, const Dependency *file)
 {
+    if (host.open) {
+        HostFile now = host_files_look(host, file->path);
+        return file->exists == now.exists &&
+               (!now.exists || (now.version && now.version == file->version));
+    }
     OsFileStamp stamp = os_file_stamp(file->path);
-    if (!file->exists || !exists(stamp))
-        return file->exists != exists(stamp);
-    if (os_file_stamp_equal(stamp, file->trusted))
-        return false;
+    return file->exists == exists(stamp) &&
+           (!file->exists || os_file_stamp_equal(stamp, file->trusted));
+}
 
+static bool has_changed(HostFiles host, Dependency *file)
+{
+    if (looks_unchanged(host, file))
+        return false;
     Dependency now = { .path = file->path };
     char *contents;
     size_t size;
     Error ignored;
-    read_file(&now, stamp, &contents, &size, &ignored);
-    bool same = now.is_readable == file->is_readable && now.hash == file->hash;
+    read_any_file(host, &now, &contents, &size, &ignored);
+    bool same = now.exists == file->exists && now.is_readable == file->is_readable &&
+                now.hash == file->hash;
     free(contents);
     if (same)
         *file = now;
@@ -89,7 +124,7 @@ static bool has_changed(Dependency *file)
 bool dependencies_changed(Dependencies *dependencies)
 {
     for (size_t i = 0; i < dependencies->files.count; i++)
-        if (has_changed(&dependencies->files.items[i]))
+        if (has_changed(dependencies->host, &dependencies->files.items[i]))
             return true;
     return false;
 }
@@ -101,6 +136,7 @@ const char *dependencies_path(const Dependencies *dependencies, size_t index)
 
 bool dependencies_merge(Dependencies *dependencies, const Dependencies *more)
 {
+    dependencies->host = more->host;
     for (size_t i = 0; i < more->files.count; i++)
         if (!record(dependencies, more->files.items[i]))
             return false;

@@ -2,7 +2,7 @@
  * would shadow a header. Reloading asks this record whether to compile again. */
 #pragma once
 
-#include "base/bytes.h"
+#include "base/host_files.h"
 #include "os/file.h"
 
 typedef struct {
@@ -11,10 +11,12 @@ typedef struct {
     uint64_t hash; /* of the contents */
     /* While the file has this stamp it need not be read again. OS_MISSING if there is none yet. */
     OsFileStamp trusted;
+    uint64_t version; /* the same for a host's file; 0 if there is none */
 } Dependency;
 
-/* All zeros is empty. */
+/* All zeros is an empty record of the disk. */
 typedef struct Dependencies {
+    HostFiles host; /* where the files are */
     LIST(Dependency) files;
     Arena arena;
 } Dependencies;
@@ -23,14 +25,15 @@ typedef struct Dependencies {
  * A file that exists but cannot be read is an error, and is still recorded. */
 bool dependencies_read(Dependencies *dependencies, const char *path, char **contents, size_t *size,
                        Error *err);
-/* Records a file that the caller has already read. */
-bool dependencies_add(Dependencies *dependencies, const char *path, Bytes contents, Error *err);
-/* Adds all of `more`. Returns false when memory runs out. */
+/* Records a file that the caller has already read. `version` is the host's, or 0. */
+bool dependencies_add(Dependencies *dependencies, const char *path, Bytes contents,
+                      uint64_t version, Error *err);
+/* Adds all of `more`, and takes on its file system. Returns false when memory runs out. */
 bool dependencies_merge(Dependencies *dependencies, const Dependencies *more);
 
 /* Whether any file has appeared, gone or changed its contents. Usually costs one stat per path. */
 bool dependencies_changed(Dependencies *dependencies);
-/* Returns one absolute path, which may be that of a missing file; NULL past the last. */
+/* Returns one path, which may be that of a missing file; NULL past the last. */
 const char *dependencies_path(const Dependencies *dependencies, size_t index);
 
 /* Frees the contents. */

@@ -129,33 +129,15 @@ static bool add_header(Includes *includes, SourceFile file, const SourceFile **o
     return *out || FAIL_NO_MEMORY(err);
 }
 
-/* Joins the folder and the name. From a relative result it removes each "." and "folder/..".
- * Returns NULL when memory runs out. */
+/* An absolute path may lead through links on the disk, so its ".." are kept. Returns NULL when
+ * memory runs out. */
 static const char *simplified_path(Arena *arena, Bytes folder, const char *name)
 {
-    char *path = arena_format(arena, "%.*s%s", os_path_is_absolute(name) ? 0 : (int)folder.size,
-                              folder.data, name);
-    if (!path || os_path_is_absolute(path))
-        return path;
-    char *end = path;
-    size_t depth = 0; /* how many of the kept parts a ".." can remove */
-    for (const char *rest = path; *rest; rest += *rest == '/') {
-        Bytes part = { rest, strcspn(rest, "/") };
-        rest += part.size;
-        if (bytes_are(part, "..") && depth) {
-            char *separator = memrchr(path, '/', (size_t)(end - path));
-            end = separator ? separator : path;
-            depth--;
-        } else if (part.size && !bytes_are(part, ".")) {
-            depth += !bytes_are(part, "..");
-            if (end > path)
-                *end++ = '/';
-            memmove(end, part.data, part.size);
-            end += part.size;
-        }
-    }
-    *end = '\0';
-    return path;
+    if (os_path_is_absolute(name))
+        return name;
+    return folder.size && os_path_is_absolute(folder.data)
+               ? arena_format(arena, "%.*s%s", (int)folder.size, folder.data, name)
+               : path_join_simply(arena, folder, name);
 }
 
 bool includes_add_given(Includes *includes, SourceFile file, Error *err)
@@ -188,14 +170,29 @@ static bool add_from_disk(Includes *includes, const char *path, Bytes text, cons
            (!real || add_known(includes, real, *out, err));
 }
 
+static bool add_from_host(Includes *includes, const char *path, Bytes text, const SourceFile **out,
+                          Error *err)
+{
+    const char *name = arena_format(includes->arena, SNAPSHOT_FOLDER "%zu", includes->files.count);
+    const char *folder = arena_copy(includes->arena, path, os_path_folder_length(path));
+    if (!name || !folder)
+        return FAIL_NO_MEMORY(err);
+    return add_header(includes, (SourceFile){ name, path, folder, 1, false, text }, out, err);
+}
+
 static bool look_in(Includes *includes, const char *folder, const char *name,
                     const SourceFile **out, Error *err)
 {
-    const char *path =
-        os_path_is_absolute(name) ? name : arena_format(includes->arena, "%s/%s", folder, name);
-    if (!path)
+    Arena *arena = includes->arena;
+    bool is_hosts = includes->dependencies->host.open;
+    const char *path = is_hosts ? path_join_simply(arena, bytes_of(folder ? folder : ""), name)
+                       : os_path_is_absolute(name) ? name
+                                                   : arena_format(arena, "%s/%s", folder, name);
+    /* A host's relative path must not be taken for the name of one of the request's headers. */
+    const char *key = path && is_hosts ? arena_format(arena, SNAPSHOT_FOLDER "%s", path) : path;
+    if (!key)
         return FAIL_NO_MEMORY(err);
-    const KnownPath *known = find_known(includes, path);
+    const KnownPath *known = find_known(includes, key);
     *out = known ? known->file : NULL;
     if (known)
         return true;
@@ -206,9 +203,10 @@ static bool look_in(Includes *includes, const char *folder, const char *name,
     if (!is_read && err->kind == ERROR_HOST_MEMORY)
         return false;
     bool is_missing = is_read && !text;
-    bool ok = is_missing || add_from_disk(includes, path, (Bytes){ text, size }, out, err);
+    bool ok = is_missing || (is_hosts ? add_from_host : add_from_disk)(
+                                includes, path, (Bytes){ text, size }, out, err);
     free(text);
-    return ok && add_known(includes, path, *out, err);
+    return ok && add_known(includes, key, *out, err);
 }
 
 /* Whether a file of this name in an -I folder would be an installed host header, and not the

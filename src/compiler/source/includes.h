@@ -5,8 +5,8 @@
 #include "compiler/source/request.h"
 
 /* NVRTC knows the user's header files by their absolute paths, so that #pragma once still works if
- * it opens one itself for an `#include MACRO`. A file whose path cannot be written in an #include
- * gets a numbered name in this folder instead, which does not exist on disk. */
+ * it opens one itself for an `#include MACRO`. A host's file, or one whose path cannot be written
+ * in an #include, gets a numbered name in this folder instead, which does not exist on disk. */
 #define SNAPSHOT_FOLDER "gpulua-user/"
 
 typedef struct {
@@ -23,7 +23,7 @@ typedef struct {
 typedef struct {
     Arena *arena;
     Dependencies *dependencies;
-    StringList folders; /* absolute */
+    StringList folders; /* absolute, unless they are a host's */
     LIST(SourceFile *) files;
     struct KnownPath *known;
 } Includes;

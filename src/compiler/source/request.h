@@ -2,7 +2,7 @@
  * caller's. */
 #pragma once
 
-#include "base/bytes.h"
+#include "base/host_files.h"
 
 #define COMPILER_MAX_SOURCE (64 * MIB) /* the limit for the source, and for each header */
 
@@ -26,6 +26,7 @@ struct CompileRequest {
     const char *path;   /* the file that diagnostics and line info name */
     int first_line;     /* the line of that file on which the source starts */
     const char *folder; /* searched first by quoted includes; may be NULL */
+    HostFiles files;    /* where headers and link inputs are read */
 
     const char *const *options; /* for NVRTC, -D and -I among them */
     size_t option_count;
@@ -47,6 +48,11 @@ struct CompileRequest {
     const LinkInput *links;
     size_t link_count;
     bool is_image; /* the source is a PTX or cubin file, which only needs linking */
+
+    /* These two do not affect the result. In the background, a job goes on by itself, with helpers
+     * that no other kind of job waits for. Its start only reads the files. */
+    bool in_background;
+    double time_limit; /* the seconds that a helper process may spend on one task; 0 for any */
 
     /* The compiler sets these for each source of a link. Other callers leave them zero. */
     size_t part; /* the source's position among the link's inputs, from 1 */

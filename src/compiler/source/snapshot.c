@@ -38,10 +38,10 @@ static void cut(FileRewriter *rewriter, Bytes part)
     rewriter->copied = bytes_end(part);
 }
 
-static bool note_host_header(SourceSnapshot *snapshot, Bytes name)
+static bool note_host_header(SourceSnapshot *snapshot, Bytes name, size_t *index)
 {
-    for (size_t i = 0; i < snapshot->host_headers.count; i++)
-        if (bytes_are(name, snapshot->host_headers.items[i]))
+    for (*index = 0; *index < snapshot->host_headers.count; ++*index)
+        if (bytes_are(name, snapshot->host_headers.items[*index]))
             return true;
     const char *copy = arena_copy(&snapshot->arena, name.data, name.size);
     return copy && LIST_PUSH(snapshot->host_headers, copy);
@@ -57,7 +57,8 @@ static bool redirect_include(FileRewriter *rewriter, bool is_test)
         return false;
     Bytes spelling = rewriter->scanner.token, name = { spelling.data + 1, spelling.size - 2 };
     const HostLibrary *library = found || is_test ? NULL : host_header_library(name);
-    if (library && !note_host_header(builder->snapshot, name))
+    size_t index = 0;
+    if (library && !note_host_header(builder->snapshot, name, &index))
         return FAIL_NO_MEMORY(builder->err);
     const char *shim = library ? library->shim : std_shim_for_user(name);
     Writer *left = &builder->snapshot->left_to_nvrtc;
@@ -67,6 +68,8 @@ static bool redirect_include(FileRewriter *rewriter, bool is_test)
         writer_format(&rewriter->output, "\"%s\"", found->name);
     } else if (shim) {
         writer_format(&rewriter->output, "<" STD_SHIM_FOLDER "%s>", shim);
+        if (library)
+            writer_format(&rewriter->output, HOST_HEADER_MARK "%zu */", index);
         writer_add_text(left, std_shim_toolkit_includes(shim));
     } else {
         writer_format(left, "#include %.*s\n", (int)spelling.size, spelling.data);
@@ -114,7 +117,7 @@ static void note_alignment(FileRewriter *rewriter)
  * gets another macro in their place. A file that knows of NVRTC is left as it is. */
 static void replace_nvcc_macro(FileRewriter *rewriter)
 {
-    static const char macros[] = "__NVCC__"
+    static const char macros[] = "__NVCC__ __COUNTER__"
 #ifdef __linux__
                                  " __ELF__ __gnu_linux__ __linux __linux__ __unix __unix__"
 #endif
@@ -203,8 +206,13 @@ static bool rewrite(SnapshotBuilder *builder, SourceFile *file)
     return ok && (file->text.data || FAIL_NO_MEMORY(builder->err));
 }
 
+/* A host's folder is only simplified. */
 static bool make_absolute(SnapshotBuilder *builder, const char *folder, const char **out)
 {
+    if (builder->snapshot->dependencies.host.open) {
+        *out = path_join_simply(&builder->snapshot->arena, bytes_of(""), folder);
+        return *out || FAIL_NO_MEMORY(builder->err);
+    }
     char *path = os_path_absolute(folder);
     if (!path)
         return errno == ENOMEM ? FAIL_NO_MEMORY(builder->err)
@@ -348,14 +356,15 @@ static bool write_preamble(SnapshotBuilder *builder)
 }
 
 /* NVRTC is told of the user's folders only if the snapshot is partial. Otherwise a file there could
- * shadow a header that one toolkit header includes, and the snapshot would not notice. */
+ * shadow a header that one toolkit header includes, and the snapshot would not notice. NVRTC cannot
+ * read a host's folders at all. */
 static bool add_search_path(SnapshotBuilder *builder)
 {
     SourceSnapshot *snapshot = builder->snapshot;
     const Toolkit *toolkit = builder->toolkit;
     const StringList *folders = &builder->includes.folders;
     snapshot->request.folder = NULL;
-    if (!snapshot->is_partial)
+    if (!snapshot->is_partial || snapshot->dependencies.host.open)
         return add_folder_options(builder, toolkit->includes, toolkit->include_count);
     if (!add_folder_options(builder, folders->items, folders->count) ||
         !add_folder_options(builder, toolkit->includes, toolkit->include_count))
@@ -410,6 +419,7 @@ bool snapshot_take(SourceSnapshot *snapshot, const CompileRequest *request, cons
         .err = err,
     };
     snapshot->request = *request;
+    snapshot->dependencies.host = request->files;
     snapshot->needs_link = request->link_count > 0;
     snapshot->request.first_line = MAX(request->first_line, 1);
     bool ok = read_options(&builder, request) && add_request_files(&builder, request) &&

@@ -11,6 +11,10 @@
 #include "compiler/source/request.h"
 #include "toolkit/toolkit.h"
 
+/* Follows the #include that replaces a host header, and is followed by that header's index in
+ * `host_headers`. */
+#define HOST_HEADER_MARK " /* host header "
+
 /* A name that NVRTC is given in place of the real one, which diagnostics put back. Paths need this
  * because ptxas cannot read every character in them. */
 typedef struct {

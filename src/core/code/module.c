@@ -79,6 +79,7 @@ static bool create_empty(Runtime *runtime, const ModuleSource *source, Module **
     if (!module)
         return FAIL_NO_MEMORY(err);
     *module = (Module){ .references = 1, .runtime = runtime, .source = *source, .log = "" };
+    module->source.request.files = runtime->options.compiler.files;
     /* The text is not in the arena, since a reload replaces it. */
     if (!source_copy(source->request.source, &module->source.request.source, err) ||
         !own_source(module)) {
@@ -109,7 +110,7 @@ bool module_create(Runtime *runtime, const ModuleSource *source, Module **out, E
 
 static bool start_job(Module *module, const char *kernel, Error *err)
 {
-    if (module->source.is_image)
+    if (module->source.is_image && !module->in_background)
         return true;
     if (kernel && strchr(kernel, '<') &&
         !(own_text(&module->arena, &kernel) && LIST_PUSH(module->instantiations, kernel)))
@@ -125,6 +126,39 @@ bool module_start(Runtime *runtime, const ModuleSource *source, const char *kern
     Module *module;
     return create_empty(runtime, source, &module, err) &&
            keep_if(start_job(module, kernel, err), module, out);
+}
+
+bool module_start_in_background(Runtime *runtime, const ModuleSource *source, Module **out,
+                                Error *err)
+{
+    Module *module;
+    if (!create_empty(runtime, source, &module, err))
+        return false;
+    module->in_background = true;
+    return keep_if(start_job(module, NULL, err), module, out);
+}
+
+static bool is_busy(CompileJob *job)
+{
+    return job && !compile_job_poll(job);
+}
+
+/* Code that has function pointers is rewritten, and then needs a second job to assemble it. */
+bool module_finish_start(Module *module, bool wait, bool *is_done, Error *err)
+{
+    *is_done = false;
+    if (!wait && is_busy(module->job))
+        return true;
+    if (!module->started &&
+        !module_compile_unit(module, MAIN_UNIT, module->job_device, &module->started, err))
+        return false;
+    LoadedProgram *loaded = module->started;
+    if (!wait && is_busy(loaded->imports.assembly))
+        return true;
+    module->started = NULL;
+    module->in_background = false;
+    *is_done = true;
+    return module_add_program(module, loaded, err);
 }
 
 Module *module_retain(Module *module)
@@ -146,7 +180,11 @@ void module_release(Module *module)
     LIST_FREE(module->replaced);
     function_numbers_free(&module->function_numbers);
     compile_job_cancel(module->job);
+    if (module->started)
+        loaded_program_release(module->started);
     module_cancel_revision(module);
+    source_free(&module->given);
+    dependencies_free(&module->given_over);
     dependencies_destroy(module->watched);
     source_free(&module->source.request.source);
     source_free(&module->template_source);

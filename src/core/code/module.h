@@ -32,6 +32,7 @@ typedef struct {
     size_t library_count;
     const char *label; /* what messages call the module */
     bool is_file;      /* the source was read from the request's path */
+    uint64_t version;  /* of that file, if it is a host's */
     bool is_image;     /* the source is a PTX or cubin file */
     bool is_built_in;  /* gpulua's own kernels, in which a checking device looks for no mistakes */
     Device *device;    /* the one to compile for first and to ask about; NULL for the current one */
@@ -59,6 +60,12 @@ struct Module {
     bool log_is_unseen; /* the log has grown since the script was last warned */
     CompileJob *job;    /* the compile of the main unit that module_start began, for job_device */
     Device *job_device;
+    LoadedProgram *started; /* what that job gave, until module_finish_start adds it; retained */
+    bool in_background;     /* compiles that start now are not going to be waited for */
+    /* The latest source that the script has given to a reload, even if it did not compile; owned.
+     * Reloads use it until the module's file, which `given_over` records, is edited. */
+    Bytes given;
+    Dependencies given_over;
     Dependencies *watched;     /* the files that the latest full compile read, even if it failed */
     struct Revision *revision; /* the reload in progress, or NULL */
     LIST(Module *) linked;     /* retained, because the request points to their sources */
@@ -66,10 +73,16 @@ struct Module {
 
 /* Copies the source, and compiles it for its device. The caller owns one reference. */
 bool module_create(Runtime *runtime, const ModuleSource *source, Module **out, Error *err);
-/* Like module_create, but compiles in the background; the first use waits, and reports any failure.
+/* Like module_create, but only starts the compile; the first use waits, and reports any failure.
  * If `kernel` names a template's instantiation, the same compile includes it. It may be NULL. */
 bool module_start(Runtime *runtime, const ModuleSource *source, const char *kernel, Module **out,
                   Error *err);
+/* Also only starts the compile, which then goes on by itself in the background. The module must not
+ * be used until module_finish_start has set *is_done, which it always does with `wait`. After a
+ * failure of that, the module can only be released. */
+bool module_start_in_background(Runtime *runtime, const ModuleSource *source, Module **out,
+                                Error *err);
+bool module_finish_start(Module *module, bool wait, bool *is_done, Error *err);
 Module *module_retain(Module *module);
 void module_release(Module *module);
 

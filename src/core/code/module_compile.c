@@ -59,8 +59,13 @@ static void make_request(const Module *module, StringList instantiations, const 
     out->request.is_image = module->source.is_image;
     out->request.instantiations = instantiations.items;
     out->request.instantiation_count = instantiations.count;
+    out->request.is_built_in = module->source.is_built_in;
     out->request.unoptimised = device->is_checking && !module->source.is_built_in && !native;
     out->request.driver_cuda_version = device->platform->summary.driver_cuda_version;
+    out->request.in_background = module->in_background;
+    /* A limit that suits the script's kernels could leave array maths no time to compile. */
+    if (!module->source.is_built_in)
+        out->request.time_limit = module->runtime->options.backend.time_limit;
     if (out->request.arch)
         return;
     snprintf(out->arch, sizeof out->arch, "%s_%u%u",
@@ -98,8 +103,12 @@ static bool watch(Module *module, const CompileJob *job, Bytes source, Error *er
         return FAIL_NO_MEMORY(err);
     dependencies_destroy(module->watched);
     module->watched = files;
-    if (module->source.is_file &&
-        !dependencies_add(files, module->source.request.path, source, err))
+    const ModuleSource *origin = &module->source;
+    files->host = origin->request.files;
+    if (origin->is_file &&
+        !(module->given.data
+              ? dependencies_merge(files, &module->given_over) || FAIL_NO_MEMORY(err)
+              : dependencies_add(files, origin->request.path, source, origin->version, err)))
         return false;
     const RuntimeOptions *options = &module->runtime->options;
     for (size_t i = 0; options->file_used && dependencies_path(files, i); i++)

@@ -226,9 +226,12 @@ static bool begin_from_file(Module *module, Error *err)
     Dependencies *renewed = calloc(1, sizeof *renewed);
     char *text = NULL;
     size_t size = 0;
-    bool ok =
-        (renewed || FAIL_NO_MEMORY(err)) && dependencies_read(renewed, path, &text, &size, err);
+    if (!renewed)
+        return FAIL_NO_MEMORY(err);
+    renewed->host = module->source.request.files;
+    bool ok = dependencies_read(renewed, path, &text, &size, err);
     if (ok) {
+        module->source.version = renewed->files.items[0].version;
         dependencies_destroy(module->watched);
         module->watched = renewed;
     } else {
@@ -243,8 +246,11 @@ static bool begin_from_file(Module *module, Error *err)
 
 static bool begin_reload(Module *module, Error *err)
 {
-    bool ok = (module->source.is_file ? begin_from_file(module, err)
-                                      : begin(module, module->source.request.source, true, err)) &&
+    if (module->given.data && dependencies_changed(&module->given_over))
+        source_free(&module->given);
+    Bytes text = module->given.data ? module->given : module->source.request.source;
+    bool ok = (module->source.is_file && !module->given.data ? begin_from_file(module, err)
+                                                             : begin(module, text, true, err)) &&
               start_jobs(module, err);
     /* Starting a compile reads the files, so these errors are about a file that cannot be used. */
     if (!ok && (err->kind == ERROR_INVALID || err->kind == ERROR_SYSTEM))
@@ -332,6 +338,42 @@ static bool retry_without_deduced(Module *module, Error *err)
     return start_jobs(module, &ignored);
 }
 
+bool module_give_source(Module *module, Bytes source, bool wait, Error *err)
+{
+    bool is_in_use = bytes_equal(source, module->source.request.source);
+    /* A script that does not wait may give the same text in every frame. One that waits is told
+     * again if the text does not compile. */
+    bool is_known = module->given.data ? bytes_equal(source, module->given) && (is_in_use || !wait)
+                                       : is_in_use && !module->source.is_file;
+    if (is_known)
+        return true;
+    bool changes_nothing = is_in_use && !module->given.data && !module_notice_edit(module);
+    if (changes_nothing)
+        return true;
+
+    Dependencies file = { .host = module->source.request.files };
+    char *ignored = NULL;
+    size_t size;
+    /* A file that cannot be read is still recorded. */
+    bool is_recorded =
+        !module->source.is_file ||
+        dependencies_read(&file, module->source.request.path, &ignored, &size, err) ||
+        file.files.count;
+    free(ignored);
+    Bytes copy;
+    if (!is_recorded || !source_copy(source, &copy, err)) {
+        dependencies_free(&file);
+        return false;
+    }
+    module_cancel_revision(module);
+    source_free(&module->given);
+    dependencies_free(&module->given_over);
+    module->given = copy;
+    module->given_over = file;
+    module->has_pending_edit = true;
+    return true;
+}
+
 bool module_reload(Module *module, bool wait, bool *replaced, Error *err)
 {
     *replaced = false;
@@ -343,9 +385,11 @@ bool module_reload(Module *module, bool wait, bool *replaced, Error *err)
      * since it began, as those may have variables to keep. */
     bool must_begin = !revision || revision->program_count != module->programs.count ||
                       (wait && dependencies_changed(module->watched));
+    module->in_background = !wait;
     bool ok =
         continue_reload(module, must_begin, wait, replaced, err) ||
         (retry_without_deduced(module, err) && continue_reload(module, false, wait, replaced, err));
+    module->in_background = false;
     if (ok && !*replaced)
         return true;
     module->has_pending_edit = !ok && err->kind != ERROR_COMPILE;
@@ -377,6 +421,7 @@ bool module_redefine(Module *module, const Redefinition *redefinition, Error *er
     source_free(ok ? &module->template_source : &template_source);
     if (ok) {
         module->template_source = template_source;
+        source_free(&module->given);
         module->has_pending_edit = false;
     }
     return ok;

@@ -10,6 +10,9 @@
  * If the files are at fault, the error is ERROR_COMPILE and is reported once for each edit. After
  * any other error the edit is still pending, and the next call tries again. */
 bool module_reload(Module *module, bool wait, bool *replaced, Error *err);
+/* Call this just before module_reload, with the same `wait`. It counts as an edit that makes a copy
+ * of `source` the module's text. A later edit of the module's file takes over again. */
+bool module_give_source(Module *module, Bytes source, bool wait, Error *err);
 
 /* A new source for a module. */
 typedef struct {

@@ -118,7 +118,7 @@ bool os_reader_open(OsReader *reader, const char *path, Error *err)
     } else if (!S_ISREG(info.st_mode)) {
         error_set(err, ERROR_SYSTEM, "%s", os_file_why_irregular(S_ISDIR(info.st_mode)));
     } else {
-        *reader = (OsReader){ file, (uint64_t)info.st_size };
+        *reader = (OsReader){ .descriptor = file, .size = (uint64_t)info.st_size };
         return true;
     }
     if (file >= 0)
@@ -128,6 +128,12 @@ bool os_reader_open(OsReader *reader, const char *path, Error *err)
 
 bool os_reader_read(const OsReader *reader, uint64_t offset, void *bytes, size_t size, Error *err)
 {
+    if (reader->memory && size) {
+        if (offset > reader->size || size > reader->size - offset)
+            return FAIL(err, ERROR_INVALID, "the file is truncated");
+        memcpy(bytes, reader->memory + offset, size);
+        return true;
+    }
     for (size_t done = 0; done < size;) {
         ssize_t got =
             pread(reader->descriptor, (char *)bytes + done, size - done, (off_t)(offset + done));
@@ -142,7 +148,8 @@ bool os_reader_read(const OsReader *reader, uint64_t offset, void *bytes, size_t
 
 void os_reader_close(OsReader *reader)
 {
-    close(reader->descriptor);
+    if (!reader->memory)
+        close(reader->descriptor);
 }
 
 bool os_file_size_allowed(uint64_t size)
