@@ -14,3 +14,7 @@ target_link_libraries(with_embedding PRIVATE engine_host)
 add_executable(functions_host functions/host.c)
 target_link_libraries(functions_host PRIVATE engine_host)
 set_target_properties(with_embedding functions_host PROPERTIES BUILD_RPATH_USE_ORIGIN ON)
+
+add_executable(with_helper with_helper.c)
+target_link_libraries(with_helper PRIVATE engine_host Threads::Threads)
+set_target_properties(with_helper PROPERTIES BUILD_RPATH_USE_ORIGIN ON)
