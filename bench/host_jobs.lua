@@ -170,4 +170,9 @@ function groups.embed()
   time_engine()
 end
 
+function groups.background()
+  local host, script = build .. "bench/with_helper", harness.folder .. "with_helper.lua"
+  assert(os.execute(("%s %s %s"):format(quote(host), quote(harness.command), quote(script))))
+end
+
 return groups

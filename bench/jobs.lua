@@ -230,6 +230,17 @@ return {
     },
   },
   {
+    name = "background",
+    peers = {},
+    jobs = {
+      { "frame_during_compile", "a host's longest frame while a CUB job compiles", limit = 2e-3 },
+      { "frame_during_reload", "the same, while it reloads", limit = 2e-3 },
+      { "frame_beside_other_state", "the same, while another state compiles it", limit = 2e-3 },
+      { "new_map", "a new `gpu.map`" },
+      { "new_map_during_reload", "the same during a CUB reload", relative = { "new_map", 1.5 } },
+    },
+  },
+  {
     name = "flat",
     peers = {},
     jobs = {

@@ -128,7 +128,9 @@ static void notice_fork(HelperPool *pool)
 
 static bool send_task(const HelperPool *pool, const Helper *helper, TaskKind kind, Bytes task)
 {
-    TaskHeading heading = { (uint8_t)kind, !pool->avoids_precompiling, helper->time_limit > 0,
+    /* Making a precompiled header could take a source past a limit that it is well within. */
+    bool is_timed = helper->time_limit > 0;
+    TaskHeading heading = { (uint8_t)kind, !pool->avoids_precompiling && !is_timed, is_timed,
                             GPULUA_VERSION };
     return os_channel_send(helper->channel, &heading, sizeof heading) &&
            os_channel_send(helper->channel, task.data, task.size);
