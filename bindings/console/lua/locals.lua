@@ -10,8 +10,9 @@ local locals = {}
 locals.KEYWORDS = sets.of [[and break do else elseif end false for function goto if in local nil not
   or repeat return then true until while]]
 
----After a tail call, an error could not name the entry's line. LuaJIT has no way to prevent one.
-local NO_TAIL_CALLS = _VERSION == "Lua 5.4" and "local __frame <close> = nil " or ""
+---After a tail call, an error could not name the entry's line. A <close> variable prevents one.
+local HAS_CLOSE = _VERSION == "Lua 5.4"
+local NO_TAIL_CALLS = HAS_CLOSE and "local __frame <close> = nil " or ""
 
 ---For each local, a function that returns its value. The variable is that function's first upvalue.
 ---@type table<string, function>
@@ -63,10 +64,20 @@ local function prologue(text)
     .. NO_TAIL_CALLS
 end
 
+---For LuaJIT. Makes the call in `return f()` an argument of another, so that it is no tail call.
+---@param text string
+---@return string
+local function without_tail_call(text)
+  local values = text:match "^return (.*)"
+  local wrapped = values and "return (function(...) return ... end)(" .. values .. "\n)"
+  return wrapped and load(wrapped) and wrapped or text
+end
+
 ---@param text string # Valid Lua.
 ---@param name string
 ---@return function
 function locals.load(text, name)
+  text = HAS_CLOSE and text or without_tail_call(text)
   local start, ending = prologue(text) .. text, epilogue(text)
   local maker, problem = native.load_lua(start .. ending .. " end", name)
   if not maker then -- nothing may follow a `return`
