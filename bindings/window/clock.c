@@ -29,9 +29,12 @@ static int l_sleep(lua_State *L)
         raise_must_be(L, 1, "the time to sleep", "a finite number of seconds, 0 or more");
     const volatile sig_atomic_t *interrupt = check_runtime(L)->options.backend.interrupt;
     uint64_t start = os_nanoseconds();
-    for (double left = seconds; left > 0 && !(interrupt && *interrupt);
-         left = seconds - seconds_since(start))
+    while (!(interrupt && *interrupt)) {
+        double left = seconds - seconds_since(start);
+        if (left <= 0)
+            break;
         os_sleep((uint64_t)ceil(MIN(left, INTERRUPT_CHECK_SECONDS) * 1e9));
+    }
     return 0;
 }
 

@@ -33,7 +33,7 @@ bool sdl_load(Error *err)
 {
 #define AS_ENTRY(name) { "SDL_" #name, offsetof(Sdl, name) },
     static const OsEntryPoint entries[] = { SDL_FUNCTIONS(AS_ENTRY) };
-    if (!os_library_load("libSDL2-2.0.so.0", entries, COUNT_OF(entries), &sdl, err)) {
+    if (!os_library_load(SDL_LIBRARY, entries, COUNT_OF(entries), &sdl, err)) {
         error_prepend(err, "a window needs SDL2; install the package libsdl2-2.0-0, or set "
                            "GPULUA_WINDOW=terminal to draw in the terminal\n  ");
         return false;

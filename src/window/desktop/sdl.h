@@ -7,9 +7,7 @@
 #define SDL_MAIN_HANDLED
 #include <SDL2/SDL.h>
 
-/* From SDL_syswm.h, which includes Xlib's headers. Their names clash with gpulua's. */
-struct SDL_SysWMinfo;
-extern DECLSPEC SDL_bool SDL_GetWindowWMInfo(SDL_Window *window, struct SDL_SysWMinfo *info);
+#define SDL_LIBRARY "libSDL2-2.0.so.0"
 
 #define SDL_FUNCTIONS(X)     \
     X(CreateRGBSurfaceFrom)  \
@@ -24,7 +22,6 @@ extern DECLSPEC SDL_bool SDL_GetWindowWMInfo(SDL_Window *window, struct SDL_SysW
     X(GetWindowDisplayIndex) \
     X(GetWindowID)           \
     X(GetWindowSurface)      \
-    X(GetWindowWMInfo)       \
     X(PollEvent)             \
     X(SetHint)               \
     X(StopTextInput)         \
@@ -32,7 +29,7 @@ extern DECLSPEC SDL_bool SDL_GetWindowWMInfo(SDL_Window *window, struct SDL_SysW
     X(UpperBlitScaled)       \
     X(VideoInit)
 
-#define AS_SDL_MEMBER(name) __typeof__(SDL_##name) *name;
+#define AS_SDL_MEMBER(name) __typeof__(SDL_##name) *(name);
 typedef struct {
     SDL_FUNCTIONS(AS_SDL_MEMBER)
 } Sdl;

@@ -3,6 +3,7 @@
 #include "base/util.h"
 #include "os/library.h"
 
+/* No other file includes these, since Xlib's names clash with gpulua's. */
 #include <SDL2/SDL_syswm.h>
 #include <X11/Xutil.h>
 
@@ -13,6 +14,7 @@ typedef struct {
 } Xlib;
 
 static Xlib xlib;
+static __typeof__(SDL_GetWindowWMInfo) *get_window_info;
 static XErrorHandler previous_on_error;
 static XIOErrorHandler previous_on_io_error;
 static _Thread_local void (*on_own_loss)(void); /* set only on the display thread */
@@ -36,9 +38,11 @@ void x11_survive_errors(void (*on_loss)(void))
         { "XSetIOErrorHandler", offsetof(Xlib, set_io_error_handler) },
         { "Xutf8SetWMProperties", offsetof(Xlib, set_properties) },
     };
-    Error ignored; /* SDL has loaded the same library */
+    Error ignored; /* both libraries are loaded already */
     if (strcmp(sdl.GetCurrentVideoDriver(), "x11") != 0 ||
-        !os_library_load("libX11.so.6", entries, COUNT_OF(entries), &xlib, &ignored))
+        !os_library_load("libX11.so.6", entries, COUNT_OF(entries), &xlib, &ignored) ||
+        !os_library_load(SDL_LIBRARY, &(OsEntryPoint){ "SDL_GetWindowWMInfo", 0 }, 1,
+                         &get_window_info, &ignored))
         return;
     on_own_loss = on_loss;
     previous_on_error = xlib.set_error_handler(on_error);
@@ -50,7 +54,7 @@ unsigned long x11_adopt_window(SDL_Window *window, const char *title)
 {
     SDL_SysWMinfo info;
     SDL_VERSION(&info.version);
-    if (!on_own_loss || !sdl.GetWindowWMInfo(window, &info))
+    if (!on_own_loss || !get_window_info(window, &info))
         return 0;
     xlib.set_properties(info.info.x11.display, info.info.x11.window, title, title, NULL, 0, NULL,
                         NULL, NULL);
