@@ -26,3 +26,10 @@ typedef struct {
 } WindowForm;
 
 extern const WindowForm desktop_form, terminal_form;
+
+/* These two decide between the forms. */
+
+/* Whether the environment names a display. It loads nothing. */
+bool display_is_named(void);
+/* Whether the last attempt to reach it failed, or the connection has been lost. */
+bool display_is_unreachable(void);

@@ -1,7 +1,6 @@
 #include "window/window.h"
 
 #include "core/gate/device.h"
-#include "window/desktop/display.h"
 
 static bool open_as(LiveWindow *window, const WindowForm *form, const WindowRequest *request,
                     Error *err)
@@ -9,6 +8,15 @@ static bool open_as(LiveWindow *window, const WindowForm *form, const WindowRequ
     window->form = form;
     window->self = form->open(request, err);
     return window->self != NULL;
+}
+
+static bool fall_back(LiveWindow *window, const WindowRequest *request, const char *reason,
+                      Error *err)
+{
+    bool ok = open_as(window, &terminal_form, request, err);
+    if (!ok)
+        error_prepend(err, "%s, and ", reason);
+    return ok;
 }
 
 static bool open_chosen_form(LiveWindow *window, const Runtime *runtime,
@@ -23,21 +31,18 @@ static bool open_chosen_form(LiveWindow *window, const Runtime *runtime,
         return FAIL(err, ERROR_INVALID, "GPULUA_WINDOW must be desktop or terminal, not '%s'",
                     wanted);
 
-    if (!display_is_named()) {
-        bool ok = open_as(window, &terminal_form, request, err);
-        if (!ok)
-            error_prepend(err, "there is no display, and ");
-        return ok;
-    }
+    if (!display_is_named())
+        return fall_back(window, request, "there is no display", err);
     if (open_as(window, &desktop_form, request, err))
         return true;
     /* A shell that outlived its SSH connection, as under tmux, still names that one's display. */
-    if (!display_is_unreachable())
+    Error reason = *err;
+    if (!display_is_unreachable() || !fall_back(window, request, reason.message, err))
         return false;
-    error_append(err, "; using the terminal");
+    error_append(&reason, "; using the terminal");
     if (runtime->options.notice)
-        runtime->options.notice(runtime->options.backend.user, err->message);
-    return open_as(window, &terminal_form, request, err);
+        runtime->options.notice(runtime->options.backend.user, reason.message);
+    return true;
 }
 
 bool window_open(LiveWindow *window, const Runtime *runtime, PixelSize size, const char *title,

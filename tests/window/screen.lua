@@ -99,24 +99,27 @@ function Program:finish()
   return self.code
 end
 
+-- Without this, libdbus tries to start a session bus for the screen, and leaks when it cannot.
+screen.NO_SESSION_BUS = "disabled:"
+
 local Screen = {}
 Screen.__index = Screen
 
 -- Starts Lua on the screen, with these words or else as an interpreter for Program:ask.
-function Screen:start(words, settings)
+function Screen:start(words)
   local base = ("%s/program%d"):format(self.folder, #self.programs + 1)
   local line = { support.is_luajit and "luajit" or quote(support.command) }
   for _, word in ipairs(words or { support.write_file(base .. ".lua", INTERPRETER) }) do
     line[#line + 1] = quote(word)
   end
   local device = gpu.device()
-  local environment = ("env -u WAYLAND_DISPLAY -u SDL_VIDEODRIVER GPULUA_WINDOW= DISPLAY=%s GPULUA_DEVICE=%s:%d %s %s"):format(
-    self.display,
-    device.platform,
-    device.index,
+  local environment = table.concat({
+    "env -u WAYLAND_DISPLAY -u SDL_VIDEODRIVER -u GPULUA_WINDOW",
+    "DISPLAY=" .. self.display,
+    "DBUS_SESSION_BUS_ADDRESS=" .. screen.NO_SESSION_BUS,
+    ("GPULUA_DEVICE=%s:%d"):format(device.platform, device.index),
     support.is_luajit and "LUA_CPATH=" .. quote(support.luajit_cpath) or "",
-    settings or ""
-  )
+  }, " ")
   local shell =
     "cd %s; base=%s; %s %s <$base.in 2>$base.err & echo $! >$base.id; wait $!; echo $? >$base.code"
   support.shell("mkfifo " .. quote(base .. ".in"))

@@ -189,9 +189,10 @@ function T.test_a_display_that_goes_away_is_an_error_and_the_arrays_are_kept()
     )
     lu.assertEquals(program:ask "flag[2][1].z", "255")
     program:run "window:free()"
+    assert_refused(program, "gpu.window(9, 9)", "was lost, and ", "not a terminal")
 
-    local late = x11:start(nil, "GPULUA_WINDOW=desktop")
-    assert_refused(late, "gpu.window(9, 9)", "cannot reach the display DISPLAY=:")
+    local late = x11:start()
+    assert_refused(late, "gpu.window(9, 9)", "cannot reach the display DISPLAY=:", "not a terminal")
     lu.assertEquals(late:finish(), 0)
   end)
 end
@@ -254,7 +255,12 @@ end
 function T.test_the_prompt_keeps_a_window_through_a_fault_and_ctrl_c()
   support.need_command()
   screen.with(function(x11)
-    local env = { DISPLAY = x11.display, GPULUA_WINDOW = "desktop", SDL_VIDEODRIVER = "x11" }
+    local env = {
+      DISPLAY = x11.display,
+      GPULUA_WINDOW = "desktop",
+      SDL_VIDEODRIVER = "x11",
+      DBUS_SESSION_BUS_ADDRESS = screen.NO_SESSION_BUS,
+    }
     require("terminal").with({}, { env = env }, function(repl)
       repl:prompt()
       repl:enter((OPEN:gsub("\n", " ")))

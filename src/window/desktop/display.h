@@ -20,11 +20,6 @@ typedef struct {
     uint64_t nanoseconds; /* between two refreshes of its screen */
 } Viewport;
 
-/* Whether the environment names a display. It loads nothing. */
-bool display_is_named(void);
-/* Whether the last attempt to connect failed, or the connection has been lost. */
-bool display_is_unreachable(void);
-
 /* Returns once the window is on the screen. On failure it returns NULL, and sets `err`. */
 DesktopWindow *display_open(const WindowRequest *request, Error *err);
 /* Frees the window. Its frame and its input are not used after this returns. */
