@@ -92,6 +92,36 @@ function T.test_an_endless_script_is_restarted_and_nothing_outlives_the_command(
   end
 end
 
+-- The two compile helpers and the device's worker belong to the spare, since the run has ended.
+function T.test_the_next_run_is_ready_before_the_save()
+  local main = [[
+    local pid = io.open("/proc/self/stat"):read "n"
+    print(("run %d, with"):format(pid), gpu.array { 1, 2 })]]
+  lu.skipIf(not io.open "/proc/thread-self/children", "needs the kernel's lists of children")
+  watch({ ["main.lua"] = "print 'first'" }, function(t, save)
+    local function children_of(process)
+      return support.shell(("cat /proc/%s/task/*/children"):format(process)).out
+    end
+    t:expect("first", WAITING)
+    local spare = t:await("a spare with three children", function()
+      local child = children_of(t.process):match "%d+"
+      return child and select(2, children_of(child):gsub("%d+", "")) == 3 and child
+    end)
+    save("main.lua", main)
+    t:expect(("run %s, with"):format(spare), "{1, 2}", WAITING)
+
+    local killed = t:await("another spare", function()
+      return children_of(t.process):match "%d+"
+    end)
+    support.shell("kill -KILL " .. killed)
+    t:await("its end", function()
+      return support.read_file(("/proc/%s/stat"):format(killed)):find "%) Z"
+    end)
+    save("main.lua", "print 'third'")
+    t:expect("third", "finished")
+  end)
+end
+
 function T.test_a_file_that_vanishes()
   watch({ ["main.lua"] = "print 'here'" }, function(t, save, folder)
     t:expect("here", WAITING)

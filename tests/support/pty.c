@@ -49,6 +49,35 @@ static int l_exchange(lua_State *L)
     return 2;
 }
 
+/* write(descriptor, a few bytes) */
+static int l_write(lua_State *L)
+{
+    size_t size;
+    const char *input = luaL_checklstring(L, 2, &size);
+    lua_pushinteger(L, write((int)luaL_checkinteger(L, 1), input, size));
+    return 1;
+}
+
+/* resize(descriptor, rows, columns, height, width), the last two in pixels */
+static int l_resize(lua_State *L)
+{
+    struct winsize size = { .ws_row = (unsigned short)luaL_checkinteger(L, 2),
+                            .ws_col = (unsigned short)luaL_checkinteger(L, 3),
+                            .ws_ypixel = (unsigned short)luaL_checkinteger(L, 4),
+                            .ws_xpixel = (unsigned short)luaL_checkinteger(L, 5) };
+    ioctl((int)luaL_checkinteger(L, 1), TIOCSWINSZ, &size);
+    return 0;
+}
+
+/* is_ordinary(descriptor) -> whether the terminal echoes, and gathers its input into lines */
+static int l_is_ordinary(lua_State *L)
+{
+    struct termios modes = { 0 };
+    tcgetattr((int)luaL_checkinteger(L, 1), &modes);
+    lua_pushboolean(L, (modes.c_lflag & (ECHO | ICANON | NOFLSH)) == (ECHO | ICANON));
+    return 1;
+}
+
 /* finish(descriptor, process, kill it) -> its exit code, or 128 plus its signal */
 static int l_finish(lua_State *L)
 {
@@ -67,7 +96,7 @@ __attribute__((visibility("default"))) int luaopen_pty(lua_State *L);
 int luaopen_pty(lua_State *L)
 {
     static const luaL_Reg functions[] = {
-        { "spawn", l_spawn }, { "exchange", l_exchange }, { "finish", l_finish }, { 0 }
+        { "spawn", l_spawn }, { "exchange", l_exchange }, { "write", l_write }, { "resize", l_resize }, { "is_ordinary", l_is_ordinary }, { "finish", l_finish }, { 0 }
     };
     luaL_newlib(L, functions);
     return 1;

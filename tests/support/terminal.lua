@@ -15,6 +15,9 @@ Terminal.__index = Terminal
 function Terminal:exchange(input)
   local written, output = pty.exchange(self.descriptor, input, TICK_MILLISECONDS)
   self.unread[#self.unread + 1] = output
+  if output and self.on_output then
+    self.on_output(output)
+  end
   return output and written
 end
 
@@ -62,7 +65,33 @@ function Terminal:paste(text)
   self:send("\27[200~" .. text:gsub("\n", "\r") .. "\27[201~")
 end
 
--- Waits until nothing has the terminal open, and gives the exit code.
+-- Exchanges until the condition holds, and gives its value.
+function Terminal:await(what, condition)
+  local deadline = os.time() + PATIENCE_SECONDS
+  local value = condition()
+  while not value do
+    if not (os.time() < deadline and self:exchange "") then
+      self:fail(what .. " never came")
+    end
+    value = condition()
+  end
+  return value
+end
+
+-- Types at once, and reads nothing.
+function Terminal:reply(text)
+  pty.write(self.descriptor, text)
+end
+
+function Terminal:resize(rows, columns, height, width)
+  pty.resize(self.descriptor, rows, columns, height or 0, width or 0)
+end
+
+function Terminal:is_ordinary()
+  return pty.is_ordinary(self.descriptor)
+end
+
+-- Waits until nothing has the terminal open, and gives the exit code. Sets was_left_ordinary.
 function Terminal:finish()
   local deadline = os.time() + PATIENCE_SECONDS
   while self:exchange "" do
@@ -71,7 +100,7 @@ function Terminal:finish()
     end
   end
   local process = self.process
-  self.process = nil
+  self.process, self.was_left_ordinary = nil, self:is_ordinary()
   return pty.finish(self.descriptor, process, false)
 end
 
@@ -86,14 +115,13 @@ end
 
 -- Starts the command on a terminal and calls use(terminal). Kills the command if it is still
 -- running after that.
--- options: env = { NAME = value }, folder = path to run in
+-- options: env = { NAME = value }, folder = path to run in,
+--          shell = a shell script to run instead, with %s for the command
 function terminal.with(words, options, use)
   local device = require("gpulua").device()
   local folder = options.folder or support.folder()
   local line = {
-    "cd",
-    support.quote(folder),
-    "&& exec env -u NO_COLOR -u GPULUA_ISOLATE TERM=xterm EDITRC=/dev/null",
+    "env -u NO_COLOR -u COLORTERM -u GPULUA_GRAPHICS -u GPULUA_ISOLATE TERM=xterm EDITRC=/dev/null",
   }
   line[#line + 1] = ("GPULUA_HISTORY=history GPULUA_DEVICE=%s:%d"):format(
     device.platform,
@@ -106,7 +134,8 @@ function terminal.with(words, options, use)
     line[#line + 1] = support.quote(word)
   end
   local self = setmetatable({ unread = {} }, Terminal)
-  self.descriptor, self.process = pty.spawn(table.concat(line, " "))
+  local script = (options.shell or "exec %s"):format(table.concat(line, " "))
+  self.descriptor, self.process = pty.spawn(("cd %s || exit; %s"):format(support.quote(folder), script))
   local ok, problem = pcall(use, self)
   if self.process then
     pty.finish(self.descriptor, self.process, true)

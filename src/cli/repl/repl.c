@@ -59,6 +59,7 @@ void repl_preload(lua_State *L)
 
 void repl_run(lua_State *L)
 {
+    terminal_window_leave(); /* the line editor takes the terminal's modes as it finds them */
     interrupt_begin(L, INTERRUPT_UNTIL_CLEARED);
     push_module(L, "loop");
     int status = lua_pcall(L, 0, 0, 0);

@@ -165,15 +165,19 @@ PixelSize graphics_room(const Graphics *graphics, PixelSize cell, size_t rows, s
 bool graphics_encode(const Graphics *graphics, const Pixels *pixels, uint32_t id, Writer *out,
                      Error *err)
 {
-    size_t count = pixels->size.height * pixels->size.width;
-    unsigned char *rgb = malloc(3 * count);
+    PixelSize size = pixels->size;
+    size_t count = size.height * size.width;
+    /* libsixel misplaces a picture that is lower than one sixel, so that gets black rows. */
+    if (graphics->protocol == PROTOCOL_SIXEL)
+        size.height = MAX(size.height, SIXEL_HEIGHT);
+    unsigned char *rgb = calloc(size.height * size.width, 3);
     if (!rgb)
         return FAIL_NO_MEMORY(err);
     for (size_t i = 0; i < count; i++)
         memcpy(rgb + 3 * i, pixels->rgba.items + PIXEL_BYTES * i, 3);
     bool ok = graphics->protocol == PROTOCOL_KITTY
-                  ? kitty_encode(rgb, pixels->size, id, out)
-                  : sixel_write(rgb, pixels->size, graphics->colours, out);
+                  ? kitty_encode(rgb, size, id, out)
+                  : sixel_write(rgb, size, graphics->colours, out);
     free(rgb);
     return (ok && !out->failed) || FAIL_NO_MEMORY(err);
 }

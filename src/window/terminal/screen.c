@@ -38,7 +38,7 @@ void screen_set_title(Screen *screen, const char *title)
 static void update_undo(const Screen *screen)
 {
     char undo[200];
-    snprintf(undo, sizeof undo, END_UPDATE MODES_OFF "%s%s",
+    snprintf(undo, sizeof undo, MODES_OFF "%s%s",
              screen->text_rows ? INK_RESET SCROLL_ALL_ROWS CLEAR_STATUS_LINE : "",
              screen->terminal_answers ? ASK_STATUS : "");
     os_terminal_set_undo(undo, screen->terminal_answers ? STATUS_REPLY : "");
@@ -172,6 +172,9 @@ bool screen_draw(Screen *screen, const Pixels *pixels)
     PixelSize size = pixels_fit(pixels->size, screen->box);
     if (!pixels_scale(pixels, size, &screen->picture, &ignored))
         return false;
+    /* xterm scrolls a sixel picture with the text, which brings a strip of it to the cursor. */
+    if (screen->graphics.protocol == PROTOCOL_SIXEL)
+        writer_add_text(&screen->output, "\033[K");
     writer_add_text(&screen->output, SAVE_CURSOR SCROLL_ALL_ROWS INK_RESET);
     if (size.height != before.height || size.width != before.width)
         clear_picture(screen);
