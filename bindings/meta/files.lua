@@ -40,5 +40,6 @@ function gpu.save(path, arrays, options) end
 function Array:save(path) end
 
 ---Draws the array on standard output, fitted to the terminal: one axis as a line plot, uint8 or 3 or 4
----channels as an image, and any other matrix as a heat map.
+---channels as an image, and any other matrix as a heat map. A terminal with the kitty or sixel protocol
+---gets real pixels.
 function Array:show() end

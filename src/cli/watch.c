@@ -15,6 +15,7 @@ enum {
     /* The spare starts when the run ends, or this long after it began. Making a context any sooner
      * would delay the run's first result. */
     SPARE_DELAY_MILLISECONDS = 300,
+    RELEASE_MILLISECONDS = 500, /* the longest wait for the last run's memory */
 };
 
 typedef struct {
@@ -62,27 +63,46 @@ static bool may_open_device_ahead(Runtime *runtime)
     return true;
 }
 
-/* Whatever fails here fails again when the script needs it, and is reported then. */
-static void get_ready(Runtime *runtime)
+/* Returns the device that it opened, or NULL. Whatever fails here fails again when the script needs
+ * it, and is reported then. */
+static Device *get_ready(Runtime *runtime)
 {
-    Device *device;
+    Device *device = NULL;
     Error ignored;
     compiler_warm_up(runtime->compiler);
-    if (!may_open_device_ahead(runtime) ||
-        (runtime->options.device && !runtime_current_device(runtime, &device, &ignored)))
-        return;
-    runtime_warm_up(runtime);
-    runtime_await_warm_up(runtime);
+    if (!may_open_device_ahead(runtime))
+        return NULL;
+    bool ok = runtime->options.device
+                  ? runtime_current_device(runtime, &device, &ignored)
+                  : runtime_default_device(runtime, PLATFORM_ANY, &device, &ignored);
+    /* This query makes the context, and starts an isolated device's worker. */
+    return ok && device && device_query(device, &(Query){ .kind = QUERY_FREE_MEMORY }, &ignored)
+               ? device
+               : NULL;
+}
+
+/* The worker of a run that has just been ended takes a moment to give its memory back. The new run
+ * probably needs as much, which is surely there once half of the GPU's memory is free. */
+static void await_memory(Device *device)
+{
+    Query query = { .kind = QUERY_FREE_MEMORY };
+    Error ignored;
+    uint64_t deadline = os_nanoseconds() + RELEASE_MILLISECONDS * MILLISECOND;
+    while (device_query(device, &query, &ignored) &&
+           query.free_memory < device->identity.memory_size / 2 && os_nanoseconds() < deadline)
+        os_sleep(MILLISECOND);
 }
 
 void watch_await_turn(Runtime *runtime)
 {
     if (is_spare) {
-        get_ready(runtime);
-        char *message;
-        if (!os_channel_receive(to_watcher, &message, &(size_t){ 0 }))
+        Device *device = get_ready(runtime);
+        char *was_running;
+        if (!os_channel_receive(to_watcher, &was_running, &(size_t){ 0 }))
             exit(EXIT_FAILURE);
-        free(message);
+        if (*was_running && device && device->backend->type != DEVICE_CPU)
+            await_memory(device);
+        free(was_running);
     }
     if (watch_is_on())
         watch_file(script_path);
@@ -157,10 +177,11 @@ static bool fork_child(Watcher *watcher, Child *child, Error *err)
     return true;
 }
 
-/* Gives the spare its turn, or else forks. */
-static bool begin_run(Watcher *watcher, Error *err)
+/* Gives the spare its turn, and tells it whether the last run was still going. Or else forks. */
+static bool begin_run(Watcher *watcher, bool was_running, Error *err)
 {
-    if (watcher->spare.process && os_channel_send(watcher->spare.channel, "", 0)) {
+    if (watcher->spare.process &&
+        os_channel_send(watcher->spare.channel, &was_running, sizeof was_running)) {
         watcher->run = watcher->spare;
         watcher->spare.process = 0;
     } else {
@@ -176,11 +197,12 @@ static bool begin_run(Watcher *watcher, Error *err)
 
 static bool run_again(Watcher *watcher, const char *changed, Error *err)
 {
+    bool was_running = watcher->run.process != 0;
     end_child(&watcher->run);
     fprintf(stderr, "gpulua: %s changed; running again\n", changed);
     watched_files_clear(&watcher->files);
     os_terminal_discard_input(); /* it would keep a:show() from asking what the terminal can do */
-    return begin_run(watcher, err);
+    return begin_run(watcher, was_running, err);
 }
 
 static bool needs_spare(const Watcher *watcher)
@@ -197,7 +219,7 @@ bool watch_start(const char *script, Error *err)
     script_path = script;
     os_console_on_interrupt(NULL);
     Watcher watcher = { .files.saves = os_saves_open() };
-    bool ok = begin_run(&watcher, err);
+    bool ok = begin_run(&watcher, false, err);
     while (ok && !watch_is_on()) {
         const char *changed;
         ok = look_for_change(&watcher, &changed, err);

@@ -95,9 +95,13 @@ __attribute__((visibility("default"))) int luaopen_pty(lua_State *L);
 
 int luaopen_pty(lua_State *L)
 {
-    static const luaL_Reg functions[] = {
-        { "spawn", l_spawn }, { "exchange", l_exchange }, { "write", l_write }, { "resize", l_resize }, { "is_ordinary", l_is_ordinary }, { "finish", l_finish }, { 0 }
-    };
+    static const luaL_Reg functions[] = { { "spawn", l_spawn },
+                                          { "exchange", l_exchange },
+                                          { "write", l_write },
+                                          { "resize", l_resize },
+                                          { "is_ordinary", l_is_ordinary },
+                                          { "finish", l_finish },
+                                          { 0 } };
     luaL_newlib(L, functions);
     return 1;
 }

@@ -135,7 +135,8 @@ function terminal.with(words, options, use)
   end
   local self = setmetatable({ unread = {} }, Terminal)
   local script = (options.shell or "exec %s"):format(table.concat(line, " "))
-  self.descriptor, self.process = pty.spawn(("cd %s || exit; %s"):format(support.quote(folder), script))
+  self.descriptor, self.process =
+    pty.spawn(("cd %s || exit; %s"):format(support.quote(folder), script))
   local ok, problem = pcall(use, self)
   if self.process then
     pty.finish(self.descriptor, self.process, true)

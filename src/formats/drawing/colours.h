@@ -20,7 +20,8 @@ static inline bool colours_are_heat(const Type *dtype, ImageSize size)
 Colour colour_of_heat(double fraction);
 
 /* Returns the fraction of the array's range that stands for a bin of finite values: that of the
- * value farthest from the fraction `typical`, because an average would wash out a lone wrong one. */
+ * value farthest from the fraction `typical`, because an average would wash out a lone wrong one.
+ */
 double heat_of_bin(const Summary *summary, const Bin *bin, double typical);
 
 /* Returns the value that is drawn as white, in an image whose values are summed up in `whole`. */

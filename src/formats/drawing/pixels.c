@@ -125,7 +125,8 @@ static void choose_colours(Painter *painter, const Type *dtype)
         painter->white = colours_white(dtype, whole);
         return;
     }
-    painter->typical = summary_fraction(&painter->range, whole->sum / (double)MAX(whole->finite, 1));
+    painter->typical =
+        summary_fraction(&painter->range, whole->sum / (double)MAX(whole->finite, 1));
     for (size_t i = 0; i < HEAT_LEVELS; i++)
         painter->heat[i] = colour_of_heat((double)i / (HEAT_LEVELS - 1));
 }

@@ -23,8 +23,9 @@ typedef struct {
 bool pixels_check(const Contents *contents, Error *err);
 
 /* Draws one pixel for each element of a picture. One that is larger than `most` is reduced to fit,
- * and keeps its proportions unless it is a thin heat map. One axis gives a plot. Fails as pixels_check does, or if memory runs
- * out or the contents cannot be read; the pixels then hold nothing of use. */
+ * and keeps its proportions unless it is a thin heat map. One axis gives a plot. Fails as
+ * pixels_check does, or if memory runs out or the contents cannot be read; the pixels then hold
+ * nothing of use. */
 bool pixels_draw(const Contents *contents, PixelSize most, Pixels *out, Error *err);
 
 /* Returns the largest size within `room` that has the proportions of `size`, and no side of 0. */

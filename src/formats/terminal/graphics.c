@@ -144,7 +144,8 @@ PixelSize graphics_cell(const Graphics *graphics, const OsTerminal *terminal)
     const PixelSize usual = { 16, 8 }, most = { 256, 128 };
     PixelSize cell = graphics->cell;
     if (terminal->rows && terminal->columns && terminal->height >= terminal->rows)
-        cell = (PixelSize){ terminal->height / terminal->rows, terminal->width / terminal->columns };
+        cell =
+            (PixelSize){ terminal->height / terminal->rows, terminal->width / terminal->columns };
     bool is_believable =
         cell.height && cell.width && cell.height <= most.height && cell.width <= most.width;
     return is_believable ? cell : usual;
@@ -175,9 +176,8 @@ bool graphics_encode(const Graphics *graphics, const Pixels *pixels, uint32_t id
         return FAIL_NO_MEMORY(err);
     for (size_t i = 0; i < count; i++)
         memcpy(rgb + 3 * i, pixels->rgba.items + PIXEL_BYTES * i, 3);
-    bool ok = graphics->protocol == PROTOCOL_KITTY
-                  ? kitty_encode(rgb, size, id, out)
-                  : sixel_write(rgb, size, graphics->colours, out);
+    bool ok = graphics->protocol == PROTOCOL_KITTY ? kitty_encode(rgb, size, id, out)
+                                                   : sixel_write(rgb, size, graphics->colours, out);
     free(rgb);
     return (ok && !out->failed) || FAIL_NO_MEMORY(err);
 }

@@ -37,10 +37,11 @@ bool show_pixels(const Canvas *canvas, const Graphics *graphics, const Contents 
     bool is_heat_map = colours_are_heat(contents->dtype, size);
     Pixels pixels = { 0 }, shown = { 0 };
     Writer picture = { 0 };
-    bool ok = pixels_draw(contents, room, &pixels, err) &&
-              (contents->dtype->kind != TYPE_UINT8 || summary_whole(contents, &pixels.whole, err)) &&
-              pixels_scale(&pixels, enlarged(pixels.size, room, cell, is_heat_map), &shown, err) &&
-              graphics_encode(graphics, &shown, 0, &picture, err);
+    bool ok =
+        pixels_draw(contents, room, &pixels, err) &&
+        (contents->dtype->kind != TYPE_UINT8 || summary_whole(contents, &pixels.whole, err)) &&
+        pixels_scale(&pixels, enlarged(pixels.size, room, cell, is_heat_map), &shown, err) &&
+        graphics_encode(graphics, &shown, 0, &picture, err);
     if (ok) {
         canvas_title(canvas, contents, &pixels.whole, MARKS_ARE_RED);
         write_picture(canvas, writer_bytes(&picture));

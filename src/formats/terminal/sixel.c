@@ -13,15 +13,15 @@ enum { SIXEL_DIFFUSE_FS = 3 };
 typedef struct SixelOutput SixelOutput;
 typedef struct SixelDither SixelDither;
 
-#define SIXEL_FUNCTIONS(X)                                                                   \
-    X(int, output_new, SixelOutput **, int (*)(char *, int, void *), void *, void *)         \
-    X(void, output_unref, SixelOutput *)                                                     \
-    X(int, dither_new, SixelDither **, int, void *)                                          \
-    X(void, dither_unref, SixelDither *)                                                     \
-    X(int, dither_initialize, SixelDither *, unsigned char *, int, int, int, int, int, int)  \
-    X(void, dither_set_diffusion_type, SixelDither *, int)                                   \
-    X(void, dither_set_palette, SixelDither *, unsigned char *)                              \
-    X(void, dither_set_pixelformat, SixelDither *, int)                                      \
+#define SIXEL_FUNCTIONS(X)                                                                  \
+    X(int, output_new, SixelOutput **, int (*)(char *, int, void *), void *, void *)        \
+    X(void, output_unref, SixelOutput *)                                                    \
+    X(int, dither_new, SixelDither **, int, void *)                                         \
+    X(void, dither_unref, SixelDither *)                                                    \
+    X(int, dither_initialize, SixelDither *, unsigned char *, int, int, int, int, int, int) \
+    X(void, dither_set_diffusion_type, SixelDither *, int)                                  \
+    X(void, dither_set_palette, SixelDither *, unsigned char *)                             \
+    X(void, dither_set_pixelformat, SixelDither *, int)                                     \
     X(int, encode, unsigned char *, int, int, int, SixelDither *, SixelOutput *)
 
 typedef struct {
@@ -58,7 +58,8 @@ typedef struct {
 /* Returns the colour's slot, which holds 0 if the palette lacks it. */
 static uint16_t *slot_of(Palette *palette, const unsigned char *rgb)
 {
-    uint32_t slot = (uint32_t)(rgb[0] << 16 | rgb[1] << 8 | rgb[2]) * 2654435761U >> (32 - SLOT_BITS);
+    uint32_t slot =
+        (uint32_t)(rgb[0] << 16 | rgb[1] << 8 | rgb[2]) * 2654435761U >> (32 - SLOT_BITS);
     while (palette->slots[slot] && memcmp(palette->colours[palette->slots[slot] - 1], rgb, 3) != 0)
         slot = (slot + 1) % SLOT_COUNT;
     return &palette->slots[slot];
@@ -112,10 +113,10 @@ bool sixel_write(unsigned char *rgb, PixelSize size, unsigned colours, Writer *o
 {
     SixelDither *dither = NULL;
     SixelOutput *output = NULL;
-    bool ok = choose_palette(rgb, size, colours, &dither) &&
-              !(sixel.output_new(&output, collect, out, NULL) & SIXEL_FAILED) &&
-              !(sixel.encode(rgb, (int)size.width, (int)size.height, 3, dither, output) &
-                SIXEL_FAILED);
+    bool ok =
+        choose_palette(rgb, size, colours, &dither) &&
+        !(sixel.output_new(&output, collect, out, NULL) & SIXEL_FAILED) &&
+        !(sixel.encode(rgb, (int)size.width, (int)size.height, 3, dither, output) & SIXEL_FAILED);
     if (output)
         sixel.output_unref(output);
     if (dither)

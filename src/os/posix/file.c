@@ -172,7 +172,8 @@ OsTerminal os_file_terminal(FILE *file)
 {
     struct winsize window = { 0 };
     bool is_terminal = !ioctl(fileno(file), TIOCGWINSZ, &window);
-    return (OsTerminal){ is_terminal, window.ws_row, window.ws_col, window.ws_ypixel, window.ws_xpixel };
+    return (OsTerminal){ is_terminal, window.ws_row, window.ws_col, window.ws_ypixel,
+                         window.ws_xpixel };
 }
 
 bool os_file_hold(OsHeldFile *file, const char *path)

@@ -45,10 +45,10 @@ static Key key_of(const Escape *escape)
         ['R'] = KEY_F1 + 2, ['S'] = KEY_F1 + 3,
     };
     static const Key by_number[] = {
-        [1] = KEY_HOME,    [2] = KEY_INSERT,    [3] = KEY_DELETE,  [4] = KEY_END,
-        [5] = KEY_PAGE_UP, [6] = KEY_PAGE_DOWN, [7] = KEY_HOME,    [8] = KEY_END,
-        [11] = KEY_F1,     [12] = KEY_F1 + 1,   [13] = KEY_F1 + 2, [14] = KEY_F1 + 3,
-        [15] = KEY_F1 + 4, [17] = KEY_F1 + 5,   [18] = KEY_F1 + 6, [19] = KEY_F1 + 7,
+        [1] = KEY_HOME,    [2] = KEY_INSERT,    [3] = KEY_DELETE,   [4] = KEY_END,
+        [5] = KEY_PAGE_UP, [6] = KEY_PAGE_DOWN, [7] = KEY_HOME,     [8] = KEY_END,
+        [11] = KEY_F1,     [12] = KEY_F1 + 1,   [13] = KEY_F1 + 2,  [14] = KEY_F1 + 3,
+        [15] = KEY_F1 + 4, [17] = KEY_F1 + 5,   [18] = KEY_F1 + 6,  [19] = KEY_F1 + 7,
         [20] = KEY_F1 + 8, [21] = KEY_F1 + 9,   [23] = KEY_F1 + 10, [24] = KEY_F12,
     };
     size_t letter = (unsigned char)escape->final, number = escape->numbers[0];
@@ -65,7 +65,8 @@ static void report_position(const TerminalEvents *events, unsigned column, unsig
         return;
     PixelSize step = events->is_mouse_in_pixels ? (PixelSize){ 1, 1 } : screen->cell;
     double x = (column - 0.5) * (double)step.width;
-    double y = (row - 0.5) * (double)step.height - (double)(screen->text_rows * screen->cell.height);
+    double y =
+        (row - 0.5) * (double)step.height - (double)(screen->text_rows * screen->cell.height);
     input_report_mouse(events->input, x / (double)screen->picture.size.width,
                        y / (double)screen->picture.size.height);
 }

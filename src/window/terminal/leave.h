@@ -1,4 +1,5 @@
-/* Lets something else, such as the REPL's prompt, have the terminal while a window is open in it. */
+/* Lets something else, such as the REPL's prompt, have the terminal while a window is open in it.
+ */
 #pragma once
 
 /* If a window has the terminal, draws its newest picture, restores the terminal and puts the cursor

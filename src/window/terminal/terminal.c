@@ -1,6 +1,6 @@
 /* A window in the terminal. Only one at a time has the terminal. */
-#include "os/clock.h"
 #include "os/terminal.h"
+#include "os/clock.h"
 #include "window/form.h"
 #include "window/terminal/leave.h"
 #include "window/terminal/presenter.h"
@@ -62,9 +62,11 @@ static bool describe_screen(const WindowRequest *request, Screen *screen, Error 
     screen->ink = ink_of_terminal();
     screen->wanted = (PixelSize){ request->height, request->width };
     if (!os_file_terminal(stdout).is_terminal)
-        return FAIL(err, ERROR_UNAVAILABLE, "a window cannot be drawn on standard output, which is not a terminal");
+        return FAIL(err, ERROR_UNAVAILABLE,
+                    "a window cannot be drawn on standard output, which is not a terminal");
     if (screen->ink == INK_PLAIN)
-        return FAIL(err, ERROR_UNAVAILABLE, "a window cannot be drawn in a terminal whose TERM is dumb");
+        return FAIL(err, ERROR_UNAVAILABLE,
+                    "a window cannot be drawn in a terminal whose TERM is dumb");
     os_terminal_discard_input(); /* the window would take it, and it would prevent asking */
     if (!graphics_find(&screen->graphics, err))
         return false;
