@@ -91,8 +91,9 @@ local function time_watch(job, argument)
   save("main.lua", WATCHED_SCRIPT)
   save("edited.cu", (source:gsub("EDIT", "0")))
   local command = "GPULUA_CACHE_DIR=%s/cache exec %s --watch %s/main.lua %s"
-  local type_until, stop =
-    start_on_terminal(command:format(quote(folder), quote(harness.command), quote(folder), argument))
+  local type_until, stop = start_on_terminal(
+    command:format(quote(folder), quote(harness.command), quote(folder), argument)
+  )
   type_until("", "result 0%.")
   for edit = 1, harness.REPEATS do
     os.execute "sleep 2" -- about as long as the quickest edit takes

@@ -170,7 +170,7 @@ int main(int count, char **words)
         fprintf(stderr, "gpulua: %s\n%s", err.message, options_usage);
     else if (options.help)
         fputs(options_usage, stdout);
-    else if (options.watch && !watch_start(options.script_path, &err))
+    else if (options.watch && !watch_start(options.script_path, options.device, &err))
         ok = report_unless(false, &err);
     else
         ok = run_in_new_state(&options);

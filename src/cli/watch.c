@@ -50,35 +50,44 @@ void watch_file(const char *path)
     free(absolute);
 }
 
-/* A GPU in exclusive mode serves one process, so the spare and the run would compete for it. */
-static bool may_open_device_ahead(Runtime *runtime)
+static bool has_exclusive_gpu(Runtime *runtime)
 {
     Platform *cuda;
     Error ignored;
     if (!runtime_platform(runtime, PLATFORM_CUDA, &cuda, &ignored))
-        return false;
+        return true;
     for (int i = 0, mode; i < cuda->summary.device_count; i++)
         if (!device_attribute(cuda->devices[i], ATTRIBUTE_COMPUTE_MODE, &mode, &ignored) || mode)
-            return false;
-    return true;
+            return true;
+    return false;
+}
+
+/* The spare and the run would compete for a GPU in exclusive mode, and a missing device would be
+ * reported too soon. The runtime that tells makes no context. */
+static bool can_get_ready(const char *specifier)
+{
+    Runtime *runtime;
+    Device *device;
+    Error ignored;
+    if (!runtime_create(&(RuntimeOptions){ .device = specifier }, &runtime, &ignored))
+        return false;
+    bool can = !has_exclusive_gpu(runtime) && runtime_current_device(runtime, &device, &ignored);
+    runtime_close(runtime);
+    return can;
 }
 
 /* Returns the device that it opened, or NULL. Whatever fails here fails again when the script needs
  * it, and is reported then. */
 static Device *get_ready(Runtime *runtime)
 {
-    Device *device = NULL;
+    Device *device = runtime->current;
     Error ignored;
     compiler_warm_up(runtime->compiler);
-    if (!may_open_device_ahead(runtime))
-        return NULL;
-    bool ok = runtime->options.device
-                  ? runtime_current_device(runtime, &device, &ignored)
-                  : runtime_default_device(runtime, PLATFORM_ANY, &device, &ignored);
+    if (!device)
+        runtime_default_device(runtime, PLATFORM_ANY, &device, &ignored);
     /* This query makes the context, and starts an isolated device's worker. */
-    return ok && device && device_query(device, &(Query){ .kind = QUERY_FREE_MEMORY }, &ignored)
-               ? device
-               : NULL;
+    return device && device_query(device, &(Query){ .kind = QUERY_FREE_MEMORY }, &ignored) ? device
+                                                                                           : NULL;
 }
 
 /* The worker of a run that has just been ended takes a moment to give its memory back. The new run
@@ -93,19 +102,27 @@ static void await_memory(Device *device)
         os_sleep(MILLISECOND);
 }
 
+/* Makes the spare the run. Returns whether the last run was still going. */
+static bool receive_turn(void)
+{
+    char *message;
+    if (!os_channel_receive(to_watcher, &message, &(size_t){ 0 }))
+        exit(EXIT_FAILURE);
+    bool was_running = *message;
+    free(message);
+    is_spare = false;
+    watch_file(script_path);
+    return was_running;
+}
+
 void watch_await_turn(Runtime *runtime)
 {
-    if (is_spare) {
-        Device *device = get_ready(runtime);
-        char *was_running;
-        if (!os_channel_receive(to_watcher, &was_running, &(size_t){ 0 }))
-            exit(EXIT_FAILURE);
-        if (*was_running && device && device->backend->type != DEVICE_CPU)
-            await_memory(device);
-        free(was_running);
-    }
-    if (watch_is_on())
-        watch_file(script_path);
+    if (!is_spare)
+        return;
+    Device *device = get_ready(runtime);
+    bool was_running = receive_turn();
+    if (was_running && device && device->backend->type != DEVICE_CPU)
+        await_memory(device);
 }
 
 static void end_child(Child *child)
@@ -212,7 +229,7 @@ static bool needs_spare(const Watcher *watcher)
             os_nanoseconds() - watcher->run_began > SPARE_DELAY_MILLISECONDS * MILLISECOND);
 }
 
-bool watch_start(const char *script, Error *err)
+bool watch_start(const char *script, const char *device, Error *err)
 {
     if (os_file_stamp(script).kind != OS_FILE)
         return FAIL(err, ERROR_INVALID, "cannot watch %s: there is no such file", script);
@@ -231,6 +248,10 @@ bool watch_start(const char *script, Error *err)
     if (!ok) {
         end_child(&watcher.run);
         watched_files_clear(&watcher.files);
+    } else if (!is_spare) {
+        watch_file(script);
+    } else if (!can_get_ready(device)) {
+        receive_turn();
     }
     return ok;
 }

@@ -8,8 +8,9 @@
 #include "core/gate/runtime.h"
 
 /* Returns true in each child, which must then create its runtime, call watch_await_turn and run the
- * script. In the watcher it returns only on failure, with false. */
-bool watch_start(const char *script, Error *err);
+ * script. In the watcher it returns only on failure, with false. `device` is the specifier
+ * that the runtime will get, or NULL. */
+bool watch_start(const char *script, const char *device, Error *err);
 
 /* Returns when the script is to run. Does nothing without --watch. */
 void watch_await_turn(Runtime *runtime);

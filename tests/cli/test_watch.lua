@@ -122,6 +122,17 @@ function T.test_the_next_run_is_ready_before_the_save()
   end)
 end
 
+function T.test_a_missing_device_is_reported_once_for_each_run()
+  local folder = support.folder()
+  support.write_file(folder .. "/main.lua", "")
+  terminal.with({ "--device", "cpu:9", "--watch", "main.lua" }, { folder = folder }, function(t)
+    for run = 1, 3 do
+      lu.assertEquals(select(2, t:expect(WAITING):gsub("out of range", "")), 1)
+      support.write_file(folder .. "/main.lua", ("x"):rep(run))
+    end
+  end)
+end
+
 function T.test_a_file_that_vanishes()
   watch({ ["main.lua"] = "print 'here'" }, function(t, save, folder)
     t:expect("here", WAITING)

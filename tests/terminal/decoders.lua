@@ -24,7 +24,8 @@ end
 -- gzip has the same compression as zlib, in another wrapper. It complains of the missing checksum
 -- only after it has written everything.
 local function inflate(bytes)
-  local path = support.write_file(support.folder() .. "/a.gz", "\31\139\8\0\0\0\0\0\0\3" .. bytes:sub(3))
+  local path =
+    support.write_file(support.folder() .. "/a.gz", "\31\139\8\0\0\0\0\0\0\3" .. bytes:sub(3))
   return support.shell("gzip -dc " .. support.quote(path)).out
 end
 
@@ -46,7 +47,8 @@ function decoders.sixel(text)
   local picture = { width = tonumber(width), height = tonumber(height), colours = 0 }
   local palette, pixels, colour, x, top = {}, {}, nil, 0, 0
   body = body:gsub("#(%d+);2;(%d+);(%d+);(%d+)", function(index, red, green, blue)
-    palette[index] = { (red * 255 + 50) // 100, (green * 255 + 50) // 100, (blue * 255 + 50) // 100 }
+    palette[index] =
+      { (red * 255 + 50) // 100, (green * 255 + 50) // 100, (blue * 255 + 50) // 100 }
     picture.colours = picture.colours + 1
     return ""
   end)

@@ -75,12 +75,17 @@ end
 -- The picture takes all the room: 19 rows, from the fifth, and 76 columns.
 function T.test_cells_in_a_terminal_that_never_answers()
   local env = { COLORTERM = "truecolor", GPULUA_GRAPHICS = "cells" }
-  emulator.with({ is_silent = true }, { "-e", OPEN .. "window:show(image)" }, { env = env }, function(t)
-    lu.assertEquals(t:finish(), 0)
-    lu.assertEquals({ t.cells["5,1"], t.cells["14,39"] }, { { RED, RED }, { GREEN, WHITE } })
-    lu.assertEquals({ t.cells["23,38"], t.cells["23,77"] }, { { BLUE, BLUE } })
-    assert_restored(t)
-  end)
+  emulator.with(
+    { is_silent = true },
+    { "-e", OPEN .. "window:show(image)" },
+    { env = env },
+    function(t)
+      lu.assertEquals(t:finish(), 0)
+      lu.assertEquals({ t.cells["5,1"], t.cells["14,39"] }, { { RED, RED }, { GREEN, WHITE } })
+      lu.assertEquals({ t.cells["23,38"], t.cells["23,77"] }, { { BLUE, BLUE } })
+      assert_restored(t)
+    end
+  )
 end
 
 local REPORT = OPEN
@@ -159,7 +164,8 @@ end
 
 -- Each script ends by itself, or else through the text that is typed or the signal that is sent.
 function T.test_the_terminal_is_restored_however_the_program_ends()
-  local stuck = "coroutine.wrap(function() while true do pcall(gpu.sleep, 1) io.write 'again\\n' end end)()"
+  local stuck =
+    "coroutine.wrap(function() while true do pcall(gpu.sleep, 1) io.write 'again\\n' end end)()"
   for _, case in ipairs {
     { "error 'mine'", code = 1 },
     { "os.exit(7)", code = 7 },
@@ -183,7 +189,7 @@ function T.test_the_terminal_is_restored_however_the_program_ends()
   end
 end
 
-local SUSPENDING = "set -m; %s; echo suspended; read -r line; echo \"<$line>\"; fg"
+local SUSPENDING = 'set -m; %s; echo suspended; read -r line; echo "<$line>"; fg'
 
 local function suspend_and_resume(t)
   t:send "\26"
@@ -208,18 +214,23 @@ end
 function T.test_under_watch()
   local folder = support.folder()
   support.write_file(folder .. "/main.lua", LOOP)
-  emulator.with(KITTY, { "--watch", "main.lua" }, { folder = folder, shell = SUSPENDING }, function(t)
-    await_picture(t)
-    suspend_and_resume(t)
-    support.write_file(folder .. "/main.lua", "print 'plain'")
-    t:expect("plain", "waiting for a change")
-    assert_restored(t)
-    support.write_file(folder .. "/main.lua", LOOP)
-    await_picture(t)
-    t:send "\3"
-    t:finish()
-    assert_restored(t)
-  end)
+  emulator.with(
+    KITTY,
+    { "--watch", "main.lua" },
+    { folder = folder, shell = SUSPENDING },
+    function(t)
+      await_picture(t)
+      suspend_and_resume(t)
+      support.write_file(folder .. "/main.lua", "print 'plain'")
+      t:expect("plain", "waiting for a change")
+      assert_restored(t)
+      support.write_file(folder .. "/main.lua", LOOP)
+      await_picture(t)
+      t:send "\3"
+      t:finish()
+      assert_restored(t)
+    end
+  )
 end
 
 function T.test_the_prompt_has_the_terminal_between_entries()

@@ -70,7 +70,7 @@ static bool paint_samples(void *user, const void *bytes, size_t size, Error *err
 
 static bool paint_levels(void *user, const double *values, size_t count, Error *err)
 {
-    unsigned char samples[CONTENTS_MOST_NUMBERS];
+    unsigned char samples[CONTENTS_MOST_NUMBERS] = { 0 };
     double scale = UINT8_MAX / ((const Painter *)user)->white;
     for (size_t i = 0; i < count; i++)
         samples[i] = image_sample(values[i] * scale);

@@ -103,6 +103,7 @@ static bool choose_palette(unsigned char *rgb, PixelSize size, unsigned most, Si
              SIXEL_FAILED);
 }
 
+// NOLINTNEXTLINE(readability-non-const-parameter): libsixel sets its type
 static int collect(char *bytes, int size, void *out)
 {
     writer_add(out, (Bytes){ bytes, (size_t)size });
