@@ -37,8 +37,7 @@ return function(script, folder)
   local prelude = PRELUDE:format(platform, support.command):gsub("\n", " ")
   support.write_file(folder .. "/script.lua", prelude .. script)
   local host = quote(support.build .. "/tests/embedding/" .. HOST)
-  local result =
-    support.shell(("cd %s && GPULUA_DEVICE=cpu %s script"):format(quote(folder), host))
+  local result = support.shell(("cd %s && GPULUA_DEVICE=cpu %s script"):format(quote(folder), host))
   lu.assertEquals(result.code, 0, result.err)
   lu.assertEquals(result.err, "")
   return result.out
