@@ -129,3 +129,19 @@ static inline bool compat_in_finaliser(lua_State *L)
 {
     return lua_gc(L, LUA_GCISRUNNING, 0) < 0;
 }
+
+/* Takes an incremental step of a few tenths of a millisecond at most, unless it meets a huge table.
+ * Returns whether that ended a cycle. In generational mode it is a whole young collection. */
+static inline bool compat_gc_short_step(lua_State *L)
+{
+#if COMPAT_IS_LUAJIT
+    enum { KIB_OF_WORK = 128 };
+    return lua_gc(L, LUA_GCSTEP, KIB_OF_WORK) == 1;
+#else
+    enum { MULTIPLIER = 20 }; /* a fifth of the default */
+    int hosts_multiplier = lua_gc(L, LUA_GCSETSTEPMUL, MULTIPLIER);
+    bool has_ended = lua_gc(L, LUA_GCSTEP, 0) == 1;
+    lua_gc(L, LUA_GCSETSTEPMUL, hosts_multiplier);
+    return has_ended;
+#endif
+}

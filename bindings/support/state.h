@@ -60,7 +60,8 @@ typedef struct {
 
     /* For collector.c. The sizes count bytes in arrays. */
     size_t bytes_after_collection, bytes_after_step;
-    bool last_step_freed;
+    bool last_step_freed, last_step_was_whole;
+    size_t settled_heap; /* bytes in the Lua heap, and not in arrays */
 
     /* For scope.c. */
     bool has_scopes;
