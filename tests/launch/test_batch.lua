@@ -185,10 +185,11 @@ function T.test_recurring_launches_become_graphs()
   repeat_frame(8)
 end
 
--- The submit thread takes over once launches come quickly enough, which on a busy machine needs
--- several tries. The batches make the loop quick enough even under a sanitizer, where driver calls
--- are slow. The script has its own process, because a device stops using that thread once any test
--- has taken a pointer.
+-- The submit thread takes over once launches come quickly enough, and sends them when it gets a core.
+-- So the script goes on until the simulator has counted enough of them, and pauses before some reads,
+-- which would send what is left itself. The batches make the loop quick enough even under a
+-- sanitizer, where driver calls are slow. The script has its own process, because a device stops
+-- using that thread once any test has taken a pointer.
 function T.test_a_hot_loop_is_sent_by_a_second_thread()
   lu.skipIf(tonumber(support.shell("nproc").out) < 2, "needs two cores")
   local script = [[
@@ -197,21 +198,28 @@ function T.test_a_hot_loop_is_sent_by_a_second_thread()
     local function add_times(count)
       for _ = 1, count do add(total) end
     end
-    for round = 1, 30 do
+    local function sent_by_thread()
+      local file = assert(io.open(os.getenv "GPULUA_SIM_DIR" .. "/counters", "rb"))
+      local counters = file:read "*a"
+      file:close()
+      local start = counters:find "other_thread_launches"
+      return start and counters:byte(start + 24) + 256 * counters:byte(start + 25) or 0
+    end
+    local round, deadline = 0, os.time() + 120
+    repeat
+      round = round + 1
       for _ = 1, 5 do
         add(total)
         gpu.batch(add_times, 99)
       end
       add_times(500)
+      if round % 2 == 0 then os.execute "sleep 0.002" end
       assert(total[1] == 1000 * round)
-    end
+    until round >= 30 and sent_by_thread() >= 100 or os.time() > deadline
   ]]
-  local sent_by_thread, tries = 0, 0
-  while sent_by_thread < 100 and tries < 10 do
-    local result = simulator.script(script, { env = { GPULUA_ISOLATE = "0" } })
-    lu.assertEquals(result.code, 0, result.err)
-    sent_by_thread, tries = sent_by_thread + result.counters.other_thread_launches, tries + 1
-  end
+  local result = simulator.script(script, { env = { GPULUA_ISOLATE = "0" } })
+  lu.assertEquals(result.code, 0, result.err)
+  local sent_by_thread = result.counters.other_thread_launches
   lu.assertTrue(sent_by_thread >= 100, "the second thread sent " .. sent_by_thread)
 end
 
