@@ -18,3 +18,7 @@ set_target_properties(with_embedding functions_host PROPERTIES BUILD_RPATH_USE_O
 add_executable(with_helper with_helper.c)
 target_link_libraries(with_helper PRIVATE engine_host Threads::Threads)
 set_target_properties(with_helper PROPERTIES BUILD_RPATH_USE_ORIGIN ON)
+
+add_executable(with_limits frames/with_limits.c)
+target_link_libraries(with_limits PRIVATE engine_host)
+set_target_properties(with_limits PROPERTIES BUILD_RPATH_USE_ORIGIN ON)

@@ -22,10 +22,10 @@ src/compiler
 src/interpreter
 src/interpreter/run
 src/interpreter/check
-src/interpreter/launch
 src/interpreter/vector
 src/interpreter/translate
 src/interpreter/passes
+src/interpreter/launch
 src/interpreter/examine
 src/backends
 src/backends/cuda

@@ -142,6 +142,13 @@ typedef struct {
     uint32_t swizzle; /* its span in bytes, or 0 */
 } TensorLayout;
 
+/* The memory access that caused an ERROR_FAULT. It stays zero for a fault of another kind. */
+typedef struct {
+    uint64_t address;
+    uint64_t range_address, range_size; /* the mapped range that the address was derived from */
+    size_t name_position; /* where in the error's message the element's name belongs */
+} Fault;
+
 /* Each kind uses the member of Query that has its name. */
 typedef enum {
     QUERY_IDENTITY,
@@ -156,6 +163,7 @@ typedef enum {
     QUERY_POINTER,    /* what memory an address from outside gpulua points to */
     QUERY_LIBRARY,    /* opens a vendor library; after success, COMMAND_LIBRARY may call it */
     QUERY_UNWRITTEN,  /* the first element that nothing has written; needs BackendOptions.check */
+    QUERY_EARLIER_FAULT, /* straight after ERROR_EARLIER_FAULT, a part of the command that failed */
 } QueryKind;
 
 /* The other queries must be answered without creating a context, so that listing devices is cheap
@@ -180,6 +188,12 @@ typedef struct {
             uint64_t address, count, element_size;
             uint64_t first; /* out; counted from 0, and `count` if there is none */
         } unwritten;
+        struct {
+            uint64_t offset;          /* of the part within the command and its arguments */
+            uint64_t size;            /* out; of the whole, or 0 if no command is to blame */
+            Fault fault;              /* out */
+            unsigned char bytes[128]; /* out */
+        } earlier_fault;
         struct {
             uint64_t address;
             bool is_known, is_reachable_by_all; /* out; pinned and managed memory is the latter */
@@ -248,6 +262,8 @@ typedef struct {
             /* Only with BackendOptions.check: the argument bytes end with this many LaunchViews,
              * which start at a multiple of 8. */
             uint16_t view_count;
+            const void
+                *kernel_info; /* the core's, for a fault's message; a backend only keeps it */
         } launch;
         struct {
             uint64_t to, from, size; /* the two ranges do not overlap */
@@ -289,13 +305,6 @@ static inline const Command *command_next(const Command *command)
 {
     return (const Command *)((const char *)command + command_size(command));
 }
-
-/* The memory access that caused an ERROR_FAULT. It stays zero for a fault of another kind. */
-typedef struct {
-    uint64_t address;
-    uint64_t range_address, range_size; /* the mapped range that the address was derived from */
-    size_t name_position; /* where in the error's message the element's name belongs */
-} Fault;
 
 typedef enum { WAIT_DEVICE, WAIT_STREAM, WAIT_EVENT } WaitKind;
 
@@ -344,7 +353,7 @@ typedef enum { DEVICE_GPU, DEVICE_CPU } DeviceType;
 typedef struct {
     const char *name;       /* the "cuda" of "cuda:0" */
     DeviceType type;        /* only for telling users and hosts; decide nothing by it */
-    bool is_asynchronous;   /* work may still be running when submit returns */
+    bool is_asynchronous;   /* even the default stream's work may outlast its submit */
     bool runs_machine_code; /* otherwise it interprets PTX */
     bool uses_host_memory;  /* the host can reach every array, but kernels see other addresses */
     bool is_isolated;       /* it runs in a worker process, which can be replaced */
@@ -387,8 +396,8 @@ typedef struct {
     bool (*query)(BackendDevice *device, Query *query, Error *err);
 
     /* Starts `count` commands that lie one after another (see command_next), and stops at the first
-     * that fails. A stream runs its commands in order. A synchronous backend reports a kernel's
-     * fault here, as ERROR_FAULT and in `fault`; an asynchronous one, from a later call. */
+     * that fails. A stream runs its commands in order. A command that runs before this returns
+     * reports a kernel's fault here, as ERROR_FAULT and in `fault`. Others do from a later call. */
     bool (*submit)(BackendDevice *device, const Command *first, size_t count, Fault *fault,
                    Error *err);
     /* Waits for the whole device, or for the stream or event `object`. If `done` is not NULL, it

@@ -16,6 +16,7 @@ typedef enum {
     ERROR_DEVICE_LOST,   /* a kernel went wrong, and the device can never be used again */
     ERROR_DEVICE_RESET,  /* an isolated device was restarted; its unfinished work is lost */
     ERROR_EARLIER_WORK,  /* work that an earlier call accepted could not be run */
+    ERROR_EARLIER_FAULT, /* work on a stream of the CPU device failed; unfinished work is lost */
     ERROR_INTERRUPTED,   /* by Ctrl-C */
     ERROR_SYSTEM,        /* the driver or the operating system refused */
 } ErrorKind;
@@ -37,7 +38,8 @@ void error_belongs_to_earlier_work(Error *err);
 /* Whether the device still works, but has lost work that the script believes to be done. */
 static inline bool error_lost_work(const Error *err)
 {
-    return err->kind == ERROR_DEVICE_RESET || err->kind == ERROR_EARLIER_WORK;
+    return err->kind == ERROR_DEVICE_RESET || err->kind == ERROR_EARLIER_WORK ||
+           err->kind == ERROR_EARLIER_FAULT;
 }
 
 static inline bool error_result(void)

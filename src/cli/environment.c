@@ -54,6 +54,7 @@ bool environment_finish(lua_State *L)
         return true;
     Error err;
     bool ok = report_unless(runtime_finish(state->runtime, &err), &err);
+    interrupt_clear();
     launches_report(L);
     return report_unless(profile_finish(state->runtime, &err), &err) && ok;
 }

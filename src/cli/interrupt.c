@@ -6,6 +6,7 @@
 volatile sig_atomic_t interrupt_requested;
 static lua_State *volatile running;
 static InterruptMode current_mode;
+static volatile sig_atomic_t was_interrupted; /* since interrupt_begin */
 
 static bool is_in_users_code(lua_State *L)
 {
@@ -50,7 +51,7 @@ static void on_interrupt(int number)
     (void)number;
     if (current_mode == INTERRUPT_ONCE)
         os_console_on_interrupt(NULL);
-    interrupt_requested = 1;
+    interrupt_requested = was_interrupted = 1;
     arm(running);
 }
 
@@ -58,6 +59,7 @@ void interrupt_begin(lua_State *L, InterruptMode mode)
 {
     running = L;
     current_mode = mode;
+    was_interrupted = 0;
     os_console_on_interrupt(on_interrupt);
 }
 
@@ -65,6 +67,11 @@ void interrupt_end(void)
 {
     os_console_on_interrupt(NULL);
     interrupt_clear();
+}
+
+void interrupt_repeat(void)
+{
+    interrupt_requested = was_interrupted;
 }
 
 bool interrupt_clear(void)

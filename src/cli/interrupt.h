@@ -29,3 +29,7 @@ void interrupt_note_error(const char *message);
 
 /* Replaces coroutine.resume, close and wrap with versions that let Ctrl-C interrupt a coroutine. */
 void interrupt_follow_coroutines(lua_State *L);
+
+/* Sets interrupt_requested again if there was a Ctrl-C since the last interrupt_begin. A script
+ * that Ctrl-C has ended then does not wait at exit for its running kernels. */
+void interrupt_repeat(void);

@@ -4,6 +4,7 @@
 #include "bindings/support/embedded_chunk.h"
 #include "cli/chunk.h"
 #include "cli/environment.h"
+#include "cli/interrupt.h"
 #include "cli/profile.h"
 #include "cli/repl/repl.h"
 #include "cli/watch.h"
@@ -150,6 +151,8 @@ static bool run_in_new_state(const Options *options)
     lua_pushcfunction(L, l_run);
     lua_pushlightuserdata(L, (void *)options);
     bool ok = chunk_report(L, lua_pcall(L, 1, 1, 0)) && lua_toboolean(L, -1);
+    if (!ok)
+        interrupt_repeat();
     ok = environment_finish(L) && ok;
     lua_close(L);
     return ok;

@@ -2,14 +2,15 @@
  *
  * A Machine gives each range of host memory a device address that identifies the range, so a stray
  * access is caught however far it lands. One thread at a time may call a Machine, which spreads a
- * launch's blocks over threads of its own. A function that takes an Error returns false on failure,
- * and the Machine stays usable. */
+ * launch's blocks over threads of its own; MachineBackground describes the exception. A function
+ * that takes an Error returns false on failure, and the Machine stays usable. */
 #pragma once
 
 #include "base/dim3.h"
 #include "base/error.h"
 
 #include <signal.h>
+#include <stdatomic.h>
 #include <stddef.h>
 
 enum {
@@ -19,6 +20,7 @@ enum {
     MACHINE_MAX_SHARED = 227 << 10, /* static and dynamic together */
     MACHINE_MAX_CONSTANTS = 64 << 10,
     MACHINE_RESIDENT_THREADS = 1 << 19, /* in a cooperative launch */
+    MACHINE_BACKGROUND_LAUNCHES = 4,    /* that can run at once */
 };
 
 typedef struct Machine Machine;
@@ -28,8 +30,10 @@ typedef struct MachineFootprint MachineFootprint;
 typedef struct Observer Observer; /* see run/observer.h */
 
 typedef struct {
-    bool check;    /* also detect races, uses of unwritten memory and other mistakes */
-    bool trap_nan; /* with `check`: a NaN or an infinity from finite numbers is a fault too */
+    bool check;        /* also detect races, uses of unwritten memory and other mistakes */
+    bool trap_nan;     /* with `check`: a NaN or an infinity from finite numbers is a fault too */
+    int threads;       /* the most that one launch may use; 0 for one on each core */
+    double time_limit; /* a launch that takes more seconds is a fault; 0 for no limit */
     const volatile sig_atomic_t *interrupt; /* a launch stops when this is set; may be NULL */
     /* Receives kernels' printf output, from one thread at a time and only during a launch. */
     void (*print)(void *user, const char *text, size_t size);
@@ -39,6 +43,8 @@ typedef struct {
 /* No thread starts until a launch needs one. Unload all code before destroying its machine. */
 bool machine_create(const MachineOptions *options, Machine **out, Error *err);
 void machine_destroy(Machine *machine);
+/* Returns the most threads that one launch uses, with the one that calls machine_launch. */
+int machine_thread_count(const Machine *machine);
 
 /* Gives a device address to host memory, which stays the caller's. The address has the host
  * pointer's alignment, up to 256. With `check`, the bytes start out unwritten. */
@@ -99,6 +105,17 @@ typedef struct {
     uint64_t address, size;
 } MachineSpan;
 
+/* Lets another thread run a launch while the machine's own thread goes on calling it. Such a thread
+ * may also call machine_resolve, machine_mark_written and machine_copy. The machine must not check,
+ * and what the launch uses must stay mapped and loaded. */
+typedef struct {
+    unsigned number; /* below MACHINE_BACKGROUND_LAUNCHES; no running launch may have the same */
+    /* These take the places of `interrupt`, `print` and `user` in MachineOptions. */
+    const atomic_bool *stop;
+    void (*print)(void *user, const char *text, size_t size);
+    void *user;
+} MachineBackground;
+
 typedef struct {
     MachineKernel *kernel;
     Dim3 grid, block; /* not empty, and within the limits above */
@@ -113,6 +130,7 @@ typedef struct {
     size_t view_count;
     /* After success, receives what checked code touched, or NULL. The caller frees it. */
     MachineFootprint **footprint;
+    const MachineBackground *background;
 
     const Observer *observer; /* for observed code */
     void *observer_state;

@@ -168,6 +168,7 @@ struct MachineKernel {
     const MachineCode *code;
     const PtxFunction *function;
     MachineKernelInfo info;
+    uint64_t arguments_address; /* of the LaunchSlot that it was translated for */
 
     LIST(Op) ops;              /* the entry function's come first */
     uint32_t *function_starts; /* indices in `ops`, by PtxFunction.index; 0 if not reached */
@@ -193,6 +194,8 @@ struct MachineKernel {
     /* For CODE_BUILT_IN, the same kernel with operations that the checker can watch. It owns only
      * its `ops`. */
     MachineKernel *watched_twin;
+    /* A launch writes to its kernel's constants, so each background slot translates its own. */
+    MachineKernel *background_copies[MACHINE_BACKGROUND_LAUNCHES];
 };
 
 typedef enum {

@@ -18,19 +18,14 @@ typedef struct {
 
 void heap_free(Heap *heap);
 
-struct Machine {
+/* What launches need that run one after another. Launches that run at once have a slot each. */
+typedef struct {
     LaneRow thread_rows[MAX_WARPS][THREAD_ROWS];
     Dim3 thread_rows_block; /* the block size that thread_rows was filled for */
 
-    MachineOptions options;
-    uint64_t launch_count;
-    Ranges ranges;
-    Heap heap;
-    OsMutex lock; /* during a launch, guards the heap, printing and the launch's outcome */
-
-    /* Each of these is made when it is first needed. The calling thread has the first worker. */
-    OsThreadPool *helpers;
-    LaunchWorker *workers[1 + OS_MAX_HELPERS];
+    uint64_t grid_id;     /* of the latest launch; no two launches of a machine have the same */
+    LaunchWorker *worker; /* of the thread that launches; made when it is first needed */
+    OsMutex print_lock;
 
     /* The launch's arguments as device memory, for kernels that take a parameter's address. */
     uint64_t arguments_address;
@@ -39,4 +34,23 @@ struct Machine {
     /* Where cooperative groups count the blocks that have reached a grid-wide barrier. */
     uint64_t workspace_address;
     uint64_t workspace[8];
+} LaunchSlot;
+
+struct Machine {
+    LaunchSlot foreground;
+    LaunchSlot *backgrounds[MACHINE_BACKGROUND_LAUNCHES]; /* each made at its first launch */
+
+    MachineOptions options;
+    Ranges ranges;
+    Heap heap;
+    OsMutex lock; /* guards changes to the ranges, the heap, and each launch's outcome */
+
+    /* These are made when they are first needed, and serve one launch at a time. */
+    atomic_bool are_helpers_taken;
+    OsThreadPool *helpers;
+    LaunchWorker *helper_workers[OS_MAX_HELPERS];
 };
+
+/* As ranges_map, for a caller that does not hold the machine's lock. */
+bool machine_map_range(Machine *machine, const RangeRequest *request, uint64_t *address,
+                       Error *err);

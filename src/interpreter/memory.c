@@ -15,12 +15,20 @@ LaneRow *rows_alloc(size_t count)
     return aligned_zeros(count * sizeof(LaneRow));
 }
 
+bool machine_map_range(Machine *machine, const RangeRequest *request, uint64_t *address, Error *err)
+{
+    os_lock(&machine->lock);
+    bool ok = ranges_map(&machine->ranges, request, address, err);
+    os_unlock(&machine->lock);
+    return ok;
+}
+
 bool machine_map(Machine *machine, void *host, size_t size, uint64_t *address, Error *err)
 {
     RangeRequest request = { .host = host, .size = size, .kind = RANGE_ARRAY };
     if (machine->options.check && size && !(request.written = written_create(host, size)))
         return FAIL_NO_MEMORY(err);
-    if (ranges_map(&machine->ranges, &request, address, err))
+    if (machine_map_range(machine, &request, address, err))
         return true;
     written_destroy(request.written);
     return false;
@@ -43,7 +51,7 @@ bool machine_add_texture(Machine *machine, MachineTexture *texture, uint64_t han
                          Error *err)
 {
     RangeRequest request = { .host = texture, .kind = RANGE_TEXTURE };
-    if (!ranges_map(&machine->ranges, &request, &handles[FACE_TEXTURE], err))
+    if (!machine_map_range(machine, &request, &handles[FACE_TEXTURE], err))
         return false;
     handles[FACE_SURFACE] = handles[FACE_TEXTURE] + FACE_SURFACE;
     return true;
@@ -52,8 +60,11 @@ bool machine_add_texture(Machine *machine, MachineTexture *texture, uint64_t han
 void machine_unmap(Machine *machine, uint64_t address)
 {
     const MappedRange *range = ranges_find(&machine->ranges, address);
-    if (range && range->is_mapped)
-        ranges_unmap(&machine->ranges, address);
+    if (!range || !range->is_mapped)
+        return;
+    os_lock(&machine->lock);
+    ranges_unmap(&machine->ranges, address);
+    os_unlock(&machine->lock);
 }
 
 void *machine_resolve(Machine *machine, uint64_t address, size_t size)

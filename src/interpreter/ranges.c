@@ -58,7 +58,7 @@ static void free_id(Ranges *ranges, uint32_t id)
 static void fill(MappedRange *range, const RangeRequest *request, uint64_t address)
 {
     range->address = address;
-    range->alias = 0;
+    atomic_store_explicit(&range->alias, 0, memory_order_release);
     range->host = request->host;
     range->written = request->written;
     range->variable = request->variable;
@@ -108,12 +108,12 @@ static void free_written(MappedRange *range)
 }
 
 /* How many aliases start at or below the address. */
-static size_t count_aliases_up_to(const Ranges *ranges, uint64_t address)
+static size_t count_aliases_up_to(const AliasList *list, uint64_t address)
 {
-    size_t low = 0, high = ranges->aliased.count;
+    size_t low = 0, high = list->count;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if (ranges->aliased.items[middle]->alias <= address)
+        if (list->items[middle]->alias <= address)
             low = middle + 1;
         else
             high = middle;
@@ -121,38 +121,77 @@ static size_t count_aliases_up_to(const Ranges *ranges, uint64_t address)
     return low;
 }
 
+static void set_aliased(AliasList *list, size_t index, MappedRange *range)
+{
+    atomic_store_explicit(&list->items[index], range, memory_order_release);
+}
+
+static bool reserve_alias(Ranges *ranges, Error *err)
+{
+    AliasList *old = ranges->aliased;
+    size_t count = old ? old->count : 0, capacity = MAX(2 * count, 16);
+    if (old && count < old->capacity)
+        return true;
+    AliasList *list = calloc(1, sizeof *list + capacity * sizeof list->items[0]);
+    if (!list)
+        return FAIL_NO_MEMORY(err);
+    list->outgrown = old;
+    list->capacity = capacity;
+    list->count = count;
+    for (size_t i = 0; i < count; i++)
+        set_aliased(list, i, old->items[i]);
+    ranges->aliased = list;
+    return true;
+}
+
 bool ranges_alias(Ranges *ranges, MappedRange *range, uint64_t alias, Error *err)
 {
-    if (!LIST_RESERVE(ranges->aliased, ranges->aliased.count + 1))
-        return FAIL_NO_MEMORY(err);
-    size_t index = count_aliases_up_to(ranges, alias);
-    MappedRange **slot = &ranges->aliased.items[index];
-    memmove(slot + 1, slot, (ranges->aliased.count - index) * sizeof(MappedRange *));
-    ranges->aliased.count++;
-    *slot = range;
+    if (!reserve_alias(ranges, err))
+        return false;
+    AliasList *list = ranges->aliased;
+    size_t index = count_aliases_up_to(list, alias);
+    ranges->alias_version++;
     range->alias = alias;
+    for (size_t i = list->count; i > index; i--)
+        set_aliased(list, i, list->items[i - 1]);
+    set_aliased(list, index, range);
+    list->count++;
+    ranges->alias_version++;
     return true;
 }
 
 static void remove_alias(Ranges *ranges, const MappedRange *range)
 {
-    size_t index = count_aliases_up_to(ranges, range->alias) - 1;
-    while (ranges->aliased.items[index] != range)
+    AliasList *list = ranges->aliased;
+    size_t index = count_aliases_up_to(list, range->alias) - 1;
+    while (list->items[index] != range)
         index--;
-    ranges->aliased.count--;
-    MappedRange **slot = &ranges->aliased.items[index];
-    memmove(slot, slot + 1, (ranges->aliased.count - index) * sizeof(MappedRange *));
+    ranges->alias_version++;
+    for (size_t last = --list->count; index < last; index++)
+        set_aliased(list, index, list->items[index + 1]);
+    ranges->alias_version++;
 }
 
 /* Aliases may overlap, so the nearest one below the address is not the only candidate. */
-const MappedRange *ranges_find_alias(const Ranges *ranges, uint64_t address, uint64_t size)
+static const MappedRange *search_aliases(const AliasList *list, uint64_t address, uint64_t size)
 {
-    for (size_t index = count_aliases_up_to(ranges, address); index--;) {
-        const MappedRange *range = ranges->aliased.items[index];
+    for (size_t index = list ? count_aliases_up_to(list, address) : 0; index--;) {
+        const MappedRange *range = list->items[index];
         if (span_fits(address - range->alias, size, range_size(range)))
             return range;
     }
     return NULL;
+}
+
+/* A search that a change to the list has overlapped is made again. */
+const MappedRange *ranges_find_alias(const Ranges *ranges, uint64_t address, uint64_t size)
+{
+    for (;;) {
+        unsigned version = ranges->alias_version;
+        const MappedRange *range = search_aliases(ranges->aliased, address, size);
+        if (version % 2 == 0 && version == ranges->alias_version)
+            return range;
+    }
 }
 
 void ranges_unmap(Ranges *ranges, uint64_t address)
@@ -173,5 +212,8 @@ void ranges_free(Ranges *ranges)
         free_written(range_of(ranges, id));
     for (size_t i = 0; i <= next_new_id(ranges) / RANGES_PER_CHUNK; i++)
         free(ranges->chunks[i]);
-    LIST_FREE(ranges->aliased);
+    for (AliasList *list = ranges->aliased, *older; list; list = older) {
+        older = list->outgrown;
+        free(list);
+    }
 }

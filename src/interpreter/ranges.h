@@ -27,11 +27,9 @@ typedef struct {
     char *host;
     WrittenMap *written;         /* NULL if not tracked */
     const PtxVariable *variable; /* may be NULL */
-    union {
-        uint64_t alias;     /* while it is mapped: a second address of its first byte, or 0 */
-        uint32_t next_free; /* once it is unmapped */
-    };
-    uint8_t kind; /* a RangeKind */
+    _Atomic uint64_t alias;      /* while it is mapped: a second address of its first byte, or 0 */
+    uint32_t next_free;          /* once it is unmapped */
+    uint8_t kind;                /* a RangeKind */
     uint8_t generation;
     bool is_mapped;
 } MappedRange;
@@ -39,12 +37,22 @@ typedef struct {
 /* The first chunk is never allocated, so ranges_find returns NULL for an alias. */
 enum { RANGES_PER_CHUNK = FIRST_RANGE_ID };
 
-/* All zeros is an empty table. */
+/* The ranges that have aliases, by rising alias. A launch in the background may be reading a list
+ * that has been outgrown, so that is kept until the end. */
+typedef struct AliasList {
+    struct AliasList *outgrown;
+    size_t capacity;
+    atomic_size_t count;
+    MappedRange *_Atomic items[];
+} AliasList;
+
+/* All zeros is an empty table. One thread at a time may change it, while any number read it. */
 typedef struct {
     MappedRange *_Atomic chunks[(1 << (64 - RANGE_ID_SHIFT)) / RANGES_PER_CHUNK];
     uint32_t id_count; /* how many ids have been used */
     uint32_t oldest_free, newest_free, free_count;
-    LIST(MappedRange *) aliased; /* by rising alias */
+    AliasList *_Atomic aliased; /* NULL until the first alias */
+    atomic_uint alias_version;  /* goes up before and after each change to that list */
 } Ranges;
 
 typedef struct {

@@ -40,6 +40,9 @@ typedef struct {
 /* Returns once is_ready(argument) is true. It polls for spin_nanoseconds, and then sleeps. */
 void os_wakeup_await(OsWakeup *wakeup, uint64_t spin_nanoseconds, bool (*is_ready)(void *),
                      void *argument);
+/* The same, but gives up after sleeping for sleep_nanoseconds. Returns whether it is ready. */
+bool os_wakeup_await_for(OsWakeup *wakeup, uint64_t spin_nanoseconds, uint64_t sleep_nanoseconds,
+                         bool (*is_ready)(void *), void *argument);
 void os_wakeup_wake_sleepers(OsWakeup *wakeup);
 
 /* Costs only one load while nobody sleeps. */

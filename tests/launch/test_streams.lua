@@ -173,7 +173,7 @@ function T.test_await()
     yields = yields + 1
   end
   lu.assertTrue(event:done())
-  lu.assertEquals(yields > 0, support.on_gpu())
+  lu.assertTrue(yields > 0 or not support.on_gpu()) -- the subject `cpu_streams` has the CPU device's
   append(s, 20, a, 2)
   event = s:record()
   event:await()

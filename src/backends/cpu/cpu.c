@@ -1,13 +1,9 @@
-/* The CPU platform. Each command runs to its end inside submit, so there is never anything to
- * wait for. Streams and events matter only to the search for races (streams.h). */
+/* The CPU platform: its device, memory and objects. commands.c runs its work. */
 #include "backends/cpu/internal.h"
 
-#include "backends/cpu/fft/fft.h"
 #include "base/util.h"
-#include "os/clock.h"
 #include "os/pages.h"
 
-#include <assert.h>
 #include <stdio.h>
 
 static bool cpu_enumerate(const BackendOptions *options, PlatformSummary *out, Error *err)
@@ -32,16 +28,27 @@ static bool cpu_open(int index, const BackendOptions *options, BackendDevice **o
     BackendDevice *device = calloc(1, sizeof *device);
     if (!device)
         return FAIL_NO_MEMORY(err);
+    device->options = *options;
+    if (!options->print)
+        device->options.print = print_to_stdout;
     MachineOptions machine = { .check = options->check,
                                .trap_nan = options->trap_nan,
+                               .threads = options->threads,
+                               .time_limit = options->time_limit,
                                .interrupt = options->interrupt,
-                               .print = options->print ? options->print : print_to_stdout,
+                               .print = device->options.print,
                                .user = options->user };
     if (!machine_create(&machine, &device->machine, err)) {
         free(device);
         return false;
     }
-    device->is_checking = options->check;
+    device->scheduler =
+        scheduler_create((SchedulerSetup){ cpu_run_command, device, &device->options });
+    if (!device->scheduler) {
+        machine_destroy(device->machine);
+        free(device);
+        return FAIL_NO_MEMORY(err);
+    }
     os_describe_host(&device->host);
     *out = device;
     return true;
@@ -49,6 +56,7 @@ static bool cpu_open(int index, const BackendOptions *options, BackendDevice **o
 
 static void cpu_close(BackendDevice *device)
 {
+    scheduler_destroy(device->scheduler);
     history_forget(&device->history, NULL);
     machine_destroy(device->machine);
     free(device);
@@ -100,18 +108,6 @@ static void cpu_texture_destroy(BackendDevice *device, CpuTexture *self)
     free(self);
 }
 
-static void cpu_texture_copy(BackendDevice *device, const Command *command)
-{
-    const Region *memory = &((const CpuTexture *)command->texels.texture)->memory;
-    void *bytes = machine_resolve(device->machine, command->texels.address, memory->size);
-    if (command->texels.is_write) {
-        memcpy(memory->host, bytes, memory->size);
-    } else {
-        memcpy(bytes, memory->host, memory->size);
-        machine_mark_written(device->machine, command->texels.address, memory->size);
-    }
-}
-
 static bool cpu_map(BackendDevice *device, Region *region, bool is_host_writable, Error *err)
 {
     if (!machine_map(device->machine, region->host, region->size, &region->address, err))
@@ -150,13 +146,22 @@ static bool load(BackendDevice *device, const ObjectRecipe *recipe, BackendHandl
     return true;
 }
 
+static bool create_stream(int priority, BackendHandle *out, Error *err)
+{
+    CpuStream *stream = calloc(1, sizeof *stream);
+    if (!stream)
+        return FAIL_NO_MEMORY(err);
+    stream->priority = priority;
+    *out = stream;
+    return true;
+}
+
 static bool cpu_create(BackendDevice *device, const ObjectRecipe *recipe, BackendHandle *out,
                        Error *err)
 {
     switch (recipe->kind) {
     case OBJECT_STREAM:
-        *out = calloc(1, sizeof(WorkSet));
-        return *out || FAIL_NO_MEMORY(err);
+        return create_stream(recipe->priority, out, err);
     case OBJECT_EVENT:
         *out = calloc(1, sizeof(CpuEvent));
         return *out || FAIL_NO_MEMORY(err);
@@ -178,8 +183,10 @@ static void cpu_destroy(BackendDevice *device, ObjectKind kind, BackendHandle ob
         cpu_texture_destroy(device, object);
     } else if (kind == OBJECT_IMPORTED_MEMORY) {
         cpu_imported_memory_destroy(device, object);
+    } else if (kind == OBJECT_STREAM) {
+        scheduler_destroy_stream(device->scheduler, object);
     } else {
-        free(object);
+        scheduler_destroy_event(device->scheduler, object);
     }
 }
 
@@ -203,148 +210,6 @@ static bool cpu_lookup(BackendDevice *device, Symbol *symbol, Error *err)
                                        .local_size = info.local_size,
                                        .max_threads = info.max_threads,
                                        .required_block = info.required_block };
-    return true;
-}
-
-/* Returns NULL unless the device looks for races on the command's stream. */
-static WorkSet *checked_stream(const BackendDevice *device, const Command *command)
-{
-    return device->is_checking ? command->stream : NULL;
-}
-
-static bool launch(BackendDevice *device, const Command *command, MachineAccess *access, Error *err)
-{
-    static_assert(sizeof(LaunchView) == sizeof(MachineSpan), "views are copied as spans");
-    const LaunchShape *shape = &command->launch.shape;
-    size_t view_bytes = command->launch.view_count * sizeof(LaunchView);
-    WorkSet *stream = checked_stream(device, command);
-    MachineFootprint *footprint = NULL;
-    MachineLaunch job = { .kernel = command->launch.function,
-                          .grid = shape->grid,
-                          .block = shape->block,
-                          .dynamic_shared = shape->shared,
-                          .cooperative = shape->cooperative,
-                          .arguments = command_arguments(command),
-                          .argument_size = command->argument_size - view_bytes,
-                          .view_count = command->launch.view_count,
-                          .footprint = stream ? &footprint : NULL };
-    job.views = (const MachineSpan *)(command_arguments(command) + job.argument_size);
-    return machine_launch(device->machine, &job, access, err) &&
-           (!footprint ||
-            history_add(&device->history, device->machine, stream, footprint, access, err));
-}
-
-/* Looks for a race between a copy or a fill and the work of other streams. */
-static bool note_copy(BackendDevice *device, const Command *command, MachineSpan read,
-                      MachineSpan written, MachineAccess *access, Error *err)
-{
-    WorkSet *stream = checked_stream(device, command);
-    if (!stream)
-        return true;
-    MachineFootprint *footprint = machine_footprint_of_copy(read, written);
-    return footprint
-               ? history_add(&device->history, device->machine, stream, footprint, access, err)
-               : FAIL_NO_MEMORY(err);
-}
-
-static void fill(Machine *machine, const Command *command)
-{
-    size_t width = command->fill.width, size = command->fill.count * width;
-    unsigned char *bytes = machine_resolve(machine, command->fill.address, size);
-    if (width == 1) {
-        memset(bytes, (int)command->fill.pattern, size);
-    } else {
-        memcpy(bytes, &command->fill.pattern, width);
-        for (size_t done = width, step; done < size; done += step) {
-            /* Small steps keep the source in the cache. */
-            step = MIN(MIN(done, 16 * KIB), size - done);
-            memcpy(bytes + done, bytes, step);
-        }
-    }
-    machine_mark_written(machine, command->fill.address, size);
-}
-
-static void transfer(Machine *machine, const Command *command)
-{
-    uint64_t address = command->transfer.address, size = command->transfer.size;
-    void *bytes = machine_resolve(machine, address, size);
-    if (command->kind == COMMAND_DOWNLOAD) {
-        memmove(command->transfer.host, bytes, size);
-    } else {
-        memmove(bytes, command->transfer.host, size);
-        machine_mark_written(machine, address, size);
-    }
-}
-
-static WorkSet *work_before(BackendDevice *device, BackendHandle stream)
-{
-    return stream ? stream : &device->default_stream;
-}
-
-static bool run_command(BackendDevice *device, const Command *command, MachineAccess *access,
-                        Error *err)
-{
-    MachineSpan read = { 0 }, written = { 0 };
-    switch (command->kind) {
-    case COMMAND_LAUNCH:
-        return launch(device, command, access, err);
-    case COMMAND_COPY:
-        read = (MachineSpan){ command->copy.from, command->copy.size };
-        written = (MachineSpan){ command->copy.to, command->copy.size };
-        machine_copy(device->machine, written.address, read.address, read.size);
-        break;
-    case COMMAND_UPLOAD:
-        written = (MachineSpan){ command->transfer.address, command->transfer.size };
-        transfer(device->machine, command);
-        break;
-    case COMMAND_DOWNLOAD: /* the core has waited for the other streams */
-        transfer(device->machine, command);
-        return true;
-    case COMMAND_FILL:
-        written = (MachineSpan){ command->fill.address, command->fill.count * command->fill.width };
-        fill(device->machine, command);
-        break;
-    case COMMAND_TEXELS:
-        cpu_texture_copy(device, command);
-        return true;
-    case COMMAND_RECORD:
-        *(CpuEvent *)command->event =
-            (CpuEvent){ os_nanoseconds(), *work_before(device, command->stream) };
-        return true;
-    case COMMAND_WAIT:
-        work_set_add(work_before(device, command->stream),
-                     ((const CpuEvent *)command->event)->earlier_work);
-        return true;
-    case COMMAND_LIBRARY: /* the only library here is LIBRARY_FFT */
-        return cpu_fft(device->machine, (const FftCall *)command_arguments(command), err);
-    }
-    return note_copy(device, command, read, written, access, err);
-}
-
-static bool cpu_submit(BackendDevice *device, const Command *first, size_t count, Fault *fault,
-                       Error *err)
-{
-    const Command *command = first;
-    for (size_t i = 0; i < count; i++, command = command_next(command)) {
-        MachineAccess access = { 0 };
-        if (!run_command(device, command, &access, err)) {
-            *fault = (Fault){ access.address, access.range_address, access.range_size,
-                              access.name_position };
-            return false;
-        }
-    }
-    return true;
-}
-
-static bool cpu_wait(BackendDevice *device, WaitKind kind, BackendHandle object, bool *done,
-                     Error *err)
-{
-    (void)err;
-    history_forget(&device->history, kind == WAIT_DEVICE   ? NULL
-                                     : kind == WAIT_STREAM ? work_before(device, object)
-                                                           : &((CpuEvent *)object)->earlier_work);
-    if (done)
-        *done = true;
     return true;
 }
 

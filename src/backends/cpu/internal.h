@@ -3,24 +3,20 @@
 
 #include "backends/backend.h"
 #include "backends/cpu/import.h"
-#include "backends/cpu/streams.h"
+#include "backends/cpu/scheduler.h"
 #include "interpreter/interpreter.h"
 #include "interpreter/texture.h"
 #include "os/host.h"
 
 struct BackendDevice {
+    BackendOptions options;
     Machine *machine;
+    Scheduler *scheduler;
     OsHost host;
     uint64_t allocated; /* bytes */
-    bool is_checking;
     WorkHistory history;
-    WorkSet default_stream; /* any other stream's handle points to its WorkSet */
+    WorkSet default_stream;
 };
-
-typedef struct {
-    uint64_t nanoseconds; /* when it was last recorded */
-    WorkSet earlier_work;
-} CpuEvent;
 
 /* Its texels are packed rows in the device's memory. */
 typedef struct {
@@ -29,4 +25,12 @@ typedef struct {
     uint64_t handles[FACE_COUNT];
 } CpuTexture;
 
+/* The Backend entries of these names. */
+bool cpu_submit(BackendDevice *device, const Command *first, size_t count, Fault *fault,
+                Error *err);
+bool cpu_wait(BackendDevice *device, WaitKind kind, BackendHandle object, bool *done, Error *err);
 bool cpu_query(BackendDevice *device, Query *query, Error *err);
+
+/* Runs a command to its end. `background` is NULL on the host's thread. */
+bool cpu_run_command(BackendDevice *device, const Command *command,
+                     const MachineBackground *background, Fault *fault, Error *err);

@@ -2,7 +2,6 @@
 #include "backends/cpu/internal.h"
 
 #include "base/util.h"
-#include "os/thread.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -22,8 +21,9 @@ static void identify(const OsHost *host, DeviceIdentity *out)
 }
 
 /* Returns -1 for an attribute that has no meaning on the CPU device. */
-static int64_t attribute(const OsHost *host, Attribute id)
+static int64_t attribute(const BackendDevice *device, Attribute id)
 {
+    const OsHost *host = &device->host;
     switch (id) {
     case ATTRIBUTE_MAX_THREADS_PER_BLOCK:
     case ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR:
@@ -66,7 +66,7 @@ static int64_t attribute(const OsHost *host, Attribute id)
     case ATTRIBUTE_WARP_SIZE:
         return MACHINE_WARP_SIZE;
     case ATTRIBUTE_MULTIPROCESSOR_COUNT:
-        return os_core_count();
+        return machine_thread_count(device->machine);
     case ATTRIBUTE_CLOCK_RATE:
         return host->megahertz ? (int64_t)host->megahertz * 1000 : -1;
     case ATTRIBUTE_L2_CACHE_SIZE:
@@ -115,7 +115,7 @@ bool cpu_query(BackendDevice *device, Query *query, Error *err)
         snprintf(query->driver_version, sizeof query->driver_version, GPULUA_VERSION);
         break;
     case QUERY_ATTRIBUTE:
-        query->attribute.value = (int)attribute(&device->host, query->attribute.id);
+        query->attribute.value = (int)attribute(device, query->attribute.id);
         if (query->attribute.value < 0)
             return FAIL(err, ERROR_UNAVAILABLE, "the CPU device has no such property");
         break;
@@ -138,6 +138,9 @@ bool cpu_query(BackendDevice *device, Query *query, Error *err)
             machine_find_unwritten(device->machine, query->unwritten.address,
                                    query->unwritten.count, query->unwritten.element_size);
         break;
+    case QUERY_EARLIER_FAULT:
+        scheduler_describe_failure(device->scheduler, query);
+        break;
     case QUERY_TENSOR_MAP:
         return FAIL(err, ERROR_UNAVAILABLE, "the CPU device has no TMA");
     case QUERY_LIBRARY:
@@ -147,7 +150,8 @@ bool cpu_query(BackendDevice *device, Query *query, Error *err)
         return FAIL(err, ERROR_UNAVAILABLE, "this operation needs a GPU");
     case QUERY_ELAPSED: {
         const CpuEvent *from = query->elapsed.from, *to = query->elapsed.to;
-        query->elapsed.seconds = (double)(int64_t)(to->nanoseconds - from->nanoseconds) / 1e9;
+        query->elapsed.seconds =
+            (double)(int64_t)(event_nanoseconds(to) - event_nanoseconds(from)) / 1e9;
         break;
     }
     }

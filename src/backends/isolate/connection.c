@@ -24,7 +24,8 @@ static bool send_descriptors(const Connection *connection, int mailbox, int host
 bool connection_start(Connection *connection, const BackendOptions *options, int host_memory,
                       Error *err)
 {
-    *connection = (Connection){ .interrupt = options->interrupt };
+    *connection =
+        (Connection){ .interrupt = options->interrupt, .time_limit = options->time_limit };
     OsChannel theirs;
     if (!os_channel_pair(&connection->channel, &theirs, err))
         return false;
@@ -64,7 +65,11 @@ void connection_stop(Connection *connection)
 static bool fail_dead(Connection *connection, Error *err)
 {
     char cause[64];
+    double passed_limit = connection->mailbox->is_out_of_time ? connection->time_limit : 0;
     stop_worker(connection, cause, sizeof cause);
+    if (passed_limit > 0)
+        return FAIL(err, ERROR_DEVICE_RESET, "a kernel ran for longer than the time limit of %g s",
+                    passed_limit);
     return FAIL(err, ERROR_DEVICE_RESET, "its worker process ended (%s)", cause);
 }
 

@@ -10,6 +10,7 @@ typedef struct {
     OsProcess process;
     OsChannel channel;
     const volatile sig_atomic_t *interrupt;
+    double time_limit;
     uint64_t written; /* the position of the end of the last reserved request */
     uint64_t served;  /* Mailbox.served, when it was last read */
 } Connection;

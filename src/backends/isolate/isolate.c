@@ -117,8 +117,8 @@ static bool send_transfer(IsolatedDevice *self, Command command, Error *err)
 }
 
 /* Translating a handle may send requests of its own, so every handle is translated once before the
- * ring is reserved. The second time cannot fail. The CPU device runs commands at once and says
- * which one faulted, so for that device this waits for the answer. */
+ * ring is reserved. The second time cannot fail. The CPU device reports a fault on its default
+ * stream at once, so for that device this waits for the answer. */
 static bool send_commands(IsolatedDevice *self, const Command *first, size_t count, size_t size,
                           Fault *fault, Error *err)
 {

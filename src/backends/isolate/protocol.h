@@ -49,6 +49,8 @@ typedef struct {
     int index;
     DeviceType type;
     bool check, trap_nan;
+    int threads;
+    double time_limit;
 } OpenRequest;
 
 typedef struct {
@@ -79,6 +81,7 @@ typedef struct {
     alignas(64) atomic_uint_fast64_t served;
     alignas(64) atomic_bool parent_sleeps, worker_sleeps;
     volatile sig_atomic_t interrupt;
+    atomic_bool is_out_of_time; /* the worker has ended because a kernel passed the time limit */
 
     /* While has_failed is set, the worker executes only the requests that release something. The
      * parent clears it when it has read the failure. */

@@ -44,8 +44,9 @@ static bool restore_memory(IsolatedDevice *self, Error *err)
 
 static bool start_worker(IsolatedDevice *self, Error *err)
 {
-    OpenRequest request = { self->index, self->inner->type, self->options.check,
-                            self->options.trap_nan };
+    OpenRequest request = { self->index,           self->inner->type,
+                            self->options.check,   self->options.trap_nan,
+                            self->options.threads, self->options.time_limit };
     self->generation++;
     if (connection_start(&self->connection, &self->options, self->host_memory, err) &&
         request_call(self, REQUEST_OPEN, &request, sizeof request, err) &&

@@ -1,6 +1,7 @@
 /* The worker process, which executes its parent's requests on a real backend. */
 #include "backends/isolate/isolate.h"
 #include "backends/isolate/protocol.h"
+#include "backends/isolate/watchdog.h"
 #include "base/bytes.h"
 #include "os/clock.h"
 #include "os/ipc.h"
@@ -18,7 +19,8 @@ typedef struct {
     int received; /* a descriptor that came ahead of its request */
     const Backend *backend;
     BackendDevice *device;
-    Writer blob; /* see REQUEST_BLOB */
+    Watchdog *watchdog; /* set for a GPU with a time limit */
+    Writer blob;        /* see REQUEST_BLOB */
 } DeviceWorker;
 
 static int receive_descriptor(DeviceWorker *worker)
@@ -35,11 +37,18 @@ static bool open_device(DeviceWorker *worker, const OpenRequest *request, Error 
     BackendOptions options = { .owns_process = true,
                                .check = request->check,
                                .trap_nan = request->trap_nan,
+                               .threads = request->threads,
+                               .time_limit = request->time_limit,
                                .interrupt = &worker->mailbox->interrupt };
     PlatformSummary summary;
     worker->backend = request->type == DEVICE_GPU ? &cuda_backend : &cpu_backend;
-    return worker->backend->enumerate(&options, &summary, err) &&
-           worker->backend->open(request->index, &options, &worker->device, err);
+    if (!worker->backend->enumerate(&options, &summary, err) ||
+        !worker->backend->open(request->index, &options, &worker->device, err))
+        return false;
+    bool needs_watchdog = request->time_limit > 0 && worker->backend->runs_machine_code;
+    return !needs_watchdog ||
+           watchdog_start(worker->backend, worker->device, request->time_limit,
+                          &worker->mailbox->is_out_of_time, &worker->watchdog, err);
 }
 
 static bool is_host_memory(const Region *slab)
@@ -99,9 +108,12 @@ static bool submit(DeviceWorker *worker, SubmitRequest *request, Error *err)
     Command *first = (Command *)(request + 1);
     if (first->kind == COMMAND_UPLOAD || first->kind == COMMAND_DOWNLOAD)
         first->transfer.host = first + 1;
-    return worker->backend->submit(worker->device, first, request->count, &request->fault, err) &&
-           (first->kind != COMMAND_DOWNLOAD ||
-            worker->backend->wait(worker->device, WAIT_STREAM, first->stream, NULL, err));
+    bool ok =
+        worker->watchdog
+            ? watchdog_submit(worker->watchdog, first, request->count, &request->fault, err)
+            : worker->backend->submit(worker->device, first, request->count, &request->fault, err);
+    return ok && (first->kind != COMMAND_DOWNLOAD ||
+                  worker->backend->wait(worker->device, WAIT_STREAM, first->stream, NULL, err));
 }
 
 static bool execute(DeviceWorker *worker, Request *request, Error *err)
@@ -149,6 +161,8 @@ static void serve_one(DeviceWorker *worker, Request *request, uint64_t end)
     } else if (request->kind == REQUEST_UNMAP) {
         worker->backend->unmap(worker->device, (const Region *)(request + 1));
     } else if (request->kind == REQUEST_DESTROY) {
+        if (worker->watchdog && object->recipe.kind == OBJECT_STREAM)
+            watchdog_forget_stream(worker->watchdog, object->object);
         worker->backend->destroy(worker->device, object->recipe.kind, object->object);
     } else if (atomic_load(&mailbox->has_failed)) {
         if ((request->kind == REQUEST_ATTACH && !is_host_memory((Region *)(request + 1))) ||

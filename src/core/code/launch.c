@@ -292,11 +292,11 @@ bool launch_submit(Module *module, Function *function, const LaunchConfig *confi
         return name_kernel(function, err);
     Work work = { .command = { .kind = COMMAND_LAUNCH,
                                .argument_size = (uint32_t)function->kernel->argument_size,
-                               .launch = { function->info.object, shape } },
+                               .launch = { function->info.object, shape,
+                                           .kernel_info = function->kernel } },
                   .buffers = buffers->items,
                   .buffer_count = buffers->count,
                   .arguments = arguments->bytes,
-                  .kernel = function->kernel,
                   .name = function->name,
                   .code = &loaded->resource,
                   .batched = batched };

@@ -52,6 +52,11 @@ static void on_fault(Device *device, Error *err)
         fault_explain_loss(device, err);
         return;
     }
+    if (err->kind == ERROR_EARLIER_FAULT) {
+        fault_explain_earlier(device, err);
+        streams_note_idle(device);
+        return;
+    }
     fault_explain_reset(device, err);
     streams_note_idle(device);
     queue_discard(device); /* its launches may hold the old worker's addresses */

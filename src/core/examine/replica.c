@@ -34,7 +34,10 @@ static void print_nothing(void *user, const char *text, size_t size)
 static bool create_machine(const Runtime *runtime, ReplicaKind kind, Machine **out, Error *err)
 {
     const BackendOptions *host = &runtime->options.backend;
-    MachineOptions options = { .interrupt = host->interrupt, .print = print_nothing };
+    MachineOptions options = { .threads = host->threads,
+                               .time_limit = host->time_limit,
+                               .interrupt = host->interrupt,
+                               .print = print_nothing };
     if (kind == REPLICA_CHECKED) {
         options.check = true;
         options.trap_nan = host->trap_nan;

@@ -41,8 +41,8 @@ bool device_checked(Device *device, bool ok, Error *err)
     if (ok || device->is_in_on_fault)
         return ok;
     bool is_newly_lost = err->kind == ERROR_DEVICE_LOST && !device->lost;
-    if (is_newly_lost || err->kind == ERROR_DEVICE_RESET) {
-        device->reset_count += !is_newly_lost;
+    if (is_newly_lost || err->kind == ERROR_DEVICE_RESET || err->kind == ERROR_EARLIER_FAULT) {
+        device->reset_count += err->kind == ERROR_DEVICE_RESET;
         device->is_in_on_fault = true;
         device->on_fault(device, err);
         device->is_in_on_fault = false;
@@ -140,6 +140,12 @@ void device_destroy_object(Device *device, ObjectKind kind, BackendHandle object
 
 bool device_lookup(Device *device, Symbol *symbol, Error *err)
 {
+    const Backend *backend = device->backend;
+    if (symbol->offsets && device->runtime->options.backend.time_limit > 0 &&
+        backend->runs_machine_code && !backend->is_isolated)
+        return FAIL(err, ERROR_UNAVAILABLE,
+                    "%s cannot run kernels under a time_limit, because it is not isolated",
+                    device->label);
     return GUARDED(device, err, lookup, symbol);
 }
 

@@ -42,8 +42,8 @@ struct Device {
     unsigned forks_at_open;
     unsigned reset_count; /* how often isolation has replaced the device's worker */
     const char *lost;     /* the message of the fault that ended the device, or NULL */
-    /* Called for ERROR_DEVICE_LOST and ERROR_DEVICE_RESET. It adds to the message, and after a
-     * reset it restores what it can. */
+    /* Called for ERROR_DEVICE_LOST, ERROR_DEVICE_RESET and ERROR_EARLIER_FAULT. It adds to the
+     * message, and after a reset it restores what it can. */
     void (*on_fault)(Device *device, Error *err);
     bool is_in_on_fault;
     /* A loss of work that the script has not been told of. Every use of the device fails with it
@@ -56,6 +56,12 @@ struct Device {
 static inline bool device_is_ours(const Device *device)
 {
     return device->forks_at_open == os_fork_count();
+}
+
+/* Whether work on an explicit stream may still be running when it has been submitted. */
+static inline bool device_has_asynchronous_streams(const Device *device)
+{
+    return device->backend->is_asynchronous || !device->is_checking;
 }
 
 /* Says why device_usable fails, and returns false. */

@@ -18,6 +18,7 @@ static void drop(Resource *resource)
 static void destroy(Resource *resource)
 {
     Buffer *buffer = (Buffer *)resource;
+    buffer_unmap(buffer);
     pool_free(device_pool(buffer->device, buffer->kind), buffer->owner.user,
               resource->last_use.on_default);
     spares_give(&buffer->device->work->spare_buffers, buffer);

@@ -105,9 +105,12 @@ static void copy_pieces(void *argument, int helper)
 /* Copies as many bytes as the slot has, to or from it, on several threads if they are many. */
 static bool copy_chunk(Span slot, void *to, ByteSource from, size_t start, Error *err)
 {
-    if (slot.size <= ISOLATED_CHUNK || !from.is_random_access)
+    const Device *device = slot.buffer->device;
+    /* A limit on the CPU device's threads leaves all of them to its kernels. */
+    bool is_limited = device->backend->uses_host_memory && device->runtime->options.backend.threads;
+    if (slot.size <= ISOLATED_CHUNK || !from.is_random_access || is_limited)
         return from.read(from.user, start, to, slot.size, err);
-    OsThreadPool **helpers = &slot.buffer->device->memory->copy_helpers;
+    OsThreadPool **helpers = &device->memory->copy_helpers;
     ParallelCopy copy = { .to = to, .from = from, .start = start, .size = slot.size, .err = err };
     os_thread_pool_start(helpers, MIN(os_core_count() * 3 / 4 - 1, MAX_COPY_HELPERS),
                          (OsJob){ copy_pieces, &copy, SPIN_NANOSECONDS });

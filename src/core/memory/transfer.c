@@ -33,6 +33,12 @@ static bool wait_for_host_access(Span span, Error *err)
     return last_use_wait(buffer_last_use(span.buffer), span.buffer->device, err);
 }
 
+/* For a span of the CPU device. It does not wait for streams that are at work on other arrays. */
+static bool wait_for_own_memory(Span span, Error *err)
+{
+    return queue_drain(span.buffer->device, err) && wait_for_host_access(span, err);
+}
+
 bool transfer_read(Span from, void *bytes, Stream *stream, Error *err)
 {
     Device *device = from.buffer->device;
@@ -81,7 +87,7 @@ bool transfer_in_place(Span span, char **bytes, Error *err)
     bool is_reachable = is_hosts_own(span) && !buffer->staleness && !buffer->device->is_checking &&
                         !observers_time_each_work(runtime);
     *bytes = is_reachable ? host_of(span) : NULL;
-    return !is_reachable || (buffer_prepare_write(buffer, err) && device_sync(buffer->device, err));
+    return !is_reachable || (buffer_prepare_write(buffer, err) && wait_for_own_memory(span, err));
 }
 
 static bool copy_through_temporary(Span to, Span from, Stream *stream, Error *err)
@@ -125,9 +131,9 @@ static bool copy_between_devices(Span to, Span from, Stream *stream, Error *err)
     if (!buffer_usable(from.buffer, err) || !buffer_usable(to.buffer, err))
         return false;
     if (is_hosts_own(from))
-        return device_sync(source, err) && transfer_write(to, host_of(from), stream, err);
+        return wait_for_own_memory(from, err) && transfer_write(to, host_of(from), stream, err);
     if (is_hosts_own(to))
-        return device_sync(target, err) &&
+        return wait_for_own_memory(to, err) &&
                transfer_read(from, host_of(to), source->default_stream, err);
     bool are_peers = source->platform == target->platform && target->backend->connect_peer;
     return are_peers ? copy_from_peer(to, from, stream, err)

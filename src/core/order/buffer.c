@@ -2,6 +2,13 @@
 
 #include <utlist.h>
 
+void buffer_unmap(Buffer *buffer)
+{
+    if (buffer->is_mapped)
+        device_unmap(buffer->device, &buffer->region);
+    buffer->is_mapped = false;
+}
+
 void buffer_drop(Resource *resource)
 {
     Buffer *buffer = (Buffer *)resource;
@@ -10,13 +17,14 @@ void buffer_drop(Resource *resource)
         buffer->attachments = attachment->next;
         attachment->type->release(attachment);
     }
-    if (buffer->is_mapped)
-        device_unmap(buffer->device, &buffer->region);
+    if (!resource->last_use.others.count || !device_has_asynchronous_streams(buffer->device))
+        buffer_unmap(buffer);
 }
 
 static void destroy_borrowed(Resource *resource)
 {
     Buffer *buffer = (Buffer *)resource;
+    buffer_unmap(buffer);
     if (buffer->owner.release)
         buffer->owner.release(buffer->owner.user);
     spares_give(&buffer->device->work->spare_buffers, buffer);

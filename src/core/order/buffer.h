@@ -65,8 +65,11 @@ struct Buffer {
 /* Makes a buffer, with one reference, over memory that stays its owner's. If the region has only a
  * host pointer, the device maps it. On failure the owner is not called. */
 bool buffer_borrow(Device *device, Region region, ExternalOwner owner, Buffer **out, Error *err);
-/* The ResourceType.drop of every buffer must end with this. It releases the attachments. */
+/* The ResourceType.drop of every buffer must end with this. It releases the attachments, and
+ * unmaps the buffer unless an explicit stream may still be using it. */
 void buffer_drop(Resource *resource);
+/* The ResourceType.destroy of every buffer must begin with this. A second call does nothing. */
+void buffer_unmap(Buffer *buffer);
 
 static inline Buffer *buffer_retain(Buffer *buffer)
 {

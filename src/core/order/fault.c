@@ -111,6 +111,41 @@ void fault_explain(const Command *command, const KernelInfo *kernel, const Fault
         error_prepend(err, "kernel '%s': ", kernel->name);
 }
 
+/* Returns the command to blame, which the caller frees, or NULL. */
+static Command *fetch_failed_command(Device *device, Fault *fault)
+{
+    Query query = { .kind = QUERY_EARLIER_FAULT };
+    __auto_type part = &query.earlier_fault;
+    Error ignored;
+    if (!device_query(device, &query, &ignored) || !part->size)
+        return NULL;
+    *fault = part->fault;
+    char *bytes = malloc(round_up(part->size, sizeof part->bytes));
+    for (; bytes && part->offset < part->size; part->offset += sizeof part->bytes) {
+        if (part->offset && !device_query(device, &query, &ignored)) {
+            free(bytes);
+            return NULL;
+        }
+        memcpy(bytes + part->offset, part->bytes, sizeof part->bytes);
+    }
+    return (Command *)bytes;
+}
+
+void fault_explain_earlier(Device *device, Error *err)
+{
+    Fault fault;
+    Command *command = fetch_failed_command(device, &fault);
+    if (command) {
+        fault_explain(command, command_kernel(command), &fault, err);
+        error_prepend(err, "in earlier work on a stream, ");
+    } else {
+        error_prepend(err, "%s was stopped: ", device->label);
+    }
+    free(command);
+    error_append(
+        err, "\n  The device is still usable. Unfinished work on its explicit streams is lost.");
+}
+
 typedef struct {
     const char *names[MAX_SUSPECTS];
     size_t launches[MAX_SUSPECTS];

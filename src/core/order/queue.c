@@ -41,9 +41,9 @@ static bool send_commands(Device *device, Error *err)
     bool ok = device_submit(device, first, work->command_count, work->commands.count, &fault, err);
     if (started)
         work->busy_nanoseconds += os_nanoseconds() - started;
-    /* Only a synchronous device reports a fault here, and it is sent one command at a time. */
+    /* Only a synchronous stream reports a fault here, and it is sent one command at a time. */
     if (!ok && err->kind == ERROR_FAULT)
-        fault_explain(first, work->last_kernel, &fault, err);
+        fault_explain(first, command_kernel(first), &fault, err);
     queue_discard(device);
     return ok || (has_batch && device_fail_earlier_work(device, err));
 }

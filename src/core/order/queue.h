@@ -23,9 +23,8 @@ typedef struct DeviceWork {
     /* The queue. */
     LIST(unsigned char) commands;
     size_t command_count;
-    bool has_batch;                /* some of the commands were accepted by an earlier call */
-    const KernelInfo *last_kernel; /* of the last launch, for the message if it faults */
-    uint64_t busy_nanoseconds;     /* spent in the backend while the runtime had observers */
+    bool has_batch;            /* some of the commands were accepted by an earlier call */
+    uint64_t busy_nanoseconds; /* spent in the backend while the runtime had observers */
     /* Set while the element cache has something to drain, and called to drain it. */
     bool (*flush_element_cache)(Device *device, Error *err);
 

@@ -99,11 +99,11 @@ void resource_release(Device *device, Resource *resource)
     if (--resource->references)
         return;
     resource->type->drop(resource);
-    /* A synchronous device has run all its work, so a host gets its memory back at once. One that
-     * checks for races between streams must see every wait, so none may be skipped there. */
-    if (!resource->pooled_bytes && !device->backend->is_asynchronous &&
-        (!device->is_checking || !device->work->streams || !device->work->streams->next))
-        streams_note_idle(device);
+    /* A synchronous default stream has run all its work, so a host gets its memory back at once. A
+     * device that checks for races between streams must see every wait, so none may be skipped. */
+    if (!resource->pooled_bytes && !device->backend->is_asynchronous && device->work->streams &&
+        (!device->is_checking || !device->work->streams->next))
+        stream_note_idle(device->default_stream);
     if (can_destroy(device, resource) &&
         (resource->is_destroyed_silently || !may_be_capturing(device))) {
         destroy(resource);

@@ -103,10 +103,15 @@ static void stream_reached(Stream *stream, SequenceNumber sequence)
     }
 }
 
+void stream_note_idle(Stream *stream)
+{
+    stream_reached(stream, stream->submitted);
+}
+
 void streams_note_idle(Device *device)
 {
     for (Stream *stream = device->work->streams; stream; stream = stream->next)
-        stream_reached(stream, stream->submitted);
+        stream_note_idle(stream);
 }
 
 static bool wait_until(Stream *stream, SequenceNumber sequence, WaitKind kind, BackendHandle object,

@@ -42,6 +42,13 @@ typedef struct Stream {
     const char *launches[STREAM_DEPTH]; /* kernel names by sequence number, for fault messages */
 } Stream;
 
+/* Whether work may still be running when it has been submitted. */
+static inline bool stream_is_asynchronous(const Stream *stream)
+{
+    return stream->is_default ? stream->device->backend->is_asynchronous
+                              : device_has_asynchronous_streams(stream->device);
+}
+
 /* Sets device->default_stream. */
 bool stream_create_default(Device *device, Error *err);
 /* The caller owns one reference. */
@@ -51,7 +58,8 @@ void stream_release(Stream *stream);
 
 /* Asks every stream how far it has come, without blocking. Does nothing during a capture. */
 bool streams_poll(Device *device, Error *err);
-/* Notes that all the work submitted so far is over. */
+/* These note that all the work submitted so far is over. */
+void stream_note_idle(Stream *stream);
 void streams_note_idle(Device *device);
 /* Destroys the streams that have no references and no outstanding work. */
 void streams_sweep(Device *device);

@@ -20,7 +20,6 @@ static bool enqueue(Stream *stream, const Work *work, Error *err)
 {
     if (!queue_append(stream->device, stream->object, &work->command, work->arguments, err))
         return false;
-    stream->device->work->last_kernel = work->kernel;
     stream_next_sequence(stream, work->name);
     if (work->code)
         last_use_note(&work->code->last_use, stream);

@@ -13,7 +13,6 @@ typedef struct Work {
     const void *arguments; /* of a launch or a library call: command.argument_size bytes */
 
     /* Only for a launch. */
-    const KernelInfo *kernel;
     Resource *code;
     bool batched; /* it may wait in the queue for the launches that follow */
 } Work;
@@ -27,7 +26,7 @@ static inline bool buffer_prepare_write(const Buffer *buffer, Error *err)
     return !work->before_write || work->before_write(buffer->device, buffer, err);
 }
 
-/* Fails if a buffer is stale. On a synchronous device, a kernel's fault is also a failure. */
+/* Fails if a buffer is stale. On a synchronous stream, a kernel's fault is also a failure. */
 bool work_submit(Stream *stream, const Work *work, Error *err);
 
 /* Waits for all the device's work, and releases whatever was kept for it. */

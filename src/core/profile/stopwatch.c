@@ -59,13 +59,22 @@ static bool join(Stream *waiter, Stream *producer, Error *err)
     return ok;
 }
 
-/* A synchronous device works only while the host waits for it, so the time between its events would
- * include the script's own. Its busy time is used instead. */
+static bool used_asynchronous_stream(const Stopwatch *stopwatch)
+{
+    for (size_t i = 0; i < stopwatch->streams.count; i++)
+        if (stream_is_asynchronous(stopwatch->streams.items[i]) &&
+            stopwatch->streams.items[i]->device == stopwatch->start.stream->device)
+            return true;
+    return stopwatch->start.stream->device->backend->is_asynchronous;
+}
+
+/* A synchronous stream works only while the host waits for it, so the time between its events would
+ * include the script's own. The device's busy time is used instead. */
 static bool read_time(const Stopwatch *stopwatch, const Event *stop, double *seconds, Error *err)
 {
     const Device *device = stop->stream->device;
     *seconds = (double)(device->work->busy_nanoseconds - stopwatch->busy_at_start) / 1e9;
-    return !device->backend->is_asynchronous ||
+    return !used_asynchronous_stream(stopwatch) ||
            event_elapsed(&stopwatch->start, stop, seconds, err);
 }
 

@@ -8,15 +8,14 @@
  * what an earlier block did there has simply finished. */
 static bool restart_clock(Checker *checker, const Launch *launch)
 {
-    if (checker->launch_number != launch->machine->launch_count ||
-        checker->now >> (TIME_BITS - 4)) {
+    if (checker->launch_number != launch->slot->grid_id || checker->now >> (TIME_BITS - 4)) {
         shadow_clear(&checker->shadow);
         memset(&checker->launch_number, 0,
                offsetof(Checker, shadow) - offsetof(Checker, launch_number));
         checker->shared_object = shadow_object(&checker->shadow, 0, launch->shared_size, 0);
         if (!checker->shared_object)
             return false;
-        checker->launch_number = launch->machine->launch_count;
+        checker->launch_number = launch->slot->grid_id;
     }
     checker->everyone_before = ++checker->now;
     return true;
@@ -194,7 +193,7 @@ static void review_arguments(const Launch *launch)
     size_t size = launch->kernel->function->parameter_size;
     for (size_t offset = 0; offset + sizeof(uint64_t) <= size; offset += sizeof(uint64_t)) {
         uint64_t address;
-        memcpy(&address, machine->arguments + offset, sizeof address);
+        memcpy(&address, launch->slot->arguments + offset, sizeof address);
         const MappedRange *range = ranges_find(&machine->ranges, address);
         if (range && range->is_mapped && range->kind == RANGE_ARRAY)
             written_review(range->written);

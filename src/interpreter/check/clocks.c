@@ -226,7 +226,7 @@ static const Op *access_flags(Warp *warp, const Op *op, Handler *run)
                 *acquired = MAX(*acquired, *stamp);
             if (!stamp || !publishes)
                 continue;
-            if (group.place.range->address == warp->launch->machine->workspace_address)
+            if (group.place.range->address == warp->launch->slot->workspace_address)
                 return arrive_at_grid_barrier(warp, op, &group, stamp, run);
             *stamp = MAX(*stamp, checker->fence_stamp);
         }

@@ -203,7 +203,7 @@ bool machine_compare_footprints(Machine *machine, const MachineFootprint *later,
                                 const MachineFootprint *earlier, MachineAccess *access, Error *err)
 {
     Comparison comparison = { .ranges = &machine->ranges,
-                              .workspace = machine->workspace_address,
+                              .workspace = machine->foreground.workspace_address,
                               .later.by = later,
                               .earlier.by = earlier,
                               .access = access,

@@ -1,8 +1,25 @@
 /* Creates a Machine, and prepares and runs its launches. */
 #include "interpreter/check/check.h"
 #include "interpreter/launch/worker.h"
+#include "interpreter/passes/passes.h"
 #include "interpreter/simd.h"
 #include "os/clock.h"
+
+/* The slot must be zeros. `number` tells its launches from those of the other slots. */
+static bool slot_init(Machine *machine, LaunchSlot *slot, uint64_t number, Error *err)
+{
+    slot->grid_id = number << 56;
+    slot->print_lock = (OsMutex)OS_MUTEX_INIT;
+    RangeRequest arguments = { .host = slot->arguments, .kind = RANGE_ARGUMENTS };
+    RangeRequest workspace = { .host = slot->workspace,
+                               .size = sizeof slot->workspace,
+                               .kind = RANGE_VARIABLE };
+    if (machine_map_range(machine, &arguments, &slot->arguments_address, err) &&
+        machine_map_range(machine, &workspace, &slot->workspace_address, err))
+        return true;
+    machine_unmap(machine, slot->arguments_address);
+    return false;
+}
 
 bool machine_create(const MachineOptions *options, Machine **out, Error *err)
 {
@@ -11,12 +28,7 @@ bool machine_create(const MachineOptions *options, Machine **out, Error *err)
         return FAIL_NO_MEMORY(err);
     machine->options = *options;
     machine->lock = (OsMutex)OS_MUTEX_INIT;
-    RangeRequest arguments = { .host = machine->arguments, .kind = RANGE_ARGUMENTS };
-    RangeRequest workspace = { .host = machine->workspace,
-                               .size = sizeof machine->workspace,
-                               .kind = RANGE_VARIABLE };
-    if (!ranges_map(&machine->ranges, &arguments, &machine->arguments_address, err) ||
-        !ranges_map(&machine->ranges, &workspace, &machine->workspace_address, err)) {
+    if (!slot_init(machine, &machine->foreground, 0, err)) {
         machine_destroy(machine);
         return false;
     }
@@ -29,6 +41,12 @@ void machine_destroy(Machine *machine)
     if (!machine)
         return;
     workers_free(machine);
+    worker_destroy(machine->foreground.worker);
+    for (size_t i = 0; i < COUNT_OF(machine->backgrounds); i++) {
+        if (machine->backgrounds[i])
+            worker_destroy(machine->backgrounds[i]->worker);
+        free(machine->backgrounds[i]);
+    }
     heap_free(&machine->heap);
     ranges_free(&machine->ranges);
     free(machine);
@@ -45,11 +63,11 @@ uint64_t machine_block_bytes(const MachineKernel *kernel, uint32_t threads, uint
            (kernel->code->mode == CODE_CHECKED ? checks : 0);
 }
 
-static void fill_thread_rows(Machine *machine, Dim3 block)
+static void fill_thread_rows(LaunchSlot *slot, Dim3 block)
 {
-    if (dim3_equal(block, machine->thread_rows_block))
+    if (dim3_equal(block, slot->thread_rows_block))
         return;
-    machine->thread_rows_block = block;
+    slot->thread_rows_block = block;
     for (uint32_t thread = 0; thread < round_up(dim3_total(block), LANES); thread++) {
         uint32_t lane = thread % LANES, own = 1U << lane, below = own - 1;
         const uint32_t words[THREAD_ROWS] = {
@@ -65,7 +83,7 @@ static void fill_thread_rows(Machine *machine, Dim3 block)
             [THREAD_MASK_GE] = ~below,
         };
         for (int row = 0; row < THREAD_ROWS; row++)
-            machine->thread_rows[thread / LANES][row].lanes[lane] = words[row];
+            slot->thread_rows[thread / LANES][row].lanes[lane] = words[row];
     }
 }
 
@@ -77,9 +95,9 @@ static void set_constant(LaneRow *row, uint32_t word)
 }
 
 /* A null workspace tells cooperative groups that the launch is not cooperative. */
-static void fill_launch_rows(Machine *machine, const MachineLaunch *request)
+static void fill_launch_rows(LaunchSlot *slot, MachineKernel *kernel, const MachineLaunch *request)
 {
-    uint64_t workspace = request->cooperative ? machine->workspace_address : 0;
+    uint64_t workspace = request->cooperative ? slot->workspace_address : 0;
     const uint32_t words[CONSTANT_LAUNCH_ROWS] = {
         [CONSTANT_BLOCK_DIM] = request->block.x,
         [CONSTANT_BLOCK_DIM + 1] = request->block.y,
@@ -88,31 +106,53 @@ static void fill_launch_rows(Machine *machine, const MachineLaunch *request)
         [CONSTANT_GRID_DIM + 1] = request->grid.y,
         [CONSTANT_GRID_DIM + 2] = request->grid.z,
         [CONSTANT_DYNAMIC_SHARED] = request->dynamic_shared,
-        [CONSTANT_TOTAL_SHARED] = request->kernel->info.shared_size + request->dynamic_shared,
-        [CONSTANT_GRID_ID] = (uint32_t)machine->launch_count,
-        [CONSTANT_GRID_ID + 1] = (uint32_t)(machine->launch_count >> 32),
+        [CONSTANT_TOTAL_SHARED] = kernel->info.shared_size + request->dynamic_shared,
+        [CONSTANT_GRID_ID] = (uint32_t)slot->grid_id,
+        [CONSTANT_GRID_ID + 1] = (uint32_t)(slot->grid_id >> 32),
         [CONSTANT_WORKSPACE_HIGH] = (uint32_t)(workspace >> 32),
         [CONSTANT_WORKSPACE_LOW] = (uint32_t)workspace,
     };
     for (int row = 0; row < CONSTANT_LAUNCH_ROWS; row++)
-        set_constant(&request->kernel->constants[row], words[row]);
-    memset(machine->workspace, 0, sizeof machine->workspace);
+        set_constant(&kernel->constants[row], words[row]);
+    memset(slot->workspace, 0, sizeof slot->workspace);
 }
 
-static void fill_arguments(Machine *machine, const MachineLaunch *request)
+static void fill_arguments(Machine *machine, LaunchSlot *slot, MachineKernel *kernel,
+                           const MachineLaunch *request)
 {
-    const MachineKernel *kernel = request->kernel;
     size_t size = kernel->function->parameter_size;
     if (size)
-        memcpy(machine->arguments, request->arguments, size);
-    ranges_find(&machine->ranges, machine->arguments_address)->size = size;
+        memcpy(slot->arguments, request->arguments, size);
+    ranges_find(&machine->ranges, slot->arguments_address)->size = size;
     for (size_t i = 0; i < kernel->argument_words.count; i++) {
         ArgumentWord wanted = kernel->argument_words.items[i];
         uint32_t word = 0;
         if (wanted.offset < size)
-            memcpy(&word, machine->arguments + wanted.offset, sizeof word);
+            memcpy(&word, slot->arguments + wanted.offset, sizeof word);
         set_constant(&kernel->constants[wanted.row], word);
     }
+}
+
+/* Gives the background slot of that number, and replaces *kernel with that slot's copy of it. */
+static bool prepare_background(Machine *machine, unsigned number, LaunchSlot **slot,
+                               MachineKernel **kernel, Error *err)
+{
+    if (!machine->backgrounds[number]) {
+        LaunchSlot *fresh = aligned_zeros(sizeof *fresh);
+        if (!fresh)
+            return FAIL_NO_MEMORY(err);
+        if (!slot_init(machine, fresh, 1 + number, err)) {
+            free(fresh);
+            return false;
+        }
+        machine->backgrounds[number] = fresh;
+    }
+    *slot = machine->backgrounds[number];
+    MachineKernel **copy = &(*kernel)->background_copies[number];
+    if (!*copy)
+        *copy = kernel_build((*kernel)->code, (*kernel)->function, (*slot)->arguments_address, err);
+    *kernel = *copy;
+    return *copy != NULL;
 }
 
 bool machine_launch(Machine *machine, const MachineLaunch *request, MachineAccess *access,
@@ -124,14 +164,20 @@ bool machine_launch(Machine *machine, const MachineLaunch *request, MachineAcces
         return FAIL(err, ERROR_INVALID,
                     "the kernel takes %zu bytes of arguments, and was given %zu",
                     (size_t)kernel->function->parameter_size, request->argument_size);
-    machine->launch_count++;
-    fill_thread_rows(machine, request->block);
-    fill_launch_rows(machine, request);
-    fill_arguments(machine, request);
+    LaunchSlot *slot = &machine->foreground;
+    if (request->background &&
+        !prepare_background(machine, request->background->number, &slot, &kernel, err))
+        return false;
+    slot->grid_id++;
+    fill_thread_rows(slot, request->block);
+    fill_launch_rows(slot, kernel, request);
+    fill_arguments(machine, slot, kernel, request);
     SharedVariable *dynamic = &kernel->shared.items[0];
     dynamic->size = request->dynamic_shared;
 
     Launch launch = { .machine = machine,
+                      .slot = slot,
+                      .background = request->background,
                       .kernel = kernel,
                       .grid = request->grid,
                       .block = request->block,

@@ -45,54 +45,84 @@ static void trim(LaunchWorker *worker, int64_t rows)
     }
 }
 
+void worker_destroy(LaunchWorker *worker)
+{
+    if (!worker)
+        return;
+    trim(worker, 0);
+    if (worker->spare_blocks)
+        block_destroy(worker->spare_blocks);
+    free(worker->scratch);
+    free(worker);
+}
+
 void workers_free(Machine *machine)
 {
     os_thread_pool_destroy(machine->helpers);
-    for (size_t i = 0; i < COUNT_OF(machine->workers); i++) {
-        LaunchWorker *worker = machine->workers[i];
-        if (!worker)
-            continue;
-        trim(worker, 0);
-        if (worker->spare_blocks)
-            block_destroy(worker->spare_blocks);
-        free(worker->scratch);
-        free(worker);
-    }
+    for (size_t i = 0; i < COUNT_OF(machine->helper_workers); i++)
+        worker_destroy(machine->helper_workers[i]);
 }
 
-/* Halts the worker, and returns false, after an interrupt or the failure of an earlier block. */
+int machine_thread_count(const Machine *machine)
+{
+    int cores = os_core_count();
+    return machine->options.threads ? MIN(machine->options.threads, cores) : cores;
+}
+
+static bool is_interrupted(const Launch *launch)
+{
+    const volatile sig_atomic_t *interrupt = launch->machine->options.interrupt;
+    return launch->background ? atomic_load_explicit(launch->background->stop, memory_order_relaxed)
+                              : interrupt && *interrupt;
+}
+
+/* Halts the worker, and returns false, if the launch must end early. */
 static bool may_go_on(LaunchWorker *worker, uint64_t block_number)
 {
     const Launch *launch = worker->launch;
-    const volatile sig_atomic_t *interrupt = launch->machine->options.interrupt;
+    double limit = launch->machine->options.time_limit;
     if (block_number > atomic_load_explicit(&launch->failed_block, memory_order_relaxed)) {
         worker->is_halted = true;
-    } else if (interrupt && *interrupt) {
+    } else if (is_interrupted(launch)) {
         error_set(&worker->error, ERROR_INTERRUPTED, "interrupted");
+        worker_fail(worker);
+    } else if (limit > 0 && (double)(os_nanoseconds() - launch->start_time) > limit * 1e9) {
+        error_set(&worker->error, ERROR_FAULT, "ran for longer than the time limit of %g s", limit);
         worker_fail(worker);
     }
     return !worker->is_halted;
 }
 
-static bool run_worker(Launch *launch, int number);
+static bool run_worker(Launch *launch, LaunchWorker **own);
 
-static void help_with_launch(void *launch, int helper)
+static void help_with_launch(void *argument, int helper)
 {
-    run_worker(launch, 1 + helper);
+    Launch *launch = argument;
+    run_worker(launch, &launch->machine->helper_workers[helper]);
 }
 
-/* Starts the helper threads, if the launch has lasted long enough to be worth waking them. */
+static bool reserve_helpers(Launch *launch)
+{
+    launch->has_reserved_helpers = !atomic_exchange(&launch->machine->are_helpers_taken, true);
+    return launch->has_reserved_helpers;
+}
+
+/* Starts the helper threads, if the launch has lasted long enough to be worth waking them, and no
+ * other launch has them. */
 static void seek_help(LaunchWorker *worker)
 {
     Launch *launch = worker->launch;
+    Machine *machine = launch->machine;
     uint64_t delay = launch->observer && !launch->kernel->watched_twin
                          ? OBSERVED_HELP_DELAY_NANOSECONDS
                          : HELP_DELAY_NANOSECONDS;
-    if (worker != launch->machine->workers[0] || launch->has_asked_for_help ||
+    if (worker != launch->slot->worker || launch->has_started_helpers ||
         launch->next_block >= launch->block_count || os_nanoseconds() - launch->start_time < delay)
         return;
-    launch->has_asked_for_help = true;
-    os_thread_pool_start(&launch->machine->helpers, os_core_count() - 1,
+    if (!launch->has_reserved_helpers && !reserve_helpers(launch))
+        return;
+    launch->has_started_helpers = true;
+    os_thread_pool_start(&machine->helpers, machine_thread_count(machine) - 1,
                          (OsJob){ .run = help_with_launch, .argument = launch });
 }
 
@@ -189,12 +219,8 @@ static void run_blocks(LaunchWorker *worker)
     ThreadBlock *residents = NULL;
     const Launch *launch = worker->launch;
     uint64_t limit = launch->cooperative ? UINT64_MAX : MAX_UNPROMISED_RESIDENTS;
-    /* How many blocks to begin before giving the waiting ones time to end. A cooperative launch's
-     * blocks are shared out evenly, because a block never moves to another worker. */
-    uint64_t eager =
-        launch->cooperative ? divide_up(launch->block_count, (uint64_t)os_core_count()) : 1;
     for (uint64_t admitted = 1; admit_block(worker, &residents); admitted++)
-        for (unsigned rounds = 1; residents && admitted >= eager; rounds++)
+        for (unsigned rounds = 1; residents && admitted >= launch->eager_blocks; rounds++)
             if (run_residents(worker, &residents, rounds) < limit &&
                 rounds >= ROUNDS_BEFORE_ADMISSION)
                 break;
@@ -221,12 +247,11 @@ static bool reserve_rows(LaunchWorker *worker, const Launch *launch)
 }
 
 /* Runs blocks until none is left. Returns false, having run none, if memory is short. */
-static bool run_worker(Launch *launch, int number)
+static bool run_worker(Launch *launch, LaunchWorker **own)
 {
-    LaunchWorker **slot = &launch->machine->workers[number];
-    if (!*slot)
-        *slot = calloc(1, sizeof **slot);
-    LaunchWorker *worker = *slot;
+    if (!*own)
+        *own = calloc(1, sizeof **own);
+    LaunchWorker *worker = *own;
     if (!worker || !reserve_rows(worker, launch))
         return false;
     worker->launch = launch;
@@ -244,9 +269,18 @@ static bool run_worker(Launch *launch, int number)
 
 bool workers_run(Launch *launch)
 {
-    if (!run_worker(launch, 0))
-        return FAIL_NO_MEMORY(launch->err);
-    if (launch->has_asked_for_help)
-        os_thread_pool_finish(launch->machine->helpers);
-    return launch->failed_block == NO_BLOCK;
+    Machine *machine = launch->machine;
+    /* A cooperative launch's blocks are shared out evenly, because a block never moves to another
+     * worker. */
+    launch->eager_blocks = 1;
+    if (launch->cooperative)
+        launch->eager_blocks =
+            divide_up(launch->block_count,
+                      reserve_helpers(launch) ? (uint64_t)machine_thread_count(machine) : 1);
+    bool has_run = run_worker(launch, &launch->slot->worker);
+    if (launch->has_started_helpers)
+        os_thread_pool_finish(machine->helpers);
+    if (launch->has_reserved_helpers)
+        machine->are_helpers_taken = false;
+    return has_run ? launch->failed_block == NO_BLOCK : FAIL_NO_MEMORY(launch->err);
 }

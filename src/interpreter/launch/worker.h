@@ -5,5 +5,7 @@
 
 /* Runs all the blocks. Returns false after a failure, which is recorded in the launch. */
 bool workers_run(Launch *launch);
-/* Ends the machine's helper threads, and frees its workers. */
+/* Accepts NULL. */
+void worker_destroy(LaunchWorker *worker);
+/* Ends the machine's helper threads, and frees their workers. */
 void workers_free(Machine *machine);

@@ -3,6 +3,7 @@
 #include "interpreter/machine.h"
 #include "interpreter/passes/passes.h"
 #include "interpreter/vector/dispatch.h"
+#include "os/float_mode.h"
 
 static Op make_op(const Translator *t, const IrStep *step)
 {
@@ -169,18 +170,23 @@ static bool translate_kernel(Translator *t)
     return true;
 }
 
-MachineKernel *kernel_build(const MachineCode *code, const PtxFunction *entry, Error *err)
+MachineKernel *kernel_build(const MachineCode *code, const PtxFunction *entry,
+                            uint64_t arguments_address, Error *err)
 {
     MachineKernel *kernel = malloc(sizeof *kernel);
     if (!kernel) {
         (void)FAIL_NO_MEMORY(err);
         return NULL;
     }
-    *kernel = (MachineKernel){
-        .code = code, .function = entry, .warp_rows = WARP_TRANSFER, .frame_align = MIN_FRAME_ALIGN
-    };
+    *kernel = (MachineKernel){ .code = code,
+                               .function = entry,
+                               .arguments_address = arguments_address,
+                               .warp_rows = WARP_TRANSFER,
+                               .frame_align = MIN_FRAME_ALIGN };
     Translator t = { .kernel = kernel, .module = &code->module, .mode = code->mode, .err = err };
+    OsFloatMode host_mode = os_float_mode_reset();
     bool ok = translate_kernel(&t);
+    os_float_mode_restore(&host_mode);
     free_function(&t.function);
     free_constant_table(&t);
     LIST_FREE(t.constant_words);
@@ -195,6 +201,8 @@ void kernel_destroy(MachineKernel *kernel)
 {
     if (!kernel)
         return;
+    for (size_t i = 0; i < COUNT_OF(kernel->background_copies); i++)
+        kernel_destroy(kernel->background_copies[i]);
     for (size_t i = 0; i < kernel->bodies.count; i++)
         ptx_body_free(&kernel->bodies.items[i]);
     LIST_FREE(kernel->bodies);

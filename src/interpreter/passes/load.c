@@ -22,7 +22,7 @@ static bool place_global(MachineCode *code, const PtxVariable *variable, Error *
     };
     if (variable->initial_size)
         memcpy(request.host, variable->initial, variable->initial_size);
-    return ranges_map(&code->machine->ranges, &request, &global->address, err);
+    return machine_map_range(code->machine, &request, &global->address, err);
 }
 
 static bool place_globals(MachineCode *code, Error *err)
@@ -153,11 +153,8 @@ bool machine_find_kernel(MachineCode *code, const char *symbol, MachineKernel **
     if (!entry || !entry->is_entry || !entry->body.size)
         return FAIL(err, ERROR_INVALID, "the module has no kernel %s", symbol);
     MachineKernel **kernel = &code->kernels[entry->index];
-    if (!*kernel) {
-        OsFloatMode host_mode = os_float_mode_reset();
-        *kernel = kernel_build(code, entry, err);
-        os_float_mode_restore(&host_mode);
-    }
+    if (!*kernel)
+        *kernel = kernel_build(code, entry, code->machine->foreground.arguments_address, err);
     if (!*kernel)
         return false;
     *out = *kernel;

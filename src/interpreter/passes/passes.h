@@ -4,8 +4,10 @@
 
 #include "interpreter/translate/translator.h"
 
-/* kernel.c: runs the passes. Returns NULL on failure, which kernel_destroy accepts. */
-MachineKernel *kernel_build(const MachineCode *code, const PtxFunction *entry, Error *err);
+/* kernel.c: runs the passes, for launches whose arguments lie at that address. Returns NULL on
+ * failure, which kernel_destroy accepts. */
+MachineKernel *kernel_build(const MachineCode *code, const PtxFunction *entry,
+                            uint64_t arguments_address, Error *err);
 void kernel_destroy(MachineKernel *kernel);
 
 /* In the order in which they run, after translate_function. The middle three are optional. */

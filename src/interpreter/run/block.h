@@ -13,6 +13,8 @@ enum { BARRIER_COUNT = 16 };
 
 struct Launch {
     Machine *machine;
+    LaunchSlot *slot;
+    const MachineBackground *background; /* may be NULL */
     const MachineKernel *kernel;
     const Observer *observer; /* may be NULL */
     void *observer_state;
@@ -23,7 +25,8 @@ struct Launch {
     uint32_t shared_size;
     bool cooperative;
     uint64_t start_time;
-    bool has_asked_for_help; /* only the calling thread looks at it */
+    uint64_t eager_blocks; /* how many a worker begins before it gives waiting ones time to end */
+    bool has_reserved_helpers, has_started_helpers; /* only the calling thread looks at these */
 
     Error *err;
     MachineAccess *access;
@@ -58,7 +61,7 @@ struct ThreadBlock {
 struct LaunchWorker {
     Launch *launch;
     /* Call now and then during long work. It may start the helper threads. Returns false, and halts
-     * the worker, after an interrupt or the failure of an earlier block. */
+     * the worker, after an interrupt, past the time limit, or after an earlier block's failure. */
     bool (*poll)(ThreadBlock *block);
     bool is_halted;
     bool has_failed; /* implies is_halted; the reason is in `error` */

@@ -49,15 +49,17 @@ static uint64_t next_argument(Printer *printer, uint32_t size)
 
 static void flush(Printer *printer)
 {
-    Machine *machine = printer->warp->launch->machine;
+    const Launch *launch = printer->warp->launch;
+    const MachineOptions *options = &launch->machine->options;
     Bytes text = writer_bytes(&printer->output);
     if (printer->output.failed)
         worker_fail_no_memory(printer->warp->worker);
-    if (text.size && machine->options.print) {
-        os_lock(&machine->lock);
-        machine->options.print(machine->options.user, text.data, text.size);
-        os_unlock(&machine->lock);
-    }
+    os_lock(&launch->slot->print_lock);
+    if (text.size && launch->background)
+        launch->background->print(launch->background->user, text.data, text.size);
+    else if (text.size && options->print)
+        options->print(options->user, text.data, text.size);
+    os_unlock(&launch->slot->print_lock);
     writer_truncate(&printer->output, 0);
 }
 

@@ -109,7 +109,7 @@ bool warp_start(Warp *warp, ThreadBlock *block, uint32_t index)
         follow_block(warp, block);
     const MachineKernel *kernel = warp->kernel;
     warp->banks[BANK_BLOCK] = (char *)block->rows;
-    warp->banks[BANK_THREAD] = (char *)launch->machine->thread_rows[index];
+    warp->banks[BANK_THREAD] = (char *)launch->slot->thread_rows[index];
     warp->live = ALL_LANES >> (LANES - MIN(launch->thread_count - index * LANES, LANES));
     warp->fuel = FUEL;
     warp->patience = PATIENCE;

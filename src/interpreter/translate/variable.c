@@ -301,7 +301,7 @@ IrValue symbol_address(Translator *t, const PtxOperand *symbol)
 
     uint64_t address = 0;
     if (is_parameter(t, variable))
-        address = code->machine->arguments_address + variable->offset;
+        address = t->kernel->arguments_address + variable->offset;
     else if (!storage && !symbol->is_local_symbol && variable->index < t->module->variables.count)
         address = code->globals[variable->index].address;
     if (!address)

@@ -87,7 +87,7 @@ static __attribute__((noinline)) const Op *fall_back(Warp *warp, const Op *op)
         local_move(warp, op, offset);
         return op + 1;
     }
-    if (warp->ranges->aliased.count && move_through_alias(warp, op, data, stores))
+    if (warp->ranges->aliased && move_through_alias(warp, op, data, stores))
         return op + 1;
     return stores ? run_store(warp, op) : run_load(warp, op);
 }

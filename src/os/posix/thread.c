@@ -4,6 +4,7 @@
 
 #include <sched.h>
 #include <signal.h>
+#include <time.h>
 
 bool os_thread_start(OsThread *thread, size_t stack_size, void *(*run)(void *), void *argument)
 {
@@ -52,23 +53,54 @@ void os_unlock(OsMutex *mutex)
     pthread_mutex_unlock(mutex);
 }
 
-void os_wakeup_await(OsWakeup *wakeup, uint64_t spin_nanoseconds, bool (*is_ready)(void *),
-                     void *argument)
+static bool spin_until_ready(uint64_t nanoseconds, bool (*is_ready)(void *), void *argument)
 {
     enum { POLL_NANOSECONDS = 200 };
-    for (uint64_t start = os_nanoseconds(); os_nanoseconds() - start < spin_nanoseconds;) {
+    for (uint64_t start = os_nanoseconds(); os_nanoseconds() - start < nanoseconds;) {
         if (is_ready(argument))
-            return;
+            return true;
         os_spin(POLL_NANOSECONDS);
     }
+    return false;
+}
+
+/* The deadline is on the monotonic clock, and may be NULL. */
+static bool sleep_until_ready(OsWakeup *wakeup, const struct timespec *deadline,
+                              bool (*is_ready)(void *), void *argument)
+{
     /* The count goes up before the condition is read, and a notifier does the opposite. So either
      * this thread sees the condition, or the notifier sees a sleeper. */
     os_lock(&wakeup->lock);
     wakeup->sleepers++;
-    while (!is_ready(argument))
-        pthread_cond_wait(&wakeup->condition, &wakeup->lock);
+    bool is_late = false;
+    while (!is_late && !is_ready(argument))
+        is_late = deadline ? pthread_cond_clockwait(&wakeup->condition, &wakeup->lock,
+                                                    CLOCK_MONOTONIC, deadline)
+                           : pthread_cond_wait(&wakeup->condition, &wakeup->lock);
     wakeup->sleepers--;
     os_unlock(&wakeup->lock);
+    return !is_late;
+}
+
+void os_wakeup_await(OsWakeup *wakeup, uint64_t spin_nanoseconds, bool (*is_ready)(void *),
+                     void *argument)
+{
+    if (!spin_until_ready(spin_nanoseconds, is_ready, argument))
+        sleep_until_ready(wakeup, NULL, is_ready, argument);
+}
+
+bool os_wakeup_await_for(OsWakeup *wakeup, uint64_t spin_nanoseconds, uint64_t sleep_nanoseconds,
+                         bool (*is_ready)(void *), void *argument)
+{
+    enum { SECOND = 1000000000 };
+    if (spin_until_ready(spin_nanoseconds, is_ready, argument))
+        return true;
+    struct timespec deadline;
+    clock_gettime(CLOCK_MONOTONIC, &deadline);
+    uint64_t nanoseconds = (uint64_t)deadline.tv_nsec + sleep_nanoseconds;
+    deadline.tv_sec += (time_t)(nanoseconds / SECOND);
+    deadline.tv_nsec = (long)(nanoseconds % SECOND);
+    return sleep_until_ready(wakeup, &deadline, is_ready, argument);
 }
 
 void os_wakeup_wake_sleepers(OsWakeup *wakeup)

@@ -1,4 +1,4 @@
-/* Finds races between streams, on a CPU device that checks. The device runs each command at once,
+/* Finds races between streams, on a CPU device that checks. That device runs each command at once,
  * but remembers the footprints of the latest work on explicit streams until the host waits for it.
  * New work is compared with all of that which its stream has not waited for.
  *

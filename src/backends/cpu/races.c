@@ -1,4 +1,4 @@
-#include "backends/cpu/streams.h"
+#include "backends/cpu/races.h"
 
 #include "base/util.h"
 

@@ -1,0 +1,145 @@
+#include "backends/isolate/watchdog.h"
+
+#include "base/util.h"
+#include "os/clock.h"
+#include "os/thread.h"
+
+#define MAX_STREAMS 4096
+#define SHORTEST_POLL_NANOSECONDS 1e6
+#define LONGEST_POLL_NANOSECONDS 1e7
+
+typedef struct {
+    BackendHandle stream; /* NULL if the entry is free, or is the first: the default stream's */
+    uint32_t seen;        /* the word's latest value; this and `since` are the thread's */
+    uint64_t since;
+} WatchedStream;
+
+struct Watchdog {
+    const Backend *backend;
+    BackendDevice *device;
+    double limit_nanoseconds;
+    atomic_bool *has_expired;
+    Region words; /* one for each of `streams` */
+    uint32_t launch_count;
+    /* The launch that the driver is being given, or 0. The driver may take a while to prepare one,
+     * and that is not the kernel's time. */
+    _Atomic uint32_t being_submitted;
+    atomic_size_t stream_count;
+    WatchedStream streams[MAX_STREAMS];
+};
+
+static bool is_late(Watchdog *self, size_t index)
+{
+    WatchedStream *stream = &self->streams[index];
+    uint64_t before = os_nanoseconds();
+    uint32_t number = ((const _Atomic uint32_t *)self->words.host)[index];
+    if (number == self->being_submitted)
+        number = 0;
+    if (number && number == stream->seen)
+        return (double)(before - stream->since) > self->limit_nanoseconds;
+    stream->seen = number;
+    stream->since = os_nanoseconds();
+    return false;
+}
+
+static void *watch(void *argument)
+{
+    Watchdog *self = argument;
+    double poll =
+        MAX(MIN(self->limit_nanoseconds / 20, LONGEST_POLL_NANOSECONDS), SHORTEST_POLL_NANOSECONDS);
+    while (!*self->has_expired) {
+        os_sleep((uint64_t)poll);
+        for (size_t i = 0; i < self->stream_count; i++)
+            if (is_late(self, i))
+                *self->has_expired = true;
+    }
+    _Exit(EXIT_FAILURE);
+}
+
+bool watchdog_start(const Backend *backend, BackendDevice *device, double time_limit,
+                    atomic_bool *has_expired, Watchdog **out, Error *err)
+{
+    Watchdog *self = calloc(1, sizeof *self);
+    if (!self)
+        return FAIL_NO_MEMORY(err);
+    self->backend = backend;
+    self->device = device;
+    self->limit_nanoseconds = time_limit * 1e9;
+    self->has_expired = has_expired;
+    self->words.size = MAX_STREAMS * sizeof(uint32_t);
+    self->stream_count = 1;
+    if (backend->alloc(device, MEMORY_PINNED, &self->words, err)) {
+        memset(self->words.host, 0, self->words.size);
+        OsThread thread;
+        if (os_thread_start(&thread, 0, watch, self)) {
+            *out = self;
+            return true;
+        }
+        backend->release(device, MEMORY_PINNED, &self->words);
+        error_set(err, ERROR_SYSTEM, "cannot start the thread that enforces the time limit");
+    }
+    free(self);
+    return false;
+}
+
+/* Searches from `first` on. Returns the count of entries if none has that stream. */
+static size_t find_entry(const Watchdog *self, BackendHandle stream, size_t first)
+{
+    size_t index = first;
+    while (index < self->stream_count && self->streams[index].stream != stream)
+        index++;
+    return index;
+}
+
+static bool find_word(Watchdog *self, BackendHandle stream, uint64_t *address, Error *err)
+{
+    size_t index = find_entry(self, stream, 0);
+    if (index == self->stream_count)
+        index = find_entry(self, NULL, 1);
+    if (index == MAX_STREAMS)
+        return FAIL(err, ERROR_INVALID, "with a time limit, at most %d streams can run kernels",
+                    MAX_STREAMS);
+    self->streams[index].stream = stream;
+    self->stream_count += index == self->stream_count;
+    *address = self->words.address + index * sizeof(uint32_t);
+    return true;
+}
+
+void watchdog_forget_stream(Watchdog *self, BackendHandle stream)
+{
+    size_t index = find_entry(self, stream, 1);
+    if (index < self->stream_count)
+        self->streams[index].stream = NULL;
+}
+
+static bool submit_timed(Watchdog *self, const Command *launch, Fault *fault, Error *err)
+{
+    Command fill = { .kind = COMMAND_FILL,
+                     .stream = launch->stream,
+                     .fill = { .count = 1, .width = sizeof(uint32_t) } };
+    if (!find_word(self, launch->stream, &fill.fill.address, err))
+        return false;
+    self->launch_count = self->launch_count % UINT32_MAX + 1;
+    self->being_submitted = fill.fill.pattern = self->launch_count;
+    bool ok = self->backend->submit(self->device, &fill, 1, fault, err) &&
+              self->backend->submit(self->device, launch, 1, fault, err);
+    /* The word must be cleared after a refused launch too. */
+    Error later_error;
+    fill.fill.pattern = 0;
+    bool is_cleared = self->backend->submit(self->device, &fill, 1, fault, ok ? err : &later_error);
+    self->being_submitted = 0;
+    return ok && is_cleared;
+}
+
+bool watchdog_submit(Watchdog *self, const Command *first, size_t count, Fault *fault, Error *err)
+{
+    const Command *command = first;
+    for (size_t i = 0; i < count; i++, command = command_next(command)) {
+        bool ok = command->kind == COMMAND_LAUNCH
+                      ? submit_timed(self, command, fault, err)
+                      : self->backend->submit(self->device, command, 1, fault, err);
+        if (!ok)
+            return false;
+    }
+    return true;
+}

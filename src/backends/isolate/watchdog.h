@@ -1,0 +1,22 @@
+/* Enforces the time limit on a GPU, in the worker process.
+ *
+ * Only the end of its process stops a GPU's kernel. So each stream has a word of pinned memory,
+ * which the GPU fills with a launch's number before that launch, and with 0 after it. A thread
+ * watches those words, and ends the process if one keeps a number for too long. Time spent behind
+ * other work, or waiting for an event or a semaphore, therefore does not count. */
+#pragma once
+
+#include "backends/backend.h"
+
+#include <stdatomic.h>
+
+typedef struct Watchdog Watchdog;
+
+/* The watchdog lasts as long as the process. It sets *has_expired just before it ends that. */
+bool watchdog_start(const Backend *backend, BackendDevice *device, double time_limit,
+                    atomic_bool *has_expired, Watchdog **out, Error *err);
+/* As Backend.submit, with each launch timed. */
+bool watchdog_submit(Watchdog *watchdog, const Command *first, size_t count, Fault *fault,
+                     Error *err);
+/* Call this when a stream is destroyed, so that another can have its word. */
+void watchdog_forget_stream(Watchdog *watchdog, BackendHandle stream);
