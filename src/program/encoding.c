@@ -150,6 +150,7 @@ static void codec_template(Codec *codec, TemplateInfo *template)
     codec_string(codec, &template->heading);
     codec_string(codec, &template->signature);
     CODEC_NUMBER(codec, template->argument_count);
+    CODEC_NUMBER(codec, template->prefers_int64_t);
     TemplateParameter *parameters =
         CODEC_ARRAY(codec, template->parameters, template->parameter_count);
     for (size_t i = 0; i < template->parameter_count; i++) {

@@ -98,10 +98,21 @@ static const char *parameter_list(const char *text)
     return end;
 }
 
+char *remove_renamed_marks(char *text)
+{
+    char *kept = text ? strstr(text, RENAMED_MARK) : NULL;
+    for (const char *c = kept; c;) {
+        c += starts_with(c, RENAMED_MARK) ? strlen(RENAMED_MARK) : 0;
+        *kept++ = *c;
+        c = *c ? c + 1 : NULL;
+    }
+    return text;
+}
+
 const char *symbol_name(Arena *arena, const char *symbol)
 {
     if (!starts_with(symbol, "_Z"))
-        return arena_copy(arena, symbol, strlen(symbol));
+        return remove_renamed_marks(arena_copy(arena, symbol, strlen(symbol)));
     Writer name = { 0 };
     if (!read_plain_name(&name, symbol)) {
         char *text = demangle(symbol);
@@ -111,7 +122,7 @@ const char *symbol_name(Arena *arena, const char *symbol)
         writer_add(&name, bytes_between(start, parameter_list(start)));
         free(text);
     }
-    return writer_finish(&name, arena);
+    return remove_renamed_marks(writer_finish(&name, arena));
 }
 
 const char *symbol_parameters(Arena *arena, const char *symbol)

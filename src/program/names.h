@@ -18,6 +18,13 @@ const char *symbol_parameters(Arena *arena, const char *symbol);
  * What remains is the same after an edit elsewhere in the source, so a reload matches by it. */
 const char *symbol_lasting_part(Arena *arena, const char *symbol);
 
+/* gpulua replaces a few of NVRTC's maths functions with macros that put this in front of their
+ * names. Anything of the user's that has such a name gets the mark too. */
+#define RENAMED_MARK "__gpulua_renamed_"
+
+/* Removes each RENAMED_MARK from the text, which may be NULL. Returns the text. */
+char *remove_renamed_marks(char *text);
+
 /* nvcc -rdc=true renames a static function or variable, with this prefix and a name for the
  * file. */
 #define NVCC_STATIC_PREFIX "__nv_static_"

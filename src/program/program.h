@@ -60,6 +60,7 @@ typedef struct {
     size_t parameter_count;
     const DeductionRule *rules;
     size_t rule_count;
+    bool prefers_int64_t; /* to long long, which is another type, for an array of 64-bit integers */
 } TemplateInfo;
 
 typedef struct {

@@ -79,10 +79,14 @@ bool template_needs_deduction(const TemplateInfo *template, const char *name)
 }
 
 /* An enum keeps its own name, and a vector of 16-bit floats gets the one that CUDA reserves. */
-static const char *spell_type(Arena *arena, const Type *type)
+static const char *spell_type(Deduction *deduction, const Type *type)
 {
+    Arena *arena = &deduction->arena;
     if (type->any_sign && !type->untyped)
         return type->name;
+    if (deduction->template->prefers_int64_t &&
+        (type->kind == TYPE_INT64 || type->kind == TYPE_UINT64))
+        return type->kind == TYPE_INT64 ? "int64_t" : "uint64_t";
     if (type_is_vector(type) && type_is_float(type->element) && type->element->size == 2)
         return arena_format(arena, "%s2", type_c_name(type->element));
     return type_c_name(type);
@@ -90,15 +94,17 @@ static const char *spell_type(Arena *arena, const Type *type)
 
 /* Gives what the array makes of the rule's parameter: "" if nothing, and NULL if memory runs out.
  */
-static const char *apply_rule(Arena *arena, const DeductionRule *rule, const ArrayArgument *array)
+static const char *apply_rule(Deduction *deduction, const DeductionRule *rule,
+                              const ArrayArgument *array)
 {
+    Arena *arena = &deduction->arena;
     const Type *type = array->dtype;
     for (unsigned depth = 1; depth < rule->pointer_depth; depth++) {
         if (type->kind != TYPE_POINTER)
             return "";
         type = type->element;
     }
-    const char *name = spell_type(arena, type);
+    const char *name = spell_type(deduction, type);
     if (!name)
         return NULL;
     if (rule->pointer_depth || !array->rank) {
@@ -120,7 +126,7 @@ static bool decide(Deduction *deduction, const DeductionRule *rule, const ArrayA
 {
     const TemplateParameter *parameter = &deduction->template->parameters[rule->parameter];
     Value *value = &deduction->values[rule->parameter];
-    const char *text = apply_rule(&deduction->arena, rule, array);
+    const char *text = apply_rule(deduction, rule, array);
     if (text && *text && value->text && parameter->is_pack)
         text = arena_format(&deduction->arena, "%s, %s", value->text, text);
     if (!text)

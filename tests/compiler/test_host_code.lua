@@ -32,6 +32,9 @@ function tests.test_the_log_names_what_was_left_out_and_nothing_warns()
     mod = gpu.compile [=[
       #include <iostream>
       #include <cublas_v2.h>
+      #ifdef _WIN32
+      #include <windows.h>
+      #endif
       using namespace std;
       const int count = 1'000;
       static FILE *journal;
@@ -45,6 +48,7 @@ function tests.test_the_log_names_what_was_left_out_and_nothing_warns()
   end)
   lu.assertEquals(mod:kernels(), { "add", "after" })
   support.assert_contains(mod:log(), "count, journal, launch, main", "cublas_v2.h")
+  lu.assertNotStrContains(mod:log(), "windows.h")
   lu.assertEquals(warnings, {})
 end
 

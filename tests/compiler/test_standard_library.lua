@@ -98,11 +98,6 @@ function tests.test_thrusts_complex_numbers_and_random_engines()
   })
 end
 
-function tests.test_int64_t_is_long_where_a_source_needs_that()
-  local before = "__device__ int f() { uint64_t x = 5; unsigned long *p = &x; return *p; }"
-  assert_values(before, { ["f()"] = 5 })
-end
-
 function tests.test_designated_initialisers_and_anonymous_structs_are_as_under_nvcc()
   assert_values("struct Point { int x, y; }; union Either { char c; struct { int a, b; }; };", {
     ["Point { .x = 1, .y = 2 }.y"] = 2,

@@ -1,8 +1,10 @@
 #include "compiler/helpers/invocation.h"
 
 #include "base/hash.h"
+#include "compiler/helpers/long_integers.h"
 #include "compiler/source/options.h"
 #include "compiler/source/used_names.h"
+#include "program/names.h"
 
 #define PREAMBLE_HEADER STD_SHIM_FOLDER "preamble"
 
@@ -14,7 +16,7 @@ typedef struct {
     SourceHeaders headers;
     StringList own_types; /* names from the prelude that the user declares differently */
     UsedNames used;
-    bool int64_is_long, needs_cpp20;
+    bool int64_is_long, has_designators;
     Arena arena;
 } InvocationSetup;
 
@@ -43,6 +45,15 @@ static bool avoid_debug_info_bug(InvocationSetup *setup)
             option_add(&setup->options, "-Xnvvm=-disable-verify"));
 }
 
+/* NVRTC has designated initialisers only in C++20. The other options make the source see C++17, and
+ * keep the meanings that it has there. */
+static bool allow_designators(StringList *list)
+{
+    return option_add(list, "-std=c++20") && option_add(list, "-U__cplusplus") &&
+           option_add(list, "-D__cplusplus=201703L") && option_add(list, "-Xcudafe=--no_char8_t") &&
+           option_add(list, "-Xcudafe=--no_concepts");
+}
+
 static bool add_options(InvocationSetup *setup, const char *arch)
 {
     const Task *task = setup->invocation->task;
@@ -55,7 +66,7 @@ static bool add_options(InvocationSetup *setup, const char *arch)
     return add_users_options(setup, wants_debug, &is_debug) && option_add(list, target) &&
            option_add(list, "-default-device") && option_add(list, "-device-int128") &&
            option_add(list, "-modify-stack-limit=false") &&
-           (!setup->needs_cpp20 || option_add(list, "-std=c++20")) &&
+           (!setup->has_designators || allow_designators(list)) &&
            (!task->request.part || option_add(list, "-rdc=true")) &&
            (!setup->invocation->makes_lto_ir || option_add(list, "-dlto")) &&
            /* This saves a sixth of a small compile. */
@@ -102,7 +113,9 @@ static void write_prelude(const InvocationSetup *setup, Writer *source)
     for (size_t i = 0; i < own->count; i++)
         writer_format(source, "#define %s __gpulua_%s\n", own->items[i], own->items[i]);
     writer_format(source, "#include <" STD_SHIM_FOLDER "internal/prelude.h>\n");
-    if (setup->used.uses_promotions)
+    if (setup->used.uses_maths && !request->is_built_in)
+        writer_format(source, "#include <" STD_SHIM_FOLDER "used/maths>\n");
+    if (setup->used.uses_promotions || (setup->used.uses_maths && request->is_built_in))
         writer_format(source, "#include <" STD_SHIM_FOLDER "internal/promotions.h>\n");
     if (setup->used.uses_toolkit && setup->used.uses_fast_integers)
         writer_format(source, "#include <" STD_SHIM_FOLDER "internal/fast_integers.h>\n");
@@ -151,6 +164,8 @@ static bool attempt(const InvocationSetup *setup, Bytes epilogue, OwnedProgram *
     else
         ok = nvrtc_compile(&invocation->nvrtc, &request, owned, err);
     writer_free(&source);
+    if (*owned->program.log)
+        remove_renamed_marks((char *)owned->program.log);
     return ok;
 }
 
@@ -173,19 +188,19 @@ static bool note_own_types(InvocationSetup *setup, const char *log)
 }
 
 /* nvcc accepts `{ .x = 1 }` in C++17, but NVRTC only in C++20. Its error has the source's line, and
- * below that a caret under the dot. Returns whether the next attempt will be in C++20 instead. */
+ * below that a caret under the dot. Returns whether the next attempt will allow them. */
 static bool note_designators(InvocationSetup *setup, const char *log)
 {
     static const char heading[] = "error: expected an expression\n";
-    if (setup->needs_cpp20 || option_last_value(&setup->invocation->task->request, "-std"))
+    if (setup->has_designators || option_last_value(&setup->invocation->task->request, "-std"))
         return false;
-    for (const char *line = log; !setup->needs_cpp20 && (line = strstr(line, heading));) {
+    for (const char *line = log; !setup->has_designators && (line = strstr(line, heading));) {
         line += strlen(heading);
         size_t length = strcspn(line, "\n");
         size_t column = line[length] ? strspn(line + length + 1, " \t") : length;
-        setup->needs_cpp20 = column < length && line[column] == '.';
+        setup->has_designators = column < length && line[column] == '.';
     }
-    return setup->needs_cpp20;
+    return setup->has_designators;
 }
 
 static bool set_up_and_attempt(InvocationSetup *setup, const char *arch, Bytes epilogue,
@@ -196,35 +211,17 @@ static bool set_up_and_attempt(InvocationSetup *setup, const char *arch, Bytes e
     setup->options.count = 0;
     if (!add_headers(setup) || !add_options(setup, arch))
         return FAIL_NO_MEMORY(err);
-    return attempt(setup, epilogue, owned, err);
-}
-
-/* Under nvcc on Linux int64_t is long, and some sources mix pointers to the two. If this attempt
- * fails too, the log of the one before stays. */
-static bool attempt_with_long(InvocationSetup *setup, const char *arch, Bytes epilogue,
-                              OwnedProgram *owned)
-{
-    const char *log = owned->program.log;
-    if (!strstr(log, "int64_t") || !strstr(log, "long"))
+    const Toolkit *toolkit = &setup->invocation->task->toolkit;
+    if (setup->int64_is_long && setup->used.uses_toolkit &&
+        !long_integers_list(&setup->headers, toolkit, &setup->arena, err))
         return false;
-    Error ignored;
-    setup->int64_is_long = true;
-    bool ok = set_up_and_attempt(setup, arch, epilogue, owned, &ignored);
-    if (!ok)
-        owned->program.log = log;
-    return ok;
+    return attempt(setup, epilogue, owned, err);
 }
 
 /* An attempt's errors may show that gpulua should declare more, or less. */
 static bool attempt_and_revise(InvocationSetup *setup, const char *arch, Bytes epilogue,
                                OwnedProgram *owned, Error *err)
 {
-    const Task *task = setup->invocation->task;
-    /* A template's arguments, a type or a link may need the toolkit without the source saying so.
-     */
-    setup->used.uses_toolkit =
-        task->request.instantiation_count || task->type_name || task->request.part;
-    used_names_read(&setup->used, &task->request, task->preamble, task->type_name);
     for (int count = 0; count < MOST_ATTEMPTS; count++) {
         if (set_up_and_attempt(setup, arch, epilogue, owned, err))
             return true;
@@ -235,7 +232,45 @@ static bool attempt_and_revise(InvocationSetup *setup, const char *arch, Bytes e
             !used_names_revise(&setup->used, log))
             break;
     }
-    return attempt_with_long(setup, arch, epilogue, owned);
+    return false;
+}
+
+/* Whether the errors may come from int64_t being long. The log need not say so, since it may call
+ * the type by a name of the user's. */
+static bool may_need_long_long(const InvocationSetup *setup, const char *log)
+{
+    bool is_named = setup->used.uses_int64 || strstr(log, "int64_t") ||
+                    (setup->used.uses_toolkit && strstr(log, "long"));
+    bool has_other_cause = strstr(log, "\" is undefined") || strstr(log, "catastrophic error");
+    return setup->int64_is_long && is_named && (setup->own_types.count || !has_other_cause);
+}
+
+/* A source that was written for NVRTC may compile only if int64_t is long long, as when it calls
+ * atomicAdd on a uint64_t. If that fails too, the first errors are the ones reported. */
+static bool attempt_both_ways(InvocationSetup *setup, const char *arch, Bytes epilogue,
+                              OwnedProgram *owned, Error *err)
+{
+    const Task *task = setup->invocation->task;
+    /* A template's arguments, a type or a link may need the toolkit without the source saying so.
+     */
+    setup->used.uses_toolkit =
+        task->request.instantiation_count || task->type_name || task->request.part;
+    used_names_read(&setup->used, &task->request, task->preamble, task->type_name);
+    setup->int64_is_long = sizeof(long) == sizeof(int64_t) && !task->request.is_built_in;
+    if (attempt_and_revise(setup, arch, epilogue, owned, err))
+        return true;
+    const char *log = owned->program.log;
+    if (err->kind != ERROR_COMPILE || !may_need_long_long(setup, log))
+        return false;
+    setup->int64_is_long = false;
+    setup->own_types.count = 0;
+    Error second;
+    if (attempt_and_revise(setup, arch, epilogue, owned, &second))
+        return true;
+    if (second.kind != ERROR_COMPILE)
+        *err = second;
+    owned->program.log = log;
+    return false;
 }
 
 bool invocation_run(const Invocation *invocation, Bytes epilogue, OwnedProgram *owned, Error *err)
@@ -244,7 +279,7 @@ bool invocation_run(const Invocation *invocation, Bytes epilogue, OwnedProgram *
     const char *arch;
     bool ok = nvrtc_choose_arch(&invocation->nvrtc, &invocation->task->request, &setup.arena, &arch,
                                 err) &&
-              attempt_and_revise(&setup, arch, epilogue, owned, err);
+              attempt_both_ways(&setup, arch, epilogue, owned, err);
     used_names_free(&setup.used);
     LIST_FREE(setup.options);
     LIST_FREE(setup.headers);

@@ -1,5 +1,7 @@
 #include "compiler/reflect/dwarf.h"
 
+#include "program/names.h"
+
 enum {
     AT_LOCATION = 0x02,
     AT_NAME = 0x03,
@@ -153,6 +155,11 @@ static uint64_t member_location(AttributeValue value)
     return take_unsigned(&operand);
 }
 
+static const char *past_renamed_mark(const char *name)
+{
+    return name && starts_with(name, RENAMED_MARK) ? name + strlen(RENAMED_MARK) : name;
+}
+
 static void set_attribute(Die *die, uint64_t name, AttributeValue value)
 {
     /* The attributes whose 64-bit number is stored as it is. */
@@ -175,7 +182,7 @@ static void set_attribute(Die *die, uint64_t name, AttributeValue value)
         if (name == numbers[i].name)
             memcpy((char *)die + numbers[i].offset, &value.number, sizeof value.number);
     if (name == AT_NAME)
-        die->name = value.bytes.data;
+        die->name = past_renamed_mark(value.bytes.data);
     else if (name == AT_LINKAGE_NAME || name == AT_MIPS_LINKAGE_NAME)
         die->symbol = value.bytes.data;
     else if (name == AT_UPPER_BOUND)

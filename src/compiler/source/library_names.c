@@ -1,6 +1,7 @@
 #include "compiler/source/library_names.h"
 
 #include "compiler/source/host_headers.h"
+#include "program/names.h"
 
 #define SHIM(file) GROUP_PRELUDE, SIGN_STD, FROM_SHIMS, "gpulua/" file, ""
 #define SHIM_IF_ALONE(file) GROUP_PRELUDE, SIGN_STD, FROM_SHIMS_IF_ALONE, "gpulua/" file, ""
@@ -20,6 +21,9 @@
         "#define __GPULUA_THRUST_HEADER <" header \
         ">\n#include <gpulua/libraries/thrust_numbers.h>"
 #define WORD(group, headers) group, SIGN_WORD, FROM_SHIMS, headers, ""
+#define MATHS(declaration) \
+    GROUP_MATHS, SIGN_WORD, FROM_SHIMS, "gpulua/internal/maths.h", declaration
+#define IN_STD_TOO "namespace std { using ::@; }"
 #define ON_ERROR(group, declaration) group, SIGN_ERROR, FROM_SHIMS, "", declaration
 #define ON_ERROR_INCLUDE(headers, declaration) \
     GROUP_PRELUDE, SIGN_ERROR, FROM_SHIMS, headers, declaration
@@ -182,28 +186,41 @@ static const LibraryNames rows[] = {
     { WORD(GROUP_TORCH, "gpulua/libraries/torch_numbers.h"),
       "acc_type gpuAtomicAdd* opmath_type OpMathType" },
     { WORD(GROUP_PRELUDE, "gpulua/cmath"), "fmaxl fminl" },
+    { MATHS("__GPULUA_PROMOTE(@)"), "fdim fma nextafter remainder" },
+    { MATHS("__GPULUA_REPLACE_POW(" RENAMED_MARK "@)\n#define @ " RENAMED_MARK "@\n"
+            "#define " RENAMED_MARK "@f @f"),
+      "pow" },
+    { MATHS("__GPULUA_REPLACE_PREDICATE(@, " RENAMED_MARK "@)\n#define @ " RENAMED_MARK "@"),
+      "isfinite isinf isnan signbit" },
     { WORD(GROUP_PROMOTIONS, ""),
       "acos atan atan2 ceil copysign cos exp exp2 fabs floor fmax fmin fmod hypot log log10 log2 "
-      "pow round sin sqrt tan" },
+      "round sin sqrt tan" },
     { WORD(GROUP_FAST_INTEGERS, ""), "*int_fast16_t *int_fast32_t *INT_FAST16_M* *INT_FAST32_M*" },
+    { WORD(GROUP_INT64, ""), "*int64_t *intptr_t *intmax_t *_fast64_t *_least64_t *INT64_*" },
     { WORD(GROUP_RUNTIME, ""),
       "cudaSurfaceObject_t cudaTextureObject_t surf1D* surf2D* surf3D* surfCubemap* tex1D* tex2D* "
       "tex3D* texCubemap*" },
 
     /* The rarer functions that C++ computes in double if an argument is an integer. */
-    { ON_ERROR_INCLUDE("gpulua/internal/promotions.h", "__GPULUA_PROMOTE(@)"),
+    { ON_ERROR_INCLUDE("gpulua/internal/maths.h", "__GPULUA_PROMOTE(@) " IN_STD_TOO),
       "acosh asin asinh atanh cbrt cosh erf erfc expm1 fdim fma ilogb lgamma "
       "llrint llround log1p logb lrint lround nearbyint nextafter remainder rint sinh tanh "
       "tgamma trunc" },
+    { ON_ERROR_INCLUDE("gpulua/internal/maths.h", "__GPULUA_PROMOTE_FIRST(@) " IN_STD_TOO),
+      "frexp ldexp scalbln scalbn" },
     { ON_ERROR_INCLUDE("gpulua/cmath", "using std::@;"), "isfinite isinf isnan signbit" },
     { ON_ERROR(GROUP_PRELUDE, "typedef unsigned char @;"), "__uint8_t u_char u_int8_t" },
     { ON_ERROR(GROUP_PRELUDE, "typedef unsigned short @;"), "__uint16_t u_short u_int16_t" },
     { ON_ERROR(GROUP_PRELUDE, "typedef unsigned @;"), "__uint32_t u_int u_int32_t" },
     { ON_ERROR(GROUP_PRELUDE, "typedef unsigned long @;"), "u_long" },
-    { ON_ERROR(GROUP_PRELUDE, "typedef unsigned long long @;"), "__uint64_t u_int64_t" },
+    { ON_ERROR(GROUP_PRELUDE, "typedef unsigned __GPULUA_INT64 @;"), "__uint64_t u_int64_t" },
     { ON_ERROR(GROUP_PRELUDE, "typedef long @;"), "off_t time_t" },
     { ON_ERROR_INCLUDE("gpulua/cstddef", "using std::@;"), "max_align_t nullptr_t" },
     { ON_ERROR(GROUP_PRELUDE, "#define @(value, expected) (value)"), "__builtin_expect" },
+    { ON_ERROR_INCLUDE("gpulua/type_traits",
+                       "#define @(...) std::remove_reference_t<decltype(__VA_ARGS__)>"),
+      "__typeof __typeof__ typeof" },
+    { ON_ERROR(GROUP_PRELUDE, "#define @"), "__extension__" },
     { ON_ERROR_INCLUDE("gpulua/internal/builtins.h", ""),
       "__builtin_bswap32 __builtin_clz* __builtin_ctz* __builtin_ffs* __builtin_huge_val* "
       "__builtin_inf* __builtin_memcpy __builtin_memset __builtin_parity* __builtin_popcount* "
@@ -211,9 +228,9 @@ static const LibraryNames rows[] = {
     { GROUP_HOST, SIGN_ERROR, FROM_SHIMS, "gpulua/internal/errno.h", "", ERRNO_MACROS },
     { ON_ERROR_INCLUDE("gpulua/internal/classify.h", ""),
       "FP_INFINITE FP_NAN FP_NORMAL FP_SUBNORMAL FP_ZERO fpclassify isnormal" },
-    { ON_ERROR_INCLUDE("gpulua/cstdint", ""),
-      "int_fast* INT_FAST* int_least* intmax_t INT64_C uint_fast* UINT_FAST* uint_least* uintmax_t "
-      "UINT64_C" },
+    { ON_ERROR_INCLUDE("gpulua/cstdint", ""), "int_fast* INT_FAST* int_least* intmax_t INTMAX_* "
+                                              "INT64_C uint_fast* UINT_FAST* uint_least* uintmax_t "
+                                              "UINTMAX_* UINT64_C" },
     { ON_ERROR_INCLUDE("gpulua/cstdlib", ""), "RAND_MAX" },
     /* Functions of the device runtime that NVRTC declares only for a link. */
     { ON_ERROR_INCLUDE("cuda_device_runtime_api.h", ""),

@@ -8,6 +8,7 @@
  * compile. */
 typedef enum {
     GROUP_PRELUDE, /* every source gets it */
+    GROUP_MATHS,   /* overloads that only NVRTC's maths functions lack; comes before the rest */
     GROUP_HOST,    /* comes with any host header */
     GROUP_FLOATS,  /* comes with the libraries that include cuda_fp16.h */
     GROUP_COMPLEX, /* comes with those that include cuComplex.h */
@@ -18,6 +19,7 @@ typedef enum {
 
     GROUP_PROMOTIONS = GROUP_HEADER_COUNT, /* the functions that internal/promotions.h overloads */
     GROUP_FAST_INTEGERS,                   /* the names that internal/fast_integers.h corrects */
+    GROUP_INT64,                           /* the names that may be long or long long */
     GROUP_RUNTIME,                         /* what NVRTC's --minimal leaves out */
 } NameGroup;
 

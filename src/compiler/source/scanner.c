@@ -7,7 +7,10 @@ static bool is_digit(char c)
 
 static bool is_word(char c)
 {
-    return is_digit(c) || c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z');
+    /* A bit for each digit, each letter and the underscore. Most of a scan's time is spent here. */
+    static const uint64_t bits[4] = { 0x03FF000000000000, 0x07FFFFFE87FFFFFE };
+    unsigned code = (unsigned char)c;
+    return bits[code / 64] >> code % 64 & 1;
 }
 
 static const char *past_closer(Scanner *scanner, const char *c, const char *closer)
@@ -21,21 +24,24 @@ static const char *past_closer(Scanner *scanner, const char *c, const char *clos
 
 static const char *end_of_line(const char *c)
 {
-    while (*c && (*c != '\n' || c[-1] == '\\'))
-        c++;
+    do
+        c += 1 + strcspn(c + 1, "\n");
+    while (*c && c[-1] == '\\');
     return c;
 }
 
 static const char *skip_space(Scanner *scanner, const char *c)
 {
     for (;;) {
+        while (*c == ' ')
+            c++;
         if (c[0] == '/' && c[1] == '/') {
             c = end_of_line(c);
         } else if (c[0] == '/' && c[1] == '*') {
             c = past_closer(scanner, c + 2, "*/");
         } else if (c[0] == '\\' && c[1] == '\n') {
             c += 2;
-        } else if (*c == ' ' || (*c >= '\t' && *c <= '\r')) {
+        } else if (*c >= '\t' && *c <= '\r') {
             scanner->starts_line |= *c++ == '\n';
         } else {
             return c;
@@ -79,7 +85,8 @@ static const char *end_of_token(Scanner *scanner, const char *start)
         return end_of_literal(c);
     if (!is_word(*c))
         return c + (c[0] == ':' && c[1] == ':' ? 2 : *c != '\0');
-    while (is_word(*c) || (is_digit(*start) && (*c == '.' || (*c == '\'' && is_word(c[1])))))
+    bool is_number = is_digit(*start);
+    while (is_word(*c) || (is_number && (*c == '.' || (*c == '\'' && is_word(c[1])))))
         c++;
     return *c == '"' && is_raw_prefix(bytes_between(start, c)) ? end_of_raw_string(scanner, c) : c;
 }

@@ -2,6 +2,9 @@
 
 #include "base/embedded.h"
 #include "compiler/source/patterns.h"
+#include "os/file.h"
+
+#include <stdio.h>
 
 extern const EmbeddedFile std_shim_files[];
 
@@ -83,6 +86,17 @@ bool std_shim_defines(const char *file, Bytes macro)
     while ((text = strstr(text, "#define "))) {
         text += strlen("#define ");
         if (bytes_equal(macro, (Bytes){ text, strcspn(text, "( \n") }))
+            return true;
+    }
+    return false;
+}
+
+bool find_toolkit_header(const Toolkit *toolkit, Bytes name, char *real)
+{
+    char path[PATH_MAX];
+    for (size_t i = 0; i < toolkit->include_count; i++) {
+        snprintf(path, sizeof path, "%s/%.*s", toolkit->includes[i], (int)name.size, name.data);
+        if (os_path_real(path, real))
             return true;
     }
     return false;

@@ -24,6 +24,10 @@ const char *std_shim_toolkit_includes(const char *file);
 /* Whether the shim's own text defines this macro. */
 bool std_shim_defines(const char *file, Bytes macro);
 
+/* Returns whether the toolkit has this header. If so, writes its path to `real`, which has room for
+ * PATH_MAX bytes. */
+bool find_toolkit_header(const Toolkit *toolkit, Bytes name, char *real);
+
 /* These add to the list, put new strings in the arena, and return false when memory runs out. */
 
 /* Adds every shim, in STD_SHIM_FOLDER. Without `uses_std`, those that only fill std are empty. */

@@ -3,13 +3,14 @@
 #include "base/hash.h"
 #include "compiler/source/patterns.h"
 #include "compiler/source/scanner.h"
+#include "program/names.h"
 
 #include <stdio.h>
 
 #define USED_FOLDER "used/"
 
 static const char *const group_files[GROUP_HEADER_COUNT] = {
-    "prelude", "host", "floats", "complex", "driver", "thrust", "torch",
+    "prelude", "maths", "host", "floats", "complex", "driver", "thrust", "torch",
 };
 
 typedef struct UsedName {
@@ -54,9 +55,9 @@ static UsedName *note(UsedNames *used, UseSign sign, Bytes name)
     return is_known && !used->out_of_memory ? entry : NULL;
 }
 
-static void drop(UsedNames *used, Bytes name)
+static void drop(UsedNames *used, UseSign sign, Bytes name)
 {
-    UsedName *entry = note(used, SIGN_STD, name);
+    UsedName *entry = note(used, sign, name);
     if (entry)
         entry->is_dropped = true;
 }
@@ -87,7 +88,7 @@ static void read_std_block(UsedNames *used, Scanner scanner)
         if (is_class && scanner_next_is(&scanner, "<"))
             note(used, SIGN_STD, scanner.token);
         else if (is_class || scanner_next_is(&scanner, "(") || scanner_next_is(&scanner, "="))
-            drop(used, scanner.token);
+            drop(used, SIGN_STD, scanner.token);
     }
 }
 
@@ -132,6 +133,14 @@ static void note_system_macro(UsedNames *used, Bytes name)
         used->uses_system_macros = std_shim_defines("internal/system.h", name);
 }
 
+/* Whether a macro replaces this maths function. That must be left out if the source undefines it.
+ */
+static bool is_renamed(Bytes name)
+{
+    const LibraryNames *row = library_names_find(SIGN_WORD, name, false);
+    return row && strstr(row->declaration, RENAMED_MARK);
+}
+
 /* Unless the text is trusted, its qualified names are left for errors to show. So are the names of
  * the CUDA runtime in macros and in headers, where most of them are the host's. */
 static void read_text(UsedNames *used, const CompileRequest *request, const char *text,
@@ -146,6 +155,8 @@ static void read_text(UsedNames *used, const CompileRequest *request, const char
         bool is_in_cuda = bytes_are(before, "::") && bytes_are(before_that, "cuda");
         if (before.data == directive.data && bytes_are(directive, "include"))
             read_include(used, request, &scanner);
+        else if (bytes_are(before, "undef") && is_renamed(scanner.token))
+            drop(used, SIGN_WORD, scanner.token);
         else if (!is_in_cuda && (scanner_at(&scanner, "std") || scanner_at(&scanner, "thrust")))
             read_namespace(used, scanner, before, is_trusted);
         else if (scanner_at_identifier(&scanner))
@@ -275,6 +286,8 @@ void used_names_settle(UsedNames *used)
     for (const UsedName *name = used->names; name; name = name->hh.next) {
         const LibraryNames *row = row_of(used, name);
         used->uses_std |= !row || row->group == GROUP_PRELUDE || row->group == GROUP_TORCH;
+        used->uses_maths |= row && row->group == GROUP_MATHS;
+        used->uses_int64 |= row && row->group == GROUP_INT64;
         used->uses_promotions |= row && row->group == GROUP_PROMOTIONS;
         used->uses_fast_integers |= row && row->group == GROUP_FAST_INTEGERS;
         used->uses_toolkit |= row && calls_for_toolkit(used, row);

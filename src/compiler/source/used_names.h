@@ -11,7 +11,7 @@ typedef struct {
     /* used_names_settle sets these. */
     bool uses_libcudacxx;
     bool uses_toolkit; /* its headers, or what NVRTC's --minimal leaves out */
-    bool uses_std, uses_promotions, uses_fast_integers;
+    bool uses_std, uses_maths, uses_promotions, uses_int64, uses_fast_integers;
 
     bool uses_system_macros; /* those of internal/system.h */
 

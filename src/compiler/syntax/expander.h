@@ -28,6 +28,7 @@ typedef struct {
     bool is_in_condition;
     const MacroDoubt *condition_doubt; /* of the #if that is being evaluated */
     size_t expanded_count;             /* of the tokens that macros have made */
+    size_t counter;                    /* the next value of __COUNTER__ */
     bool has_failed;
     Error *err;
 } Expander;

@@ -4,11 +4,14 @@
 
 enum { DEEPEST = 1000, MOST_EXPANDED_TOKENS = 20000000 };
 
-/* The arguments of one use of a macro. Argument i runs from starts[i] up to starts[i + 1]. */
+/* One argument of one use of a macro. It is expanded only once, however often the macro's body has
+ * it, so that a __COUNTER__ in it has one value. */
 typedef struct {
-    CxxTokens tokens;
-    LIST(size_t) starts;
-} MacroArguments;
+    CxxTokens tokens, expanded;
+    bool is_expanded;
+} MacroArgument;
+
+typedef LIST(MacroArgument) MacroArguments;
 
 static void append(Expander *expander, CxxTokens *list, CxxToken token)
 {
@@ -106,36 +109,40 @@ void expander_expand(Expander *expander, const CxxToken *tokens, size_t count, C
 static CxxToken read_arguments(Expander *expander, const CxxMacro *macro, MacroArguments *out)
 {
     CxxToken token;
-    bool ok = LIST_PUSH(out->starts, 0);
-    for (size_t depth = 1; (token = read_unexpanded(expander)).text.size;) {
+    bool ok = LIST_PUSH(*out, (MacroArgument){ 0 });
+    for (size_t depth = 1; (token = read_unexpanded(expander)).text.size && ok;) {
         depth += (size_t)token_is(&token, "(") - (size_t)token_is(&token, ")");
         if (!depth)
             break;
-        if (depth == 1 && token_is(&token, ",") && out->starts.count < macro->parameter_count)
-            ok = ok && LIST_PUSH(out->starts, out->tokens.count);
+        if (depth == 1 && token_is(&token, ",") && out->count < macro->parameter_count)
+            ok = LIST_PUSH(*out, (MacroArgument){ 0 });
         else
-            append(expander, &out->tokens, token);
+            append(expander, &out->items[out->count - 1].tokens, token);
     }
-    while (ok && out->starts.count <= macro->parameter_count)
-        ok = LIST_PUSH(out->starts, out->tokens.count);
-    if (expander_has_memory(expander, ok && LIST_PUSH(out->tokens, EMPTY_TOKEN)) &&
-        !token.text.size)
+    while (ok && out->count < macro->parameter_count)
+        ok = LIST_PUSH(*out, (MacroArgument){ 0 });
+    if (expander_has_memory(expander, ok) && !token.text.size)
         expander_fail(expander, ERROR_COMPILE, "a macro's arguments are not closed");
     return token;
 }
 
-/* If the token is one of the macro's parameters, gives its argument's tokens. */
-static bool find_argument(const CxxMacro *macro, const MacroArguments *arguments,
-                          const CxxToken *token, const CxxToken **first, size_t *count)
+/* Returns NULL unless the token is one of the macro's parameters. */
+static MacroArgument *find_argument(const CxxMacro *macro, const MacroArguments *arguments,
+                                    const CxxToken *token)
 {
-    for (size_t i = 0; token->identifier && i < macro->parameter_count; i++) {
-        if (macro->parameters[i].identifier != token->identifier)
-            continue;
-        *first = arguments->tokens.items + arguments->starts.items[i];
-        *count = arguments->starts.items[i + 1] - arguments->starts.items[i];
-        return true;
-    }
-    return false;
+    for (size_t i = 0; token->identifier && i < macro->parameter_count; i++)
+        if (macro->parameters[i].identifier == token->identifier)
+            return &arguments->items[i];
+    return NULL;
+}
+
+static const CxxTokens *expand_argument(Expander *expander, MacroArgument *argument)
+{
+    if (!argument->is_expanded)
+        expander_expand(expander, argument->tokens.items, argument->tokens.count,
+                        &argument->expanded);
+    argument->is_expanded = true;
+    return &argument->expanded;
 }
 
 static CxxToken make_token(Expander *expander, Writer *text)
@@ -150,10 +157,11 @@ static CxxToken make_token(Expander *expander, Writer *text)
                        .identifier = is_word ? expander_intern(expander, kept) : NULL };
 }
 
-static CxxToken stringify(Expander *expander, const CxxToken *first, size_t count)
+static CxxToken stringify(Expander *expander, const CxxTokens *tokens)
 {
     Writer plain = { 0 }, quoted = { 0 };
-    tokens_write(&plain, first, first + count);
+    if (tokens->count)
+        tokens_write(&plain, tokens->items, tokens->items + tokens->count);
     writer_add_text(&quoted, "\"");
     for (const char *c = writer_text(&plain); *c; c++) {
         if (*c == '"' || *c == '\\')
@@ -189,22 +197,22 @@ static const CxxToken *add_operand(Expander *expander, const CxxMacro *macro,
                                    const MacroArguments *arguments, const CxxToken *token,
                                    bool is_pasted, CxxTokens *out)
 {
-    const CxxToken *first;
-    size_t count;
-    if (token_is(token, "#") && find_argument(macro, arguments, token + 1, &first, &count)) {
-        append(expander, out, stringify(expander, first, count));
+    MacroArgument *argument = find_argument(macro, arguments, token + token_is(token, "#"));
+    if (!argument) {
+        append(expander, out, *token);
+        return token + 1;
+    }
+    if (token_is(token, "#")) {
+        append(expander, out, stringify(expander, &argument->tokens));
         return token + 2;
     }
-    if (!find_argument(macro, arguments, token, &first, &count))
-        append(expander, out, *token);
-    else if (!is_pasted && !is_paste(token + 1))
-        expander_expand(expander, first, count, out);
-    else if (!count && is_pasted && macro->is_variadic && out->count &&
-             token_is(&out->items[out->count - 1], ","))
+    const CxxTokens *tokens =
+        is_pasted || is_paste(token + 1) ? &argument->tokens : expand_argument(expander, argument);
+    if (!tokens->count && is_pasted && macro->is_variadic && out->count &&
+        token_is(&out->items[out->count - 1], ","))
         out->count--;
-    else
-        for (size_t i = 0; i < count; i++)
-            append(expander, out, first[i]);
+    for (size_t i = 0; i < tokens->count; i++)
+        append(expander, out, tokens->items[i]);
     return token + 1;
 }
 
@@ -254,11 +262,16 @@ static bool expand(Expander *expander, CxxToken name)
         extend_origin(expander, name.origin, last.origin);
     }
     PendingTokens result = { .macro = macro };
+    size_t counter = expander->counter;
     substitute(expander, macro, &arguments, &result.tokens);
+    expander->out->origins.items[name.origin].uses_counter |= expander->counter != counter;
     for (size_t i = 0; i < result.tokens.count; i++)
         result.tokens.items[i].origin = name.origin;
-    LIST_FREE(arguments.tokens);
-    LIST_FREE(arguments.starts);
+    for (size_t i = 0; i < arguments.count; i++) {
+        LIST_FREE(arguments.items[i].tokens);
+        LIST_FREE(arguments.items[i].expanded);
+    }
+    LIST_FREE(arguments);
     push(expander, result);
     return true;
 }
@@ -283,6 +296,19 @@ static CxxToken read_query(Expander *expander, bool is_defined)
     return (CxxToken){ .text = bytes_of(holds ? "1" : "0") };
 }
 
+/* Gives __COUNTER__ or __LINE__ its value. */
+static CxxToken read_number(Expander *expander, CxxToken name)
+{
+    TokenOrigin *origin = &expander->out->origins.items[name.origin];
+    bool is_counter = token_is(&name, "__COUNTER__");
+    origin->uses_counter |= is_counter;
+    Writer digits = { 0 };
+    writer_format(&digits, "%zu", is_counter ? expander->counter++ : (size_t)origin->line);
+    CxxToken number = make_token(expander, &digits);
+    number.origin = name.origin;
+    return number;
+}
+
 CxxToken expander_next(Expander *expander)
 {
     for (;;) {
@@ -296,6 +322,9 @@ CxxToken expander_next(Expander *expander)
             expander_note_test(expander, name);
         else if (name->doubt)
             expander->out->origins.items[token.origin].doubt = name->doubt;
+        if (!name->macro && !expander->is_in_condition &&
+            (token_is(&token, "__COUNTER__") || token_is(&token, "__LINE__")))
+            return read_number(expander, token);
         if (!name->macro || token.is_final || !expand(expander, token))
             return token;
     }

@@ -7,8 +7,6 @@
 #include "compiler/source/std_shims.h"
 #include "os/file.h"
 
-#include <stdio.h>
-
 enum { DEEPEST_INCLUDE = 200, MOST_TOKENS_READ = 50000000, EMPTY_TOKENS_AT_END = 4 };
 /* In place of a file's index. Only the directives of these files matter. */
 #define BUILT_IN (UINT32_MAX - 1)
@@ -27,11 +25,16 @@ static const char built_in_words[] =
     "__forceinline__ __noinline__ __align__ __launch_bounds__ NULL assert __has_include "
     "__has_builtin __has_attribute __has_cpp_attribute __has_feature";
 
+/* C++'s other spellings of the operators that a condition may use. */
+static const char operator_words[] =
+    "#define and &&\n#define or ||\n#define not !\n#define not_eq !=\n#define xor ^\n"
+    "#define bitand &\n#define bitor |\n#define compl ~\n";
+
 typedef struct {
     uint32_t file;
     const char *path;
     Scanner scanner;
-    const char *counted; /* `line` is the number of the line that this points into */
+    const char *line_end; /* the newline or NUL that ends the line whose number is `line` */
     int line;
 } OpenFile;
 
@@ -62,6 +65,14 @@ typedef struct {
     const MacroDoubt *doubt_before;
     size_t read_count;
 } Preprocessor;
+
+bool tokens_have_any(const CxxToken *first, const CxxToken *end, const char *patterns)
+{
+    for (const CxxToken *token = first; token < end; token++)
+        if (token_is_among(token, patterns))
+            return true;
+    return false;
+}
 
 void tokens_write(Writer *out, const CxxToken *first, const CxxToken *end)
 {
@@ -162,19 +173,6 @@ static KnownHeader *find_header(const Preprocessor *self, Bytes name)
     return header;
 }
 
-/* `real` has room for PATH_MAX bytes. */
-static bool find_in_toolkit(const Preprocessor *self, Bytes name, char *real)
-{
-    char path[PATH_MAX];
-    for (size_t i = 0; i < self->toolkit->include_count; i++) {
-        snprintf(path, sizeof path, "%s/%.*s", self->toolkit->includes[i], (int)name.size,
-                 name.data);
-        if (os_path_real(path, real))
-            return true;
-    }
-    return false;
-}
-
 static Bytes header_name(Bytes spelling)
 {
     return spelling.size < 2 ? spelling : (Bytes){ spelling.data + 1, spelling.size - 2 };
@@ -186,19 +184,20 @@ bool expander_has_include(Expander *expander, Bytes spelling)
     Bytes name = header_name(spelling);
     char path[PATH_MAX];
     return find_header(self, name) || bytes_start_with(name, STD_SHIM_FOLDER) ||
-           find_in_toolkit(self, name, path);
+           find_toolkit_header(self->toolkit, name, path);
 }
 
 static int line_at(OpenFile *file, const char *position)
 {
-    for (; file->counted < position; file->counted++)
-        file->line += *file->counted == '\n';
+    for (; *file->line_end && file->line_end < position; file->line++)
+        file->line_end += 1 + strcspn(file->line_end + 1, "\n");
     return file->line;
 }
 
 static void open_file(Preprocessor *self, uint32_t index, Bytes text)
 {
-    OpenFile file = { index, "", scanner_start(text.data), text.data, 1 };
+    OpenFile file = { index, "", scanner_start(text.data), text.data + strcspn(text.data, "\n"),
+                      1 };
     if (self->files.count >= DEEPEST_INCLUDE)
         expander_fail(&self->expander, ERROR_COMPILE, "its headers nest too deeply");
     else
@@ -220,7 +219,7 @@ static KnownHeader *read_toolkit_header(Preprocessor *self, Bytes name)
     char path[PATH_MAX], *text;
     size_t size;
     Error err;
-    if (!find_in_toolkit(self, name, path))
+    if (!find_toolkit_header(self->toolkit, name, path))
         return NULL;
     if (!os_file_read(path, COMPILER_MAX_SOURCE, &text, &size, &err)) {
         expander_has_memory(&self->expander, err.kind != ERROR_HOST_MEMORY);
@@ -265,10 +264,21 @@ static void include(Preprocessor *self, Bytes spelling, Bytes directive)
     expander_has_memory(&self->expander, missing.name && LIST_PUSH(out->missing, missing));
 }
 
+/* The snapshot has put a mark after each #include that stands for a host header. */
+static void note_host_header(Preprocessor *self, Bytes directive)
+{
+    if (!starts_with(bytes_end(directive), HOST_HEADER_MARK))
+        return;
+    size_t index = strtoul(bytes_end(directive) + strlen(HOST_HEADER_MARK), NULL, 10);
+    if (index < self->snapshot->host_headers.count)
+        self->expander.out->includes_host_header[index] = true;
+}
+
 static void include_line(Preprocessor *self, Bytes directive)
 {
     const CxxToken *first = self->line.items + 1;
     size_t count = self->line.count - 1;
+    note_host_header(self, directive);
     if (first->identifier) {
         self->expanded_line.count = 0;
         expander_expand(&self->expander, first, count, &self->expanded_line);
@@ -345,7 +355,7 @@ static void set_line(Preprocessor *self, Bytes directive)
 {
     OpenFile *file = current_file(self);
     const CxxToken *line = self->line.items;
-    file->counted = bytes_end(directive);
+    file->line_end = bytes_end(directive) + strcspn(bytes_end(directive), "\n");
     file->line = (int)(strtoul(line[1].text.data, NULL, 10) % (INT_MAX / 2)) - 1;
     if (self->line.count > 2) {
         Bytes path = header_name(line[2].text);
@@ -468,6 +478,7 @@ static Bytes write_built_in_macros(Preprocessor *self)
     for (Scanner name = scanner_start(built_in_words); name.token.size; scanner_advance(&name))
         writer_format(&text, "#define %.*s %.*s\n", (int)name.token.size, name.token.data,
                       (int)name.token.size, name.token.data);
+    writer_add_text(&text, operator_words);
     const char *standard = option_last_value(request, "-std");
     const char *year = standard && strlen(standard) == 5 ? standard + 3 : "17";
     const char *arch = strchr(request->arch, '_');
@@ -492,7 +503,10 @@ static bool list_files(Preprocessor *self)
     Preprocessed *out = self->expander.out;
     self->by_file = arena_alloc(&out->arena, PREPROCESSED_FIRST_HEADER + request->header_count,
                                 sizeof *self->by_file);
-    bool ok = self->by_file && LIST_PUSH(out->files, self->snapshot->preamble) &&
+    out->includes_host_header =
+        arena_alloc(&out->arena, self->snapshot->host_headers.count + 1, sizeof(bool));
+    bool ok = self->by_file && out->includes_host_header &&
+              LIST_PUSH(out->files, self->snapshot->preamble) &&
               LIST_PUSH(out->files, request->source);
     for (size_t i = 0; ok && i < request->header_count; i++) {
         KnownHeader *header = &self->by_file[out->files.count];

@@ -32,6 +32,7 @@ typedef struct {
     int line, last_line;
     const MacroDoubt *doubt;        /* it is there, or expands as it does, because of this test */
     const MacroDoubt *doubt_before; /* code just before it was skipped because of this test */
+    bool uses_counter; /* its expansion has a value of __COUNTER__, which NVRTC lacks */
 } TokenOrigin;
 
 /* As a Scanner's token: an operator such as "+=" is several, whose texts are adjacent. A #pragma
@@ -66,6 +67,7 @@ typedef struct {
     LIST(TokenOrigin) origins;
     LIST(Bytes) files; /* the snapshot's texts, which are borrowed */
     LIST(MissingHeader) missing;
+    bool *includes_host_header;  /* for each of the snapshot's, whether an active branch does */
     bool includes_system_header; /* a shim or a host header is included */
     const MacroDoubt *doubt;     /* whole declarations or headers were skipped because of this */
     Identifier *identifiers;
@@ -91,6 +93,8 @@ static inline bool token_is_among(const CxxToken *token, const char *patterns)
 {
     return patterns_match(patterns, token->text);
 }
+
+bool tokens_have_any(const CxxToken *first, const CxxToken *end, const char *patterns);
 
 /* Whether the next token follows this one with no space between them. */
 static inline bool token_touches_next(const CxxToken *token)

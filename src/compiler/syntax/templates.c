@@ -187,6 +187,25 @@ static bool read_parts(TemplateReader *reader, const Declarations *all,
     return out->heading && out->signature && out->parameters && out->rules;
 }
 
+/* Whether the source's name for a 64-bit integer is int64_t. Its specialisations decide that if
+ * they can, since only one of the two types would match them. */
+static bool prefers_int64_t(const Declarations *all)
+{
+    static const char names[] = "int64_t uint64_t";
+    bool is_named = false;
+    for (size_t i = 0; i < all->list.count; i++) {
+        const Declaration *declaration = &all->list.items[i];
+        TokenRange arguments = declaration->template_arguments;
+        for (const CxxToken *token = arguments.first; token < arguments.end; token++)
+            if (token_is_among(token, names) || token_is(token, "long"))
+                return !token_is(token + 1, "long");
+        is_named = is_named ||
+                   (declaration->parent == NO_PARENT &&
+                    tokens_have_any(declaration->tokens.first, declaration->tokens.end, names));
+    }
+    return is_named;
+}
+
 bool templates_describe(OwnedProgram *owned, const Declarations *all)
 {
     TemplateInfo *templates = arena_alloc(&owned->arena, all->list.count, sizeof *templates);
@@ -201,6 +220,9 @@ bool templates_describe(OwnedProgram *owned, const Declarations *all)
         LIST_FREE(reader.parameters);
         LIST_FREE(reader.rules);
     }
+    bool is_int64_t = owned->program.template_count && prefers_int64_t(all);
+    for (size_t i = 0; i < owned->program.template_count; i++)
+        templates[i].prefers_int64_t = is_int64_t;
     return ok;
 }
 

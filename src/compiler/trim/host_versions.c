@@ -44,10 +44,8 @@ static bool is_plain_global(const Trim *trim, size_t index, DeclarationKind kind
 
 static bool is_constant(const Declaration *variable)
 {
-    for (const CxxToken *token = variable->tokens.first; token < variable->name; token++)
-        if (token_is_among(token, "const constexpr texture surface"))
-            return true;
-    return false;
+    return tokens_have_any(variable->tokens.first, variable->name,
+                           "const constexpr texture surface");
 }
 
 void remove_host_versions(Trim *trim)

@@ -26,6 +26,8 @@ static const char *const host_function_prefixes[] = { "cuda",     "cublas",   "c
 
 bool is_host_phrase(Bytes word, Bytes next)
 {
+    if (!isalpha((unsigned char)word.data[0]))
+        return starts_with(word.data, "<<<");
     if (next.data[0] == '(') {
         for (size_t i = 0; i < COUNT_OF(host_function_prefixes); i++) {
             size_t length = strlen(host_function_prefixes[i]);
@@ -34,8 +36,7 @@ bool is_host_phrase(Bytes word, Bytes next)
                 return true;
         }
     }
-    return starts_with(word.data, "<<<") || patterns_match(host_types, word) ||
-           patterns_match(host_values, word) ||
+    return patterns_match(host_types, word) || patterns_match(host_values, word) ||
            (next.data[0] == '(' && patterns_match(host_functions, word)) ||
            (starts_with(next.data, "<<") && patterns_match("cout cerr", word));
 }
@@ -90,14 +91,6 @@ static bool has_host_words(const Trim *trim, TokenRange range)
     return has_host_type(trim, range.first, range.end);
 }
 
-static bool has_any(const CxxToken *first, const CxxToken *end, const char *words)
-{
-    for (const CxxToken *token = first; token < end; token++)
-        if (token_is_among(token, words))
-            return true;
-    return false;
-}
-
 static void note_signs(Trim *trim, HostCodeSigns signs)
 {
     trim->signs = MAX(trim->signs, signs);
@@ -123,10 +116,11 @@ static void predict_function(Trim *trim, size_t index)
     bool has_host_body = is_main || function->is_host || has_host_words(trim, body);
     if (has_host_head)
         state->least_fate = FATE_REMOVED;
-    else if (has_host_body && !has_any(all.first, head_end, "constexpr"))
+    else if (has_host_body && !tokens_have_any(all.first, head_end, "constexpr"))
         state->least_fate = FATE_BODY_REMOVED;
     else
-        state->is_device_code = has_any(body.first, body.end, "threadIdx __shared__ __syncthreads");
+        state->is_device_code =
+            tokens_have_any(body.first, body.end, "threadIdx __shared__ __syncthreads");
 
     /* A template may compile so long as nothing instantiates it. */
     bool is_in_template =
@@ -134,7 +128,7 @@ static void predict_function(Trim *trim, size_t index)
                                   trim->declarations.list.items[function->parent].is_template);
     if (has_host_head || has_host_body)
         note_signs(trim, is_in_template ? HOST_CODE_LIKELY : HOST_CODE_CERTAIN);
-    else if (has_any(body.first, body.end, "throw try typeid asm __asm__"))
+    else if (tokens_have_any(body.first, body.end, "throw try typeid asm __asm__"))
         note_signs(trim, HOST_CODE_LIKELY);
 }
 
@@ -152,7 +146,7 @@ static void predict_other(Trim *trim, size_t index)
         (declaration->parent != NO_PARENT && declaration->is_friend))
         trim->states[index].least_fate = FATE_REMOVED;
     if (declaration->parent != NO_PARENT && declaration->holds_data &&
-        !has_any(first, end, "* &")) {
+        !tokens_have_any(first, end, "* &")) {
         const Declaration *class = &trim->declarations.list.items[declaration->parent];
         if (class->name && class->parent == NO_PARENT && !class->is_specialisation)
             name_state(trim, class->name->identifier)->is_host_class = true;
@@ -161,7 +155,7 @@ static void predict_other(Trim *trim, size_t index)
 
 void predict_host_code(Trim *trim)
 {
-    if (trim->source.includes_system_header)
+    if (trim->source.includes_system_header || trim->has_extensions)
         note_signs(trim, HOST_CODE_POSSIBLE);
     if (trim->source.missing.count)
         note_signs(trim, HOST_CODE_LIKELY);

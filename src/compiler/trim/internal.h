@@ -17,6 +17,14 @@ enum {
     USE_MEMBER_CALL = 8, /* x.name( */
 };
 
+/* The ways in which a token is written differently for NVRTC. */
+typedef enum {
+    SPELLING_EXPANDED = 1,     /* as it is, but in place of the macro that it comes from */
+    SPELLING_RETURNED = 2,     /* after `return` */
+    SPELLING_OPENS_LAMBDA = 4, /* after [&] */
+    SPELLING_CALLS_LAMBDA = 8, /* before () */
+} Spelling;
+
 /* One for each Identifier. */
 typedef struct {
     unsigned uses;
@@ -59,14 +67,16 @@ struct Trim {
     Declarations declarations;
     NameState *names;
     DeclarationState *states;
-    size_t *owners; /* for each token, its innermost declaration from 1; 0 if it has none */
+    size_t *owners;     /* for each token, its innermost declaration from 1; 0 if it has none */
+    uint8_t *spellings; /* for each token, its set of Spelling flags */
     LIST(WaitingDeclaration) waiting;
     LIST(size_t) unscanned; /* declarations that are reached, but whose uses are not yet noted */
     HostCodeSigns signs;
     bool skips_missing_headers;
-    bool folds_constants; /* `const T x =` is written as `constexpr T x =` */
-    int attempts;         /* with trimmed text */
-    Error rejection;      /* the first error that made more be left out; its message may be "" */
+    bool has_extensions, uses_counter; /* __COUNTER__ is one of the extensions */
+    bool folds_constants;              /* `const T x =` is written as `constexpr T x =` */
+    int attempts;                      /* with trimmed text */
+    Error rejection; /* the first error that made more be left out; its message may be "" */
     Arena arena, texts;
 };
 
@@ -98,6 +108,9 @@ void predict_host_code(Trim *trim);
 
 /* host_versions.c. Call it for a source with host code, between two calls of decide_fates. */
 void remove_host_versions(Trim *trim);
+
+/* extensions.c. Sets the spellings. */
+void find_extensions(Trim *trim);
 
 /* reachability.c */
 

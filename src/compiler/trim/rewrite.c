@@ -1,9 +1,11 @@
-/* Writes the files again, with spaces in place of the tokens that are left out. Directives and
- * comments stay. Where a macro makes both host code and device code, the device code is written in
+/* Writes the files again, with spaces in place of the tokens that are left out. Directives
+ * stay. Where a macro makes both host code and device code, the device code is written in
  * place of the macro's use. */
 #include "compiler/trim/internal.h"
 
 #include "compiler/source/scanner.h"
+
+enum { LONG_GAP = 100 };
 
 /* Text that takes the place of an origin. */
 typedef struct {
@@ -87,6 +89,20 @@ static void write_substitute(const Trim *trim, const CxxToken *token, Writer *ou
     }
 }
 
+static unsigned spelling_of(const Trim *trim, const CxxToken *token)
+{
+    return trim->spellings[token - trim->source.tokens.items];
+}
+
+static void write_kept(const Trim *trim, const CxxToken *token, Writer *out)
+{
+    unsigned spelling = spelling_of(trim, token);
+    writer_format(out, "%s%s%.*s%s%s", spelling & SPELLING_RETURNED ? " return " : "",
+                  spelling & SPELLING_OPENS_LAMBDA ? "[&]" : "", (int)token->text.size,
+                  token->text.data, spelling & SPELLING_CALLS_LAMBDA ? "()" : "",
+                  token_touches_next(token) ? "" : " ");
+}
+
 static char *copy_of(const TrimWriter *writer, uint32_t file, const char *position)
 {
     return writer->copies[file] + (position - writer->trim->source.files.items[file].data);
@@ -121,11 +137,11 @@ static void restore(const TrimWriter *writer, const TokenOrigin *origin)
 }
 
 /* Returns the end of the run of tokens that have the origin of `first`. */
-static const CxxToken *end_of_run(const Trim *trim, const CxxToken *first, bool *is_all_kept)
+static const CxxToken *end_of_run(const Trim *trim, const CxxToken *first, bool *is_unchanged)
 {
     const CxxToken *token = first;
-    for (*is_all_kept = true; token->text.size && token->origin == first->origin; token++)
-        *is_all_kept &= token_is_kept(trim, token);
+    for (*is_unchanged = true; token->text.size && token->origin == first->origin; token++)
+        *is_unchanged &= token_is_kept(trim, token) && !spelling_of(trim, token);
     return token;
 }
 
@@ -139,8 +155,7 @@ static bool replace_run(TrimWriter *writer, const CxxToken *first, const CxxToke
         if (!token_is_kept(trim, token))
             write_substitute(trim, token, &text);
         else if (token->text.data[0] != '#')
-            writer_format(&text, "%.*s%s", (int)token->text.size, token->text.data,
-                          token_touches_next(token) ? "" : " ");
+            write_kept(trim, token, &text);
     }
     if (!text.bytes.count && !text.failed)
         return true;
@@ -159,17 +174,17 @@ static int compare_places(const void *first, const void *second)
 static bool edit_copies(TrimWriter *writer)
 {
     const Trim *trim = writer->trim;
-    bool is_all_kept;
+    bool is_unchanged;
     for (const CxxToken *token = trim->source.tokens.items + 1, *end; token->text.size;
          token = end) {
-        end = end_of_run(trim, token, &is_all_kept);
-        if (!is_all_kept && !replace_run(writer, token, end))
+        end = end_of_run(trim, token, &is_unchanged);
+        if (!is_unchanged && !replace_run(writer, token, end))
             return false;
     }
     for (const CxxToken *token = trim->source.tokens.items + 1, *end; token->text.size;
          token = end) {
-        end = end_of_run(trim, token, &is_all_kept);
-        if (is_all_kept)
+        end = end_of_run(trim, token, &is_unchanged);
+        if (is_unchanged)
             restore(writer, &trim->source.origins.items[token->origin]);
     }
     Replacement *list = writer->replacements.items;
@@ -181,6 +196,26 @@ static bool edit_copies(TrimWriter *writer)
     for (size_t i = 0; trim->skips_missing_headers && i < trim->source.missing.count; i++)
         blank(writer, trim->source.missing.items[i].file, trim->source.missing.items[i].directive);
     return true;
+}
+
+/* Appends the text with its runs of blank lines and comments reduced to their newlines. A header is
+ * often little else once it is trimmed, and NVRTC is slow to read spaces. */
+static void write_compactly(Writer *out, const char *text)
+{
+    const char *copied = text, *previous_end = text;
+    for (Scanner scanner = scanner_start(text); *previous_end; scanner_advance(&scanner)) {
+        Bytes gap = bytes_between(previous_end, scanner.token.data);
+        previous_end = bytes_end(scanner.token);
+        if (!scanner.starts_line || gap.size < LONG_GAP || scanner.missing_closer[0])
+            continue;
+        writer_add(out, bytes_between(copied, gap.data));
+        Bytes line;
+        while ((line = bytes_take_line(&gap)).size && bytes_end(line)[-1] == '\n')
+            writer_add_text(out, "\n");
+        writer_format(out, "%*s", (int)line.size, "");
+        copied = scanner.token.data;
+    }
+    writer_add_text(out, copied);
 }
 
 bool rewrite_files(Trim *trim, Bytes *texts)
@@ -209,7 +244,10 @@ bool rewrite_files(Trim *trim, Bytes *texts)
             copied = place + 1;
         }
         writer_add_text(&text, copied);
-        texts[file] = writer_finish_bytes(&text, &trim->texts);
+        Writer compact = { .failed = text.failed };
+        write_compactly(&compact, writer_text(&text));
+        writer_free(&text);
+        texts[file] = writer_finish_bytes(&compact, &trim->texts);
         ok = texts[file].data != NULL;
     }
     LIST_FREE(writer.replacements);

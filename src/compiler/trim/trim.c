@@ -11,7 +11,7 @@ static bool has_host_phrase(Bytes text)
     for (Scanner scanner = scanner_start(text.data); scanner.token.size;) {
         Bytes word = scanner.token;
         scanner_advance(&scanner);
-        if (is_host_phrase(word, scanner.token) || bytes_are(word, "main"))
+        if (is_host_phrase(word, scanner.token) || patterns_match("main __COUNTER__", word))
             return true;
     }
     return false;
@@ -95,8 +95,10 @@ static bool analyse(Trim *trim, Error *err)
     trim->states =
         arena_alloc(&trim->arena, trim->declarations.list.count + 1, sizeof *trim->states);
     trim->owners = arena_alloc(&trim->arena, trim->source.tokens.count + 1, sizeof *trim->owners);
-    if (!trim->names || !trim->states || !trim->owners || !index_names(trim))
+    trim->spellings = arena_alloc(&trim->arena, trim->source.tokens.count + 1, 1);
+    if (!trim->names || !trim->states || !trim->owners || !trim->spellings || !index_names(trim))
         return FAIL_NO_MEMORY(err);
+    find_extensions(trim);
     predict_host_code(trim);
     decide_fates(trim);
     if (trim->signs >= HOST_CODE_LIKELY) {
@@ -165,7 +167,7 @@ void trim_destroy(Trim *trim)
 
 bool trim_is_needed(const Trim *trim)
 {
-    return trim->signs == HOST_CODE_CERTAIN || trim->skips_missing_headers;
+    return trim->signs == HOST_CODE_CERTAIN || trim->skips_missing_headers || trim->uses_counter;
 }
 
 bool trim_revise(Trim *trim, Bytes log, const Error *failure)
@@ -176,7 +178,7 @@ bool trim_revise(Trim *trim, Bytes log, const Error *failure)
         trim->folds_constants = true;
         return true;
     }
-    if (!trim->attempts && count_removed(trim))
+    if (!trim->attempts && (trim->has_extensions || count_removed(trim)))
         return true;
     bool has_removed = trim->signs >= HOST_CODE_LIKELY && remove_rejected(trim, log);
     if (!has_removed && !restore_lacked(trim, failure->message))
@@ -261,8 +263,10 @@ void trim_write_notes(const Trim *trim, const SourceSnapshot *snapshot, Writer *
     if (is_applied)
         write_declarations_note(trim, out);
     Writer note = { 0 };
-    for (size_t i = 0; i < snapshot->host_headers.count; i++)
-        add_to_note(&note, heading, bytes_of(snapshot->host_headers.items[i]));
+    const bool *is_included = trim ? trim->source.includes_host_header : NULL;
+    for (size_t i = 0; is_included && i < snapshot->host_headers.count; i++)
+        if (is_included[i])
+            add_to_note(&note, heading, bytes_of(snapshot->host_headers.items[i]));
     for (size_t i = 0; is_applied && i < trim->source.missing.count; i++)
         add_to_note(&note, heading, bytes_of(trim->source.missing.items[i].name));
     end_note(&note, out);

@@ -6,14 +6,16 @@
  * A name can also reach host code by chance. If NVRTC rejects such a declaration, the next attempt
  * leaves it out. A function loses only its body at first, so that it still takes part in overload
  * resolution. If device code then turns out to need what was left out, that is put back, and its
- * errors are the ones reported. So a wrong guess gives an error, never a different kernel. */
+ * errors are the ones reported. So a wrong guess gives an error, never a different kernel.
+ *
+ * The trimmed text also spells a few of GCC's extensions in standard C++. */
 #pragma once
 
 #include "compiler/syntax/declarations.h"
 
 typedef struct Trim Trim;
 
-/* A quick look, which is true for nearly every source that has host code. */
+/* A quick look, which is true for nearly every source that has host code or __COUNTER__. */
 bool trim_may_be_needed(const SourceSnapshot *snapshot);
 
 /* Reads the snapshot, which must outlive the result. `type_name` is a type that must be kept, or
@@ -27,7 +29,8 @@ void trim_destroy(Trim *trim);
 /* All of the source's declarations, whether or not they are left out. */
 const Declarations *trim_declarations(const Trim *trim);
 
-/* Whether the source so clearly has host code that compiling it whole would waste time. */
+/* Whether compiling the source as it is would waste time, because it clearly has host code, or
+ * would be wrong, because it uses __COUNTER__. */
 bool trim_is_needed(const Trim *trim);
 
 /* Call this after a compile error, with NVRTC's log and the error as the user would see it. Returns

@@ -1,5 +1,5 @@
-// The 64-bit types are long long, as the toolkit's headers declare them under NVRTC. A source that
-// needs them to be long, as they are under nvcc on Linux, is compiled again that way.
+// With __GPULUA_INT64_IS_LONG the 64-bit types are long, as under nvcc on Linux. Without it they
+// are long long, as the toolkit's headers declare them under NVRTC.
 #pragma once
 
 typedef signed char int8_t;
@@ -9,14 +9,20 @@ typedef unsigned char uint8_t;
 typedef unsigned short uint16_t;
 typedef unsigned int uint32_t;
 #ifdef __GPULUA_INT64_IS_LONG
-typedef long int64_t;
-typedef unsigned long uint64_t;
+#define __GPULUA_INT64 long
+#define __GPULUA_INT64_C(x) x##L
+#define __GPULUA_UINT64_C(x) x##UL
+#define __GPULUA_PRI64 "l"
 #else
-typedef long long int64_t;
-typedef unsigned long long uint64_t;
+#define __GPULUA_INT64 long long
+#define __GPULUA_INT64_C(x) x##LL
+#define __GPULUA_UINT64_C(x) x##ULL
+#define __GPULUA_PRI64 "ll"
 #endif
-typedef long long intptr_t;
-typedef unsigned long long uintptr_t;
+typedef __GPULUA_INT64 int64_t;
+typedef unsigned __GPULUA_INT64 uint64_t;
+typedef __GPULUA_INT64 intptr_t;
+typedef unsigned __GPULUA_INT64 uintptr_t;
 
 typedef unsigned short ushort;
 typedef unsigned int uint;

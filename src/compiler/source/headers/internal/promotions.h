@@ -2,28 +2,7 @@
 // In C++, sqrt(2) and fmax(x, 0.0) compute in double. NVRTC alone finds them ambiguous.
 #pragma once
 
-// Templates lose to every exact overload, the user's own included.
-template <class _Tp> struct __gpulua_number {
-};
-#define __GPULUA_NUMBER(_Tp)                  \
-    template <> struct __gpulua_number<_Tp> { \
-        typedef double __promoted;            \
-    };
-__GPULUA_NUMBER(bool)
-__GPULUA_NUMBER(char)
-__GPULUA_NUMBER(signed char)
-__GPULUA_NUMBER(short)
-__GPULUA_NUMBER(unsigned short)
-__GPULUA_NUMBER(unsigned char)
-__GPULUA_NUMBER(int)
-__GPULUA_NUMBER(unsigned)
-__GPULUA_NUMBER(long)
-__GPULUA_NUMBER(unsigned long)
-__GPULUA_NUMBER(long long)
-__GPULUA_NUMBER(unsigned long long)
-__GPULUA_NUMBER(float)
-__GPULUA_NUMBER(double)
-#undef __GPULUA_NUMBER
+#include <gpulua/internal/maths.h>
 
 #define __GPULUA_UNARY(f)                                                                \
     template <class _Tp> __device__ typename __gpulua_number<_Tp>::__promoted f(_Tp __x) \
@@ -61,15 +40,3 @@ __GPULUA_BINARY(atan2)
 __GPULUA_BINARY(hypot)
 __GPULUA_BINARY(copysign)
 #undef __GPULUA_BINARY
-
-// For the rarer functions, which get their overload only after a call has proved ambiguous.
-#define __GPULUA_PROMOTE(f)                                                                    \
-    template <class... _Tp>                                                                    \
-    __device__ auto f(_Tp... __x)->decltype(f(typename __gpulua_number<_Tp>::__promoted()...)) \
-    {                                                                                          \
-        return f((double)__x...);                                                              \
-    }                                                                                          \
-    namespace std                                                                              \
-    {                                                                                          \
-    using ::f;                                                                                 \
-    }

@@ -12,7 +12,7 @@ template <class _Tp> struct RestrictPtrTraits {
 };
 
 template <class _Tp, size_t _Np, template <class> class _Traits = DefaultPtrTraits,
-          class _Index = long long>
+          class _Index = __GPULUA_INT64>
 struct TensorAccessor;
 
 // What indexing gives: a view with one dimension fewer, or an element.
@@ -59,7 +59,7 @@ struct TensorAccessor {
 };
 
 template <class _Tp, size_t _Np, template <class> class _Traits = DefaultPtrTraits,
-          class _Index = long long>
+          class _Index = __GPULUA_INT64>
 struct GenericPackedTensorAccessor {
     typename _Traits<_Tp>::PtrType data_;
     _Index sizes_[_Np], strides_[_Np];
@@ -68,11 +68,11 @@ struct GenericPackedTensorAccessor {
 #undef __GPULUA_ACCESSOR_METHODS
 
 template <class _Tp, size_t _Np, template <class> class _Traits = DefaultPtrTraits,
-          class _Index = long long>
+          class _Index = __GPULUA_INT64>
 using PackedTensorAccessor = GenericPackedTensorAccessor<_Tp, _Np, _Traits, _Index>;
 template <class _Tp, size_t _Np, template <class> class _Traits = DefaultPtrTraits>
 using PackedTensorAccessor32 = GenericPackedTensorAccessor<_Tp, _Np, _Traits, int>;
 template <class _Tp, size_t _Np, template <class> class _Traits = DefaultPtrTraits>
-using PackedTensorAccessor64 = GenericPackedTensorAccessor<_Tp, _Np, _Traits, long long>;
+using PackedTensorAccessor64 = GenericPackedTensorAccessor<_Tp, _Np, _Traits, __GPULUA_INT64>;
 
 } // namespace at

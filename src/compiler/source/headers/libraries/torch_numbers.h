@@ -96,7 +96,7 @@ template <class _Tp> using opmath_type = typename OpMathType<_Tp>::type;
 // On the host, floats accumulate in double.
 template <class _Tp, bool _IsCuda>
 using acc_type = std::conditional_t<
-    std::is_integral<_Tp>::value && !std::is_same<_Tp, bool>::value, long long,
+    std::is_integral<_Tp>::value && !std::is_same<_Tp, bool>::value, __GPULUA_INT64,
     std::conditional_t<!_IsCuda && std::is_same<_Tp, float>::value, double, opmath_type<_Tp>>>;
 } // namespace at
 
@@ -107,7 +107,7 @@ c10::__float16<_Tp> atomicAdd(c10::__float16<_Tp> *__sum,
 {
     return atomicAdd((_Tp *)__sum, __value.operator _Tp());
 }
-template <class _Tp, class = std::enable_if_t<std::is_same<_Tp, long long>::value>>
+template <class _Tp, class = std::enable_if_t<std::is_same<_Tp, __GPULUA_INT64>::value>>
 _Tp atomicAdd(_Tp *__sum, std::type_identity_t<_Tp> __value)
 {
     return atomicAdd((unsigned long long *)__sum, __value);
