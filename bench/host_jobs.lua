@@ -176,4 +176,23 @@ function groups.background()
   assert(os.execute(("%s %s %s"):format(quote(host), quote(harness.command), quote(script))))
 end
 
+function groups.frames()
+  local script = quote(harness.folder .. "frames/large_heap.lua")
+  local luajit = ("LUA_CPATH=%s luajit"):format(quote(build .. "luajit/?.so"))
+  for _, width in ipairs { 1000, 1000000 } do
+    for _, mode in ipairs { "generational", "incremental" } do
+      assert(os.execute(("%s %s %s %d"):format(quote(harness.command), script, mode, width)))
+    end
+    os.execute(("%s %s luajit %d"):format(luajit, script, width)) -- it may not be installed
+  end
+
+  local host = ("%s %s %d 0"):format(
+    quote(build .. "bench/with_limits"),
+    quote(harness.command),
+    gpu.device().platform == "cpu" and 0 or 1
+  )
+  script = quote(harness.folder .. "frames/time_limit.lua")
+  assert(os.execute(("WARM_UP=1 %s 0 %s && %s 0.1 %s"):format(host, script, host, script)))
+end
+
 return groups

@@ -79,6 +79,22 @@ local function fused_jobs()
   return jobs
 end
 
+---@return bench.Job[]
+local function frame_jobs()
+  local jobs = {
+    { "time_limit", "an endless kernel raises, with a `time_limit` of 0.1 s", limit = 0.2 },
+    { "time_limit_next", "from then to the next launch's result" },
+  }
+  for _, mode in ipairs { "generational", "incremental", "LuaJIT" } do
+    local name = "heap_" .. mode:lower()
+    local text = "longest frame with a 4 MB temporary, beside 1,000 x 1,000 tables, " .. mode
+    jobs[#jobs + 1] = { name .. "_1000", text, limit = 2e-3 }
+    jobs[#jobs + 1] = { name .. "_1000_memory", "the pool's size", unit = "bytes" }
+    jobs[#jobs + 1] = { name .. "_1000000", "that frame, with all in one table", limit = 2e-3 }
+  end
+  return jobs
+end
+
 ---@type bench.Group[]
 return {
   {
@@ -240,6 +256,7 @@ return {
       { "new_map_during_reload", "the same during a CUB reload", relative = { "new_map", 1.5 } },
     },
   },
+  { name = "frames", peers = {}, jobs = frame_jobs() },
   {
     name = "flat",
     peers = {},

@@ -2,21 +2,12 @@
  *
  *   with_limits HELPER ISOLATE THREADS TIME_LIMIT SCRIPT
  *
- * ISOLATE is 0 or 1. The script has the globals `gpu`, and `now`, which gives seconds. */
+ * ISOLATE is 0 or 1. The script has the global `gpu`, and can also require it. */
 #include <gpulua.h>
 #include <lauxlib.h>
 #include <lualib.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
-
-static int l_now(lua_State *L)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    lua_pushnumber(L, (double)time.tv_sec + (double)time.tv_nsec / 1e9);
-    return 1;
-}
 
 int main(int count, char **words)
 {
@@ -31,7 +22,6 @@ int main(int count, char **words)
                                .time_limit = strtod(words[4], NULL) };
     lua_State *L = luaL_newstate();
     luaL_openlibs(L);
-    lua_register(L, "now", l_now);
     bool ok = gpulua_open(L, &options) == LUA_OK;
     if (ok) {
         lua_setglobal(L, "gpu");
