@@ -109,6 +109,10 @@ static const char *apply_rule(Deduction *deduction, const DeductionRule *rule,
         return NULL;
     if (rule->pointer_depth || !array->rank) {
         Bytes part = rule->is_nested ? argument_of(name, rule->position) : bytes_of(name);
+        /* The name of a Vec<int64_t> has the type that int64_t stands for. */
+        if (deduction->template->prefers_int64_t &&
+            (bytes_are(part, "long") || bytes_are(part, "unsigned long")))
+            return bytes_are(part, "long") ? "int64_t" : "uint64_t";
         return part.data ? arena_copy(arena, part.data, part.size) : "";
     }
     if (!rule->is_nested)

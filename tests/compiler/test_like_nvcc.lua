@@ -27,7 +27,8 @@ function tests.test_the_64_bit_types_are_long()
   }
   assert_values(includes "cinttypes climits" .. KINDS, kinds)
   kinds["kind(cuda::std::int64_t()) + kind(__mbarrier_t())"] = 3
-  local toolkit = "cinttypes cuda/std/cstdint cuda_awbarrier_primitives.h cuda_pipeline_primitives.h"
+  local toolkit =
+    "cinttypes cuda/std/cstdint cuda_awbarrier_primitives.h cuda_pipeline_primitives.h"
   assert_values(includes(toolkit) .. KINDS, kinds)
 end
 
@@ -46,10 +47,11 @@ function tests.test_an_array_gives_a_template_the_64_bit_type_that_the_source_sp
   local source = [=[
     template <class T> struct Weight { static const int value = 0; };
     template <> struct Weight<%s> { static const int value = 7; };
-    template <class T> __global__ void k(T *out, int64_t at) { out[at] = Weight<T>::value; }]=]
+    template <class T> struct Box { T held; };
+    template <class T> __global__ void k(T *out, Box<T> *, int64_t at) { out[at] = Weight<T>::value; }]=]
   for _, name in ipairs { "int64_t", "long long" } do
-    local out = gpu.zeros(1, "int64")
-    gpu.compile(source:format(name)).k { 1, 1 }(out, 0)
+    local mod, out = gpu.compile(source:format(name)), gpu.zeros(1, "int64")
+    mod.k { 1, 1 }(out, gpu.zeros(1, mod:type("Box<" .. name .. ">")), 0)
     lu.assertEquals(out[1], 7, name)
   end
 end

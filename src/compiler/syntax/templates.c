@@ -221,7 +221,7 @@ bool templates_describe(OwnedProgram *owned, const Declarations *all)
         LIST_FREE(reader.rules);
     }
     bool is_int64_t = owned->program.template_count && prefers_int64_t(all);
-    for (size_t i = 0; i < owned->program.template_count; i++)
+    for (size_t i = 0; ok && i < owned->program.template_count; i++)
         templates[i].prefers_int64_t = is_int64_t;
     return ok;
 }
