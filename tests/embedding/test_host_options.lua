@@ -55,7 +55,11 @@ function T.test_read_file_serves_sources_headers_and_reloads()
     equal(mod:reload(), false)
     put("shared/wide.h", 2, "#define WIDE 200")
     put("game/kernels/lib/near.h", 0, "#define NEAR 20")
-    repeat until mod:reload { wait = false }
+    repeat
+      gpu.sleep(0.002)
+      local is_reloaded, problem = mod:reload { wait = false }
+      equal(problem, nil)
+    until is_reloaded
     equal(result(), 221)
 
     host.archive "files['shared/wide.h'] = { version = 3, error = 'the disc is scratched' }"
