@@ -48,7 +48,7 @@ target_include_directories(gpulua_core SYSTEM PUBLIC "${GPULUA_CUDA_INCLUDE_DIR}
                            "${GPULUA_NVTX_INCLUDE_DIR}"
                            "${GPULUA_XXHASH_INCLUDE_DIR}" "${GPULUA_UTHASH_INCLUDE_DIR}")
 target_link_libraries(gpulua_core PUBLIC Threads::Threads ${CMAKE_DL_LIBS} m)
-foreach(layer base os types ptx program toolkit backends core)
+foreach(layer base os types ptx program pack toolkit backends core)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${layer}/*.c)
   target_sources(gpulua_core PRIVATE ${sources})
 endforeach()
@@ -82,6 +82,9 @@ foreach(target gpulua_module gpulua)
   target_link_libraries(${target} PRIVATE gpulua_bindings gpulua_core)
   target_link_options(${target} PRIVATE LINKER:-z,nodelete)
 endforeach()
+
+include(cmake/Size.cmake)
+include(cmake/Static.cmake)
 
 if(is_top_level OR GPULUA_LUAJIT)
   include(cmake/LuaJIT.cmake)

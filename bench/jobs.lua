@@ -258,6 +258,13 @@ return {
   },
   { name = "frames", peers = {}, jobs = frame_jobs() },
   {
+    name = "packs",
+    peers = {},
+    jobs = {
+      { "pack_to_launch", "from a pack, a module of 50 kernels to its first launch", limit = 5e-3 },
+    },
+  },
+  {
     name = "flat",
     peers = {},
     jobs = {

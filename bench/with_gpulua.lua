@@ -17,6 +17,7 @@ groups.features = require "feature_jobs"
 groups.algorithms = require "algorithm_jobs"
 groups.spectral = require "spectral_jobs"
 groups.files = require "file_jobs"
+groups.packs = require "pack_jobs"
 
 ---@param job string
 ---@param length integer

@@ -12,7 +12,7 @@
 CLASSES(AS_DECLARATION)
 extern const luaL_Reg device_functions[], specifier_functions[], stream_functions[],
     array_functions[], formula_functions[], elementwise_functions[], comparison_functions[],
-    random_functions[], matmul_functions[], fft_functions[], module_functions[],
+    random_functions[], matmul_functions[], fft_functions[], module_functions[], pack_functions[],
     texture_functions[], tensor_map_functions[], opengl_functions[], vulkan_functions[],
     host_memory_functions[], file_functions[];
 extern const luaL_Reg conversion_methods[], comparison_methods[], reduction_methods[],
@@ -30,11 +30,12 @@ static const Class *const classes[] = { CLASSES(AS_ADDRESS) };
 
 /* The functions of the module's table. */
 static const luaL_Reg *const public_functions[] = {
-    device_functions,     specifier_functions,   stream_functions,     array_functions,
-    formula_functions,    elementwise_functions, comparison_functions, random_functions,
-    matmul_functions,     fft_functions,         module_functions,     texture_functions,
-    tensor_map_functions, opengl_functions,      vulkan_functions,     host_memory_functions,
-    file_functions,       concat_functions,      window_functions,     clock_functions,
+    device_functions,      specifier_functions,   stream_functions,     array_functions,
+    formula_functions,     elementwise_functions, comparison_functions, random_functions,
+    matmul_functions,      fft_functions,         module_functions,     pack_functions,
+    texture_functions,     tensor_map_functions,  opengl_functions,     vulkan_functions,
+    host_memory_functions, file_functions,        concat_functions,     window_functions,
+    clock_functions,
 };
 
 /* The methods that other subjects add to the array class. */

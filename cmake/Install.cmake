@@ -8,7 +8,7 @@ set(GPULUA_INSTALL_MODULEDIR lib/lua CACHE STRING "Holds the module for each Lua
 set(templates "${PROJECT_SOURCE_DIR}/packaging")
 set(generated "${PROJECT_BINARY_DIR}/generated")
 
-install(TARGETS gpulua EXPORT gpulua INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
+install(TARGETS gpulua gpulua_static EXPORT gpulua INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY include/ TYPE INCLUDE)
 install(TARGETS gpulua_module DESTINATION "${GPULUA_INSTALL_MODULEDIR}/5.4")
 if(TARGET gpulua_luajit_module)
@@ -25,7 +25,8 @@ set(documents "${CMAKE_INSTALL_DATAROOTDIR}/doc/gpulua")
 install(DIRECTORY docs/ DESTINATION "${documents}")
 install(FILES LICENSE DESTINATION "${documents}" RENAME copyright)
 # These are linked in statically, so their notices go with the binaries.
-foreach(package liblua5.4-dev libjansson-dev libjpeg-dev libkissfft-dev libminizip-dev)
+foreach(package liblua5.4-dev libjansson-dev libjpeg-dev libkissfft-dev libminizip-dev
+                libpng-dev zlib1g-dev)
   install(FILES /usr/share/doc/${package}/copyright DESTINATION "${documents}"
           RENAME copyright.${package} OPTIONAL)
 endforeach()

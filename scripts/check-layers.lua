@@ -10,6 +10,7 @@ src/os/posix
 src/types
 src/ptx
 src/program
+src/pack
 src/toolkit
 src/compiler/source
 src/compiler/syntax
@@ -18,6 +19,7 @@ src/compiler/nvrtc
 src/compiler/reflect
 src/compiler/link
 src/compiler/helpers
+src/compiler/packs
 src/compiler
 src/interpreter
 src/interpreter/run

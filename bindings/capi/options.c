@@ -120,6 +120,7 @@ RuntimeOptions options_from_host(lua_State *L, const gpulua_options *given)
                      .threads = given->threads,
                      .time_limit = given->time_limit },
         .compiler = { .cache_dir = given->cache_dir,
+                      .pack = { given->pack, given->pack_size },
                       .cuda_home = given->cuda_home ? origin_resolve(L, given->cuda_home) : NULL,
                       .helper = helper },
         .memory_limit = given->memory_limit,

@@ -2,6 +2,7 @@
 #include "bindings/kernel/module.h"
 
 #include "base/util.h"
+#include "bindings/kernel/packs.h"
 #include "bindings/support/arguments.h"
 #include "bindings/support/array_box.h"
 #include "bindings/support/collector.h"
@@ -102,7 +103,8 @@ static int compile_file(lua_State *L, Purpose purpose)
     const char *given = check_text(L, 1, "the path");
     ModuleSource source = { .is_file = true,
                             .is_image = os_path_has_suffix(given, ".ptx") ||
-                                        os_path_has_suffix(given, ".cubin") };
+                                        os_path_has_suffix(given, ".cubin") ||
+                                        os_path_has_suffix(given, ".fatbin") };
     bool wait = true;
     check_compile_options(L, 2, &source, purpose == FOR_MODULE ? &wait : NULL);
     const char *path = origin_resolve(L, given);
@@ -110,11 +112,15 @@ static int compile_file(lua_State *L, Purpose purpose)
     if (options->file_used) /* even if it cannot be read yet */
         options->file_used(options->backend.user, path);
     Error err;
+    bool is_absent = !source.is_image && pack_push_stand_in(L, given, path);
     raise_unless(L,
-                 origin_read_source(L, path, source.is_image ? MAX_IMAGE_SIZE : COMPILER_MAX_SOURCE,
-                                    &source.version, &err),
+                 is_absent || origin_read_source(
+                                  L, path, source.is_image ? MAX_IMAGE_SIZE : COMPILER_MAX_SOURCE,
+                                  &source.version, &err),
                  &err);
     source.request.source = check_bytes(L, -1, "the source");
+    if (!is_absent && !source.is_image)
+        pack_note_file(L, path, source.request.source);
     source.request.path = path;
     source.request.first_line = 1;
     source.request.folder = lua_pushlstring(L, path, os_path_folder_length(path));

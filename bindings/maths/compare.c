@@ -149,9 +149,11 @@ static int l_allclose(lua_State *L)
     Scalar count = run_reduce(L, &FORMULA(is_exact ? "x != y" : expressions->fails, operands, 4),
                               REDUCE_SUM, &shape);
     int64_t failures = integer_load(count.type, count.bytes);
-    if (failures)
+    /* A pack also needs the kernels that find the worst element. */
+    Maths maths = check_maths(L, shape.device);
+    if (failures || (x->count && maths_is_baking(&maths)))
         push_worst(L, &shape, operands, expressions, failures, tolerance);
-    else
+    if (!failures)
         lua_pushboolean(L, true);
     return failures ? 2 : 1;
 }

@@ -288,7 +288,7 @@ function CompileJob:await() end
 ---@overload fun(source: string, options: { wait: false }): gpulua.CompileJob
 function gpu.compile(source, options) end
 
----Compiles a .cu file, or loads a .ptx or .cubin file.
+---Compiles a .cu file, or loads a .ptx, .cubin or .fatbin file. A pack can stand in for a .cu file.
 ---@param path string # Relative to the calling script, and then to the current folder.
 ---@param options? gpulua.ModuleOptions
 ---@return gpulua.Module

@@ -1,7 +1,8 @@
 /* xxHash and uthash, set up for a library that must not exit. Include them only through here. */
 #pragma once
 
-#define XXH_INLINE_ALL
+#define XXH_NAMESPACE private_
+#define XXH_STATIC_LINKING_ONLY
 #include <xxhash.h>
 
 #define HASH_NONFATAL_OOM 1

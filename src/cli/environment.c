@@ -47,23 +47,35 @@ static void show_notice(void *user, const char *text)
     print_message(text);
 }
 
-bool environment_finish(lua_State *L)
+bool environment_add_packs(lua_State *L, const Options *options)
+{
+    Packs *packs = compiler_packs(state_find(L)->runtime->compiler);
+    Error err;
+    bool ok = !options->bake || packs_start_baking(packs, options->bake, options->archs, &err);
+    for (size_t i = 0; ok && i < options->packs.count; i++)
+        ok = packs_add_file(packs, options->packs.items[i], &err);
+    return report_unless(ok, &err);
+}
+
+bool environment_finish(lua_State *L, bool has_succeeded)
 {
     const State *state = state_find(L);
     if (!state || !state->runtime)
-        return true;
+        return has_succeeded;
     Error err;
     bool ok = report_unless(runtime_finish(state->runtime, &err), &err);
     interrupt_clear();
     launches_report(L);
-    return report_unless(profile_finish(state->runtime, &err), &err) && ok;
+    ok = report_unless(profile_finish(state->runtime, &err), &err) && ok;
+    Packs *packs = compiler_packs(state->runtime->compiler);
+    return ok && has_succeeded && report_unless(packs_finish_baking(packs, &err), &err);
 }
 
 static int l_exit(lua_State *L)
 {
     lua_settop(L, 2);
     bool says_success = lua_isboolean(L, 1) ? lua_toboolean(L, 1) : luaL_optinteger(L, 1, 0) == 0;
-    if (!environment_finish(L) && says_success) {
+    if (!environment_finish(L, says_success) && says_success) {
         lua_pushboolean(L, false);
         lua_replace(L, 1);
     }

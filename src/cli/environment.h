@@ -9,5 +9,10 @@
  * outlive the state. */
 void environment_open(lua_State *L, const Options *options);
 
-/* Waits for the devices and ends the profile. If either fails, prints why and returns false. */
-bool environment_finish(lua_State *L);
+/* Adds the packs of --pack, and starts the bake of --bake. On failure, prints why and returns
+ * false. */
+bool environment_add_packs(lua_State *L, const Options *options);
+
+/* Waits for the devices and ends the profile. Then, if the run has succeeded, writes the pack that
+ * is being baked. Returns whether all of that succeeded, and prints any new failure. */
+bool environment_finish(lua_State *L, bool has_succeeded);

@@ -93,6 +93,8 @@ static bool run(lua_State *L, const Options *options)
     environment_open(L, options);
     Runtime *runtime = state_find(L)->runtime;
     watch_await_turn(runtime);
+    if (!environment_add_packs(L, options))
+        return false;
     if (options->version || options->interactive) {
         puts("gpulua " GPULUA_VERSION " (" LUA_RELEASE ")");
         fflush(stdout);
@@ -153,7 +155,7 @@ static bool run_in_new_state(const Options *options)
     bool ok = chunk_report(L, lua_pcall(L, 1, 1, 0)) && lua_toboolean(L, -1);
     if (!ok)
         interrupt_repeat();
-    ok = environment_finish(L) && ok;
+    ok = environment_finish(L, ok);
     lua_close(L);
     return ok;
 }

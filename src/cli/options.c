@@ -20,6 +20,9 @@ const char options_usage[] =
     "  --watch          run the script again whenever a file that it used changes\n"
     "  --profile[=FILE] print the time of each kernel and copy at exit; FILE gets a Chrome trace\n"
     "  --no-cache       skip the compile cache (GPULUA_CACHE_DIR moves it)\n"
+    "  --bake FILE      add all that the script compiles to this pack\n"
+    "  --arch LIST      the GPUs that --bake compiles for, such as sm_75,sm_86,sm_90\n"
+    "  --pack FILE      take compiled code from this pack, so that no NVRTC is needed\n"
     "\n"
     "  -e STAT          run the string STAT\n"
     "  -i               enter the REPL after the script\n"
@@ -87,6 +90,18 @@ static bool add_compile_option(Options *options, char letter, const char *value,
     return (option && LIST_PUSH(options->compile_options, option)) || FAIL_NO_MEMORY(err);
 }
 
+static bool check_given(const char *value, const char *word, Error *err)
+{
+    return (value && *value) || FAIL(err, ERROR_INVALID, "'%s' needs argument", word);
+}
+
+static bool add_archs(Options *options, const char *list, Error *err)
+{
+    options->archs =
+        options->archs ? arena_format(&options->arena, "%s,%s", options->archs, list) : list;
+    return options->archs || FAIL_NO_MEMORY(err);
+}
+
 static bool parse_option(Options *options, int *at, Error *err)
 {
     const char *word = options->words[*at], *value = NULL;
@@ -107,6 +122,13 @@ static bool parse_option(Options *options, int *at, Error *err)
         return add_step(options, STEP_INFO, value, err);
     if (take_valued(options, at, "--device", &options->device))
         return options->device || FAIL(err, ERROR_INVALID, "'%s' needs argument", word);
+    if (take_valued(options, at, "--bake", &options->bake))
+        return check_given(options->bake, word, err);
+    if (take_valued(options, at, "--arch", &value))
+        return check_given(value, word, err) && add_archs(options, value, err);
+    if (take_valued(options, at, "--pack", &value))
+        return check_given(value, word, err) &&
+               (LIST_PUSH(options->packs, value) || FAIL_NO_MEMORY(err));
     if (take_valued(options, at, "--profile", &options->trace)) { /* without '=', it is a flag */
         options->profile = true;
         return (options->trace && options->trace[0]) ||
@@ -127,6 +149,8 @@ static bool settle_mode(Options *options, Error *err)
 {
     if (options->watch && !options->help && !options->script_path)
         return FAIL(err, ERROR_INVALID, "'--watch' needs a script's file");
+    if (options->archs && !options->bake)
+        return FAIL(err, ERROR_INVALID, "'--arch' needs '--bake'");
     if (options->watch && options->interactive)
         return FAIL(err, ERROR_INVALID, "'--watch' and '-i' do not go together");
     if (!options->interactive && !options->has_work && !options->script && !options->version) {
@@ -166,5 +190,6 @@ void options_free(Options *options)
 {
     LIST_FREE(options->steps);
     LIST_FREE(options->compile_options);
+    LIST_FREE(options->packs);
     arena_free(&options->arena);
 }

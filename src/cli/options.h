@@ -20,6 +20,8 @@ typedef struct {
 
     LIST(CommandStep) steps;
     LIST(const char *) compile_options;
+    LIST(const char *) packs;
+    const char *bake, *archs; /* the values of --bake and --arch, or NULL */
     const char *device;
     const char *isolation; /* GPULUA_ISOLATE, or "1" for --isolate and "0" for --no-isolate */
     const char *trace;     /* the file of --profile=FILE */

@@ -14,6 +14,7 @@
 #include "compiler/cache.h"
 #include "compiler/diagnostics.h"
 #include "compiler/helpers/background.h"
+#include "compiler/jobs.h"
 #include "compiler/link/parts.h"
 #include "compiler/link/symbols.h"
 #include "compiler/nvrtc/nvrtc.h"
@@ -37,6 +38,7 @@ struct Compiler {
     LIST(ToolkitChoice) choices;
     bool has_sought_cache;
     char *cache_folder; /* NULL if there is no cache */
+    Packs packs;
     HelperPool helpers;
     Background *background; /* NULL until a job needs it */
     Arena arena;
@@ -90,6 +92,10 @@ bool compiler_create(const CompilerOptions *options, Compiler **out, Error *err)
         compiler_destroy(compiler);
         return FAIL_NO_MEMORY(err);
     }
+    if (options->pack.data && !packs_add(&compiler->packs, options->pack, err)) {
+        compiler_destroy(compiler);
+        return false;
+    }
     compiler->helpers.program = own->helper;
     *out = compiler;
     return true;
@@ -101,10 +107,16 @@ void compiler_destroy(Compiler *compiler)
         return;
     background_destroy(compiler->background);
     helper_pool_free(&compiler->helpers);
+    packs_free(&compiler->packs);
     free(compiler->cache_folder);
     LIST_FREE(compiler->choices);
     arena_free(&compiler->arena);
     free(compiler);
+}
+
+Packs *compiler_packs(Compiler *compiler)
+{
+    return &compiler->packs;
 }
 
 static bool locate_cache(Compiler *compiler, Error *err)
@@ -147,6 +159,11 @@ static ToolkitNeeds needs_of(const CompileRequest *request, bool is_linked)
                            .wants_linker = is_linked && !is_ptx };
 }
 
+bool compiler_toolkit(Compiler *compiler, const CompileRequest *request, Toolkit *out, Error *err)
+{
+    return choose_toolkit(compiler, needs_of(request, request->part), out, err);
+}
+
 bool compiler_version(Compiler *compiler, int *major, int *minor, Error *err)
 {
     Toolkit toolkit;
@@ -168,8 +185,8 @@ static bool prepare_task(CompileJob *job, const CompileRequest *request, const c
 {
     Compiler *compiler = job->compiler;
     SourceSnapshot *snapshot = &job->snapshot;
-    if (!choose_toolkit(compiler, needs_of(request, request->part), &job->toolkit, err) ||
-        !locate_cache(compiler, err) || !snapshot_take(snapshot, request, &job->toolkit, err))
+    if (!compiler_toolkit(compiler, request, &job->toolkit, err) || !locate_cache(compiler, err) ||
+        !snapshot_take(snapshot, request, &job->toolkit, err))
         return false;
     job->whole = (Task){ job->toolkit, snapshot->request, snapshot->preamble, type_name,
                          snapshot->mentions_alignment };
@@ -293,7 +310,8 @@ static bool start_parts(CompileJob *job, const CompileRequest *request, Error *e
         return FAIL_NO_MEMORY(err);
     for (size_t i = 0; i < job->parts.sources.count; i++) {
         CompileJob *part;
-        if (!compiler_start(job->compiler, &job->parts.sources.items[i], &part, err))
+        if (!compile_job_start_as_given(job->compiler, &job->parts.sources.items[i], NULL, &part,
+                                        err))
             return false;
         job->part_jobs.items[job->part_jobs.count++] = part;
         if (!dependencies_merge(files, &part->snapshot.dependencies))
@@ -342,24 +360,49 @@ static bool launch_link(CompileJob *job, Error *err)
 
 static void submit_to_background(CompileJob *job);
 
-bool compiler_start(Compiler *compiler, const CompileRequest *request, CompileJob **out, Error *err)
+bool compile_job_start_as_given(Compiler *compiler, const CompileRequest *request,
+                                const char *type_name, CompileJob **out, Error *err)
 {
-    CompileJob *job = create_job(compiler, request, NULL, err);
+    CompileJob *job = create_job(compiler, request, type_name, err);
     *out = NULL;
     if (!job)
         return false;
-    if (request->part || !job->snapshot.needs_link) {
+    if (request->part || type_name || !job->snapshot.needs_link) {
         job->awaits_launch = true;
     } else if (!start_link(job, request, err)) {
         compile_job_cancel(job);
         return false;
     }
-    if (request->in_background && !request->part)
+    if (request->in_background && !request->part && !job->has_failed)
         submit_to_background(job);
     else if (!request->in_background && job->awaits_launch)
         launch_source(job);
     *out = job;
     return true;
+}
+
+bool compile_job_settled(Compiler *compiler, OwnedProgram *program, Dependencies *files,
+                         CompileJob **out, Error *err)
+{
+    CompileJob *job = *out = calloc(1, sizeof *job);
+    if (!job) {
+        program_free(program);
+        return FAIL_NO_MEMORY(err);
+    }
+    job->compiler = compiler;
+    job->helpers = &compiler->helpers;
+    job->snapshot.dependencies = *files;
+    *files = (Dependencies){ 0 };
+    job->result = program;
+    job->has_failed = !program;
+    if (!program)
+        job->failure = *err;
+    return true;
+}
+
+int compile_job_toolkit_version(const CompileJob *job)
+{
+    return job->toolkit.version;
 }
 
 static void leave_pool(CompileJob *job, bool stop_helpers)
@@ -540,6 +583,8 @@ static void advance(CompileJob *job)
 /* Takes the steps that need no waiting, and returns whether the job is settled. */
 static bool step(CompileJob *job)
 {
+    if (is_settled(job))
+        return true;
     if (job->awaits_launch)
         launch_source(job);
     bool has_parts = job->awaits_parts;
@@ -643,10 +688,9 @@ bool compiler_find_type(Compiler *compiler, const CompileRequest *request, const
     *out = NULL;
     if (!*name || strpbrk(name, ";{}#\n"))
         return FAIL(err, ERROR_INVALID, "\"%s\" is not the name of a type", name);
-    CompileJob *job = create_job(compiler, request, name, err);
-    if (!job)
+    CompileJob *job;
+    if (!compiler_start_any(compiler, request, name, &job, err))
         return false;
-    launch_source(job);
     Program *program;
     if (!compile_job_finish(job, &program, err)) {
         if (err->kind == ERROR_COMPILE)

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "compiler/helpers/helper.h"
+#include "compiler/packs/packs.h"
 #include "compiler/source/dependencies.h"
 #include "compiler/source/request.h"
 #include "program/program.h"
@@ -16,6 +17,7 @@
 typedef struct {
     const char *cache_dir; /* if NULL, GPULUA_CACHE_DIR or else the user's cache folder */
     bool no_cache;
+    Bytes pack;            /* added to the compiler's packs, unless its data is NULL */
     const char *cuda_home; /* if set, the only place where NVRTC is looked for */
     HostFiles files;       /* for the requests of this compiler's modules */
     /* The path of a program that calls compiler_helper_main when its only argument is
@@ -30,6 +32,9 @@ typedef struct Compiler Compiler;
 /* Copies the options. It neither looks for NVRTC nor starts a helper. */
 bool compiler_create(const CompilerOptions *options, Compiler **out, Error *err);
 void compiler_destroy(Compiler *compiler);
+
+/* A request that one of these packs serves needs no NVRTC. They last as long as the compiler. */
+Packs *compiler_packs(Compiler *compiler);
 
 /* Finds NVRTC's version, without loading it. */
 bool compiler_version(Compiler *compiler, int *major, int *minor, Error *err);

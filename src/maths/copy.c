@@ -46,8 +46,9 @@ static const Type *choose_word(const Array *const *arrays, int rank, const Strid
 }
 
 /* Replaces each array that is not NULL with a view in words. The mask's view repeats it for each
- * word. */
-static bool view_as_words(const Array **arrays, View *views, Error *err)
+ * word. With `ignores_sizes`, a word is no wider than the dtype's alignment, which every array of
+ * it has. */
+static bool view_as_words(const Array **arrays, bool ignores_sizes, View *views, Error *err)
 {
     Shape shape = array_shape(arrays[TO]);
     Strides strides[MOST_ARRAYS] = { 0 };
@@ -59,6 +60,8 @@ static bool view_as_words(const Array **arrays, View *views, Error *err)
         return FAIL(err, ERROR_INVALID, "%s has too many separate axes to copy",
                     array_describe(arrays[TO]).text);
     const Type *word = choose_word(arrays, shape.rank, strides);
+    if (ignores_sizes)
+        word = word_dividing(word->size | arrays[TO]->dtype->align);
     shape.extents[shape.rank++] = (int64_t)(arrays[TO]->dtype->size / word->size);
     for (int i = 0; i < MOST_ARRAYS; i++) {
         if (!arrays[i])
@@ -68,6 +71,19 @@ static bool view_as_words(const Array **arrays, View *views, Error *err)
         views[i].strides.bytes[shape.rank - 1] = i == MASK ? 0 : (int64_t)word->size;
         arrays[i] = view_finish(&views[i]);
     }
+    return true;
+}
+
+bool maths_bake_assign(const Maths *maths, const Array *like, Error *err)
+{
+    if (is_one_word(like->dtype))
+        return maths_bake_copy(maths, like, word_dividing(like->dtype->size), err);
+    Array words = *like;
+    words.rank = MIN(like->rank + 1, ARRAY_MAX_RANK);
+    size_t size = word_dividing(like->dtype->align)->size;
+    for (; size <= word_dividing(like->dtype->size)->size; size *= 2)
+        if (!maths_bake_copy(maths, &words, word_dividing(size), err))
+            return false;
     return true;
 }
 
@@ -99,7 +115,8 @@ static bool move_words(const Maths *maths, const Assignment *assignment, const A
             views[i].array.dtype = word_dividing(arrays[i]->dtype->size);
             arrays[i] = &views[i].array;
         }
-    } else if (!view_as_words(arrays, views, err)) {
+    } else if (!maths_bake_assign(maths, assignment->to, err) ||
+               !view_as_words(arrays, maths_uses_packs(maths) && assignment->mask, views, err)) {
         return false;
     }
     return run(maths, arrays, assignment->element, err);

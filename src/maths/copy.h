@@ -16,3 +16,5 @@ typedef struct {
 /* Moves the bits unchanged, and keeps the references of stored pointers in step. Fails for a mask
  * together with pointers to arrays. The caller has checked that `to` is writable. */
 bool maths_assign(const Maths *maths, const Assignment *assignment, Error *err);
+/* If a pack is being baked, gives it what maths_assign needs to copy between views of this one. */
+bool maths_bake_assign(const Maths *maths, const Array *like, Error *err);

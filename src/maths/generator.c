@@ -15,18 +15,34 @@
 extern const EmbeddedFile maths_kernels[];
 
 struct Generated {
-    Module *module;
+    Module *module;        /* NULL for kernels that are not available */
     LoadedProgram *loaded; /* NULL until generate_finish */
     UT_hash_handle hh;
     unsigned char key[];
 };
 
+bool maths_is_baking(const Maths *maths)
+{
+    return compiler_packs(maths->stream->device->runtime->compiler)->bake_path != NULL;
+}
+
+bool maths_uses_packs(const Maths *maths)
+{
+    return compiler_packs(maths->stream->device->runtime->compiler)->is_in_use;
+}
+
+static void destroy(Generated *generated)
+{
+    if (generated->module)
+        module_release(generated->module);
+    free(generated);
+}
+
 static void drop(MathsCache *cache, Generated *generated)
 {
     cache->drop_count++;
     HASH_DEL(cache->generated, generated);
-    module_release(generated->module);
-    free(generated);
+    destroy(generated);
 }
 
 void maths_cache_free(MathsCache *cache)
@@ -151,20 +167,48 @@ static bool start_compile(Device *device, const Recipe *recipe, Generated *gener
     return ok;
 }
 
-bool generate_start(const Maths *maths, const Recipe *recipe, Generated **out, Error *err)
+/* Says which kernels an error is about, as in: map.cu of "x + y" for float32, float32. */
+static void name_in_error(const Recipe *recipe, Error *err)
+{
+    Writer name = { 0 };
+    const FormulaPlan *plan = recipe->plan;
+    const char *separator = " for ";
+    writer_add_text(&name, recipe->file);
+    if (plan)
+        writer_format(&name, " of \"%s\"", plan->formula->expression);
+    for (size_t i = 0; plan && i < plan->leaf_count; i++, separator = ", ")
+        writer_format(&name, "%s%s", separator, plan->leaves[i].type->name);
+    for (size_t i = 0; i < recipe->macro_count; i++) {
+        if (!recipe->macros[i].text)
+            continue;
+        writer_format(&name, "%s%s", separator, recipe->macros[i].text);
+        separator = ", ";
+    }
+    error_prepend(err, "array maths (%s): ", writer_text(&name));
+    writer_free(&name);
+}
+
+/* Returns whether to go on without the kernels, which failed to start with this error. */
+static bool can_do_without(const Maths *maths, const Recipe *recipe, bool is_optional, Error *err)
+{
+    if (err->kind != ERROR_UNAVAILABLE || !maths_uses_packs(maths))
+        return false;
+    name_in_error(recipe, err);
+    return is_optional;
+}
+
+/* Makes the entry for the key in cache->key. One for kernels that are not available spares later
+ * operations the search for a compiler. */
+static bool add_to_cache(const Maths *maths, const Recipe *recipe, bool is_optional,
+                         Generated **out, Error *err)
 {
     MathsCache *cache = maths->cache;
-    if (!make_key(cache, maths->stream->device, recipe))
-        return FAIL_NO_MEMORY(err);
-    HASH_FIND(hh, cache->generated, cache->key.items, cache->key.count, *out);
-    if (*out)
-        return true;
-
     Generated *generated = calloc(1, sizeof *generated + cache->key.count);
     if (!generated)
         return FAIL_NO_MEMORY(err);
     if ((recipe->plan && !expression_check(recipe->plan->formula, err)) ||
-        !start_compile(maths->stream->device, recipe, generated, err)) {
+        !(start_compile(maths->stream->device, recipe, generated, err) ||
+          can_do_without(maths, recipe, is_optional, err))) {
         free(generated);
         return false;
     }
@@ -176,12 +220,38 @@ bool generate_start(const Maths *maths, const Recipe *recipe, Generated **out, E
     // NOLINTNEXTLINE(*.Malloc): the analyser loses track of uthash
     HASH_ADD_KEYPTR(hh, cache->generated, generated->key, cache->key.count, generated);
     if (!HASH_ADDED(generated)) {
-        module_release(generated->module);
-        free(generated);
+        destroy(generated);
         return FAIL_NO_MEMORY(err);
     }
-    *out = generated;
+    *out = generated->module ? generated : NULL;
     return true;
+}
+
+static bool start(const Maths *maths, const Recipe *recipe, bool is_optional, Generated **out,
+                  Error *err)
+{
+    MathsCache *cache = maths->cache;
+    if (!make_key(cache, maths->stream->device, recipe))
+        return FAIL_NO_MEMORY(err);
+    Generated *known;
+    HASH_FIND(hh, cache->generated, cache->key.items, cache->key.count, known);
+    *out = known && known->module ? known : NULL;
+    if (*out || (known && is_optional))
+        return true;
+    if (known)
+        drop(cache, known);
+    return add_to_cache(maths, recipe, is_optional, out, err);
+}
+
+bool generate_start(const Maths *maths, const Recipe *recipe, Generated **out, Error *err)
+{
+    return start(maths, recipe, false, out, err);
+}
+
+bool generate_start_if_available(const Maths *maths, const Recipe *recipe, Generated **out,
+                                 Error *err)
+{
+    return start(maths, recipe, true, out, err);
 }
 
 bool generate_finish(const Maths *maths, Generated *generated, const Formula *formula, Error *err)
@@ -198,6 +268,18 @@ bool generate(const Maths *maths, const Recipe *recipe, Generated **out, Error *
 {
     return generate_start(maths, recipe, out, err) &&
            generate_finish(maths, *out, recipe->plan ? recipe->plan->formula : NULL, err);
+}
+
+bool generate_if_available(const Maths *maths, const Recipe *recipe, Generated **out, Error *err)
+{
+    return generate_start_if_available(maths, recipe, out, err) &&
+           (!*out ||
+            generate_finish(maths, *out, recipe->plan ? recipe->plan->formula : NULL, err));
+}
+
+bool generate_for_pack(const Maths *maths, const Recipe *recipe, Error *err)
+{
+    return generate(maths, recipe, &(Generated *){ NULL }, err);
 }
 
 bool generated_is_finished(const Generated *generated)

@@ -19,6 +19,14 @@ bool generate_start(const Maths *maths, const Recipe *recipe, Generated **out, E
 bool generate_finish(const Maths *maths, Generated *generated, const Formula *formula, Error *err);
 bool generated_is_finished(const Generated *generated);
 
+/* These two do what generate_start and generate do. But if there is no compiler, and a pack lacks
+ * the kernels, they succeed and set *out to NULL. The caller then uses general ones (maths.h). */
+bool generate_start_if_available(const Maths *maths, const Recipe *recipe, Generated **out,
+                                 Error *err);
+bool generate_if_available(const Maths *maths, const Recipe *recipe, Generated **out, Error *err);
+/* Adds the recipe's kernels to the pack that is being baked. */
+bool generate_for_pack(const Maths *maths, const Recipe *recipe, Error *err);
+
 /* Kernels are numbered from 0, in the order of their file. */
 const KernelInfo *generated_kernel(const Generated *generated, size_t index);
 

@@ -221,7 +221,8 @@ static bool is_cheaper_to_copy(const LazyInput *input, Span *used)
         end = MAX(end, footprint.offset + footprint.size);
         computed_bytes += array_bytes(&read->array) + array_bytes(&read->reader->result);
     }
-    bool is_cheaper = end - start <= computed_bytes;
+    bool is_cheaper =
+        end - start <= computed_bytes || maths_uses_packs(&input->reads->reader->maths);
     start -= start % COPY_ALIGNMENT;
     *used = (Span){ input->buffer, start, end - start };
     return is_cheaper;
@@ -295,7 +296,8 @@ static bool belongs_apart(const Lazy *lazy, const Maths *maths, size_t count)
 {
     return !lazy->is_waiting || lazy->maths.stream != maths->stream ||
            (lazy->was_in_kernel && lazy->weight > MOST_WEIGHT_TO_REPEAT) ||
-           (count >= MANY_ELEMENTS && !lazy->is_reduction && lazy->result.count < count);
+           (count >= MANY_ELEMENTS && !lazy->is_reduction && lazy->result.count < count &&
+            !maths_uses_packs(maths));
 }
 
 bool lazy_prune(const Maths *maths, const Formula *formula, size_t count, Error *err)

@@ -47,24 +47,55 @@ static int packs_per_thread(const FormulaPlan *plan)
     return packs;
 }
 
-/* Does what generate_start does. */
-static bool start_compile(const Maths *maths, const FormulaPlan *plan, MapMode mode, FoundMap *out,
-                          Error *err)
+/* Does what generate_start does for a general plan, and generate_start_if_available for another. */
+static bool start_arranged(const Maths *maths, const FormulaPlan *plan, MapMode mode,
+                           bool is_general, FoundMap *out, Error *err)
 {
-    int packs = packs_per_thread(plan);
+    enum { GENERAL_PACKS = 4 };
+    int packs = is_general ? GENERAL_PACKS : packs_per_thread(plan);
     const KernelMacro macros[] = {
         { "RESULT", stored_type_name(plan->output.type), 0 },
         { "SATURATES", NULL, mode == MAP_SATURATING },
         { "PACKS", NULL, packs },
     };
-    bool ok = generate_start(maths, &(Recipe){ "map.cu", macros, COUNT_OF(macros), plan },
-                             &out->generated, err);
+    Recipe recipe = { "map.cu", macros, COUNT_OF(macros), plan };
+    bool ok = is_general ? generate_start(maths, &recipe, &out->generated, err)
+                         : generate_start_if_available(maths, &recipe, &out->generated, err);
     out->elements_per_thread = (uint64_t)plan->width * (uint64_t)packs;
     out->drop_count = maths->cache->drop_count;
     return ok;
 }
 
-static bool generate_map(const Maths *maths, const FormulaPlan *plan, MapMode mode, FoundMap *out,
+static bool start_general(const Maths *maths, const FormulaPlan *plan, const void *mode, Error *err)
+{
+    return start_arranged(maths, plan, *(const MapMode *)mode, true, &(FoundMap){ 0 }, err);
+}
+
+static bool bake(const Maths *maths, const FormulaPlan *plan, MapMode mode, Error *err)
+{
+    return plan_bake(maths, plan, 1, start_general, &mode, err);
+}
+
+bool maths_bake_copy(const Maths *maths, const Array *like, const Type *dtype, Error *err)
+{
+    if (!maths_is_baking(maths))
+        return true;
+    Array model = { .buffer = like->buffer, .dtype = dtype, .rank = like->rank };
+    Formula formula = FORMULA("x", (&(Operand){ .name = "x", .array = &model }), 1);
+    FormulaPlan plan;
+    return plan_draft(maths, &formula, 0, &model, &plan, err) && bake(maths, &plan, MAP_PLAIN, err);
+}
+
+/* Starts the kernel for an arranged plan, or else arranges it anew for the general one. */
+static bool start_compile(const Maths *maths, FormulaPlan *plan, MapMode mode, FoundMap *out,
+                          Error *err)
+{
+    return start_arranged(maths, plan, mode, false, out, err) &&
+           (out->generated || (plan_generalise(plan, GENERAL_RANK, 1, err) &&
+                               start_arranged(maths, plan, mode, true, out, err)));
+}
+
+static bool generate_map(const Maths *maths, FormulaPlan *plan, MapMode mode, FoundMap *out,
                          Error *err)
 {
     return start_compile(maths, plan, mode, out, err) &&
@@ -79,7 +110,8 @@ bool maths_value_type(const Maths *maths, Formula *formula, const Type *likely, 
     if (!plan_start(maths, formula, count, NULL, &plan, err))
         return false;
     plan.output.type = likely;
-    if (!arrange(&plan, err) || !generate_map(maths, &plan, MAP_PLAIN, &formula->found, err))
+    if ((maths_is_baking(maths) && !bake(maths, &plan, MAP_PLAIN, err)) || !arrange(&plan, err) ||
+        !generate_map(maths, &plan, MAP_PLAIN, &formula->found, err))
         return false;
     const KernelInfo *kernel = generated_kernel(formula->found.generated, 0);
     const Type *type = kernel->parameters[VALUE_TYPE_PARAMETER].type->element;
@@ -109,8 +141,12 @@ static bool run(const Maths *maths, FormulaPlan *plan, MapMode mode, Error *err)
     if (!is_found) {
         if (!arrange(plan, err))
             return false;
-        if (plan->shape.rank > 1 && is_plain_copy(plan) && transpose_suits(plan))
-            return transpose_run(maths, plan, err);
+        bool has_run = false;
+        if (plan->shape.rank > 1 && is_plain_copy(plan) && transpose_suits(plan) &&
+            !transpose_run(maths, plan, &has_run, err))
+            return false;
+        if (has_run)
+            return true;
         if (!generate_map(maths, plan, mode, &found, err))
             return false;
     }
@@ -135,6 +171,19 @@ static bool would_race(const FormulaPlan *plan)
     return false;
 }
 
+/* An input in the output's buffer may overlap it at other sizes, if not at these. */
+static bool bake_for_run(const Maths *maths, const FormulaPlan *plan, MapMode mode, Error *err)
+{
+    const Array *out = plan->output.array;
+    bool may_race = false;
+    for (size_t i = 0; i < plan->leaf_count; i++) {
+        const Array *in = plan->leaves[i].array;
+        may_race |= in && in->buffer == out->buffer && !arrays_coincide(in, out);
+    }
+    return bake(maths, plan, mode, err) &&
+           (!may_race || maths_bake_copy(maths, out, out->dtype, err));
+}
+
 static bool map_through_scratch(const Maths *maths, const Formula *formula, MapMode mode,
                                 const Array *out, Error *err)
 {
@@ -154,7 +203,8 @@ bool maths_map(const Maths *maths, const Formula *formula, MapMode mode, const A
     /* The write is announced first, since that can change the inputs of lazy operands. */
     FormulaPlan plan;
     if (!buffer_prepare_write(out->buffer, err) ||
-        !plan_draft(maths, formula, out->count, out, &plan, err))
+        !plan_draft(maths, formula, out->count, out, &plan, err) ||
+        (maths_is_baking(maths) && !bake_for_run(maths, &plan, mode, err)))
         return false;
     if (lazy_has_reductions(maths->cache) &&
         !(arrange(&plan, err) && start_compile(maths, &plan, mode, &(FoundMap){ 0 }, err) &&

@@ -38,6 +38,16 @@ typedef struct {
     bool batched; /* within gpu.batch */
 } Maths;
 
+/* Kernels are specialised to the sizes, strides and alignment in hand, but a pack must serve all of
+ * those with no compiler. So while a pack is baked, each operation also compiles "general" kernels,
+ * which take any, and it uses those where it can neither find nor compile the best one. */
+bool maths_is_baking(const Maths *maths);
+/* While a pack is baked or has been added, nothing else about a kernel may depend on sizes. */
+bool maths_uses_packs(const Maths *maths);
+/* If a pack is being baked, gives it the general kernels that copy arrays of `dtype` with up to the
+ * rank of `like`, which must have memory. */
+bool maths_bake_copy(const Maths *maths, const Array *like, const Type *dtype, Error *err);
+
 /* One number, stored as its type stores it. */
 typedef struct {
     const Type *type;
@@ -147,7 +157,9 @@ typedef struct {
 bool maths_reduce_axis(const Maths *maths, const Formula *formula, Reduction reduction,
                        Folding folding, const Array *out, Error *err);
 /* The same, unless its kernels are not compiled yet, or an earlier reduction has been put off. It
- * then only starts the compile. There must be elements, and no lazy array may read `out`. */
+ * then only starts the compile. With packs it always waits for the compile, since putting the
+ * reduction off can change the kernels that follow. There must be elements, and no lazy array may
+ * read `out`. */
 bool maths_reduce_if_compiled(const Maths *maths, const Formula *formula, Reduction reduction,
                               Folding folding, const Array *out, bool *has_run, Error *err);
 /* Reduces `count` elements to one number, and waits for it. A sum has a 64-bit type. Both of these

@@ -18,15 +18,16 @@ static bool is_same_view(const Array *a, const Array *b)
            arrays_coincide(a, b);
 }
 
-/* An array or a lazy array that the tree has several times is loaded or computed once. */
-static ValueId add_tree(FormulaPlan *plan, const Operand *operand)
+/* A lazy array that the tree has several times is computed once. With `shares_leaves`, an array is
+ * likewise loaded once. */
+static ValueId add_tree(FormulaPlan *plan, const Operand *operand, bool shares_leaves)
 {
     if (!operand->array)
         return add_leaf(plan, operand, NULL);
     Lazy *lazy = array_uncomputed(operand->array);
     if (!lazy || lazy->is_reduction) {
         const Array *array = array_resolved(operand->array);
-        for (size_t i = 0; i < plan->leaf_count; i++)
+        for (size_t i = 0; shares_leaves && i < plan->leaf_count; i++)
             if (plan->leaves[i].array && is_same_view(plan->leaves[i].array, array))
                 return (ValueId)i;
         return add_leaf(plan, operand, array);
@@ -36,13 +37,13 @@ static ValueId add_tree(FormulaPlan *plan, const Operand *operand)
             return (ValueId)(FIRST_STEP_ID + i);
     Step step = { .lazy = lazy };
     for (size_t i = 0; i < MIN(lazy->formula.operand_count, LAZY_MAX_OPERANDS); i++)
-        step.inputs[i] = add_tree(plan, &lazy->operands[i]);
+        step.inputs[i] = add_tree(plan, &lazy->operands[i], shares_leaves);
     lazy->was_in_kernel = true;
     plan->steps[plan->step_count] = step;
     return (ValueId)(FIRST_STEP_ID + plan->step_count++);
 }
 
-static void flatten(FormulaPlan *plan, bool is_tree)
+static void flatten(FormulaPlan *plan, bool is_tree, bool shares_leaves)
 {
     const Formula *formula = plan->formula;
     plan->leaf_count = plan->step_count = 0;
@@ -54,7 +55,7 @@ static void flatten(FormulaPlan *plan, bool is_tree)
         const Operand *operand = &formula->operands[i];
         plan->inputs[i] =
             is_tree
-                ? add_tree(plan, operand)
+                ? add_tree(plan, operand, shares_leaves)
                 : add_leaf(plan, operand, operand->array ? array_resolved(operand->array) : NULL);
     }
 }
@@ -78,7 +79,7 @@ bool plan_draft(const Maths *maths, const Formula *formula, size_t count, const 
     bool is_tree = has_step(formula);
     if (is_tree && !lazy_prune(maths, formula, count, err))
         return false;
-    flatten(plan, is_tree);
+    flatten(plan, is_tree, true);
     return true;
 }
 
@@ -86,7 +87,7 @@ bool plan_run_reductions(const Maths *maths, FormulaPlan *plan, Error *err)
 {
     if (!lazy_run_reductions(maths->cache, err))
         return false;
-    flatten(plan, plan->step_count > 0);
+    flatten(plan, plan->step_count > 0, true);
     return true;
 }
 
@@ -148,9 +149,19 @@ static void find_shape(FormulaPlan *plan)
             shape_broadcast(&plan->shape, formula->operands[i].array);
 }
 
-bool plan_merge_axes(FormulaPlan *plan, Error *err)
+static bool check_strides_fit(const FormulaPlan *plan, Error *err)
 {
     enum { MOST_STRIDE_BYTES = MOST_ARGUMENT_BYTES - 2 * sizeof(double) * LAZY_MAX_WEIGHT - 256 };
+    size_t numbers = (plan->array_count + 3) * (size_t)plan->shape.rank; /* an Axis has three */
+    return numbers * (plan->has_long_indices ? 8 : 4) <= MOST_STRIDE_BYTES ||
+           FAIL(err, ERROR_INVALID,
+                "%zu arrays with strides on %d axes are too many for one kernel; split the "
+                "expression",
+                plan->array_count, plan->shape.rank);
+}
+
+bool plan_merge_axes(FormulaPlan *plan, Error *err)
+{
     const Array *out = plan->output.array;
     find_shape(plan);
     plan->array_count = 0;
@@ -165,12 +176,7 @@ bool plan_merge_axes(FormulaPlan *plan, Error *err)
     for (size_t i = 0; i < plan->array_count; i++)
         for (int axis = 0; axis < plan->shape.rank; axis++)
             plan->has_long_indices |= llabs(plan->strides[i].bytes[axis]) > INT32_MAX;
-    size_t numbers = (plan->array_count + 3) * (size_t)plan->shape.rank; /* an Axis has three */
-    return numbers * (plan->has_long_indices ? 8 : 4) <= MOST_STRIDE_BYTES ||
-           FAIL(err, ERROR_INVALID,
-                "%zu arrays with strides on %d axes are too many for one kernel; split the "
-                "expression",
-                plan->array_count, plan->shape.rank);
+    return check_strides_fit(plan, err);
 }
 
 static Access choose_access(const FormulaPlan *plan, const Leaf *leaf)
@@ -208,6 +214,76 @@ void plan_arrange(FormulaPlan *plan, int width)
         plan->output.access = choose_access(plan, &plan->output);
 }
 
+static void add_one_stride(FormulaPlan *plan, Leaf *leaf)
+{
+    if (!leaf->array)
+        return;
+    Strides *strides = &plan->strides[plan->array_count++];
+    strides->bytes[0] = (int64_t)leaf->type->size;
+    leaf->strides = strides;
+}
+
+/* Sees dense arrays as one axis, which is never empty, since kernels divide by its length. */
+static void make_one_axis(FormulaPlan *plan)
+{
+    plan->shape = (Shape){ 1, { (int64_t)MAX(plan->count, 1) } };
+    plan->array_count = 0;
+    add_one_stride(plan, &plan->output);
+    for (size_t i = 0; i < plan->leaf_count; i++)
+        add_one_stride(plan, &plan->leaves[i]);
+}
+
+static void prepend(int64_t *values, int count, int added, int64_t value)
+{
+    memmove(values + added, values, (size_t)count * sizeof *values);
+    for (int i = 0; i < added; i++)
+        values[i] = value;
+}
+
+bool plan_generalise(FormulaPlan *plan, int rank, int width, Error *err)
+{
+    Shape *shape = &plan->shape;
+    flatten(plan, plan->step_count > 0, false); /* two views may coincide only at some sizes */
+    if (plan_is_dense(plan, &(int){ 1 }))
+        make_one_axis(plan);
+    else if (!plan_merge_axes(plan, err))
+        return false;
+    int added = MAX(rank - shape->rank, 0);
+    prepend(shape->extents, shape->rank, added, 1);
+    for (size_t i = 0; i < plan->array_count; i++)
+        prepend(plan->strides[i].bytes, shape->rank, added, 0);
+    shape->rank += added;
+
+    plan->width = width;
+    plan->has_long_indices = true;
+    plan->output.access = plan->output.type ? ACCESS_SCATTERED : ACCESS_DENSE;
+    for (size_t i = 0; i < plan->leaf_count; i++)
+        if (plan->leaves[i].array)
+            plan->leaves[i].access = ACCESS_SCATTERED;
+    return check_strides_fit(plan, err);
+}
+
+static int most_axes(const FormulaPlan *plan)
+{
+    int rank = MAX(plan->output.array ? plan->output.array->rank : 0, GENERAL_RANK);
+    for (size_t i = 0; i < plan->leaf_count; i++)
+        if (plan->leaves[i].array)
+            rank = MAX(rank, plan->leaves[i].array->rank);
+    return rank;
+}
+
+/* A form that has too many strides could not run at any size, so the pack goes without it. */
+bool plan_bake(const Maths *maths, const FormulaPlan *plan, int width, GeneralStart *start,
+               const void *job, Error *err)
+{
+    FormulaPlan general = *plan;
+    general.count = 0; /* so that the extents in hand need no axes of their own */
+    for (int rank = GENERAL_RANK; rank <= most_axes(plan); rank++)
+        if (plan_generalise(&general, rank, width, err) && !start(maths, &general, job, err))
+            return false;
+    return true;
+}
+
 size_t plan_pack_bytes(const FormulaPlan *plan)
 {
     size_t bytes = 0;
@@ -232,7 +308,7 @@ static void store_axes(const FormulaPlan *plan, unsigned char *bytes)
 {
     for (int axis = 1; axis < plan->shape.rank; axis++) {
         uint64_t extent = (uint64_t)plan->shape.extents[axis];
-        int shift = 64 - __builtin_clzll(extent - 1);
+        int shift = extent > 1 ? 64 - __builtin_clzll(extent - 1) : 0;
         unsigned __int128 excess = (1ULL << shift) - extent;
         uint64_t multiplier = (uint64_t)((excess << (plan->has_long_indices ? 64 : 32)) / extent);
         bytes = store_index(plan, bytes, extent);

@@ -85,6 +85,19 @@ bool plan_merge_axes(FormulaPlan *plan, Error *err);
 /* Sets the width and each array's access. Unless plan_merge_axes was called, all are dense. */
 void plan_arrange(FormulaPlan *plan, int width);
 
+/* A general kernel (maths.h) has at least this many axes, of which the first may have length 1. */
+#define GENERAL_RANK 4
+
+/* Arranges the plan for a general kernel, in place of any earlier arrangement. That reaches every
+ * array by 64-bit strides, on no fewer than `rank` axes. It fails as plan_merge_axes does. */
+bool plan_generalise(FormulaPlan *plan, int rank, int width, Error *err);
+
+/* Starts the compile of an operation's kernels for a plan that plan_generalise has arranged. */
+typedef bool GeneralStart(const Maths *maths, const FormulaPlan *plan, const void *job, Error *err);
+/* Calls `start` for each general form, with this width, that the plan may need at other sizes. */
+bool plan_bake(const Maths *maths, const FormulaPlan *plan, int width, GeneralStart *start,
+               const void *job, Error *err);
+
 /* The bytes that a thread loads for one pack. */
 size_t plan_pack_bytes(const FormulaPlan *plan);
 

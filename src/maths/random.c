@@ -54,6 +54,35 @@ static bool bound_floats(const Distribution *distribution, const Type *dtype, Ra
                 wide->name);
 }
 
+static bool generate_random(const Maths *maths, const Distribution *distribution, const Type *dtype,
+                            TypeKind draw, int packs, Generated **out, Error *err)
+{
+    const KernelMacro macros[] = {
+        { "RESULT", stored_type_name(dtype), 0 },
+        { "DRAW", type_c_name(type_scalar(draw)), 0 },
+        { "PRECISION", NULL, type_traits(dtype)->precision },
+        { "IS_NORMAL", NULL, distribution->is_normal },
+        { "PACKS", NULL, packs },
+    };
+    Recipe recipe = { "random.cu", macros, COUNT_OF(macros), NULL };
+    return packs == FEW_PACKS ? generate(maths, &recipe, out, err)
+                              : generate_if_available(maths, &recipe, out, err);
+}
+
+/* The kernel with few packs is the general one. For integers, each range has its own draw. */
+static bool bake(const Maths *maths, const Distribution *distribution, const Type *dtype,
+                 TypeKind draw, Error *err)
+{
+    Generated *generated;
+    if (type_is_float(dtype) || dtype->size == sizeof(uint64_t))
+        return generate_random(maths, distribution, dtype, draw, FEW_PACKS, &generated, err);
+    for (size_t size = MAX(dtype->size, 2); size <= sizeof(uint64_t); size *= 2)
+        if (!generate_random(maths, distribution, dtype, type_integer(size, false)->kind, FEW_PACKS,
+                             &generated, err))
+            return false;
+    return true;
+}
+
 bool maths_random(const Maths *maths, const Distribution *distribution, const Array *out,
                   Error *err)
 {
@@ -64,21 +93,20 @@ bool maths_random(const Maths *maths, const Distribution *distribution, const Ar
         return false;
     const Type *draw = type_scalar(bounds.draw);
     int packs = array_bytes(out) < LARGE_BYTES ? FEW_PACKS : MANY_PACKS;
-    const KernelMacro macros[] = {
-        { "RESULT", stored_type_name(out->dtype), 0 },
-        { "DRAW", type_c_name(draw), 0 },
-        { "PRECISION", NULL, type_traits(out->dtype)->precision },
-        { "IS_NORMAL", NULL, distribution->is_normal },
-        { "PACKS", NULL, packs },
-    };
+    Generated *generated;
+    if ((maths_is_baking(maths) && !bake(maths, distribution, out->dtype, bounds.draw, err)) ||
+        !generate_random(maths, distribution, out->dtype, bounds.draw, packs, &generated, err))
+        return false;
+    if (!generated) {
+        packs = FEW_PACKS;
+        if (!generate_random(maths, distribution, out->dtype, bounds.draw, packs, &generated, err))
+            return false;
+    }
     uint64_t address = array_address(out);
     GeneratedLaunch job = { .threads =
                                 divide_up(out->count, (size_t)packs * PACK_BYTES / draw->size),
                             .values = (const void *[]){ &address, &out->count, &distribution->seed,
                                                         bounds.least, bounds.most, bounds.span },
                             .buffers = { out->buffer } };
-    Generated *generated;
-    return generate(maths, &(Recipe){ "random.cu", macros, COUNT_OF(macros), NULL }, &generated,
-                    err) &&
-           generated_launch(maths, generated, &job, err);
+    return generated_launch(maths, generated, &job, err);
 }

@@ -76,7 +76,7 @@ static const char *access_name(Access access)
 /* The operands' names appear only in this function, so they cannot clash with the kernel's own. */
 static void write_expression(Writer *source, const Formula *formula, size_t step)
 {
-    writer_format(source, "__device__ __forceinline__ auto gpulua_step%zu(long long i", step);
+    writer_format(source, "__forceinline__ auto gpulua_step%zu(long long i", step);
     for (size_t i = 0; i < formula->operand_count; i++) {
         const Operand *operand = &formula->operands[i];
         writer_format(source, ", gpulua::Wide<%s> %s",
@@ -105,7 +105,7 @@ static void write_formula(Writer *source, const FormulaPlan *plan)
         write_expression(source, &plan->steps[i].lazy->formula, i);
     write_expression(source, plan->formula, plan->step_count);
 
-    writer_format(source, "__device__ __forceinline__ auto gpulua_formula(long long i");
+    writer_format(source, "__forceinline__ auto gpulua_formula(long long i");
     for (size_t i = 0; i < plan->leaf_count; i++) {
         writer_format(source, ", gpulua::Wide<");
         write_leaf_type(source, &plan->leaves[i]);

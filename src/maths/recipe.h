@@ -1,5 +1,9 @@
 /* A recipe describes a generated kernel: one of the files in kernels/, the macros that say what
- * that file is to work on, and optionally the plan of a formula for it to evaluate. */
+ * that file is to work on, and optionally the plan of a formula for it to evaluate.
+ *
+ * A pack knows the kernel by the recipe's source alone, without the text of the file. So if a file
+ * comes to take other arguments or another launch, its recipes must change too, as by a new macro.
+ * Older packs then lack that kernel. The sample pack of the tests shows when this is forgotten. */
 #pragma once
 
 #include "base/bytes.h"

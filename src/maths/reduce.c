@@ -110,9 +110,9 @@ typedef struct {
     const char *result; /* the C++ type of the results */
 } ReduceJob;
 
-/* Does what generate_start does. */
-static bool start_compile(const Maths *maths, FormulaPlan *plan, const ReduceJob *job,
-                          Generated **out, Error *err)
+/* Does what generate_start does for a general plan, and generate_start_if_available for another. */
+static bool start_arranged(const Maths *maths, const FormulaPlan *plan, const ReduceJob *job,
+                           bool is_general, Generated **out, Error *err)
 {
     static const char *const operations[] = {
         [REDUCE_SUM] = "sum",       [REDUCE_MEAN] = "mean",     [REDUCE_MIN] = "minimum",
@@ -120,17 +120,50 @@ static bool start_compile(const Maths *maths, FormulaPlan *plan, const ReduceJob
         [REDUCE_ANY] = "any",       [REDUCE_ALL] = "all",       [REDUCE_VAR] = "variance",
         [REDUCE_STD] = "deviation",
     };
-    if (!arrange(plan, job->reduction, job->folding, err))
-        return false;
     const KernelMacro macros[] = {
         { "RESULT", job->result, 0 },
         { "OPERATION", operations[job->reduction], 0 },
         { "ALONG_ROWS", NULL, job->folding.inner == 1 },
-        { "IN_FLIGHT", NULL, packs_in_flight(plan, job->reduction, job->folding) },
+        { "IN_FLIGHT", NULL, is_general ? 1 : packs_in_flight(plan, job->reduction, job->folding) },
         { "RESIDENT_BLOCKS", NULL, RESIDENT_BLOCKS },
     };
-    return generate_start(maths, &(Recipe){ "reduce.cu", macros, COUNT_OF(macros), plan }, out,
-                          err);
+    Recipe recipe = { "reduce.cu", macros, COUNT_OF(macros), plan };
+    return is_general ? generate_start(maths, &recipe, out, err)
+                      : generate_start_if_available(maths, &recipe, out, err);
+}
+
+/* A general kernel has packs only where the order of a sum needs them. */
+static int general_width(const FormulaPlan *plan, const ReduceJob *job)
+{
+    bool is_fixed;
+    int width = choose_width(plan, job->reduction, job->folding, &is_fixed);
+    return is_fixed ? width : 1;
+}
+
+static bool start_general(const Maths *maths, const FormulaPlan *plan, const void *job, Error *err)
+{
+    return start_arranged(maths, plan, job, true, &(Generated *){ NULL }, err);
+}
+
+/* The kernel depends on whether there is one column, and on how many of 1, 2 and 4 divide them. */
+static bool bake(const Maths *maths, const FormulaPlan *plan, ReduceJob job, Error *err)
+{
+    int64_t most_columns = job.folding.inner == 1 ? 1 : 4;
+    for (job.folding.inner = 1; job.folding.inner <= most_columns; job.folding.inner++)
+        if (!plan_bake(maths, plan, general_width(plan, &job), start_general, &job, err))
+            return false;
+    return true;
+}
+
+/* Arranges the plan, and does what generate_start does. */
+static bool start_compile(const Maths *maths, FormulaPlan *plan, const ReduceJob *job,
+                          Generated **out, Error *err)
+{
+    return (!maths_is_baking(maths) || bake(maths, plan, *job, err)) &&
+           arrange(plan, job->reduction, job->folding, err) &&
+           start_arranged(maths, plan, job, false, out, err) &&
+           (*out || (plan_generalise(plan, GENERAL_RANK, general_width(plan, job), err) &&
+                     start_arranged(maths, plan, job, true, out, err)));
 }
 
 static bool check_length(Reduction reduction, int64_t length, Error *err)
@@ -216,7 +249,8 @@ bool maths_reduce_if_compiled(const Maths *maths, const Formula *formula, Reduct
     Generated *generated;
     FormulaPlan plan;
     if (!plan_draft(maths, formula, count_of(folding), NULL, &plan, err) ||
-        !start_compile(maths, &plan, &job, &generated, err))
+        !start_compile(maths, &plan, &job, &generated, err) ||
+        (maths_uses_packs(maths) && !generate_finish(maths, generated, formula, err)))
         return false;
     *has_run = generated_is_finished(generated) && !lazy_has_reductions(maths->cache);
     return !*has_run || run(maths, generated, &plan, folding, array_span(out), err);

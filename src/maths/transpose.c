@@ -35,7 +35,7 @@ bool transpose_suits(const FormulaPlan *plan)
            MIN(plan->shape.extents[axis], plan->shape.extents[last]) >= LEAST_EXTENT;
 }
 
-bool transpose_run(const Maths *maths, const FormulaPlan *plan, Error *err)
+bool transpose_run(const Maths *maths, const FormulaPlan *plan, bool *has_run, Error *err)
 {
     static const char *const words[] = { "char", "short", "int", "long long", "int4" };
     const Array *to = plan->output.array, *from = plan->leaves[0].array;
@@ -82,7 +82,9 @@ bool transpose_run(const Maths *maths, const FormulaPlan *plan, Error *err)
                             .buffers = { to->buffer },
                             .input = from->buffer };
     Generated *generated;
-    return generate(maths, &(Recipe){ "transpose.cu", macros, COUNT_OF(macros), NULL }, &generated,
-                    err) &&
-           generated_launch(maths, generated, &job, err);
+    if (!generate_if_available(maths, &(Recipe){ "transpose.cu", macros, COUNT_OF(macros), NULL },
+                               &generated, err))
+        return false;
+    *has_run = generated != NULL;
+    return !generated || generated_launch(maths, generated, &job, err);
 }

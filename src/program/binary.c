@@ -5,7 +5,8 @@
 static const struct {
     const char *magic, *explanation;
 } kinds[] = {
-    { MAGIC_FATBIN, "this is a fatbin, not source text" LINK_ADVICE(".fatbin") },
+    { MAGIC_FATBIN, "this is a fatbin, not source text; gpu.load and link = { ... } take a file "
+                    "whose name ends in .fatbin" },
     { MAGIC_LTO_IR, "this is LTO IR, not source text" LINK_ADVICE(".ltoir") },
     { MAGIC_ARCHIVE, "this is an archive, not source text" LINK_ADVICE(".a") },
     { MAGIC_ELF, "this is machine code, not source text; gpu.load takes a file whose name ends in "

@@ -19,6 +19,7 @@ local function copy_with(base, additions)
   return additions
 end
 
+local EMPTY_PACK = "GPULPACK\1\0\0\0\31\0\0\0\0\0\0\0\107\40\47\178\139\101\93\235\0\0\0"
 local KERNEL = "__global__ void k() {}"
 local shared = require("vulkan.shared_file").new "abcd"
 
@@ -51,6 +52,7 @@ return function(o)
       { { item }, o.dtype },
       { { 1 } },
     },
+    ["gpu.add_pack"] = { { EMPTY_PACK } },
     ["gpu.batch"] = { { nothing } },
     ["gpu.bench"] = { { stop, { bytes = 1, flops = 1, cold = false }, stops = true } },
     ["gpu.clamp"] = { { o.vector, 0, 1 } },

@@ -198,7 +198,7 @@ end
 function tests.test_a_binary_file_is_reported_as_binary()
   local folder = support.folder()
   for name, case in pairs {
-    ["a.fatbin"] = { "P\237U\186\1\0", "a fatbin", "link = " },
+    ["a.bin"] = { "P\237U\186\1\0", "a fatbin", "link = " },
     ["a.o"] = { "\127ELF\2\1\1\0", "machine code", "link = " },
     ["a.a"] = { "!<arch>\n", "an archive", "link = " },
     ["a.png"] = { "\137PNG\r\n\26\n\0\0\0\r", "not text" },

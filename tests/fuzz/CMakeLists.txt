@@ -2,7 +2,7 @@
 # test_fuzz.lua.
 
 set(archive_formats npz safetensors)
-foreach(name cache cubin dwarf link npy ptx specifier splitter trim ${archive_formats})
+foreach(name cache cubin dwarf fatbin link npy pack ptx specifier splitter trim ${archive_formats})
   if(name IN_LIST archive_formats)
     add_executable(fuzz_${name} archive.c)
     target_compile_definitions(fuzz_${name} PRIVATE FORMAT=${name}_format)

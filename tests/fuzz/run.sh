@@ -18,14 +18,15 @@ quietly cmake --build "$fuzz" --target "fuzz_$target"
 
 if [[ ! -e $fuzz/seeds/done ]]; then
     say "making the seeds"
-    mkdir -p "$fuzz"/seeds/{cache,cubin,dwarf,link,npy,npz,ptx,safetensors,specifier,splitter,trim}
+    mkdir -p "$fuzz"/seeds/{cache,cubin,dwarf,fatbin,link,npy,npz,pack,ptx}
+    mkdir -p "$fuzz"/seeds/{safetensors,specifier,splitter,trim}
     GPULUA_CACHE_DIR=$fuzz/seeds/cache quietly \
         "$build/gpulua" --device cpu tests/fuzz/seeds.lua "$fuzz/seeds"
     touch "$fuzz/seeds/done"
 fi
 
 # Longer inputs cost more time than they are worth.
-declare -A lengths=([link]=4096 [ptx]=4096 [splitter]=256 [trim]=1024)
+declare -A lengths=([link]=4096 [pack]=65536 [ptx]=4096 [splitter]=256 [trim]=1024)
 
 mkdir -p "$fuzz/corpus/$target"
 exec "$fuzz/tests/fuzz/fuzz_$target" -max_total_time="$seconds" -timeout=10 \

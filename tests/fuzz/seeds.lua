@@ -119,6 +119,10 @@ for format in ("npy npz safetensors"):gmatch "%S+" do
     add(format, support.read_file(path))
   end
 end
+add("pack", support.read_file "tests/packs/sample/game.pack")
+for path in files "tests/packs/*.fatbin" do
+  add("fatbin", support.read_file(path))
+end
 for text in ("first all cuda default|gpu|cpu 0,2 cuda:0,1,cpu:0"):gmatch "%S+" do
   add("specifier", text)
 end

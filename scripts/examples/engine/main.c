@@ -3,7 +3,8 @@
  *   engine scripts/examples/engine/particles.lua [FRAMES]
  *
  * The script gets the buffer and returns a function of the time step, which ends the loop by
- * returning false. Edit particles.cu while it runs. */
+ * returning false. Edit particles.cu while it runs. If there is a file SCRIPT with ".pack" in place
+ * of ".lua", the kernels come from that: see docs/shipping.md. */
 #include "host_device.h"
 
 #include <gpulua.h>
@@ -11,6 +12,7 @@
 #include <lualib.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #define PARTICLES 4096
@@ -45,13 +47,33 @@ static double mean_height(const HostDevice *device, const void *buffer)
     return sum / PARTICLES;
 }
 
+/* Takes the place of an asset loader. Returns the bytes, which the caller frees, or NULL if the
+ * script has no pack. */
+static void *read_pack(const char *script, size_t *size)
+{
+    char path[4096];
+    const char *dot = strrchr(script, '.');
+    snprintf(path, sizeof path, "%.*s.pack", (int)(dot ? dot - script : 0), script);
+    FILE *file = fopen(path, "rb");
+    if (!file)
+        return NULL;
+    long end = fseek(file, 0, SEEK_END) ? -1 : ftell(file);
+    void *bytes = end < 0 || fseek(file, 0, SEEK_SET) ? NULL : malloc((size_t)end + 1);
+    *size = bytes ? fread(bytes, 1, (size_t)end, file) : 0;
+    fclose(file);
+    return bytes;
+}
+
 static int load_script(lua_State *L, const HostDevice *device, const char *path, void *buffer)
 {
     gpulua_options options = { .device = device->context ? NULL : "cpu",
                                .context = device->context,
                                .stream = device->stream,
                                .log = print_log };
+    void *pack = read_pack(path, &options.pack_size);
+    options.pack = pack;
     int status = gpulua_open(L, &options);
+    free(pack);
     if (status == LUA_OK)
         status = luaL_loadfile(L, path);
     if (status != LUA_OK)

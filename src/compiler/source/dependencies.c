@@ -1,6 +1,7 @@
 #include "compiler/source/dependencies.h"
 
 #include "base/hash.h"
+#include "compiler/source/absent.h"
 #include "compiler/source/request.h"
 
 static bool exists(OsFileStamp stamp)
@@ -86,6 +87,8 @@ bool dependencies_add(Dependencies *dependencies, const char *path, Bytes conten
                         .is_readable = true,
                         .hash = XXH3_64bits(contents.data, contents.size),
                         .version = version };
+    if (source_absent_path(contents))
+        file = (Dependency){ .path = absolute };
     bool recorded = absolute && record(dependencies, file);
     free(absolute);
     return recorded || FAIL_NO_MEMORY(err);

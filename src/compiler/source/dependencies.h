@@ -25,7 +25,8 @@ typedef struct Dependencies {
  * A file that exists but cannot be read is an error, and is still recorded. */
 bool dependencies_read(Dependencies *dependencies, const char *path, char **contents, size_t *size,
                        Error *err);
-/* Records a file that the caller has already read. `version` is the host's, or 0. */
+/* Records a file that the caller has already read. `version` is the host's, or 0. The stand-in for
+ * an absent file (absent.h) records it as missing. */
 bool dependencies_add(Dependencies *dependencies, const char *path, Bytes contents,
                       uint64_t version, Error *err);
 /* Adds all of `more`, and takes on its file system. Returns false when memory runs out. */

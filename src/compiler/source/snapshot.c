@@ -328,6 +328,9 @@ static bool rewrite_files(SnapshotBuilder *builder)
     CompileRequest *request = &builder->snapshot->request;
     Includes *includes = &builder->includes;
     for (size_t i = 0; i < includes->files.count; i++) {
+        if (i != FILE_PREAMBLE &&
+            !LIST_PUSH(builder->snapshot->originals, includes->files.items[i]->text))
+            return FAIL_NO_MEMORY(builder->err);
         if (!rewrite(builder, includes->files.items[i]))
             return false;
         if (i + 1 == includes->files.count)
@@ -439,6 +442,7 @@ void snapshot_free(SourceSnapshot *snapshot)
     dependencies_free(&snapshot->dependencies);
     writer_free(&snapshot->left_to_nvrtc);
     LIST_FREE(snapshot->host_headers);
+    LIST_FREE(snapshot->originals);
     LIST_FREE(snapshot->renamings);
     LIST_FREE(snapshot->options);
     arena_free(&snapshot->arena);

@@ -28,6 +28,7 @@ typedef struct {
     CompileRequest request;
     Bytes preamble; /* the -D, -U and --pre-include options, as directives */
     Dependencies dependencies;
+    LIST(Bytes) originals; /* the source's text and each header's, with no BOM or carriage return */
     LIST(Renaming) renamings;
     bool is_partial;         /* a macro names a header that NVRTC must find itself; not cacheable */
     Writer left_to_nvrtc;    /* the #include lines of headers that are not in the snapshot */

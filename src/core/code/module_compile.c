@@ -4,7 +4,7 @@
 #include "compiler/trim/note.h"
 #include "core/devices/lifetime.h"
 #include "core/order/section.h"
-#include "program/templates.h"
+#include "program/fatbin.h"
 
 #include <stdio.h>
 
@@ -75,24 +75,11 @@ static void make_request(const Module *module, StringList instantiations, const 
     out->request.any_arch = true;
 }
 
-/* A dtype can make a template's argument a type whose header the source does not include. */
 static bool start_compile(const Module *module, CompileRequest request, Bytes source,
                           CompileJob **job, Error *err)
 {
-    Writer includes = { 0 }, text = { 0 };
-    template_write_includes(&includes, (StringList){ .items = (const char **)request.instantiations,
-                                                     .count = request.instantiation_count });
     request.source = source;
-    if (includes.bytes.count) {
-        writer_add(&text, source);
-        writer_add(&text, writer_bytes(&includes));
-        request.source = writer_bytes(&text);
-    }
-    bool ok = ((!includes.failed && !text.failed) || FAIL_NO_MEMORY(err)) &&
-              compiler_start(module->runtime->compiler, &request, job, err);
-    writer_free(&includes);
-    writer_free(&text);
-    return ok;
+    return compiler_start(module->runtime->compiler, &request, job, err);
 }
 
 /* Records the files that the job read, which is none if `job` is NULL, and the source file. */
@@ -174,6 +161,16 @@ void module_note_log(Module *module, const char *log)
     }
 }
 
+static bool read_image(const Module *module, Bytes image, const Device *device, Program **out,
+                       Error *err)
+{
+    const char *path = module->source.request.path;
+    int arch = (int)(10 * device->limits.major + device->limits.minor);
+    return is_fatbin(image) ? program_from_fatbin(image, path, arch,
+                                                  device->backend->runs_machine_code, out, err)
+                            : program_from_image(image, path, out, err);
+}
+
 bool module_finish_job(Module *module, Bytes source, Device *device, CompileJob **job,
                        LoadedProgram **out, Error *err)
 {
@@ -182,7 +179,7 @@ bool module_finish_job(Module *module, Bytes source, Device *device, CompileJob 
     Section section = section_open(module->runtime, name);
     Program *program;
     bool ok = *job ? compile_job_finish(*job, &program, err)
-                   : program_from_image(source, module->source.request.path, &program, err);
+                   : read_image(module, source, device, &program, err);
     *job = NULL;
     section_close(module->runtime, &section);
     if (!ok || !loaded_program_create(device, program, out, err))

@@ -159,6 +159,9 @@ static bool rewrite(Module *module, LoadedProgram *loaded, Sharing sharing, Rewr
     return ok;
 }
 
+/* In the next two, ERROR_UNAVAILABLE means that there is no toolkit, or that it lacks nvJitLink.
+ * The driver then assembles the PTX. */
+
 bool variables_start_sharing(Module *module, LoadedProgram *loaded, Sharing sharing, Error *err)
 {
     if (!module_can_import(module, loaded))
@@ -180,10 +183,10 @@ bool variables_start_sharing(Module *module, LoadedProgram *loaded, Sharing shar
     bool needs_cubin =
         ptx.size && loaded->program->cubin.size && loaded->device->backend->runs_machine_code;
     return !needs_cubin ||
-           module_start_assembly(module, ptx, loaded->device, &imports->assembly, err);
+           module_start_assembly(module, ptx, loaded->device, &imports->assembly, err) ||
+           err->kind == ERROR_UNAVAILABLE;
 }
 
-/* ERROR_UNAVAILABLE means that the toolkit lacks nvJitLink. The driver then assembles the PTX. */
 bool variables_finish_sharing(LoadedProgram *loaded, Error *err)
 {
     Imports *imports = &loaded->imports;

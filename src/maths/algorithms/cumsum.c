@@ -1,5 +1,6 @@
 /* Running sums, with kernels/algorithms/cumsum.cu. */
 #include "maths/algorithms/launching.h"
+#include "maths/copy.h"
 
 enum { KERNEL_ROWS, KERNEL_COLUMNS };
 enum { COLUMN_BLOCK_THREADS = 64 }; /* few, so that columns spread over all the multiprocessors */
@@ -12,12 +13,36 @@ bool cumsum_needs_rows(Folding folding)
 }
 
 /* A tile is as large as 48 KiB of shared memory allow, unless a small one holds the whole array. */
-static int items_per_thread(const Array *out)
+static int items_per_thread(const Type *result, size_t count)
 {
     enum { FEW_ITEMS = 5 };
-    if (out->count <= (size_t)FEW_ITEMS * BLOCK_THREADS)
+    if (count <= (size_t)FEW_ITEMS * BLOCK_THREADS)
         return FEW_ITEMS;
-    return out->dtype->size > sizeof(float) ? 21 : 43;
+    return result->size > sizeof(float) ? 21 : 43;
+}
+
+static bool generate_cumsum(const Maths *maths, const Array *array, const Array *out, int items,
+                            Generated **generated, Error *err)
+{
+    const KernelMacro macros[] = {
+        { "ELEMENT", element_type_name(array->dtype), 0 },
+        { "RESULT", stored_type_name(out->dtype), 0 },
+        { "ITEMS", NULL, items },
+    };
+    return generate(maths, &RECIPE("cumsum.cu", macros), generated, err);
+}
+
+/* The tile decides the order of the sums, so a pack needs both. For columns it also needs the
+ * copies that cumsum_needs_rows may ask for. */
+static bool bake(const Maths *maths, const Array *array, Folding folding, const Array *out,
+                 Error *err)
+{
+    Generated *unused;
+    return generate_cumsum(maths, array, out, items_per_thread(out->dtype, 0), &unused, err) &&
+           generate_cumsum(maths, array, out, items_per_thread(out->dtype, SIZE_MAX), &unused,
+                           err) &&
+           (folding.inner == 1 ||
+            (maths_bake_assign(maths, array, err) && maths_bake_assign(maths, out, err)));
 }
 
 bool maths_cumsum(const Maths *maths, const Array *array, Folding folding, const Array *out,
@@ -25,14 +50,10 @@ bool maths_cumsum(const Maths *maths, const Array *array, Folding folding, const
 {
     if (!out->count)
         return true;
-    int items = items_per_thread(out);
-    const KernelMacro macros[] = {
-        { "ELEMENT", element_type_name(array->dtype), 0 },
-        { "RESULT", stored_type_name(out->dtype), 0 },
-        { "ITEMS", NULL, items },
-    };
+    int items = items_per_thread(out->dtype, out->count);
     Generated *generated;
-    if (!generate(maths, &RECIPE("cumsum.cu", macros), &generated, err))
+    if ((maths_is_baking(maths) && !bake(maths, array, folding, out, err)) ||
+        !generate_cumsum(maths, array, out, items, &generated, err))
         return false;
 
     uint64_t from = array_address(array), to = array_address(out);

@@ -31,6 +31,10 @@ size_t word_size(uint64_t bits);
 /* The C++ type in which a kernel moves a word of that size. */
 const char *word_type_name(size_t size);
 
+/* take.c: gives the pack that is being baked the general kernel of maths_copy_picked. */
+bool bake_take(const Maths *maths, const Array *array, const Type *position,
+               CopyDirection direction, Error *err);
+
 /* Sets the threads and the block of a kernel that counts with kernels/algorithms/counts.cuh, for an
  * array whose rows have bins of their own. Returns how many blocks share each row. */
 uint32_t counting_plan(const Array *array, uint64_t length, GeneratedLaunch *job);

@@ -29,11 +29,31 @@ static KernelMarks for_kernel(const Marks *marks)
                           .runs = divide_up(marks->length, RUN_SIZE) };
 }
 
+static const Recipe list_marks_recipe = { .file = "algorithms/list_marks.cu" };
+
+static const KernelMacro general_mark_macros[] = { { "IN_FLIGHT", NULL, 2 } };
+
+static Recipe general_mark_recipe(const FormulaPlan *plan)
+{
+    Recipe recipe = RECIPE("mark.cu", general_mark_macros);
+    recipe.plan = plan;
+    return recipe;
+}
+
+static bool bake_mark(const Maths *maths, const FormulaPlan *plan, const void *unused, Error *err)
+{
+    (void)unused;
+    Recipe recipe = general_mark_recipe(plan);
+    return generate_for_pack(maths, &recipe, err) &&
+           generate_for_pack(maths, &list_marks_recipe, err);
+}
+
 static bool generate_mark(const Maths *maths, const Formula *formula, size_t count,
                           FormulaPlan *plan, Generated **out, Error *err)
 {
     enum { MOST_BYTES_IN_FLIGHT = 128 };
-    if (!plan_start(maths, formula, count, NULL, plan, err))
+    if (!plan_start(maths, formula, count, NULL, plan, err) ||
+        (maths_is_baking(maths) && !plan_bake(maths, plan, 1, bake_mark, NULL, err)))
         return false;
     int width = plan_widest_pack(plan), in_flight = 8;
     bool is_dense = plan_is_dense(plan, &width);
@@ -45,7 +65,11 @@ static bool generate_mark(const Maths *maths, const Formula *formula, size_t cou
     const KernelMacro macros[] = { { "IN_FLIGHT", NULL, in_flight } };
     Recipe recipe = RECIPE("mark.cu", macros);
     recipe.plan = plan;
-    return generate(maths, &recipe, out, err);
+    if (!generate_if_available(maths, &recipe, out, err))
+        return false;
+    recipe = general_mark_recipe(plan);
+    return *out ||
+           (plan_generalise(plan, GENERAL_RANK, 1, err) && generate(maths, &recipe, out, err));
 }
 
 /* The kernel writes the count straight into pinned memory, which spares a copy. */
@@ -90,7 +114,7 @@ bool maths_list_marks(const Maths *maths, const Marks *marks, Folding folding, i
         .buffers = { out->buffer, marks->buffer },
     };
     Generated *generated;
-    return generate(maths, &(Recipe){ .file = "algorithms/list_marks.cu" }, &generated, err) &&
+    return generate(maths, &list_marks_recipe, &generated, err) &&
            generated_launch(maths, generated, &job, err);
 }
 
@@ -113,6 +137,8 @@ static bool copy_through_positions(const Maths *maths, const Array *array, const
 bool maths_copy_marked(const Maths *maths, const Array *array, const Marks *marks,
                        CopyDirection direction, const Array *list, Error *err)
 {
+    if (maths_is_baking(maths) && !bake_take(maths, array, type_scalar(TYPE_INT64), direction, err))
+        return false;
     if (!array_bytes(list))
         return true;
     uint64_t elements = array_address(array), listed = array_address(list);
@@ -132,6 +158,7 @@ bool maths_copy_marked(const Maths *maths, const Array *array, const Marks *mark
                             .input = (direction == COPY_TO_LIST ? array : list)->buffer };
     Generated *generated;
     return check_selectable(array, err) && check_selectable(list, err) &&
-           generate(maths, &RECIPE("select.cu", macros), &generated, err) &&
-           generated_launch(maths, generated, &job, err);
+           generate_if_available(maths, &RECIPE("select.cu", macros), &generated, err) &&
+           (generated ? generated_launch(maths, generated, &job, err)
+                      : copy_through_positions(maths, array, marks, direction, list, err));
 }

@@ -19,14 +19,20 @@ static int64_t longest_bitonic_row(const Type *dtype)
     return (uint64_t)longest * bitonic_entry_size(dtype) <= 48 * KIB ? longest : longest / 2;
 }
 
-static bool bitonic_sort(const Maths *maths, const Array *array, int64_t length,
-                         SortOptions options, const Array *out, Error *err)
+static bool generate_bitonic(const Maths *maths, const Type *dtype, SortOptions options,
+                             Generated **out, Error *err)
 {
     const KernelMacro macros[] = {
-        { "ELEMENT", element_type_name(array->dtype), 0 },
+        { "ELEMENT", element_type_name(dtype), 0 },
         { "DESCENDING", NULL, options.is_descending },
         { "ITEMS", NULL, BITONIC_ITEMS },
     };
+    return generate(maths, &RECIPE("bitonic_sort.cu", macros), out, err);
+}
+
+static bool bitonic_sort(const Maths *maths, const Array *array, int64_t length,
+                         SortOptions options, const Array *out, Error *err)
+{
     int32_t row_length = (int32_t)length, row_bits = 0;
     while (BITONIC_ITEMS << row_bits < row_length)
         row_bits++;
@@ -44,7 +50,7 @@ static bool bitonic_sort(const Maths *maths, const Array *array, int64_t length,
         .shared = (uint32_t)(bitonic_entry_size(array->dtype) * BITONIC_ITEMS * block),
     };
     Generated *generated;
-    return generate(maths, &RECIPE("bitonic_sort.cu", macros), &generated, err) &&
+    return generate_bitonic(maths, array->dtype, options, &generated, err) &&
            generated_launch(maths, generated, &job, err);
 }
 
@@ -70,12 +76,11 @@ typedef struct {
 
 /* The larger the tile, the longer the runs that a block stores. But a thread keeps its items in
  * registers, and two blocks should fit in a multiprocessor's shared memory. */
-static void choose_tile(RadixSort *sort)
+static void choose_tile(RadixSort *sort, size_t max_shared)
 {
     enum { STATIC_SHARED = 12 * KIB };
-    const Device *device = array_device(sort->array);
     size_t registers = divide_up(sort->item_size, sizeof(uint32_t));
-    size_t room = device->limits.max_shared / 2 - STATIC_SHARED;
+    size_t room = max_shared / 2 - STATIC_SHARED;
     size_t items = MIN(80 / MAX(registers, 2), room / BLOCK_THREADS / sort->item_size);
     sort->items = (uint32_t)items;
     sort->resident_blocks = registers == 1 ? 3 : 2;
@@ -160,35 +165,54 @@ static bool run_in_scratch(const Maths *maths, const RadixSort *sort, Error *err
     return ok;
 }
 
-static bool radix_sort(const Maths *maths, const Array *array, int64_t length, SortOptions options,
-                       const Array *out, Error *err)
+/* Fills in the rest of a sort that has its arrays, length and options. The general kernel has tiles
+ * that suit every GPU. Any other may not be available, which leaves sort->generated NULL. */
+static bool generate_radix(const Maths *maths, RadixSort *sort, bool is_general, Error *err)
 {
+    const Array *array = sort->array;
+    SortOptions options = sort->options;
     /* A count shares its word with two more bits, and may include the filling of a tile. */
-    const Type *offset = type_scalar(length < (1 << 30) - (1 << 16) ? TYPE_UINT32 : TYPE_UINT64);
-    RadixSort sort = { .array = array,
-                       .out = out,
-                       .length = length,
-                       .options = options,
-                       .passes = array->dtype->size,
-                       .offset_size = offset->size,
-                       .item_size =
-                           array->dtype->size + (options.gives_positions ? offset->size : 0) };
-    choose_tile(&sort);
+    const Type *offset =
+        type_scalar(sort->length < (1 << 30) - (1 << 16) ? TYPE_UINT32 : TYPE_UINT64);
+    sort->passes = array->dtype->size;
+    sort->offset_size = offset->size;
+    sort->item_size = array->dtype->size + (options.gives_positions ? offset->size : 0);
+    choose_tile(sort, is_general ? 64 * KIB : array_device(array)->limits.max_shared);
     const KernelMacro macros[] = {
         { "ELEMENT", element_type_name(array->dtype), 0 },
         { "DESCENDING", NULL, options.is_descending },
         { "OFFSET", stored_type_name(offset), 0 },
         { "MOVES_POSITIONS", NULL, options.gives_positions },
-        { "ITEMS", NULL, sort.items },
-        { "RESIDENT_BLOCKS", NULL, sort.resident_blocks },
+        { "ITEMS", NULL, sort->items },
+        { "RESIDENT_BLOCKS", NULL, sort->resident_blocks },
     };
-    return generate(maths, &RECIPE("radix_sort.cu", macros), &sort.generated, err) &&
+    Recipe recipe = RECIPE("radix_sort.cu", macros);
+    return is_general ? generate(maths, &recipe, &sort->generated, err)
+                      : generate_if_available(maths, &recipe, &sort->generated, err);
+}
+
+static bool radix_sort(const Maths *maths, const Array *array, int64_t length, SortOptions options,
+                       const Array *out, Error *err)
+{
+    RadixSort sort = { .array = array, .out = out, .length = length, .options = options };
+    return generate_radix(maths, &sort, false, err) &&
+           (sort.generated || generate_radix(maths, &sort, true, err)) &&
            run_in_scratch(maths, &sort, err);
+}
+
+static bool bake(const Maths *maths, const Array *array, SortOptions options, Error *err)
+{
+    RadixSort shorter = { .array = array, .options = options };
+    RadixSort longer = { .array = array, .length = INT64_MAX, .options = options };
+    return generate_bitonic(maths, array->dtype, options, &shorter.generated, err) &&
+           generate_radix(maths, &shorter, true, err) && generate_radix(maths, &longer, true, err);
 }
 
 bool maths_sort(const Maths *maths, const Array *array, int64_t length, SortOptions options,
                 const Array *out, Error *err)
 {
+    if (maths_is_baking(maths) && !bake(maths, array, options, err))
+        return false;
     if (!array->count)
         return true;
     return length <= longest_bitonic_row(array->dtype)

@@ -73,6 +73,35 @@ static KernelProduct describe(const Product *product, int outer_rank, uint64_t s
     return out;
 }
 
+/* A general kernel assumes nothing of the strides. Any other may not be available. */
+static bool generate_product(const Maths *maths, const Type *element, const Type *result,
+                             int sharers, int side, int unit_strides, Generated **out, Error *err)
+{
+    const KernelMacro macros[] = { { "ELEMENT", type_traits(element)->kernel_name, 0 },
+                                   { "RESULT", type_traits(result)->kernel_name, 0 },
+                                   sharers ? (KernelMacro){ "SHARERS", NULL, sharers }
+                                           : (KernelMacro){ "SIDE", NULL, side },
+                                   { "UNIT_STRIDES", NULL, unit_strides } };
+    Recipe recipe = { sharers ? "matvec.cu" : "matmul.cu", macros, COUNT_OF(macros), NULL };
+    if (!unit_strides)
+        return generate(maths, &recipe, out, err);
+    return generate_if_available(maths, &recipe, out, err) &&
+           (*out || generate_product(maths, element, result, sharers, side, 0, out, err));
+}
+
+/* A product with a vector never has tiles. */
+bool product_bake(const Maths *maths, const Product *product, Error *err)
+{
+    const Array *const *arrays = product->arrays;
+    const Type *element = arrays[OF_A]->dtype, *result = arrays[OF_OUT]->dtype;
+    Generated *unused;
+    return generate_product(maths, element, result, 1, 0, 0, &unused, err) &&
+           generate_product(maths, element, result, WARP_THREADS, 0, 0, &unused, err) &&
+           (MIN(arrays[OF_A]->rank, arrays[OF_B]->rank) == 1 ||
+            (generate_product(maths, element, result, 0, SMALL_TILE_SIDE, 0, &unused, err) &&
+             generate_product(maths, element, result, 0, LARGE_TILE_SIDE, 0, &unused, err)));
+}
+
 /* Writes a whole batch of results to `parts` for each `span` steps of the inner axis. */
 static bool multiply_in_spans(const Maths *maths, const Product *product, uint64_t span,
                               const Array *parts, Error *err)
@@ -81,14 +110,9 @@ static bool multiply_in_spans(const Maths *maths, const Product *product, uint64
                 *out = product->arrays[OF_OUT];
     int sharers = sharers_for(product), outer = MAX(product->batch.rank - MOST_BATCH_AXES, 0);
     int unit_strides = (product->of_a.column == 1) | (product->of_b.row == 1) << 1;
-    const KernelMacro macros[] = { { "ELEMENT", type_traits(a->dtype)->kernel_name, 0 },
-                                   { "RESULT", type_traits(parts->dtype)->kernel_name, 0 },
-                                   sharers ? (KernelMacro){ "SHARERS", NULL, sharers }
-                                           : (KernelMacro){ "SIDE", NULL, tile_side(product) },
-                                   { "UNIT_STRIDES", NULL, sharers ? unit_strides : 0 } };
-    Recipe recipe = { sharers ? "matvec.cu" : "matmul.cu", macros, COUNT_OF(macros), NULL };
     Generated *generated;
-    if (!generate(maths, &recipe, &generated, err))
+    if (!generate_product(maths, a->dtype, parts->dtype, sharers, tile_side(product),
+                          sharers ? unit_strides : 0, &generated, err))
         return false;
     KernelProduct shape = describe(product, outer, span);
     uint64_t matrices = (uint64_t)shape.batch_count * (parts->count / out->count);
@@ -145,5 +169,7 @@ bool product_by_kernel(const Maths *maths, const Product *product, Error *err)
               multiply_in_spans(maths, product, span, &parts, err) &&
               add_parts(maths, parts, *out, err);
     scratch_free(&parts);
-    return ok;
+    /* A pack has the kernels for a split only if its bake met one. */
+    return ok || (err->kind == ERROR_UNAVAILABLE && maths_uses_packs(maths) &&
+                  multiply_in_spans(maths, product, length, out, err));
 }

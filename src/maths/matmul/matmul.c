@@ -73,7 +73,8 @@ static bool multiply(const Maths *maths, const Array *a, const Array *b, const A
     Product product;
     product_describe(&product, a, b, out);
     bool has_blas = false;
-    if (product_suits_blas(&product) && !find_blas(maths, &has_blas, err))
+    if ((maths_is_baking(maths) && !product_bake(maths, &product, err)) ||
+        (product_suits_blas(&product) && !find_blas(maths, &has_blas, err)))
         return false;
     if (!has_blas)
         return product_by_kernel(maths, &product, err);

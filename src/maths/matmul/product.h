@@ -38,3 +38,5 @@ bool product_blas_can_read(const Product *product, int array);
 bool product_by_blas(const Maths *maths, const Product *product, Error *err);
 
 bool product_by_kernel(const Maths *maths, const Product *product, Error *err);
+/* Gives the pack that is being baked the kernels for these dtypes at any size. */
+bool product_bake(const Maths *maths, const Product *product, Error *err);
