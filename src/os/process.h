@@ -31,6 +31,8 @@ void os_process_lead(OsProcess child);
 /* Asks a forked child to end, kills it if it has not within a few seconds, and reaps it. */
 void os_process_end(OsProcess child);
 void os_process_kill(OsProcess process);
+/* Returns the processor time that the process's threads have used, or 0 if that cannot be had. */
+double os_process_cpu_seconds(OsProcess process);
 /* Waits for the process to end, and returns whether its exit code was 0. `cause` gets a phrase such
  * as "Segmentation fault" or "exit code 4". */
 bool os_process_reap(OsProcess process, char *cause, size_t size);

@@ -6,6 +6,7 @@
 #include "os/process.h"
 
 #include <errno.h>
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 
@@ -13,19 +14,21 @@
 
 enum { TASKS_PER_COMPILE = 2 };
 
-/* A time limit does not count the time that a helper takes to start and to load NVRTC, unless that
- * is so long that the helper must be stuck. */
-#define LONGEST_START_SECONDS 20.0
+/* A time limit counts a helper's processor time, from when it has loaded NVRTC, so that a busy
+ * machine does not fail a small compile. A helper that is stuck uses none, so it is also stopped
+ * once this much more than the limit has passed on the clock. */
+#define GRACE_SECONDS 5.0
 
 typedef struct Helper {
     OsChannel channel;
     OsProcess process; /* 0 for a thread */
     OsThread thread;
     bool is_busy;
-    bool is_precompiling;        /* its task makes or uses a precompiled header */
-    bool has_answered;           /* it has sent a message, so it is a real helper */
-    PendingTask *pending;        /* NULL if no one wants the reply */
-    double time_limit, deadline; /* of its task, in seconds; time_limit is 0 if there is none */
+    bool is_precompiling;          /* its task makes or uses a precompiled header */
+    bool has_answered;             /* it has sent a message, so it is a real helper */
+    PendingTask *pending;          /* NULL if no one wants the reply */
+    double time_limit;             /* of its task, in seconds; 0 if there is none */
+    double deadline, cpu_deadline; /* by the clock, and by the process's processor time */
 } Helper;
 
 static double seconds_now(void)
@@ -97,11 +100,18 @@ static void stop_helper(HelperPool *pool, Helper *helper)
     *helper = pool->helpers.items[--pool->helpers.count];
 }
 
+static bool is_overdue(const Helper *helper)
+{
+    return helper->is_busy && helper->time_limit &&
+           (seconds_now() > helper->deadline ||
+            os_process_cpu_seconds(helper->process) > helper->cpu_deadline);
+}
+
 static void stop_overdue_helpers(HelperPool *pool)
 {
     for (size_t i = pool->helpers.count; i--;) {
         Helper *helper = &pool->helpers.items[i];
-        if (!helper->is_busy || !helper->time_limit || seconds_now() < helper->deadline)
+        if (!is_overdue(helper))
             continue;
         char cause[64];
         snprintf(cause, sizeof cause, "it ran past the time limit of %g s", helper->time_limit);
@@ -188,7 +198,8 @@ static void dispatch(HelperPool *pool)
         helper->is_busy = true;
         helper->pending = pending;
         helper->time_limit = helper->process ? pending->time_limit : 0;
-        helper->deadline = seconds_now() + LONGEST_START_SECONDS;
+        helper->deadline = seconds_now() + helper->time_limit + GRACE_SECONDS;
+        helper->cpu_deadline = INFINITY;
         if (!send_task(pool, helper, pending->kind, pending->task))
             stop_helper(pool, helper);
     }
@@ -204,7 +215,7 @@ static void collect(HelperPool *pool, Helper *helper)
     helper->has_answered = true;
     helper->is_precompiling = pending->reply_size == TASK_PRECOMPILING;
     if (pending->reply_size == TASK_STARTED)
-        helper->deadline = seconds_now() + helper->time_limit;
+        helper->cpu_deadline = os_process_cpu_seconds(helper->process) + helper->time_limit;
     if (pending->reply_size <= TASK_STARTED) {
         free(pending->reply);
         pending->reply = NULL;

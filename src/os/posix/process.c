@@ -17,6 +17,7 @@
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 OsProcess os_process_id(void)
@@ -154,6 +155,15 @@ bool os_fork(OsProcess *child, OsChannel *channel, Error *err)
 void os_process_kill(OsProcess process)
 {
     kill(process, SIGKILL);
+}
+
+double os_process_cpu_seconds(OsProcess process)
+{
+    clockid_t clock;
+    struct timespec used;
+    if (clock_getcpuclockid(process, &clock) || clock_gettime(clock, &used))
+        return 0;
+    return (double)used.tv_sec + (double)used.tv_nsec / 1e9;
 }
 
 bool os_process_reap(OsProcess process, char *cause, size_t size)
