@@ -8,7 +8,8 @@
 enum {
     TICK_MILLISECONDS = 200,    /* for noticing a new size, or the end of a stop */
     ESCAPE_MILLISECONDS = 50,   /* after which a lone ESC is the key, and starts no sequence */
-    ANSWER_MILLISECONDS = 5000, /* after which an answer counts as lost */
+    ANSWER_MILLISECONDS = 5000, /* after which the answer to a frame counts as lost */
+    FIRST_ANSWER_MILLISECONDS = 1000, /* the first question follows no picture */
 };
 
 static void swap(Pixels *a, Pixels *b)
@@ -33,10 +34,13 @@ static bool begin(Presenter *self)
     return screen_begin(&self->screen);
 }
 
-/* A terminal that has never answered is held back only by the speed at which it reads. */
+/* A terminal that does not answer is held back only by the speed at which it reads. */
 static bool is_terminal_ready(Presenter *self)
 {
-    if (os_nanoseconds() - self->asked_at > ANSWER_MILLISECONDS * MILLISECOND)
+    uint64_t waited = (os_nanoseconds() - self->asked_at) / MILLISECOND;
+    if (!self->has_had_answer && waited > FIRST_ANSWER_MILLISECONDS)
+        screen_expect_answers(&self->screen, false);
+    if (waited > ANSWER_MILLISECONDS)
         self->unanswered = 0;
     return !self->unanswered || !self->screen.terminal_answers;
 }
@@ -66,7 +70,8 @@ static bool read_input(Presenter *self)
     for (Escape escape; escapes_next(&self->reader, &escape);) {
         if (escape_is_attributes(&escape)) {
             self->unanswered -= self->unanswered > 0;
-            screen_note_answer(&self->screen);
+            self->has_had_answer = true;
+            screen_expect_answers(&self->screen, true);
         } else {
             events_report(&self->events, &escape);
         }

@@ -27,6 +27,7 @@ typedef struct {
     bool is_stale; /* `current` has yet to be drawn */
     EscapeReader reader;
     unsigned unanswered;
+    bool has_had_answer;
     uint64_t asked_at, read_at;
 } Presenter;
 

@@ -63,9 +63,9 @@ bool screen_begin(Screen *screen)
     return send(screen);
 }
 
-void screen_note_answer(Screen *screen)
+void screen_expect_answers(Screen *screen, bool answers)
 {
-    screen->terminal_answers = true;
+    screen->terminal_answers = answers;
     update_undo(screen);
 }
 

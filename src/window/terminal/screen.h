@@ -8,12 +8,13 @@
 #include "formats/terminal/graphics.h"
 #include "formats/terminal/ink.h"
 
-/* The owner sets the first four fields and zeroes the rest. */
+/* The owner sets the first five fields and zeroes the rest. */
 typedef struct {
     Graphics graphics;
     Ink ink;
     PixelSize wanted; /* the window's size */
     char status[256];
+    bool terminal_answers;
 
     OsTerminal terminal; /* as it was when the rows were shared out */
     size_t text_rows;    /* 0 until the first picture */
@@ -21,7 +22,6 @@ typedef struct {
     PixelSize box;       /* the most that a picture takes */
     Pixels picture;      /* as it is on the screen */
     uint32_t kitty_id;   /* of that picture, or 0 */
-    bool terminal_answers;
     Writer output;
 } Screen;
 
@@ -35,8 +35,8 @@ void screen_set_title(Screen *screen, const char *title);
 bool screen_begin(Screen *screen);
 bool screen_draw(Screen *screen, const Pixels *pixels);
 
-/* Notes that the terminal answers questions, so that restoring it can wait for its last reply. */
-void screen_note_answer(Screen *screen);
+/* Says whether the terminal answers questions. If so, restoring it waits for its last reply. */
+void screen_expect_answers(Screen *screen, bool answers);
 /* Returns whether the terminal's size has changed since a picture was drawn. */
 bool screen_is_resized(const Screen *screen);
 
