@@ -140,7 +140,7 @@ function T.test_a_slow_terminal_gets_only_the_newest_frame()
   local code = OPEN
     .. [[
     while window:show(image) and not window:key "space" do end
-    for level = 1, 10 do window:show(gpu.array({ { level } }, "uint8")) end
+    for level = 1, 10 do window:show(gpu.array({ { { 5 * level, 0, 0, 51 } } }, "uint8")) end
     print "shown"
     repeat gpu.sleep(0.01) until window:key "enter"]]
   emulator.with(KITTY, { "-e", code }, {}, function(t)

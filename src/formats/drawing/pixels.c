@@ -2,6 +2,7 @@
  * their colours. The second makes the pixels, straight from the values where it can. */
 #include "formats/drawing/pixels.h"
 
+#include "core/memory/transfer.h"
 #include "formats/drawing/colours.h"
 #include "formats/drawing/strokes.h"
 
@@ -145,7 +146,6 @@ static bool draw_picture(const Contents *contents, ImageSize size, PixelSize mos
                          Error *err)
 {
     Painter painter = { .is_heat_map = colours_are_heat(contents->dtype, size) };
-    out->source = (PixelSize){ size.height, size.width };
     if (painter.is_heat_map)
         size = (ImageSize){ size.height, size.width * size.channels, 1 };
     PixelSize full = { size.height, size.width };
@@ -192,8 +192,8 @@ static void paint_plot(const Summary *summary, Pixels *out)
 static bool draw_plot(const Contents *contents, PixelSize most, Pixels *out, Error *err)
 {
     Summary summary = { 0 };
-    out->source = (PixelSize){ MIN(most.height, PLOT_HEIGHT), MIN(most.width, PLOT_WIDTH) };
-    bool ok = pixels_allocate(out, out->source, err) &&
+    PixelSize size = { MIN(most.height, PLOT_HEIGHT), MIN(most.width, PLOT_WIDTH) };
+    bool ok = pixels_allocate(out, size, err) &&
               summary_make(contents, (ImageSize){ 1, contents->count, 1 }, 1, out->size.width,
                            &summary, err);
     if (ok) {
@@ -227,4 +227,26 @@ bool pixels_draw(const Contents *contents, PixelSize most, Pixels *out, Error *e
         return false;
     return image_size_of(contents, &size) ? draw_picture(contents, size, most, out, err)
                                           : draw_plot(contents, most, out, err);
+}
+
+bool pixels_capture(const Contents *contents, PixelSize most, Pixels *out, Error *err)
+{
+    ImageSize size;
+    if (contents->dtype->kind != TYPE_UINT8 || !contents->count ||
+        !image_size_of(contents, &size) || size.channels != PIXEL_BYTES ||
+        size.height > most.height || size.width > most.width)
+        return pixels_draw(contents, most, out, err);
+    if (!pixels_allocate(out, (PixelSize){ size.height, size.width }, err))
+        return false;
+    out->needs_blending = true;
+    return transfer_read(contents->span, out->rgba.items, contents->stream, err);
+}
+
+void pixels_finish(Pixels *pixels)
+{
+    unsigned char *rgba = pixels->rgba.items;
+    for (size_t i = 0, end = pixels->needs_blending ? pixels->rgba.count : 0; i < end;
+         i += PIXEL_BYTES)
+        put(&rgba[i], colour_of_samples(&rgba[i], PIXEL_BYTES));
+    pixels->needs_blending = false;
 }

@@ -1,5 +1,5 @@
 /* Turns an array into pixels: an image, a heat map or a line plot. Windows and terminals both draw
- * these. No function here uses a device if the contents have `in_place`. */
+ * these. */
 #pragma once
 
 #include "formats/drawing/summary.h"
@@ -13,9 +13,9 @@ typedef struct {
 /* A zeroed Pixels is empty. Its memory is reused by each drawing, until pixels_free. */
 typedef struct {
     PixelSize size;
-    PixelSize source;         /* the array's height and width; for a plot, the same as `size` */
     Bin whole;                /* of all the elements, except for a uint8 image */
     LIST(unsigned char) rgba; /* rows of red, green, blue and 255 */
+    bool needs_blending;      /* see pixels_capture */
 } Pixels;
 
 /* Fails, saying why, unless the contents can be drawn: they must be numbers, not empty, and in the
@@ -27,6 +27,11 @@ bool pixels_check(const Contents *contents, Error *err);
  * pixels_check does, or if memory runs out or the contents cannot be read; the pixels then hold
  * nothing of use. */
 bool pixels_draw(const Contents *contents, PixelSize most, Pixels *out, Error *err);
+
+/* These two do the work of pixels_draw between them, and the second needs no device. The first only
+ * copies an image that is already 8-bit RGBA, and leaves its blending over black to the second. */
+bool pixels_capture(const Contents *contents, PixelSize most, Pixels *out, Error *err);
+void pixels_finish(Pixels *pixels);
 
 /* Returns the largest size within `room` that has the proportions of `size`, and no side of 0. */
 PixelSize pixels_fit(PixelSize size, PixelSize room);

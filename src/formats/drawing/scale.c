@@ -18,6 +18,7 @@ bool pixels_allocate(Pixels *pixels, PixelSize size, Error *err)
         return FAIL_NO_MEMORY(err);
     pixels->rgba.count = count;
     pixels->size = size;
+    pixels->needs_blending = false;
     return true;
 }
 
@@ -69,8 +70,6 @@ bool pixels_scale(const Pixels *from, PixelSize size, Pixels *to, Error *err)
         for (size_t x = 0; x < size.width; x++)
             average(from, rows, columns[x], pixels_at(to, y, x));
     }
-    to->source = from->source;
-    to->whole = from->whole;
     free(columns);
     return true;
 }

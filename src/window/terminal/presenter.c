@@ -57,6 +57,7 @@ static bool draw_if_ready(Presenter *self)
     if (!self->is_stale || !is_terminal_ready(self))
         return true;
     self->is_stale = false;
+    pixels_finish(&self->current);
     bool ok = screen_draw(&self->screen, &self->current);
     note_question(self);
     return ok;

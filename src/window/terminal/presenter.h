@@ -36,7 +36,8 @@ bool presenter_start(Presenter *presenter, Error *err);
 /* Draws the newest picture, ends the thread and gives the terminal back. */
 void presenter_stop(Presenter *presenter);
 
-/* Takes the pixels, without waiting for the terminal, and leaves spare memory in their place. */
+/* Takes the pixels of pixels_capture, without waiting for the terminal, and leaves spare memory in
+ * their place. */
 void presenter_offer(Presenter *presenter, Pixels *pixels);
 
 /* It must have stopped. */

@@ -105,7 +105,7 @@ static bool show(void *window, const Contents *contents, Error *err)
 {
     const PixelSize most = { 4096, 4096 };
     TerminalWindow *self = window;
-    if (!pixels_draw(contents, most, &self->pixels, err) || !enter(self, err))
+    if (!pixels_capture(contents, most, &self->pixels, err) || !enter(self, err))
         return false;
     presenter_offer(&self->presenter, &self->pixels);
     keep_pace(self);
