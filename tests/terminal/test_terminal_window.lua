@@ -162,15 +162,16 @@ function T.test_a_slow_terminal_gets_only_the_newest_frame()
   end)
 end
 
--- Each script ends by itself, or else through the text that is typed or the signal that is sent.
+-- Each script ends by itself, or else through Ctrl-C or the signal that is sent.
 function T.test_the_terminal_is_restored_however_the_program_ends()
-  local stuck =
-    "coroutine.wrap(function() while true do pcall(gpu.sleep, 1) io.write 'again\\n' end end)()"
+  local catching = [[
+    pcall(function() print "first" gpu.sleep(1000) end)
+    print "second" gpu.sleep(1000)]]
   for _, case in ipairs {
     { "error 'mine'", code = 1 },
     { "os.exit(7)", code = 7 },
-    { "while window:show(image) do end", typed = "\3", code = 1 },
-    { stuck, typed = "\3", again = true, code = 130 },
+    { "print 'go' while window:show(image) do end", interrupt_at = { "go" }, code = 1 },
+    { catching, interrupt_at = { "first", "second" }, code = 130 },
     { "gpu.sleep(1000)", signal = "TERM", code = 143 },
     { "while window:show(image) do end", signal = "ABRT", code = 134 },
   } do
@@ -180,8 +181,9 @@ function T.test_the_terminal_is_restored_however_the_program_ends()
       if case.signal then
         support.shell(("kill -%s %d"):format(case.signal, t.process))
       end
-      t:reply(case.typed or "")
-      while case.again and t:exchange "\3" do
+      for _, text in ipairs(case.interrupt_at or {}) do
+        t:expect(text .. "\r\n")
+        t:send "\3"
       end
       lu.assertEquals(t:finish(), case.code, case[1])
       assert_restored(t, case[1])
