@@ -20,15 +20,17 @@ static int l_require(lua_State *L)
         return 1;
     const char *file = lua_pushfstring(L, "%s.lua", name);
     bool is_shared = embedded_find(console_sources, file);
-    embedded_chunk_push(L, is_shared ? console_sources : lua_touserdata(L, FRONTEND_MODULES), file);
-    lua_pushvalue(L, GLOBALS);
+    /* This avoids lua_setupvalue, which a host with a static Lua may not export. */
+    embedded_chunk_push_after(L, COMPAT_IS_LUAJIT ? "" : "local _, _ENV = ...; ",
+                              is_shared ? console_sources : lua_touserdata(L, FRONTEND_MODULES),
+                              file);
 #if COMPAT_IS_LUAJIT
+    lua_pushvalue(L, GLOBALS);
     lua_setfenv(L, -2);
-#else
-    lua_setupvalue(L, -2, 1);
 #endif
     lua_pushvalue(L, NATIVES);
-    lua_call(L, 1, 1);
+    lua_pushvalue(L, GLOBALS);
+    lua_call(L, 2, 1);
     lua_pushvalue(L, -1);
     lua_setfield(L, LOADED, name);
     return 1;
