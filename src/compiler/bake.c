@@ -33,8 +33,12 @@ static bool add_entry(const Bake *bake, OwnedProgram owned, PackEntry entry)
     entry.has_cubin = owned.program.cubin.size;
     entry.has_whole_ptx = !owned.program.needs_gpu;
     entry.program = writer_finish_bytes(&program, &pack->arena);
-    return (entry.arch && entry.program.data && pack_put_entry(pack, entry)) ||
-           FAIL_NO_MEMORY(bake->err);
+    if (!entry.arch || !entry.program.data)
+        return FAIL_NO_MEMORY(bake->err);
+    /* If the reader would refuse it, the bake must fail, and not the shipped program. */
+    OwnedProgram *read = pack_program_read(entry.program, bake->err);
+    program_free(read);
+    return read && (pack_put_entry(pack, entry) || FAIL_NO_MEMORY(bake->err));
 }
 
 static bool is_baked(const Bake *bake, const char *arch, bool is_unoptimised)
@@ -131,8 +135,9 @@ bool bake_request(Compiler *compiler, const CompileRequest *request, const char 
         compiler, compiler_packs(compiler), request, type_name, identity->key, .err = err
     };
     /* With --arch, the GPU that happens to run the bake has no say in the pack. */
-    bool keeps_own =
-        !request->any_arch || !request->driver_cuda_version || !bake.packs->bake_archs.count;
+    bool is_for_own_gpu =
+        request->any_arch && request->driver_cuda_version && starts_with(request->arch, "sm_");
+    bool keeps_own = !is_for_own_gpu || !bake.packs->bake_archs.count;
     PackEntry own = { .arch = request->arch,
                       .toolkit = toolkit,
                       .is_unoptimised = request->unoptimised };

@@ -41,6 +41,7 @@ static void destroy(Generated *generated)
 static void drop(MathsCache *cache, Generated *generated)
 {
     cache->drop_count++;
+    // NOLINTNEXTLINE(*.NullDereference): the analyser loses track of uthash
     HASH_DEL(cache->generated, generated);
     destroy(generated);
 }

@@ -212,17 +212,17 @@ bool lazy_compute(Array *array, Error *err)
  * compute the readers. */
 static bool is_cheaper_to_copy(const LazyInput *input, Span *used)
 {
+    const Maths *maths = &input->reads->reader->maths;
     size_t start = SIZE_MAX, end = 0, computed_bytes = 0;
     for (const LazyRead *read = input->reads; read; read = read->next) {
-        if (read->reader->maths.stream != input->reads->reader->maths.stream)
+        if (read->reader->maths.stream != maths->stream)
             return false;
         Span footprint = array_footprint(&read->array);
         start = MIN(start, footprint.offset);
         end = MAX(end, footprint.offset + footprint.size);
         computed_bytes += array_bytes(&read->array) + array_bytes(&read->reader->result);
     }
-    bool is_cheaper =
-        end - start <= computed_bytes || maths_uses_packs(&input->reads->reader->maths);
+    bool is_cheaper = end - start <= computed_bytes || maths_uses_packs(maths);
     start -= start % COPY_ALIGNMENT;
     *used = (Span){ input->buffer, start, end - start };
     return is_cheaper;

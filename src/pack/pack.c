@@ -10,25 +10,29 @@
 #define MAGIC "GPULPACK"
 enum { VERSION_AT = 8, SIZE_AT = 12, CHECKSUM_AT = 20 };
 
-#define DIGEST_COLUMNS(Struct, member) \
-    COLUMN(NUMBER, Struct, member.high), COLUMN(NUMBER, Struct, member.low)
-
 static const Column name_columns[] = { COLUMN(TEXT, PackName, name), COLUMN(TEXT, PackName, path),
                                        END_OF_COLUMNS };
 
 static const Column source_columns[] = {
     COLUMN(TEXT, PackSource, path),
-    DIGEST_COLUMNS(PackSource, settings),
+    COLUMN(NUMBER, PackSource, settings.high),
+    COLUMN(NUMBER, PackSource, settings.low),
     COLUMN(TEXT, PackSource, folders),
-    DIGEST_COLUMNS(PackSource, digest),
+    COLUMN(NUMBER, PackSource, digest.high),
+    COLUMN(NUMBER, PackSource, digest.low),
     END_OF_COLUMNS,
 };
 
 static const Column entry_columns[] = {
-    DIGEST_COLUMNS(PackEntry, key),     COLUMN(TEXT, PackEntry, arch),
-    COLUMN(NUMBER, PackEntry, toolkit), COLUMN(FLAG, PackEntry, is_unoptimised),
-    COLUMN(FLAG, PackEntry, has_cubin), COLUMN(FLAG, PackEntry, has_whole_ptx),
-    COLUMN(VIEW, PackEntry, program),   END_OF_COLUMNS,
+    COLUMN(NUMBER, PackEntry, key.high),
+    COLUMN(NUMBER, PackEntry, key.low),
+    COLUMN(TEXT, PackEntry, arch),
+    COLUMN(NUMBER, PackEntry, toolkit),
+    COLUMN(FLAG, PackEntry, is_unoptimised),
+    COLUMN(FLAG, PackEntry, has_cubin),
+    COLUMN(FLAG, PackEntry, has_whole_ptx),
+    COLUMN(VIEW, PackEntry, program),
+    END_OF_COLUMNS,
 };
 
 static const Column pack_columns[] = {
