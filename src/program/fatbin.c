@@ -13,6 +13,7 @@
 enum { PART_PTX = 1, PART_CUBIN = 2, LEAST_PART_HEADER = 64 };
 enum { FLAG_LZ4 = 0x2000, FLAG_ZSTD = 0x8000, FLAG_ARCH = 0x100000, FLAG_FAMILY = 0x200000 };
 enum { RANK_OF_CUBINS = 1 << 24 };
+enum { MOST_EXPANSION = 1 << 15 }; /* neither compressor does better than this ratio */
 
 typedef struct {
     uint64_t kind, flags, full_size;
@@ -84,6 +85,8 @@ static bool read_part(const FatbinPart *part, const char *path, Program **out, E
         return program_from_image(part->contents, path, out, err);
     if (MAX(part->full_size, part->contents.size) > GIB)
         return FAIL(err, ERROR_INVALID, "%s: its code is past the limit of 1 GiB", path);
+    if (part->full_size > MOST_EXPANSION * part->contents.size)
+        return FAIL(err, ERROR_INVALID, "%s: the fatbin is truncated or damaged", path);
     char *contents = malloc(part->full_size + 1);
     bool ok = contents ? decompress(part, contents, err) : FAIL_NO_MEMORY(err);
     if (!ok)
