@@ -24,6 +24,8 @@ void analysis_free(Analysis *analysis);
 
 /* Returns advice in plain words, or empty text if the line is close enough to its ideal. */
 Description analysis_hint(const Analysis *analysis, const LineCost *line);
+/* The same for the shape of the launch. */
+Description analysis_launch_hint(const Analysis *analysis);
 
 /* figures.c. The figures are for the launch's GPU, or else the module's arch, or else sm_90. */
 bool find_figures(const ExaminedLaunch *launch, const Replica *replica, KernelFigures *out,

@@ -1,5 +1,6 @@
 #include "interpreter/examine/costs.h"
 
+#include "interpreter/examine/assembler.h"
 #include "interpreter/run/observer.h"
 #include "interpreter/simd.h"
 
@@ -17,13 +18,14 @@ enum {
 };
 
 typedef struct {
-    uint64_t requests, cost, ideal;
+    uint64_t requests, cost, ideal, edge_splits;
     AccessPattern pattern;
 } Tally;
 
 /* A cooperative launch runs on several threads, which then take `lock` to change the rest. */
 typedef struct {
     ArrayFiller filler;
+    AssembledSite *assembled;
     Tally *tallies; /* COST_KIND_COUNT for each site */
     size_t tally_count;
     uint64_t work;
@@ -116,7 +118,7 @@ static AccessPattern pattern_of(const WarpRequest *request)
     }
     for (uint32_t i = 0; i < count; i++)
         alike += steps[i] == steps[0];
-    return (AccessPattern){ request->size, 2 * alike > count, count ? steps[0] : 0 };
+    return (AccessPattern){ request->size, count + 1, 2 * alike > count, count ? steps[0] : 0 };
 }
 
 /* The observer */
@@ -128,13 +130,13 @@ static void add_tally(Tally *sum, Tally more)
     sum->requests += more.requests;
     sum->cost += more.cost;
     sum->ideal += more.ideal;
+    sum->edge_splits += more.edge_splits;
 }
 
-/* `request` is NULL for a branch. */
-static void note(Warp *warp, const Op *op, CostKind kind, Tally tally, const WarpRequest *request)
+/* `request` is NULL unless some lane accesses memory. */
+static void note(Warp *warp, size_t site, CostKind kind, Tally tally, const WarpRequest *request)
 {
     Counter *counter = warp->launch->observer_state;
-    size_t site = warp_users_op(warp, op, first_lane(warp->active))->site;
     Tally *sum = &counter->tallies[site * COST_KIND_COUNT + kind];
     if (warp->launch->cooperative)
         os_lock(&counter->lock);
@@ -144,6 +146,11 @@ static void note(Warp *warp, const Op *op, CostKind kind, Tally tally, const War
     add_tally(sum, tally);
     if (warp->launch->cooperative)
         os_unlock(&counter->lock);
+}
+
+static size_t users_site(const Warp *warp, const Op *op)
+{
+    return warp_users_op(warp, op, first_lane(warp->active))->site;
 }
 
 static bool fill_array(Warp *warp, const AccessGroup *group)
@@ -164,9 +171,12 @@ static bool fill_array(Warp *warp, const AccessGroup *group)
 /* Returns false if the launch must stop. An atomic is not counted. */
 static bool watch_access(Warp *warp, const Op *op)
 {
+    const Counter *counter = warp->launch->observer_state;
+    const AssembledSite *assembled = &counter->assembled[op->site];
     WarpRequest global, shared;
     global.lanes = shared.lanes = 0;
-    global.size = shared.size = op->access.size;
+    global.size = op->access.size;
+    shared.size = MAX(op->access.size, assembled->merged_size);
     for (AccessGroup group = { .left = warp->active }; access_next_group(warp, op, &group);) {
         const MemoryPlace *place = &group.place;
         if (place->space != PTX_GLOBAL && place->space != PTX_SHARED)
@@ -177,18 +187,38 @@ static bool watch_access(Warp *warp, const Op *op)
         WarpRequest *request = is_global ? &global : &shared;
         uint64_t start =
             is_global ? place->range->address : (uint64_t)(place->base - warp->block->shared);
+        start -= assembled->merged_offset;
         request->lanes |= group.lanes;
         FOR_EACH_BIT (lane, group.lanes)
             request->addresses[lane] = start + group_offset(&group, lane);
     }
     bool loads = op->code == OP_LOAD;
     if (global.lanes && op->code != OP_ATOMIC)
-        note(warp, op, loads ? COST_GLOBAL_LOAD : COST_GLOBAL_STORE, cost_in_sectors(&global),
-             &global);
-    if (shared.lanes && op->code != OP_ATOMIC)
-        note(warp, op, loads ? COST_SHARED_LOAD : COST_SHARED_STORE,
+        note(warp, users_site(warp, op), loads ? COST_GLOBAL_LOAD : COST_GLOBAL_STORE,
+             cost_in_sectors(&global), &global);
+    if (shared.lanes && op->code != OP_ATOMIC && assembled->shared != SHARED_ABSORBED)
+        note(warp, users_site(warp, op), loads ? COST_SHARED_LOAD : COST_SHARED_STORE,
              cost_in_wavefronts(&shared, loads), &shared);
     return true;
+}
+
+/* Counts the accesses to shared memory that a warp issues with none of its lanes taking part. */
+static void note_predicated(Warp *warp, const Op *branch, SiteRange range)
+{
+    const Counter *counter = warp->launch->observer_state;
+    for (uint32_t site = range.first; site < range.end; site++) {
+        bool loads = counter->assembled[site].shared == SHARED_LOAD;
+        if (loads || counter->assembled[site].shared == SHARED_STORE)
+            note(warp, warp->kernel->sites.items[site].path ? site : users_site(warp, branch),
+                 loads ? COST_SHARED_LOAD : COST_SHARED_STORE, (Tally){ 0 }, NULL);
+    }
+}
+
+/* See LineCost.edge_splits. `early` are the lanes that go the same way as lane 0. */
+static bool is_edge_split(const Warp *warp, uint32_t early)
+{
+    bool is_outer_warp = !warp->index || (warp->index + 1) * LANES >= warp->launch->thread_count;
+    return early == 1 || (is_outer_warp && !(early & (early + 1)));
 }
 
 /* The translator also makes branches of its own, as around a predicated instruction. */
@@ -198,7 +228,16 @@ static void watch_branch(Warp *warp, const Op *op)
     if (!ptx || !(starts_with(ptx, "bra") || starts_with(ptx, "brx")))
         return;
     uint32_t taken = row_true_lanes(operand_rows(warp, op, SOURCE_A)) & warp->active;
-    note(warp, op, COST_BRANCH, (Tally){ .cost = taken && taken != warp->active }, NULL);
+    if (op->code == OP_BRANCH_UNLESS)
+        taken ^= warp->active;
+    bool splits = taken && taken != warp->active;
+    bool is_edge = splits && is_edge_split(warp, taken & 1 ? taken : taken ^ warp->active);
+    note(warp, users_site(warp, op), COST_BRANCH, (Tally){ .cost = splits, .edge_splits = is_edge },
+         NULL);
+    const Counter *counter = warp->launch->observer_state;
+    const AssembledSite *assembled = &counter->assembled[op->site];
+    if (!splits)
+        note_predicated(warp, op, taken ? assembled->when_not_taken : assembled->when_taken);
 }
 
 static const Op *step(Warp *warp, const Op *op)
@@ -305,12 +344,14 @@ static void merge_lines(LaunchCosts *costs, double factor)
         sum->requests += more.requests;
         sum->cost += more.cost;
         sum->ideal += more.ideal;
+        sum->edge_splits += more.edge_splits;
     }
     costs->lines.count = count;
     for (LineCost *line = lines; line < lines + count; line++) {
         line->requests = scaled(line->requests, factor);
         line->cost = scaled(line->cost, factor);
         line->ideal = scaled(line->ideal, factor);
+        line->edge_splits = scaled(line->edge_splits, factor);
     }
     qsort(lines, count, sizeof *lines, worst_first);
 }
@@ -328,7 +369,8 @@ static bool list_lines(const Counter *counter, const MachineLaunch *launch, Laun
             site.line = (uint32_t)ptx_line_of(&kernel->code->module, site.ptx);
         if (!LIST_PUSH(out->lines,
                        (LineCost){ site.path, site.line, (CostKind)(i % COST_KIND_COUNT),
-                                   tally.requests, tally.cost, tally.ideal, tally.pattern }))
+                                   tally.requests, tally.cost, tally.ideal, tally.edge_splits,
+                                   tally.pattern }))
             return FAIL_NO_MEMORY(err);
     }
     if (out->lines.count)
@@ -344,16 +386,17 @@ bool machine_count_costs(Machine *machine, const MachineLaunch *launch, ArrayFil
                         .tally_count = launch->kernel->sites.count * COST_KIND_COUNT,
                         .lock = OS_MUTEX_INIT };
     counter.tallies = calloc(counter.tally_count, sizeof(Tally));
-    if (!counter.tallies)
-        return FAIL_NO_MEMORY(err);
+    counter.assembled = assembler_predict(launch->kernel);
     MachineLaunch job = *launch;
     job.observer = &observer;
     job.observer_state = &counter;
     if (job.cooperative)
         out->blocks_run = dim3_total(job.grid);
-    bool ok = (job.cooperative ? machine_launch(machine, &job, access, err)
+    bool ok = ((counter.tallies && counter.assembled) || FAIL_NO_MEMORY(err)) &&
+              (job.cooperative ? machine_launch(machine, &job, access, err)
                                : run_sample(machine, job, out, access, err)) &&
               list_lines(&counter, launch, out, err);
     free(counter.tallies);
+    free(counter.assembled);
     return ok;
 }

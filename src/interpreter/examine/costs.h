@@ -20,6 +20,7 @@ typedef enum {
 /* How the lanes of one request were spread over memory. */
 typedef struct {
     uint32_t size;   /* the bytes that each lane accessed */
+    uint32_t lanes;  /* how many took part */
     bool is_regular; /* most lanes were `stride` bytes after the lane before */
     int64_t stride;
 } AccessPattern;
@@ -29,7 +30,10 @@ typedef struct {
     uint32_t line;
     CostKind kind;
     uint64_t requests, cost;
-    uint64_t ideal;        /* the cost if the same bytes lay next to each other */
+    uint64_t ideal; /* the cost if the same bytes lay next to each other */
+    /* Of a branch's cost, the splits that no order of the threads would avoid: those of lane 0 from
+     * the rest, and those at one boundary in a block's first or last warp, as by `i < n`. */
+    uint64_t edge_splits;
     AccessPattern pattern; /* of a request that cost more than its ideal, if there was one */
 } LineCost;
 
