@@ -182,6 +182,19 @@ void array_store_any(lua_State *L, const Array *array, int index)
                       array_describe(array).text, describe_value(L, index).text);
 }
 
+/* Returns the span of the array that the script is indexing or calling a method of, if that is
+ * contiguous and holds `part`. Otherwise returns all of the part's buffer. */
+static __attribute__((noinline)) Span span_of_subject(lua_State *L, Span part)
+{
+    const ArrayBox *box = object_test(L, state_of(L), 1, CLASS_ARRAY);
+    if (box && box->handle.is_usable && box->array.buffer == part.buffer && !box->array.strides) {
+        Span whole = array_span(&box->array);
+        if (part.offset >= whole.offset && part.offset + part.size <= whole.offset + whole.size)
+            return whole;
+    }
+    return (Span){ .buffer = part.buffer, .size = part.buffer->region.size };
+}
+
 /* Reads the span into `small` if it fits, and otherwise into a userdata that stays on the stack. */
 static inline Snapshot take_snapshot(lua_State *L, Span span, size_t element_size,
                                      unsigned char *small)
@@ -191,7 +204,8 @@ static inline Snapshot take_snapshot(lua_State *L, Span span, size_t element_siz
     raise_unless(L, transfer_read(span, bytes, check_current_stream(L, span.buffer->device), &err),
                  &err);
     if (span.buffer->device->is_checking)
-        raise_unless(L, check_elements_written(span, element_size, &err), &err);
+        raise_unless(L, check_elements_written(span, span_of_subject(L, span), element_size, &err),
+                     &err);
     return (Snapshot){ bytes, span.buffer, span.offset };
 }
 
@@ -230,7 +244,7 @@ void array_push_field(lua_State *L, const Array *element, const Field *field)
 {
     unsigned char small[STACK_BYTES];
     Span span = field_span(element, field);
-    Snapshot snapshot = take_snapshot(L, span, span.size, small);
+    Snapshot snapshot = take_snapshot(L, span, element->dtype->size, small);
     decode_field(L, &snapshot, field, 0);
 }
 
@@ -258,7 +272,7 @@ void array_push_bytes(lua_State *L, const Array *array)
     Span span = array_span(array);
     Stream *stream = check_current_stream(L, array_device(array));
     Error err;
-    raise_unless(L, check_elements_written(span, array->dtype->size, &err), &err);
+    raise_unless(L, check_elements_written(span, span, array->dtype->size, &err), &err);
     if (span.size >= LONG_STRING_BYTES && !COMPAT_INTERNS_LONG_STRINGS) {
         raise_unless(L, transfer_read(span, push_blank_string(L, span.size), stream, &err), &err);
         return;

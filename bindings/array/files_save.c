@@ -12,7 +12,8 @@ static Contents check_contents_to_save(lua_State *L, const Array *array)
 {
     Contents contents = check_contents(L, array);
     Error err;
-    raise_unless(L, check_elements_written(contents.span, array->dtype->size, &err), &err);
+    raise_unless(L, check_elements_written(contents.span, contents.span, array->dtype->size, &err),
+                 &err);
     return contents;
 }
 

@@ -211,6 +211,9 @@ int l_launcher_analyze(lua_State *L)
     set_integer_field(L, "blocks_run", costs->blocks_run);
     set_boolean_field(L, "sampled", costs->blocks_run < blocks || costs->is_cut_short);
     set_boolean_field(L, "cut_short", costs->is_cut_short);
+    Description hint = analysis_launch_hint(&self->analysis);
+    if (hint.text[0])
+        set_string_field(L, "hint", hint.text);
     if (figures->arch[0]) {
         set_string_field(L, "arch", figures->arch);
         set_integer_field(L, "registers", figures->registers);
@@ -288,6 +291,46 @@ static void push_traced(lua_State *L, const unsigned char *bytes, const Type *ty
     }
 }
 
+static const unsigned char *traced_bytes(const Tracing *tracing, size_t offset)
+{
+    return (const unsigned char *)writer_text(&tracing->trace.values) + offset;
+}
+
+/* These two push a table of what the step did. It starts at item *next, which they advance. */
+
+static void push_changes(lua_State *L, const Tracing *tracing, size_t step, size_t *next)
+{
+    const Probed *probed = &tracing->replica.probed;
+    lua_newtable(L);
+    for (; *next < tracing->trace.changes.count; ++*next) {
+        TraceChange change = tracing->trace.changes.items[*next];
+        NamedVariable variable = probed->named.items[change.variable];
+        const unsigned char *bytes = traced_bytes(tracing, change.value);
+        if (change.step != step)
+            break;
+        if (probed->traced.items[change.variable].is_reference &&
+            is_unset(bytes, variable.type->size))
+            continue;
+        push_traced(L, bytes, variable.type);
+        lua_setfield(L, -2, variable.name);
+    }
+}
+
+static void push_stores(lua_State *L, const Tracing *tracing, size_t step, size_t *next)
+{
+    lua_newtable(L);
+    for (int count = 1; *next < tracing->stores.list.count; ++*next, count++) {
+        NamedStore store = tracing->stores.list.items[*next];
+        if (store.step != step)
+            break;
+        lua_newtable(L);
+        set_string_field(L, "name", store.name);
+        push_traced(L, traced_bytes(tracing, store.value), store.type);
+        lua_setfield(L, -2, "value");
+        lua_rawseti(L, -2, count);
+    }
+}
+
 /* launcher:trace({ block = index, thread = index }, ...) -> steps */
 static int l_launcher_trace(lua_State *L)
 {
@@ -304,18 +347,13 @@ static int l_launcher_trace(lua_State *L)
 
     Examination *self = examine(L, wanted);
     const ThreadTrace *trace = &self->tracing.trace;
-    const unsigned char *values = (const unsigned char *)writer_text(&trace->values);
     lua_newtable(L);
-    for (size_t step = 0, next = 0; step < trace->steps.count; step++) {
+    for (size_t step = 0, change = 0, store = 0; step < trace->steps.count; step++) {
         push_place(L, self, trace->steps.items[step].path, trace->steps.items[step].line);
-        lua_newtable(L);
-        for (; next < trace->changes.count && trace->changes.items[next].step == step; next++) {
-            TraceChange change = trace->changes.items[next];
-            NamedVariable variable = self->tracing.replica.probed.named.items[change.variable];
-            push_traced(L, values + change.value, variable.type);
-            lua_setfield(L, -2, variable.name);
-        }
+        push_changes(L, &self->tracing, step, &change);
         lua_setfield(L, -2, "values");
+        push_stores(L, &self->tracing, step, &store);
+        lua_setfield(L, -2, "stores");
         lua_rawseti(L, -2, (int)step + 1);
     }
     set_boolean_field(L, "cut_short", trace->is_cut_short);

@@ -161,10 +161,20 @@ static int l_kernel_occupancy(lua_State *L)
     return 2;
 }
 
+static void refuse_launcher_method(lua_State *L)
+{
+    const char *key = lua_type(L, 2) == LUA_TSTRING ? lua_tostring(L, 2) : "";
+    if (!strcmp(key, "check") || !strcmp(key, "analyze") || !strcmp(key, "trace"))
+        raise_message(
+            L, "kernel has no member '%s', but a launcher has, as in k { grid, block }:%s(...)",
+            key, key);
+}
+
 /* A template that is indexed with its arguments, as in k["float, 256"], gives that instantiation.
  */
 static int l_kernel_index(lua_State *L)
 {
+    refuse_launcher_method(L);
     KernelBox *box = object_test(L, state_of(L), 1, CLASS_KERNEL);
     bool is_template = box && box->handle.is_usable && kernel_is_template(&box->kernel);
     if (!is_template || strchr(box->kernel.name, '<') ||

@@ -9,6 +9,7 @@
 #include "core/memory/allocation.h"
 #include "core/memory/transfer.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #define FIRST_ARGUMENT 2
@@ -181,6 +182,18 @@ bool kernel_for_arguments(lua_State *L, KernelBox *box, int first, int count, Ke
     return kernel_deduce(&box->kernel, &box->arrays, (size_t)count, out, err);
 }
 
+/* Returns the buffer, with the script's "file:line", or NULL if no Lua code made the call. */
+static __attribute__((noinline)) const char *describe_caller(lua_State *L, char *buffer,
+                                                             size_t size)
+{
+    lua_Debug frame;
+    int level = 0;
+    if (!next_user_frame(L, &level, &frame))
+        return NULL;
+    snprintf(buffer, size, "%s:%d", frame.short_src, frame.currentline);
+    return buffer;
+}
+
 static inline __attribute__((always_inline)) bool try_launch(lua_State *L, const Launcher *launcher,
                                                              int argument_count, LaunchTaker *taker,
                                                              Error *err)
@@ -208,7 +221,10 @@ static inline __attribute__((always_inline)) bool try_launch(lua_State *L, const
     Stream *stream;
     bool ok = pack_for_right_device(&attempt, kernel, &function, err) &&
               find_stream(&attempt, &stream, err) && list_buffers(&attempt, &state->buffers, err);
-    LaunchArguments arguments = { attempt.encoder.bytes, &state->buffers, &state->refs };
+    LaunchArguments arguments = { attempt.encoder.bytes, &state->buffers, &state->refs, NULL };
+    char caller[LUA_IDSIZE + 16];
+    if (ok && stream->device->is_checking)
+        arguments.caller = describe_caller(L, caller, sizeof caller);
     if (ok && taker)
         ok = taker->take(taker, kernel->module, function, &launcher->config, &arguments, err);
     else if (ok)

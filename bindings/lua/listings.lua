@@ -62,15 +62,16 @@ local function counted(count, noun)
 end
 
 ---@param row gpulua.LineCost
+---@param has_idle_lanes boolean
 ---@return string
-local function describe_cost(row)
+local function describe_cost(row, has_idle_lanes)
   if row.kind == "branch" then
     return ("branch: %s of %s diverged"):format(grouped(row.cost), grouped(row.requests))
   end
   local cost = counted(row.cost, row.kind:find "^global" and "sector" or "wavefront")
   local text = ("%s: %s, %s"):format(row.kind, counted(row.requests, "request"), cost)
   if row.cost == row.ideal then
-    return text .. ", which is ideal"
+    return text .. (has_idle_lanes and ", the least for such blocks" or ", which is ideal")
   end
   return ("%s, %.1f times the ideal %s"):format(text, row.cost / row.ideal, grouped(row.ideal))
 end
@@ -94,6 +95,7 @@ local function describe_launch(report)
       report.limited_by
     )
   end
+  lines[#lines + 1] = report.hint and "hint: " .. report.hint
   return lines
 end
 
@@ -110,7 +112,7 @@ function listings.report_metatable(source)
         paragraphs[#paragraphs + 1] = by_place[place]
       end
       local lines = by_place[place]
-      lines[#lines + 1] = describe_cost(row)
+      lines[#lines + 1] = describe_cost(row, report.hint ~= nil)
       lines[#lines + 1] = row.hint and "  hint: " .. row.hint
     end
     local lines = describe_launch(report)
@@ -122,21 +124,42 @@ function listings.report_metatable(source)
   return { __tostring = show }
 end
 
----An array's elements are shown under the kernel's indices, which count from 0.
+local describe_value
+
+---Gives "name = value" for each key. An array's elements are shown under the kernel's indices, which
+---count from 0.
 ---@param values table
----@return string
-local function describe_values(values)
+---@return string[]
+local function describe_fields(values)
   local keys, parts = {}, {}
   for key in pairs(values) do
     keys[#keys + 1] = key
   end
   table.sort(keys)
   for i, key in ipairs(keys) do
-    local value = values[key]
-    local text = type(value) == "table" and "{ " .. describe_values(value) .. " }"
-      or type(value) == "number" and value % 1 ~= 0 and ("%.7g"):format(value)
-      or tostring(value)
-    parts[i] = (type(key) == "number" and ("[%d]"):format(key - 1) or key) .. " = " .. text
+    local name = type(key) == "number" and ("[%d]"):format(key - 1) or key
+    parts[i] = name .. " = " .. describe_value(values[key])
+  end
+  return parts
+end
+
+---@param value any
+---@return string
+function describe_value(value)
+  if type(value) == "table" then
+    return "{ " .. table.concat(describe_fields(value), ", ") .. " }"
+  end
+  local text = tostring(value)
+  local is_rounded = type(value) == "number" and (value % 1 ~= 0 or text:find "e")
+  return is_rounded and ("%.7g"):format(value) or text
+end
+
+---@param step gpulua.TraceStep
+---@return string
+local function describe_step(step)
+  local parts = describe_fields(step.values)
+  for _, store in ipairs(step.stores) do
+    parts[#parts + 1] = store.name .. " = " .. describe_value(store.value)
   end
   return table.concat(parts, ", ")
 end
@@ -151,7 +174,7 @@ function listings.trace_metatable(source)
       if i == 1 or step.file ~= steps[i - 1].file then
         lines[#lines + 1] = step.file .. ":"
       end
-      local text, values = text_of(step), describe_values(step.values)
+      local text, values = text_of(step), describe_step(step)
       local comment = values == "" and "" or (" "):rep(50 - #text) .. "  // " .. values
       lines[#lines + 1] = ("%5d  %s%s"):format(step.line, text, comment)
     end

@@ -31,6 +31,7 @@ function Launcher:check(...) end
 ---@field blocks_run integer
 ---@field sampled boolean # Whether the counts are estimated from a part of the launch.
 ---@field cut_short boolean # Whether some blocks ran too long to follow, so that the counts may be too low.
+---@field hint? string # What to change about the launch, if its blocks leave a quarter of their lanes idle.
 ---@field arch? string # What the figures below are for. They are all absent if the kernel cannot be assembled.
 ---@field registers? integer # For each thread.
 ---@field spilled_bytes? integer # For each thread.
@@ -47,6 +48,7 @@ function Launcher:analyze(...) end
 ---@field file string
 ---@field line integer
 ---@field values table<string, any> # The variables that it changed, by name.
+---@field stores { name: string, value: any }[] # What it stored in shared and global memory, in order. A name is such as "bodies[7].mass".
 
 ---A list of the lines that a thread ran, in order. It prints as a listing.
 ---@class gpulua.Trace

@@ -86,6 +86,9 @@ typedef struct {
     ObjectKind kind;
     int priority; /* of a stream: lower runs sooner */
     bool timed;   /* whether an event must support QUERY_ELAPSED */
+    /* Whether the script can poll the event. With `check`, gpulua's polls of its own events do not
+     * count as the script's waits. */
+    bool is_scripts;
     struct {
         const char *cubin, *ptx; /* either may be NULL; they outlive the code, and end in a NUL */
         size_t cubin_size, ptx_size;
@@ -260,8 +263,8 @@ typedef struct {
             LaunchShape shape;
             bool is_captured; /* the host is capturing the stream */
             /* Only with BackendOptions.check: the argument bytes end with this many LaunchViews,
-             * which start at a multiple of 8. */
-            uint16_t view_count;
+             * which start at a multiple of 8, and then the script's "file:line" and its NUL. */
+            uint16_t view_count, caller_size;
             const void
                 *kernel_info; /* the core's, for a fault's message; a backend only keeps it */
         } launch;

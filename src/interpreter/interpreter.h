@@ -60,8 +60,9 @@ void machine_unmap(Machine *machine, uint64_t address);
 
 /* Returns the host pointer to these device bytes, or NULL unless all of them are mapped. */
 void *machine_resolve(Machine *machine, uint64_t address, size_t size);
-/* Tells the checker that the host wrote these bytes. */
+/* These tell the checker that the host wrote these bytes, or computed them from unwritten ones. */
 void machine_mark_written(Machine *machine, uint64_t address, size_t size);
+void machine_mark_unwritten(Machine *machine, uint64_t address, size_t size);
 /* Returns the index of the first element of which no bit has been written, or else `count`. */
 uint64_t machine_find_unwritten(Machine *machine, uint64_t address, uint64_t count,
                                 uint64_t element_size);
@@ -130,6 +131,7 @@ typedef struct {
     size_t view_count;
     /* After success, receives what checked code touched, or NULL. The caller frees it. */
     MachineFootprint **footprint;
+    const char *caller; /* the "file:line" that made the launch, for the footprint */
     const MachineBackground *background;
 
     const Observer *observer; /* for observed code */

@@ -140,11 +140,20 @@ struct Op {
     uint8_t is_watched : 1;            /* the launch's observer runs it */
 };
 
+/* What checked code does with the value of a volatile load. */
+typedef enum {
+    VOLATILE_POLLED,   /* it may decide a branch or an address */
+    VOLATILE_COPIED,   /* it only goes to memory, perhaps unchanged */
+    VOLATILE_COMPUTED, /* only the results of arithmetic on it go to memory */
+} VolatileUse;
+
 /* Where an instruction came from. */
 typedef struct {
     const char *ptx;
     const char *path; /* NULL unless the line is known and is outside the toolkit */
     uint32_t line;
+    bool is_guess; /* the instruction has no line of the user's, and this is the one before it */
+    uint8_t volatile_use; /* a VolatileUse */
 } Site;
 
 typedef struct {
@@ -157,6 +166,7 @@ typedef struct {
 typedef struct {
     const PtxVariable *variable;
     uint32_t offset;
+    const PtxFunction *function;
 } LocalObject;
 
 /* A constant row that each launch fills with a word of its arguments. */
@@ -189,7 +199,8 @@ struct MachineKernel {
     unsigned shared_window_bits;
     SharedVariable reserved_shared; /* the toolkit's, zeroed for each block; often empty */
     bool uses_grid_workspace;
-    bool has_device_fence; /* or a release, so one block may order its accesses before another's */
+    bool has_volatile_data; /* some site is not VOLATILE_POLLED */
+    bool has_device_fence;  /* or a release, so one block may order its accesses before another's */
 
     /* For CODE_BUILT_IN, the same kernel with operations that the checker can watch. It owns only
      * its `ops`. */
@@ -215,9 +226,10 @@ struct MachineCode {
     CodeMode mode;
     char *source;
     PtxModule module;
-    bool *is_toolkit_file;   /* for each of the module's files */
-    GlobalVariable *globals; /* by PtxVariable.index */
-    MachineKernel **kernels; /* by PtxFunction.index; NULL until it is translated */
+    struct DebugInfo *debug_info; /* see debug_info.h */
+    bool *is_toolkit_file;        /* for each of the module's files */
+    GlobalVariable *globals;      /* by PtxVariable.index */
+    MachineKernel **kernels;      /* by PtxFunction.index; NULL until it is translated */
 };
 
 /* These return zeroed memory that is aligned for rows, or NULL. The caller frees it with free(). */

@@ -88,6 +88,13 @@ void machine_mark_written(Machine *machine, uint64_t address, size_t size)
     written_set(written_map(machine, address, size), machine_resolve(machine, address, size), size);
 }
 
+void machine_mark_unwritten(Machine *machine, uint64_t address, size_t size)
+{
+    WrittenMap *map = written_map(machine, address, size);
+    if (map)
+        written_clear(map, machine_resolve(machine, address, size), size);
+}
+
 static bool is_all_unwritten(const WrittenMap *map, const char *host, size_t size)
 {
     for (size_t i = 0; i < size; i++)

@@ -1,5 +1,6 @@
 #include "interpreter/source.h"
 
+#include "interpreter/debug_info.h"
 #include "os/file.h"
 #include "program/names.h"
 
@@ -35,26 +36,28 @@ void source_append_site(Error *err, const MachineKernel *kernel, uint32_t site)
 }
 
 /* A function's variable is mangled as _ZZ, the function, E, the name, and an optional suffix. */
-static bool append_function_variable(Error *err, const char *mangled)
+Bytes source_static_name(const char *symbol)
 {
-    for (const char *end = mangled; (end = strchr(end, 'E')) != NULL; end++) {
+    for (const char *end = symbol;
+         symbol_is_function_static(symbol) && (end = strchr(end, 'E')) != NULL; end++) {
         char *name;
         size_t length = isdigit((unsigned char)end[1]) ? strtoul(end + 1, &name, 10) : 0;
         if (!length || strnlen(name, length) < length)
             continue;
         const char *rest = name + length;
-        if (!*rest || (*rest == '_' && !rest[strspn(rest, "_0123456789")])) {
-            error_append(err, "'%.*s'", (int)length, name);
-            return true;
-        }
+        if (!*rest || (*rest == '_' && !rest[strspn(rest, "_0123456789")]))
+            return (Bytes){ name, length };
     }
-    return false;
+    return bytes_of("");
 }
 
 void source_append_name(Error *err, const char *symbol)
 {
-    if (symbol_is_function_static(symbol) && append_function_variable(err, symbol))
+    Bytes own = source_static_name(symbol);
+    if (own.size) {
+        error_append(err, "'%.*s'", (int)own.size, own.data);
         return;
+    }
     Arena arena = { 0 };
     const char *name = symbol_name(&arena, symbol);
     error_append(err, "'%s'", name ? name : symbol);
@@ -66,53 +69,10 @@ bool source_is_depot(const PtxVariable *variable)
     return variable->space == PTX_LOCAL && starts_with(variable->name, "__local_depot");
 }
 
-/* Reads the next byte of a section. Returns 0 if the next item is not a byte. */
-static unsigned next_byte(PtxLexer *lexer)
-{
-    if (!ptx_accept(lexer, ".b8") && !ptx_accept(lexer, ","))
-        return 0;
-    unsigned byte = (uint8_t)lexer->token.value;
-    ptx_advance(lexer);
-    return byte;
-}
-
-/* In DWARF, a local variable's location is the depot's address plus a constant, and its name
- * follows. The lexer must be just past the depot's name. */
-static bool read_name_at(PtxLexer *lexer, uint32_t wanted_offset, char *name, size_t capacity)
-{
-    enum { DW_OP_PLUS_UCONST = 0x23, MORE = 0x80 };
-    if (next_byte(lexer) != DW_OP_PLUS_UCONST)
-        return false;
-    uint64_t offset = 0;
-    for (unsigned shift = 0, byte = MORE; byte & MORE && shift < 32; shift += 7) {
-        byte = next_byte(lexer);
-        offset |= (uint64_t)(byte % MORE) << shift;
-    }
-    if (offset != wanted_offset)
-        return false;
-    size_t length = 0;
-    unsigned byte = next_byte(lexer);
-    for (; length + 1 < capacity && (isalnum((int)byte) || byte == '_'); byte = next_byte(lexer))
-        name[length++] = (char)byte;
-    name[length] = '\0';
-    return length && !byte;
-}
-
-bool source_local_name(const PtxModule *module, LocalObject local, char *name, size_t capacity)
+const char *source_local_name(const MachineCode *code, LocalObject local)
 {
     if (!source_is_depot(local.variable))
-        return local.variable->space == PTX_LOCAL &&
-               snprintf(name, capacity, "%s", local.variable->name) > 0;
-    for (size_t i = 0; i < module->sections.count; i++) {
-        if (strcmp(module->sections.items[i].name, ".debug_info") != 0)
-            continue;
-        for (PtxLexer lexer = ptx_lexer(module->sections.items[i].text);
-             lexer.token.kind != PTX_TOKEN_END;) {
-            if (!ptx_accept(&lexer, local.variable->name))
-                ptx_advance(&lexer);
-            else if (read_name_at(&lexer, local.offset, name, capacity))
-                return true;
-        }
-    }
-    return false;
+        return local.variable->space == PTX_LOCAL ? local.variable->name : NULL;
+    DebugVariable found = debug_variable_in_depot(code, local.function, local.offset);
+    return found.offset ? NULL : found.name;
 }

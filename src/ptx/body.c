@@ -24,6 +24,7 @@ typedef struct {
     PtxScope scope;
     SourcePosition *positions;
     uint32_t location;
+    bool is_generated;
     bool in_call; /* in a call, parentheses enclose a list and not an expression */
     LIST(UnresolvedName) unresolved;
     LIST(PtxOperand) operands; /* a stack of the lists that are being read */
@@ -104,7 +105,8 @@ static void location(BodyReader *reader)
     }
     add_location(reader, at, caller ? caller->location : 0);
     /* Compiler-generated code has line 0. It keeps the previous location, as the best guess. */
-    if (at->position[1])
+    reader->is_generated = !at->position[1];
+    if (!reader->is_generated)
         reader->location = at->location;
 }
 
@@ -240,7 +242,9 @@ static void instruction(BodyReader *reader, Bytes opcode, const PtxOperand *guar
     PtxOperand list;
     reader->in_call = ptx_is_call(opcode);
     operands(reader, ";", 0, &list);
-    PtxInstruction read = { opcode, guard, list.items, list.count, reader->location };
+    PtxInstruction read = { opcode,           guard,
+                            list.items,       list.count,
+                            reader->location, reader->is_generated };
     PTX_PUSH_OR_FAIL(&reader->parser, reader->body->instructions, read);
 }
 

@@ -42,6 +42,7 @@ typedef struct {
     const PtxOperand *operands;
     size_t operand_count;
     uint32_t location;
+    bool is_generated; /* it has no line of its own, so `location` is the one before it */
 } PtxInstruction;
 
 typedef struct {

@@ -50,11 +50,24 @@ local SUM = [[int v = t;
   for (int o = 16; o; o /= 2) { int other = __shfl_down_sync(~0u, v, o); if (%s) v += other; }
   if (t == 0) *x = v;]]
 
-cases.a_value_from_an_absent_lane =
-  wrong("1, 20", SUM:format "true", "shuffle from an absent lane @2")
+cases.a_value_from_an_absent_lane = wrong(
+  "1, 20",
+  SUM:format "true",
+  "shuffle from an absent lane @2",
+  "which is past the end of the block"
+)
 cases.a_value_from_an_absent_lane_that_goes_unused = correct("1, 20", SUM:format "t + o < 20")
-cases.a_value_from_a_lane_that_has_exited =
-  wrong("1, 32", "if (t == 3) return;\nx[t] = __shfl_sync(~0u, t, 3);", "absent lane @2")
+cases.a_value_from_a_lane_that_has_exited = wrong(
+  "1, 32",
+  "if (t == 3) return;\nx[t] = __shfl_sync(~0u, t, 3);",
+  "absent lane @2",
+  "mask 0xffffffff it reads lane 3, which has exited"
+)
+cases.a_value_from_a_lane_outside_the_mask = wrong(
+  "1, 32",
+  "if (t < 4) x[t] = __shfl_xor_sync(15, t, 16);",
+  "0x0000000f it reads lane 16, which is not in the mask"
+)
 
 cases.a_barrier_that_splits_a_warp = wrong(
   "1, 64",
@@ -70,7 +83,8 @@ cases.barriers_after_an_exit_or_in_whole_warps = correct(
 cases.an_unset_accumulator = wrong(
   "1, 1",
   "int sum;\nfor (int j = 0; j < 4; j++)\n  sum += flag[j];\n*x = sum;",
-  "use of a variable that has not been set @3"
+  "use of a variable that has not been set @3",
+  ": 'sum'"
 )
 cases.a_variable_that_one_thread_leaves_unset = wrong(
   "1, 8",
@@ -78,6 +92,20 @@ cases.a_variable_that_one_thread_leaves_unset = wrong(
   "not been set @2",
   "thread (5, 0, 0)"
 )
+cases.an_unset_index_is_not_called_a_race = wrong(
+  "1, 32",
+  "int at; if (t < 5) at = atomicAdd(flag, 1);\nx[at % 4] = t;",
+  "not been set @2",
+  "thread (5, 0, 0): 'at'"
+)
+cases.an_unwritten_element_of_a_local_array = wrong(
+  "1, 8",
+  "short parts[2][3]; for (int j = 0; j < 5; j++) parts[j / 3][j % 3] = j;\nx[t] = parts[1][t % 3];",
+  "unwritten local memory @2",
+  "element 5 of 'parts'"
+)
+cases.an_unwritten_field =
+  wrong("1, 1", "Padded p; p.tag = 1;\n*x = p.value;", "@2", "field 'value' of 'p'")
 cases.a_variable_that_is_set_wherever_it_is_used = correct(
   "1, 64",
   "int v; if (t % 2) v = t; __syncthreads(); int w = twice(v); if (t % 2) x[t] = w;"
@@ -106,6 +134,20 @@ cases.a_write_before_a_view = {
   run = ROWS .. "k { 1, 1 } (rows[2], flag)",
   reports = { "outside a view @1", "element -1 of argument 'x'" },
 }
+cases.a_write_from_one_view_into_another = {
+  body = "x[t] = 1;",
+  run = ROWS .. "k { 1, 5 } (rows[1], rows[2])",
+  reports = { "outside a view @1", "element 4 of argument 'x', which has 4 elements" },
+}
+cases.a_race_within_a_view = {
+  body = "x[3] = t;",
+  run = ROWS .. "k { 1, 2 } (rows[2], flag)",
+  reports = { "race", "element 3 of argument 'x', which has 4 elements" },
+}
+cases.a_write_to_one_view_or_the_other = {
+  body = "int *to = t % 2 ? x : flag; to[t] = 1;",
+  run = ROWS .. "k { 1, 4 } (rows[1], rows[2])",
+}
 cases.reads_around_a_view_and_writes_to_two = {
   body = "x[t] = flag[t] = x[t - 4];",
   run = ROWS .. "k { 1, 4 } (rows[2], rows[4]); k { 1, 4 } (rows[9], x)",
@@ -122,6 +164,14 @@ end
 
 cases.the_host_reads_an_unwritten_element = partly_written("return part[41]", "element 41 of")
 cases.the_host_reads_an_array_with_a_gap = partly_written("part:table()", "element 41 of")
+cases.the_host_reads_a_slice =
+  partly_written("return part:slice(39, 42)[3]", "element 3 of the array's 4,")
+cases.a_transform_of_unwritten_elements = partly_written(
+  [[local rows = gpu.empty { 3, 8 }; rows:slice(1, 2):fill(1); rows[3]:slice(1, 7):fill(1)
+    local spectra = gpu.fft(rows)
+    assert(spectra[2][1].re == 8); return spectra[3]:table()]],
+  "element 1 of the array's 8,"
+)
 cases.the_host_reads_what_is_written =
   partly_written "assert(part[40] == 3 and part:slice(1, 40):sum() == 120 and tostring(part))"
 cases.maths_keeps_the_written_part = partly_written "assert((part * 2 + 1)[40] == 7)"

@@ -135,6 +135,69 @@ end
 cases.grid_syncs = correct("4, 64, cooperative = true", relaxation "sync_grid();")
 cases.a_missing_grid_sync = racy("4, 64, cooperative = true", relaxation "")
 
+local function in_shared(body)
+  return "__shared__ volatile int s[144], ready; s[t] = t; ready = 0; __syncthreads();\n" .. body
+end
+
+local SCAN = [[for (int o = 1; o < 128; o *= 2) { int v = t < o ? s[t] : s[t] + s[t - o]; %s
+    s[t] = v; %s }]]
+
+cases.a_volatile_scan =
+  correct("2, 128", in_shared(SCAN:format("__syncthreads();", "__syncthreads();")))
+cases.a_volatile_scan_that_writes_too_early = {
+  launch = "1, 128",
+  body = in_shared(SCAN:format("", "__syncthreads();")),
+  reports = { "shared-memory race: read @2", "@3", "volatile does not order them" },
+}
+cases.a_volatile_copy_that_is_read_too_early = {
+  launch = "1, 64",
+  body = in_shared "if (t < 32) x[t] = s[t + 32];\nelse s[t] = -t;",
+  reports = {
+    "shared-memory race: write @3",
+    "element 32 of 's'",
+    "was read by thread (0, 0, 0) @2",
+  },
+}
+cases.a_lost_update_of_a_volatile = racy("1, 96", "++*(volatile int *)x;", "thread (32, 0, 0)")
+cases.a_warp_synchronous_tail =
+  correct("1, 64", in_shared "if (t < 32) for (int o = 32; o; o /= 2) s[t] += s[t + o];")
+cases.tails_whose_unused_lanes_read_the_next_warp = correct(
+  "1, 128",
+  in_shared "for (int o = 16; o; o /= 2) s[t] += s[t + o]; if (t % 32 == 0) x[t] = s[t];"
+)
+cases.volatile_data_behind_a_flag_in_shared_memory = correct(
+  "1, 64",
+  in_shared "if (t >= 32) { s[t] = -t; __syncwarp(); ready = 1; } else { while (!ready) {} x[t] = s[t + 32] + 1; }"
+)
+cases.a_volatile_that_is_its_own_flag =
+  correct("8, 1", "volatile int *v = x; if (b) while (!v[b - 1]) {} v[b] = b ? v[b - 1] + 1 : 1;")
+cases.a_volatile_flag_that_one_thread_polls_for_its_block = correct(
+  "2, 64",
+  [[__shared__ int seen; volatile int *stop = flag;
+    if (b == 0) *stop = 1;
+    else do { __syncthreads(); if (t == 0) seen = *stop; __syncthreads(); } while (!seen);]]
+)
+cases.a_volatile_read_of_a_counter =
+  correct("4, 64", "atomicAdd(flag, 1); x[i] = *(volatile int *)flag + 1;")
+
+local PARTIAL_SUMS = [[volatile int *sums = x; __shared__ bool is_last;
+  if (t == 0) { sums[b] = b; %s is_last = atomicAdd(flag, 1) == 3; }
+  __syncthreads();
+  if (is_last && t < 4) atomicAdd(flag + 1, sums[t]);]]
+
+cases.volatile_sums_and_a_fence = correct("4, 32", PARTIAL_SUMS:format "__threadfence();")
+cases.volatile_sums_and_no_fence =
+  racy("4, 32", PARTIAL_SUMS:format "", "read @4", "@2 in another block")
+
+cases.an_inlined_call_of_the_toolkit_has_its_own_line = {
+  launch = "1, 64",
+  body = [[auto block = cooperative_groups::this_thread_block();
+    if (t < 32) x[t] = __shfl_sync(~0u, t, 0);
+    if (t % 32 < 16) __syncwarp();
+    cooperative_groups::sync(block);]],
+  reports = { "wrong warp mask @3", "__syncwarp()'s mask 0xffffffff names lane 16", "waits @4" },
+}
+
 local function on_streams(run, ...)
   return { body = "x[t] += flag[t];", run = TWO_STREAMS .. run, reports = ... and { STREAMS, ... } }
 end
@@ -144,6 +207,15 @@ cases.two_streams_with_no_event = on_streams(
   "write @1, block (0, 0, 0), thread (0, 0, 0): element 0 of argument 'x'",
   "was written by kernel 'two_streams_with_no_event' @1, block (0, 0, 0), thread (0, 0, 0)"
 )
+cases.a_race_between_streams_names_both_launches = on_streams(
+  [[local first = load("local k, a, x, flag = ...\nk { 1, 1, 0, a } (x, flag)", "=first")
+    local rows = x:reshape { 512, 8 }
+    first(k, a, rows[2], flag); k { 1, 1, 0, b } (rows[2], flag)]],
+  "launched at first:2",
+  "which has 8 elements"
+)
+cases.two_streams_with_a_poll = on_streams [[
+  k { 1, 32, 0, a } (x, flag); assert(a:record():done()); k { 1, 32, 0, b } (x, flag)]]
 cases.two_streams_with_an_event =
   on_streams "k { 1, 32, 0, a } (x, flag); b:wait(a:record()); k { 1, 32, 0, b } (x, flag)"
 cases.an_event_that_is_recorded_too_early = on_streams(
@@ -176,6 +248,10 @@ cases.maths_on_another_stream = on_streams(
   "local y; a:run(function() y = x + 1 end); k { 1, 32, 0, b } (flag, y)",
   "read @1",
   "written by array maths"
+)
+cases.maths_that_reads_too_early = on_streams(
+  "k { 1, 32, 0, a } (x, flag); b:run(function() return x * 2 end)",
+  ": race between streams: read by array maths: byte 0 of an array of 16384 bytes"
 )
 cases.maths_on_other_columns = on_streams [[
   local columns = x:reshape { 1024, 4 }

@@ -222,7 +222,14 @@ function tests.test_barrier_deadlocks()
   local crossed = kernel_with [=[
     if (threadIdx.x < n) *a = __shfl_sync(~0u, n, 0); // here
     __syncthreads();]=]
-  assert_fault(crossed, { 1, 64 }, 16, "barrier deadlock", "thread (16, 0, 0) is waiting", "cu:4")
+  assert_fault(
+    crossed,
+    { 1, 64 },
+    16,
+    "shuffle's mask 0xffffffff names lane 16",
+    "thread (16, 0, 0) waits",
+    "cu:4"
+  )
 end
 
 function tests.test_endless_recursion_overflows_the_stack()

@@ -283,6 +283,9 @@ T.test_what_cannot_be_replayed_is_refused = case [[
       function() stream:run(add, a, 10) end,
       function() stream:wait(event) end,
       function() gpu.bench(function() add(a, 10) end) end,
+      function() add:check(a, 10) end,
+      function() add:analyze(a, 10) end,
+      function() add:trace({}, a, 10) end,
     } do
       local ok, message = pcall(refused)
       assert(not ok and message:find "while the host is capturing", i .. ": " .. tostring(message))

@@ -8,6 +8,7 @@ local tests = {}
 
 local SOURCE = [=[
 #include <new>
+#include <cooperative_groups.h>
 struct Node { float value; Node *next; };
 __device__ int counter, *remembered;
 __constant__ float factor;
@@ -75,6 +76,42 @@ __global__ void story(int turns, int *out) {
   if (i == 315)
     total = -total;
   out[0] = total + slots[turns] + pair.second;
+}
+__device__ void add(float &sum, float more) { sum += more; }
+__global__ void stores(Pair *pairs, float *x) {
+  auto block = cooperative_groups::this_thread_block();
+  __shared__ float tile[2][3];
+  if (threadIdx.x == 0) {
+    counter = 7;
+  }
+  cooperative_groups::sync(block);
+  float sum = 3.402823466e38f;
+  add(sum, -sum);
+  tile[1][threadIdx.x] = sum + 0.5f;
+  pairs[threadIdx.x].second = tile[1][threadIdx.x];
+  ((float2 *)x)[threadIdx.x] = make_float2(1, 2);
+}
+__global__ void halving(float *x) {
+  __shared__ float s[256];
+  int t = threadIdx.x;
+  s[t] = x[t];
+  __syncthreads();
+  for (int d = 1; d < blockDim.x; d *= 2) {
+    if (2 * d * t < blockDim.x) s[2 * d * t] += s[2 * d * t + d];
+    __syncthreads();
+  }
+  if (t == 0) *x = s[0];
+}
+__global__ void product(float *x) {
+  __shared__ float p[16][16], q[16][17];
+  int column = threadIdx.x, row = threadIdx.y;
+  p[row][column] = x[16 * row + column];
+  if (column == 0) q[row][16] = x[64 * row];
+  q[column][row] = 1;
+  __syncthreads();
+  float sum = 0;
+  for (int k = 0; k < 16; k++) sum += p[row][k] * q[k][column];
+  x[16 * row + column] = sum;
 }
 __global__ void spin(volatile int *x) { while (!*x) {} }
 ]=]
@@ -196,6 +233,47 @@ function tests.test_wide_accesses_and_branches()
   lu.assertEquals(x[1], 0)
 end
 
+local function totals(report, kind)
+  local requests, cost = 0, 0
+  for _, row in ipairs(report) do
+    if row.kind == kind then
+      requests, cost = requests + row.requests, cost + row.cost
+    end
+  end
+  return { requests, cost }
+end
+
+-- Nsight Compute gives these counts on an H100, for each block of such a reduction and each warp of
+-- such a product.
+function tests.test_predicated_and_merged_accesses()
+  local halving = module().halving { 1, 256 }:analyze(gpu.zeros(256))
+  lu.assertEquals(totals(halving, "shared load"), { 129, 95 })
+  lu.assertEquals(totals(halving, "shared store"), { 72, 55 })
+  local product = module().product { 1, { 16, 16 } }:analyze(gpu.zeros(1024))
+  lu.assertEquals(totals(product, "shared load"), { 8 * 20, 8 * 24 })
+end
+
+function tests.test_hints_suit_the_code()
+  local x = gpu.zeros(1024)
+  local product = tostring(module().product { 1, { 16, 16 } }:analyze(x))
+  support.assert_contains(product, "little to gain", "a warp spans several rows")
+  lu.assertNotStrContains(product, "pad ")
+  lu.assertNotStrContains(product, "go through a tile")
+  lu.assertNotStrContains(tostring(module().halving { 1, 256 }:analyze(x)), "different ways")
+  local parity = module().parity { 3, 64 }:analyze(gpu.zeros(1, "int32"))
+  support.assert_contains(parity[1].hint, "different ways")
+  lu.assertNil(parity.hint)
+  local single = module().scale { 1024, 1 }:analyze(1024, x)
+  support.assert_contains(tostring(single), "hint: each block leaves 31 of its 32 lanes idle")
+  lu.assertNotStrContains(tostring(single), "ideal")
+end
+
+function tests.test_a_kernel_points_to_its_launchers_methods()
+  support.assert_raises(function()
+    module().scale:check(1, gpu.zeros(1))
+  end, "k { grid, block }:check(...)")
+end
+
 function tests.test_a_large_grid_is_sampled()
   local report = module().scale { 2 ^ 21, 1024 }:analyze(0, gpu.zeros(1))
   lu.assertEquals({ report.sampled, report.cut_short }, { true, false })
@@ -258,6 +336,31 @@ function tests.test_trace_follows_one_thread()
   lu.assertEquals(out[1], 0)
 end
 
+function tests.test_trace_shows_stores_references_and_inlined_calls()
+  local m = module()
+  local go, arguments = m.stores { 1, 2 }, { gpu.zeros(2, m:type "Pair"), gpu.zeros(4) }
+  local steps = go:trace({ thread = 1 }, arguments[1], arguments[2])
+  local seen = {}
+  for i = 2, #steps do
+    table.sort(steps[i].stores, function(a, b)
+      return a.name < b.name
+    end)
+    seen[i - 1] = { steps[i].line - steps[1].line, steps[i].values, steps[i].stores }
+  end
+  local most = (2 - 2 ^ -23) * 2 ^ 127
+  -- stylua: ignore
+  lu.assertEquals(seen, {
+    { 1, {}, {} }, { 3, {}, {} }, { 6, {}, {} }, { 7, { sum = most }, {} }, { 8, {}, {} },
+    { -1, { sum = 0, more = -most }, {} },
+    { 9, {}, { { name = "tile[4]", value = 0.5 } } },
+    { 10, {}, { { name = "pairs[1].second", value = 0.5 } } },
+    { 11, {}, { { name = "x[2]", value = 1 }, { name = "x[3]", value = 2 } } },
+    { 12, {}, {} },
+  })
+  support.assert_contains(tostring(steps), "sum = 3.402823e+38\n", "// tile[4] = 0.5\n")
+  support.assert_contains(tostring(go:trace({}, arguments[1], arguments[2])), "// counter = 7\n")
+end
+
 function tests.test_trace_ends_at_a_fault_or_a_limit()
   local steps = module().scale { 1, 32 }:trace({ thread = 8 }, 9, gpu.zeros(8))
   lu.assertEquals(steps[2].values, { i = 8 })
@@ -310,7 +413,13 @@ function tests.test_the_check_command()
   }
   local result = support.gpulua({ "-i" }, { input = table.concat(input, "\n") .. "\n" })
   support.assert_contains(result.out, "no mistake", "\n<strided>:1: " .. STRIDED)
-  support.assert_contains(result.err, "nothing has been launched yet", "race", "<strided>:1")
+  support.assert_contains(
+    result.err,
+    "nothing has been launched yet",
+    "race",
+    "<strided>:1",
+    "as they are now"
+  )
 end
 
 return tests

@@ -92,10 +92,14 @@ local function help(topic)
   end
 end
 
+local REPEAT_NOTE = "\n  This ran on the arrays as they are now, after the launch. If the kernel changes "
+  .. "its own input, such as a counter, reset that and enter :check again."
+
 ---@param launcher gpulua.Launcher?
 ---@param ... any
 local function check_launch(launcher, ...)
-  check(launcher, "nothing has been launched yet"):check(...)
+  local ok, problem = pcall(check(launcher, "nothing has been launched yet").check, launcher, ...)
+  check(ok, tostring(problem) .. (tostring(problem):find ", thread %(" and REPEAT_NOTE or ""))
   style.say(style.paint("faint", "the last launch has no mistake that --check can find"))
 end
 

@@ -29,11 +29,13 @@ static bool launch(BackendDevice *device, const Command *command,
                           .dynamic_shared = shape->shared,
                           .cooperative = shape->cooperative,
                           .arguments = command_arguments(command),
-                          .argument_size = command->argument_size - view_bytes,
+                          .argument_size =
+                              command->argument_size - view_bytes - command->launch.caller_size,
                           .view_count = command->launch.view_count,
                           .footprint = stream ? &footprint : NULL,
                           .background = background };
     job.views = (const MachineSpan *)(command_arguments(command) + job.argument_size);
+    job.caller = command->launch.caller_size ? (const char *)job.views + view_bytes : NULL;
     return machine_launch(device->machine, &job, access, err) &&
            (!footprint ||
             history_add(&device->history, device->machine, stream, footprint, access, err));
@@ -176,9 +178,10 @@ bool cpu_wait(BackendDevice *device, WaitKind kind, BackendHandle object, bool *
 {
     if (!device->options.check)
         return scheduler_wait(device->scheduler, kind, object, done, err);
+    const CpuEvent *event = kind == WAIT_EVENT ? object : NULL;
     history_forget(&device->history, kind == WAIT_DEVICE   ? NULL
                                      : kind == WAIT_STREAM ? work_before(device, object)
-                                                           : &((CpuEvent *)object)->earlier_work);
+                                                           : &event->earlier_work);
     if (done)
         *done = true;
     return true;

@@ -52,6 +52,15 @@ bool history_add(WorkHistory *history, Machine *machine, WorkSet *stream,
     return true;
 }
 
+bool history_remembers(WorkHistory *history, WorkSet work)
+{
+    uint64_t bits = bits_from(work, history->newest);
+    for (unsigned age = 0; age < REMEMBERED_WORK; age++)
+        if (bits >> age & 1 && *slot_at_age(history, age))
+            return true;
+    return false;
+}
+
 void history_forget(WorkHistory *history, const WorkSet *finished)
 {
     uint64_t bits = finished ? bits_from(*finished, history->newest) : UINT64_MAX;

@@ -26,6 +26,8 @@ void work_set_add(WorkSet *to, WorkSet from);
 /* Takes over the footprint of work that has just run on a stream. Fails if that work races. */
 bool history_add(WorkHistory *history, Machine *machine, WorkSet *stream,
                  MachineFootprint *footprint, MachineAccess *access, Error *err);
+/* Whether any of this work is still compared with new work. */
+bool history_remembers(WorkHistory *history, WorkSet work);
 /* Forgets work that the host has waited for, or with NULL, all of it. */
 void history_forget(WorkHistory *history, const WorkSet *finished);
 /* Call this before the code is unloaded. */

@@ -8,6 +8,8 @@ enum {
     AT_BYTE_SIZE = 0x0b,
     AT_BIT_OFFSET = 0x0c,
     AT_BIT_SIZE = 0x0d,
+    AT_LOW_PC = 0x11,
+    AT_HIGH_PC = 0x12,
     AT_CONST_VALUE = 0x1c,
     AT_UPPER_BOUND = 0x2f,
     AT_ABSTRACT_ORIGIN = 0x31,
@@ -17,6 +19,8 @@ enum {
     AT_DECL_LINE = 0x3b,
     AT_ENCODING = 0x3e,
     AT_TYPE = 0x49,
+    AT_CALL_FILE = 0x58,
+    AT_CALL_LINE = 0x59,
     AT_LINKAGE_NAME = 0x6e,
     AT_MIPS_LINKAGE_NAME = 0x2007,
 };
@@ -55,8 +59,9 @@ typedef struct {
 } AttributeValue;
 
 /* section = { (".b8" | ".b16" | ".b32" | ".b64") value { "," value } | label ":" }
- * Turns that text into bytes. A symbol's address counts as zero, so `symbol+8` gives 8. */
-static void assemble(Writer *out, Bytes section)
+ * Turns that text into bytes. A symbol's address counts as zero, so `symbol+8` gives 8. With
+ * `numbers_labels`, a DWARF_LABEL gives its dwarf_label_number. */
+static void assemble(Writer *out, Bytes section, bool numbers_labels)
 {
     size_t width = 0;
     bool wants_value = false;
@@ -65,7 +70,9 @@ static void assemble(Writer *out, Bytes section)
         PtxToken token = lexer.token;
         if (wants_value) {
             bool is_negative = ptx_accept(&lexer, "-");
-            uint64_t value = lexer.token.kind == PTX_TOKEN_INTEGER ? lexer.token.value : 0;
+            uint64_t value = lexer.token.kind == PTX_TOKEN_INTEGER ? lexer.token.value
+                             : numbers_labels ? dwarf_label_number(lexer.token.text.data)
+                                              : 0;
             value = is_negative ? -value : value;
             if (lexer.cursor < lexer.end && *lexer.cursor == '+') {
                 ptx_advance(&lexer);
@@ -177,6 +184,10 @@ static void set_attribute(Die *die, uint64_t name, AttributeValue value)
         { AT_DECL_LINE, offsetof(Die, line) },
         { AT_ENCODING, offsetof(Die, encoding) },
         { AT_ABSTRACT_ORIGIN, offsetof(Die, origin_offset) },
+        { AT_LOW_PC, offsetof(Die, first_label) },
+        { AT_HIGH_PC, offsetof(Die, end_label) },
+        { AT_CALL_FILE, offsetof(Die, call_file) },
+        { AT_CALL_LINE, offsetof(Die, call_line) },
     };
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         if (name == numbers[i].name)
@@ -302,9 +313,9 @@ bool dwarf_read(Dwarf *dwarf, const PtxModule *module, Error *err)
     Abbreviations abbreviations = { 0 };
     for (size_t i = 0; i < module->sections.count; i++) {
         if (!strcmp(module->sections.items[i].name, ".debug_abbrev"))
-            assemble(&section, module->sections.items[i].text);
+            assemble(&section, module->sections.items[i].text, false);
         else if (!strcmp(module->sections.items[i].name, ".debug_info"))
-            assemble(&dwarf->info, module->sections.items[i].text);
+            assemble(&dwarf->info, module->sections.items[i].text, true);
     }
     bool ok = !section.failed && !dwarf->info.failed &&
               read_abbreviations(&abbreviations, writer_bytes(&section));
@@ -351,7 +362,7 @@ bool dwarf_read_places(Dwarf *dwarf, const PtxModule *module, Error *err)
 {
     for (size_t i = 0; i < module->sections.count; i++)
         if (!strcmp(module->sections.items[i].name, ".debug_loc"))
-            assemble(&dwarf->place_lists, module->sections.items[i].text);
+            assemble(&dwarf->place_lists, module->sections.items[i].text, false);
     return !dwarf->place_lists.failed || FAIL_NO_MEMORY(err);
 }
 

@@ -43,9 +43,11 @@ struct Die {
     Bytes place; /* a variable's location expression; see dwarf_visit_places */
     uint64_t place_list, origin_offset; /* the first is an offset in .debug_loc, plus 1 */
     uint64_t size, count, encoding, file, line;
-    uint64_t location, bit_count; /* a member's offset in bytes, and a bit field's width */
-    int64_t bit_offset;           /* counts down from the top of the `size` bytes at `location` */
-    int64_t value;                /* an enumerator's value */
+    uint64_t location, bit_count;  /* a member's offset in bytes, and a bit field's width */
+    int64_t bit_offset;            /* counts down from the top of the `size` bytes at `location` */
+    uint64_t call_file, call_line; /* of an inlined call */
+    uint64_t first_label, end_label; /* around its code; see dwarf_label_number */
+    int64_t value;                   /* an enumerator's value */
 
     size_t align;            /* not in the DWARF; set from a probe or from a kernel parameter */
     const Die *mdspan_facts; /* set from a probe; see mdspan.c */
@@ -62,6 +64,15 @@ typedef struct {
     Writer info;           /* the .debug_info section, into which the names point */
     Writer place_lists;    /* the .debug_loc section, after dwarf_read_places */
 } Dwarf;
+
+/* The labels that mark places within a function are this and a number. */
+#define DWARF_LABEL "$L__tmp"
+
+/* Returns a label's number plus 1, or 0 if the text does not start with such a label. */
+static inline uint64_t dwarf_label_number(const char *text)
+{
+    return starts_with(text, DWARF_LABEL) ? strtoull(text + strlen(DWARF_LABEL), NULL, 10) + 1 : 0;
+}
 
 /* Fills in a zeroed Dwarf, which the caller must free even after a failure. After success,
  * following `type` from any entry is sure to end. */

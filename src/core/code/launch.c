@@ -257,6 +257,18 @@ static bool expose_constants_if_captured(Module *module, const LoadedProgram *lo
     return true;
 }
 
+/* Messages do not name gpulua's own kernels and their parameters, which the user has never seen. */
+static __attribute__((noinline)) bool submit_checked(Stream *stream, Work *work,
+                                                     const LoadedProgram *loaded,
+                                                     const LaunchArguments *arguments, Error *err)
+{
+    if (loaded->is_built_in)
+        work->command.launch.kernel_info = NULL;
+    return arguments->arrays
+               ? submit_with_views(stream, work, arguments->arrays, arguments->caller, err)
+               : work_submit(stream, work, err);
+}
+
 bool launch_submit(Module *module, Function *function, const LaunchConfig *config,
                    const LaunchArguments *arguments, Stream *stream, bool batched, Error *err)
 {
@@ -301,9 +313,8 @@ bool launch_submit(Module *module, Function *function, const LaunchConfig *confi
                   .code = &loaded->resource,
                   .batched = batched };
     loaded->has_run = true;
-    bool is_submitted = device->is_checking && arguments->arrays
-                            ? submit_with_views(stream, &work, arguments->arrays, err)
-                            : work_submit(stream, &work, err);
+    bool is_submitted = device->is_checking ? submit_checked(stream, &work, loaded, arguments, err)
+                                            : work_submit(stream, &work, err);
     reach_note_launch(stream, buffers->items, named_count, is_submitted);
     if (!is_submitted)
         return err->kind == ERROR_SYSTEM && name_kernel(function, err);

@@ -19,6 +19,7 @@ typedef struct {
     BufferList *buffers;
     /* The arrays among the arguments, whose buffers come first. May be NULL. */
     const PointerRefList *arrays;
+    const char *caller; /* the script's "file:line", for a device that checks; may be NULL */
 } LaunchArguments;
 
 /* Submits the launch to a stream of the function's device, without waiting. If `batched`, it may be

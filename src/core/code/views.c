@@ -14,10 +14,12 @@ static bool has_other_route(const Work *launch, size_t given_count, const Buffer
     return buffer->is_shared || (buffer->device->memory->holders && buffer->attachments);
 }
 
-bool submit_with_views(Stream *stream, const Work *launch, const PointerRefList *given, Error *err)
+bool submit_with_views(Stream *stream, const Work *launch, const PointerRefList *given,
+                       const char *caller, Error *err)
 {
     size_t size = round_up(launch->command.argument_size, sizeof(uint64_t));
-    unsigned char *bytes = calloc(size + given->count * sizeof(LaunchView) + 1, 1);
+    size_t caller_size = caller ? strlen(caller) + 1 : 0;
+    unsigned char *bytes = calloc(size + given->count * sizeof(LaunchView) + caller_size + 1, 1);
     if (!bytes)
         return FAIL_NO_MEMORY(err);
     memcpy(bytes, launch->arguments, launch->command.argument_size);
@@ -32,6 +34,10 @@ bool submit_with_views(Stream *stream, const Work *launch, const PointerRefList 
         work.command.argument_size += sizeof view;
         work.command.launch.view_count++;
     }
+    if (caller)
+        memcpy(bytes + work.command.argument_size, caller, caller_size);
+    work.command.argument_size += (uint32_t)caller_size;
+    work.command.launch.caller_size = (uint16_t)caller_size;
     work.arguments = bytes;
     bool ok = work_submit(stream, &work, err);
     free(bytes);

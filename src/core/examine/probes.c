@@ -28,6 +28,14 @@ static bool add_home(void *user, DwarfPlace place)
     return LIST_PUSH(prober->homes, (Home){ place, variable });
 }
 
+/* The handles of cooperative groups hold nothing that a user would recognise. */
+static bool is_group_handle(const Prober *prober, const Die *type)
+{
+    const PtxFile *file =
+        die_is_record(type) ? ptx_file_numbered(prober->module, type->file) : NULL;
+    return file && strstr(file->path, "cooperative_groups") && source_is_in_toolkit(file->path);
+}
+
 static bool add_variable(Prober *prober, const Die *die)
 {
     Probed *out = prober->out;
@@ -36,11 +44,18 @@ static bool add_variable(Prober *prober, const Die *die)
     const Type *type;
     if (!declared->name || !file || source_is_in_toolkit(file->path))
         return true;
-    if (!dwarf_type(out->types, declared->type, &type, prober->err))
+    Die *shown = die_unwrap(declared->type);
+    bool is_reference = die_is_pointer(shown) && shown->tag != TAG_POINTER;
+    if (is_reference)
+        shown = die_unwrap(shown->type);
+    if (is_group_handle(prober, shown))
+        return true;
+    if (!dwarf_type(out->types, shown, &type, prober->err))
         return false;
     if (!type->size || type->size > MAX_VARIABLE_SIZE)
         return true;
-    return (LIST_PUSH(out->traced, (TracedVariable){ .size = (uint32_t)type->size }) &&
+    return (LIST_PUSH(out->traced, (TracedVariable){ .size = (uint32_t)type->size,
+                                                     .is_reference = is_reference }) &&
             LIST_PUSH(out->named, (NamedVariable){ declared->name, type }) &&
             dwarf_visit_places(&out->dwarf, die, add_home, prober)) ||
            FAIL_NO_MEMORY(prober->err);
@@ -71,9 +86,9 @@ static void probe_register(Prober *prober, Bytes name, PtxType type, const char 
     for (size_t i = 0; type != PTX_PRED && i < prober->homes.count; i++) {
         const Home *home = &prober->homes.items[i];
         TracedVariable traced = prober->out->traced.items[home->variable];
-        bool matches = traced.is_in_depot
-                           ? bytes_are(name, "%SP") && !home->place.register_name[0]
-                           : bytes_are(name, home->place.register_name) && traced.size <= size;
+        bool matches = traced.is_in_depot ? bytes_are(name, "%SP") && !home->place.register_name[0]
+                                          : bytes_are(name, home->place.register_name) &&
+                                                (traced.is_reference || traced.size <= size);
         if (!matches)
             continue;
         copy_up_to(prober, end);

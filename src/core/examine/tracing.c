@@ -21,17 +21,21 @@ bool examine_trace(const ExaminedLaunch *launch, Tracing *tracing, Error *err)
     TraceRequest request = { block, (uint32_t)thread, replica->probed.traced.items,
                              replica->probed.traced.count };
     MachineAccess access;
-    if (machine_trace(replica->machine, &replica->launch, &request, &tracing->trace, &access, err))
-        return true;
-    replica_explain(replica, &access, err);
-    if (err->kind != ERROR_FAULT)
-        return false;
-    tracing->fault = strdup(err->message);
-    return tracing->fault || FAIL_NO_MEMORY(err);
+    if (!machine_trace(replica->machine, &replica->launch, &request, &tracing->trace, &access,
+                       err)) {
+        replica_explain(replica, &access, err);
+        if (err->kind != ERROR_FAULT)
+            return false;
+        tracing->fault = strdup(err->message);
+        if (!tracing->fault)
+            return FAIL_NO_MEMORY(err);
+    }
+    return stores_name(replica, &tracing->trace, &tracing->stores, err);
 }
 
 void tracing_free(Tracing *tracing)
 {
+    named_stores_free(&tracing->stores);
     thread_trace_free(&tracing->trace);
     replica_free(&tracing->replica);
     free(tracing->fault);

@@ -1,12 +1,13 @@
 /* One thread's way through a launch. */
 #pragma once
 
-#include "core/examine/replica.h"
+#include "core/examine/stores.h"
 
 typedef struct {
     Dim3 block, thread; /* indices, which the caller sets */
     Replica replica;    /* owns the trace's paths; its `probed` names the variables */
     ThreadTrace trace;
+    NamedStores stores;
     char *fault; /* the message of the fault that ended the run, or NULL */
 } Tracing;
 

@@ -13,20 +13,20 @@ static bool find_unwritten(Span span, size_t element_size, uint64_t *first, Erro
     return true;
 }
 
-bool check_elements_written(Span span, size_t element_size, Error *err)
+bool check_elements_written(Span span, Span array, size_t element_size, Error *err)
 {
     const Buffer *buffer = span.buffer;
     /* The device does not see the host's writes to pinned memory, or through a pointer. */
     if (!span.size || !buffer->device->is_checking || span_is_pinned(span) || buffer->is_shared)
         return true;
     uint64_t first;
-    if (!find_unwritten(span, element_size, &first, err))
+    if (!find_unwritten(span, MIN(element_size, span.size), &first, err))
         return false;
-    return first == span.size / element_size ||
+    return first == divide_up(span.size, element_size) ||
            FAIL(err, ERROR_FAULT,
                 "read of unwritten memory: nothing has written element %" PRIu64
                 " of the array's %zu, counting from 1, or it was computed from unwritten memory",
-                span.offset / element_size + first + 1, buffer->region.size / element_size);
+                (span.offset - array.offset) / element_size + first + 1, array.size / element_size);
 }
 
 bool check_result_written(Span result, Error *err)

@@ -18,6 +18,13 @@ typedef struct {
     uint64_t best_pointer;
 } ArgumentSearch;
 
+/* A pointer to the very end of an array or a view is more likely the start of the next view. */
+static uint64_t distance_from(const Fault *fault, uint64_t pointer)
+{
+    return pointer == fault->range_address + fault->range_size ? UINT64_MAX
+                                                               : fault->address - pointer;
+}
+
 /* Of several pointers into one array, the culprit is the nearest at or below the address. */
 static bool consider(void *user, const Type *type, size_t offset)
 {
@@ -28,7 +35,7 @@ static bool consider(void *user, const Type *type, size_t offset)
     if (pointer - fault->range_address > fault->range_size)
         return true;
     if (!search->best_parameter ||
-        fault->address - pointer < fault->address - search->best_pointer) {
+        distance_from(fault, pointer) < distance_from(fault, search->best_pointer)) {
         search->best_parameter = search->parameter;
         search->best_type = type;
         search->best_offset = offset;

@@ -59,44 +59,6 @@ static void free_checker(void *state)
     free(checker);
 }
 
-static bool is_in_range(MachineSpan view, const MappedRange *range)
-{
-    return view.address - range->address <= range_size(range);
-}
-
-/* Returns NULL if the write is allowed, and otherwise the view that it most likely ran out of. */
-static const MachineSpan *missed_view(const LaunchCheck *check, const MemoryPlace *place,
-                                      uint32_t size)
-{
-    const MachineSpan *nearest = NULL;
-    for (size_t i = 0; i < check->views.count; i++) {
-        const MachineSpan *view = &check->views.items[i];
-        if (!is_in_range(*view, place->range))
-            continue;
-        if (span_fits(place->address - view->address, size, view->size))
-            return NULL;
-        if (!nearest || place->address - view->address < place->address - nearest->address)
-            nearest = view;
-    }
-    return nearest;
-}
-
-static void check_views(Warp *warp, const Op *op, const AccessGroup *group)
-{
-    FOR_EACH_BIT (lane, group->lanes) {
-        MemoryPlace place = group_place(group, lane);
-        const MachineSpan *view = missed_view(launch_check(warp), &place, op->access.size);
-        if (!view)
-            continue;
-        fault(warp, op, lane, "write of %u byte%s outside a view", op->access.size,
-              op->access.size == 1 ? "" : "s");
-        fault_append_place(warp->worker, &place, op->access.type);
-        warp->worker->access.range_address = view->address;
-        warp->worker->access.range_size = view->size;
-        return;
-    }
-}
-
 static const Op *run_access(Warp *warp, const Op *op)
 {
     uint32_t offset;
@@ -111,7 +73,7 @@ static const Op *run_access(Warp *warp, const Op *op)
     while (access_next_group(warp, op, &group)) {
         PtxSpace space = group.place.space;
         if (check->views.count && space == PTX_GLOBAL && op->code != OP_LOAD)
-            check_views(warp, op, &group);
+            views_check_write(warp, op, &group);
         if (!check->is_built_in && !warp->worker->is_halted &&
             (space == PTX_GLOBAL || space == PTX_SHARED))
             race_access(warp, op, &group);
@@ -159,7 +121,7 @@ static const Op *step(Warp *warp, const Op *op)
 
 static void see_allocation(Warp *warp, uint32_t lane, size_t first_row, size_t rows)
 {
-    taint_forget(stack_taints(warp, first_row), rows, 1U << lane, ORIGIN_LOCAL);
+    taint_forget(stack_taints(warp, first_row), rows, 1U << lane, origin_of(ORIGIN_LOCAL, 0));
 }
 
 static void see_collective(Warp *warp, CollectiveKind kind, uint32_t lanes, uint32_t group,
@@ -200,15 +162,6 @@ static void review_arguments(const Launch *launch)
     }
 }
 
-static bool is_given_whole(const MachineLaunch *request, const MappedRange *range)
-{
-    for (size_t i = 0; i < request->view_count; i++)
-        if (request->views[i].address == range->address &&
-            request->views[i].size == range_size(range))
-            return true;
-    return false;
-}
-
 bool check_begin(Launch *launch, const MachineLaunch *request)
 {
     LaunchCheck *check = malloc(sizeof *check);
@@ -217,18 +170,15 @@ bool check_begin(Launch *launch, const MachineLaunch *request)
     *check = (LaunchCheck){ .shadow = SHADOW_INIT,
                             .is_built_in = launch->kernel->watched_twin != NULL,
                             .marks_footprint = launch->kernel->watched_twin && request->footprint,
+                            .caller = request->caller,
                             .log_lock = OS_MUTEX_INIT };
     for (size_t i = 0; i < FLAG_LOCK_COUNT; i++)
         check->flag_locks[i] = (OsMutex)OS_MUTEX_INIT;
     launch->observer = &checker_observer;
     launch->observer_state = check;
-    for (size_t i = 0; i < request->view_count && !check->is_built_in; i++) {
-        const MappedRange *range = ranges_find(&launch->machine->ranges, request->views[i].address);
-        if (range && !is_given_whole(request, range) &&
-            !LIST_PUSH(check->views, request->views[i])) {
-            check_end(launch, NULL);
-            return false;
-        }
+    if (!check->is_built_in && !views_list(&check->views, launch, request)) {
+        check_end(launch, NULL);
+        return false;
     }
     review_arguments(launch);
     return true;
@@ -238,7 +188,7 @@ void check_end(Launch *launch, MachineFootprint **footprint)
 {
     LaunchCheck *check = launch->observer_state;
     if (footprint)
-        *footprint = check->shadow.pages ? footprint_of_launch(launch, &check->shadow) : NULL;
+        *footprint = check->shadow.pages ? footprint_of_launch(launch, check) : NULL;
     shadow_clear(&check->shadow);
     clock_free_logs(check, launch);
     LIST_FREE(check->views);

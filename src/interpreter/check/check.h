@@ -1,6 +1,7 @@
-/* The checker: an Observer that finds races (race.c, clocks.c, async.c), uses of unwritten memory
- * (unwritten.c, taint.c, matrix.c), mistakes in warps (lanes.c) and writes outside a view
- * (check.c). footprint.c finds races between launches, and built_in.c serves gpulua's own kernels.
+/* The checker: an Observer that finds races (race.c, volatile.c, clocks.c, async.c), uses of
+ * unwritten memory (unwritten.c, taint.c, matrix.c), mistakes in warps (lanes.c) and writes outside
+ * a view (views.c). footprint.c finds races between launches, and built_in.c serves gpulua's own
+ * kernels.
  *
  * Each launch has a LaunchCheck, and each block a Checker. A taint marks the bits of a value that
  * came from unwritten memory. */
@@ -36,9 +37,13 @@ static inline Culprit culprit_of(const Warp *warp, const Op *op, uint32_t lane)
     return culprit_base(warp, op, lane) + lane;
 }
 
-/* Where a taint came from: an OriginKind, above the Culprit that first read the value. The culprit
- * is 0 until something has read it. */
+/* Where a taint came from: an OriginKind, above the Culprit that first read the value.
+ *
+ * Until something has read it, the culprit says what the value is. Its operation is the OP_FORGET
+ * or the OP_UNSET that made the taint, or none. In place of a thread it has the row within the
+ * forgotten variable, up to UNKNOWN_ROW, or the absent lane. */
 typedef uint32_t Origin;
+enum { UNKNOWN_ROW = MACHINE_MAX_BLOCK_THREADS - 1 };
 typedef enum { ORIGIN_LOCAL, ORIGIN_MEMORY, ORIGIN_UNSET, ORIGIN_ABSENT_LANE } OriginKind;
 
 static inline Origin origin_of(OriginKind kind, Culprit culprit)
@@ -73,10 +78,13 @@ typedef struct {
     uint32_t stamp;            /* what other blocks have published, up to this stamp */
 } VectorClock;
 
+/* The first read of a tainted value. */
 typedef struct {
     Origin origin;
-    PtxType type;
-    uint64_t address;
+    PtxType type;     /* for ORIGIN_MEMORY */
+    uint64_t address; /* for ORIGIN_MEMORY */
+    Culprit unread;   /* for the others, the origin's culprit before this read */
+    uint32_t detail;  /* the byte within a local row, or the mask of a shuffle */
 } UnwrittenRead;
 
 /* The ordering that an mbarrier has established between threads. */
@@ -110,14 +118,17 @@ typedef struct {
 /* A block's fences of device scope, oldest first: each one's stamp, and all that it published. */
 typedef LIST(VectorClock) FenceLog;
 
+typedef LIST(MachineSpan) ViewList;
+
 enum { OBJECT_CACHE_SIZE = 64, FLAG_LOCK_COUNT = 32 };
 
 typedef struct {
     Shadow shadow;                                    /* of global memory */
     ShadowObject *_Atomic objects[OBJECT_CACHE_SIZE]; /* those that were used last */
-    bool marks_footprint;    /* the kernel is built in, and its footprint is wanted */
-    bool is_built_in;        /* only taints are followed, and nothing is reported */
-    LIST(MachineSpan) views; /* those in arrays of which the launch was given only a part */
+    bool marks_footprint; /* the kernel is built in, and its footprint is wanted */
+    bool is_built_in;     /* only taints are followed, and nothing is reported */
+    const char *caller;   /* as in MachineLaunch */
+    ViewList views;       /* those in arrays of which the launch was given only a part */
 
     /* Each makes a strong access and its effect on the shadow and the clocks one step. */
     OsMutex flag_locks[FLAG_LOCK_COUNT];
@@ -141,9 +152,10 @@ typedef struct {
     VectorClock known[MAX_WARPS];
     VectorClock barriers[BARRIER_COUNT];
     VectorClock released; /* published by fences, and acquired by any later read of a flag */
-    uint32_t unacquired[MAX_WARPS];   /* the stamps that relaxed reads have seen */
-    uint32_t fence_stamp;             /* of the block's latest fence of device scope */
-    uint32_t has_lane_times;          /* a bit for each warp whose `lane_times` are in use */
+    uint32_t unacquired[MAX_WARPS]; /* the stamps that relaxed reads have seen */
+    uint32_t fence_stamp;           /* of the block's latest fence of device scope */
+    uint32_t last_poll;      /* the time of its latest atomic, or strong load that may be a poll */
+    uint32_t has_lane_times; /* a bit for each warp whose `lane_times` are in use */
     const Op *barrier_ops[MAX_WARPS]; /* where some lanes wait at an aligned barrier */
     Origin misused;                   /* of the first tainted value that had an effect */
     bool has_raced, has_copies;
@@ -162,7 +174,7 @@ typedef struct {
     Shadow shadow;               /* of shared memory */
     LIST(uint8_t) shared_taints; /* the tainted bits of each byte */
     LIST(Origin) shared_origins; /* for each word */
-    LIST(UnwrittenRead) reads;   /* of global and shared memory */
+    LIST(UnwrittenRead) reads;
     LIST(DeferredRead) deferred; /* since the last barrier of the whole block; see race.c */
     LIST(MbarrierOrder) mbarriers;
     CopyQueue copies[MACHINE_MAX_BLOCK_THREADS];
@@ -210,6 +222,8 @@ bool unwritten_try_local(const Warp *warp, const Op *op, uint32_t offset);
 void unwritten_print(Warp *warp, const Op *op, uint32_t lane, const MemoryPlace *place,
                      uint32_t size);
 void unwritten_report(ThreadBlock *block);
+/* Keeps a read, in case its value is misused. */
+void unwritten_remember(const Warp *warp, UnwrittenRead read);
 /* Whether all the global memory that the group touches is written. */
 bool group_is_written(const AccessGroup *group, uint32_t size);
 void group_set_written(const AccessGroup *group, uint32_t size);
@@ -224,8 +238,11 @@ void taint_collective(Warp *warp, CollectiveKind kind, uint32_t lanes, uint32_t 
 uint32_t tainted_lanes(const Warp *warp, const Op *op, int operand);
 /* Returns one lane's taint. If nothing has read the value yet, `op` becomes its origin. */
 Taint taint_read(const Warp *warp, const Op *op, const Taints *taints, uint32_t lane);
+/* The same for a value that starts at this byte of a row of local memory. */
+Taint taint_read_at(const Warp *warp, const Op *op, const Taints *taints, uint32_t lane,
+                    uint32_t byte);
 /* Taints all the bits of some rows, with an origin that nothing has read. */
-void taint_forget(Taints *taints, size_t rows, uint32_t lanes, OriginKind kind);
+void taint_forget(Taints *taints, size_t rows, uint32_t lanes, Origin origin);
 /* Notes that a value has had an effect, which is a fault if the value is tainted. */
 void taint_note_use(Warp *warp, Taint taint);
 
@@ -277,5 +294,12 @@ void built_in_mark(Warp *warp, const Op *op, const AccessGroup *group);
 void lanes_check_masks(Warp *warp, const Op *op);
 void lanes_check_group(Warp *warp, uint32_t lanes, uint32_t group);
 
-/* footprint.c. Takes over the shadow of the launch's global memory. Returns NULL without memory. */
-MachineFootprint *footprint_of_launch(const Launch *launch, Shadow *shadow);
+/* views.c. Lists the views whose arrays the launch was not given whole. False means no memory. */
+bool views_list(ViewList *out, const Launch *launch, const MachineLaunch *request);
+/* Reports a write to global memory that is outside its view. The launch must have listed some. */
+void views_check_write(Warp *warp, const Op *op, const AccessGroup *group);
+/* If a fault's access lies within a view, makes that view the array that the message describes. */
+void views_narrow(const ViewList *views, MachineAccess *access);
+
+/* footprint.c. Takes over the check's shadow and views. Returns NULL without memory. */
+MachineFootprint *footprint_of_launch(const Launch *launch, LaunchCheck *check);

@@ -4,22 +4,32 @@
 #include "interpreter/run/fault.h"
 #include "interpreter/source.h"
 
+#include <stdio.h>
+
 struct MachineFootprint {
     const MachineKernel *kernel; /* NULL for a copy */
     Dim3 grid, block;
     Shadow shadow;
+    ViewList views;
     MachineSpan read, written;
+    char caller[128]; /* may be empty */
 };
 
-MachineFootprint *footprint_of_launch(const Launch *launch, Shadow *shadow)
+MachineFootprint *footprint_of_launch(const Launch *launch, LaunchCheck *check)
 {
     MachineFootprint *footprint = malloc(sizeof *footprint);
     if (!footprint)
         return NULL;
     *footprint = (MachineFootprint){
-        .kernel = launch->kernel, .grid = launch->grid, .block = launch->block, .shadow = *shadow
+        .kernel = launch->kernel,
+        .grid = launch->grid,
+        .block = launch->block,
+        .shadow = check->shadow,
+        .views = check->views,
     };
-    *shadow = SHADOW_INIT;
+    snprintf(footprint->caller, sizeof footprint->caller, "%s", check->caller ? check->caller : "");
+    check->shadow = SHADOW_INIT;
+    check->views = (ViewList){ 0 };
     return footprint;
 }
 
@@ -33,8 +43,10 @@ MachineFootprint *machine_footprint_of_copy(MachineSpan read, MachineSpan writte
 
 void machine_footprint_free(MachineFootprint *footprint)
 {
-    if (footprint)
-        shadow_clear(&footprint->shadow);
+    if (!footprint)
+        return;
+    shadow_clear(&footprint->shadow);
+    LIST_FREE(footprint->views);
     free(footprint);
 }
 
@@ -126,12 +138,13 @@ static bool report(const Comparison *comparison, const MappedRange *range, uint6
     MemoryPlace place = range_place(range, address);
     describe_place(err, comparison->access, NULL, &place,
                    by_bits[page ? MIN(page->cell_bits, 3) : 0]);
+    views_narrow(&later->by->views, comparison->access);
     error_append(err, ", was %s by ", earlier->kind == READ ? "read" : "written");
     if (!name_unless_users(earlier->by)) {
         error_append(err, "kernel ");
         source_append_name(err, earlier->by->kernel->function->name);
         append_thread(err, earlier);
-        error_append(err, ",");
+        error_append(err, earlier->by->caller[0] ? ", launched at %s" : ",", earlier->by->caller);
     } else {
         error_append(err, "%s", name_unless_users(earlier->by));
     }

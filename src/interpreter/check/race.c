@@ -4,48 +4,11 @@
  *
  * Most reads of shared memory come between two barriers with no write near them. Such a read is
  * only listed, and the list goes into the shadow if a write does come before the next barrier. */
-#include "interpreter/check/check.h"
+#include "interpreter/check/race.h"
+
 #include "interpreter/run/fault.h"
 #include "interpreter/simd.h"
 #include "interpreter/source.h"
-
-/* One operation's accesses to one object. */
-typedef struct {
-    Warp *warp;
-    const Op *op;
-    const AccessGroup *group;
-    Checker *checker;
-    Shadow *shadow;
-    ShadowPage *page; /* the current lane's */
-    Touch touch;      /* the current lane's */
-    bool settles;     /* see MARK_SETTLED */
-} Visit;
-
-static ALWAYS_INLINE Distance distance_between(Touch a, Touch b)
-{
-    uint32_t difference = culprit_thread(a.culprit ^ b.culprit);
-    if (a.block != b.block)
-        return SAME_GRID;
-    return difference >= LANES ? SAME_BLOCK : difference ? SAME_WARP : SAME_THREAD;
-}
-
-static ALWAYS_INLINE bool has_finished(const Visit *visit, Touch earlier)
-{
-    const Checker *checker = visit->checker;
-    if (!earlier.culprit)
-        return true;
-    if (earlier.block != visit->touch.block)
-        return checker->known[visit->warp->index].stamp &&
-               clock_knows_foreign(visit->warp, earlier);
-    if (earlier.time < checker->everyone_before)
-        return true;
-    uint32_t thread = culprit_thread(visit->touch.culprit), index = thread / LANES;
-    uint32_t other = culprit_thread(earlier.culprit);
-    if (other == thread || earlier.time < checker->known[index].warps[other / LANES])
-        return true;
-    return other / LANES == index && checker->has_lane_times >> index & 1 &&
-           earlier.time < checker->lane_times[index][thread % LANES].lanes[other % LANES];
-}
 
 static ALWAYS_INLINE bool conflicts(const Visit *visit, Touch earlier)
 {
@@ -62,11 +25,10 @@ static const char *remedy(Touch earlier, Touch touch)
         return " with a cp.async that has not been waited for";
     switch (distance_between(earlier, touch)) {
     case SAME_GRID:
-        return earlier.strength >= STRENGTH_BLOCK && touch.strength >= STRENGTH_BLOCK
+        return MIN(earlier.strength, touch.strength) == STRENGTH_BLOCK
                    ? ", and an atomic of block scope does not hold between blocks"
                    : " in another block; blocks are ordered only by a new launch, a grid sync, or "
-                     "a "
-                     "__threadfence() followed by an atomic flag";
+                     "a __threadfence() followed by an atomic flag";
     case SAME_BLOCK:
         return " with no __syncthreads() in between";
     default:
@@ -74,8 +36,7 @@ static const char *remedy(Touch earlier, Touch touch)
     }
 }
 
-/* Returns false. */
-static __attribute__((cold, noinline)) bool report(Visit visit, Touch earlier, bool was_write)
+__attribute__((noinline)) bool race_report(Visit visit, Touch earlier, bool was_write)
 {
     Warp *warp = visit.warp;
     const Op *op = visit.op;
@@ -86,6 +47,7 @@ static __attribute__((cold, noinline)) bool report(Visit visit, Touch earlier, b
     fault(warp, op, lane, "%s-memory race: %s", fault_space_name(place.space),
           op->code == OP_LOAD ? "read" : "write");
     fault_append_place(warp->worker, &place, op->access.type);
+    views_narrow(&launch_check(warp)->views, &warp->worker->access);
     error_append(err, ", was %s by ", was_write ? "written" : "read");
     if (earlier.block == visit.touch.block)
         fault_append_thread(warp->worker, thread);
@@ -93,6 +55,8 @@ static __attribute__((cold, noinline)) bool report(Visit visit, Touch earlier, b
         describe_thread(err, warp->launch->grid, warp->launch->block, earlier.block, thread);
     source_append_site(err, warp->kernel, culprit_op(warp->kernel, earlier.culprit)->site);
     error_append(err, "%s", remedy(earlier, visit.touch));
+    if (MIN(earlier.strength, visit.touch.strength) == STRENGTH_DEVICE)
+        error_append(err, "; volatile does not order them");
     return false;
 }
 
@@ -165,7 +129,7 @@ static ALWAYS_INLINE bool read_cell(const Visit *visit, size_t cell)
         if (conflicts(visit, write) && !has_observed(*visit, cell, write, false) &&
             (write.strength == STRENGTH_IN_FLIGHT ||
              distance_between(write, visit->touch) > write.writers))
-            return report(*visit, write, true);
+            return race_report(*visit, write, true);
     }
     return keep(visit, PLANE_READ, cell, visit->touch);
 }
@@ -193,7 +157,7 @@ static __attribute__((noinline)) bool write_over(Visit visit, size_t cell, Touch
     Touch touch = visit.touch;
     Distance distance = distance_between(*earlier, touch);
     if (visit.op->code != OP_STORE || distance == SAME_THREAD || !changes_nothing(&visit, cell))
-        return report(visit, *earlier, true);
+        return race_report(visit, *earlier, true);
     touch.writers = MAX(distance, earlier->writers);
     for (int i = PLANE_WRITE; i <= PLANE_OLDER_WRITE && visit.page->planes[i]; i++) {
         Touch *write = &visit.page->planes[i][cell];
@@ -211,7 +175,7 @@ static ALWAYS_INLINE bool write_cell(const Visit *visit, size_t cell)
             return write_over(*visit, cell, &planes[i][cell]);
     for (int i = PLANE_READ; i <= PLANE_OLDER_READ && planes[i]; i++)
         if (conflicts(visit, planes[i][cell]))
-            return report(*visit, planes[i][cell], false);
+            return race_report(*visit, planes[i][cell], false);
     if (!keep(visit, PLANE_WRITE, cell, visit->touch))
         return false;
     if (!visit->touch.strength && planes[PLANE_OLDER_WRITE])
@@ -260,7 +224,8 @@ static ALWAYS_INLINE uint32_t visit_quickly(const Visit *visit, Culprit base, ui
     uint64_t origin = start + visit->group->origin;
     origin -= (origin + addresses[first_lane(lanes)]) / PAGE_BYTES * PAGE_BYTES;
     uint32_t barrier = visit->checker->everyone_before;
-    Touch touch = { 0, visit->touch.block, visit->touch.time, visit->touch.strength, 0 };
+    Touch touch = { 0, visit->touch.block, visit->touch.time, visit->touch.strength,
+                    visit->touch.writers };
     for (; lanes; lanes &= lanes - 1) {
         uint64_t byte = origin + addresses[first_lane(lanes)];
         size_t cell = byte >> first_lane(size);
@@ -438,13 +403,23 @@ static bool defer_read(const Visit *visit, PageSpan pages, uint32_t start)
     return true;
 }
 
-static void visit_shared(const Visit *visit, bool writes)
+/* Returns false if the launch must stop. */
+static bool check_volatile(Visit *visit, ShadowObject *object, uint64_t start)
+{
+    if (!(visit->op->access.flags & ACCESS_STRONG) || !visit->warp->kernel->has_volatile_data)
+        return true;
+    volatile_access(visit, object, start);
+    return !visit->warp->worker->is_halted;
+}
+
+static void visit_shared(Visit *visit, bool writes)
 {
     Checker *checker = visit->checker;
     const AccessGroup *group = visit->group;
     uint32_t start = (uint32_t)shared_start(visit->warp->block, &group->place);
     PageSpan pages = pages_of(group, start);
-    if (!writes && defer_read(visit, pages, start))
+    if (!check_volatile(visit, checker->shared_object, start) ||
+        (!writes && !visit->touch.writers && defer_read(visit, pages, start)))
         return;
     for (uint32_t page = pages.first; page <= pages.last; page++) {
         if (checker->latest[page].deferred_read >= checker->everyone_before &&
@@ -487,6 +462,8 @@ void race_access(Warp *warp, const Op *op, const AccessGroup *group)
     visit.shadow = &launch_check(warp)->shadow;
     visit.touch.block = (uint32_t)warp->block->number;
     visit.settles = !warp->kernel->has_device_fence && !visit.touch.strength;
+    if (!check_volatile(&visit, object, start))
+        return;
     if (writes)
         visit_lanes(visit, object, start, group->lanes, true, true);
     else

@@ -43,8 +43,12 @@ typedef struct {
     uint32_t block;            /* 0 in shared memory */
     uint32_t time : TIME_BITS; /* by its block's clock */
     uint32_t strength : 2;
-    uint32_t writers : 2; /* a Distance: threads this far apart have written this same value */
+    /* For a write, a Distance: threads this far apart have written this same value. For a read, 0
+     * or READS_VOLATILE_DATA. */
+    uint32_t writers : 2;
 } Touch;
+
+enum { READS_VOLATILE_DATA = 1 }; /* see volatile.c */
 
 enum { PLANE_WRITE, PLANE_OLDER_WRITE, PLANE_READ, PLANE_OLDER_READ, PLANE_COUNT };
 enum { PAGE_BYTES = 1 << 10 };
@@ -62,8 +66,9 @@ typedef struct ShadowPage {
 
 /* A page has two bitmaps, each with a bit for each byte. A built-in kernel has no planes, and marks
  * what it reads and writes. A checked kernel with no fence between blocks marks as settled what two
- * blocks have read: any write races with one of those reads, so further reads need no record. */
-typedef enum { MARK_READ, MARK_WRITTEN, MARK_SETTLED = MARK_READ } Mark;
+ * blocks have read: any write races with one of those reads, so further reads need no record.
+ * A checked kernel with volatile data marks as polled what may be a flag (volatile.c). */
+typedef enum { MARK_READ, MARK_WRITTEN, MARK_SETTLED = MARK_READ, MARK_POLLED = MARK_WRITTEN } Mark;
 
 /* Returns the word that has the byte's bit. */
 static inline _Atomic uint32_t *page_marks(const ShadowPage *page, Mark mark, size_t byte)

@@ -2,49 +2,85 @@
 #include "interpreter/check/check.h"
 #include "interpreter/simd.h"
 
+static bool is_unread(const Warp *warp, Origin origin)
+{
+    size_t number = origin_culprit(origin) / MACHINE_MAX_BLOCK_THREADS;
+    if (!number || number > warp->kernel->ops.count)
+        return true;
+    const Op *op = culprit_op(warp->kernel, origin_culprit(origin));
+    return op->code == OP_FORGET || op->code == OP_UNSET;
+}
+
 /* An unset variable is blamed on the first operation that does more than move it. */
+Taint taint_read_at(const Warp *warp, const Op *op, const Taints *taints, uint32_t lane,
+                    uint32_t byte)
+{
+    Taint taint = { taints->bits.lanes[lane], taints->origins.lanes[lane] };
+    OriginKind kind = origin_kind(taint.origin);
+    if (!is_unread(warp, taint.origin) || (kind == ORIGIN_UNSET && op->code <= OP_MOVE64))
+        return taint;
+    UnwrittenRead read = { .origin = origin_of(kind, culprit_of(warp, op, lane)),
+                           .unread = origin_culprit(taint.origin),
+                           .detail = kind == ORIGIN_ABSENT_LANE
+                                         ? warp->stack[WARP_MEMBERS].lanes[lane]
+                                         : byte };
+    unwritten_remember(warp, read);
+    return (Taint){ taint.bits, read.origin };
+}
+
 Taint taint_read(const Warp *warp, const Op *op, const Taints *taints, uint32_t lane)
 {
     if (!taints || !taints->bits.lanes[lane])
         return (Taint){ 0 };
-    Origin origin = taints->origins.lanes[lane];
-    if (!origin_culprit(origin) && !(origin_kind(origin) == ORIGIN_UNSET && op->code <= OP_MOVE64))
-        origin |= culprit_of(warp, op, lane);
-    return (Taint){ taints->bits.lanes[lane], origin };
+    return taint_read_at(warp, op, taints, lane, first_lane(taints->bits.lanes[lane]) / 8);
 }
 
-void taint_forget(Taints *taints, size_t rows, uint32_t lanes, OriginKind kind)
+void taint_forget(Taints *taints, size_t rows, uint32_t lanes, Origin origin)
 {
     for (size_t row = 0; row < rows; row++) {
+        Origin of_row = origin + (uint32_t)MIN(row, UNKNOWN_ROW);
         if (lanes == ALL_LANES) {
             row_fill(&taints[row].bits, UINT32_MAX);
-            row_fill(&taints[row].origins, origin_of(kind, 0));
+            row_fill(&taints[row].origins, of_row);
         } else {
             row_fill_lanes(&taints[row].bits, UINT32_MAX, lanes);
-            row_fill_lanes(&taints[row].origins, origin_of(kind, 0), lanes);
+            row_fill_lanes(&taints[row].origins, of_row, lanes);
         }
     }
+}
+
+static Origin unread_origin(const Warp *warp, const Op *op, OriginKind kind)
+{
+    return origin_of(kind,
+                     (uint32_t)(op - warp->kernel->ops.items + 1) * MACHINE_MAX_BLOCK_THREADS);
 }
 
 /* Marks a local variable as unwritten. a: its first row. The immediate is its number of rows. */
 const Op *run_forget(Warp *warp, const Op *op)
 {
-    taint_forget(taints_of(warp, op, SOURCE_A), (size_t)op->immediate, warp->active, ORIGIN_LOCAL);
+    taint_forget(taints_of(warp, op, SOURCE_A), (size_t)op->immediate, warp->active,
+                 unread_origin(warp, op, ORIGIN_LOCAL));
     return op + 1;
 }
 
-/* Marks the result, which is a register, as not yet set. */
+/* Marks the result as not yet set. The immediate is its number among the PTX registers. */
 const Op *run_unset(Warp *warp, const Op *op)
 {
-    taint_forget(taints_of(warp, op, RESULT), op->rows[RESULT], warp->active, ORIGIN_UNSET);
+    taint_forget(taints_of(warp, op, RESULT), op->rows[RESULT], warp->active,
+                 unread_origin(warp, op, ORIGIN_UNSET));
     return op + 1;
 }
 
+/* No race can be the cause of a value that is not from shared or global memory, so that stops the
+ * block at once, before a wrong address can make a race. */
 void taint_note_use(Warp *warp, Taint taint)
 {
     Checker *checker = checker_of(warp->block);
-    if (taint.bits && !checker->misused && !launch_check(warp)->is_built_in)
-        checker->misused = taint.origin;
+    if (!taint.bits || checker->misused || launch_check(warp)->is_built_in)
+        return;
+    checker->misused = taint.origin;
+    if (origin_kind(taint.origin) != ORIGIN_MEMORY)
+        worker_fail(warp->worker);
 }
 
 /* One lane of an operand of up to two rows. */
@@ -217,7 +253,9 @@ void taint_collective(Warp *warp, CollectiveKind kind, uint32_t lanes, uint32_t 
     shuffle(&to->origins, &from->origins, details, lanes, group);
     FOR_EACH_BIT (lane, launch_check(warp)->is_built_in ? 0 : lanes)
         if (!(group >> details->lanes[lane] % LANES & 1))
-            taint_write(to, lane, (Taint){ UINT32_MAX, origin_of(ORIGIN_ABSENT_LANE, 0) });
+            taint_write(
+                to, lane,
+                (Taint){ UINT32_MAX, origin_of(ORIGIN_ABSENT_LANE, details->lanes[lane] % LANES) });
 }
 
 static __attribute__((noinline)) void taint_special(Warp *warp, const Op *op)

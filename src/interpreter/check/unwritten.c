@@ -7,8 +7,10 @@
  * the block, because a missing barrier first shows as such a read, and is better reported as the
  * race that follows.
  *
- * An unset variable, and a shuffle from a lane that takes no part, give tainted values too. */
+ * An unset variable, and a shuffle from a lane that takes no part, give tainted values too. Those,
+ * and unwritten local memory, stop the block as soon as they are used. */
 #include "interpreter/check/check.h"
+#include "interpreter/debug_info.h"
 #include "interpreter/run/fault.h"
 #include "interpreter/simd.h"
 
@@ -22,6 +24,45 @@ static const UnwrittenRead *find_read(const Checker *checker, Origin origin)
         if (checker->reads.items[i].origin == origin)
             return &checker->reads.items[i];
     return NULL;
+}
+
+static const PtxFunction *function_of(const MachineKernel *kernel, const Op *op)
+{
+    const PtxModule *module = &kernel->code->module;
+    const PtxFunction *function = kernel->function;
+    for (size_t i = 0; i < module->functions.count; i++)
+        if (kernel->function_starts[i] > kernel->function_starts[function->index] &&
+            kernel->function_starts[i] <= op - kernel->ops.items)
+            function = module->functions.items[i];
+    return function;
+}
+
+static void append_variable(LaunchWorker *worker, const UnwrittenRead *read)
+{
+    const MachineKernel *kernel = worker->launch->kernel;
+    size_t number = read->unread / MACHINE_MAX_BLOCK_THREADS, row = culprit_thread(read->unread);
+    if (!number || number > kernel->ops.count || row == UNKNOWN_ROW)
+        return;
+    const Op *op = culprit_op(kernel, read->unread);
+    const PtxFunction *function = function_of(kernel, op);
+    debug_append_variable(
+        &worker->error,
+        op->code == OP_UNSET
+            ? debug_variable_from_register(kernel, function, (uint32_t)op->immediate)
+            : debug_variable_in_depot(kernel->code, function, 4 * row + read->detail));
+}
+
+static void append_absent_lane(LaunchWorker *worker, const UnwrittenRead *read)
+{
+    uint32_t lane = read->unread % LANES, mask = read->detail;
+    uint32_t thread = culprit_thread(origin_culprit(read->origin)) / LANES * LANES + lane;
+    error_append(
+        &worker->error,
+        ": with the mask 0x%08x it reads lane %u, which %s, and the undefined value is used", mask,
+        lane,
+        thread >= worker->launch->thread_count ? "is past the end of the block"
+        : mask >> lane & 1                     ? "has exited"
+                                               : "is not in the mask");
 }
 
 /* An unwritten read replaces any later fault other than a race, because it is the likely cause. */
@@ -39,16 +80,33 @@ void unwritten_report(ThreadBlock *block)
         return;
     Culprit culprit = origin_culprit(checker->misused);
     const UnwrittenRead *read = find_read(checker, checker->misused);
-    MemoryPlace place = read ? nonlocal_place_of(block, read->address) : (MemoryPlace){ 0 };
+    OriginKind kind = origin_kind(checker->misused);
+    bool has_place = read && kind == ORIGIN_MEMORY;
+    MemoryPlace place = has_place ? nonlocal_place_of(block, read->address) : (MemoryPlace){ 0 };
     char what[64];
     snprintf(what, sizeof what, "read of unwritten %s memory", fault_space_name(place.space));
     fault_at(block, culprit_op(worker->launch->kernel, culprit), culprit_thread(culprit),
-             read ? what : causes[origin_kind(checker->misused)]);
-    if (read)
+             has_place ? what : causes[kind]);
+    if (has_place) {
+        const LaunchCheck *check = worker->launch->observer_state;
         fault_append_place(worker, &place, read->type);
-    if (origin_kind(checker->misused) == ORIGIN_ABSENT_LANE)
-        error_append(&worker->error, ": that lane has exited, is past the end of the block or is "
-                                     "not in the mask, and its undefined value is used");
+        views_narrow(&check->views, &worker->access);
+    } else if (read && kind == ORIGIN_ABSENT_LANE) {
+        append_absent_lane(worker, read);
+    } else if (read) {
+        append_variable(worker, read);
+    }
+}
+
+void unwritten_remember(const Warp *warp, UnwrittenRead read)
+{
+    Checker *checker = checker_of(warp->block);
+    if (checker->misused || launch_check(warp)->is_built_in)
+        return;
+    /* A read that has been forgotten is reported without the variable's name. */
+    if (checker->reads.count == MAX_REMEMBERED_READS)
+        checker->reads.count /= 2;
+    (void)LIST_PUSH(checker->reads, read);
 }
 
 /* Up to a word of memory that one lane reads or writes. */
@@ -80,17 +138,11 @@ static size_t shared_offset(const AccessPiece *piece)
 
 static Origin remember_read(const AccessPiece *piece)
 {
-    Checker *checker = checker_of(piece->warp->block);
-    PtxType type = piece->op->access.type ? piece->op->access.type : PTX_B8;
-    UnwrittenRead read = { origin_of(ORIGIN_MEMORY,
-                                     culprit_of(piece->warp, piece->op, piece->lane)),
-                           type, piece->place.address };
-    if (checker->misused || launch_check(piece->warp)->is_built_in)
-        return read.origin;
-    /* A read that has been forgotten is reported without the variable's name. */
-    if (checker->reads.count == MAX_REMEMBERED_READS)
-        checker->reads.count /= 2;
-    (void)LIST_PUSH(checker->reads, read);
+    UnwrittenRead read = { .origin = origin_of(ORIGIN_MEMORY,
+                                               culprit_of(piece->warp, piece->op, piece->lane)),
+                           .type = piece->op->access.type ? piece->op->access.type : PTX_B8,
+                           .address = piece->place.address };
+    unwritten_remember(piece->warp, read);
     return read.origin;
 }
 
@@ -100,8 +152,12 @@ static Taint load_taint(const AccessPiece *piece)
     Taint taint = { 0 };
     if (place->space == PTX_LOCAL) {
         uint32_t first_bit;
-        taint = taint_read(piece->warp, piece->op, local_taints(piece, &first_bit), piece->lane);
-        taint.bits = taint.bits >> first_bit & all_bits(piece);
+        const Taints *word = local_taints(piece, &first_bit);
+        taint.bits = word->bits.lanes[piece->lane] >> first_bit & all_bits(piece);
+        if (taint.bits)
+            taint.origin = taint_read_at(piece->warp, piece->op, word, piece->lane,
+                                         (first_bit + first_lane(taint.bits)) / 8)
+                               .origin;
     } else if (place->space == PTX_SHARED) {
         const Checker *checker = checker_of(piece->warp->block);
         memcpy(&taint.bits, &checker->shared_taints.items[shared_offset(piece)], piece->size);
@@ -117,7 +173,7 @@ static Taint load_taint(const AccessPiece *piece)
 /* Whether the store writes back a word that was just read, with only some of its bits set. */
 static bool sets_a_bit_field(const AccessPiece *piece, Taint taint)
 {
-    enum { RECENT_READS = 4 * LANES };
+    enum { RECENT_READS = 16 * LANES };
     const Checker *checker = checker_of(piece->warp->block);
     size_t count = taint.bits == all_bits(piece) ? 0 : checker->reads.count;
     for (size_t i = count - MIN(count, RECENT_READS); i < count; i++)

@@ -4,11 +4,12 @@
 
 #define NO_VALUE SIZE_MAX
 
-/* A variable in the local memory of a function that is running. */
+/* A running function's variable that is in local memory or is a reference. */
 typedef struct {
     size_t variable;
     uint32_t frame, stack_offset;
-    size_t value; /* its last recorded one, or NO_VALUE */
+    uint64_t referent; /* the address that a reference holds */
+    size_t value;      /* its last recorded one, or NO_VALUE */
 } LiveLocal;
 
 /* Only the host thread that runs the traced block changes this. */
@@ -17,6 +18,7 @@ typedef struct {
     ThreadTrace *trace;
     size_t *values; /* for each variable in a register: its last recorded one, or NO_VALUE */
     LIST(LiveLocal) locals;
+    size_t store_count;           /* of this step */
     const Op *first_op, *last_op; /* the earliest and the latest of this step; see warp_users_op */
 } Tracer;
 
@@ -40,24 +42,56 @@ static bool keep_if_changed(ThreadTrace *trace, size_t variable, size_t start, s
     return LIST_PUSH(trace->changes, (TraceChange){ trace->steps.count - 1, variable, start });
 }
 
-static void add_local_bytes(const Tracer *tracer, const Warp *warp, uint32_t lane,
-                            const LiveLocal *local)
+static void add_stack_bytes(Writer *values, const Warp *warp, uint32_t lane, size_t offset,
+                            size_t size)
 {
-    for (size_t i = 0; i < tracer->request->variables[local->variable].size; i++)
-        writer_add(&tracer->trace->values,
-                   (Bytes){ (char *)stack_byte(warp, lane, local->stack_offset + i), 1 });
+    for (size_t i = 0; i < size; i++)
+        writer_add(values, (Bytes){ (char *)stack_byte(warp, lane, offset + i), 1 });
+}
+
+static void bind_reference(LiveLocal *reference, uint64_t referent)
+{
+    if (reference->referent != referent)
+        reference->value = NO_VALUE;
+    reference->referent = referent;
+}
+
+/* Adds the variable's bytes to the trace's values, or returns false if there are none to compare.
+ * Other threads may change shared and global memory, so a referent there is read only once. */
+static bool add_live_bytes(Tracer *tracer, const Warp *warp, uint32_t lane, LiveLocal *local)
+{
+    TracedVariable traced = tracer->request->variables[local->variable];
+    Writer *values = &tracer->trace->values;
+    if (!traced.is_reference) {
+        add_stack_bytes(values, warp, lane, local->stack_offset, traced.size);
+        return true;
+    }
+    if (traced.is_in_depot)
+        bind_reference(local, read_wide(&warp->stack[local->stack_offset / 4], lane));
+    MemoryPlace place = place_of(warp, lane, local->referent);
+    if (!span_fits((uint64_t)place.offset, traced.size, place.object_size) ||
+        (place.space != PTX_LOCAL && local->value != NO_VALUE))
+        return false;
+    if (place.space == PTX_LOCAL)
+        add_stack_bytes(values, warp, lane, place.stack_offset + (size_t)place.offset, traced.size);
+    else
+        writer_add(values, (Bytes){ place_host(&place), traced.size });
+    return true;
+}
+
+static bool compare_local(Tracer *tracer, const Warp *warp, uint32_t lane, LiveLocal *local)
+{
+    size_t start = tracer->trace->values.bytes.count;
+    return !add_live_bytes(tracer, warp, lane, local) ||
+           keep_if_changed(tracer->trace, local->variable, start, &local->value);
 }
 
 /* Any store may change a variable in memory, so they are all compared when a step ends. */
 static bool end_step(Tracer *tracer, const Warp *warp, uint32_t lane)
 {
-    for (size_t i = 0; i < tracer->locals.count; i++) {
-        LiveLocal *local = &tracer->locals.items[i];
-        size_t start = tracer->trace->values.bytes.count;
-        add_local_bytes(tracer, warp, lane, local);
-        if (!keep_if_changed(tracer->trace, local->variable, start, &local->value))
+    for (size_t i = 0; i < tracer->locals.count; i++)
+        if (!compare_local(tracer, warp, lane, &tracer->locals.items[i]))
             return false;
-    }
     return true;
 }
 
@@ -66,15 +100,58 @@ static bool add_local(Tracer *tracer, const Warp *warp, uint32_t lane, size_t va
 {
     TracedVariable traced = tracer->request->variables[variable];
     MemoryPlace place = place_of(warp, lane, depot + traced.depot_offset);
-    if (place.space != PTX_LOCAL ||
-        !span_fits((uint64_t)place.offset, traced.size, place.object_size))
+    size_t size = traced.is_reference ? sizeof(uint64_t) : traced.size;
+    if (place.space != PTX_LOCAL || !span_fits((uint64_t)place.offset, size, place.object_size))
         return true;
-    LiveLocal local = { variable, warp->frame, place.stack_offset + (uint32_t)place.offset,
-                        tracer->trace->values.bytes.count };
-    for (size_t i = 0; i < traced.size; i++)
+    LiveLocal local = { .variable = variable,
+                        .frame = warp->frame,
+                        .stack_offset = place.stack_offset + (uint32_t)place.offset,
+                        .value = tracer->trace->values.bytes.count };
+    for (size_t i = 0; i < size; i++)
         *stack_byte(warp, lane, local.stack_offset + i) = TRACE_UNSET_BYTE;
-    add_local_bytes(tracer, warp, lane, &local);
+    add_stack_bytes(&tracer->trace->values, warp, lane, local.stack_offset, size);
     return !tracer->trace->values.failed && LIST_PUSH(tracer->locals, local);
+}
+
+/* For a reference that is kept in a register. */
+static bool follow_reference(Tracer *tracer, const Warp *warp, uint32_t lane, size_t variable,
+                             uint64_t referent)
+{
+    size_t at = 0;
+    while (at < tracer->locals.count && (tracer->locals.items[at].variable != variable ||
+                                         tracer->locals.items[at].frame != warp->frame))
+        at++;
+    LiveLocal added = { .variable = variable, .frame = warp->frame, .value = NO_VALUE };
+    if (at == tracer->locals.count && !LIST_PUSH(tracer->locals, added))
+        return false;
+    bind_reference(&tracer->locals.items[at], referent);
+    return compare_local(tracer, warp, lane, &tracer->locals.items[at]);
+}
+
+static bool note_store(Tracer *tracer, const Warp *warp, const Op *op, uint32_t lane)
+{
+    ThreadTrace *trace = tracer->trace;
+    AccessGroup group = { .left = 1U << lane };
+    if (!trace->steps.count || tracer->store_count == TRACE_MAX_STORES ||
+        !access_next_group(warp, op, &group) || group.place.space == PTX_LOCAL)
+        return true;
+    const MemoryPlace *place = &group.place;
+    if (place->space == PTX_SHARED && !place->variable)
+        return true; /* the toolkit's reserved memory */
+    TraceStore store = { .step = trace->steps.count - 1,
+                         .value = trace->values.bytes.count,
+                         .symbol = place->variable ? place->variable->name : NULL,
+                         .address = place->address,
+                         .offset = (uint64_t)place->offset,
+                         .object_size = place->object_size,
+                         .size = op->access.size,
+                         .type = op->access.type ? op->access.type : PTX_B8 };
+    const LaneRow *data = operand_rows(warp, op, SOURCE_B);
+    for (size_t i = 0; i < store.size; i += 4)
+        writer_add(&trace->values,
+                   (Bytes){ (const char *)&data[i / 4].lanes[lane], MIN(store.size, 4) });
+    tracer->store_count++;
+    return !trace->values.failed && LIST_PUSH(trace->stores, store);
 }
 
 static bool read_probe(Tracer *tracer, const Warp *warp, const Op *op, uint32_t lane)
@@ -85,6 +162,8 @@ static bool read_probe(Tracer *tracer, const Warp *warp, const Op *op, uint32_t 
     TracedVariable traced = tracer->request->variables[variable];
     if (traced.is_in_depot)
         return add_local(tracer, warp, lane, variable, value);
+    if (traced.is_reference)
+        return follow_reference(tracer, warp, lane, variable, value);
     size_t start = tracer->trace->values.bytes.count;
     writer_add(&tracer->trace->values, (Bytes){ (char *)&value, MIN(traced.size, sizeof value) });
     return keep_if_changed(tracer->trace, variable, start, &tracer->values[variable]);
@@ -96,7 +175,7 @@ static bool follow_line(Tracer *tracer, const Warp *warp, const Op *op, uint32_t
     const Op *users = warp_users_op(warp, op, lane), *last = tracer->last_op;
     Site site = warp->kernel->sites.items[users->site];
     ThreadTrace *trace = tracer->trace;
-    if (!site.ptx)
+    if (!site.ptx || site.is_guess)
         return true;
     tracer->last_op = users;
     bool repeats = last && users < last && users >= tracer->first_op;
@@ -110,6 +189,7 @@ static bool follow_line(Tracer *tracer, const Warp *warp, const Op *op, uint32_t
     if (!end_step(tracer, warp, lane))
         return false;
     tracer->first_op = users;
+    tracer->store_count = 0;
     trace->is_cut_short =
         trace->steps.count == TRACE_MAX_STEPS || trace->values.bytes.count > TRACE_MAX_BYTES;
     if (!site.path)
@@ -139,6 +219,7 @@ static const Op *step(Warp *warp, const Op *op)
         bool leaves = op->code == OP_RETURN || op->code == OP_EXIT;
         if (!follow_line(tracer, warp, op, lane) ||
             (is_probe && !read_probe(tracer, warp, op, lane)) ||
+            (op->code == OP_STORE && !is_probe && !note_store(tracer, warp, op, lane)) ||
             (leaves && !leave_function(tracer, warp, lane))) {
             worker_fail_no_memory(warp->worker);
         } else if (tracer->trace->is_cut_short) {
@@ -176,5 +257,6 @@ void thread_trace_free(ThreadTrace *trace)
 {
     LIST_FREE(trace->steps);
     LIST_FREE(trace->changes);
+    LIST_FREE(trace->stores);
     writer_free(&trace->values);
 }

@@ -1,5 +1,6 @@
 /* Loads a module: reads its declarations and gives its variables memory. Kernels are translated
  * when they are first asked for. */
+#include "interpreter/debug_info.h"
 #include "interpreter/machine.h"
 #include "interpreter/passes/passes.h"
 #include "interpreter/source.h"
@@ -81,7 +82,7 @@ static bool load(MachineCode *code, const char *ptx, size_t size, Error *err)
         return FAIL_NO_MEMORY(err);
     for (size_t i = 0; i < module->files.count; i++)
         code->is_toolkit_file[i] = source_is_in_toolkit(module->files.items[i].path);
-    if (!place_globals(code, err))
+    if (!debug_info_read(code, err) || !place_globals(code, err))
         return false;
     for (size_t i = 0; i < module->variables.count; i++)
         if (!relocate(code, module->variables.items[i], err))
@@ -130,6 +131,7 @@ void machine_unload(MachineCode *code)
     free(code->is_toolkit_file);
     free(code->kernels);
     free(code->globals);
+    debug_info_free(code);
     ptx_module_free(&code->module);
     free(code->source);
     free(code);

@@ -98,7 +98,8 @@ void mark_unset_registers(Translator *t)
     for (uint32_t i = 0; i < function->body.register_count; i++) {
         IrValue value = function->registers[i].value;
         if (value.bank == BANK_VIRTUAL && is_live_at_entry(&search, value.id))
-            PUSH_OR_FAIL(t, function->steps, (IrStep){ .code = OP_UNSET, .operands = { value } });
+            PUSH_OR_FAIL(t, function->steps,
+                         (IrStep){ .code = OP_UNSET, .immediate = i, .operands = { value } });
     }
     size_t added = function->steps.count - count;
     IrStep *steps = function->steps.items, *marks = scratch_alloc(t, added, sizeof *marks);

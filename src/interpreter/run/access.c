@@ -125,9 +125,8 @@ static bool writes_address_of(const Op *earlier, const Op *op)
            earlier->offsets[RESULT] == op->offsets[SOURCE_A];
 }
 
-/* Traces an address back to the argument or variable that offsets were added to, or returns 0. Only
- * scratch rows are followed, because no branch lies between their write and their read. */
-static uint64_t base_of_address(const Warp *warp, const Op *op)
+/* Only scratch rows are followed, because no branch lies between their write and their read. */
+uint64_t access_base(const Warp *warp, const Op *op)
 {
     for (const Op *earlier = op; op->banks[SOURCE_A] == BANK_SCRATCH;) {
         if (earlier == warp->kernel->ops.items)
@@ -146,7 +145,7 @@ static uint64_t base_of_address(const Warp *warp, const Op *op)
  * avoids naming a freed array or another module's variable. */
 static MemoryPlace retrace(const Warp *warp, const Op *op, MemoryPlace far)
 {
-    uint64_t base = base_of_address(warp, op);
+    uint64_t base = access_base(warp, op);
     MemoryPlace origin = nonlocal_place_of(warp->block, base);
     if (origin.range && origin.range->is_mapped && (uint64_t)origin.offset <= origin.object_size)
         return range_place(origin.range, far.address);

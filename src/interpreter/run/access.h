@@ -75,6 +75,10 @@ move_words(char *host, size_t stride, LaneRow *rows, uint32_t lane, uint32_t siz
     }
 }
 
+/* Traces an operation's address back to the argument or variable that offsets were added to.
+ * Returns 0 if it cannot. */
+uint64_t access_base(const Warp *warp, const Op *op);
+
 /* Resolves and checks one lane of a load, store or atomic. Returns false after a fault. */
 bool access_lane(Warp *warp, const Op *op, uint32_t lane, MemoryPlace *place);
 

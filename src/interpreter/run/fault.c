@@ -59,10 +59,11 @@ const char *fault_space_name(PtxSpace space)
 
 static void append_object(Error *err, const MachineKernel *kernel, const MemoryPlace *place)
 {
-    char name[256];
-    if (place->local_number && place->local_number <= kernel->locals.count &&
-        source_local_name(&kernel->code->module, kernel->locals.items[place->local_number - 1],
-                          name, sizeof name)) {
+    const char *name =
+        place->local_number && place->local_number <= kernel->locals.count
+            ? source_local_name(kernel->code, kernel->locals.items[place->local_number - 1])
+            : NULL;
+    if (name) {
         error_append(err, "'%s'", name);
     } else if (place->variable) {
         source_append_name(err, place->variable->name);
@@ -105,6 +106,53 @@ void fault_append_place(LaunchWorker *worker, const MemoryPlace *place, PtxType 
     describe_place(&worker->error, &worker->access, worker->launch->kernel, place, element_type);
 }
 
+static const Op *waiting_op(Warp *warp, uint32_t lane)
+{
+    const Path *path = warp->paths;
+    while (!(path->lanes >> lane & 1))
+        path++;
+    return warp_waiting_op(warp, path, lane);
+}
+
+void fault_append_waiter(Warp *warp, uint32_t lane)
+{
+    fault_append_thread(warp->worker, thread_of(warp, lane));
+    error_append(&warp->worker->error, " waits");
+    source_append_site(&warp->worker->error, warp->kernel, waiting_op(warp, lane)->site);
+}
+
+void fault_missing_lane(Warp *warp, uint32_t lane, uint32_t missing)
+{
+    static const char *const names[] = {
+        [COLLECTIVE_SYNC] = "__syncwarp()", [COLLECTIVE_SHUFFLE] = "shuffle",
+        [COLLECTIVE_BALLOT] = "vote",       [COLLECTIVE_MATCH] = "match",
+        [COLLECTIVE_REDUCE] = "reduction",
+    };
+    Error *err = &warp->worker->error;
+    fault_at(warp->block, waiting_op(warp, lane), thread_of(warp, lane), "wrong warp mask");
+    error_append(err, ": this %s's mask 0x%08x names lane %u, but ",
+                 names[warp->stack[WARP_KIND].lanes[lane]], warp->stack[WARP_MEMBERS].lanes[lane],
+                 missing);
+    fault_append_waiter(warp, missing);
+    error_append(err, warp->at_collective >> missing & 1
+                          ? " in another operation, or with another mask"
+                          : " for a barrier, so neither can go on");
+}
+
+/* Reports a collective that waits for a lane which is at a barrier, if there is one. */
+static bool fault_stuck_collective(Warp *warp)
+{
+    FOR_EACH_BIT (lane, warp->at_collective) {
+        uint32_t missing =
+            warp->stack[WARP_MEMBERS].lanes[lane] & warp->live & ~warp->at_collective;
+        if (missing) {
+            fault_missing_lane(warp, lane, first_lane(missing));
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool append_other_waiter(ThreadBlock *block, const Op *first)
 {
     LaunchWorker *worker = block->worker;
@@ -128,14 +176,13 @@ void fault_deadlock(ThreadBlock *block)
 {
     FOR_EACH_BIT (index, block->live) {
         Warp *whole = block->warps[index];
+        if (fault_stuck_collective(whole))
+            return;
         if (whole->next_op)
             warp_suspend(whole, (Path){ whole->next_op, whole->frame, whole->live });
     }
     Warp *warp = block->warps[first_lane(block->live)];
-    const Path *path = warp->paths;
-    while (!(path->lanes >> first_lane(warp->live) & 1))
-        path++;
-    const Op *op = warp_waiting_op(warp, path, first_lane(path->lanes));
+    const Op *op = waiting_op(warp, first_lane(warp->live));
     fault_at(block, op, thread_of(warp, first_lane(warp->live)), "barrier deadlock");
     if (!append_other_waiter(block, op))
         error_append(&block->worker->error, ": it waits for threads that will never arrive");

@@ -11,10 +11,14 @@ const Op *fault(Warp *warp, const Op *op, uint32_t lane, const char *format, ...
 void fault_at(ThreadBlock *block, const Op *users_op, uint32_t thread, const char *what);
 /* Reports a block whose live threads all wait at barriers or collectives that cannot open. */
 void fault_deadlock(ThreadBlock *block);
+/* Reports that a lane waits at a collective whose mask names a lane that waits elsewhere. */
+void fault_missing_lane(Warp *warp, uint32_t lane, uint32_t missing);
 
 const char *fault_space_name(PtxSpace space);
 /* Appends "thread (5, 0, 0)". */
 void fault_append_thread(LaunchWorker *worker, uint32_t thread);
+/* Appends "thread (5, 0, 0) waits at file:line", for a blocked lane. */
+void fault_append_waiter(Warp *warp, uint32_t lane);
 /* Appends the variable and the element. For an array, whose name is not known here, it fills in the
  * launch's MachineAccess instead. */
 void fault_append_place(LaunchWorker *worker, const MemoryPlace *place, PtxType element_type);

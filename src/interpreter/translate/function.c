@@ -31,7 +31,7 @@ static const InstructionRule *find_rule(Translator *t)
 static void translate_instruction(Translator *t)
 {
     const PtxInstruction *instruction = t->instruction;
-    Site site = t->function.sites[instruction->location];
+    Site site = t->function.sites[instruction - t->function.body.instructions.items];
     site.ptx = instruction->opcode.data;
     PUSH_OR_FAIL(t, t->kernel->sites, site);
     t->site = (uint32_t)t->kernel->sites.count - 1;
@@ -86,24 +86,6 @@ static void translate_instructions(Translator *t)
     }
 }
 
-/* Code inlined from a toolkit header is reported at the user's line that called it. Debug builds do
- * not record the caller, so there the user's most recent line is used. */
-static void find_sites(Translator *t)
-{
-    const PtxBody *body = &t->function.body;
-    Site *sites = scratch_alloc(t, body->locations.count, sizeof(Site));
-    t->function.sites = sites;
-    for (size_t i = 1; i < body->locations.count; i++) {
-        PtxLocation location = body->locations.items[i];
-        const PtxFile *file = ptx_file_numbered(t->module, location.file);
-        if (file && location.line &&
-            !t->kernel->code->is_toolkit_file[file - t->module->files.items])
-            sites[i] = (Site){ .path = file->path, .line = location.line };
-        else
-            sites[i] = sites[location.inlined_at ? location.inlined_at : i - 1];
-    }
-}
-
 static void read_body(Translator *t)
 {
     MachineKernel *kernel = t->kernel;
@@ -114,6 +96,8 @@ static void read_body(Translator *t)
         longjmp(t->on_failure, 1);
     kernel->bodies.items[kernel->bodies.count++] = function->body;
     find_sites(t);
+    if (t->mode == CODE_CHECKED)
+        classify_volatile_loads(t);
     function->label_count = (uint32_t)function->body.instructions.count + 1;
     /* A short declaration can name millions of registers, so these are freed after each function,
      * and are not scratch memory. */

@@ -61,7 +61,7 @@ typedef struct {
 typedef struct {
     const PtxFunction *source;
     PtxBody body;
-    Site *sites; /* one for each of body.locations */
+    Site *sites; /* one for each instruction */
 
     LIST(IrStep) steps;
     LIST(uint32_t) virtual_rows; /* the size of each virtual register */
@@ -286,6 +286,10 @@ typedef struct {
 extern const InstructionRule integer_rules[], bit_rules[], float_rules[], compare_rules[],
     convert_rules[], video_rules[], memory_rules[], control_rules[], call_rules[], sync_rules[],
     matrix_rules[], async_rules[], texture_rules[];
+
+/* sites.c and volatile.c: these fill in IrFunction.sites, in this order */
+void find_sites(Translator *t);
+void classify_volatile_loads(Translator *t);
 
 /* function.c: fills in t->function with the function's steps */
 void translate_function(Translator *t, const PtxFunction *source);

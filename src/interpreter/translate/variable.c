@@ -120,7 +120,7 @@ static IrValue frame_address(Translator *t, Descriptor *descriptor, LocalObject 
 
 static IrValue storage_address(Translator *t, Storage *storage, const PtxVariable *variable)
 {
-    return frame_address(t, &storage->descriptor, (LocalObject){ variable, 0 },
+    return frame_address(t, &storage->descriptor, (LocalObject){ variable, 0, t->function.source },
                          storage->first_row.row, variable->size);
 }
 
@@ -214,7 +214,7 @@ IrValue depot_object_address(Translator *t)
         return (IrValue){ 0 };
     uint64_t end = object + 1 < objects + count ? object[1].offset : depot->size;
     uint32_t first_row = function->variables[depot->index].first_row.row;
-    LocalObject local = { depot, object->offset };
+    LocalObject local = { depot, object->offset, t->function.source };
     return frame_address(t, &object->descriptor, local, first_row, end - object->offset);
 }
 

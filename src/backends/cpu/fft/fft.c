@@ -101,16 +101,61 @@ static bool transform_axis(const FftShape *shape, int axis, void *out, void *in,
                       : run_pass(&pass, &spectrum, &values, err);
 }
 
+/* One side of a call, whose shape is [outer, count, inner]. */
+typedef struct {
+    uint64_t address;
+    size_t count, element_size;
+} FftArray;
+
+static uint64_t element_address(FftArray array, const FftShape *shape, size_t transform,
+                                size_t index)
+{
+    size_t inner = (size_t)shape->inner;
+    return array.address + ((transform / inner * array.count + index) * inner + transform % inner) *
+                               array.element_size;
+}
+
+/* Each part counts alone, since a real input gets imaginary parts that are written. */
+static bool is_written(Machine *machine, const FftShape *shape, uint64_t address, size_t size)
+{
+    size_t part = type_scalar(shape->complex)->size / 2;
+    return machine_find_unwritten(machine, address, size / part, part) == size / part;
+}
+
+/* Each result of a transform depends on all its input, so one unwritten element leaves it all
+ * unwritten. */
+static void mark_results(Machine *machine, const FftShape *shape, FftArray in, FftArray out)
+{
+    size_t transforms = (size_t)(shape->outer * shape->inner), total = transforms * in.count;
+    if (is_written(machine, shape, in.address, total * in.element_size)) {
+        machine_mark_written(machine, out.address, transforms * out.count * out.element_size);
+        return;
+    }
+    for (size_t transform = 0; transform < transforms; transform++) {
+        bool is_whole = true;
+        for (size_t i = 0; is_whole && i < in.count; i++)
+            is_whole = is_written(machine, shape, element_address(in, shape, transform, i),
+                                  in.element_size);
+        for (size_t i = 0; i < out.count; i++)
+            (is_whole ? machine_mark_written : machine_mark_unwritten)(
+                machine, element_address(out, shape, transform, i), out.element_size);
+    }
+}
+
 bool cpu_fft(Machine *machine, const FftCall *call, Error *err)
 {
     const FftShape *shape = &call->shape;
-    size_t bytes = (size_t)(shape->outer * shape->inner) * type_scalar(shape->complex)->size;
-    size_t of_spectrum = bytes * (size_t)fft_spectrum_count(shape);
-    size_t of_values = bytes * (size_t)fft_value_count(shape) / (fft_is_real(shape->kind) ? 2 : 1);
+    size_t transforms = (size_t)(shape->outer * shape->inner),
+           size = type_scalar(shape->complex)->size;
     bool gives_real = shape->kind == FFT_REAL_INVERSE;
-    size_t out_size = gives_real ? of_values : of_spectrum;
-    void *in = machine_resolve(machine, call->in, gives_real ? of_spectrum : of_values);
-    void *out = machine_resolve(machine, call->out, out_size);
+    FftArray complexes = { 0, (size_t)fft_spectrum_count(shape), size };
+    FftArray values = { 0, (size_t)fft_value_count(shape),
+                        fft_is_real(shape->kind) ? size / 2 : size };
+    FftArray from = gives_real ? complexes : values, to = gives_real ? values : complexes;
+    from.address = call->in;
+    to.address = call->out;
+    void *in = machine_resolve(machine, from.address, transforms * from.count * from.element_size);
+    void *out = machine_resolve(machine, to.address, transforms * to.count * to.element_size);
 
     /* The last axis is the one between `in` and `out`. The others are transformed in place. */
     int last = (int)shape->rank - 1;
@@ -119,6 +164,6 @@ bool cpu_fft(Machine *machine, const FftCall *call, Error *err)
     for (int axis = 0; ok && axis < last; axis++)
         ok = transform_axis(shape, axis, spectrum, spectrum, err);
     ok = ok && (!gives_real || transform_axis(shape, last, out, in, err));
-    machine_mark_written(machine, call->out, out_size);
+    mark_results(machine, shape, from, to);
     return ok;
 }
