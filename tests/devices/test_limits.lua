@@ -28,13 +28,14 @@ local PRELUDE = [=[
   end
 ]=]
 
-local cache
+-- It holds the cache, and the script, whose path is a part of the cache's key.
+local folder
 
 -- settings: isolate, threads, time_limit, and env, a table of environment variables
 local function run_host(settings, text)
   lu.skipIf(support.is_luajit, "its host embeds Lua 5.4")
-  cache = cache or support.folder()
-  local line = { "GPULUA_CACHE_DIR=" .. quote(cache) }
+  folder = folder or support.folder()
+  local line = { "GPULUA_CACHE_DIR=" .. quote(folder .. "/cache") }
   for name, value in pairs(settings.env or { GPULUA_DEVICE = "cpu" }) do
     line[#line + 1] = name .. "=" .. quote(value)
   end
@@ -44,7 +45,7 @@ local function run_host(settings, text)
     settings.isolate and 1 or 0,
     settings.threads or 0,
     settings.time_limit or 0,
-    quote(support.write_file(support.folder() .. "/script.lua", PRELUDE .. text))
+    quote(support.write_file(folder .. "/script.lua", PRELUDE .. text))
   )
   return support.shell(table.concat(line, " "))
 end
