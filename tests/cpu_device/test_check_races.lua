@@ -214,6 +214,14 @@ cases.a_race_between_streams_names_both_launches = on_streams(
   "launched at first:2",
   "which has 8 elements"
 )
+cases.freeing_another_array_orders_nothing = on_streams(
+  [[local other = gpu.zeros(1, "int32")
+    k { 1, 1, 0, a } (other, flag); k { 1, 1, 0, a } (x, flag); other:free()
+    local new = gpu.empty(1)
+    for _ = 1, 40 do gpu.stream() end
+    k { 1, 1, 0, b } (x, flag)]],
+  "no event"
+)
 cases.two_streams_with_a_poll = on_streams [[
   k { 1, 32, 0, a } (x, flag); assert(a:record():done()); k { 1, 32, 0, b } (x, flag)]]
 cases.two_streams_with_an_event =

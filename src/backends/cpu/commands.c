@@ -129,6 +129,7 @@ static bool run_command(BackendDevice *device, const Command *command,
     case COMMAND_RECORD:
         *(CpuEvent *)command->event =
             (CpuEvent){ .nanoseconds = os_nanoseconds(),
+                        .is_scripts = ((CpuEvent *)command->event)->is_scripts,
                         .earlier_work = *work_before(device, command->stream) };
         return true;
     case COMMAND_WAIT:
@@ -178,7 +179,13 @@ bool cpu_wait(BackendDevice *device, WaitKind kind, BackendHandle object, bool *
 {
     if (!device->options.check)
         return scheduler_wait(device->scheduler, kind, object, done, err);
+    /* On a GPU, a poll that gpulua makes for itself may find the work still running, and the
+     * script cannot tell. So that work counts as running for as long as it is remembered. */
     const CpuEvent *event = kind == WAIT_EVENT ? object : NULL;
+    if (done && event && !event->is_scripts) {
+        *done = !history_remembers(&device->history, event->earlier_work);
+        return true;
+    }
     history_forget(&device->history, kind == WAIT_DEVICE   ? NULL
                                      : kind == WAIT_STREAM ? work_before(device, object)
                                                            : &event->earlier_work);

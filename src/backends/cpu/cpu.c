@@ -164,6 +164,8 @@ static bool cpu_create(BackendDevice *device, const ObjectRecipe *recipe, Backen
         return create_stream(recipe->priority, out, err);
     case OBJECT_EVENT:
         *out = calloc(1, sizeof(CpuEvent));
+        if (*out)
+            ((CpuEvent *)*out)->is_scripts = recipe->is_scripts;
         return *out || FAIL_NO_MEMORY(err);
     case OBJECT_TEXTURE:
         return cpu_texture_create(device, &recipe->texture.format, out, err);

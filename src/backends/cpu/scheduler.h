@@ -28,6 +28,7 @@ typedef struct CpuStream {
 typedef struct {
     uint64_t nanoseconds; /* when it was last recorded, unless there is a `record` */
     WorkSet earlier_work;
+    bool is_scripts;       /* as in ObjectRecipe */
     struct Record *record; /* the scheduler's; set if it was last recorded behind other work */
 } CpuEvent;
 

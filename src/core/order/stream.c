@@ -246,7 +246,7 @@ bool stream_throttle(Stream *stream, Error *err)
 bool event_record(Stream *stream, Event *out, Error *err)
 {
     BackendHandle object;
-    ObjectRecipe recipe = { .kind = OBJECT_EVENT, .timed = true };
+    ObjectRecipe recipe = { .kind = OBJECT_EVENT, .timed = true, .is_scripts = true };
     if (!device_create_object(stream->device, &recipe, &object, err))
         return false;
     if (!submit_event(stream, COMMAND_RECORD, object, err)) {
