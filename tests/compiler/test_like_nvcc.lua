@@ -76,6 +76,15 @@ function tests.test_the_names_of_maths_functions_are_still_free_for_the_sources_
   local out = gpu.zeros(1, "float64")
   mod.pow { 1, 1 }(out, { pow = 2 }, 4097)
   lu.assertEquals({ out[1], mod.pow.params[3].name }, { 4097 * 4097, "isnan" })
+  local pastes = [=[
+    #define JOIN_AS_IS(a, b) a##b
+    #define JOIN(a, b) JOIN_AS_IS(a, b)
+    namespace ops { const int scalar_pow = 1; }
+    const int JOIN(isnan, _cost) = 20;]=]
+  assert_values(
+    pastes,
+    { ["ops::JOIN(scalar_, pow) + isnan_cost + rintf(JOIN(pow, f)(2, 2))"] = 25 }
+  )
   assert_values(includes "cmath" .. "#undef isnan", { ["std::isnan(1.0f)"] = 0 })
   support.assert_raises(function()
     gpu.compile "__global__ void k(float *x) { *x = pow(x, 2); }"

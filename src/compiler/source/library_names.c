@@ -187,9 +187,7 @@ static const LibraryNames rows[] = {
       "acc_type gpuAtomicAdd* opmath_type OpMathType" },
     { WORD(GROUP_PRELUDE, "gpulua/cmath"), "fmaxl fminl" },
     { MATHS("__GPULUA_PROMOTE(@)"), "fdim fma nextafter remainder" },
-    { MATHS("__GPULUA_REPLACE_POW(" RENAMED_MARK "@)\n#define @ " RENAMED_MARK "@\n"
-            "#define " RENAMED_MARK "@f @f"),
-      "pow" },
+    { MATHS("__GPULUA_REPLACE_POW(" RENAMED_MARK "@)\n#define @ " RENAMED_MARK "@"), "pow" },
     { MATHS("__GPULUA_REPLACE_PREDICATE(@, " RENAMED_MARK "@)\n#define @ " RENAMED_MARK "@"),
       "isfinite isinf isnan signbit" },
     { WORD(GROUP_PROMOTIONS, ""),

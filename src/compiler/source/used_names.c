@@ -210,8 +210,29 @@ static bool next_error(const char **log, const char *words, Bytes *name)
     return true;
 }
 
+/* A macro that pastes a renamed function's name into a longer one, as Eigen's do to make
+ * scalar_pow_op, pastes the mark too. If this missing name may be one, defines a macro that takes
+ * the mark out again. */
+static void note_pasted(UsedNames *used, Bytes missing)
+{
+    for (const UsedName *name = used->names; name; name = name->hh.next) {
+        const char *part = bytes_find(missing, name->name);
+        if (!part || bytes_are(missing, name->name) || !is_renamed(bytes_of(name->name)))
+            continue;
+        char line[512];
+        int length =
+            snprintf(line, sizeof line, "#define %.*s" RENAMED_MARK "%.*s %.*s\n",
+                     (int)(part - missing.data), missing.data, (int)(bytes_end(missing) - part),
+                     part, (int)missing.size, missing.data);
+        if (length < (int)sizeof line && !bytes_find(writer_bytes(&used->pasted_names), line))
+            writer_add_text(&used->pasted_names, line);
+    }
+    used->out_of_memory |= used->pasted_names.failed;
+}
+
 static void note_unqualified(UsedNames *used, Bytes name)
 {
+    note_pasted(used, name);
     note_system_macro(used, name);
     note(used, SIGN_ERROR, name);
     note(used, SIGN_WORD, name);
@@ -234,6 +255,8 @@ static void note_missing(UsedNames *used, const char *log)
             note_unqualified(used, name);
     for (const char *rest = log; next_error(&rest, "\"std\" has no member \"", &name);)
         note(used, SIGN_STD, name);
+    for (const char *rest = log; next_error(&rest, "has no member \"", &name);)
+        note_pasted(used, name);
     /* A specialisation of a template that nothing has declared. The source's line follows. */
     for (const char *rest = log; next_error(&rest, "of a primary template\n  struct", &name);)
         note(used, SIGN_STD, name);
@@ -260,11 +283,12 @@ static bool drop_absent(UsedNames *used, const char *log)
 bool used_names_revise(UsedNames *used, const char *log)
 {
     unsigned count = HASH_COUNT(used->names);
+    size_t pasted_size = used->pasted_names.bytes.count;
     bool had_system_macros = used->uses_system_macros;
     bool has_dropped = drop_absent(used, log);
     note_missing(used, log);
-    if (has_dropped || HASH_COUNT(used->names) > count ||
-        used->uses_system_macros != had_system_macros)
+    if (has_dropped || used->pasted_names.bytes.count > pasted_size ||
+        HASH_COUNT(used->names) > count || used->uses_system_macros != had_system_macros)
         return true;
     /* The shims of std::array and std::pair have only the commonest members. */
     bool may_need_more = has_origin(used, FROM_SHIMS_IF_ALONE);
@@ -339,6 +363,8 @@ static const char *write_group(const UsedNames *used, NameGroup group, Arena *ar
     writer_add_text(&text, "#undef __GPULUA_INSIDE_LIBCUDACXX\n");
     writer_add(&text, writer_bytes(&shims));
     writer_add(&text, writer_bytes(&declarations));
+    if (group == GROUP_MATHS)
+        writer_add(&text, writer_bytes(&used->pasted_names));
     text.failed |= shims.failed || declarations.failed;
     writer_free(&shims);
     writer_free(&declarations);
@@ -361,5 +387,6 @@ void used_names_free(UsedNames *used)
 {
     HASH_CLEAR(hh, used->names);
     HASH_CLEAR(hh, used->other_words);
+    writer_free(&used->pasted_names);
     arena_free(&used->arena);
 }

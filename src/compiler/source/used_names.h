@@ -18,6 +18,7 @@ typedef struct {
     struct UsedName *names, *other_words;
     bool opens_std, opens_thrust; /* there is a `using namespace` for it */
     bool has_library;             /* a shim in libraries/ is included */
+    Writer pasted_names; /* a #define for each name that RENAMED_MARK has been pasted into */
     bool out_of_memory;
     Arena arena;
 } UsedNames;
