@@ -1,9 +1,11 @@
 # build/simulator/libcuda.so.1, which only build/simulate puts on a program's library path.
 set(folder "${PROJECT_BINARY_DIR}/simulator")
+set(interpreter_objects
+  "/(src/(base|os|types|ptx|interpreter)/|src/program/names|src/compiler/reflect/dwarf[.]c|generated/interpreter_)")
 add_library(simulator SHARED
   absent.c capture.c context.c copy.c device.c entry.c errors.c event.c external.c graph.c launch.c memory.c
   module.c report.c schedule.c stream.c texture.c virtual.c
-  "$<FILTER:$<TARGET_OBJECTS:gpulua_core>,INCLUDE,/(src/(base|os|types|ptx|interpreter)/|src/program/names|generated/interpreter_)>")
+  "$<FILTER:$<TARGET_OBJECTS:gpulua_core>,INCLUDE,${interpreter_objects}>")
 add_dependencies(simulator gpulua_core)
 set_target_properties(simulator PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 C_VISIBILITY_PRESET default
                       LIBRARY_OUTPUT_DIRECTORY "${folder}")
