@@ -142,8 +142,9 @@ void debug_append_variable(Error *err, DebugVariable variable)
     Die *type = die_unwrap(variable.type), *element = type;
     while (element && element->tag == TAG_ARRAY)
         element = die_unwrap(element->type);
-    if (element != type && size_of(element))
-        error_append(err, "element %" PRIu64 " of ", variable.offset / size_of(element));
+    uint64_t element_size = size_of(element);
+    if (element != type && element_size)
+        error_append(err, "element %" PRIu64 " of ", variable.offset / element_size);
     for (const Die *member = die_is_record(type) ? type->child : NULL; member;
          member = member->sibling) {
         if (member->tag == TAG_MEMBER && !die_is_embedded(member) && member->name &&

@@ -127,7 +127,7 @@ static Command *fetch_failed_command(Device *device, Fault *fault)
     if (!device_query(device, &query, &ignored) || !part->size)
         return NULL;
     *fault = part->fault;
-    char *bytes = malloc(round_up(part->size, sizeof part->bytes));
+    char *bytes = calloc(round_up(part->size, sizeof part->bytes), 1);
     for (; bytes && part->offset < part->size; part->offset += sizeof part->bytes) {
         if (part->offset && !device_query(device, &query, &ignored)) {
             free(bytes);
