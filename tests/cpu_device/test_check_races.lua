@@ -198,6 +198,19 @@ cases.an_inlined_call_of_the_toolkit_has_its_own_line = {
   reports = { "wrong warp mask @3", "__syncwarp()'s mask 0xffffffff names lane 16", "waits @4" },
 }
 
+-- This tests :trace here, because cooperative groups are slow to compile.
+cases.a_trace_has_the_lines_of_inlined_calls_and_no_handles = {
+  body = [[auto block = cooperative_groups::this_thread_block();
+    if (t == 0) {
+      *x = 7;
+    }
+    cooperative_groups::sync(block);]],
+  run = [[
+    local steps, lines = k { 1, 2 }:trace({ thread = 1 }, x, flag), {}
+    for i, step in ipairs(steps) do lines[i] = step.line - steps[1].line end
+    assert(table.concat(lines, " ") == "0 1 2 5 6" and not steps[2].values.block, tostring(steps))]],
+}
+
 local function on_streams(run, ...)
   return { body = "x[t] += flag[t];", run = TWO_STREAMS .. run, reports = ... and { STREAMS, ... } }
 end

@@ -8,7 +8,6 @@ local tests = {}
 
 local SOURCE = [=[
 #include <new>
-#include <cooperative_groups.h>
 struct Node { float value; Node *next; };
 __device__ int counter, *remembered;
 __constant__ float factor;
@@ -79,12 +78,11 @@ __global__ void story(int turns, int *out) {
 }
 __device__ void add(float &sum, float more) { sum += more; }
 __global__ void stores(Pair *pairs, float *x) {
-  auto block = cooperative_groups::this_thread_block();
   __shared__ float tile[2][3];
   if (threadIdx.x == 0) {
     counter = 7;
   }
-  cooperative_groups::sync(block);
+  __syncthreads();
   float sum = 3.402823466e38f;
   add(sum, -sum);
   tile[1][threadIdx.x] = sum + 0.5f;
@@ -336,7 +334,7 @@ function tests.test_trace_follows_one_thread()
   lu.assertEquals(out[1], 0)
 end
 
-function tests.test_trace_shows_stores_references_and_inlined_calls()
+function tests.test_trace_shows_stores_and_references()
   local m = module()
   local go, arguments = m.stores { 1, 2 }, { gpu.zeros(2, m:type "Pair"), gpu.zeros(4) }
   local steps = go:trace({ thread = 1 }, arguments[1], arguments[2])
@@ -350,12 +348,12 @@ function tests.test_trace_shows_stores_references_and_inlined_calls()
   local most = (2 - 2 ^ -23) * 2 ^ 127
   -- stylua: ignore
   lu.assertEquals(seen, {
-    { 1, {}, {} }, { 3, {}, {} }, { 6, {}, {} }, { 7, { sum = most }, {} }, { 8, {}, {} },
+    { 2, {}, {} }, { 5, {}, {} }, { 6, { sum = most }, {} }, { 7, {}, {} },
     { -1, { sum = 0, more = -most }, {} },
-    { 9, {}, { { name = "tile[4]", value = 0.5 } } },
-    { 10, {}, { { name = "pairs[1].second", value = 0.5 } } },
-    { 11, {}, { { name = "x[2]", value = 1 }, { name = "x[3]", value = 2 } } },
-    { 12, {}, {} },
+    { 8, {}, { { name = "tile[4]", value = 0.5 } } },
+    { 9, {}, { { name = "pairs[1].second", value = 0.5 } } },
+    { 10, {}, { { name = "x[2]", value = 1 }, { name = "x[3]", value = 2 } } },
+    { 11, {}, {} },
   })
   support.assert_contains(tostring(steps), "sum = 3.402823e+38\n", "// tile[4] = 0.5\n")
   support.assert_contains(tostring(go:trace({}, arguments[1], arguments[2])), "// counter = 7\n")
