@@ -503,7 +503,7 @@ void scheduler_describe_failure(const Scheduler *self, Query *query)
     const Task *task = self->failure.task;
     out->fault = self->failure.fault;
     out->size = task ? command_size(&task->command) : 0;
-    if (out->offset < out->size)
+    if (task && out->offset < out->size)
         memcpy(out->bytes, (const char *)&task->command + out->offset,
                MIN(out->size - out->offset, sizeof out->bytes));
 }

@@ -43,21 +43,20 @@ typedef struct {
 /* Starts no thread. Returns NULL if memory runs out. */
 Scheduler *scheduler_create(SchedulerSetup setup);
 /* Stops whatever work is left. The streams and the events must have been destroyed. */
-void scheduler_destroy(Scheduler *scheduler);
+void scheduler_destroy(Scheduler *self);
 
 /* Queues a copy of the command, and sets *is_queued. Otherwise the caller must run the command now.
  * That is so for brief work on an idle stream, and, after a wait for what it must follow, for a
  * download and for a wait by the default stream. */
-bool scheduler_offer(Scheduler *scheduler, const Command *command, bool *is_queued, Error *err);
+bool scheduler_offer(Scheduler *self, const Command *command, bool *is_queued, Error *err);
 /* As Backend.wait. Ctrl-C during the wait stops all the work, as a failure does. */
-bool scheduler_wait(Scheduler *scheduler, WaitKind kind, BackendHandle object, bool *done,
-                    Error *err);
+bool scheduler_wait(Scheduler *self, WaitKind kind, BackendHandle object, bool *done, Error *err);
 /* Answers QUERY_EARLIER_FAULT. */
-void scheduler_describe_failure(const Scheduler *scheduler, Query *query);
+void scheduler_describe_failure(const Scheduler *self, Query *query);
 
 /* These free the object. Its queued records and waits still take effect. */
-void scheduler_destroy_stream(Scheduler *scheduler, CpuStream *stream);
-void scheduler_destroy_event(Scheduler *scheduler, CpuEvent *event);
+void scheduler_destroy_stream(Scheduler *self, CpuStream *stream);
+void scheduler_destroy_event(Scheduler *self, CpuEvent *event);
 
 /* Returns when an event happened, by os_nanoseconds. A wait must have found that it has. */
 uint64_t event_nanoseconds(const CpuEvent *event);

@@ -16,7 +16,6 @@ typedef struct Watchdog Watchdog;
 bool watchdog_start(const Backend *backend, BackendDevice *device, double time_limit,
                     atomic_bool *has_expired, Watchdog **out, Error *err);
 /* As Backend.submit, with each launch timed. */
-bool watchdog_submit(Watchdog *watchdog, const Command *first, size_t count, Fault *fault,
-                     Error *err);
+bool watchdog_submit(Watchdog *self, const Command *first, size_t count, Fault *fault, Error *err);
 /* Call this when a stream is destroyed, so that another can have its word. */
-void watchdog_forget_stream(Watchdog *watchdog, BackendHandle stream);
+void watchdog_forget_stream(Watchdog *self, BackendHandle stream);
