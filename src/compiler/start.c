@@ -53,6 +53,8 @@ static bool start_served(Compiler *compiler, const CompileRequest *request, cons
         OwnedProgram *program = packs_read_entry(entry, request, err);
         return program && compile_job_settled(compiler, program, &identity->files, out, err);
     }
+    if (identity->missing_link)
+        error_append(&lack, ", linked with the missing file %s", identity->missing_link);
     if (source_absent_path(request->source))
         return FAIL(err, ERROR_UNAVAILABLE, "%s, and its file is absent", lack.message);
     if (compile_job_start(compiler, request, type_name, out, err))

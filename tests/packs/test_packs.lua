@@ -5,6 +5,7 @@
 -- GPULUA_TEST_ALL_MATHS=1 also bakes every kind of array maths, which takes a while.
 
 local gpu = require "gpulua"
+local in_host = require "embedding.in_host"
 local simulator = require "simulator"
 local support = require "support"
 local lu = support.luaunit
@@ -90,6 +91,25 @@ function tests.test_the_sample_serves_array_maths_at_other_sizes()
   assert_prints(run_with_pack(pack, code:format(HERE .. "/maths.lua")), "computed")
 end
 
+function tests.test_a_host_gives_a_pack_and_its_own_files()
+  need_driver_for_samples()
+  local script = [[
+    local function read(name) return io.open(name, "rb"):read "*a" end
+    local pack = read "game.pack"
+    contains(select(2, host.open { pack = pack:sub(1, -2) }), "truncated")
+    local gpu = open { pack = pack, read_file = true, cuda_home = "/nowhere" }
+    package.loaded.gpulua = gpu
+    load(read "game.lua", "@level/game.lua")()
+    for _, name in ipairs { "physics.cu", "shapes.cuh", "library.cu" } do
+      host.archive(("files[%q] = { data = %q }"):format("level/" .. name, read(name)))
+    end
+    load(read "game.lua", "@level/game.lua")()
+    local job = gpu.load("level/physics.cu", { defines = { STRIDE = 100 }, wait = false })
+    equal(job:ready(), true)
+    equal(job:await():kernels()[1], "fall")]]
+  lu.assertEquals(in_host(script, copy_of_sample "*.lua *.cu* game.pack"), "played\nplayed\n")
+end
+
 function tests.test_line_endings_and_a_bom_make_no_difference()
   local folder = copy_of_sample "*.lua *.cu*"
   for _, name in ipairs { "/physics.cu", "/shapes.cuh", "/library.cu" } do
@@ -124,6 +144,7 @@ function tests.test_what_a_pack_lacks_is_named()
     try(gpu.load, "physics.cu", { defines = { STRIDE = 1 } })
     try(gpu.load, "other/physics.cu", { defines = { STRIDE = 100 } })
     try(function() return physics["scale<double>"] end)
+    try(gpu.compile, "", { link = "lost.cu" })
     try(physics.type, physics, "int3")
     try(function() return gpu.zeros(4, "int16") + 1 end)]],
     nil,
@@ -134,6 +155,7 @@ function tests.test_what_a_pack_lacks_is_named()
     result.out,
     "physics.cu' with these options, and its file is absent",
     "other/physics.cu: No such file",
+    "linked with the missing file",
     "no code for scale<double> of '",
     "no code for the type int3 of '",
     'array maths (map.cu of "x + y" for int16'

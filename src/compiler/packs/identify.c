@@ -121,9 +121,12 @@ static bool mix_linked_file(IdentityWalk *walk, const char *path, CompileRequest
     if (!dependencies_read(&walk->identity->files, path, &contents, &request.source.size,
                            walk->err))
         return false;
-    if (!contents)
-        return mix_absent(walk, &request,
-                          baked_path ? baked_path : packs_find_linked_file(walk->packs, path));
+    if (!contents) {
+        baked_path = baked_path ? baked_path : packs_find_linked_file(walk->packs, path);
+        if (!baked_path)
+            walk->identity->missing_link = path;
+        return mix_absent(walk, &request, baked_path);
+    }
     request.source.data = contents;
     request.path = path;
     request.folder = arena_copy(&walk->identity->arena, path, os_path_folder_length(path));

@@ -13,7 +13,8 @@
 /* All zeros is empty. */
 typedef struct {
     Digest key;
-    bool lacks_files;       /* a pack's record has stood in for some file, or none could */
+    bool lacks_files;         /* a pack's record has stood in for some file, or none could */
+    const char *missing_link; /* a file to link with that no pack knows; NULL if there is none */
     const char *unknowable; /* a source whose headers only NVRTC can find; NULL if there is none */
     LIST(PackSource) sources; /* what can later stand in for the files */
     Dependencies files;       /* those that were read or looked for */
