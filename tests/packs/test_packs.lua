@@ -96,12 +96,13 @@ function tests.test_a_host_gives_a_pack_and_its_own_files()
   local script = [[
     local function read(name) return io.open(name, "rb"):read "*a" end
     local pack = read "game.pack"
+    host.archive "files = {} function read(path) return files[path] ~= nil, 1, files[path] end"
     contains(select(2, host.open { pack = pack:sub(1, -2) }), "truncated")
     local gpu = open { pack = pack, read_file = true, cuda_home = "/nowhere" }
     package.loaded.gpulua = gpu
     load(read "game.lua", "@level/game.lua")()
     for _, name in ipairs { "physics.cu", "shapes.cuh", "library.cu" } do
-      host.archive(("files[%q] = { data = %q }"):format("level/" .. name, read(name)))
+      host.archive(("files[%q] = ..."):format("level/" .. name), read(name))
     end
     load(read "game.lua", "@level/game.lua")()
     local job = gpu.load("level/physics.cu", { defines = { STRIDE = 100 }, wait = false })
@@ -146,7 +147,7 @@ function tests.test_what_a_pack_lacks_is_named()
     try(function() return physics["scale<double>"] end)
     try(gpu.compile, "", { link = "lost.cu" })
     try(physics.type, physics, "int3")
-    try(function() return gpu.zeros(4, "int16") + 1 end)]],
+    try(function() return gpu.zeros(4, "int16") + gpu.zeros(4, "int16") end)]],
     nil,
     { GPULUA_DEVICE = "cpu" }
   )
