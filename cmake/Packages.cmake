@@ -16,7 +16,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION interpreters)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # dpkg-shlibdeps does not see what is loaded at run time. NVRTC has homes that apt does not know.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "libedit2, libstdc++6")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libsdl2-2.0-0, libsixel1")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libopenblas0, libsdl2-2.0-0, libsixel1")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "lua5.4, libnvrtc12 (>= 12.4) | cuda-nvrtc-13-0")
 set(CPACK_PRE_BUILD_SCRIPTS "${PROJECT_SOURCE_DIR}/packaging/DebianLayout.cmake")
 set(CPACK_GPULUA_MULTIARCH "${CMAKE_LIBRARY_ARCHITECTURE}")

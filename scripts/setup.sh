@@ -10,7 +10,7 @@ packages=(
     gcc g++ libc6-dev cmake ninja-build
     lua5.4 liblua5.4-dev lua-unit
     libedit-dev libjansson-dev libjpeg-dev libkissfft-dev libminizip-dev libpng-dev libxxhash-dev
-    libsdl2-dev libsixel1 uthash-dev zlib1g-dev
+    libopenblas0-pthread libsdl2-dev libsixel1 uthash-dev zlib1g-dev
 )
 
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")

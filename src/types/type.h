@@ -58,7 +58,7 @@ typedef struct {
     /* Each of these may be NO_CODE. */
     int npy_letter;      /* the "f" of NumPy's "<f4" */
     int dlpack_code;     /* a DLDataTypeCode */
-    int blas_code;       /* a cudaDataType, if gpulua gives products of this dtype to cuBLAS */
+    int blas_code;       /* a cudaDataType, if gpulua gives products of this dtype to a BLAS */
     int tensor_map_code; /* a CUtensorMapDataType; one that CUDA lacks moves as plain bits */
     int texture_code;    /* a CUarray_format */
 } ScalarTraits;

@@ -137,6 +137,23 @@ function T.test_out_may_be_a_view_or_an_operand()
   check(a, a:permute { 1, 3, 2 }, { out = a })
 end
 
+function T.test_what_out_held_does_not_matter()
+  for _, shape in ipairs { { 5, 1 }, { 1, 5 }, { 5, 5 } } do
+    local a, b = model.random_array({ shape[1], 3 }), model.random_array { 3, shape[2] }
+    check(a, b, { out = gpu.full(shape, 0 / 0) })
+  end
+end
+
+function T.test_the_cpu_device_uses_openblas_unless_it_checks()
+  lu.skipIf(support.shell("ldconfig -p | grep libopenblas.so.0").code ~= 0, "needs OpenBLAS")
+  local script = "print(gpu.matmul(gpu.array { { 1, 2 }, { 3, 4 } }, gpu.array { 5, 6 }))"
+  local plain = support.script(script, { flags = { "--device", "cpu", "--profile" } })
+  local checked = support.script(script, { flags = { "--check", "--profile" } })
+  lu.assertEquals({ plain.out, checked.out }, { "float32[2] {17, 39}\n", "float32[2] {17, 39}\n" })
+  support.assert_contains(plain.err, "OpenBLAS matmul")
+  lu.assertNotStrContains(checked.err, "OpenBLAS")
+end
+
 function T.test_dtype()
   local function product(x, y, dtype, wanted)
     local result = gpu.matmul(gpu.array({ x }, dtype), gpu.array(y, dtype), { dtype = wanted })

@@ -2,6 +2,7 @@
  * on a device that checks (races.h). The others go to the scheduler. */
 #include "backends/cpu/internal.h"
 
+#include "backends/cpu/blas.h"
 #include "backends/cpu/fft/fft.h"
 #include "base/util.h"
 #include "os/clock.h"
@@ -136,7 +137,9 @@ static bool run_command(BackendDevice *device, const Command *command,
         work_set_add(work_before(device, command->stream),
                      ((const CpuEvent *)command->event)->earlier_work);
         return true;
-    case COMMAND_LIBRARY: /* the only library here is LIBRARY_FFT */
+    case COMMAND_LIBRARY:
+        if (command->library == LIBRARY_BLAS)
+            return cpu_blas_multiply(device, (const BlasMatmul *)command_arguments(command), err);
         return cpu_fft(device->machine, (const FftCall *)command_arguments(command), err);
     }
     return note_copy(device, command, read, written, access, err);

@@ -1,6 +1,7 @@
 /* The CPU device in CUDA's terms: a core is a multiprocessor, and limits are the interpreter's. */
 #include "backends/cpu/internal.h"
 
+#include "backends/cpu/blas.h"
 #include "base/util.h"
 
 #include <limits.h>
@@ -144,8 +145,7 @@ bool cpu_query(BackendDevice *device, Query *query, Error *err)
     case QUERY_TENSOR_MAP:
         return FAIL(err, ERROR_UNAVAILABLE, "the CPU device has no TMA");
     case QUERY_LIBRARY:
-        return query->library.id == LIBRARY_FFT ||
-               FAIL(err, ERROR_UNAVAILABLE, "the CPU device has no such library");
+        return query->library.id == LIBRARY_FFT || cpu_blas_open(device, err);
     case QUERY_POINTER:
         return FAIL(err, ERROR_UNAVAILABLE, "this operation needs a GPU");
     case QUERY_ELAPSED: {

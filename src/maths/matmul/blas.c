@@ -1,4 +1,4 @@
-/* Matrix products through cuBLAS, one call of which covers one axis of the batch. */
+/* Matrix products through cuBLAS or OpenBLAS, one call of which covers one axis of the batch. */
 #include "core/order/work.h"
 #include "maths/matmul/product.h"
 
@@ -35,7 +35,7 @@ static bool is_faster_by_kernel(const Product *product)
            (calls > FEW_CALLS && multiplications / calls < LARGE_CALL);
 }
 
-/* Except for doubles, cuBLAS adds in float32, and so its error grows with the inner axis. A result
+/* Except for doubles, a BLAS adds in float32, and so its error grows with the inner axis. A result
  * with fewer digits than float32 can bear a longer one. */
 bool product_suits_blas(const Product *product)
 {
@@ -45,11 +45,11 @@ bool product_suits_blas(const Product *product)
     int64_t longest = digits > FLT_MANT_DIG   ? INT_MAX
                       : digits < FLT_MANT_DIG ? 4 * LONG_PRODUCT
                                               : LONG_PRODUCT;
-    return device->backend->runs_machine_code && type_traits(dtype)->blas_code != NO_CODE &&
+    return type_traits(dtype)->blas_code != NO_CODE &&
            (dtype->kind != TYPE_BFLOAT16 || device->limits.major >= 8) && product->inner &&
            product->inner <= longest &&
            MAX(products_in_call(product), MAX(product->rows, product->columns)) <= INT_MAX &&
-           !is_faster_by_kernel(product);
+           !(device->backend->runs_machine_code && is_faster_by_kernel(product));
 }
 
 /* Returns the distance between `lines` lines of `length` elements, or 0 unless each is contiguous
@@ -112,7 +112,9 @@ bool product_by_blas(const Maths *maths, const Product *product, Error *err)
                       .arguments = &call,
                       .buffers = (Buffer *[]){ out->buffer, a->buffer, b->buffer },
                       .buffer_count = 3,
-                      .name = "cuBLAS matmul" };
+                      .name = maths->stream->device->backend->runs_machine_code
+                                  ? "cuBLAS matmul"
+                                  : "OpenBLAS matmul" };
         if (!work_submit(maths->stream, &work, err))
             return false;
     }

@@ -1,4 +1,4 @@
-/* Chooses between cuBLAS and the kernel, and makes whatever copies the choice needs. */
+/* Chooses between a BLAS and the kernel, and makes whatever copies the choice needs. */
 #include "maths/matmul/matmul.h"
 
 #include "maths/copy.h"
@@ -36,7 +36,7 @@ bool matmul_shape(const Array *a, const Array *b, Shape *out, Error *err)
     return true;
 }
 
-/* Sets *is_present to whether the device has cuBLAS. The answer is cached, since asking an isolated
+/* Sets *is_present to whether the device has a BLAS. The answer is cached, since asking an isolated
  * device takes a round trip. After any other failure the next product asks again. */
 static bool find_blas(const Maths *maths, bool *is_present, Error *err)
 {
