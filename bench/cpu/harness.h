@@ -2,8 +2,8 @@
  *
  *     PROGRAM KERNELS_FILE WORKLOAD N GRID_X GRID_Y BLOCK_X BLOCK_Y INPUT_FILE OUTPUT_FILE
  *
- * where both files hold floats. OUTPUT_FILE has the output array's initial contents, and gets its
- * contents after one run. The program prints the time of its best run, in seconds. */
+ * where each file holds one array. OUTPUT_FILE has the output array's initial contents, and gets
+ * its contents after one run. The program prints the time of its best run, in seconds. */
 #pragma once
 
 #include <stddef.h>

@@ -8,6 +8,13 @@
 
 static const char cuda_spellings[] =
     "#define __global__ __kernel\n"
+    "#define __device__\n"
+    "#define atomicAdd atomic_add\n"
+    "#define floorf floor\n"
+    "#define fminf fmin\n"
+    "#define rsqrtf rsqrt\n"
+    "#define sqrtf sqrt\n"
+    "#define gridDim ((uint2)(get_num_groups(0), get_num_groups(1)))\n"
     "#define __shared__ __local\n"
     "#define GLOBAL __global\n"
     "#define __syncthreads() barrier(CLK_LOCAL_MEM_FENCE)\n"

@@ -2,36 +2,15 @@
 -- FOLDER holds the programs `scalar` and, where it could be built, `opencl`.
 
 local files = require "files"
+local workloads = require "workloads"
 
 local gpulua, folder = ...
 local here = arg[0]:match "(.*)/"
 
 -- The contestants take turns, so that a period of load on the machine does not slow only one.
 local ROUNDS = 3
-local TWO_CORE_TARGET, LAUNCH_TARGET = 1.8, 5e-6
+local MEAN_TARGET, TWO_CORE_TARGET, LAUNCH_TARGET = 2, 1.8, 5e-6
 local SMALL_GRID, HUGE_GRID, MEMORY_SLACK = 64, 1000000, 1 << 20
-
--- `target` is the lowest acceptable speed relative to `rival`. `stray` is the share of elements
--- that may differ: a fused multiply-add changes the step counts of points on the set's boundary.
-local WORKLOADS = {
-  { name = "saxpy", sizes = { 1 << 22, 3999971 }, rival = "scalar C", target = 1 / 5 },
-  { name = "matmul", sizes = { 400, 333 }, square = true, rival = "PoCL", target = 1.5 },
-  {
-    name = "reduction",
-    sizes = { 1 << 22, 3999971 },
-    per_block = true,
-    rival = "PoCL",
-    target = 1.2,
-  },
-  {
-    name = "mandelbrot",
-    sizes = { 1000, 777 },
-    square = true,
-    rival = "PoCL",
-    target = 1.5,
-    stray = 0.01,
-  },
-}
 
 -- Runs a command that prints one number.
 local function measure(words)
@@ -88,39 +67,26 @@ local function list_contestants(cores)
   return contestants
 end
 
--- Small integers, so that sums are exact in any order.
-local function floats(count)
-  local period = {}
-  for i = 1, 1009 do
-    period[i] = string.pack("f", i * i % 1009 % 17 - 8)
-  end
-  return table.concat(period):rep(count // #period + 1):sub(1, 4 * count)
-end
-
-local function share_that_differs(actual, expected)
+-- Compares four bytes at a time: exactly, or as floats if there is a tolerance.
+local function share_that_differs(actual, expected, tolerance)
   if actual == expected then
     return 0
   end
-  local count = 0
+  local count, format = 0, tolerance and "f" or "i4"
   for at = 1, #expected, 4 do
-    count = count + (string.unpack("f", actual, at) == string.unpack("f", expected, at) and 0 or 1)
+    local difference = string.unpack(format, actual, at) - string.unpack(format, expected, at)
+    count = count + (math.abs(difference) <= (tolerance or 0) and 0 or 1)
   end
   return count / (#expected / 4)
 end
 
 -- Gives each contestant's best seconds, by name.
 local function race(contestants, workload, n)
-  local width, height = 256, 1
-  if workload.square then
-    width, height = 16, 16
-  end
-  local blocks, elements = (n + width - 1) // width, workload.square and n * n or n
   local input, output = folder .. "/input", folder .. "/output"
-  local rows = workload.square and blocks or 1
-  local arguments =
-    { here .. "/kernels.cu", workload.name, n, blocks, rows, width, height, input, output }
-  files.write(input, floats(elements))
-  local initial_output = floats(workload.per_block and blocks or elements)
+  local launch = { here .. "/kernels.cu", workload.name, n, workload.shape(n) }
+  local arguments = joined(launch, { input, output })
+  local input_bytes, initial_output = workload.arrays(n)
+  files.write(input, input_bytes)
 
   local best, expected = {}, nil
   for _ = 1, ROUNDS do
@@ -130,7 +96,7 @@ local function race(contestants, workload, n)
       best[contestant.name] = math.min(seconds, best[contestant.name] or math.huge)
       local actual = files.read(output)
       expected = expected or actual
-      if share_that_differs(actual, expected) > (workload.stray or 0) then
+      if share_that_differs(actual, expected, workload.tolerance) > (workload.stray or 0) then
         error(("%s gave a wrong result for %s %d"):format(contestant.name, workload.name, n))
       end
     end
@@ -168,7 +134,8 @@ local function print_workloads()
   print "Milliseconds on one core, unless the column says two.\n"
   local scaling = ("two cores over one (%gx)"):format(TWO_CORE_TARGET)
   heading("workload", "scalar C", "PoCL", "gpulua", "target speed", "speed", "two cores", scaling)
-  for _, workload in ipairs(WORKLOADS) do
+  local product, count = 1, 0
+  for _, workload in ipairs(workloads) do
     for _, n in ipairs(workload.sizes) do
       local best = race(contestants, workload, n)
       row(
@@ -176,12 +143,19 @@ local function print_workloads()
         milliseconds(best["scalar C"]),
         milliseconds(best.PoCL),
         milliseconds(best.gpulua),
-        ("%gx %s"):format(workload.target, workload.rival),
-        speed(best.gpulua, best[workload.rival], workload.target),
+        ("%.2gx PoCL"):format(workload.target),
+        speed(best.gpulua, best.PoCL, workload.target),
         milliseconds(best["two cores"]),
         speed(best["two cores"], best.gpulua, TWO_CORE_TARGET)
       )
+      if workload.in_mean and best.PoCL then
+        product, count = product * best.gpulua / best.PoCL, count + 1
+      end
     end
+  end
+  if count > 0 then
+    local mean = speed(product ^ (1 / count), 1, MEAN_TARGET)
+    print(("\nGeometric mean of the last %d (%gx PoCL): %s"):format(count, MEAN_TARGET, mean))
   end
 end
 
