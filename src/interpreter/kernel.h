@@ -10,7 +10,8 @@
  * a block's warps in turn, calling one handler after another.
  *
  * Registers are rows. A LaneRow has one 32-bit word for each of a warp's 32 threads, or lanes, so
- * an addition is a few vector instructions. An operand is a bank and an offset within it.
+ * an addition is a few vector instructions. An operand is a bank and an offset within it. A result
+ * that only the next Op reads often stays in the processor's registers (vector/dispatch.h).
  *
  * Divergence. Lanes that branch apart are suspended as paths (run/warp.h). The path that is
  * earliest in the code runs first, and paths merge when they reach the same Op. That rule alone
@@ -46,7 +47,7 @@ enum {
 
 /* One 32-bit word for each lane of a warp. */
 typedef struct {
-    alignas(32) uint32_t lanes[LANES];
+    alignas(64) uint32_t lanes[LANES];
 } LaneRow;
 
 /* Where an operand's rows lie. */
@@ -137,6 +138,7 @@ struct Op {
     uint16_t code;
     MemoryAccess access;
     uint8_t taintable : OPERAND_COUNT; /* a bit for each operand that the checker must follow */
+    uint8_t runs_target : 1;           /* a branch that may tail-call its target's handler */
     uint8_t is_watched : 1;            /* the launch's observer runs it */
 };
 

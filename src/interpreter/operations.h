@@ -47,8 +47,8 @@
     X(FUNNEL_RIGHT,     U32, U32, U32, U32, c < 32 ? a >> (c & 31) | b << 1 << (~c & 31) : b) \
     X(ADD,              U32, U32, U32, NO,  a + b) \
     X(ADD64,            W,   W,   W,   NO,  add_words(a, b)) \
-    X(INDEX_U,          W,   W,   U32, NO,  add_words(a, words(b << n, b >> (32 - n)))) \
-    X(INDEX_S,          W,   W,   S32, NO,  add_words(a, words((U32)b << n, b >> (32 - n)))) \
+    X(INDEX_U,          W,   W,   U32, NO,  add_words(a, words(b << n, b >> 1 >> (31 - n)))) \
+    X(INDEX_S,          W,   W,   S32, NO,  add_words(a, words((U32)b << n, b >> 1 >> (31 - n)))) \
     X(SUB,              U32, U32, U32, NO,  a - b) \
     X(SUB64,            W,   W,   W,   NO,  words(a.lo - b.lo, a.hi - b.hi - (a.lo < b.lo))) \
     X(MUL,              U32, U32, U32, NO,  a * b) \

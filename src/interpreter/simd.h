@@ -8,7 +8,10 @@
 #include <immintrin.h>
 #endif
 
-#ifdef __AVX2__
+#if defined(__AVX512DQ__)
+#define VECTOR_LANES 16
+#define LANE_NUMBERS ((Vector){ 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15 })
+#elif defined(__AVX2__)
 #define VECTOR_LANES 8
 #define LANE_NUMBERS ((Vector){ 0, 1, 2, 3, 4, 5, 6, 7 })
 #else
@@ -44,7 +47,7 @@ static inline Vector vector_of(uint32_t word)
 
 static inline Vector vector_spread(const uint32_t *word)
 {
-#ifdef __AVX2__
+#if VECTOR_LANES == 8
     /* Broadcasts from memory, which compilers avoid when they also have the word in a register. */
     return (Vector)_mm256_broadcast_ss((const float *)word);
 #else
@@ -55,7 +58,9 @@ static inline Vector vector_spread(const uint32_t *word)
 /* The top bit of each lane. */
 static inline uint32_t vector_signs(Vector vector)
 {
-#if defined(__AVX2__)
+#if VECTOR_LANES == 16
+    return _mm512_movepi32_mask((__m512i)vector);
+#elif VECTOR_LANES == 8
     return (uint32_t)_mm256_movemask_ps((__m256)vector);
 #elif defined(__SSE2__)
     return (uint32_t)_mm_movemask_ps((__m128)vector);
@@ -67,7 +72,9 @@ static inline uint32_t vector_signs(Vector vector)
 
 static inline bool vector_is_zero(Vector vector)
 {
-#ifdef __AVX2__
+#if VECTOR_LANES == 16
+    return !_mm512_test_epi32_mask((__m512i)vector, (__m512i)vector);
+#elif VECTOR_LANES == 8
     return _mm256_testz_si256((__m256i)vector, (__m256i)vector);
 #else
     return vector_signs((Vector)(vector == 0)) == VECTOR_MASK;
@@ -102,7 +109,9 @@ static inline uint32_t row_lanes_equal(const LaneRow *row, uint32_t word)
 /* Lane i takes the word at `words + offsets[i]`, which must lie within one vector from `words`. */
 static inline Vector vector_pick(const char *words, Vector offsets)
 {
-#ifdef __AVX2__
+#if VECTOR_LANES == 16
+    return (Vector)_mm512_permutexvar_epi32((__m512i)(offsets / 4), (__m512i)vector_load(words));
+#elif VECTOR_LANES == 8
     return (Vector)_mm256_permutevar8x32_epi32((__m256i)vector_load(words), (__m256i)(offsets / 4));
 #else
     Vector all = vector_load(words);
@@ -111,18 +120,54 @@ static inline Vector vector_pick(const char *words, Vector offsets)
 #endif
 }
 
-static inline void vector_store_lanes(LaneRow *row, uint32_t first, Vector vector, uint32_t lanes)
+/* Takes `chosen` in those of `lanes` that the vector at `first` holds, and `other` elsewhere. */
+static inline Vector vector_blend(Vector chosen, Vector other, uint32_t first, uint32_t lanes)
 {
-    Vector old = vector_load(&row->lanes[first]);
-#ifdef __AVX2__
+#if VECTOR_LANES == 16
+    return (Vector)_mm512_mask_mov_epi32((__m512i)other, (__mmask16)(lanes >> first),
+                                         (__m512i)chosen);
+#elif VECTOR_LANES == 8
     Vector signs = vector_of(lanes) << (31 - first - LANE_NUMBERS);
-    vector = (Vector)_mm256_blendv_ps((__m256)old, (__m256)vector, (__m256)signs);
+    return (Vector)_mm256_blendv_ps((__m256)other, (__m256)chosen, (__m256)signs);
 #else
     Vector bits = vector_of(1U << first) << LANE_NUMBERS;
     Vector mask = (Vector)((bits & lanes) == bits);
-    vector = (vector & mask) | (old & ~mask);
+    return (chosen & mask) | (other & ~mask);
 #endif
-    vector_store(&row->lanes[first], vector);
+}
+
+static inline void vector_store_lanes(LaneRow *row, uint32_t first, Vector vector, uint32_t lanes)
+{
+    Vector old = vector_load(&row->lanes[first]);
+    vector_store(&row->lanes[first], vector_blend(vector, old, first, lanes));
+}
+
+/* Stores the low 1, 2 or 4 bytes of each lane, next to each other. */
+static ALWAYS_INLINE void vector_store_items(void *to, Vector vector, uint32_t size)
+{
+    typedef uint8_t ByteVector __attribute__((vector_size(VECTOR_LANES)));
+    typedef uint16_t HalfVector __attribute__((vector_size(2 * VECTOR_LANES)));
+    ByteVector bytes = __builtin_convertvector(vector, ByteVector);
+    HalfVector halves = __builtin_convertvector(vector, HalfVector);
+    if (size == 1)
+        memcpy(to, &bytes, sizeof bytes);
+    else if (size == 2)
+        memcpy(to, &halves, sizeof halves);
+    else
+        vector_store(to, vector);
+}
+
+/* Stores some of a vector's lanes. The other lanes' memory is neither read nor written. */
+static ALWAYS_INLINE void vector_store_some(char *to, Vector vector, uint32_t lanes)
+{
+#if VECTOR_LANES == 16
+    _mm512_mask_storeu_epi32(to, (__mmask16)lanes, (__m512i)vector);
+#else
+    for (; lanes; lanes &= lanes - 1) {
+        uint32_t word = vector[first_lane(lanes)];
+        memcpy(to + first_lane(lanes) * sizeof word, &word, sizeof word);
+    }
+#endif
 }
 
 static inline void row_copy_lanes(LaneRow *to, const LaneRow *from, uint32_t lanes)

@@ -1,4 +1,4 @@
-option(GPULUA_PORTABLE "Leave out the CPU device's AVX2 code" OFF)
+option(GPULUA_PORTABLE "Leave out the CPU device's AVX2 and AVX-512 code" OFF)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/*.c")
 target_sources(gpulua_core PRIVATE ${sources})
@@ -10,15 +10,25 @@ set(options -ffp-contract=off -fno-math-errno -fno-trapping-math)
 list(APPEND options $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${options}")
 
-# The hot handlers are compiled a second time for AVX2, through wrappers. dispatch.c chooses.
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT GPULUA_PORTABLE)
-  set_property(SOURCE "${CMAKE_CURRENT_LIST_DIR}/vector/dispatch.c"
-               APPEND PROPERTY COMPILE_DEFINITIONS GPULUA_HAS_AVX2_VARIANT)
+# Compiles the hot handlers again, through wrappers, for some processors. dispatch.c chooses.
+function(gpulua_add_handlers variant)
+  string(TOUPPER "${variant}" upper)
+  set(folder "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/vector")
+  set_property(SOURCE "${folder}/dispatch.c" "${folder}/arithmetic.c"
+               APPEND PROPERTY COMPILE_DEFINITIONS GPULUA_HAS_${upper}_VARIANT)
   foreach(name access arithmetic)
-    set(wrapper "${PROJECT_BINARY_DIR}/generated/interpreter_${name}_avx2.c")
+    set(wrapper "${PROJECT_BINARY_DIR}/generated/interpreter_${name}_${variant}.c")
     file(CONFIGURE OUTPUT "${wrapper}" CONTENT "#include \"interpreter/vector/${name}.c\"\n")
     target_sources(gpulua_core PRIVATE "${wrapper}")
-    set_source_files_properties("${wrapper}" PROPERTIES COMPILE_DEFINITIONS GPULUA_AVX2_VARIANT
-                                COMPILE_OPTIONS "${options};-mavx2;-mfma;-mbmi;-mbmi2")
+    set_source_files_properties("${wrapper}" PROPERTIES COMPILE_DEFINITIONS GPULUA_${upper}_VARIANT
+                                COMPILE_OPTIONS "${options};-mavx2;-mfma;-mbmi;-mbmi2;${ARGN}")
   endforeach()
+endfunction()
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT GPULUA_PORTABLE)
+  gpulua_add_handlers(avx2)
+  # Leaving these out of a sanitized build lets one machine test both variants.
+  if(NOT GPULUA_SANITIZE)
+    gpulua_add_handlers(avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mprefer-vector-width=512)
+  endif()
 endif()

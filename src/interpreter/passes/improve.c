@@ -51,16 +51,26 @@ static bool preserves(const IrStep *step, IrValue input)
     return is_pure && !may_overlap(step->operands[RESULT], input);
 }
 
+/* Whether the step extends a word to 64 bits, and does nothing else. */
+static bool only_widens(const Translator *t, const IrStep *step)
+{
+    IrValue top = step->operands[SOURCE_B];
+    return step->code == OP_SIGN_EXTEND ||
+           (step->code == OP_JOIN && top.is_literal && !literal_bits(t, top));
+}
+
 /* Array indexing widens and scales an index, and then adds it to pointers. This turns each addition
- * into an INDEX operation on the unscaled index, which often leaves the scaling step unused. */
+ * into an INDEX operation on the unscaled index, which often leaves the scaling step unused. An
+ * index of bytes is only widened. */
 static void fuse_indexing(IrStep *scaling, const IrStep *end, RegisterUses *uses)
 {
     IrValue scaled = scaling->operands[RESULT], index = scaling->operands[SOURCE_A];
+    bool is_signed = scaling->code == OP_SHL_WIDE_S || scaling->code == OP_SIGN_EXTEND;
     if (scaled.bank != BANK_VIRTUAL || uses[scaled.id].writes != 1 || may_overlap(scaled, index))
         return;
     for (IrStep *step = scaling + 1; step < end && step - scaling < LOOK_AHEAD; step++) {
         if (step->code == OP_ADD64 && is_same_value(step->operands[SOURCE_B], scaled)) {
-            step->code = scaling->code == OP_SHL_WIDE_S ? OP_INDEX_S : OP_INDEX_U;
+            step->code = is_signed ? OP_INDEX_S : OP_INDEX_U;
             step->operands[SOURCE_B] = index;
             step->immediate = scaling->immediate;
             uses[scaled.id].reads--;
@@ -70,21 +80,69 @@ static void fuse_indexing(IrStep *scaling, const IrStep *end, RegisterUses *uses
     }
 }
 
-/* Unoptimised code widens an index in one step, and scales it in the next. This makes the second
+/* Some code widens an index in one step, and scales it in the next. This makes the second
  * step do both. */
 static void fuse_widening(const Translator *t, const IrStep *widening, IrStep *next,
                           RegisterUses *uses)
 {
-    IrValue wide = widening->operands[RESULT], top = widening->operands[SOURCE_B];
+    IrValue wide = widening->operands[RESULT];
     bool is_signed = widening->code == OP_SIGN_EXTEND;
-    if (!(is_signed || (widening->code == OP_JOIN && top.is_literal && !literal_bits(t, top))) ||
-        next->code != OP_SHL64_BY || wide.bank != BANK_VIRTUAL ||
+    if (!only_widens(t, widening) || next->code != OP_SHL64_BY || wide.bank != BANK_VIRTUAL ||
         !is_same_value(next->operands[SOURCE_A], wide) ||
         may_overlap(wide, widening->operands[SOURCE_A]))
         return;
     next->code = is_signed ? OP_SHL_WIDE_S : OP_SHL_WIDE_U;
     next->operands[SOURCE_A] = widening->operands[SOURCE_A];
     uses[wide.id].reads--;
+}
+
+/* A narrow load already fills the rest of its word with zeros, so an extraction that does the same
+ * is only a copy. */
+static void skip_zero_extension(const IrStep *load, IrStep *next)
+{
+    if (load->code == OP_LOAD && load->access.size < 4 && next->code == OP_EXTRACT_U &&
+        next->immediate == FIELD(0, 8 * load->access.size) &&
+        is_same_value(next->operands[SOURCE_A], load->operands[RESULT])) {
+        next->code = OP_MOVE;
+        next->immediate = 0;
+    }
+}
+
+static bool is_written_once(IrValue value, const RegisterUses *uses)
+{
+    return value.bank == BANK_VIRTUAL && uses[value.id].writes == 1;
+}
+
+/* A load is often followed by moves that copy its result, or the parts of a vector, to registers
+ * that nothing else writes. This makes the readers of those registers read the result itself. */
+static void skip_copies_of_loads(Translator *t, RegisterUses *uses)
+{
+    IrStep *steps = t->function.steps.items, *end = steps + t->function.steps.count;
+    IrValue *originals = scratch_alloc(t, t->function.virtual_rows.count, sizeof *originals);
+    for (IrStep *load = steps; load < end; load++) {
+        if (load->code != OP_LOAD || !is_written_once(load->operands[RESULT], uses))
+            continue;
+        if (load + 1 < end)
+            skip_zero_extension(load, load + 1);
+        for (const IrStep *copy = load + 1; copy < end && copy->code <= OP_MOVE64; copy++) {
+            IrValue to = copy->operands[RESULT], from = copy->operands[SOURCE_A];
+            if (!may_overlap(from, load->operands[RESULT]) || !is_written_once(to, uses) ||
+                to.rows != t->function.virtual_rows.items[to.id] || uses_value(load, to))
+                break;
+            originals[to.id] = from;
+        }
+    }
+    for (IrStep *step = steps; step < end; step++) {
+        for (int i = SOURCE_A; i < OPERAND_COUNT; i++) {
+            IrValue *value = &step->operands[i];
+            if (value->bank != BANK_VIRTUAL || !originals[value->id].rows)
+                continue;
+            IrValue original = originals[value->id];
+            uses[value->id].reads--;
+            uses[original.id].reads++;
+            *value = part(original, value->row, value->rows);
+        }
+    }
 }
 
 static bool is_unread(const IrStep *step, const RegisterUses *uses)
@@ -192,14 +250,46 @@ static void sink_test(IrStep *branch, const IrStep *first)
     branch[-1] = sunk;
 }
 
+static bool reads_value(const IrStep *step, IrValue value)
+{
+    return may_overlap(step->operands[SOURCE_A], value) ||
+           may_overlap(step->operands[SOURCE_B], value) ||
+           may_overlap(step->operands[SOURCE_C], value);
+}
+
+/* Finds the latest arithmetic whose result only `reader` reads, and moves it to just before that
+ * step, where its handler can pass the result on without writing it (see vector/dispatch.h). */
+static void sink_source(IrStep *reader, const IrStep *first, const RegisterUses *uses)
+{
+    for (IrStep *step = reader; step > first && reader - step < MAX_GROUP;) {
+        step--;
+        IrValue value = step->operands[RESULT];
+        if (!preserves(step, (IrValue){ 0 }))
+            return;
+        if (step->code == OP_LOAD || !is_written_once(value, uses) || uses[value.id].reads != 1 ||
+            !reads_value(reader, value))
+            continue;
+        for (const IrStep *passed = step + 1; passed < reader; passed++)
+            if (uses_value(step, passed->operands[RESULT]))
+                return;
+        IrStep sunk = *step;
+        memmove(step, step + 1, (size_t)(reader - step - 1) * sizeof *step);
+        reader[-1] = sunk;
+        return;
+    }
+}
+
 void improve_steps(Translator *t)
 {
     RegisterUses *uses = count_uses(t);
     IrStep *steps = t->function.steps.items, *end = steps + t->function.steps.count, *kept = steps;
+    if (t->mode != CODE_CHECKED)
+        skip_copies_of_loads(t, uses);
     for (IrStep *step = steps; step < end; step++) {
-        if (step + 1 < end && t->mode == CODE_CHECKED)
+        if (step + 1 < end)
             fuse_widening(t, step, step + 1, uses);
-        if (step->code == OP_SHL_WIDE_S || step->code == OP_SHL_WIDE_U)
+        if (step->code == OP_SHL_WIDE_S || step->code == OP_SHL_WIDE_U ||
+            (t->mode != CODE_CHECKED && only_widens(t, step)))
             fuse_indexing(step, end, uses);
         if (!is_unread(step, uses))
             *kept++ = *step;
@@ -214,5 +304,9 @@ void improve_steps(Translator *t)
         else if (operation_info[step->code].flow == FLOW_BRANCHES)
             sink_test(step, steps);
     }
+    uses = count_uses(t); /* the steps above leave the counts of reads inexact */
+    for (IrStep *step = kept - 1; step > steps; step--)
+        if (step->code < OP_BRANCH_IF)
+            sink_source(step, steps, uses);
     skip_canonical_nans(&t->function, uses);
 }

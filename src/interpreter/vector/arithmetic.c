@@ -74,11 +74,16 @@ static __attribute__((noinline)) const Op *keep_active_lanes(Warp *warp, const O
     return go_on(warp, op);
 }
 
-#define ROW_HANDLER(handler, row_function)                                                      \
-    static const Op *handler(Warp *warp, const Op *op)                                          \
-    {                                                                                           \
-        row_function(staged_result(warp, op), sources_of(warp, op));                            \
-        return warp->inactive & op->kept_lanes ? keep_active_lanes(warp, op) : go_on(warp, op); \
+static ALWAYS_INLINE const Op *keep_result(Warp *warp, const Op *op)
+{
+    return warp->inactive & op->kept_lanes ? keep_active_lanes(warp, op) : go_on(warp, op);
+}
+
+#define ROW_HANDLER(handler, row_function)                           \
+    static const Op *handler(Warp *warp, const Op *op)               \
+    {                                                                \
+        row_function(staged_result(warp, op), sources_of(warp, op)); \
+        return keep_result(warp, op);                                \
     }
 
 #define AS_VECTOR_HANDLER(name, ...)                               \
@@ -144,10 +149,13 @@ static ALWAYS_INLINE const Op *branch(Warp *warp, const Op *op, const LaneRow *p
 {
     uint32_t taken = warp->active & (row_true_lanes(predicate) ^ inverted ^ op->inverted_lanes);
     if (!taken)
-        return op + 1;
+        return op + 1 < warp->limit ? go_on(warp, op) : op + 1;
     if (taken != warp->active)
         return warp_diverge(warp, op, taken);
-    return warp_go_to(warp, op, op + op->immediate);
+    const Op *target = op + op->immediate;
+    if (op->runs_target && target < warp->limit)
+        return target->run(warp, target);
+    return warp_go_to(warp, op, target);
 }
 
 static const Op *run_branch(Warp *warp, const Op *op)
@@ -155,47 +163,138 @@ static const Op *run_branch(Warp *warp, const Op *op)
     return branch(warp, op, operand_rows(warp, op, SOURCE_A), 0);
 }
 
-/* These often compute a predicate only for the next branch, so they have handlers that do both. */
-#define TESTS(X) \
-    X(EQUAL) X(LESS_U) X(LESS_S) X(LESS_U64) X(LESS_S64) X(LESS_F32) X(AT_MOST_F32) X(AND) X(OR)
+/* A row in registers: the parameters that hold it, and the arguments that pass a LaneRow. */
+#if VECTOR_LANES == 16
+#define EACH_VECTOR(X) X(0), X(1)
+#elif VECTOR_LANES == 8
+#define EACH_VECTOR(X) X(0), X(1), X(2), X(3)
+#else
+#define EACH_VECTOR(X) X(0), X(1), X(2), X(3), X(4), X(5), X(6), X(7)
+#endif
+#define AS_PARAMETER(i) Vector part##i
+#define AS_ARGUMENT(i) vector_load(&out.lanes[(size_t)(i)*VECTOR_LANES])
+#define AS_STORE(i) vector_store(&given.lanes[(size_t)(i)*VECTOR_LANES], part##i)
 
-/* A test's immediate inverts its result. That is cheaper to do on the mask of lanes. */
-#define AS_TEST_HANDLER(name)                                     \
-    static const Op *test_##name(Warp *warp, const Op *op)        \
-    {                                                             \
-        LaneRow predicate;                                        \
-        Sources in = sources_of(warp, op);                        \
-        row_##name(&predicate, (Sources){ in.a, in.b, in.c, 0 }); \
-        return branch(warp, op + 1, &predicate, in.n);            \
+typedef const Op *Receiver(Warp *warp, const Op *op, EACH_VECTOR(AS_PARAMETER));
+
+/* A cast through this type tells the compiler that the change of parameters is meant. */
+typedef void AnyFunction(void);
+
+/* The three ways in which a handler can end, once it has its sources in `in`. A test's immediate
+ * inverts its result, which is cheaper to do on the mask of lanes. */
+#define END_write(name)                      \
+    row_##name(staged_result(warp, op), in); \
+    return keep_result(warp, op);
+#define END_send(name)    \
+    LaneRow out;          \
+    row_##name(&out, in); \
+    return ((Receiver *)(AnyFunction *)op->then)(warp, op + 1, EACH_VECTOR(AS_ARGUMENT));
+#define END_test(name)                                  \
+    LaneRow out;                                        \
+    row_##name(&out, (Sources){ in.a, in.b, in.c, 0 }); \
+    return branch(warp, op + 1, &out, in.n);
+
+#define READING_HANDLER(name, end)                          \
+    static const Op *end##_##name(Warp *warp, const Op *op) \
+    {                                                       \
+        Sources in = sources_of(warp, op);                  \
+        END_##end(name)                                     \
     }
 
+#define RECEIVING_HANDLER(name, end, operand)                                                      \
+    static const Op *end##_##name##_##operand(Warp *warp, const Op *op, EACH_VECTOR(AS_PARAMETER)) \
+    {                                                                                              \
+        LaneRow given;                                                                             \
+        EACH_VECTOR(AS_STORE);                                                                     \
+        Sources in = sources_of(warp, op);                                                         \
+        in.operand = &given;                                                                       \
+        END_##end(name)                                                                            \
+    }
+
+/* Each of these applies X to the first so many operands. */
+#define OPERANDS_1(X, name, end) X(name, end, a)
+#define OPERANDS_2(X, name, end) OPERANDS_1(X, name, end) X(name, end, b)
+#define OPERANDS_3(X, name, end) OPERANDS_2(X, name, end) X(name, end, c)
+
+/* These often compute a predicate only for the next branch, so they have handlers that do both. */
+#define WORD_TESTS(X) \
+    X(EQUAL, 2) X(LESS_U, 2) X(LESS_S, 2) X(LESS_F32, 2) X(AT_MOST_F32, 2) X(AND, 2) X(OR, 2)
+#define TESTS(X) WORD_TESTS(X) X(LESS_U64, 2) X(LESS_S64, 2)
+
+/* X(name, number of operands): the commonest operations on single rows, which send and receive.
+ * They take long to compile, so the fallback for an x86-64 processor without AVX2 has none. */
+/* clang-format off */
+#ifdef GPULUA_HAS_AVX2_VARIANT
+#define LINKED(X)
+#define LINKED_TESTS(X)
+#else
+#define LINKED(X) \
+    WORD_TESTS(X) X(XOR, 2) X(SELECT, 3) X(SHL_BY, 1) X(EXTRACT_U, 1) \
+    X(ADD, 2) X(SUB, 2) X(MUL, 2) X(MAD, 3) X(MIN_S, 2) X(MAX_S, 2) \
+    X(ADD_ANY_NAN, 2) X(SUB_ANY_NAN, 2) X(MUL_ANY_NAN, 2) X(FMA_ANY_NAN, 3) \
+    X(ADD_F32, 2) X(MUL_F32, 2) X(FMA_F32, 3) X(DIV_F32, 2) X(SQRT_F32, 1) X(S32_TO_F32, 1)
+#define LINKED_TESTS WORD_TESTS
+#endif
+/* clang-format on */
+
+#define AS_TEST_HANDLER(name, count) READING_HANDLER(name, test)
+#define AS_LINKED_HANDLERS(name, count) \
+    READING_HANDLER(name, send)         \
+    OPERANDS_##count(RECEIVING_HANDLER, name, write) OPERANDS_##count(RECEIVING_HANDLER, name, send)
+#define AS_LINKED_TEST_HANDLERS(name, count) OPERANDS_##count(RECEIVING_HANDLER, name, test)
+
 TESTS(AS_TEST_HANDLER)
+LINKED(AS_LINKED_HANDLERS)
+LINKED_TESTS(AS_LINKED_TEST_HANDLERS)
 
 static bool is_branch(const Op *op)
 {
     return operation_info[op->code].flow == FLOW_BRANCHES;
 }
 
-/* No scratch value outlives a branch, so the branch must be the predicate's last reader. */
-static bool only_feeds_branch(const Op *op)
-{
-    return op->banks[RESULT] == BANK_SCRATCH && is_branch(op + 1) &&
-           op[1].banks[SOURCE_A] == BANK_SCRATCH && op[1].offsets[SOURCE_A] == op->offsets[RESULT];
-}
-
 #define AS_ENTRY(name, ...) [OP_##name] = run_##name,
 #define AS_PAIRED_ENTRY(name, ...) [OP_##name] = run_paired_##name,
-#define AS_TEST_ENTRY(name) [OP_##name] = test_##name,
 
-Handler *VARIANT(arithmetic_handler)(const Op *op, bool may_fuse)
+static Handler *plain_handler(const Op *op)
 {
     static Handler *const handlers[OP_COUNT] = { VECTOR_OPERATIONS(AS_ENTRY)
                                                      SCALAR_OPERATIONS(AS_ENTRY) };
-    static Handler *const tests[OP_COUNT] = { TESTS(AS_TEST_ENTRY) };
     static Handler *const paired[OP_COUNT] = { PAIRED(AS_PAIRED_ENTRY) };
-    if (paired[op->code])
-        return paired[op->code];
-    if (may_fuse && tests[op->code] && only_feeds_branch(op))
-        return tests[op->code];
-    return is_branch(op) ? run_branch : handlers[op->code];
+    return paired[op->code] ? paired[op->code] : handlers[op->code];
+}
+
+const Op *VARIANT(run_unfused)(Warp *warp, const Op *op)
+{
+    return plain_handler(op)(warp, op);
+}
+
+/* An operation's handlers for each ending, by the operand that they receive. */
+typedef struct {
+    AnyFunction *write[OPERAND_COUNT], *send[OPERAND_COUNT], *test[OPERAND_COUNT];
+} LinkedHandlers;
+
+#define NUMBER_a SOURCE_A
+#define NUMBER_b SOURCE_B
+#define NUMBER_c SOURCE_C
+#define READING_ENTRY(name, end) [OP_##name].end[0] = (AnyFunction *)end##_##name,
+#define RECEIVING_ENTRY(name, end, operand) \
+    [OP_##name].end[NUMBER_##operand] = (AnyFunction *)end##_##name##_##operand,
+#define AS_TEST_ENTRY(name, count) READING_ENTRY(name, test)
+#define AS_LINKED_ENTRIES(name, count) \
+    READING_ENTRY(name, send)          \
+    OPERANDS_##count(RECEIVING_ENTRY, name, write) OPERANDS_##count(RECEIVING_ENTRY, name, send)
+#define AS_LINKED_TEST_ENTRIES(name, count) OPERANDS_##count(RECEIVING_ENTRY, name, test)
+
+Handler *VARIANT(arithmetic_handler)(const Op *op, Linkage linkage)
+{
+    static const LinkedHandlers table[OP_COUNT] = { TESTS(AS_TEST_ENTRY) LINKED(AS_LINKED_ENTRIES)
+                                                        LINKED_TESTS(AS_LINKED_TEST_ENTRIES) };
+    const LinkedHandlers *linked = &table[op->code];
+    if (linkage.sends)
+        return (Handler *)linked->send[linkage.received];
+    if (linkage.may_fuse && linked->test[0] && is_branch(op + 1))
+        return (Handler *)linked->test[linkage.received];
+    if (linkage.received)
+        return (Handler *)linked->write[linkage.received];
+    return is_branch(op) ? run_branch : plain_handler(op);
 }
