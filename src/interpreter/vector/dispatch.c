@@ -45,7 +45,9 @@ static uint64_t scratch_rows_of(const Op *op, int operand)
 /* Given the scratch rows that may be read after an operation, returns those before it. */
 static uint64_t live_before(const Op *op, uint64_t live)
 {
-    if (op->code > OP_BRANCH_UNLESS && op->code != OP_LOAD && op->code != OP_STORE)
+    /* Other operations may read more rows than their operands show. */
+    if (op->code > OP_BRANCH_UNLESS && op->code != OP_LOAD && op->code != OP_STORE &&
+        op->code != OP_SYNC_THREADS)
         return operation_info[op->code].flow >= FLOW_JUMPS ? HIGH_ROWS : UINT64_MAX;
     live = (live & ~scratch_rows_of(op, RESULT)) | HIGH_ROWS;
     for (int operand = SOURCE_A; operand < OPERAND_COUNT; operand++)
@@ -106,8 +108,8 @@ void choose_handlers(Op *ops, size_t count, const bool *is_target, Handler *(*wr
         next = op->is_watched || is_target[i] || i % MAX_CHAIN == 0 ? back_to_loop : op->run;
         next_linkage = linkage;
         is_next_plain = !op->is_watched && op->run == chosen;
-        /* No scratch value outlives a branch or a pause. */
+        /* No scratch value outlives a branch, a pause or a label. */
         live_after_next = operation_info[op->code].flow == FLOW_GOES_ON ? live : HIGH_ROWS;
-        live = live_before(op, live_after_next);
+        live = is_target[i] ? HIGH_ROWS : live_before(op, live_after_next);
     }
 }
