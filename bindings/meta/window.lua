@@ -40,7 +40,7 @@ function gpu.window(width, height, options) end
 function Window:show(array) end
 
 ---Tells whether a key is down, or was pressed since the last frame.
----@param name string # One character, or space, enter, escape, tab, backspace, delete, insert, left, right, up, down, home, end, pageup, pagedown, shift, ctrl, alt or f1 to f12.
+---@param name string # One character (a capital needs Shift), or space, enter, escape, tab, backspace, delete, insert, left, right, up, down, home, end, pageup, pagedown, shift, ctrl, alt or f1 to f12.
 ---@return boolean
 function Window:key(name) end
 

@@ -6,11 +6,10 @@
 #include "bindings/array/files.h"
 #include "bindings/support/arguments.h"
 
-#include <ctype.h>
-
 typedef struct {
     Handle handle;
     LiveWindow window;
+    bool has_hinted;
 } WindowBox;
 
 typedef struct {
@@ -67,6 +66,15 @@ static int l_mouse_tostring(lua_State *L)
     return 1;
 }
 
+/* The table has all the fields that there are. */
+static int l_mouse_index(lua_State *L)
+{
+    if (lua_type(L, 2) != LUA_TSTRING)
+        return 0;
+    raise_message(L, "the mouse has no field '%s'; it has x, y, left, middle, right and wheel",
+                  lua_tostring(L, 2));
+}
+
 /* gpu.window(width, height [, { title = }]) -> window */
 static int l_window(lua_State *L)
 {
@@ -82,7 +90,9 @@ static int l_window(lua_State *L)
     WindowBox *box = object_new(L, state_of(L), CLASS_WINDOW, sizeof *box, 1);
     lua_newtable(L);
     lua_newtable(L);
-    register_functions(L, state_of(L), (luaL_Reg[]){ { "__tostring", l_mouse_tostring }, { 0 } });
+    register_functions(
+        L, state_of(L),
+        (luaL_Reg[]){ { "__tostring", l_mouse_tostring }, { "__index", l_mouse_index }, { 0 } });
     lua_setmetatable(L, -2);
     lua_setiuservalue(L, -2, 1);
     Error err;
@@ -115,6 +125,16 @@ static int l_mouse(lua_State *L)
     return 1;
 }
 
+static void hint_at_shape_once(lua_State *L, const Contents *contents)
+{
+    WindowBox *box = lua_touserdata(L, 1);
+    const char *hint = pixels_shape_hint(contents);
+    if (!hint || box->has_hinted)
+        return;
+    box->has_hinted = true;
+    send_warning(L, lua_pushfstring(L, "window:show was given %s; %s", contents->name.text, hint));
+}
+
 /* window:show(array) -> whether the window is still open */
 static int l_show(lua_State *L)
 {
@@ -126,20 +146,24 @@ static int l_show(lua_State *L)
         raise_unless(L, window_show(window, &contents, &err), &err);
     bool is_open = window_poll(window);
     push_mouse(L, window, input_peek_key);
+    hint_at_shape_once(L, &contents);
     lua_pushboolean(L, is_open);
     return 1;
 }
 
+/* A capital letter is given as it is. */
 static Key check_key(lua_State *L, int index)
 {
     const char *name = check_text(L, index, "the key's name");
     if (name[0] >= ' ' && name[0] <= '~' && !name[1])
-        return (Key)tolower(name[0]);
+        return (Key)name[0];
     Nearest nearest = { .wanted = name };
     for (size_t i = 0; i < COUNT_OF(named_keys); i++) {
         if (!strcmp(name, named_keys[i].name))
             return named_keys[i].key;
         nearest_consider(&nearest, named_keys[i].name);
+        if (!nearest.best && strlen(name) > 1 && starts_with(named_keys[i].name, name))
+            nearest.best = named_keys[i].name;
     }
     raise_message(L, "there is no key called '%s'%s", name,
                   nearest.best ? nearest_hint(&nearest).text
@@ -152,7 +176,11 @@ static int l_key(lua_State *L)
     check_argument_count(L, 2, "window:key(name)");
     LiveWindow *window = check_window(L);
     Key key = check_key(L, 2);
-    lua_pushboolean(L, window_poll(window) && input_read_key(window->input, key));
+    bool is_capital = key >= 'A' && key <= 'Z';
+    bool is_down = window_poll(window) &&
+                   input_read_key(window->input, is_capital ? key - 'A' + 'a' : key) &&
+                   (!is_capital || input_read_key(window->input, KEY_SHIFT));
+    lua_pushboolean(L, is_down);
     return 1;
 }
 

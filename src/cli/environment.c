@@ -7,6 +7,7 @@
 #include "cli/launches.h"
 #include "cli/loaders.h"
 #include "cli/profile.h"
+#include "cli/reading.h"
 #include "cli/repl/repl.h"
 #include "cli/watch.h"
 #include "core/devices/lifetime.h"
@@ -144,6 +145,7 @@ void environment_open(lua_State *L, const Options *options)
     luaL_openlibs(L);
     open_module(L, options);
     wrap_exit(L);
+    reading_install(L);
     launches_watch(L, options);
     repl_preload(L);
     set_arg(L, options);

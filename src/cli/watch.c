@@ -172,6 +172,7 @@ static bool look_for_change(Watcher *watcher, const char **changed, Error *err)
     if (*changed || os_nanoseconds() - watcher->last_tick < TICK_MILLISECONDS * MILLISECOND)
         return true;
     watcher->last_tick = os_nanoseconds();
+    os_process_reap_orphans(watcher->run.process, watcher->spare.process);
     if (!watcher->run.process) /* a run ends at its own next write, as without --watch */
         os_console_check_output();
     *changed = watched_files_poll(&watcher->files);
@@ -216,6 +217,7 @@ static bool run_again(Watcher *watcher, const char *changed, Error *err)
 {
     bool was_running = watcher->run.process != 0;
     end_child(&watcher->run);
+    os_process_end_orphans(watcher->spare.process);
     fprintf(stderr, "gpulua: %s changed; running again\n", changed);
     watched_files_clear(&watcher->files);
     os_terminal_discard_input(); /* it would keep a:show() from asking what the terminal can do */
@@ -235,6 +237,7 @@ bool watch_start(const char *script, const char *device, Error *err)
         return FAIL(err, ERROR_INVALID, "cannot watch %s: there is no such file", script);
     script_path = script;
     os_console_on_interrupt(NULL);
+    os_process_adopt_orphans();
     Watcher watcher = { .files.saves = os_saves_open() };
     bool ok = begin_run(&watcher, false, err);
     while (ok && !watch_is_on()) {

@@ -14,6 +14,7 @@ bool contents_of(const Array *array, Stream *stream, Contents *out, Error *err)
     memcpy(out->extents, array->extents, (size_t)array->rank * sizeof(int64_t));
     if (type_is_vector(array->dtype)) {
         out->dtype = array->dtype->element;
+        out->has_lanes = true;
         out->count *= array->dtype->count;
         out->extents[out->rank++] = (int64_t)array->dtype->count;
     }

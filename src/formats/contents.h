@@ -23,6 +23,7 @@ typedef struct {
     size_t count;
     int rank;
     int64_t extents[ARRAY_MAX_RANK + 1];
+    bool has_lanes;   /* the last axis is that of a vector dtype */
     Description name; /* the array as messages name it */
     Span span;
     Stream *stream;

@@ -30,6 +30,13 @@ bool os_fork(OsProcess *child, OsChannel *channel, Error *err);
 void os_process_lead(OsProcess child);
 /* Asks a forked child to end, kills it if it has not within a few seconds, and reaps it. */
 void os_process_end(OsProcess child);
+/* From now on, a descendant whose parent has ended becomes this process's child: an orphan. */
+void os_process_adopt_orphans(void);
+/* Reaps the orphans that have ended. The two arguments are children to leave alone, or 0. */
+void os_process_reap_orphans(OsProcess first, OsProcess second);
+/* Ends the orphans in this process's group, and theirs in turn, as os_process_end does. It spares
+ * `kept`, and the children that the process had before it began to adopt. */
+void os_process_end_orphans(OsProcess kept);
 void os_process_kill(OsProcess process);
 /* Returns the processor time that the process's threads have used, or 0 if that cannot be had. */
 double os_process_cpu_seconds(OsProcess process);

@@ -39,6 +39,12 @@ void input_report_key(WindowInput *input, Key key, bool is_down)
     os_unlock(&input->lock);
 }
 
+void input_report_tap(WindowInput *input, Key key)
+{
+    input_report_key(input, key, true);
+    input_report_key(input, key, false);
+}
+
 void input_report_mouse(WindowInput *input, double across, double down)
 {
     os_lock(&input->lock);

@@ -35,9 +35,10 @@ typedef enum {
 
 typedef struct WindowInput WindowInput;
 
-/* A press is remembered until the script has had a frame in which to see it. So a form that learns
- * of no releases reports each press, and then at once its release. */
+/* A press is remembered until the script has had a frame in which to see it. */
 void input_report_key(WindowInput *input, Key key, bool is_down);
+/* Reports a press and at once its release, for a form that will not learn of the release. */
+void input_report_tap(WindowInput *input, Key key);
 /* The position is a fraction of the picture's width and height, from its top left corner. Outside
  * 0 to 1, it counts as on the nearest edge. */
 void input_report_mouse(WindowInput *input, double across, double down);

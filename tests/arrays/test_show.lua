@@ -132,6 +132,34 @@ function T.test_an_image_keeps_its_brightness_when_arithmetic_widens_it()
   end
 end
 
+function T.test_highlights_do_not_move_white_and_the_title_says_when_it_has_moved()
+  local function lit(value)
+    return ("gpu.array { { { 0.33, 0.33, 0.33 }, { %g, %g, %g } } }"):format(value, value, value)
+  end
+  for _, value in ipairs { 17, 50000 } do
+    local title = ("float32[1, 2, 3]  min 0.33  max %g"):format(value)
+    lu.assertEquals(shown(lit(value)), { title, "----@@@@", "----@@@@" })
+  end
+  lu.assertEquals(
+    shown "gpu.array({ { { 0, 0, 0 }, { 0, 0, 0 }, { 17, 17, 17 } } }, 'uint8') * 5.0",
+    { "float32[1, 3, 3]  min 0  max 85  white 255", "........----", "........----" }
+  )
+end
+
+function T.test_an_image_whose_alpha_is_all_zero_is_opaque()
+  for dtype, level in pairs { uchar4 = 255, float4 = 1 } do
+    local lines =
+      shown(("gpu.full({ 1, 1 }, { %d, %d, %d, 0 }, %q)"):format(level, level, level, dtype))
+    support.assert_contains(lines[1], "alpha 0, drawn opaque")
+    lu.assertEquals(lines[2], "@@@@")
+  end
+end
+
+function T.test_a_flat_buffer_of_pixels_gets_a_hint()
+  support.assert_contains(table.remove(shown "gpu.zeros(64 * 64, 'uchar4')"), "reshape")
+  lu.assertEquals(count(shown "gpu.zeros({ 64, 64 }, 'uchar4')", "reshape"), 0)
+end
+
 -- The array is read in chunks, and here a chunk ends in the middle of a pixel.
 function T.test_a_large_image_keeps_its_channels_apart()
   local lines = shown "gpu.full({ 1000, 1500 }, { 0, 255, 0 }, 'uchar3')"
@@ -177,6 +205,9 @@ function T.test_what_cannot_be_shown()
   support.assert_raises(function()
     gpu.zeros(2, gpu.compile("struct S { int a; };"):type "S"):show()
   end, "cannot show S[2]", "not numbers")
+  support.assert_raises(function()
+    gpu.zeros(2, "complex64"):show()
+  end, "cannot show complex64[2]", "gpu.abs(a)")
 end
 
 return T

@@ -92,6 +92,17 @@ function T.test_an_endless_script_is_restarted_and_nothing_outlives_the_command(
   end
 end
 
+function T.test_a_restart_ends_the_processes_that_the_run_started()
+  lu.skipIf(not io.open "/proc/thread-self/children", "needs the kernel's lists of children")
+  local main = [[os.execute "sleep 60 & orphan=$!; echo ids $$ $orphan end; exec sleep 60"]]
+  watch({ ["main.lua"] = main }, function(t, save)
+    local child, orphan = t:expect("ids", "end"):match "ids (%d+) (%d+)"
+    save("main.lua", "print 'second'")
+    t:expect("second", WAITING)
+    lu.assertEquals({ (io.open("/proc/" .. child)), (io.open("/proc/" .. orphan)) }, {})
+  end)
+end
+
 -- The two compile helpers and the device's worker belong to the spare, since the run has ended.
 function T.test_the_next_run_is_ready_before_the_save()
   local main = [[

@@ -50,6 +50,7 @@ local function check_pixels(kind)
     end)
 
     t:resize(30, 8, 300, 40)
+    t:expect(kind.kitty and "\27[29A" or "\27[29A\27[2J") -- the old pixels have scrolled away
     t:await("a smaller picture", function()
       return t.picture_row == 28
     end)
@@ -246,6 +247,33 @@ function T.test_the_prompt_has_the_terminal_between_entries()
     contains(t:enter "other = gpu.window(8, 8) window:show(image)", "only one window at a time")
     t:send "\4"
     lu.assertEquals(t:finish(), 0)
+    assert_restored(t)
+  end)
+end
+
+function T.test_reading_takes_the_terminal_back()
+  local code = OPEN
+    .. [[
+    local clear = gpu.full({ 1, 1 }, { 0, 255, 0, 0 }, "uchar4")
+    for _, read in ipairs { io.read, io.lines(), function() return io.stdin:read() end, io.read } do
+      window:show(clear)
+      print(("<%s>"):format(read()))
+    end]]
+  emulator.with(KITTY, { "-e", code }, {}, function(t)
+    for count, step in ipairs {
+      { "a\n", "<a>" },
+      { "b\n", "<b>" },
+      { "\4", "<nil>" },
+      { "\3", "interrupted" },
+    } do
+      t:await("a picture, and then the terminal", function()
+        return t.pictures[count] and t:is_ordinary()
+      end)
+      t:send(step[1])
+      t:expect(step[2])
+    end
+    assert_colour(t.pictures[1]().at(0, 0), GREEN)
+    lu.assertEquals(t:finish(), 1)
     assert_restored(t)
   end)
 end

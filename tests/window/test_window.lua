@@ -65,6 +65,13 @@ function T.test_every_kind_of_array_is_drawn()
     program:run [[assert(window:show(gpu.array({ { 0, 128 } }, "uint8")))]]
     x11:await_colours({ { 50, 50 }, { 150, 50 } }, { BLACK, "808080" })
 
+    program:run [[assert(window:show(gpu.full({ 1, 2 }, { 1, 2, 3, 0 }, "uchar4")))]]
+    x11:await_colours({ { 50, 50 } }, { "010203" })
+
+    program:run [[warnings = {} function warn(text) table.insert(warnings, text) end]]
+    program:run [[for _ = 1, 2 do window:show(gpu.zeros(64, "uchar4")) end]]
+    support.assert_contains(program:ask "#warnings, warnings[1]", "1 gpulua", "reshape")
+
     -- The ends of a heat map's scale are violet and yellow.
     program:run [[assert(window:show(gpu.array { { -5, 70 } }))]]
     x11:await_colours({ { 50, 50 }, { 150, 50 } }, { "370569", "fae628" })
@@ -116,13 +123,18 @@ function T.test_mouse_and_keys_follow_the_user_and_a_resize()
     x11:xdotool "key a click 3 click --delay 1 --repeat 2 4 keydown z"
     program:await("window:key 'z'", "true")
     lu.assertEquals(
-      program:ask "window:show(flag), window:key 'A', window.mouse.right, mouse.wheel",
-      "true true true 2"
+      program:ask "window:show(flag), window:key 'a', window:key 'A', window.mouse.right, mouse.wheel",
+      "true true false true 2"
     )
     lu.assertEquals(
       program:ask "window:show(flag), window:key 'a', mouse.right",
       "true false false"
     )
+
+    x11:xdotool "keydown shift key 1 keydown b"
+    program:await("window:key 'B'", "true")
+    lu.assertEquals(program:ask "window:key '!', window:key '1', window:key 'b'", "true true true")
+    x11:xdotool "keyup b keyup shift"
 
     -- The picture follows the window's size while the script is blocked in a read.
     x11:xdotool("keyup z windowsize %d 400 400", number)
@@ -141,6 +153,8 @@ function T.test_bad_input_leaves_the_picture_and_closing_leaves_the_arrays()
     assert_refused(program, "window:show(gpu.zeros(0))", "empty")
     assert_refused(program, "window:show {}", "expected an array")
     assert_refused(program, "window:key 'spcae'", "no key called 'spcae'", "'space'")
+    assert_refused(program, "window:key 'esc'", "'escape'")
+    assert_refused(program, "return window.mouse.dx", "no field 'dx'")
     lu.assertEquals(x11:colours(QUARTERS), FLAG)
 
     program:run "second = gpu.window(30, 30, { title = 'zwölf %s' })"
@@ -299,11 +313,14 @@ __global__ void draw(int2 mouse, int width, float time, uchar4 *image, bool pres
 function T.test_live_reloads_and_keeps_the_last_good_picture()
   support.need_command()
   screen.with(function(x11)
-    local function save(red)
-      support.write_file(x11.folder .. "/new", LIVE_KERNEL:format(red))
+    local function save_source(text)
+      support.write_file(x11.folder .. "/new", text)
       assert(os.rename(x11.folder .. "/new", x11.folder .. "/plasma.cu"))
     end
-    save "first_mistake"
+    local function save(red)
+      save_source('#include "late.h"\n' .. LIVE_KERNEL:format(red))
+    end
+    save "16"
     local program =
       x11:start { support.root .. "/scripts/examples/live.lua", "plasma.cu", "40", "20" }
     local function await_error(text)
@@ -312,8 +329,8 @@ function T.test_live_reloads_and_keeps_the_last_good_picture()
       end, true)
     end
     x11:grab "plasma.cu"
-    await_error "first_mistake"
-    save "16"
+    await_error "late.h"
+    support.write_file(x11.folder .. "/late.h", "")
     x11:xdotool "mousemove 20 10 mousedown 1"
     x11:await_colours({ { 19, 2 }, { 20, 2 } }, { "10ffff", "1000ff" })
     save "second_mistake"
@@ -322,9 +339,25 @@ function T.test_live_reloads_and_keeps_the_last_good_picture()
     x11:await_colours({ { 19, 2 }, { 20, 2 } }, { "10ff00", "100000" })
     save "32"
     x11:await_colours({ { 20, 2 } }, { "200000" })
+    if gpu.device().platform == "cpu" then
+      local render = "__global__ void render(volatile unsigned *image, int pressed) { %s }"
+      save_source(render:format "while (!pressed) image[1] = 1;")
+      await_error "still running"
+      save_source(render:format "image[0] = 0xff332211;")
+      x11:await_colours({ { 0, 0 } }, { "112233" })
+    end
     x11:xdotool "keydown Escape"
     lu.assertEquals(program:finish(), 0, program:errors())
   end)
+end
+
+function T.test_live_names_a_missing_file()
+  support.need_command()
+  local result = support.gpulua { support.root .. "/scripts/examples/live.lua", "typo.cu" }
+  lu.assertEquals(
+    { result.code, result.err },
+    { 1, "cannot read typo.cu: No such file or directory\n" }
+  )
 end
 
 function T.test_the_mouse_stirs_ink_into_the_fluid()

@@ -1,7 +1,7 @@
 /* The colours of an array's values, which are the same in characters and in pixels. */
 #pragma once
 
-#include "formats/drawing/summary.h"
+#include "formats/drawing/tones.h"
 
 typedef struct {
     unsigned char rgb[3];
@@ -24,16 +24,14 @@ Colour colour_of_heat(double fraction);
  */
 double heat_of_bin(const Summary *summary, const Bin *bin, double typical);
 
-/* Returns the value that is drawn as white, in an image whose values are summed up in `whole`. */
-double colours_white(const Type *dtype, const Bin *whole);
-
 /* Returns the colour of one pixel of an image, from the means of its channels' bins. */
-Colour colour_of_bins(const Bin *bins, size_t channels, double white);
+Colour colour_of_bins(const Bin *bins, size_t channels, Tones tones);
 
 /* The same, from 8-bit samples. Transparent pixels are blended over black. */
-static inline Colour colour_of_samples(const unsigned char *samples, size_t channels)
+static inline Colour colour_of_samples(const unsigned char *samples, size_t channels,
+                                       bool ignores_alpha)
 {
-    unsigned alpha = channels % 2 ? UINT8_MAX : samples[channels - 1];
+    unsigned alpha = channels % 2 ? UINT8_MAX : samples[channels - 1] | ignores_alpha * UINT8_MAX;
     Colour colour;
     for (size_t c = 0; c < 3; c++)
         colour.rgb[c] = (unsigned char)(samples[channels < 3 ? 0 : c] * alpha / UINT8_MAX);

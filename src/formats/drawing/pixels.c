@@ -16,7 +16,7 @@ typedef struct {
     Summary range; /* only its `whole` is used */
     size_t channels;
     bool is_heat_map;
-    double white;             /* of an image */
+    Tones tones;              /* of an image */
     double typical;           /* of a heat map: the mean, as a fraction of the range */
     Colour heat[HEAT_LEVELS]; /* of a heat map */
     unsigned char *next;      /* the pixel to paint */
@@ -37,15 +37,16 @@ static void paint_one_sample(Painter *painter, unsigned char sample)
     painter->partial[painter->partial_count++ % IMAGE_MAX_CHANNELS] = sample;
     if (painter->partial_count < painter->channels)
         return;
-    painter->next = put(painter->next, colour_of_samples(painter->partial, painter->channels));
+    painter->next = put(painter->next, colour_of_samples(painter->partial, painter->channels,
+                                                         painter->tones.ignores_alpha));
     painter->partial_count = 0;
 }
 
 static inline void put_samples(unsigned char *restrict to, const unsigned char *restrict from,
-                               size_t count, size_t channels)
+                               size_t count, size_t channels, bool ignores_alpha)
 {
     for (size_t i = 0; i < count; i++)
-        put(to + i * PIXEL_BYTES, colour_of_samples(from + i * channels, channels));
+        put(to + i * PIXEL_BYTES, colour_of_samples(from + i * channels, channels, ignores_alpha));
 }
 
 static bool paint_samples(void *user, const void *bytes, size_t size, Error *err)
@@ -58,11 +59,11 @@ static bool paint_samples(void *user, const void *bytes, size_t size, Error *err
     size_t count = (size_t)(end - samples) / painter->channels;
     /* A constant number of channels lets the compiler use vector instructions. */
     if (painter->channels == 4)
-        put_samples(painter->next, samples, count, 4);
+        put_samples(painter->next, samples, count, 4, painter->tones.ignores_alpha);
     else if (painter->channels == 3)
-        put_samples(painter->next, samples, count, 3);
+        put_samples(painter->next, samples, count, 3, false);
     else
-        put_samples(painter->next, samples, count, painter->channels);
+        put_samples(painter->next, samples, count, painter->channels, painter->tones.ignores_alpha);
     painter->next += count * PIXEL_BYTES;
     for (samples += count * painter->channels; samples < end; samples++)
         paint_one_sample(painter, *samples);
@@ -72,7 +73,7 @@ static bool paint_samples(void *user, const void *bytes, size_t size, Error *err
 static bool paint_levels(void *user, const double *values, size_t count, Error *err)
 {
     unsigned char samples[CONTENTS_MOST_NUMBERS] = { 0 };
-    double scale = UINT8_MAX / ((const Painter *)user)->white;
+    double scale = UINT8_MAX / ((const Painter *)user)->tones.white;
     for (size_t i = 0; i < count; i++)
         samples[i] = image_sample(values[i] * scale);
     return paint_samples(user, samples, count, err);
@@ -108,7 +109,7 @@ static Colour colour_of_cell(const Painter *painter, const Bin *bins)
         if (bin_mark(&bins[c]))
             return COLOUR_OF_MARKS;
     if (!painter->is_heat_map)
-        return colour_of_bins(bins, painter->channels, painter->white);
+        return colour_of_bins(bins, painter->channels, painter->tones);
     return heat_at(painter, heat_of_bin(&painter->range, bins, painter->typical));
 }
 
@@ -119,13 +120,9 @@ static void paint_row(void *user, const Bin *bins, size_t columns)
         painter->next = put(painter->next, colour_of_cell(painter, &bins[x * painter->channels]));
 }
 
-static void choose_colours(Painter *painter, const Type *dtype)
+static void choose_heat(Painter *painter)
 {
     const Bin *whole = &painter->range.whole;
-    if (!painter->is_heat_map) {
-        painter->white = colours_white(dtype, whole);
-        return;
-    }
     painter->typical =
         summary_fraction(&painter->range, whole->sum / (double)MAX(whole->finite, 1));
     for (size_t i = 0; i < HEAT_LEVELS; i++)
@@ -157,7 +154,11 @@ static bool draw_picture(const Contents *contents, ImageSize size, PixelSize mos
     out->whole = painter.range.whole;
     painter.channels = size.channels;
     painter.next = out->rgba.items;
-    choose_colours(&painter, contents->dtype);
+    if (painter.is_heat_map)
+        choose_heat(&painter);
+    else if (!tones_choose(contents, size.channels, &out->whole, &painter.tones, err))
+        return false;
+    out->tones = painter.tones;
     if (!fits || (!painter.is_heat_map && bin_mark(&out->whole)))
         return summary_visit_rows(contents, size, out->size.height, out->size.width, paint_row,
                                   &painter, err);
@@ -209,6 +210,10 @@ bool pixels_check(const Contents *contents, Error *err)
     ImageSize size;
     if (!contents->count)
         return FAIL(err, ERROR_INVALID, "cannot show %s: it is empty", contents->name.text);
+    if (type_is_complex(contents->dtype))
+        return FAIL(err, ERROR_INVALID,
+                    "cannot show %s: its elements are complex; show their magnitude, gpu.abs(a)",
+                    contents->name.text);
     if (!type_is_scalar(contents->dtype))
         return FAIL(err, ERROR_INVALID,
                     "cannot show %s: its elements are not numbers; copy one field to an array",
@@ -218,6 +223,15 @@ bool pixels_check(const Contents *contents, Error *err)
                 "cannot show %s: the shape must be { n }, { height, width } or { height, width, 1 "
                 "to 4 }; show one part, such as a[1]",
                 contents->name.text);
+}
+
+const char *pixels_shape_hint(const Contents *contents)
+{
+    enum { FEWEST_PIXELS = 64 };
+    if (!contents->has_lanes || contents->rank != 2 || contents->extents[0] < FEWEST_PIXELS ||
+        contents->extents[1] < 3)
+        return NULL;
+    return "if these are a picture's pixels, show a:reshape { height, width }";
 }
 
 bool pixels_draw(const Contents *contents, PixelSize most, Pixels *out, Error *err)
@@ -245,8 +259,9 @@ bool pixels_capture(const Contents *contents, PixelSize most, Pixels *out, Error
 void pixels_finish(Pixels *pixels)
 {
     unsigned char *rgba = pixels->rgba.items;
-    for (size_t i = 0, end = pixels->needs_blending ? pixels->rgba.count : 0; i < end;
-         i += PIXEL_BYTES)
-        put(&rgba[i], colour_of_samples(&rgba[i], PIXEL_BYTES));
+    size_t count = pixels->needs_blending ? pixels->rgba.count / PIXEL_BYTES : 0;
+    bool ignores_alpha = !rgba_has_alpha(rgba, count);
+    for (size_t i = 0; i < count * PIXEL_BYTES; i += PIXEL_BYTES)
+        put(&rgba[i], colour_of_samples(&rgba[i], PIXEL_BYTES, ignores_alpha));
     pixels->needs_blending = false;
 }

@@ -2,7 +2,7 @@
  * these. */
 #pragma once
 
-#include "formats/drawing/summary.h"
+#include "formats/drawing/tones.h"
 
 enum { PIXEL_BYTES = 4 };
 
@@ -13,7 +13,8 @@ typedef struct {
 /* A zeroed Pixels is empty. Its memory is reused by each drawing, until pixels_free. */
 typedef struct {
     PixelSize size;
-    Bin whole;                /* of all the elements, except for a uint8 image */
+    Bin whole; /* of all the elements, except for a uint8 image */
+    Tones tones;
     LIST(unsigned char) rgba; /* rows of red, green, blue and 255 */
     bool needs_blending;      /* see pixels_capture */
 } Pixels;
@@ -21,6 +22,10 @@ typedef struct {
 /* Fails, saying why, unless the contents can be drawn: they must be numbers, not empty, and in the
  * shape {n}, {h, w} or {h, w, 1 to 4}. */
 bool pixels_check(const Contents *contents, Error *err);
+
+/* Returns a sentence that suggests `reshape` if the contents look like a picture's pixels in a flat
+ * buffer, such as uchar4[w * h], and otherwise NULL. */
+const char *pixels_shape_hint(const Contents *contents);
 
 /* Draws one pixel for each element of a picture. One that is larger than `most` is reduced to fit,
  * and keeps its proportions unless it is a thin heat map. One axis gives a plot. Fails as

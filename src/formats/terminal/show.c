@@ -52,6 +52,9 @@ bool show_contents(const Contents *contents, Error *err)
                       choose_extent(terminal.columns, "COLUMNS", 80),
                       choose_ink(terminal.is_terminal) };
     bool ok = draw(&canvas, contents, err);
+    const char *hint = pixels_shape_hint(contents);
+    if (ok && hint)
+        fprintf(out, "(%s)\n", hint);
     fflush(out);
     return ok;
 }

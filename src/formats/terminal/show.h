@@ -29,8 +29,10 @@ typedef struct {
 typedef enum { MARKS_ARE_LETTERS, MARKS_ARE_RED } Marks;
 
 AxisLabel canvas_label(const Type *dtype, double value);
-/* Prints one line with the array's name, its range, and how many values are not finite. */
-void canvas_title(const Canvas *canvas, const Contents *contents, const Bin *whole, Marks marks);
+/* Prints one line with the array's name, its range, how many values are not finite, and what is
+ * unusual about its tones. */
+void canvas_title(const Canvas *canvas, const Contents *contents, const Bin *whole, Tones tones,
+                  Marks marks);
 /* Prints one line with a heat map's colours and range, unless all its values are equal. */
 void show_legend(const Canvas *canvas, const Type *dtype, const Bin *whole);
 

@@ -16,7 +16,7 @@ typedef struct {
 
 typedef struct {
     const Canvas *canvas;
-    const Type *dtype;
+    Tones tones;
     Summary summary;
     size_t height, width; /* in pixels */
     bool is_heat_map;
@@ -56,8 +56,7 @@ static Pixel pixel_of_heat_map(const Picture *picture, const Bin *bin)
 static Pixel pixel_of_image(const Picture *picture, const Bin *bins)
 {
     size_t channels = picture->summary.size.channels;
-    double white = colours_white(picture->dtype, &picture->summary.whole);
-    Pixel pixel = { .colour = colour_of_bins(bins, channels, white) };
+    Pixel pixel = { .colour = colour_of_bins(bins, channels, picture->tones) };
     unsigned char grey;
     image_convert_pixel(&grey, 1, pixel.colour.rgb, 3);
     pixel.shade = shade_of((double)grey / UINT8_MAX);
@@ -154,16 +153,18 @@ static void fit(Picture *picture, ImageSize size)
 
 bool show_picture(const Canvas *canvas, const Contents *contents, ImageSize size, Error *err)
 {
-    Picture picture = { .canvas = canvas, .dtype = contents->dtype };
+    Picture picture = { .canvas = canvas };
     if (colours_are_heat(contents->dtype, size)) {
         picture.is_heat_map = true;
         size = (ImageSize){ size.height, size.width * size.channels, 1 };
     }
     fit(&picture, size);
-    bool ok = summary_make(contents, size, picture.height, picture.width, &picture.summary, err);
+    bool ok = summary_make(contents, size, picture.height, picture.width, &picture.summary, err) &&
+              (picture.is_heat_map ||
+               tones_choose(contents, size.channels, &picture.summary.whole, &picture.tones, err));
     if (ok) {
         picture.typical = picture.is_heat_map ? typical_fraction(&picture.summary) : 0;
-        canvas_title(canvas, contents, &picture.summary.whole, MARKS_ARE_LETTERS);
+        canvas_title(canvas, contents, &picture.summary.whole, picture.tones, MARKS_ARE_LETTERS);
         draw_pixels(&picture);
         if (picture.is_heat_map)
             show_legend(canvas, contents->dtype, &picture.summary.whole);

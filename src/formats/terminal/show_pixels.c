@@ -43,7 +43,7 @@ bool show_pixels(const Canvas *canvas, const Graphics *graphics, const Contents 
         pixels_scale(&pixels, enlarged(pixels.size, room, cell, is_heat_map), &shown, err) &&
         graphics_encode(graphics, &shown, 0, &picture, err);
     if (ok) {
-        canvas_title(canvas, contents, &pixels.whole, MARKS_ARE_RED);
+        canvas_title(canvas, contents, &pixels.whole, pixels.tones, MARKS_ARE_RED);
         write_picture(canvas, writer_bytes(&picture));
         fputc('\n', canvas->out);
         if (is_heat_map)

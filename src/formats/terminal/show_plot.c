@@ -112,7 +112,7 @@ bool show_plot(const Canvas *canvas, const Contents *contents, Error *err)
     if (ok) {
         add_labels(&plot, contents->dtype);
         trace(&plot);
-        canvas_title(canvas, contents, &plot.summary.whole, MARKS_ARE_LETTERS);
+        canvas_title(canvas, contents, &plot.summary.whole, (Tones){ 0 }, MARKS_ARE_LETTERS);
         draw(&plot, contents->count);
     }
     free(plot.summary.bins);

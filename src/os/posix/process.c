@@ -126,6 +126,66 @@ void os_process_end(OsProcess child)
     os_process_reap(child, cause, sizeof cause);
 }
 
+typedef LIST(pid_t) ProcessList;
+
+/* A shell can start a process, such as the reader of our output, just before it becomes us. */
+static ProcessList inherited_children;
+
+static ProcessList list_children(void)
+{
+    ProcessList children = { 0 };
+    char *text;
+    if (!os_file_read("/proc/thread-self/children", MIB, &text, &(size_t){ 0 }, &(Error){ 0 }))
+        return children;
+    char *at = text;
+    for (pid_t child; (child = (pid_t)strtol(at, &at, 10)) > 0;)
+        if (!LIST_PUSH(children, child))
+            break;
+    free(text);
+    return children;
+}
+
+void os_process_adopt_orphans(void)
+{
+    inherited_children = list_children();
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
+
+void os_process_reap_orphans(OsProcess first, OsProcess second)
+{
+    ProcessList children = list_children();
+    for (size_t i = 0; i < children.count; i++)
+        if (children.items[i] != first && children.items[i] != second)
+            waitpid(children.items[i], NULL, WNOHANG);
+    LIST_FREE(children);
+}
+
+static bool is_inherited(pid_t child)
+{
+    for (size_t i = 0; i < inherited_children.count; i++)
+        if (inherited_children.items[i] == child)
+            return true;
+    return false;
+}
+
+void os_process_end_orphans(OsProcess kept)
+{
+    for (bool has_ended_one = true; has_ended_one;) {
+        ProcessList children = list_children();
+        has_ended_one = false;
+        for (size_t i = 0; i < children.count; i++) {
+            pid_t child = children.items[i];
+            /* One that runs as another user cannot be ended, and must not be waited for. */
+            if (child == kept || is_inherited(child) || getpgid(child) != getpgrp() ||
+                kill(child, 0))
+                continue;
+            os_process_end(child);
+            has_ended_one = true;
+        }
+        LIST_FREE(children);
+    }
+}
+
 bool os_fork(OsProcess *child, OsChannel *channel, Error *err)
 {
     OsChannel ours, theirs;

@@ -15,7 +15,8 @@ static inline uint32_t swap_red_and_blue(uint32_t word)
 }
 
 /* Most pictures are opaque, and the first loop is all that their rows need. */
-static void blend_row(unsigned char *restrict to, const unsigned char *restrict rgba, size_t count)
+static void blend_row(unsigned char *restrict to, const unsigned char *restrict rgba, size_t count,
+                      bool has_alpha)
 {
     uint32_t common_bits = OPAQUE;
     for (size_t i = 0; i < count * PIXEL_BYTES; i += PIXEL_BYTES) {
@@ -23,7 +24,7 @@ static void blend_row(unsigned char *restrict to, const unsigned char *restrict 
         common_bits &= word;
         STORE_AS(uint32_t, to + i, swap_red_and_blue(word));
     }
-    if (common_bits == OPAQUE)
+    if (common_bits == OPAQUE || !has_alpha)
         return;
     for (size_t i = 0; i < count * PIXEL_BYTES; i += PIXEL_BYTES)
         for (size_t c = 0; c < 3; c++)
@@ -32,9 +33,10 @@ static void blend_row(unsigned char *restrict to, const unsigned char *restrict 
 
 static void blend(unsigned char *to, size_t pitch, Frame frame)
 {
+    bool has_alpha = rgba_has_alpha(frame.rgba, frame.size.height * frame.size.width);
     for (size_t y = 0; y < frame.size.height; y++)
-        blend_row(to + y * pitch, frame.rgba + y * frame.size.width * PIXEL_BYTES,
-                  frame.size.width);
+        blend_row(to + y * pitch, frame.rgba + y * frame.size.width * PIXEL_BYTES, frame.size.width,
+                  has_alpha);
 }
 
 static bool stretch(const Pixels *pixels, SDL_Surface *surface, SDL_Rect place)

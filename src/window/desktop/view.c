@@ -103,9 +103,12 @@ static void handle_change(View *view, Uint8 change)
 void view_handle(View *view, const SDL_Event *event, WindowInput *input)
 {
     Uint32 type = event->type;
+    char symbol = x11_shifted_symbol(event, view->x11_number);
     /* SDL_QUIT comes when a Wayland compositor goes away. */
     if (type == SDL_QUIT || (view->x11_number && x11_destroyed_window(event) == view->x11_number))
         view->wants_closing = true;
+    else if (symbol)
+        input_report_tap(input, (Key)symbol);
     else if (type == SDL_WINDOWEVENT && event->window.windowID == view->id)
         handle_change(view, event->window.event);
     else if ((type == SDL_KEYDOWN || type == SDL_KEYUP) && event->key.windowID == view->id)

@@ -3,6 +3,8 @@
 #include "base/util.h"
 #include "os/library.h"
 
+#include <ctype.h>
+
 /* No other file includes these, since Xlib's names clash with gpulua's. */
 #include <SDL2/SDL_syswm.h>
 #include <X11/Xutil.h>
@@ -11,6 +13,7 @@ typedef struct {
     __typeof__(XSetErrorHandler) *set_error_handler;
     __typeof__(XSetIOErrorHandler) *set_io_error_handler;
     __typeof__(Xutf8SetWMProperties) *set_properties;
+    __typeof__(XLookupString) *lookup_string;
 } Xlib;
 
 static Xlib xlib;
@@ -37,6 +40,7 @@ void x11_survive_errors(void (*on_loss)(void))
         { "XSetErrorHandler", offsetof(Xlib, set_error_handler) },
         { "XSetIOErrorHandler", offsetof(Xlib, set_io_error_handler) },
         { "Xutf8SetWMProperties", offsetof(Xlib, set_properties) },
+        { "XLookupString", offsetof(Xlib, lookup_string) },
     };
     Error ignored; /* both libraries are loaded already */
     if (strcmp(sdl.GetCurrentVideoDriver(), "x11") != 0 ||
@@ -61,10 +65,28 @@ unsigned long x11_adopt_window(SDL_Window *window, const char *title)
     return info.info.x11.window;
 }
 
-unsigned long x11_destroyed_window(const SDL_Event *event)
+static const XEvent *native_event(const SDL_Event *event, int type)
 {
     if (event->type != SDL_SYSWMEVENT || event->syswm.msg->subsystem != SDL_SYSWM_X11)
-        return 0;
+        return NULL;
     const XEvent *native = &event->syswm.msg->msg.x11.event;
-    return native->type == DestroyNotify ? native->xdestroywindow.window : 0;
+    return native->type == type ? native : NULL;
+}
+
+unsigned long x11_destroyed_window(const SDL_Event *event)
+{
+    const XEvent *native = native_event(event, DestroyNotify);
+    return native ? native->xdestroywindow.window : 0;
+}
+
+char x11_shifted_symbol(const SDL_Event *event, unsigned long window)
+{
+    const unsigned shift_or_alt_gr = ShiftMask | Mod5Mask;
+    const XEvent *native = native_event(event, KeyPress);
+    if (!native || native->xkey.window != window || !(native->xkey.state & shift_or_alt_gr))
+        return 0;
+    XKeyEvent key = native->xkey;
+    KeySym symbol = NoSymbol; /* an ASCII character's is its code */
+    xlib.lookup_string(&key, (char[8]){ 0 }, 8, &symbol, NULL);
+    return (char)(symbol > ' ' && symbol <= '~' && !isalpha((int)symbol) ? symbol : 0);
 }

@@ -15,3 +15,6 @@ void x11_survive_errors(void (*on_loss)(void));
 unsigned long x11_adopt_window(SDL_Window *window, const char *title);
 /* If the event says that a window was destroyed, returns its number, and otherwise 0. */
 unsigned long x11_destroyed_window(const SDL_Event *event);
+/* If the event says that Shift or AltGr and a key typed a symbol such as '!' in the window, returns
+ * that, and otherwise 0. SDL would tell only through an input method, which swallows keys. */
+char x11_shifted_symbol(const SDL_Event *event, unsigned long window);

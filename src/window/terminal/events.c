@@ -2,21 +2,15 @@
 
 enum { WITH_SHIFT = 1, WITH_ALT = 2, WITH_CTRL = 4 };
 
-static void tap(WindowInput *input, Key key)
-{
-    input_report_key(input, key, true);
-    input_report_key(input, key, false);
-}
-
 static void tap_with(WindowInput *input, Key key, unsigned modifiers)
 {
     if (modifiers & WITH_SHIFT)
-        tap(input, KEY_SHIFT);
+        input_report_tap(input, KEY_SHIFT);
     if (modifiers & WITH_ALT)
-        tap(input, KEY_ALT);
+        input_report_tap(input, KEY_ALT);
     if (modifiers & WITH_CTRL)
-        tap(input, KEY_CTRL);
-    tap(input, key);
+        input_report_tap(input, KEY_CTRL);
+    input_report_tap(input, key);
 }
 
 static void report_byte(WindowInput *input, unsigned char byte, unsigned modifiers)

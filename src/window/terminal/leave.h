@@ -2,6 +2,11 @@
  */
 #pragma once
 
+#include <stdbool.h>
+
+/* Returns whether a window has the terminal. */
+bool terminal_window_is_up(void);
+
 /* If a window has the terminal, draws its newest picture, restores the terminal and puts the cursor
  * under the picture. The window's next `show` takes the terminal again. Call it on the thread that
  * uses the window. */

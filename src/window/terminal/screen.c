@@ -10,6 +10,7 @@
 #define SCROLL_TOP_ROWS "\033[1;%zur"
 #define SCROLL_ALL_ROWS "\033[r"
 #define ERASE_BELOW "\033[J"
+#define ERASE_ALL "\033[2J"
 #define BEGIN_UPDATE "\033[?2026h" /* the terminal shows nothing new until the end */
 #define END_UPDATE "\033[?2026l"
 #define DELETE_KITTY_PICTURE "\033_Ga=d,d=I,i=%u,q=2\033\\"
@@ -100,14 +101,18 @@ static void share_rows(Screen *screen)
         all_rows(screen) - STATUS_ROWS - divide_up(screen->box.height, screen->cell.height);
 }
 
-/* Scrolls the text, if need be, until the cursor is above the picture's rows. */
-static void make_room(Screen *screen)
+/* Scrolls the text, if need be, until the cursor is above the picture's rows. Earlier pixels are
+ * scrolled right off the screen, with the text around them: kitty holds a picture still if it is
+ * partly outside the scrolling region, and a resize leaves pieces of a sixel picture anywhere. */
+static void make_room(Screen *screen, bool is_resized)
 {
-    size_t count = all_rows(screen) - screen->text_rows;
+    bool has_debris = is_resized && screen->graphics.protocol == PROTOCOL_SIXEL;
+    bool starts_at_top = has_debris || screen->graphics.protocol == PROTOCOL_KITTY;
+    size_t count = all_rows(screen) - (starts_at_top ? 1 : screen->text_rows);
     writer_add_text(&screen->output, SAVE_CURSOR SCROLL_ALL_ROWS RESTORE_CURSOR ERASE_BELOW);
     for (size_t i = 0; i < count; i++)
         writer_add_text(&screen->output, "\033D"); /* down a row, in the same column */
-    writer_format(&screen->output, "\033[%zuA", count);
+    writer_format(&screen->output, "\033[%zuA%s", count, has_debris ? ERASE_ALL : "");
 }
 
 /* The status line is dim, and is cut off rather than wrapped. */
@@ -163,9 +168,10 @@ bool screen_draw(Screen *screen, const Pixels *pixels)
 {
     writer_add_text(&screen->output, BEGIN_UPDATE);
     PixelSize before = screen->picture.size;
-    if (!screen->text_rows || screen_is_resized(screen)) {
+    bool is_resized = screen_is_resized(screen);
+    if (!screen->text_rows || is_resized) {
         share_rows(screen);
-        make_room(screen);
+        make_room(screen, is_resized);
         before = (PixelSize){ 0 };
     }
     Error ignored;

@@ -16,6 +16,11 @@ typedef struct {
 
 static TerminalWindow *_Atomic on_screen;
 
+bool terminal_window_is_up(void)
+{
+    return on_screen != NULL;
+}
+
 void terminal_window_leave(void)
 {
     TerminalWindow *window = on_screen;
