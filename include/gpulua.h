@@ -131,7 +131,8 @@ static inline void gpulua_push_array(lua_State *L, const gpulua_array *array)
 /* Describes the array at `index`, and orders its pending work before later work on the default
  * stream. Returns false if the value is not a usable, contiguous array. The memory is valid for as
  * long as the Lua value lives and is not freed. gpulua_push_array accepts the dtype's name in the
- * same state, even a struct's. */
+ * same state, even a struct's. While a kernel's fault has yet to be raised to the script, this
+ * logs the fault and returns false. */
 static inline bool gpulua_to_array(lua_State *L, int index, gpulua_array *out)
 {
     return gpulua_to_array_sized(L, index, out, sizeof *out);

@@ -136,16 +136,22 @@ State *find_open_state(lua_State *L)
     return host_lua_is_accepted() && lua_checkstack(L, 2) ? state_find(L) : NULL;
 }
 
+/* Accepts a NULL state. */
+static void log_error(const State *state, const char *message)
+{
+    const RuntimeOptions *options = state && state->runtime ? &state->runtime->options : NULL;
+    if (options && options->warning)
+        options->warning(options->backend.user, message);
+}
+
 /* Raises the error on top of the stack. If no Lua call is running, that would end the host in Lua's
  * panic function, so the error is logged and replaced with nil. */
 static void raise_or_push_nil(lua_State *L)
 {
     if (host_lua_is_in_call(L))
         lua_error(L);
-    const State *state = find_open_state(L);
-    const RuntimeOptions *options = state && state->runtime ? &state->runtime->options : NULL;
-    if (options && options->warning && lua_type(L, -1) == LUA_TSTRING)
-        options->warning(options->backend.user, lua_tostring(L, -1));
+    if (lua_type(L, -1) == LUA_TSTRING)
+        log_error(find_open_state(L), lua_tostring(L, -1));
     lua_pop(L, 1);
     lua_pushnil(L);
 }
@@ -189,10 +195,14 @@ void gpulua_push_array_sized(lua_State *L, const gpulua_array *array, size_t siz
 const Array *share_array(lua_State *L, const State *state, int index)
 {
     ArrayBox *box = state ? object_test(L, state, index, CLASS_ARRAY) : NULL;
+    if (!box || !box->handle.is_usable)
+        return NULL;
     Error err;
-    bool is_shared = box && box->handle.is_usable && array_box_compute(box, &err) &&
-                     external_memory_share(&box->array, &err);
-    return is_shared ? &box->array : NULL;
+    if (array_box_compute(box, &err) && external_memory_share(&box->array, &err))
+        return &box->array;
+    error_prepend(&err, "cannot give the array to the host: ");
+    log_error(state, err.message);
+    return NULL;
 }
 
 bool gpulua_to_array_sized(lua_State *L, int index, gpulua_array *out, size_t size)

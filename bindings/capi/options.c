@@ -94,6 +94,10 @@ static void check_values(lua_State *L, const gpulua_options *given)
     if (!isfinite(given->time_limit) || given->time_limit < 0)
         raise_message(L, "time_limit must be a positive number of seconds or 0, not %g",
                       given->time_limit);
+    if (given->helper && !*given->helper)
+        raise_message(L, "helper is empty; give the path of the gpulua command, or null");
+    if (given->cuda_home && !*given->cuda_home)
+        raise_message(L, "cuda_home is empty; give a toolkit's folder, or null");
     if (given->pack_size && !given->pack)
         raise_message(L, "pack_size is %zu, but pack is null", given->pack_size);
     if (given->isolate && !given->helper)

@@ -16,10 +16,14 @@ static bool add_path(void *user, const char *path)
     return true;
 }
 
+/* A host's files cannot be listed. */
 static int l_list_folder(lua_State *L)
 {
+    const char *folder = luaL_checkstring(L, 1);
+    bool is_for_reading = lua_toboolean(L, 2);
     Writer names = { 0 };
-    os_path_match(luaL_checkstring(L, 1), "*", add_path, &names);
+    if (!is_for_reading || !origin_host_files(L).open)
+        os_path_match(folder, "*", add_path, &names);
     push_writer(L, &names);
     return 1;
 }

@@ -265,6 +265,8 @@ static int l_module_reload(lua_State *L)
     Error err;
     if (push_option(L, 2, "source"))
         raise_unless(L, module_give_source(module, check_source(L, -1), wait, &err), &err);
+    else
+        raise_unless(L, module_reconsider_source(module, &err), &err);
     if (module_reload(module, wait, &replaced, &err)) {
         module_report_warnings(L, module);
         lua_pushboolean(L, replaced);

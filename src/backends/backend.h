@@ -404,10 +404,14 @@ typedef struct {
     bool (*submit)(BackendDevice *device, const Command *first, size_t count, Fault *fault,
                    Error *err);
     /* Waits for the whole device, or for the stream or event `object`. If `done` is not NULL, it
-     * does not block, and only stores there whether the stream or event has finished. */
+     * does not block, and only stores there whether the stream or event has finished. After
+     * ERROR_EARLIER_FAULT, it fails for a script's event that followed work which was lost. */
     bool (*wait)(BackendDevice *device, WaitKind kind, BackendHandle object, bool *done,
                  Error *err);
 
+    /* Optional, for a device that is about to be closed. Ends the work that is running or queued,
+     * so that the next wait returns soon. That wait may fail. */
+    void (*stop)(BackendDevice *device);
     /* Optional, for a backend whose COMMAND_COPY can read another of its devices. It is called
      * before such a copy, to make it direct where the hardware allows that. */
     bool (*connect_peer)(BackendDevice *device, BackendDevice *peer, Error *err);

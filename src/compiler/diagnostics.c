@@ -60,6 +60,10 @@ static const char host_advice[] =
 static const char launch_advice[] =
     "note: if this launch is meant to run on the device, add options = { \"-rdc=true\" }.\n";
 
+static const char macro_include_advice[] =
+    "note: #include MACRO finds a file of the host's only if each such macro in the source has a "
+    "single definition, which names the file.\n";
+
 static Bytes take_diagnostic(Bytes *rest)
 {
     const char *start = bytes_take_line(rest).data;
@@ -237,6 +241,8 @@ void diagnostics_report(Error *err, Bytes log, const SourceSnapshot *snapshot)
     }
     Writer out = { 0 }, notes = { 0 };
     bool has_launch = bytes_find(log, "kernel launch") != NULL;
+    if (snapshot->is_partial && snapshot->request.files.open && bytes_find(log, "open source file"))
+        writer_add_text(&notes, macro_include_advice);
     uint32_t named = 0;
     size_t left_out = 0;
     bool has_host_code = false;

@@ -93,10 +93,11 @@ void toolkit_report_needs(const ToolkitNeeds *needs, Error *err)
     if (release)
         error_append(err,
                      "Install CUDA %d.%d, such as with pip install \"cuda-toolkit[nvrtc,nvjitlink,"
-                     "cudart,%s,cccl,curand]==%d.%d.*\", or set GPULUA_CUDA_HOME to where it is.",
+                     "cudart,%s,cccl,curand]==%d.%d.*\", or set %s to where it is.",
                      TOOLKIT_MAJOR(release), TOOLKIT_MINOR(release),
                      TOOLKIT_MAJOR(release) == 12 ? "nvcc" : "crt", TOOLKIT_MAJOR(release),
-                     TOOLKIT_MINOR(release));
+                     TOOLKIT_MINOR(release),
+                     needs->home ? "the host's cuda_home" : "GPULUA_CUDA_HOME");
     else if (needs->arch < OLDEST_ARCH)
         error_append(err, "No such release compiles for anything older than sm_%d.", OLDEST_ARCH);
     else

@@ -200,9 +200,74 @@ function cases.a_fault_is_raised_once_by_a_wait_and_names_the_element()
   raises(function()
     after:sync()
   end, "kernel 'pick': out-of-bounds write", "element 5 of argument 'table.out'", "is lost")
-  lu.assertTrue(after:done() and endless:done())
+  lu.assertTrue(before:done() and stream:done() and endless:done())
   mod().append { 1, 1, 0, stream }(a, 2)
   lu.assertEquals(a[1], 2)
+end
+
+function cases.every_wait_for_an_event_whose_work_was_lost_raises()
+  local a, held = zero(), held_stream()
+  local follower, fine, faulty = gpu.stream(), gpu.stream(), gpu.stream()
+  mod().append { 1, 1, 0, fine }(zero(), 1)
+  fine:sync()
+  mod().append { 1, 1, 0, held }(a, 7)
+  local lost = held:record()
+  follower:wait(lost)
+  local lost_too = follower:record()
+  local waiter = coroutine.create(lost.await)
+  assert(coroutine.resume(waiter, lost))
+  mod().set { 1, 1, 0, faulty }(gpu.null, 1)
+  local kept = fine:record()
+  raises(gpu.sync, "kernel 'set'")
+
+  support.assert_contains(select(2, coroutine.resume(waiter)), "before this event was lost")
+  for _, event in ipairs { lost, lost_too } do
+    for _, wait in ipairs {
+      event.sync,
+      event.done,
+      function()
+        fine:wait(event)
+      end,
+      function()
+        kept:elapsed(event)
+      end,
+    } do
+      raises(function()
+        wait(event)
+      end, "before this event was lost")
+    end
+  end
+  kept:sync()
+  held:record():sync()
+  lu.assertEquals(a[1], 0)
+end
+
+function cases.a_reload_in_the_background_does_not_wait_for_streams()
+  local text = [[
+    __device__ int n = %d;
+    __global__ void add(unsigned long long gate) {
+      for (long long start = clock64(); !atomicAdd((int *)gate, 0);)
+        if (clock64() - start > 20e9) __trap();
+      n += %d;
+    }]]
+  local own, stream, gate = gpu.compile(text:format(0, 1)), gpu.stream(), zero()
+  local function reload(source, tries)
+    for _ = 1, tries do
+      if own:reload { source = source, wait = false } then
+        return true
+      end
+      gpu.sleep(0.002)
+    end
+    return false
+  end
+  own.add { 1, 1, 0, stream }(gate.pointer)
+  lu.assertTrue(reload(text:format(0, 10), 10000))
+  lu.assertFalse(stream:done())
+  -- A new initial value must come after the launch of the code that has just been replaced.
+  lu.assertFalse(reload(text:format(100, 10), 100))
+  mod().set { 1, 1 }(gate, 1)
+  lu.assertTrue(reload(text:format(100, 10), 10000))
+  lu.assertEquals(own:global "n"[1], 100)
 end
 
 function cases.work_that_follows_a_fault_raises_it()

@@ -61,6 +61,12 @@ static int field(lua_State *L, const char *name)
     return lua_gettop(L);
 }
 
+static void log_to_stdout(void *user, const char *text)
+{
+    (void)user;
+    puts(text);
+}
+
 /* host.open(options) -> the module, or nil and a message */
 static int l_open(lua_State *L)
 {
@@ -71,6 +77,7 @@ static int l_open(lua_State *L)
     options.cache_dir = lua_tostring(L, field(L, "cache_dir"));
     options.pack = lua_tolstring(L, field(L, "pack"), &options.pack_size);
     options.read_file = lua_toboolean(L, field(L, "read_file")) ? read_file : NULL;
+    options.log = lua_toboolean(L, field(L, "log")) ? log_to_stdout : NULL;
     options.cuda_home = lua_tostring(L, field(L, "cuda_home"));
     options.helper = lua_tostring(L, field(L, "helper"));
     options.isolate = lua_toboolean(L, field(L, "isolate"));
@@ -104,14 +111,19 @@ static int l_complete(lua_State *L)
     return lua_gettop(L) - 1;
 }
 
+/* host.to_array(value) -> whether it succeeded */
+static int l_to_array(lua_State *L)
+{
+    gpulua_array array;
+    lua_pushboolean(L, gpulua_to_array(L, 1, &array));
+    return 1;
+}
+
 void test_script(void)
 {
     static const luaL_Reg functions[] = {
-        { "archive", l_archive },
-        { "open", l_open },
-        { "eval", l_eval },
-        { "complete", l_complete },
-        { 0 },
+        { "archive", l_archive },   { "open", l_open },         { "eval", l_eval },
+        { "complete", l_complete }, { "to_array", l_to_array }, { 0 },
     };
     script_thread = pthread_self();
     archive = luaL_newstate();

@@ -77,6 +77,21 @@ function T.test_read_file_serves_sources_headers_and_reloads()
     contains(failure(gpu.compile, '#include "bad.h"'), "bad.h(2)")]==], folder)
 end
 
+function T.test_read_file_hides_the_disk()
+  local folder = support.folder()
+  local header = support.write_file(folder .. "/on_disk.h", "")
+  in_host(ARCHIVE .. ("local header = %q"):format(header) .. [==[
+    local gpu = open { read_file = true }
+    local quoted = '"' .. header .. '"'
+    contains(failure(gpu.compile, "#include " .. quoted), "open source file " .. quoted)
+    contains(failure(gpu.compile, "#define H " .. quoted .. "\n#include H"), "file " .. quoted)
+    put("a.h", 1, "")
+    local twice = '#if 0\n#define H "b.h"\n#endif\n#define H "a.h"\n#include H'
+    contains(failure(gpu.compile, twice), "#include H\n", "single definition")
+    equal(host.complete ":load on_d", "")
+    equal(host.complete ":save on_d", "isk.h")]==], folder)
+end
+
 function T.test_read_file_serves_arrays()
   local folder = support.folder()
   gpu.save(folder .. "/a.npz", { x = gpu.array { 1, 2, 3 } })
@@ -112,12 +127,14 @@ function T.test_bad_options_are_refused_and_the_state_can_still_open()
     refused({ time_limit = 1 }, "time_limit needs helper")
     refused({ time_limit = -1, helper = COMMAND }, "time_limit must be", "-1")
     refused({ time_limit = 0 / 0, helper = COMMAND }, "time_limit must be")
+    refused({ helper = "" }, "helper is empty")
+    refused({ cuda_home = "" }, "cuda_home is empty")
     refused({ threads = -1 }, "threads must not be negative")
     if DEVICE == "cuda" then
       refused({ time_limit = 1, helper = COMMAND }, "time_limit", "isolate")
     end
     local gpu = open { cuda_home = "no_toolkit" }
-    contains(failure(gpu.compile, ""), "NVRTC", "no_toolkit", "cuda_home")]==]
+    contains(failure(gpu.compile, ""), "NVRTC", "no_toolkit", "set the host's cuda_home")]==]
 end
 
 -- The helper is a script that runs the command, or else does what the file `mode` says.
@@ -188,6 +205,32 @@ function T.test_isolate_survives_a_fault()
     end), "wild")
     mod.count { 1, 1 } (a)
     equal(a[1], 5)]==]
+end
+
+local TROUBLE = [==[
+  local gpu = open { device = "cpu", log = true }
+  local mod = gpu.compile [[
+    __global__ void wild(int *a) { a[99] = 1; }
+    __global__ void spin() { for (long long start = clock64(); clock64() - start < 20e9;); }]]
+  local a, stream = gpu.zeros(1, "int"), gpu.stream()
+]==]
+
+function T.test_a_fault_that_cannot_be_raised_is_logged()
+  local log = in_host(TROUBLE .. [[
+    mod.wild { 1, 1, 0, stream } (a)
+    equal(host.to_array(a), false)
+    contains(failure(gpu.sync), "kernel 'wild'")
+    mod.wild { 1, 1, 0, stream } (a)]])
+  support.assert_contains(
+    log,
+    "cannot give the array to the host: in earlier work on a stream, kernel 'wild'",
+    "as the Lua state closed: in earlier work on a stream, kernel 'wild'"
+  )
+end
+
+function T.test_closing_stops_an_endless_kernel()
+  local log = in_host(TROUBLE .. "mod.spin { 1, 1, 0, stream } ()")
+  support.assert_contains(log, "had not finished after 2 s, and was stopped")
 end
 
 return T

@@ -54,6 +54,43 @@ function T.test_a_header_of_a_header()
   lu.assertEquals(result_of(mod.set { 1, 1 }), 2)
 end
 
+function T.test_later_compiles_use_the_headers_of_the_code_in_use()
+  local mod, write, folder = project {
+    ["main.cu"] = '#include "a.h"\n#include "./a.h"\n'
+      .. "template <int N> __global__ void get(int *out) { *out = N + sizeof(P); }",
+    ["a.h"] = "#pragma once\nstruct P { int x; };",
+  }
+  write("a.h", "#pragma once\nstruct P { int x, y; };")
+  lu.assertEquals({ result_of(mod["get<0>"] { 1, 1 }), mod:type("P").size }, { 4, 4 })
+  os.remove(folder .. "/a.h")
+  lu.assertNil(mod:reload())
+  lu.assertEquals(result_of(mod["get<10>"] { 1, 1 }), 14)
+  write("a.h", "#pragma once\nstruct P { int x, y; };")
+  lu.assertTrue(mod:reload())
+  lu.assertEquals(result_of(mod["get<20>"] { 1, 1 }), 28)
+end
+
+function T.test_an_edit_of_a_header_that_nvrtc_finds_must_be_reloaded_first()
+  local mod, write = project {
+    ["main.cu"] = '#if 0\n#define H "b.h"\n#endif\n#define H "a.h"\n#include H\n'
+      .. "template <int N> __global__ void get(int *out) { *out = VALUE; }",
+    ["a.h"] = "#define VALUE 1",
+  }
+  write("a.h", "#define VALUE 2")
+  raises(function()
+    return mod["get<0>"]
+  end, "call reload() first")
+end
+
+function T.test_a_header_is_followed_after_a_source_that_does_not_compile()
+  local mod, write =
+    project { ["main.cu"] = '#include "a.h"\n' .. setter "VALUE", ["a.h"] = "#define VALUE 1" }
+  lu.assertNil(mod:reload { source = "junk" })
+  lu.assertFalse(mod:reload())
+  write("a.h", "#define VALUE 2")
+  lu.assertEquals({ mod:reload(), result_of(mod.set { 1, 1 }), mod:reload() }, { true, 2, false })
+end
+
 function T.test_the_old_code_runs_until_the_new_compiles()
   local mod, write, folder = project { ["main.cu"] = setter(1) }
   write("main.cu", '\n#include "later.h"\n' .. setter "VALUE")

@@ -192,6 +192,25 @@ function T.test_freeing_with_work_in_flight()
   lu.assertEquals(a[1], 1001)
 end
 
+function T.test_under_isolation_an_event_behind_a_fault_is_lost()
+  support.need_gpu()
+  local result = support.script(
+    [=[
+    local mod, s = gpu.compile "__global__ void set(int *out) { *out = 1; }", gpu.stream()
+    mod.set { 1, 1, 0, s } (gpu.zeros(1, "int"))
+    local kept = s:record()
+    kept:sync()
+    local lost
+    print((pcall(function()
+      mod.set { 1, 1, 0, s } (gpu.null)
+      lost = s:record()
+      gpu.sync()
+    end)), kept:done(), not lost or select(2, pcall(lost.sync, lost)):find "was lost" ~= nil)]=],
+    { env = { GPULUA_ISOLATE = "1" } }
+  )
+  lu.assertEquals(result.out, "false\ttrue\ttrue\n", result.err)
+end
+
 function T.test_bad_use()
   local s = gpu.stream()
   local event = s:record()

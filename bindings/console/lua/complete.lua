@@ -108,7 +108,8 @@ local function find_candidates(line)
     end
     return start, names
   elseif command == "load" or command == "save" then
-    for name in native.list_folder(argument:match "^.*/" or "."):gmatch "[^\n]+" do
+    local listing = native.list_folder(argument:match "^.*/" or ".", command == "load")
+    for name in listing:gmatch "[^\n]+" do
       names[name] = true
     end
     return argument:match "[^/]*$", names

@@ -12,7 +12,7 @@
 ---@field gpu table<string, any> # The module.
 ---@field check_standard_library fun(user: string, names: string[])
 ---@field make_folder fun(path: string)
----@field list_folder fun(path: string): string # One name on each line. The name of a folder ends with a slash.
+---@field list_folder fun(path: string, is_for_reading: boolean): string # One name on each line. The name of a folder ends with a slash.
 ---@field read_file fun(path: string): string|false, string?
 ---@field write_file fun(path: string, text: string): boolean, string? # On failure, an existing file is left as it was.
 ---@field warm_up fun() # Starts the compiler early, so that the first definition is quick.

@@ -215,9 +215,15 @@ static bool cpu_lookup(BackendDevice *device, Symbol *symbol, Error *err)
     return true;
 }
 
+static void cpu_stop(BackendDevice *device)
+{
+    scheduler_stop(device->scheduler);
+}
+
 const Backend cpu_backend = {
     CPU_TRAITS,           .enumerate = cpu_enumerate, .open = cpu_open,     .close = cpu_close,
     .alloc = cpu_alloc,   .release = cpu_release,     .map = cpu_map,       .remap = cpu_remap,
     .alias = cpu_alias,   .unmap = cpu_unmap,         .create = cpu_create, .destroy = cpu_destroy,
     .lookup = cpu_lookup, .query = cpu_query,         .submit = cpu_submit, .wait = cpu_wait,
+    .stop = cpu_stop,
 };

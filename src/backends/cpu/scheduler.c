@@ -17,7 +17,7 @@
 typedef struct Record {
     size_t references; /* from the event and from tasks */
     bool has_happened;
-    bool follows_failure; /* the work before it may have been skipped */
+    unsigned lost_in; /* the number of the failure that cost it earlier work; 0 if none has */
     uint64_t nanoseconds;
     CpuStream *waiters;
 } Record;
@@ -64,6 +64,7 @@ struct Scheduler {
 
     atomic_bool has_failed; /* from a failure until it has been reported */
     Failure failure;        /* the latest */
+    unsigned failure_count; /* which is also the latest one's number */
 };
 
 static void note_progress(Scheduler *self)
@@ -94,6 +95,7 @@ static void fail(Scheduler *self, const Error *error, Fault fault, Task *task)
     self->failure.error = *error;
     self->failure.fault = fault;
     self->failure.task = task;
+    self->failure_count++;
     self->has_failed = true;
     os_wakeup_notify(&self->output_taken);
     note_progress(self);
@@ -128,11 +130,16 @@ static void make_ready(Scheduler *self, CpuStream *stream)
         add_thread(self);
 }
 
+static bool is_unreported(const Scheduler *self, unsigned failure_number)
+{
+    return self->has_failed && failure_number == self->failure_count;
+}
+
 /* Returns the streams that were waiting for the record. */
-static CpuStream *make_happen(Scheduler *self, Record *record)
+static CpuStream *make_happen(Scheduler *self, Record *record, const CpuStream *stream)
 {
     record->has_happened = true;
-    record->follows_failure = self->has_failed;
+    record->lost_in = is_unreported(self, stream->lost_in) ? stream->lost_in : 0;
     record->nanoseconds = os_nanoseconds();
     note_progress(self);
     return record->waiters;
@@ -148,11 +155,13 @@ static void settle_one(Scheduler *self, CpuStream *stream, CpuStream **freed)
             return;
         }
         if (task->command.kind == COMMAND_RECORD) {
-            CpuStream *waiters = make_happen(self, task->record);
+            CpuStream *waiters = make_happen(self, task->record, stream);
             DL_CONCAT(*freed, waiters);
         } else if (!task->record->has_happened) {
             DL_APPEND(task->record->waiters, stream);
             return;
+        } else {
+            stream->lost_in = MAX(stream->lost_in, task->record->lost_in);
         }
         DL_DELETE(stream->tasks, task);
         release_record(task->record);
@@ -236,6 +245,8 @@ static void run_next_task(Scheduler *self, const MachineBackground *background)
         free(task);
     else
         fail(self, &error, fault, task);
+    if (self->has_failed)
+        stream->lost_in = self->failure_count;
     settle(self, stream);
 }
 
@@ -283,6 +294,13 @@ static void interrupt(Scheduler *self)
     Error error;
     error_set(&error, ERROR_INTERRUPTED, "interrupted");
     fail(self, &error, (Fault){ 0 }, NULL);
+}
+
+void scheduler_stop(Scheduler *self)
+{
+    os_lock(&self->lock);
+    interrupt(self);
+    os_unlock(&self->lock);
 }
 
 void scheduler_destroy(Scheduler *self)
@@ -353,7 +371,7 @@ static bool is_over(const Scheduler *self, WaitKind kind, BackendHandle object)
 {
     if (kind == WAIT_EVENT) {
         const Record *record = ((const CpuEvent *)object)->record;
-        return !record || (record->has_happened && !(record->follows_failure && self->has_failed));
+        return !record || (record->has_happened && !is_unreported(self, record->lost_in));
     }
     return !self->has_failed &&
            (kind == WAIT_DEVICE ? !self->busy_count : !((const CpuStream *)object)->tasks);
@@ -388,6 +406,9 @@ bool scheduler_wait(Scheduler *self, WaitKind kind, BackendHandle object, bool *
     }
     os_lock(&self->lock);
     bool ok = wait_locked(self, kind, object, done, err);
+    const CpuEvent *event = kind == WAIT_EVENT ? object : NULL;
+    if (ok && event && event->is_scripts && event->record && event->record->lost_in)
+        ok = FAIL(err, ERROR_INVALID, "the work before the event was lost");
     os_unlock(&self->lock);
     return ok;
 }

@@ -21,6 +21,7 @@ typedef struct CpuStream {
     /* The rest is the scheduler's. */
     struct Task *tasks; /* oldest first, with the one that is running */
     bool is_destroyed;
+    unsigned lost_in; /* the number of the latest failure that has cost it work; 0 if none has */
     struct CpuStream *prev, *next; /* among the ready streams, or those that wait for one record */
 } CpuStream;
 
@@ -51,6 +52,8 @@ void scheduler_destroy(Scheduler *self);
 bool scheduler_offer(Scheduler *self, const Command *command, bool *is_queued, Error *err);
 /* As Backend.wait. Ctrl-C during the wait stops all the work, as a failure does. */
 bool scheduler_wait(Scheduler *self, WaitKind kind, BackendHandle object, bool *done, Error *err);
+/* As Backend.stop. */
+void scheduler_stop(Scheduler *self);
 /* Answers QUERY_EARLIER_FAULT. */
 void scheduler_describe_failure(const Scheduler *self, Query *query);
 

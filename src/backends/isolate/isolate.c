@@ -181,6 +181,11 @@ static bool isolate_wait(BackendDevice *device, WaitKind kind, BackendHandle obj
     return true;
 }
 
+static void isolate_stop(BackendDevice *device)
+{
+    connection_stop(&((IsolatedDevice *)device)->connection);
+}
+
 static bool open_cuda(int index, const BackendOptions *options, BackendDevice **out, Error *err)
 {
     return open_isolated(&cuda_backend, index, options, out, err);
@@ -195,7 +200,7 @@ static bool open_cpu(int index, const BackendOptions *options, BackendDevice **o
     .is_isolated = true, .close = isolate_close, .alloc = isolate_alloc,              \
     .release = isolate_release, .create = isolate_create, .destroy = isolate_destroy, \
     .lookup = isolate_lookup, .query = isolate_query, .submit = isolate_submit,       \
-    .wait = isolate_wait
+    .wait = isolate_wait, .stop = isolate_stop
 
 const Backend isolated_cuda_backend = { CUDA_TRAITS, .open = open_cuda, COMMON_ENTRIES };
 const Backend isolated_cpu_backend = { CPU_TRAITS,

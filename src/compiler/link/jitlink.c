@@ -32,10 +32,11 @@ static bool load(JitLink *link, Error *err)
 {
     const Toolkit *toolkit = &link->task->toolkit;
     if (!*toolkit->linker)
-        return FAIL(err, ERROR_UNAVAILABLE,
-                    "linking needs nvJitLink, and there is no libnvJitLink.so.%d beside %s. "
-                    "Install it, or set GPULUA_CUDA_HOME to a toolkit that has it",
-                    TOOLKIT_MAJOR(toolkit->version), toolkit->library);
+        return FAIL(
+            err, ERROR_UNAVAILABLE,
+            "linking needs nvJitLink, and there is no libnvJitLink.so.%d beside %s. "
+            "Install it, or set GPULUA_CUDA_HOME (in a host, cuda_home) to a toolkit that has it",
+            TOOLKIT_MAJOR(toolkit->version), toolkit->library);
 #define AS_ENTRY_POINT(id, parameters) { "nvJitLink" #id, offsetof(JitLink, id) },
     static const OsEntryPoint entry_points[] = { JITLINK_FUNCTIONS(AS_ENTRY_POINT) };
 #undef AS_ENTRY_POINT

@@ -229,11 +229,11 @@ static Input code_of(Linker *linker, const OpenedInput *part, bool optimises)
 static bool read_device_runtime(const Toolkit *toolkit, Input *out, Error *err)
 {
     if (!*toolkit->device_runtime)
-        return FAIL(
-            err, ERROR_UNAVAILABLE,
-            "a kernel that launches kernels needs libcudadevrt.a, and there is none beside "
-            "%s. Add its path to link = { ... }, or set GPULUA_CUDA_HOME to a complete toolkit",
-            toolkit->library);
+        return FAIL(err, ERROR_UNAVAILABLE,
+                    "a kernel that launches kernels needs libcudadevrt.a, and there is none beside "
+                    "%s. Add its path to link = { ... }, or set GPULUA_CUDA_HOME (in a host, "
+                    "cuda_home) to a complete toolkit",
+                    toolkit->library);
     *out = (Input){ .name = toolkit->device_runtime, .kind = INPUT_ARCHIVE };
     return os_file_read(out->name, COMPILER_MAX_SOURCE, (char **)&out->contents.data,
                         &out->contents.size, err);

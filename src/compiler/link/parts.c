@@ -103,6 +103,7 @@ static bool add_part(InputWalk *walk, CompileRequest request, InputKind kind)
     request.arch = module->arch;
     request.any_arch = module->any_arch;
     request.driver_cuda_version = module->driver_cuda_version;
+    request.earlier_files = module->earlier_files;
     request.unoptimised = module->unoptimised;
     request.in_background = module->in_background;
     request.time_limit = module->time_limit;

@@ -62,15 +62,59 @@ static bool read_any_file(HostFiles host, Dependency *file, char **contents, siz
 
 static bool record(Dependencies *dependencies, Dependency file)
 {
-    file.path = arena_format(&dependencies->arena, "%s", file.path);
-    return file.path && LIST_PUSH(dependencies->files, file);
+    Arena *arena = &dependencies->arena;
+    Dependency copy = file;
+    copy.path = arena_format(arena, "%s", file.path);
+    if (file.real_path)
+        copy.real_path = arena_format(arena, "%s", file.real_path);
+    if (file.contents.data)
+        copy.contents.data = arena_copy(arena, file.contents.data, file.contents.size);
+    return copy.path && (copy.real_path || !file.real_path) &&
+           (copy.contents.data || !file.contents.data) && LIST_PUSH(dependencies->files, copy);
+}
+
+/* Starts at *position and leaves it after the match, so paths that are asked for in the record's
+ * own order are found at once. Returns NULL if the record lacks the path. */
+static const Dependency *find(const Dependencies *dependencies, const char *path, size_t *position)
+{
+    size_t count = dependencies->files.count;
+    for (size_t i = 0; i < count; i++) {
+        const Dependency *file = &dependencies->files.items[(*position + i) % count];
+        if (!strcmp(file->path, path)) {
+            *position += i + 1;
+            return file;
+        }
+    }
+    return NULL;
+}
+
+static bool read_earlier(const Dependency *file, char **contents, size_t *size, Error *err)
+{
+    *contents = NULL;
+    *size = file->contents.size;
+    if (!file->is_readable)
+        return !file->exists || FAIL(err, ERROR_SYSTEM, "cannot read %s", file->path);
+    *contents = calloc(1, *size + 1);
+    if (!*contents)
+        return FAIL_NO_MEMORY(err);
+    memcpy(*contents, file->contents.data, *size);
+    return true;
 }
 
 bool dependencies_read(Dependencies *dependencies, const char *path, char **contents, size_t *size,
                        Error *err)
 {
-    Dependency file = { .path = path };
-    bool is_read = read_any_file(dependencies->host, &file, contents, size, err);
+    const Dependency *earlier =
+        dependencies->earlier ? find(dependencies->earlier, path, &dependencies->earlier_position)
+                              : NULL;
+    Dependency file = earlier ? *earlier : (Dependency){ .path = path };
+    bool is_read = earlier ? read_earlier(earlier, contents, size, err)
+                           : read_any_file(dependencies->host, &file, contents, size, err);
+    char real_path[PATH_MAX];
+    if (!earlier && *contents)
+        file.contents = (Bytes){ *contents, *size };
+    if (!earlier && file.exists && !dependencies->host.open)
+        file.real_path = os_path_real(path, real_path);
     if (record(dependencies, file))
         return is_read;
     free(*contents);
@@ -86,6 +130,7 @@ bool dependencies_add(Dependencies *dependencies, const char *path, Bytes conten
                         .exists = true,
                         .is_readable = true,
                         .hash = XXH3_64bits(contents.data, contents.size),
+                        .contents = contents.data ? contents : bytes_of(""),
                         .version = version };
     if (source_absent_path(contents))
         file = (Dependency){ .path = absolute };
@@ -119,8 +164,10 @@ static bool has_changed(HostFiles host, Dependency *file)
     bool same = now.exists == file->exists && now.is_readable == file->is_readable &&
                 now.hash == file->hash;
     free(contents);
-    if (same)
-        *file = now;
+    if (same) {
+        file->trusted = now.trusted;
+        file->version = now.version;
+    }
     return !same;
 }
 
@@ -129,6 +176,17 @@ bool dependencies_changed(Dependencies *dependencies)
     for (size_t i = 0; i < dependencies->files.count; i++)
         if (has_changed(dependencies->host, &dependencies->files.items[i]))
             return true;
+    return false;
+}
+
+bool dependencies_changed_outside(Dependencies *dependencies, const Dependencies *others)
+{
+    size_t position = 0;
+    for (size_t i = 0; i < dependencies->files.count; i++) {
+        Dependency *file = &dependencies->files.items[i];
+        if (!find(others, file->path, &position) && has_changed(dependencies->host, file))
+            return true;
+    }
     return false;
 }
 

@@ -1,5 +1,6 @@
 /* The files that a compile read, and the paths at which it found no file, since a new file there
- * would shadow a header. Reloading asks this record whether to compile again. */
+ * would shadow a header. Reloading asks this record whether to compile again, and a
+ * later compile of the same code reads its files from here. */
 #pragma once
 
 #include "base/host_files.h"
@@ -8,7 +9,9 @@
 typedef struct {
     const char *path;
     bool exists, is_readable;
-    uint64_t hash; /* of the contents */
+    uint64_t hash;         /* of the contents */
+    Bytes contents;        /* it has data only if the file is readable */
+    const char *real_path; /* with no links in it; NULL unless the file was read from the disk */
     /* While the file has this stamp it need not be read again. OS_MISSING if there is none yet. */
     OsFileStamp trusted;
     uint64_t version; /* the same for a host's file; 0 if there is none */
@@ -17,6 +20,9 @@ typedef struct {
 /* All zeros is an empty record of the disk. */
 typedef struct Dependencies {
     HostFiles host; /* where the files are */
+    /* If set, a path that this has is read from there, as it was then. Borrowed while reading. */
+    const struct Dependencies *earlier;
+    size_t earlier_position; /* where the next search of `earlier` starts */
     LIST(Dependency) files;
     Arena arena;
 } Dependencies;
@@ -34,6 +40,8 @@ bool dependencies_merge(Dependencies *dependencies, const Dependencies *more);
 
 /* Whether any file has appeared, gone or changed its contents. Usually costs one stat per path. */
 bool dependencies_changed(Dependencies *dependencies);
+/* The same, but leaves out the paths that `others` has. */
+bool dependencies_changed_outside(Dependencies *dependencies, const Dependencies *others);
 /* Returns one path, which may be that of a missing file; NULL past the last. */
 const char *dependencies_path(const Dependencies *dependencies, size_t index);
 

@@ -149,12 +149,13 @@ bool includes_add_given(Includes *includes, SourceFile file, Error *err)
     return add_header(includes, file, &kept, err) && add_known(includes, key, kept, err);
 }
 
+/* The file must be the last that was read. */
 static bool add_from_disk(Includes *includes, const char *path, Bytes text, const SourceFile **out,
                           Error *err)
 {
     /* A file with two paths must stay one file, or #pragma once would fail. */
-    char buffer[PATH_MAX];
-    const char *real = os_path_real(path, buffer);
+    const Dependencies *read = includes->dependencies;
+    const char *real = read->files.items[read->files.count - 1].real_path;
     const KnownPath *known = real ? find_known(includes, real) : NULL;
     *out = known ? known->file : NULL;
     if (*out)
@@ -252,6 +253,15 @@ bool includes_find(Includes *includes, const SourceFile *from, Bytes spelling,
             return false;
     }
     return true;
+}
+
+bool includes_must_hide(const Includes *includes, Bytes spelling)
+{
+    if (!includes->dependencies->host.open || !os_path_is_absolute(spelling.data + 1))
+        return false;
+    char real[PATH_MAX];
+    const char *path = arena_copy(includes->arena, spelling.data + 1, spelling.size - 2);
+    return !path || !os_path_real(path, real) || !toolkit_holds(includes->toolkit, real);
 }
 
 void includes_free(Includes *includes)

@@ -3,11 +3,15 @@
 
 #include "compiler/source/dependencies.h"
 #include "compiler/source/request.h"
+#include "toolkit/toolkit.h"
 
 /* NVRTC knows the user's header files by their absolute paths, so that #pragma once still works if
  * it opens one itself for an `#include MACRO`. A host's file, or one whose path cannot be written
  * in an #include, gets a numbered name in this folder instead, which does not exist on disk. */
 #define SNAPSHOT_FOLDER "gpulua-user/"
+/* NVRTC would read an absolute path from the disk. Where a host's files replace the disk, this goes
+ * before such a path, so that it names no file. */
+#define ABSENT_FOLDER SNAPSHOT_FOLDER "absent"
 
 typedef struct {
     const char *name;   /* the name that NVRTC knows it by */
@@ -18,11 +22,12 @@ typedef struct {
     Bytes text;    /* without a BOM, and with "\n" for every line break */
 } SourceFile;
 
-/* The files of one compile. The caller sets the first two fields and zeroes the others. The files
+/* The files of one compile. The caller sets the first three fields and zeroes the others. The files
  * and their text live in the arena, and every path that is tried is recorded as a dependency. */
 typedef struct {
     Arena *arena;
     Dependencies *dependencies;
+    const Toolkit *toolkit;
     StringList folders; /* absolute, unless they are a host's */
     LIST(SourceFile *) files;
     struct KnownPath *known;
@@ -48,5 +53,9 @@ bool includes_add_given(Includes *includes, SourceFile file, Error *err);
  * out. */
 bool includes_find(Includes *includes, const SourceFile *from, Bytes spelling,
                    const SourceFile **out, Error *err);
+
+/* Whether the "name" or <name> is one that must get ABSENT_FOLDER if NVRTC is to look for it. The
+ * toolkit's headers are not. */
+bool includes_must_hide(const Includes *includes, Bytes spelling);
 
 void includes_free(Includes *includes);

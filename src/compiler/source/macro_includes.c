@@ -4,8 +4,6 @@
 
 #include <ctype.h>
 
-#define ALIAS_SUFFIX "__gpulua%zu"
-
 /* From this token to the last of its line. */
 static Bytes rest_of_line(Scanner scanner)
 {
@@ -30,9 +28,10 @@ bool macro_includes_note_include(MacroIncludes *macros, const SourceFile *from, 
     bool is_name = suffix && (next.starts_line || scanner_at(&next, ")")) &&
                    scanner_at_identifier(&name) && !option_is_for_builtin_header(name.token.data);
     if (is_name)
-        writer_format(suffix, ALIAS_SUFFIX, macros->list.count);
+        writer_format(suffix, MACRO_ALIAS_SUFFIX, macros->list.count);
     Bytes operand = is_name ? name.token : rest_of_line(name);
-    return LIST_PUSH(macros->list, (MacroInclude){ from, operand, is_name, NULL });
+    return LIST_PUSH(macros->list,
+                     (MacroInclude){ .from = from, .operand = operand, .is_name = is_name });
 }
 
 static bool is_header_name(Bytes text)
@@ -53,14 +52,18 @@ static const SourceFile *find(Includes *includes, const SourceFile *from, Bytes 
 static bool resolve(const MacroIncludes *macros, MacroInclude *include, Includes *includes)
 {
     const Bytes *body = NULL;
+    bool is_ambiguous = false;
     for (size_t i = 0; i < macros->definitions.count; i++) {
         const MacroDefinition *definition = &macros->definitions.items[i];
         if (!bytes_equal(definition->name, include->operand))
             continue;
-        if (body && !bytes_equal(*body, definition->body))
-            return false;
+        is_ambiguous |= body && !bytes_equal(*body, definition->body);
         body = &definition->body;
+        if (is_header_name(*body) && includes_must_hide(includes, *body))
+            include->hidden = (Bytes){ body->data + 1, body->size - 2 };
     }
+    if (is_ambiguous)
+        return false;
     if (body && is_header_name(*body))
         include->target = find(includes, include->from, *body);
     return include->is_name && (!body || include->target);
@@ -105,9 +108,12 @@ void macro_includes_write_aliases(const MacroIncludes *macros, Writer *out)
         int length = (int)include->operand.size;
         if (!include->is_name)
             continue;
-        writer_format(out, "#define %.*s" ALIAS_SUFFIX " ", length, include->operand.data, i);
+        writer_format(out, "#define %.*s" MACRO_ALIAS_SUFFIX " ", length, include->operand.data, i);
         if (include->target && !macros->is_partial)
             writer_format(out, "\"%s\"\n", include->target->name);
+        else if (include->hidden.size)
+            writer_format(out, "\"" ABSENT_FOLDER "%.*s\"\n", (int)include->hidden.size,
+                          include->hidden.data);
         else
             writer_format(out, "%.*s\n", length, include->operand.data);
     }

@@ -9,6 +9,9 @@
 #include "compiler/source/includes.h"
 #include "compiler/source/scanner.h"
 
+/* Follows the macro's name in the alias of the include at this position. */
+#define MACRO_ALIAS_SUFFIX "__gpulua%zu"
+
 typedef struct {
     Bytes name, body;
 } MacroDefinition;
@@ -18,6 +21,7 @@ typedef struct {
     Bytes operand;
     bool is_name;             /* the operand is one macro's name, and no more */
     const SourceFile *target; /* the file that it includes; NULL if that is not known */
+    Bytes hidden; /* an absolute path among its definitions, which NVRTC must not read; or empty */
 } MacroInclude;
 
 /* All zeros is empty. It borrows the files' text. */

@@ -27,6 +27,9 @@ struct CompileRequest {
     int first_line;     /* the line of that file on which the source starts */
     const char *folder; /* searched first by quoted includes; may be NULL */
     HostFiles files;    /* where headers and link inputs are read */
+    /* If set, the files that an earlier compile read. Those are used as they were then. It is
+     * needed only while the job starts. */
+    struct Dependencies *earlier_files;
 
     const char *const *options; /* for NVRTC, -D and -I among them */
     size_t option_count;

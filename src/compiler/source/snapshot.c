@@ -62,7 +62,8 @@ static bool redirect_include(FileRewriter *rewriter, bool is_test)
         return FAIL_NO_MEMORY(builder->err);
     const char *shim = library ? library->shim : std_shim_for_user(name);
     Writer *left = &builder->snapshot->left_to_nvrtc;
-    if (found || shim)
+    bool is_hidden = !found && !shim && includes_must_hide(&builder->includes, spelling);
+    if (found || shim || is_hidden)
         cut(rewriter, spelling);
     if (found) {
         writer_format(&rewriter->output, "\"%s\"", found->name);
@@ -71,6 +72,8 @@ static bool redirect_include(FileRewriter *rewriter, bool is_test)
         if (library)
             writer_format(&rewriter->output, HOST_HEADER_MARK "%zu */", index);
         writer_add_text(left, std_shim_toolkit_includes(shim));
+    } else if (is_hidden) {
+        writer_format(&rewriter->output, "\"" ABSENT_FOLDER "%.*s\"", (int)name.size, name.data);
     } else {
         writer_format(left, "#include %.*s\n", (int)spelling.size, spelling.data);
     }
@@ -358,6 +361,33 @@ static bool write_preamble(SnapshotBuilder *builder)
     return snapshot->preamble.data || FAIL_NO_MEMORY(builder->err);
 }
 
+/* Keeps what the snapshot has added to #include lines out of the diagnostics. The aliases go from
+ * last to first, since the tenth one's suffix starts with the first one's. */
+static bool add_renamings(SnapshotBuilder *builder)
+{
+    SourceSnapshot *snapshot = builder->snapshot;
+    bool ok = !snapshot->dependencies.host.open ||
+              LIST_PUSH(snapshot->renamings, (Renaming){ ABSENT_FOLDER, "" });
+    for (size_t i = builder->macros.list.count; ok && i--;) {
+        const char *suffix = arena_format(&snapshot->arena, MACRO_ALIAS_SUFFIX, i);
+        ok = suffix && LIST_PUSH(snapshot->renamings, (Renaming){ suffix, "" });
+    }
+    return ok || FAIL_NO_MEMORY(builder->err);
+}
+
+/* A header that NVRTC finds for itself cannot be given to it as it was earlier. */
+static bool check_earlier_files(const SourceSnapshot *snapshot, Error *err)
+{
+    const CompileRequest *request = &snapshot->request;
+    if (!snapshot->is_partial || !request->earlier_files || request->files.open ||
+        !dependencies_changed(request->earlier_files))
+        return true;
+    return FAIL(err, ERROR_INVALID,
+                "%s or one of its headers has been edited, and the old text cannot be compiled "
+                "because an #include names its file by a macro; call reload() first",
+                request->path);
+}
+
 /* NVRTC is told of the user's folders only if the snapshot is partial. Otherwise a file there could
  * shadow a header that one toolkit header includes, and the snapshot would not notice. NVRTC cannot
  * read a host's folders at all. */
@@ -418,15 +448,19 @@ bool snapshot_take(SourceSnapshot *snapshot, const CompileRequest *request, cons
     SnapshotBuilder builder = {
         .snapshot = snapshot,
         .toolkit = toolkit,
-        .includes = { .arena = &snapshot->arena, .dependencies = &snapshot->dependencies },
+        .includes = { .arena = &snapshot->arena,
+                      .dependencies = &snapshot->dependencies,
+                      .toolkit = toolkit },
         .err = err,
     };
     snapshot->request = *request;
     snapshot->dependencies.host = request->files;
+    snapshot->dependencies.earlier = request->earlier_files;
     snapshot->needs_link = request->link_count > 0;
     snapshot->request.first_line = MAX(request->first_line, 1);
     bool ok = read_options(&builder, request) && add_request_files(&builder, request) &&
-              rewrite_files(&builder) && write_preamble(&builder) && add_search_path(&builder);
+              rewrite_files(&builder) && check_earlier_files(snapshot, err) &&
+              write_preamble(&builder) && add_renamings(&builder) && add_search_path(&builder);
     snapshot->request.part = MAX(request->part, (size_t)snapshot->needs_link);
     snapshot->request.options = snapshot->options.items;
     snapshot->request.option_count = snapshot->options.count;

@@ -116,7 +116,7 @@ static bool start_job(Module *module, const char *kernel, Error *err)
         !(own_text(&module->arena, &kernel) && LIST_PUSH(module->instantiations, kernel)))
         return FAIL_NO_MEMORY(err);
     return module_device(module, &module->job_device, err) &&
-           module_start_job(module, module->source.request.source, module->instantiations,
+           module_start_job(module, module->source.request.source, module->instantiations, NULL,
                             module->job_device, &module->job, err);
 }
 
@@ -185,7 +185,8 @@ void module_release(Module *module)
     module_cancel_revision(module);
     source_free(&module->given);
     dependencies_free(&module->given_over);
-    dependencies_destroy(module->watched);
+    module_set_watched(module, NULL);
+    dependencies_destroy(module->files);
     source_free(&module->source.request.source);
     source_free(&module->template_source);
     LIST_FREE(module->deduced);
@@ -207,7 +208,7 @@ bool module_compile_unit(Module *module, const char *unit, Device *device, Loade
     bool is_started = module->job && unit == MAIN_UNIT && device == module->job_device;
     CompileJob *own = NULL, **job = is_started ? &module->job : &own;
     if (!is_started && !module_start_job(module, source, module_unit_instantiations(module, &unit),
-                                         device, job, err)) {
+                                         module->files, device, job, err)) {
         compile_job_cancel(own);
         return false;
     }
@@ -215,9 +216,7 @@ bool module_compile_unit(Module *module, const char *unit, Device *device, Loade
     if (!module_finish_job(module, source, device, job, &loaded, err))
         return false;
     loaded->unit = unit;
-    /* Every compile reads the headers again, so it may see an edit that has not been reloaded. */
-    bool is_edited = module->programs.count && module_notice_edit(module);
-    loaded->edition = is_edited ? ++module->edition_count : module->edition;
+    loaded->edition = module->edition;
     if (!variables_start_sharing(module, loaded, SHARE_WITH_CURRENT_CODE, err)) {
         loaded_program_release(loaded);
         return false;
@@ -238,6 +237,8 @@ bool module_add_program(Module *module, LoadedProgram *loaded, Error *err)
     }
     if (shares)
         variables_add(module, loaded);
+    if (!module->programs.count)
+        module_keep_watched_files(module);
     module_note_log(module, loaded->program->log);
     module->programs.items[module->programs.count++] = loaded;
     return true;

@@ -66,7 +66,10 @@ struct Module {
      * Reloads use it until the module's file, which `given_over` records, is edited. */
     Bytes given;
     Dependencies given_over;
-    Dependencies *watched;     /* the files that the latest full compile read, even if it failed */
+    Dependencies *watched; /* the files that the latest full compile read, even if it failed */
+    /* Those that the code in use was compiled from, which may be the same record. Instantiations,
+     * types and other devices' code are compiled from these. NULL until there is code. */
+    Dependencies *files;
     struct Revision *revision; /* the reload in progress, or NULL */
     LIST(Module *) linked;     /* retained, because the request points to their sources */
 };

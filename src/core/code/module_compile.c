@@ -56,6 +56,7 @@ static void make_request(const Module *module, StringList instantiations, const 
                          bool native, DeviceRequest *out)
 {
     out->request = module->source.request;
+    out->request.earlier_files = module->files;
     out->request.is_image = module->source.is_image;
     out->request.instantiations = instantiations.items;
     out->request.instantiation_count = instantiations.count;
@@ -82,14 +83,27 @@ static bool start_compile(const Module *module, CompileRequest request, Bytes so
     return compiler_start(module->runtime->compiler, &request, job, err);
 }
 
+void module_set_watched(Module *module, Dependencies *files)
+{
+    if (module->watched != module->files)
+        dependencies_destroy(module->watched);
+    module->watched = files;
+}
+
+void module_keep_watched_files(Module *module)
+{
+    if (module->files != module->watched)
+        dependencies_destroy(module->files);
+    module->files = module->watched;
+}
+
 /* Records the files that the job read, which is none if `job` is NULL, and the source file. */
 static bool watch(Module *module, const CompileJob *job, Bytes source, Error *err)
 {
     Dependencies *files = job ? compile_job_dependencies(job) : calloc(1, sizeof *files);
     if (!files)
         return FAIL_NO_MEMORY(err);
-    dependencies_destroy(module->watched);
-    module->watched = files;
+    module_set_watched(module, files);
     const ModuleSource *origin = &module->source;
     files->host = origin->request.files;
     if (origin->is_file &&
@@ -110,18 +124,15 @@ bool module_notice_edit(Module *module)
     return module->has_pending_edit;
 }
 
-bool module_start_job(Module *module, Bytes source, StringList instantiations, Device *device,
-                      CompileJob **job, Error *err)
+bool module_start_job(Module *module, Bytes source, StringList instantiations, Dependencies *files,
+                      Device *device, CompileJob **job, Error *err)
 {
     DeviceRequest asked;
     make_request(module, instantiations, device, false, &asked);
+    asked.request.earlier_files = files;
     if (needs_compiler(module) && !start_compile(module, asked.request, source, job, err))
         return false;
-    /* Only the first compile and a revision, which has its own copy of the source, replace all the
-     * code. Recording the files of any other compile would hide an edit from the next reload. */
-    bool renews_all = !module->watched || (source.data != module->source.request.source.data &&
-                                           source.data != module->template_source.data);
-    return !renews_all || watch(module, *job, source, err);
+    return files || watch(module, *job, source, err);
 }
 
 /* -rdc makes the compiler link the PTX, although there is nothing to link it with, and linking

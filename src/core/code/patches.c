@@ -100,7 +100,8 @@ static bool compile_patches(Module *module, Bytes source, ProgramList *patches, 
         LoadedProgram *patch;
         if (!is_main(module->programs.items[i]))
             continue;
-        if (!module_start_job(module, source, (StringList){ 0 }, device, &job, err)) {
+        Dependencies *files = patches->count ? module->watched : NULL;
+        if (!module_start_job(module, source, (StringList){ 0 }, files, device, &job, err)) {
             compile_job_cancel(job);
             return false;
         }
@@ -206,6 +207,7 @@ static bool apply(Module *module, const Redefinition *redefinition, ProgramList 
     source_free(&module->template_source);
     module->source.request.source = source;
     module->template_source = template_source;
+    module_keep_watched_files(module);
     module->is_patched = true;
     module->generation++;
     return true;

@@ -18,6 +18,7 @@ typedef struct {
 typedef struct Revision {
     Bytes source; /* owned, and followed by a NUL */
     unsigned edition;
+    bool keeps_files; /* it is compiled from the headers of the code in use */
     StringList instantiations;
     LIST(DeviceCompile) targets;
     size_t program_count; /* the module's, when the revision was begun */
@@ -109,8 +110,10 @@ static bool start_jobs(Module *module, Error *err)
     Revision *revision = module->revision;
     for (size_t i = 0; i < revision->targets.count; i++) {
         DeviceCompile *target = &revision->targets.items[i];
-        if (!module_start_job(module, revision->source, revision->instantiations, target->device,
-                              &target->job, err))
+        /* Every device gets the headers that the first one's job has read. */
+        Dependencies *files = revision->keeps_files ? module->files : i ? module->watched : NULL;
+        if (!module_start_job(module, revision->source, revision->instantiations, files,
+                              target->device, &target->job, err))
             return false;
     }
     return true;
@@ -136,12 +139,16 @@ static bool advance(Module *module, bool *is_done, Error *err)
     *is_done = true;
     for (size_t i = 0; i < revision->targets.count; i++) {
         DeviceCompile *target = &revision->targets.items[i];
-        if (target->job && compile_job_poll(target->job) && !finish_compile(module, target, err))
+        bool has_ended = target->job ? compile_job_poll(target->job) : !target->loaded;
+        if (has_ended && !finish_compile(module, target, err))
             return false;
         CompileJob *assembly = target->loaded ? target->loaded->imports.assembly : NULL;
         if (target->job || (assembly && !compile_job_poll(assembly)))
             *is_done = false;
     }
+    for (size_t i = 0; *is_done && i < revision->targets.count; i++)
+        if (!variables_poll_replace(module, revision->targets.items[i].loaded, is_done, err))
+            return false;
     return true;
 }
 
@@ -162,6 +169,8 @@ static void install(Module *module, Revision *revision)
     module->instantiations = revision->instantiations;
     source_free(source);
     *source = revision->source;
+    if (!revision->keeps_files)
+        module_keep_watched_files(module);
     module->edition = revision->edition;
     module->generation++;
     module->is_patched = false;
@@ -232,8 +241,7 @@ static bool begin_from_file(Module *module, Error *err)
     bool ok = dependencies_read(renewed, path, &text, &size, err);
     if (ok) {
         module->source.version = renewed->files.items[0].version;
-        dependencies_destroy(module->watched);
-        module->watched = renewed;
+        module_set_watched(module, renewed);
     } else {
         dependencies_destroy(renewed);
     }
@@ -374,6 +382,16 @@ bool module_give_source(Module *module, Bytes source, bool wait, Error *err)
     return true;
 }
 
+bool module_reconsider_source(Module *module, Error *err)
+{
+    Bytes in_use = module->source.request.source;
+    bool has_failed = module->given.data && module->watched != module->files && !module->revision &&
+                      !module_notice_edit(module);
+    return !has_failed || bytes_equal(module->given, in_use) ||
+           !dependencies_changed_outside(module->files, module->watched) ||
+           module_give_source(module, in_use, true, err);
+}
+
 bool module_reload(Module *module, bool wait, bool *replaced, Error *err)
 {
     *replaced = false;
@@ -430,11 +448,10 @@ bool module_redefine(Module *module, const Redefinition *redefinition, Error *er
 /* This cancels a reload that is in the background, whose edit stays pending. */
 bool module_compile_together(Module *module, const char *name, Error *err)
 {
-    bool is_edited = module_notice_edit(module);
     if (!begin(module, module->source.request.source, true, err))
         return end(module, false);
-    if (!is_edited)
-        module->revision->edition = module->edition;
+    module->revision->edition = module->edition;
+    module->revision->keeps_files = true;
     if (name && !LIST_PUSH(module->revision->instantiations, name))
         return end(module, FAIL_NO_MEMORY(err));
     return end(module, start_jobs(module, err) && finish(module, err));

@@ -13,6 +13,9 @@ bool module_reload(Module *module, bool wait, bool *replaced, Error *err);
 /* Call this just before module_reload, with the same `wait`. It counts as an edit that makes a copy
  * of `source` the module's text. A later edit of the module's file takes over again. */
 bool module_give_source(Module *module, Bytes source, bool wait, Error *err);
+/* Call this in its place when no source is given. If the last one did not compile, and a header has
+ * been edited that only the code in use includes, the module goes back to that code's source. */
+bool module_reconsider_source(Module *module, Error *err);
 
 /* A new source for a module. */
 typedef struct {

@@ -98,7 +98,7 @@ Variable *variables_find_predecessor(const Module *module, const Variable *fresh
 }
 
 /* Finds the variable that an instantiation shares with the code in use, if there is one. Their
- * sizes can differ, since every compile reads the headers again. */
+ * sizes can differ if NVRTC has found a header for itself, which has since been edited. */
 static bool find_current(const Module *module, const Variable *fresh, Variable **out, Error *err)
 {
     const GlobalInfo *global = fresh->global;
@@ -242,13 +242,12 @@ bool variable_open(const Variable *variable, Buffer **out, Error *err)
     return true;
 }
 
-/* Any launch of the module's code so far may have touched the variable. */
-static bool note_earlier_launches(const Module *module, Buffer *view, Error *err)
+bool variables_note_launches(const Module *module, const Device *device, LastUse *last_use,
+                             Error *err)
 {
     for (size_t i = 0; i < module->programs.count; i++) {
         const LoadedProgram *loaded = module->programs.items[i];
-        if (loaded->device == view->device &&
-            !last_use_merge(buffer_last_use(view), &loaded->resource.last_use, err))
+        if (loaded->device == device && !last_use_merge(last_use, &loaded->resource.last_use, err))
             return false;
     }
     return true;
@@ -263,7 +262,8 @@ bool variable_expose(Module *module, Variable *variable, Error *err)
     Buffer *view;
     if (!variable_open(variable, &view, err))
         return false;
-    if (!note_earlier_launches(module, view, err) || !variable_back_up(variable, view, err)) {
+    if (!variables_note_launches(module, view->device, buffer_last_use(view), err) ||
+        !variable_back_up(variable, view, err)) {
         buffer_release(view);
         return false;
     }

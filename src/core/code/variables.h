@@ -46,6 +46,10 @@ void variable_drop(Variable *variable);
 
 /* Makes a buffer over the variable's storage. The caller owns it, and it retains the home. */
 bool variable_open(const Variable *variable, Buffer **out, Error *err);
+/* Adds the launches of the module's code on the device, any of which may have touched a variable.
+ */
+bool variables_note_launches(const Module *module, const Device *device, LastUse *last_use,
+                             Error *err);
 /* Gives the variable a view, if it has none. */
 bool variable_expose(Module *module, Variable *variable, Error *err);
 /* On an isolated device, keeps a copy of what the script writes to the view, to restore it after a
@@ -53,10 +57,13 @@ bool variable_expose(Module *module, Variable *variable, Error *err);
 bool variable_back_up(const Variable *variable, Buffer *view, Error *err);
 
 /* Makes the program's variables the module's only ones on its device, and waits for the device if
- * any have contents. Views of variables with no successor go stale. On failure the module keeps its
- * variables, though some may have been given their new initial value. A patch leaves alone the
- * variables whose names it does not have. */
+ * any have contents, unless the module is in_background. Views of variables with no successor go
+ * stale. On failure the module keeps its variables, though some may have been given their new
+ * initial value. A patch leaves alone the variables whose names it does not have. */
 bool variables_replace(Module *module, LoadedProgram *loaded, Error *err);
+/* Sets *is_ready if variables_replace, in the background, would not wait for an explicit stream. */
+bool variables_poll_replace(const Module *module, const LoadedProgram *loaded, bool *is_ready,
+                            Error *err);
 /* The part of variables_replace for a program that cannot import: copies the contents of the old
  * variables to the program's own, and redirects their views and the known pointers to them. */
 bool variables_move(Module *module, LoadedProgram *to, Error *err);

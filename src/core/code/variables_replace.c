@@ -93,24 +93,81 @@ static bool carry_contents_over(Module *module, LoadedProgram *loaded, Error *er
            disable_virtual_tables(module, loaded->device, err);
 }
 
+/* The two waits put the changes after the old code's launches and before the new code's, on every
+ * stream. Without them, the changes are still ordered against each launch of the module, because
+ * they go through the variables' views. */
+static bool carry_contents_over_in_order(Module *module, LoadedProgram *loaded, Error *err)
+{
+    Device *device = loaded->device;
+    if (!module->in_background || !module_can_import(module, loaded))
+        return device_sync(device, err) && carry_contents_over(module, loaded, err) &&
+               device_sync(device, err);
+    if (!device_forbid_capture(device, "reload a module that has variables", err))
+        return false;
+    /* A view that is made later finds the old code's launches through the new code. */
+    return variables_note_launches(module, device, &loaded->resource.last_use, err) &&
+           carry_contents_over(module, loaded, err);
+}
+
+static bool has_contents(const Variable *variable, const Device *device)
+{
+    return variable->home->device == device && variable->home->code;
+}
+
+/* Whether carry_contents_over may write to the variable, for a program that imports. */
+static bool is_written(const Module *module, const Variable *old, const LoadedProgram *loaded)
+{
+    const NameKey *keys;
+    for (size_t count = name_index_find(&loaded->global_names, old->global->name, &keys); count--;)
+        if (loaded->imports.variables[keys[count].position] == old)
+            return variable_starts_afresh(module, old, &loaded->variables[keys[count].position]);
+    return !old->is_disabled && symbol_is_virtual_table(old->global->symbol);
+}
+
+bool variables_poll_replace(const Module *module, const LoadedProgram *loaded, bool *is_ready,
+                            Error *err)
+{
+    Device *device = loaded->device;
+    bool can_import = module_can_import(module, loaded), writes = false;
+    *is_ready = true;
+    /* On a GPU it is the default stream that waits for the writes' turn, and not the host. */
+    if (can_import && device->backend->is_asynchronous)
+        return true;
+    for (size_t i = 0; *is_ready && i < module->variables.count; i++) {
+        const Variable *old = module->variables.items[i];
+        if (!has_contents(old, device))
+            continue;
+        if (!can_import)
+            return streams_poll_explicit(device, is_ready, err);
+        if (!is_written(module, old, loaded))
+            continue;
+        writes = true;
+        if (old->view && !last_use_poll_others(buffer_last_use(old->view), is_ready, err))
+            return false;
+    }
+    for (size_t i = 0; writes && *is_ready && i < module->programs.count; i++) {
+        const LoadedProgram *old = module->programs.items[i];
+        if (old->device == device && !last_use_poll_others(&old->resource.last_use, is_ready, err))
+            return false;
+    }
+    return true;
+}
+
 bool variables_replace(Module *module, LoadedProgram *loaded, Error *err)
 {
     Device *device = loaded->device;
-    bool has_contents = false;
+    bool any_has_contents = false;
     for (size_t i = 0; i < module->variables.count; i++) {
         Variable *variable = module->variables.items[i];
         variable->is_kept = variable->home->device != device;
-        has_contents |= !variable->is_kept && variable->home->code;
+        any_has_contents |= has_contents(variable, device);
         const NameKey *key;
         variable->is_kept |= loaded->is_patch &&
                              !name_index_find(&loaded->global_names, variable->global->name, &key);
     }
     if (!variables_reserve(module, loaded, err))
         return false;
-    /* The two waits put the changes after the old code's launches and before the new code's, on
-     * every stream. */
-    if (has_contents && !(device_sync(device, err) && carry_contents_over(module, loaded, err) &&
-                          device_sync(device, err)))
+    if (any_has_contents && !carry_contents_over_in_order(module, loaded, err))
         return false;
     drop_unkept(module);
     variables_add(module, loaded);

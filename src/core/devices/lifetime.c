@@ -6,6 +6,9 @@
 #include "core/memory/pointer_refs.h"
 #include "core/order/observer.h"
 #include "core/order/work.h"
+#include "os/clock.h"
+
+#define CLOSING_SECONDS 2
 
 static bool copy_option_strings(Runtime *runtime)
 {
@@ -73,13 +76,62 @@ void runtime_await_warm_up(Runtime *runtime)
     runtime->is_used = true;
 }
 
+static void notify(const Runtime *runtime, const Error *notice)
+{
+    if (runtime->options.notice)
+        runtime->options.notice(runtime->options.backend.user, notice->message);
+}
+
+/* Sets *done if every stream is idle, without blocking. */
+static bool poll_device(Device *device, bool *done, Error *err)
+{
+    *done = true;
+    for (Stream *stream = device->work->streams; stream && *done; stream = stream->next)
+        if (!stream_wait_idle(stream, done, err))
+            return false;
+    return true;
+}
+
+/* Waits for the device's work. Where the backend can stop it, the wait ends at the deadline. */
+static bool finish_or_stop(Device *device, uint64_t deadline, Error *err)
+{
+    enum { POLL_NANOSECONDS = 1000000 };
+    if (!device->backend->stop)
+        return device_sync(device, err);
+    for (bool done; poll_device(device, &done, err); os_sleep(POLL_NANOSECONDS)) {
+        if (done)
+            return true;
+        if (os_nanoseconds() < deadline)
+            continue;
+        device->backend->stop(device->backend_device);
+        return FAIL(err, ERROR_EARLIER_WORK,
+                    "work on %s had not finished after %d s, and was stopped. To let it finish, "
+                    "call gpu.sync() first",
+                    device->label, CLOSING_SECONDS);
+    }
+    return false;
+}
+
+/* The script can no longer be told of a loss of work, so the host is. */
+static void close_device(Device *device, uint64_t deadline)
+{
+    Error err;
+    if (!device->lost && device_is_ours(device) && !finish_or_stop(device, deadline, &err) &&
+        (error_lost_work(&err) || err.kind == ERROR_DEVICE_LOST)) {
+        error_prepend(&err, "as the Lua state closed: ");
+        notify(device->runtime, &err);
+    }
+    device_quiesce(device);
+}
+
 void runtime_close(Runtime *runtime)
 {
     runtime_await_warm_up(runtime);
     while (runtime->observers)
         runtime->observers->close(runtime->observers);
+    uint64_t deadline = os_nanoseconds() + CLOSING_SECONDS * UINT64_C(1000000000);
     for (Device *device = NULL; (device = runtime_next_device(runtime, device));) {
-        device_quiesce(device);
+        close_device(device, deadline);
         pointer_refs_collect_cycles(device); /* a captured graph may have kept a cycle until now */
         deferred_sweep(device);
     }
@@ -90,13 +142,12 @@ void runtime_close(Runtime *runtime)
 
 static void announce_fallback(const Runtime *runtime)
 {
-    const RuntimeOptions *options = &runtime->options;
-    if (!options->notice || options->backend.check)
+    if (runtime->options.backend.check)
         return;
     Error notice;
     error_set(&notice, ERROR_UNAVAILABLE, "running on the CPU device (%s)",
               runtime->platforms[PLATFORM_CUDA].reason);
-    options->notice(options->backend.user, notice.message);
+    notify(runtime, &notice);
 }
 
 bool runtime_current_device(Runtime *runtime, Device **out, Error *err)
@@ -138,7 +189,9 @@ bool runtime_finish(Runtime *runtime, Error *err)
     if (runtime->is_warming_up) /* and so has been given no work */
         return true;
     for (Device *device = NULL; (device = runtime_next_device(runtime, device));)
-        if (!device->lost && device_is_ours(device) && !device_sync(device, err))
+        if (!device->lost && device_is_ours(device) && !device_sync(device, err)) {
+            runtime_note_reported(runtime, err);
             return false;
+        }
     return true;
 }

@@ -5,7 +5,8 @@
 
 /* Loads no library and opens no device. */
 bool runtime_create(const RuntimeOptions *options, Runtime **out, Error *err);
-/* Ends the devices' work. The caller must have released its buffers and modules. The runtime is
+/* Waits for the devices' work, or stops it after 2 s where the backend can. Work that is lost is
+ * given as a notice. The caller must have released its buffers and modules. The runtime is
  * destroyed now, or when the host returns its last exported reference. */
 void runtime_close(Runtime *runtime);
 
@@ -21,5 +22,6 @@ bool runtime_current_device(Runtime *runtime, Device **out, Error *err);
 bool runtime_flush(Runtime *runtime, Error *err);
 /* Waits for every device. */
 bool runtime_sync(Runtime *runtime, Error *err);
-/* The same, but skips a lost device, whose error has been reported already. */
+/* The same, but skips a lost device, whose error has been reported already. The caller must
+ * report a failure, which is then no longer pending. */
 bool runtime_finish(Runtime *runtime, Error *err);

@@ -54,11 +54,11 @@ static void on_fault(Device *device, Error *err)
     }
     if (err->kind == ERROR_EARLIER_FAULT) {
         fault_explain_earlier(device, err);
-        streams_note_idle(device);
+        streams_note_fault(device, ERROR_EARLIER_FAULT);
         return;
     }
     fault_explain_reset(device, err);
-    streams_note_idle(device);
+    streams_note_fault(device, ERROR_DEVICE_RESET);
     queue_discard(device); /* its launches may hold the old worker's addresses */
     recovery_run(device, err);
 }

@@ -31,7 +31,8 @@ typedef struct {
     size_t memory_limit; /* for each device */
     const char *const *compile_options;
     size_t compile_option_count;
-    /* Called when gpulua falls back, as to the CPU device for want of a GPU. */
+    /* Called when gpulua falls back, as to the CPU device for want of a GPU, and when work is
+     * lost as the runtime closes. */
     void (*notice)(void *user, const char *text);
     /* Called with a compiler's warnings. */
     void (*warning)(void *user, const char *text);

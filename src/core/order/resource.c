@@ -65,6 +65,17 @@ bool last_use_wait_for_others(const LastUse *last_use, const Stream *except, Err
     return true;
 }
 
+bool last_use_poll_others(const LastUse *last_use, bool *done, Error *err)
+{
+    *done = true;
+    for (size_t i = 0; *done && i < last_use->others.count; i++) {
+        const StreamUse *use = &last_use->others.items[i];
+        if (!stream_wait_for(use->stream, use->sequence, done, err))
+            return false;
+    }
+    return true;
+}
+
 bool last_use_wait(const LastUse *last_use, Device *device, Error *err)
 {
     return device_usable(device, err) && last_use_wait_for_others(last_use, NULL, err) &&

@@ -52,6 +52,8 @@ bool last_use_merge(LastUse *to, const LastUse *from, Error *err);
 bool last_use_wait(const LastUse *last_use, Device *device, Error *err);
 /* Blocks until the uses on explicit streams are over, leaving out `except`, which may be NULL. */
 bool last_use_wait_for_others(const LastUse *last_use, const Stream *except, Error *err);
+/* Sets *done if the uses on explicit streams are over, without blocking. */
+bool last_use_poll_others(const LastUse *last_use, bool *done, Error *err);
 
 typedef struct Resource Resource;
 

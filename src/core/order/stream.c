@@ -114,6 +114,27 @@ void streams_note_idle(Device *device)
         stream_note_idle(stream);
 }
 
+/* A worker that was replaced cannot say how far it came, so only what the host has seen to be over
+ * is known to be. */
+static bool was_lost(const Event *event, ErrorKind kind)
+{
+    const Stream *stream = event->stream;
+    if (event->sequence <= stream->completed || !stream_is_asynchronous(stream))
+        return false;
+    bool done;
+    Error ignored;
+    return kind == ERROR_DEVICE_RESET ||
+           !device_wait(stream->device, WAIT_EVENT, event->object, &done, &ignored);
+}
+
+void streams_note_fault(Device *device, ErrorKind kind)
+{
+    for (Stream *stream = device->work->streams; stream; stream = stream->next)
+        for (Event *event = stream->events; event; event = event->next)
+            event->is_lost |= was_lost(event, kind);
+    streams_note_idle(device);
+}
+
 static bool wait_until(Stream *stream, SequenceNumber sequence, WaitKind kind, BackendHandle object,
                        bool *done, Error *err)
 {
@@ -215,6 +236,15 @@ bool streams_poll(Device *device, Error *err)
     return true;
 }
 
+bool streams_poll_explicit(Device *device, bool *done, Error *err)
+{
+    *done = true;
+    for (Stream *stream = device->work->streams; stream && *done; stream = stream->next)
+        if (!stream->is_default && !stream_wait_for(stream, stream->submitted, done, err))
+            return false;
+    return true;
+}
+
 bool stream_follow(Stream *waiter, Stream *producer, SequenceNumber sequence, Error *err)
 {
     SequenceNumber *awaited =
@@ -255,18 +285,32 @@ bool event_record(Stream *stream, Event *out, Error *err)
     }
     *out =
         (Event){ .stream = stream_retain(stream), .sequence = stream->submitted, .object = object };
+    DL_APPEND(stream->events, out);
     return true;
 }
 
 void event_destroy(Event *event)
 {
     device_destroy_object(event->stream->device, OBJECT_EVENT, event->object);
+    DL_DELETE(event->stream->events, event);
     stream_release(event->stream);
+}
+
+/* If the script has yet to hear of the fault itself, that is the error. */
+static bool check_not_lost(const Event *event, Error *err)
+{
+    return !event->is_lost ||
+           (device_usable(event->stream->device, err) &&
+            FAIL(err, ERROR_INVALID,
+                 "the work before this event was lost: %s was stopped by an error that has been "
+                 "raised already, and the work had not been seen to finish",
+                 event->stream->device->label));
 }
 
 bool event_wait(const Event *event, bool *done, Error *err)
 {
-    return wait_until(event->stream, event->sequence, WAIT_EVENT, event->object, done, err);
+    return check_not_lost(event, err) &&
+           wait_until(event->stream, event->sequence, WAIT_EVENT, event->object, done, err);
 }
 
 bool event_elapsed(const Event *from, const Event *to, double *seconds, Error *err)
@@ -289,5 +333,9 @@ bool stream_wait_event(Stream *stream, const Event *event, Error *err)
     const Device *device = stream->device, *other = event->stream->device;
     if (device->platform != other->platform || (device != other && device->backend->is_isolated))
         return event_wait(event, NULL, err);
-    return submit_event(stream, COMMAND_WAIT, event->object, err);
+    if (!check_not_lost(event, err) || !submit_event(stream, COMMAND_WAIT, event->object, err))
+        return false;
+    /* The wait counts as work, so that a later event is lost if the wait had not ended. */
+    stream_next_sequence(stream, NULL);
+    return true;
 }

@@ -39,6 +39,8 @@ typedef struct Stream {
     Marker markers[STREAM_MARKERS]; /* a ring, oldest first; the events are kept for reuse */
     unsigned first_marker, marker_count;
 
+    struct Event *events; /* the script's that were recorded on it */
+
     const char *launches[STREAM_DEPTH]; /* kernel names by sequence number, for fault messages */
 } Stream;
 
@@ -58,6 +60,11 @@ void stream_release(Stream *stream);
 
 /* Asks every stream how far it has come, without blocking. Does nothing during a capture. */
 bool streams_poll(Device *device, Error *err);
+/* Sets *done if the work on every explicit stream is over, without blocking. */
+bool streams_poll_explicit(Device *device, bool *done, Error *err);
+/* Call this after a fault that the device has survived, with the kind of its error. It notes that
+ * all work is over, and which events followed work that was lost. */
+void streams_note_fault(Device *device, ErrorKind kind);
 /* These note that all the work submitted so far is over. */
 void stream_note_idle(Stream *stream);
 void streams_note_idle(Device *device);
@@ -87,11 +94,13 @@ bool stream_throttle(Stream *stream, Error *err);
  * record or wait on a stream. */
 bool stream_record(Stream *stream, BackendHandle event, Error *err);
 
-/* A script's event, which can be timed. */
-typedef struct {
+/* A script's event, which can be timed. It must stay at one address. */
+typedef struct Event {
     Stream *stream; /* retained */
     SequenceNumber sequence;
     BackendHandle object;
+    bool is_lost; /* a fault stopped the work before it, so every wait for it fails */
+    struct Event *prev, *next;
 } Event;
 
 /* After success the caller must call event_destroy. */
