@@ -102,6 +102,7 @@ static const SourceFile *add_cleaned(Includes *includes, SourceFile file)
     if (!kept || !text || !LIST_PUSH(includes->files, kept))
         return NULL;
     *kept = file;
+    kept->position = includes->files.count - 1;
     kept->text = (Bytes){ text, clean_text(text, file.text.size) };
     return kept;
 }
@@ -167,7 +168,7 @@ static bool add_from_disk(Includes *includes, const char *path, Bytes text, cons
     const char *folder = arena_copy(includes->arena, path, os_path_folder_length(path) - 1);
     if (!name || !folder)
         return FAIL_NO_MEMORY(err);
-    return add_header(includes, (SourceFile){ name, path, folder, 1, false, text }, out, err) &&
+    return add_header(includes, (SourceFile){ name, path, folder, 1, false, text, 0 }, out, err) &&
            (!real || add_known(includes, real, *out, err));
 }
 
@@ -178,7 +179,7 @@ static bool add_from_host(Includes *includes, const char *path, Bytes text, cons
     const char *folder = arena_copy(includes->arena, path, os_path_folder_length(path));
     if (!name || !folder)
         return FAIL_NO_MEMORY(err);
-    return add_header(includes, (SourceFile){ name, path, folder, 1, false, text }, out, err);
+    return add_header(includes, (SourceFile){ name, path, folder, 1, false, text, 0 }, out, err);
 }
 
 static bool look_in(Includes *includes, const char *folder, const char *name,

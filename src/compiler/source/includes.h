@@ -18,8 +18,9 @@ typedef struct {
     const char *path;   /* the name that messages show */
     const char *folder; /* searched by its quoted includes; may be NULL */
     int first_line;
-    bool is_given; /* it is one of the request's headers, not a file on disk */
-    Bytes text;    /* without a BOM, and with "\n" for every line break */
+    bool is_given;   /* it is one of the request's headers, not a file on disk */
+    Bytes text;      /* without a BOM, and with "\n" for every line break */
+    size_t position; /* in Includes.files; set when it is added */
 } SourceFile;
 
 /* The files of one compile. The caller sets the first three fields and zeroes the others. The files

@@ -47,13 +47,20 @@ static bool note_host_header(SourceSnapshot *snapshot, Bytes name, size_t *index
     return copy && LIST_PUSH(snapshot->host_headers, copy);
 }
 
+static bool note_finding(SnapshotBuilder *builder, const SourceFile *found)
+{
+    return LIST_PUSH(builder->snapshot->findings, found ? found->position : 0) ||
+           FAIL_NO_MEMORY(builder->err);
+}
+
 /* `is_test` is for the operand of __has_include. */
 static bool redirect_include(FileRewriter *rewriter, bool is_test)
 {
     SnapshotBuilder *builder = rewriter->builder;
     const SourceFile *found;
     if (!includes_find(&builder->includes, rewriter->file, rewriter->scanner.token, &found,
-                       builder->err))
+                       builder->err) ||
+        !note_finding(builder, found))
         return false;
     Bytes spelling = rewriter->scanner.token, name = { spelling.data + 1, spelling.size - 2 };
     const HostLibrary *library = found || is_test ? NULL : host_header_library(name);
@@ -320,7 +327,7 @@ static bool add_request_files(SnapshotBuilder *builder, const CompileRequest *re
         builder->snapshot->last_line = source_last_line(includes->files.items[FILE_SOURCE]);
     for (size_t i = 0; ok && i < request->header_count; i++) {
         const char *name = arena_format(includes->arena, "%s", request->headers[i].name);
-        SourceFile header = { name, name, source.folder, 1, true, request->headers[i].text };
+        SourceFile header = { name, name, source.folder, 1, true, request->headers[i].text, 0 };
         ok = name ? includes_add_given(includes, header, err) : FAIL_NO_MEMORY(err);
     }
     return ok;
@@ -339,6 +346,9 @@ static bool rewrite_files(SnapshotBuilder *builder)
         if (i + 1 == includes->files.count)
             macro_includes_resolve(&builder->macros, includes);
     }
+    for (size_t i = 0; i < builder->macros.list.count; i++)
+        if (!note_finding(builder, builder->macros.list.items[i].target))
+            return false;
     builder->snapshot->is_partial = builder->macros.is_partial;
     request->source = includes->files.items[FILE_SOURCE]->text;
     request->header_count = includes->files.count - FILE_FIRST_HEADER;
@@ -477,6 +487,7 @@ void snapshot_free(SourceSnapshot *snapshot)
     writer_free(&snapshot->left_to_nvrtc);
     LIST_FREE(snapshot->host_headers);
     LIST_FREE(snapshot->originals);
+    LIST_FREE(snapshot->findings);
     LIST_FREE(snapshot->renamings);
     LIST_FREE(snapshot->options);
     arena_free(&snapshot->arena);

@@ -29,6 +29,9 @@ typedef struct {
     Bytes preamble; /* the -D, -U and --pre-include options, as directives */
     Dependencies dependencies;
     LIST(Bytes) originals; /* the source's text and each header's, with no BOM or carriage return */
+    /* For each #include and __has_include, the position of its file in `originals`, from 1, or 0
+     * if it is not one of the user's. Those of a macro come last. */
+    LIST(size_t) findings;
     LIST(Renaming) renamings;
     bool is_partial;         /* a macro names a header that NVRTC must find itself; not cacheable */
     Writer left_to_nvrtc;    /* the #include lines of headers that are not in the snapshot */
