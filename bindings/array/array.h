@@ -80,6 +80,8 @@ const Array *array_check_assigned(lua_State *L, const Array *to, int index);
 Array array_without_leading_ones(const Array *array, int rank);
 /* Pushes a contiguous copy, in device memory. */
 const Array *array_push_copy(lua_State *L, const Array *array);
+/* If a pack is being baked, gives it what array_push_copy would need for any view of the array. */
+void array_bake_copy(lua_State *L, const Array *array);
 /* For code that only reads: returns the array at `index`, after replacing it there with a
  * contiguous copy if it has strides. */
 const Array *array_check_contiguous_copy(lua_State *L, int index);

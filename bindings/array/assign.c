@@ -34,9 +34,20 @@ const Array *array_push_copy(lua_State *L, const Array *array)
     return push_copy_on(L, array, array_device(array));
 }
 
+void array_bake_copy(lua_State *L, const Array *array)
+{
+    Device *device = array_device(array);
+    if (!compiler_packs(device->runtime->compiler)->bake_path)
+        return;
+    Maths maths = check_maths(L, device);
+    Error err;
+    raise_unless(L, maths_bake_assign(&maths, array, &err), &err);
+}
+
 const Array *array_check_contiguous_copy(lua_State *L, int index)
 {
     const Array *array = array_check_strided(L, index);
+    array_bake_copy(L, array);
     if (!array->strides)
         return array;
     index = lua_absindex(L, index);
@@ -60,6 +71,7 @@ static void assign(lua_State *L, const Array *to, const Array *from, const Array
     Error err;
     if (!to->strides && !from->strides && !mask && to->count == from->count &&
         !array_is_lazy(from)) {
+        array_bake_copy(L, from);
         Stream *stream = check_current_stream(L, array_device(to));
         RAISE_UNLESS_RETRIED(L, &err, array_copy(to, from, stream, &err));
         return;

@@ -1,6 +1,7 @@
 /* Reads the options of gpu.compile, gpu.load and gpu.kernel. */
 #include "bindings/device/device.h"
 #include "bindings/kernel/module.h"
+#include "bindings/kernel/packs.h"
 #include "bindings/support/arguments.h"
 #include "bindings/support/origin.h"
 
@@ -147,7 +148,7 @@ static Library check_library(lua_State *L, int paths)
     const char *given = check_text(L, -1, "a path to link");
     if (strpbrk(given, "{\n"))
         raise_message(L, "link takes modules and paths; give a source's text to gpu.compile first");
-    const char *path = origin_resolve(L, given);
+    const char *path = pack_resolve_link(L, given);
     append(L, paths);
     return (Library){ .path = path };
 }

@@ -65,6 +65,8 @@ typedef bool RowWork(const Maths *maths, const Array *rows, int64_t length, cons
 static void run_along(lua_State *L, RowWork *work, const void *options, const Array *array,
                       int axis, const Array *out)
 {
+    array_bake_copy(L, array);
+    array_bake_copy(L, out);
     View views[2];
     int64_t length = array->extents[axis];
     if (axis < array->rank - 1) {

@@ -116,7 +116,8 @@ void push_elementwise(lua_State *L, const Maths *maths, const Formula *formula, 
     const Array *model = &result->model;
     uint64_t fusion = scope_current(L, state_of(L))->fusion;
     Error err;
-    if (!fusion || !model->count || !lazy_suits(formula)) {
+    /* A pack has only the fused kernels, so there even empty arrays are fused. */
+    if (!fusion || (!model->count && !maths_uses_packs(maths)) || !lazy_suits(formula)) {
         Shape shape = array_shape(model);
         const Array *out =
             array_push_new(L, dtype, &shape, (Placement){ result->device, MEMORY_DEVICE });

@@ -52,7 +52,8 @@ bool environment_add_packs(lua_State *L, const Options *options)
 {
     Packs *packs = compiler_packs(state_find(L)->runtime->compiler);
     Error err;
-    bool ok = !options->bake || packs_start_baking(packs, options->bake, options->archs, &err);
+    bool ok = packs_set_main_script(packs, options->script_path, &err) &&
+              (!options->bake || packs_start_baking(packs, options->bake, options->archs, &err));
     for (size_t i = 0; ok && i < options->packs.count; i++)
         ok = packs_add_file(packs, options->packs.items[i], &err);
     return report_unless(ok, &err);

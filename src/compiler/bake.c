@@ -27,7 +27,11 @@ static bool add_entry(const Bake *bake, OwnedProgram owned, PackEntry entry)
     if (bake->type_name)
         owned.program.ptx = bytes_of("");
     Writer program = { 0 };
-    pack_program_write(&owned, &program);
+    Arena scratch = { 0 };
+    program.failed = !packs_hide_folders(bake->packs, &owned.program, &scratch);
+    if (!program.failed)
+        pack_program_write(&owned, &program);
+    arena_free(&scratch);
     entry.key = bake->key;
     entry.arch = arena_format(&pack->arena, "%s", entry.arch);
     entry.has_cubin = owned.program.cubin.size;
@@ -114,9 +118,9 @@ static bool add_sources(Pack *pack, const Identity *identity)
 {
     for (size_t i = 0; i < identity->sources.count; i++) {
         PackSource source = identity->sources.items[i];
-        source.path = arena_format(&pack->arena, "%s", source.path);
+        source.id = arena_format(&pack->arena, "%s", source.id);
         source.folders = arena_format(&pack->arena, "%s", source.folders);
-        if (!source.path || !source.folders || !pack_put_source(pack, source))
+        if (!source.id || !source.folders || !pack_put_source(pack, source))
             return false;
     }
     return true;

@@ -193,10 +193,23 @@ static bool assign_with_kernel(const Maths *maths, const Assignment *assignment,
            (!moves_references || move_references(assignment, err));
 }
 
+/* Gives a pack what the assignment would need if its arrays had strides. */
+static bool bake_for_strides(const Maths *maths, const Assignment *assignment, Error *err)
+{
+    const Array *to = assignment->to;
+    if (assignment->from || !is_one_word(to->dtype))
+        return maths_bake_assign(maths, to, err);
+    Operand word = { .name = "x", .number.type = word_dividing(to->dtype->size) };
+    return maths_bake_map(maths, &FORMULA("x", &word, 1), to, word.number.type, err);
+}
+
 bool maths_assign(const Maths *maths, const Assignment *assignment, Error *err)
 {
     const Array *to = assignment->to, *from = assignment->from;
     bool is_one_span = !to->strides && !assignment->mask;
+    if (is_one_span && maths_is_baking(maths) && !(from && array_is_lazy(from)) &&
+        !bake_for_strides(maths, assignment, err))
+        return false;
     if (is_one_span && !from)
         return maths_fill(maths, to, assignment->element, err);
     if (is_one_span && !from->strides && from->count == to->count && !array_is_lazy(from))

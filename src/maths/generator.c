@@ -168,33 +168,12 @@ static bool start_compile(Device *device, const Recipe *recipe, Generated *gener
     return ok;
 }
 
-/* Says which kernels an error is about, as in: map.cu of "x + y" for float32, float32. */
-static void name_in_error(const Recipe *recipe, Error *err)
-{
-    Writer name = { 0 };
-    const FormulaPlan *plan = recipe->plan;
-    const char *separator = " for ";
-    writer_add_text(&name, recipe->file);
-    if (plan)
-        writer_format(&name, " of \"%s\"", plan->formula->expression);
-    for (size_t i = 0; plan && i < plan->leaf_count; i++, separator = ", ")
-        writer_format(&name, "%s%s", separator, plan->leaves[i].type->name);
-    for (size_t i = 0; i < recipe->macro_count; i++) {
-        if (!recipe->macros[i].text)
-            continue;
-        writer_format(&name, "%s%s", separator, recipe->macros[i].text);
-        separator = ", ";
-    }
-    error_prepend(err, "array maths (%s): ", writer_text(&name));
-    writer_free(&name);
-}
-
 /* Returns whether to go on without the kernels, which failed to start with this error. */
 static bool can_do_without(const Maths *maths, const Recipe *recipe, bool is_optional, Error *err)
 {
     if (err->kind != ERROR_UNAVAILABLE || !maths_uses_packs(maths))
         return false;
-    name_in_error(recipe, err);
+    recipe_name_in_error(recipe, err);
     return is_optional;
 }
 

@@ -322,7 +322,7 @@ bool lazy_suits(const Formula *formula)
     for (size_t i = 0; i < formula->operand_count; i++) {
         const Array *array = formula->operands[i].array;
         const Buffer *buffer = array ? array_resolved(array)->buffer : NULL;
-        if (array && !array_uncomputed(array) &&
+        if (array && array->count && !array_uncomputed(array) &&
             (buffer->is_shared || !buffer->resource.pooled_bytes))
             return false;
     }

@@ -76,14 +76,25 @@ static bool bake(const Maths *maths, const FormulaPlan *plan, MapMode mode, Erro
     return plan_bake(maths, plan, 1, start_general, &mode, err);
 }
 
+static Array model_of(const Array *like, const Type *dtype)
+{
+    return (Array){ .buffer = like->buffer, .dtype = dtype, .rank = like->rank };
+}
+
+bool maths_bake_map(const Maths *maths, const Formula *formula, const Array *like,
+                    const Type *dtype, Error *err)
+{
+    Array model = model_of(like, dtype);
+    FormulaPlan plan;
+    return !maths_is_baking(maths) || (plan_draft(maths, formula, 0, &model, &plan, err) &&
+                                       bake(maths, &plan, MAP_PLAIN, err));
+}
+
 bool maths_bake_copy(const Maths *maths, const Array *like, const Type *dtype, Error *err)
 {
-    if (!maths_is_baking(maths))
-        return true;
-    Array model = { .buffer = like->buffer, .dtype = dtype, .rank = like->rank };
-    Formula formula = FORMULA("x", (&(Operand){ .name = "x", .array = &model }), 1);
-    FormulaPlan plan;
-    return plan_draft(maths, &formula, 0, &model, &plan, err) && bake(maths, &plan, MAP_PLAIN, err);
+    Array model = model_of(like, dtype);
+    Operand operand = { .name = "x", .array = &model };
+    return maths_bake_map(maths, &FORMULA("x", &operand, 1), like, dtype, err);
 }
 
 /* Starts the kernel for an arranged plan, or else arranges it anew for the general one. */
@@ -200,6 +211,10 @@ static bool map_through_scratch(const Maths *maths, const Formula *formula, MapM
 bool maths_map(const Maths *maths, const Formula *formula, MapMode mode, const Array *out,
                Error *err)
 {
+    /* Reductions skip empty arrays, so the formula that follows one may be none that was baked. */
+    if (!out->count && !formula->is_from_script && maths_uses_packs(maths) &&
+        !maths_is_baking(maths))
+        return true;
     /* The write is announced first, since that can change the inputs of lazy operands. */
     FormulaPlan plan;
     if (!buffer_prepare_write(out->buffer, err) ||

@@ -130,6 +130,10 @@ bool maths_map(const Maths *maths, const Formula *formula, MapMode mode, const A
 bool maths_value_type(const Maths *maths, Formula *formula, const Type *likely, size_t count,
                       const Type **out, Error *err);
 
+/* Does for a formula what maths_bake_copy does for a copy. */
+bool maths_bake_map(const Maths *maths, const Formula *formula, const Array *like,
+                    const Type *dtype, Error *err);
+
 /* Does what array_fill does, with a kernel where that is faster. */
 bool maths_fill(const Maths *maths, const Array *array, const Packed *element, Error *err);
 

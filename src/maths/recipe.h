@@ -29,3 +29,5 @@ static inline const char *stored_type_name(const Type *type)
 }
 
 void recipe_write_source(Writer *source, const Recipe *recipe);
+/* Puts the operation that needs the recipe before the message, as in "sum of float32: ". */
+void recipe_name_in_error(const Recipe *recipe, Error *err);

@@ -103,6 +103,9 @@ static int packs_in_flight(const FormulaPlan *plan, Reduction reduction, Folding
     return packs;
 }
 
+/* The type that kernels/reduce.cu chooses for a result that becomes a number of the script's. */
+static const char number_result[] = "Answer";
+
 /* What is to be reduced, and how. */
 typedef struct {
     Reduction reduction;
@@ -145,14 +148,20 @@ static bool start_general(const Maths *maths, const FormulaPlan *plan, const voi
     return start_arranged(maths, plan, job, true, &(Generated *){ NULL }, err);
 }
 
-/* The kernel depends on whether there is one column, and on how many of 1, 2 and 4 divide them. */
+/* Along an axis, the kernel depends on whether there is one column, and on how many of 1, 2 and 4
+ * divide them. Strides can change that even for the last axis, since a view is read in the order of
+ * its memory. And reducing a vector's only axis gives a number. */
 static bool bake(const Maths *maths, const FormulaPlan *plan, ReduceJob job, Error *err)
 {
-    int64_t most_columns = job.folding.inner == 1 ? 1 : 4;
-    for (job.folding.inner = 1; job.folding.inner <= most_columns; job.folding.inner++)
+    enum { MOST_COLUMNS = 4 };
+    bool gives_array = job.result != number_result;
+    for (job.folding.inner = 1; gives_array && job.folding.inner <= MOST_COLUMNS;
+         job.folding.inner++)
         if (!plan_bake(maths, plan, general_width(plan, &job), start_general, &job, err))
             return false;
-    return true;
+    job.folding.inner = 1;
+    job.result = number_result;
+    return plan_bake(maths, plan, general_width(plan, &job), start_general, &job, err);
 }
 
 /* Arranges the plan, and does what generate_start does. */
@@ -264,8 +273,8 @@ bool maths_reduce(const Maths *maths, const Formula *formula, Reduction reductio
     Generated *generated;
     FormulaPlan plan;
     if (!check_length(reduction, folding.length, err) ||
-        !prepare(maths, formula, &(ReduceJob){ reduction, folding, "Answer" }, &plan, &generated,
-                 err))
+        !prepare(maths, formula, &(ReduceJob){ reduction, folding, number_result }, &plan,
+                 &generated, err))
         return false;
     const Type *answer = plan_element(generated, PLAN_RESULTS);
     out->type = type_is_scalar(answer) ? type_as_dtype(answer) : type_scalar(TYPE_COMPLEX128);

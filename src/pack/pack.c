@@ -10,11 +10,14 @@
 #define MAGIC "GPULPACK"
 enum { VERSION_AT = 8, SIZE_AT = 12, CHECKSUM_AT = 20 };
 
-static const Column name_columns[] = { COLUMN(TEXT, PackName, name), COLUMN(TEXT, PackName, path),
-                                       END_OF_COLUMNS };
+static const Column name_columns[] = {
+    COLUMN(TEXT, PackName, id),          COLUMN(TEXT, PackName, from_program),
+    COLUMN(TEXT, PackName, from_script), COLUMN(TEXT, PackName, main_folder),
+    COLUMN(TEXT, PackName, main_script), END_OF_COLUMNS,
+};
 
 static const Column source_columns[] = {
-    COLUMN(TEXT, PackSource, path),
+    COLUMN(TEXT, PackSource, id),
     COLUMN(NUMBER, PackSource, settings.high),
     COLUMN(NUMBER, PackSource, settings.low),
     COLUMN(TEXT, PackSource, folders),
@@ -136,14 +139,17 @@ void pack_write(const Pack *pack, Writer *out)
 
 bool pack_put_name(Pack *pack, PackName name)
 {
-    REMOVE_WHERE(pack->names, !strcmp(old->name, name.name) && !strcmp(old->path, name.path));
+    REMOVE_WHERE(pack->names, !strcmp(old->id, name.id) &&
+                                  !strcmp(old->from_script, name.from_script) &&
+                                  !strcmp(old->from_program, name.from_program) &&
+                                  !strcmp(old->main_script, name.main_script));
     return LIST_PUSH(pack->names, name);
 }
 
 bool pack_put_source(Pack *pack, PackSource source)
 {
     REMOVE_WHERE(pack->sources, digest_equal(old->settings, source.settings) &&
-                                    !strcmp(old->path, source.path) &&
+                                    !strcmp(old->id, source.id) &&
                                     !strcmp(old->folders, source.folders));
     return LIST_PUSH(pack->sources, source);
 }

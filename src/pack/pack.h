@@ -18,15 +18,17 @@ static inline bool digest_equal(Digest a, Digest b)
     return a.high == b.high && a.low == b.low;
 }
 
-/* A file that gpu.load read. */
+/* A file that a script loaded or linked. */
 typedef struct {
-    const char *name; /* its path from the folder of the script that loaded it */
-    const char *path; /* its absolute path when it was baked */
+    const char *id;           /* a hash of its absolute path when it was baked */
+    const char *from_program; /* its path from the folder of the bake's main script */
+    const char *from_script;  /* its path from the folder of the script that named it */
+    const char *main_folder, *main_script; /* the last two parts of the main script's path */
 } PackName;
 
 /* Stands in for a source file that is absent. */
 typedef struct {
-    const char *path;    /* as in PackName */
+    const char *id;      /* as in PackName */
     Digest settings;     /* of the options that it was compiled with, but for include folders */
     const char *folders; /* the last part of each include folder's path */
     Digest digest;       /* of the settings, the file and its headers */

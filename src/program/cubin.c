@@ -413,3 +413,14 @@ uint64_t cubin_variable_bytes(Bytes image)
     }
     return total;
 }
+
+void cubin_visit_debug_sections(Bytes image, void (*visit)(void *user, Bytes section), void *user)
+{
+    Elf elf = open_elf(image);
+    for (size_t i = 0; i < elf.header.e_shnum; i++) {
+        Elf64_Shdr section = section_at(&elf, i);
+        bool is_relocations = section.sh_type == SHT_REL || section.sh_type == SHT_RELA;
+        if (!is_relocations && strstr(section_name(&elf, section), "debug"))
+            visit(user, contents(&elf, section));
+    }
+}

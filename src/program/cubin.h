@@ -30,3 +30,6 @@ typedef enum {
  * returns false as soon as `visit` does. */
 typedef bool CubinVisitor(void *user, const char *name, Linkage linkage);
 bool cubin_visit_symbols(Bytes image, CubinVisitor *visit, void *user);
+
+/* Calls `visit` with the part of the image that each section of debugging information takes. */
+void cubin_visit_debug_sections(Bytes image, void (*visit)(void *user, Bytes section), void *user);

@@ -58,9 +58,11 @@ static void read_pack(Bytes bytes)
         packs_choose(&packs, entry->key, &request, NULL, &err);
     }
     const char *found;
-    require(packs_find_file(&packs, "/a/.", "physics.cu", "/b/physics.cu", &found, &err),
-            "a file can be looked for");
-    packs_find_linked_file(&packs, "/b/library.cu");
+    const FileUse use = {
+        .current = "/b", .folder = "/a/.", .given = "physics.cu", .path = "/b/physics.cu"
+    };
+    require(packs_find_file(&packs, &use, &found, &err), "a file can be looked for");
+    require(packs_find_link(&packs, &use, &found, &err), "a file to link can be looked for");
     packs_free(&packs);
 }
 

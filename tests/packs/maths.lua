@@ -126,6 +126,12 @@ local function run(rows, columns, is_all)
   assert(gpu.allclose(v, v) and (count == 6 or not gpu.allclose(v, v + 1)))
   assert(gpu.random(count, "int32", { max = count + 1 })[1] <= count + 1)
 
+  -- A bake sees only the plain array, at 2x3. Any other size is tried as a view with strides.
+  local view = count == 6 and m or m:permute({ 2, 1 }):clone():permute { 2, 1 }
+  check("a view's sums", view:sum(-1), rows, item_of(row_sums))
+  check("a view's cumsum", view:cumsum(1), count, item_of(running))
+  assert(gpu.allclose(view:sort(), m:sort()) and view:histogram(2, 0, 12)[2] == #large)
+
   local shifted = v + 1
   if count > 1 then
     shifted[{ { 2, -1 } }] = shifted[{ { 1, -2 } }] * 1

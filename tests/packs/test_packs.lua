@@ -136,6 +136,106 @@ function tests.test_an_edited_source_or_header_is_not_served()
   end
 end
 
+function tests.test_an_edited_text_or_link_input_is_blamed()
+  local folder, env = copy_of_sample "*.lua *.cu*", { GPULUA_DEVICE = "cpu" }
+  support.write_file(folder .. "/library.cu", "// edited")
+  assert_fails(run_with_pack(SAMPLE, 'dofile "game.lua"', folder, env), "and link inputs")
+  local code = [[
+    local physics = gpu.load("physics.cu", { defines = { STRIDE = 100 } })
+    assert(physics["scale<int>"])
+    physics:reload { source = "template <class T> __global__ void scale(T *x, T by) {}" }]]
+  local result = run_with_pack(SAMPLE, code, folder, env)
+  assert_fails(result, "with this text")
+  lu.assertNotStrContains(result.err, "scale<int>")
+end
+
+local function bake_script(folder, ...)
+  return support.gpulua({ "--device", "cpu", "--bake", "game.pack", ... }, { folder = folder })
+end
+
+local function ship_script(folder, ...)
+  local words = { "--device", "cpu", "--pack", "game.pack", ... }
+  return support.gpulua(words, { folder = folder, env = without_nvrtc() })
+end
+
+local function folder_of(files)
+  support.need_command()
+  local folder = support.folder()
+  for name, text in pairs(files) do
+    support.shell("mkdir -p " .. quote((folder .. "/" .. name):match "(.*)/"))
+    support.write_file(folder .. "/" .. name, text)
+  end
+  return folder
+end
+
+local RUN_K = "local x = gpu.zeros(1, 'int32') gpu.load('k.cu').k { 1, 1 }(x) print(x[1])"
+
+function tests.test_an_absent_file_never_gets_the_code_of_another_with_its_name()
+  local folder = folder_of {
+    ["main.lua"] = "for _, name in ipairs(arg) do dofile(name .. '.lua') end",
+    ["top.lua"] = RUN_K,
+    ["fire/init.lua"] = RUN_K,
+    ["water/init.lua"] = RUN_K,
+    ["water/main.lua"] = RUN_K,
+    ["water/link.lua"] = "gpu.compile('', { link = 'k.cu' })",
+    ["k.cu"] = "__global__ void k(int *x) { *x = 1; }",
+  }
+  assert_prints(bake_script(folder, "main.lua", "top"), "1")
+  assert(os.remove(folder .. "/k.cu"))
+  support.write_file(folder .. "/fire/k.cu", "__global__ void k(int *x) { *x = 2; }")
+  assert_prints(bake_script(folder, "main.lua", "fire/init"), "2")
+  assert(os.remove(folder .. "/fire/k.cu"))
+  local moved = support.folder() .. "/moved"
+  support.shell(("cp -r %s %s"):format(quote(folder), quote(moved)))
+  for _, place in ipairs { folder, moved } do
+    assert_prints(ship_script(place, "main.lua", "fire/init", "top"), "2\n1")
+    assert_fails(ship_script(place, "main.lua", "water/init"), "k.cu: No such file")
+    assert_fails(ship_script(place, "main.lua", "water/main"), "k.cu: No such file")
+    assert_fails(ship_script(place, "main.lua", "water/link"), "the missing file")
+  end
+end
+
+function tests.test_which_header_is_found_counts()
+  local folder = folder_of {
+    ["main.lua"] = RUN_K,
+    ["low.h"] = "",
+    ["k.cu"] = [[
+      #if __has_include("low.h") || !__has_include("high.h")
+      __global__ void k(int *x) { *x = 1; }
+      #endif]],
+  }
+  assert_prints(bake_script(folder, "main.lua"), "1")
+  assert_prints(ship_script(folder, "main.lua"), "1")
+  assert(os.rename(folder .. "/low.h", folder .. "/high.h"))
+  assert_fails(ship_script(folder, "main.lua"), "with this text, headers and options")
+end
+
+function tests.test_maths_that_was_baked_on_a_plain_array_serves_views_and_empty_arrays()
+  local folder = folder_of {
+    ["main.lua"] = [[
+      local m = gpu.array({ { 1, 2, 3 }, { 4, 5, 6 } }, "int32")
+      local function fused(x)
+        return gpu.fuse(function() return x * x + x end)
+      end
+      if arg[1] == "bake" then
+        return print(m:sum(-1)[2], m:clone()[2][3], fused(m)[2][3], m:clone():fill(7)[1][1])
+      end
+      local t = m:permute { 2, 1 }
+      print(t:sum(-1)[3], m[2]:sum(1), t:clone()[3][1], fused(gpu.zeros({ 0, 4 }, "int32")).shape[2])
+      m[{ {}, 2 }]:fill(7)
+      print(m[2][2])]],
+  }
+  assert_prints(bake_script(folder, "main.lua", "bake"), "15\t6\t42\t7")
+  assert_prints(ship_script(folder, "main.lua"), "9\t15\t3\t4\n7")
+end
+
+function tests.test_a_pack_does_not_name_the_folders_that_it_was_baked_in()
+  local bytes = support.read_file(game_pack())
+  contains(bytes, '"physics.cu"')
+  lu.assertNil(bytes:find(support.root, 1, true))
+  lu.assertNil(support.read_file(SAMPLE):find '%.file%s+%d+ "/')
+end
+
 function tests.test_what_a_pack_lacks_is_named()
   local result = run_with_pack(
     SAMPLE,
@@ -147,7 +247,13 @@ function tests.test_what_a_pack_lacks_is_named()
     try(function() return physics["scale<double>"] end)
     try(gpu.compile, "", { link = "lost.cu" })
     try(physics.type, physics, "int3")
-    try(function() return gpu.zeros(4, "int16") + gpu.zeros(4, "int16") end)]],
+    local shorts = gpu.zeros({ 2, 2 }, "int16")
+    try(function() return shorts + shorts end)
+    try(shorts.clone, shorts:permute { 2, 1 })
+    try(shorts.max, shorts)
+    try(shorts.sort, shorts)
+    local bodies = gpu.zeros(1, physics:type "Body")
+    try(function() physics.fall { 1, 1 }:check(1, bodies, 0.5) end)]],
     nil,
     { GPULUA_DEVICE = "cpu" }
   )
@@ -159,7 +265,11 @@ function tests.test_what_a_pack_lacks_is_named()
     "linked with the missing file",
     "no code for scale<double> of '",
     "no code for the type int3 of '",
-    'array maths (map.cu of "x + y" for int16'
+    '"x + y" of int16, int16: the pack has no code for this operation',
+    "clone or copy of a view with 2-byte elements: the pack has no code",
+    "max of int16: the pack has no code",
+    "sort or argsort of int16: the pack has no code",
+    "that can be checked, since its bake used neither --check nor :check"
   )
 end
 
@@ -243,6 +353,7 @@ function tests.test_a_bake_that_fails_leaves_the_pack_as_it_was()
   assert_fails(bake("sm_75", compile .. "error 'stopped'"), "stopped")
   assert_fails(bake("sm_75", compile .. "os.exit(1)"))
   assert_fails(bake("sm_75,86", ""), "'86' is not an architecture")
+  assert_fails(bake("sm_7", ""), "'sm_7' is not an architecture")
   assert_fails(bake("sm_999", compile), "script.lua:1:", "cannot bake for sm_999")
   local guarded = [[gpu.compile "#if __CUDA_ARCH__ < 800\n#error too old\n#endif"]]
   assert_fails(bake("sm_75", guarded), "cannot bake for sm_75", "too old")

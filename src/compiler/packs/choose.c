@@ -1,6 +1,7 @@
 /* Chooses among the entries that one compile has for different architectures. */
 #include "compiler/packs/packs.h"
 
+#include "compiler/packs/identify.h"
 #include "compiler/source/absent.h"
 #include "program/fatbin.h"
 #include "toolkit/fit.h"
@@ -56,13 +57,8 @@ static bool suits_driver(const PackEntry *entry, const CompileRequest *request)
     return toolkit_fit(entry->toolkit, &needs).grade != FIT_NONE;
 }
 
-static void describe_request(const CompileRequest *request, const char *type_name, Error *err)
+static void describe_source(const CompileRequest *request, Error *err)
 {
-    if (type_name)
-        error_append(err, "the type %s of ", type_name);
-    for (size_t i = 0; i < request->instantiation_count; i++)
-        error_append(err, "%s%s", request->instantiations[i],
-                     i + 1 < request->instantiation_count ? ", " : " of ");
     if (request->is_built_in)
         error_append(err, "this operation");
     else if (request->first_line > 1)
@@ -71,31 +67,92 @@ static void describe_request(const CompileRequest *request, const char *type_nam
         error_append(err, "'%s'", request->path);
 }
 
-static void explain(const Packs *packs, Digest key, const CompileRequest *request,
-                    const char *type_name, Error *err)
+static void describe_extras(const CompileRequest *request, const char *type_name, Error *err)
 {
-    error_set(err, ERROR_UNAVAILABLE, "the pack has no code for ");
-    describe_request(request, type_name, err);
-    size_t count = 0;
+    if (type_name)
+        error_append(err, "the type %s of ", type_name);
+    for (size_t i = 0; i < request->instantiation_count; i++)
+        error_append(err, "%s%s", request->instantiations[i],
+                     i + 1 < request->instantiation_count ? ", " : " of ");
+}
+
+static bool has_key(const Packs *packs, Digest key, bool only_unoptimised)
+{
+    for (size_t i = 0; i < packs->served.entries.count; i++) {
+        const PackEntry *entry = &packs->served.entries.items[i];
+        if (digest_equal(entry->key, key) && (entry->is_unoptimised || !only_unoptimised))
+            return true;
+    }
+    return false;
+}
+
+/* Whether a pack has the request's source without its instantiations. */
+static bool has_source(const Packs *packs, const CompileRequest *request)
+{
+    CompileRequest plain = *request;
+    plain.instantiation_count = 0;
+    Identity identity = { 0 };
+    Error ignored;
+    bool has = identify_request(&identity, packs, &(Toolkit){ 0 }, &plain, NULL, &ignored) &&
+               has_key(packs, identity.key, false);
+    identity_free(&identity);
+    return has;
+}
+
+static void explain_missing_key(const Packs *packs, const CompileRequest *request,
+                                const char *type_name, Error *err)
+{
+    bool lacks_only_extras =
+        (type_name || request->instantiation_count) && has_source(packs, request);
+    if (lacks_only_extras)
+        describe_extras(request, type_name, err);
+    describe_source(request, err);
+    if (lacks_only_extras || request->is_built_in)
+        return;
+    bool is_absent = source_absent_path(request->source);
+    if (request->link_count)
+        error_append(err, is_absent
+                              ? " with these options and link inputs, which may have been edited"
+                              : " with this text, headers, options and link inputs");
+    else
+        error_append(err,
+                     is_absent ? " with these options" : " with this text, headers and options");
+}
+
+static void list_architectures(const Packs *packs, Digest key, const CompileRequest *request,
+                               const char *type_name, Error *err)
+{
+    error_append(err, " that suits %s (%s), only for",
+                 request->driver_cuda_version ? "this GPU" : "the CPU device", request->arch);
+    const char *separator = "";
     for (size_t i = 0; i < packs->served.entries.count; i++) {
         const PackEntry *entry = &packs->served.entries.items[i];
         if (!digest_equal(entry->key, key))
             continue;
-        if (!count++)
-            error_append(err, " that suits %s%s (%s), only for",
-                         request->driver_cuda_version ? "this GPU" : "the CPU device",
-                         request->unoptimised ? " under --check" : "", request->arch);
-        error_append(err, "%s %s%s", count > 1 ? "," : "", entry->arch,
+        error_append(err, "%s %s%s", separator, entry->arch,
                      entry->is_unoptimised ? " under --check" : "");
+        separator = ",";
         if (rank(entry, request, type_name))
             error_append(err, " (which needs a driver for CUDA %d.%d)",
                          TOOLKIT_MAJOR(entry->toolkit),
                          cubin_rank(entry, request) ? 0 : TOOLKIT_MINOR(entry->toolkit));
     }
-    if (count || request->is_built_in)
+}
+
+static void explain(const Packs *packs, Digest key, const CompileRequest *request,
+                    const char *type_name, Error *err)
+{
+    error_set(err, ERROR_UNAVAILABLE, "the pack has no code for ");
+    if (!has_key(packs, key, false)) {
+        explain_missing_key(packs, request, type_name, err);
         return;
-    error_append(err, source_absent_path(request->source) ? " with these options"
-                                                          : " with this text, headers and options");
+    }
+    describe_extras(request, type_name, err);
+    describe_source(request, err);
+    if (request->unoptimised && !type_name && !has_key(packs, key, true))
+        error_append(err, " that can be checked, since its bake used neither --check nor :check");
+    else
+        list_architectures(packs, key, request, type_name, err);
 }
 
 const PackEntry *packs_choose(const Packs *packs, Digest key, const CompileRequest *request,

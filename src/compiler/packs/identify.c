@@ -70,6 +70,9 @@ static bool mix_texts(IdentityWalk *walk, const CompileRequest *request, Digest 
         (dependencies_merge(&identity->files, &snapshot.dependencies) || FAIL_NO_MEMORY(walk->err));
     for (size_t i = 0; ok && i < snapshot.originals.count; i++)
         mix(digest, 't', snapshot.originals.items[i]);
+    /* Headers with the same text can differ in which #include or __has_include finds them. */
+    for (size_t i = 0; ok && snapshot.originals.count > 1 && i < snapshot.findings.count; i++)
+        mix_digest(digest, (Digest){ .low = snapshot.findings.items[i] });
     if (snapshot.is_partial)
         identity->unknowable = request->path;
     snapshot_free(&snapshot);
@@ -80,7 +83,9 @@ static bool mix_texts(IdentityWalk *walk, const CompileRequest *request, Digest 
 static bool mix_source(IdentityWalk *walk, const CompileRequest *request, bool is_file)
 {
     Identity *identity = walk->identity;
-    PackSource source = { .path = request->path };
+    PackSource source = { .id = is_file ? packs_file_id(request->path, &identity->arena) : "" };
+    if (!source.id)
+        return FAIL_NO_MEMORY(walk->err);
     if (!read_settings(walk, request, &source))
         return false;
     source.digest = source.settings;
@@ -90,19 +95,19 @@ static bool mix_source(IdentityWalk *walk, const CompileRequest *request, bool i
     return !is_file || LIST_PUSH(identity->sources, source) || FAIL_NO_MEMORY(walk->err);
 }
 
-/* Mixes in what was baked from `path`, which may be NULL, with the request's settings. The names of
- * the include folders only decide between sources that differ in nothing else, since the program's
- * own folder may be among them, and have been renamed. */
-static bool mix_absent(IdentityWalk *walk, const CompileRequest *request, const char *path)
+/* Mixes in what was baked from the file `id`, which may be NULL, with the request's settings. The
+ * names of the include folders only decide between sources that differ in nothing else, since the
+ * program's own folder may be among them, and have been renamed. */
+static bool mix_absent(IdentityWalk *walk, const CompileRequest *request, const char *id)
 {
     PackSource wanted = { 0 };
     if (!read_settings(walk, request, &wanted))
         return false;
     const PackSource *exact = NULL, *other = NULL;
     bool is_ambiguous = false;
-    for (size_t i = 0; path && i < walk->packs->served.sources.count; i++) {
+    for (size_t i = 0; id && i < walk->packs->served.sources.count; i++) {
         const PackSource *source = &walk->packs->served.sources.items[i];
-        if (!digest_equal(source->settings, wanted.settings) || strcmp(source->path, path) != 0)
+        if (!digest_equal(source->settings, wanted.settings) || strcmp(source->id, id) != 0)
             continue;
         exact = strcmp(source->folders, wanted.folders) ? exact : source;
         is_ambiguous |= other && strcmp(source->folders, other->folders) != 0;
@@ -116,16 +121,16 @@ static bool mix_absent(IdentityWalk *walk, const CompileRequest *request, const 
 
 static bool mix_linked_file(IdentityWalk *walk, const char *path, CompileRequest request)
 {
-    const char *baked_path = source_absent_path(request.source);
+    const char *id = source_absent_path(request.source);
     char *contents;
     if (!dependencies_read(&walk->identity->files, path, &contents, &request.source.size,
                            walk->err))
         return false;
     if (!contents) {
-        baked_path = baked_path ? baked_path : packs_find_linked_file(walk->packs, path);
-        if (!baked_path)
+        id = id ? id : packs_link_id(walk->packs, path);
+        if (!id)
             walk->identity->missing_link = path;
-        return mix_absent(walk, &request, baked_path);
+        return mix_absent(walk, &request, id);
     }
     request.source.data = contents;
     request.path = path;
@@ -147,6 +152,7 @@ static bool mix_links(IdentityWalk *walk, const CompileRequest *request)
          link++) {
         CompileRequest settings = link->request ? *link->request : *request;
         settings.arch = "";
+        settings.earlier_files = (Dependencies *)walk->identity->files.earlier;
         if (!link->request)
             settings.source = bytes_of("");
         if (!(link->path ? mix_linked_file(walk, link->path, settings)
@@ -162,6 +168,7 @@ bool identify_request(Identity *identity, const Packs *packs, const Toolkit *too
 {
     CompileRequest own = *request;
     identity->files.host = own.files;
+    identity->files.earlier = own.earlier_files;
     /* The text of gpulua's own kernel files does not count, so that a later release can improve
      * them and still use this pack's. See maths/recipe.h. */
     if (own.is_built_in) {
@@ -176,9 +183,9 @@ bool identify_request(Identity *identity, const Packs *packs, const Toolkit *too
         mix(&identity->key, 'a', bytes_of(own.arch));
 
     IdentityWalk walk = { .identity = identity, .packs = packs, .toolkit = toolkit, .err = err };
-    const char *baked_path = source_absent_path(own.source);
-    bool ok = (baked_path ? mix_absent(&walk, &own, baked_path)
-                          : mix_source(&walk, &own, packs_know_file(packs, &own))) &&
+    const char *id = source_absent_path(own.source);
+    bool ok = (id ? mix_absent(&walk, &own, id)
+                  : mix_source(&walk, &own, packs_know_file(packs, &own))) &&
               (type_name || !own.link_count || mix_links(&walk, &own));
     LIST_FREE(walk.modules);
     return ok;

@@ -59,7 +59,8 @@ static bool add_arch(Packs *packs, Bytes arch, Error *err)
         return FAIL_NO_MEMORY(err);
     size_t digits = starts_with(name, "sm_") ? strspn(name + strlen("sm_"), "0123456789") : 0;
     const char *suffix = digits ? name + strlen("sm_") + digits : "?";
-    return (digits <= 3 && (!*suffix || !strcmp(suffix, "a") || !strcmp(suffix, "f"))) ||
+    return (digits >= 2 && digits <= 3 &&
+            (!*suffix || !strcmp(suffix, "a") || !strcmp(suffix, "f"))) ||
            FAIL(err, ERROR_INVALID,
                 "'%s' is not an architecture; --arch takes a list such as "
                 "sm_75,sm_86,sm_90",
@@ -133,6 +134,7 @@ void packs_free(Packs *packs)
     LIST_FREE(packs->contents);
     LIST_FREE(packs->bake_archs);
     LIST_FREE(packs->loaded_files);
+    LIST_FREE(packs->absent_links);
     pack_free(&packs->served);
     pack_free(&packs->baked);
 }

@@ -34,15 +34,13 @@ static bool generate_cumsum(const Maths *maths, const Array *array, const Array 
 
 /* The tile decides the order of the sums, so a pack needs both. For columns it also needs the
  * copies that cumsum_needs_rows may ask for. */
-static bool bake(const Maths *maths, const Array *array, Folding folding, const Array *out,
-                 Error *err)
+static bool bake(const Maths *maths, const Array *array, const Array *out, Error *err)
 {
     Generated *unused;
     return generate_cumsum(maths, array, out, items_per_thread(out->dtype, 0), &unused, err) &&
            generate_cumsum(maths, array, out, items_per_thread(out->dtype, SIZE_MAX), &unused,
                            err) &&
-           (folding.inner == 1 ||
-            (maths_bake_assign(maths, array, err) && maths_bake_assign(maths, out, err)));
+           maths_bake_assign(maths, array, err) && maths_bake_assign(maths, out, err);
 }
 
 bool maths_cumsum(const Maths *maths, const Array *array, Folding folding, const Array *out,
@@ -52,7 +50,7 @@ bool maths_cumsum(const Maths *maths, const Array *array, Folding folding, const
         return true;
     int items = items_per_thread(out->dtype, out->count);
     Generated *generated;
-    if ((maths_is_baking(maths) && !bake(maths, array, folding, out, err)) ||
+    if ((maths_is_baking(maths) && !bake(maths, array, out, err)) ||
         !generate_cumsum(maths, array, out, items, &generated, err))
         return false;
 
