@@ -8,6 +8,9 @@ target_sources(gpulua_core PRIVATE ${sources})
 set(options -ffp-contract=off -fno-math-errno -fno-trapping-math)
 # GCC would otherwise turn the move of a row into a call of memmove.
 list(APPEND options $<$<C_COMPILER_ID:GNU>:-fno-tree-loop-distribute-patterns>)
+# As in cmake/Size.cmake.
+list(APPEND options $<$<CONFIG:Release>:-fno-unwind-tables>
+     $<$<CONFIG:Release>:-fno-asynchronous-unwind-tables>)
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${options}")
 
 # Compiles the hot handlers again, through wrappers, for some processors. dispatch.c chooses.
@@ -27,6 +30,9 @@ endfunction()
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT GPULUA_PORTABLE)
   gpulua_add_handlers(avx2)
+  # Few x86 processors lack AVX2, so their handlers are kept small.
+  set_property(SOURCE "${CMAKE_CURRENT_LIST_DIR}/vector/access.c" "${CMAKE_CURRENT_LIST_DIR}/vector/arithmetic.c"
+               APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
   # Leaving these out of a sanitized build lets one machine test both variants.
   if(NOT GPULUA_SANITIZE)
     gpulua_add_handlers(avx512 -mavx512f -mavx512dq -mavx512bw -mavx512vl -mprefer-vector-width=512)

@@ -137,7 +137,8 @@ end
 function tests.test_a_partial_warp_is_a_fault()
   assert_fault("if (t >= 48) return;\n" .. store "a, s, 16", "partial warp", "thread (32, 0, 0)")
   assert_fault("if (t % 2) {\n" .. store "a, s, 16" .. "\n}", "partial warp")
-  assert_fault("if (t % 2) {\n" .. store "a, s, 16" .. "\n}\n__syncthreads();", "deadlock")
+  local before_a_barrier = "if (t % 2) {\n" .. store "a, s, 16" .. "\n}\n__syncthreads();"
+  assert_fault(before_a_barrier, "partial warp", "needs all 32 lanes", "for a barrier")
 end
 
 function tests.test_check_finds_a_race_on_a_matrix()

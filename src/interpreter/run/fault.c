@@ -129,10 +129,18 @@ void fault_missing_lane(Warp *warp, uint32_t lane, uint32_t missing)
         [COLLECTIVE_REDUCE] = "reduction",
     };
     Error *err = &warp->worker->error;
-    fault_at(warp->block, waiting_op(warp, lane), thread_of(warp, lane), "wrong warp mask");
-    error_append(err, ": this %s's mask 0x%08x names lane %u, but ",
-                 names[warp->stack[WARP_KIND].lanes[lane]], warp->stack[WARP_MEMBERS].lanes[lane],
-                 missing);
+    const Op *op = waiting_op(warp, lane);
+    uint32_t kind = warp->stack[WARP_KIND].lanes[lane];
+    /* A matrix instruction starts with a synchronisation too, but has no mask of the user's. */
+    const char *opcode = warp->kernel->sites.items[op->site].ptx;
+    bool is_matrix = kind == COLLECTIVE_SYNC && opcode && strncmp(opcode, "bar", 3) != 0;
+    fault_at(warp->block, op, thread_of(warp, lane),
+             is_matrix ? "partial warp" : "wrong warp mask");
+    if (is_matrix)
+        error_append(err, ": a matrix instruction needs all 32 lanes, but ");
+    else
+        error_append(err, ": this %s's mask 0x%08x names lane %u, but ", names[kind],
+                     warp->stack[WARP_MEMBERS].lanes[lane], missing);
     fault_append_waiter(warp, missing);
     error_append(err, warp->at_collective >> missing & 1
                           ? " in another operation, or with another mask"
