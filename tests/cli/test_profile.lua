@@ -126,6 +126,19 @@ function T.test_a_fault_leaves_a_whole_trace()
   read_trace(folder .. "/t.json")
 end
 
+function T.test_work_after_a_survived_fault_is_timed()
+  local result = profile(
+    [[
+    assert(not pcall(function() mix { 1, 1 }(gpu.null, 1) gpu.sync() end))
+    local after = gpu.kernel "__global__ void after() {}"
+    for _ = 1, 300 do after { 1, 1 }() end]],
+    "--profile",
+    "--isolate"
+  )
+  lu.assertEquals(result.code, 0, result.err)
+  lu.assertStrMatches(result.err, ".*after +300 .*")
+end
+
 function T.test_no_work()
   contains(support.gpulua({ "--profile", "-e", "" }).err, "no device work")
 end

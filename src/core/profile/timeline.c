@@ -18,6 +18,7 @@ typedef struct DeviceClock {
     Device *device;
     BackendHandle anchor;
     double anchor_time;
+    unsigned reset_count; /* the device's, at the anchor; a new worker has recorded no event */
     LIST(BackendHandle) spare_events;
     struct DeviceClock *next;
 } DeviceClock;
@@ -33,6 +34,7 @@ typedef struct {
     LaunchShape shape; /* empty unless it is a launch */
     DeviceClock *clock;
     BackendHandle begin, end;
+    unsigned reset_count; /* the device's, when they were recorded */
 } PendingInterval;
 
 struct Timeline {
@@ -108,10 +110,12 @@ static bool find_clock(Timeline *timeline, Stream *stream, DeviceClock **out, Er
         LL_PREPEND(timeline->clocks, clock);
     }
     *out = clock;
-    if (clock->anchor)
+    if (clock->anchor && clock->reset_count == clock->device->reset_count)
         return true;
-    /* The first anchor ties the device's clock to the host's. The device has had no work yet, so
-     * the wait is short. */
+    return_event(clock, &clock->anchor);
+    clock->reset_count = clock->device->reset_count;
+    /* The first anchor ties the device's clock to the host's. The device, or its new worker, has
+     * had no work yet, so the wait is short. */
     if (!take_event(clock, &clock->anchor, err) || !stream_record(stream, clock->anchor, err) ||
         !queue_wait(clock->device, WAIT_EVENT, clock->anchor, NULL, err)) {
         return_event(clock, &clock->anchor);
@@ -218,7 +222,7 @@ static bool collect(Timeline *timeline, Device *device, Error *err)
     for (size_t i = 0; i < timeline->pending.count; i++) {
         PendingInterval *pending = &timeline->pending.items[i];
         bool done = pending->clock->device == device;
-        if (done && !device->lost &&
+        if (done && !device->lost && pending->reset_count == device->reset_count &&
             !(queue_wait(device, WAIT_EVENT, pending->end, &done, err) &&
               (!done || report(timeline, pending, err))))
             ok = false;
@@ -253,7 +257,8 @@ static bool before_work(WorkObserver *observer, Stream *stream, const Work *work
     Timeline *timeline = (Timeline *)observer;
     PendingInterval *open = &timeline->open;
     return_events(open);
-    *open = (PendingInterval){ .interval = describe(work) };
+    *open =
+        (PendingInterval){ .interval = describe(work), .reset_count = stream->device->reset_count };
     if (work->name && starts_with(work->name, UNLISTED_PREFIX))
         return true;
     if (work->command.kind == COMMAND_LAUNCH)
