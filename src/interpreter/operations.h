@@ -264,7 +264,7 @@ typedef enum {
 /* A collective exchanges values between lanes. Each lane gives an offer, which is its value, and a
  * detail, whose meaning is noted for each kind. */
 typedef enum {
-    COLLECTIVE_SYNC,
+    COLLECTIVE_SYNC,    /* its detail is 1 before a matrix instruction, and 0 for __syncwarp() */
     COLLECTIVE_SHUFFLE, /* the lane to read */
     COLLECTIVE_BALLOT,
     COLLECTIVE_MATCH,  /* the offer's high word */

@@ -131,9 +131,7 @@ void fault_missing_lane(Warp *warp, uint32_t lane, uint32_t missing)
     Error *err = &warp->worker->error;
     const Op *op = waiting_op(warp, lane);
     uint32_t kind = warp->stack[WARP_KIND].lanes[lane];
-    /* A matrix instruction starts with a synchronisation too, but has no mask of the user's. */
-    const char *opcode = warp->kernel->sites.items[op->site].ptx;
-    bool is_matrix = kind == COLLECTIVE_SYNC && opcode && strncmp(opcode, "bar", 3) != 0;
+    bool is_matrix = kind == COLLECTIVE_SYNC && warp->stack[WARP_DETAIL].lanes[lane];
     fault_at(warp->block, op, thread_of(warp, lane),
              is_matrix ? "partial warp" : "wrong warp mask");
     if (is_matrix)

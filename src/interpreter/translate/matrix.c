@@ -95,7 +95,7 @@ static void require_whole_warp(Translator *t)
     take(t, "aligned");
     unsupported_if(t, t->modifier_count);
     IrValue everyone = word(t, UINT32_MAX), zero = word(t, 0);
-    EMIT_WITH(t, OP_COLLECTIVE, COLLECTIVE_SYNC, zero, zero, everyone);
+    EMIT_WITH(t, OP_COLLECTIVE, COLLECTIVE_SYNC, zero, word(t, 1), everyone);
     fault_if(t, EMIT(t, OP_XOR, emit(t, (IrStep){ .code = OP_ACTIVE_MASK }), everyone),
              MISUSE_PARTIAL_WARP);
 }
