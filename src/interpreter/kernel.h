@@ -20,6 +20,10 @@
  * Barriers. A warp runs until all its lanes have exited or are waiting, and then the block's next
  * warp runs (run/block.c). If no warp can run, the block is deadlocked, and the launch faults.
  *
+ * Lockstep. A dispatch still costs more than a warp's addition. So a block starts with all its
+ * warps running together (run/lockstep.h), and they go their own ways only at an operation that
+ * needs it, such as a call or an atomic.
+ *
  * Memory. A pointer identifies the object that it came from (address.h), so one lookup checks a
  * whole warp's access.
  *
@@ -139,6 +143,7 @@ struct Op {
     MemoryAccess access;
     uint8_t taintable : OPERAND_COUNT; /* a bit for each operand that the checker must follow */
     uint8_t runs_target : 1;           /* a branch that may tail-call its target's handler */
+    uint8_t may_fuse : 1;              /* see Linkage in vector/dispatch.h */
     uint8_t is_watched : 1;            /* the launch's observer runs it */
 };
 
@@ -186,6 +191,8 @@ struct MachineKernel {
     uint32_t *function_starts; /* indices in `ops`, by PtxFunction.index; 0 if not reached */
     LIST(Site) sites;          /* site 0 means unknown */
     LIST(PtxBody) bodies;      /* kept because they own the functions' variables */
+
+    struct LockstepCode *lockstep; /* NULL if it cannot run in lockstep */
 
     LIST(LocalObject) locals;
 

@@ -206,6 +206,10 @@ typedef enum {
 
 enum { RESULT, SOURCE_A, SOURCE_B, SOURCE_C, OPERAND_COUNT };
 
+/* The types in the tables of operations, and how many rows each takes. */
+enum { OPERAND_NO, OPERAND_U32, OPERAND_S32, OPERAND_F32, OPERAND_W, OPERAND_U64, OPERAND_S64, OPERAND_F64 };
+#define TYPE_ROWS(type) ((OPERAND_##type > OPERAND_NO) + (OPERAND_##type >= OPERAND_W))
+
 typedef struct {
     unsigned char rows[OPERAND_COUNT];
     Flow flow;

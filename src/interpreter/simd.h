@@ -81,6 +81,15 @@ static inline bool vector_is_zero(Vector vector)
 #endif
 }
 
+static inline bool vectors_are_equal(Vector a, Vector b)
+{
+#if VECTOR_LANES == 16
+    return !_mm512_cmpneq_epi32_mask((__m512i)a, (__m512i)b);
+#else
+    return vector_is_zero(a ^ b);
+#endif
+}
+
 /* The lanes in which a predicate is true. */
 static inline uint32_t row_true_lanes(const LaneRow *row)
 {
@@ -142,9 +151,40 @@ static inline void vector_store_lanes(LaneRow *row, uint32_t first, Vector vecto
     vector_store(&row->lanes[first], vector_blend(vector, old, first, lanes));
 }
 
+/* Loads items of 1, 2 or 4 bytes that lie next to each other, and extends each with zeros. */
+static ALWAYS_INLINE Vector vector_load_items(const void *from, uint32_t size)
+{
+    if (size == 4)
+        return vector_load(from);
+#if VECTOR_LANES == 16
+    return (Vector)(size == 1 ? _mm512_cvtepu8_epi32(_mm_loadu_si128(from))
+                              : _mm512_cvtepu16_epi32(_mm256_loadu_si256(from)));
+#elif VECTOR_LANES == 8
+    return (Vector)(size == 1 ? _mm256_cvtepu8_epi32(_mm_loadu_si64(from))
+                              : _mm256_cvtepu16_epi32(_mm_loadu_si128(from)));
+#else
+    uint8_t bytes[VECTOR_LANES];
+    uint16_t halves[VECTOR_LANES];
+    memcpy(size == 1 ? (void *)bytes : halves, from, (size_t)size * VECTOR_LANES);
+    return size == 1 ? (Vector){ bytes[0], bytes[1], bytes[2], bytes[3] }
+                     : (Vector){ halves[0], halves[1], halves[2], halves[3] };
+#endif
+}
+
 /* Stores the low 1, 2 or 4 bytes of each lane, next to each other. */
 static ALWAYS_INLINE void vector_store_items(void *to, Vector vector, uint32_t size)
 {
+#if VECTOR_LANES == 16
+    /* GCC would take several instructions. */
+    if (size == 1) {
+        _mm_storeu_si128(to, _mm512_cvtepi32_epi8((__m512i)vector));
+        return;
+    }
+    if (size == 2) {
+        _mm256_storeu_si256(to, _mm512_cvtepi32_epi16((__m512i)vector));
+        return;
+    }
+#endif
     typedef uint8_t ByteVector __attribute__((vector_size(VECTOR_LANES)));
     typedef uint16_t HalfVector __attribute__((vector_size(2 * VECTOR_LANES)));
     ByteVector bytes = __builtin_convertvector(vector, ByteVector);
@@ -167,6 +207,27 @@ static ALWAYS_INLINE void vector_store_some(char *to, Vector vector, uint32_t la
         uint32_t word = vector[first_lane(lanes)];
         memcpy(to + first_lane(lanes) * sizeof word, &word, sizeof word);
     }
+#endif
+}
+
+static inline void row_copy(LaneRow *to, const LaneRow *from)
+{
+    FOR_EACH_VECTOR (first)
+        vector_store(&to->lanes[first], vector_load(&from->lanes[first]));
+}
+
+/* Each lane takes the word of the lane that the low five bits of its partner name. */
+static inline void row_shuffle(LaneRow *to, const LaneRow *from, const LaneRow *partners)
+{
+#if VECTOR_LANES == 16
+    __m512i low = (__m512i)vector_load(from), high = (__m512i)vector_load(&from->lanes[16]);
+    FOR_EACH_VECTOR (first) {
+        __m512i lanes = (__m512i)vector_load(&partners->lanes[first]);
+        vector_store(&to->lanes[first], (Vector)_mm512_permutex2var_epi32(low, lanes, high));
+    }
+#else
+    for (size_t lane = 0; lane < LANES; lane++)
+        to->lanes[lane] = from->lanes[partners->lanes[lane] % LANES];
 #endif
 }
 

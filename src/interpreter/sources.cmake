@@ -1,6 +1,11 @@
 option(GPULUA_PORTABLE "Leave out the CPU device's AVX2 and AVX-512 code" OFF)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/*.c")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT GPULUA_PORTABLE)
+  set(has_variants ON)
+  # Few x86 processors lack AVX2, so their handlers are kept small, and they have no lockstep.
+  list(FILTER sources EXCLUDE REGEX "/vector/lockstep[a-z_]*\\.c$")
+endif()
 target_sources(gpulua_core PRIVATE ${sources})
 
 # Each operation must round exactly as written. Neither errno nor the exception flags are read, and
@@ -19,7 +24,7 @@ function(gpulua_add_handlers variant)
   set(folder "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/vector")
   set_property(SOURCE "${folder}/dispatch.c" "${folder}/arithmetic.c"
                APPEND PROPERTY COMPILE_DEFINITIONS GPULUA_HAS_${upper}_VARIANT)
-  foreach(name access arithmetic)
+  foreach(name access arithmetic lockstep lockstep_access)
     set(wrapper "${PROJECT_BINARY_DIR}/generated/interpreter_${name}_${variant}.c")
     file(CONFIGURE OUTPUT "${wrapper}" CONTENT "#include \"interpreter/vector/${name}.c\"\n")
     target_sources(gpulua_core PRIVATE "${wrapper}")
@@ -28,9 +33,8 @@ function(gpulua_add_handlers variant)
   endforeach()
 endfunction()
 
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT GPULUA_PORTABLE)
+if(has_variants)
   gpulua_add_handlers(avx2)
-  # Few x86 processors lack AVX2, so their handlers are kept small.
   set_property(SOURCE "${CMAKE_CURRENT_LIST_DIR}/vector/access.c" "${CMAKE_CURRENT_LIST_DIR}/vector/arithmetic.c"
                APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
   # Leaving these out of a sanitized build lets one machine test both variants.

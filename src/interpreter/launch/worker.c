@@ -4,6 +4,7 @@
  * another, as at a grid-wide barrier, it keeps several resident and runs them in turn. */
 #include "interpreter/launch/worker.h"
 
+#include "interpreter/run/lockstep.h"
 #include "interpreter/run/observer.h"
 #include "os/clock.h"
 #include "os/float_mode.h"
@@ -52,6 +53,7 @@ void worker_destroy(LaunchWorker *worker)
     trim(worker, 0);
     if (worker->spare_blocks)
         block_destroy(worker->spare_blocks);
+    lockstep_destroy(worker->lockstep);
     free(worker->scratch);
     free(worker);
 }
@@ -181,6 +183,8 @@ static bool admit_block(LaunchWorker *worker, ThreadBlock **residents)
     ThreadBlock *block = may_go_on(worker, number) ? block_start(worker, number) : NULL;
     if (!block && !worker->is_halted)
         worker_fail_no_memory(worker);
+    if (block)
+        lockstep_run_block(block);
     if (block && !block_run(block)) {
         block->next = *residents;
         *residents = block;
@@ -252,9 +256,11 @@ static bool run_worker(Launch *launch, LaunchWorker **own)
     if (!*own)
         *own = calloc(1, sizeof **own);
     LaunchWorker *worker = *own;
-    if (!worker || !reserve_rows(worker, launch))
+    if (!worker)
         return false;
     worker->launch = launch;
+    if (!reserve_rows(worker, launch) || !lockstep_prepare(worker))
+        return false;
     worker->poll = poll_launch;
     worker->is_halted = false;
     worker->next_block = worker->end_block = 0;

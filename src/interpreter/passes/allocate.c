@@ -55,6 +55,12 @@ static void find_lifetimes(Allocator *allocator, uint32_t *label_steps)
         Flow flow = operation_info[step->code].flow;
         for (int i = OPERAND_COUNT; i-- > 0;)
             note_use(allocator, step->operands[i], now, run, i == RESULT);
+        /* An INDEX may be fused with its load, which must not then overwrite the index. */
+        if (step->code == OP_LOAD && now > 1 &&
+            (step[-1].code == OP_INDEX_S || step[-1].code == OP_INDEX_U)) {
+            note_use(allocator, step[-1].operands[SOURCE_A], now, run, false);
+            note_use(allocator, step[-1].operands[SOURCE_B], now, run, false);
+        }
         run += step->code == OP_LABEL || flow != FLOW_GOES_ON;
         if (step->code == OP_LABEL)
             label_steps[step->immediate] = now;
@@ -128,6 +134,13 @@ static void release_rows(Allocator *allocator, uint32_t id)
     }
 }
 
+static uint32_t last_step_to_need(const Allocator *allocator, IrValue value)
+{
+    if (value.bank != BANK_VIRTUAL || !value.rows)
+        return (uint32_t)allocator->function->steps.count;
+    return allocator->at_step[allocator->lifetimes[value.id + 1].last].loop_end;
+}
+
 /* A result never shares rows with a source that dies at the same step. Loads rely on that. */
 static void assign_rows(Allocator *allocator)
 {
@@ -135,8 +148,10 @@ static void assign_rows(Allocator *allocator)
     for (uint32_t now = 1; now <= allocator->function->steps.count; now++) {
         for (uint32_t id = allocator->at_step[now].starting; id; id = lifetimes[id].next_starting)
             acquire_rows(allocator, id);
+        IrStep *step = &allocator->function->steps.items[now - 1];
+        step->needed_until = last_step_to_need(allocator, step->operands[RESULT]) - 1;
         for (int i = 0; i < OPERAND_COUNT; i++) {
-            IrValue *value = &allocator->function->steps.items[now - 1].operands[i];
+            IrValue *value = &step->operands[i];
             if (value->bank != BANK_VIRTUAL)
                 continue;
             const Lifetime *lifetime = &lifetimes[value->id + 1];

@@ -154,6 +154,7 @@ static bool is_unread(const IrStep *step, const RegisterUses *uses)
 static bool is_plain_word_load(const IrStep *step)
 {
     return step->code == OP_LOAD && step->access.size == 4 && !step->access.flags &&
+           step->immediate == (int32_t)step->immediate &&
            step->operands[RESULT].bank == BANK_VIRTUAL;
 }
 

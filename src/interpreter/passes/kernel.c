@@ -47,7 +47,15 @@ static void give_handlers(Translator *t, size_t first, const bool *is_target)
     choose_handlers(watched, count, is_target, NULL);
 }
 
-static void append_ops(Translator *t)
+/* What lockstep needs to know of a function, beyond its operations. Each array has an item for each
+ * of those. */
+typedef struct {
+    size_t op_count;
+    bool *is_target;
+    uint32_t *needed_until;
+} FunctionOps;
+
+static FunctionOps append_ops(Translator *t)
 {
     MachineKernel *kernel = t->kernel;
     const IrFunction *function = &t->function;
@@ -56,9 +64,13 @@ static void append_ops(Translator *t)
     bool *is_target = scratch_alloc(t, function->steps.count, sizeof *is_target);
     if (!LIST_RESERVE(kernel->ops, first + function->steps.count))
         fail_no_memory(t);
+    uint32_t *step_ops = scratch_alloc(t, function->steps.count, sizeof *step_ops);
+    uint32_t *needed_until = scratch_alloc(t, function->steps.count, sizeof *needed_until);
     kernel->function_starts[function->source->index] = (uint32_t)first;
     for (size_t i = 0; i < function->steps.count; i++) {
         const IrStep *step = &function->steps.items[i];
+        step_ops[i] = (uint32_t)(kernel->ops.count - first);
+        needed_until[step_ops[i]] = step->needed_until;
         if (step->code == OP_LABEL)
             label_ops[step->immediate] = kernel->ops.count;
         else
@@ -66,6 +78,8 @@ static void append_ops(Translator *t)
     }
     for (size_t i = first; i < kernel->ops.count; i++) {
         Op *op = &kernel->ops.items[i];
+        needed_until[i - first] =
+            MIN(step_ops[needed_until[i - first]], (uint32_t)(kernel->ops.count - first - 1));
         Flow flow = operation_info[op->code].flow;
         if (flow != FLOW_BRANCHES && flow != FLOW_JUMPS)
             continue;
@@ -76,6 +90,18 @@ static void append_ops(Translator *t)
     if (t->mode == CODE_CHECKED && kernel->ops.count >= MAX_CHECKED_OPS)
         fail(t, "the kernel is too long to check");
     give_handlers(t, first, is_target);
+    return (FunctionOps){ kernel->ops.count - first, is_target, needed_until };
+}
+
+static void add_lockstep_code(Translator *t, FunctionOps entry)
+{
+    LockstepCode *code;
+    if (!lockstep_code_create(t->kernel, entry.op_count, entry.needed_until, &code))
+        fail_no_memory(t);
+    if (code && choose_lockstep_handlers(code, t->kernel->ops.items, entry.is_target))
+        t->kernel->lockstep = code;
+    else
+        free(code);
 }
 
 static void free_function(IrFunction *function)
@@ -87,7 +113,7 @@ static void free_function(IrFunction *function)
     LIST_FREE(function->depot_objects);
 }
 
-static void add_function(Translator *t, const PtxFunction *source)
+static FunctionOps add_function(Translator *t, const PtxFunction *source)
 {
     translate_function(t, source);
     t->instruction = NULL;
@@ -100,9 +126,10 @@ static void add_function(Translator *t, const PtxFunction *source)
     if (t->mode == CODE_CHECKED || t->mode == CODE_BUILT_IN)
         find_taintable_operands(t);
     allocate_registers(t);
-    append_ops(t);
+    FunctionOps added = append_ops(t);
     t->kernel->info.local_size = MAX(t->kernel->info.local_size, t->function.local_size);
     free_function(&t->function);
+    return added;
 }
 
 static void expand_constants(Translator *t)
@@ -158,13 +185,16 @@ static bool translate_kernel(Translator *t)
         fail_no_memory(t);
     describe_entry(t);
     reach(t, t->kernel->function);
-    for (size_t i = 0; i < t->reached.count; i++)
+    FunctionOps entry = add_function(t, t->kernel->function);
+    for (size_t i = 1; i < t->reached.count; i++)
         add_function(t, t->reached.items[i]);
     lay_out_shared(t);
     expand_constants(t);
     t->kernel->warp_rows = (uint32_t)round_up(t->kernel->warp_rows, t->kernel->frame_align);
     if (t->kernel->warp_rows + t->kernel->frame_rows > MAX_STACK_ROWS)
         fail(t, "the kernel needs too much local memory");
+    if (t->mode == CODE_PLAIN)
+        add_lockstep_code(t, entry);
     if (t->kernel->watched_twin)
         finish_twin(t->kernel);
     return true;
@@ -210,6 +240,7 @@ void kernel_destroy(MachineKernel *kernel)
     if (kernel->watched_twin)
         LIST_FREE(kernel->watched_twin->ops);
     free(kernel->watched_twin);
+    free(kernel->lockstep);
     LIST_FREE(kernel->sites);
     LIST_FREE(kernel->locals);
     LIST_FREE(kernel->argument_words);

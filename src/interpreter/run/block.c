@@ -70,7 +70,7 @@ ThreadBlock *block_start(LaunchWorker *worker, uint64_t number)
 }
 
 /* Reuses a finished Warp, so that warps which run one after another share a stack in the cache. */
-static Warp *start_warp(ThreadBlock *block, uint32_t index)
+Warp *block_start_warp(ThreadBlock *block, uint32_t index)
 {
     LaunchWorker *worker = block->worker;
     Warp *warp = worker->spare_warps;
@@ -213,7 +213,7 @@ static bool run_round(ThreadBlock *block)
     uint32_t runnable = block->runnable;
     block->runnable = 0;
     FOR_EACH_BIT (index, runnable) {
-        Warp *warp = block->warps[index] ? block->warps[index] : start_warp(block, index);
+        Warp *warp = block->warps[index] ? block->warps[index] : block_start_warp(block, index);
         if (warp && warp_run(warp))
             continue;
         if (!warp || block->worker->is_halted)

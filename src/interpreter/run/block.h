@@ -71,6 +71,7 @@ struct LaunchWorker {
     size_t row_capacity;            /* of the one allocation that holds the three above */
     uint64_t next_block, end_block; /* claimed, but not begun */
     uint64_t claim_size;
+    struct Lockstep *lockstep; /* NULL until a launch needs it */
     Warp *spare_warps;
     ThreadBlock *spare_blocks;
     MachineAccess access;
@@ -90,6 +91,8 @@ static inline void worker_fail_no_memory(LaunchWorker *worker)
 
 /* block_start returns NULL if memory runs out. block_end keeps the block for reuse. */
 ThreadBlock *block_start(LaunchWorker *worker, uint64_t number);
+/* Returns NULL, and fails the worker, if memory runs out. */
+Warp *block_start_warp(ThreadBlock *block, uint32_t index);
 /* Returns false if the block is waiting and must be run again; true if it ended or failed. */
 bool block_run(ThreadBlock *block);
 void block_end(ThreadBlock *block);

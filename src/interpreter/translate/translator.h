@@ -31,6 +31,7 @@ typedef struct {
     MemoryAccess access;
     uint32_t site;
     uint8_t taintable; /* as in Op */
+    uint32_t needed_until; /* the index of the last step that may read the result; see allocate.c */
 } IrStep;
 
 /* What is known about one of the PTX function's registers. */

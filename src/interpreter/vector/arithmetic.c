@@ -1,8 +1,7 @@
 /* The handlers of branches, and of the arithmetic operations in the tables of operations.h. */
 #include "interpreter/run/block.h"
 #include "interpreter/scalar.h"
-#include "interpreter/simd.h"
-#include "interpreter/vector/dispatch.h"
+#include "interpreter/vector/lockstep.h"
 
 /* A result may share rows with a source, but each lane touches only its own words. */
 #ifdef __clang__
@@ -298,3 +297,60 @@ Handler *VARIANT(arithmetic_handler)(const Op *op, Linkage linkage)
         return (Handler *)linked->write[linkage.received];
     return is_branch(op) ? run_branch : plain_handler(op);
 }
+
+#ifndef GPULUA_HAS_AVX2_VARIANT
+
+/* Defines a LockstepHandler that runs `statement` for each warp, with `in`, `out` and `lanes`. If no
+ * source differs between warps, it runs once, for the common copy. */
+#define LOCKSTEP_HANDLER(handler, R, A, B, C, statement)                                  \
+    static const LockstepOp *handler(Lockstep *state, const LockstepOp *op)               \
+    {                                                                                     \
+        if (lockstep_must_keep(state, op) || is_mixed(state, op, SOURCE_A, TYPE_ROWS(A)) ||    \
+            is_mixed(state, op, SOURCE_B, TYPE_ROWS(B)) || is_mixed(state, op, SOURCE_C, TYPE_ROWS(C))) \
+            return VARIANT(lockstep_compute_with_care)(state, op);                        \
+        WarpCursor a = source_cursor(state, op, SOURCE_A, TYPE_ROWS(A));                  \
+        WarpCursor b = source_cursor(state, op, SOURCE_B, TYPE_ROWS(B));                  \
+        WarpCursor c = source_cursor(state, op, SOURCE_C, TYPE_ROWS(C));                  \
+        WarpCursor to = result_cursor(state, op, TYPE_ROWS(R), a.stride | b.stride | c.stride); \
+        UNUSED const uint32_t *lanes = running_lanes(state, to.stride);                   \
+        const char *end = (char *)to.rows + to.stride * state->running_count;             \
+        U32 n = op->immediate;                                                            \
+        do {                                                                              \
+            Sources in = { next_warp(&a), next_warp(&b), next_warp(&c), n };              \
+            LaneRow *out = next_warp(&to);                                                \
+            statement;                                                                    \
+        } while ((char *)to.rows != end);                                                 \
+        return lockstep_go_on(state, op);                                                 \
+    }
+
+#define AS_LOCKSTEP_VECTOR(name, R, A, B, C, value) \
+    LOCKSTEP_HANDLER(lockstep_##name, R, A, B, C, row_##name(out, in))
+#define AS_LOCKSTEP_SCALAR(name, R, A, B, C, value) \
+    LOCKSTEP_HANDLER(lockstep_##name, R, A, B, C,   \
+                     FOR_EACH_BIT (lane, *lanes++) lane_##name(out, in, lane))
+#define THIRD_2(T) NO
+#define THIRD_3(T) T
+#define AS_LOCKSTEP_PAIRED(name, T, count) \
+    LOCKSTEP_HANDLER(lockstep_paired_##name, T, T, T, THIRD_##count(T), pairs_##name(out, in))
+
+VECTOR_OPERATIONS(AS_LOCKSTEP_VECTOR)
+SCALAR_OPERATIONS(AS_LOCKSTEP_SCALAR)
+PAIRED(AS_LOCKSTEP_PAIRED)
+
+#define AS_LOCKSTEP_ENTRY(name, ...) [OP_##name] = lockstep_##name,
+#define AS_LOCKSTEP_PAIRED_CASE(name, ...) \
+    case OP_##name:                        \
+        return lockstep_paired_##name;
+
+LockstepHandler *VARIANT(lockstep_arithmetic)(const Op *op)
+{
+    static LockstepHandler *const handlers[OP_COUNT] = { VECTOR_OPERATIONS(AS_LOCKSTEP_ENTRY)
+                                                             SCALAR_OPERATIONS(AS_LOCKSTEP_ENTRY) };
+    switch (op->code) {
+        PAIRED(AS_LOCKSTEP_PAIRED_CASE)
+    default:
+        return handlers[op->code];
+    }
+}
+
+#endif

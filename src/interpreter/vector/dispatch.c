@@ -2,8 +2,12 @@
 
 #include "interpreter/run/warp.h"
 
+enum { MAX_CHAIN = 64 };
+
 typedef struct {
     HandlerFinder *arithmetic, *access;
+    LockstepFinder *lockstep;
+    LockstepRun *run_lockstep; /* NULL in the fallback for an x86-64 processor without AVX2 */
 } Finders;
 
 static Finders finders_for_processor(void)
@@ -12,14 +16,16 @@ static Finders finders_for_processor(void)
     /* VBMI2 is not used. It rules out the first processors with AVX-512, which slow down for it. */
     if (__builtin_cpu_supports("avx512vbmi2") && __builtin_cpu_supports("avx512dq") &&
         __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"))
-        return (Finders){ arithmetic_handler_avx512, access_handler_avx512 };
+        return (Finders){ arithmetic_handler_avx512, access_handler_avx512, lockstep_handler_avx512, run_lockstep_avx512 };
 #endif
 #ifdef GPULUA_HAS_AVX2_VARIANT
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
         __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2"))
-        return (Finders){ arithmetic_handler_avx2, access_handler_avx2 };
+        return (Finders){ arithmetic_handler_avx2, access_handler_avx2, lockstep_handler_avx2, run_lockstep_avx2 };
+    return (Finders){ arithmetic_handler_portable, access_handler_portable, NULL, NULL };
+#else
+    return (Finders){ arithmetic_handler_portable, access_handler_portable, lockstep_handler_portable, run_lockstep_portable };
 #endif
-    return (Finders){ arithmetic_handler_portable, access_handler_portable };
 }
 
 #define AS_ENTRY(name, handler, ...) [OP_##name] = handler,
@@ -83,7 +89,6 @@ static const Op *back_to_loop(Warp *warp, const Op *op)
  * since an unoptimised build has no tail calls. */
 void choose_handlers(Op *ops, size_t count, const bool *is_target, Handler *(*wrap)(const Op *))
 {
-    enum { MAX_CHAIN = 64 };
     Finders find = finders_for_processor();
     Handler *next = back_to_loop;
     Linkage next_linkage = { 0 };
@@ -93,6 +98,7 @@ void choose_handlers(Op *ops, size_t count, const bool *is_target, Handler *(*wr
         Op *op = &ops[i];
         int reader = is_next_plain && !op->is_watched ? only_reader(op, live_after_next) : 0;
         Linkage linkage = { .may_fuse = reader == SOURCE_A };
+        op->may_fuse = linkage.may_fuse;
         next_linkage.received = reader;
         Handler *receiver =
             reader && next != back_to_loop ? find.arithmetic(op + 1, next_linkage) : NULL;
@@ -112,4 +118,23 @@ void choose_handlers(Op *ops, size_t count, const bool *is_target, Handler *(*wr
         live_after_next = operation_info[op->code].flow == FLOW_GOES_ON ? live : HIGH_ROWS;
         live = is_target[i] ? HIGH_ROWS : live_before(op, live_after_next);
     }
+}
+
+const LockstepOp *lockstep_back_to_loop(Lockstep *state, const LockstepOp *op)
+{
+    (void)state;
+    return op;
+}
+
+bool choose_lockstep_handlers(LockstepCode *code, const Op *ops, const bool *is_target)
+{
+    Finders find = finders_for_processor();
+    code->run = find.run_lockstep;
+    LockstepHandler *next = lockstep_back_to_loop;
+    for (size_t i = code->op_count; code->run && i-- > 0;) {
+        code->ops[i].then = next;
+        code->ops[i].run = find.lockstep(&ops[i]);
+        next = is_target[i] || i % MAX_CHAIN == 0 ? lockstep_back_to_loop : code->ops[i].run;
+    }
+    return code->run != NULL;
 }

@@ -1,19 +1,23 @@
 /* Chooses the fastest handler for each operation.
  *
- * arithmetic.c and access.c are compiled once for any processor, and on x86-64 again for AVX2 with
- * FMA, and for AVX-512.
+ * The other files of this folder are compiled once for any processor, and on x86-64 again for AVX2
+ * with FMA, and for AVX-512.
  *
  * Many results are read only by the next operation, and need never be written to a row. Either one
  * handler does both operations (a comparison and its branch, an index and its load or store), or
  * the first handler passes the result to the second in vector registers. */
 #pragma once
 
-#include "interpreter/kernel.h"
+#include "interpreter/run/lockstep.h"
 
 /* Sets `run` and `then` in one function's operations. `is_target` marks the targets of branches.
  * No handler runs into an operation that has `is_watched`. If `wrap` is not NULL, it sees each
  * operation with its `run` set, and returns the handler to use. */
 void choose_handlers(Op *ops, size_t count, const bool *is_target, Handler *(*wrap)(const Op *));
+
+/* Gives the code its handlers. `ops` are those that it stands for, and must have their own. Returns
+ * false if this processor has none. */
+bool choose_lockstep_handlers(LockstepCode *code, const Op *ops, const bool *is_target);
 
 /* How an operation's handler is joined to those of its neighbours. */
 typedef struct {
@@ -31,6 +35,30 @@ HandlerFinder access_handler_portable, access_handler_avx2, access_handler_avx51
 
 /* These do an arithmetic operation by itself, for a fused handler that cannot do both. */
 Handler run_unfused_portable, run_unfused_avx2, run_unfused_avx512;
+
+/* Each returns NULL if the operation is not of its kind, but the last takes any. */
+typedef LockstepHandler *LockstepFinder(const Op *op);
+LockstepFinder lockstep_arithmetic_portable, lockstep_arithmetic_avx2, lockstep_arithmetic_avx512;
+LockstepFinder lockstep_access_portable, lockstep_access_avx2, lockstep_access_avx512;
+LockstepFinder lockstep_handler_portable, lockstep_handler_avx2, lockstep_handler_avx512;
+LockstepRun run_lockstep_portable, run_lockstep_avx2, run_lockstep_avx512;
+
+/* A handler that only returns to the loop. */
+LockstepHandler lockstep_back_to_loop;
+
+/* A volatile load may be part of a spin loop, which only the general handler detects. */
+static inline bool is_ordinary_access(const Op *op, unsigned max_size)
+{
+    return (op->code == OP_LOAD || op->code == OP_STORE) && !(op->access.flags & ACCESS_STRONG) &&
+           op->access.size <= max_size;
+}
+
+/* Whether this is an INDEX that scales by the size of the next operation's access. */
+static inline bool indexes_next_access(const Op *op, unsigned max_size)
+{
+    return (op->code == OP_INDEX_S || op->code == OP_INDEX_U) &&
+           is_ordinary_access(op + 1, max_size) && op[1].access.size == 1ULL << op->immediate;
+}
 
 #if defined(GPULUA_AVX512_VARIANT)
 #define VARIANT(name) name##_avx512

@@ -1,0 +1,279 @@
+/* The loop that runs a block in lockstep (run/lockstep.h), and the handlers that steer it. */
+#include "interpreter/vector/lockstep.h"
+
+#include "interpreter/run/block.h"
+
+/* After MAX_TURNS of its loops, a block may be waiting for something that only a Warp yields to. */
+enum { TURNS_PER_POLL = 64, MAX_TURNS = 1 << 20 };
+
+/* Makes the loop take over at `op`, as it does where the running path may meet another. */
+static const LockstepOp *pause_at(Lockstep *state, const LockstepOp *op)
+{
+    state->limit = op;
+    return op;
+}
+
+const LockstepOp *VARIANT(lockstep_stop)(Lockstep *state, const LockstepOp *op)
+{
+    state->is_stopped = true;
+    return pause_at(state, op);
+}
+
+void VARIANT(lockstep_separate)(Lockstep *state, const LockstepOp *op, int operand)
+{
+    for (uint32_t i = 0, row = op->rows[operand]; i < op->row_counts[operand]; i++, row++) {
+        if (state->strides[row])
+            continue;
+        state->strides[row] = state->warp_bytes;
+        WarpCursor copies = { &state->rows[row], state->warp_bytes };
+        const LaneRow *common = next_warp(&copies);
+        for (uint32_t left = state->warp_count; left; left--)
+            row_copy(next_warp(&copies), common);
+    }
+}
+
+/* Copies the active lanes of some rows to the result. */
+static void copy_active_lanes(Lockstep *state, const LockstepOp *op, uint32_t from_row)
+{
+    const uint32_t *lanes = running_lanes(state, state->warp_bytes);
+    for (uint32_t i = 0, count = state->running_count; i < op->row_counts[RESULT]; i++) {
+        WarpCursor from = row_cursor(state, from_row + i);
+        if (!state->strides[op->rows[RESULT] + i])
+            VARIANT(lockstep_separate)(state, op, RESULT);
+        WarpCursor to = row_cursor(state, op->rows[RESULT] + i);
+        for (uint32_t warp = 0; warp < count; warp++)
+            row_copy_lanes(next_warp(&to), next_warp(&from), lanes[warp]);
+    }
+}
+
+/* Arithmetic writes every lane, so a result that must keep some is staged. */
+const LockstepOp *VARIANT(lockstep_compute_with_care)(Lockstep *state, const LockstepOp *op)
+{
+    if (lockstep_must_keep(state, op) && lockstep_original(state, op)->code <= OP_MOVE64) {
+        copy_active_lanes(state, op, op->rows[SOURCE_A]);
+        return lockstep_go_on(state, op);
+    }
+    for (int operand = SOURCE_A; operand < OPERAND_COUNT; operand++)
+        if (is_mixed(state, op, operand, op->row_counts[operand]))
+            VARIANT(lockstep_separate)(state, op, operand);
+    if (!lockstep_must_keep(state, op))
+        return op->run(state, op);
+    LockstepOp staging = *op;
+    staging.then = lockstep_back_to_loop;
+    staging.needed_until = NULL;
+    staging.rows[RESULT] = (uint16_t)state->code->staging_row;
+    op->run(state, &staging);
+    copy_active_lanes(state, op, state->code->staging_row);
+    return lockstep_go_on(state, op);
+}
+
+/* Makes the lanes in active_mask the running ones. There must be some. */
+static void activate(Lockstep *state)
+{
+    uint32_t warps = ~row_lanes_equal(&state->active_mask, 0);
+    state->first_warp = first_lane(warps);
+    state->running_count = MAX_WARPS - (uint32_t)__builtin_clz(warps) - state->first_warp;
+    state->any_lanes = row_lanes_equal(&state->active_mask, ALL_LANES) ? ALL_LANES : 0;
+    FOR_EACH_BIT (warp, state->any_lanes ? 0 : warps)
+        state->any_lanes |= state->active_mask.lanes[warp];
+    state->limit = state->path_count ? state->path_ops[state->path_count - 1]
+                                     : state->code->ops + state->code->op_count;
+}
+
+static void toggle_lanes(LaneRow *mask, const LaneRow *lanes)
+{
+    FOR_EACH_VECTOR (first)
+        vector_store(&mask->lanes[first],
+                     vector_load(&mask->lanes[first]) ^ vector_load(&lanes->lanes[first]));
+}
+
+/* Sets lanes aside, to go on from `op`. Those that would only exit there do so at once, so that the
+ * others need not keep their values. There must be room for one more path. */
+static void suspend(Lockstep *state, const LockstepOp *op, const LaneRow *mask)
+{
+    if (op->run == pause_at) {
+        toggle_lanes(&state->live_mask, mask);
+        return;
+    }
+    uint32_t at = state->path_count;
+    while (at && state->path_ops[at - 1] < op)
+        at--;
+    if (at && state->path_ops[at - 1] == op) {
+        toggle_lanes(&state->path_masks[at - 1], mask);
+        return;
+    }
+    for (uint32_t i = state->path_count++; i > at; i--) {
+        state->path_ops[i] = state->path_ops[i - 1];
+        row_copy(&state->path_masks[i], &state->path_masks[i - 1]);
+    }
+    state->path_ops[at] = op;
+    row_copy(&state->path_masks[at], mask);
+}
+
+static const LockstepOp *go_to(Lockstep *state, const LockstepOp *from, const LockstepOp *target)
+{
+    if (target > from || ++state->turns % TURNS_PER_POLL)
+        return target;
+    bool may_go_on = state->block->worker->poll(state->block) && state->turns < MAX_TURNS;
+    return may_go_on ? target : VARIANT(lockstep_stop)(state, target);
+}
+
+static const LockstepOp *jump(Lockstep *state, const LockstepOp *op)
+{
+    return go_to(state, op, op + (int32_t)op->immediate);
+}
+
+/* Splits the running path. `taken` has the lanes that branch. */
+static __attribute__((noinline)) const LockstepOp *diverge(Lockstep *state, const LockstepOp *op,
+                                                           const LaneRow *taken)
+{
+    if (state->path_count + 1 == MAX_LOCKSTEP_PATHS) /* the last place is the running path's */
+        return VARIANT(lockstep_stop)(state, op);
+    const LockstepOp *target = op + (int32_t)op->immediate;
+    toggle_lanes(&state->active_mask, taken);
+    if (target > op) {
+        suspend(state, target, taken);
+    } else {
+        suspend(state, op + 1, &state->active_mask);
+        row_copy(&state->active_mask, taken);
+    }
+    activate(state);
+    return target > op ? op + 1 : go_to(state, op, target);
+}
+
+static ALWAYS_INLINE const LockstepOp *branch(Lockstep *state, const LockstepOp *op,
+                                              uint32_t inverted)
+{
+    WarpCursor predicate = row_cursor(state, op->rows[SOURCE_A]);
+    uint32_t any_taken = 0, any_left = 0;
+    if (!predicate.stride) {
+        any_taken = state->any_lanes & (row_true_lanes(predicate.rows) ^ inverted);
+        any_left = state->any_lanes ^ any_taken;
+    }
+    if (predicate.stride || (any_taken && any_left)) {
+        LaneRow taken;
+        row_fill(&taken, 0);
+        for (uint32_t warp = state->first_warp, end = warp + state->running_count; warp < end;
+             warp++) {
+            uint32_t active = state->active_mask.lanes[warp];
+            taken.lanes[warp] = active & (row_true_lanes(next_warp(&predicate)) ^ inverted);
+            any_taken |= taken.lanes[warp];
+            any_left |= active ^ taken.lanes[warp];
+        }
+        if (any_taken && any_left)
+            return diverge(state, op, &taken);
+    }
+    return any_taken ? jump(state, op) : op + 1;
+}
+
+static const LockstepOp *branch_if(Lockstep *state, const LockstepOp *op)
+{
+    return branch(state, op, 0);
+}
+
+static const LockstepOp *branch_unless(Lockstep *state, const LockstepOp *op)
+{
+    return branch(state, op, ALL_LANES);
+}
+
+static const LockstepOp *sync_threads(Lockstep *state, const LockstepOp *op)
+{
+    return state->path_count ? VARIANT(lockstep_stop)(state, op) : lockstep_go_on(state, op);
+}
+
+/* Does a shuffle or a __syncwarp(), if each warp that has come is whole and names all its lanes. */
+static const LockstepOp *exchange(Lockstep *state, const LockstepOp *op)
+{
+    const uint32_t *lanes = running_lanes(state, state->warp_bytes);
+    WarpCursor members = row_cursor(state, op->rows[SOURCE_C]);
+    for (uint32_t i = 0; i < state->running_count; i++) {
+        bool names_all = row_is_all(next_warp(&members), ALL_LANES);
+        if (lanes[i] && (lanes[i] != ALL_LANES || !names_all))
+            return VARIANT(lockstep_stop)(state, op);
+    }
+    WarpCursor offers = row_cursor(state, op->rows[SOURCE_A]);
+    WarpCursor partners = row_cursor(state, op->rows[SOURCE_B]);
+    /* The answer is read before another path can run, so none needs the old one. */
+    uint32_t row = state->code->first_rows[BANK_WARP] + WARP_ANSWER;
+    state->strides[row] = state->warp_bytes;
+    WarpCursor answers = row_cursor(state, row);
+    for (uint32_t i = 0; op->immediate == COLLECTIVE_SHUFFLE && i < state->running_count; i++)
+        row_shuffle(next_warp(&answers), next_warp(&offers), next_warp(&partners));
+    return lockstep_go_on(state, op);
+}
+
+/* As run_local_address. Every lane has the same descriptor, so inactive ones may be given it too. */
+static const LockstepOp *take_local_address(Lockstep *state, const LockstepOp *op)
+{
+    if (lockstep_must_keep(state, op))
+        return VARIANT(lockstep_stop)(state, op);
+    uint32_t frame = state->kernel->warp_rows, offset = 4 * frame + op->immediate;
+    uint32_t row = op->rows[SOURCE_A];
+    uint64_t size = state->rows[op->rows[SOURCE_B]].lanes[0];
+    state->strides[row] = state->strides[row + 1] = 0;
+    rows_fill_lanes(&state->rows[row], size << 32 | offset, ALL_LANES);
+    uint64_t address = local_address(frame + row - state->code->first_rows[BANK_FRAME], offset);
+    rows_fill_lanes(result_cursor(state, op, 2, 0).rows, address, ALL_LANES);
+    return lockstep_go_on(state, op);
+}
+
+static const LockstepOp *set_rounding(Lockstep *state, const LockstepOp *op)
+{
+    run_rounding(NULL, lockstep_original(state, op));
+    return op + 1;
+}
+
+static LockstepHandler *control_handler(const Op *op)
+{
+    switch (op->code) {
+    case OP_BRANCH_IF:
+        return branch_if;
+    case OP_BRANCH_UNLESS:
+        return branch_unless;
+    case OP_JUMP:
+        return jump;
+    case OP_EXIT:
+        return pause_at; /* and suspend ends the lanes */
+    case OP_SYNC_THREADS:
+        return sync_threads;
+    case OP_COLLECTIVE:
+        return op->immediate == COLLECTIVE_SHUFFLE || op->immediate == COLLECTIVE_SYNC
+                   ? exchange
+                   : VARIANT(lockstep_stop);
+    case OP_LOCAL_ADDRESS:
+        return take_local_address;
+    case OP_ROUNDING:
+        return set_rounding;
+    default:
+        return VARIANT(lockstep_stop);
+    }
+}
+
+LockstepHandler *VARIANT(lockstep_handler)(const Op *op)
+{
+    LockstepHandler *handler = VARIANT(lockstep_access)(op);
+    if (!handler)
+        handler = VARIANT(lockstep_arithmetic)(op);
+    return handler ? handler : control_handler(op);
+}
+
+const LockstepOp *VARIANT(run_lockstep)(Lockstep *state)
+{
+    row_copy(&state->live_mask, &state->thread_mask);
+    row_copy(&state->active_mask, &state->thread_mask);
+    state->path_count = state->turns = 0;
+    state->is_stopped = false;
+    for (const LockstepOp *op = state->code->ops;;) {
+        activate(state);
+        do
+            op = op->run(state, op);
+        while (op < state->limit);
+        if (state->is_stopped)
+            return op;
+        suspend(state, op, &state->active_mask);
+        if (!state->path_count)
+            return NULL;
+        op = state->path_ops[--state->path_count];
+        row_copy(&state->active_mask, &state->path_masks[state->path_count]);
+    }
+}
