@@ -81,15 +81,6 @@ static inline bool vector_is_zero(Vector vector)
 #endif
 }
 
-static inline bool vectors_are_equal(Vector a, Vector b)
-{
-#if VECTOR_LANES == 16
-    return !_mm512_cmpneq_epi32_mask((__m512i)a, (__m512i)b);
-#else
-    return vector_is_zero(a ^ b);
-#endif
-}
-
 /* The lanes in which a predicate is true. */
 static inline uint32_t row_true_lanes(const LaneRow *row)
 {

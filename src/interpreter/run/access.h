@@ -60,7 +60,7 @@ static inline size_t word_stride(const MemoryPlace *place)
 
 /* Copies between memory and one lane of consecutive rows. A narrow load is zero-extended. */
 static inline __attribute__((always_inline)) void
-move_words(char *host, size_t stride, LaneRow *rows, uint32_t lane, uint32_t size, bool stores)
+move_words(char *host, size_t stride, LaneRow *rows, size_t lane, uint32_t size, bool stores)
 {
     for (size_t i = 0; i < (size + 3) / 4; i++) {
         uint32_t word = stores ? rows[i].lanes[lane] : 0;

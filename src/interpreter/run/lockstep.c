@@ -3,10 +3,9 @@
 
 #include "interpreter/run/block.h"
 
-/* With more rows than this, a block would not fit in the processor's cache. With fewer warps, their
- * own handlers are as fast, since those pass results in registers. */
-enum { MAX_LOCKSTEP_ROWS = 8192, MIN_LOCKSTEP_WARPS = 2 };
-enum { STAGING_ROWS = 2, BLOCKS_BETWEEN_TRIES = 32 };
+/* Fewer warps are faster by themselves, since their handlers pass results in registers. */
+enum { MIN_LOCKSTEP_WARPS = 3 };
+enum { BLOCKS_BETWEEN_TRIES = 32 };
 
 static uint32_t first_row_of(const Op *op, int operand)
 {
@@ -30,12 +29,11 @@ static void count_rows(const MachineKernel *kernel, size_t count, uint32_t count
 
 static LockstepOp number_rows(LockstepCode *code, const Op *op)
 {
-    LockstepOp numbered = { .immediate = (uint32_t)op->immediate };
+    LockstepOp numbered = { .original = op, .immediate = (uint32_t)op->immediate };
     for (int i = 0; i < OPERAND_COUNT; i++) {
         if (!op->rows[i])
             continue;
         numbered.rows[i] = (uint16_t)(code->first_rows[op->banks[i]] + first_row_of(op, i));
-        numbered.row_counts[i] = op->rows[i];
         if (op->banks[i] == BANK_THREAD)
             code->thread_rows |= ((1U << op->rows[i]) - 1) << first_row_of(op, i);
     }
@@ -52,7 +50,7 @@ bool lockstep_code_create(const MachineKernel *kernel, size_t count, const uint3
         layout.staging_row += counts[bank];
     }
     *out = NULL;
-    if (layout.staging_row > MAX_LOCKSTEP_ROWS / MIN_LOCKSTEP_WARPS)
+    if (layout.staging_row + STAGING_ROWS > MAX_LOCKSTEP_ROWS)
         return true;
     LockstepCode *code = malloc(sizeof *code + count * sizeof *code->ops);
     if (!code)
@@ -75,15 +73,13 @@ void lockstep_destroy(Lockstep *state)
     free(state);
 }
 
-/* The strides lie in the same allocation, after the rows. */
 static bool reserve_rows(Lockstep *state, size_t count)
 {
     if (count <= state->row_capacity)
         return true;
     free(state->rows);
-    state->rows = rows_alloc(count + divide_up(count, LANES));
+    state->rows = rows_alloc(count);
     state->row_capacity = state->rows ? count : 0;
-    state->strides = state->rows ? (uint32_t *)&state->rows[count] : NULL;
     return state->rows != NULL;
 }
 
@@ -99,7 +95,8 @@ static void fill_launch_rows(Lockstep *state, const Launch *launch)
         state->thread_mask.lanes[warp] = left < LANES ? (1U << left) - 1 : ALL_LANES;
         left -= MIN(left, LANES);
     }
-    memset(state->strides, 0, (code->staging_row + STAGING_ROWS) * sizeof *state->strides);
+    for (size_t row = 0; row < code->staging_row; row++)
+        lockstep_place(state, row, 0);
     memcpy(state->rows, launch->kernel->constants, code->first_rows[BANK_BLOCK] * sizeof(LaneRow));
     FOR_EACH_BIT (index, code->thread_rows) {
         uint32_t row = code->first_rows[BANK_THREAD] + index;
@@ -108,7 +105,7 @@ static void fill_launch_rows(Lockstep *state, const Launch *launch)
             const LaneRow *own = &launch->slot->thread_rows[warp][index];
             *own_copy(state, row, warp) = *own;
             if (memcmp(own->lanes, state->rows[row].lanes, sizeof own->lanes) != 0)
-                state->strides[row] = state->warp_bytes;
+                lockstep_place(state, row, state->warp_bytes);
         }
     }
 }
@@ -125,16 +122,14 @@ bool lockstep_prepare(LaunchWorker *worker)
     /* An odd number of rows spreads the warps' copies of a row over the sets of the cache. */
     uint32_t first_own = code->first_rows[BANK_THREAD];
     uint32_t own_rows = (code->staging_row + STAGING_ROWS - first_own) | 1;
-    size_t row_count = first_own + (size_t)(warp_count + 1) * own_rows;
-    if (row_count > MAX_LOCKSTEP_ROWS)
-        return true;
     if (!worker->lockstep)
         worker->lockstep = aligned_zeros(sizeof *worker->lockstep);
     Lockstep *state = worker->lockstep;
-    if (!state || !reserve_rows(state, row_count))
+    if (!state || !reserve_rows(state, first_own + (size_t)(warp_count + 1) * own_rows))
         return false;
     state->code = code;
     state->kernel = launch->kernel;
+    state->ranges = &launch->machine->ranges;
     state->warp_count = warp_count;
     state->warp_bytes = own_rows * (uint32_t)sizeof(LaneRow);
     state->blocks_to_skip = 0;
@@ -153,12 +148,11 @@ static void copy_bank(const Lockstep *state, Bank bank, uint32_t warp, LaneRow *
     }
 }
 
-static void suspend_lanes(const Lockstep *state, Warp *warp, const LockstepOp *op,
-                          const LaneRow *mask)
+static void suspend_lanes(Warp *warp, const LockstepOp *op, const LaneRow *mask)
 {
     if (mask->lanes[warp->index])
         warp_suspend(warp,
-                     (Path){ lockstep_original(state, op), warp->frame, mask->lanes[warp->index] });
+                     (Path){ op->original, warp->frame, mask->lanes[warp->index] });
 }
 
 /* Warps otherwise share their scratch rows, but here each may have live values in them. So each
@@ -173,8 +167,8 @@ static void hand_over_warp(const Lockstep *state, Warp *warp, const LockstepOp *
     warp->live = state->live_mask.lanes[warp->index];
     warp->next_op = NULL;
     for (uint32_t i = 0; i < state->path_count; i++)
-        suspend_lanes(state, warp, state->path_ops[i], &state->path_masks[i]);
-    suspend_lanes(state, warp, op, &state->active_mask);
+        suspend_lanes(warp, state->path_ops[i], &state->path_masks[i]);
+    suspend_lanes(warp, op, &state->active_mask);
 }
 
 static void hand_over(Lockstep *state, const LockstepOp *op)

@@ -11,7 +11,7 @@
 
 #include "interpreter/run/warp.h"
 
-enum { MAX_LOCKSTEP_PATHS = 16 };
+enum { MAX_LOCKSTEP_PATHS = 16, MAX_LOCKSTEP_ROWS = 1024, STAGING_ROWS = 2 };
 
 typedef struct Lockstep Lockstep;
 typedef struct LockstepCode LockstepCode;
@@ -26,8 +26,8 @@ struct LockstepOp {
     /* The last operation that may read the result; NULL for a scratch value. Lanes that are
      * suspended at that one or before it must keep their old value. */
     const LockstepOp *needed_until;
+    const Op *original;
     uint16_t rows[OPERAND_COUNT]; /* each operand's first */
-    uint8_t row_counts[OPERAND_COUNT];
     uint32_t immediate;
 };
 
@@ -47,14 +47,11 @@ struct LockstepCode {
 /* A worker's state for the block in hand. Each row has a common copy, and one for each warp. A
  * LaneRow named as a mask has a word for each warp, and in that a bit for each lane. */
 struct Lockstep {
-    LaneRow *rows; /* the common copies, followed by those of each warp */
-    /* For each row: warp_bytes if the warps' own copies hold its value, or 0 if the common one does.
-     * Either way, warp w's value is (w + 1) strides past the common copy. */
-    uint32_t *strides;
+    LaneRow *rows;           /* the common copies, followed by those of each warp */
     const LockstepOp *limit; /* the earliest suspended path, or the end of the code */
-    /* The running path's lanes lie within these warps, though some between may have none. */
-    uint32_t first_warp, running_count;
-    uint32_t any_lanes; /* each lane that is active in some warp */
+    size_t running_count;    /* no warp past this many has active lanes */
+    uint32_t any_lanes;      /* each lane that is active in some warp */
+    bool are_warps_whole;    /* each of those warps has all 32 lanes active */
     uint32_t warp_count, warp_bytes;
 
     uint32_t turns; /* of loops */
@@ -63,6 +60,7 @@ struct Lockstep {
 
     const LockstepCode *code; /* NULL if the launch does not run in lockstep */
     const MachineKernel *kernel;
+    const Ranges *ranges;
     ThreadBlock *block;
     size_t row_capacity;
 
@@ -70,11 +68,19 @@ struct Lockstep {
     const LockstepOp *path_ops[MAX_LOCKSTEP_PATHS]; /* the next to run is last */
     LaneRow path_masks[MAX_LOCKSTEP_PATHS];
     LaneRow thread_mask, live_mask, active_mask;
+
+    /* Where each row's value is: in the common copy with a stride of 0, or else in the first warp's
+     * own copy, with a stride of warp_bytes. */
+    LaneRow *values[MAX_LOCKSTEP_ROWS];
+    size_t strides[MAX_LOCKSTEP_ROWS];
 };
 
-static inline const Op *lockstep_original(const Lockstep *state, const LockstepOp *op)
+/* Notes which copy holds a row's value, and returns the first warp's. */
+static inline LaneRow *lockstep_place(Lockstep *state, size_t row, size_t stride)
 {
-    return &state->kernel->ops.items[op - state->code->ops];
+    state->strides[row] = stride;
+    state->values[row] = (LaneRow *)((char *)&state->rows[row] + stride);
+    return state->values[row];
 }
 
 /* Numbers the rows of the kernel's first `count` operations, which are its entry function's.

@@ -21,12 +21,11 @@ const LockstepOp *VARIANT(lockstep_stop)(Lockstep *state, const LockstepOp *op)
 
 void VARIANT(lockstep_separate)(Lockstep *state, const LockstepOp *op, int operand)
 {
-    for (uint32_t i = 0, row = op->rows[operand]; i < op->row_counts[operand]; i++, row++) {
+    for (uint32_t i = 0, row = op->rows[operand]; i < op->original->rows[operand]; i++, row++) {
         if (state->strides[row])
             continue;
-        state->strides[row] = state->warp_bytes;
-        WarpCursor copies = { &state->rows[row], state->warp_bytes };
-        const LaneRow *common = next_warp(&copies);
+        const LaneRow *common = state->values[row];
+        WarpCursor copies = { lockstep_place(state, row, state->warp_bytes), state->warp_bytes };
         for (uint32_t left = state->warp_count; left; left--)
             row_copy(next_warp(&copies), common);
     }
@@ -35,8 +34,8 @@ void VARIANT(lockstep_separate)(Lockstep *state, const LockstepOp *op, int opera
 /* Copies the active lanes of some rows to the result. */
 static void copy_active_lanes(Lockstep *state, const LockstepOp *op, uint32_t from_row)
 {
-    const uint32_t *lanes = running_lanes(state, state->warp_bytes);
-    for (uint32_t i = 0, count = state->running_count; i < op->row_counts[RESULT]; i++) {
+    const uint32_t *lanes = state->active_mask.lanes;
+    for (size_t i = 0, count = state->running_count; i < op->original->rows[RESULT]; i++) {
         WarpCursor from = row_cursor(state, from_row + i);
         if (!state->strides[op->rows[RESULT] + i])
             VARIANT(lockstep_separate)(state, op, RESULT);
@@ -49,12 +48,12 @@ static void copy_active_lanes(Lockstep *state, const LockstepOp *op, uint32_t fr
 /* Arithmetic writes every lane, so a result that must keep some is staged. */
 const LockstepOp *VARIANT(lockstep_compute_with_care)(Lockstep *state, const LockstepOp *op)
 {
-    if (lockstep_must_keep(state, op) && lockstep_original(state, op)->code <= OP_MOVE64) {
+    if (lockstep_must_keep(state, op) && op->original->code <= OP_MOVE64) {
         copy_active_lanes(state, op, op->rows[SOURCE_A]);
         return lockstep_go_on(state, op);
     }
     for (int operand = SOURCE_A; operand < OPERAND_COUNT; operand++)
-        if (is_mixed(state, op, operand, op->row_counts[operand]))
+        if (is_mixed(state, op, operand, op->original->rows[operand]))
             VARIANT(lockstep_separate)(state, op, operand);
     if (!lockstep_must_keep(state, op))
         return op->run(state, op);
@@ -71,10 +70,11 @@ const LockstepOp *VARIANT(lockstep_compute_with_care)(Lockstep *state, const Loc
 static void activate(Lockstep *state)
 {
     uint32_t warps = ~row_lanes_equal(&state->active_mask, 0);
-    state->first_warp = first_lane(warps);
-    state->running_count = MAX_WARPS - (uint32_t)__builtin_clz(warps) - state->first_warp;
-    state->any_lanes = row_lanes_equal(&state->active_mask, ALL_LANES) ? ALL_LANES : 0;
-    FOR_EACH_BIT (warp, state->any_lanes ? 0 : warps)
+    uint32_t whole_warps = row_lanes_equal(&state->active_mask, ALL_LANES);
+    state->running_count = MAX_WARPS - (uint32_t)__builtin_clz(warps);
+    state->are_warps_whole = whole_warps == UINT32_MAX >> __builtin_clz(warps);
+    state->any_lanes = whole_warps ? ALL_LANES : 0;
+    FOR_EACH_BIT (warp, whole_warps ? 0 : warps)
         state->any_lanes |= state->active_mask.lanes[warp];
     state->limit = state->path_count ? state->path_ops[state->path_count - 1]
                                      : state->code->ops + state->code->op_count;
@@ -110,12 +110,20 @@ static void suspend(Lockstep *state, const LockstepOp *op, const LaneRow *mask)
     row_copy(&state->path_masks[at], mask);
 }
 
+/* Arithmetic runs for the idle warps before the last running one too. So a long loop that few warps
+ * are in is better left to them. */
+static __attribute__((noinline)) bool may_go_on(Lockstep *state)
+{
+    size_t busy_warps = (size_t)__builtin_popcount(~row_lanes_equal(&state->active_mask, 0));
+    return state->block->worker->poll(state->block) && state->turns < MAX_TURNS &&
+           4 * busy_warps > state->running_count + 3;
+}
+
 static const LockstepOp *go_to(Lockstep *state, const LockstepOp *from, const LockstepOp *target)
 {
-    if (target > from || ++state->turns % TURNS_PER_POLL)
+    if (target > from || ++state->turns % TURNS_PER_POLL || may_go_on(state))
         return target;
-    bool may_go_on = state->block->worker->poll(state->block) && state->turns < MAX_TURNS;
-    return may_go_on ? target : VARIANT(lockstep_stop)(state, target);
+    return VARIANT(lockstep_stop)(state, target);
 }
 
 static const LockstepOp *jump(Lockstep *state, const LockstepOp *op)
@@ -153,8 +161,7 @@ static ALWAYS_INLINE const LockstepOp *branch(Lockstep *state, const LockstepOp 
     if (predicate.stride || (any_taken && any_left)) {
         LaneRow taken;
         row_fill(&taken, 0);
-        for (uint32_t warp = state->first_warp, end = warp + state->running_count; warp < end;
-             warp++) {
+        for (size_t warp = 0, count = state->running_count; warp < count; warp++) {
             uint32_t active = state->active_mask.lanes[warp];
             taken.lanes[warp] = active & (row_true_lanes(next_warp(&predicate)) ^ inverted);
             any_taken |= taken.lanes[warp];
@@ -163,7 +170,9 @@ static ALWAYS_INLINE const LockstepOp *branch(Lockstep *state, const LockstepOp 
         if (any_taken && any_left)
             return diverge(state, op, &taken);
     }
-    return any_taken ? jump(state, op) : op + 1;
+    if (any_taken)
+        return jump(state, op);
+    return op + 1 < state->limit ? lockstep_go_on(state, op) : op + 1;
 }
 
 static const LockstepOp *branch_if(Lockstep *state, const LockstepOp *op)
@@ -184,7 +193,7 @@ static const LockstepOp *sync_threads(Lockstep *state, const LockstepOp *op)
 /* Does a shuffle or a __syncwarp(), if each warp that has come is whole and names all its lanes. */
 static const LockstepOp *exchange(Lockstep *state, const LockstepOp *op)
 {
-    const uint32_t *lanes = running_lanes(state, state->warp_bytes);
+    const uint32_t *lanes = state->active_mask.lanes;
     WarpCursor members = row_cursor(state, op->rows[SOURCE_C]);
     for (uint32_t i = 0; i < state->running_count; i++) {
         bool names_all = row_is_all(next_warp(&members), ALL_LANES);
@@ -195,8 +204,7 @@ static const LockstepOp *exchange(Lockstep *state, const LockstepOp *op)
     WarpCursor partners = row_cursor(state, op->rows[SOURCE_B]);
     /* The answer is read before another path can run, so none needs the old one. */
     uint32_t row = state->code->first_rows[BANK_WARP] + WARP_ANSWER;
-    state->strides[row] = state->warp_bytes;
-    WarpCursor answers = row_cursor(state, row);
+    WarpCursor answers = { lockstep_place(state, row, state->warp_bytes), state->warp_bytes };
     for (uint32_t i = 0; op->immediate == COLLECTIVE_SHUFFLE && i < state->running_count; i++)
         row_shuffle(next_warp(&answers), next_warp(&offers), next_warp(&partners));
     return lockstep_go_on(state, op);
@@ -209,9 +217,8 @@ static const LockstepOp *take_local_address(Lockstep *state, const LockstepOp *o
         return VARIANT(lockstep_stop)(state, op);
     uint32_t frame = state->kernel->warp_rows, offset = 4 * frame + op->immediate;
     uint32_t row = op->rows[SOURCE_A];
-    uint64_t size = state->rows[op->rows[SOURCE_B]].lanes[0];
-    state->strides[row] = state->strides[row + 1] = 0;
-    rows_fill_lanes(&state->rows[row], size << 32 | offset, ALL_LANES);
+    row_fill(lockstep_place(state, row, 0), offset);
+    row_fill(lockstep_place(state, row + 1, 0), state->rows[op->rows[SOURCE_B]].lanes[0]);
     uint64_t address = local_address(frame + row - state->code->first_rows[BANK_FRAME], offset);
     rows_fill_lanes(result_cursor(state, op, 2, 0).rows, address, ALL_LANES);
     return lockstep_go_on(state, op);
@@ -219,8 +226,8 @@ static const LockstepOp *take_local_address(Lockstep *state, const LockstepOp *o
 
 static const LockstepOp *set_rounding(Lockstep *state, const LockstepOp *op)
 {
-    run_rounding(NULL, lockstep_original(state, op));
-    return op + 1;
+    run_rounding(NULL, op->original);
+    return lockstep_go_on(state, op);
 }
 
 static LockstepHandler *control_handler(const Op *op)

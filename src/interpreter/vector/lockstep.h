@@ -11,22 +11,16 @@ typedef struct {
     size_t stride; /* in bytes; 0 if every warp uses the common copy */
 } WarpCursor;
 
-static ALWAYS_INLINE WarpCursor cursor_with(const Lockstep *state, uint32_t row, size_t stride)
+static ALWAYS_INLINE WarpCursor row_cursor(const Lockstep *state, size_t row)
 {
-    char *first = (char *)&state->rows[row] + stride * (state->first_warp + 1);
-    return (WarpCursor){ (LaneRow *)first, stride };
-}
-
-static ALWAYS_INLINE WarpCursor row_cursor(const Lockstep *state, uint32_t row)
-{
-    return cursor_with(state, row, state->strides[row]);
+    return (WarpCursor){ state->values[row], state->strides[row] };
 }
 
 /* Returns the rows of one warp, and moves on to the next. */
 static ALWAYS_INLINE LaneRow *next_warp(WarpCursor *cursor)
 {
     LaneRow *rows = cursor->rows;
-    cursor->rows = (LaneRow *)((char *)rows + cursor->stride);
+    cursor->rows = (LaneRow *)((uintptr_t)rows + cursor->stride);
     return rows;
 }
 
@@ -35,7 +29,7 @@ static ALWAYS_INLINE LaneRow *next_warp(WarpCursor *cursor)
 static ALWAYS_INLINE bool is_mixed(const Lockstep *state, const LockstepOp *op, int operand,
                                    uint32_t count)
 {
-    const uint32_t *strides = &state->strides[op->rows[operand]];
+    const size_t *strides = &state->strides[op->rows[operand]];
     for (uint32_t i = 1; i < count; i++)
         if (strides[i] != strides[0])
             return true;
@@ -48,23 +42,26 @@ void VARIANT(lockstep_separate)(Lockstep *state, const LockstepOp *op, int opera
 static ALWAYS_INLINE WarpCursor source_cursor(const Lockstep *state, const LockstepOp *op,
                                               int operand, uint32_t count)
 {
-    return count ? row_cursor(state, op->rows[operand]) : (WarpCursor){ state->rows, 0 };
+    return count ? row_cursor(state, op->rows[operand]) : (WarpCursor){ NULL, 0 };
 }
 
 /* Also notes which copy will hold the result. So take the sources' cursors first. */
 static ALWAYS_INLINE WarpCursor result_cursor(Lockstep *state, const LockstepOp *op, uint32_t count,
                                               size_t stride)
 {
-    WarpCursor cursor = cursor_with(state, op->rows[RESULT], stride);
-    for (uint32_t i = 0; i < count; i++)
-        state->strides[op->rows[RESULT] + i] = (uint32_t)stride;
-    return cursor;
+    size_t row = op->rows[RESULT];
+    LaneRow *first = lockstep_place(state, row, stride);
+    for (size_t i = 1; i < count; i++) {
+        state->values[row + i] = first + i;
+        state->strides[row + i] = stride;
+    }
+    return (WarpCursor){ first, stride };
 }
 
 /* The active lanes of each running warp; or for a stride of 0, those of the common copy. */
 static ALWAYS_INLINE const uint32_t *running_lanes(const Lockstep *state, size_t stride)
 {
-    return stride ? &state->active_mask.lanes[state->first_warp] : &state->any_lanes;
+    return stride ? state->active_mask.lanes : &state->any_lanes;
 }
 
 /* Whether suspended lanes may need their old value of the result. */

@@ -5,51 +5,73 @@
 #include "interpreter/vector/lockstep.h"
 #include "interpreter/vector/moves.h"
 
-/* An access that the warps make in turn. */
-typedef struct {
-    MemoryObject object; /* its origin includes the operation's immediate */
-    WarpCursor positions, data;
-    const uint32_t *lanes, *lanes_end; /* the active ones of each warp that is left */
-} BlockAccess;
+/* Returns the word of the first active lane. */
+static uint32_t first_word(const Lockstep *state, size_t row)
+{
+    WarpCursor cursor = row_cursor(state, row);
+    const uint32_t *lanes = state->active_mask.lanes;
+    for (; !*lanes; lanes++)
+        next_warp(&cursor);
+    return cursor.rows->lanes[first_lane(*lanes)];
+}
 
-/* Whether all the active lanes have the same word in the row. If so, it is in *word. */
-static ALWAYS_INLINE bool find_only_word(const Lockstep *state, uint32_t row, uint32_t *word)
+static __attribute__((noinline)) bool active_lanes_are(const Lockstep *state, size_t row,
+                                                       uint32_t word)
 {
     WarpCursor cursor = row_cursor(state, row);
     const uint32_t *lanes = running_lanes(state, cursor.stride);
-    uint32_t count = cursor.stride ? state->running_count : 1, strays = 0;
-    *word = cursor.rows->lanes[first_lane(lanes[0])];
-    Vector differences = { 0 };
-    for (uint32_t i = 0; i < count; i++) {
-        const LaneRow *words = next_warp(&cursor);
-        FOR_EACH_VECTOR (first)
-            differences |= vector_load(&words->lanes[first]) ^ *word;
-    }
-    if (vector_is_zero(differences))
-        return true;
-    cursor = row_cursor(state, row);
-    for (uint32_t i = 0; i < count; i++)
-        strays |= lanes[i] & ~row_lanes_equal(next_warp(&cursor), *word);
+    uint32_t strays = 0;
+    for (size_t i = 0; i < (cursor.stride ? state->running_count : 1); i++)
+        strays |= lanes[i] & ~row_lanes_equal(next_warp(&cursor), word);
     return !strays;
 }
 
-/* Finds the object that the first active lane points into, given the rows of the address or of the
- * array. Its size is 0 if the lanes cannot all point into it. */
-static MemoryObject find_object(const Lockstep *state, const Op *op, uint32_t row, bool is_indexed)
+/* Whether each warp's row is that of the warp before it, plus `step`. `first` is the first's. */
+static ALWAYS_INLINE bool rises_by(const Lockstep *state, WarpCursor cursor, const LaneRow *first_row,
+                                   uint32_t step)
 {
-    AccessForm form = { op->code == OP_STORE, op->access.space == PTX_SHARED, op->access.size,
-                        is_indexed };
-    uint32_t lane = first_lane(state->active_mask.lanes[state->first_warp]);
-    uint32_t low = row_cursor(state, row).rows->lanes[lane], high = 0;
-    if ((is_indexed && !find_only_word(state, row, &low)) ||
-        (!form.is_shared && !find_only_word(state, row + 1, &high)))
+    Vector expected[VECTORS], strays = { 0 };
+    FOR_EACH_VECTOR (first)
+        expected[first / VECTOR_LANES] = vector_load(&first_row->lanes[first]);
+    const char *end = (char *)cursor.rows + cursor.stride * state->running_count;
+    do {
+        const LaneRow *row = next_warp(&cursor);
+        FOR_EACH_VECTOR (first) {
+            strays |= vector_load(&row->lanes[first]) ^ expected[first / VECTOR_LANES];
+            expected[first / VECTOR_LANES] += step;
+        }
+    } while ((char *)cursor.rows != end);
+    return vector_is_zero(strays);
+}
+
+/* Whether all the active lanes have the same word in the row. If so, it is in *word. */
+static ALWAYS_INLINE bool find_only_word(const Lockstep *state, size_t row, uint32_t *word)
+{
+    WarpCursor cursor = row_cursor(state, row);
+    LaneRow expected;
+    *word = cursor.rows->lanes[0];
+    row_fill(&expected, *word);
+    if (rises_by(state, cursor, &expected, 0))
+        return true;
+    *word = first_word(state, row);
+    return active_lanes_are(state, row, *word);
+}
+
+/* Finds the object that the first active lane points into, given the access, and the rows of its
+ * address or its array. The size is 0 if the lanes cannot all point into one. */
+static ALWAYS_INLINE MemoryObject find_object(const Lockstep *state, const Op *op, size_t row,
+                                              AccessForm form)
+{
+    uint32_t low = 0, high = 0;
+    bool is_shared = op->access.space == PTX_SHARED;
+    if ((form.is_indexed && !find_only_word(state, row, &low)) ||
+        (!is_shared && !find_only_word(state, row + 1, &high)))
         return (MemoryObject){ .size = 0 };
-    bool is_shared = form.is_shared || (address_tag((uint64_t)high << 32) == TAG_SHARED &&
-                                        op->access.space != PTX_GLOBAL);
-    MemoryObject object = is_shared
-                              ? shared_object(state->kernel, state->block, op, low)
-                              : global_object(&state->kernel->code->machine->ranges, high, form);
-    object.origin += is_indexed ? low : 0;
+    is_shared |= address_tag((uint64_t)high << 32) == TAG_SHARED && op->access.space != PTX_GLOBAL;
+    MemoryObject object = is_shared ? shared_object(state->kernel, state->block, op,
+                                                    form.is_indexed ? low : first_word(state, row))
+                                    : global_object(state->ranges, high, form);
+    object.origin += low;
     return object;
 }
 
@@ -69,130 +91,178 @@ static ALWAYS_INLINE WarpCursor data_cursor(Lockstep *state, const LockstepOp *o
     return row_cursor(state, op->rows[RESULT]);
 }
 
-static ALWAYS_INLINE BlockAccess start_access(Lockstep *state, const LockstepOp *op,
-                                              MemoryObject object, uint32_t position_row,
-                                              AccessForm form)
+static ALWAYS_INLINE uint64_t origin_of(MemoryObject object, const LockstepOp *op)
 {
-    BlockAccess access = { .object = object, .positions = row_cursor(state, position_row) };
-    access.object.origin += (uint64_t)(int32_t)op->immediate;
-    access.data = data_cursor(state, op, access.positions.stride, form);
-    size_t stride = access.positions.stride | access.data.stride;
-    access.lanes = running_lanes(state, stride);
-    access.lanes_end = access.lanes + (stride ? state->running_count : 1);
-    return access;
+    return object.origin + (uint64_t)(int32_t)op->immediate;
 }
 
-/* Moves a vector's items if they are consecutive, or for a load if they are all the same one. */
-static ALWAYS_INLINE bool move_simple_vector(LaneRow *data, const LaneRow *positions,
-                                             uint32_t first, MemoryObject object, AccessForm form)
+static ALWAYS_INLINE bool is_followed(const LockstepOp *op, AccessForm form)
 {
-    uint32_t start = positions->lanes[first], stride = form.size / scale_of(form);
-    uint64_t offset = object.origin + (uint64_t)start * scale_of(form);
-    Vector steps = vector_load(&positions->lanes[first]) - vector_spread(&positions->lanes[first]);
+    return !form.stores && !form.is_indexed && form.size == 4 &&
+           op->original->access.flags & ACCESS_FOLLOWED;
+}
+
+/* Warps are usually alike: each has all its lanes, and the positions of the warp before it moved on
+ * by one step. Then only the first warp's positions need be examined. */
+typedef struct {
+    int64_t step;             /* in bytes */
+    int64_t lowest, highest;  /* the least and the most that a warp adds to the first's offsets */
+} WarpSteps;
+
+/* `low` and `high` bound the first warp's positions. */
+static ALWAYS_INLINE bool find_steps(const Lockstep *state, WarpCursor positions, uint32_t low,
+                                     uint64_t high, AccessForm form, WarpSteps *out)
+{
+    WarpCursor second = positions;
+    next_warp(&second);
+    int64_t step = (int32_t)(second.rows->lanes[0] - positions.rows->lanes[0]);
+    step = state->running_count > 1 ? step : 0;
+    int64_t reach = step * (int64_t)(state->running_count - 1), scale = scale_of(form);
+    *out = (WarpSteps){ step * scale, MIN(reach, 0) * scale, MAX(reach, 0) * scale };
     /* A position must not wrap, and an index must mean the same whether it is signed or not. */
-    if (start > (form.is_indexed ? INT32_MAX : UINT32_MAX) - VECTOR_LANES * stride ||
-        !item_fits(offset, object, form))
-        return false;
-    if (__builtin_expect(vectors_are_equal(steps, LANE_NUMBERS * stride), true)) {
-        if (offset + (uint64_t)VECTOR_LANES * form.size > object.size)
-            return false;
-        move_items(object.host + offset, data, first, form);
-        for (uintptr_t line = 0; line < (uintptr_t)VECTOR_LANES * form.size; line += CACHE_LINE)
-            prefetch(object.host + offset, PREFETCH_DISTANCE + line, form);
-        return true;
-    }
-    if (form.stores || !vector_is_zero(steps))
-        return false;
-    for (size_t i = 0; i < (form.size + 3) / 4; i++)
-        vector_store(&data[i].lanes[first], vector_of(load_word(object.host + offset + 4 * i, form)));
-    return true;
+    return out->step % form.size == 0 && low + MIN(reach, 0) >= 0 &&
+           (int64_t)high + MAX(reach, 0) <= (form.is_indexed ? INT32_MAX : UINT32_MAX) &&
+           rises_by(state, positions, positions.rows, (uint32_t)step);
 }
 
-/* Returns false at the first warp whose access is not that simple, which is left to be done. */
-static ALWAYS_INLINE bool move_simple_warps(BlockAccess *access, AccessForm form)
+/* Whether `size` bytes from this offset on are valid for every warp. */
+static ALWAYS_INLINE bool steps_fit(WarpSteps steps, uint64_t offset, uint64_t size,
+                                    MemoryObject object, AccessForm form)
 {
-    do {
-        if (*access->lanes != ALL_LANES)
-            return false;
-        FOR_EACH_VECTOR (first)
-            if (!move_simple_vector(access->data.rows, access->positions.rows, first,
-                                    access->object, form))
-                return false;
-        next_warp(&access->data);
-        next_warp(&access->positions);
-    } while (++access->lanes != access->lanes_end);
-    return true;
+    return offset % form.size == 0 &&
+           span_fits(offset + (uint64_t)steps.lowest,
+                     size + (uint64_t)(steps.highest - steps.lowest), object.size);
+}
+
+/* Each of these does an access and the loads that follow it through the same addresses, and returns
+ * the last of those. It returns NULL if it cannot. */
+
+static ALWAYS_INLINE const LockstepOp *move_runs(Lockstep *state, const LockstepOp *op,
+                                                 WarpCursor positions, MemoryObject object,
+                                                 AccessForm form)
+{
+    uint64_t start = positions.rows->lanes[0], size = (uint64_t)LANES * form.size;
+    WarpSteps steps;
+    if (!find_steps(state, positions, (uint32_t)start, start + size / scale_of(form), form, &steps))
+        return NULL;
+    for (;; op++) {
+        uint64_t offset = origin_of(object, op) + start * scale_of(form);
+        if (!steps_fit(steps, offset, size, object, form))
+            return NULL;
+        WarpCursor data = data_cursor(state, op, positions.stride, form);
+        char *host = object.host + offset;
+        for (size_t left = data.stride | positions.stride ? state->running_count : 1;;
+             host += steps.step) {
+            move_row_of_items(host, next_warp(&data), form);
+            if (!--left)
+                break;
+        }
+        if (!is_followed(op, form))
+            return op;
+    }
+}
+
+static ALWAYS_INLINE const LockstepOp *move_patterns(Lockstep *state, const LockstepOp *op,
+                                                     WarpCursor positions, MemoryObject object,
+                                                     AccessForm form)
+{
+    AddressPattern pattern = find_pattern(positions.rows, ALL_LANES, form);
+    WarpSteps steps;
+    if (!pattern.is_good || !find_steps(state, positions, pattern.lowest,
+                                        pattern.highest + sizeof(Vector), form, &steps))
+        return NULL;
+    for (;; op++) {
+        uint64_t origin = origin_of(object, op);
+        if (!steps_fit(steps, origin + (uint64_t)pattern.lowest * scale_of(form),
+                       pattern_extent(&pattern, form), object, form))
+            return NULL;
+        WarpCursor data = data_cursor(state, op, positions.stride, form);
+        size_t left = data.stride | positions.stride ? state->running_count : 1;
+        for (; left; left--, origin += (uint64_t)steps.step)
+            move_vectors(next_warp(&data), &pattern, object, origin, ALL_LANES, form);
+        if (!is_followed(op, form))
+            return op;
+    }
 }
 
 static ALWAYS_INLINE bool move_nearby(LaneRow *data, const LaneRow *positions, MemoryObject object,
-                                      uint32_t active, AccessForm form)
+                                      uint64_t origin, uint32_t active, AccessForm form)
 {
-    AddressPattern pattern = find_pattern(positions, active, form);
-    if (!pattern.is_good || !pattern_fits(&pattern, object, object.origin, form))
+    if (form.size > 4)
+        return active == ALL_LANES && is_one_run(positions, form) &&
+               move_run(data, positions, object, origin, form);
+    if (active != ALL_LANES && form.size != 4)
         return false;
-    move_vectors(data, &pattern, object, object.origin, active, form);
+    AddressPattern pattern = find_pattern(positions, active, form);
+    if (!pattern.is_good || !pattern_fits(&pattern, object, origin, form))
+        return false;
+    move_vectors(data, &pattern, object, origin, active, form);
     return true;
 }
 
-/* Returns false if some lane's access is not valid. */
-static ALWAYS_INLINE bool move_any_warps(BlockAccess access, AccessForm form)
+static ALWAYS_INLINE const LockstepOp *move_each_warp(Lockstep *state, const LockstepOp *op,
+                                                      WarpCursor all_positions, MemoryObject object,
+                                                      AccessForm form)
 {
-    /* Warps tend to be alike, so once one is scattered the others are not examined. */
-    bool may_be_near = form.size <= 4;
-    for (; access.lanes != access.lanes_end; access.lanes++) {
-        LaneRow *data = next_warp(&access.data), *positions = next_warp(&access.positions);
-        uint32_t active = *access.lanes;
-        if (!active)
-            continue;
-        if (may_be_near && (active == ALL_LANES || form.size == 4) &&
-            (may_be_near = move_nearby(data, positions, access.object, active, form)))
-            continue;
-        if (!move_lanes(data, positions, access.object, access.object.origin, active, form))
-            return false;
-    }
-    return true;
-}
-
-typedef bool AnyWarpsMover(const BlockAccess *access);
-
-/* Does a load or a store, and the loads that follow it through the same addresses. */
-static ALWAYS_INLINE const LockstepOp *run_plain(Lockstep *state, const LockstepOp *op,
-                                                 AccessForm form, AnyWarpsMover *otherwise)
-{
-    const Op *original = lockstep_original(state, op);
-    MemoryObject object = find_object(state, original, op->rows[SOURCE_A], false);
-    for (;; op++, original++) {
-        BlockAccess access = start_access(state, op, object, op->rows[SOURCE_A], form);
-        if (!move_simple_warps(&access, form)) {
-            BlockAccess rest = access;
-            if (!otherwise(&rest))
-                return VARIANT(lockstep_stop)(state, op);
+    for (;; op++) {
+        WarpCursor positions = all_positions, data = data_cursor(state, op, positions.stride, form);
+        size_t count = data.stride | positions.stride ? state->running_count : 1;
+        const uint32_t *lanes = running_lanes(state, data.stride | positions.stride);
+        uint64_t origin = origin_of(object, op);
+        /* Once two warps have been scattered, the others are taken to be. */
+        for (size_t i = 0, scattered = 0; i < count; i++) {
+            LaneRow *items = next_warp(&data), *own = next_warp(&positions);
+            if (!lanes[i] ||
+                (scattered < 2 && move_nearby(items, own, object, origin, lanes[i], form)))
+                continue;
+            scattered++;
+            if (!move_lanes(items, own, object, origin, lanes[i], form))
+                return NULL;
         }
-        if (form.stores || form.size != 4 || !(original->access.flags & ACCESS_FOLLOWED))
-            return lockstep_go_on(state, op);
+        if (!is_followed(op, form))
+            return op;
     }
+}
+
+typedef const LockstepOp *Mover(Lockstep *state, const LockstepOp *op, WarpCursor positions,
+                                const MemoryObject *object);
+
+static ALWAYS_INLINE const LockstepOp *move(Lockstep *state, const LockstepOp *op, size_t row,
+                                            MemoryObject object, AccessForm form, Mover *each_warp)
+{
+    WarpCursor positions = row_cursor(state, row);
+    const LockstepOp *last = NULL;
+    if (state->are_warps_whole && is_one_run(positions.rows, form))
+        last = move_runs(state, op, positions, object, form);
+    else if (state->are_warps_whole && form.size <= 4)
+        last = move_patterns(state, op, positions, object, form);
+    if (last)
+        return last;
+    MemoryObject copy = object;
+    return each_warp(state, op, positions, &copy);
+}
+
+static ALWAYS_INLINE const LockstepOp *run_plain(Lockstep *state, const LockstepOp *op,
+                                                 AccessForm form, Mover *each_warp)
+{
+    MemoryObject object = find_object(state, op->original, op->rows[SOURCE_A], form);
+    const LockstepOp *last = move(state, op, op->rows[SOURCE_A], object, form, each_warp);
+    return last ? lockstep_go_on(state, last) : VARIANT(lockstep_stop)(state, op);
 }
 
 /* Does an INDEX and the access after it, without working out the addresses. */
 static ALWAYS_INLINE const LockstepOp *run_indexed(Lockstep *state, const LockstepOp *op,
-                                                   AccessForm form, AnyWarpsMover *otherwise)
+                                                   AccessForm form, Mover *each_warp)
 {
-    const Op *index = lockstep_original(state, op);
     MemoryObject object = { .size = 0 };
     if (!state->strides[op->rows[SOURCE_A]])
-        object = find_object(state, index + 1, op->rows[SOURCE_A], true);
-    if (object.size) {
-        BlockAccess access = start_access(state, op + 1, object, op->rows[SOURCE_B], form);
-        if (move_simple_warps(&access, form))
-            return lockstep_go_on(state, op + 1);
-        BlockAccess rest = access;
-        if (otherwise(&rest))
-            return lockstep_go_on(state, op + 1);
-    }
+        object = find_object(state, op[1].original, op->rows[SOURCE_A], form);
+    if (object.size && move(state, op + 1, op->rows[SOURCE_B], object, form, each_warp))
+        return lockstep_go_on(state, op + 1);
     /* The INDEX's own handler would come back here for a mixed source. */
     if (is_mixed(state, op, SOURCE_A, 2))
         VARIANT(lockstep_separate)(state, op, SOURCE_A);
-    return VARIANT(lockstep_arithmetic)(index)(state, op);
+    return VARIANT(lockstep_arithmetic)(op->original)(state, op);
 }
 
 #define FORMS(X, size)                                 \
@@ -202,14 +272,16 @@ static ALWAYS_INLINE const LockstepOp *run_indexed(Lockstep *state, const Lockst
     X(store_at_##size, run_indexed, true, size, true)
 #define ALL_FORMS(X) FORMS(X, 1) FORMS(X, 2) FORMS(X, 4) FORMS(X, 8) FORMS(X, 16)
 
-#define AS_HANDLER(name, run, stores, size, is_indexed)                                     \
-    static __attribute__((noinline)) bool name##_any(const BlockAccess *access)             \
-    {                                                                                       \
-        return move_any_warps(*access, (AccessForm){ stores, false, size, is_indexed });    \
-    }                                                                                       \
-    static const LockstepOp *name(Lockstep *state, const LockstepOp *op)                    \
-    {                                                                                       \
-        return run(state, op, (AccessForm){ stores, false, size, is_indexed }, name##_any); \
+#define AS_HANDLER(name, run, stores, size, is_indexed)                                      \
+    static __attribute__((noinline)) const LockstepOp *name##_each(                          \
+        Lockstep *state, const LockstepOp *op, WarpCursor positions, const MemoryObject *object) \
+    {                                                                                        \
+        return move_each_warp(state, op, positions, *object,                                 \
+                              (AccessForm){ stores, false, size, is_indexed });              \
+    }                                                                                        \
+    static const LockstepOp *name(Lockstep *state, const LockstepOp *op)                     \
+    {                                                                                        \
+        return run(state, op, (AccessForm){ stores, false, size, is_indexed }, name##_each); \
     }
 #define AS_ENTRY(name, run, stores, size, is_indexed) [size][stores][is_indexed] = (name),
 

@@ -64,29 +64,47 @@ static ALWAYS_INLINE bool item_fits(uint64_t offset, MemoryObject object, Access
     return (offset >> bits | offset << (-bits % 64)) < object.size / form.size;
 }
 
-/* Moves one lane at a time, which measured faster than a vector gather. Returns false at a lane that
- * is not valid. To repeat the others is harmless, as a load never overwrites its address. */
+/* Whether each active lane's item is valid, given that the one at `position` and `offset` is. */
+static ALWAYS_INLINE bool lanes_fit(const LaneRow *positions, uint32_t active, uint32_t position,
+                                    uint64_t offset, MemoryObject object, AccessForm form)
+{
+    /* An index may be signed or not, so it must mean the same either way. */
+    uint32_t scale = scale_of(form), limit = form.is_indexed ? INT32_MAX : UINT32_MAX;
+    uint32_t below = (uint32_t)MIN(offset / scale, position);
+    uint32_t above = (uint32_t)MIN((object.size - form.size - offset) / scale, limit - position);
+    uint32_t strays = 0;
+    FOR_EACH_VECTOR (first) {
+        Vector distances = vector_load(&positions->lanes[first]) - position;
+        strays |= vector_signs((Vector)((distances + below > below + above) |
+                                        (distances % (form.size / scale) != 0)))
+                  << first;
+    }
+    return position <= limit && !(strays & active);
+}
+
+/* Moves one lane at a time, which measured faster than a vector gather. Returns false, having moved
+ * nothing, if some lane's item is not valid. */
 static ALWAYS_INLINE bool move_lanes(LaneRow *data, const LaneRow *positions, MemoryObject object,
                                      uint64_t origin, uint32_t active, AccessForm form)
 {
-    uint64_t scale = scale_of(form), start = origin + positions->lanes[first_lane(active)] * scale;
-    if (form.is_indexed && row_true_lanes(positions) & active) /* it may be signed or not */
+    uint32_t position = positions->lanes[first_lane(active)];
+    uint64_t scale = scale_of(form), start = origin + position * scale;
+    if (!item_fits(start, object, form) ||
+        !lanes_fit(positions, active, position, start, object, form))
         return false;
-    if (!form.stores && form.size > 4 && item_fits(start, object, form) &&
-        row_is_uniform(positions, active)) {
-        for (size_t i = 0; i < form.size / 4; i++) {
-            if (active == ALL_LANES)
-                row_fill(&data[i], load_word(object.host + start + 4 * i, form));
-            else
-                row_fill_lanes(&data[i], load_word(object.host + start + 4 * i, form), active);
-        }
-        return true;
-    }
-    FOR_EACH_BIT (lane, active) {
-        uint64_t offset = origin + positions->lanes[lane] * scale;
-        if (!item_fits(offset, object, form))
-            return false;
-        move_words(object.host + offset, sizeof(uint32_t), data, lane, form.size, form.stores);
+    uintptr_t base = (uintptr_t)object.host + origin;
+    if (!form.stores && form.size > 4 && row_is_uniform(positions, active)) {
+        for (size_t i = 0; i < form.size / 4; i++)
+            row_fill_lanes(&data[i], load_word(object.host + start + 4 * i, form), active);
+    } else if (active == ALL_LANES && form.size <= 8) {
+#pragma GCC unroll 4
+        for (size_t lane = 0; lane < LANES; lane++)
+            move_words((char *)(base + positions->lanes[lane] * scale), sizeof(uint32_t), data,
+                       lane, form.size, form.stores);
+    } else {
+        FOR_EACH_BIT (lane, active)
+            move_words((char *)(base + positions->lanes[lane] * scale), sizeof(uint32_t), data,
+                       lane, form.size, form.stores);
     }
     return true;
 }
@@ -133,16 +151,21 @@ static ALWAYS_INLINE AddressPattern find_pattern(const LaneRow *positions, uint3
     return pattern;
 }
 
-static ALWAYS_INLINE bool pattern_fits(const AddressPattern *pattern, MemoryObject object,
-                                       uint64_t origin, AccessForm form)
+/* How many bytes are touched, from the lowest start on. */
+static ALWAYS_INLINE uint64_t pattern_extent(const AddressPattern *pattern, AccessForm form)
 {
-    uint64_t scale = scale_of(form);
     uint64_t width = form.stores           ? (uint64_t)VECTOR_LANES * form.size
                      : pattern->is_uniform ? form.size
                                            : sizeof(Vector);
-    uint64_t extent = (pattern->highest - pattern->lowest) * scale + width;
+    return (uint64_t)(pattern->highest - pattern->lowest) * scale_of(form) + width;
+}
+
+static ALWAYS_INLINE bool pattern_fits(const AddressPattern *pattern, MemoryObject object,
+                                       uint64_t origin, AccessForm form)
+{
     return origin % form.size == 0 &&
-           span_fits(origin + pattern->lowest * scale, extent, object.size);
+           span_fits(origin + (uint64_t)pattern->lowest * scale_of(form),
+                     pattern_extent(pattern, form), object.size);
 }
 
 /* Later warps usually use what follows, but too late for the hardware to prefetch it. */
@@ -188,21 +211,26 @@ static ALWAYS_INLINE void move_vectors(LaneRow *data, const AddressPattern *patt
     }
 }
 
-/* Moves the consecutive items of the vector of lanes at `first`. The compiler turns the loop for wide
- * items into shuffles. */
-static ALWAYS_INLINE void move_items(char *restrict host, LaneRow *restrict data, uint32_t first,
-                                     AccessForm form)
+/* Moves a whole warp's consecutive items. The compiler turns the loop for wide ones into shuffles. */
+static ALWAYS_INLINE void move_row_of_items(char *restrict host, LaneRow *restrict data,
+                                            AccessForm form)
 {
-    if (form.size <= 4 && form.stores) {
-        vector_store_items(host, vector_load(&data->lanes[first]), form.size);
-    } else if (form.size <= 4) {
-        vector_store(&data->lanes[first], vector_load_items(host, form.size));
+    if (form.size <= 4) {
+        FOR_EACH_VECTOR (first) {
+            char *items = host + (size_t)first * form.size;
+            if (form.stores)
+                vector_store_items(items, vector_load(&data->lanes[first]), form.size);
+            else
+                vector_store(&data->lanes[first], vector_load_items(items, form.size));
+        }
     } else {
 #pragma GCC unroll 1
-        for (size_t lane = 0; lane < VECTOR_LANES; lane++)
-            move_words(host + lane * form.size, sizeof(uint32_t), data, first + (uint32_t)lane,
-                       form.size, form.stores);
+        for (size_t lane = 0; lane < LANES; lane++)
+            move_words(host + lane * form.size, sizeof(uint32_t), data, lane, form.size,
+                       form.stores);
     }
+    for (uintptr_t line = 0; !form.stores && line < (uintptr_t)LANES * form.size; line += CACHE_LINE)
+        prefetch(host, PREFETCH_DISTANCE + line, form);
 }
 
 /* Whether the positions are those of 32 consecutive items, which is the commonest pattern of all. */
@@ -222,9 +250,6 @@ static ALWAYS_INLINE bool move_run(LaneRow *data, const LaneRow *positions, Memo
     uint64_t offset = origin + (uint64_t)positions->lanes[0] * scale_of(form);
     if (offset % form.size || !span_fits(offset, size, object.size))
         return false;
-    FOR_EACH_VECTOR (first)
-        move_items(object.host + offset + (size_t)first * form.size, data, first, form);
-    for (uintptr_t line = 0; !form.stores && line < size; line += CACHE_LINE)
-        prefetch(object.host + offset, PREFETCH_DISTANCE + line, form);
+    move_row_of_items(object.host + offset, data, form);
     return true;
 }
