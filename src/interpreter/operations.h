@@ -92,6 +92,11 @@
     X(F64_TO_F32,       U32, F64, NO,  NO,  bits_of_f32((F32)a)) \
     X(F32_TO_S32,       S32, F32, NO,  NO,  f32_to_s32(a)) \
     X(F32_TO_U32,       U32, F32, NO,  NO,  f32_to_u32(a)) \
+    X(EXP2,             F32, F32, NO,  NO,  approximate_exp2(a)) \
+    X(F64_TO_S64,       S64, F64, NO,  NO,  f64_to_s64(a)) \
+    X(S64_TO_F32,       F32, S64, NO,  NO,  (F32)a) \
+    X(S64_TO_F64,       F64, S64, NO,  NO,  (F64)a) \
+    X(F64_TO_S32,       S32, F64, NO,  NO,  f64_to_s32(a)) \
     X(S32_TO_F32,       F32, S32, NO,  NO,  (F32)a) \
     X(S32_TO_F64,       F64, S32, NO,  NO,  a) \
     X(U32_TO_F32,       F32, U32, NO,  NO,  fabsf((F32)a)) \
@@ -135,13 +140,9 @@
     X(COS,              F32, F32, NO,  NO,  cosf(a)) \
     X(TANH,             F32, F32, NO,  NO,  tanhf(a)) \
     X(LOG2,             F32, F32, NO,  NO,  log2f(a)) \
-    X(EXP2,             F32, F32, NO,  NO,  exp2f(a)) \
     X(FMA_TO_ODD,       F32, F32, F32, F32, fma_to_odd(a, b, c)) \
     X(F64_TO_ODD_F32,   F32, F64, NO,  NO,  narrow_to_odd(a, 0)) \
-    X(F64_TO_S64,       S64, F64, NO,  NO,  f64_to_s64(a)) \
     X(F64_TO_U64,       U64, F64, NO,  NO,  f64_to_u64(a)) \
-    X(S64_TO_F32,       F32, S64, NO,  NO,  (F32)a) \
-    X(S64_TO_F64,       F64, S64, NO,  NO,  (F64)a) \
     X(U64_TO_F32,       F32, U64, NO,  NO,  fabsf((F32)a)) \
     X(U64_TO_F64,       F64, U64, NO,  NO,  fabs((F64)a))
 

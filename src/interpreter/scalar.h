@@ -193,14 +193,42 @@ static inline U32 f32_to_u32(F32 a)
     return (U32)(S32)rest | (is_large & 0x80000000) | all(a >= 0x1p32F);
 }
 
+/* As on a GPU, these three make just the top bit of a NaN. */
+static inline S32 f64_to_s32(F64 a)
+{
+    F64 bounded = a > -0x1p31 ? a : -0x1p31;
+    return (S32)(bounded < INT32_MAX ? bounded : INT32_MAX);
+}
+
 static inline S64 f64_to_s64(F64 a)
 {
-    return a >= 0x1p63 ? INT64_MAX : a > -0x1p63 ? (S64)a : INT64_MIN;
+    F64 bounded = a > -0x1p63 ? a : -0x1p63;
+    S64 whole = (S64)(bounded < 0x1p63 ? bounded : 0);
+    return a >= 0x1p63 ? INT64_MAX : whole;
 }
 
 static inline U64 f64_to_u64(F64 a)
 {
     return isnan(a) ? 1ULL << 63 : a >= 0x1p64 ? UINT64_MAX : a > 0 ? (U64)a : 0;
+}
+
+/* Is within one unit in the last place, where PTX allows two. The library's exp2f would not be
+ * vectorised. This takes the Taylor series of 2 to the fraction of `a`, and scales that by two powers
+ * of 2, since one could not reach the subnormal results. */
+static inline F32 approximate_exp2(F32 a)
+{
+    const F32 rounder = 0x1.8p23F; /* adding it leaves the nearest integer in the low bits */
+    a = a < -152 ? -152 : a;
+    a = a > 129 ? 129 : a;
+    F32 rounded = a + rounder, fraction = a - (rounded - rounder), sum = 1.52527338e-5F;
+    sum = fmaf(sum, fraction, 1.54035304e-4F);
+    sum = fmaf(sum, fraction, 1.33335581e-3F);
+    sum = fmaf(sum, fraction, 9.61812911e-3F);
+    sum = fmaf(sum, fraction, 5.55041087e-2F);
+    sum = fmaf(sum, fraction, 2.40226507e-1F);
+    sum = fmaf(sum, fraction, 6.93147181e-1F);
+    U32 exponents = bits_of_f32(rounded) - bits_of_f32(rounder) + 2 * 127, first = exponents / 2;
+    return fmaf(sum, fraction, 1) * f32_of_bits(first << 23) * f32_of_bits((exponents - first) << 23);
 }
 
 static inline U32 nth_one(U32 mask, U32 base, S32 offset)

@@ -26,6 +26,14 @@
 #define FOR_EACH_VECTOR(first) \
     _Pragma("GCC unroll 8") for (uint32_t first = 0; (first) < LANES; (first) += VECTOR_LANES)
 
+/* A result may share rows with a source, but each lane touches only its own words. */
+#ifdef __clang__
+#define LANES_ARE_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#pragma clang diagnostic ignored "-Wpass-failed"
+#else
+#define LANES_ARE_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
 typedef uint32_t Vector __attribute__((vector_size(4 * VECTOR_LANES)));
 
 static inline Vector vector_load(const void *from)

@@ -21,6 +21,11 @@ struct Generated {
     unsigned char key[];
 };
 
+bool maths_is_interpreted(const Maths *maths)
+{
+    return !maths->stream->device->backend->runs_machine_code;
+}
+
 bool maths_is_baking(const Maths *maths)
 {
     return compiler_packs(maths->stream->device->runtime->compiler)->bake_path != NULL;

@@ -1,4 +1,4 @@
-/* Evaluates a formula for every element, with kernels/map.cu. */
+/* Evaluates a formula for every element, with kernels/map.cu or kernels/map_rows.cu. */
 #include "core/order/work.h"
 #include "maths/generator.h"
 #include "maths/scratch.h"
@@ -31,16 +31,21 @@ static bool arrange(FormulaPlan *plan, Error *err)
     return true;
 }
 
+static size_t widest_element(const FormulaPlan *plan)
+{
+    size_t widest = plan->output.type->size;
+    for (size_t i = 0; i < plan->leaf_count; i++)
+        if (plan->leaves[i].array)
+            widest = MAX(widest, plan->leaves[i].type->size);
+    return widest;
+}
+
 /* The narrower the packs, the more loads a thread needs in flight to fill the memory bus. But a
  * formula of many arrays has enough with fewer, and would run out of registers. */
 static int packs_per_thread(const FormulaPlan *plan)
 {
     enum { MOST_BYTES_IN_FLIGHT = 192 };
-    size_t widest = plan->output.type->size;
-    for (size_t i = 0; i < plan->leaf_count; i++)
-        if (plan->leaves[i].array)
-            widest = MAX(widest, plan->leaves[i].type->size);
-    int packs = (size_t)plan->width * widest >= PACK_BYTES ? 2 : plan->width > 2 ? 4 : 8;
+    int packs = (size_t)plan->width * widest_element(plan) >= PACK_BYTES ? 2 : plan->width > 2 ? 4 : 8;
     while (plan->leaf_count > 3 && packs > 1 &&
            (size_t)packs * plan_pack_bytes(plan) > MOST_BYTES_IN_FLIGHT)
         packs /= 2;
@@ -61,7 +66,8 @@ static bool start_arranged(const Maths *maths, const FormulaPlan *plan, MapMode 
     Recipe recipe = { "map.cu", macros, COUNT_OF(macros), plan };
     bool ok = is_general ? generate_start(maths, &recipe, &out->generated, err)
                          : generate_start_if_available(maths, &recipe, &out->generated, err);
-    out->elements_per_thread = (uint64_t)plan->width * (uint64_t)packs;
+    out->elements_per_thread = (uint32_t)(plan->width * packs);
+    out->is_by_rows = false;
     out->drop_count = maths->cache->drop_count;
     return ok;
 }
@@ -97,10 +103,61 @@ bool maths_bake_copy(const Maths *maths, const Array *like, const Type *dtype, E
     return maths_bake_map(maths, &FORMULA("x", &operand, 1), like, dtype, err);
 }
 
+/* A block of map_rows.cu takes up to ROW_PIECE elements. */
+enum { ROW_PIECE = 16384, LEAST_ROW_LENGTH = 96 };
+
+static uint64_t row_length(const FormulaPlan *plan)
+{
+    return plan->shape.rank > 1 ? (uint64_t)plan->shape.extents[plan->shape.rank - 1] : plan->count;
+}
+
+static bool has_long_rows(const FormulaPlan *plan)
+{
+    return plan->shape.rank <= 1 || row_length(plan) >= LEAST_ROW_LENGTH;
+}
+
+/* While a pack is baked, the CPU device runs a GPU's kernels, so that the pack has those too. */
+static bool goes_by_rows(const Maths *maths, const FormulaPlan *plan)
+{
+    return maths_is_interpreted(maths) && has_long_rows(plan) && !maths_is_baking(maths);
+}
+
+/* Arranges the plan by rows, and does what generate_start_if_available does. */
+static bool start_by_rows(const Maths *maths, FormulaPlan *plan, MapMode mode, FoundMap *out,
+                          Error *err)
+{
+    plan_arrange_by_rows(plan);
+    const KernelMacro macros[] = {
+        { "RESULT", stored_type_name(plan->output.type), 0 },
+        { "SATURATES", NULL, mode == MAP_SATURATING },
+        { "PIECE", NULL, ROW_PIECE },
+    };
+    Recipe recipe = { "map_rows.cu", macros, COUNT_OF(macros), plan };
+    out->is_by_rows = true;
+    bool ok = generate_start_if_available(maths, &recipe, &out->generated, err);
+    out->drop_count = maths->cache->drop_count;
+    return ok;
+}
+
+static bool bake_by_rows(const Maths *maths, const FormulaPlan *plan, MapMode mode, Error *err)
+{
+    FormulaPlan by_rows = *plan;
+    return !arrange(&by_rows, err) || !has_long_rows(&by_rows) ||
+           start_by_rows(maths, &by_rows, mode, &(FoundMap){ 0 }, err);
+}
+
 /* Starts the kernel for an arranged plan, or else arranges it anew for the general one. */
 static bool start_compile(const Maths *maths, FormulaPlan *plan, MapMode mode, FoundMap *out,
                           Error *err)
 {
+    if (goes_by_rows(maths, plan)) {
+        int width = plan->width;
+        if (!start_by_rows(maths, plan, mode, out, err))
+            return false;
+        if (out->generated)
+            return true;
+        plan_arrange(plan, width);
+    }
     return start_arranged(maths, plan, mode, false, out, err) &&
            (out->generated || (plan_generalise(plan, GENERAL_RANK, 1, err) &&
                                start_arranged(maths, plan, mode, true, out, err)));
@@ -143,6 +200,17 @@ static bool is_plain_copy(const FormulaPlan *plan)
            !strcmp(formula->expression, formula->operands[0].name);
 }
 
+/* The larger a block, the less each operation costs for an element, for as long as the block's values
+ * fit in the processor's cache. */
+static void spread_by_rows(const FormulaPlan *plan, GeneratedLaunch *job)
+{
+    enum { WARP_THREADS = 32, MOST_THREADS = 1024, VALUE_BYTES = 4096 };
+    uint64_t length = MAX(row_length(plan), 1);
+    uint64_t threads = MIN(VALUE_BYTES / widest_element(plan), MOST_THREADS);
+    job->block = (uint32_t)round_up(MAX(MIN(threads, length), 1), WARP_THREADS);
+    job->threads = plan->count / length * divide_up(length, ROW_PIECE) * job->block;
+}
+
 static bool run(const Maths *maths, FormulaPlan *plan, MapMode mode, Error *err)
 {
     const Array *out = plan->output.array;
@@ -153,7 +221,7 @@ static bool run(const Maths *maths, FormulaPlan *plan, MapMode mode, Error *err)
         if (!arrange(plan, err))
             return false;
         bool has_run = false;
-        if (plan->shape.rank > 1 && is_plain_copy(plan) && transpose_suits(plan) &&
+        if (plan->shape.rank > 1 && is_plain_copy(plan) && transpose_suits(plan) && !goes_by_rows(maths, plan) &&
             !transpose_run(maths, plan, &has_run, err))
             return false;
         if (has_run)
@@ -161,10 +229,14 @@ static bool run(const Maths *maths, FormulaPlan *plan, MapMode mode, Error *err)
         if (!generate_map(maths, plan, mode, &found, err))
             return false;
     }
-    GeneratedLaunch job = { .threads = divide_up(out->count, found.elements_per_thread),
+    GeneratedLaunch job = {
                             .values = (const void *[]){ &out->count, &(uint64_t){ 0 } },
                             .plan = plan,
                             .buffers = { out->buffer } };
+    if (found.is_by_rows)
+        spread_by_rows(plan, &job);
+    else
+        job.threads = divide_up(out->count, found.elements_per_thread);
     return generated_launch(maths, found.generated, &job, err);
 }
 
@@ -191,7 +263,7 @@ static bool bake_for_run(const Maths *maths, const FormulaPlan *plan, MapMode mo
         const Array *in = plan->leaves[i].array;
         may_race |= in && in->buffer == out->buffer && !arrays_coincide(in, out);
     }
-    return bake(maths, plan, mode, err) &&
+    return bake(maths, plan, mode, err) && bake_by_rows(maths, plan, mode, err) &&
            (!may_race || maths_bake_copy(maths, out, out->dtype, err));
 }
 

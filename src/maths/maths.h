@@ -38,6 +38,9 @@ typedef struct {
     bool batched; /* within gpu.batch */
 } Maths;
 
+/* Whether the work is for the CPU device, which is fastest with other shapes of work than a GPU. */
+bool maths_is_interpreted(const Maths *maths);
+
 /* Kernels are specialised to the sizes, strides and alignment in hand, but a pack must serve all of
  * those with no compiler. So while a pack is baked, each operation also compiles "general" kernels,
  * which take any, and it uses those where it can neither find nor compile the best one. */
@@ -96,7 +99,9 @@ typedef struct {
  * while the cache's drop_count is the same. */
 typedef struct {
     struct Generated *generated; /* NULL if there is none */
-    uint64_t elements_per_thread, drop_count;
+    uint64_t drop_count;
+    uint32_t elements_per_thread;
+    bool is_by_rows; /* it is kernels/map_rows.cu */
 } FoundMap;
 
 /* A CUDA C++ expression of its operands and of i, the element's index. */

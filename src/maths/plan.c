@@ -179,7 +179,7 @@ bool plan_merge_axes(FormulaPlan *plan, Error *err)
     return check_strides_fit(plan, err);
 }
 
-static Access choose_access(const FormulaPlan *plan, const Leaf *leaf)
+static Access choose_access(const FormulaPlan *plan, const Leaf *leaf, bool is_by_rows)
 {
     const Shape *shape = &plan->shape;
     const int64_t *strides = leaf->strides->bytes;
@@ -195,23 +195,33 @@ static Access choose_access(const FormulaPlan *plan, const Leaf *leaf)
     uint64_t misalignment = plan->width > 1 ? (uint64_t)MIN(plan->width * size, PACK_BYTES) - 1 : 0;
     if (is_row_major && !(array_address(leaf->array) & misalignment))
         return ACCESS_DENSE;
-    if (plan->width == 1 || (last && shape->extents[last] % plan->width))
+    if (!is_by_rows && (plan->width == 1 || (last && shape->extents[last] % plan->width)))
         return ACCESS_SCATTERED; /* a pack may start in one row and end in the next */
     if (!strides[last])
         return ACCESS_REPEATED;
     return strides[last] == size && !(starts & misalignment) ? ACCESS_PACKED : ACCESS_SCATTERED;
 }
 
-void plan_arrange(FormulaPlan *plan, int width)
+static void choose_accesses(FormulaPlan *plan, int width, bool is_by_rows)
 {
     plan->width = width;
     if (!plan->shape.rank)
         return;
     for (size_t i = 0; i < plan->leaf_count; i++)
         if (plan->leaves[i].array)
-            plan->leaves[i].access = choose_access(plan, &plan->leaves[i]);
+            plan->leaves[i].access = choose_access(plan, &plan->leaves[i], is_by_rows);
     if (plan->output.array)
-        plan->output.access = choose_access(plan, &plan->output);
+        plan->output.access = choose_access(plan, &plan->output, is_by_rows);
+}
+
+void plan_arrange(FormulaPlan *plan, int width)
+{
+    choose_accesses(plan, width, false);
+}
+
+void plan_arrange_by_rows(FormulaPlan *plan)
+{
+    choose_accesses(plan, 1, true);
 }
 
 static void add_one_stride(FormulaPlan *plan, Leaf *leaf)

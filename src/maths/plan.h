@@ -84,6 +84,9 @@ int plan_widest_pack(const FormulaPlan *plan);
 bool plan_merge_axes(FormulaPlan *plan, Error *err);
 /* Sets the width and each array's access. Unless plan_merge_axes was called, all are dense. */
 void plan_arrange(FormulaPlan *plan, int width);
+/* The same for a kernel that goes along rows, one element at a time. Each access then describes a
+ * whole row, and not a pack. */
+void plan_arrange_by_rows(FormulaPlan *plan);
 
 /* A general kernel (maths.h) has at least this many axes, of which the first may have length 1. */
 #define GENERAL_RANK 4

@@ -51,7 +51,7 @@ struct Lockstep {
     const LockstepOp *limit; /* the earliest suspended path, or the end of the code */
     size_t running_count;    /* no warp past this many has active lanes */
     uint32_t any_lanes;      /* each lane that is active in some warp */
-    bool are_warps_whole;    /* each of those warps has all 32 lanes active */
+    size_t whole_count;      /* this many of the first warps have all 32 lanes active */
     uint32_t warp_count, warp_bytes;
 
     uint32_t turns; /* of loops */

@@ -49,6 +49,8 @@ static IrValue float_to_integer(Translator *t, const CvtMode *c)
         return saturate(t, widen(t, EMIT(t, OP_F32_TO_S32, value), true), bits, to_signed);
     if (value.rows == 1)
         value = EMIT(t, OP_F32_TO_F64, value);
+    if (bits == 32 && to_signed)
+        return EMIT(t, OP_F64_TO_S32, value);
     if (bits == 64)
         return EMIT(t, to_signed ? OP_F64_TO_S64 : OP_F64_TO_U64, value);
     return choose_value(t, word(t, 1U << (bits - 1)),

@@ -3,14 +3,6 @@
 #include "interpreter/scalar.h"
 #include "interpreter/vector/lockstep.h"
 
-/* A result may share rows with a source, but each lane touches only its own words. */
-#ifdef __clang__
-#define LANES_ARE_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
-#pragma clang diagnostic ignored "-Wpass-failed"
-#else
-#define LANES_ARE_INDEPENDENT _Pragma("GCC ivdep")
-#endif
-
 #define GET_NO(rows, lane) false
 #define GET_U32(rows, lane) (rows)->lanes[lane]
 #define GET_S32(rows, lane) (S32) GET_U32(rows, lane)

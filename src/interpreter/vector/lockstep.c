@@ -72,7 +72,7 @@ static void activate(Lockstep *state)
     uint32_t warps = ~row_lanes_equal(&state->active_mask, 0);
     uint32_t whole_warps = row_lanes_equal(&state->active_mask, ALL_LANES);
     state->running_count = MAX_WARPS - (uint32_t)__builtin_clz(warps);
-    state->are_warps_whole = whole_warps == UINT32_MAX >> __builtin_clz(warps);
+    state->whole_count = (size_t)__builtin_ctzll(~(uint64_t)whole_warps);
     state->any_lanes = whole_warps ? ALL_LANES : 0;
     FOR_EACH_BIT (warp, whole_warps ? 0 : warps)
         state->any_lanes |= state->active_mask.lanes[warp];

@@ -16,11 +16,16 @@ static ALWAYS_INLINE WarpCursor row_cursor(const Lockstep *state, size_t row)
     return (WarpCursor){ state->values[row], state->strides[row] };
 }
 
+static ALWAYS_INLINE void skip_warps(WarpCursor *cursor, size_t count)
+{
+    cursor->rows = (LaneRow *)((uintptr_t)cursor->rows + cursor->stride * count);
+}
+
 /* Returns the rows of one warp, and moves on to the next. */
 static ALWAYS_INLINE LaneRow *next_warp(WarpCursor *cursor)
 {
     LaneRow *rows = cursor->rows;
-    cursor->rows = (LaneRow *)((uintptr_t)rows + cursor->stride);
+    skip_warps(cursor, 1);
     return rows;
 }
 

@@ -26,14 +26,14 @@ static __attribute__((noinline)) bool active_lanes_are(const Lockstep *state, si
     return !strays;
 }
 
-/* Whether each warp's row is that of the warp before it, plus `step`. `first` is the first's. */
-static ALWAYS_INLINE bool rises_by(const Lockstep *state, WarpCursor cursor, const LaneRow *first_row,
+/* Whether the first of `count` warps has `first_row`, and each other the last one's plus `step`. */
+static ALWAYS_INLINE bool rises_by(WarpCursor cursor, size_t count, const LaneRow *first_row,
                                    uint32_t step)
 {
     Vector expected[VECTORS], strays = { 0 };
     FOR_EACH_VECTOR (first)
         expected[first / VECTOR_LANES] = vector_load(&first_row->lanes[first]);
-    const char *end = (char *)cursor.rows + cursor.stride * state->running_count;
+    const char *end = (char *)cursor.rows + cursor.stride * count;
     do {
         const LaneRow *row = next_warp(&cursor);
         FOR_EACH_VECTOR (first) {
@@ -51,7 +51,7 @@ static ALWAYS_INLINE bool find_only_word(const Lockstep *state, size_t row, uint
     LaneRow expected;
     *word = cursor.rows->lanes[0];
     row_fill(&expected, *word);
-    if (rises_by(state, cursor, &expected, 0))
+    if (rises_by(cursor, state->running_count, &expected, 0))
         return true;
     *word = first_word(state, row);
     return active_lanes_are(state, row, *word);
@@ -116,13 +116,13 @@ static ALWAYS_INLINE bool find_steps(const Lockstep *state, WarpCursor positions
     WarpCursor second = positions;
     next_warp(&second);
     int64_t step = (int32_t)(second.rows->lanes[0] - positions.rows->lanes[0]);
-    step = state->running_count > 1 ? step : 0;
-    int64_t reach = step * (int64_t)(state->running_count - 1), scale = scale_of(form);
+    step = state->whole_count > 1 ? step : 0;
+    int64_t reach = step * (int64_t)(state->whole_count - 1), scale = scale_of(form);
     *out = (WarpSteps){ step * scale, MIN(reach, 0) * scale, MAX(reach, 0) * scale };
     /* A position must not wrap, and an index must mean the same whether it is signed or not. */
     return out->step % form.size == 0 && low + MIN(reach, 0) >= 0 &&
            (int64_t)high + MAX(reach, 0) <= (form.is_indexed ? INT32_MAX : UINT32_MAX) &&
-           rises_by(state, positions, positions.rows, (uint32_t)step);
+           rises_by(positions, state->whole_count, positions.rows, (uint32_t)step);
 }
 
 /* Whether `size` bytes from this offset on are valid for every warp. */
@@ -135,7 +135,7 @@ static ALWAYS_INLINE bool steps_fit(WarpSteps steps, uint64_t offset, uint64_t s
 }
 
 /* Each of these does an access and the loads that follow it through the same addresses, and returns
- * the last of those. It returns NULL if it cannot. */
+ * the last of those, or NULL if it cannot. The first two serve only the warps of `whole_count`. */
 
 static ALWAYS_INLINE const LockstepOp *move_runs(Lockstep *state, const LockstepOp *op,
                                                  WarpCursor positions, MemoryObject object,
@@ -151,7 +151,7 @@ static ALWAYS_INLINE const LockstepOp *move_runs(Lockstep *state, const Lockstep
             return NULL;
         WarpCursor data = data_cursor(state, op, positions.stride, form);
         char *host = object.host + offset;
-        for (size_t left = data.stride | positions.stride ? state->running_count : 1;;
+        for (size_t left = data.stride | positions.stride ? state->whole_count : 1;;
              host += steps.step) {
             move_row_of_items(host, next_warp(&data), form);
             if (!--left)
@@ -177,7 +177,7 @@ static ALWAYS_INLINE const LockstepOp *move_patterns(Lockstep *state, const Lock
                        pattern_extent(&pattern, form), object, form))
             return NULL;
         WarpCursor data = data_cursor(state, op, positions.stride, form);
-        size_t left = data.stride | positions.stride ? state->running_count : 1;
+        size_t left = data.stride | positions.stride ? state->whole_count : 1;
         for (; left; left--, origin += (uint64_t)steps.step)
             move_vectors(next_warp(&data), &pattern, object, origin, ALL_LANES, form);
         if (!is_followed(op, form))
@@ -201,7 +201,7 @@ static ALWAYS_INLINE bool move_nearby(LaneRow *data, const LaneRow *positions, M
 }
 
 static ALWAYS_INLINE const LockstepOp *move_each_warp(Lockstep *state, const LockstepOp *op,
-                                                      WarpCursor all_positions, MemoryObject object,
+                                                      WarpCursor all_positions, MemoryObject object, size_t first,
                                                       AccessForm form)
 {
     for (;; op++) {
@@ -209,8 +209,10 @@ static ALWAYS_INLINE const LockstepOp *move_each_warp(Lockstep *state, const Loc
         size_t count = data.stride | positions.stride ? state->running_count : 1;
         const uint32_t *lanes = running_lanes(state, data.stride | positions.stride);
         uint64_t origin = origin_of(object, op);
+        skip_warps(&data, first);
+        skip_warps(&positions, first);
         /* Once two warps have been scattered, the others are taken to be. */
-        for (size_t i = 0, scattered = 0; i < count; i++) {
+        for (size_t i = first, scattered = 0; i < count; i++) {
             LaneRow *items = next_warp(&data), *own = next_warp(&positions);
             if (!lanes[i] ||
                 (scattered < 2 && move_nearby(items, own, object, origin, lanes[i], form)))
@@ -225,21 +227,21 @@ static ALWAYS_INLINE const LockstepOp *move_each_warp(Lockstep *state, const Loc
 }
 
 typedef const LockstepOp *Mover(Lockstep *state, const LockstepOp *op, WarpCursor positions,
-                                const MemoryObject *object);
+                                const MemoryObject *object, size_t first);
 
 static ALWAYS_INLINE const LockstepOp *move(Lockstep *state, const LockstepOp *op, size_t row,
                                             MemoryObject object, AccessForm form, Mover *each_warp)
 {
     WarpCursor positions = row_cursor(state, row);
     const LockstepOp *last = NULL;
-    if (state->are_warps_whole && is_one_run(positions.rows, form))
+    if (state->whole_count && is_one_run(positions.rows, form))
         last = move_runs(state, op, positions, object, form);
-    else if (state->are_warps_whole && form.size <= 4)
+    else if (state->whole_count && form.size <= 4)
         last = move_patterns(state, op, positions, object, form);
-    if (last)
+    if (last && state->whole_count == state->running_count)
         return last;
     MemoryObject copy = object;
-    return each_warp(state, op, positions, &copy);
+    return each_warp(state, op, positions, &copy, last ? state->whole_count : 0);
 }
 
 static ALWAYS_INLINE const LockstepOp *run_plain(Lockstep *state, const LockstepOp *op,
@@ -274,9 +276,9 @@ static ALWAYS_INLINE const LockstepOp *run_indexed(Lockstep *state, const Lockst
 
 #define AS_HANDLER(name, run, stores, size, is_indexed)                                      \
     static __attribute__((noinline)) const LockstepOp *name##_each(                          \
-        Lockstep *state, const LockstepOp *op, WarpCursor positions, const MemoryObject *object) \
+        Lockstep *state, const LockstepOp *op, WarpCursor positions, const MemoryObject *object, size_t first) \
     {                                                                                        \
-        return move_each_warp(state, op, positions, *object,                                 \
+        return move_each_warp(state, op, positions, *object, first,                                 \
                               (AccessForm){ stores, false, size, is_indexed });              \
     }                                                                                        \
     static const LockstepOp *name(Lockstep *state, const LockstepOp *op)                     \

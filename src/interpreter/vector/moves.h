@@ -224,6 +224,7 @@ static ALWAYS_INLINE void move_row_of_items(char *restrict host, LaneRow *restri
                 vector_store(&data->lanes[first], vector_load_items(items, form.size));
         }
     } else {
+        LANES_ARE_INDEPENDENT
 #pragma GCC unroll 1
         for (size_t lane = 0; lane < LANES; lane++)
             move_words(host + lane * form.size, sizeof(uint32_t), data, lane, form.size,

@@ -96,6 +96,23 @@ __forceinline__ bool widen(Byte value)
 
 template <typename Stored> using Wide = decltype(widen(Stored()));
 
+// These intrinsics saturate, but only those from a float to 32 bits make 0 of a NaN.
+template <typename To, typename Real> __forceinline__ To float_to_integer(Real real)
+{
+    constexpr bool is_signed = lowest<To> != 0, is_single = is_same<Real, float>;
+    Choose<sizeof(To) == 8, To, int> whole;
+    if constexpr (sizeof(To) == 8)
+        whole = is_signed ? (is_single ? __float2ll_rz(real) : __double2ll_rz(real))
+                          : (is_single ? __float2ull_rz(real) : __double2ull_rz(real));
+    else if constexpr (is_same<To, unsigned>)
+        whole = is_single ? __float2uint_rz(real) : __double2uint_rz(real);
+    else
+        whole = is_single ? __float2int_rz(real) : __double2int_rz(real);
+    if constexpr (sizeof(To) < 4)
+        whole = min(max(whole, int(lowest<To>)), int(highest<To>));
+    return (is_single && sizeof(To) < 8) || real == real ? To(whole) : To(0);
+}
+
 // Floats always saturate on their way to an integer, and NaN becomes 0. Integers wrap, as in C,
 // unless `saturates` is set.
 template <typename To, bool saturates = false, typename From> __forceinline__ To convert(From value)
@@ -130,12 +147,7 @@ template <typename To, bool saturates = false, typename From> __forceinline__ To
         return (unsigned long long)value > (unsigned long long)highest<To> ? highest<To>
                                                                            : To(value);
     } else {
-        using Real = Choose<is_same<From, double>, double, float>;
-        Real real = static_cast<Real>(value);
-        return real != real                ? 0
-               : real <= Real(lowest<To>)  ? lowest<To>
-               : real >= Real(highest<To>) ? highest<To>
-                                           : To(real);
+        return float_to_integer<To>(static_cast<Choose<is_same<From, double>, double, float>>(value));
     }
 }
 

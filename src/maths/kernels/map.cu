@@ -1,15 +1,8 @@
 // out[i] = formula. A thread has several packs in flight, which is what fills the memory bus.
-#include "gpulua_maths/formula.cuh"
+#include "gpulua_maths/map.cuh"
 
 namespace gpulua
 {
-
-using Result = GPULUA_RESULT;
-using Output = GPULUA_OUTPUT<Result>;
-
-// The host reads this from the kernel's signature: see maths_value_type.
-using ValueType = Choose<!is_same<Unsettled, Value>, void,
-                         Choose<is_complex<Value>, float2, Choose<is_number<Value>, Value, float>>>;
 
 template <int width>
 __forceinline__ void put(const Output &out, const Axes &axes, const Inputs<width> &inputs)
@@ -17,7 +10,7 @@ __forceinline__ void put(const Output &out, const Axes &axes, const Inputs<width
     Pack<Result, width> results;
 #pragma unroll
     for (int lane = 0; lane < width; lane++)
-        results.items[lane] = convert<Result, GPULUA_SATURATES>(evaluate(inputs, lane));
+        results.items[lane] = result_of(inputs, lane);
     out.write(axes, inputs.first, results);
 }
 
