@@ -80,6 +80,8 @@
     X(SUB_ANY_NAN,      U32, F32, F32, NO,  bits_of_f32(a - b)) \
     X(MUL_ANY_NAN,      U32, F32, F32, NO,  bits_of_f32(a * b)) \
     X(FMA_ANY_NAN,      U32, F32, F32, F32, bits_of_f32(fmaf(a, b, c))) \
+    X(MIN_OR_NAN,       F32, F32, F32, NO,  isunordered(a, b) ? NAN : lesser_F32(a, b)) \
+    X(MAX_OR_NAN,       F32, F32, F32, NO,  isunordered(a, b) ? NAN : greater_F32(a, b)) \
     X(FLUSH_F16,        U32, U32, NO,  NO,  a & 0x7c00 ? a : a & 0x8000) \
     X(FLUSH_F32,        U32, U32, NO,  NO,  flush_f32(a)) \
     X(FLUSH_F64,        W,   W,   NO,  NO,  flush_f64(a)) \

@@ -84,17 +84,25 @@ static inline U32 divide_s32(S32 a, S32 b)
     return choose(-(U32)a, quotient, all(b == -1)) | all(b == 0);
 }
 
-/* If one operand is NaN, these return the other. -0 is less than +0. */
+/* -0 is less than +0. If one operand is NaN, minimum and maximum return the other. */
 #define EXTREMA(F, f)                                                 \
-    static inline F minimum_##F(F a, F b)                             \
+    static inline F lesser_##F(F a, F b)                              \
     {                                                                 \
         F either_sign = f##_of_bits(bits_of_##f(a) | bits_of_##f(b)); \
-        return isnan(a) ? b : a == b ? either_sign : b < a ? b : a;   \
+        return a == b ? either_sign : b < a ? b : a;                  \
+    }                                                                 \
+    static inline F greater_##F(F a, F b)                             \
+    {                                                                 \
+        F both_signs = f##_of_bits(bits_of_##f(a) & bits_of_##f(b));  \
+        return a == b ? both_signs : b > a ? b : a;                   \
+    }                                                                 \
+    static inline F minimum_##F(F a, F b)                             \
+    {                                                                 \
+        return isnan(a) ? b : lesser_##F(a, b);                       \
     }                                                                 \
     static inline F maximum_##F(F a, F b)                             \
     {                                                                 \
-        F both_signs = f##_of_bits(bits_of_##f(a) & bits_of_##f(b));  \
-        return isnan(a) ? b : a == b ? both_signs : b > a ? b : a;    \
+        return isnan(a) ? b : greater_##F(a, b);                      \
     }
 EXTREMA(F32, f32)
 EXTREMA(F64, f64)

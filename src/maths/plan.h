@@ -46,6 +46,7 @@ typedef struct {
     size_t leaf_count, step_count;
     Leaf output;           /* its array is NULL if the kernel stores no elements */
     int width;             /* the elements in a pack */
+    uint32_t block_threads; /* set by a reduction, once it has chosen its kernel */
     bool has_long_indices; /* an index or a stride needs 64 bits */
     ValueId inputs[MATHS_MAX_OPERANDS];
     Leaf leaves[LAZY_MAX_WEIGHT];

@@ -6,6 +6,7 @@
 #include "types/promote.h"
 
 enum { KERNEL_REDUCE, KERNEL_FINISH };
+enum { WARP_THREADS = 32, CPU_BLOCK_THREADS = 512 };
 enum { PACKS = 4 };                       /* how many a thread loads at a time */
 enum { RESIDENT_BLOCKS = 4 };             /* of the kernel for columns, on each multiprocessor */
 enum { PLAN_RESULTS = 5, PLAN_PARTIALS }; /* indices among the fields of the kernels' Plan */
@@ -44,6 +45,9 @@ static uint64_t spread(const Device *device, const Formula *formula, int width, 
     uint64_t rounds = divide_up(length, along_rows ? (uint64_t)width * PACKS : PACKS);
     plan->group =
         along_rows ? group_to_cover(rounds / (outer * 32 < enough ? 1 : LEAST_ROUNDS)) : 1;
+    /* The CPU device is quickest where a whole warp reads one stretch of a row. */
+    if (!device->backend->runs_machine_code && along_rows && length >= (uint64_t)width * WARP_THREADS)
+        plan->group = outer * WARP_THREADS >= BLOCK_THREADS ? WARP_THREADS : plan->group;
     uint64_t threads =
         outer * (along_rows ? (uint64_t)plan->group : (uint64_t)(plan->folding.inner / width));
     uint64_t most = rounds / (uint64_t)plan->group / LEAST_ROUNDS;
@@ -113,9 +117,12 @@ typedef struct {
     const char *result; /* the C++ type of the results */
 } ReduceJob;
 
+/* The forms of a kernel all give the same bits. */
+typedef enum { FORM_GENERAL, FORM_FOR_GPU, FORM_FOR_CPU } KernelForm;
+
 /* Does what generate_start does for a general plan, and generate_start_if_available for another. */
 static bool start_arranged(const Maths *maths, const FormulaPlan *plan, const ReduceJob *job,
-                           bool is_general, Generated **out, Error *err)
+                           KernelForm form, Generated **out, Error *err)
 {
     static const char *const operations[] = {
         [REDUCE_SUM] = "sum",       [REDUCE_MEAN] = "mean",     [REDUCE_MIN] = "minimum",
@@ -127,11 +134,12 @@ static bool start_arranged(const Maths *maths, const FormulaPlan *plan, const Re
         { "RESULT", job->result, 0 },
         { "OPERATION", operations[job->reduction], 0 },
         { "ALONG_ROWS", NULL, job->folding.inner == 1 },
-        { "IN_FLIGHT", NULL, is_general ? 1 : packs_in_flight(plan, job->reduction, job->folding) },
-        { "RESIDENT_BLOCKS", NULL, RESIDENT_BLOCKS },
+        { "IN_FLIGHT", NULL, form == FORM_FOR_GPU ? packs_in_flight(plan, job->reduction, job->folding) : 1 },
+        { "RESIDENT_BLOCKS", NULL, form == FORM_FOR_CPU ? 1 : RESIDENT_BLOCKS },
+        { "THREADS", NULL, CPU_BLOCK_THREADS }, /* the other forms go without */
     };
-    Recipe recipe = { "reduce.cu", macros, COUNT_OF(macros), plan };
-    return is_general ? generate_start(maths, &recipe, out, err)
+    Recipe recipe = { "reduce.cu", macros, COUNT_OF(macros) - (form != FORM_FOR_CPU), plan };
+    return form == FORM_GENERAL ? generate_start(maths, &recipe, out, err)
                       : generate_start_if_available(maths, &recipe, out, err);
 }
 
@@ -145,7 +153,7 @@ static int general_width(const FormulaPlan *plan, const ReduceJob *job)
 
 static bool start_general(const Maths *maths, const FormulaPlan *plan, const void *job, Error *err)
 {
-    return start_arranged(maths, plan, job, true, &(Generated *){ NULL }, err);
+    return start_arranged(maths, plan, job, FORM_GENERAL, &(Generated *){ NULL }, err);
 }
 
 /* Along an axis, the kernel depends on whether there is one column, and on how many of 1, 2 and 4
@@ -168,11 +176,17 @@ static bool bake(const Maths *maths, const FormulaPlan *plan, ReduceJob job, Err
 static bool start_compile(const Maths *maths, FormulaPlan *plan, const ReduceJob *job,
                           Generated **out, Error *err)
 {
-    return (!maths_is_baking(maths) || bake(maths, plan, *job, err)) &&
-           arrange(plan, job->reduction, job->folding, err) &&
-           start_arranged(maths, plan, job, false, out, err) &&
-           (*out || (plan_generalise(plan, GENERAL_RANK, general_width(plan, job), err) &&
-                     start_arranged(maths, plan, job, true, out, err)));
+    bool is_baking = maths_is_baking(maths), is_for_cpu = maths_is_interpreted(maths);
+    KernelForm own = is_for_cpu ? FORM_FOR_CPU : FORM_FOR_GPU;
+    KernelForm other = is_for_cpu ? FORM_FOR_GPU : FORM_FOR_CPU;
+    if ((is_baking && !bake(maths, plan, *job, err)) ||
+        !arrange(plan, job->reduction, job->folding, err) ||
+        (is_baking && !start_arranged(maths, plan, job, other, out, err)) ||
+        !start_arranged(maths, plan, job, own, out, err))
+        return false;
+    plan->block_threads = *out && is_for_cpu ? CPU_BLOCK_THREADS : BLOCK_THREADS;
+    return *out || (plan_generalise(plan, GENERAL_RANK, general_width(plan, job), err) &&
+                    start_arranged(maths, plan, job, FORM_GENERAL, out, err));
 }
 
 static bool check_length(Reduction reduction, int64_t length, Error *err)
@@ -220,6 +234,7 @@ static bool run(const Maths *maths, Generated *generated, const FormulaPlan *ope
                             .threads = spread(device, operands->formula, operands->width, &plan),
                             .values = (const void *[]){ &plan },
                             .plan = operands,
+                            .block = operands->block_threads,
                             .buffers = { results.buffer } };
     if (plan.splits == 1)
         return generated_launch(maths, generated, &job, err);

@@ -4,26 +4,6 @@
 /* How many steps ahead an optimisation looks, and the most loads that are grouped. */
 enum { LOOK_AHEAD = 96, MAX_GROUP = 16 };
 
-typedef struct {
-    uint32_t writes, reads;
-    bool exposes_nan; /* the bits of a NaN in this register can reach a visible result */
-} RegisterUses;
-
-static RegisterUses *count_uses(Translator *t)
-{
-    RegisterUses *uses = scratch_alloc(t, t->function.virtual_rows.count, sizeof *uses);
-    for (size_t i = 0; i < t->function.steps.count; i++) {
-        const IrValue *operands = t->function.steps.items[i].operands;
-        for (int j = 0; j < OPERAND_COUNT; j++) {
-            if (operands[j].bank == BANK_VIRTUAL) {
-                uses[operands[j].id].writes += j == RESULT;
-                uses[operands[j].id].reads += j != RESULT;
-            }
-        }
-    }
-    return uses;
-}
-
 static bool is_same_value(IrValue a, IrValue b)
 {
     return a.bank == b.bank && a.id == b.id && a.row == b.row && a.rows == b.rows;
@@ -96,53 +76,9 @@ static void fuse_widening(const Translator *t, const IrStep *widening, IrStep *n
     uses[wide.id].reads--;
 }
 
-/* A narrow load already fills the rest of its word with zeros, so an extraction that does the same
- * is only a copy. */
-static void skip_zero_extension(const IrStep *load, IrStep *next)
-{
-    if (load->code == OP_LOAD && load->access.size < 4 && next->code == OP_EXTRACT_U &&
-        next->immediate == FIELD(0, 8 * load->access.size) &&
-        is_same_value(next->operands[SOURCE_A], load->operands[RESULT])) {
-        next->code = OP_MOVE;
-        next->immediate = 0;
-    }
-}
-
 static bool is_written_once(IrValue value, const RegisterUses *uses)
 {
     return value.bank == BANK_VIRTUAL && uses[value.id].writes == 1;
-}
-
-/* A load is often followed by moves that copy its result, or the parts of a vector, to registers
- * that nothing else writes. This makes the readers of those registers read the result itself. */
-static void skip_copies_of_loads(Translator *t, RegisterUses *uses)
-{
-    IrStep *steps = t->function.steps.items, *end = steps + t->function.steps.count;
-    IrValue *originals = scratch_alloc(t, t->function.virtual_rows.count, sizeof *originals);
-    for (IrStep *load = steps; load < end; load++) {
-        if (load->code != OP_LOAD || !is_written_once(load->operands[RESULT], uses))
-            continue;
-        if (load + 1 < end)
-            skip_zero_extension(load, load + 1);
-        for (const IrStep *copy = load + 1; copy < end && copy->code <= OP_MOVE64; copy++) {
-            IrValue to = copy->operands[RESULT], from = copy->operands[SOURCE_A];
-            if (!may_overlap(from, load->operands[RESULT]) || !is_written_once(to, uses) ||
-                to.rows != t->function.virtual_rows.items[to.id] || uses_value(load, to))
-                break;
-            originals[to.id] = from;
-        }
-    }
-    for (IrStep *step = steps; step < end; step++) {
-        for (int i = SOURCE_A; i < OPERAND_COUNT; i++) {
-            IrValue *value = &step->operands[i];
-            if (value->bank != BANK_VIRTUAL || !originals[value->id].rows)
-                continue;
-            IrValue original = originals[value->id];
-            uses[value->id].reads--;
-            uses[original.id].reads++;
-            *value = part(original, value->row, value->rows);
-        }
-    }
 }
 
 static bool is_unread(const IrStep *step, const RegisterUses *uses)
@@ -284,8 +220,6 @@ void improve_steps(Translator *t)
 {
     RegisterUses *uses = count_uses(t);
     IrStep *steps = t->function.steps.items, *end = steps + t->function.steps.count, *kept = steps;
-    if (t->mode != CODE_CHECKED)
-        skip_copies_of_loads(t, uses);
     for (IrStep *step = steps; step < end; step++) {
         if (step + 1 < end)
             fuse_widening(t, step, step + 1, uses);

@@ -119,6 +119,8 @@ static FunctionOps add_function(Translator *t, const PtxFunction *source)
     t->instruction = NULL;
     t->site = 0;
     lay_out_steps(t);
+    if (t->mode == CODE_PLAIN || t->mode == CODE_BUILT_IN)
+        remove_copies(t);
     if (t->mode != CODE_OBSERVED)
         improve_steps(t);
     if (t->mode == CODE_CHECKED)

@@ -10,8 +10,21 @@ MachineKernel *kernel_build(const MachineCode *code, const PtxFunction *entry,
                             uint64_t arguments_address, Error *err);
 void kernel_destroy(MachineKernel *kernel);
 
-/* In the order in which they run, after translate_function. The middle three are optional. */
+typedef struct {
+    uint32_t writes, reads;
+    /* The rest start as zeros, and belong to the pass that counted. */
+    IrStep *writer;            /* the latest that it has come to */
+    const IrStep *last_reader; /* likewise */
+    IrValue original;          /* what its readers should read instead, if that has any rows */
+    bool exposes_nan;          /* the bits of a NaN in this register can reach a visible result */
+} RegisterUses;
+
+/* copies.c: returns an item for each virtual register. */
+RegisterUses *count_uses(Translator *t);
+
+/* In the order in which they run, after translate_function. The middle four are optional. */
 void lay_out_steps(Translator *t);
+void remove_copies(Translator *t);
 void improve_steps(Translator *t);
 void mark_unset_registers(Translator *t);
 void find_taintable_operands(Translator *t);

@@ -113,10 +113,10 @@ static Opcode opcode_of(Translator *t, int operation, const FloatMode *mode)
 
 static IrValue extremum(Translator *t, Opcode code, const FloatMode *mode, IrValue a, IrValue b)
 {
-    if (!mode->xor_sign) {
-        IrValue value = EMIT(t, code, a, b);
-        return mode->keeps_nan ? with_nan_of(t, value, a, b) : value;
-    }
+    if (!mode->xor_sign && mode->keeps_nan)
+        return EMIT(t, code == OP_MIN_F32 ? OP_MIN_OR_NAN : OP_MAX_OR_NAN, a, b);
+    if (!mode->xor_sign)
+        return EMIT(t, code, a, b);
     IrValue value = EMIT(t, code, magnitude(t, a), magnitude(t, b));
     IrValue with_sign = choose_value(t, EMIT(t, OP_XOR, a, b), value, sign_bit(t, 1));
     return with_nan_of(t, with_sign, mode->keeps_nan ? a : value, mode->keeps_nan ? b : value);

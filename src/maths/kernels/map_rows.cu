@@ -39,10 +39,18 @@ template <typename Element> __forceinline__ Element *opaque(Element *address)
     return address;
 }
 
-// The compiler moves no load across this, and keeps the branch around it.
-__forceinline__ void pin()
+// Keeps the compiler from making a choice between two values into one load from either array, which
+// would have to be checked thread by thread.
+template <typename Element> __forceinline__ Element loaded(Element value)
 {
-    asm volatile("" ::: "memory");
+    if constexpr (sizeof value <= 16) {
+        unsigned words[(sizeof value + 3) / 4] = {};
+        memcpy(words, &value, sizeof value);
+#pragma unroll
+        for (unsigned word : words)
+            asm volatile("" ::"r"(word));
+    }
+    return value;
 }
 
 template <typename Element>
@@ -68,7 +76,7 @@ __forceinline__ Row<Element, access> row_at(const Strided<Element, access> &arra
 } // namespace gpulua
 
 #define GPULUA_AS_ROW(Access, Element, name) auto name = row_at(operands.name, operands.axes, start);
-#define GPULUA_AS_ITEM(Access, Element, name) , { { name[position] } }
+#define GPULUA_AS_ITEM(Access, Element, name) , { { loaded(name[position]) } }
 
 __global__ void map(long long count, gpulua::ValueType *, gpulua::Output out, gpulua::Operands operands)
 {
@@ -86,12 +94,11 @@ __global__ void map(long long count, gpulua::ValueType *, gpulua::Output out, gp
         int position = done + threadIdx.x;
         asm("" : "+r"(position)); // or each array would get an address of its own to advance
         if (done + int(blockDim.x) > size) {
-            pin(); // so that only the last turn tests each thread
+            asm volatile(""); // keeps the branch, so that only the last turn tests each thread
             if (position >= size)
                 return;
         }
         Inputs<1> inputs{ start + position GPULUA_OPERANDS(GPULUA_AS_ITEM) };
-        pin(); // or a choice between two values would become one load from either array
         results[position] = result_of(inputs, 0);
     }
 }

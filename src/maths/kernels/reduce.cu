@@ -3,8 +3,20 @@
 #include "gpulua_maths/formula.cuh"
 #include "gpulua_maths/sums.cuh"
 
+#ifndef GPULUA_THREADS
+#define GPULUA_THREADS gpulua::block_threads
+#endif
+
 namespace gpulua
 {
+
+// In a block. The order of a sum does not depend on it.
+constexpr int threads = GPULUA_THREADS;
+
+__forceinline__ long long thread_in_grid()
+{
+    return (long long)blockIdx.x * threads + threadIdx.x;
+}
 
 enum Operation { sum, mean, minimum, maximum, argmin, argmax, any, all, variance, deviation };
 constexpr Operation operation = GPULUA_OPERATION;
@@ -73,6 +85,21 @@ template <typename Type> __forceinline__ bool beats(Type next, Type best)
     return !(seeks_least ? next >= best : next <= best) && best == best;
 }
 
+// The better of two extremes, or NaN if either is one.
+template <typename Type> __forceinline__ Type better(Type best, Type next)
+{
+#if __CUDA_ARCH__ >= 800
+    if constexpr (is_same<Type, float>) {
+        if constexpr (seeks_least)
+            asm("min.NaN.f32 %0, %1, %2;" : "=f"(best) : "f"(best), "f"(next));
+        else
+            asm("max.NaN.f32 %0, %1, %2;" : "=f"(best) : "f"(best), "f"(next));
+        return best;
+    }
+#endif
+    return (seeks_least ? next < best : next > best) || next != next ? next : best;
+}
+
 // Combines two totals. If either is NaN, so is the result.
 template <typename Type> __forceinline__ Type join(Type total, Type next)
 {
@@ -86,14 +113,14 @@ template <typename Type> __forceinline__ Type join(Type total, Type next)
                    ? next
                    : total;
     else
-        return (seeks_least ? next < total : next > total) || next != next ? next : total;
+        return better(total, next);
 }
 
 // Joins the totals within each run of `group` threads, a power of two. The first thread of each run
 // gets the answer.
 __forceinline__ Total join_group(Total total, int group)
 {
-    __shared__ Total of_warps[block_threads / 32];
+    __shared__ Total of_warps[threads / 32];
 #pragma unroll 1
     for (int distance = min(group, 32) / 2; distance; distance /= 2)
         total = join(total, shuffle_xor(total, distance));
@@ -115,10 +142,13 @@ struct Run {
     long long index, stride, end;
 };
 
+// The term must lie after all that are in the sum.
 template <typename Sum, typename Term>
 __forceinline__ void add_term(Sum &sum, Term term, long long index)
 {
-    if constexpr (is_same<Sum, Total>)
+    if constexpr (is_position)
+        sum = beats(NumberTotal(term), sum.value) ? total_of(term, index) : sum;
+    else if constexpr (is_same<Sum, Total>)
         sum = join(sum, total_of(term, index));
     else
         sum.add(term);
@@ -185,16 +215,20 @@ __forceinline__ void find_moments(const Operands &operands, Run run, Moments (&t
 }
 
 // Sets the totals to those of the run's packs.
-template <int count>
-__forceinline__ void fold_packs(const Operands &operands, Run run, Total (&totals)[count])
+template <typename Type, int count>
+__forceinline__ void fold_packs(const Operands &operands, Run run, Type (&totals)[count])
 {
     constexpr bool sums_floats = is_sum && is_one_of<Value, float, Product>;
     if constexpr (sums_floats)
         if (sum_floats(operands, run, totals))
             return;
 #pragma unroll
-    for (Total &total : totals)
-        total = identity();
+    for (int lane = 0; lane < count; lane++) {
+        totals[lane] = identity();
+        if constexpr (is_position) // the first element is the answer if none beats the identity
+            if (run.index < run.end)
+                totals[lane].index = run.index + lane;
+    }
     if constexpr (sums_floats)
         add_packs<1>(operands, run, totals);
     else if constexpr (!is_spread)
@@ -233,11 +267,11 @@ template <typename Type> __forceinline__ void put(const Plan &plan, long long in
 
 // A group of threads reduces each split of a row. The elements before and after the row's whole
 // packs are added one by one.
-__global__ void __launch_bounds__(gpulua::block_threads)
+__global__ void __launch_bounds__(gpulua::threads)
     reduce(gpulua::Plan plan, gpulua::Operands operands)
 {
     using namespace gpulua;
-    long long task = thread_number() >> (__ffs(plan.group) - 1);
+    long long task = thread_in_grid() >> (__ffs(plan.group) - 1);
     long long row = plan.splits == 1 ? task : task / plan.splits;
     long long worker = (task - row * plan.splits) * plan.group + (threadIdx.x & (plan.group - 1));
     long long workers = plan.splits * plan.group;
@@ -254,7 +288,7 @@ __global__ void __launch_bounds__(gpulua::block_threads)
 #pragma unroll 1
         for (long long loose = worker; loose < head + end - packs_end; loose += workers) {
             long long index = loose < head ? begin + loose : packs_end + loose - head;
-            add_term(total, evaluate(fetch<1>(operands, index), 0), index);
+            total = join(total, total_of(evaluate(fetch<1>(operands, index), 0), index));
         }
     }
     total = join_group(total, plan.group);
@@ -266,11 +300,11 @@ __global__ void __launch_bounds__(gpulua::block_threads)
 
 // One thread reduces each split of a pack of columns. The splits interleave, so that neighbouring
 // threads read neighbouring memory however few the columns are.
-__global__ void __launch_bounds__(gpulua::block_threads, GPULUA_RESIDENT_BLOCKS)
+__global__ void __launch_bounds__(gpulua::threads, GPULUA_RESIDENT_BLOCKS)
     reduce(gpulua::Plan plan, gpulua::Operands operands)
 {
     using namespace gpulua;
-    long long first = thread_number() * pack_width, stride = plan.splits * plan.inner;
+    long long first = thread_in_grid() * pack_width, stride = plan.splits * plan.inner;
     long long slab = first / stride, end = (slab + 1) * plan.length * plan.inner;
     if (slab >= plan.outer)
         return;
@@ -284,10 +318,10 @@ __global__ void __launch_bounds__(gpulua::block_threads, GPULUA_RESIDENT_BLOCKS)
 
 #endif
 
-__global__ void __launch_bounds__(gpulua::block_threads) finish_reduce(gpulua::Plan plan)
+__global__ void __launch_bounds__(gpulua::threads) finish_reduce(gpulua::Plan plan)
 {
     using namespace gpulua;
-    long long result = thread_number() / plan.group, slab = result / plan.inner;
+    long long result = thread_in_grid() / plan.group, slab = result / plan.inner;
     const Total *partials = plan.partials + (slab * (plan.splits - 1) * plan.inner + result);
     Total total = identity();
 #pragma unroll(is_spread ? 1 : 4)
