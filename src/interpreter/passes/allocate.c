@@ -61,7 +61,7 @@ static void find_lifetimes(Allocator *allocator, uint32_t *label_steps)
             note_use(allocator, step[-1].operands[SOURCE_A], now, run, false);
             note_use(allocator, step[-1].operands[SOURCE_B], now, run, false);
         }
-        run += step->code == OP_LABEL || flow != FLOW_GOES_ON;
+        run += ends_run(step);
         if (step->code == OP_LABEL)
             label_steps[step->immediate] = now;
         bool repeats =

@@ -29,11 +29,6 @@ static bool is_whole_register(const Translator *t, IrValue value)
     return value.bank == BANK_VIRTUAL && value.rows == t->function.virtual_rows.items[value.id];
 }
 
-static bool ends_run(const IrStep *step)
-{
-    return step->code == OP_LABEL || operation_info[step->code].flow != FLOW_GOES_ON;
-}
-
 /* How many of the result's low bits may be set. */
 static unsigned significant_bits(const IrStep *step)
 {

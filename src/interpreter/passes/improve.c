@@ -39,15 +39,36 @@ static bool only_widens(const Translator *t, const IrStep *step)
            (step->code == OP_JOIN && top.is_literal && !literal_bits(t, top));
 }
 
+static bool is_written_once(IrValue value, const RegisterUses *uses)
+{
+    return value.bank == BANK_VIRTUAL && uses[value.id].writes == 1;
+}
+
+/* Whether the value changes only when `reader` is about to run, if it ever does. */
+static bool changes_only_before(const Translator *t, IrValue value, const IrStep *reader,
+                                const RegisterUses *uses)
+{
+    if (!is_written_once(value, uses))
+        return value.bank <= BANK_THREAD;
+    for (const IrStep *step = reader; step > t->function.steps.items && reader - step < LOOK_AHEAD;) {
+        if (ends_run(--step))
+            return false;
+        if (may_overlap(step->operands[RESULT], value))
+            return true;
+    }
+    return false;
+}
+
 /* Array indexing widens and scales an index, and then adds it to pointers. This turns each addition
  * into an INDEX operation on the unscaled index, which often leaves the scaling step unused. An
  * index of bytes is only widened. */
-static void fuse_indexing(IrStep *scaling, const IrStep *end, RegisterUses *uses)
+static void fuse_indexing(const Translator *t, IrStep *scaling, const IrStep *end, RegisterUses *uses)
 {
     IrValue scaled = scaling->operands[RESULT], index = scaling->operands[SOURCE_A];
     bool is_signed = scaling->code == OP_SHL_WIDE_S || scaling->code == OP_SIGN_EXTEND;
     if (scaled.bank != BANK_VIRTUAL || uses[scaled.id].writes != 1 || may_overlap(scaled, index))
         return;
+    bool stays = t->mode != CODE_CHECKED && changes_only_before(t, index, scaling, uses);
     for (IrStep *step = scaling + 1; step < end && step - scaling < LOOK_AHEAD; step++) {
         if (step->code == OP_ADD64 && is_same_value(step->operands[SOURCE_B], scaled)) {
             step->code = is_signed ? OP_INDEX_S : OP_INDEX_U;
@@ -55,7 +76,7 @@ static void fuse_indexing(IrStep *scaling, const IrStep *end, RegisterUses *uses
             step->immediate = scaling->immediate;
             uses[scaled.id].reads--;
         }
-        if (!preserves(step, index))
+        if (!stays && !preserves(step, index))
             break;
     }
 }
@@ -74,11 +95,6 @@ static void fuse_widening(const Translator *t, const IrStep *widening, IrStep *n
     next->code = is_signed ? OP_SHL_WIDE_S : OP_SHL_WIDE_U;
     next->operands[SOURCE_A] = widening->operands[SOURCE_A];
     uses[wide.id].reads--;
-}
-
-static bool is_written_once(IrValue value, const RegisterUses *uses)
-{
-    return value.bank == BANK_VIRTUAL && uses[value.id].writes == 1;
 }
 
 static bool is_unread(const IrStep *step, const RegisterUses *uses)
@@ -225,10 +241,11 @@ void improve_steps(Translator *t)
             fuse_widening(t, step, step + 1, uses);
         if (step->code == OP_SHL_WIDE_S || step->code == OP_SHL_WIDE_U ||
             (t->mode != CODE_CHECKED && only_widens(t, step)))
-            fuse_indexing(step, end, uses);
+            fuse_indexing(t, step, end, uses);
+    }
+    for (const IrStep *step = steps; step < end; step++)
         if (!is_unread(step, uses))
             *kept++ = *step;
-    }
     t->function.steps.count = (size_t)(kept - steps);
     /* The rest reorders steps, which would change what the checker reports first. */
     if (t->mode == CODE_CHECKED)

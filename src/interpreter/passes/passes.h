@@ -19,6 +19,12 @@ typedef struct {
     bool exposes_nan;          /* the bits of a NaN in this register can reach a visible result */
 } RegisterUses;
 
+/* Whether lanes may join or leave at this step. A run is a series of steps with no such one. */
+static inline bool ends_run(const IrStep *step)
+{
+    return step->code == OP_LABEL || operation_info[step->code].flow != FLOW_GOES_ON;
+}
+
 /* copies.c: returns an item for each virtual register. */
 RegisterUses *count_uses(Translator *t);
 

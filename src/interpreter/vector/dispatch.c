@@ -53,7 +53,7 @@ static uint64_t live_before(const Op *op, uint64_t live)
 {
     /* Other operations may read more rows than their operands show. */
     if (op->code > OP_BRANCH_UNLESS && op->code != OP_LOAD && op->code != OP_STORE &&
-        op->code != OP_SYNC_THREADS)
+        op->code != OP_SYNC_THREADS && op->code != OP_ROUNDING)
         return operation_info[op->code].flow >= FLOW_JUMPS ? HIGH_ROWS : UINT64_MAX;
     live = (live & ~scratch_rows_of(op, RESULT)) | HIGH_ROWS;
     for (int operand = SOURCE_A; operand < OPERAND_COUNT; operand++)

@@ -145,6 +145,8 @@ static ALWAYS_INLINE const LockstepOp *move_runs(Lockstep *state, const Lockstep
     WarpSteps steps;
     if (!find_steps(state, positions, (uint32_t)start, start + size / scale_of(form), form, &steps))
         return NULL;
+    /* What lies just past the block's items is usually wanted next. */
+    uintptr_t ahead = steps.step == (int64_t)size ? MAX(size * state->whole_count, PREFETCH_DISTANCE) : size;
     for (;; op++) {
         uint64_t offset = origin_of(object, op) + start * scale_of(form);
         if (!steps_fit(steps, offset, size, object, form))
@@ -153,7 +155,7 @@ static ALWAYS_INLINE const LockstepOp *move_runs(Lockstep *state, const Lockstep
         char *host = object.host + offset;
         for (size_t left = data.stride | positions.stride ? state->whole_count : 1;;
              host += steps.step) {
-            move_row_of_items(host, next_warp(&data), form);
+            move_row_of_items(host, next_warp(&data), ahead, form);
             if (!--left)
                 break;
         }

@@ -212,7 +212,7 @@ static ALWAYS_INLINE void move_vectors(LaneRow *data, const AddressPattern *patt
 }
 
 /* Moves a whole warp's consecutive items. The compiler turns the loop for wide ones into shuffles. */
-static ALWAYS_INLINE void move_row_of_items(char *restrict host, LaneRow *restrict data,
+static ALWAYS_INLINE void move_row_of_items(char *restrict host, LaneRow *restrict data, uintptr_t prefetch_distance,
                                             AccessForm form)
 {
     if (form.size <= 4) {
@@ -230,8 +230,8 @@ static ALWAYS_INLINE void move_row_of_items(char *restrict host, LaneRow *restri
             move_words(host + lane * form.size, sizeof(uint32_t), data, lane, form.size,
                        form.stores);
     }
-    for (uintptr_t line = 0; !form.stores && line < (uintptr_t)LANES * form.size; line += CACHE_LINE)
-        prefetch(host, PREFETCH_DISTANCE + line, form);
+    for (uintptr_t line = 0; line < (uintptr_t)LANES * form.size; line += CACHE_LINE)
+        prefetch(host, prefetch_distance + line, form);
 }
 
 /* Whether the positions are those of 32 consecutive items, which is the commonest pattern of all. */
@@ -251,6 +251,6 @@ static ALWAYS_INLINE bool move_run(LaneRow *data, const LaneRow *positions, Memo
     uint64_t offset = origin + (uint64_t)positions->lanes[0] * scale_of(form);
     if (offset % form.size || !span_fits(offset, size, object.size))
         return false;
-    move_row_of_items(object.host + offset, data, form);
+    move_row_of_items(object.host + offset, data, PREFETCH_DISTANCE, form);
     return true;
 }
