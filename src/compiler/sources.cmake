@@ -1,6 +1,6 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${CMAKE_CURRENT_LIST_DIR}/*.c")
 target_sources(gpulua_core PRIVATE ${sources})
-gpulua_embed(gpulua_core std_shim_files "${CMAKE_CURRENT_LIST_DIR}/source/headers")
+gpulua_embed(gpulua_core std_shim_files "${CMAKE_CURRENT_LIST_DIR}/source/headers" COMPACT)
 
 set_property(SOURCE "${PROJECT_SOURCE_DIR}/src/toolkit/toolkit.c" PROPERTY COMPILE_DEFINITIONS
              "GPULUA_CUDA_ROOT=\"${GPULUA_LASTING_CUDA_ROOT}\"")

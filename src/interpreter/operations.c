@@ -1,6 +1,6 @@
 #include "interpreter/operations.h"
 
-#define AS_LANE_INFO(name, result, a, b, c, value)                       \
+#define AS_LANE_INFO(name, result, a, b, c, value)                                           \
     [OP_##name] = { .rows = { TYPE_ROWS(result), TYPE_ROWS(a), TYPE_ROWS(b), TYPE_ROWS(c) }, \
                     .reads_f32 = OPERAND_##a == OPERAND_F32 },
 #define AS_BRANCH_INFO(name, ...) [OP_##name] = { .rows[SOURCE_A] = 1, .flow = FLOW_BRANCHES },

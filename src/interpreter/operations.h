@@ -25,7 +25,6 @@
     X(EXTRACT_U,        U32, U32, NO,  NO,  a << FIELD_ABOVE(n) >> FIELD_OUTSIDE(n)) \
     X(EXTRACT_S,        S32, U32, NO,  NO,  (S32)(a << FIELD_ABOVE(n)) >> FIELD_OUTSIDE(n)) \
     X(INSERT,           U32, U32, U32, NO,  insert_field(a, b, n)) \
-    X(PERMUTE,          U32, U32, U32, U32, permute_bytes(a, b, c)) \
     X(SELECT,           U32, U32, U32, U32, choose(a, b, c)) \
     X(SELECT64,         W,   W,   W,   U32, words(choose(a.lo, b.lo, c), choose(a.hi, b.hi, c))) \
     X(AND,              U32, U32, U32, NO,  a & b) \
@@ -44,7 +43,6 @@
     X(SHR_S,            S32, S32, U32, NO,  a >> MIN(b, 31)) \
     X(SHR_U64,          U64, U64, U32, NO,  b < 64 ? a >> (b & 63) : 0) \
     X(SHR_S64,          S64, S64, U32, NO,  a >> MIN(b, 63)) \
-    X(FUNNEL_RIGHT,     U32, U32, U32, U32, c < 32 ? a >> (c & 31) | b << 1 << (~c & 31) : b) \
     X(ADD,              U32, U32, U32, NO,  a + b) \
     X(ADD64,            W,   W,   W,   NO,  add_words(a, b)) \
     X(INDEX_U,          W,   W,   U32, NO,  add_words(a, words(b << n, b >> 1 >> (31 - n)))) \
@@ -56,10 +54,6 @@
     X(MUL_WIDE_U,       U64, U32, U32, NO,  (U64)a * b) \
     X(MUL_WIDE_S,       S64, S32, S32, NO,  (S64)a * b) \
     X(MAD,              U32, U32, U32, U32, a * b + c) \
-    X(DIV_U,            U32, U32, U32, NO,  divide_u32(a, b)) \
-    X(DIV_S,            U32, S32, S32, NO,  divide_s32(a, b)) \
-    X(REM_U,            U32, U32, U32, NO,  (a - divide_u32(a, b) * b) | all(!b)) \
-    X(REM_S,            U32, S32, S32, NO,  ((U32)a - divide_s32(a, b) * (U32)b) | all(!b)) \
     X(MIN_U,            U32, U32, U32, NO,  MIN(a, b)) \
     X(MIN_S,            S32, S32, S32, NO,  MIN(a, b)) \
     X(MIN_U64,          U64, U64, U64, NO,  MIN(a, b)) \
@@ -82,19 +76,11 @@
     X(FMA_ANY_NAN,      U32, F32, F32, F32, bits_of_f32(fmaf(a, b, c))) \
     X(MIN_OR_NAN,       F32, F32, F32, NO,  isunordered(a, b) ? NAN : lesser_F32(a, b)) \
     X(MAX_OR_NAN,       F32, F32, F32, NO,  isunordered(a, b) ? NAN : greater_F32(a, b)) \
-    X(FLUSH_F16,        U32, U32, NO,  NO,  a & 0x7c00 ? a : a & 0x8000) \
     X(FLUSH_F32,        U32, U32, NO,  NO,  flush_f32(a)) \
-    X(FLUSH_F64,        W,   W,   NO,  NO,  flush_f64(a)) \
-    X(DIV_APPROX,       F32, F32, F32, NO,  a / (fabsf(b) > 0x1p126F ? b * INFINITY : b)) \
     X(F16_TO_F32,       F32, U32, NO,  NO,  widen_f16(a)) \
-    X(F32_TO_F16,       U32, U32, NO,  NO,  narrow_to_f16(a, n)) \
-    X(F32_TO_BF16,      U32, U32, NO,  NO,  shorten_f32(a, 16, n) >> 16) \
-    X(F32_TO_TF32,      U32, U32, NO,  NO,  shorten_f32(a, 13, n)) \
     X(F32_TO_F64,       F64, F32, NO,  NO,  a) \
     X(F64_TO_F32,       U32, F64, NO,  NO,  bits_of_f32((F32)a)) \
     X(F32_TO_S32,       S32, F32, NO,  NO,  f32_to_s32(a)) \
-    X(F32_TO_U32,       U32, F32, NO,  NO,  f32_to_u32(a)) \
-    X(EXP2,             F32, F32, NO,  NO,  approximate_exp2(a)) \
     X(F64_TO_S64,       S64, F64, NO,  NO,  f64_to_s64(a)) \
     X(S64_TO_F32,       F32, S64, NO,  NO,  (F32)a) \
     X(S64_TO_F64,       F64, S64, NO,  NO,  (F64)a) \
@@ -102,7 +88,24 @@
     X(S32_TO_F32,       F32, S32, NO,  NO,  (F32)a) \
     X(S32_TO_F64,       F64, S32, NO,  NO,  a) \
     X(U32_TO_F32,       F32, U32, NO,  NO,  fabsf((F32)a)) \
-    X(U32_TO_F64,       F64, U32, NO,  NO,  fabs((F64)a))
+    X(U32_TO_F64,       F64, U32, NO,  NO,  fabs((F64)a)) \
+    X(PERMUTE,          U32, U32, U32, U32, permute_bytes(a, b, c)) \
+    X(FUNNEL_RIGHT,     U32, U32, U32, U32, c < 32 ? a >> (c & 31) | b << 1 << (~c & 31) : b) \
+    X(DIV_U,            U32, U32, U32, NO,  divide_u32(a, b)) \
+    X(DIV_S,            U32, S32, S32, NO,  divide_s32(a, b)) \
+    X(REM_U,            U32, U32, U32, NO,  (a - divide_u32(a, b) * b) | all(!b)) \
+    X(REM_S,            U32, S32, S32, NO,  ((U32)a - divide_s32(a, b) * (U32)b) | all(!b)) \
+    X(FLUSH_F16,        U32, U32, NO,  NO,  a & 0x7c00 ? a : a & 0x8000) \
+    X(FLUSH_F64,        W,   W,   NO,  NO,  flush_f64(a)) \
+    X(DIV_APPROX,       F32, F32, F32, NO,  a / (fabsf(b) > 0x1p126F ? b * INFINITY : b)) \
+    X(F32_TO_F16,       U32, U32, NO,  NO,  narrow_to_f16(a, n)) \
+    X(F32_TO_BF16,      U32, U32, NO,  NO,  shorten_f32(a, 16, n) >> 16) \
+    X(F32_TO_TF32,      U32, U32, NO,  NO,  shorten_f32(a, 13, n)) \
+    X(F32_TO_U32,       U32, F32, NO,  NO,  f32_to_u32(a)) \
+    X(EXP2,             F32, F32, NO,  NO,  approximate_exp2(a))
+
+/* From here to the end of that table, operations are slow or seldom used. */
+#define FIRST_RARE_OPERATION OP_PERMUTE
 
 #define FLOAT_OPERATIONS(X, F, f) \
     X(ADD_##F,          F,    F, F,  NO, a + b) \
@@ -210,7 +213,16 @@ typedef enum {
 enum { RESULT, SOURCE_A, SOURCE_B, SOURCE_C, OPERAND_COUNT };
 
 /* The types in the tables of operations, and how many rows each takes. */
-enum { OPERAND_NO, OPERAND_U32, OPERAND_S32, OPERAND_F32, OPERAND_W, OPERAND_U64, OPERAND_S64, OPERAND_F64 };
+enum {
+    OPERAND_NO,
+    OPERAND_U32,
+    OPERAND_S32,
+    OPERAND_F32,
+    OPERAND_W,
+    OPERAND_U64,
+    OPERAND_S64,
+    OPERAND_F64
+};
 #define TYPE_ROWS(type) ((OPERAND_##type > OPERAND_NO) + (OPERAND_##type >= OPERAND_W))
 
 typedef struct {

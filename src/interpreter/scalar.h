@@ -221,8 +221,8 @@ static inline U64 f64_to_u64(F64 a)
 }
 
 /* Is within one unit in the last place, where PTX allows two. The library's exp2f would not be
- * vectorised. This takes the Taylor series of 2 to the fraction of `a`, and scales that by two powers
- * of 2, since one could not reach the subnormal results. */
+ * vectorised. This takes the Taylor series of 2 to the fraction of `a`, and scales that by two
+ * powers of 2, since one could not reach the subnormal results. */
 static inline F32 approximate_exp2(F32 a)
 {
     const F32 rounder = 0x1.8p23F; /* adding it leaves the nearest integer in the low bits */
@@ -236,7 +236,8 @@ static inline F32 approximate_exp2(F32 a)
     sum = fmaf(sum, fraction, 2.40226507e-1F);
     sum = fmaf(sum, fraction, 6.93147181e-1F);
     U32 exponents = bits_of_f32(rounded) - bits_of_f32(rounder) + 2 * 127, first = exponents / 2;
-    return fmaf(sum, fraction, 1) * f32_of_bits(first << 23) * f32_of_bits((exponents - first) << 23);
+    return fmaf(sum, fraction, 1) * f32_of_bits(first << 23) *
+           f32_of_bits((exponents - first) << 23);
 }
 
 static inline U32 nth_one(U32 mask, U32 base, S32 offset)

@@ -22,9 +22,10 @@ set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "${options}")
 function(gpulua_add_handlers variant)
   string(TOUPPER "${variant}" upper)
   set(folder "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/vector")
-  set_property(SOURCE "${folder}/dispatch.c" "${folder}/arithmetic.c"
+  set_property(SOURCE "${folder}/dispatch.c" "${folder}/access.c" "${folder}/arithmetic.c"
+               "${folder}/moves.c"
                APPEND PROPERTY COMPILE_DEFINITIONS GPULUA_HAS_${upper}_VARIANT)
-  foreach(name access arithmetic lockstep lockstep_access)
+  foreach(name access arithmetic lockstep lockstep_access lockstep_arithmetic moves)
     set(wrapper "${PROJECT_BINARY_DIR}/generated/interpreter_${name}_${variant}.c")
     file(CONFIGURE OUTPUT "${wrapper}" CONTENT "#include \"interpreter/vector/${name}.c\"\n")
     target_sources(gpulua_core PRIVATE "${wrapper}")
@@ -36,6 +37,7 @@ endfunction()
 if(has_variants)
   gpulua_add_handlers(avx2)
   set_property(SOURCE "${CMAKE_CURRENT_LIST_DIR}/vector/access.c" "${CMAKE_CURRENT_LIST_DIR}/vector/arithmetic.c"
+               "${CMAKE_CURRENT_LIST_DIR}/vector/moves.c"
                APPEND PROPERTY COMPILE_OPTIONS $<$<CONFIG:Release>:-Os>)
   # Leaving these out of a sanitized build lets one machine test both variants.
   if(NOT GPULUA_SANITIZE)

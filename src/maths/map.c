@@ -45,7 +45,9 @@ static size_t widest_element(const FormulaPlan *plan)
 static int packs_per_thread(const FormulaPlan *plan)
 {
     enum { MOST_BYTES_IN_FLIGHT = 192 };
-    int packs = (size_t)plan->width * widest_element(plan) >= PACK_BYTES ? 2 : plan->width > 2 ? 4 : 8;
+    int packs = (size_t)plan->width * widest_element(plan) >= PACK_BYTES ? 2
+                : plan->width > 2                                        ? 4
+                                                                         : 8;
     while (plan->leaf_count > 3 && packs > 1 &&
            (size_t)packs * plan_pack_bytes(plan) > MOST_BYTES_IN_FLIGHT)
         packs /= 2;
@@ -200,8 +202,8 @@ static bool is_plain_copy(const FormulaPlan *plan)
            !strcmp(formula->expression, formula->operands[0].name);
 }
 
-/* The larger a block, the less each operation costs for an element, for as long as the block's values
- * fit in the processor's cache. */
+/* The larger a block, the less each operation costs for an element, for as long as the block's
+ * values fit in the processor's cache. */
 static void spread_by_rows(const FormulaPlan *plan, GeneratedLaunch *job)
 {
     enum { WARP_THREADS = 32, MOST_THREADS = 1024, VALUE_BYTES = 4096 };
@@ -221,16 +223,15 @@ static bool run(const Maths *maths, FormulaPlan *plan, MapMode mode, Error *err)
         if (!arrange(plan, err))
             return false;
         bool has_run = false;
-        if (plan->shape.rank > 1 && is_plain_copy(plan) && transpose_suits(plan) && !goes_by_rows(maths, plan) &&
-            !transpose_run(maths, plan, &has_run, err))
+        if (plan->shape.rank > 1 && is_plain_copy(plan) && transpose_suits(plan) &&
+            !goes_by_rows(maths, plan) && !transpose_run(maths, plan, &has_run, err))
             return false;
         if (has_run)
             return true;
         if (!generate_map(maths, plan, mode, &found, err))
             return false;
     }
-    GeneratedLaunch job = {
-                            .values = (const void *[]){ &out->count, &(uint64_t){ 0 } },
+    GeneratedLaunch job = { .values = (const void *[]){ &out->count, &(uint64_t){ 0 } },
                             .plan = plan,
                             .buffers = { out->buffer } };
     if (found.is_by_rows)

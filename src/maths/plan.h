@@ -44,10 +44,10 @@ typedef struct {
     const Formula *formula;
     size_t count; /* of elements */
     size_t leaf_count, step_count;
-    Leaf output;           /* its array is NULL if the kernel stores no elements */
-    int width;             /* the elements in a pack */
+    Leaf output;            /* its array is NULL if the kernel stores no elements */
+    int width;              /* the elements in a pack */
     uint32_t block_threads; /* set by a reduction, once it has chosen its kernel */
-    bool has_long_indices; /* an index or a stride needs 64 bits */
+    bool has_long_indices;  /* an index or a stride needs 64 bits */
     ValueId inputs[MATHS_MAX_OPERANDS];
     Leaf leaves[LAZY_MAX_WEIGHT];
     Step steps[LAZY_MAX_WEIGHT]; /* each comes after its inputs */

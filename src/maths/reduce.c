@@ -46,7 +46,8 @@ static uint64_t spread(const Device *device, const Formula *formula, int width, 
     plan->group =
         along_rows ? group_to_cover(rounds / (outer * 32 < enough ? 1 : LEAST_ROUNDS)) : 1;
     /* The CPU device is quickest where a whole warp reads one stretch of a row. */
-    if (!device->backend->runs_machine_code && along_rows && length >= (uint64_t)width * WARP_THREADS)
+    if (!device->backend->runs_machine_code && along_rows &&
+        length >= (uint64_t)width * WARP_THREADS)
         plan->group = outer * WARP_THREADS >= BLOCK_THREADS ? WARP_THREADS : plan->group;
     uint64_t threads =
         outer * (along_rows ? (uint64_t)plan->group : (uint64_t)(plan->folding.inner / width));
@@ -134,13 +135,14 @@ static bool start_arranged(const Maths *maths, const FormulaPlan *plan, const Re
         { "RESULT", job->result, 0 },
         { "OPERATION", operations[job->reduction], 0 },
         { "ALONG_ROWS", NULL, job->folding.inner == 1 },
-        { "IN_FLIGHT", NULL, form == FORM_FOR_GPU ? packs_in_flight(plan, job->reduction, job->folding) : 1 },
+        { "IN_FLIGHT", NULL,
+          form == FORM_FOR_GPU ? packs_in_flight(plan, job->reduction, job->folding) : 1 },
         { "RESIDENT_BLOCKS", NULL, form == FORM_FOR_CPU ? 1 : RESIDENT_BLOCKS },
         { "THREADS", NULL, CPU_BLOCK_THREADS }, /* the other forms go without */
     };
     Recipe recipe = { "reduce.cu", macros, COUNT_OF(macros) - (form != FORM_FOR_CPU), plan };
     return form == FORM_GENERAL ? generate_start(maths, &recipe, out, err)
-                      : generate_start_if_available(maths, &recipe, out, err);
+                                : generate_start_if_available(maths, &recipe, out, err);
 }
 
 /* A general kernel has packs only where the order of a sum needs them. */

@@ -50,7 +50,8 @@ static bool changes_only_before(const Translator *t, IrValue value, const IrStep
 {
     if (!is_written_once(value, uses))
         return value.bank <= BANK_THREAD;
-    for (const IrStep *step = reader; step > t->function.steps.items && reader - step < LOOK_AHEAD;) {
+    for (const IrStep *step = reader;
+         step > t->function.steps.items && reader - step < LOOK_AHEAD;) {
         if (ends_run(--step))
             return false;
         if (may_overlap(step->operands[RESULT], value))
@@ -62,7 +63,8 @@ static bool changes_only_before(const Translator *t, IrValue value, const IrStep
 /* Array indexing widens and scales an index, and then adds it to pointers. This turns each addition
  * into an INDEX operation on the unscaled index, which often leaves the scaling step unused. An
  * index of bytes is only widened. */
-static void fuse_indexing(const Translator *t, IrStep *scaling, const IrStep *end, RegisterUses *uses)
+static void fuse_indexing(const Translator *t, IrStep *scaling, const IrStep *end,
+                          RegisterUses *uses)
 {
     IrValue scaled = scaling->operands[RESULT], index = scaling->operands[SOURCE_A];
     bool is_signed = scaling->code == OP_SHL_WIDE_S || scaling->code == OP_SIGN_EXTEND;

@@ -40,7 +40,8 @@ static LockstepOp number_rows(LockstepCode *code, const Op *op)
     return numbered;
 }
 
-bool lockstep_code_create(const MachineKernel *kernel, size_t count, const uint32_t *needed_until, LockstepCode **out)
+bool lockstep_code_create(const MachineKernel *kernel, size_t count, const uint32_t *needed_until,
+                          LockstepCode **out)
 {
     LockstepCode layout = { .op_count = count };
     uint32_t counts[BANK_COUNT];
@@ -151,8 +152,7 @@ static void copy_bank(const Lockstep *state, Bank bank, uint32_t warp, LaneRow *
 static void suspend_lanes(Warp *warp, const LockstepOp *op, const LaneRow *mask)
 {
     if (mask->lanes[warp->index])
-        warp_suspend(warp,
-                     (Path){ op->original, warp->frame, mask->lanes[warp->index] });
+        warp_suspend(warp, (Path){ op->original, warp->frame, mask->lanes[warp->index] });
 }
 
 /* Warps otherwise share their scratch rows, but here each may have live values in them. So each

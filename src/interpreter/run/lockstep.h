@@ -84,8 +84,8 @@ static inline LaneRow *lockstep_place(Lockstep *state, size_t row, size_t stride
 }
 
 /* Numbers the rows of the kernel's first `count` operations, which are its entry function's.
- * `needed_until` has an index for each; see LockstepOp. Sets *out to NULL if there are too many rows.
- * Returns false if memory runs out. */
+ * `needed_until` has an index for each; see LockstepOp. Sets *out to NULL if there are too many
+ * rows. Returns false if memory runs out. */
 bool lockstep_code_create(const MachineKernel *kernel, size_t count, const uint32_t *needed_until,
                           LockstepCode **out);
 

@@ -127,7 +127,8 @@ static IrValue field(Translator *t, IrValue first_bit, IrValue width)
     if (rows_of(type) == 1 && first_bit.is_literal && width.is_literal) {
         uint64_t first = literal_bits(t, first_bit), count = literal_bits(t, width);
         if (count && first + count <= 32)
-            return extract(t, source(t, 1, type), (unsigned)first, (unsigned)count, is_signed(type));
+            return extract(t, source(t, 1, type), (unsigned)first, (unsigned)count,
+                           is_signed(type));
     }
     IrValue wide = widen(t, source(t, 1, type), is_signed(type));
     return EMIT(t, is_signed(type) ? OP_FIELD_S : OP_FIELD_U, wide, first_bit, width);

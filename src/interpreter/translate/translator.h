@@ -30,7 +30,7 @@ typedef struct {
     int64_t immediate; /* for a branch or a label, the label's number */
     MemoryAccess access;
     uint32_t site;
-    uint8_t taintable; /* as in Op */
+    uint8_t taintable;     /* as in Op */
     uint32_t needed_until; /* the index of the last step that may read the result; see allocate.c */
 } IrStep;
 

@@ -22,8 +22,9 @@ static ALWAYS_INLINE MemoryObject indexed_object(const Warp *warp, const Op *op,
 {
     const LaneRow *array = operand_rows(warp, op - 1, SOURCE_A);
     uint32_t low = array[0].lanes[0];
-    MemoryObject object = form.is_shared ? shared_object(warp->kernel, warp->block, op, low)
-                                         : global_object(warp->ranges, array[1].lanes[0], form);
+    MemoryObject object = op->access.space == PTX_SHARED
+                              ? shared_object(warp->kernel, warp->block, op, low)
+                              : global_object(warp->ranges, array[1].lanes[0], form);
     object.origin += low;
     return object;
 }
@@ -35,7 +36,7 @@ static ALWAYS_INLINE MemoryObject find_object(const Warp *warp, const Op *op, ui
         return indexed_object(warp, op, form);
     const LaneRow *addresses = operand_rows(warp, op, SOURCE_A);
     uint32_t lane = first_lane(active);
-    if (form.is_shared)
+    if (op->access.space == PTX_SHARED)
         return shared_object(warp->kernel, warp->block, op, addresses->lanes[lane]);
     uint64_t high = addresses[1].lanes[lane];
     if (active == ALL_LANES ? !row_is_all(&addresses[1], (uint32_t)high)
@@ -89,27 +90,33 @@ static ALWAYS_INLINE uint64_t origin_of(MemoryObject object, const Op *op)
     return object.origin + (uint64_t)op->immediate;
 }
 
-static ALWAYS_INLINE const Op *move_scattered(Warp *warp, const Op *op, AccessForm form)
+/* Serves any form but the indexed ones. */
+static __attribute__((noinline)) bool move_any(Warp *warp, const Op *op)
 {
+    AccessForm form = { op->code == OP_STORE, op->access.size, false };
     MemoryObject object = find_object(warp, op, warp->active, form);
-    return move_lanes(data_of(warp, op, form), positions_of(warp, op, form), object,
-                      origin_of(object, op), warp->active, form)
-               ? go_on(warp, op)
-               : fall_back(warp, op);
+    return warp_mover(form)(data_of(warp, op, form), positions_of(warp, op, form), &object,
+                            origin_of(object, op), warp->active);
 }
 
-/* Moves words, or for a whole warp, smaller items too. Leaves to `otherwise` what it cannot do. */
-static ALWAYS_INLINE const Op *move_nearby(Warp *warp, const Op *op, uint32_t active,
-                                           AccessForm form, Handler *otherwise)
+static const Op *move_irregular(Warp *warp, const Op *op)
 {
-    AddressPattern pattern = find_pattern(positions_of(warp, op, form), active, form);
+    return move_any(warp, op) ? go_on(warp, op) : fall_back(warp, op);
+}
+
+/* This and move_row serve a whole warp, and leave to `otherwise` what they cannot do. */
+static ALWAYS_INLINE const Op *move_nearby(Warp *warp, const Op *op, AccessForm form,
+                                           Handler *otherwise)
+{
+    AddressPattern pattern = find_pattern(positions_of(warp, op, form), ALL_LANES, form);
     if (!pattern.is_good)
         return otherwise(warp, op);
-    MemoryObject object = find_object(warp, op, active, form);
+    MemoryObject object = find_object(warp, op, ALL_LANES, form);
     for (;; op++) {
         if (!pattern_fits(&pattern, object, origin_of(object, op), form))
             return otherwise(warp, op);
-        move_vectors(data_of(warp, op, form), &pattern, object, origin_of(object, op), active, form);
+        move_vectors(data_of(warp, op, form), &pattern, object, origin_of(object, op), ALL_LANES,
+                     form);
         if (form.stores || form.size != 4 || form.is_indexed ||
             !(op->access.flags & ACCESS_FOLLOWED))
             return go_on(warp, op);
@@ -134,62 +141,32 @@ static const Op *work_out_addresses(Warp *warp, const Op *op)
     return VARIANT(run_unfused)(warp, op - 1);
 }
 
-#define FORMS(X, size)                         \
-    X(load_generic_##size, false, false, size) \
-    X(load_shared_##size, false, true, size)   \
-    X(store_generic_##size, true, false, size) \
-    X(store_shared_##size, true, true, size)
-#define NARROW_FORMS(X) FORMS(X, 1) FORMS(X, 2) FORMS(X, 4)
-#define WIDE_FORMS(X) FORMS(X, 8) FORMS(X, 16)
-
-#define HANDLER(name, result)                                                 \
-    static __attribute__((noinline)) const Op *name(Warp *warp, const Op *op) \
-    {                                                                         \
-        return result;                                                        \
+#define AS_HANDLERS(name, stores, size, indexed)                                                \
+    static __attribute__((noinline)) const Op *name##_nearby(Warp *warp, const Op *op)          \
+    {                                                                                           \
+        AccessForm form = { stores, size, indexed };                                            \
+        Handler *otherwise = form.is_indexed ? work_out_addresses : move_irregular;             \
+        return (size) <= 4 ? move_nearby(warp, op, form, otherwise) : otherwise(warp, op);      \
+    }                                                                                           \
+    static const Op *name(Warp *warp, const Op *op)                                             \
+    {                                                                                           \
+        AccessForm form = { stores, size, indexed };                                            \
+        if (warp->active != ALL_LANES)                                                          \
+            return form.is_indexed ? VARIANT(run_unfused)(warp, op) : move_irregular(warp, op); \
+        return move_row(warp, op + form.is_indexed, form, name##_nearby);                       \
     }
-#define PLAIN(...) ((AccessForm){ __VA_ARGS__, false })
-#define INDEXED(...) ((AccessForm){ __VA_ARGS__, true })
 
-/* clang-format off */
-#define AS_WIDE_HANDLERS(name, ...) \
-    HANDLER(name##_scattered, move_scattered(warp, op, PLAIN(__VA_ARGS__))) \
-    HANDLER(name, warp->active == ALL_LANES \
-                      ? move_row(warp, op, PLAIN(__VA_ARGS__), name##_scattered) \
-                      : name##_scattered(warp, op))
-
-#define AS_NARROW_HANDLERS(name, ...) \
-    HANDLER(name##_scattered, move_scattered(warp, op, PLAIN(__VA_ARGS__))) \
-    HANDLER(name##_nearby, move_nearby(warp, op, ALL_LANES, PLAIN(__VA_ARGS__), name##_scattered)) \
-    HANDLER(name##_partial, \
-            warp->active != ALL_LANES && PLAIN(__VA_ARGS__).size == 4 \
-                ? move_nearby(warp, op, warp->active, PLAIN(__VA_ARGS__), name##_scattered) \
-                : name##_scattered(warp, op)) \
-    HANDLER(name, warp->active == ALL_LANES \
-                      ? move_row(warp, op, PLAIN(__VA_ARGS__), name##_nearby) \
-                      : name##_partial(warp, op)) \
-    HANDLER(name##_indexed_nearby, \
-            move_nearby(warp, op, ALL_LANES, INDEXED(__VA_ARGS__), work_out_addresses)) \
-    HANDLER(name##_indexed, \
-            warp->active == ALL_LANES \
-                ? move_row(warp, op + 1, INDEXED(__VA_ARGS__), name##_indexed_nearby) \
-                : VARIANT(run_unfused)(warp, op))
-/* clang-format on */
-
-NARROW_FORMS(AS_NARROW_HANDLERS)
-WIDE_FORMS(AS_WIDE_HANDLERS)
-
-#define AS_ENTRY(name, stores, is_shared, size) [size][stores][is_shared] = (name),
-#define AS_INDEXED_ENTRY(name, stores, is_shared, size) [size][stores][is_shared] = name##_indexed,
+ALL_FORMS(AS_HANDLERS)
 
 Handler *VARIANT(access_handler)(const Op *op, Linkage linkage)
 {
-    static Handler *const plain[][2][2] = { NARROW_FORMS(AS_ENTRY) WIDE_FORMS(AS_ENTRY) };
-    static Handler *const indexed[][2][2] = { NARROW_FORMS(AS_INDEXED_ENTRY) };
-    if (is_ordinary_access(op, COUNT_OF(plain) - 1))
-        return plain[op->access.size][op->code == OP_STORE][op->access.space == PTX_SHARED];
-    const Op *next = op + 1;
-    if (linkage.may_fuse && indexes_next_access(op, COUNT_OF(indexed) - 1) &&
-        op->banks[SOURCE_A] == BANK_CONSTANT)
-        return indexed[next->access.size][next->code == OP_STORE][next->access.space == PTX_SHARED];
-    return NULL;
+    static Handler *const handlers[][2][2] = { ALL_FORMS(AS_FORM_ENTRY) };
+    if (IS_FALLBACK_VARIANT)
+        return is_ordinary_access(op) ? move_irregular : NULL;
+    bool is_indexed =
+        linkage.may_fuse && indexes_next_access(op) && op->banks[SOURCE_A] == BANK_CONSTANT;
+    const Op *access = op + is_indexed;
+    return is_ordinary_access(access)
+               ? handlers[access->access.size][access->code == OP_STORE][is_indexed]
+               : NULL;
 }

@@ -1,48 +1,6 @@
 /* The handlers of branches, and of the arithmetic operations in the tables of operations.h. */
 #include "interpreter/run/block.h"
-#include "interpreter/scalar.h"
-#include "interpreter/vector/lockstep.h"
-
-#define GET_NO(rows, lane) false
-#define GET_U32(rows, lane) (rows)->lanes[lane]
-#define GET_S32(rows, lane) (S32) GET_U32(rows, lane)
-#define GET_F32(rows, lane) f32_of_bits(GET_U32(rows, lane))
-#define GET_U64(rows, lane) read_wide(rows, lane)
-#define GET_S64(rows, lane) (S64) read_wide(rows, lane)
-#define GET_F64(rows, lane) f64_of_bits(read_wide(rows, lane))
-#define GET_W(rows, lane) words((rows)[0].lanes[lane], (rows)[1].lanes[lane])
-
-#define PUT_U32(rows, lane, value) ((rows)->lanes[lane] = (U32)(value))
-#define PUT_S32 PUT_U32
-#define PUT_F32(rows, lane, value) PUT_U32(rows, lane, canonical_bits(value))
-#define PUT_U64(rows, lane, value) write_wide(rows, lane, (U64)(value))
-#define PUT_S64 PUT_U64
-#define PUT_F64(rows, lane, value) write_wide(rows, lane, bits_of_f64(value))
-#define PUT_W(rows, lane, value) put_words(rows, lane, value)
-
-static inline void put_words(LaneRow *rows, size_t lane, W value)
-{
-    rows[0].lanes[lane] = value.lo;
-    rows[1].lanes[lane] = value.hi;
-}
-
-/* Defines value_NAME, the operation's expression, and lane_NAME, which applies it to one lane. */
-#define AS_LANE_FUNCTION(name, R, A, B, C, value)                                               \
-    static ALWAYS_INLINE R value_##name(UNUSED A a, UNUSED B b, UNUSED C c, UNUSED U32 n)       \
-    {                                                                                           \
-        return value;                                                                           \
-    }                                                                                           \
-    static ALWAYS_INLINE void lane_##name(LaneRow *out, Sources in, size_t lane)                \
-    {                                                                                           \
-        PUT_##R(                                                                                \
-            out, lane,                                                                          \
-            value_##name(GET_##A(in.a, lane), GET_##B(in.b, lane), GET_##C(in.c, lane), in.n)); \
-    }
-
-typedef struct {
-    const LaneRow *a, *b, *c;
-    U32 n;
-} Sources;
+#include "interpreter/vector/rows.h"
 
 static ALWAYS_INLINE Sources sources_of(const Warp *warp, const Op *op)
 {
@@ -70,70 +28,50 @@ static ALWAYS_INLINE const Op *keep_result(Warp *warp, const Op *op)
     return warp->inactive & op->kept_lanes ? keep_active_lanes(warp, op) : go_on(warp, op);
 }
 
-#define ROW_HANDLER(handler, row_function)                           \
-    static const Op *handler(Warp *warp, const Op *op)               \
-    {                                                                \
-        row_function(staged_result(warp, op), sources_of(warp, op)); \
-        return keep_result(warp, op);                                \
+#define AS_HANDLER(name, ...)                                                 \
+    static const Op *run_##name(Warp *warp, const Op *op)                     \
+    {                                                                         \
+        row_##name(staged_result(warp, op), sources_of(warp, op), ALL_LANES); \
+        return keep_result(warp, op);                                         \
     }
 
-#define AS_VECTOR_HANDLER(name, ...)                               \
-    static ALWAYS_INLINE void row_##name(LaneRow *out, Sources in) \
-    {                                                              \
-        LANES_ARE_INDEPENDENT                                      \
-        for (size_t lane = 0; lane < LANES; lane++)                \
-            lane_##name(out, in, lane);                            \
-    }                                                              \
-    ROW_HANDLER(run_##name, row_##name)
-
-#define AS_SCALAR_HANDLER(name, ...)                      \
-    static const Op *run_##name(Warp *warp, const Op *op) \
-    {                                                     \
-        Sources in = sources_of(warp, op);                \
-        LaneRow *out = operand_rows(warp, op, RESULT);    \
-        FOR_EACH_BIT (lane, warp->active)                 \
-            lane_##name(out, in, lane);                   \
-        return op + 1;                                    \
+#define AS_SHARED_FUNCTION(name, ...)              \
+    static void compute_##name(const Warps *given) \
+    {                                              \
+        Warps warps = *given;                      \
+        FOR_EACH_WARP(row_##name, warps)           \
     }
 
-VECTOR_OPERATIONS(AS_LANE_FUNCTION)
-SCALAR_OPERATIONS(AS_LANE_FUNCTION)
-VECTOR_OPERATIONS(AS_VECTOR_HANDLER)
-SCALAR_OPERATIONS(AS_SCALAR_HANDLER)
+VECTOR_OPERATIONS(AS_HANDLER)
+VECTOR_OPERATIONS(AS_SHARED_FUNCTION)
+SCALAR_OPERATIONS(AS_SHARED_FUNCTION)
 
-/* When all operands have 64 bits, rows are read two lanes at a time. Masks and shifts then join the
- * low and high words, in place of shuffles that would cost several times the arithmetic. */
-#define PAIRED(X) \
-    X(MUL64, U64, 2) X(ADD_F64, F64, 2) X(SUB_F64, F64, 2) X(MUL_F64, F64, 2) X(FMA_F64, F64, 3)
+#define AS_SHARED_ENTRY(name, R, A, ...) \
+    [OP_##name] = HAS_OWN_HANDLERS(name, R, A) ? NULL : compute_##name,
 
-typedef U64 __attribute__((may_alias)) Pair;
-#define LOW_WORD ((U64)UINT32_MAX)
-#define EVEN(low, high) (((low)&LOW_WORD) | (high) << 32)
-#define ODD(low, high) ((low) >> 32 | ((high) & ~LOW_WORD))
-#define F64_OF f64_of_bits
-#define F64_BITS bits_of_f64
-#define U64_OF
-#define U64_BITS
+void VARIANT(compute_for_warps)(Opcode code, const Warps *warps)
+{
+    static void (*const functions[])(const Warps *) = { VECTOR_OPERATIONS(AS_SHARED_ENTRY)
+                                                            SCALAR_OPERATIONS(AS_SHARED_ENTRY) };
+    functions[code](warps);
+}
 
-#define PAIR_OPERAND(T, rows, HALF) \
-    T##_OF(HALF(((const Pair *)&(rows)[0])[pair], ((const Pair *)&(rows)[1])[pair]))
-#define PAIR_VALUE(name, T, count, HALF)                                            \
-    T##_BITS(value_##name(PAIR_OPERAND(T, in.a, HALF), PAIR_OPERAND(T, in.b, HALF), \
-                          (count) > 2 ? PAIR_OPERAND(T, in.c, HALF) : 0, in.n))
+static __attribute__((noinline)) void compute_shared(Warp *warp, const Op *op)
+{
+    Warps one = { .to.rows = staged_result(warp, op),
+                  .a.rows = operand_rows(warp, op, SOURCE_A),
+                  .b.rows = operand_rows(warp, op, SOURCE_B),
+                  .c.rows = operand_rows(warp, op, SOURCE_C),
+                  .lanes = &warp->active,
+                  .n = (U32)op->immediate };
+    VARIANT(compute_for_warps)(op->code, &one);
+}
 
-#define AS_PAIRED_HANDLER(name, T, count)                                                       \
-    static ALWAYS_INLINE void pairs_##name(LaneRow *out, Sources in)                            \
-    {                                                                                           \
-        LANES_ARE_INDEPENDENT                                                                   \
-        for (size_t pair = 0; pair < LANES / 2; pair++) {                                       \
-            U64 even = PAIR_VALUE(name, T, count, EVEN), odd = PAIR_VALUE(name, T, count, ODD); \
-            ((Pair *)&out[0])[pair] = EVEN(even, odd);                                          \
-            ((Pair *)&out[1])[pair] = ODD(even, odd);                                           \
-        }                                                                                       \
-    }                                                                                           \
-    ROW_HANDLER(run_paired_##name, pairs_##name)
-
-PAIRED(AS_PAIRED_HANDLER)
+static const Op *run_shared(Warp *warp, const Op *op)
+{
+    compute_shared(warp, op);
+    return keep_result(warp, op);
+}
 
 static ALWAYS_INLINE const Op *branch(Warp *warp, const Op *op, const LaneRow *predicate,
                                       uint32_t inverted)
@@ -173,16 +111,16 @@ typedef void AnyFunction(void);
 
 /* The three ways in which a handler can end, once it has its sources in `in`. A test's immediate
  * inverts its result, which is cheaper to do on the mask of lanes. */
-#define END_write(name)                      \
-    row_##name(staged_result(warp, op), in); \
+#define END_write(name)                                 \
+    row_##name(staged_result(warp, op), in, ALL_LANES); \
     return keep_result(warp, op);
-#define END_send(name)    \
-    LaneRow out;          \
-    row_##name(&out, in); \
+#define END_send(name)               \
+    LaneRow out;                     \
+    row_##name(&out, in, ALL_LANES); \
     return ((Receiver *)(AnyFunction *)op->then)(warp, op + 1, EACH_VECTOR(AS_ARGUMENT));
-#define END_test(name)                                  \
-    LaneRow out;                                        \
-    row_##name(&out, (Sources){ in.a, in.b, in.c, 0 }); \
+#define END_test(name)                                             \
+    LaneRow out;                                                   \
+    row_##name(&out, (Sources){ in.a, in.b, in.c, 0 }, ALL_LANES); \
     return branch(warp, op + 1, &out, in.n);
 
 #define READING_HANDLER(name, end)                          \
@@ -243,15 +181,12 @@ static bool is_branch(const Op *op)
     return operation_info[op->code].flow == FLOW_BRANCHES;
 }
 
-#define AS_ENTRY(name, ...) [OP_##name] = run_##name,
-#define AS_PAIRED_ENTRY(name, ...) [OP_##name] = run_paired_##name,
+#define AS_ENTRY(name, R, A, ...) [OP_##name] = HAS_OWN_HANDLERS(name, R, A) ? run_##name : NULL,
 
 static Handler *plain_handler(const Op *op)
 {
-    static Handler *const handlers[OP_COUNT] = { VECTOR_OPERATIONS(AS_ENTRY)
-                                                     SCALAR_OPERATIONS(AS_ENTRY) };
-    static Handler *const paired[OP_COUNT] = { PAIRED(AS_PAIRED_ENTRY) };
-    return paired[op->code] ? paired[op->code] : handlers[op->code];
+    static Handler *const handlers[OP_BRANCH_IF] = { VECTOR_OPERATIONS(AS_ENTRY) };
+    return handlers[op->code] ? handlers[op->code] : run_shared;
 }
 
 const Op *VARIANT(run_unfused)(Warp *warp, const Op *op)
@@ -259,90 +194,44 @@ const Op *VARIANT(run_unfused)(Warp *warp, const Op *op)
     return plain_handler(op)(warp, op);
 }
 
-/* An operation's handlers for each ending, by the operand that they receive. */
+typedef enum { ENDING_write, ENDING_send, ENDING_test } Ending;
+
+/* A handler that passes or takes a row in registers, or that also does the next branch. */
 typedef struct {
-    AnyFunction *write[OPERAND_COUNT], *send[OPERAND_COUNT], *test[OPERAND_COUNT];
-} LinkedHandlers;
+    uint16_t code;
+    uint8_t ending, received;
+    AnyFunction *handler;
+} LinkedHandler;
 
 #define NUMBER_a SOURCE_A
 #define NUMBER_b SOURCE_B
 #define NUMBER_c SOURCE_C
-#define READING_ENTRY(name, end) [OP_##name].end[0] = (AnyFunction *)end##_##name,
+#define READING_ENTRY(name, end) { OP_##name, ENDING_##end, 0, (AnyFunction *)end##_##name },
 #define RECEIVING_ENTRY(name, end, operand) \
-    [OP_##name].end[NUMBER_##operand] = (AnyFunction *)end##_##name##_##operand,
+    { OP_##name, ENDING_##end, NUMBER_##operand, (AnyFunction *)end##_##name##_##operand },
 #define AS_TEST_ENTRY(name, count) READING_ENTRY(name, test)
 #define AS_LINKED_ENTRIES(name, count) \
     READING_ENTRY(name, send)          \
     OPERANDS_##count(RECEIVING_ENTRY, name, write) OPERANDS_##count(RECEIVING_ENTRY, name, send)
 #define AS_LINKED_TEST_ENTRIES(name, count) OPERANDS_##count(RECEIVING_ENTRY, name, test)
 
+static Handler *linked_handler(const Op *op, Ending ending, int received)
+{
+    static const LinkedHandler table[] = { TESTS(AS_TEST_ENTRY) LINKED(AS_LINKED_ENTRIES)
+                                               LINKED_TESTS(AS_LINKED_TEST_ENTRIES) };
+    for (const LinkedHandler *row = table; row < table + COUNT_OF(table); row++)
+        if (row->code == op->code && row->ending == ending && row->received == received)
+            return (Handler *)row->handler;
+    return NULL;
+}
+
 Handler *VARIANT(arithmetic_handler)(const Op *op, Linkage linkage)
 {
-    static const LinkedHandlers table[OP_COUNT] = { TESTS(AS_TEST_ENTRY) LINKED(AS_LINKED_ENTRIES)
-                                                        LINKED_TESTS(AS_LINKED_TEST_ENTRIES) };
-    const LinkedHandlers *linked = &table[op->code];
     if (linkage.sends)
-        return (Handler *)linked->send[linkage.received];
-    if (linkage.may_fuse && linked->test[0] && is_branch(op + 1))
-        return (Handler *)linked->test[linkage.received];
+        return linked_handler(op, ENDING_send, linkage.received);
+    if (linkage.may_fuse && is_branch(op + 1) && linked_handler(op, ENDING_test, 0))
+        return linked_handler(op, ENDING_test, linkage.received);
     if (linkage.received)
-        return (Handler *)linked->write[linkage.received];
-    return is_branch(op) ? run_branch : plain_handler(op);
+        return linked_handler(op, ENDING_write, linkage.received);
+    return is_branch(op) ? run_branch : op->code < OP_BRANCH_IF ? plain_handler(op) : NULL;
 }
-
-#ifndef GPULUA_HAS_AVX2_VARIANT
-
-/* Defines a LockstepHandler that runs `statement` for each warp, with `in`, `out` and `lanes`. If no
- * source differs between warps, it runs once, for the common copy. */
-#define LOCKSTEP_HANDLER(handler, R, A, B, C, statement)                                  \
-    static const LockstepOp *handler(Lockstep *state, const LockstepOp *op)               \
-    {                                                                                     \
-        if (lockstep_must_keep(state, op) || is_mixed(state, op, SOURCE_A, TYPE_ROWS(A)) ||    \
-            is_mixed(state, op, SOURCE_B, TYPE_ROWS(B)) || is_mixed(state, op, SOURCE_C, TYPE_ROWS(C))) \
-            return VARIANT(lockstep_compute_with_care)(state, op);                        \
-        WarpCursor a = source_cursor(state, op, SOURCE_A, TYPE_ROWS(A));                  \
-        WarpCursor b = source_cursor(state, op, SOURCE_B, TYPE_ROWS(B));                  \
-        WarpCursor c = source_cursor(state, op, SOURCE_C, TYPE_ROWS(C));                  \
-        WarpCursor to = result_cursor(state, op, TYPE_ROWS(R), a.stride | b.stride | c.stride); \
-        UNUSED const uint32_t *lanes = running_lanes(state, to.stride);                   \
-        const char *end = (char *)to.rows + to.stride * state->running_count;             \
-        U32 n = op->immediate;                                                            \
-        do {                                                                              \
-            Sources in = { next_warp(&a), next_warp(&b), next_warp(&c), n };              \
-            LaneRow *out = next_warp(&to);                                                \
-            statement;                                                                    \
-        } while ((char *)to.rows != end);                                                 \
-        return lockstep_go_on(state, op);                                                 \
-    }
-
-#define AS_LOCKSTEP_VECTOR(name, R, A, B, C, value) \
-    LOCKSTEP_HANDLER(lockstep_##name, R, A, B, C, row_##name(out, in))
-#define AS_LOCKSTEP_SCALAR(name, R, A, B, C, value) \
-    LOCKSTEP_HANDLER(lockstep_##name, R, A, B, C,   \
-                     FOR_EACH_BIT (lane, *lanes++) lane_##name(out, in, lane))
-#define THIRD_2(T) NO
-#define THIRD_3(T) T
-#define AS_LOCKSTEP_PAIRED(name, T, count) \
-    LOCKSTEP_HANDLER(lockstep_paired_##name, T, T, T, THIRD_##count(T), pairs_##name(out, in))
-
-VECTOR_OPERATIONS(AS_LOCKSTEP_VECTOR)
-SCALAR_OPERATIONS(AS_LOCKSTEP_SCALAR)
-PAIRED(AS_LOCKSTEP_PAIRED)
-
-#define AS_LOCKSTEP_ENTRY(name, ...) [OP_##name] = lockstep_##name,
-#define AS_LOCKSTEP_PAIRED_CASE(name, ...) \
-    case OP_##name:                        \
-        return lockstep_paired_##name;
-
-LockstepHandler *VARIANT(lockstep_arithmetic)(const Op *op)
-{
-    static LockstepHandler *const handlers[OP_COUNT] = { VECTOR_OPERATIONS(AS_LOCKSTEP_ENTRY)
-                                                             SCALAR_OPERATIONS(AS_LOCKSTEP_ENTRY) };
-    switch (op->code) {
-        PAIRED(AS_LOCKSTEP_PAIRED_CASE)
-    default:
-        return handlers[op->code];
-    }
-}
-
-#endif

@@ -16,15 +16,18 @@ static Finders finders_for_processor(void)
     /* VBMI2 is not used. It rules out the first processors with AVX-512, which slow down for it. */
     if (__builtin_cpu_supports("avx512vbmi2") && __builtin_cpu_supports("avx512dq") &&
         __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl"))
-        return (Finders){ arithmetic_handler_avx512, access_handler_avx512, lockstep_handler_avx512, run_lockstep_avx512 };
+        return (Finders){ arithmetic_handler_avx512, access_handler_avx512, lockstep_handler_avx512,
+                          run_lockstep_avx512 };
 #endif
 #ifdef GPULUA_HAS_AVX2_VARIANT
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
         __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2"))
-        return (Finders){ arithmetic_handler_avx2, access_handler_avx2, lockstep_handler_avx2, run_lockstep_avx2 };
+        return (Finders){ arithmetic_handler_avx2, access_handler_avx2, lockstep_handler_avx2,
+                          run_lockstep_avx2 };
     return (Finders){ arithmetic_handler_portable, access_handler_portable, NULL, NULL };
 #else
-    return (Finders){ arithmetic_handler_portable, access_handler_portable, lockstep_handler_portable, run_lockstep_portable };
+    return (Finders){ arithmetic_handler_portable, access_handler_portable,
+                      lockstep_handler_portable, run_lockstep_portable };
 #endif
 }
 

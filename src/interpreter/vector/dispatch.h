@@ -46,24 +46,17 @@ LockstepRun run_lockstep_portable, run_lockstep_avx2, run_lockstep_avx512;
 /* A handler that only returns to the loop. */
 LockstepHandler lockstep_back_to_loop;
 
-/* A volatile load may be part of a spin loop, which only the general handler detects. */
-static inline bool is_ordinary_access(const Op *op, unsigned max_size)
-{
-    return (op->code == OP_LOAD || op->code == OP_STORE) && !(op->access.flags & ACCESS_STRONG) &&
-           op->access.size <= max_size;
-}
-
-/* Whether this is an INDEX that scales by the size of the next operation's access. */
-static inline bool indexes_next_access(const Op *op, unsigned max_size)
-{
-    return (op->code == OP_INDEX_S || op->code == OP_INDEX_U) &&
-           is_ordinary_access(op + 1, max_size) && op[1].access.size == 1ULL << op->immediate;
-}
-
 #if defined(GPULUA_AVX512_VARIANT)
 #define VARIANT(name) name##_avx512
 #elif defined(GPULUA_AVX2_VARIANT)
 #define VARIANT(name) name##_avx2
 #else
 #define VARIANT(name) name##_portable
+#endif
+
+/* Few x86-64 processors lack AVX2, so the code for those is kept small. */
+#ifdef GPULUA_HAS_AVX2_VARIANT
+#define IS_FALLBACK_VARIANT true
+#else
+#define IS_FALLBACK_VARIANT false
 #endif

@@ -210,7 +210,8 @@ static const LockstepOp *exchange(Lockstep *state, const LockstepOp *op)
     return lockstep_go_on(state, op);
 }
 
-/* As run_local_address. Every lane has the same descriptor, so inactive ones may be given it too. */
+/* As run_local_address. Every lane has the same descriptor, so inactive ones may be given it too.
+ */
 static const LockstepOp *take_local_address(Lockstep *state, const LockstepOp *op)
 {
     if (lockstep_must_keep(state, op))

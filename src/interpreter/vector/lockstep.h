@@ -44,12 +44,6 @@ static ALWAYS_INLINE bool is_mixed(const Lockstep *state, const LockstepOp *op, 
 /* Gives each warp its own copy of the operand's rows. */
 void VARIANT(lockstep_separate)(Lockstep *state, const LockstepOp *op, int operand);
 
-static ALWAYS_INLINE WarpCursor source_cursor(const Lockstep *state, const LockstepOp *op,
-                                              int operand, uint32_t count)
-{
-    return count ? row_cursor(state, op->rows[operand]) : (WarpCursor){ NULL, 0 };
-}
-
 /* Also notes which copy will hold the result. So take the sources' cursors first. */
 static ALWAYS_INLINE WarpCursor result_cursor(Lockstep *state, const LockstepOp *op, uint32_t count,
                                               size_t stride)

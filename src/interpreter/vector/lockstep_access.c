@@ -105,8 +105,8 @@ static ALWAYS_INLINE bool is_followed(const LockstepOp *op, AccessForm form)
 /* Warps are usually alike: each has all its lanes, and the positions of the warp before it moved on
  * by one step. Then only the first warp's positions need be examined. */
 typedef struct {
-    int64_t step;             /* in bytes */
-    int64_t lowest, highest;  /* the least and the most that a warp adds to the first's offsets */
+    int64_t step;            /* in bytes */
+    int64_t lowest, highest; /* the least and the most that a warp adds to the first's offsets */
 } WarpSteps;
 
 /* `low` and `high` bound the first warp's positions. */
@@ -146,7 +146,8 @@ static ALWAYS_INLINE const LockstepOp *move_runs(Lockstep *state, const Lockstep
     if (!find_steps(state, positions, (uint32_t)start, start + size / scale_of(form), form, &steps))
         return NULL;
     /* What lies just past the block's items is usually wanted next. */
-    uintptr_t ahead = steps.step == (int64_t)size ? MAX(size * state->whole_count, PREFETCH_DISTANCE) : size;
+    uintptr_t ahead =
+        steps.step == (int64_t)size ? MAX(size * state->whole_count, PREFETCH_DISTANCE) : size;
     for (;; op++) {
         uint64_t offset = origin_of(object, op) + start * scale_of(form);
         if (!steps_fit(steps, offset, size, object, form))
@@ -187,40 +188,24 @@ static ALWAYS_INLINE const LockstepOp *move_patterns(Lockstep *state, const Lock
     }
 }
 
-static ALWAYS_INLINE bool move_nearby(LaneRow *data, const LaneRow *positions, MemoryObject object,
-                                      uint64_t origin, uint32_t active, AccessForm form)
+/* This one serves the warps from `first` on, whatever their lanes and positions. */
+static __attribute__((noinline)) const LockstepOp *move_each_warp(Lockstep *state,
+                                                                  const LockstepOp *op, size_t row,
+                                                                  MemoryObject object, size_t first,
+                                                                  AccessForm form)
 {
-    if (form.size > 4)
-        return active == ALL_LANES && is_one_run(positions, form) &&
-               move_run(data, positions, object, origin, form);
-    if (active != ALL_LANES && form.size != 4)
-        return false;
-    AddressPattern pattern = find_pattern(positions, active, form);
-    if (!pattern.is_good || !pattern_fits(&pattern, object, origin, form))
-        return false;
-    move_vectors(data, &pattern, object, origin, active, form);
-    return true;
-}
-
-static ALWAYS_INLINE const LockstepOp *move_each_warp(Lockstep *state, const LockstepOp *op,
-                                                      WarpCursor all_positions, MemoryObject object, size_t first,
-                                                      AccessForm form)
-{
+    WarpMover *move_warp = warp_mover(form);
     for (;; op++) {
-        WarpCursor positions = all_positions, data = data_cursor(state, op, positions.stride, form);
+        WarpCursor positions = row_cursor(state, row),
+                   data = data_cursor(state, op, positions.stride, form);
         size_t count = data.stride | positions.stride ? state->running_count : 1;
         const uint32_t *lanes = running_lanes(state, data.stride | positions.stride);
         uint64_t origin = origin_of(object, op);
         skip_warps(&data, first);
         skip_warps(&positions, first);
-        /* Once two warps have been scattered, the others are taken to be. */
-        for (size_t i = first, scattered = 0; i < count; i++) {
+        for (size_t i = first; i < count; i++) {
             LaneRow *items = next_warp(&data), *own = next_warp(&positions);
-            if (!lanes[i] ||
-                (scattered < 2 && move_nearby(items, own, object, origin, lanes[i], form)))
-                continue;
-            scattered++;
-            if (!move_lanes(items, own, object, origin, lanes[i], form))
+            if (lanes[i] && !move_warp(items, own, &object, origin, lanes[i]))
                 return NULL;
         }
         if (!is_followed(op, form))
@@ -228,11 +213,8 @@ static ALWAYS_INLINE const LockstepOp *move_each_warp(Lockstep *state, const Loc
     }
 }
 
-typedef const LockstepOp *Mover(Lockstep *state, const LockstepOp *op, WarpCursor positions,
-                                const MemoryObject *object, size_t first);
-
 static ALWAYS_INLINE const LockstepOp *move(Lockstep *state, const LockstepOp *op, size_t row,
-                                            MemoryObject object, AccessForm form, Mover *each_warp)
+                                            MemoryObject object, AccessForm form)
 {
     WarpCursor positions = row_cursor(state, row);
     const LockstepOp *last = NULL;
@@ -242,26 +224,25 @@ static ALWAYS_INLINE const LockstepOp *move(Lockstep *state, const LockstepOp *o
         last = move_patterns(state, op, positions, object, form);
     if (last && state->whole_count == state->running_count)
         return last;
-    MemoryObject copy = object;
-    return each_warp(state, op, positions, &copy, last ? state->whole_count : 0);
+    return move_each_warp(state, op, row, object, last ? state->whole_count : 0, form);
 }
 
 static ALWAYS_INLINE const LockstepOp *run_plain(Lockstep *state, const LockstepOp *op,
-                                                 AccessForm form, Mover *each_warp)
+                                                 AccessForm form)
 {
     MemoryObject object = find_object(state, op->original, op->rows[SOURCE_A], form);
-    const LockstepOp *last = move(state, op, op->rows[SOURCE_A], object, form, each_warp);
+    const LockstepOp *last = move(state, op, op->rows[SOURCE_A], object, form);
     return last ? lockstep_go_on(state, last) : VARIANT(lockstep_stop)(state, op);
 }
 
 /* Does an INDEX and the access after it, without working out the addresses. */
 static ALWAYS_INLINE const LockstepOp *run_indexed(Lockstep *state, const LockstepOp *op,
-                                                   AccessForm form, Mover *each_warp)
+                                                   AccessForm form)
 {
     MemoryObject object = { .size = 0 };
     if (!state->strides[op->rows[SOURCE_A]])
         object = find_object(state, op[1].original, op->rows[SOURCE_A], form);
-    if (object.size && move(state, op + 1, op->rows[SOURCE_B], object, form, each_warp))
+    if (object.size && move(state, op + 1, op->rows[SOURCE_B], object, form))
         return lockstep_go_on(state, op + 1);
     /* The INDEX's own handler would come back here for a mixed source. */
     if (is_mixed(state, op, SOURCE_A, 2))
@@ -269,25 +250,12 @@ static ALWAYS_INLINE const LockstepOp *run_indexed(Lockstep *state, const Lockst
     return VARIANT(lockstep_arithmetic)(op->original)(state, op);
 }
 
-#define FORMS(X, size)                                 \
-    X(load_##size, run_plain, false, size, false)      \
-    X(store_##size, run_plain, true, size, false)      \
-    X(load_at_##size, run_indexed, false, size, true)  \
-    X(store_at_##size, run_indexed, true, size, true)
-#define ALL_FORMS(X) FORMS(X, 1) FORMS(X, 2) FORMS(X, 4) FORMS(X, 8) FORMS(X, 16)
-
-#define AS_HANDLER(name, run, stores, size, is_indexed)                                      \
-    static __attribute__((noinline)) const LockstepOp *name##_each(                          \
-        Lockstep *state, const LockstepOp *op, WarpCursor positions, const MemoryObject *object, size_t first) \
-    {                                                                                        \
-        return move_each_warp(state, op, positions, *object, first,                                 \
-                              (AccessForm){ stores, false, size, is_indexed });              \
-    }                                                                                        \
-    static const LockstepOp *name(Lockstep *state, const LockstepOp *op)                     \
-    {                                                                                        \
-        return run(state, op, (AccessForm){ stores, false, size, is_indexed }, name##_each); \
+#define AS_HANDLER(name, stores, size, indexed)                                             \
+    static const LockstepOp *name(Lockstep *state, const LockstepOp *op)                    \
+    {                                                                                       \
+        AccessForm form = { stores, size, indexed };                                        \
+        return form.is_indexed ? run_indexed(state, op, form) : run_plain(state, op, form); \
     }
-#define AS_ENTRY(name, run, stores, size, is_indexed) [size][stores][is_indexed] = (name),
 
 ALL_FORMS(AS_HANDLER)
 
@@ -300,14 +268,13 @@ static bool overlaps_result(const Op *op, int operand, const Op *next)
 
 LockstepHandler *VARIANT(lockstep_access)(const Op *op)
 {
-    static LockstepHandler *const handlers[][2][2] = { ALL_FORMS(AS_ENTRY) };
+    static LockstepHandler *const handlers[][2][2] = { ALL_FORMS(AS_FORM_ENTRY) };
     /* In `i = next[i]`, a load that stopped halfway would have overwritten its index. */
-    bool is_indexed = op->may_fuse && indexes_next_access(op, COUNT_OF(handlers) - 1) &&
+    bool is_indexed = op->may_fuse && indexes_next_access(op) &&
                       !overlaps_result(op, SOURCE_A, op + 1) &&
                       !overlaps_result(op, SOURCE_B, op + 1);
     const Op *access = op + is_indexed;
-    if (!is_ordinary_access(access, COUNT_OF(handlers) - 1) ||
-        access->immediate != (int32_t)access->immediate)
+    if (!is_ordinary_access(access) || access->immediate != (int32_t)access->immediate)
         return NULL;
     return handlers[access->access.size][access->code == OP_STORE][is_indexed];
 }

@@ -5,8 +5,9 @@
 
 #include "interpreter/run/access.h"
 #include "interpreter/run/local.h"
+#include "interpreter/vector/dispatch.h"
 
-enum { VECTORS = LANES / VECTOR_LANES };
+enum { VECTORS = LANES / VECTOR_LANES, MAX_MOVED_SIZE = 16 };
 enum { CACHE_LINE = 64, PREFETCH_DISTANCE = 1024, PREFETCH_WARPS = 8 };
 
 /* The object that the lanes point into. A lane's offset in it is `origin`, plus the operation's
@@ -17,12 +18,26 @@ typedef struct {
 } MemoryObject;
 
 typedef struct {
-    bool stores, is_shared;
+    bool stores;
     uint32_t size;
     /* The access is to `array[index]`, for an array that every lane shares. It is fused with the
      * INDEX operation before it, so the addresses are never worked out. */
     bool is_indexed;
 } AccessForm;
+
+/* A volatile load may be part of a spin loop, which only the general handler detects. */
+static inline bool is_ordinary_access(const Op *op)
+{
+    return (op->code == OP_LOAD || op->code == OP_STORE) && !(op->access.flags & ACCESS_STRONG) &&
+           op->access.size <= MAX_MOVED_SIZE;
+}
+
+/* Whether this is an INDEX that scales by the size of the next operation's access. */
+static inline bool indexes_next_access(const Op *op)
+{
+    return (op->code == OP_INDEX_S || op->code == OP_INDEX_U) && is_ordinary_access(op + 1) &&
+           op[1].access.size == 1ULL << op->immediate;
+}
 
 /* How many bytes a step of 1 in a position is worth. */
 static ALWAYS_INLINE uint32_t scale_of(AccessForm form)
@@ -31,22 +46,24 @@ static ALWAYS_INLINE uint32_t scale_of(AccessForm form)
 }
 
 static ALWAYS_INLINE MemoryObject shared_object(const MachineKernel *kernel,
- const ThreadBlock *block, const Op *op, uint32_t address)
+                                                const ThreadBlock *block, const Op *op,
+                                                uint32_t address)
 {
-    const SharedVariable *variable =
-        shared_variable_at(kernel, address + (uint32_t)op->immediate);
+    const SharedVariable *variable = shared_variable_at(kernel, address + (uint32_t)op->immediate);
     return (MemoryObject){ block->shared + variable->offset, -(uint64_t)variable->address,
                            variable->size };
 }
 
 /* Returns a size of 0 for an object that these handlers cannot serve. */
-static ALWAYS_INLINE MemoryObject global_object(const Ranges *ranges, uint64_t high, AccessForm form)
+static ALWAYS_INLINE MemoryObject global_object(const Ranges *ranges, uint64_t high,
+                                                AccessForm form)
 {
     const MappedRange *range = ranges_find(ranges, high << 32);
     if (!range)
         return (MemoryObject){ .size = 0 };
     uint64_t size = range_size(range);
-    bool is_usable = !(range->address & (form.size - 1)) && (!form.stores || range_is_writable(range));
+    bool is_usable =
+        !(range->address & (form.size - 1)) && (!form.stores || range_is_writable(range));
     return (MemoryObject){ range->host, (high << 32) - range->address, is_usable ? size : 0 };
 }
 
@@ -55,58 +72,6 @@ static ALWAYS_INLINE uint32_t load_word(const char *host, AccessForm form)
     uint32_t word = 0;
     memcpy(&word, host, MIN(form.size, sizeof word));
     return word;
-}
-
-static ALWAYS_INLINE bool item_fits(uint64_t offset, MemoryObject object, AccessForm form)
-{
-    /* One comparison finds both faults: a misaligned offset's low bits rotate to the top. */
-    unsigned bits = (unsigned)__builtin_ctz(form.size);
-    return (offset >> bits | offset << (-bits % 64)) < object.size / form.size;
-}
-
-/* Whether each active lane's item is valid, given that the one at `position` and `offset` is. */
-static ALWAYS_INLINE bool lanes_fit(const LaneRow *positions, uint32_t active, uint32_t position,
-                                    uint64_t offset, MemoryObject object, AccessForm form)
-{
-    /* An index may be signed or not, so it must mean the same either way. */
-    uint32_t scale = scale_of(form), limit = form.is_indexed ? INT32_MAX : UINT32_MAX;
-    uint32_t below = (uint32_t)MIN(offset / scale, position);
-    uint32_t above = (uint32_t)MIN((object.size - form.size - offset) / scale, limit - position);
-    uint32_t strays = 0;
-    FOR_EACH_VECTOR (first) {
-        Vector distances = vector_load(&positions->lanes[first]) - position;
-        strays |= vector_signs((Vector)((distances + below > below + above) |
-                                        (distances % (form.size / scale) != 0)))
-                  << first;
-    }
-    return position <= limit && !(strays & active);
-}
-
-/* Moves one lane at a time, which measured faster than a vector gather. Returns false, having moved
- * nothing, if some lane's item is not valid. */
-static ALWAYS_INLINE bool move_lanes(LaneRow *data, const LaneRow *positions, MemoryObject object,
-                                     uint64_t origin, uint32_t active, AccessForm form)
-{
-    uint32_t position = positions->lanes[first_lane(active)];
-    uint64_t scale = scale_of(form), start = origin + position * scale;
-    if (!item_fits(start, object, form) ||
-        !lanes_fit(positions, active, position, start, object, form))
-        return false;
-    uintptr_t base = (uintptr_t)object.host + origin;
-    if (!form.stores && form.size > 4 && row_is_uniform(positions, active)) {
-        for (size_t i = 0; i < form.size / 4; i++)
-            row_fill_lanes(&data[i], load_word(object.host + start + 4 * i, form), active);
-    } else if (active == ALL_LANES && form.size <= 8) {
-#pragma GCC unroll 4
-        for (size_t lane = 0; lane < LANES; lane++)
-            move_words((char *)(base + positions->lanes[lane] * scale), sizeof(uint32_t), data,
-                       lane, form.size, form.stores);
-    } else {
-        FOR_EACH_BIT (lane, active)
-            move_words((char *)(base + positions->lanes[lane] * scale), sizeof(uint32_t), data,
-                       lane, form.size, form.stores);
-    }
-    return true;
 }
 
 /* A warp's positions: where each vector starts, and its lanes' distances from there, in bytes. */
@@ -163,16 +128,14 @@ static ALWAYS_INLINE uint64_t pattern_extent(const AddressPattern *pattern, Acce
 static ALWAYS_INLINE bool pattern_fits(const AddressPattern *pattern, MemoryObject object,
                                        uint64_t origin, AccessForm form)
 {
-    return origin % form.size == 0 &&
-           span_fits(origin + (uint64_t)pattern->lowest * scale_of(form),
-                     pattern_extent(pattern, form), object.size);
+    return origin % form.size == 0 && span_fits(origin + (uint64_t)pattern->lowest * scale_of(form),
+                                                pattern_extent(pattern, form), object.size);
 }
 
 /* Later warps usually use what follows, but too late for the hardware to prefetch it. */
-static ALWAYS_INLINE void prefetch(const char *host, uintptr_t distance, AccessForm form)
+static ALWAYS_INLINE void prefetch(const char *host, uintptr_t distance)
 {
-    if (!form.is_shared)
-        __builtin_prefetch((const void *)((uintptr_t)host + distance));
+    __builtin_prefetch((const void *)((uintptr_t)host + distance));
 }
 
 static ALWAYS_INLINE Vector pick_items(const char *host, Vector steps, AccessForm form)
@@ -182,7 +145,8 @@ static ALWAYS_INLINE Vector pick_items(const char *host, Vector steps, AccessFor
 }
 
 static ALWAYS_INLINE void move_vectors(LaneRow *data, const AddressPattern *pattern,
-                                       MemoryObject object, uint64_t origin, uint32_t active, AccessForm form)
+                                       MemoryObject object, uint64_t origin, uint32_t active,
+                                       AccessForm form)
 {
     uint64_t scale = scale_of(form);
     /* In a block of two dimensions, later warps are further down the array, and later blocks are
@@ -191,8 +155,8 @@ static ALWAYS_INLINE void move_vectors(LaneRow *data, const AddressPattern *patt
     FOR_EACH_VECTOR (first) {
         char *host = object.host + (origin + pattern->starts[first / VECTOR_LANES] * scale);
         if (first % (LANES / 2) == 0) {
-            prefetch(host, PREFETCH_DISTANCE, form);
-            prefetch(host, (uintptr_t)half_warp * scale * 2 * PREFETCH_WARPS, form);
+            prefetch(host, PREFETCH_DISTANCE);
+            prefetch(host, (uintptr_t)half_warp * scale * 2 * PREFETCH_WARPS);
         }
         if (form.stores && active == ALL_LANES) {
             vector_store_items(host, vector_load(&data->lanes[first]), form.size);
@@ -211,9 +175,10 @@ static ALWAYS_INLINE void move_vectors(LaneRow *data, const AddressPattern *patt
     }
 }
 
-/* Moves a whole warp's consecutive items. The compiler turns the loop for wide ones into shuffles. */
-static ALWAYS_INLINE void move_row_of_items(char *restrict host, LaneRow *restrict data, uintptr_t prefetch_distance,
-                                            AccessForm form)
+/* Moves a whole warp's consecutive items. The compiler turns the loop for wide ones into shuffles.
+ */
+static ALWAYS_INLINE void move_row_of_items(char *restrict host, LaneRow *restrict data,
+                                            uintptr_t prefetch_distance, AccessForm form)
 {
     if (form.size <= 4) {
         FOR_EACH_VECTOR (first) {
@@ -231,10 +196,11 @@ static ALWAYS_INLINE void move_row_of_items(char *restrict host, LaneRow *restri
                        form.stores);
     }
     for (uintptr_t line = 0; line < (uintptr_t)LANES * form.size; line += CACHE_LINE)
-        prefetch(host, prefetch_distance + line, form);
+        prefetch(host, prefetch_distance + line);
 }
 
-/* Whether the positions are those of 32 consecutive items, which is the commonest pattern of all. */
+/* Whether the positions are those of 32 consecutive items, which is the commonest pattern of all.
+ */
 static ALWAYS_INLINE bool is_one_run(const LaneRow *positions, AccessForm form)
 {
     uint32_t stride = form.size / scale_of(form);
@@ -254,3 +220,26 @@ static ALWAYS_INLINE bool move_run(LaneRow *data, const LaneRow *positions, Memo
     move_row_of_items(object.host + offset, data, PREFETCH_DISTANCE, form);
     return true;
 }
+
+/* Moves the active lanes' items by the best of the three ways. Returns false, having moved nothing,
+ * if one of them is not valid. */
+typedef bool WarpMover(LaneRow *data, const LaneRow *positions, const MemoryObject *object,
+                       uint64_t origin, uint32_t active);
+
+/* By size, `stores` and `is_indexed`. */
+extern WarpMover *const VARIANT(warp_movers)[MAX_MOVED_SIZE + 1][2][2];
+
+static ALWAYS_INLINE WarpMover *warp_mover(AccessForm form)
+{
+    return VARIANT(warp_movers)[form.size][form.stores][form.is_indexed];
+}
+
+/* Applies X to a name, and to the fields `stores`, `size` and `is_indexed` of each form. */
+#define FORMS_OF_SIZE(X, size)         \
+    X(load_##size, false, size, false) \
+    X(store_##size, true, size, false) \
+    X(load_at_##size, false, size, true) X(store_at_##size, true, size, true)
+#define ALL_FORMS(X)    \
+    FORMS_OF_SIZE(X, 1) \
+    FORMS_OF_SIZE(X, 2) FORMS_OF_SIZE(X, 4) FORMS_OF_SIZE(X, 8) FORMS_OF_SIZE(X, 16)
+#define AS_FORM_ENTRY(name, stores, size, is_indexed) [size][stores][is_indexed] = (name),

@@ -147,7 +147,8 @@ template <typename To, bool saturates = false, typename From> __forceinline__ To
         return (unsigned long long)value > (unsigned long long)highest<To> ? highest<To>
                                                                            : To(value);
     } else {
-        return float_to_integer<To>(static_cast<Choose<is_same<From, double>, double, float>>(value));
+        return float_to_integer<To>(
+            static_cast<Choose<is_same<From, double>, double, float>>(value));
     }
 }
 

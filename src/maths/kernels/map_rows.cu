@@ -1,5 +1,5 @@
-// out[i] = formula, in the shape that suits the CPU device. A block takes a piece of one row, so all
-// its threads share the work of finding that piece, and neighbouring threads take neighbouring
+// out[i] = formula, in the shape that suits the CPU device. A block takes a piece of one row, so
+// all its threads share the work of finding that piece, and neighbouring threads take neighbouring
 // elements. Arrays that are all dense count as one row.
 #include "gpulua_maths/map.cuh"
 
@@ -75,15 +75,24 @@ __forceinline__ Row<Element, access> row_at(const Strided<Element, access> &arra
 
 } // namespace gpulua
 
-#define GPULUA_AS_ROW(Access, Element, name) auto name = row_at(operands.name, operands.axes, start);
-#define GPULUA_AS_ITEM(Access, Element, name) , { { loaded(name[position]) } }
+#define GPULUA_AS_ROW(Access, Element, name) \
+    auto name = row_at(operands.name, operands.axes, start);
+#define GPULUA_AS_ITEM(Access, Element, name) \
+    ,                                         \
+    {                                         \
+        {                                     \
+            loaded(name[position])            \
+        }                                     \
+    }
 
-__global__ void map(long long count, gpulua::ValueType *, gpulua::Output out, gpulua::Operands operands)
+__global__ void map(long long count, gpulua::ValueType *, gpulua::Output out,
+                    gpulua::Operands operands)
 {
     using namespace gpulua;
     long long length = rank > 1 ? operands.axes.inner[rank > 1 ? rank - 2 : 0].extent : count;
     unsigned row = rank > 1 ? blockIdx.x / unsigned((length + piece - 1) / piece) : 0;
-    long long begin = (long long)(blockIdx.x - row * unsigned((length + piece - 1) / piece)) * piece;
+    long long begin =
+        (long long)(blockIdx.x - row * unsigned((length + piece - 1) / piece)) * piece;
     long long start = row * length + begin;
     int size = int(min(length - begin, (long long)piece));
 
