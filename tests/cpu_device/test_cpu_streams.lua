@@ -39,10 +39,18 @@ local function zero()
   return gpu.zeros(1, "int")
 end
 
+local addressed = {}
+
+-- A number does not keep its array alive, and a kernel may use it after the test has dropped that.
+local function address_of(array)
+  addressed[#addressed + 1] = array
+  return array.pointer
+end
+
 -- Returns a new stream that is held, and a function that lets it go on.
 local function held_stream(options)
   local stream, gate = gpu.stream(options), zero()
-  mod().hold { 1, 1, 0, stream }(gate.pointer)
+  mod().hold { 1, 1, 0, stream }(address_of(gate))
   return stream, function(by)
     mod().set { 1, 1, 0, by }(gate, 1)
   end
@@ -175,7 +183,7 @@ end
 
 function cases.arrays_come_and_go_while_a_kernel_allocates_and_follows_host_pointers()
   local stream, gate, counter, kept = gpu.stream(), zero(), zero(), {}
-  mod().count_until { 1, 1, 0, stream }(gate.pointer, counter.pointer)
+  mod().count_until { 1, 1, 0, stream }(address_of(gate), address_of(counter))
   for i = 1, 2000 do
     local slot = i % 100 + 1
     if kept[slot] then
@@ -260,7 +268,7 @@ function cases.a_reload_in_the_background_does_not_wait_for_streams()
     end
     return false
   end
-  own.add { 1, 1, 0, stream }(gate.pointer)
+  own.add { 1, 1, 0, stream }(address_of(gate))
   lu.assertTrue(reload(text:format(0, 10), 10000))
   lu.assertFalse(stream:done())
   -- A new initial value must come after the launch of the code that has just been replaced.

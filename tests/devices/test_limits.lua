@@ -120,7 +120,8 @@ function T.test_threads_limits_the_threads_that_the_device_starts()
     end
     local before = threads()
     mod.spin { 64, 1 }(1e5)
-    gpu.empty(2 ^ 25, "uint8"):copy_from(gpu.zeros(2 ^ 25, "uint8").pointer)
+    local source = gpu.zeros(2 ^ 25, "uint8")
+    gpu.empty(2 ^ 25, "uint8"):copy_from(source.pointer)
     local on_the_default_stream = threads() - before
     for _ = 1, 3 do mod.spin { 64, 1, 0, gpu.stream() }(1e5) end
     gpu.sync()
