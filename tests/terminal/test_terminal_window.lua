@@ -264,7 +264,7 @@ function T.test_reading_takes_the_terminal_back()
       { "a\n", "<a>" },
       { "b\n", "<b>" },
       { "\4", "<nil>" },
-      { "\3", "interrupted" },
+      { "\3\n", "interrupted" }, -- the line ends a read that had not begun at the Ctrl-C
     } do
       t:await("a picture, and then the terminal", function()
         return t.pictures[count] and t:is_ordinary()
