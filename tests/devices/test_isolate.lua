@@ -199,6 +199,16 @@ function T.test_many_faults_change_no_data_and_leak_nothing()
   lu.assertEquals(out:match "%d+\n$", "1\n")
 end
 
+-- Ctrl-Z can reach a child in the moment before it has a process group of its own.
+function T.test_the_terminals_signals_cannot_stop_a_worker()
+  run [[
+    gpu.zeros(1):table()
+    local blocked = read("/proc/" .. workers()[1] .. "/status"):match "SigBlk:%s*(%x+)"
+    local TSTP_TTIN_TTOU = 7 << 19
+    assert(tonumber(blocked, 16) & TSTP_TTIN_TTOU == TSTP_TTIN_TTOU, blocked)
+  ]]
+end
+
 function T.test_no_worker_outlives_the_command()
   for _, ending in ipairs { "", "os.exit(0)", "os.execute('kill -9 ' .. pid)" } do
     local script = PRELUDE .. "gpu.zeros(1) print(workers()[1]) io.stdout:flush()\n" .. ending

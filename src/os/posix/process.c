@@ -44,9 +44,14 @@ static int spawn(pid_t *process, char *const *arguments, const posix_spawn_file_
     int cause = posix_spawnattr_init(&attributes);
     if (cause)
         return cause;
-    sigset_t none;
-    sigemptyset(&none);
-    posix_spawnattr_setsigmask(&attributes, &none);
+    /* The child is in our group for a moment. A stop that reached it then would take effect in its
+     * own group, which nothing continues, and posix_spawn would never return. */
+    sigset_t stops;
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGTSTP);
+    sigaddset(&stops, SIGTTIN);
+    sigaddset(&stops, SIGTTOU);
+    posix_spawnattr_setsigmask(&attributes, &stops);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
     cause = posix_spawn(process, arguments[0], actions, &attributes, arguments, environ);
     posix_spawnattr_destroy(&attributes);
