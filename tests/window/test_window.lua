@@ -205,6 +205,7 @@ function T.test_a_display_that_goes_away_is_an_error_and_the_arrays_are_kept()
     program:run "window:free()"
     assert_refused(program, "gpu.window(9, 9)", "was lost, and ", "not a terminal")
 
+    x11.display = ":gone" -- another test's server may have taken the number by now
     local late = x11:start()
     assert_refused(late, "gpu.window(9, 9)", "cannot reach the display DISPLAY=:", "not a terminal")
     lu.assertEquals(late:finish(), 0)
