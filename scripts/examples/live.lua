@@ -83,6 +83,10 @@ local function load_edit()
     return false
   elseif module then
     local is_new, problem = module:reload { wait = false }
+    if is_new then
+      -- Take up a save that came during that compile, or it could not stop an endless kernel.
+      problem = select(2, module:reload())
+    end
     if problem then
       error(problem, 0)
     end

@@ -324,9 +324,9 @@ function T.test_live_reloads_and_keeps_the_last_good_picture()
     save "16"
     local program =
       x11:start { support.root .. "/scripts/examples/live.lua", "plasma.cu", "40", "20" }
-    local function await_error(text)
+    local function await_error(text, start)
       screen.await(function()
-        return program:errors():find(text, 1, true) ~= nil
+        return program:errors():find(text, start or 1, true) ~= nil
       end, true)
     end
     x11:grab "plasma.cu"
@@ -342,10 +342,17 @@ function T.test_live_reloads_and_keeps_the_last_good_picture()
     x11:await_colours({ { 20, 2 } }, { "200000" })
     if gpu.device().platform == "cpu" then
       local render = "__global__ void render(volatile unsigned *image, int pressed) { %s }"
-      save_source(render:format "while (!pressed) image[1] = 1;")
-      await_error "still running"
+      local endless, before = render:format "while (!pressed) image[1] = 1;", #program:errors()
+      save_source(endless)
+      await_error("still running", before + 1)
       save_source(render:format "image[0] = 0xff332211;")
       x11:await_colours({ { 0, 0 } }, { "112233" })
+
+      -- The second save is meant to come while the first compiles, which the header prolongs.
+      save_source("#include <cooperative_groups.h>\n" .. endless)
+      gpu.sleep(0.1)
+      save_source(render:format "image[0] = 0xff665544;")
+      x11:await_colours({ { 0, 0 } }, { "445566" })
     end
     x11:xdotool "keydown Escape"
     lu.assertEquals(program:finish(), 0, program:errors())
