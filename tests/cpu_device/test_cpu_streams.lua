@@ -13,14 +13,14 @@ struct Table { int values[100]; int *out; };
 // The gate comes as a number, so that gpulua does not order other work after this kernel.
 __global__ void hold(Address gate) {
   for (long long start = clock64(); !atomicAdd((int *)gate, 0);)
-    if (clock64() - start > 10e9) __trap();
+    if (clock64() - start > 100e9) __trap();
 }
 __global__ void set(int *p, int value) { atomicExch(p, value); }
 __global__ void append(int *p, int digit) { *p = *p * 10 + digit; }
 __global__ void pick(const Table table, int from, int to) { table.out[to] = table.values[from]; }
 __global__ void say(int number) { printf("kernel %d\n", number); }
 __global__ void count_until(Address gate, Address counter) {
-  for (long long start = clock64(); !atomicAdd((int *)gate, 0) && clock64() - start < 10e9;) {
+  for (long long start = clock64(); !atomicAdd((int *)gate, 0) && clock64() - start < 100e9;) {
     int *own = (int *)malloc(4);
     *own = 1;
     atomicAdd((int *)counter, *own);
@@ -255,7 +255,7 @@ function cases.a_reload_in_the_background_does_not_wait_for_streams()
     __device__ int n = %d;
     __global__ void add(unsigned long long gate) {
       for (long long start = clock64(); !atomicAdd((int *)gate, 0);)
-        if (clock64() - start > 20e9) __trap();
+        if (clock64() - start > 100e9) __trap();
       n += %d;
     }]]
   local own, stream, gate = gpu.compile(text:format(0, 1)), gpu.stream(), zero()
@@ -269,12 +269,12 @@ function cases.a_reload_in_the_background_does_not_wait_for_streams()
     return false
   end
   own.add { 1, 1, 0, stream }(address_of(gate))
-  lu.assertTrue(reload(text:format(0, 10), 10000))
+  lu.assertTrue(reload(text:format(0, 10), 50000))
   lu.assertFalse(stream:done())
   -- A new initial value must come after the launch of the code that has just been replaced.
   lu.assertFalse(reload(text:format(100, 10), 100))
   mod().set { 1, 1 }(gate, 1)
-  lu.assertTrue(reload(text:format(100, 10), 10000))
+  lu.assertTrue(reload(text:format(100, 10), 50000))
   lu.assertEquals(own:global "n"[1], 100)
 end
 

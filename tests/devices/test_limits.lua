@@ -67,31 +67,31 @@ local function count_overruns(result, limit)
 end
 
 function T.test_the_cpu_device_stops_a_kernel_at_the_time_limit()
-  local result = run_limited({ time_limit = 0.25, threads = 1 }, "overrun() overrun(gpu.stream())")
-  lu.assertEquals(count_overruns(result, "0.25 s"), 2, result.out)
+  local result = run_limited({ time_limit = 1, threads = 1 }, "overrun() overrun(gpu.stream())")
+  lu.assertEquals(count_overruns(result, "1 s"), 2, result.out)
   support.assert_contains(result.out, "kernel 'spin'")
 end
 
 function T.test_an_isolated_cpu_device_has_the_limits()
   local result = run_limited(
-    { time_limit = 0.25, threads = 1, isolate = true },
+    { time_limit = 1, threads = 1, isolate = true },
     "overrun() assert(gpu.device().info.max_compute_units == 1)"
   )
-  lu.assertEquals(count_overruns(result, "0.25 s"), 1, result.out)
+  lu.assertEquals(count_overruns(result, "1 s"), 1, result.out)
 end
 
 local function on_a_gpu(env)
   local result = run_limited(
-    { time_limit = 0.5, isolate = true, env = env },
+    { time_limit = 3, isolate = true, env = env },
     [[
     local stream = gpu.stream()
     for _ = 1, 200 do mod.count { 1, 1, 0, stream }(total) end
     stream:sync()
-    os.execute "sleep 0.7" -- an idle stream does not count
+    os.execute "sleep 3.2" -- an idle stream does not count
     overrun(stream)
   ]]
   )
-  lu.assertEquals(count_overruns(result, "0.5 s"), 1, result.out)
+  lu.assertEquals(count_overruns(result, "3 s"), 1, result.out)
   support.assert_contains(result.out, "'spin'", "Arrays keep their contents")
   return result
 end

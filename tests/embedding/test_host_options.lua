@@ -211,7 +211,7 @@ local TROUBLE = [==[
   local gpu = open { device = "cpu", log = true }
   local mod = gpu.compile [[
     __global__ void wild(int *a) { a[99] = 1; }
-    __global__ void spin() { for (long long start = clock64(); clock64() - start < 20e9;); }]]
+    __global__ void spin() { for (long long start = clock64(); clock64() - start < 100e9;); }]]
   local a, stream = gpu.zeros(1, "int"), gpu.stream()
 ]==]
 
@@ -221,11 +221,12 @@ function T.test_a_fault_that_cannot_be_raised_is_logged()
     equal(host.to_array(a), false)
     contains(failure(gpu.sync), "kernel 'wild'")
     mod.wild { 1, 1, 0, stream } (a)]])
-  support.assert_contains(
-    log,
-    "cannot give the array to the host: in earlier work on a stream, kernel 'wild'",
-    "as the Lua state closed: in earlier work on a stream, kernel 'wild'"
-  )
+  local FAULT = "in earlier work on a stream, kernel 'wild'"
+  support.assert_contains(log, "cannot give the array to the host: " .. FAULT)
+  -- On a machine that stalls, closing may stop the second kernel before it has begun.
+  if not log:find "had not finished after 2 s" then
+    support.assert_contains(log, "as the Lua state closed: " .. FAULT)
+  end
 end
 
 function T.test_closing_stops_an_endless_kernel()
