@@ -16,8 +16,11 @@ typedef enum {
 /* Returns false if standard output is not this process's terminal, if the process is in the
  * background, or if the terminal has been taken already. */
 bool os_terminal_take(OsTerminalUse use);
-/* Restores the terminal. Waits up to a few seconds for one that is slow. */
+/* Restores the terminal. Each step waits up to twice os_terminal_patience for one that is slow. */
 void os_terminal_give_back(void);
+/* Returns the nanoseconds that the taken terminal has to answer a question: GPULUA_TERMINAL_WAIT,
+ * or else a second. */
+uint64_t os_terminal_patience(void);
 
 /* Sets what restoring involves: writing `undo`, which is copied and has under 200 bytes, and then
  * discarding input up to the end of `answer`, so that no late reply reaches the shell. `answer` is

@@ -112,6 +112,7 @@ end
 function emulator.with(kind, words, options, use)
   options.env = options.env or {}
   options.env.GPULUA_WINDOW = options.env.GPULUA_WINDOW or "terminal"
+  options.env.GPULUA_TERMINAL_WAIT = kind.is_silent and 1 or terminal.PATIENCE_SECONDS
   terminal.with(words, options, function(t)
     t.pictures, t.cells, t.kitty_ids, t.changed_modes, t.ink = {}, {}, {}, {}, {}
     t.row, t.column, t.questions = 1, 1, 0

@@ -156,6 +156,13 @@ function T.test_typed_input_is_not_lost()
   end)
 end
 
+function T.test_a_slow_terminal_can_be_given_longer_to_answer()
+  emulator.with(KITTY, { "-e", TWICE }, {}, function(t)
+    require("gpulua").sleep(2) -- the emulator answers only while it is being read
+    lu.assertEquals({ t:finish(), #t.pictures }, { 0, 2 })
+  end)
+end
+
 function T.test_a_job_in_the_background_does_not_ask()
   emulator.with(KITTY, { "-e", TWICE }, { shell = "set -m; %s & wait $!" }, function(t)
     lu.assertEquals({ t:finish(), t.questions, #t.pictures }, { 0, 0, 0 })

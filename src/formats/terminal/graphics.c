@@ -8,8 +8,6 @@
 #include "os/terminal.h"
 #include "os/thread.h"
 
-#define PATIENCE_NANOSECONDS 1000000000
-
 /* A terminal that prints the question for kitty has it erased again. */
 #define ASK_KITTY "\0337\033_Gi=31,s=1,v=1,a=q,t=d,f=24;AAAA\033\\\0338\033[K"
 #define ASK_CELL_SIZE "\033[16t"
@@ -54,7 +52,7 @@ static bool ask(Inquiry *inquiry, const char *questions)
     bool has_answered = false;
     os_terminal_set_undo("", "c");
     bool is_there = os_terminal_write(bytes_of(questions));
-    uint64_t now = os_nanoseconds(), deadline = now + PATIENCE_NANOSECONDS;
+    uint64_t now = os_nanoseconds(), deadline = now + os_terminal_patience();
     for (; is_there && !has_answered && now < deadline; now = os_nanoseconds()) {
         os_channel_wait(&input, 1, (int)divide_up(deadline - now, 1000000));
         is_there = escapes_read(&inquiry->reader) >= 0 && os_terminal_is_held();

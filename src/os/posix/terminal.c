@@ -15,8 +15,6 @@
 #include <termios.h>
 #include <unistd.h>
 
-#define PATIENCE_NANOSECONDS 2000000000 /* for each step of restoring */
-
 typedef enum { FREE, CHANGING, HELD, STOPPED, ENDED } Phase;
 
 typedef struct {
@@ -33,6 +31,7 @@ static struct {
     _Atomic pthread_t user; /* the thread that is reading or writing, or 0 */
     pid_t owner;            /* a forked child must leave the terminal alone */
     OsTerminalUse use;
+    uint64_t patience;
     int descriptor; /* our own, which does not block */
     struct termios original, ours;
     Undo undos[2]; /* one is being replaced while a handler may read the other */
@@ -77,12 +76,12 @@ static void discard_through(const char *answer, uint64_t deadline)
 
 static void undo_changes(void)
 {
-    uint64_t deadline = os_nanoseconds() + PATIENCE_NANOSECONDS;
+    uint64_t deadline = os_nanoseconds() + 2 * terminal.patience;
     for (pthread_t user; (user = atomic_load(&terminal.user)) && user != pthread_self();)
         if (!pause_before(deadline))
             break;
     const Undo *undo = &terminal.undos[atomic_load(&terminal.undo_index)];
-    deadline = os_nanoseconds() + PATIENCE_NANOSECONDS;
+    deadline = os_nanoseconds() + 2 * terminal.patience;
     write_before(undo->text, deadline);
     if (terminal.use == OS_TERMINAL_OUTPUT)
         return;
@@ -205,6 +204,18 @@ static void change_modes(void)
     tcsetattr(terminal.descriptor, TCSANOW, &terminal.ours);
 }
 
+static uint64_t read_patience(void)
+{
+    const char *setting = getenv("GPULUA_TERMINAL_WAIT");
+    long seconds = setting ? strtol(setting, NULL, 10) : 0;
+    return (uint64_t)MIN(MAX(seconds, 1), 3600) * 1000000000;
+}
+
+uint64_t os_terminal_patience(void)
+{
+    return terminal.patience;
+}
+
 bool os_terminal_take(OsTerminalUse use)
 {
     sigset_t mask = block_signals();
@@ -214,6 +225,7 @@ bool os_terminal_take(OsTerminalUse use)
         terminal.descriptor = descriptor;
         terminal.owner = getpid();
         terminal.use = use;
+        terminal.patience = read_patience();
         guard_signals();
         change_modes();
     }

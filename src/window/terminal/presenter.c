@@ -9,7 +9,6 @@ enum {
     TICK_MILLISECONDS = 200,    /* for noticing a new size, or the end of a stop */
     ESCAPE_MILLISECONDS = 50,   /* after which a lone ESC is the key, and starts no sequence */
     ANSWER_MILLISECONDS = 5000, /* after which the answer to a frame counts as lost */
-    FIRST_ANSWER_MILLISECONDS = 1000, /* the first question follows no picture */
 };
 
 static void swap(Pixels *a, Pixels *b)
@@ -38,7 +37,7 @@ static bool begin(Presenter *self)
 static bool is_terminal_ready(Presenter *self)
 {
     uint64_t waited = (os_nanoseconds() - self->asked_at) / MILLISECOND;
-    if (!self->has_had_answer && waited > FIRST_ANSWER_MILLISECONDS)
+    if (!self->has_had_answer && waited > os_terminal_patience() / MILLISECOND)
         screen_expect_answers(&self->screen, false);
     if (waited > ANSWER_MILLISECONDS)
         self->unanswered = 0;
