@@ -41,6 +41,10 @@ set_target_properties(test_pty PROPERTIES OUTPUT_NAME pty PREFIX "" LIBRARY_OUTP
 target_include_directories(test_pty SYSTEM PRIVATE "${GPULUA_LUA_INCLUDE_DIR}")
 target_link_libraries(test_pty PRIVATE util)
 
+add_executable(continuing terminal/continuing.c ../src/os/posix/clock.c)
+target_include_directories(continuing PRIVATE ../src)
+target_link_libraries(continuing PRIVATE pthread)
+
 # Never built here: it puts the packages' host in the compile commands, for clang-tidy and editors.
 add_library(test_packages_host OBJECT EXCLUDE_FROM_ALL packages/host.c)
 target_include_directories(test_packages_host SYSTEM PRIVATE "${GPULUA_LUA_INCLUDE_DIR}" ../include)

@@ -214,6 +214,11 @@ function T.test_suspending()
   end)
 end
 
+function T.test_continuing_while_the_window_tries_to_resume()
+  local result = support.shell(support.quote(support.build .. "/tests/continuing"))
+  lu.assertEquals(result.code, 0, result.err)
+end
+
 function T.test_under_watch()
   local folder = support.folder()
   support.write_file(folder .. "/main.lua", LOOP)

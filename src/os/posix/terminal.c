@@ -129,6 +129,16 @@ static void restore_at_exit(void)
     restore(ENDED);
 }
 
+static void note_continued(void)
+{
+    if (terminal.owner != getpid())
+        return;
+    sigset_t mask = block_signals();
+    Phase phase = begin_change();
+    atomic_store(&terminal.phase, phase == ENDED ? STOPPED : phase);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+}
+
 void os_terminal_restore_and_raise(int number)
 {
     int saved = errno;
@@ -145,7 +155,7 @@ void os_terminal_restore_and_raise(int number)
     /* The process was stopped, and has been continued. */
     sigaction(number, &ours, NULL);
     if (!was_free)
-        atomic_compare_exchange_strong(&terminal.phase, &(Phase){ ENDED }, STOPPED);
+        note_continued();
     errno = saved;
 }
 
