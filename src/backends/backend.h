@@ -44,6 +44,9 @@ typedef struct {
     int threads;        /* the most that the CPU device may use; 0 for one on each core */
     double time_limit;  /* a kernel that runs for more seconds than this fails; 0 for no limit */
     const volatile sig_atomic_t *interrupt; /* becomes non-zero at Ctrl-C; may be NULL */
+    /* Points to 0 until the runtime closes, and then to a time of os_nanoseconds. A call that is
+     * still waiting for a worker then ends it, and fails with ERROR_INTERRUPTED. */
+    const uint64_t *closing_deadline;
     /* Receives what interpreted kernels print. If it is NULL, that goes to stdout. */
     void (*print)(void *user, const char *text, size_t size);
     void *user;

@@ -234,4 +234,18 @@ function T.test_closing_stops_an_endless_kernel()
   support.assert_contains(log, "had not finished after 2 s, and was stopped")
 end
 
+-- A GPU's driver unloads the idle module only once the other's kernel has ended.
+function T.test_closing_stops_an_endless_kernel_that_holds_up_the_worker()
+  local log = in_host [==[
+    local gpu = open { helper = COMMAND, isolate = true, log = true }
+    local idle = gpu.kernel "__global__ void idle() {}"
+    local spin = gpu.kernel [[
+      __global__ void spin(long long ticks) { for (auto t = clock64(); clock64() - t < ticks;) {} }]]
+    idle { 1, 1 } ()
+    spin { 1, 1 } (0)
+    gpu.sync()
+    spin { 1, 1, 0, gpu.stream() } (20e9)]==]
+  support.assert_contains(log, "had not finished after 2 s, and was stopped")
+end
+
 return T

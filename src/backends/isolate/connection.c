@@ -9,7 +9,8 @@
 
 #define POLL_MILLISECONDS 20
 /* After Ctrl-C, a request has this long to finish before its worker is killed. If it does finish,
- * Lua handles the Ctrl-C and nothing is lost. */
+ * Lua handles the Ctrl-C and nothing is lost. One that is made after the closing deadline has as
+ * long. */
 #define GRACE_NANOSECONDS 150000000
 
 static bool send_descriptors(const Connection *connection, int mailbox, int host_memory)
@@ -24,8 +25,9 @@ static bool send_descriptors(const Connection *connection, int mailbox, int host
 bool connection_start(Connection *connection, const BackendOptions *options, int host_memory,
                       Error *err)
 {
-    *connection =
-        (Connection){ .interrupt = options->interrupt, .time_limit = options->time_limit };
+    *connection = (Connection){ .interrupt = options->interrupt,
+                                .closing_deadline = options->closing_deadline,
+                                .time_limit = options->time_limit };
     OsChannel theirs;
     if (!os_channel_pair(&connection->channel, &theirs, err))
         return false;
@@ -106,6 +108,11 @@ static bool await_served(Connection *connection, uint64_t position, Error *err)
         if (interrupted_at && now - interrupted_at > GRACE_NANOSECONDS) {
             connection_stop(connection);
             return FAIL(err, ERROR_DEVICE_RESET, "interrupted");
+        }
+        uint64_t deadline = *connection->closing_deadline;
+        if (deadline && now > MAX(deadline, start + GRACE_NANOSECONDS)) {
+            connection_stop(connection);
+            return FAIL(err, ERROR_INTERRUPTED, "the worker was stopped as the device closed");
         }
         if (!spin_once(now - start) && !sleep_once(connection, position))
             return fail_dead(connection, err);

@@ -10,6 +10,7 @@ typedef struct {
     OsProcess process;
     OsChannel channel;
     const volatile sig_atomic_t *interrupt;
+    const uint64_t *closing_deadline;
     double time_limit;
     uint64_t written; /* the position of the end of the last reserved request */
     uint64_t served;  /* Mailbox.served, when it was last read */
@@ -21,7 +22,8 @@ bool connection_start(Connection *connection, const BackendOptions *options, int
 /* Kills the worker, if there is one. */
 void connection_stop(Connection *connection);
 
-/* Below, ERROR_DEVICE_RESET means that the worker has gone and the connection has stopped. */
+/* Below, ERROR_DEVICE_RESET means that the worker has gone and the connection has stopped. So does
+ * ERROR_INTERRUPTED at the closing deadline, which keeps the core from starting another. */
 
 /* Returns room in the ring for a request's payload, or NULL on failure. Fill it in, and then post
  * or call. After connection_call it holds the answer. */

@@ -33,6 +33,7 @@ bool runtime_create(const RuntimeOptions *options, Runtime **out, Error *err)
     if (!runtime)
         return FAIL_NO_MEMORY(err);
     runtime->options = *options;
+    runtime->options.backend.closing_deadline = &runtime->closing_deadline;
     runtime->platforms[PLATFORM_CUDA].backend = &cuda_backend;
     runtime->platforms[PLATFORM_CPU].backend = &cpu_backend;
     if (!(copy_option_strings(runtime) || FAIL_NO_MEMORY(err)) ||
@@ -98,18 +99,18 @@ static bool finish_or_stop(Device *device, uint64_t deadline, Error *err)
     enum { POLL_NANOSECONDS = 1000000 };
     if (!device->backend->stop)
         return device_sync(device, err);
-    for (bool done; poll_device(device, &done, err); os_sleep(POLL_NANOSECONDS)) {
-        if (done)
-            return true;
-        if (os_nanoseconds() < deadline)
-            continue;
-        device->backend->stop(device->backend_device);
-        return FAIL(err, ERROR_EARLIER_WORK,
-                    "work on %s had not finished after %d s, and was stopped. To let it finish, "
-                    "call gpu.sync() first",
-                    device->label, CLOSING_SECONDS);
-    }
-    return false;
+    bool ok, done;
+    while ((ok = poll_device(device, &done, err)) && !done && os_nanoseconds() < deadline)
+        os_sleep(POLL_NANOSECONDS);
+    /* A worker that is blocked behind a kernel, as in unloading code, does not answer a poll. */
+    bool is_late = ok ? !done : err->kind == ERROR_INTERRUPTED && os_nanoseconds() >= deadline;
+    if (!is_late)
+        return ok;
+    device->backend->stop(device->backend_device);
+    return FAIL(err, ERROR_EARLIER_WORK,
+                "work on %s had not finished after %d s, and was stopped. To let it finish, "
+                "call gpu.sync() first",
+                device->label, CLOSING_SECONDS);
 }
 
 /* The script can no longer be told of a loss of work, so the host is. */
@@ -130,6 +131,7 @@ void runtime_close(Runtime *runtime)
     while (runtime->observers)
         runtime->observers->close(runtime->observers);
     uint64_t deadline = os_nanoseconds() + CLOSING_SECONDS * UINT64_C(1000000000);
+    runtime->closing_deadline = deadline;
     for (Device *device = NULL; (device = runtime_next_device(runtime, device));) {
         close_device(device, deadline);
         pointer_refs_collect_cycles(device); /* a captured graph may have kept a cycle until now */

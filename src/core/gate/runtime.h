@@ -48,6 +48,7 @@ typedef struct Runtime {
     Compiler *compiler;
     struct WorkObserver *observers; /* see order/observer.h */
     size_t live_bytes;              /* in the arrays of all devices */
+    uint64_t closing_deadline;      /* see BackendOptions */
 
     bool is_warming_up, is_used; /* see devices/lifetime.h */
     OsThread warm_up;
