@@ -106,6 +106,25 @@ function T.test_a_gpu_stops_a_kernel_at_the_time_limit()
   on_a_gpu { GPULUA_DEVICE = "cuda" }
 end
 
+-- Runs the script on an isolated GPU of the simulated driver, which runs one kernel at a time.
+local function simulate_limited(limit, text, settings)
+  local result = simulator.observe(settings, function(env)
+    return run_limited({ time_limit = limit, isolate = true, env = env }, text)
+  end)
+  lu.assertEquals(result.misuse, "")
+  return result
+end
+
+function T.test_time_behind_other_streams_kernels_does_not_count()
+  simulate_limited(
+    3,
+    [[
+    for _ = 1, 40 do mod.spin { 1, 1, 0, gpu.stream() }(0.15e9) end
+    gpu.sync()
+  ]]
+  )
+end
+
 function T.test_a_gpu_that_is_not_isolated_refuses_kernels_under_a_time_limit()
   local result = simulator.observe({ GPULUA_DEVICE = "cpu" }, function(env)
     return run_host({ time_limit = 600, env = env }, 'gpu.use "cuda" mod.spin { 1, 1 }(0)')

@@ -8,10 +8,16 @@
 #define SHORTEST_POLL_NANOSECONDS 1e6
 #define LONGEST_POLL_NANOSECONDS 1e7
 
+/* A launch that is under way: running, or waiting only for room on the GPU. */
+typedef struct {
+    uint32_t number;             /* 0 if there is none */
+    uint32_t most_under_way;     /* launches at once, since this one began */
+    uint64_t since, alone_since; /* the second is 0 while others are under way */
+} Timing;
+
 typedef struct {
     BackendHandle stream; /* NULL if the entry is free, or is the first: the default stream's */
-    uint32_t seen;        /* the word's latest value; this and `since` are the thread's */
-    uint64_t since;
+    Timing timing;        /* the thread's */
 } WatchedStream;
 
 struct Watchdog {
@@ -28,31 +34,53 @@ struct Watchdog {
     WatchedStream streams[MAX_STREAMS];
 };
 
-static bool is_late(Watchdog *self, size_t index)
+/* Returns how many of the first `count` streams have a launch under way. */
+static uint32_t read_words(Watchdog *self, size_t count)
 {
-    WatchedStream *stream = &self->streams[index];
-    uint64_t before = os_nanoseconds();
-    uint32_t number = ((const _Atomic uint32_t *)self->words.host)[index];
-    if (number == self->being_submitted)
-        number = 0;
-    if (number && number == stream->seen)
-        return (double)(before - stream->since) > self->limit_nanoseconds;
-    stream->seen = number;
-    stream->since = os_nanoseconds();
-    return false;
+    uint32_t under_way = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t number = ((const _Atomic uint32_t *)self->words.host)[i];
+        if (number == self->being_submitted)
+            number = 0;
+        if (number != self->streams[i].timing.number)
+            self->streams[i].timing = (Timing){ .number = number, .since = os_nanoseconds() };
+        under_way += number != 0;
+    }
+    return under_way;
+}
+
+/* The launch was under way at some time after `now`. */
+static bool is_late(Timing *timing, uint32_t under_way, uint64_t now, double limit)
+{
+    timing->most_under_way = MAX(timing->most_under_way, under_way);
+    if (under_way > 1)
+        timing->alone_since = 0;
+    else if (!timing->alone_since)
+        timing->alone_since = os_nanoseconds();
+    return (double)now > (double)timing->since + limit * timing->most_under_way ||
+           (timing->alone_since && (double)now > (double)timing->alone_since + limit);
+}
+
+static const WatchedStream *await_late_stream(Watchdog *self)
+{
+    double limit = self->limit_nanoseconds;
+    double poll = MAX(MIN(limit / 20, LONGEST_POLL_NANOSECONDS), SHORTEST_POLL_NANOSECONDS);
+    for (;;) {
+        os_sleep((uint64_t)poll);
+        uint64_t now = os_nanoseconds();
+        size_t count = self->stream_count;
+        uint32_t under_way = read_words(self, count);
+        for (WatchedStream *each = self->streams; each < self->streams + count; each++)
+            if (each->timing.number && is_late(&each->timing, under_way, now, limit))
+                return each;
+    }
 }
 
 static void *watch(void *argument)
 {
     Watchdog *self = argument;
-    double poll =
-        MAX(MIN(self->limit_nanoseconds / 20, LONGEST_POLL_NANOSECONDS), SHORTEST_POLL_NANOSECONDS);
-    while (!*self->has_expired) {
-        os_sleep((uint64_t)poll);
-        for (size_t i = 0; i < self->stream_count; i++)
-            if (is_late(self, i))
-                *self->has_expired = true;
-    }
+    await_late_stream(self);
+    *self->has_expired = true;
     _Exit(EXIT_FAILURE);
 }
 

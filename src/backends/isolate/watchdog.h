@@ -3,7 +3,10 @@
  * Only the end of its process stops a GPU's kernel. So each stream has a word of pinned memory,
  * which the GPU fills with a launch's number before that launch, and with 0 after it. A thread
  * watches those words, and ends the process if one keeps a number for too long. Time spent behind
- * other work, or waiting for an event or a semaphore, therefore does not count. */
+ * the stream's other work, or waiting for an event or a semaphore, therefore does not count.
+ *
+ * The words cannot tell a kernel that runs from one that waits for other streams' kernels to leave
+ * it room. So while n words are set, each launch may take n times the limit. */
 #pragma once
 
 #include "backends/backend.h"
