@@ -10,6 +10,7 @@ local T = {}
 local PRELUDE = [=[
   local mod = gpu.compile [[
     __global__ void spin(long long ticks) { for (auto t = clock64(); clock64() - t < ticks;) {} }
+    __global__ void wild() { *(volatile int *)8 = 1; }
     __global__ void count(int *p) { atomicAdd(p, 1); }]]
   local total = gpu.zeros(1, "int")
   mod.count { 1, 1 }(total)
@@ -89,10 +90,15 @@ local function on_a_gpu(env)
     stream:sync()
     os.execute "sleep 3.2" -- an idle stream does not count
     overrun(stream)
+
+    -- A kernel that has faulted never ends either, but it is not out of time.
+    mod.wild { 1, 1, 0, stream }()
+    os.execute "sleep 3.5"
+    print(pcall(gpu.sync))
   ]]
   )
   lu.assertEquals(count_overruns(result, "3 s"), 1, result.out)
-  support.assert_contains(result.out, "'spin'", "Arrays keep their contents")
+  support.assert_contains(result.out, "'spin'", "Arrays keep their contents", "ILLEGAL_ADDRESS")
   return result
 end
 

@@ -67,7 +67,13 @@ void connection_stop(Connection *connection)
 static bool fail_dead(Connection *connection, Error *err)
 {
     char cause[64];
-    double passed_limit = connection->mailbox->is_out_of_time ? connection->time_limit : 0;
+    const Verdict *verdict = &connection->mailbox->verdict;
+    if (verdict->has_fault) {
+        error_set(err, ERROR_DEVICE_RESET, "%s", verdict->fault.message);
+        connection_stop(connection);
+        return false;
+    }
+    double passed_limit = verdict->has_expired ? connection->time_limit : 0;
     stop_worker(connection, cause, sizeof cause);
     if (passed_limit > 0)
         return FAIL(err, ERROR_DEVICE_RESET, "a kernel ran for longer than the time limit of %g s",

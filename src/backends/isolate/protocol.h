@@ -5,6 +5,7 @@
 #pragma once
 
 #include "backends/backend.h"
+#include "backends/isolate/watchdog.h"
 #include "base/util.h"
 #include "os/thread.h"
 
@@ -81,13 +82,13 @@ typedef struct {
     alignas(64) atomic_uint_fast64_t served;
     alignas(64) atomic_bool parent_sleeps, worker_sleeps;
     volatile sig_atomic_t interrupt;
-    atomic_bool is_out_of_time; /* the worker has ended because a kernel passed the time limit */
 
     /* While has_failed is set, the worker executes only the requests that release something. The
      * parent clears it when it has read the failure. */
     atomic_bool has_failed;
     uint64_t failed_request; /* the position of its end */
     Error failure;
+    Verdict verdict;
 
     alignas(64) unsigned char ring[RING_SIZE];
 } Mailbox;

@@ -4,6 +4,8 @@
 #include "os/clock.h"
 #include "os/thread.h"
 
+#include <stdio.h>
+
 #define MAX_STREAMS 4096
 #define SHORTEST_POLL_NANOSECONDS 1e6
 #define LONGEST_POLL_NANOSECONDS 1e7
@@ -24,7 +26,8 @@ struct Watchdog {
     const Backend *backend;
     BackendDevice *device;
     double limit_nanoseconds;
-    atomic_bool *has_expired;
+    Verdict *verdict;
+    BackendHandle late_stream;
     Region words; /* one for each of `streams` */
     uint32_t launch_count;
     /* The launch that the driver is being given, or 0. The driver may take a while to prepare one,
@@ -76,16 +79,35 @@ static const WatchedStream *await_late_stream(Watchdog *self)
     }
 }
 
+/* A fault leaves the word set too. This breaks the rule of one call at a time, which the CUDA
+ * backend's poll does not need. */
+static void *look_for_fault(void *argument)
+{
+    Watchdog *self = argument;
+    Error *err = &self->verdict->fault;
+    bool done;
+    self->verdict->has_fault =
+        !self->backend->wait(self->device, WAIT_STREAM, self->late_stream, &done, err) &&
+        err->kind == ERROR_DEVICE_LOST;
+    fflush(stdout);
+    _Exit(EXIT_FAILURE);
+}
+
+/* The driver may be blocked behind the kernel, so another thread asks it, and has a second. */
 static void *watch(void *argument)
 {
     Watchdog *self = argument;
-    await_late_stream(self);
-    *self->has_expired = true;
+    self->late_stream = await_late_stream(self)->stream;
+    self->verdict->has_expired = true;
+    OsThread thread;
+    if (os_thread_start(&thread, 0, look_for_fault, self))
+        for (int i = 0; i < 100; i++)
+            os_sleep(10000000);
     _Exit(EXIT_FAILURE);
 }
 
 bool watchdog_start(const Backend *backend, BackendDevice *device, double time_limit,
-                    atomic_bool *has_expired, Watchdog **out, Error *err)
+                    Verdict *verdict, Watchdog **out, Error *err)
 {
     Watchdog *self = calloc(1, sizeof *self);
     if (!self)
@@ -93,7 +115,7 @@ bool watchdog_start(const Backend *backend, BackendDevice *device, double time_l
     self->backend = backend;
     self->device = device;
     self->limit_nanoseconds = time_limit * 1e9;
-    self->has_expired = has_expired;
+    self->verdict = verdict;
     self->words.size = MAX_STREAMS * sizeof(uint32_t);
     self->stream_count = 1;
     if (backend->alloc(device, MEMORY_PINNED, &self->words, err)) {

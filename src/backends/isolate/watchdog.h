@@ -15,9 +15,16 @@
 
 typedef struct Watchdog Watchdog;
 
-/* The watchdog lasts as long as the process. It sets *has_expired just before it ends that. */
+/* Why the watchdog ended the process. */
+typedef struct {
+    atomic_bool has_expired; /* a launch did not end within the limit */
+    atomic_bool has_fault;   /* that was because a kernel had gone wrong, as `fault` says */
+    Error fault;
+} Verdict;
+
+/* The watchdog lasts as long as the process. It fills in *verdict just before it ends that. */
 bool watchdog_start(const Backend *backend, BackendDevice *device, double time_limit,
-                    atomic_bool *has_expired, Watchdog **out, Error *err);
+                    Verdict *verdict, Watchdog **out, Error *err);
 /* As Backend.submit, with each launch timed. */
 bool watchdog_submit(Watchdog *self, const Command *first, size_t count, Fault *fault, Error *err);
 /* Call this when a stream is destroyed, so that another can have its word. */

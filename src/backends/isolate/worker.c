@@ -46,9 +46,8 @@ static bool open_device(DeviceWorker *worker, const OpenRequest *request, Error 
         !worker->backend->open(request->index, &options, &worker->device, err))
         return false;
     bool needs_watchdog = request->time_limit > 0 && worker->backend->runs_machine_code;
-    return !needs_watchdog ||
-           watchdog_start(worker->backend, worker->device, request->time_limit,
-                          &worker->mailbox->is_out_of_time, &worker->watchdog, err);
+    return !needs_watchdog || watchdog_start(worker->backend, worker->device, request->time_limit,
+                                             &worker->mailbox->verdict, &worker->watchdog, err);
 }
 
 static bool is_host_memory(const Region *slab)
