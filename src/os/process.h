@@ -48,6 +48,8 @@ bool os_process_reap(OsProcess process, char *cause, size_t size);
 
 /* Returns the channel to the parent, and closes every other inherited descriptor above 2. */
 OsChannel os_process_parent(void);
+/* Removes an environment variable. No other thread may be reading the environment. */
+void os_process_unset(const char *variable);
 /* For a child that prints on its parent's behalf. When it writes to a broken pipe, the parent gets
  * the signal, as if it had written there itself. */
 void os_process_pass_on_broken_pipes(void);

@@ -131,6 +131,11 @@ function T.test_time_behind_other_streams_kernels_does_not_count()
   )
 end
 
+function T.test_the_time_limit_holds_where_launches_would_block()
+  local result = simulate_limited(3, "overrun()", { CUDA_LAUNCH_BLOCKING = "1" })
+  lu.assertEquals(count_overruns(result, "3 s"), 1, result.out)
+end
+
 function T.test_a_gpu_that_is_not_isolated_refuses_kernels_under_a_time_limit()
   local result = simulator.observe({ GPULUA_DEVICE = "cpu" }, function(env)
     return run_host({ time_limit = 600, env = env }, 'gpu.use "cuda" mod.spin { 1, 1 }(0)')

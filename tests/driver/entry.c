@@ -57,6 +57,7 @@ static void start(void)
         .device_count = count_visible_devices(),
         .busy_device = (int)number_setting("GPULUA_SIM_BUSY", -1),
         .has_peer_access = number_setting("GPULUA_SIM_PEER", 1) != 0,
+        .launches_block = number_setting("CUDA_LAUNCH_BLOCKING", 0) != 0,
         .traces = number_setting("GPULUA_SIM_TRACE", 0) != 0,
         .memory_size = (size_t)number_setting("GPULUA_SIM_MEMORY", 4096) * MIB,
         .failing_name = failing_name ? duplicate(failing_name, strlen(failing_name) + 1) : NULL,

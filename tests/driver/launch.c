@@ -169,7 +169,8 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, voi
     }
     launch_flush_printf();
     launch_count(COUNT_LAUNCHES, work.context);
-    return stream_submit(stream, work);
+    result = stream_submit(stream, work);
+    return result || !settings.launches_block ? result : schedule_wait(stream->last);
 }
 
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction handle, int threads,

@@ -27,7 +27,7 @@ typedef struct {
     int version;    /* 12040 for CUDA 12.4 */
     int capability; /* 80 for 8.0 */
     int device_count, busy_device;
-    bool has_peer_access, traces;
+    bool has_peer_access, launches_block, traces;
     size_t memory_size;
     const char *failing_name; /* NULL to count calls of every name */
     uint64_t failing_number;  /* from 1; 0 if no call is to fail */

@@ -40,6 +40,9 @@ static bool open_device(DeviceWorker *worker, const OpenRequest *request, Error 
                                .threads = request->threads,
                                .time_limit = request->time_limit,
                                .interrupt = &worker->mailbox->interrupt };
+    /* The watchdog does not count the time in a launch's call, and this puts the kernel there. */
+    if (request->time_limit > 0)
+        os_process_unset("CUDA_LAUNCH_BLOCKING");
     PlatformSummary summary;
     worker->backend = request->type == DEVICE_GPU ? &cuda_backend : &cpu_backend;
     if (!worker->backend->enumerate(&options, &summary, err) ||

@@ -285,6 +285,11 @@ OsChannel os_process_parent(void)
     return STDIN_FILENO;
 }
 
+void os_process_unset(const char *variable)
+{
+    unsetenv(variable);
+}
+
 /* Returns the process that created the channel, even after it has ended, or 0 if there is none. */
 static pid_t channel_maker(void)
 {
