@@ -192,13 +192,23 @@ void gpulua_push_array_sized(lua_State *L, const gpulua_array *array, size_t siz
     raise_or_push_nil(L);
 }
 
+static bool check_host_can_reach(const Buffer *buffer, Error *err)
+{
+    const Backend *backend = buffer->device->backend;
+    return !backend->is_isolated || (backend->uses_host_memory && buffer->region.host) ||
+           FAIL(err, ERROR_UNAVAILABLE,
+                "%s is isolated, so its address is valid only in the worker process; use a:copy_to",
+                buffer->device->label);
+}
+
 const Array *share_array(lua_State *L, const State *state, int index)
 {
     ArrayBox *box = state ? object_test(L, state, index, CLASS_ARRAY) : NULL;
     if (!box || !box->handle.is_usable)
         return NULL;
     Error err;
-    if (array_box_compute(box, &err) && external_memory_share(&box->array, &err))
+    if (array_box_compute(box, &err) && check_host_can_reach(box->array.buffer, &err) &&
+        external_memory_share(&box->array, &err))
         return &box->array;
     error_prepend(&err, "cannot give the array to the host: ");
     log_error(state, err.message);

@@ -207,6 +207,16 @@ function T.test_isolate_survives_a_fault()
     equal(a[1], 5)]==]
 end
 
+function T.test_an_isolated_gpus_addresses_are_not_given_to_the_host()
+  local log = in_host [[
+    local gpu = open { helper = COMMAND, isolate = true, log = true }
+    equal(host.to_array(gpu.zeros(1)), DEVICE == "cpu")
+    equal(host.to_array(gpu.zeros(1, "int", { memory = "pinned" })), DEVICE == "cpu")]]
+  if support.on_gpu() then
+    support.assert_contains(log, "cannot give the array to the host", "only in the worker process")
+  end
+end
+
 local TROUBLE = [==[
   local gpu = open { device = "cpu", log = true }
   local mod = gpu.compile [[
