@@ -45,11 +45,14 @@ function T.test_the_picture_is_right_after_wrong_handles_and_sizes()
       local ok, message = pcall(import, options)
       assert(not ok and message:find "cannot import the handle", message)
     end
-    refuses(gpu.import_memory, { handle = host.memory, bytes = host.bytes + (4 << 20) })
-    refuses(gpu.import_memory, { handle = host.memory, bytes = 1 << 50 })
-    if host.semaphore then
-      refuses(gpu.import_memory, { handle = host.semaphore, bytes = host.bytes })
-      refuses(gpu.import_semaphore, { handle = 0 })
+    local CLOSED = 999999
+    refuses(gpu.import_memory, { handle = CLOSED, bytes = host.bytes })
+    -- CUDA requires the right size and kind of descriptor, and does not promise to refuse others.
+    if gpu.device().platform == "cpu" then
+      refuses(gpu.import_memory, { handle = host.memory, bytes = host.bytes + (4 << 20) })
+      refuses(gpu.import_memory, { handle = host.memory, bytes = 1 << 50 })
+    else
+      refuses(gpu.import_semaphore, { handle = CLOSED })
     end
     return assert(loadfile %q)(host)
   ]] .. " 300")
