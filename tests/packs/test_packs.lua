@@ -229,6 +229,28 @@ function tests.test_maths_that_was_baked_on_a_plain_array_serves_views_and_empty
   assert_prints(ship_script(folder, "main.lua"), "9\t15\t3\t4\n7")
 end
 
+-- A BLAS needs a copy of an operand with gaps along both axes, and any product one of such an `out`.
+function tests.test_a_product_that_was_baked_on_plain_arrays_serves_any_strides()
+  local folder = folder_of {
+    ["main.lua"] = [[
+      local function ones(shape, count)
+        return gpu.frombytes(("f"):pack(1):rep(count), "float32"):reshape(shape)
+      end
+      local a = ones({ 8, 8 }, 64)
+      if arg[1] == "bake" then
+        return print(gpu.matmul(a, a)[1][1])
+      end
+      local pairs = ones({ 8, 8, 2 }, 128)
+      local gaps = pairs[{ {}, {}, 1 }]
+      local product = gpu.matmul(gaps, gaps)
+      gpu.matmul(a, product, { out = gaps })
+      gpu.matmul(a, a, { out = a })
+      print(product[8][8], pairs[8][8][1], a[8][8])]],
+  }
+  assert_prints(bake_script(folder, "main.lua", "bake"), "8.0")
+  assert_prints(ship_script(folder, "main.lua"), "8.0\t64.0\t8.0")
+end
+
 function tests.test_a_pack_does_not_name_the_folders_that_it_was_baked_in()
   local bytes = support.read_file(game_pack())
   contains(bytes, '"physics.cu"')

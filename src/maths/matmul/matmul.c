@@ -89,6 +89,11 @@ bool matmul_compute(const Maths *maths, const Array *a, const Array *b, const Ar
 {
     if (!out->count)
         return true;
+    /* Other strides, or a BLAS where the pack is used, may call for copies. */
+    if (maths_is_baking(maths) &&
+        !(maths_bake_assign(maths, a, err) && maths_bake_assign(maths, b, err) &&
+          maths_bake_assign(maths, out, err)))
+        return false;
     if (!out->strides && !arrays_may_overlap(out, a) && !arrays_may_overlap(out, b))
         return multiply(maths, a, b, out, err);
     Array result = { 0 };
