@@ -10,6 +10,7 @@ local T = {}
 local PRELUDE = [=[
   local mod = gpu.compile [[
     __global__ void spin(long long ticks) { for (auto t = clock64(); clock64() - t < ticks;) {} }
+    __global__ void wild() { *(volatile int *)8 = 1; }
     __global__ void count(int *p) { atomicAdd(p, 1); }]]
   local total = gpu.zeros(1, "int")
   mod.count { 1, 1 }(total)
@@ -67,32 +68,37 @@ local function count_overruns(result, limit)
 end
 
 function T.test_the_cpu_device_stops_a_kernel_at_the_time_limit()
-  local result = run_limited({ time_limit = 0.25, threads = 1 }, "overrun() overrun(gpu.stream())")
-  lu.assertEquals(count_overruns(result, "0.25 s"), 2, result.out)
+  local result = run_limited({ time_limit = 1, threads = 1 }, "overrun() overrun(gpu.stream())")
+  lu.assertEquals(count_overruns(result, "1 s"), 2, result.out)
   support.assert_contains(result.out, "kernel 'spin'")
 end
 
 function T.test_an_isolated_cpu_device_has_the_limits()
   local result = run_limited(
-    { time_limit = 0.25, threads = 1, isolate = true },
+    { time_limit = 1, threads = 1, isolate = true },
     "overrun() assert(gpu.device().info.max_compute_units == 1)"
   )
-  lu.assertEquals(count_overruns(result, "0.25 s"), 1, result.out)
+  lu.assertEquals(count_overruns(result, "1 s"), 1, result.out)
 end
 
 local function on_a_gpu(env)
   local result = run_limited(
-    { time_limit = 0.5, isolate = true, env = env },
+    { time_limit = 3, isolate = true, env = env },
     [[
     local stream = gpu.stream()
     for _ = 1, 200 do mod.count { 1, 1, 0, stream }(total) end
     stream:sync()
-    os.execute "sleep 0.7" -- an idle stream does not count
+    os.execute "sleep 3.2" -- an idle stream does not count
     overrun(stream)
+
+    -- A kernel that has faulted never ends either, but it is not out of time.
+    mod.wild { 1, 1, 0, stream }()
+    os.execute "sleep 3.5"
+    print(pcall(gpu.sync))
   ]]
   )
-  lu.assertEquals(count_overruns(result, "0.5 s"), 1, result.out)
-  support.assert_contains(result.out, "'spin'", "Arrays keep their contents")
+  lu.assertEquals(count_overruns(result, "3 s"), 1, result.out)
+  support.assert_contains(result.out, "'spin'", "Arrays keep their contents", "ILLEGAL_ADDRESS")
   return result
 end
 
@@ -104,6 +110,30 @@ function T.test_a_gpu_stops_a_kernel_at_the_time_limit()
   support.need_gpu()
   lu.skipIf(support.on_simulator(), "another test runs this on the simulated driver")
   on_a_gpu { GPULUA_DEVICE = "cuda" }
+end
+
+-- Runs the script on an isolated GPU of the simulated driver, which runs one kernel at a time.
+local function simulate_limited(limit, text, settings)
+  local result = simulator.observe(settings, function(env)
+    return run_limited({ time_limit = limit, isolate = true, env = env }, text)
+  end)
+  lu.assertEquals(result.misuse, "")
+  return result
+end
+
+function T.test_time_behind_other_streams_kernels_does_not_count()
+  simulate_limited(
+    3,
+    [[
+    for _ = 1, 40 do mod.spin { 1, 1, 0, gpu.stream() }(0.15e9) end
+    gpu.sync()
+  ]]
+  )
+end
+
+function T.test_the_time_limit_holds_where_launches_would_block()
+  local result = simulate_limited(3, "overrun()", { CUDA_LAUNCH_BLOCKING = "1" })
+  lu.assertEquals(count_overruns(result, "3 s"), 1, result.out)
 end
 
 function T.test_a_gpu_that_is_not_isolated_refuses_kernels_under_a_time_limit()
@@ -120,7 +150,8 @@ function T.test_threads_limits_the_threads_that_the_device_starts()
     end
     local before = threads()
     mod.spin { 64, 1 }(1e5)
-    gpu.empty(2 ^ 25, "uint8"):copy_from(gpu.zeros(2 ^ 25, "uint8").pointer)
+    local source = gpu.zeros(2 ^ 25, "uint8")
+    gpu.empty(2 ^ 25, "uint8"):copy_from(source.pointer)
     local on_the_default_stream = threads() - before
     for _ = 1, 3 do mod.spin { 64, 1, 0, gpu.stream() }(1e5) end
     gpu.sync()

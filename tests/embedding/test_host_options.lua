@@ -207,11 +207,21 @@ function T.test_isolate_survives_a_fault()
     equal(a[1], 5)]==]
 end
 
+function T.test_an_isolated_gpus_addresses_are_not_given_to_the_host()
+  local log = in_host [[
+    local gpu = open { helper = COMMAND, isolate = true, log = true }
+    equal(host.to_array(gpu.zeros(1)), DEVICE == "cpu")
+    equal(host.to_array(gpu.zeros(1, "int", { memory = "pinned" })), DEVICE == "cpu")]]
+  if support.on_gpu() then
+    support.assert_contains(log, "cannot give the array to the host", "only in the worker process")
+  end
+end
+
 local TROUBLE = [==[
   local gpu = open { device = "cpu", log = true }
   local mod = gpu.compile [[
     __global__ void wild(int *a) { a[99] = 1; }
-    __global__ void spin() { for (long long start = clock64(); clock64() - start < 20e9;); }]]
+    __global__ void spin() { for (long long start = clock64(); clock64() - start < 100e9;); }]]
   local a, stream = gpu.zeros(1, "int"), gpu.stream()
 ]==]
 
@@ -221,15 +231,30 @@ function T.test_a_fault_that_cannot_be_raised_is_logged()
     equal(host.to_array(a), false)
     contains(failure(gpu.sync), "kernel 'wild'")
     mod.wild { 1, 1, 0, stream } (a)]])
-  support.assert_contains(
-    log,
-    "cannot give the array to the host: in earlier work on a stream, kernel 'wild'",
-    "as the Lua state closed: in earlier work on a stream, kernel 'wild'"
-  )
+  local FAULT = "in earlier work on a stream, kernel 'wild'"
+  support.assert_contains(log, "cannot give the array to the host: " .. FAULT)
+  -- On a machine that stalls, closing may stop the second kernel before it has begun.
+  if not log:find "had not finished after 2 s" then
+    support.assert_contains(log, "as the Lua state closed: " .. FAULT)
+  end
 end
 
 function T.test_closing_stops_an_endless_kernel()
   local log = in_host(TROUBLE .. "mod.spin { 1, 1, 0, stream } ()")
+  support.assert_contains(log, "had not finished after 2 s, and was stopped")
+end
+
+-- A GPU's driver unloads the idle module only once the other's kernel has ended.
+function T.test_closing_stops_an_endless_kernel_that_holds_up_the_worker()
+  local log = in_host [==[
+    local gpu = open { helper = COMMAND, isolate = true, log = true }
+    local idle = gpu.kernel "__global__ void idle() {}"
+    local spin = gpu.kernel [[
+      __global__ void spin(long long ticks) { for (auto t = clock64(); clock64() - t < ticks;) {} }]]
+    idle { 1, 1 } ()
+    spin { 1, 1 } (0)
+    gpu.sync()
+    spin { 1, 1, 0, gpu.stream() } (20e9)]==]
   support.assert_contains(log, "had not finished after 2 s, and was stopped")
 end
 

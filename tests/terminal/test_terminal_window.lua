@@ -214,6 +214,11 @@ function T.test_suspending()
   end)
 end
 
+function T.test_continuing_while_the_window_tries_to_resume()
+  local result = support.shell(support.quote(support.build .. "/tests/continuing"))
+  lu.assertEquals(result.code, 0, result.err)
+end
+
 function T.test_under_watch()
   local folder = support.folder()
   support.write_file(folder .. "/main.lua", LOOP)
@@ -264,7 +269,7 @@ function T.test_reading_takes_the_terminal_back()
       { "a\n", "<a>" },
       { "b\n", "<b>" },
       { "\4", "<nil>" },
-      { "\3", "interrupted" },
+      { "\3\n", "interrupted" }, -- the line ends a read that had not begun at the Ctrl-C
     } do
       t:await("a picture, and then the terminal", function()
         return t.pictures[count] and t:is_ordinary()

@@ -9,7 +9,8 @@
 
 #define POLL_MILLISECONDS 20
 /* After Ctrl-C, a request has this long to finish before its worker is killed. If it does finish,
- * Lua handles the Ctrl-C and nothing is lost. */
+ * Lua handles the Ctrl-C and nothing is lost. One that is made after the closing deadline has as
+ * long. */
 #define GRACE_NANOSECONDS 150000000
 
 static bool send_descriptors(const Connection *connection, int mailbox, int host_memory)
@@ -24,8 +25,9 @@ static bool send_descriptors(const Connection *connection, int mailbox, int host
 bool connection_start(Connection *connection, const BackendOptions *options, int host_memory,
                       Error *err)
 {
-    *connection =
-        (Connection){ .interrupt = options->interrupt, .time_limit = options->time_limit };
+    *connection = (Connection){ .interrupt = options->interrupt,
+                                .closing_deadline = options->closing_deadline,
+                                .time_limit = options->time_limit };
     OsChannel theirs;
     if (!os_channel_pair(&connection->channel, &theirs, err))
         return false;
@@ -65,7 +67,13 @@ void connection_stop(Connection *connection)
 static bool fail_dead(Connection *connection, Error *err)
 {
     char cause[64];
-    double passed_limit = connection->mailbox->is_out_of_time ? connection->time_limit : 0;
+    const Verdict *verdict = &connection->mailbox->verdict;
+    if (verdict->has_fault) {
+        error_set(err, ERROR_DEVICE_RESET, "%s", verdict->fault.message);
+        connection_stop(connection);
+        return false;
+    }
+    double passed_limit = verdict->has_expired ? connection->time_limit : 0;
     stop_worker(connection, cause, sizeof cause);
     if (passed_limit > 0)
         return FAIL(err, ERROR_DEVICE_RESET, "a kernel ran for longer than the time limit of %g s",
@@ -106,6 +114,11 @@ static bool await_served(Connection *connection, uint64_t position, Error *err)
         if (interrupted_at && now - interrupted_at > GRACE_NANOSECONDS) {
             connection_stop(connection);
             return FAIL(err, ERROR_DEVICE_RESET, "interrupted");
+        }
+        uint64_t deadline = *connection->closing_deadline;
+        if (deadline && now > MAX(deadline, start + GRACE_NANOSECONDS)) {
+            connection_stop(connection);
+            return FAIL(err, ERROR_INTERRUPTED, "the worker was stopped as the device closed");
         }
         if (!spin_once(now - start) && !sleep_once(connection, position))
             return fail_dead(connection, err);

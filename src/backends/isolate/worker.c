@@ -40,15 +40,17 @@ static bool open_device(DeviceWorker *worker, const OpenRequest *request, Error 
                                .threads = request->threads,
                                .time_limit = request->time_limit,
                                .interrupt = &worker->mailbox->interrupt };
+    /* The watchdog does not count the time in a launch's call, and this puts the kernel there. */
+    if (request->time_limit > 0)
+        os_process_unset("CUDA_LAUNCH_BLOCKING");
     PlatformSummary summary;
     worker->backend = request->type == DEVICE_GPU ? &cuda_backend : &cpu_backend;
     if (!worker->backend->enumerate(&options, &summary, err) ||
         !worker->backend->open(request->index, &options, &worker->device, err))
         return false;
     bool needs_watchdog = request->time_limit > 0 && worker->backend->runs_machine_code;
-    return !needs_watchdog ||
-           watchdog_start(worker->backend, worker->device, request->time_limit,
-                          &worker->mailbox->is_out_of_time, &worker->watchdog, err);
+    return !needs_watchdog || watchdog_start(worker->backend, worker->device, request->time_limit,
+                                             &worker->mailbox->verdict, &worker->watchdog, err);
 }
 
 static bool is_host_memory(const Region *slab)

@@ -44,9 +44,14 @@ static int spawn(pid_t *process, char *const *arguments, const posix_spawn_file_
     int cause = posix_spawnattr_init(&attributes);
     if (cause)
         return cause;
-    sigset_t none;
-    sigemptyset(&none);
-    posix_spawnattr_setsigmask(&attributes, &none);
+    /* The child is in our group for a moment. A stop that reached it then would take effect in its
+     * own group, which nothing continues, and posix_spawn would never return. */
+    sigset_t stops;
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGTSTP);
+    sigaddset(&stops, SIGTTIN);
+    sigaddset(&stops, SIGTTOU);
+    posix_spawnattr_setsigmask(&attributes, &stops);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
     cause = posix_spawn(process, arguments[0], actions, &attributes, arguments, environ);
     posix_spawnattr_destroy(&attributes);
@@ -278,6 +283,11 @@ OsChannel os_process_parent(void)
         for (int descriptor = STDERR_FILENO + 1; descriptor < FD_SETSIZE; descriptor++)
             close(descriptor);
     return STDIN_FILENO;
+}
+
+void os_process_unset(const char *variable)
+{
+    unsetenv(variable);
 }
 
 /* Returns the process that created the channel, even after it has ended, or 0 if there is none. */
