@@ -8,7 +8,7 @@ local lu, raises = support.luaunit, support.assert_raises
 local T = {}
 
 local mod = gpu.compile [=[
-struct Body { char tag; double mass; float3 position; short history[2][2]; bool alive; };
+struct Body { signed char tag; double mass; float3 position; short history[2][2]; bool alive; };
 struct Flags { unsigned low : 3; int high : 6; bool on : 1; union { int i; float f; }; };
 struct Span { int length; float *values; };
 struct Node { Node *next; int value; };

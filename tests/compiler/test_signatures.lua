@@ -76,6 +76,34 @@ function tests.test_a_c_name_for_a_dtype_has_the_compilers_size_and_sign()
   end
 end
 
+function tests.test_plain_char_has_the_compilers_sign_wherever_it_is_declared()
+  local mod = gpu.compile [=[
+    typedef char letter;
+    struct Chars { char plain; letter renamed; char bits : 3; signed char with; unsigned char without; };
+    __device__ char variable;
+    __global__ void set_all_bits(Chars *c, int *seen) {
+      memset(c, 0xff, sizeof *c);
+      variable = c->plain;
+      int values[] = { c->plain, c->renamed, c->bits, c->with, c->without, variable };
+      for (int i = 0; i < 6; i++) seen[i] = values[i];
+    }
+    __global__ void widen(int *out, char value) { *out = value; }
+  ]=]
+  local chars, seen = gpu.zeros(1, mod:type "Chars"), gpu.zeros(6, "int32")
+  mod.set_all_bits { 1, 1 }(chars, seen)
+  local c, variable = chars[1], mod:global "variable"
+  lu.assertEquals({ c.plain, c.renamed, c.bits, c.with, c.without, variable[1] }, seen:table())
+
+  local fits, overflows = -100, 200
+  if seen[1] > 0 then
+    fits, overflows = overflows, fits
+  end
+  lu.assertEquals(support.result_of(mod.widen, fits), fits)
+  support.assert_raises(function()
+    support.result_of(mod.widen, overflows)
+  end, "'value'", "char", "range")
+end
+
 function tests.test_the_limits_of_integers_follow_the_compiler()
   local checks = {
     "CHAR_MIN == std::numeric_limits<char>::min() && CHAR_MAX == std::numeric_limits<char>::max()",

@@ -140,6 +140,9 @@ static Type base_model(const Die *die)
         return *type_scalar(die->size == 4 ? TYPE_FLOAT32 : TYPE_FLOAT64);
     if (die->encoding == ENCODING_FLOAT)
         return (Type){ .kind = TYPE_BYTES, .size = die->size, .align = die->size };
+    /* NVRTC records plain char as signed even on Arm, where it compiles it as unsigned. */
+    if (die->size == 1 && die->name && !strcmp(die->name, "char"))
+        return *type_find("char");
     return integer_model(die->size,
                          die->encoding == ENCODING_SIGNED || die->encoding == ENCODING_SIGNED_CHAR);
 }
