@@ -41,7 +41,7 @@ install_packages() {
     say "installing with apt-get: ${missing[*]}"
     ((EUID == 0)) || apt=(sudo "${apt[@]}")
     quietly "${apt[@]}" update
-    quietly "${apt[@]}" install --no-install-recommends "${missing[@]}"
+    quietly "${apt[@]}" install --no-install-recommends --no-remove "${missing[@]}"
 }
 
 # CUDA 13 needs driver 580 and compute capability 7.5, and 12.8 needs driver 570. The oldest GPU
@@ -60,8 +60,9 @@ cuda_version_for_driver() {
     fi
 }
 
-# fetch_cuda VERSION [FOLDER] downloads NVIDIA's wheels and arranges their compilers and headers
-# like a toolkit, unless the folder has them already. A VERSION such as 13 means the newest 13.x.
+# fetch_cuda VERSION [FOLDER [PIP_OPTION...]] downloads NVIDIA's wheels and arranges their compilers
+# and headers like a toolkit, unless the folder has them already. A VERSION such as 13 means the
+# newest 13.x.
 fetch_cuda() {
     local folder=${2:-$deps/cuda} crt=crt
     local wheels=$folder-wheels
@@ -70,7 +71,7 @@ fetch_cuda() {
     python3 -m pip --version &>/dev/null || install_packages python3-pip ca-certificates
     say "installing NVIDIA's NVRTC, nvJitLink and headers for CUDA $1 from PyPI into $folder"
     rm -rf "$wheels"
-    quietly python3 -m pip install --target "$wheels" \
+    quietly python3 -m pip install --target "$wheels" "${@:3}" \
         "cuda-toolkit[nvrtc,nvjitlink,cudart,$crt,cccl,curand,nvtx]==$1.*"
     mkdir -p "$wheels/toolkit/lib"
     cp -rlf "$wheels"/nvidia/*/include "$wheels/toolkit"
