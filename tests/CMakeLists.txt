@@ -41,6 +41,12 @@ set_target_properties(test_pty PROPERTIES OUTPUT_NAME pty PREFIX "" LIBRARY_OUTP
 target_include_directories(test_pty SYSTEM PRIVATE "${GPULUA_LUA_INCLUDE_DIR}")
 target_link_libraries(test_pty PRIVATE util)
 
+# emulated_spawn.so, which only scripts/test-arm.sh builds.
+add_library(test_emulated_spawn MODULE EXCLUDE_FROM_ALL support/emulated_spawn.c)
+set_target_properties(test_emulated_spawn PROPERTIES OUTPUT_NAME emulated_spawn PREFIX ""
+                      C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+target_link_libraries(test_emulated_spawn PRIVATE ${CMAKE_DL_LIBS})
+
 # Never built here: it puts the packages' host in the compile commands, for clang-tidy and editors.
 add_library(test_packages_host OBJECT EXCLUDE_FROM_ALL packages/host.c)
 target_include_directories(test_packages_host SYSTEM PRIVATE "${GPULUA_LUA_INCLUDE_DIR}" ../include)
