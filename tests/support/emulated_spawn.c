@@ -14,12 +14,11 @@ __attribute__((constructor)) static void hide_from_children(void)
     unsetenv("LD_PRELOAD");
 }
 
-int posix_spawn(pid_t *process, const char *path, const posix_spawn_file_actions_t *actions,
-                const posix_spawnattr_t *attributes, char *const arguments[],
-                char *const environment[])
+int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
+                const posix_spawnattr_t *attrp, char *const argv[], char *const envp[])
 {
     __typeof__(posix_spawn) *real_spawn = dlsym(RTLD_NEXT, "posix_spawn");
     if (!strcmp(path, "/proc/self/exe"))
         path = program_invocation_name;
-    return real_spawn(process, path, actions, attributes, arguments, environment);
+    return real_spawn(pid, path, actions, attrp, argv, envp);
 }
