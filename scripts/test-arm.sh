@@ -24,7 +24,7 @@ arm_packages=(
 short_part=(
     'instructions'
     'maths reductions -- -p maths.test_operators$ -p astype_rounds -p nan_and_empty -p is_philox'
-    'access_patterns arrays structs'
+    'access_patterns arrays lockstep raw_pointers structs'
     'launch signatures -- -p test_integers -p test_floats -p over_aligned -p struct_argument
         -p plain_char -p compilers_size_and_sign'
 )

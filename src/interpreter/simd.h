@@ -6,6 +6,8 @@
 
 #ifdef __SSE2__
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 #if defined(__AVX512DQ__)
@@ -72,6 +74,8 @@ static inline uint32_t vector_signs(Vector vector)
     return (uint32_t)_mm256_movemask_ps((__m256)vector);
 #elif defined(__SSE2__)
     return (uint32_t)_mm_movemask_ps((__m128)vector);
+#elif defined(__aarch64__)
+    return vaddvq_u32((uint32x4_t)(vector >> 31 << LANE_NUMBERS));
 #else
     Vector bits = vector >> 31 << LANE_NUMBERS;
     return bits[0] | bits[1] | bits[2] | bits[3];

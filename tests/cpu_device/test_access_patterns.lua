@@ -1,5 +1,6 @@
--- The CPU device has a shortcut for each way in which a warp's addresses can lie. Every shortcut
--- must move what a plain loop in Lua does, and catch an access that is just out of bounds.
+-- The CPU device has a shortcut for each way in which a warp's addresses can lie, and more for a
+-- block whose warps are alike. Every shortcut must move what a plain loop in Lua does, and catch an
+-- access that is just out of bounds.
 
 local gpu = require "gpulua"
 local support = require "support"
@@ -8,16 +9,16 @@ local div, list_of = support.div, support.list_of
 
 local tests = {}
 
-local LANES, ITEMS, ORIGIN = 32, 128, 8
+local LANES, ITEMS, ORIGIN = 32, 344, 8
 local SIZES = { 1, 2, 4, 8, 16 }
 
--- Lane i moves item `at[i]` of `items` to or from item i of `own`. It does so by an int index, by a
+-- Thread i moves item `at[i]` of `items` to or from item i of `own`. It does so by an int index, by a
 -- long one, or in a shared copy of the items. The int index is negative for the first few items.
 local SOURCE = ([=[
   enum { ITEMS = %d, ORIGIN = %d };
   template <typename T> __device__ void move(T *items, T *own, int at, bool is_on, int how) {
     __shared__ T copy[ITEMS];
-    for (int i = threadIdx.x; i < ITEMS; i += 32) copy[i] = items[i];
+    for (int i = threadIdx.x; i < ITEMS; i += blockDim.x) copy[i] = items[i];
     __syncthreads();
     T value = own[threadIdx.x];
     int near = at - ORIGIN;
@@ -36,7 +37,7 @@ local SOURCE = ([=[
     if (is_on && how == 5) copy[at] = value;
     __syncthreads();
     own[threadIdx.x] = value;
-    if (how == 5) for (int i = threadIdx.x; i < ITEMS; i += 32) items[i] = copy[i];
+    if (how == 5) for (int i = threadIdx.x; i < ITEMS; i += blockDim.x) items[i] = copy[i];
   }
   #define MOVE(size, T) \
     __global__ void move##size(void *items, void *own, const int *at, const int *on, int how) { \
@@ -101,27 +102,48 @@ local PATTERNS = {
   },
 }
 
--- The first and last lanes that take part, and the step between them.
-local ACTIVE = { { 0, 31, 1 }, { 3, 12, 1 }, { 17, 31, 2 } }
+-- Which threads take part, and where each warp's pattern starts. Stores take no repeated starts.
+-- stylua: ignore
+local BLOCKS = {
+  { first = 0, last = 31, step = 1, starts = { 0 } },
+  { first = 3, last = 12, step = 1, starts = { 0 } },
+  { first = 17, last = 31, step = 2, starts = { 0 } },
+  { first = 0, last = 95, step = 1, starts = { 0, 101, 202 } },
+  { first = 0, last = 95, step = 1, starts = { 208, 104, 0 } },
+  { first = 0, last = 95, step = 1, starts = { 0, 101, 230 } },
+  { first = 0, last = 95, step = 1, starts = { 0, 0, 0 }, repeats = true },
+  { first = 0, last = 70, step = 1, starts = { 0, 101, 202 } },
+  { first = 37, last = 95, step = 1, starts = { 0, 101, 202 } },
+}
 
--- Calls fn(case) for each size, way of access, pattern and set of lanes.
+local function new_case(size, how, pattern, block_number)
+  local block = BLOCKS[block_number]
+  local case = {
+    name = ("size %d, way %d, %s, block %d"):format(size, how, pattern.name, block_number),
+    size = size,
+    how = how,
+    threads = LANES * #block.starts,
+    on = {},
+    highest = 0,
+  }
+  function case.at(thread)
+    return block.starts[div(thread, LANES) + 1] + pattern.at(thread % LANES)
+  end
+  for thread = block.first, block.last, block.step do
+    case.on[thread], case.highest = true, math.max(case.highest, case.at(thread))
+  end
+  return case
+end
+
+-- Calls fn(case) for each size, way of access, pattern and block.
 local function each_case(fn)
   for _, size in ipairs(SIZES) do
     for how = 0, 5 do
       for _, pattern in ipairs(PATTERNS) do
-        for _, lanes in ipairs(how % 2 == 1 and pattern.repeats and {} or ACTIVE) do
-          local on, highest = {}, 0
-          for lane = lanes[1], lanes[2], lanes[3] do
-            on[lane], highest = true, math.max(highest, pattern.at(lane))
+        for number, block in ipairs(BLOCKS) do
+          if how % 2 == 0 or not (pattern.repeats or block.repeats) then
+            fn(new_case(size, how, pattern, number))
           end
-          fn {
-            name = ("size %d, way %d, %s, from lane %d"):format(size, how, pattern.name, lanes[1]),
-            size = size,
-            how = how,
-            at = pattern.at,
-            on = on,
-            highest = highest,
-          }
         end
       end
     end
@@ -137,11 +159,11 @@ end
 -- Runs the case with its items moved along by `shift`. Returns the two arrays.
 local function launch(module, case, shift, items, own)
   local at, on = {}, {}
-  for lane = 0, LANES - 1 do
+  for lane = 0, case.threads - 1 do
     at[lane + 1], on[lane + 1] = case.at(lane) + shift, case.on[lane] and 1 or 0
   end
   items, own = gpu.array(items, "uint8"), gpu.array(own, "uint8")
-  local move = module["move" .. case.size] { 1, LANES }
+  local move = module["move" .. case.size] { 1, case.threads }
   move(items, own, gpu.array(at, "int32"), gpu.array(on, "int32"), case.how)
   gpu.sync()
   return items, own
@@ -153,7 +175,7 @@ function tests.test_loads_and_stores_move_the_items_of_the_active_lanes()
     -- At the start, in the middle and at the very end of the array, by turns.
     count = count + 1
     local shift = ({ 0, 11, ITEMS - 1 - case.highest, 11 })[count % 4 + 1]
-    local items, own = bytes(ITEMS * case.size, 1), bytes(LANES * case.size, 100)
+    local items, own = bytes(ITEMS * case.size, 1), bytes(case.threads * case.size, 100)
     local actual_items, actual_own = launch(module, case, shift, items, own)
     for lane in pairs(case.on) do
       for byte = 1, case.size do
@@ -165,8 +187,8 @@ function tests.test_loads_and_stores_move_the_items_of_the_active_lanes()
         end
       end
     end
-    lu.assertEquals(actual_items:string(), string.char(table.unpack(items)), case.name)
-    lu.assertEquals(actual_own:string(), string.char(table.unpack(own)), case.name)
+    lu.assertEquals(actual_items:string(), gpu.array(items, "uint8"):string(), case.name)
+    lu.assertEquals(actual_own:string(), gpu.array(own, "uint8"):string(), case.name)
   end)
 end
 
@@ -174,7 +196,7 @@ function tests.test_one_item_past_the_end_is_a_fault_in_every_pattern()
   support.on_cpu(function()
     local module = gpu.compile(SOURCE)
     each_case(function(case)
-      local items, own = bytes(ITEMS * case.size, 1), bytes(LANES * case.size, 100)
+      local items, own = bytes(ITEMS * case.size, 1), bytes(case.threads * case.size, 100)
       local ok, message = pcall(launch, module, case, ITEMS - case.highest, items, own)
       lu.assertFalse(ok, case.name)
       support.assert_contains(message, "out-of-bounds", case.how % 2 == 1 and "write" or "read")

@@ -13,7 +13,7 @@ typedef unsigned long long word;
 
 __global__ void run_cases(const word *tables, const int *table_of_case, bool diverge, word *results) {
   __shared__ word cells[BLOCK];
-  int row = blockIdx.x * BLOCK + threadIdx.x;
+  int row = blockIdx.x * blockDim.x + threadIdx.x;
   // In every other warp, some lanes take the next case, so each case runs under a partial mask too.
   int which = (blockIdx.y + (diverge && row / 32 % 2 && row % 3 == 0)) % gridDim.y;
   word *result = &results[which * ROWS + row], d = 0;
@@ -76,9 +76,11 @@ local function launch(cases, device, diverge)
   end
   local results = gpu.empty({ #cases, kernel.ROWS }, "uint64", { device = device })
   local run_cases <close> = gpu.kernel(kernel.source(cases), { device = device })
-  local grid = { kernel.ROWS // kernel.BLOCK, #cases }
+  -- The CPU device runs a block of four warps in lockstep, and one of two with other handlers.
+  local block = diverge and kernel.BLOCK // 2 or kernel.BLOCK
+  local grid = { kernel.ROWS // block, #cases }
   local words = gpu.array(tables, "uint64", { device = device })
-  run_cases { grid, kernel.BLOCK }(words, table_of_case, diverge, results)
+  run_cases { grid, block }(words, table_of_case, diverge, results)
   return results:to "cpu"
 end
 

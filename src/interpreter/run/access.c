@@ -179,7 +179,8 @@ static void fault_access(Warp *warp, const Op *op, uint32_t lane, const MemoryPl
               writes ? "write" : "read", access.size, access.size == 1 ? "" : "s",
               writes ? "to" : "from", space);
     fault_append_place(warp->worker, place, access.type);
-    bool is_near_null = place->address + (1ULL << (RANGE_ID_SHIFT - 1)) < 1ULL << RANGE_ID_SHIFT;
+    /* On some Arm systems, host pointers lie just below 2^39, and those are not null. */
+    bool is_near_null = place->address + (1ULL << 37) < 1ULL << 38;
     if (verdict == ACCESS_WILD && is_near_null)
         error_append(&warp->worker->error, ": the pointer is null");
     else if (verdict == ACCESS_WILD)
