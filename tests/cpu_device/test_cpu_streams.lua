@@ -333,7 +333,8 @@ end
 -- Wherever the signal arrives, the kernel must be stopped before it gives up and traps.
 function cases.ctrl_c_stops_the_streams()
   support.need_command()
-  for _, wait in ipairs { "s:sync()", "while true do end" } do
+  -- ThreadSanitizer holds a signal back until the next call of the C library, such as os.time's.
+  for _, wait in ipairs { "s:sync()", "while true do os.time() end" } do
     local result = run_script([[
       local gate = gpu.zeros(1, "int")
       mod.hold { 1, 1, 0, s }(gate.pointer)
