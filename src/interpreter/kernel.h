@@ -22,7 +22,7 @@
  *
  * Lockstep. A dispatch still costs more than a warp's addition. So a block starts with all its
  * warps running together (run/lockstep.h), and they go their own ways only at an operation that
- * needs it, such as a call or an atomic.
+ * needs it, such as an atomic.
  *
  * Memory. A pointer identifies the object that it came from (address.h), so one lookup checks a
  * whole warp's access.

@@ -32,12 +32,14 @@ local STATEMENTS = {
   { "d = (d * 1009 + X) % 1000000000039LL; Y = d % 9973;",
     "d = (d * 1009 + X) % 1000000000039 Y = d % 9973" },
   { "out[3 * i + 1] += X;", "stored = stored + X" },
+  { "X = halvings(Y);", "X = halvings(Y)" },
 }
 
--- These need warps of their own. The first is taken by most threads, and the others by few.
+-- These need warps of their own.
 -- stylua: ignore
 local HAND_OVERS = {
-  { "X = twice(Y);", "X = 2 * Y % 10007" },
+  { "X = count_rarely(out + 3 * i + 1, Y);",
+    "if halvings(Y) == 6 then stored = stored + 1 end X = halvings(Y) + 1" },
   { "if (X % 200 == N) atomicAdd(out + 3 * i + 1, Y);",
     "if X % 200 == N then stored = stored + Y end" },
   { "if (X % 50 == N) { int own[] = { a, b, c, w, u, 7 }; Y = own[Z % 6]; }",
@@ -78,7 +80,17 @@ local function random_statements(depth, hands_over)
 end
 
 local KERNEL = [[
-  __noinline__ __device__ int twice(int x) { return 2 * x % 10007; }
+  __noinline__ __device__ int halvings(int x) {
+    if (x == 0) return 77;
+    int count = 0;
+    for (; x % 2 == 0; x /= 2) count++;
+    return count;
+  }
+  __noinline__ __device__ int count_rarely(int *counter, int x) {
+    int count = halvings(x);
+    if (count == 6) atomicAdd(counter, 1);
+    return count + 1;
+  }
   __global__ void k(int *out, const int *table, int turns) {
     int t = threadIdx.x, i = blockIdx.x * blockDim.x + t;
     int a = i, b = table[t], c = t % 32, w = t / 32, u = blockIdx.x;
@@ -91,6 +103,9 @@ local KERNEL = [[
 local REFERENCE = [[
   local table, t, i, u = ...
   local a, b, c, w, d, stored = i, table[t + 1], t % 32, div(t, 32), 3, 0
+  local function halvings(x)
+    return x == 0 and 77 or x % 2 == 1 and 0 or 1 + halvings(div(x, 2))
+  end
   do BODY end
   return xor(xor(xor(a, b), xor(c, w)), u), stored, d % 10007]]
 

@@ -134,11 +134,12 @@ static void release_rows(Allocator *allocator, uint32_t id)
     }
 }
 
+/* Returns an index, which starts from 0. */
 static uint32_t last_step_to_need(const Allocator *allocator, IrValue value)
 {
     if (value.bank != BANK_VIRTUAL || !value.rows)
-        return (uint32_t)allocator->function->steps.count;
-    return allocator->at_step[allocator->lifetimes[value.id + 1].last].loop_end;
+        return UINT32_MAX;
+    return allocator->at_step[allocator->lifetimes[value.id + 1].last].loop_end - 1;
 }
 
 /* A result never shares rows with a source that dies at the same step. Loads rely on that. */
@@ -149,7 +150,7 @@ static void assign_rows(Allocator *allocator)
         for (uint32_t id = allocator->at_step[now].starting; id; id = lifetimes[id].next_starting)
             acquire_rows(allocator, id);
         IrStep *step = &allocator->function->steps.items[now - 1];
-        step->needed_until = last_step_to_need(allocator, step->operands[RESULT]) - 1;
+        step->needed_until = last_step_to_need(allocator, step->operands[RESULT]);
         for (int i = 0; i < OPERAND_COUNT; i++) {
             IrValue *value = &step->operands[i];
             if (value->bank != BANK_VIRTUAL)

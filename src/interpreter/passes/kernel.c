@@ -47,14 +47,6 @@ static void give_handlers(Translator *t, size_t first, const bool *is_target)
     choose_handlers(watched, count, is_target, NULL);
 }
 
-/* What lockstep needs to know of a function, beyond its operations. Each array has an item for each
- * of those. */
-typedef struct {
-    size_t op_count;
-    bool *is_target;
-    uint32_t *needed_until;
-} FunctionOps;
-
 static FunctionOps append_ops(Translator *t)
 {
     MachineKernel *kernel = t->kernel;
@@ -78,8 +70,8 @@ static FunctionOps append_ops(Translator *t)
     }
     for (size_t i = first; i < kernel->ops.count; i++) {
         Op *op = &kernel->ops.items[i];
-        needed_until[i - first] =
-            MIN(step_ops[needed_until[i - first]], (uint32_t)(kernel->ops.count - first - 1));
+        if (needed_until[i - first] != UINT32_MAX)
+            needed_until[i - first] = step_ops[needed_until[i - first]];
         Flow flow = operation_info[op->code].flow;
         if (flow != FLOW_BRANCHES && flow != FLOW_JUMPS)
             continue;
@@ -90,15 +82,17 @@ static FunctionOps append_ops(Translator *t)
     if (t->mode == CODE_CHECKED && kernel->ops.count >= MAX_CHECKED_OPS)
         fail(t, "the kernel is too long to check");
     give_handlers(t, first, is_target);
-    return (FunctionOps){ kernel->ops.count - first, is_target, needed_until };
+    return (FunctionOps){ (uint32_t)first, (uint32_t)(kernel->ops.count - first), is_target,
+                          needed_until };
 }
 
-static void add_lockstep_code(Translator *t, FunctionOps entry)
+static void add_lockstep_code(Translator *t, const FunctionOps *functions)
 {
+    flatten_calls(t, functions);
     LockstepCode *code;
-    if (!lockstep_code_create(t->kernel, entry.op_count, entry.needed_until, &code))
+    if (!lockstep_code_create(t->kernel, t->flat_ops.items, t->flat_ops.count, &code))
         fail_no_memory(t);
-    if (code && choose_lockstep_handlers(code, t->kernel->ops.items, entry.is_target))
+    if (code && choose_lockstep_handlers(code, t->flat_ops.items))
         t->kernel->lockstep = code;
     else
         free(code);
@@ -187,16 +181,18 @@ static bool translate_kernel(Translator *t)
         fail_no_memory(t);
     describe_entry(t);
     reach(t, t->kernel->function);
-    FunctionOps entry = add_function(t, t->kernel->function);
-    for (size_t i = 1; i < t->reached.count; i++)
-        add_function(t, t->reached.items[i]);
+    FunctionOps *functions = scratch_alloc(t, t->module->functions.count, sizeof *functions);
+    for (size_t i = 0; i < t->reached.count; i++) {
+        const PtxFunction *function = t->reached.items[i];
+        functions[function->index] = add_function(t, function);
+    }
     lay_out_shared(t);
     expand_constants(t);
     t->kernel->warp_rows = (uint32_t)round_up(t->kernel->warp_rows, t->kernel->frame_align);
     if (t->kernel->warp_rows + t->kernel->frame_rows > MAX_STACK_ROWS)
         fail(t, "the kernel needs too much local memory");
     if (t->mode == CODE_PLAIN)
-        add_lockstep_code(t, entry);
+        add_lockstep_code(t, functions);
     if (t->kernel->watched_twin)
         finish_twin(t->kernel);
     return true;
@@ -223,6 +219,7 @@ MachineKernel *kernel_build(const MachineCode *code, const PtxFunction *entry,
     free_constant_table(&t);
     LIST_FREE(t.constant_words);
     LIST_FREE(t.reached);
+    LIST_FREE(t.flat_ops);
     arena_free(&t.arena);
     if (!ok)
         kernel_destroy(kernel);

@@ -35,3 +35,13 @@ void improve_steps(Translator *t);
 void mark_unset_registers(Translator *t);
 void find_taintable_operands(Translator *t);
 void allocate_registers(Translator *t);
+
+/* Where a function's operations are in the kernel's, with an item for each in the two arrays. */
+typedef struct {
+    uint32_t first, count;
+    bool *is_target;
+    uint32_t *needed_until; /* as in IrStep, but an index among these operations */
+} FunctionOps;
+
+/* flatten.c: fills t->flat_ops, once the kernel is whole. `functions` is by PtxFunction.index. */
+void flatten_calls(Translator *t, const FunctionOps *functions);

@@ -7,45 +7,56 @@
 enum { MIN_LOCKSTEP_WARPS = 3 };
 enum { BLOCKS_BETWEEN_TRIES = 32 };
 
-static uint32_t first_row_of(const Op *op, int operand)
+/* Within its bank. The frames of all the functions are one bank. */
+static uint32_t first_row_of(const FlatOp *flat, int operand)
 {
-    return op->offsets[operand] / (uint32_t)sizeof(LaneRow);
+    uint32_t frame = flat->op->banks[operand] == BANK_FRAME ? flat->frame : 0;
+    return frame + flat->op->offsets[operand] / (uint32_t)sizeof(LaneRow);
 }
 
-/* Returns how many rows of each bank the operations use. The scratch bank is whole, because warps
- * go on using it after a hand-over. */
-static void count_rows(const MachineKernel *kernel, size_t count, uint32_t counts[BANK_COUNT])
+/* Finds how many rows of each bank the operations use. The scratch bank is whole, because warps go
+ * on using it after a hand-over. */
+static void count_rows(const MachineKernel *kernel, const FlatOp *ops, size_t count,
+                       uint32_t counts[BANK_COUNT])
 {
     counts[BANK_CONSTANT] = 1;
     counts[BANK_BLOCK] = BLOCK_ROWS;
     counts[BANK_THREAD] = THREAD_ROWS;
     counts[BANK_SCRATCH] = kernel->scratch_rows;
-    counts[BANK_WARP] = counts[BANK_FRAME] = 0;
-    for (const Op *op = kernel->ops.items; op < kernel->ops.items + count; op++)
+    counts[BANK_WARP] = WARP_ANSWER + 1;
+    counts[BANK_FRAME] = 0;
+    for (const FlatOp *flat = ops; flat < ops + count; flat++) {
+        const Op *op = flat->op;
+        counts[BANK_FRAME] = MAX(counts[BANK_FRAME], flat->frame + FRAME_HEADER_ROWS);
         for (int i = 0; i < OPERAND_COUNT; i++)
             if (op->rows[i])
-                counts[op->banks[i]] = MAX(counts[op->banks[i]], first_row_of(op, i) + op->rows[i]);
+                counts[op->banks[i]] =
+                    MAX(counts[op->banks[i]], first_row_of(flat, i) + op->rows[i]);
+    }
 }
 
-static LockstepOp number_rows(LockstepCode *code, const Op *op)
+static LockstepOp number_rows(LockstepCode *code, const FlatOp *flat)
 {
-    LockstepOp numbered = { .original = op, .immediate = (uint32_t)op->immediate };
+    const Op *op = flat->op;
+    LockstepOp numbered = { .original = op, .frame = flat->frame, .immediate = flat->immediate };
+    if (op->rows[RESULT] && op->banks[RESULT] != BANK_SCRATCH)
+        numbered.needed_until = &code->ops[MIN(flat->needed_until, code->op_count - 1)];
     for (int i = 0; i < OPERAND_COUNT; i++) {
         if (!op->rows[i])
             continue;
-        numbered.rows[i] = (uint16_t)(code->first_rows[op->banks[i]] + first_row_of(op, i));
+        numbered.rows[i] = (uint16_t)(code->first_rows[op->banks[i]] + first_row_of(flat, i));
         if (op->banks[i] == BANK_THREAD)
-            code->thread_rows |= ((1U << op->rows[i]) - 1) << first_row_of(op, i);
+            code->thread_rows |= ((1U << op->rows[i]) - 1) << first_row_of(flat, i);
     }
     return numbered;
 }
 
-bool lockstep_code_create(const MachineKernel *kernel, size_t count, const uint32_t *needed_until,
+bool lockstep_code_create(const MachineKernel *kernel, const FlatOp *ops, size_t count,
                           LockstepCode **out)
 {
     LockstepCode layout = { .op_count = count };
     uint32_t counts[BANK_COUNT];
-    count_rows(kernel, count, counts);
+    count_rows(kernel, ops, count, counts);
     for (int bank = 0; bank < BANK_COUNT; bank++) {
         layout.first_rows[bank] = layout.staging_row;
         layout.staging_row += counts[bank];
@@ -57,12 +68,8 @@ bool lockstep_code_create(const MachineKernel *kernel, size_t count, const uint3
     if (!code)
         return false;
     *code = layout;
-    for (size_t i = 0; i < count; i++) {
-        const Op *op = &kernel->ops.items[i];
-        code->ops[i] = number_rows(code, op);
-        if (op->rows[RESULT] && op->banks[RESULT] != BANK_SCRATCH)
-            code->ops[i].needed_until = &code->ops[needed_until[i]];
-    }
+    for (size_t i = 0; i < count; i++)
+        code->ops[i] = number_rows(code, &ops[i]);
     *out = code;
     return true;
 }
@@ -152,7 +159,8 @@ static void copy_bank(const Lockstep *state, Bank bank, uint32_t warp, LaneRow *
 static void suspend_lanes(Warp *warp, const LockstepOp *op, const LaneRow *mask)
 {
     if (mask->lanes[warp->index])
-        warp_suspend(warp, (Path){ op->original, warp->frame, mask->lanes[warp->index] });
+        warp_suspend(warp,
+                     (Path){ op->original, warp->frame + op->frame, mask->lanes[warp->index] });
 }
 
 /* Warps otherwise share their scratch rows, but here each may have live values in them. So each
@@ -176,6 +184,7 @@ static void hand_over(Lockstep *state, const LockstepOp *op)
     ThreadBlock *block = state->block;
     const LockstepCode *code = state->code;
     uint32_t rows_to_copy = code->staging_row - code->first_rows[BANK_SCRATCH];
+    uint32_t frame_rows = code->staging_row - code->first_rows[BANK_FRAME];
     if (!state->turns && op - code->ops < rows_to_copy)
         state->blocks_to_skip = BLOCKS_BETWEEN_TRIES;
     for (uint32_t index = 0; index < state->warp_count; index++) {
@@ -186,6 +195,10 @@ static void hand_over(Lockstep *state, const LockstepOp *op)
         Warp *warp = block_start_warp(block, index);
         if (!warp)
             return;
+        if (!warp_reserve_frame(warp, warp->frame + frame_rows)) {
+            worker_fail_no_memory(block->worker);
+            return;
+        }
         hand_over_warp(state, warp, op);
     }
 }

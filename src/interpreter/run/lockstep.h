@@ -4,9 +4,9 @@
  * processor. A value that is the same in every warp, such as a loop's counter, is computed once.
  * Lanes that branch apart are suspended as paths, by the rule of warp.h, but across the block.
  *
- * A block stays in lockstep through arithmetic, branches, shuffles, ordinary loads and stores, and
- * any __syncthreads() that all its threads reach together. At anything else, faults included, it is
- * handed over to Warps, which finish it in turn. vector/lockstep.c has the loop itself. */
+ * A block stays in lockstep through arithmetic, branches, direct calls, shuffles, ordinary loads
+ * and stores, and any __syncthreads() that all its threads reach together. At anything else, faults
+ * included, it is handed over to Warps, which finish it in turn. vector/lockstep.c has the loop. */
 #pragma once
 
 #include "interpreter/run/warp.h"
@@ -20,7 +20,17 @@ typedef struct LockstepOp LockstepOp;
 /* Does the operation for the running warps, and returns the next operation to run. */
 typedef const LockstepOp *LockstepHandler(Lockstep *state, const LockstepOp *op);
 
-/* Stands for the Op that has the same index. Rows are numbered as LockstepCode says. */
+/* An operation of a kernel in which functions follow their calls. A call's `immediate` is the new
+ * frame, or 0 if the function does not follow. A branch's or a return's is how far it jumps. */
+typedef struct {
+    const Op *op;
+    uint32_t frame; /* in rows, from that of the entry function */
+    uint32_t immediate;
+    uint32_t needed_until; /* an index, as LockstepOp describes; it may lie past the end */
+    bool is_target;
+} FlatOp;
+
+/* A FlatOp, ready to run. Rows are numbered as LockstepCode says. */
 struct LockstepOp {
     LockstepHandler *run, *then; /* as in Op */
     /* The last operation that may read the result; NULL for a scratch value. Lanes that are
@@ -28,13 +38,13 @@ struct LockstepOp {
     const LockstepOp *needed_until;
     const Op *original;
     uint16_t rows[OPERAND_COUNT]; /* each operand's first */
-    uint32_t immediate;
+    uint32_t frame, immediate;
 };
 
 /* Runs a block from its start. Returns the operation at which it stopped, or NULL if it ended. */
 typedef const LockstepOp *LockstepRun(Lockstep *state);
 
-/* A kernel's entry function, as it runs in lockstep. All the banks are numbered as one series of
+/* A kernel, as it runs in lockstep. All the banks are numbered as one series of
  * rows, in the order of Bank, which ends with two rows for staging a result. */
 struct LockstepCode {
     LockstepRun *run;
@@ -83,10 +93,9 @@ static inline LaneRow *lockstep_place(Lockstep *state, size_t row, size_t stride
     return state->values[row];
 }
 
-/* Numbers the rows of the kernel's first `count` operations, which are its entry function's.
- * `needed_until` has an index for each; see LockstepOp. Sets *out to NULL if there are too many
- * rows. Returns false if memory runs out. */
-bool lockstep_code_create(const MachineKernel *kernel, size_t count, const uint32_t *needed_until,
+/* Makes code that has no handlers yet, which the caller frees with free(). Sets *out to NULL if
+ * there are too many rows. Returns false if memory runs out. */
+bool lockstep_code_create(const MachineKernel *kernel, const FlatOp *ops, size_t count,
                           LockstepCode **out);
 
 /* Makes the worker ready for its launch. Returns false if memory runs out. */

@@ -9,7 +9,7 @@
  * to kernel_build, so whatever is allocated must be kept in the Translator or in the kernel. */
 #pragma once
 
-#include "interpreter/kernel.h"
+#include "interpreter/run/lockstep.h"
 
 #include <setjmp.h>
 
@@ -30,8 +30,9 @@ typedef struct {
     int64_t immediate; /* for a branch or a label, the label's number */
     MemoryAccess access;
     uint32_t site;
-    uint8_t taintable;     /* as in Op */
-    uint32_t needed_until; /* the index of the last step that may read the result; see allocate.c */
+    uint8_t taintable; /* as in Op */
+    /* The index of the last step that may read the result, or UINT32_MAX if that is not known. */
+    uint32_t needed_until;
 } IrStep;
 
 /* What is known about one of the PTX function's registers. */
@@ -90,6 +91,7 @@ typedef struct {
     Arena arena;
 
     LIST(uint32_t) constant_words;
+    LIST(FlatOp) flat_ops;
     struct ConstantEntry *constant_table;
     LIST(const PtxFunction *) reached; /* the functions to translate */
     bool *is_reached;                  /* by the module's index */

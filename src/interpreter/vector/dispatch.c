@@ -129,15 +129,15 @@ const LockstepOp *lockstep_back_to_loop(Lockstep *state, const LockstepOp *op)
     return op;
 }
 
-bool choose_lockstep_handlers(LockstepCode *code, const Op *ops, const bool *is_target)
+bool choose_lockstep_handlers(LockstepCode *code, const FlatOp *ops)
 {
     Finders find = finders_for_processor();
     code->run = find.run_lockstep;
     LockstepHandler *next = lockstep_back_to_loop;
     for (size_t i = code->op_count; code->run && i-- > 0;) {
         code->ops[i].then = next;
-        code->ops[i].run = find.lockstep(&ops[i]);
-        next = is_target[i] || i % MAX_CHAIN == 0 ? lockstep_back_to_loop : code->ops[i].run;
+        code->ops[i].run = find.lockstep(ops[i].op);
+        next = ops[i].is_target || i % MAX_CHAIN == 0 ? lockstep_back_to_loop : code->ops[i].run;
     }
     return code->run != NULL;
 }

@@ -15,9 +15,9 @@
  * operation with its `run` set, and returns the handler to use. */
 void choose_handlers(Op *ops, size_t count, const bool *is_target, Handler *(*wrap)(const Op *));
 
-/* Gives the code its handlers. `ops` are those that it stands for, and must have their own. Returns
- * false if this processor has none. */
-bool choose_lockstep_handlers(LockstepCode *code, const Op *ops, const bool *is_target);
+/* Gives the code its handlers. `ops` are those that it was made from, and must have their own.
+ * Returns false if this processor has none. */
+bool choose_lockstep_handlers(LockstepCode *code, const FlatOp *ops);
 
 /* How an operation's handler is joined to those of its neighbours. */
 typedef struct {

@@ -185,6 +185,25 @@ static const LockstepOp *branch_unless(Lockstep *state, const LockstepOp *op)
     return branch(state, op, ALL_LANES);
 }
 
+/* Fills in the new frame's header, by which Warps would return. No suspended lane has a frame
+ * there. */
+static const LockstepOp *call(Lockstep *state, const LockstepOp *op)
+{
+    if (!op->immediate)
+        return VARIANT(lockstep_stop)(state, op);
+    const MachineKernel *kernel = state->kernel;
+    uint32_t header = state->code->first_rows[BANK_FRAME] + op->immediate;
+    row_fill(lockstep_place(state, header + FRAME_RETURN_OP, 0),
+             (uint32_t)(op->original + 1 - kernel->ops.items));
+    row_fill(lockstep_place(state, header + FRAME_CALLER, 0), kernel->warp_rows + op->frame);
+    return op + 1;
+}
+
+static const LockstepOp *leave_function(Lockstep *state, const LockstepOp *op)
+{
+    return op->immediate ? op + op->immediate : VARIANT(lockstep_stop)(state, op);
+}
+
 static const LockstepOp *sync_threads(Lockstep *state, const LockstepOp *op)
 {
     return state->path_count ? VARIANT(lockstep_stop)(state, op) : lockstep_go_on(state, op);
@@ -216,7 +235,7 @@ static const LockstepOp *take_local_address(Lockstep *state, const LockstepOp *o
 {
     if (lockstep_must_keep(state, op))
         return VARIANT(lockstep_stop)(state, op);
-    uint32_t frame = state->kernel->warp_rows, offset = 4 * frame + op->immediate;
+    uint32_t frame = state->kernel->warp_rows, offset = 4 * (frame + op->frame) + op->immediate;
     uint32_t row = op->rows[SOURCE_A];
     row_fill(lockstep_place(state, row, 0), offset);
     row_fill(lockstep_place(state, row + 1, 0), state->rows[op->rows[SOURCE_B]].lanes[0]);
@@ -240,6 +259,10 @@ static LockstepHandler *control_handler(const Op *op)
         return branch_unless;
     case OP_JUMP:
         return jump;
+    case OP_CALL:
+        return call;
+    case OP_RETURN:
+        return leave_function;
     case OP_EXIT:
         return pause_at; /* and suspend ends the lanes */
     case OP_SYNC_THREADS:

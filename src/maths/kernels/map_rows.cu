@@ -108,6 +108,8 @@ __global__ void map(long long count, gpulua::ValueType *, gpulua::Output out,
                 return;
         }
         Inputs<1> inputs{ start + position GPULUA_OPERANDS(GPULUA_AS_ITEM) };
-        results[position] = result_of(inputs, 0);
+        Result result = result_of(inputs, 0);
+        asm("" : "+r"(position)); // so that the store's address is worked out next to it
+        results[position] = result;
     }
 }
