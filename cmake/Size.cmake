@@ -14,10 +14,15 @@ gpulua_add_release_option(-Os
   src/core/examine/*.c src/interpreter/examine/*.c src/interpreter/passes/*.c
   src/interpreter/translate/*.c src/pack/*.c src/toolkit/*.c)
 
+# This code runs once for each device or import, or only to describe a fault.
+gpulua_add_release_option(-Os
+  src/core/devices/info.c src/core/devices/specifier.c src/core/graphics/vulkan.c
+  src/interpreter/debug_info.c src/interpreter/run/fault.c src/interpreter/source.c)
+
 # This code is branches and calls, which -O3 mostly makes larger.
 gpulua_add_release_option(-O2
-  src/compiler/source/*.c src/formats/archives/*.c
-  src/program/*.c src/ptx/*.c)
+  bindings/window/*.c src/compiler/source/*.c src/formats/archives/*.c src/formats/npy_parse.c
+  src/formats/terminal/*.c src/program/*.c src/ptx/*.c src/window/terminal/*.c)
 
 # LuaJIT needs unwind tables to raise an error through a function, but none is raised through these.
 foreach(option -fno-unwind-tables -fno-asynchronous-unwind-tables)

@@ -93,6 +93,15 @@ static inline bool vector_is_zero(Vector vector)
 #endif
 }
 
+static inline uint32_t vector_lanes_equal(Vector vector, uint32_t word)
+{
+#if VECTOR_LANES == 16
+    return _mm512_cmpeq_epi32_mask((__m512i)vector, (__m512i)vector_of(word));
+#else
+    return vector_signs((Vector)(vector == word));
+#endif
+}
+
 /* The lanes in which a predicate is true. */
 static inline uint32_t row_true_lanes(const LaneRow *row)
 {
@@ -114,7 +123,7 @@ static inline uint32_t row_lanes_equal(const LaneRow *row, uint32_t word)
 {
     uint32_t lanes = 0;
     FOR_EACH_VECTOR (first)
-        lanes |= vector_signs((Vector)(vector_load(&row->lanes[first]) == word)) << first;
+        lanes |= vector_lanes_equal(vector_load(&row->lanes[first]), word) << first;
     return lanes;
 }
 

@@ -226,6 +226,14 @@ static const Type *plan_element(const Generated *generated, size_t field)
         .type->element;
 }
 
+/* On the CPU device, idle warps cost as much as busy ones. So a lone block goes without them. */
+static uint32_t block_for(const Maths *maths, const FormulaPlan *plan, uint64_t threads)
+{
+    uint64_t needed = round_up(threads, WARP_THREADS);
+    return maths_is_interpreted(maths) ? (uint32_t)MIN(needed, plan->block_threads)
+                                       : plan->block_threads;
+}
+
 static bool run(const Maths *maths, Generated *generated, const FormulaPlan *operands,
                 Folding folding, Span results, Error *err)
 {
@@ -236,8 +244,8 @@ static bool run(const Maths *maths, Generated *generated, const FormulaPlan *ope
                             .threads = spread(device, operands->formula, operands->width, &plan),
                             .values = (const void *[]){ &plan },
                             .plan = operands,
-                            .block = operands->block_threads,
                             .buffers = { results.buffer } };
+    job.block = block_for(maths, operands, job.threads);
     if (plan.splits == 1)
         return generated_launch(maths, generated, &job, err);
 
@@ -250,6 +258,7 @@ static bool run(const Maths *maths, Generated *generated, const FormulaPlan *ope
     plan.group = group_to_cover(MIN(splits / 4, divide_up(64 * KIB, count)));
     job.kernel = KERNEL_FINISH;
     job.threads = count * (uint64_t)plan.group;
+    job.block = block_for(maths, operands, job.threads);
     job.plan = NULL;
     ok = ok && generated_launch(maths, generated, &job, err);
     buffer_release(job.buffers[1]);

@@ -203,7 +203,7 @@ static inline Taints *taints_of(const Warp *warp, const Op *op, int operand)
         return NULL;
     const LaneRow *rows = operand_rows(warp, op, operand);
     return op->banks[operand] == BANK_SCRATCH
-               ? (Taints *)warp->worker->scratch_shadow + (rows - warp->worker->scratch)
+               ? (Taints *)warp->worker->scratch_shadow + op->offsets[operand] / sizeof(LaneRow)
                : stack_taints(warp, (size_t)(rows - warp->stack));
 }
 

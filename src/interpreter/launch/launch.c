@@ -187,6 +187,7 @@ bool machine_launch(Machine *machine, const MachineLaunch *request, MachineAcces
                       .thread_count = (uint32_t)dim3_total(request->block),
                       .shared_size = dynamic->offset + dynamic->size,
                       .cooperative = request->cooperative,
+                      .may_run_in_lockstep = !request->observer && !request->footprint,
                       .observer = request->observer,
                       .observer_state = request->observer_state,
                       .start_time = os_nanoseconds(),

@@ -191,7 +191,7 @@ static bool translate_kernel(Translator *t)
     t->kernel->warp_rows = (uint32_t)round_up(t->kernel->warp_rows, t->kernel->frame_align);
     if (t->kernel->warp_rows + t->kernel->frame_rows > MAX_STACK_ROWS)
         fail(t, "the kernel needs too much local memory");
-    if (t->mode == CODE_PLAIN)
+    if (t->mode == CODE_PLAIN || t->mode == CODE_BUILT_IN)
         add_lockstep_code(t, functions);
     if (t->kernel->watched_twin)
         finish_twin(t->kernel);

@@ -24,6 +24,7 @@ struct Launch {
     uint32_t thread_count;         /* in a block */
     uint32_t shared_size;
     bool cooperative;
+    bool may_run_in_lockstep; /* no observer needs to see its blocks from their start */
     uint64_t start_time;
     uint64_t eager_blocks; /* how many a worker begins before it gives waiting ones time to end */
     bool has_reserved_helpers, has_started_helpers; /* only the calling thread looks at these */

@@ -125,7 +125,7 @@ bool lockstep_prepare(LaunchWorker *worker)
     uint32_t warp_count = (uint32_t)divide_up(launch->thread_count, LANES);
     if (worker->lockstep)
         worker->lockstep->code = NULL;
-    if (!code || launch->observer || warp_count < MIN_LOCKSTEP_WARPS)
+    if (!code || !launch->may_run_in_lockstep || warp_count < MIN_LOCKSTEP_WARPS)
         return true;
     /* An odd number of rows spreads the warps' copies of a row over the sets of the cache. */
     uint32_t first_own = code->first_rows[BANK_THREAD];

@@ -181,6 +181,10 @@ bool warp_run(Warp *warp)
     const Op *op = warp->next_op;
     warp->next_op = NULL;
     warp->limit = end_of_code(warp);
+    /* Lockstep may have left values in scratch rows, whose shadow the last warp has since used. */
+    if (warp->observer && warp->kernel->lockstep)
+        memset(warp->worker->scratch_shadow, 0,
+               (size_t)warp->kernel->scratch_rows * warp->shadow_width * sizeof(LaneRow));
     for (op = op ? op : resume(warp); op; op = resume(warp)) {
         op = warp->observer ? warp_run_observed(warp, op) : run_path(warp, op);
         if (warp->next_op)

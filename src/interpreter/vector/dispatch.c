@@ -101,7 +101,7 @@ void choose_handlers(Op *ops, size_t count, const bool *is_target, Handler *(*wr
         Op *op = &ops[i];
         int reader = is_next_plain && !op->is_watched ? only_reader(op, live_after_next) : 0;
         Linkage linkage = { .may_fuse = reader == SOURCE_A };
-        op->may_fuse = linkage.may_fuse;
+        op->may_fuse = i + 1 < count && only_reader(op, live_after_next) == SOURCE_A;
         next_linkage.received = reader;
         Handler *receiver =
             reader && next != back_to_loop ? find.arithmetic(op + 1, next_linkage) : NULL;

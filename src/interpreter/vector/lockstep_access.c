@@ -213,18 +213,41 @@ static __attribute__((noinline)) const LockstepOp *move_each_warp(Lockstep *stat
     }
 }
 
+/* On a machine that checks, gpulua's own kernels must note what they write (check/built_in.c). */
+static __attribute__((noinline)) void note_written(const Lockstep *state, const LockstepOp *op,
+                                                   size_t row, MemoryObject object, AccessForm form)
+{
+    WarpCursor cursor = row_cursor(state, row);
+    for (size_t warp = 0; warp < state->running_count; warp++) {
+        const LaneRow *positions = next_warp(&cursor);
+        uint32_t active = state->active_mask.lanes[warp];
+        bool is_run = active == ALL_LANES && is_one_run(positions, form);
+        FOR_EACH_BIT (lane, is_run ? 1 : active) {
+            uint64_t offset =
+                origin_of(object, op) + (uint64_t)positions->lanes[lane] * scale_of(form);
+            written_set(object.written, object.host + offset,
+                        (size_t)form.size * (is_run ? LANES : 1));
+        }
+    }
+}
+
 static ALWAYS_INLINE const LockstepOp *move(Lockstep *state, const LockstepOp *op, size_t row,
                                             MemoryObject object, AccessForm form)
 {
+    bool is_all_written = written_is_complete(object.written);
+    if (!form.stores && !is_all_written)
+        return NULL;
     WarpCursor positions = row_cursor(state, row);
     const LockstepOp *last = NULL;
     if (state->whole_count && is_one_run(positions.rows, form))
         last = move_runs(state, op, positions, object, form);
     else if (state->whole_count && form.size <= 4)
         last = move_patterns(state, op, positions, object, form);
-    if (last && state->whole_count == state->running_count)
-        return last;
-    return move_each_warp(state, op, row, object, last ? state->whole_count : 0, form);
+    if (!last || state->whole_count < state->running_count)
+        last = move_each_warp(state, op, row, object, last ? state->whole_count : 0, form);
+    if (last && !is_all_written)
+        note_written(state, op, row, object, form);
+    return last;
 }
 
 static ALWAYS_INLINE const LockstepOp *run_plain(Lockstep *state, const LockstepOp *op,

@@ -72,11 +72,13 @@ static ALWAYS_INLINE bool move_nearby(LaneRow *data, const LaneRow *positions, M
     return true;
 }
 
-#define AS_MOVER(name, stores, size, is_indexed)                                          \
+#define AS_MOVER(name, stores, size, indexed)                                             \
     static bool name(LaneRow *data, const LaneRow *positions, const MemoryObject *object, \
                      uint64_t origin, uint32_t active)                                    \
     {                                                                                     \
-        AccessForm form = { stores, size, is_indexed };                                   \
+        AccessForm form = { stores, size, indexed };                                      \
+        if (IS_FALLBACK_VARIANT && form.is_indexed) /* it has no handler that asks */     \
+            return false;                                                                 \
         return move_nearby(data, positions, *object, origin, active, form) ||             \
                move_lanes(data, positions, *object, origin, active, form);                \
     }

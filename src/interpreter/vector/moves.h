@@ -15,6 +15,7 @@ enum { CACHE_LINE = 64, PREFETCH_DISTANCE = 1024, PREFETCH_WARPS = 8 };
 typedef struct {
     char *host;
     uint64_t origin, size;
+    WrittenMap *written; /* NULL unless the machine checks */
 } MemoryObject;
 
 typedef struct {
@@ -51,7 +52,7 @@ static ALWAYS_INLINE MemoryObject shared_object(const MachineKernel *kernel,
 {
     const SharedVariable *variable = shared_variable_at(kernel, address + (uint32_t)op->immediate);
     return (MemoryObject){ block->shared + variable->offset, -(uint64_t)variable->address,
-                           variable->size };
+                           variable->size, NULL };
 }
 
 /* Returns a size of 0 for an object that these handlers cannot serve. */
@@ -64,7 +65,8 @@ static ALWAYS_INLINE MemoryObject global_object(const Ranges *ranges, uint64_t h
     uint64_t size = range_size(range);
     bool is_usable =
         !(range->address & (form.size - 1)) && (!form.stores || range_is_writable(range));
-    return (MemoryObject){ range->host, (high << 32) - range->address, is_usable ? size : 0 };
+    return (MemoryObject){ range->host, (high << 32) - range->address, is_usable ? size : 0,
+                           range->written };
 }
 
 static ALWAYS_INLINE uint32_t load_word(const char *host, AccessForm form)
