@@ -176,6 +176,13 @@ cases.the_host_reads_what_is_written =
   partly_written "assert(part[40] == 3 and part:slice(1, 40):sum() == 120 and tostring(part))"
 cases.maths_keeps_the_written_part = partly_written "assert((part * 2 + 1)[40] == 7)"
 cases.maths_keeps_the_unwritten_part = partly_written("return (part * 2 + 1)[41]", "element 41 of")
+cases.maths_keeps_each_gap_to_itself = partly_written [[
+  for i = 41, 3000 do if i % 700 ~= 5 then part[i] = i end end
+  local sums = gpu.map("a * a + b * 3 + a * b", { a = gpu.full(3000, 2, "int32"), b = part })
+  for i = 41, 3000 do
+    local is_written, sum = pcall(function() return sums[i] end)
+    assert(is_written == (i % 700 ~= 5) and (not is_written or sum == 4 + 5 * i), i)
+  end]]
 cases.a_sum_of_unwritten_elements = partly_written("part:sum()", "the result depends")
 cases.a_transpose_moves_what_is_unwritten = partly_written [[
   local turned = part:reshape { 75, 40 }:transpose()

@@ -73,7 +73,8 @@ local function random_statements(depth, hands_over)
     if depth > 0 and math.random(2) == 1 then
       cuda[i], lua[i] = fill_in(pick(COMPOUNDS), random_statements(depth - 1, hands_over))
     else
-      cuda[i], lua[i] = fill_in(pick(hands_over and math.random(8) == 1 and HAND_OVERS or STATEMENTS))
+      cuda[i], lua[i] =
+        fill_in(pick(hands_over and math.random(8) == 1 and HAND_OVERS or STATEMENTS))
     end
   end
   return table.concat(cuda, "\n"), table.concat(lua, "\n")
