@@ -99,6 +99,8 @@ template <typename X, typename Y> __forceinline__ double distance(X x, Y y)
 
 __forceinline__ unsigned long long integer_power(unsigned long long base, long long exponent)
 {
+    if (exponent == 2)
+        return base * base;
     unsigned long long power = 1;
     for (; exponent; exponent >>= 1, base *= base)
         power *= exponent & 1 ? base : 1;
