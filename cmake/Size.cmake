@@ -21,7 +21,8 @@ gpulua_add_release_option(-Os
 
 # This code is branches and calls, which -O3 mostly makes larger.
 gpulua_add_release_option(-O2
-  bindings/window/*.c src/compiler/source/*.c src/formats/archives/*.c src/formats/npy_parse.c
+  bindings/window/*.c src/interpreter/run/collective.c src/interpreter/run/print.c
+  src/compiler/source/*.c src/formats/archives/*.c src/formats/npy_parse.c
   src/formats/terminal/*.c src/program/*.c src/ptx/*.c src/window/terminal/*.c)
 
 # LuaJIT needs unwind tables to raise an error through a function, but none is raised through these.

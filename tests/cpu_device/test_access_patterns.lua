@@ -108,6 +108,7 @@ local BLOCKS = {
   { first = 0, last = 31, step = 1, starts = { 0 } },
   { first = 3, last = 12, step = 1, starts = { 0 } },
   { first = 17, last = 31, step = 2, starts = { 0 } },
+  { first = 9, last = 9, step = 1, starts = { 0 } },
   { first = 0, last = 95, step = 1, starts = { 0, 101, 202 } },
   { first = 0, last = 95, step = 1, starts = { 208, 104, 0 } },
   { first = 0, last = 95, step = 1, starts = { 0, 101, 230 } },

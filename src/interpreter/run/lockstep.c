@@ -3,8 +3,6 @@
 
 #include "interpreter/run/block.h"
 
-/* Fewer warps are faster by themselves, since their handlers pass results in registers. */
-enum { MIN_LOCKSTEP_WARPS = 3 };
 enum { BLOCKS_BETWEEN_TRIES = 32 };
 
 /* Within its bank. The frames of all the functions are one bank. */

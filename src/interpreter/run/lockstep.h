@@ -13,6 +13,9 @@
 
 enum { MAX_LOCKSTEP_PATHS = 16, MAX_LOCKSTEP_ROWS = 1024, STAGING_ROWS = 2 };
 
+/* Fewer warps are faster by themselves, since their handlers pass results in registers. */
+enum { MIN_LOCKSTEP_WARPS = 3 };
+
 typedef struct Lockstep Lockstep;
 typedef struct LockstepCode LockstepCode;
 typedef struct LockstepOp LockstepOp;
@@ -62,9 +65,14 @@ struct Lockstep {
     size_t running_count;    /* no warp past this many has active lanes */
     uint32_t any_lanes;      /* each lane that is active in some warp */
     size_t whole_count;      /* this many of the first warps have all 32 lanes active */
+    uint32_t split_warps;    /* a bit for each of the running count that has suspended lanes */
     uint32_t warp_count, warp_bytes;
 
+    bool is_sparse; /* few warps are running, or most of those that arithmetic covers are idle */
     uint32_t turns; /* of loops */
+    uint32_t sparse_turns; /* the latest that were sparse, in a row */
+    uint32_t
+        kept_results; /* operations since the last poll that had to keep suspended lanes' values */
     bool is_stopped;
     uint32_t blocks_to_skip; /* after a block that was handed over too soon to gain anything */
 

@@ -104,18 +104,18 @@ static const Op *move_irregular(Warp *warp, const Op *op)
     return move_any(warp, op) ? go_on(warp, op) : fall_back(warp, op);
 }
 
-/* This and move_row serve a whole warp, and leave to `otherwise` what they cannot do. */
-static ALWAYS_INLINE const Op *move_nearby(Warp *warp, const Op *op, AccessForm form,
-                                           Handler *otherwise)
+/* Moves words, or for a whole warp, smaller items too. Leaves to `otherwise` what it cannot do. */
+static ALWAYS_INLINE const Op *move_nearby(Warp *warp, const Op *op, uint32_t active,
+                                           AccessForm form, Handler *otherwise)
 {
-    AddressPattern pattern = find_pattern(positions_of(warp, op, form), ALL_LANES, form);
+    AddressPattern pattern = find_pattern(positions_of(warp, op, form), active, form);
     if (!pattern.is_good)
         return otherwise(warp, op);
-    MemoryObject object = find_object(warp, op, ALL_LANES, form);
+    MemoryObject object = find_object(warp, op, active, form);
     for (;; op++) {
         if (!pattern_fits(&pattern, object, origin_of(object, op), form))
             return otherwise(warp, op);
-        move_vectors(data_of(warp, op, form), &pattern, object, origin_of(object, op), ALL_LANES,
+        move_vectors(data_of(warp, op, form), &pattern, object, origin_of(object, op), active,
                      form);
         if (form.stores || form.size != 4 || form.is_indexed ||
             !(op->access.flags & ACCESS_FOLLOWED))
@@ -123,6 +123,7 @@ static ALWAYS_INLINE const Op *move_nearby(Warp *warp, const Op *op, AccessForm 
     }
 }
 
+/* Serves a whole warp. */
 static ALWAYS_INLINE const Op *move_row(Warp *warp, const Op *op, AccessForm form,
                                         Handler *otherwise)
 {
@@ -141,19 +142,50 @@ static const Op *work_out_addresses(Warp *warp, const Op *op)
     return VARIANT(run_unfused)(warp, op - 1);
 }
 
-#define AS_HANDLERS(name, stores, size, indexed)                                                \
-    static __attribute__((noinline)) const Op *name##_nearby(Warp *warp, const Op *op)          \
-    {                                                                                           \
-        AccessForm form = { stores, size, indexed };                                            \
-        Handler *otherwise = form.is_indexed ? work_out_addresses : move_irregular;             \
-        return (size) <= 4 ? move_nearby(warp, op, form, otherwise) : otherwise(warp, op);      \
-    }                                                                                           \
-    static const Op *name(Warp *warp, const Op *op)                                             \
-    {                                                                                           \
-        AccessForm form = { stores, size, indexed };                                            \
-        if (warp->active != ALL_LANES)                                                          \
-            return form.is_indexed ? VARIANT(run_unfused)(warp, op) : move_irregular(warp, op); \
-        return move_row(warp, op + form.is_indexed, form, name##_nearby);                       \
+/* A lone lane, as in `if (threadIdx.x == 0)`, needs no search for a pattern. */
+static ALWAYS_INLINE const Op *move_lone_lane(Warp *warp, const Op *op, AccessForm form)
+{
+    uint32_t lane = first_lane(warp->active), position = positions_of(warp, op, form)->lanes[lane];
+    MemoryObject object = find_object(warp, op, warp->active, form);
+    for (;; op++) {
+        uint64_t offset = origin_of(object, op) + position;
+        if (!item_fits(offset, object, form))
+            return fall_back(warp, op);
+        move_words(object.host + offset, sizeof(uint32_t), data_of(warp, op, form), lane, form.size,
+                   form.stores);
+        if (form.stores || form.size != 4 || !(op->access.flags & ACCESS_FOLLOWED))
+            return go_on(warp, op);
+    }
+}
+
+static ALWAYS_INLINE const Op *move_some_lanes(Warp *warp, const Op *op, AccessForm form)
+{
+    if (form.is_indexed)
+        return VARIANT(run_unfused)(warp, op);
+    if ((form.size == 4 || form.size == 8) && !(warp->active & (warp->active - 1)))
+        return move_lone_lane(warp, op, form);
+    return form.size == 4 ? move_nearby(warp, op, warp->active, form, move_irregular)
+                          : move_irregular(warp, op);
+}
+
+#define AS_HANDLERS(name, stores, size, indexed)                                        \
+    static __attribute__((noinline)) const Op *name##_nearby(Warp *warp, const Op *op)  \
+    {                                                                                   \
+        AccessForm form = { stores, size, indexed };                                    \
+        Handler *otherwise = form.is_indexed ? work_out_addresses : move_irregular;     \
+        return (size) <= 4 ? move_nearby(warp, op, ALL_LANES, form, otherwise)          \
+                           : otherwise(warp, op);                                       \
+    }                                                                                   \
+    static __attribute__((noinline)) const Op *name##_partial(Warp *warp, const Op *op) \
+    {                                                                                   \
+        return move_some_lanes(warp, op, (AccessForm){ stores, size, indexed });        \
+    }                                                                                   \
+    static const Op *name(Warp *warp, const Op *op)                                     \
+    {                                                                                   \
+        AccessForm form = { stores, size, indexed };                                    \
+        return warp->active == ALL_LANES                                                \
+                   ? move_row(warp, op + form.is_indexed, form, name##_nearby)          \
+                   : name##_partial(warp, op);                                          \
     }
 
 ALL_FORMS(AS_HANDLERS)

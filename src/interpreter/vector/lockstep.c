@@ -5,6 +5,8 @@
 
 /* After MAX_TURNS of its loops, a block may be waiting for something that only a Warp yields to. */
 enum { TURNS_PER_POLL = 64, MAX_TURNS = 1 << 20 };
+/* A loop that few warps are in is left to them after this many turns in a row. */
+enum { MAX_SPARSE_TURNS = 4 };
 
 /* Makes the loop take over at `op`, as it does where the running path may meet another. */
 static const LockstepOp *pause_at(Lockstep *state, const LockstepOp *op)
@@ -45,25 +47,67 @@ static void copy_active_lanes(Lockstep *state, const LockstepOp *op, uint32_t fr
     }
 }
 
-/* Arithmetic writes every lane, so a result that must keep some is staged. */
+/* Runs the operation alone, as if no lanes were suspended, with its result in that row. */
+static ALWAYS_INLINE void compute_into(Lockstep *state, const LockstepOp *op, uint32_t row)
+{
+    LockstepOp alone = *op;
+    alone.then = lockstep_back_to_loop;
+    alone.needed_until = NULL;
+    alone.rows[RESULT] = (uint16_t)row;
+    op->run(state, &alone);
+}
+
+/* Computes in place, and then puts back the suspended lanes of the warps that have any. */
+static void compute_and_restore(Lockstep *state, const LockstepOp *op)
+{
+    size_t count = op->original->rows[RESULT], stride = state->warp_bytes;
+    if (!state->strides[op->rows[RESULT]] || !state->strides[op->rows[RESULT] + count - 1])
+        VARIANT(lockstep_separate)(state, op, RESULT);
+    char *results = (char *)&state->rows[op->rows[RESULT]] + stride;
+    char *saved = (char *)&state->rows[state->code->staging_row] + stride;
+    FOR_EACH_BIT (warp, state->split_warps)
+        for (size_t i = 0; i < count; i++)
+            row_copy((LaneRow *)(saved + warp * stride) + i,
+                     (LaneRow *)(results + warp * stride) + i);
+    compute_into(state, op, op->rows[RESULT]);
+    FOR_EACH_BIT (warp, state->split_warps)
+        for (size_t i = 0; i < count; i++)
+            row_copy_lanes((LaneRow *)(results + warp * stride) + i,
+                           (LaneRow *)(saved + warp * stride) + i, ~state->active_mask.lanes[warp]);
+}
+
+/* Arithmetic writes every lane, so a result that must keep some is either restored or staged. */
 const LockstepOp *VARIANT(lockstep_compute_with_care)(Lockstep *state, const LockstepOp *op)
 {
-    if (lockstep_must_keep(state, op) && op->original->code <= OP_MOVE64) {
+    const Op *original = op->original;
+    state->kept_results += lockstep_must_keep(state, op);
+    if (lockstep_must_keep(state, op) && original->code <= OP_MOVE64) {
         copy_active_lanes(state, op, op->rows[SOURCE_A]);
         return lockstep_go_on(state, op);
     }
-    for (int operand = SOURCE_A; operand < OPERAND_COUNT; operand++)
-        if (is_mixed(state, op, operand, op->original->rows[operand]))
+    size_t stride = 0;
+#pragma GCC unroll 3
+    for (int operand = SOURCE_A; operand < OPERAND_COUNT; operand++) {
+        if (original->rows[operand] > 1 && is_mixed(state, op, operand, 2))
             VARIANT(lockstep_separate)(state, op, operand);
+        stride |= state->strides[op->rows[operand]]; /* an absent operand names a constant */
+    }
     if (!lockstep_must_keep(state, op))
         return op->run(state, op);
-    LockstepOp staging = *op;
-    staging.then = lockstep_back_to_loop;
-    staging.needed_until = NULL;
-    staging.rows[RESULT] = (uint16_t)state->code->staging_row;
-    op->run(state, &staging);
-    copy_active_lanes(state, op, state->code->staging_row);
+    if (stride && 2 * (size_t)__builtin_popcount(state->split_warps) <= state->running_count) {
+        compute_and_restore(state, op);
+    } else {
+        compute_into(state, op, state->code->staging_row);
+        copy_active_lanes(state, op, state->code->staging_row);
+    }
     return lockstep_go_on(state, op);
+}
+
+static void toggle_lanes(LaneRow *mask, const LaneRow *lanes)
+{
+    FOR_EACH_VECTOR (first)
+        vector_store(&mask->lanes[first],
+                     vector_load(&mask->lanes[first]) ^ vector_load(&lanes->lanes[first]));
 }
 
 /* Makes the lanes in active_mask the running ones. There must be some. */
@@ -73,18 +117,16 @@ static void activate(Lockstep *state)
     uint32_t whole_warps = row_lanes_equal(&state->active_mask, ALL_LANES);
     state->running_count = MAX_WARPS - (uint32_t)__builtin_clz(warps);
     state->whole_count = (size_t)__builtin_ctzll(~(uint64_t)whole_warps);
+    LaneRow suspended = state->live_mask;
+    toggle_lanes(&suspended, &state->active_mask);
+    state->split_warps = ~row_lanes_equal(&suspended, 0) & UINT32_MAX >> __builtin_clz(warps);
+    size_t busy_warps = (size_t)__builtin_popcount(warps);
+    state->is_sparse = busy_warps < MIN_LOCKSTEP_WARPS || 2 * busy_warps < state->running_count;
     state->any_lanes = whole_warps ? ALL_LANES : 0;
     FOR_EACH_BIT (warp, whole_warps ? 0 : warps)
         state->any_lanes |= state->active_mask.lanes[warp];
     state->limit = state->path_count ? state->path_ops[state->path_count - 1]
                                      : state->code->ops + state->code->op_count;
-}
-
-static void toggle_lanes(LaneRow *mask, const LaneRow *lanes)
-{
-    FOR_EACH_VECTOR (first)
-        vector_store(&mask->lanes[first],
-                     vector_load(&mask->lanes[first]) ^ vector_load(&lanes->lanes[first]));
 }
 
 /* Sets lanes aside, to go on from `op`. Those that would only exit there do so at once, so that the
@@ -110,20 +152,22 @@ static void suspend(Lockstep *state, const LockstepOp *op, const LaneRow *mask)
     row_copy(&state->path_masks[at], mask);
 }
 
-/* Arithmetic runs for the idle warps before the last running one too. So a long loop that few warps
- * are in is better left to them. */
 static __attribute__((noinline)) bool may_go_on(Lockstep *state)
 {
-    size_t busy_warps = (size_t)__builtin_popcount(~row_lanes_equal(&state->active_mask, 0));
-    return state->block->worker->poll(state->block) && state->turns < MAX_TURNS &&
-           4 * busy_warps > state->running_count + 3;
+    /* Keeping lanes costs a small block more than lockstep saves it. */
+    bool is_wasteful = state->kept_results > 2 * TURNS_PER_POLL * state->warp_count;
+    state->kept_results = 0;
+    return state->block->worker->poll(state->block) && state->turns < MAX_TURNS && !is_wasteful;
 }
 
 static const LockstepOp *go_to(Lockstep *state, const LockstepOp *from, const LockstepOp *target)
 {
-    if (target > from || ++state->turns % TURNS_PER_POLL || may_go_on(state))
+    if (target > from)
         return target;
-    return VARIANT(lockstep_stop)(state, target);
+    state->sparse_turns = state->is_sparse ? state->sparse_turns + 1 : 0;
+    bool goes_on = (++state->turns % TURNS_PER_POLL || may_go_on(state)) &&
+                   state->sparse_turns < MAX_SPARSE_TURNS;
+    return goes_on ? target : VARIANT(lockstep_stop)(state, target);
 }
 
 static const LockstepOp *jump(Lockstep *state, const LockstepOp *op)
@@ -185,8 +229,8 @@ static const LockstepOp *branch_unless(Lockstep *state, const LockstepOp *op)
     return branch(state, op, ALL_LANES);
 }
 
-/* Fills in the new frame's header, by which Warps would return. No suspended lane has a frame
- * there. */
+/* Fills in the new frame's header, which Warps need in order to return after a hand-over. No
+ * suspended lane has a frame there. */
 static const LockstepOp *call(Lockstep *state, const LockstepOp *op)
 {
     if (!op->immediate)
@@ -229,8 +273,7 @@ static const LockstepOp *exchange(Lockstep *state, const LockstepOp *op)
     return lockstep_go_on(state, op);
 }
 
-/* As run_local_address. Every lane has the same descriptor, so inactive ones may be given it too.
- */
+/* As run_local_address. All lanes have the same descriptor, so inactive ones get it too. */
 static const LockstepOp *take_local_address(Lockstep *state, const LockstepOp *op)
 {
     if (lockstep_must_keep(state, op))
@@ -292,7 +335,7 @@ const LockstepOp *VARIANT(run_lockstep)(Lockstep *state)
 {
     row_copy(&state->live_mask, &state->thread_mask);
     row_copy(&state->active_mask, &state->thread_mask);
-    state->path_count = state->turns = 0;
+    state->path_count = state->turns = state->sparse_turns = state->kept_results = 0;
     state->is_stopped = false;
     for (const LockstepOp *op = state->code->ops;;) {
         activate(state);

@@ -1,13 +1,6 @@
 /* The moves that suit any warp, which the handlers fall back on. */
 #include "interpreter/vector/moves.h"
 
-static ALWAYS_INLINE bool item_fits(uint64_t offset, MemoryObject object, AccessForm form)
-{
-    /* One comparison finds both faults: a misaligned offset's low bits rotate to the top. */
-    unsigned bits = (unsigned)__builtin_ctz(form.size);
-    return (offset >> bits | offset << (-bits % 64)) < object.size / form.size;
-}
-
 /* Whether each active lane's item is valid, given that the one at `position` and `offset` is. */
 static ALWAYS_INLINE bool lanes_fit(const LaneRow *positions, uint32_t active, uint32_t position,
                                     uint64_t offset, MemoryObject object, AccessForm form)

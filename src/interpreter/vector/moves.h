@@ -7,7 +7,7 @@
 #include "interpreter/run/local.h"
 #include "interpreter/vector/dispatch.h"
 
-enum { VECTORS = LANES / VECTOR_LANES, MAX_MOVED_SIZE = 16 };
+enum { VECTORS = LANES / VECTOR_LANES, MAX_MOVED_SIZE = 16, MAX_INDEXED_SIZE = 8 };
 enum { CACHE_LINE = 64, PREFETCH_DISTANCE = 1024, PREFETCH_WARPS = 8 };
 
 /* The object that the lanes point into. A lane's offset in it is `origin`, plus the operation's
@@ -37,7 +37,7 @@ static inline bool is_ordinary_access(const Op *op)
 static inline bool indexes_next_access(const Op *op)
 {
     return (op->code == OP_INDEX_S || op->code == OP_INDEX_U) && is_ordinary_access(op + 1) &&
-           op[1].access.size == 1ULL << op->immediate;
+           op[1].access.size <= MAX_INDEXED_SIZE && op[1].access.size == 1ULL << op->immediate;
 }
 
 /* How many bytes a step of 1 in a position is worth. */
@@ -74,6 +74,13 @@ static ALWAYS_INLINE uint32_t load_word(const char *host, AccessForm form)
     uint32_t word = 0;
     memcpy(&word, host, MIN(form.size, sizeof word));
     return word;
+}
+
+static ALWAYS_INLINE bool item_fits(uint64_t offset, MemoryObject object, AccessForm form)
+{
+    /* One comparison finds both faults: a misaligned offset's low bits rotate to the top. */
+    unsigned bits = (unsigned)__builtin_ctz(form.size);
+    return (offset >> bits | offset << (-bits % 64)) < object.size / form.size;
 }
 
 /* A warp's positions: where each vector starts, and its lanes' distances from there, in bytes. */
@@ -237,11 +244,9 @@ static ALWAYS_INLINE WarpMover *warp_mover(AccessForm form)
 }
 
 /* Applies X to a name, and to the fields `stores`, `size` and `is_indexed` of each form. */
-#define FORMS_OF_SIZE(X, size)         \
-    X(load_##size, false, size, false) \
-    X(store_##size, true, size, false) \
-    X(load_at_##size, false, size, true) X(store_at_##size, true, size, true)
-#define ALL_FORMS(X)    \
-    FORMS_OF_SIZE(X, 1) \
-    FORMS_OF_SIZE(X, 2) FORMS_OF_SIZE(X, 4) FORMS_OF_SIZE(X, 8) FORMS_OF_SIZE(X, 16)
+#define PLAIN_FORMS(X, size) X(load_##size, false, size, false) X(store_##size, true, size, false)
+#define BOTH_FORMS(X, size) \
+    PLAIN_FORMS(X, size) X(load_at_##size, false, size, true) X(store_at_##size, true, size, true)
+#define ALL_FORMS(X) \
+    BOTH_FORMS(X, 1) BOTH_FORMS(X, 2) BOTH_FORMS(X, 4) BOTH_FORMS(X, 8) PLAIN_FORMS(X, 16)
 #define AS_FORM_ENTRY(name, stores, size, is_indexed) [size][stores][is_indexed] = (name),
