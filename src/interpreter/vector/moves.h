@@ -184,8 +184,7 @@ static ALWAYS_INLINE void move_vectors(LaneRow *data, const AddressPattern *patt
     }
 }
 
-/* Moves a whole warp's consecutive items. The compiler turns the loop for wide ones into shuffles.
- */
+/* Moves a whole warp's consecutive items. For wide ones, the compiler makes shuffles. */
 static ALWAYS_INLINE void move_row_of_items(char *restrict host, LaneRow *restrict data,
                                             uintptr_t prefetch_distance, AccessForm form)
 {
@@ -208,8 +207,7 @@ static ALWAYS_INLINE void move_row_of_items(char *restrict host, LaneRow *restri
         prefetch(host, prefetch_distance + line);
 }
 
-/* Whether the positions are those of 32 consecutive items, which is the commonest pattern of all.
- */
+/* Whether the positions are those of 32 consecutive items, which is the commonest pattern. */
 static ALWAYS_INLINE bool is_one_run(const LaneRow *positions, AccessForm form)
 {
     uint32_t stride = form.size / scale_of(form);

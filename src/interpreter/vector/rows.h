@@ -1,6 +1,6 @@
 /* Applies each arithmetic operation of operations.h to a warp's rows. For an operation NAME, this
- * defines row_NAME. That writes every lane of a vector operation, and only `lanes` of a scalar one.
- */
+ * defines row_NAME. For a vector operation, that function writes every lane. For a scalar one, it
+ * writes only `lanes`. */
 #pragma once
 
 #include "interpreter/scalar.h"
@@ -48,8 +48,8 @@ typedef struct {
 } Sources;
 
 /* When all operands are 64-bit numbers, rows are read two lanes at a time. Masks and shifts then
- * join the low and high words, in place of shuffles that would cost several times the arithmetic.
- */
+ * join the low and high words. Otherwise that takes shuffles, which cost several times as much as
+ * the arithmetic. */
 #define IS_NUMBER64(type) (OPERAND_##type >= OPERAND_U64)
 #define IS_PAIRED(R, A, B, C)                                                 \
     (IS_NUMBER64(R) && IS_NUMBER64(A) && (IS_NUMBER64(B) || !TYPE_ROWS(B)) && \
