@@ -243,4 +243,20 @@ function T.test_more_than_2_to_the_31_elements()
   a:free()
 end
 
+-- Every input is still needed after the sum, so a thread holds more values than the largest block
+-- would have registers for.
+function T.test_map_of_many_live_inputs()
+  local inputs, names = {}, {}
+  for i = 1, 64 do
+    names[i] = "v" .. i
+    inputs[names[i]] = gpu.full(5000, i, "float64")
+  end
+  local expression = ("[&] { double s = %s; return %s * s; }()"):format(
+    table.concat(names, " + "),
+    table.concat(names, " * s + ")
+  )
+  local result = gpu.map(expression, inputs)
+  lu.assertEquals({ result:min(), result:max() }, { 2080 * 2080, 2080 * 2080 })
+end
+
 return T

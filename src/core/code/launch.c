@@ -278,7 +278,8 @@ bool launch_submit(Module *module, Function *function, const LaunchConfig *confi
         return false;
     if (!plan(function, config, &shape, err))
         return name_kernel(function, err);
-    if (may_lack_registers(function, shape.block) &&
+    /* gpulua's own kernels take larger blocks on the CPU device than they do on a GPU. */
+    if (!module->source.is_built_in && may_lack_registers(function, shape.block) &&
         !(module_measure_function(module, function, err) &&
           check_block(function, shape.block, err)))
         return name_kernel(function, err);
