@@ -172,6 +172,7 @@ static void hand_over_warp(const Lockstep *state, Warp *warp, const LockstepOp *
     warp->banks[BANK_SCRATCH] = warp->result_banks[BANK_SCRATCH] = (char *)scratch;
     warp->live = state->live_mask.lanes[warp->index];
     warp->next_op = NULL;
+    warp->limit = op->original; /* warp_switch_to_twin may read it before the warp first runs */
     for (uint32_t i = 0; i < state->path_count; i++)
         suspend_lanes(warp, state->path_ops[i], &state->path_masks[i]);
     suspend_lanes(warp, op, &state->active_mask);
