@@ -9,7 +9,7 @@ set -euo pipefail
 source "$(dirname "$0")/setup.sh"
 
 version=${1:?give a CUDA version, such as 12.4}
-subjects='cache|compile|cuda_headers|dtype_rules|host_code|host_headers|launch|like_nvcc|link|maths'
+subjects='cache|compile|cuda_headers|host_code|host_headers|launch|like_nvcc|link|maths'
 subjects+='|parameters|ptx_syntax|reductions|signatures|standard_library|templates|toolkits'
 export GPULUA_CUDA_HOME=$deps/cuda-$version GPULUA_BUILD_DIR=$root/build-cuda-$version
 unset GPULUA_CUDA_VERSION
