@@ -320,6 +320,15 @@ static void move_untorn(char *host, LaneRow *rows, uint32_t lane, uint32_t size,
     }
 }
 
+/* Another host thread may be using the word at the same time, as at a grid-wide barrier. */
+static void move_flag(char *host, uint32_t *word, bool stores)
+{
+    if (stores)
+        __atomic_store_n((uint32_t *)host, *word, __ATOMIC_RELEASE);
+    else
+        *word = __atomic_load_n((uint32_t *)host, __ATOMIC_ACQUIRE);
+}
+
 static const Op *move_lanes(Warp *warp, const Op *op, LaneRow *data, bool stores)
 {
     FOR_EACH_BIT (lane, warp->active) {
@@ -331,6 +340,8 @@ static const Op *move_lanes(Warp *warp, const Op *op, LaneRow *data, bool stores
             move_bytes(place, data, lane, op->access.size, stores);
         else if (op->access.size >= sizeof(uint64_t) && place.space == PTX_GLOBAL)
             move_untorn(host, data, lane, op->access.size, stores);
+        else if (op->access.size == sizeof(uint32_t) && op->access.flags & ACCESS_STRONG)
+            move_flag(host, &data->lanes[lane], stores);
         else
             move_words(host, word_stride(&place), data, lane, op->access.size, stores);
     }
