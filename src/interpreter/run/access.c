@@ -321,7 +321,7 @@ static void move_untorn(char *host, LaneRow *rows, uint32_t lane, uint32_t size,
 }
 
 /* Another host thread may be using the word at the same time, as at a grid-wide barrier. */
-static void move_flag(char *host, uint32_t *word, bool stores)
+static void move_flag(void *host, uint32_t *word, bool stores)
 {
     if (stores)
         __atomic_store_n((uint32_t *)host, *word, __ATOMIC_RELEASE);
